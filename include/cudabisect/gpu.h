@@ -1,0 +1,41 @@
+/* The GPUs of this machine, as the driver describes them.
+ *
+ * The driver is loaded only in children, so the tool starts without one and survives its faults. */
+#ifndef CUDABISECT_GPU_H
+#define CUDABISECT_GPU_H
+
+#include <glib.h>
+
+typedef struct {
+    char *name; /* "NVIDIA H100" */
+    char *id;   /* what selects it in CUDA_VISIBLE_DEVICES */
+    guint sm;   /* 90 */
+} CbGpu;
+
+typedef struct {
+    GPtrArray *devices; /* CbGpu */
+    char *driver;       /* its version, or NULL */
+    char *absence;      /* why there are no devices, or NULL */
+} CbGpus;
+
+/* The GPUs that CUDA_VISIBLE_DEVICES leaves; of those, the ones in `choice` ("0,2") unless it is
+ * NULL. Having none is a result. Choosing one that is not there is CB_ERROR_INPUT. */
+CbGpus *cb_gpus_find(const char *choice, GError **error);
+
+/* No GPUs, for work that needs none. */
+CbGpus *cb_gpus_none(const char *reason);
+void cb_gpus_free(CbGpus *gpus);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbGpus, cb_gpus_free)
+
+/* Fails with CB_ERROR_SYSTEM unless `gpu` can give a context and hold a value in its memory. */
+gboolean cb_gpu_check(const CbGpu *gpu, GError **error);
+
+/* Holds the driver open until the tool ends, which makes programs start sooner. It takes no
+ * context, so a GPU in exclusive mode stays free. */
+void cb_gpus_hold(const CbGpus *gpus);
+
+/* The internal command behind all of the above. */
+#define CB_GPU_COMMAND "__gpu"
+int cb_gpu_main(int argc, char **argv);
+
+#endif

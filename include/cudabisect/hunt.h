@@ -1,0 +1,55 @@
+/* A hunt: turns differences between the outcomes of one case into confirmed findings. */
+#ifndef CUDABISECT_HUNT_H
+#define CUDABISECT_HUNT_H
+
+#include "cudabisect/lab.h"
+#include "cudabisect/space.h"
+
+/* Borrows the subject and the space; owns the rest. */
+typedef struct {
+    CbSubject *subject;
+    const CbSpace *space;
+    CbOptions *baseline; /* NULL until the hunt has started */
+    CbConclusion *conclusion;
+} CbHunt;
+
+CbHunt *cb_hunt_new(CbSubject *subject, const CbSpace *space);
+void cb_hunt_free(CbHunt *hunt);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbHunt, cb_hunt_free)
+
+/* Turns a set of ids into an experiment: fills in `options`, and `mix` or `variant`, of `trial`.
+ * Whatever it allocates for that it hands to cb_experiment_keep(). FALSE rules the set out. */
+typedef struct CbExperiment CbExperiment;
+typedef gboolean (*CbPrepareFunc)(CbExperiment *experiment, const GArray *set, CbTrial *trial,
+                                  void *data);
+
+/* Frees `thing` once the trials are done, and returns it. */
+void *cb_experiment_keep(CbExperiment *experiment, void *thing, GDestroyNotify free_thing);
+
+/* What an id stands for is up to `prepare`: an option, a file, a kernel. */
+typedef struct {
+    CbFlipKind kind;
+    const char *signature;
+    const char *tolerated; /* another signature that counts as clean, or NULL */
+    guint n_ids;
+    gboolean first;  /* stop at one cause */
+    gboolean frugal; /* try only the sets that are needed, even if cores are idle */
+    CbPrepareFunc prepare;
+    void *data;
+} CbQuestion;
+
+/* cb_search_causes() through the seam. */
+CbCauses *cb_hunt_search(CbHunt *hunt, const CbQuestion *question, GError **error);
+
+typedef enum {
+    CB_SIGN_SHOWN,  /* the failure was seen */
+    CB_SIGN_ABSENT, /* it was not, in enough runs to rule out luck */
+    CB_SIGN_UNKNOWN /* it could not be judged, or failed in another way */
+} CbSign;
+
+/* Runs `trial` until it shows the failure of `finding` or is cleared of it. It sets `runs` and
+ * `until`. */
+gboolean cb_hunt_test(CbHunt *hunt, const CbFinding *finding, CbTrial *trial, CbSign *sign,
+                      GError **error);
+
+#endif

@@ -1,0 +1,89 @@
+/* The seam: try these sets of options for this case, and give me their outcomes.
+ *
+ * A lab has the cores and the GPUs. A subject is one case in a lab, with the memory of all that was
+ * tried on it. Each subject is for one thread at a time; several subjects may work at once. */
+#ifndef CUDABISECT_LAB_H
+#define CUDABISECT_LAB_H
+
+#include "cudabisect/build.h"
+#include "cudabisect/gpu.h"
+#include "cudabisect/journal.h"
+
+typedef struct CbLab CbLab;
+typedef struct CbSubject CbSubject;
+
+typedef struct {
+    guint asked, done; /* trials that needed work */
+    guint failed;      /* of those done */
+    guint builds, runs;
+} CbLabCounts;
+
+typedef struct {
+    guint jobs;
+    const char *nvcc, *cache_dir, *out_dir; /* as in CbBuilderSettings */
+    const CbGpus *gpus;                     /* borrowed */
+    CbJournal *journal;                     /* borrowed */
+    gboolean build_only;                    /* a set that builds passes */
+} CbLabSettings;
+
+/* An experiment that is not the case as the user would build and run it. */
+typedef struct {
+    const char *label; /* with the options, it tells this experiment from all others */
+
+    /* Builds in place of cb_builder_build(), on some worker thread; or NULL. */
+    CbBuild *(*build)(CbBuilder *builder, const CbBuildRequest *request, void *data,
+                      GError **error);
+
+    const char *const *wrapper; /* a command to run the program under; or NULL */
+    const char *const *env;     /* more environment for the run alone; or NULL */
+    double timeout_factor;      /* stretches the limit for a run; 0 leaves it */
+
+    /* Called on some worker thread after each run, while the build's files exist; or, with no
+     * `run`, after a build that is not followed by one. May be NULL. */
+    void (*observe)(const CbBuild *build, const CbProcessResult *run, void *data);
+    void *data;
+} CbVariant;
+
+typedef struct {
+    const CbOptions *options;
+    const CbMix *mix;         /* or NULL */
+    const CbVariant *variant; /* or NULL */
+    guint runs;               /* wanted in all, earlier ones included; 0 only looks it up */
+    const char *until;        /* stop short of `runs` once this signature is seen; "" for any */
+    gboolean build_only;      /* see whether it builds; a set that does stays pending */
+    gboolean afresh;          /* make at least one more run, of a build made without the cache */
+    gboolean patient;         /* make one more run, alone, with three times the time limit */
+
+    /* The answer: it lasts as long as the subject, and later trials of the same set update it. */
+    const CbOutcome *outcome;
+} CbTrial;
+
+/* Needs cb_shutdown_prepare(). */
+CbLab *cb_lab_new(const CbLabSettings *settings, GError **error);
+void cb_lab_free(CbLab *lab);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbLab, cb_lab_free)
+
+CbBuilder *cb_lab_builder(CbLab *lab);
+guint cb_lab_jobs(const CbLab *lab);
+CbLabCounts cb_lab_counts(CbLab *lab);
+
+/* Borrows `c`, which the journal must have. It runs on the GPUs of the same model as `gpu`, which
+ * is NULL if there is none. */
+CbSubject *cb_subject_new(CbLab *lab, const CbCase *c, const CbGpu *gpu);
+void cb_subject_free(CbSubject *subject);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbSubject, cb_subject_free)
+
+CbLab *cb_subject_lab(const CbSubject *subject);
+const CbCase *cb_subject_case(const CbSubject *subject);
+const CbGpu *cb_subject_gpu(const CbSubject *subject);
+
+/* Works on a batch side by side, and returns when all of it is done. Outcomes are in the journal by
+ * then, but for those of mixes and variants, which are not the case's own. FALSE means that nothing
+ * more can be trusted: a dead GPU, a full disk, an interrupt. */
+gboolean cb_subject_try(CbSubject *subject, CbTrial *trials, guint n_trials, GError **error);
+
+/* The options of the case's own outcome `id`, as a new list; and that outcome. */
+CbOptions *cb_subject_options(const CbSubject *subject, guint id);
+const CbOutcome *cb_subject_outcome(const CbSubject *subject, guint id);
+
+#endif

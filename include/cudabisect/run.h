@@ -1,0 +1,72 @@
+/* A stored run, as read from its journal: what every report is made from. */
+#ifndef CUDABISECT_RUN_H
+#define CUDABISECT_RUN_H
+
+#include "cudabisect/conclusion.h"
+#include "cudabisect/outcome.h"
+
+/* What a run says about itself when it starts. Strings are interned; those not known are NULL. */
+typedef struct {
+    const char *command;       /* "run", "bisect", "ladder", "explain" or "plan" */
+    const char *matrix;        /* the file's absolute path */
+    const char *matrix_digest; /* of the file */
+    const char *selection;     /* the command-line options that decide cells and verdicts */
+    gboolean build_only;
+    guint cover;           /* 2 with --cover 2, else 0 */
+    guint shard, n_shards; /* from 1; both 0 for a whole run; `shard` 0 if it only submits them */
+    const char *nvcc, *host_compiler, *driver; /* versions */
+    const char **gpus;                         /* their names; NULL-terminated, or NULL */
+} CbRunHeader;
+
+/* Its strings are interned. */
+typedef struct {
+    const char *name;
+    const char **values; /* labels; NULL-terminated */
+} CbRunAxis;
+
+typedef struct {
+    guint position; /* among all cells of the case, in matrix order, over all shards */
+    guint *values;  /* for each axis, an index into its values */
+    CbOutcome *outcome;
+} CbCell;
+
+typedef struct {
+    const char *name;
+    const char *dir;          /* where its commands are to be pasted */
+    GArray *axes;             /* CbRunAxis; empty unless the run has cells */
+    GHashTable *inputs;       /* interned: each file or toolkit that it is made of, to its digest */
+    GPtrArray *outcomes;      /* CbOutcome, by id: every set that was planned or tried */
+    GArray *cells;            /* CbCell, by position; empty for a search, which shows `outcomes` */
+    CbOutcome *baseline;      /* NULL if the run stopped before it had one */
+    CbConclusion *conclusion; /* empty until `concluded` */
+    gboolean concluded;
+} CbRunCase;
+
+typedef struct {
+    guint builds, runs;
+    double seconds;
+} CbRunStats;
+
+/* Owns all that it points to. */
+typedef struct {
+    char *id;
+    char *folder; /* NULL for a plan */
+    CbRunHeader header;
+    GPtrArray *cases; /* CbRunCase, in the matrix's order */
+    GPtrArray *notes; /* sentences about the whole run */
+    CbRunStats stats; /* summed over resumptions and shards */
+    gboolean complete;
+    char *stopped;          /* why it is not complete, or NULL if it never said */
+    GArray *missing_shards; /* guint; shards that were not among those merged, or did not finish */
+} CbRun;
+
+/* Reads the run in `folder`. A torn last line is dropped. A run that submitted shards is read as
+ * the merger of the runs in its folders "shards/I", for each I from 1. */
+CbRun *cb_run_load(const char *folder, GError **error);
+void cb_run_free(CbRun *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbRun, cb_run_free)
+
+/* The case of that name, or NULL. */
+const CbRunCase *cb_run_find_case(const CbRun *run, const char *name);
+
+#endif

@@ -1,0 +1,62 @@
+/* What the commands have in common: exit statuses, options, and reading a command line. */
+#ifndef CUDABISECT_CLI_H
+#define CUDABISECT_CLI_H
+
+#include <glib.h>
+
+typedef enum {
+    CB_EXIT_YES = 0,      /* nothing failed; or, for a search, a finding */
+    CB_EXIT_NO = 1,       /* something failed; or, for a search, no flip */
+    CB_EXIT_INPUT = 2,    /* bad input or usage */
+    CB_EXIT_UNJUDGED = 3, /* no answer can be given here */
+} CbExit;
+
+/* A command gets its own name as argv[0]. If it sets `error`, main() prints that and takes the exit
+ * status from it, whatever is returned. */
+typedef CbExit CbCommandFunc(char **argv, GError **error);
+
+CbCommandFunc cb_cli_bisect, cb_cli_cache, cb_cli_diff, cb_cli_doctor, cb_cli_explain, cb_cli_init,
+    cb_cli_ladder, cb_cli_plan, cb_cli_report, cb_cli_run;
+
+/* The shared options that a command takes, beyond --quiet, --verbose, --help and --version. */
+typedef enum {
+    CB_TAKES_JSON = 1 << 0,
+    CB_TAKES_OUT = 1 << 1,
+    CB_TAKES_CASE = 1 << 2,
+    CB_TAKES_MACHINE = 1 << 3, /* --nvcc, --gpus */
+    CB_TAKES_CACHE = 1 << 4,   /* --cache-dir */
+    CB_TAKES_TRIALS = 1 << 5,  /* -j, --timeout, --build-timeout, --repeat, --no-cache */
+    CB_TAKES_ALL = (1 << 6) - 1,
+} CbTakes;
+
+typedef struct {
+    const char *operands; /* "MATRIX" */
+    const char *summary;
+    const char *example; /* a whole command line */
+    CbTakes takes;
+    const GOptionEntry *entries[3]; /* the command's own tables; unused ones are NULL */
+} CbUsage;
+
+/* A command line, read. Options that were not given have their defaults. */
+typedef struct {
+    char **operands;
+    char **after_dashes; /* the words after "--"; NULL if there is none */
+    gboolean json, quiet, verbose, no_cache;
+    char *out_dir;   /* absolute */
+    char *cache_dir; /* absolute */
+    char **cases;    /* or NULL */
+    char *nvcc;      /* or NULL */
+    char *gpus;      /* or NULL */
+    guint jobs;
+    double timeout_s, build_timeout_s; /* negative if not given */
+    guint repeat;                      /* 0 if not given */
+} CbArgs;
+
+/* Exits after --help or --version. Errors are CB_ERROR_INPUT. From here on g_message() goes to
+ * standard error unless --quiet, and g_info() does with --verbose. Give text options the type
+ * G_OPTION_ARG_FILENAME, which leaves their bytes alone whatever the locale. */
+CbArgs *cb_args_parse(char **argv, const CbUsage *usage, GError **error);
+void cb_args_free(CbArgs *args);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbArgs, cb_args_free)
+
+#endif

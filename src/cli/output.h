@@ -1,0 +1,21 @@
+/* Shows a stored run as the command line asks: on standard output, and in report files. */
+#ifndef CUDABISECT_CLI_OUTPUT_H
+#define CUDABISECT_CLI_OUTPUT_H
+
+#include "cli.h"
+#include "cudabisect/run.h"
+
+/* --html, --junit, --markdown and --csv. It keeps their values for the functions below. */
+extern const GOptionEntry cb_output_entries[];
+
+/* Fails with CB_ERROR_INPUT if a report file could not be written: call it before a long run. */
+gboolean cb_output_check(GError **error);
+
+/* Writes the report files that were asked for, then prints the run as text or JSON. */
+gboolean cb_output_run(const CbArgs *args, const CbRun *run, GError **error);
+
+/* The same, with what changed since `old`. Sets `status` as `diff` would exit. */
+gboolean cb_output_run_against(const CbArgs *args, const CbRun *run, const CbRun *old,
+                               CbExit *status, GError **error);
+
+#endif
