@@ -1,0 +1,137 @@
+#include "cudabisect/gpu.h"
+
+#include "cudabisect/error.h"
+#include "cudabisect/process.h"
+
+#define VISIBLE "CUDA_VISIBLE_DEVICES"
+
+enum { ANSWER_TIMEOUT_S = 120 };
+
+static void free_gpu(gpointer data)
+{
+    CbGpu *gpu = data;
+    g_free(gpu->name);
+    g_free(gpu->id);
+    g_free(gpu);
+}
+
+CbGpus *cb_gpus_none(const char *reason)
+{
+    CbGpus *gpus = g_new0(CbGpus, 1);
+    gpus->devices = g_ptr_array_new_with_free_func(free_gpu);
+    gpus->absence = g_strdup(reason);
+    return gpus;
+}
+
+void cb_gpus_free(CbGpus *gpus)
+{
+    g_ptr_array_unref(gpus->devices);
+    g_free(gpus->driver);
+    g_free(gpus->absence);
+    g_free(gpus);
+}
+
+/* Runs a task of driver.c on the devices `ids`, or on all that are visible if it is NULL. */
+static CbProcessResult *ask_driver(const char *task, const char *ids, double timeout_s,
+                                   GError **error)
+{
+    g_autofree char *selection = ids ? g_strconcat(VISIBLE "=", ids, NULL) : NULL;
+    CbCommand command = {
+        .argv = (const char *[]){ "/proc/self/exe", CB_GPU_COMMAND, task, NULL },
+        .env = (const char *[]){ selection, NULL },
+        .timeout_s = timeout_s,
+    };
+    return cb_process_run(&command, error);
+}
+
+static const char *complaint(CbProcessResult *result)
+{
+    if (result->timed_out)
+        return "the driver does not answer";
+    return result->signal ? "the driver crashes" : g_strstrip(result->out->str);
+}
+
+/* The driver numbers devices by their place in CUDA_VISIBLE_DEVICES, where that is set. */
+static char *id_of(guint ordinal)
+{
+    const char *visible = g_getenv(VISIBLE);
+    g_auto(GStrv) ids = g_strsplit(visible ? visible : "", ",", -1);
+    return ordinal < g_strv_length(ids) ? g_strdup(g_strstrip(ids[ordinal]))
+                                        : g_strdup_printf("%u", ordinal);
+}
+
+static void add_device(CbGpus *gpus, guint ordinal, const char *line)
+{
+    CbGpu *gpu = g_new0(CbGpu, 1);
+    char *name;
+    gpu->sm = (guint)g_ascii_strtoull(line, &name, 10);
+    gpu->name = g_strstrip(g_strdup(name));
+    gpu->id = id_of(ordinal);
+    g_ptr_array_add(gpus->devices, gpu);
+}
+
+/* Sets the place of each chosen device in `chosen`. */
+static gboolean read_choice(const char *choice, guint count, gboolean *chosen, GError **error)
+{
+    g_auto(GStrv) numbers = g_strsplit(choice, ",", -1);
+    for (char **number = numbers; *number; number++) {
+        guint64 ordinal;
+        if (!g_ascii_string_to_unsigned(g_strstrip(*number), 10, 0, G_MAXUINT, &ordinal, NULL) ||
+            ordinal >= count)
+            return cb_fail(error, CB_ERROR_INPUT,
+                           "--gpus: there is no GPU '%s' among the %u that can be seen\n"
+                           "hint: 'cudabisect doctor' lists them, numbered from 0",
+                           *number, count);
+        chosen[ordinal] = TRUE;
+    }
+    return TRUE;
+}
+
+CbGpus *cb_gpus_find(const char *choice, GError **error)
+{
+    g_autoptr(CbProcessResult) result = ask_driver("list", NULL, ANSWER_TIMEOUT_S, error);
+    if (!result)
+        return NULL;
+    if (!cb_process_succeeded(result))
+        return cb_gpus_none(complaint(result));
+
+    g_auto(GStrv) lines = g_strsplit(g_strstrip(result->out->str), "\n", -1);
+    guint count = *lines ? g_strv_length(lines) - 1 : 0;
+    g_autofree gboolean *chosen = g_new0(gboolean, count + 1);
+    if (choice && !read_choice(choice, count, chosen, error))
+        return NULL;
+
+    CbGpus *gpus = cb_gpus_none(NULL);
+    gpus->driver = g_strdup(lines[0]);
+    for (guint ordinal = 0; ordinal < count; ordinal++)
+        if (!choice || chosen[ordinal])
+            add_device(gpus, ordinal, lines[ordinal + 1]);
+    if (!gpus->devices->len)
+        gpus->absence = g_strdup("no device is visible");
+    return gpus;
+}
+
+gboolean cb_gpu_check(const CbGpu *gpu, GError **error)
+{
+    g_autoptr(CbProcessResult) result = ask_driver("check", gpu->id, ANSWER_TIMEOUT_S, error);
+    return result && (cb_process_succeeded(result) ||
+                      cb_fail(error, CB_ERROR_SYSTEM, "GPU %s (%s) does not work: %s", gpu->id,
+                              gpu->name, complaint(result)));
+}
+
+static gpointer hold(gpointer ids)
+{
+    g_autoptr(CbProcessResult) result = ask_driver("hold", ids, 0, NULL);
+    return NULL;
+}
+
+void cb_gpus_hold(const CbGpus *gpus)
+{
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (guint i = 0; i < gpus->devices->len; i++) {
+        const CbGpu *gpu = gpus->devices->pdata[i];
+        g_string_append_printf(ids, "%s%s", i ? "," : "", gpu->id);
+    }
+    if (ids->len)
+        g_thread_unref(g_thread_new("driver", hold, (gpointer)g_intern_string(ids->str)));
+}
