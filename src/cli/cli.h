@@ -4,6 +4,8 @@
 
 #include <glib.h>
 
+#define CB_VERSION_LINE "cudabisect " CB_VERSION
+
 typedef enum {
     CB_EXIT_YES = 0,      /* nothing failed; or, for a search, a finding */
     CB_EXIT_NO = 1,       /* something failed; or, for a search, no flip */
@@ -58,5 +60,11 @@ typedef struct {
 CbArgs *cb_args_parse(char **argv, const CbUsage *usage, GError **error);
 void cb_args_free(CbArgs *args);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbArgs, cb_args_free)
+
+/* Read the value of a command's own `option`. With no `text`, the result is left as it is. */
+gboolean cb_args_read_count(const char *option, const char *text, guint max, guint *count,
+                            GError **error);
+gboolean cb_args_read_seconds(const char *option, const char *text, double *seconds,
+                              GError **error);
 
 #endif

@@ -1,0 +1,178 @@
+/* Reads the options that commands share. */
+#include "cli.h"
+#include "cudabisect/error.h"
+#include "cudabisect/folder.h"
+#include "progress.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_JOBS = 1024, MAX_REPEAT = 1000000, MAX_TIMEOUT_S = 100000000 };
+
+/* Options as typed, which have yet to be checked. */
+typedef struct {
+    char *out, *cache_dir, *jobs, *timeout, *build_timeout, *repeat;
+    gboolean version;
+} Typed;
+
+static void clear_typed(Typed *typed)
+{
+    g_free(typed->out);
+    g_free(typed->cache_dir);
+    g_free(typed->jobs);
+    g_free(typed->timeout);
+    g_free(typed->build_timeout);
+    g_free(typed->repeat);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Typed, clear_typed)
+
+static void add_shared_options(GOptionContext *context, CbTakes takes, CbArgs *args, Typed *typed)
+{
+    const GOptionArg none = G_OPTION_ARG_NONE;
+    const GOptionArg text = G_OPTION_ARG_FILENAME;
+    const struct {
+        CbTakes group;
+        GOptionEntry entry;
+    } shared[] = {
+        { CB_TAKES_CASE,
+          { "case", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &args->cases,
+            "Only this case of the matrix; may be repeated", "NAME" } },
+        { CB_TAKES_TRIALS,
+          { "jobs", 'j', 0, text, &typed->jobs, "Builds and host runs at once (all cores)", "N" } },
+        { CB_TAKES_TRIALS,
+          { "timeout", 0, 0, text, &typed->timeout, "Seconds for one run (60; 0: none)", "S" } },
+        { CB_TAKES_TRIALS,
+          { "build-timeout", 0, 0, text, &typed->build_timeout, "Seconds for one build (1800)",
+            "S" } },
+        { CB_TAKES_TRIALS,
+          { "repeat", 0, 0, text, &typed->repeat, "Run each set at least N times (1)", "N" } },
+        { CB_TAKES_MACHINE, { "nvcc", 0, 0, text, &args->nvcc, "The compiler to use", "PATH" } },
+        { CB_TAKES_MACHINE,
+          { "gpus", 0, 0, text, &args->gpus, "Only these GPUs, as in 0,2", "LIST" } },
+        { CB_TAKES_OUT, { "out", 0, 0, text, &typed->out, "Where runs are stored (out)", "DIR" } },
+        { CB_TAKES_CACHE,
+          { "cache-dir", 0, 0, text, &typed->cache_dir, "The build cache (~/.cache/cudabisect)",
+            "DIR" } },
+        { CB_TAKES_TRIALS,
+          { "no-cache", 0, 0, none, &args->no_cache, "Build everything with plain nvcc", NULL } },
+        { CB_TAKES_JSON, { "json", 0, 0, none, &args->json, "Print one JSON document", NULL } },
+        { 0, { "quiet", 'q', 0, none, &args->quiet, "Show no progress", NULL } },
+        { 0, { "verbose", 'v', 0, none, &args->verbose, "Show each step", NULL } },
+        { 0, { "version", 0, 0, none, &typed->version, "Print the version", NULL } },
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(shared); i++)
+        if ((shared[i].group & takes) == shared[i].group)
+            g_option_context_add_main_entries(context, (GOptionEntry[]){ shared[i].entry, { 0 } },
+                                              NULL);
+}
+
+gboolean cb_args_read_count(const char *option, const char *text, guint max, guint *count,
+                            GError **error)
+{
+    guint64 value = *count;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, max, &value, NULL))
+        return cb_fail(error, CB_ERROR_INPUT, "%s takes a whole number from 1 to %u, not '%s'",
+                       option, max, text);
+    *count = (guint)value;
+    return TRUE;
+}
+
+gboolean cb_args_read_seconds(const char *option, const char *text, double *seconds, GError **error)
+{
+    if (!text)
+        return TRUE;
+    char *end;
+    *seconds = g_ascii_strtod(text, &end);
+    return (end != text && !*end && *seconds >= 0 && *seconds <= MAX_TIMEOUT_S) ||
+           cb_fail(error, CB_ERROR_INPUT, "%s takes a number of seconds, or 0 for none, not '%s'",
+                   option, text);
+}
+
+/* Under Slurm or taskset, fewer than the machine has. */
+static guint count_usable_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (guint)CPU_COUNT(&cores) : 1;
+}
+
+static gboolean settle(CbArgs *args, const Typed *typed, GError **error)
+{
+    args->out_dir = cb_folder_resolve(NULL, typed->out ? typed->out : "out");
+    args->cache_dir = typed->cache_dir
+                          ? cb_folder_resolve(NULL, typed->cache_dir)
+                          : g_build_filename(g_get_user_cache_dir(), "cudabisect", NULL);
+    if (args->nvcc && strchr(args->nvcc, '/')) {
+        g_autofree char *relative = args->nvcc;
+        args->nvcc = cb_folder_resolve(NULL, relative);
+    }
+    args->jobs = count_usable_cores();
+    args->timeout_s = args->build_timeout_s = -1;
+    return cb_args_read_count("-j", typed->jobs, MAX_JOBS, &args->jobs, error) &&
+           cb_args_read_count("--repeat", typed->repeat, MAX_REPEAT, &args->repeat, error) &&
+           cb_args_read_seconds("--timeout", typed->timeout, &args->timeout_s, error) &&
+           cb_args_read_seconds("--build-timeout", typed->build_timeout, &args->build_timeout_s,
+                                error);
+}
+
+/* The words before "--", with "-j4", which GLib does not read, as "--jobs=4". */
+static char **split_at_dashes(char **argv, char ***after)
+{
+    GPtrArray *before = g_ptr_array_new();
+    for (; *argv && !g_str_equal(*argv, "--"); argv++) {
+        gboolean joined = g_regex_match_simple("^-j\\d+$", *argv, G_REGEX_RAW, 0);
+        g_ptr_array_add(before, joined ? g_strconcat("--jobs=", *argv + 2, NULL) : g_strdup(*argv));
+    }
+    g_ptr_array_add(before, NULL);
+    *after = *argv ? g_strdupv(argv + 1) : NULL;
+    return (char **)g_ptr_array_free(before, FALSE);
+}
+
+static GOptionContext *new_context(const char *command, const CbUsage *usage)
+{
+    g_autofree char *name = g_strconcat("cudabisect ", command, NULL);
+    g_autofree char *example = g_strconcat("Example:\n  ", usage->example, NULL);
+    g_set_prgname(name);
+    GOptionContext *context = g_option_context_new(usage->operands);
+    g_option_context_set_summary(context, usage->summary);
+    g_option_context_set_description(context, example);
+    for (guint i = 0; i < G_N_ELEMENTS(usage->entries) && usage->entries[i]; i++)
+        g_option_context_add_main_entries(context, usage->entries[i], NULL);
+    return context;
+}
+
+CbArgs *cb_args_parse(char **argv, const CbUsage *usage, GError **error)
+{
+    g_autoptr(CbArgs) args = g_new0(CbArgs, 1);
+    g_auto(Typed) typed = { 0 };
+    g_autoptr(GOptionContext) context = new_context(argv[0], usage);
+    add_shared_options(context, usage->takes, args, &typed);
+
+    g_auto(GStrv) words = split_at_dashes(argv, &args->after_dashes);
+    g_autoptr(GError) misuse = NULL;
+    if (!g_option_context_parse_strv(context, &words, &misuse)) {
+        cb_fail(error, CB_ERROR_INPUT, "%s\nhint: 'cudabisect %s --help' lists the options",
+                misuse->message, argv[0]);
+        return NULL;
+    }
+    if (typed.version) {
+        puts(CB_VERSION_LINE);
+        exit(EXIT_SUCCESS);
+    }
+    args->operands = g_strdupv(words + 1);
+    cb_progress_setup(args->quiet, args->verbose);
+    return settle(args, &typed, error) ? g_steal_pointer(&args) : NULL;
+}
+
+void cb_args_free(CbArgs *args)
+{
+    g_strfreev(args->operands);
+    g_strfreev(args->after_dashes);
+    g_strfreev(args->cases);
+    g_free(args->out_dir);
+    g_free(args->cache_dir);
+    g_free(args->nvcc);
+    g_free(args->gpus);
+    g_free(args);
+}

@@ -1,0 +1,115 @@
+/* Picks the command, and turns its error into a message and an exit status. */
+#include "cli.h"
+#include "cudabisect/error.h"
+#include "cudabisect/gpu.h"
+#include "cudabisect/shutdown.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#pragma weak cb_cli_bisect
+#pragma weak cb_cli_cache
+#pragma weak cb_cli_diff
+#pragma weak cb_cli_doctor
+#pragma weak cb_cli_explain
+#pragma weak cb_cli_init
+#pragma weak cb_cli_ladder
+#pragma weak cb_cli_plan
+#pragma weak cb_cli_report
+#pragma weak cb_cli_run
+__attribute__((weak)) gboolean cb_shim_invoked(int argc, char **argv);
+__attribute__((weak)) int cb_shim_main(int argc, char **argv);
+
+static const struct {
+    const char *name;
+    CbCommandFunc *run;
+    const char *summary;
+} commands[] = {
+    { "bisect", cb_cli_bisect, "find the fewest flags that flip a program, with no matrix" },
+    { "ladder", cb_cli_ladder, "find which -Xptxas and -Xcicc level hides or shows a failure" },
+    { "explain", cb_cli_explain, "bisect, then name the stage, the file, the kernel and the pass" },
+    { "run", cb_cli_run, "sweep every cell of a matrix, then minimise every flip" },
+    { "plan", cb_cli_plan, "list the cells of a matrix and their commands" },
+    { "init", cb_cli_init, "write a commented matrix to start from" },
+    { "report", cb_cli_report, "show stored runs again" },
+    { "diff", cb_cli_diff, "show what changed between two runs" },
+    { "doctor", cb_cli_doctor, "check the toolkit, the driver, the GPUs and optional tools" },
+    { "cache", cb_cli_cache, "show or empty the build cache" },
+};
+
+static void print_usage(FILE *to)
+{
+    g_autoptr(GString) text = g_string_new(
+        "Usage:\n  cudabisect COMMAND [OPTION...]\n\n"
+        "Find the nvcc and ptxas flags that make a CUDA program pass or fail.\n\nCommands:\n");
+    for (guint i = 0; i < G_N_ELEMENTS(commands); i++)
+        g_string_append_printf(text, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    g_string_append(text, "\nExample:\n  cudabisect bisect kernel.cu --flags -arch=sm_native\n\n"
+                          "'cudabisect COMMAND --help' lists a command's options.\n");
+    (void)fputs(text->str, to);
+}
+
+static CbExit dispatch(char **argv, GError **error)
+{
+    if (!argv[0]) {
+        print_usage(stderr);
+        return CB_EXIT_INPUT;
+    }
+    if (g_strv_contains((const char *[]){ "--help", "-h", "help", NULL }, argv[0])) {
+        print_usage(stdout);
+        return CB_EXIT_YES;
+    }
+    if (g_str_equal(argv[0], "--version")) {
+        puts(CB_VERSION_LINE);
+        return CB_EXIT_YES;
+    }
+    for (guint i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i].run && g_str_equal(argv[0], commands[i].name))
+            return commands[i].run(argv, error);
+    cb_fail(error, CB_ERROR_INPUT,
+            "'%s' is not a command\nhint: the command comes first; 'cudabisect --help' lists them",
+            argv[0]);
+    return CB_EXIT_INPUT;
+}
+
+/* If a standard stream is closed, the next file to be opened would take its number, and a report
+ * would be printed into the journal. Writes to the stopgap fail, as they should. */
+static void occupy_standard_streams(void)
+{
+    int fd;
+    while ((fd = open("/dev/null", O_RDONLY)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    close(fd);
+}
+
+int main(int argc, char **argv)
+{
+    if (cb_shim_invoked && cb_shim_invoked(argc, argv))
+        return cb_shim_main(argc, argv);
+    if (argc > 1 && g_str_equal(argv[1], CB_GPU_COMMAND))
+        return cb_gpu_main(argc, argv);
+
+    occupy_standard_streams();
+    (void)setlocale(LC_CTYPE, "");
+    /* A write that fails is to be reported, and a child's end to be seen, whatever was inherited.
+     */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    (void)signal(SIGCHLD, SIG_DFL);
+
+    g_autoptr(GError) error = NULL;
+    CbExit status = dispatch(argv + 1, &error);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !error)
+        cb_fail_errno(&error, "write to", "standard output");
+    if (error) {
+        (void)fprintf(stderr, "cudabisect: %s\n", error->message);
+        status =
+            g_error_matches(error, CB_ERROR, CB_ERROR_INPUT) ? CB_EXIT_INPUT : CB_EXIT_UNJUDGED;
+    }
+    cb_shutdown_finish();
+    return (int)status;
+}
