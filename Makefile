@@ -1,38 +1,203 @@
+# `make help` lists the targets; docs/install.md describes them and the variables.
+
 VERSION := 0.1.0
 
-BUILD ?= out
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
+FUZZ_SECONDS ?= 600
+PKG_CONFIG ?= pkg-config
+CLANG ?= clang
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+
+# Each variant of the build has a folder of its own, so that objects are never mixed.
+SANITIZERS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+VARIANT_FLAGS_sanitize := $(SANITIZERS)
+VARIANT_FLAGS_fuzz := $(SANITIZERS) -fsanitize=fuzzer-no-link
+VARIANT :=
+BUILD := out$(VARIANT:%=/%)
+
+# pkg-config is asked once and only when needed: `make setup` may have yet to install it.
 PACKAGES := glib-2.0 yaml-0.1 libcjson
+ask = $(or $(shell $(PKG_CONFIG) $1 $(PACKAGES)),\
+	$(error GLib, libyaml and cJSON are needed, with their headers: run `make setup all`))
+PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $$(call ask,--cflags))$(PACKAGE_CFLAGS)
+PACKAGE_LIBS = $(eval PACKAGE_LIBS := $$(call ask,--libs))$(PACKAGE_LIBS)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
-PROJECT_FLAGS := -std=c11 -pthread -D_GNU_SOURCE -DCB_VERSION='"$(VERSION)"' -Iinclude \
+PROJECT_FLAGS = -std=c11 -pthread -D_GNU_SOURCE -DCB_VERSION='"$(VERSION)"' -Iinclude \
+	-DCB_HOOK_FILE='"$(HOOK)"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-LIBS := -pthread $(shell pkg-config --libs $(PACKAGES)) -ldl -lm
+	$(patsubst -I%,-isystem %,$(PACKAGE_CFLAGS)) $(WARNINGS) $(CPPFLAGS)
+COMPILE = $(CC) $(PROJECT_FLAGS) $(CFLAGS) $(VARIANT_FLAGS_$(VARIANT)) -MMD -MP -c $< -o $@
+LINK = $(CC) $(CFLAGS) $(VARIANT_FLAGS_$(VARIANT)) $(LDFLAGS) $^ -pthread $(PACKAGE_LIBS) -ldl -lm \
+	$(LDLIBS) -o $@
 
-CLI_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard src/cli/*.c))
-LIB_OBJECTS := $(filter-out $(CLI_OBJECTS),$(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard src/*/*.c)))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $1)))
+names = $(basename $(notdir $(sort $(wildcard $1))))
+
+CLI_OBJECTS := $(call objects,src/cli/*.c)
+LIB_OBJECTS := $(filter-out $(CLI_OBJECTS),$(call objects,src/*/*.c))
 LIBRARY := $(BUILD)/obj/libcudabisect.a
 PROGRAM := $(BUILD)/bin/cudabisect
+HOOK := $(BUILD)/obj/hook.so
+PAGE := $(wildcard src/report/page/*)
+FUZZ := $(filter-out replay,$(call names,tests/fuzz/*.c))
+BENCH := $(sort $(call names,bench/*.c bench/*.sh))
+UNIT_TESTS := $(addprefix $(BUILD)/tests/,$(call names,tests/unit/*.c))
+REPLAYS := $(FUZZ:%=$(BUILD)/replays/%)
 
-all: $(LIBRARY) $(if $(wildcard src/cli/main.c),$(PROGRAM))
+# Where NVIDIA's installer puts a toolkit, and where `make setup` does. The user's own comes first.
+TOOLKIT := $(or $(XDG_DATA_HOME),$(HOME)/.local/share)/cudabisect/cuda
+export PATH := $(PATH):/usr/local/cuda/bin:$(TOOLKIT)/bin
+TESTED = CUDABISECT="$${CUDABISECT:-$$PWD/$(PROGRAM)}"
 
-$(BUILD)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+# Starts a recipe: makes the target's folder, and prints one short line unless V=1.
+ifeq ($(V),1)
+step = mkdir -p $(@D) &&
+else
+Q := @
+step = @printf '  %-7s %s\n' $1 $(or $2,$@) && mkdir -p $(@D) &&
+endif
+MAKEFLAGS += --no-builtin-rules --no-print-directory
 
-$(LIBRARY): $(LIB_OBJECTS)
-	@rm -f $@
-	$(AR) rcs $@ $^
+# With `setup` among the goals, all else waits for it, under -j too.
+SETUP := $(filter setup,$(MAKECMDGOALS))
+
+all: $(PROGRAM) ## build out/bin/cudabisect
+
+help: ## list these targets
+	@sed -n 's/^\([a-z-]*\):.* ## /\1:/p' Makefile | awk -F: '{ printf "%-14s %s\n", $$1, $$2 }'
+
+# ---- Building
+
+$(BUILD)/obj/%.o: %.c | $(SETUP)
+	$(call step,CC,$<) $(COMPILE)
+
+# The assembler embeds these files, so the compiler's lists of dependencies lack them.
+$(call objects,src/report/*.c): $(PAGE)
+$(BUILD)/obj/src/build/intercept.o out/lint/src/build/intercept.o: $(HOOK)
+
+# It is loaded into the user's build tools, so it takes none of this build's flags or sanitizers.
+$(HOOK): $(wildcard src/build/hook/*.[ch]) | $(SETUP)
+	$(call step,CC,src/build/hook) $(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -O2 -fPIC -shared -s \
+		$(filter %.c,$^) -o $@
+
+# Depends on the folders so as to drop the object of a source that is gone.
+$(LIBRARY): $(LIB_OBJECTS) $(wildcard src/*/.)
+	$(call step,AR) rm -f $@ && $(AR) rcs $@ $(LIB_OBJECTS)
 
 $(PROGRAM): $(CLI_OBJECTS) $(LIBRARY)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+	$(call step,LINK) $(LINK)
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+	$(call step,LINK) $(LINK)
 
-.PHONY: all
+$(BUILD)/replays/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/replay.o $(LIBRARY)
+	$(call step,LINK) $(LINK)
+
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(LIBRARY)
+	$(call step,LINK) $(LINK) -fsanitize=fuzzer
+
+$(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(LIBRARY)
+	$(call step,LINK) $(LINK)
+
+clean: ## remove what was built, but keep stored runs
+	$(Q)rm -rf $(addprefix out/,obj bin tests replays bench logs lint sanitize fuzz dist test-gpu) \
+		out/cudabisect-*.tar.gz
+
+# ---- Installing
+
+# Someone who only wants the program is spared the tools that the tests need.
+USER_GOALS := all demo install dist test-gpu
+OTHER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
+setup: ## install the packages that are missing, and nvcc
+	$(Q)src/install/setup "$(TOOLKIT)" \
+		$(if $(OTHER_GOALS),$(if $(filter-out $(USER_GOALS),$(OTHER_GOALS)),test) \
+		$(if $(filter lint format fuzz,$(OTHER_GOALS)),lint),test lint)
+
+install: $(PROGRAM) ## install under PREFIX, within DESTDIR
+	$(Q)src/install/files install "$(DESTDIR)$(PREFIX)" $(PROGRAM)
+
+uninstall: ## remove what `install` put there
+	$(Q)src/install/files uninstall "$(DESTDIR)$(PREFIX)"
+
+# DT_RPATH, unlike DT_RUNPATH, also serves the libraries' own dependencies.
+$(BUILD)/dist/cudabisect: $(CLI_OBJECTS) $(LIBRARY)
+	$(call step,LINK) $(LINK) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/cudabisect'
+
+dist: $(BUILD)/dist/cudabisect ## pack a tarball that runs wherever it is unpacked
+	$(Q)src/install/tarball $< $(BUILD)/cudabisect-$(VERSION).tar.gz
+
+# ---- Testing
+
+demo: $(PROGRAM) ## sweep matrices/demo.yaml, and check what it finds
+	$(Q)$(TESTED) tests/demo matrices/demo.yaml
+
+TESTS = $(wildcard tests/cli/*.bats) $(UNIT_TESTS) $(REPLAYS)
+test: $(PROGRAM) $(UNIT_TESTS) $(REPLAYS) ## run the tests that need no GPU
+	$(Q)$(TESTED) tests/run $(BUILD)/logs $(TESTS)
+
+test-sanitize: | $(SETUP) ## run them under ASan and UBSan
+	$(Q)$(MAKE) test VARIANT=sanitize
+
+test-slow: $(PROGRAM) ## run the tests that take minutes
+	$(Q)$(TESTED) tests/run $(BUILD)/logs/slow $(wildcard tests/slow/*.bats)
+
+test-gpu: | $(SETUP) ## check the reproducers on a GPU
+	$(Q)tests/gpu/run $(GPU_TESTS)
+
+bench: $(PROGRAM) $(addprefix $(BUILD)/bench/,$(call names,bench/*.c)) ## run the benchmarks
+	$(Q)set -e; for name in $(BENCH); do \
+		if [ -e bench/$$name.sh ]; then $(TESTED) BENCH_BIN="$$PWD/$(BUILD)/bench" bench/$$name.sh; \
+		else $(BUILD)/bench/$$name; fi; \
+	done
+
+fuzz: | $(SETUP) ## fuzz each parser for FUZZ_SECONDS
+	$(Q)$(MAKE) $(FUZZ:%=fuzz-%) VARIANT=fuzz CC=$(CLANG)
+
+# What fails lands beside the seeds, where `make test` replays it. The rest of the corpus does not.
+fuzz-%: $(BUILD)/fuzzers/%
+	$(Q)mkdir -p $(BUILD)/corpus/$*
+	$(Q)G_SLICE=always-malloc G_DEBUG=fatal-criticals $< -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
+		-verbosity=0 -print_final_stats=1 -artifact_prefix=tests/fuzz/corpus/$*/ \
+		$(BUILD)/corpus/$* tests/fuzz/corpus/$*
+
+# ---- Linting
+
+find = $(sort $(shell find $(wildcard $1) -type f \( $2 \)))
+C_SOURCES := $(wildcard src/*/*.c src/*/*/*.c tests/*/*.c bench/*.c)
+FORMATTED = $(call find,src include tests bench reproducers,-name '*.[ch]' -o -name '*.cu')
+SCRIPTS = $(sort $(call find,src tests bench,-name '*.sh' -o -name '*.bash' -o -name '*.bats') \
+	$(shell grep -rlE '^.!/.*\<(ba)?sh$$' --exclude-dir=corpus --exclude='*.[ch]' --exclude='*.md' \
+		$(wildcard .ci src tests bench reproducers)))
+LINTED := $(C_SOURCES:%.c=out/lint/%.o)
+
+lint: lint-format lint-scripts lint-page lint-manual $(LINTED) ## check all code, tests too
+
+lint-format: | $(SETUP)
+	$(call step,FORMAT,sources) $(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
+
+lint-scripts: | $(SETUP)
+	$(call step,SHELL,scripts) shellcheck $(SCRIPTS)
+
+lint-page: | $(SETUP)
+	$(call step,TSC,page) tsc --noEmit --allowJs --checkJs --strict --target es2020 \
+		--lib es2020,dom,dom.iterable $(filter %.js,$(PAGE))
+
+lint-manual: | $(SETUP)
+	$(call step,MAN,page) mandoc -T lint -W warning docs/cudabisect.1
+
+# The object is the stamp: a file is checked again only when it or a header has changed.
+out/lint/%.o: %.c .clang-tidy | $(SETUP)
+	$(call step,TIDY,$<) $(COMPILE) -Werror
+	$(Q)$(CLANG_TIDY) --quiet $< -- $(PROJECT_FLAGS) -fno-caret-diagnostics
+
+format: | $(SETUP) ## lay out all C and CUDA as `lint` wants it
+	$(Q)$(CLANG_FORMAT) -i $(FORMATTED)
+
+.PHONY: all help clean setup install uninstall dist demo test test-sanitize test-slow test-gpu \
+	bench fuzz lint lint-format lint-scripts lint-page lint-manual format
 .SECONDARY:
--include $(wildcard $(BUILD)/obj/*/*/*.d)
+.DELETE_ON_ERROR:
+-include $(wildcard $(C_SOURCES:%.c=$(BUILD)/obj/%.d) $(LINTED:.o=.d))
