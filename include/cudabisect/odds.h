@@ -13,8 +13,12 @@ enum {
  * after making them: the answer depends on what they show. */
 guint cb_odds_failing_runs(CbTally failing);
 
-/* How many clean runs, with no hit, rule out that a set fails as the failing side does. */
+/* How many clean runs, with no hit, rule out that a set fails as the failing side does. There is a
+ * limit, so for a very rare failure they are not convincing. */
 guint cb_odds_clean_runs(CbTally failing);
+
+/* The same for a step of a search, where a mistake costs time but comes to light later. */
+guint cb_odds_probe_runs(CbTally failing);
 
 /* The probability that a set which fails as the failing side does would not have been clean
  * `clean` times in a row. */

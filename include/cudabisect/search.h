@@ -33,20 +33,22 @@ typedef enum {
 typedef struct {
     CbFlipKind kind;
     guint n_ids;
-    guint width;      /* how many sets are worth asking for at once; 1 never asks ahead */
+    guint width;      /* sets worth asking for at once; it changes the time, not the answer */
     gboolean certain; /* one run settles a set, as for a failure to build */
     gboolean first;   /* stop at one cause */
     CbSampler sampler;
     void *data;
 } CbSearch;
 
+/* An id is both in a cause and a suspect if that cause could not be judged without it. */
 typedef struct {
     GPtrArray *causes; /* disjoint sets, each seen to flip, none seen to flip less any one id */
     GArray *suspects;  /* ids that could be neither blamed nor cleared */
 } CbCauses;
 
 /* Searches between the empty set and the full one, which the caller has seen differ. It checks both
- * ends first: if the difference was luck, there are no causes. */
+ * ends first: if the difference was luck, there are no causes. If the failure is too rare to tell
+ * from luck, every id is a suspect. Where it has a choice, it blames low ids. */
 CbCauses *cb_search_causes(const CbSearch *search, GError **error);
 void cb_causes_free(CbCauses *causes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCauses, cb_causes_free)

@@ -1,0 +1,72 @@
+#include "cudabisect/odds.h"
+
+enum {
+    ENOUGH_HITS = 10, /* they give a rate to within about a third of itself */
+    MAX_FAILING_RUNS = 120,
+    MAX_CLEAN_RUNS = 300,
+};
+
+/* The chances taken that a set which does fail is called clean. A pass aims well below what a
+ * finding needs, since a hunt tests dozens of sets and any one of them may be the lucky one. */
+static const double FINDING_RISK = 1e-3;
+static const double PASS_RISK = 1e-4;
+static const double PROBE_RISK = 0.05;
+
+static gboolean is_deterministic(CbTally failing)
+{
+    return failing.hits >= CB_ODDS_STREAK && failing.clean == 0;
+}
+
+/* The chance of one more clean run after `streak` of them, by Laplace's rule of succession. Unlike
+ * the bare ratio of hits to runs, it allows for how little a few runs say about the rate. */
+static double chance_of_clean(CbTally failing, guint streak)
+{
+    return (failing.clean + streak + 1.0) / (failing.hits + failing.clean + streak + 2.0);
+}
+
+static guint runs_for_risk(CbTally failing, double risk)
+{
+    if (failing.hits == 0)
+        return CB_ODDS_PATIENCE;
+    guint runs = 0;
+    for (double luck = 1; luck > risk && runs < MAX_CLEAN_RUNS; runs++)
+        luck *= chance_of_clean(failing, runs);
+    return runs;
+}
+
+guint cb_odds_failing_runs(CbTally failing)
+{
+    guint runs = failing.hits + failing.clean;
+    if (failing.clean == 0)
+        return MAX(runs, CB_ODDS_STREAK);
+    if (failing.hits == 0)
+        return MAX(runs, CB_ODDS_PATIENCE);
+    if (failing.hits >= ENOUGH_HITS || runs >= MAX_FAILING_RUNS)
+        return runs;
+    /* An early rate may be far too low, so trust it for no more than a doubling. */
+    guint expected = (ENOUGH_HITS * runs + failing.hits - 1) / failing.hits;
+    return MIN(expected, MIN(2 * runs, MAX_FAILING_RUNS));
+}
+
+guint cb_odds_clean_runs(CbTally failing)
+{
+    return runs_for_risk(failing, is_deterministic(failing) ? FINDING_RISK : PASS_RISK);
+}
+
+guint cb_odds_probe_runs(CbTally failing)
+{
+    return is_deterministic(failing) ? 1 : runs_for_risk(failing, PROBE_RISK);
+}
+
+double cb_odds_confidence(CbTally failing, guint clean)
+{
+    double luck = 1;
+    for (guint streak = 0; streak < clean; streak++)
+        luck *= chance_of_clean(failing, streak);
+    return 1 - luck;
+}
+
+gboolean cb_odds_convincing(double confidence)
+{
+    return confidence >= 1 - FINDING_RISK;
+}
