@@ -16,6 +16,10 @@ typedef struct {
     double timeout_s;        /* of work, not of waiting for a slot; 0 for none */
     gboolean plain;          /* do not use the cache */
     gboolean alone;          /* take every slot, and so all the memory; implies `plain` */
+
+    /* A private folder, holding `dir`, whose path differs between calls that should share stages,
+     * or NULL; and the path that stands for it in module ids and debug records. */
+    const char *root, *root_as;
 } CbNvccCall;
 
 /* Borrows `slots`, and takes one for each child. With no `cache_dir`, every call is plain. The
@@ -23,6 +27,8 @@ typedef struct {
 CbCompiler *cb_compiler_new(CbSlots *slots, const char *cache_dir, GError **error);
 void cb_compiler_free(CbCompiler *compiler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCompiler, cb_compiler_free)
+
+CbSlots *cb_compiler_slots(CbCompiler *compiler);
 
 /* Leaves the files, the exit status and the diagnostics that nvcc would. A failed build is a
  * result; NULL is a fault of the machine. Calls from many threads share their stages. `staged`, if

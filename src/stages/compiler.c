@@ -18,6 +18,11 @@ void cb_compiler_free(CbCompiler *compiler)
     g_free(compiler);
 }
 
+CbSlots *cb_compiler_slots(CbCompiler *compiler)
+{
+    return compiler->slots;
+}
+
 static void add_words(GPtrArray *list, const char *const *words)
 {
     for (; words && *words; words++)

@@ -1,0 +1,54 @@
+/* What `nvcc --dryrun` prints, read into stages that can be run one by one. */
+#ifndef CUDABISECT_DRYRUN_H
+#define CUDABISECT_DRYRUN_H
+
+#include "cudabisect/compiler.h"
+
+/* Where a stage finds the work files, which are nvcc's temporary files under the names that --keep
+ * would give them. It leads to a folder that is chosen when the stage is run. The stages write the
+ * paths of these files into programs, so the path has to be the same whatever the folder. */
+#define CB_WORK "/proc/self/fd/9/"
+
+typedef enum {
+    CB_STAGE_PREPROCESS, /* the host compiler with -E */
+    CB_STAGE_CUDAFE,
+    CB_STAGE_CICC,
+    CB_STAGE_PTXAS,
+    CB_STAGE_FATBINARY,
+    CB_STAGE_COMPILE, /* the host compiler with -c */
+    CB_STAGE_NVLINK,
+    CB_STAGE_LINK,
+} CbStageKind;
+
+typedef struct {
+    CbStageKind kind;
+    char **argv;        /* argv[0] may be a name on the dry run's PATH */
+    GPtrArray *inputs;  /* names of the work files that it reads, by #include too: "x.ptx" */
+    GPtrArray *outputs; /* names of those that it may write */
+    char *product;      /* the path after -o, if that is no work file; or NULL */
+} CbStage;
+
+typedef struct {
+    GPtrArray *stages; /* CbStage, in nvcc's order */
+    char **env;        /* NAME=value: what nvcc adds to the environment of its stages */
+    char *warnings;    /* what nvcc itself had to say; often empty */
+    char *depfile;     /* what nvcc would write for -MD, a step that no stage takes; or NULL */
+} CbDryrun;
+
+/* Reads what nvcc printed on standard error, without --keep and with `tmpdir` as its TMPDIR. Fails
+ * with CB_ERROR_INPUT on any line that is not fully understood. */
+CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error);
+
+/* Asks nvcc how it would carry out `call`. Takes no slot. Fails with CB_ERROR_INPUT if nvcc refuses
+ * the call, too. */
+CbDryrun *cb_dryrun_ask(const CbNvccCall *call, GError **error);
+
+void cb_dryrun_free(CbDryrun *dryrun);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbDryrun, cb_dryrun_free)
+
+/* Runs `argv`, a stage's or one made from it, as nvcc would in `call`, with the work files in the
+ * folder `work`, an absolute path. Takes no slot. A stage that crashes has a `signal`. */
+CbProcessResult *cb_dryrun_run(const CbDryrun *dryrun, const CbNvccCall *call,
+                               const char *const *argv, const char *work, GError **error);
+
+#endif
