@@ -19,6 +19,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbJournal, cb_journal_free)
 
 const char *cb_journal_folder(const CbJournal *journal);
 
+/* Whether the journal in `folder` has a writer now. */
+gboolean cb_journal_in_use(const char *folder);
+
 /* A sentence about the whole run. A reader drops repeats. */
 gboolean cb_journal_add_note(CbJournal *journal, const char *note, GError **error);
 

@@ -38,9 +38,12 @@ typedef struct {
 /* Takes the list `flags`. */
 CbOutcome *cb_outcome_new(guint id, const char **flags);
 void cb_outcome_free(CbOutcome *outcome);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbOutcome, cb_outcome_free)
 
-/* Counts one run, which passed if `signature` is NULL, and brings the verdict up to date. */
+/* Counts one run, which passed if `signature` is NULL, and brings the verdict up to date. The
+ * second counts several that ended alike. */
 void cb_outcome_add_run(CbOutcome *outcome, const char *signature);
+void cb_outcome_add_runs(CbOutcome *outcome, const char *signature, guint count);
 
 /* How many of its runs failed with `signature`. */
 guint cb_outcome_count(const CbOutcome *outcome, const char *signature);
@@ -49,7 +52,10 @@ guint cb_outcome_count(const CbOutcome *outcome, const char *signature);
 gboolean cb_outcome_failed(const CbOutcome *outcome);
 gboolean cb_outcome_judged(const CbOutcome *outcome);
 
-/* "pass", as in JSON. */
+/* Why it was not judged, even if it has no `reason` of its own; NULL if it was. */
+const char *cb_outcome_reason(const CbOutcome *outcome);
+
+/* "pass", as in JSON; "skipped" for what is pending. */
 const char *cb_verdict_name(CbVerdict verdict);
 
 #endif

@@ -61,12 +61,27 @@ typedef struct {
 } CbRun;
 
 /* Reads the run in `folder`. A torn last line is dropped. A run that submitted shards is read as
- * the merger of the runs in its folders "shards/I", for each I from 1. */
+ * the merger of the runs in its folders "shards/I", for each I from 1. Damaged records are passed
+ * over; then the run is not complete, and `stopped` names the line. */
 CbRun *cb_run_load(const char *folder, GError **error);
+
+/* Reads only the ends of the journal: enough for `id`, `header`, `complete` and `missing_shards`.
+ */
+CbRun *cb_run_peek(const char *folder, GError **error);
+
+/* One run made of `shards` (CbRun, at least one), which are left fit only to be freed. Runs that
+ * are not distinct shards of one sweep are CB_ERROR_INPUT. */
+CbRun *cb_run_merge(GPtrArray *shards, GError **error);
+
 void cb_run_free(CbRun *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbRun, cb_run_free)
 
 /* The case of that name, or NULL. */
 const CbRunCase *cb_run_find_case(const CbRun *run, const char *name);
+
+guint cb_run_axis_length(const CbRunAxis *axis);
+
+/* Where the log of `outcome` is, or NULL if it has none. The caller frees it. */
+char *cb_run_log_path(const CbRun *run, const CbOutcome *outcome);
 
 #endif

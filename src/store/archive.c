@@ -1,0 +1,178 @@
+#include "cudabisect/archive.h"
+
+#include "cudabisect/error.h"
+#include "cudabisect/folder.h"
+#include "cudabisect/journal.h"
+#include "records.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The suffix is the fraction of the second, so that ids sort by age. */
+static char *make_id(void)
+{
+    gint64 now_us = g_get_real_time();
+    g_autoptr(GDateTime) now = g_date_time_new_from_unix_utc(now_us / G_USEC_PER_SEC);
+    g_autofree char *stamp = g_date_time_format(now, "%Y%m%dT%H%M%SZ");
+    return g_strdup_printf("%s-%04x", stamp,
+                           (guint)(now_us % G_USEC_PER_SEC * 0x10000 / G_USEC_PER_SEC));
+}
+
+static char *runs_folder(const char *out_dir)
+{
+    g_autofree char *absolute = cb_folder_resolve(NULL, out_dir);
+    return g_build_filename(absolute, "runs", NULL);
+}
+
+gboolean cb_archive_set_latest(const char *out_dir, const char *folder, GError **error)
+{
+    g_autofree char *id = g_path_get_basename(folder);
+    g_autofree char *target = g_build_filename("runs", id, NULL);
+    g_autofree char *latest = g_build_filename(out_dir, "latest", NULL);
+    g_autofree char *draft = g_strdup_printf("%s/.latest-%08x", out_dir, g_random_int());
+    if (symlink(target, draft) == 0 && rename(draft, latest) == 0)
+        return TRUE;
+    cb_fail_errno(error, "make the link", latest);
+    unlink(draft);
+    return FALSE;
+}
+
+char *cb_archive_add(const char *out_dir, GError **error)
+{
+    g_autofree char *runs = runs_folder(out_dir);
+    if (!cb_folder_make(runs, error))
+        return NULL;
+    for (;;) {
+        g_autofree char *id = make_id();
+        g_autofree char *folder = g_build_filename(runs, id, NULL);
+        if (mkdir(folder, 0777) == 0)
+            return cb_archive_set_latest(out_dir, folder, error) ? g_steal_pointer(&folder) : NULL;
+        if (errno != EEXIST) {
+            cb_fail_errno(error, "make", folder);
+            return NULL;
+        }
+    }
+}
+
+/* The real path of `folder`, if that holds a run. */
+static char *resolve_run(const char *folder)
+{
+    g_autofree char *journal = g_build_filename(folder, CB_JOURNAL_FILE, NULL);
+    return g_file_test(journal, G_FILE_TEST_EXISTS) ? realpath(folder, NULL) : NULL;
+}
+
+static int compare_newest_first(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)b, *(char *const *)a);
+}
+
+/* The folders of all runs, newest first. */
+static GPtrArray *list_folders(const char *out_dir)
+{
+    GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *runs = runs_folder(out_dir);
+    g_autoptr(GDir) dir = g_dir_open(runs, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));)
+        g_ptr_array_add(folders, g_build_filename(runs, name, NULL));
+    g_ptr_array_sort(folders, compare_newest_first);
+    return folders;
+}
+
+/* The link is gone after a trip through a CI artifact, or points at a run that never began. */
+static char *find_latest(const char *out_dir)
+{
+    g_autofree char *link = g_build_filename(out_dir, "latest", NULL);
+    char *folder = resolve_run(link);
+    g_autoptr(GPtrArray) folders = list_folders(out_dir);
+    for (guint i = 0; !folder && i < folders->len; i++)
+        folder = resolve_run(folders->pdata[i]);
+    return folder;
+}
+
+char *cb_archive_find(const char *out_dir, const char *run, GError **error)
+{
+    if (strcmp(run, "latest") == 0) {
+        char *folder = find_latest(out_dir);
+        if (!folder)
+            cb_fail(error, CB_ERROR_INPUT,
+                    "%s holds no run\nhint: make one with `cudabisect run MATRIX`, or name "
+                    "another folder with --out",
+                    out_dir);
+        return folder;
+    }
+    g_autofree char *by_id = g_build_filename(out_dir, "runs", run, NULL);
+    char *folder = strchr(run, '/') ? NULL : resolve_run(by_id);
+    if (!folder && *run)
+        folder = resolve_run(run);
+    if (!folder)
+        cb_fail(error, CB_ERROR_INPUT,
+                "there is no run '%s'\nhint: a run is `latest`, an id under %s/runs, or a folder "
+                "that holds " CB_JOURNAL_FILE,
+                run, out_dir);
+    return folder;
+}
+
+/* A sweep that was submitted in shards is a whole one. */
+static gboolean is_like(const CbRunHeader *header, const CbRunHeader *like)
+{
+    return g_strcmp0(header->command, like->command) == 0 &&
+           g_strcmp0(header->matrix, like->matrix) == 0 &&
+           !header->build_only == !like->build_only && header->shard == like->shard &&
+           (header->shard == 0 || header->n_shards == like->n_shards);
+}
+
+GPtrArray *cb_archive_list(const char *out_dir, const CbRunHeader *like)
+{
+    GPtrArray *runs = g_ptr_array_new_with_free_func((GDestroyNotify)cb_run_free);
+    g_autoptr(GPtrArray) folders = list_folders(out_dir);
+    for (guint i = 0; i < folders->len; i++) {
+        g_autoptr(CbRun) run = cb_run_peek(folders->pdata[i], NULL);
+        if (run && run->folder && is_like(&run->header, like))
+            g_ptr_array_add(runs, g_steal_pointer(&run));
+    }
+    return runs;
+}
+
+char *cb_archive_newest(const char *out_dir, const CbRunHeader *like, gboolean complete)
+{
+    g_autoptr(GPtrArray) runs = cb_archive_list(out_dir, like);
+    for (guint i = 0; i < runs->len; i++) {
+        const CbRun *run = runs->pdata[i];
+        /* A run can be resumed only in the way that it was started: here, or in shards. */
+        if (complete ? run->complete
+                     : !run->complete && (run->header.n_shards > 0) == (like->n_shards > 0))
+            return g_strdup(run->folder);
+    }
+    return NULL;
+}
+
+static gboolean is_being_written(const CbRun *run)
+{
+    for (guint i = 0; i < run->missing_shards->len; i++) {
+        guint shard = g_array_index(run->missing_shards, guint, i);
+        g_autofree char *folder = g_strdup_printf("%s/shards/%u", run->folder, shard);
+        if (cb_journal_in_use(folder))
+            return TRUE;
+    }
+    return cb_journal_in_use(run->folder);
+}
+
+gboolean cb_archive_prune(const char *out_dir, const CbRunHeader *like, guint keep, GError **error)
+{
+    g_autoptr(GPtrArray) runs = cb_archive_list(out_dir, like);
+    g_autofree char *latest = find_latest(out_dir);
+    for (guint i = keep; i < runs->len; i++) {
+        const CbRun *run = runs->pdata[i];
+        /* An old run that was just resumed is the latest. */
+        g_autofree char *folder = resolve_run(run->folder);
+        if (g_strcmp0(folder, latest) == 0 || is_being_written(run))
+            continue;
+        if (!cb_folder_remove(run->folder))
+            return cb_fail(error, CB_ERROR_SYSTEM, "cannot remove the old run %s", run->folder);
+    }
+    return TRUE;
+}

@@ -1,0 +1,156 @@
+#include "fields.h"
+
+#include <string.h>
+
+cJSON *cb_field_from_text(const char *text)
+{
+    if (g_utf8_validate(text, -1, NULL))
+        return cJSON_CreateString(text);
+    g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddStringToObject(object, "base64", encoded);
+    return object;
+}
+
+char *cb_field_to_text(const cJSON *value)
+{
+    if (cJSON_IsString(value))
+        return g_strdup(value->valuestring);
+    const char *encoded = cJSON_GetStringValue(cb_field_get(value, "base64"));
+    if (!encoded)
+        return NULL;
+    gsize length;
+    g_autofree guchar *bytes = g_base64_decode(encoded, &length);
+    return g_strndup((const char *)bytes, length);
+}
+
+const char *cb_field_to_atom(const cJSON *value)
+{
+    g_autofree char *text = cb_field_to_text(value);
+    return g_intern_string(text);
+}
+
+gboolean cb_field_to_count(const cJSON *value, guint *count)
+{
+    if (!cJSON_IsNumber(value) || !(value->valuedouble >= 0 && value->valuedouble <= G_MAXINT))
+        return FALSE;
+    *count = (guint)value->valuedouble;
+    return TRUE;
+}
+
+const cJSON *cb_field_get(const cJSON *object, const char *key)
+{
+    if (!cJSON_IsObject(object))
+        return NULL;
+    const cJSON *value = cJSON_GetObjectItemCaseSensitive(object, key);
+    return cJSON_IsNull(value) ? NULL : value;
+}
+
+static cJSON *from_texts(char *const *texts, guint count)
+{
+    cJSON *array = cJSON_CreateArray();
+    for (guint i = 0; i < count; i++)
+        cJSON_AddItemToArray(array, cb_field_from_text(texts[i]));
+    return array;
+}
+
+static cJSON *from_member(CbFieldKind kind, const void *member)
+{
+    switch (kind) {
+    case CB_FIELD_ATOM:
+    case CB_FIELD_TEXT: {
+        const char *text = *(const char *const *)member;
+        return text ? cb_field_from_text(text) : NULL;
+    }
+    case CB_FIELD_ATOMS:
+    case CB_FIELD_TEXTS: {
+        char **texts = *(char **const *)member;
+        return texts ? from_texts(texts, g_strv_length(texts)) : NULL;
+    }
+    case CB_FIELD_ARRAY: {
+        const GPtrArray *array = *(GPtrArray *const *)member;
+        return from_texts((char **)array->pdata, array->len);
+    }
+    case CB_FIELD_COUNT:
+        return *(const guint *)member ? cJSON_CreateNumber(*(const guint *)member) : NULL;
+    case CB_FIELD_REAL:
+        return *(const double *)member > 0 ? cJSON_CreateNumber(*(const double *)member) : NULL;
+    case CB_FIELD_BOOL:
+        return *(const gboolean *)member ? cJSON_CreateTrue() : NULL;
+    }
+    return NULL;
+}
+
+void cb_fields_write(cJSON *object, const CbField *fields, const void *structure)
+{
+    for (const CbField *field = fields; field->key; field++) {
+        cJSON *value = from_member(field->kind, (const char *)structure + field->offset);
+        if (value)
+            cJSON_AddItemToObjectCS(object, field->key, value);
+    }
+}
+
+static gboolean to_list(const cJSON *value, CbFieldKind kind, char ***list)
+{
+    if (kind == CB_FIELD_ATOMS)
+        g_free(*list);
+    else
+        g_strfreev(*list);
+    char **next = *list = g_new0(char *, (gsize)cJSON_GetArraySize(value) + 1);
+    for (const cJSON *item = value->child; item; item = item->next) {
+        *next = kind == CB_FIELD_ATOMS ? (char *)cb_field_to_atom(item) : cb_field_to_text(item);
+        if (!*next++)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean to_array(const cJSON *value, GPtrArray *array)
+{
+    for (const cJSON *item = value->child; item; item = item->next) {
+        char *text = cb_field_to_text(item);
+        if (!text)
+            return FALSE;
+        g_ptr_array_add(array, text);
+    }
+    return TRUE;
+}
+
+static gboolean to_member(const cJSON *value, CbFieldKind kind, void *member)
+{
+    switch (kind) {
+    case CB_FIELD_ATOM:
+        *(const char **)member = cb_field_to_atom(value);
+        return *(const char **)member != NULL;
+    case CB_FIELD_TEXT:
+        g_free(*(char **)member);
+        *(char **)member = cb_field_to_text(value);
+        return *(char **)member != NULL;
+    case CB_FIELD_ATOMS:
+    case CB_FIELD_TEXTS:
+        return cJSON_IsArray(value) && to_list(value, kind, member);
+    case CB_FIELD_ARRAY:
+        return cJSON_IsArray(value) && to_array(value, *(GPtrArray **)member);
+    case CB_FIELD_COUNT:
+        return cb_field_to_count(value, member);
+    case CB_FIELD_REAL:
+        *(double *)member = value->valuedouble;
+        return cJSON_IsNumber(value) && value->valuedouble >= 0 && value->valuedouble <= G_MAXINT;
+    case CB_FIELD_BOOL:
+        *(gboolean *)member = cJSON_IsTrue(value);
+        return cJSON_IsBool(value);
+    }
+    return FALSE;
+}
+
+gboolean cb_fields_read(const cJSON *object, const CbField *fields, void *structure)
+{
+    if (!cJSON_IsObject(object))
+        return FALSE;
+    for (const CbField *field = fields; field->key; field++) {
+        const cJSON *value = cb_field_get(object, field->key);
+        if (value && !to_member(value, field->kind, (char *)structure + field->offset))
+            return FALSE;
+    }
+    return TRUE;
+}

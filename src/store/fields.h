@@ -1,0 +1,44 @@
+/* Moves the members of a structure to and from a JSON object, as a table directs. */
+#ifndef CUDABISECT_STORE_FIELDS_H
+#define CUDABISECT_STORE_FIELDS_H
+
+#include "cudabisect/json.h"
+
+typedef enum {
+    CB_FIELD_ATOM,  /* const char *, interned */
+    CB_FIELD_ATOMS, /* const char **, of interned strings */
+    CB_FIELD_TEXT,  /* char * */
+    CB_FIELD_TEXTS, /* char ** */
+    CB_FIELD_ARRAY, /* GPtrArray of char *; never NULL */
+    CB_FIELD_COUNT, /* guint */
+    CB_FIELD_REAL,  /* double, not negative */
+    CB_FIELD_BOOL,  /* gboolean */
+} CbFieldKind;
+
+/* A table ends with a NULL key. */
+typedef struct {
+    const char *key;
+    CbFieldKind kind;
+    size_t offset;
+} CbField;
+
+/* Members that are NULL, zero or false are left out. */
+void cb_fields_write(cJSON *object, const CbField *fields, const void *structure);
+
+/* Replaces the members that `object` has. FALSE if one has the wrong type; the structure can still
+ * be freed. */
+gboolean cb_fields_read(const cJSON *object, const CbField *fields, void *structure);
+
+/* Paths and flags need not be UTF-8, as JSON must be. Those that are not become {"base64": ...}. */
+cJSON *cb_field_from_text(const char *text);
+
+/* NULL if `value` is not text. The first is for the caller to free; the second is interned. */
+char *cb_field_to_text(const cJSON *value);
+const char *cb_field_to_atom(const cJSON *value);
+
+gboolean cb_field_to_count(const cJSON *value, guint *count);
+
+/* The member `key`, or NULL if it is absent or null. */
+const cJSON *cb_field_get(const cJSON *object, const char *key);
+
+#endif

@@ -1,0 +1,242 @@
+#include "cudabisect/journal.h"
+
+#include "cudabisect/error.h"
+#include "cudabisect/folder.h"
+#include "records.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+/* A node that is lost takes its page cache with it, so records are pushed out this often. */
+enum { SYNC_INTERVAL_US = G_USEC_PER_SEC };
+
+struct CbJournal {
+    char *folder, *path;
+    int fd;
+    GMutex lock; /* guards the file and the members below */
+    int failure; /* the errno of the write that failed, or 0 */
+    gint64 synced_at_us;
+};
+
+static CbJournal *journal_new(const char *folder)
+{
+    CbJournal *journal = g_new0(CbJournal, 1);
+    journal->folder = g_strdup(folder);
+    journal->path = g_build_filename(folder, CB_JOURNAL_FILE, NULL);
+    journal->fd = -1;
+    journal->synced_at_us = g_get_monotonic_time();
+    g_mutex_init(&journal->lock);
+    return journal;
+}
+
+void cb_journal_free(CbJournal *journal)
+{
+    if (!journal)
+        return;
+    if (journal->fd >= 0)
+        close(journal->fd);
+    g_mutex_clear(&journal->lock);
+    g_free(journal->folder);
+    g_free(journal->path);
+    g_free(journal);
+}
+
+const char *cb_journal_folder(const CbJournal *journal)
+{
+    return journal->folder;
+}
+
+static gboolean write_all(int fd, const char *bytes, size_t length)
+{
+    while (length > 0) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes, length));
+        if (written < 0)
+            return FALSE;
+        bytes += written;
+        length -= (size_t)written;
+    }
+    return TRUE;
+}
+
+/* Takes `record`. NFS may report a full disk only when the file is synced. */
+static gboolean append(CbJournal *journal, cJSON *record, gboolean sync, GError **error)
+{
+    char *line = cJSON_PrintUnformatted(record);
+    cJSON_Delete(record);
+    size_t length = strlen(line);
+    line[length] = '\n';
+
+    g_mutex_lock(&journal->lock);
+    if (!journal->failure && !write_all(journal->fd, line, length + 1))
+        journal->failure = errno;
+    if (!journal->failure &&
+        (sync || g_get_monotonic_time() - journal->synced_at_us > SYNC_INTERVAL_US)) {
+        if (TEMP_FAILURE_RETRY(fdatasync(journal->fd)) != 0 && errno != EINVAL)
+            journal->failure = errno;
+        journal->synced_at_us = g_get_monotonic_time();
+    }
+    int failure = journal->failure;
+    g_mutex_unlock(&journal->lock);
+
+    cJSON_free(line);
+    errno = failure;
+    return !failure || cb_fail_errno(error, "write", journal->path);
+}
+
+static gboolean put(CbJournal *journal, cJSON *record, GError **error)
+{
+    return append(journal, record, FALSE, error);
+}
+
+/* The lock goes with the process, however that ends. Some cluster file systems are mounted without
+ * locks; there a journal is written unguarded. */
+static gboolean open_locked(CbJournal *journal, const char *path, int flags, GError **error)
+{
+    journal->fd = open(path, O_RDWR | O_APPEND | O_CLOEXEC | flags, 0666);
+    if (journal->fd < 0)
+        return cb_fail_errno(error, "open", path);
+    if (flock(journal->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "%s: another cudabisect is still writing this run\n"
+                       "hint: wait for it, or stop it",
+                       journal->folder);
+    return TRUE;
+}
+
+gboolean cb_journal_in_use(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, CB_JOURNAL_FILE, NULL);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return FALSE;
+    gboolean locked = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(fd);
+    return locked;
+}
+
+/* Renames the journal into place once it has its header, so that none is ever seen without. */
+static gboolean begin(CbJournal *journal, const char *draft, const CbRunHeader *header,
+                      GError **error)
+{
+    if (g_file_test(journal->path, G_FILE_TEST_EXISTS))
+        return cb_fail(error, CB_ERROR_INPUT, "%s already holds a run", journal->folder);
+    if (ftruncate(journal->fd, 0) != 0)
+        return cb_fail_errno(error, "write", draft);
+    g_autofree char *id = g_path_get_basename(journal->folder);
+    return put(journal, cb_record_from_header(id, header), error) &&
+           (rename(draft, journal->path) == 0 || cb_fail_errno(error, "write", journal->path));
+}
+
+CbJournal *cb_journal_create(const char *folder, const CbRunHeader *header, GError **error)
+{
+    g_autoptr(CbJournal) journal = journal_new(folder);
+    g_autofree char *draft = g_strconcat(journal->path, ".new", NULL);
+    if (!open_locked(journal, draft, O_CREAT, error))
+        return NULL;
+    if (!begin(journal, draft, header, error)) {
+        unlink(draft);
+        return NULL;
+    }
+    return g_steal_pointer(&journal);
+}
+
+static gboolean drop_torn_line(int fd)
+{
+    char block[4096];
+    off_t end = lseek(fd, 0, SEEK_END);
+    while (end > 0) {
+        off_t start = MAX(0, end - (off_t)sizeof block);
+        ssize_t length = pread(fd, block, (size_t)(end - start), start);
+        if (length < 0)
+            return FALSE;
+        const char *newline = memrchr(block, '\n', (size_t)length);
+        if (newline)
+            return ftruncate(fd, start + (newline - block) + 1) == 0;
+        end = start;
+    }
+    return end == 0;
+}
+
+CbJournal *cb_journal_reopen(const char *folder, GError **error)
+{
+    /* Never add to a file that this release cannot read. */
+    g_autoptr(CbRun) run = cb_run_peek(folder, error);
+    if (!run)
+        return NULL;
+    g_autoptr(CbJournal) journal = journal_new(folder);
+    if (!open_locked(journal, journal->path, 0, error))
+        return NULL;
+    if (!drop_torn_line(journal->fd)) {
+        cb_fail_errno(error, "write", journal->path);
+        return NULL;
+    }
+    return put(journal, cb_record_new("resume", NULL), error) ? g_steal_pointer(&journal) : NULL;
+}
+
+gboolean cb_journal_add_note(CbJournal *journal, const char *note, GError **error)
+{
+    cJSON *record = cb_record_new("note", NULL);
+    cJSON_AddItemToObject(record, "text", cb_field_from_text(note));
+    return put(journal, record, error);
+}
+
+gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *dir,
+                             const GArray *axes, GHashTable *inputs, GError **error)
+{
+    return put(journal, cb_record_from_case(name, dir, axes, inputs), error);
+}
+
+gboolean cb_journal_put_outcome(CbJournal *journal, const char *name, const CbOutcome *outcome,
+                                GError **error)
+{
+    return put(journal, cb_record_from_outcome(name, outcome), error);
+}
+
+gboolean cb_journal_put_cell(CbJournal *journal, const char *name, const CbCell *cell, guint n_axes,
+                             GError **error)
+{
+    return put(journal, cb_record_from_cell(name, cell, n_axes), error);
+}
+
+gboolean cb_journal_put_baseline(CbJournal *journal, const char *name, const CbOutcome *baseline,
+                                 GError **error)
+{
+    cJSON *record = cb_record_new("baseline", name);
+    cJSON_AddNumberToObject(record, "outcome", baseline->id);
+    return put(journal, record, error);
+}
+
+gboolean cb_journal_put_conclusion(CbJournal *journal, const char *name,
+                                   const CbConclusion *conclusion, GError **error)
+{
+    return put(journal, cb_record_from_conclusion(name, conclusion), error);
+}
+
+gboolean cb_journal_put_log(CbJournal *journal, const char *name, CbOutcome *outcome,
+                            const char *text, GError **error)
+{
+    /* Logs are named by content: thousands of cells that fail alike share one file. */
+    g_autofree char *stem =
+        g_strcanon(g_strndup(name, 64), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    g_autofree char *log = g_strdup_printf("logs/%s-%.16s.log", stem, digest);
+    g_autofree char *path = g_build_filename(journal->folder, log, NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+        g_autofree char *logs = g_path_get_dirname(path);
+        if (!cb_folder_make(logs, error) || !g_file_set_contents(path, text, -1, error))
+            return FALSE;
+    }
+    outcome->log = g_intern_string(log);
+    return TRUE;
+}
+
+gboolean cb_journal_finish(CbJournal *journal, const CbRunStats *stats, const char *stopped,
+                           GError **error)
+{
+    return append(journal, cb_record_from_finish(stats, stopped), TRUE, error);
+}

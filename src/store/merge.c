@@ -1,0 +1,315 @@
+/* Makes one run of the shards of a sweep. */
+#include "assemble.h"
+#include "cudabisect/error.h"
+
+#include <string.h>
+
+static gboolean same_lists(const char *const *a, const char *const *b)
+{
+    while (*a && *a == *b)
+        a++, b++;
+    return *a == *b;
+}
+
+static gboolean same_axes(const CbRunCase *a, const CbRunCase *b)
+{
+    for (guint i = 0; i < MIN(a->axes->len, b->axes->len); i++) {
+        const CbRunAxis *x = &g_array_index(a->axes, CbRunAxis, i);
+        const CbRunAxis *y = &g_array_index(b->axes, CbRunAxis, i);
+        if (x->name != y->name || !same_lists(x->values, y->values))
+            return FALSE;
+    }
+    return a->axes->len == b->axes->len;
+}
+
+/* An input of `a` whose content `b` lacks, or NULL. Paths do not count: each machine of a fleet has
+ * its own checkout. */
+static const char *foreign_input(const CbRunCase *a, const CbRunCase *b)
+{
+    g_autoptr(GHashTable) digests = g_hash_table_new(NULL, NULL);
+    GHashTableIter iter;
+    void *path, *digest;
+    g_hash_table_iter_init(&iter, b->inputs);
+    while (g_hash_table_iter_next(&iter, NULL, &digest))
+        g_hash_table_add(digests, digest);
+    g_hash_table_iter_init(&iter, a->inputs);
+    while (g_hash_table_iter_next(&iter, &path, &digest))
+        if (!g_hash_table_contains(digests, digest))
+            return path;
+    return NULL;
+}
+
+char *cb_run_mismatch(const CbRun *shard, const CbRun *other)
+{
+    const CbRunHeader *a = &shard->header, *b = &other->header;
+    if (a->n_shards != b->n_shards)
+        return g_strdup_printf("it is one of %u shards, not of %u", a->n_shards, b->n_shards);
+    if (a->matrix_digest != b->matrix_digest)
+        return g_strdup("it swept a different matrix");
+    if (a->build_only != b->build_only || a->cover != b->cover || a->selection != b->selection)
+        return g_strdup("it was started with different options");
+    if (a->nvcc && b->nvcc && a->nvcc != b->nvcc)
+        return g_strdup_printf("it was built with nvcc %s, not %s", a->nvcc, b->nvcc);
+
+    for (guint i = 0; i < shard->cases->len; i++) {
+        const CbRunCase *c = shard->cases->pdata[i], *twin = cb_run_find_case(other, c->name);
+        if (!twin)
+            continue;
+        if (!same_axes(c, twin))
+            return g_strdup_printf("its case '%s' has different axes", c->name);
+        const char *input = foreign_input(c, twin);
+        if (input)
+            return g_strdup_printf("it was made from a different %s", input);
+    }
+    return NULL;
+}
+
+static guint hash_set(const void *key)
+{
+    const CbOutcome *outcome = key;
+    guint hash = 0;
+    for (const char **flag = outcome->flags; *flag; flag++)
+        hash = hash * 31 + g_direct_hash(*flag);
+    return hash;
+}
+
+/* Runs on two models of GPU are two experiments, never one flaky one. */
+static gboolean same_set(const void *left, const void *right)
+{
+    const CbOutcome *a = left, *b = right;
+    return same_lists(a->flags, b->flags) && (a->gpu == b->gpu || !a->gpu || !b->gpu);
+}
+
+/* Leaves in `other` whatever is to be freed. */
+static void pool_outcomes(CbOutcome *outcome, CbOutcome *other)
+{
+    gboolean says_more = cb_outcome_judged(outcome)
+                             ? cb_outcome_failed(other) && !cb_outcome_failed(outcome)
+                             : cb_outcome_judged(other) || outcome->verdict == CB_VERDICT_PENDING;
+    if (says_more) {
+        CbOutcome lesser = *outcome;
+        *outcome = *other;
+        outcome->id = lesser.id;
+        *other = lesser;
+    }
+    outcome->seconds += other->seconds;
+    if (!cb_outcome_judged(other))
+        return;
+
+    cb_outcome_add_runs(outcome, NULL, other->runs - other->failures);
+    cb_outcome_add_runs(outcome, other->signature, cb_outcome_count(other, other->signature));
+    if (other->other_signatures) {
+        GHashTableIter iter;
+        void *signature, *count;
+        g_hash_table_iter_init(&iter, other->other_signatures);
+        while (g_hash_table_iter_next(&iter, &signature, &count))
+            cb_outcome_add_runs(outcome, signature, GPOINTER_TO_UINT(count));
+    }
+}
+
+/* Returns, for each id of `part`, the outcome of `whole` that it went into. */
+static CbOutcome **absorb_outcomes(CbRunCase *whole, CbRunCase *part, const char *log_prefix)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new(hash_set, same_set);
+    for (guint i = 0; i < whole->outcomes->len; i++)
+        g_hash_table_add(known, whole->outcomes->pdata[i]);
+
+    CbOutcome **homes = g_new(CbOutcome *, part->outcomes->len);
+    for (guint i = 0; i < part->outcomes->len; i++) {
+        CbOutcome *outcome = part->outcomes->pdata[i];
+        if (outcome->log) {
+            g_autofree char *log = g_build_filename(log_prefix, outcome->log, NULL);
+            outcome->log = g_intern_string(log);
+        }
+        homes[i] = g_hash_table_lookup(known, outcome);
+        if (homes[i]) {
+            pool_outcomes(homes[i], outcome);
+        } else {
+            homes[i] = g_new(CbOutcome, 1);
+            *homes[i] = *outcome;
+            homes[i]->id = whole->outcomes->len;
+            g_ptr_array_add(whole->outcomes, homes[i]);
+            outcome->flags = NULL;
+            outcome->other_signatures = NULL;
+        }
+        outcome->id = i;
+    }
+    return homes;
+}
+
+static void absorb_conclusion(CbConclusion *whole, CbConclusion *part, CbOutcome *const *homes)
+{
+    for (guint i = 0; i < part->findings->len; i++) {
+        CbFinding *finding = g_steal_pointer(&part->findings->pdata[i]);
+        finding->passing = homes[finding->passing]->id;
+        finding->failing = homes[finding->failing]->id;
+        g_ptr_array_add(whole->findings, finding);
+    }
+    for (guint i = 0; i < part->suspects->len; i++)
+        g_ptr_array_add(whole->suspects, g_strdup(part->suspects->pdata[i]));
+    for (guint i = 0; i < part->notes->len; i++)
+        cb_conclusion_note(whole, "%s", (const char *)part->notes->pdata[i]);
+    if (!whole->unjudged)
+        whole->unjudged = g_strdup(part->unjudged);
+}
+
+static CbRunCase *add_case_like(CbRun *run, const CbRunCase *model)
+{
+    CbRunCase *c = cb_run_case_new(model->name);
+    c->dir = model->dir;
+    c->concluded = TRUE;
+    g_hash_table_unref(c->inputs);
+    c->inputs = g_hash_table_ref(model->inputs);
+    g_array_append_vals(c->axes, model->axes->data, model->axes->len);
+    g_array_set_size(model->axes, 0);
+    g_ptr_array_add(run->cases, c);
+    return c;
+}
+
+static void absorb_case(CbRun *run, CbRunCase *part, const char *log_prefix)
+{
+    CbRunCase *whole = (CbRunCase *)cb_run_find_case(run, part->name);
+    if (!whole)
+        whole = add_case_like(run, part);
+    g_autofree CbOutcome **homes = absorb_outcomes(whole, part, log_prefix);
+
+    for (guint i = 0; i < part->cells->len; i++) {
+        CbCell cell = g_array_index(part->cells, CbCell, i);
+        cell.outcome = homes[cell.outcome->id];
+        g_array_append_val(whole->cells, cell);
+    }
+    g_array_set_size(part->cells, 0);
+
+    if (part->baseline && (!whole->baseline || !cb_outcome_judged(whole->baseline)))
+        whole->baseline = homes[part->baseline->id];
+    absorb_conclusion(whole->conclusion, part->conclusion, homes);
+    whole->concluded = whole->concluded && part->concluded;
+}
+
+static void absorb_environment(CbRun *run, const CbRunHeader *part)
+{
+    CbRunHeader *whole = &run->header;
+    if ((whole->driver && part->driver && whole->driver != part->driver) ||
+        (whole->host_compiler && part->host_compiler &&
+         whole->host_compiler != part->host_compiler))
+        cb_run_note(run, "The shards did not all have the same driver and host compiler.");
+    whole->nvcc = whole->nvcc ? whole->nvcc : part->nvcc;
+    whole->driver = whole->driver ? whole->driver : part->driver;
+    whole->host_compiler = whole->host_compiler ? whole->host_compiler : part->host_compiler;
+
+    guint n_known = whole->gpus ? g_strv_length((char **)whole->gpus) : 0, count = n_known;
+    for (const char **gpu = part->gpus; gpu && *gpu; gpu++) {
+        if (count > 0 && g_strv_contains(whole->gpus, *gpu))
+            continue;
+        whole->gpus = g_renew(const char *, whole->gpus, count + 2);
+        whole->gpus[count++] = *gpu;
+        whole->gpus[count] = NULL;
+    }
+    if (n_known > 0 && count > n_known)
+        cb_run_note(run, "The shards ran on different models of GPU. Each finding was made on one "
+                         "model, but cells of different shards cannot be compared.");
+}
+
+void cb_run_absorb(CbRun *whole, CbRun *shard, const char *log_prefix)
+{
+    absorb_environment(whole, &shard->header);
+    cb_run_add_stats(whole, &shard->stats);
+    for (guint i = 0; i < shard->notes->len; i++)
+        cb_run_note(whole, shard->notes->pdata[i]);
+    if (shard->stopped) {
+        g_autofree char *note =
+            g_strdup_printf("Shard %u stopped early: %s", shard->header.shard, shard->stopped);
+        cb_run_note(whole, note);
+    }
+    for (guint i = 0; i < shard->cases->len; i++)
+        absorb_case(whole, shard->cases->pdata[i], log_prefix);
+}
+
+/* "shards 2, 4-7 of 8 are missing or did not finish" */
+static char *name_missing(const GArray *missing, guint n_shards)
+{
+    const guint *shards = (const guint *)missing->data;
+    GString *text = g_string_new(missing->len == 1 ? "shard" : "shards");
+    for (guint first = 0, last; first < missing->len; first = last + 1) {
+        for (last = first; last + 1 < missing->len && shards[last + 1] == shards[last] + 1;)
+            last++;
+        g_string_append_printf(text, "%s %u", first ? "," : "", shards[first]);
+        if (last > first)
+            g_string_append_printf(text, last == first + 1 ? ", %u" : "-%u", shards[last]);
+    }
+    g_string_append_printf(text, " of %u %s missing or did not finish", n_shards,
+                           missing->len == 1 ? "is" : "are");
+    return g_string_free(text, FALSE);
+}
+
+void cb_run_seal(CbRun *whole, const gboolean *finished)
+{
+    for (guint i = 0; i < whole->cases->len; i++) {
+        CbRunCase *c = whole->cases->pdata[i];
+        cb_run_case_order_cells(c);
+        if (!c->conclusion->explanation)
+            cb_conclusion_tidy(c->conclusion);
+    }
+    for (guint shard = 1; shard <= whole->header.n_shards; shard++)
+        if (!finished[shard - 1])
+            g_array_append_val(whole->missing_shards, shard);
+
+    whole->complete = whole->missing_shards->len == 0;
+    g_autofree char *own_reason = g_steal_pointer(&whole->stopped);
+    if (whole->complete)
+        return;
+    g_autofree char *missing = name_missing(whole->missing_shards, whole->header.n_shards);
+    whole->stopped = g_strconcat(missing, own_reason ? "; " : NULL, own_reason, NULL);
+}
+
+static gboolean check_shard(const GPtrArray *shards, guint index, GError **error)
+{
+    const CbRun *shard = shards->pdata[index];
+    const char *place = shard->folder ? shard->folder : shard->id;
+    if (shard->header.shard == 0)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "%s is not a shard, and only shards of one sweep can be merged\n"
+                       "hint: to compare two runs, use `cudabisect diff OLD NEW`",
+                       place);
+    for (guint i = 0; i < index; i++) {
+        const CbRun *other = shards->pdata[i];
+        g_autofree char *mismatch = cb_run_mismatch(shard, other);
+        if (!mismatch && shard->header.shard == other->header.shard)
+            mismatch = g_strdup_printf("both are shard %u", shard->header.shard);
+        if (mismatch)
+            return cb_fail(error, CB_ERROR_INPUT, "cannot merge %s with %s: %s", place,
+                           other->folder ? other->folder : other->id, mismatch);
+    }
+    return TRUE;
+}
+
+static int compare_shards(const void *left, const void *right)
+{
+    const CbRun *a = *(CbRun *const *)left, *b = *(CbRun *const *)right;
+    return (int)a->header.shard - (int)b->header.shard;
+}
+
+CbRun *cb_run_merge(GPtrArray *shards, GError **error)
+{
+    for (guint i = 0; i < shards->len; i++)
+        if (!check_shard(shards, i, error))
+            return NULL;
+    g_ptr_array_sort(shards, compare_shards);
+
+    const CbRun *first = shards->pdata[0];
+    CbRun *whole = cb_run_new();
+    whole->id = g_strdup(first->id);
+    whole->folder = g_strdup(first->folder);
+    whole->header = first->header;
+    whole->header.shard = 0;
+    whole->header.gpus = NULL;
+
+    g_autofree gboolean *finished = g_new0(gboolean, whole->header.n_shards);
+    for (guint i = 0; i < shards->len; i++) {
+        CbRun *shard = shards->pdata[i];
+        cb_run_absorb(whole, shard, shard->folder ? shard->folder : "");
+        finished[shard->header.shard - 1] = shard->complete;
+    }
+    cb_run_seal(whole, finished);
+    return whole;
+}
