@@ -52,6 +52,16 @@ static CbTally sample(Judge *judge, const GArray *set, guint wanted, gboolean un
     }
 }
 
+static gboolean is_too_rare(CbTally failing)
+{
+    return !cb_odds_convincing(cb_odds_confidence(failing, cb_odds_clean_runs(failing)));
+}
+
+static gboolean is_rarer(CbTally tally, CbTally other)
+{
+    return cb_odds_clean_runs(tally) > cb_odds_clean_runs(other) || is_too_rare(tally);
+}
+
 /* Runs `set` until its rate of failure is known, and from then on expects no higher one. */
 static CbTally measure(Judge *judge, const GArray *set)
 {
@@ -62,7 +72,7 @@ static CbTally measure(Judge *judge, const GArray *set)
             break;
         tally = more;
     }
-    if (tally.hits > 0 && cb_odds_clean_runs(tally) > cb_odds_clean_runs(judge->failing)) {
+    if (tally.hits > 0 && is_rarer(tally, judge->failing)) {
         judge->failing = tally;
         judge->stale = TRUE;
     }
@@ -137,11 +147,6 @@ static gboolean check_failing_end(Judge *judge)
         return TRUE;
     CbTally tally = measure(judge, search->kind == CB_TRIGGER ? all : none);
     return tally.hits > 0 || tally.clean == 0;
-}
-
-static gboolean is_too_rare(CbTally failing)
-{
-    return !cb_odds_convincing(cb_odds_confidence(failing, cb_odds_clean_runs(failing)));
 }
 
 static void find_causes(Judge *judge, CbCauses *found)
