@@ -1,0 +1,173 @@
+#include "builder.h"
+
+#include "cudabisect/error.h"
+#include "cudabisect/folder.h"
+#include "cudabisect/shutdown.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PATIENCE 3
+
+static const CbKind *const kinds[] = {
+    [CB_CASE_SOURCES] = &cb_kind_sources,
+    [CB_CASE_SCRIPT] = &cb_kind_script,
+};
+
+CbBuild *cb_build_new(void)
+{
+    return g_new0(CbBuild, 1);
+}
+
+void cb_build_free(CbBuild *build)
+{
+    if (!build)
+        return;
+    g_free(build->signature);
+    g_free(build->reason);
+    g_free(build->log);
+    g_strfreev(build->files);
+    g_strfreev(build->argv);
+    g_strfreev(build->env);
+    g_free(build->dir);
+    g_free(build->binary);
+    g_free(build);
+}
+
+gboolean cb_build_owns_signature(const char *signature)
+{
+    static const char *const fixed[] = { "compile error", "link error", "build timeout", NULL };
+    return signature &&
+           (g_strv_contains(fixed, signature) || g_str_has_suffix(signature, " crashed"));
+}
+
+double cb_build_time_limit(const CbBuildRequest *request)
+{
+    return request->c->build_timeout_s * (request->patient ? PATIENCE : 1);
+}
+
+static gboolean links_shared_library(const CbOptions *options)
+{
+    for (guint i = 0; options && i < options->len; i++) {
+        const CbOption *option = cb_options_at(options, i);
+        if (g_str_equal(option->name, "-l") || g_str_equal(option->text, "-cudart=shared"))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* nvcc records no run path. A program that cannot load libcudart.so would otherwise count against
+ * the flag that asked for it. The user's own folders stay ahead of the toolkit's. */
+void cb_build_find_libraries(CbBuild *build, const CbOptions *options)
+{
+    g_autofree char *nvcc = realpath(build->toolkit->nvcc, NULL);
+    if (!nvcc || !links_shared_library(options))
+        return;
+    g_autofree char *bin = g_path_get_dirname(nvcc);
+    g_autofree char *top = g_path_get_dirname(bin);
+    g_autofree char *lib64 = g_build_filename(top, "lib64", NULL);
+    const char *before = g_environ_getenv(build->env, "LD_LIBRARY_PATH");
+    if (!before)
+        before = g_getenv("LD_LIBRARY_PATH");
+    gboolean any = before && *before;
+    g_autofree char *path =
+        g_strconcat(any ? before : "", any ? ":" : "", top,
+                    g_file_test(lib64, G_FILE_TEST_IS_DIR) ? "/lib64" : "/lib", NULL);
+    build->env = g_environ_setenv(build->env, "LD_LIBRARY_PATH", path, TRUE);
+}
+
+CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error)
+{
+    g_autoptr(CbBuilder) builder = g_new0(CbBuilder, 1);
+    g_mutex_init(&builder->lock);
+    builder->slots = settings->slots;
+    builder->nvcc = g_strdup(settings->nvcc);
+    builder->cache_dir = g_strdup(settings->cache_dir);
+    builder->out_dir = g_strdup(settings->out_dir);
+    builder->projects = g_hash_table_new(NULL, NULL);
+    if (!(builder->scratch = cb_folder_make_unique(cb_shutdown_scratch(), "builder", error)) ||
+        !(builder->compiler = cb_compiler_new(builder->slots, builder->cache_dir, error)) ||
+        !(builder->judge = cb_judge_new(builder->compiler, builder->scratch, error)))
+        return NULL;
+    return g_steal_pointer(&builder);
+}
+
+void cb_builder_free(CbBuilder *builder)
+{
+    if (!builder)
+        return;
+    g_hash_table_unref(builder->projects);
+    g_clear_pointer(&builder->judge, cb_judge_free);
+    g_clear_pointer(&builder->compiler, cb_compiler_free);
+    if (builder->scratch)
+        cb_folder_remove(builder->scratch);
+    g_free(builder->scratch);
+    g_free(builder->out_dir);
+    g_free(builder->cache_dir);
+    g_free(builder->nvcc);
+    g_mutex_clear(&builder->lock);
+    g_free(builder);
+}
+
+CbCompiler *cb_builder_compiler(CbBuilder *builder)
+{
+    return builder->compiler;
+}
+
+/* The compiler that the user asked for, as a name or an absolute path; or NULL. */
+static char *chosen_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise)
+{
+    const char *option = cb_options_value_of(options, CB_OPTION_COMPILER);
+    const char *nvcc = option ? option : otherwise;
+    if (nvcc && strchr(nvcc, '/'))
+        return cb_folder_resolve(option ? c->dir : NULL, nvcc);
+    return g_strdup(nvcc);
+}
+
+const CbToolkit *cb_builder_toolkit(CbBuilder *builder, const CbCase *c, const CbOptions *options,
+                                    GError **error)
+{
+    g_autofree char *nvcc = chosen_nvcc(c, options, builder->nvcc);
+    return cb_toolkit_get(nvcc, error);
+}
+
+/* A script may have no use for nvcc, unless the user has named one. */
+static gboolean needs_toolkit(CbBuilder *builder, const CbBuildRequest *request)
+{
+    return request->c->kind != CB_CASE_SCRIPT || builder->nvcc ||
+           cb_options_value_of(request->options, CB_OPTION_COMPILER);
+}
+
+CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GError **error)
+{
+    if (request->c->kind >= G_N_ELEMENTS(kinds)) {
+        cb_fail(error, CB_ERROR_INPUT, "projects cannot be built yet");
+        return NULL;
+    }
+    g_autoptr(CbBuild) build = cb_build_new();
+    gboolean needed = needs_toolkit(builder, request);
+    build->toolkit =
+        cb_builder_toolkit(builder, request->c, request->options, needed ? error : NULL);
+    if (needed && !build->toolkit)
+        return NULL;
+    g_autofree const char **env = cb_options_env(request->options);
+    build->env = g_strdupv((char **)env);
+    build->machine_code = cb_options_make_machine_code(request->options);
+    if (!kinds[request->c->kind]->build(builder, request, build, error))
+        return NULL;
+    if (!build->files)
+        build->files = g_new0(char *, 1);
+    return g_steal_pointer(&build);
+}
+
+char *cb_build_command(const CbCase *c, const CbOptions *options, const char *nvcc)
+{
+    g_autofree char *chosen = chosen_nvcc(c, options, nvcc);
+    return kinds[c->kind]->command(c, options, chosen);
+}
+
+char *cb_build_run_command(const CbCase *c, const CbOptions *options)
+{
+    const CbKind *kind = kinds[c->kind];
+    return kind->run_command ? kind->run_command(c, options) : NULL;
+}

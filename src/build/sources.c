@@ -1,0 +1,221 @@
+/* A `sources` case is one nvcc command; a mix of it is one for each source, and a link. */
+#include "builder.h"
+
+#include "alias.h"
+#include "argv.h"
+#include "cudabisect/folder.h"
+#include "cudabisect/shell.h"
+
+typedef struct {
+    CbBuilder *builder;
+    const CbBuildRequest *request;
+    CbBuild *build;
+    GString *log;
+} Job;
+
+/* The flags go before the sources, and libraries after them, as a linker wants. */
+static CbOptions *leading(const CbOptions *options)
+{
+    CbOptions *flags = cb_options_without(options, CB_TRAIT_LINK_INPUT);
+    for (guint i = flags->len; i-- > 0;)
+        if (cb_options_at(flags, i)->kind == CB_OPTION_FILE)
+            g_ptr_array_remove_index(flags, i);
+    return flags;
+}
+
+static gboolean trails(const CbOption *option)
+{
+    return option->kind == CB_OPTION_FILE || option->traits & CB_TRAIT_LINK_INPUT;
+}
+
+static gboolean add_file(Job *job, CbArgv *args, const char *file, GError **error)
+{
+    char *name = cb_alias_name(job->request->c->dir, file, job->builder->scratch, error);
+    if (name)
+        g_ptr_array_add(args, name);
+    return name != NULL;
+}
+
+static gboolean add_trailing(Job *job, CbArgv *args, GError **error)
+{
+    const CbOptions *options = job->request->options;
+    for (guint i = 0; options && i < options->len; i++) {
+        const CbOption *option = cb_options_at(options, i);
+        if (option->kind == CB_OPTION_FILE) {
+            if (!add_file(job, args, option->words[0], error))
+                return FALSE;
+        } else if (trails(option)) {
+            cb_argv_add_all(args, option->words);
+        }
+    }
+    return TRUE;
+}
+
+/* Runs nvcc once, and has the build judged if it fails. */
+static gboolean call_nvcc(Job *job, const CbOptions *options, CbArgv *args, GError **error)
+{
+    const CbBuildRequest *request = job->request;
+    const CbToolkit *toolkit = cb_builder_toolkit(job->builder, request->c, options, error);
+    g_autofree char *scratch =
+        toolkit ? cb_folder_make_unique(request->folder, "nvcc", error) : NULL;
+    if (!scratch)
+        return FALSE;
+    g_autofree const char **env = cb_options_env(options);
+
+    CbNvccCall call = { .nvcc = toolkit->nvcc,
+                        .args = cb_argv_view(args),
+                        .dir = request->c->dir,
+                        .env = env,
+                        .scratch = scratch,
+                        .timeout_s = cb_build_time_limit(request),
+                        .plain = request->plain,
+                        .alone = request->patient };
+    CbCompiler *compiler = job->builder->compiler;
+    g_auto(CbDiagnosis) diagnosis = { 0 };
+    gboolean staged = FALSE;
+    g_autoptr(CbProcessResult) result =
+        cb_diagnosis_run(&diagnosis, compiler, &call, &staged, error);
+    if (result && diagnosis.fault == CB_FAULT_KILLED && !call.alone) {
+        g_info("%s: %s; building it again alone", request->c->name, diagnosis.line);
+        call.alone = TRUE;
+        cb_process_result_free(result);
+        result = cb_diagnosis_run(&diagnosis, compiler, &call, &staged, error);
+    }
+    if (!result)
+        return FALSE;
+
+    g_autofree char *text = cb_process_text(result);
+    g_string_append(job->log, text);
+    job->build->staged |= staged;
+    CbCharge charge = { &diagnosis, toolkit, options, request->c->dir, request->plain };
+    return diagnosis.fault == CB_FAULT_NONE ||
+           cb_judge_failure(job->builder->judge, &charge, job->build, error);
+}
+
+/* Compiles source `index` of a mix, and adds its object to `link`. */
+static gboolean compile_apart(Job *job, guint index, CbArgv *link, GError **error)
+{
+    const CbBuildRequest *request = job->request;
+    const char *source = request->c->sources[index];
+    const CbOptions *options =
+        g_strv_contains(request->mix->files, source) ? request->mix->options : request->options;
+    g_autofree char *object = g_strdup_printf("%s/%u.o", request->folder, index);
+    g_autoptr(CbOptions) flags = leading(options);
+    g_autoptr(CbArgv) args = cb_argv_new();
+    cb_argv_add_options(args, flags);
+    if (!add_file(job, args, source, error))
+        return FALSE;
+    cb_argv_add_all(args, (const char *const[]){ "-c", "-o", object, NULL });
+    cb_argv_add(link, object);
+    return call_nvcc(job, options, args, error);
+}
+
+static gboolean make_program(Job *job, const char *program, GError **error)
+{
+    const CbBuildRequest *request = job->request;
+    g_autoptr(CbOptions) flags = leading(request->options);
+    if (request->mix) /* It would have nvcc compile the objects. */
+        g_ptr_array_remove(flags, (void *)cb_option_from_text("-x=cu"));
+    g_autoptr(CbArgv) args = cb_argv_new();
+    cb_argv_add_options(args, flags);
+
+    for (guint i = 0; request->c->sources[i]; i++) {
+        const char *source = request->c->sources[i];
+        if (request->mix && cb_alias_is_source(source) ? !compile_apart(job, i, args, error)
+                                                       : !add_file(job, args, source, error))
+            return FALSE;
+        if (job->build->status != CB_BUILD_DONE)
+            return TRUE;
+    }
+    if (!add_trailing(job, args, error))
+        return FALSE;
+    cb_argv_add_all(args, (const char *const[]){ "-o", program, NULL });
+    return call_nvcc(job, request->options, args, error);
+}
+
+static char *digest_of(const char *path, GError **error)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
+    if (!file) {
+        g_prefix_error(error, "nvcc reported success, but made no program: ");
+        return NULL;
+    }
+    return g_compute_checksum_for_data(G_CHECKSUM_SHA256,
+                                       (const guchar *)g_mapped_file_get_contents(file),
+                                       g_mapped_file_get_length(file));
+}
+
+static char **compiled_files(const CbCase *c)
+{
+    g_autoptr(CbArgv) files = cb_argv_new();
+    for (char **source = c->sources; *source; source++)
+        if (cb_alias_is_source(*source))
+            cb_argv_add(files, *source);
+    return cb_argv_copy(files);
+}
+
+static CbArgv *program_words(const CbCase *c, const char *program)
+{
+    CbArgv *words = cb_argv_new();
+    cb_argv_add(words, program);
+    cb_argv_add_all(words, (const char *const *)c->args);
+    return words;
+}
+
+static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                              GError **error)
+{
+    if (!cb_argv_check(request->options, error) ||
+        (request->mix && !cb_argv_check(request->mix->options, error)))
+        return FALSE;
+    g_autofree char *program = g_build_filename(request->folder, "app", NULL);
+    g_autoptr(GString) log = g_string_new(NULL);
+    Job job = { builder, request, build, log };
+    if (!make_program(&job, program, error))
+        return FALSE;
+    build->log = log->len ? g_strdup(log->str) : NULL;
+    build->files = compiled_files(request->c);
+    if (build->status != CB_BUILD_DONE)
+        return TRUE;
+
+    g_autoptr(CbArgv) words = program_words(request->c, program);
+    build->argv = cb_argv_copy(words);
+    build->dir = g_strdup(request->c->dir);
+    cb_build_find_libraries(build, request->options);
+    /* The shared libraries that it loads follow from these bytes and its environment. */
+    build->binary = digest_of(program, error);
+    return build->binary != NULL;
+}
+
+static char *sources_command(const CbCase *c, const CbOptions *options, const char *nvcc)
+{
+    g_autofree const char **env = cb_options_env(options);
+    g_autoptr(CbOptions) flags = leading(options);
+    g_autoptr(CbArgv) words = cb_argv_new();
+    cb_argv_add(words, nvcc ? nvcc : "nvcc");
+    cb_argv_add_options(words, flags);
+    g_autofree char *start = cb_shell_join(env, cb_argv_view(words));
+
+    g_autoptr(GString) line = g_string_new(start);
+    g_autoptr(GString) preamble = g_string_new(NULL);
+    for (char **source = c->sources; *source; source++)
+        cb_alias_paste(c->dir, *source, preamble, line);
+    for (guint i = 0; options && i < options->len; i++) {
+        const CbOption *option = cb_options_at(options, i);
+        if (option->kind == CB_OPTION_FILE)
+            cb_alias_paste(c->dir, option->words[0], preamble, line);
+        else if (trails(option))
+            for (const char *const *word = option->words; *word; word++)
+                cb_shell_append(line, *word);
+    }
+    return g_strconcat(preamble->str, preamble->len ? " " : "", line->str, NULL);
+}
+
+static char *sources_run_command(const CbCase *c, const CbOptions *options)
+{
+    g_autofree const char **env = cb_options_env(options);
+    g_autoptr(CbArgv) words = program_words(c, "./a.out");
+    return cb_shell_join(env, cb_argv_view(words));
+}
+
+const CbKind cb_kind_sources = { sources_build, sources_command, sources_run_command };
