@@ -46,6 +46,10 @@ typedef struct {
     CbStage stage;            /* the first stage whose work it changes */
     CbTrait traits;
     guint cost; /* how invasive it is to ship with: lower is milder */
+
+    /* nvcc hands its arguments to a shell, so `words` has escapes wherever that would act on them.
+     * These are the same without, as a person would write them: for a script. */
+    const char *const *plain_words;
 } CbOption;
 
 /* An ordered list of `const CbOption *`, which owns none of them. Functions that return one return
@@ -64,15 +68,28 @@ static inline const CbOption *cb_options_at(const CbOptions *options, guint i)
  * CB_TRAIT_OUTPUT are refused. Errors are CB_ERROR_INPUT, and name the word but not its place. */
 CbOptions *cb_options_parse(const char *text, const char *dir, GError **error);
 
+/* The two halves of cb_options_parse(). On an error `*culprit`, unless NULL, is the index of the
+ * word where the faulty option starts. */
+char **cb_options_split(const char *text, GError **error);
+CbOptions *cb_options_parse_words(const char *const *words, const char *dir, guint *culprit,
+                                  GError **error);
+
 /* Reads the arguments of a real nvcc command, without nvcc itself. Every bare word is a file,
  * options files are read (under `dir`), and nothing is dropped: pass the result through
- * cb_options_layer() to keep only the winners. */
+ * cb_options_layer() to keep only the winners. -dc is read as -rdc=true -c. */
 CbOptions *cb_options_parse_command(const char *const *words, const char *dir, GError **error);
 
 /* The option whose `text` this is. Never fails: unknown text is a flag that replaces nothing. */
 const CbOption *cb_option_from_text(const char *text);
 
-/* `base`, then `over`, with only the winner of each setting. */
+const CbOption *cb_option_of_env(const char *name, const char *value);
+const CbOption *cb_option_of_compiler(const char *nvcc);
+
+/* For a flag that nvcc refuses, the name of nvcc's that it may be a misspelling of; or NULL. */
+const char *cb_option_suggest(const CbOption *option);
+
+/* `base`, then `over`, with only the winner of each setting. Of other options only link inputs
+ * are kept more than once. */
 CbOptions *cb_options_layer(const CbOptions *base, const CbOptions *over);
 
 CbOptions *cb_options_copy(const CbOptions *options);
@@ -98,7 +115,8 @@ char *cb_options_key(const CbOptions *options);
 /* NULL-terminated lists of interned strings; the caller frees the list alone, with g_free(). */
 const char **cb_options_texts(const CbOptions *options);
 const char **cb_options_words(const CbOptions *options); /* nvcc's arguments */
-const char **cb_options_env(const CbOptions *options);   /* NAME=value */
+const char **cb_options_plain_words(const CbOptions *options);
+const char **cb_options_env(const CbOptions *options); /* NAME=value */
 
 /* The options that `option` stands for, as -use_fast_math stands for -ftz=true; often none. */
 CbOptions *cb_option_parts(const CbOption *option);

@@ -1,0 +1,11 @@
+/* What a misspelt word was meant to be. */
+#ifndef CUDABISECT_NEAREST_H
+#define CUDABISECT_NEAREST_H
+
+#include <glib.h>
+
+/* The one of `known` (NULL-terminated) that the fewest slips of the hand turn into `word`, letter
+ * case aside; or NULL if none is close. */
+const char *cb_nearest(const char *word, const char *const *known);
+
+#endif

@@ -1,0 +1,173 @@
+#include "lists.h"
+
+#include "option.h"
+
+#include <string.h>
+
+static guint length_of(const CbOptions *options)
+{
+    return options ? options->len : 0;
+}
+
+CbQueue cb_option_queue(const CbOption *option)
+{
+    if (option->setting)
+        return CB_QUEUE_NONE;
+    if (option->kind == CB_OPTION_FILE || (option->traits & CB_TRAIT_LINK_INPUT))
+        return CB_QUEUE_LINK;
+    return option->traits & CB_TRAIT_PATH ? CB_QUEUE_HEADERS : CB_QUEUE_TOOLS;
+}
+
+static gboolean replaces(const CbOption *later, const CbOption *earlier, gboolean same_value)
+{
+    if (later == earlier)
+        return cb_option_queue(later) == CB_QUEUE_NONE || cb_option_queue(later) == CB_QUEUE_TOOLS;
+    if (!later->setting || later->setting != earlier->setting)
+        return FALSE;
+    if (same_value && (later->traits & CB_TRAIT_TARGET))
+        return later->name == earlier->name && g_str_equal(later->name, "-arch");
+    return TRUE;
+}
+
+/* A search path counts where it first stands. */
+static gboolean is_needless(const CbOption *option, const CbOptions *before)
+{
+    return cb_option_queue(option) == CB_QUEUE_HEADERS && cb_options_contain(before, option);
+}
+
+static gboolean any_replaces(const CbOptions *options, guint from, const CbOption *earlier,
+                             gboolean same_value)
+{
+    for (guint i = from; i < length_of(options); i++) {
+        if (replaces(cb_options_at(options, i), earlier, same_value))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void add_winners(CbOptions *winners, const CbOptions *value, const CbOptions *over)
+{
+    for (guint i = 0; i < length_of(value); i++) {
+        const CbOption *option = cb_options_at(value, i);
+        if (!any_replaces(value, i + 1, option, TRUE) && !any_replaces(over, 0, option, FALSE) &&
+            !is_needless(option, winners))
+            g_ptr_array_add(winners, (void *)option);
+    }
+}
+
+CbOptions *cb_options_layer(const CbOptions *base, const CbOptions *over)
+{
+    CbOptions *winners = g_ptr_array_sized_new(length_of(base) + length_of(over));
+    add_winners(winners, base, over);
+    add_winners(winners, over, NULL);
+    return winners;
+}
+
+static CbOptions *filter(const CbOptions *options, CbTrait traits, gboolean wanted)
+{
+    CbOptions *kept = g_ptr_array_sized_new(length_of(options));
+    for (guint i = 0; i < length_of(options); i++) {
+        if (((cb_options_at(options, i)->traits & traits) != 0) == wanted)
+            g_ptr_array_add(kept, options->pdata[i]);
+    }
+    return kept;
+}
+
+CbOptions *cb_options_with(const CbOptions *options, CbTrait traits)
+{
+    return filter(options, traits, TRUE);
+}
+
+CbOptions *cb_options_without(const CbOptions *options, CbTrait traits)
+{
+    return filter(options, traits, FALSE);
+}
+
+CbOptions *cb_options_copy(const CbOptions *options)
+{
+    return cb_options_without(options, 0);
+}
+
+gboolean cb_options_contain(const CbOptions *options, const CbOption *option)
+{
+    return options && g_ptr_array_find((GPtrArray *)options, option, NULL);
+}
+
+const char *cb_options_value_of(const CbOptions *options, CbOptionKind kind)
+{
+    for (guint i = length_of(options); i-- > 0;) {
+        if (cb_options_at(options, i)->kind == kind)
+            return cb_options_at(options, i)->value;
+    }
+    return NULL;
+}
+
+CbOptions *cb_options_anchor(const CbOptions *options, const char *dir)
+{
+    CbOptions *anchored = cb_options_copy(options);
+    for (guint i = 0; i < anchored->len; i++)
+        anchored->pdata[i] = (void *)cb_option_anchor(anchored->pdata[i], dir);
+    return anchored;
+}
+
+static int compare_for_key(const void *at_a, const void *at_b)
+{
+    const CbOption *a = *(const CbOption *const *)at_a, *b = *(const CbOption *const *)at_b;
+    CbQueue queue = cb_option_queue(a);
+    if (queue != cb_option_queue(b))
+        return queue < cb_option_queue(b) ? -1 : 1;
+    return queue == CB_QUEUE_NONE ? strcmp(a->text, b->text) : 0;
+}
+
+char *cb_options_key(const CbOptions *options)
+{
+    g_autoptr(CbOptions) sorted = cb_options_copy(options);
+    g_ptr_array_sort(sorted, compare_for_key); /* stable */
+    g_autofree const char **texts = cb_options_texts(sorted);
+    return g_strjoinv("\x1f", (char **)texts);
+}
+
+static const char **finish_list(GPtrArray *list)
+{
+    g_ptr_array_add(list, NULL);
+    return (const char **)g_ptr_array_free(list, FALSE);
+}
+
+const char **cb_options_texts(const CbOptions *options)
+{
+    const char **texts = g_new0(const char *, length_of(options) + 1);
+    for (guint i = 0; i < length_of(options); i++)
+        texts[i] = cb_options_at(options, i)->text;
+    return texts;
+}
+
+static const char **list_words(const CbOptions *options, gboolean plain)
+{
+    GPtrArray *list = g_ptr_array_new();
+    for (guint i = 0; i < length_of(options); i++) {
+        const CbOption *option = cb_options_at(options, i);
+        for (const char *const *word = plain ? option->plain_words : option->words; *word; word++)
+            g_ptr_array_add(list, (void *)*word);
+    }
+    return finish_list(list);
+}
+
+const char **cb_options_words(const CbOptions *options)
+{
+    return list_words(options, FALSE);
+}
+
+const char **cb_options_plain_words(const CbOptions *options)
+{
+    return list_words(options, TRUE);
+}
+
+const char **cb_options_env(const CbOptions *options)
+{
+    GPtrArray *list = g_ptr_array_new();
+    for (guint i = 0; i < length_of(options); i++) {
+        if (cb_options_at(options, i)->kind == CB_OPTION_ENV)
+            g_ptr_array_add(list, (void *)cb_options_at(options, i)->text);
+    }
+    return finish_list(list);
+}

@@ -1,0 +1,48 @@
+#include "cudabisect/nearest.h"
+
+#include <string.h>
+
+enum { MAX_LENGTH = 63 };
+
+static gboolean same_letter(char a, char b)
+{
+    return g_ascii_tolower(a) == g_ascii_tolower(b);
+}
+
+/* The edit distance, where swapping two neighbours is one edit. */
+static gsize count_slips(const char *a, const char *b)
+{
+    gsize n = strlen(a), m = strlen(b);
+    if (n > MAX_LENGTH || m > MAX_LENGTH)
+        return G_MAXSIZE;
+
+    guint8 d[MAX_LENGTH + 1][MAX_LENGTH + 1] = { { 0 } };
+    for (gsize i = 0; i <= n; i++) {
+        for (gsize j = 0; j <= m; j++) {
+            gsize best = i + j;
+            if (i && j) {
+                best = MIN(d[i - 1][j], d[i][j - 1]) + 1u;
+                best = MIN(best, d[i - 1][j - 1] + (same_letter(a[i - 1], b[j - 1]) ? 0u : 1u));
+            }
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+                same_letter(a[i - 2], b[j - 1]))
+                best = MIN(best, d[i - 2][j - 2] + 1u);
+            d[i][j] = (guint8)best;
+        }
+    }
+    return d[n][m];
+}
+
+const char *cb_nearest(const char *word, const char *const *known)
+{
+    const char *nearest = NULL;
+    gsize fewest = strlen(word) / 3 + 2;
+    for (; *known; known++) {
+        gsize slips = count_slips(word, *known);
+        if (slips < fewest && slips < strlen(*known)) {
+            nearest = *known;
+            fewest = slips;
+        }
+    }
+    return nearest;
+}

@@ -1,0 +1,323 @@
+#include "option.h"
+
+#include "cudabisect/folder.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum { MAX_WORDS = 4 };
+
+/* An option, and what it was made from. Its strings are interned. */
+typedef struct {
+    CbOption option;
+    const char *words[MAX_WORDS + 1], *plain_words[MAX_WORDS + 1];
+    const CbFlag *flag, *tool_flag;
+    const char *tool_value;
+} Record;
+
+static const char *intern_take(char *text)
+{
+    const char *interned = g_intern_string(text);
+    g_free(text);
+    return interned;
+}
+
+static guint hash_option(const void *key)
+{
+    return g_direct_hash(((const CbOption *)key)->text);
+}
+
+static gboolean equal_options(const void *key_a, const void *key_b)
+{
+    const CbOption *a = key_a, *b = key_b;
+    return a->kind == b->kind && a->text == b->text;
+}
+
+static const CbOption *intern(const Record *draft)
+{
+    static GMutex mutex;
+    static GHashTable *records;
+
+    g_mutex_lock(&mutex);
+    if (!records)
+        records = g_hash_table_new(hash_option, equal_options);
+    Record *record = g_hash_table_lookup(records, draft);
+    if (!record) {
+        record = g_new(Record, 1);
+        *record = *draft;
+        record->option.words = record->words;
+        record->option.plain_words = record->plain_words;
+        record->option.cost = cb_option_cost(&record->option);
+        g_hash_table_add(records, record);
+    }
+    g_mutex_unlock(&mutex);
+    return &record->option;
+}
+
+/* -DX, -DX=1, -DX(a)=a and -UX all set X, by whatever way they reach the preprocessor. */
+static const char *macro_setting(const char *definition)
+{
+    return intern_take(g_strdup_printf("-D%.*s", (int)strcspn(definition, "=("), definition));
+}
+
+static gboolean is_macro(const CbFlag *flag)
+{
+    return g_str_equal(flag->name, "-D") || g_str_equal(flag->name, "-U");
+}
+
+static const char *setting_of(const CbFlag *flag, const char *value)
+{
+    if (flag->traits & CB_TRAIT_TARGET)
+        return g_intern_static_string("-arch");
+    if (flag->syntax & CB_SYNTAX_ADDS)
+        return NULL;
+    return is_macro(flag) ? macro_setting(value) : g_intern_static_string(flag->name);
+}
+
+/* Fills in one word, or two if the value stands apart. */
+static void spell(const CbFlag *flag, const char *value, const char **words)
+{
+    words[0] = g_intern_static_string(flag->name);
+    if (!value)
+        return;
+    if (flag->syntax & CB_SYNTAX_APART) {
+        words[1] = g_intern_string(value);
+        return;
+    }
+    /* nvcc would take the = of "-D=X" for its own. */
+    gboolean joined = (flag->syntax & CB_SYNTAX_JOINED) && value[0] != '=';
+    words[0] = intern_take(g_strconcat(flag->name, joined ? "" : "=", value, NULL));
+}
+
+static const char *write_list(const CbQuoting *quoting, const char *const *literals, guint n,
+                              gboolean inert)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint i = 0; i < n; i++) {
+        if (i)
+            g_string_append_c(list, ',');
+        cb_quoting_write(quoting, literals[i], inert, list);
+    }
+    return g_intern_string(list->str);
+}
+
+static Record draft_flag(const CbFlag *flag, const char *plain_value, const char *inert_value)
+{
+    Record draft = {
+        .option = { .kind = CB_OPTION_FLAG, .stage = flag->stage, .traits = flag->traits },
+        .flag = flag,
+    };
+    spell(flag, plain_value, draft.plain_words);
+    spell(flag, inert_value, draft.words);
+    draft.option.name = g_intern_static_string(flag->name);
+    draft.option.text = intern_take(g_strjoinv(" ", (char **)draft.plain_words));
+    return draft;
+}
+
+/* nvcc garbles a quote in a search path, so such a path is handed to the tools that search it. */
+static void go_around_nvcc(Record *draft)
+{
+    const char *literals[] = { draft->option.name, draft->option.value };
+    draft->words[0] = g_intern_static_string("-Xcompiler");
+    draft->words[1] = write_list(&cb_quoting_host_tool, literals, 2, TRUE);
+    if (draft->option.traits & CB_TRAIT_LINK_INPUT) {
+        draft->words[2] = g_intern_static_string("-Xnvlink");
+        draft->words[3] = write_list(&cb_quoting_device_tool, literals, 2, TRUE);
+    }
+}
+
+const CbOption *cb_option_of_flag(const CbFlag *flag, const char *value)
+{
+    const CbCarrier *carrier = cb_flag_carrier(flag);
+    const char *plain = value, *inert = value;
+    if (carrier) {
+        plain = write_list(carrier->quoting, &value, 1, FALSE);
+        inert = write_list(carrier->quoting, &value, 1, TRUE);
+    } else if (value && (flag->traits & CB_TRAIT_PATH)) {
+        inert = intern_take(cb_quoting_escape(value, CB_SHELL_SPECIAL_IN_QUOTES));
+    }
+
+    Record draft = draft_flag(flag, plain, inert);
+    draft.option.value = g_intern_string(value);
+    draft.option.setting = setting_of(flag, value);
+    if (carrier && strpbrk(value, carrier->quoting->refused))
+        go_around_nvcc(&draft);
+    return intern(&draft);
+}
+
+static Record draft_tool(const CbFlag *flag, const char *const *literals, guint n)
+{
+    const CbQuoting *quoting = cb_flag_carrier(flag)->quoting;
+    const char *plain = write_list(quoting, literals, n, FALSE);
+    Record draft = draft_flag(flag, plain, write_list(quoting, literals, n, TRUE));
+    draft.option.value = plain;
+    if (!(flag->syntax & CB_SYNTAX_ADDS))
+        draft.option.setting =
+            intern_take(g_strndup(draft.option.text, strcspn(draft.option.text, "=")));
+    return draft;
+}
+
+const CbOption *cb_option_of_tool_words(const CbFlag *flag, const char *const *literals, guint n)
+{
+    Record draft = draft_tool(flag, literals, n);
+    return intern(&draft);
+}
+
+const CbOption *cb_option_of_tool_flag(const CbFlag *flag, const CbFlag *tool_flag,
+                                       const char *value)
+{
+    const char *literals[2] = { NULL };
+    spell(tool_flag, value, literals);
+    Record draft = draft_tool(flag, literals, literals[1] ? 2 : 1);
+    draft.tool_flag = tool_flag;
+    draft.tool_value = g_intern_string(value);
+    draft.option.stage = tool_flag->stage;
+    draft.option.traits = tool_flag->traits;
+
+    if (tool_flag->syntax & CB_SYNTAX_ADDS)
+        draft.option.setting = NULL;
+    else if (is_macro(tool_flag) || (tool_flag->traits & CB_TRAIT_HOST_LEVEL))
+        draft.option.setting = setting_of(tool_flag, value ? value : "");
+    else if (!(tool_flag->syntax & CB_SYNTAX_APART))
+        draft.option.setting = intern_take(g_strconcat(flag->name, " ", tool_flag->name, NULL));
+    return intern(&draft);
+}
+
+/* If nvcc takes it at all, it is for the host compiler, and is pasted as it stands. */
+const CbOption *cb_option_of_unknown(const char *word)
+{
+    gsize length = strcspn(word, "=");
+    Record draft = {
+        .option = {
+            .kind = CB_OPTION_FLAG,
+            .text = g_intern_string(word),
+            .name = intern_take(g_strndup(word, length)),
+            .value = word[length] ? g_intern_string(word + length + 1) : NULL,
+            .stage = CB_STAGE_HOST,
+        },
+        .words = { intern_take(cb_quoting_escape(word, CB_SHELL_SPECIAL)) },
+        .plain_words = { g_intern_string(word) },
+    };
+    if (g_str_has_prefix(word, "-Wl,")) {
+        draft.option.stage = CB_STAGE_LINK;
+        draft.option.traits = CB_TRAIT_LINK_INPUT;
+    }
+    return intern(&draft);
+}
+
+static gboolean matches_any(const char *text, const char *const *patterns)
+{
+    while (*patterns && fnmatch(*patterns, text, 0) != 0)
+        patterns++;
+    return *patterns != NULL;
+}
+
+const CbOption *cb_option_of_file(const char *path)
+{
+    static const char *const linked[] = { "*.o", "*.obj", "*.a", "*.lib", "*.so", "*.so.*", NULL };
+    gboolean is_linked = matches_any(path, linked);
+
+    /* Its text must not read as an environment option. */
+    const char *prefix = path[strcspn(path, "/=")] == '=' ? "./" : "";
+    const char *text = intern_take(g_strconcat(prefix, path, NULL));
+    Record draft = {
+        .option = {
+            .kind = CB_OPTION_FILE,
+            .text = text,
+            .name = g_intern_static_string(""),
+            .value = text,
+            .stage = is_linked ? CB_STAGE_LINK : CB_STAGE_PREPROCESSOR,
+            .traits = CB_TRAIT_PATH | CB_TRAIT_PREREQUISITE | (is_linked ? CB_TRAIT_LINK_INPUT : 0),
+        },
+        .words = { intern_take(cb_quoting_escape(text, CB_SHELL_SPECIAL_IN_QUOTES)) },
+        .plain_words = { text },
+    };
+    return intern(&draft);
+}
+
+static const CbOption *of_assignment(CbOptionKind kind, const char *name, const char *value,
+                                     CbStage stage)
+{
+    Record draft = {
+        .option = {
+            .kind = kind,
+            .text = intern_take(g_strconcat(name, "=", value, NULL)),
+            .name = g_intern_string(name),
+            .value = g_intern_string(value),
+            .setting = g_intern_string(name),
+            .stage = stage,
+            .traits = kind == CB_OPTION_COMPILER ? CB_TRAIT_PATH : 0,
+        },
+    };
+    return intern(&draft);
+}
+
+const CbOption *cb_option_of_env(const char *name, const char *value)
+{
+    static const char *const for_nvcc[] = { "NVCC_*", "PTXAS_FLAGS", "INCLUDES", "CPATH", NULL };
+    static const char *const for_jit[] = { "CUDA_*JIT*", "CUDA_CACHE_*", NULL };
+    CbStage stage = CB_STAGE_RUNTIME;
+    if (matches_any(name, for_nvcc))
+        stage = CB_STAGE_PREPROCESSOR;
+    else if (matches_any(name, for_jit))
+        stage = CB_STAGE_JIT;
+    return of_assignment(CB_OPTION_ENV, name, value, stage);
+}
+
+const CbOption *cb_option_of_compiler(const char *nvcc)
+{
+    return of_assignment(CB_OPTION_COMPILER, "nvcc", nvcc, CB_STAGE_PREPROCESSOR);
+}
+
+const CbOption *cb_option_of_build_type(const char *type)
+{
+    return of_assignment(CB_OPTION_BUILD_TYPE, "CMAKE_BUILD_TYPE", type, CB_STAGE_HOST);
+}
+
+/* Some names are looked for elsewhere: a program on PATH, a header in the search path. */
+static const char *anchor_path(const char *flag_name, const char *path, const char *dir)
+{
+    static const char *const programs[] = { "nvcc", "-ccbin", "-arbin", NULL };
+    const char *anchored = intern_take(cb_folder_resolve(dir, path));
+    if (g_strv_contains(programs, flag_name))
+        return strchr(path, '/') ? anchored : path;
+    if (g_str_equal(flag_name, "-include"))
+        return g_file_test(anchored, G_FILE_TEST_EXISTS) ? anchored : path;
+    return anchored;
+}
+
+/* Of the words for a tool that is not looked into, those that name files are taken for paths. */
+static const CbOption *anchor_tool_words(const Record *record, const char *dir)
+{
+    g_autoptr(GPtrArray) literals = g_ptr_array_new_with_free_func(g_free);
+    cb_quoting_read(cb_flag_carrier(record->flag)->quoting, record->option.value, literals);
+    for (guint i = 0; i < literals->len; i++) {
+        char *path = cb_folder_resolve(dir, literals->pdata[i]);
+        if (g_file_test(path, G_FILE_TEST_EXISTS)) {
+            g_free(literals->pdata[i]);
+            literals->pdata[i] = g_steal_pointer(&path);
+        }
+        g_free(path);
+    }
+    return cb_option_of_tool_words(record->flag, (const char *const *)literals->pdata,
+                                   literals->len);
+}
+
+const CbOption *cb_option_anchor(const CbOption *option, const char *dir)
+{
+    const Record *record = (const Record *)option;
+    if (record->flag && g_str_equal(record->flag->name, "-Xlinker"))
+        return anchor_tool_words(record, dir);
+
+    const char *path = record->tool_flag ? record->tool_value : option->value;
+    if (!(option->traits & CB_TRAIT_PATH) || !path)
+        return option;
+    if (record->tool_flag)
+        return cb_option_of_tool_flag(record->flag, record->tool_flag,
+                                      anchor_path(record->tool_flag->name, path, dir));
+
+    path = anchor_path(option->name, path, dir);
+    if (record->flag)
+        return cb_option_of_flag(record->flag, path);
+    return option->kind == CB_OPTION_FILE ? cb_option_of_file(path) : cb_option_of_compiler(path);
+}

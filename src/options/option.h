@@ -1,0 +1,27 @@
+/* Making options, each in its one spelling. All that these return is interned. */
+#ifndef CUDABISECT_OPTIONS_OPTION_H
+#define CUDABISECT_OPTIONS_OPTION_H
+
+#include "flags.h"
+
+/* `value` is a literal (see quoting.h), or NULL for a flag that takes none. */
+const CbOption *cb_option_of_flag(const CbFlag *flag, const char *value);
+
+/* `flag` is an -Xtool. This one passes on `tool_flag` with `value`, which may be NULL... */
+const CbOption *cb_option_of_tool_flag(const CbFlag *flag, const CbFlag *tool_flag,
+                                       const char *value);
+
+/* ... and this one, `n` literals that are not looked into. */
+const CbOption *cb_option_of_tool_words(const CbFlag *flag, const char *const *literals, guint n);
+
+const CbOption *cb_option_of_unknown(const char *word);
+const CbOption *cb_option_of_file(const char *path);
+const CbOption *cb_option_of_build_type(const char *type);
+
+/* `option` with its relative paths under `dir`. */
+const CbOption *cb_option_anchor(const CbOption *option, const char *dir);
+
+/* The `cost` of an option whose other fields are set. */
+guint cb_option_cost(const CbOption *option);
+
+#endif

@@ -1,0 +1,98 @@
+/* Which GPUs a program has code for. */
+#include "option.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const CbOption *resolve_native(const CbOption *option, guint sm)
+{
+    g_auto(GStrv) around = g_strsplit(option->text, "_native", -1);
+    g_autofree char *number = g_strdup_printf("_%u", sm);
+    g_autofree char *text = g_strjoinv(number, around);
+    return cb_option_from_text(text);
+}
+
+CbOptions *cb_options_resolve_native(const CbOptions *options, guint sm)
+{
+    CbOptions *resolved = cb_options_copy(options);
+    for (guint i = 0; i < resolved->len; i++) {
+        const CbOption *option = cb_options_at(resolved, i);
+        if ((option->traits & CB_TRAIT_TARGET) && strstr(option->text, "_native"))
+            resolved->pdata[i] = (void *)resolve_native(option, sm);
+    }
+    return resolved;
+}
+
+/* What nvcc embeds for `arch` when no -code says otherwise. */
+static void add_implied_codes(GString *codes, const char *arch)
+{
+    g_string_append_printf(codes, "%s,", arch);
+    if (g_str_has_prefix(arch, "sm_"))
+        g_string_append_printf(codes, "compute_%lu,", strtoul(arch + strlen("sm_"), NULL, 10));
+}
+
+/* The names of all that is embedded, such as "sm_90" and "compute_90", among empty strings. */
+static char **list_codes(const CbOptions *options, guint default_sm)
+{
+    g_autoptr(CbOptions) targets = cb_options_with(options, CB_TRAIT_TARGET);
+    g_autoptr(GString) codes = g_string_new(NULL);
+    g_autofree char *default_arch = g_strdup_printf("sm_%u", default_sm);
+    const char *arch = targets->len ? NULL : default_arch;
+    gboolean has_code = FALSE;
+    for (guint i = 0; i < targets->len; i++) {
+        const CbOption *target = cb_options_at(targets, i);
+        const char *list = strstr(target->value, ",code=");
+        has_code = has_code || g_str_equal(target->name, "-code");
+        if (g_str_equal(target->name, "-arch"))
+            arch = target->value;
+        else
+            g_string_append_printf(codes, "%s,", list ? list + strlen(",code=") : target->value);
+    }
+    if (arch && !has_code)
+        add_implied_codes(codes, arch);
+    return g_strsplit_set(codes->str, ",[]\"", -1);
+}
+
+static gboolean is_ptx(const char *code)
+{
+    return g_str_has_prefix(code, "compute_");
+}
+
+gboolean cb_options_make_machine_code(const CbOptions *options)
+{
+    g_auto(GStrv) codes = list_codes(options, 0);
+    for (char **code = codes; *code; code++) {
+        if (**code && !is_ptx(*code))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Machine code runs on later GPUs of its generation, and PTX on all later ones. The suffix "f"
+ * holds PTX to its generation too, and "a" holds either to the one GPU. */
+static gboolean runs_on(const char *code, guint sm)
+{
+    const char *underscore = strchr(code, '_');
+    if (!underscore || g_str_equal(underscore, "_native"))
+        return *code != '\0'; /* native, all, all-major */
+
+    char *suffix;
+    gulong number = strtoul(underscore + 1, &suffix, 10);
+    if (*suffix == 'a')
+        return number == sm;
+    return number <= sm && (number / 10 == sm / 10 || (is_ptx(code) && *suffix != 'f'));
+}
+
+gboolean cb_options_need_jit(const CbOptions *options, guint sm, guint default_sm)
+{
+    gboolean has_ptx = FALSE, has_machine_code = FALSE;
+    g_auto(GStrv) codes = list_codes(options, default_sm);
+    for (char **code = codes; *code; code++) {
+        if (!runs_on(*code, sm))
+            continue;
+        has_ptx = has_ptx || is_ptx(*code) || g_str_has_prefix(*code, "all");
+        has_machine_code = has_machine_code || !is_ptx(*code);
+    }
+    return has_ptx && (!has_machine_code ||
+                       cb_options_contain(options, cb_option_of_env("CUDA_FORCE_PTX_JIT", "1")));
+}
