@@ -190,7 +190,7 @@ lint-manual: | $(SETUP)
 
 # The object is the stamp: a file is checked again only when it or a header has changed.
 out/lint/%.o: %.c .clang-tidy | $(SETUP)
-	$(call step,TIDY,$<) $(COMPILE) -Werror
+	$(call step,TIDY,$<) $(COMPILE) -g0 -Werror
 	$(Q)$(CLANG_TIDY) --quiet $< -- $(PROJECT_FLAGS) -fno-caret-diagnostics
 
 format: | $(SETUP) ## lay out all C and CUDA as `lint` wants it
