@@ -17,4 +17,8 @@ gboolean cb_folder_remove(const char *path);
  * ".." are left as they are. The caller frees it. */
 char *cb_folder_resolve(const char *dir, const char *path);
 
+/* The way from the folder `from` to `path`, both absolute and free of links. The caller frees it.
+ */
+char *cb_folder_relate(const char *from, const char *path);
+
 #endif

@@ -30,6 +30,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbGpus, cb_gpus_free)
 /* Fails with CB_ERROR_SYSTEM unless `gpu` can give a context and hold a value in its memory. */
 gboolean cb_gpu_check(const CbGpu *gpu, GError **error);
 
+/* Checks each GPU, and drops with a notice those that fail. FALSE only if interrupted. */
+gboolean cb_gpus_keep_working(CbGpus *gpus, GError **error);
+
 /* Holds the driver open until the tool ends, which makes programs start sooner. It takes no
  * context, so a GPU in exclusive mode stays free. */
 void cb_gpus_hold(const CbGpus *gpus);

@@ -108,6 +108,7 @@ static gboolean settle(CbArgs *args, const Typed *typed, GError **error)
         args->nvcc = cb_folder_resolve(NULL, relative);
     }
     args->jobs = count_usable_cores();
+    args->jobs_given = typed->jobs != NULL;
     args->timeout_s = args->build_timeout_s = -1;
     return cb_args_read_count("-j", typed->jobs, MAX_JOBS, &args->jobs, error) &&
            cb_args_read_count("--repeat", typed->repeat, MAX_REPEAT, &args->repeat, error) &&

@@ -50,6 +50,7 @@ typedef struct {
     char *nvcc;      /* or NULL */
     char *gpus;      /* or NULL */
     guint jobs;
+    gboolean jobs_given;
     double timeout_s, build_timeout_s; /* negative if not given */
     guint repeat;                      /* 0 if not given */
 } CbArgs;

@@ -2,6 +2,7 @@
 #include "cli.h"
 #include "cudabisect/error.h"
 #include "cudabisect/gpu.h"
+#include "cudabisect/shim.h"
 #include "cudabisect/shutdown.h"
 
 #include <errno.h>
@@ -21,8 +22,8 @@
 #pragma weak cb_cli_plan
 #pragma weak cb_cli_report
 #pragma weak cb_cli_run
-__attribute__((weak)) gboolean cb_shim_invoked(int argc, char **argv);
-__attribute__((weak)) int cb_shim_main(int argc, char **argv);
+#pragma weak cb_shim_invoked
+#pragma weak cb_shim_main
 
 static const struct {
     const char *name;

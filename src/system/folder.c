@@ -47,3 +47,18 @@ char *cb_folder_resolve(const char *dir, const char *path)
     g_autofree char *current = dir ? NULL : g_get_current_dir();
     return g_build_filename(dir ? dir : current, g_str_equal(path, ".") ? NULL : path, NULL);
 }
+
+char *cb_folder_relate(const char *from, const char *path)
+{
+    g_auto(GStrv) from_parts = g_strsplit(from + 1, "/", -1);
+    g_auto(GStrv) path_parts = g_strsplit(path + 1, "/", -1);
+    guint shared = 0;
+    while (from_parts[shared] && g_strcmp0(from_parts[shared], path_parts[shared]) == 0)
+        shared++;
+
+    g_autoptr(GString) up = g_string_new(NULL);
+    for (guint i = shared; from_parts[i]; i++)
+        g_string_append(up, "../");
+    g_autofree char *down = g_strjoinv("/", path_parts + shared);
+    return g_strconcat(up->str, up->len || *down ? down : ".", NULL);
+}

@@ -2,6 +2,7 @@
 
 #include "cudabisect/error.h"
 #include "cudabisect/process.h"
+#include "cudabisect/shutdown.h"
 
 #define VISIBLE "CUDA_VISIBLE_DEVICES"
 
@@ -117,6 +118,23 @@ gboolean cb_gpu_check(const CbGpu *gpu, GError **error)
     return result && (cb_process_succeeded(result) ||
                       cb_fail(error, CB_ERROR_SYSTEM, "GPU %s (%s) does not work: %s", gpu->id,
                               gpu->name, complaint(result)));
+}
+
+gboolean cb_gpus_keep_working(CbGpus *gpus, GError **error)
+{
+    for (guint i = gpus->devices->len; i-- > 0;) {
+        g_autoptr(GError) fault = NULL;
+        if (cb_gpu_check(gpus->devices->pdata[i], &fault))
+            continue;
+        if (!cb_shutdown_check(error))
+            return FALSE;
+        g_ptr_array_remove_index(gpus->devices, i);
+        if (gpus->devices->len)
+            g_message("%s; going on without it", fault->message);
+        else
+            gpus->absence = g_strdup(fault->message);
+    }
+    return TRUE;
 }
 
 static gpointer hold(gpointer ids)

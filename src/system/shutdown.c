@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -40,11 +42,21 @@ static void catch_signals(void)
         sigaction(SIGHUP, &action, NULL);
 }
 
+/* nvcc and make hand the paths of scratch files to a shell, so those must be plain. */
+static char *choose_temporary_dir(void)
+{
+    g_autofree char *dir = realpath(g_get_tmp_dir(), NULL);
+    if (dir && !dir[strspn(dir, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./+-")])
+        return g_steal_pointer(&dir);
+    g_info("working in /tmp, since nvcc could not in %s", g_get_tmp_dir());
+    return g_strdup("/tmp");
+}
+
 gboolean cb_shutdown_prepare(GError **error)
 {
     if (scratch)
         return TRUE;
-    g_autofree char *parent = cb_folder_resolve(NULL, g_get_tmp_dir());
+    g_autofree char *parent = choose_temporary_dir();
     scratch = cb_folder_make_unique(parent, "cudabisect", error);
     if (!scratch || !cb_warden_start(scratch, error))
         return FALSE;
