@@ -7,7 +7,11 @@
 
 #include "cudabisect/build.h"
 #include "cudabisect/gpu.h"
+#include "cudabisect/inputs.h"
 #include "cudabisect/journal.h"
+
+#define CB_SIGNATURE_TIMEOUT "timeout"
+#define CB_SIGNATURE_OUTPUT "output differs"
 
 typedef struct CbLab CbLab;
 typedef struct CbSubject CbSubject;
@@ -53,6 +57,7 @@ typedef struct {
     gboolean build_only;      /* see whether it builds; a set that does stays pending */
     gboolean afresh;          /* make at least one more run, of a build made without the cache */
     gboolean patient;         /* make one more run, alone, with three times the time limit */
+    gboolean users_own;       /* the user called it bad, so even "no kernel image" is a failure */
 
     /* The answer: it lasts as long as the subject, and later trials of the same set update it. */
     const CbOutcome *outcome;
@@ -64,12 +69,21 @@ void cb_lab_free(CbLab *lab);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbLab, cb_lab_free)
 
 CbBuilder *cb_lab_builder(CbLab *lab);
+const CbLabSettings *cb_lab_settings(const CbLab *lab);
 guint cb_lab_jobs(const CbLab *lab);
 CbLabCounts cb_lab_counts(CbLab *lab);
 
-/* Borrows `c`, which the journal must have. It runs on the GPUs of the same model as `gpu`, which
- * is NULL if there is none. */
-CbSubject *cb_subject_new(CbLab *lab, const CbCase *c, const CbGpu *gpu);
+/* Counts trials as asked ahead of time; take them off again just before asking. */
+void cb_lab_forecast(CbLab *lab, int trials);
+
+/* Calls off all work because of `error`, unless an earlier error has. The second fails with the
+ * first such error, if there is one. */
+void cb_lab_abandon(CbLab *lab, const GError *error);
+gboolean cb_lab_check(CbLab *lab, GError **error);
+
+/* Borrows `c`, which the journal must have, and its `inputs`. It runs on the GPUs of the same model
+ * as `gpu`, which is NULL if there is none. */
+CbSubject *cb_subject_new(CbLab *lab, const CbCase *c, CbInputs *inputs, const CbGpu *gpu);
 void cb_subject_free(CbSubject *subject);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbSubject, cb_subject_free)
 
@@ -81,6 +95,20 @@ const CbGpu *cb_subject_gpu(const CbSubject *subject);
  * then, but for those of mixes and variants, which are not the case's own. FALSE means that nothing
  * more can be trusted: a dead GPU, a full disk, an interrupt. */
 gboolean cb_subject_try(CbSubject *subject, CbTrial *trials, guint n_trials, GError **error);
+
+/* Takes over the outcomes of an earlier part of this run. Call it before anything is tried. */
+void cb_subject_recall(CbSubject *subject, const CbRunCase *earlier);
+
+/* Where the case compares output, runs `options` a few times and makes its output the one that all
+ * others are held against. Until then, and if it fails, nothing is compared. */
+gboolean cb_subject_set_reference(CbSubject *subject, const CbOptions *options, GError **error);
+
+/* How the reference has differed from itself, or NULL. Output that differs is then not judged. */
+const char *cb_subject_instability(const CbSubject *subject);
+
+/* Whether a build from the cache has behaved otherwise than plain nvcc's. From then on every build
+ * is plain, and a set that was judged from the cache is tried anew when it is next asked for. */
+gboolean cb_subject_distrusts_cache(const CbSubject *subject);
 
 /* The options of the case's own outcome `id`, as a new list; and that outcome. */
 CbOptions *cb_subject_options(const CbSubject *subject, guint id);

@@ -1,0 +1,12 @@
+/* Holds one program's output against another's, with a tolerance for numbers. */
+#ifndef CUDABISECT_TRIAL_COMPARE_H
+#define CUDABISECT_TRIAL_COMPARE_H
+
+#include "cudabisect/case.h"
+
+/* Describes the first difference in one line of UTF-8, which the caller frees; NULL if there is
+ * none. A number may be off by `abs` plus `rel` times the wanted one. NaN equals only NaN. The
+ * amount of white space between words does not count, since it varies with a number's width. */
+char *cb_compare_outputs(const CbCompare *compare, const GString *wanted, const GString *got);
+
+#endif

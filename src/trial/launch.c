@@ -1,0 +1,139 @@
+/* One run of a program: waits for its turn, starts it, and has it judged. */
+#include "compare.h"
+#include "cudabisect/error.h"
+#include "trial.h"
+
+enum {
+    RUN_PRIORITY = 1000000, /* above every build, so that results come early */
+    PATIENCE = 3,
+    LOGGED_BYTES = 64 << 10,
+    COMPARED_BYTES = 256 << 20,
+};
+
+/* What a run holds, in the order in which all take them. */
+typedef struct {
+    gboolean turn;
+    const CbGpu *gpu;
+    guint cores;
+} Claim;
+
+static Claim claim(CbSubject *subject, gboolean alone)
+{
+    const CbCase *c = subject->c;
+    CbLab *lab = subject->lab;
+    Claim held = { .turn = !c->parallel };
+    if (held.turn)
+        cb_slots_take(subject->turn, 1, 0);
+    if (c->gpu)
+        held.gpu = cb_devices_take(lab->devices, subject->gpu);
+    if (alone)
+        held.cores = cb_slots_size(lab->cores);
+    else if (!c->gpu || c->kind == CB_CASE_SCRIPT)
+        held.cores = 1;
+    if (held.cores)
+        cb_slots_take(lab->cores, held.cores, RUN_PRIORITY);
+    return held;
+}
+
+static void release(CbSubject *subject, const Claim *held)
+{
+    cb_slots_give(subject->lab->cores, held->cores);
+    if (held->gpu)
+        cb_devices_give(subject->lab->devices, held->gpu);
+    if (held->turn)
+        cb_slots_give(subject->turn, 1);
+}
+
+static GPtrArray *concatenate(const char *const *lists[], guint n_lists)
+{
+    GPtrArray *all = g_ptr_array_new();
+    for (guint i = 0; i < n_lists; i++)
+        for (const char *const *item = lists[i]; item && *item; item++)
+            g_ptr_array_add(all, (gpointer)*item);
+    g_ptr_array_add(all, NULL);
+    return all;
+}
+
+static CbProcessResult *execute(const CbJob *job, const CbBuild *build, const CbGpu *gpu,
+                                gboolean patient, CbJudgement *judgement, GError **error)
+{
+    const CbCase *c = job->subject->c;
+    const CbVariant *variant = job->trial.variant ? job->trial.variant : &(CbVariant){ 0 };
+
+    /* The case's own environment comes later, so that it can ask for several GPUs. */
+    g_autofree char *device = gpu ? g_strconcat("CUDA_VISIBLE_DEVICES=", gpu->id, NULL) : NULL;
+    const char *const *envs[] = { (const char *[]){ device, NULL }, (const char *const *)build->env,
+                                  variant->env };
+    const char *const *words[] = { variant->wrapper, (const char *const *)build->argv };
+    g_autoptr(GPtrArray) env = concatenate(envs, G_N_ELEMENTS(envs));
+    g_autoptr(GPtrArray) argv = concatenate(words, G_N_ELEMENTS(words));
+
+    g_autoptr(CbJudge) judge = cb_judge_new(c);
+    CbCommand command = {
+        .argv = (const char *const *)argv->pdata,
+        .dir = build->dir,
+        .env = (const char *const *)env->pdata,
+        .timeout_s = c->timeout_s * (patient ? PATIENCE : 1) *
+                     (variant->timeout_factor > 0 ? variant->timeout_factor : 1),
+        .keep_bytes = c->compare.enabled ? COMPARED_BYTES : LOGGED_BYTES,
+        .watch = cb_judge_watch,
+        .watch_data = judge,
+    };
+    CbProcessResult *result = cb_process_run(&command, error);
+    if (result)
+        *judgement = cb_judge_decide(judge, result);
+    return result;
+}
+
+/* Judges a run that has passed so far. The reference is run before all else, and alone. */
+static CbJudgement compare(const CbJob *job, const CbProcessResult *result)
+{
+    CbSubject *subject = job->subject;
+    gboolean is_reference = job->entry == subject->reference;
+    if (result->truncated)
+        return (CbJudgement){ .reason =
+                                  g_intern_static_string("its output is too long to compare") };
+    if (is_reference && !subject->reference_output)
+        subject->reference_output = g_string_new_len(result->out->str, (gssize)result->out->len);
+    if (!subject->reference_output)
+        return (CbJudgement){ 0 };
+
+    g_autofree char *difference =
+        cb_compare_outputs(&subject->c->compare, subject->reference_output, result->out);
+    if (!difference)
+        return (CbJudgement){ 0 };
+    if (is_reference)
+        g_atomic_pointer_set(&subject->instability, g_intern_string(difference));
+    else if (g_atomic_pointer_get(&subject->instability))
+        return (CbJudgement){ .reason = g_intern_static_string(
+                                  "the baseline's output differs from itself") };
+    return (CbJudgement){
+        .signature = g_intern_static_string(CB_SIGNATURE_OUTPUT),
+        .detail = g_intern_string(difference),
+    };
+}
+
+CbProcessResult *cb_launch(const CbJob *job, const CbBuild *build, gboolean patient,
+                           CbJudgement *judgement, GError **error)
+{
+    CbSubject *subject = job->subject;
+    CbLab *lab = subject->lab;
+    Claim held = claim(subject, patient);
+    g_autoptr(CbProcessResult) result = execute(job, build, held.gpu, patient, judgement, error);
+
+    g_autoptr(GError) fault = NULL;
+    if (result && held.gpu && (judgement->signature || judgement->reason) &&
+        !cb_devices_check(lab->devices, held.gpu, judgement->gpu_suspect, &fault)) {
+        g_autofree char *flags = g_strjoinv(" ", (char **)job->entry->outcome->flags);
+        g_prefix_error(&fault, "after running %s with '%s': ", subject->c->name, flags);
+        cb_lab_abandon(lab, fault); /* before the next in line can have the GPU */
+    }
+    release(subject, &held);
+    if (!result || !cb_lab_check(lab, error))
+        return NULL;
+
+    g_atomic_int_inc(&lab->runs);
+    if (subject->c->compare.enabled && !judgement->signature && !judgement->reason)
+        *judgement = compare(job, result);
+    return g_steal_pointer(&result);
+}

@@ -1,0 +1,67 @@
+/* The inside of the lab, for the files of this folder. */
+#ifndef CUDABISECT_TRIAL_TRIAL_H
+#define CUDABISECT_TRIAL_TRIAL_H
+
+#include "cudabisect/lab.h"
+#include "devices.h"
+#include "judge.h"
+#include "shelf.h"
+
+struct CbLab {
+    CbLabSettings settings;
+    CbSlots *cores;
+    CbBuilder *builder;
+    CbDevices *devices;
+    CbShelf *shelf;
+    GThreadPool *workers;                   /* of CbJob */
+    gint asked, done, failed, builds, runs; /* atomic */
+    GError *failure;                        /* atomic; set once */
+};
+
+/* One set of options of one subject, with the mix or variant if there is one. */
+typedef struct {
+    CbOutcome *outcome;
+    struct CbJob *job; /* while it is in a batch */
+    guint own : 1;     /* neither mix nor variant, so it is in the journal */
+    guint staged : 1;  /* its runs so far were of a build from the cache */
+    guint rebuilt : 1; /* it has been built afresh; later builds are plain too */
+    guint broken : 1;  /* its last build failed */
+} CbEntry;
+
+struct CbSubject {
+    CbLab *lab;
+    const CbCase *c;
+    CbInputs *inputs;
+    const CbGpu *gpu;
+    GHashTable *entries; /* key to CbEntry */
+    GPtrArray *own;      /* CbEntry, by the id of its outcome */
+    CbSlots *turn;       /* one slot, for runs that must not overlap */
+
+    GMutex lock; /* for the rest, which workers share */
+    GCond shared_run_done;
+    GHashTable *shared_runs; /* program and environment to its first run; see attempt.c */
+    const CbEntry *reference;
+    GString *reference_output;
+    const char *instability;
+    gint no_image_fails, distrusts_cache; /* atomic */
+};
+
+/* The work that a batch asks for on one entry. */
+typedef struct CbJob {
+    CbSubject *subject;
+    CbEntry *entry;
+    CbTrial trial;
+    GAsyncQueue *finished; /* the job is pushed here when it is done */
+} CbJob;
+
+/* Whether `trial` asks for more than is known of `entry`. */
+gboolean cb_attempt_needed(const CbSubject *subject, const CbEntry *entry, const CbTrial *trial);
+
+/* Builds and runs until the job is satisfied, and keeps the journal up to date. */
+gboolean cb_attempt_make(CbJob *job, GError **error);
+
+/* Runs a finished build once, when its turn comes, and judges it. */
+CbProcessResult *cb_launch(const CbJob *job, const CbBuild *build, gboolean patient,
+                           CbJudgement *judgement, GError **error);
+
+#endif
