@@ -10,26 +10,26 @@
 #define CB_WORK "/proc/self/fd/9/"
 
 typedef enum {
-    CB_STAGE_PREPROCESS, /* the host compiler with -E */
-    CB_STAGE_CUDAFE,
-    CB_STAGE_CICC,
-    CB_STAGE_PTXAS,
-    CB_STAGE_FATBINARY,
-    CB_STAGE_COMPILE, /* the host compiler with -c */
-    CB_STAGE_NVLINK,
-    CB_STAGE_LINK,
-} CbStageKind;
+    CB_NVCC_PREPROCESS, /* the host compiler with -E */
+    CB_NVCC_CUDAFE,
+    CB_NVCC_CICC,
+    CB_NVCC_PTXAS,
+    CB_NVCC_FATBINARY,
+    CB_NVCC_COMPILE, /* the host compiler with -c */
+    CB_NVCC_NVLINK,
+    CB_NVCC_LINK,
+} CbNvccStageKind;
 
 typedef struct {
-    CbStageKind kind;
+    CbNvccStageKind kind;
     char **argv;        /* argv[0] may be a name on the dry run's PATH */
     GPtrArray *inputs;  /* names of the work files that it reads, by #include too: "x.ptx" */
     GPtrArray *outputs; /* names of those that it may write */
     char *product;      /* the path after -o, if that is no work file; or NULL */
-} CbStage;
+} CbNvccStage;
 
 typedef struct {
-    GPtrArray *stages; /* CbStage, in nvcc's order */
+    GPtrArray *stages; /* CbNvccStage, in nvcc's order */
     char **env;        /* NAME=value: what nvcc adds to the environment of its stages */
     char *warnings;    /* what nvcc itself had to say; often empty */
     char *depfile;     /* what nvcc would write for -MD, a step that no stage takes; or NULL */

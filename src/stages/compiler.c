@@ -1,20 +1,42 @@
 #include "cudabisect/compiler.h"
 
+#include "bytes.h"
+#include "cudabisect/error.h"
+#include "cudabisect/folder.h"
+#include "cudabisect/shell.h"
+#include "cudabisect/shutdown.h"
+#include "cudabisect/words.h"
+#include "depfile.h"
+#include "schedule.h"
+#include "vet.h"
+
+#include <signal.h>
+
+/* Either has a whole build ahead of it, so it goes before any step. */
+enum { PLAIN_PRIORITY = 1000, DRYRUN_PRIORITY = 1001 };
+
 struct CbCompiler {
     CbSlots *slots;
+    CbShelf *shelf;       /* NULL if every call is plain */
+    CbSchedule *schedule; /* likewise */
 };
 
 CbCompiler *cb_compiler_new(CbSlots *slots, const char *cache_dir, GError **error)
 {
-    (void)cache_dir;
-    (void)error;
-    CbCompiler *compiler = g_new0(CbCompiler, 1);
-    compiler->slots = slots;
+    CbShelf *shelf = cache_dir ? cb_shelf_open(cache_dir, error) : NULL;
+    if (cache_dir && !shelf)
+        return NULL;
+    CbCompiler *compiler = g_new(CbCompiler, 1);
+    *compiler = (CbCompiler){ slots, shelf, shelf ? cb_schedule_new(slots, shelf) : NULL };
     return compiler;
 }
 
 void cb_compiler_free(CbCompiler *compiler)
 {
+    if (!compiler)
+        return;
+    g_clear_pointer(&compiler->schedule, cb_schedule_free);
+    g_clear_pointer(&compiler->shelf, cb_shelf_free);
     g_free(compiler);
 }
 
@@ -23,38 +45,161 @@ CbSlots *cb_compiler_slots(CbCompiler *compiler)
     return compiler->slots;
 }
 
-static void add_words(GPtrArray *list, const char *const *words)
+static CbProcessResult *run_plain(CbCompiler *compiler, const CbNvccCall *call, GError **error)
 {
-    for (; words && *words; words++)
-        g_ptr_array_add(list, (char *)*words);
+    /* An nvcc that is killed leaves its temporary files behind. */
+    g_autofree char *tmpdir = g_strconcat("TMPDIR=", call->scratch, NULL);
+    g_auto(GStrv) argv = cb_words_concat(CB_WORDS(call->nvcc), call->args);
+    g_auto(GStrv) env = cb_words_concat(call->env, CB_WORDS(tmpdir));
+    CbCommand command = {
+        .argv = (const char *const *)argv,
+        .dir = call->dir,
+        .env = (const char *const *)env,
+        .timeout_s = call->timeout_s,
+    };
+    guint count = call->alone ? cb_slots_size(compiler->slots) : 1;
+    cb_slots_take(compiler->slots, count, PLAIN_PRIORITY);
+    CbProcessResult *result = cb_process_run(&command, error);
+    cb_slots_give(compiler->slots, count);
+    return result;
+}
+
+static void append_output(CbProcessResult *to, const CbProcessResult *from)
+{
+    g_string_append_len(to->out, from->out->str, (gssize)from->out->len);
+    g_string_append_len(to->err, from->err->str, (gssize)from->err->len);
+}
+
+/* What nvcc would have printed, and the time that it would have taken but for the disk cache. */
+static CbProcessResult *sum_up(const CbGraph *graph)
+{
+    CbProcessResult *result = cb_process_result_new();
+    g_string_append(result->err, graph->dryrun->warnings);
+    for (guint i = 0; i < graph->steps->len; i++) {
+        const CbStep *step = graph->steps->pdata[i];
+        if (!step->yield)
+            continue;
+        result->timed_out |= step->yield->result->timed_out;
+        if (step->kind == CB_STEP_PREPROCESS || step->kind == CB_STEP_STAGE) {
+            append_output(result, step->yield->result);
+            result->seconds += step->yield->result->seconds;
+        }
+    }
+    result->timed_out |= graph->call->timeout_s > 0 && result->seconds > graph->call->timeout_s;
+    if (result->timed_out) {
+        result->exit_code = -1;
+        result->signal = SIGTERM;
+    }
+    return result;
+}
+
+static gboolean write_depfile(const CbGraph *graph, GError **error)
+{
+    g_autoptr(GPtrArray) texts = g_ptr_array_new();
+    for (guint i = 0; i < graph->steps->len; i++) {
+        const CbStep *step = graph->steps->pdata[i];
+        if (step->kind == CB_STEP_PREPROCESS)
+            g_ptr_array_add(texts, ((const CbFile *)step->outputs->pdata[1])->blob->bytes);
+    }
+    const char *product = g_array_index(graph->products, CbProduct, 0).stage->product;
+    g_autoptr(GBytes) text = cb_depfile_text(graph->call->args, product, texts, error);
+    g_autofree char *path = cb_folder_resolve(graph->call->dir, graph->dryrun->depfile);
+    return text && cb_bytes_write(path, text, FALSE, error);
+}
+
+static gboolean deliver(const CbGraph *graph, GError **error)
+{
+    if (graph->dryrun->depfile && !write_depfile(graph, error))
+        return FALSE;
+    for (guint i = 0; i < graph->products->len; i++) {
+        const CbProduct *product = &g_array_index(graph->products, CbProduct, i);
+        g_autofree char *path = cb_folder_resolve(graph->call->dir, product->stage->product);
+        if (!cb_bytes_write(path, product->file->blob->bytes, product->stage->kind == CB_NVCC_LINK,
+                            error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* A failed stage is never believed by itself: the first build to meet it is made again by plain
+ * nvcc. If that fails too, so do the others that have the stage, in nvcc's own words. */
+static CbProcessResult *confirm_failure(CbCompiler *compiler, const CbNvccCall *call,
+                                        const CbStep *step, gboolean *staged, GError **reason)
+{
+    CbYield *yield = step->yield;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&yield->lock);
+    gboolean first = !yield->second_opinion;
+    if (first && !(yield->second_opinion = run_plain(compiler, call, reason)))
+        return NULL;
+
+    const CbProcessResult *opinion = yield->second_opinion;
+    if (!first && (opinion->exit_code == 0 || opinion->timed_out)) {
+        cb_fail(reason, CB_ERROR_SYSTEM, "%s failed alone, but not under nvcc", step->argv[0]);
+        return NULL;
+    }
+    if (first)
+        g_info("%s failed, so plain nvcc was asked, and it %s", step->argv[0],
+               cb_process_succeeded(opinion) ? "succeeded" : "failed too");
+    *staged = !first;
+    CbProcessResult *result = g_new(CbProcessResult, 1);
+    *result = *opinion;
+    result->out = g_string_new(NULL);
+    result->err = g_string_new(NULL);
+    append_output(result, opinion);
+    return result;
+}
+
+static CbProcessResult *run_graph(CbCompiler *compiler, const CbNvccCall *call,
+                                  const CbDryrun *dryrun, CbSplice splice, gboolean *staged,
+                                  GError **reason)
+{
+    g_autoptr(CbGraph) graph = cb_graph_new(dryrun, call, splice);
+    const CbStep *stop = cb_schedule_run(compiler->schedule, graph);
+    g_autoptr(CbProcessResult) result = sum_up(graph);
+    *staged = TRUE;
+    if (result->timed_out)
+        return g_steal_pointer(&result);
+    if (!stop)
+        return deliver(graph, reason) ? g_steal_pointer(&result) : NULL;
+    if (!stop->yield->trouble)
+        return confirm_failure(compiler, call, stop, staged, reason);
+
+    if (stop->splice > CB_SPLICE_NONE) {
+        g_info("sharing less of the host's work: %s", stop->yield->trouble);
+        return run_graph(compiler, call, dryrun, stop->splice - 1, staged, reason);
+    }
+    cb_fail(reason, CB_ERROR_SYSTEM, "%s", stop->yield->trouble);
+    return NULL;
+}
+
+/* NULL, with the reason, leaves the call to plain nvcc. */
+static CbProcessResult *run_staged(CbCompiler *compiler, const CbNvccCall *call, gboolean *staged,
+                                   GError **reason)
+{
+    if (!cb_vet_arguments(call->args, reason))
+        return NULL;
+    cb_slots_take(compiler->slots, 1, DRYRUN_PRIORITY);
+    g_autoptr(CbDryrun) dryrun = cb_dryrun_ask(call, reason);
+    cb_slots_give(compiler->slots, 1);
+    if (!dryrun || !cb_vet_dryrun(dryrun, reason))
+        return NULL;
+    return run_graph(compiler, call, dryrun, CB_SPLICE_PROGRAM, staged, reason);
 }
 
 CbProcessResult *cb_compiler_run(CbCompiler *compiler, const CbNvccCall *call, gboolean *staged,
                                  GError **error)
 {
-    g_autoptr(GPtrArray) argv = g_ptr_array_new();
-    g_ptr_array_add(argv, (char *)call->nvcc);
-    add_words(argv, call->args);
-    g_ptr_array_add(argv, NULL);
-
-    /* An nvcc that is killed leaves its temporary files behind. */
-    g_autofree char *tmpdir = g_strconcat("TMPDIR=", call->scratch, NULL);
-    g_autoptr(GPtrArray) env = g_ptr_array_new();
-    add_words(env, call->env);
-    g_ptr_array_add(env, tmpdir);
-    g_ptr_array_add(env, NULL);
-
-    CbCommand command = {
-        .argv = (const char *const *)argv->pdata,
-        .dir = call->dir,
-        .env = (const char *const *)env->pdata,
-        .timeout_s = call->timeout_s,
-    };
-    guint count = call->alone ? cb_slots_size(compiler->slots) : 1;
-    cb_slots_take(compiler->slots, count, 0);
-    CbProcessResult *result = cb_process_run(&command, error);
-    cb_slots_give(compiler->slots, count);
-    if (staged)
-        *staged = FALSE;
-    return result;
+    gboolean unused;
+    if (!staged)
+        staged = &unused;
+    if (compiler->schedule && !call->plain && !call->alone) {
+        g_autoptr(GError) reason = NULL;
+        CbProcessResult *result = run_staged(compiler, call, staged, &reason);
+        if (result || !cb_shutdown_check(error))
+            return result;
+        g_autofree char *args = cb_shell_join(NULL, call->args);
+        g_info("using plain nvcc for %s: %s", args, reason->message);
+    }
+    *staged = FALSE;
+    return run_plain(compiler, call, error);
 }

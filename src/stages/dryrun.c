@@ -1,7 +1,7 @@
 #include "cudabisect/dryrun.h"
 
 #include "cudabisect/error.h"
-#include "words.h"
+#include "cudabisect/words.h"
 
 #include <string.h>
 
@@ -14,8 +14,8 @@ enum { MAX_TEXT_BYTES = 64 << 20 };
 
 typedef struct {
     char *name;
-    const CbStage *maker; /* the first stage to give its path; NULL until then */
-    GPtrArray *includes;  /* WorkFile: those that its maker knew by name alone */
+    const CbNvccStage *maker; /* the first stage to give its path; NULL until then */
+    GPtrArray *includes;      /* WorkFile: those that its maker knew by name alone */
 } WorkFile;
 
 typedef struct {
@@ -36,7 +36,7 @@ static void work_file_free(void *data)
 
 static void stage_free(void *data)
 {
-    CbStage *stage = data;
+    CbNvccStage *stage = data;
     g_strfreev(stage->argv);
     g_ptr_array_unref(stage->inputs);
     g_ptr_array_unref(stage->outputs);
@@ -117,15 +117,15 @@ static gboolean rename_work_file(Parser *parser, char **word)
     return TRUE;
 }
 
-static gboolean classify(const char *const *argv, CbStageKind *kind)
+static gboolean classify(const char *const *argv, CbNvccStageKind *kind)
 {
     static const struct {
         const char *tool;
-        CbStageKind kind;
+        CbNvccStageKind kind;
     } tools[] = {
-        { "cudafe++", CB_STAGE_CUDAFE },     { "cicc", CB_STAGE_CICC },
-        { "ptxas", CB_STAGE_PTXAS },         { "nvlink", CB_STAGE_NVLINK },
-        { "fatbinary", CB_STAGE_FATBINARY },
+        { "cudafe++", CB_NVCC_CUDAFE },     { "cicc", CB_NVCC_CICC },
+        { "ptxas", CB_NVCC_PTXAS },         { "nvlink", CB_NVCC_NVLINK },
+        { "fatbinary", CB_NVCC_FATBINARY },
     };
     g_autofree char *tool = g_path_get_basename(argv[0]);
     for (gsize i = 0; i < G_N_ELEMENTS(tools); i++) {
@@ -136,11 +136,11 @@ static gboolean classify(const char *const *argv, CbStageKind *kind)
     }
     /* A host compiler can have any name. */
     if (g_strv_contains(argv, "-E"))
-        *kind = CB_STAGE_PREPROCESS;
+        *kind = CB_NVCC_PREPROCESS;
     else if (g_strv_contains(argv, "-c"))
-        *kind = CB_STAGE_COMPILE;
+        *kind = CB_NVCC_COMPILE;
     else if (g_strv_contains(argv, "-Wl,--start-group"))
-        *kind = CB_STAGE_LINK;
+        *kind = CB_NVCC_LINK;
     else
         return FALSE;
     return cb_words_value(argv, "-o") != NULL;
@@ -154,9 +154,9 @@ static gboolean add_name(GPtrArray *names, const char *name)
     return TRUE;
 }
 
-static void add_input(CbStage *stage, const WorkFile *file)
+static void add_input(CbNvccStage *stage, const WorkFile *file)
 {
-    if (!add_name(stage->inputs, file->name) || stage->kind != CB_STAGE_COMPILE)
+    if (!add_name(stage->inputs, file->name) || stage->kind != CB_NVCC_COMPILE)
         return;
     for (guint i = 0; i < file->includes->len; i++)
         add_input(stage, file->includes->pdata[i]);
@@ -164,7 +164,7 @@ static void add_input(CbStage *stage, const WorkFile *file)
 
 /* The first stage to give a file's path writes it, and later ones read it. A stage that is given a
  * bare name writes an #include of it. No position is relied on: they move between toolkits. */
-static void connect_files(const Parser *parser, CbStage *stage)
+static void connect_files(const Parser *parser, CbNvccStage *stage)
 {
     for (guint i = 0; i < parser->by_path->len; i++) {
         WorkFile *file = parser->by_path->pdata[i];
@@ -177,7 +177,7 @@ static void connect_files(const Parser *parser, CbStage *stage)
             add_input(stage, file);
         /* With several targets, each nvlink has its turn at the one registration file. */
         if (file->maker == stage ||
-            (stage->kind == CB_STAGE_NVLINK && file->maker->kind == CB_STAGE_NVLINK))
+            (stage->kind == CB_NVCC_NVLINK && file->maker->kind == CB_NVCC_NVLINK))
             add_name(stage->outputs, file->name);
     }
 }
@@ -198,7 +198,7 @@ static char **split_command(const Parser *parser, const char *line)
 static gboolean parse_command(Parser *parser, const char *line)
 {
     g_auto(GStrv) argv = split_command(parser, line);
-    CbStageKind kind;
+    CbNvccStageKind kind;
     if (!argv || !classify((const char *const *)argv, &kind))
         return FALSE;
     g_ptr_array_set_size(parser->by_path, 0);
@@ -207,7 +207,7 @@ static gboolean parse_command(Parser *parser, const char *line)
         if (!rename_work_file(parser, word))
             return FALSE;
 
-    CbStage *stage = g_new0(CbStage, 1);
+    CbNvccStage *stage = g_new0(CbNvccStage, 1);
     stage->kind = kind;
     stage->inputs = g_ptr_array_new_with_free_func(g_free);
     stage->outputs = g_ptr_array_new_with_free_func(g_free);

@@ -1,4 +1,4 @@
-#include "words.h"
+#include "cudabisect/words.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Lists of words: command lines, environments and tables of options. */
-#ifndef CUDABISECT_STAGES_WORDS_H
-#define CUDABISECT_STAGES_WORDS_H
+#ifndef CUDABISECT_WORDS_H
+#define CUDABISECT_WORDS_H
 
 #include <glib.h>
 
@@ -16,7 +16,7 @@ char **cb_words_finish(GPtrArray *words);
 /* The word after the last `option`, or NULL. */
 const char *cb_words_value(const char *const *words, const char *option);
 
-/* Whether `word` matches one of `patterns`, in which `*` stands for any text. */
+/* Whether `word` matches one of `patterns`, which are written as for the shell. */
 gboolean cb_word_matches(const char *word, const char *const *patterns);
 
 /* The first of `words` that matches one of `patterns`, or NULL. */

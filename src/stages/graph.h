@@ -1,0 +1,76 @@
+/* One nvcc call as steps that are connected by the files they pass on. */
+#ifndef CUDABISECT_STAGES_GRAPH_H
+#define CUDABISECT_STAGES_GRAPH_H
+
+#include "cudabisect/dryrun.h"
+#include "yield.h"
+
+/* How far the host's work is kept apart from the device code; see splice.h. */
+typedef enum {
+    CB_SPLICE_NONE,
+    CB_SPLICE_OBJECTS, /* objects are made with blanks and then filled */
+    CB_SPLICE_PROGRAM, /* so is the program */
+} CbSplice;
+
+typedef enum {
+    /* These look at the user's files and tools, afresh in each process. All else is keyed by what
+     * they see, which is why nothing that is kept can be stale. */
+    CB_STEP_PREPROCESS, /* nvcc's own; gives the text for later stages, and the text as it was */
+    CB_STEP_HEADERS,    /* gives a digest of what a host compile would read */
+    CB_STEP_LIBRARIES,  /* of what a link would read */
+    CB_STEP_TOOLS,      /* of the programs behind a host compiler */
+
+    CB_STEP_STAGE, /* a command whose outputs are kept on disk */
+    CB_STEP_SPLIT, /* gives a frame, a blank and the code */
+    CB_STEP_FILL,  /* takes a file, then a blank and its code for each one that is in the file */
+} CbStepKind;
+
+typedef struct CbStep CbStep;
+
+typedef struct CbFile {
+    char *name; /* among the work files, where a later file can take it over; NULL for a digest */
+    CbStep *maker;
+    gboolean needed;
+    const CbBlob *blob; /* once its maker has succeeded */
+
+    /* For a frame, and for an object that was filled. */
+    struct CbFile *blank, *code;
+    struct CbFile *unfilled; /* for the object */
+} CbFile;
+
+struct CbStep {
+    CbStepKind kind;
+    const CbNvccStage *stage; /* the one that it stands for or serves */
+    char **argv;              /* NULL for splits and fills */
+    CbSplice splice;    /* what the step is part of, and so what to do without if it has trouble */
+    GPtrArray *inputs;  /* CbFile */
+    GPtrArray *outputs; /* CbFile */
+    GPtrArray *readers; /* CbStep, once for each input that it takes from this one */
+    guint order;        /* as nvcc would take them, which puts makers before readers */
+    int priority;       /* the cost of the longest path from here to the end */
+    CbYield *yield;     /* once it has been taken */
+};
+
+typedef struct {
+    CbFile *file;
+    const CbNvccStage *stage; /* which has its path */
+} CbProduct;
+
+typedef struct {
+    const CbDryrun *dryrun;
+    const CbNvccCall *call;
+    GPtrArray *steps;
+    GPtrArray *files;
+    GArray *products; /* CbProduct */
+} CbGraph;
+
+/* Borrows its arguments. The dry run must have passed cb_vet_dryrun(). Splices no further than
+ * `splice`, and less where the call rules it out. */
+CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, CbSplice splice);
+void cb_graph_free(CbGraph *graph);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbGraph, cb_graph_free)
+
+/* Whether the step is a stage of this kind. */
+gboolean cb_step_runs(const CbStep *step, CbNvccStageKind kind);
+
+#endif

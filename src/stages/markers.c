@@ -1,0 +1,111 @@
+#include "markers.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *name; /* as it is written, with escapes */
+    gsize length;
+    gboolean entered, system;
+} Marker;
+
+typedef struct {
+    const char *at, *end;
+} Lines;
+
+static Lines lines_of(GBytes *text)
+{
+    gsize size;
+    const char *start = g_bytes_get_data(text, &size);
+    return size ? (Lines){ start, start + size } : (Lines){ NULL, NULL };
+}
+
+static gboolean read_marker(const char *c, const char *end, Marker *marker)
+{
+    if (end - c < 3 || c[0] != '#' || c[1] != ' ' || !g_ascii_isdigit(c[2]))
+        return FALSE;
+    const char *open = memchr(c, '"', (gsize)(end - c));
+    const char *close = memrchr(c, '"', (gsize)(end - c));
+    if (open == close)
+        return FALSE;
+    marker->name = open + 1;
+    marker->length = (gsize)(close - marker->name);
+    marker->entered = memchr(close, '1', (gsize)(end - close)) != NULL;
+    marker->system = memchr(close, '3', (gsize)(end - close)) != NULL;
+    return TRUE;
+}
+
+static gboolean next_marker(Lines *lines, Marker *marker)
+{
+    while (lines->at != lines->end) {
+        const char *start = lines->at;
+        const char *newline = memchr(start, '\n', (gsize)(lines->end - start));
+        lines->at = newline ? newline + 1 : lines->end;
+        if (read_marker(start, lines->at, marker))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+void cb_markers_list(GBytes *text, gboolean own_only, GPtrArray *paths)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < paths->len; i++)
+        g_hash_table_add(seen, paths->pdata[i]);
+
+    Lines lines = lines_of(text);
+    Marker marker;
+    for (gboolean first = TRUE; next_marker(&lines, &marker); first = FALSE) {
+        if (!(first || marker.entered) || (own_only && marker.system) || *marker.name == '<')
+            continue;
+        g_autofree char *escaped = g_strndup(marker.name, marker.length);
+        g_autofree char *path = g_strcompress(escaped);
+        if (!g_hash_table_contains(seen, path)) {
+            g_hash_table_add(seen, path);
+            g_ptr_array_add(paths, g_steal_pointer(&path));
+        }
+    }
+}
+
+static GString *escape(const char *path)
+{
+    GString *escaped = g_string_new(NULL);
+    for (; *path; path++) {
+        if (*path == '"' || *path == '\\')
+            g_string_append_c(escaped, '\\');
+        g_string_append_c(escaped, *path);
+    }
+    return escaped;
+}
+
+GBytes *cb_markers_move(GBytes *text, const char *from, const char *to)
+{
+    g_autoptr(GString) old = escape(from);
+    g_autoptr(GString) new = escape(to);
+    GString *moved = g_string_sized_new(g_bytes_get_size(text));
+    Lines lines = lines_of(text);
+    const char *copied = lines.at;
+    for (Marker marker; next_marker(&lines, &marker);) {
+        if (marker.length <= old->len || memcmp(marker.name, old->str, old->len) != 0 ||
+            marker.name[old->len] != '/')
+            continue;
+        g_string_append_len(moved, copied, marker.name - copied);
+        g_string_append(moved, new->str);
+        copied = marker.name + old->len;
+    }
+    if (copied)
+        g_string_append_len(moved, copied, lines.end - copied);
+    return g_string_free_to_bytes(moved);
+}
+
+gboolean cb_markers_hide_input(GBytes *text)
+{
+    static const char *const signs[] = {
+        "#pragma GCC pch_preprocess", ".incbin", ".include \\\"", ".include\\", ".include \"",
+    };
+    gsize size;
+    const char *start = g_bytes_get_data(text, &size);
+    for (gsize i = 0; size > 0 && i < G_N_ELEMENTS(signs); i++)
+        if (memmem(start, size, signs[i], strlen(signs[i])))
+            return TRUE;
+    return FALSE;
+}

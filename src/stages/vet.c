@@ -1,0 +1,105 @@
+#include "vet.h"
+
+#include "cudabisect/error.h"
+#include "cudabisect/words.h"
+
+#include <string.h>
+
+/* clang-format off */
+static const char *const nvcc_side_effects[] = {
+    "-v", "--verbose", "-dryrun", "--dryrun", "-time*", "--time*", "-clean", "--clean-targets",
+    "-keep", "--keep", "-save-temps", "--save-temps", "-fdevice-time-trace*",
+    "--fdevice-time-trace*", NULL,
+};
+
+/* The toolkit's own tools have few options that read or write other files, so these are listed. */
+static const char *const device_unknown[] = {
+    "@*", "-optf*", "--optf*", "*-options-file*", "*-show-src*", "*-time-trace*", "-time*",
+    "--time*", "*-dot-file*", "-dot", NULL,
+};
+
+/* A host compiler has many, so it is the harmless ones that are listed, and then the exceptions. */
+static const char *const host_known[] = {
+    "[!-@]*", "-[cEow]", "-[DUILlOWfgmux]*", "-std=*", "--std=*", "-stdlib=*", "-include",
+    "-imacros", "-isystem*", "-iquote*", "-idirafter*", "--sysroot*", "-pthread", "-pedantic*",
+    "-ansi", "-pipe", "-nostd*", "-shared*", "-static*", "-rdynamic", "-pie", "-no-pie", "-s", "-z",
+    "-Xlinker", "--param*", NULL,
+};
+
+static const char *const host_unknown[] = {
+    "-W[ap],*", "-Wl,*@*", "*-Map*", "*-dependency-file*", "*-out-implib*", "*-plugin*",
+    "-gsplit-dwarf*", "-flto*", "-f*profile*", "-f*coverage*", "-fbranch-probabilities", "-fplugin*",
+    "-fdump-*", "-fopt-info*", "-fsave-*", "-fstack-usage", "-fcallgraph-info*", "-f*-report*",
+    "-ftime-trace*", "-f*module*", "-f*pch*", "-fsanitize-*list*", "-fsyntax-only",
+    "-frecord-*", "-fcompare-debug*", "-fdiagnostics-format*", "-fdeps-*", "-mllvm", "-wrapper", NULL,
+};
+/* clang-format on */
+
+static gboolean refuse_option(const char *word, const char *tool, GError **error)
+{
+    return cb_fail(error, CB_ERROR_INPUT, "the cache does not know all that %s does in %s", word,
+                   tool);
+}
+
+gboolean cb_vet_arguments(const char *const *args, GError **error)
+{
+    for (const char *const *word = args; *word; word++) {
+        if (cb_word_matches(*word, CB_WORDS("-X*[a-z]", "--*-options")) && !strchr(*word, '=') &&
+            word[1])
+            word++;
+        else if (cb_word_matches(*word, nvcc_side_effects))
+            return refuse_option(*word, "nvcc", error);
+    }
+    return TRUE;
+}
+
+static gboolean is_host(const CbNvccStage *stage)
+{
+    return stage->kind == CB_NVCC_PREPROCESS || stage->kind == CB_NVCC_COMPILE ||
+           stage->kind == CB_NVCC_LINK;
+}
+
+static gboolean is_known(const CbNvccStage *stage, const char *word)
+{
+    if (!is_host(stage))
+        return !cb_word_matches(word, device_unknown);
+    return cb_word_matches(word, host_known) &&
+           (*word != '-' || cb_word_matches(word, CB_WORDS("-[DIL]*")) ||
+            !cb_word_matches(word, host_unknown));
+}
+
+static gboolean vet_stage(const CbNvccStage *stage, GError **error)
+{
+    guint outputs = 0;
+    for (char **word = stage->argv + 1; *word; word++) {
+        if (!is_known(stage, *word))
+            return refuse_option(*word, stage->argv[0], error);
+        outputs += g_str_equal(*word, "-o");
+    }
+    if (outputs > 1)
+        return refuse_option("a second -o", stage->argv[0], error);
+    if (is_host(stage) && stage->outputs->len != (stage->product ? 0 : 1))
+        return cb_fail(error, CB_ERROR_INPUT, "%s is to write more than one file", stage->argv[0]);
+    return !stage->product || stage->kind == CB_NVCC_COMPILE || stage->kind == CB_NVCC_LINK ||
+           cb_fail(error, CB_ERROR_INPUT, "%s is neither an object nor a program", stage->product);
+}
+
+gboolean cb_vet_dryrun(const CbDryrun *dryrun, GError **error)
+{
+    guint counts[CB_NVCC_LINK + 1] = { 0 };
+    guint products = 0;
+    for (guint i = 0; i < dryrun->stages->len; i++) {
+        const CbNvccStage *stage = dryrun->stages->pdata[i];
+        if (!vet_stage(stage, error))
+            return FALSE;
+        counts[stage->kind]++;
+        products += stage->product != NULL;
+    }
+    /* The one compile that comes with a device link is of nvcc's own stub. */
+    if (counts[CB_NVCC_COMPILE] <= MIN(counts[CB_NVCC_NVLINK], 1))
+        return cb_fail(error, CB_ERROR_INPUT, "it compiles no source");
+    if (products == 0 || counts[CB_NVCC_LINK] > 1 ||
+        (counts[CB_NVCC_NVLINK] > 0 && counts[CB_NVCC_LINK] == 0))
+        return cb_fail(error, CB_ERROR_INPUT, "it makes neither objects nor a program");
+    return TRUE;
+}
