@@ -76,6 +76,7 @@ $(BUILD)/obj/%.o: %.c | $(SETUP)
 
 # The assembler embeds these files, so the compiler's lists of dependencies lack them.
 $(call objects,src/report/*.c): $(PAGE)
+$(BUILD)/obj/src/explain/assets.o: $(wildcard src/explain/assets/*)
 $(BUILD)/obj/src/build/intercept.o out/lint/src/build/intercept.o: $(HOOK)
 
 # It is loaded into the user's build tools, so it takes none of this build's flags or sanitizers.
