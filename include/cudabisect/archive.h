@@ -12,6 +12,9 @@ char *cb_archive_add(const char *out_dir, GError **error);
 /* The folder that `run` names: an id, a folder, or "latest". CB_ERROR_INPUT if there is none. */
 char *cb_archive_find(const char *out_dir, const char *run, GError **error);
 
+/* Finds that run and loads it. */
+CbRun *cb_archive_open(const char *out_dir, const char *run, GError **error);
+
 /* Points `latest` at a run of this archive. */
 gboolean cb_archive_set_latest(const char *out_dir, const char *folder, GError **error);
 

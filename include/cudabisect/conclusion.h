@@ -69,6 +69,9 @@ CbLadder *cb_ladder_new(const char *tool);
 CbExplanation *cb_explanation_new(void);
 CbConclusion *cb_conclusion_new(void);
 
+/* Whether `whole` is of the same kind and signature as `part`, and makes every change of it. */
+gboolean cb_finding_within(const CbFinding *part, const CbFinding *whole);
+
 void cb_ladder_add_rung(CbLadder *ladder, const char *level, guint outcome);
 void cb_explanation_add_exhibit(CbExplanation *explanation, const char *title, const char *text);
 

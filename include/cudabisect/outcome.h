@@ -52,6 +52,9 @@ guint cb_outcome_count(const CbOutcome *outcome, const char *signature);
 gboolean cb_outcome_failed(const CbOutcome *outcome);
 gboolean cb_outcome_judged(const CbOutcome *outcome);
 
+/* Whether the option of that text is among its flags. It may be NULL, which has none. */
+gboolean cb_outcome_has(const CbOutcome *outcome, const char *flag);
+
 /* Why it was not judged, even if it has no `reason` of its own; NULL if it was. */
 const char *cb_outcome_reason(const CbOutcome *outcome);
 

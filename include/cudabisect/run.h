@@ -79,7 +79,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbRun, cb_run_free)
 /* The case of that name, or NULL. */
 const CbRunCase *cb_run_find_case(const CbRun *run, const char *name);
 
+/* Drops all cases but those in `names`, unless that is NULL. */
+void cb_run_keep_cases(CbRun *run, const char *const *names);
+
+/* What a report lists for a case: its cells; or for a search, each set that was tried, with NULL
+ * `values`. An array of CbCell, which the caller unrefs and must not change. */
+GArray *cb_run_case_cells(const CbRunCase *c);
+
 guint cb_run_axis_length(const CbRunAxis *axis);
+
+/* The label of the value that `cell` has on an axis. */
+const char *cb_run_case_label(const CbRunCase *c, const CbCell *cell, guint axis);
+
+gboolean cb_run_is_plan(const CbRun *run);
 
 /* Where the log of `outcome` is, or NULL if it has none. The caller frees it. */
 char *cb_run_log_path(const CbRun *run, const CbOutcome *outcome);

@@ -14,8 +14,13 @@ gboolean cb_output_check(GError **error);
 /* Writes the report files that were asked for, then prints the run as text or JSON. */
 gboolean cb_output_run(const CbArgs *args, const CbRun *run, GError **error);
 
-/* The same, with what changed since `old`. Sets `status` as `diff` would exit. */
+/* The same, with what changed since `old`. Sets `status` as `diff` would exit. If `old` is NULL,
+ * the report says that there was nothing to compare with, and nothing newly fails. */
 gboolean cb_output_run_against(const CbArgs *args, const CbRun *run, const CbRun *old,
                                CbExit *status, GError **error);
+
+/* Prints only what changed from `old` to `new`, and sets `status`. */
+gboolean cb_output_diff(const CbArgs *args, const CbRun *old, const CbRun *new, CbExit *status,
+                        GError **error);
 
 #endif

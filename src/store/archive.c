@@ -116,6 +116,12 @@ char *cb_archive_find(const char *out_dir, const char *run, GError **error)
     return folder;
 }
 
+CbRun *cb_archive_open(const char *out_dir, const char *run, GError **error)
+{
+    g_autofree char *folder = cb_archive_find(out_dir, run, error);
+    return folder ? cb_run_load(folder, error) : NULL;
+}
+
 /* A sweep that was submitted in shards is a whole one. */
 static gboolean is_like(const CbRunHeader *header, const CbRunHeader *like)
 {

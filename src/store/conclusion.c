@@ -153,7 +153,7 @@ static gboolean list_within(char **part, char **whole)
     return TRUE;
 }
 
-static gboolean finding_within(const CbFinding *part, const CbFinding *whole)
+gboolean cb_finding_within(const CbFinding *part, const CbFinding *whole)
 {
     return part->kind == whole->kind && g_strcmp0(part->signature, whole->signature) == 0 &&
            list_within(part->flags, whole->flags) && list_within(part->without, whole->without);
@@ -202,7 +202,7 @@ static int compare_findings(const void *left, const void *right)
 static gboolean is_needless(const GPtrArray *findings, guint index)
 {
     for (guint i = 0; i < findings->len; i++)
-        if (i != index && finding_within(findings->pdata[i], findings->pdata[index]))
+        if (i != index && cb_finding_within(findings->pdata[i], findings->pdata[index]))
             return TRUE;
     return FALSE;
 }

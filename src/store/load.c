@@ -269,7 +269,7 @@ static CbRun *read_run(const char *folder, ReadFunc read, GError **error)
             finished[i] = absorb_shard(run, i + 1, read);
         cb_run_seal(run, finished);
     }
-    if (strcmp(run->header.command, "plan") == 0)
+    if (cb_run_is_plan(run))
         g_clear_pointer(&run->folder, g_free);
     return run;
 }

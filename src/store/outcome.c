@@ -76,6 +76,11 @@ gboolean cb_outcome_judged(const CbOutcome *outcome)
     return outcome->verdict == CB_VERDICT_PASS || cb_outcome_failed(outcome);
 }
 
+gboolean cb_outcome_has(const CbOutcome *outcome, const char *flag)
+{
+    return outcome && g_strv_contains(outcome->flags, flag);
+}
+
 const char *cb_outcome_reason(const CbOutcome *outcome)
 {
     if (cb_outcome_judged(outcome))

@@ -61,6 +61,36 @@ const CbRunCase *cb_run_find_case(const CbRun *run, const char *name)
     return NULL;
 }
 
+void cb_run_keep_cases(CbRun *run, const char *const *names)
+{
+    for (guint i = run->cases->len; names && i-- > 0;)
+        if (!g_strv_contains(names, ((CbRunCase *)run->cases->pdata[i])->name))
+            g_ptr_array_remove_index(run->cases, i);
+}
+
+GArray *cb_run_case_cells(const CbRunCase *c)
+{
+    if (c->cells->len > 0 || c->axes->len > 0)
+        return g_array_ref(c->cells);
+    GArray *cells = g_array_new(FALSE, FALSE, sizeof(CbCell));
+    for (guint id = 0; id < c->outcomes->len; id++) {
+        CbCell cell = { .position = id, .outcome = c->outcomes->pdata[id] };
+        if (cell.outcome->verdict != CB_VERDICT_PENDING || cell.outcome->built)
+            g_array_append_val(cells, cell);
+    }
+    return cells;
+}
+
+const char *cb_run_case_label(const CbRunCase *c, const CbCell *cell, guint axis)
+{
+    return g_array_index(c->axes, CbRunAxis, axis).values[cell->values[axis]];
+}
+
+gboolean cb_run_is_plan(const CbRun *run)
+{
+    return strcmp(run->header.command, "plan") == 0;
+}
+
 guint cb_run_axis_length(const CbRunAxis *axis)
 {
     return g_strv_length((char **)axis->values);

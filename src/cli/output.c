@@ -1,0 +1,172 @@
+#include "output.h"
+
+#include "cudabisect/error.h"
+#include "cudabisect/folder.h"
+#include "cudabisect/report.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MIN_WIDTH = 60, MAX_WIDTH = 120 };
+
+static struct {
+    const char *option;
+    CbReportFunc *write;
+    char *path;
+} formats[] = {
+    { "--html", cb_report_html, NULL },
+    { "--junit", cb_report_junit, NULL },
+    { "--markdown", cb_report_markdown, NULL },
+    { "--csv", cb_report_csv, NULL },
+};
+
+const GOptionEntry cb_output_entries[] = {
+    { "html", 0, 0, G_OPTION_ARG_FILENAME, &formats[0].path, "Write a page with heat maps",
+      "FILE" },
+    { "junit", 0, 0, G_OPTION_ARG_FILENAME, &formats[1].path, "Write JUnit XML", "FILE" },
+    { "markdown", 0, 0, G_OPTION_ARG_FILENAME, &formats[2].path, "Write a job summary", "FILE" },
+    { "csv", 0, 0, G_OPTION_ARG_FILENAME, &formats[3].path, "Write a row for each cell", "FILE" },
+    { 0 },
+};
+
+/* A report file being written. What is not a plain file, such as a pipe, is written in place. */
+typedef struct {
+    char *target, *aside;
+    FILE *out;
+} Draft;
+
+static void clear_draft(Draft *draft)
+{
+    if (draft->out)
+        (void)fclose(draft->out);
+    if (draft->aside)
+        unlink(draft->aside);
+    g_free(draft->target);
+    g_free(draft->aside);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, clear_draft)
+
+static gboolean is_special(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+static gboolean open_draft(Draft *draft, const char *path, GError **error)
+{
+    if (is_special(path)) {
+        draft->out = fopen(path, "we");
+        return draft->out || cb_fail_errno(error, "write", path);
+    }
+    if (!*path || g_str_has_suffix(path, "/") || g_file_test(path, G_FILE_TEST_IS_DIR))
+        return cb_fail(error, CB_ERROR_INPUT, "'%s' is a folder, not a file", path);
+
+    /* A link is written through, not replaced. */
+    draft->target = realpath(path, NULL);
+    if (!draft->target)
+        draft->target = g_strdup(path);
+    g_autofree char *folder = g_path_get_dirname(draft->target);
+    g_autofree char *aside = g_build_filename(folder, ".cudabisect-XXXXXX", NULL);
+    if (!cb_folder_make(folder, error))
+        return FALSE;
+    int fd = g_mkstemp_full(aside, O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return cb_fail_errno(error, "write", path);
+    draft->aside = g_steal_pointer(&aside);
+    draft->out = fdopen(fd, "w");
+    return draft->out || cb_fail_errno(error, "write", path);
+}
+
+static gboolean write_file(const char *path, CbReportFunc *write, const CbReport *report,
+                           GError **error)
+{
+    g_auto(Draft) draft = { 0 };
+    if (!open_draft(&draft, path, error))
+        return FALSE;
+    write(draft.out, report);
+    if (fflush(draft.out) != 0 || ferror(draft.out) || fclose(g_steal_pointer(&draft.out)) != 0 ||
+        (draft.aside && rename(draft.aside, draft.target) != 0))
+        return cb_fail_errno(error, "write", path);
+    g_clear_pointer(&draft.aside, g_free);
+    return TRUE;
+}
+
+gboolean cb_output_check(GError **error)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(formats); i++) {
+        const char *path = formats[i].path;
+        g_auto(Draft) draft = { 0 };
+        g_autoptr(GError) cause = NULL;
+        if (!path || is_special(path))
+            continue;
+        for (guint j = 0; j < i; j++)
+            if (g_strcmp0(path, formats[j].path) == 0)
+                return cb_fail(error, CB_ERROR_INPUT, "%s and %s both name %s", formats[j].option,
+                               formats[i].option, path);
+        if (!open_draft(&draft, path, &cause))
+            return cb_fail(error, CB_ERROR_INPUT, "%s: %s", formats[i].option, cause->message);
+    }
+    return TRUE;
+}
+
+static gboolean print(CbReportFunc *write, CbReport report, GError **error)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
+        const char *no_colour = g_getenv("NO_COLOR");
+        report.colour = !(no_colour && *no_colour) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+        report.width = size.ws_col > 0 ? CLAMP(size.ws_col, MIN_WIDTH, MAX_WIDTH) : 0;
+    }
+    write(stdout, &report);
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           cb_fail_errno(error, "write to", "standard output");
+}
+
+/* One destination that fails does not cost the others. The first error is the one reported. */
+static gboolean show(const CbArgs *args, const CbReport *report, GError **error)
+{
+    gboolean ok = TRUE;
+    for (guint i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (formats[i].path)
+            ok &= write_file(formats[i].path, formats[i].write, report, ok ? error : NULL);
+    return print(args->json ? cb_report_json : cb_report_terminal, *report, ok ? error : NULL) &&
+           ok;
+}
+
+gboolean cb_output_run(const CbArgs *args, const CbRun *run, GError **error)
+{
+    return show(args, &(CbReport){ .run = run, .out_dir = args->out_dir }, error);
+}
+
+static CbExit status_of(const CbDiff *diff)
+{
+    if (diff && diff->news[CB_NEWS_BROKEN]->len > 0)
+        return CB_EXIT_NO;
+    return diff && diff->news[CB_NEWS_UNJUDGED]->len > 0 ? CB_EXIT_UNJUDGED : CB_EXIT_YES;
+}
+
+gboolean cb_output_run_against(const CbArgs *args, const CbRun *run, const CbRun *old,
+                               CbExit *status, GError **error)
+{
+    g_autoptr(CbDiff) diff = old ? cb_diff_new(old, run, error) : NULL;
+    if (old && !diff)
+        return FALSE;
+    *status = status_of(diff);
+    CbReport report = { .run = run, .against = TRUE, .diff = diff, .out_dir = args->out_dir };
+    return show(args, &report, error);
+}
+
+gboolean cb_output_diff(const CbArgs *args, const CbRun *old, const CbRun *new, CbExit *status,
+                        GError **error)
+{
+    g_autoptr(CbDiff) diff = cb_diff_new(old, new, error);
+    if (!diff)
+        return FALSE;
+    *status = status_of(diff);
+    return print(args->json ? cb_report_diff_json : cb_report_diff_terminal,
+                 (CbReport){ .run = new, .against = TRUE, .diff = diff }, error);
+}

@@ -1,0 +1,50 @@
+/* `cudabisect report [RUN...]`: shows a stored run again, or several shards as one. */
+#include "cudabisect/archive.h"
+#include "cudabisect/error.h"
+#include "output.h"
+
+static CbRun *open_runs(const char *out_dir, char **names, GError **error)
+{
+    if (!names[0] || !names[1])
+        return cb_archive_open(out_dir, names[0] ? names[0] : "latest", error);
+    g_autoptr(GPtrArray) shards = g_ptr_array_new_with_free_func((GDestroyNotify)cb_run_free);
+    for (; *names; names++) {
+        CbRun *shard = cb_archive_open(out_dir, *names, error);
+        if (!shard)
+            return NULL;
+        g_ptr_array_add(shards, shard);
+    }
+    return cb_run_merge(shards, error);
+}
+
+static gboolean select_cases(CbRun *run, char **names, GError **error)
+{
+    for (char **name = names; name && *name; name++)
+        if (!cb_run_find_case(run, *name))
+            return cb_fail(error, CB_ERROR_INPUT, "run %s has no case '%s'", run->id, *name);
+    cb_run_keep_cases(run, (const char *const *)names);
+    return TRUE;
+}
+
+CbExit cb_cli_report(char **argv, GError **error)
+{
+    static const CbUsage usage = {
+        .operands = "[RUN...]",
+        .summary = "Show a stored run again. A RUN is an id, a folder, or `latest` (the default).\n"
+                   "Several are the shards of one sweep, and are merged.",
+        .example = "cudabisect report --html report.html",
+        .takes = CB_TAKES_JSON | CB_TAKES_OUT | CB_TAKES_CASE,
+        .entries = { cb_output_entries },
+    };
+    g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
+    if (!args)
+        return CB_EXIT_INPUT;
+    if (args->after_dashes) {
+        cb_fail(error, CB_ERROR_INPUT, "report takes no '--'\nhint: write a folder as ./NAME");
+        return CB_EXIT_INPUT;
+    }
+    g_autoptr(CbRun) run = open_runs(args->out_dir, args->operands, error);
+    if (!run || !select_cases(run, args->cases, error) || !cb_output_check(error))
+        return CB_EXIT_INPUT;
+    return cb_output_run(args, run, error) ? CB_EXIT_YES : CB_EXIT_UNJUDGED;
+}

@@ -1,0 +1,88 @@
+/* A row for each cell, as RFC 4180 has it. */
+#include "cudabisect/report.h"
+#include "text.h"
+
+#include <string.h>
+
+static const char *const fixed_columns[] = {
+    "case",   "flags",   "verdict", "signature", "runs",    "failures",    "reason",
+    "detail", "seconds", "nvcc",    "gpu",       "command", "run_command", NULL,
+};
+
+/* A spreadsheet takes "-G" or "=1+1" for a formula, quoted or not, unless an apostrophe leads. */
+static void put_field(FILE *out, const char *separator, const char *text)
+{
+    g_autofree char *line = cb_text_line(text);
+    char first = line[strspn(line, " ")];
+    const char *guard = first && strchr("=+-@", first) ? "'" : "";
+    const char *quote = strpbrk(line, "\",;") ? "\"" : "";
+    g_auto(GStrv) pieces = g_strsplit(line, "\"", -1);
+    g_autofree char *doubled = g_strjoinv("\"\"", pieces);
+    cb_putf(out, "%s%s%s%s%s", separator, quote, guard, doubled, quote);
+}
+
+static GPtrArray *list_axes(const CbRun *run)
+{
+    GPtrArray *names = g_ptr_array_new();
+    for (guint i = 0; i < run->cases->len; i++) {
+        const GArray *axes = ((CbRunCase *)run->cases->pdata[i])->axes;
+        for (guint j = 0; j < axes->len; j++)
+            if (!g_ptr_array_find(names, g_array_index(axes, CbRunAxis, j).name, NULL))
+                g_ptr_array_add(names, (char *)g_array_index(axes, CbRunAxis, j).name);
+    }
+    return names;
+}
+
+static void put_header(FILE *out, const GPtrArray *axes)
+{
+    put_field(out, "", fixed_columns[0]);
+    for (guint i = 0; i < axes->len; i++) {
+        gboolean taken = g_strv_contains(fixed_columns, axes->pdata[i]);
+        g_autofree char *name = g_strconcat(taken ? "axis " : "", axes->pdata[i], NULL);
+        put_field(out, ",", name);
+    }
+    for (const char *const *column = fixed_columns + 1; *column; column++)
+        put_field(out, ",", *column);
+    cb_put(out, "\r\n");
+}
+
+static const char *find_label(const CbRunCase *c, const CbCell *cell, const char *axis)
+{
+    for (guint i = 0; i < c->axes->len; i++)
+        if (g_array_index(c->axes, CbRunAxis, i).name == axis)
+            return cb_run_case_label(c, cell, i);
+    return NULL;
+}
+
+static void put_row(FILE *out, const GPtrArray *axes, const CbRunCase *c, const CbCell *cell)
+{
+    const CbOutcome *outcome = cell->outcome;
+    g_autofree char *flags = g_strjoinv(" ", (char **)outcome->flags);
+    put_field(out, "", c->name);
+    for (guint i = 0; i < axes->len; i++)
+        put_field(out, ",", find_label(c, cell, axes->pdata[i]));
+    put_field(out, ",", flags);
+    put_field(out, ",", cb_verdict_name(outcome->verdict));
+    put_field(out, ",", cb_outcome_failed(outcome) ? outcome->signature : NULL);
+    cb_putf(out, ",%u,%u", outcome->runs, outcome->failures);
+    put_field(out, ",", cb_outcome_reason(outcome));
+    put_field(out, ",", outcome->detail);
+    cb_putf(out, ",%.3f", outcome->seconds);
+    put_field(out, ",", outcome->nvcc);
+    put_field(out, ",", outcome->gpu);
+    put_field(out, ",", outcome->command);
+    put_field(out, ",", outcome->run_command);
+    cb_put(out, "\r\n");
+}
+
+void cb_report_csv(FILE *out, const CbReport *report)
+{
+    g_autoptr(GPtrArray) axes = list_axes(report->run);
+    put_header(out, axes);
+    for (guint i = 0; i < report->run->cases->len; i++) {
+        const CbRunCase *c = report->run->cases->pdata[i];
+        g_autoptr(GArray) cells = cb_run_case_cells(c);
+        for (guint j = 0; j < cells->len; j++)
+            put_row(out, axes, c, &g_array_index(cells, CbCell, j));
+    }
+}

@@ -1,0 +1,217 @@
+/* The answer for a case, in a sentence or two. */
+#include "cudabisect/options.h"
+#include "sentences.h"
+#include "survey.h"
+#include "text.h"
+
+#include <string.h>
+
+static void append_strv(GString *text, char **list, const char *conjunction)
+{
+    cb_say_list(text, (const char *const *)list, g_strv_length(list), conjunction);
+}
+
+/* "-G", "-O1 and -DX together", "dropping -DX" */
+static void append_change(GString *text, const CbFinding *finding)
+{
+    append_strv(text, finding->flags, "and");
+    if (finding->without[0]) {
+        g_string_append(text, finding->flags[0] ? " and dropping " : "dropping ");
+        append_strv(text, finding->without, "and");
+    }
+    if (g_strv_length(finding->flags) + g_strv_length(finding->without) > 1)
+        g_string_append(text, " together");
+}
+
+static void append_because(GString *text, const CbFinding *finding, gboolean last)
+{
+    if (!finding->because[0])
+        return;
+    g_string_append(text, last ? ", because of " : " (because of ");
+    append_strv(text, finding->because, "or");
+    g_string_append(text, last ? "" : ")");
+}
+
+static gboolean baseline_fails(const CbRunCase *c)
+{
+    return c->baseline && cb_outcome_failed(c->baseline);
+}
+
+static const char *opening(const CbRunCase *c, const CbFinding *finding)
+{
+    if (finding->kind == CB_CURE)
+        return "Cured by ";
+    return baseline_fails(c) ? "Another failure is triggered by " : "Triggered by ";
+}
+
+char *cb_say_finding(const CbRunCase *c, const CbFinding *finding)
+{
+    GString *text = g_string_new(opening(c, finding));
+    append_change(text, finding);
+    append_because(text, finding, TRUE);
+    g_string_append_printf(text, " (%s)", finding->signature);
+    return g_string_free(text, FALSE);
+}
+
+static gboolean same_flip(const CbFinding *a, const CbFinding *b)
+{
+    return a->kind == b->kind && strcmp(a->signature, b->signature) == 0;
+}
+
+static const CbOption *lone_option(const CbFinding *finding)
+{
+    if (g_strv_length(finding->flags) != 1 || finding->without[0] || finding->because[0])
+        return NULL;
+    return cb_option_from_text(finding->flags[0]);
+}
+
+/* Two values of one setting, such as two levels of ptxas, that are equally sure. */
+static gboolean are_siblings(const CbFinding *a, const CbFinding *b)
+{
+    const CbOption *x = lone_option(a), *y = lone_option(b);
+    return x && y && x->setting && x->setting == y->setting && strcmp(x->name, y->name) == 0 &&
+           a->confirmed == b->confirmed && a->ran == b->ran;
+}
+
+/* Moves out of `findings` those that go with the first, which goes too. */
+static GPtrArray *take_like_first(GPtrArray *findings,
+                                  gboolean (*alike)(const CbFinding *, const CbFinding *))
+{
+    GPtrArray *taken = g_ptr_array_new();
+    g_ptr_array_add(taken, g_ptr_array_remove_index(findings, 0));
+    for (guint i = 0; i < findings->len;) {
+        if (alike(taken->pdata[0], findings->pdata[i]))
+            g_ptr_array_add(taken, g_ptr_array_remove_index(findings, i));
+        else
+            i++;
+    }
+    return taken;
+}
+
+/* "-Xptxas -O1 (and -O0)" */
+static void append_siblings(GString *text, const GPtrArray *siblings, gboolean last)
+{
+    const CbFinding *first = siblings->pdata[0];
+    append_change(text, first);
+    append_because(text, first, last);
+    for (guint i = 1; i < siblings->len; i++) {
+        const CbOption *option = lone_option(siblings->pdata[i]);
+        gboolean passed_on = g_str_has_prefix(option->name, "-X") && option->value;
+        g_string_append_printf(text, "%s%s", i == 1 ? " (and " : ", ",
+                               passed_on ? option->value : option->text);
+    }
+    if (siblings->len > 1)
+        g_string_append_c(text, ')');
+    if (!first->confirmed)
+        g_string_append(text, " (not confirmed)");
+    if (!first->ran && first->kind == CB_CURE)
+        g_string_append(text, " (builds; not run)");
+}
+
+static void append_findings(GString *text, const CbRunCase *c)
+{
+    g_autoptr(GPtrArray) left = g_ptr_array_new();
+    for (guint i = 0; i < c->conclusion->findings->len; i++)
+        g_ptr_array_add(left, c->conclusion->findings->pdata[i]);
+
+    for (guint n_flips = 0; left->len > 0; n_flips++) {
+        g_autoptr(GPtrArray) flip = take_like_first(left, same_flip);
+        const CbFinding *first = flip->pdata[0];
+        g_string_append_printf(text, " %s", opening(c, first));
+        while (flip->len > 0) {
+            g_autoptr(GPtrArray) siblings = take_like_first(flip, are_siblings);
+            append_siblings(text, siblings, flip->len == 0);
+            g_string_append(text, flip->len > 0 ? ", or by " : "");
+        }
+        gboolean plain_flip = c->baseline && c->baseline->verdict == CB_VERDICT_PASS &&
+                              n_flips == 0 && left->len == 0;
+        if (!plain_flip &&
+            !(c->baseline && g_strcmp0(first->signature, c->baseline->signature) == 0))
+            g_string_append_printf(text, " (%s)", first->signature);
+        g_string_append_c(text, '.');
+    }
+}
+
+static void end_sentence(GString *text)
+{
+    if (text->str[text->len - 1] != '.')
+        g_string_append_c(text, '.');
+}
+
+static void append_baseline(GString *text, const CbRun *run, const CbOutcome *baseline)
+{
+    if (!baseline)
+        g_string_append(text, "could not be judged: the run ended before it was tried");
+    else if (!cb_outcome_judged(baseline))
+        g_string_append_printf(text, "%scould not be judged: %s",
+                               baseline->built ? "builds, but " : "", cb_outcome_reason(baseline));
+    else if (baseline->verdict == CB_VERDICT_PASS)
+        g_string_append(text, run->header.build_only ? "builds as it is" : "passes as it is");
+    else if (baseline->verdict == CB_VERDICT_FAIL)
+        g_string_append_printf(text, "fails as it is (%s)", baseline->signature);
+    else
+        g_string_append_printf(text, "fails in %u of %u runs as it is (%s)", baseline->failures,
+                               baseline->runs, baseline->signature);
+    end_sentence(text);
+}
+
+/* Says so if every cell that was judged ended as the baseline did. */
+static gboolean append_uniform(GString *text, const CbRun *run, const CbRunCase *c, CbCensus census)
+{
+    const CbConclusion *conclusion = c->conclusion;
+    guint failed = census.fail + census.flaky, judged = census.pass + failed;
+    if (!c->baseline || !cb_outcome_judged(c->baseline) || !c->concluded || judged < 2 ||
+        conclusion->findings->len > 0 || conclusion->suspects->len > 0 || conclusion->unjudged ||
+        !census.one_signature || failed != (baseline_fails(c) ? judged : 0))
+        return FALSE;
+
+    const char *verb = run->header.build_only ? "builds" : "passes";
+    g_string_append_printf(text, "%s in all %u %s", failed ? "fails" : verb, judged,
+                           c->cells->len > 0 ? "cells" : "sets");
+    if (judged < census.cells)
+        g_string_append(text, " that could be judged");
+    else if (c->cells->len == 0)
+        g_string_append(text, " tried");
+    if (failed)
+        g_string_append_printf(text, "%s (%s)", census.flaky ? ", though not in every run" : "",
+                               c->baseline->signature);
+    g_string_append(text, failed && run->complete ? ": no flag here matters." : ".");
+    return TRUE;
+}
+
+static void append_lack_of_findings(GString *text, const CbRunCase *c, CbCensus census)
+{
+    const CbConclusion *conclusion = c->conclusion;
+    guint failed = census.fail + census.flaky;
+    gboolean judged = c->baseline && cb_outcome_judged(c->baseline);
+    if (c->cells->len > 1 && failed > 0)
+        g_string_append_printf(text, " Of its %u cells, %u fail%s.", census.cells, failed,
+                               failed == 1 ? "s" : "");
+    if (!judged && failed == 0)
+        return;
+    if (conclusion->unjudged)
+        g_string_append_printf(text, " No flag can be blamed: %s", conclusion->unjudged);
+    else if (!c->concluded)
+        g_string_append(text, " The run ended before its flips were looked for");
+    else if (conclusion->suspects->len > 0)
+        g_string_append(text, " No flag could be blamed, but there are suspects");
+    else if (census.cells > 1 && conclusion->ladders->len == 0)
+        g_string_append(text, " No flip was established");
+    end_sentence(text);
+}
+
+char *cb_say_case(const CbRun *run, const CbRunCase *c)
+{
+    GString *text = g_string_new(NULL);
+    CbCensus census = cb_survey_count(c);
+    if (cb_run_is_plan(run)) {
+        g_string_printf(text, "has %u cell%s.", census.cells, cb_text_plural(census.cells));
+    } else if (!append_uniform(text, run, c, census)) {
+        append_baseline(text, run, c->baseline);
+        if (c->conclusion->findings->len > 0)
+            append_findings(text, c);
+        else
+            append_lack_of_findings(text, c, census);
+    }
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,281 @@
+/* One self-contained page: the files in page/, with the run as JSON for the script to draw. */
+#include "cudabisect/archive.h"
+#include "cudabisect/report.h"
+#include "sentences.h"
+#include "stream.h"
+#include "survey.h"
+#include "text.h"
+
+#include <string.h>
+
+/* Each earlier run is read whole to count its verdicts, so the history of a huge sweep is short. */
+enum { LOG_BUDGET_BYTES = 8 << 20, MAX_HISTORY_RUNS = 30, MAX_HISTORY_CELLS = 300000 };
+
+#define EMBED(name, file)                                                                          \
+    extern const char name[];                                                                      \
+    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"src/report/page/" file "\"\n"             \
+            ".byte 0\n.popsection")
+
+EMBED(page_markup, "page.html");
+EMBED(page_style, "page.css");
+EMBED(page_script, "page.js");
+
+/* The shapes written here are the typedefs at the top of page.js. */
+typedef struct {
+    CbStream stream;
+    const CbRun *run;
+    GHashTable *logs; /* interned paths, to the first outcome that has each */
+} Page;
+
+static void add(cJSON *object, const char *key, cJSON *value)
+{
+    cJSON_AddItemToObject(object, key, value);
+}
+
+/* Leaves out what is NULL: a page may hold 100,000 cells. */
+static void add_text(cJSON *object, const char *key, const char *text)
+{
+    if (text)
+        add(object, key, cb_json_take_text(cb_text_block(text)));
+}
+
+static void take_text(cJSON *object, const char *key, char *text)
+{
+    add_text(object, key, text);
+    g_free(text);
+}
+
+static cJSON *from_outcome(Page *page, const CbOutcome *outcome)
+{
+    cJSON *object = cJSON_CreateObject();
+    add_text(object, "verdict", cb_verdict_name(outcome->verdict));
+    take_text(object, "result", cb_say_outcome(outcome));
+    take_text(object, "flags", g_strjoinv(" ", (char **)outcome->flags));
+    cJSON_AddNumberToObject(object, "runs", outcome->runs);
+    add_text(object, "signature", cb_outcome_failed(outcome) ? outcome->signature : NULL);
+    add_text(object, "detail", outcome->detail);
+    take_text(object, "command", cb_say_command(outcome));
+    add_text(object, "log", outcome->log);
+    if (outcome->log && !g_hash_table_contains(page->logs, outcome->log))
+        g_hash_table_insert(page->logs, (char *)outcome->log, (CbOutcome *)outcome);
+    return object;
+}
+
+static cJSON *from_finding(Page *page, const CbRunCase *c, const CbFinding *finding)
+{
+    cJSON *object = cJSON_CreateObject();
+    take_text(object, "title", cb_say_finding(c, finding));
+    take_text(object, "evidence", cb_say_evidence(page->run, c, finding));
+    add(object, "passing", from_outcome(page, c->outcomes->pdata[finding->passing]));
+    add(object, "failing", from_outcome(page, c->outcomes->pdata[finding->failing]));
+    take_text(object, "files", finding->files ? g_strjoinv(", ", finding->files) : NULL);
+    add_text(object, "workaround", finding->workaround);
+    return object;
+}
+
+static cJSON *add_panel(cJSON *panels, const char *title)
+{
+    cJSON *panel = cJSON_CreateObject();
+    add_text(panel, "title", title);
+    cJSON_AddItemToArray(panels, panel);
+    return panel;
+}
+
+static void add_list_panel(cJSON *panels, const char *title, char **sentences)
+{
+    if (*sentences)
+        add(add_panel(panels, title), "items", cb_json_list(sentences));
+}
+
+static void add_ladder_panel(cJSON *panels, const CbRunCase *c, const CbLadder *ladder)
+{
+    g_autofree char *title =
+        g_strconcat(ladder->tool, ladder->summary ? ": " : NULL, ladder->summary, NULL);
+    cJSON *pairs = cJSON_AddArrayToObject(add_panel(panels, title), "pairs");
+    for (guint i = 0; i < ladder->rungs->len; i++) {
+        const CbRung *rung = ladder->rungs->pdata[i];
+        cJSON_AddItemToArray(pairs, cb_json_text(rung->level));
+        cJSON_AddItemToArray(pairs,
+                             cb_json_take_text(cb_say_outcome(c->outcomes->pdata[rung->outcome])));
+    }
+}
+
+static cJSON *list_panels(const CbRunCase *c)
+{
+    cJSON *panels = cJSON_CreateArray();
+    for (guint i = 0; i < c->conclusion->ladders->len; i++)
+        add_ladder_panel(panels, c, c->conclusion->ladders->pdata[i]);
+    const CbExplanation *explanation = c->conclusion->explanation;
+    if (!explanation)
+        return panels;
+    add(add_panel(panels, "Explanation"), "pairs",
+        cb_json_take_array(cb_say_explanation(explanation)));
+    add_list_panel(panels, "Evidence", explanation->evidence);
+    add_list_panel(panels, "Not done", explanation->not_done);
+    add_list_panel(panels, "What to do next", explanation->advice);
+    for (guint i = 0; i < explanation->exhibits->len; i++) {
+        const CbExhibit *exhibit = explanation->exhibits->pdata[i];
+        add_text(add_panel(panels, exhibit->title), "text", exhibit->text);
+    }
+    return panels;
+}
+
+static cJSON *list_axes(const CbRunCase *c)
+{
+    cJSON *axes = cJSON_CreateArray();
+    for (guint i = 0; i < c->axes->len; i++) {
+        const CbRunAxis *axis = &g_array_index(c->axes, CbRunAxis, i);
+        cJSON *object = cJSON_CreateObject();
+        add_text(object, "name", axis->name);
+        cJSON *values = cJSON_AddArrayToObject(object, "values");
+        for (const char **value = axis->values; *value; value++)
+            cJSON_AddItemToArray(values, cb_json_take_text(cb_text_line(cb_say_label(*value))));
+        cJSON_AddItemToArray(axes, object);
+    }
+    return axes;
+}
+
+static void put_case(Page *page, const CbRunCase *c)
+{
+    CbStream *stream = &page->stream;
+    cb_stream_open(stream, NULL, '{');
+    cb_stream_put(stream, "name", cb_json_take_text(cb_text_line(c->name)));
+    cb_stream_put(stream, "dir", cb_json_text(c->dir));
+    cb_stream_put(stream, "baseline",
+                  cb_json_text(cb_verdict_name(c->baseline ? c->baseline->verdict : 0)));
+    cb_stream_put(stream, "headline", cb_json_take_text(cb_say_case(page->run, c)));
+    cb_stream_put(stream, "census", cb_json_take_text(cb_say_census(c)));
+    cb_stream_put(stream, "notes", cb_json_take_array(cb_say_case_notes(c)));
+    cb_stream_put(stream, "panels", list_panels(c));
+    cb_stream_put(stream, "axes", list_axes(c));
+
+    cb_stream_open(stream, "findings", '[');
+    for (guint i = 0; i < c->conclusion->findings->len; i++)
+        cb_stream_put(stream, NULL, from_finding(page, c, c->conclusion->findings->pdata[i]));
+    cb_stream_close(stream, ']');
+
+    g_autoptr(GArray) cells = cb_run_case_cells(c);
+    cb_stream_open(stream, "cells", '[');
+    for (guint i = 0; i < cells->len; i++) {
+        const CbCell *cell = &g_array_index(cells, CbCell, i);
+        cJSON *object = from_outcome(page, cell->outcome);
+        cJSON *values = cJSON_AddArrayToObject(object, "values");
+        for (guint axis = 0; axis < c->axes->len; axis++)
+            cJSON_AddItemToArray(values, cJSON_CreateNumber(cell->values[axis]));
+        cb_stream_put(stream, NULL, object);
+    }
+    cb_stream_close(stream, ']');
+    cb_stream_close(stream, '}');
+}
+
+static cJSON *from_diff(const CbDiff *diff)
+{
+    cJSON *object = cJSON_CreateObject();
+    take_text(object, "headline", diff ? cb_say_diff(diff) : g_strdup(cb_say_nothing_to_compare));
+    add(object, "notes", diff ? cb_json_take_array(cb_say_diff_notes(diff)) : cJSON_CreateArray());
+    cJSON *panels = cJSON_AddArrayToObject(object, "panels");
+    for (CbNewsKind kind = 0; diff && kind < CB_NEWS_KINDS; kind++) {
+        if (diff->groups[kind]->len == 0)
+            continue;
+        cJSON *pairs = cJSON_AddArrayToObject(add_panel(panels, cb_say_news_kind(kind)), "pairs");
+        for (guint i = 0; i < diff->groups[kind]->len; i++) {
+            const CbNewsGroup *group = diff->groups[kind]->pdata[i];
+            cJSON_AddItemToArray(pairs, cb_json_text(group->example->c->name));
+            cJSON_AddItemToArray(pairs, cb_json_take_text(cb_say_news(group)));
+        }
+    }
+    return object;
+}
+
+static void put_logs(Page *page)
+{
+    gsize budget = LOG_BUDGET_BYTES;
+    g_autoptr(GList) paths = g_list_sort(g_hash_table_get_keys(page->logs), (GCompareFunc)strcmp);
+    cb_stream_open(&page->stream, "logs", '[');
+    for (const GList *path = paths; path; path = path->next) {
+        char *text = cb_text_log(page->run, g_hash_table_lookup(page->logs, path->data), &budget);
+        cJSON *log = cJSON_CreateObject();
+        add_text(log, "path", path->data);
+        take_text(log, "text", text);
+        cb_stream_put(&page->stream, NULL, log);
+    }
+    cb_stream_close(&page->stream, ']');
+}
+
+/* Returns the number of its cells. */
+static guint put_night(Page *page, const CbRun *run)
+{
+    guint n_cells = 0;
+    cJSON *night = cJSON_CreateObject();
+    add_text(night, "id", run->id);
+    take_text(night, "environment", cb_say_environment(&run->header));
+    cJSON_AddBoolToObject(night, "complete", run->complete);
+    cJSON *cases = cJSON_AddArrayToObject(night, "cases");
+    for (guint i = 0; i < run->cases->len; i++) {
+        const CbRunCase *c = run->cases->pdata[i];
+        CbCensus census = cb_survey_count(c);
+        cJSON *tally = cJSON_CreateObject();
+        take_text(tally, "name", cb_text_line(c->name));
+        take_text(tally, "headline", cb_say_case(run, c));
+        cJSON_AddNumberToObject(tally, "failed", census.fail + census.flaky);
+        cJSON_AddNumberToObject(tally, "judged", census.pass + census.fail + census.flaky);
+        cJSON_AddItemToArray(cases, tally);
+        n_cells += census.cells;
+    }
+    cb_stream_put(&page->stream, NULL, night);
+    return n_cells;
+}
+
+/* This run, then the earlier ones of its matrix. */
+static void put_history(Page *page, const char *out_dir)
+{
+    const CbRun *run = page->run;
+    cb_stream_open(&page->stream, "history", '[');
+    guint n_cells = put_night(page, run), n_runs = 1;
+    g_autoptr(GPtrArray) stored =
+        out_dir && run->header.matrix ? cb_archive_list(out_dir, &run->header) : g_ptr_array_new();
+    for (guint i = 0; i < stored->len && n_runs < MAX_HISTORY_RUNS && n_cells < MAX_HISTORY_CELLS;
+         i++) {
+        const CbRun *glimpse = stored->pdata[i];
+        g_autoptr(CbRun) earlier =
+            strcmp(glimpse->id, run->id) < 0 ? cb_run_load(glimpse->folder, NULL) : NULL;
+        if (earlier) {
+            n_cells += put_night(page, earlier);
+            n_runs++;
+        }
+    }
+    cb_stream_close(&page->stream, ']');
+}
+
+static void put_data(FILE *out, const CbReport *report)
+{
+    const CbRun *run = report->run;
+    g_autoptr(GHashTable) logs = g_hash_table_new(NULL, NULL);
+    Page page = { { .out = out, .in_html = TRUE }, run, logs };
+    CbStream *stream = &page.stream;
+    cb_stream_open(stream, NULL, '{');
+    cb_stream_put(stream, "id", cb_json_text(run->id));
+    cb_stream_put(stream, "subject",
+                  cb_json_take_text(run->header.matrix ? g_path_get_basename(run->header.matrix)
+                                                       : g_strdup(run->header.command)));
+    cb_stream_put(stream, "footer", cb_json_take_text(cb_say_run(run)));
+    cb_stream_put(stream, "notes", cb_json_take_array(cb_say_run_notes(run)));
+    if (report->against)
+        cb_stream_put(stream, "diff", from_diff(report->diff));
+    cb_stream_open(stream, "cases", '[');
+    for (guint i = 0; i < run->cases->len; i++)
+        put_case(&page, run->cases->pdata[i]);
+    cb_stream_close(stream, ']');
+    put_logs(&page);
+    put_history(&page, report->out_dir);
+    cb_stream_close(stream, '}');
+}
+
+void cb_report_html(FILE *out, const CbReport *report)
+{
+    /* The markup has one mark for each of the style, the data and the script, in that order. */
+    g_auto(GStrv) pieces = g_strsplit(page_markup, "@EMBED@", 4);
+    cb_putf(out, "%s%s%s", pieces[0], page_style, pieces[1]);
+    put_data(out, report);
+    cb_putf(out, "%s%s%s", pieces[2], page_script, pieces[3]);
+}

@@ -1,0 +1,72 @@
+/* The wording of reports, which all formats share.
+ *
+ * Results are raw text, for each format to escape. The caller frees a string, and unrefs an array
+ * of strings. */
+#ifndef CUDABISECT_REPORT_SENTENCES_H
+#define CUDABISECT_REPORT_SENTENCES_H
+
+#include "cudabisect/diff.h"
+
+/* ---- The answer, in headline.c */
+
+/* Follows the name of the case: "fails as it is (exit 1). Cured by -Xptxas -O1 (and -O0)." */
+char *cb_say_case(const CbRun *run, const CbRunCase *c);
+
+/* "Triggered by -use_fast_math, because of -ftz=true (exit 1)" */
+char *cb_say_finding(const CbRunCase *c, const CbFinding *finding);
+
+/* ---- What goes with it, in sentences.c */
+
+/* What the reader must know before anything else. */
+GPtrArray *cb_say_run_notes(const CbRun *run);
+
+/* "nvcc 13.0.88, gcc 13.3.0, driver 580.178.04, NVIDIA H100"; may be empty. */
+char *cb_say_environment(const CbRunHeader *header);
+
+/* "Run ID: 2 builds and 4 runs in 2.9 s; nvcc 13.0.88, ..." */
+char *cb_say_run(const CbRun *run);
+
+/* "48 cells: 12 pass, 36 fail", or "31 sets tried: ..." */
+char *cb_say_census(const CbRunCase *c);
+
+/* What a finding rests on: counts, confidence, and what was not done. */
+char *cb_say_evidence(const CbRun *run, const CbRunCase *c, const CbFinding *finding);
+
+/* Suspects, the hunt's notes, cells that were not judged, and values that changed nothing. */
+GPtrArray *cb_say_case_notes(const CbRunCase *c);
+
+/* "pass", "fail (exit 1)", "flaky (exit 1 in 3 of 9 runs)", "skipped: no GPU" */
+char *cb_say_outcome(const CbOutcome *outcome);
+
+/* Builds and runs it, in the case's folder; NULL if it has no command. */
+char *cb_say_command(const CbOutcome *outcome);
+
+/* "ptxas=-Xptxas -O1, debug=(none)"; for a search, the flags. */
+char *cb_say_cell(const CbRunCase *c, const CbCell *cell);
+
+/* `label`, or "(none)" if it is empty. Not to be freed. */
+const char *cb_say_label(const char *label);
+
+/* Pairs of a title and its text: the stage, files, kernels, pass and sanitizer, where known. */
+GPtrArray *cb_say_explanation(const CbExplanation *explanation);
+
+/* "a, b and c", with `conjunction` for "and". */
+void cb_say_list(GString *text, const char *const *items, guint count, const char *conjunction);
+
+/* ---- Comparisons, in news.c */
+
+extern const char cb_say_nothing_to_compare[];
+
+/* "Since RUN: 24 cells newly fail, 3 are fixed." */
+char *cb_say_diff(const CbDiff *diff);
+
+/* "Newly failing". Not to be freed. */
+const char *cb_say_news_kind(CbNewsKind kind);
+
+/* Follows the name of the case: "with -G: exit 1, was pass (24 cells)" */
+char *cb_say_news(const CbNewsGroup *group);
+
+/* What changed beside the verdicts, and which cells were left out. */
+GPtrArray *cb_say_diff_notes(const CbDiff *diff);
+
+#endif

@@ -1,0 +1,13 @@
+/* The steps of a comparison that follow the matching of cells. */
+#ifndef CUDABISECT_STORE_DIFF_PARTS_H
+#define CUDABISECT_STORE_DIFF_PARTS_H
+
+#include "cudabisect/diff.h"
+
+/* Sums up the news of one kind, as a new array of CbNewsGroup. */
+GPtrArray *cb_diff_group(const CbDiff *diff, CbNewsKind kind);
+
+/* Sets `shifts`, `sources` and `matrix_changed`. */
+void cb_diff_compare_environments(CbDiff *diff);
+
+#endif
