@@ -39,6 +39,7 @@ typedef struct {
     const CbToolkit *toolkit; /* NULL for a script where there is no nvcc */
     gboolean staged;          /* the stage cache had a part in it */
     gboolean machine_code;    /* not PTX alone */
+    CbOptions *targets;       /* those that it was built for, be they a project's own; or NULL */
     char **files;             /* the sources that were compiled, relative to the case or project */
 
     /* How to run it, once it is done. With no `argv`, building was the test. */
@@ -78,6 +79,15 @@ const CbToolkit *cb_builder_toolkit(CbBuilder *builder, const CbCase *c, const C
  * build an empty program or a full disk (CB_ERROR_SYSTEM), or a project whose build the options
  * never reach (CB_ERROR_INPUT). */
 CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GError **error);
+
+/* The sources that a mix can name; of a project, those that its builds have compiled so far. The
+ * caller frees them. */
+char **cb_builder_files(CbBuilder *builder, const CbCase *c);
+
+/* Lines for the user's own build, in its language, that make the mix `passing` of a build with
+ * `failing`; or NULL if it cannot be said. The caller frees it. */
+char *cb_builder_workaround(CbBuilder *builder, const CbCase *c, const CbOptions *failing,
+                            const CbMix *passing);
 
 /* Shell lines for a user to paste in the case's `dir`: one that builds `c` with `options`, and one
  * that then runs it, which is NULL if there is no more to do. `nvcc` is as in CbBuilderSettings.

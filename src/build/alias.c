@@ -1,35 +1,12 @@
 #include "alias.h"
 
 #include "cudabisect/error.h"
-#include "cudabisect/folder.h"
 #include "cudabisect/shell.h"
+#include "path.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static const char *suffix_of(const char *file)
-{
-    const char *dot = strrchr(basename(file), '.');
-    return dot ? dot : "";
-}
-
-gboolean cb_alias_is_source(const char *file)
-{
-    static const char *const suffixes[] = {
-        ".cu", ".c", ".cc", ".cpp", ".cxx", ".c++", ".C", NULL
-    };
-    return g_strv_contains(suffixes, suffix_of(file));
-}
-
-/* The path as nvcc will come to see it. */
-static char *real_path(const char *dir, const char *file)
-{
-    g_autofree char *path = cb_folder_resolve(dir, file);
-    char *real = realpath(path, NULL);
-    return real ? real : g_steal_pointer(&path);
-}
 
 static gboolean needs_alias(const char *file, const char *real)
 {
@@ -51,7 +28,7 @@ static char *alias_name(const char *real)
 
 static gboolean make_alias(const char *alias, const char *real, GError **error)
 {
-    if (!cb_alias_is_source(real))
+    if (!cb_path_is_source(real))
         return symlink(real, alias) == 0 || errno == EEXIST || cb_fail_errno(error, "make", alias);
     g_autofree char *text = g_strdup_printf("#include \"%s\"\n", real);
     return g_file_test(alias, G_FILE_TEST_EXISTS) || g_file_set_contents(alias, text, -1, error);
@@ -59,7 +36,7 @@ static gboolean make_alias(const char *alias, const char *real, GError **error)
 
 char *cb_alias_name(const char *dir, const char *file, const char *scratch, GError **error)
 {
-    g_autofree char *real = real_path(dir, file);
+    g_autofree char *real = cb_path_real(dir, file);
     if (strpbrk(file, "\"\n") || strpbrk(real, "\"\n")) {
         cb_fail(error, CB_ERROR_INPUT,
                 "cannot build %s: nvcc cannot take a path with a double quote or a line break\n"
@@ -76,14 +53,14 @@ char *cb_alias_name(const char *dir, const char *file, const char *scratch, GErr
 
 void cb_alias_paste(const char *dir, const char *file, GString *preamble, GString *line)
 {
-    g_autofree char *real = real_path(dir, file);
+    g_autofree char *real = cb_path_real(dir, file);
     if (!needs_alias(file, real)) {
         g_autofree char *name = plain_name(file);
         cb_shell_append(line, name);
         return;
     }
     g_autofree char *name = alias_name(real);
-    gboolean source = cb_alias_is_source(real);
+    gboolean source = cb_path_is_source(real);
     if (!preamble->len)
         g_string_append(preamble, "tmp=$(mktemp -d) &&");
     g_string_append(preamble, source ? " printf '#include \"%s\"\\n'" : " ln -s");

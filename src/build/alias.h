@@ -8,9 +8,6 @@
 
 #include <glib.h>
 
-/* Whether nvcc compiles `file`, by its suffix; it passes other files to the linker. */
-gboolean cb_alias_is_source(const char *file);
-
 /* The word that names `file` to an nvcc that starts in `dir`. A stand-in, if one is needed, is made
  * in the folder `scratch`. A name that nothing can help is CB_ERROR_INPUT. The caller frees it. */
 char *cb_alias_name(const char *dir, const char *file, const char *scratch, GError **error);

@@ -1,10 +1,10 @@
 #include "builder.h"
 
-#include "cudabisect/error.h"
 #include "cudabisect/folder.h"
 #include "cudabisect/shutdown.h"
+#include "path.h"
+#include "project.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define PATIENCE 3
@@ -12,6 +12,8 @@
 static const CbKind *const kinds[] = {
     [CB_CASE_SOURCES] = &cb_kind_sources,
     [CB_CASE_SCRIPT] = &cb_kind_script,
+    [CB_CASE_CMAKE] = &cb_kind_cmake,
+    [CB_CASE_BUILD] = &cb_kind_custom,
 };
 
 CbBuild *cb_build_new(void)
@@ -27,6 +29,7 @@ void cb_build_free(CbBuild *build)
     g_free(build->reason);
     g_free(build->log);
     g_strfreev(build->files);
+    g_clear_pointer(&build->targets, g_ptr_array_unref);
     g_strfreev(build->argv);
     g_strfreev(build->env);
     g_free(build->dir);
@@ -46,6 +49,12 @@ double cb_build_time_limit(const CbBuildRequest *request)
     return request->c->build_timeout_s * (request->patient ? PATIENCE : 1);
 }
 
+char *cb_build_toolkit_top(const CbToolkit *toolkit)
+{
+    g_autofree char *nvcc = cb_path_real(NULL, toolkit->nvcc);
+    return cb_path_real(nvcc, "../..");
+}
+
 static gboolean links_shared_library(const CbOptions *options)
 {
     for (guint i = 0; options && i < options->len; i++) {
@@ -60,11 +69,9 @@ static gboolean links_shared_library(const CbOptions *options)
  * the flag that asked for it. The user's own folders stay ahead of the toolkit's. */
 void cb_build_find_libraries(CbBuild *build, const CbOptions *options)
 {
-    g_autofree char *nvcc = realpath(build->toolkit->nvcc, NULL);
-    if (!nvcc || !links_shared_library(options))
+    if (!links_shared_library(options))
         return;
-    g_autofree char *bin = g_path_get_dirname(nvcc);
-    g_autofree char *top = g_path_get_dirname(bin);
+    g_autofree char *top = cb_build_toolkit_top(build->toolkit);
     g_autofree char *lib64 = g_build_filename(top, "lib64", NULL);
     const char *before = g_environ_getenv(build->env, "LD_LIBRARY_PATH");
     if (!before)
@@ -84,7 +91,8 @@ CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error)
     builder->nvcc = g_strdup(settings->nvcc);
     builder->cache_dir = g_strdup(settings->cache_dir);
     builder->out_dir = g_strdup(settings->out_dir);
-    builder->projects = g_hash_table_new(NULL, NULL);
+    builder->projects =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cb_project_free);
     if (!(builder->scratch = cb_folder_make_unique(cb_shutdown_scratch(), "builder", error)) ||
         !(builder->compiler = cb_compiler_new(builder->slots, builder->cache_dir, error)) ||
         !(builder->judge = cb_judge_new(builder->compiler, builder->scratch, error)))
@@ -114,8 +122,7 @@ CbCompiler *cb_builder_compiler(CbBuilder *builder)
     return builder->compiler;
 }
 
-/* The compiler that the user asked for, as a name or an absolute path; or NULL. */
-static char *chosen_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise)
+char *cb_build_chosen_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise)
 {
     const char *option = cb_options_value_of(options, CB_OPTION_COMPILER);
     const char *nvcc = option ? option : otherwise;
@@ -127,7 +134,7 @@ static char *chosen_nvcc(const CbCase *c, const CbOptions *options, const char *
 const CbToolkit *cb_builder_toolkit(CbBuilder *builder, const CbCase *c, const CbOptions *options,
                                     GError **error)
 {
-    g_autofree char *nvcc = chosen_nvcc(c, options, builder->nvcc);
+    g_autofree char *nvcc = cb_build_chosen_nvcc(c, options, builder->nvcc);
     return cb_toolkit_get(nvcc, error);
 }
 
@@ -140,10 +147,6 @@ static gboolean needs_toolkit(CbBuilder *builder, const CbBuildRequest *request)
 
 CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GError **error)
 {
-    if (request->c->kind >= G_N_ELEMENTS(kinds)) {
-        cb_fail(error, CB_ERROR_INPUT, "projects cannot be built yet");
-        return NULL;
-    }
     g_autoptr(CbBuild) build = cb_build_new();
     gboolean needed = needs_toolkit(builder, request);
     build->toolkit =
@@ -153,6 +156,7 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
     g_autofree const char **env = cb_options_env(request->options);
     build->env = g_strdupv((char **)env);
     build->machine_code = cb_options_make_machine_code(request->options);
+    build->targets = cb_options_with(request->options, CB_TRAIT_TARGET);
     if (!kinds[request->c->kind]->build(builder, request, build, error))
         return NULL;
     if (!build->files)
@@ -162,7 +166,7 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
 
 char *cb_build_command(const CbCase *c, const CbOptions *options, const char *nvcc)
 {
-    g_autofree char *chosen = chosen_nvcc(c, options, nvcc);
+    g_autofree char *chosen = cb_build_chosen_nvcc(c, options, nvcc);
     return kinds[c->kind]->command(c, options, chosen);
 }
 
@@ -170,4 +174,32 @@ char *cb_build_run_command(const CbCase *c, const CbOptions *options)
 {
     const CbKind *kind = kinds[c->kind];
     return kind->run_command ? kind->run_command(c, options) : NULL;
+}
+
+char **cb_builder_files(CbBuilder *builder, const CbCase *c)
+{
+    if (c->project)
+        return cb_project_files(cb_project_get(builder, c));
+    g_autoptr(CbArgv) files = cb_argv_new();
+    for (char **source = c->sources; *source; source++)
+        if (cb_path_is_source(*source))
+            cb_argv_add(files, *source);
+    return cb_argv_copy(files);
+}
+
+char *cb_builder_workaround(CbBuilder *builder, const CbCase *c, const CbOptions *failing,
+                            const CbMix *passing)
+{
+    g_autofree char *passing_nvcc = cb_build_chosen_nvcc(c, passing->options, builder->nvcc);
+    g_autofree char *failing_nvcc = cb_build_chosen_nvcc(c, failing, builder->nvcc);
+    g_auto(GStrv) outputs =
+        c->project ? cb_project_outputs(cb_project_get(builder, c), passing->files) : NULL;
+    CbRemedy remedy = { c,
+                        passing->options,
+                        failing,
+                        passing_nvcc,
+                        failing_nvcc,
+                        passing->files,
+                        (const char *const *)outputs };
+    return kinds[c->kind]->workaround ? kinds[c->kind]->workaround(&remedy) : NULL;
 }

@@ -12,10 +12,19 @@ struct CbBuilder {
     CbCompiler *compiler;
     CbJudge *judge;
 
-    GMutex lock;          /* guards all below */
-    GHashTable *projects; /* CbCase to CbProject */
-    guint n_projects_building;
+    GMutex lock;             /* guards `projects` */
+    GHashTable *projects;    /* CbProject, by its case's name */
+    int n_projects_building; /* atomic */
 };
+
+/* What a workaround is to do: build `files` with `passing`, where the rest has `failing`. */
+typedef struct {
+    const CbCase *c;
+    const CbOptions *passing, *failing;
+    const char *passing_nvcc, *failing_nvcc; /* as the user asked for them, or NULL */
+    const char *const *files;
+    const char *const *outputs; /* what a project compiles each of them to */
+} CbRemedy;
 
 typedef struct {
     /* Fills in `build`, which comes as done, with its toolkit and its environment options. */
@@ -25,9 +34,17 @@ typedef struct {
     /* As cb_build_command(), where `nvcc` is the compiler that was asked for, or NULL. */
     char *(*command)(const CbCase *c, const CbOptions *options, const char *nvcc);
     char *(*run_command)(const CbCase *c, const CbOptions *options);
+    char *(*workaround)(const CbRemedy *remedy);
 } CbKind;
 
 extern const CbKind cb_kind_sources, cb_kind_script, cb_kind_cmake, cb_kind_custom;
+
+/* The compiler that the user asked for, as a name or an absolute path; or NULL. `otherwise` is as
+ * the `nvcc` of CbBuilderSettings. The caller frees it. */
+char *cb_build_chosen_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise);
+
+/* The folder above the toolkit's "bin". The caller frees it. */
+char *cb_build_toolkit_top(const CbToolkit *toolkit);
 
 /* The time limit for this build, or 0. */
 double cb_build_time_limit(const CbBuildRequest *request);

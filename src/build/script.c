@@ -8,7 +8,7 @@ static CbArgv *script_words(const CbCase *c, const CbOptions *options)
 {
     /* A YAML block ends in a newline, after which the flags would be a command of their own. */
     g_autofree char *script = g_strchomp(g_strdup(c->script));
-    g_autofree const char **flags = cb_options_words(options);
+    g_autofree const char **flags = cb_options_plain_words(options);
     CbArgv *words = cb_argv_new();
     cb_argv_add(words, "/bin/sh");
     cb_argv_add(words, "-c");

@@ -5,6 +5,7 @@
 #include "argv.h"
 #include "cudabisect/folder.h"
 #include "cudabisect/shell.h"
+#include "path.h"
 
 typedef struct {
     CbBuilder *builder;
@@ -42,7 +43,7 @@ static gboolean add_trailing(Job *job, CbArgv *args, GError **error)
     for (guint i = 0; options && i < options->len; i++) {
         const CbOption *option = cb_options_at(options, i);
         if (option->kind == CB_OPTION_FILE) {
-            if (!add_file(job, args, option->words[0], error))
+            if (!add_file(job, args, option->value, error))
                 return FALSE;
         } else if (trails(option)) {
             cb_argv_add_all(args, option->words);
@@ -121,8 +122,8 @@ static gboolean make_program(Job *job, const char *program, GError **error)
 
     for (guint i = 0; request->c->sources[i]; i++) {
         const char *source = request->c->sources[i];
-        if (request->mix && cb_alias_is_source(source) ? !compile_apart(job, i, args, error)
-                                                       : !add_file(job, args, source, error))
+        if (request->mix && cb_path_is_source(source) ? !compile_apart(job, i, args, error)
+                                                      : !add_file(job, args, source, error))
             return FALSE;
         if (job->build->status != CB_BUILD_DONE)
             return TRUE;
@@ -145,15 +146,6 @@ static char *digest_of(const char *path, GError **error)
                                        g_mapped_file_get_length(file));
 }
 
-static char **compiled_files(const CbCase *c)
-{
-    g_autoptr(CbArgv) files = cb_argv_new();
-    for (char **source = c->sources; *source; source++)
-        if (cb_alias_is_source(*source))
-            cb_argv_add(files, *source);
-    return cb_argv_copy(files);
-}
-
 static CbArgv *program_words(const CbCase *c, const char *program)
 {
     CbArgv *words = cb_argv_new();
@@ -165,16 +157,13 @@ static CbArgv *program_words(const CbCase *c, const char *program)
 static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                               GError **error)
 {
-    if (!cb_argv_check(request->options, error) ||
-        (request->mix && !cb_argv_check(request->mix->options, error)))
-        return FALSE;
     g_autofree char *program = g_build_filename(request->folder, "app", NULL);
     g_autoptr(GString) log = g_string_new(NULL);
     Job job = { builder, request, build, log };
     if (!make_program(&job, program, error))
         return FALSE;
     build->log = log->len ? g_strdup(log->str) : NULL;
-    build->files = compiled_files(request->c);
+    build->files = cb_builder_files(builder, request->c);
     if (build->status != CB_BUILD_DONE)
         return TRUE;
 
@@ -187,7 +176,8 @@ static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request,
     return build->binary != NULL;
 }
 
-static char *sources_command(const CbCase *c, const CbOptions *options, const char *nvcc)
+static char *paste(const CbCase *c, const CbOptions *options, const char *nvcc,
+                   const char *const *inputs)
 {
     g_autofree const char **env = cb_options_env(options);
     g_autoptr(CbOptions) flags = leading(options);
@@ -198,17 +188,22 @@ static char *sources_command(const CbCase *c, const CbOptions *options, const ch
 
     g_autoptr(GString) line = g_string_new(start);
     g_autoptr(GString) preamble = g_string_new(NULL);
-    for (char **source = c->sources; *source; source++)
-        cb_alias_paste(c->dir, *source, preamble, line);
+    for (; *inputs; inputs++)
+        cb_alias_paste(c->dir, *inputs, preamble, line);
     for (guint i = 0; options && i < options->len; i++) {
         const CbOption *option = cb_options_at(options, i);
         if (option->kind == CB_OPTION_FILE)
-            cb_alias_paste(c->dir, option->words[0], preamble, line);
+            cb_alias_paste(c->dir, option->value, preamble, line);
         else if (trails(option))
             for (const char *const *word = option->words; *word; word++)
                 cb_shell_append(line, *word);
     }
     return g_strconcat(preamble->str, preamble->len ? " " : "", line->str, NULL);
+}
+
+static char *sources_command(const CbCase *c, const CbOptions *options, const char *nvcc)
+{
+    return paste(c, options, nvcc, (const char *const *)c->sources);
 }
 
 static char *sources_run_command(const CbCase *c, const CbOptions *options)
@@ -218,4 +213,28 @@ static char *sources_run_command(const CbCase *c, const CbOptions *options)
     return cb_shell_join(env, cb_argv_view(words));
 }
 
-const CbKind cb_kind_sources = { sources_build, sources_command, sources_run_command };
+/* The files apart, with the options that pass; then the user's command with their objects. */
+static char *sources_workaround(const CbRemedy *remedy)
+{
+    const CbCase *c = remedy->c;
+    g_autoptr(GString) lines = g_string_new(NULL);
+    g_autoptr(CbArgv) inputs = cb_argv_new();
+    g_autoptr(CbOptions) flags = leading(remedy->passing);
+    for (char **source = c->sources; *source; source++) {
+        if (!g_strv_contains(remedy->files, *source)) {
+            cb_argv_add(inputs, *source);
+            continue;
+        }
+        g_autofree char *object = g_strconcat(*source, ".o", NULL);
+        g_autofree char *compile =
+            paste(c, flags, remedy->passing_nvcc, (const char *[]){ *source, NULL });
+        g_autofree char *output = cb_shell_join(NULL, (const char *[]){ "-c", "-o", object, NULL });
+        g_string_append_printf(lines, "%s %s\n", compile, output);
+        cb_argv_add(inputs, object);
+    }
+    g_autofree char *link = paste(c, remedy->failing, remedy->failing_nvcc, cb_argv_view(inputs));
+    return g_strconcat(lines->str, link, NULL);
+}
+
+const CbKind cb_kind_sources = { sources_build, sources_command, sources_run_command,
+                                 sources_workaround };

@@ -22,6 +22,9 @@ static const struct {
 
 static const char *role_of(const char *path)
 {
+    const char *nvcc = getenv(CB_HOOK_NVCC_VARIABLE);
+    if (nvcc && strcmp(path, nvcc) == 0)
+        return CB_HOOK_ROLE_NVCC;
     for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
         if (fnmatch(programs[i].pattern, basename(path), FNM_EXTMATCH) == 0)
             return programs[i].role;

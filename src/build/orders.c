@@ -1,0 +1,141 @@
+#include "orders.h"
+
+#include <unistd.h>
+
+/* Paths are bytes, not UTF-8: "^ay" is such a string, and "^aay" a list of them. */
+#define ORDERS_FORMAT "(^aay^ay^aay^ay^aay^ay^ay^ay^ay^ay^aybu)"
+#define ORDERS_TYPE "(aayayaayayaayayayayayayaybu)"
+#define RECEIPT_FORMAT "(^ay^aay^ay^aaybbbu^ay^ayu^ay)"
+#define RECEIPT_TYPE "(ayaayayaaybbbuayayuay)"
+
+#define ORDERS_FILE "orders"
+#define RECEIPT_SUFFIX ".receipt"
+
+static const char *text(const char *string)
+{
+    return string ? string : "";
+}
+
+static const char *const *list(char **strings)
+{
+    static const char *const none[] = { NULL };
+    return strings ? (const char *const *)strings : none;
+}
+
+static gboolean save(GVariant *floating, const char *post, const char *name, GError **error)
+{
+    g_autoptr(GVariant) value = g_variant_ref_sink(floating);
+    g_autofree char *path = g_build_filename(post, name, NULL);
+    return g_file_set_contents(path, g_variant_get_data(value), (gssize)g_variant_get_size(value),
+                               error);
+}
+
+static GVariant *load(const char *type, const char *post, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(post, name, NULL);
+    char *bytes;
+    gsize length;
+    if (!g_file_get_contents(path, &bytes, &length, error))
+        return NULL;
+    return g_variant_ref_sink(
+        g_variant_new_from_data(G_VARIANT_TYPE(type), bytes, length, FALSE, g_free, bytes));
+}
+
+gboolean cb_orders_write(const CbOrders *o, const char *post, GError **error)
+{
+    GVariant *value = g_variant_new(ORDERS_FORMAT, list(o->side.words), text(o->side.nvcc),
+                                    list(o->mixed.words), text(o->mixed.nvcc), list(o->mixed_files),
+                                    text(o->work), text(o->mirror), text(o->sources), text(o->root),
+                                    text(o->root_as), text(o->cache_dir), o->any_language, o->jobs);
+    return save(value, post, ORDERS_FILE, error);
+}
+
+CbOrders *cb_orders_read(const char *post, GError **error)
+{
+    g_autoptr(GVariant) value = load(ORDERS_TYPE, post, ORDERS_FILE, error);
+    if (!value)
+        return NULL;
+    CbOrders *o = g_new0(CbOrders, 1);
+    g_variant_get(value, ORDERS_FORMAT, &o->side.words, &o->side.nvcc, &o->mixed.words,
+                  &o->mixed.nvcc, &o->mixed_files, &o->work, &o->mirror, &o->sources, &o->root,
+                  &o->root_as, &o->cache_dir, &o->any_language, &o->jobs);
+    return o;
+}
+
+void cb_orders_free(CbOrders *orders)
+{
+    g_strfreev(orders->side.words);
+    g_free(orders->side.nvcc);
+    g_strfreev(orders->mixed.words);
+    g_free(orders->mixed.nvcc);
+    g_strfreev(orders->mixed_files);
+    g_free(orders->work);
+    g_free(orders->mirror);
+    g_free(orders->sources);
+    g_free(orders->root);
+    g_free(orders->root_as);
+    g_free(orders->cache_dir);
+    g_free(orders);
+}
+
+gboolean cb_receipt_write(const CbReceipt *r, const char *post, GError **error)
+{
+    GVariant *value = g_variant_new(RECEIPT_FORMAT, text(r->nvcc), list(r->files), text(r->output),
+                                    list(r->own), r->mixed, r->staged, r->overlapped,
+                                    r->diagnosis.fault, text(r->diagnosis.line),
+                                    text(r->diagnosis.tool), r->objection, text(r->reason));
+    g_autofree char *name =
+        g_strdup_printf("%d-%" G_GINT64_FORMAT RECEIPT_SUFFIX, getpid(), g_get_monotonic_time());
+    return save(value, post, name, error);
+}
+
+static CbReceipt *read_receipt(const char *post, const char *name, GError **error)
+{
+    g_autoptr(GVariant) value = load(RECEIPT_TYPE, post, name, error);
+    if (!value)
+        return NULL;
+    CbReceipt *r = g_new0(CbReceipt, 1);
+    g_variant_get(value, RECEIPT_FORMAT, &r->nvcc, &r->files, &r->output, &r->own, &r->mixed,
+                  &r->staged, &r->overlapped, &r->diagnosis.fault, &r->diagnosis.line,
+                  &r->diagnosis.tool, &r->objection, &r->reason);
+    if (!*r->diagnosis.tool)
+        g_clear_pointer(&r->diagnosis.tool, g_free);
+    return r;
+}
+
+void cb_receipt_free(CbReceipt *receipt)
+{
+    g_free(receipt->nvcc);
+    g_strfreev(receipt->files);
+    g_free(receipt->output);
+    g_strfreev(receipt->own);
+    cb_diagnosis_clear(&receipt->diagnosis);
+    g_free(receipt->reason);
+    g_free(receipt);
+}
+
+static int compare_receipts(const void *a, const void *b)
+{
+    const CbReceipt *first = *(CbReceipt *const *)a;
+    const CbReceipt *second = *(CbReceipt *const *)b;
+    int order = g_strcmp0(first->files[0], second->files[0]);
+    return order ? order : g_strcmp0(first->output, second->output);
+}
+
+GPtrArray *cb_receipts_read(const char *post, GError **error)
+{
+    g_autoptr(GDir) dir = g_dir_open(post, 0, error);
+    if (!dir)
+        return NULL;
+    g_autoptr(GPtrArray) receipts = g_ptr_array_new_with_free_func((GDestroyNotify)cb_receipt_free);
+    for (const char *name; (name = g_dir_read_name(dir));) {
+        if (!g_str_has_suffix(name, RECEIPT_SUFFIX))
+            continue;
+        CbReceipt *receipt = read_receipt(post, name, error);
+        if (!receipt)
+            return NULL;
+        g_ptr_array_add(receipts, receipt);
+    }
+    g_ptr_array_sort(receipts, compare_receipts);
+    return g_steal_pointer(&receipts);
+}

@@ -1,0 +1,61 @@
+/* How a project's build and its shims talk: orders go down in one file, and a receipt for each
+ * compiler call comes back in a file of its own. Both ends are the same program. */
+#ifndef CUDABISECT_BUILD_ORDERS_H
+#define CUDABISECT_BUILD_ORDERS_H
+
+#include "diagnosis.h"
+
+/* The folder that holds these files. */
+#define CB_POST_VARIABLE "CUDABISECT_POST"
+
+/* Each structure owns what it points to. No string or list is NULL; an absent one is empty. */
+typedef struct {
+    char **words; /* of the options, with absolute paths */
+    char *nvcc;   /* in place of the one that the project calls */
+} CbSide;
+
+typedef struct {
+    CbSide side, mixed;
+    char **mixed_files;   /* those that are built as `mixed` says */
+    char *work;           /* the build may write here and nowhere else */
+    char *mirror;         /* what stands for "/" in the project's copy */
+    char *sources;        /* the project, or its copy */
+    char *root, *root_as; /* as in CbNvccCall */
+    char *cache_dir;
+    gboolean any_language; /* C and C++ files get the options that they can take */
+    guint jobs;            /* how many compilers may work at once */
+} CbOrders;
+
+typedef enum {
+    CB_OBJECTION_NONE,
+    CB_OBJECTION_SKIP,   /* an option cannot win */
+    CB_OBJECTION_INPUT,  /* as CB_ERROR_INPUT */
+    CB_OBJECTION_SYSTEM, /* as CB_ERROR_SYSTEM */
+} CbObjection;
+
+typedef struct {
+    char *nvcc;   /* empty for a host compiler */
+    char **files; /* the sources that got the options, named as in CbBuild */
+    char *output; /* as the project names it */
+    char **own;   /* the words of those tuning options of the project's that were kept */
+    gboolean mixed, staged;
+    gboolean overlapped;   /* it began while another call was at work */
+    CbDiagnosis diagnosis; /* a host compiler's failures are only in the build's log */
+    CbObjection objection; /* why the shim did not carry out the call */
+    char *reason;
+} CbReceipt;
+
+gboolean cb_orders_write(const CbOrders *orders, const char *post, GError **error);
+CbOrders *cb_orders_read(const char *post, GError **error);
+void cb_orders_free(CbOrders *orders);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbOrders, cb_orders_free)
+
+/* The two that write take NULL for an empty string or list. */
+gboolean cb_receipt_write(const CbReceipt *receipt, const char *post, GError **error);
+void cb_receipt_free(CbReceipt *receipt);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbReceipt, cb_receipt_free)
+
+/* CbReceipt, by their files and outputs, so that the order does not depend on timing. */
+GPtrArray *cb_receipts_read(const char *post, GError **error);
+
+#endif

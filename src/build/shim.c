@@ -1,0 +1,350 @@
+/* Stands in for one compiler call of a project's build; hook/hook.c brings the call here. */
+#include "cudabisect/shim.h"
+
+#include "call.h"
+#include "cudabisect/error.h"
+#include "cudabisect/folder.h"
+#include "cudabisect/shutdown.h"
+#include "hook/hook.h"
+#include "host.h"
+#include "orders.h"
+#include "path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define TURN_POLL_US 20000
+#define EXIT_CANNOT_START 127
+#define SIGNAL_EXIT_BASE 128
+
+typedef struct {
+    const char *post, *dir;
+    const char *program; /* as the project called it */
+    const CbOrders *orders;
+    const CbOptions *options, *mixed_options;
+    gboolean overlapped;
+} Shim;
+
+/* One run of a compiler. A call that is mixed takes several. */
+typedef struct {
+    const char *const *sources;
+    gboolean mixed;
+    const char *output; /* as the project names it, or NULL */
+} Step;
+
+/* Returns only on failure. */
+static int become(const char *program, const char *const *args)
+{
+    g_autoptr(CbArgv) argv = cb_argv_new();
+    cb_argv_add(argv, program);
+    cb_argv_add_all(argv, args);
+    execvp(program, (char *const *)cb_argv_view(argv));
+    perror(program);
+    return EXIT_CANNOT_START;
+}
+
+static int file_receipt(const Shim *shim, CbReceipt receipt, int status)
+{
+    g_autoptr(GError) error = NULL;
+    receipt.overlapped = shim->overlapped;
+    if (cb_receipt_write(&receipt, shim->post, &error))
+        return status;
+    fprintf(stderr, "cudabisect: %s\n", error->message);
+    return EXIT_FAILURE;
+}
+
+static int object(const Shim *shim, CbObjection objection, const char *reason)
+{
+    fprintf(stderr, "cudabisect: %s\n", reason);
+    return file_receipt(shim, (CbReceipt){ .objection = objection, .reason = (char *)reason },
+                        EXIT_FAILURE);
+}
+
+/* Holds the build to its share of the cores, whatever -j it was written with. The lock goes when
+ * this process, or the compiler that it becomes, ends. */
+static void await_turn(Shim *shim)
+{
+    for (guint seat = 0;; seat = (seat + 1) % shim->orders->jobs) {
+        g_autofree char *path = g_strdup_printf("%s/seat-%u", shim->post, seat);
+        int fd = open(path, O_RDONLY | O_CREAT, 0600);
+        if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            return;
+        close(fd);
+        shim->overlapped = TRUE;
+        if (seat + 1 == shim->orders->jobs)
+            g_usleep(TURN_POLL_US);
+    }
+}
+
+/* A name for the source that is the same in every cell. */
+static char *name_of(const Shim *shim, const char *source)
+{
+    g_autofree char *path = cb_path_real(shim->dir, source);
+    const char *name = cb_path_below(shim->orders->sources, path);
+    if (name)
+        return g_strdup(name);
+    if ((name = cb_path_below(shim->orders->mirror, path)))
+        return g_strconcat("/", name, NULL);
+    name = cb_path_below(shim->orders->work, path);
+    return g_strdup(name ? name : path);
+}
+
+static char **names_of(const Shim *shim, const char *const *sources)
+{
+    g_autoptr(CbArgv) names = cb_argv_new();
+    for (; *sources; sources++)
+        g_ptr_array_add(names, name_of(shim, *sources));
+    return cb_argv_copy(names);
+}
+
+static gboolean is_mixed(const Shim *shim, const char *source)
+{
+    g_autofree char *name = name_of(shim, source);
+    return g_strv_contains((const char *const *)shim->orders->mixed_files, name);
+}
+
+/* Why the compiler must not write `output`, or NULL. Cells would overwrite each other's files
+ * there, and the user's. */
+static char *check_output(const Shim *shim, const char *output)
+{
+    g_autofree char *path = cb_path_real(shim->dir, output ? output : ".");
+    if (cb_path_below(shim->orders->work, path) || cb_path_below("/dev", path) ||
+        cb_path_below("/proc", path))
+        return NULL;
+    return g_strdup_printf("the build would write %s, outside its private folder\n"
+                           "hint: have it name its outputs by relative paths, or under $TMPDIR",
+                           path);
+}
+
+static const char *nvcc_for(const Shim *shim, gboolean mixed)
+{
+    const char *chosen = (mixed ? &shim->orders->mixed : &shim->orders->side)->nvcc;
+    return *chosen ? chosen : shim->program;
+}
+
+/* The stage cache needs the output named, where nvcc would choose the name. */
+static gboolean make_cacheable(const CbCall *call, const Step *step, CbArgv *args)
+{
+    if ((call->kind != CB_CALL_OBJECT && call->kind != CB_CALL_LINK) || !step->sources[0] ||
+        cb_call_find(call, "-odir") || cb_call_find(call, "-dlink") || cb_call_find(call, "-run"))
+        return FALSE;
+    if (cb_call_find(call, "-o") || g_strv_contains(cb_argv_view(args), "-o"))
+        return TRUE;
+    if (!step->output)
+        return FALSE;
+    cb_argv_add_all(args, (const char *[]){ "-o", step->output, NULL });
+    return TRUE;
+}
+
+static CbProcessResult *compile(const Shim *shim, CbNvccCall *call, CbReceipt *receipt,
+                                GError **error)
+{
+    const CbOrders *orders = shim->orders;
+    g_autoptr(CbSlots) slots = cb_slots_new(1);
+    g_autoptr(CbCompiler) compiler =
+        cb_compiler_new(slots, *orders->cache_dir ? orders->cache_dir : NULL, error);
+    g_autofree char *scratch =
+        compiler ? cb_folder_make_unique(cb_shutdown_scratch(), "nvcc", error) : NULL;
+    if (!scratch)
+        return NULL;
+    CbNvccCall whole = *call;
+    whole.scratch = scratch;
+    if (cb_path_below(orders->root, shim->dir)) {
+        whole.root = orders->root;
+        whole.root_as = orders->root_as;
+    }
+    return cb_diagnosis_run(&receipt->diagnosis, compiler, &whole, &receipt->staged, error);
+}
+
+static int run_step(const Shim *shim, const CbCall *call, const Step *step, CbArgv *args)
+{
+    const CbOptions *options = step->mixed ? shim->mixed_options : shim->options;
+    const CbOption *obstacle = step->sources[0] ? cb_call_obstacle(call, options) : NULL;
+    if (obstacle) {
+        g_autofree char *reason = g_strdup_printf(
+            "these options can neither displace the project's own %s nor work beside it",
+            obstacle->text);
+        return object(shim, CB_OBJECTION_SKIP, reason);
+    }
+
+    g_autofree char *nvcc = cb_folder_resolve(shim->dir, nvcc_for(shim, step->mixed));
+    g_auto(GStrv) files = names_of(shim, step->sources);
+    g_autoptr(CbOptions) tuning = cb_call_tuning(call, options);
+    g_autofree const char **own = cb_options_plain_words(tuning);
+    CbReceipt receipt = { .nvcc = nvcc,
+                          .files = files,
+                          .output = (char *)step->output,
+                          .own = (char **)own,
+                          .mixed = step->mixed };
+    CbNvccCall nvcc_call = { .nvcc = nvcc, .dir = shim->dir };
+    nvcc_call.plain = !make_cacheable(call, step, args);
+    nvcc_call.args = cb_argv_view(args);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(CbProcessResult) result = compile(shim, &nvcc_call, &receipt, &error);
+    if (!result) /* An interrupt is the end of the build's time, or of the whole run. */
+        return g_error_matches(error, CB_ERROR, CB_ERROR_INTERRUPTED)
+                   ? EXIT_FAILURE
+                   : object(shim, CB_OBJECTION_SYSTEM, error->message);
+
+    fwrite(result->out->str, 1, result->out->len, stdout);
+    fwrite(result->err->str, 1, result->err->len, stderr);
+    int status = result->signal ? SIGNAL_EXIT_BASE + result->signal : result->exit_code;
+    status = file_receipt(shim, receipt, status);
+    cb_diagnosis_clear(&receipt.diagnosis);
+    return status;
+}
+
+/* What nvcc makes of `sources` in this call, if that is one file; or NULL. */
+static char *output_of(const CbCall *call, const char *const *sources)
+{
+    const CbOption *named = cb_call_find(call, "-o");
+    if (named)
+        return g_strdup(named->value);
+    if (call->kind == CB_CALL_LINK)
+        return g_strdup("a.out");
+    if (call->kind != CB_CALL_OBJECT || !sources[0] || sources[1])
+        return NULL;
+    const char *name = basename(sources[0]);
+    return g_strdup_printf("%.*s.o", (int)(strlen(name) - strlen(cb_path_suffix(name))), name);
+}
+
+/* Gives each source a run of its own, since some of them are on the other side of the mix. */
+static int run_apart(const Shim *shim, const CbCall *call)
+{
+    g_autoptr(CbArgv) objects = cb_argv_new();
+    for (guint i = 0; i < call->sources->len; i++) {
+        const char *sources[] = { call->sources->pdata[i], NULL };
+        g_autofree char *output = output_of(call, sources);
+        Step step = { sources, is_mixed(shim, sources[0]), output };
+        cb_argv_add_printf(objects, "%s/%u.o", cb_shutdown_scratch(), i);
+        g_autoptr(CbArgv) args = cb_call_rewrite_source(
+            call, step.mixed ? shim->mixed_options : shim->options, sources[0], objects->pdata[i]);
+        int status = run_step(shim, call, &step, args);
+        if (status != 0)
+            return status;
+    }
+    if (call->kind != CB_CALL_LINK && call->kind != CB_CALL_ARCHIVE)
+        return 0;
+    g_autoptr(CbArgv) args = cb_call_rewrite_link(call, shim->options, cb_argv_view(objects));
+    return run_step(shim, call, &(Step){ .sources = (const char *[]){ NULL } }, args);
+}
+
+static int run_call(const Shim *shim, const CbCall *call)
+{
+    const char *const *sources = cb_argv_view(call->sources);
+    for (const char *const *source = sources; *source; source++)
+        if (is_mixed(shim, *source))
+            return run_apart(shim, call);
+    g_autofree char *output = output_of(call, sources);
+    g_autoptr(CbArgv) args = cb_call_rewrite(call, shim->options);
+    return run_step(shim, call, &(Step){ sources, FALSE, output }, args);
+}
+
+/* Moves the words of a variable that nvcc would read among the arguments, where they can lose. */
+static void take_variable(CbArgv *words, const char *name)
+{
+    g_auto(GStrv) parts = g_strsplit_set(g_getenv(name) ? g_getenv(name) : "", " \t\n", -1);
+    for (char **part = parts; *part; part++)
+        if (**part)
+            cb_argv_add(words, *part);
+    g_unsetenv(name);
+}
+
+static int stand_in_for_nvcc(Shim *shim, const char *const *args)
+{
+    g_autoptr(CbArgv) words = cb_argv_new();
+    take_variable(words, "NVCC_PREPEND_FLAGS");
+    cb_argv_add_all(words, args);
+    take_variable(words, "NVCC_APPEND_FLAGS");
+    g_autoptr(CbCall) call = cb_call_parse(cb_argv_view(words), shim->dir);
+    if (call->kind == CB_CALL_QUERY)
+        return become(nvcc_for(shim, FALSE), cb_argv_view(words));
+    if (call->kind == CB_CALL_LISTING || cb_call_find(call, "-")) {
+        g_autoptr(CbArgv) rewritten = cb_call_rewrite(call, shim->options);
+        return become(nvcc_for(shim, FALSE), cb_argv_view(rewritten));
+    }
+
+    const CbOption *output = cb_call_find(call, cb_call_find(call, "-o") ? "-o" : "-odir");
+    g_autofree char *trespass = check_output(shim, output ? output->value : NULL);
+    if (trespass)
+        return object(shim, CB_OBJECTION_INPUT, trespass);
+    g_autoptr(GError) error = NULL;
+    if (!cb_shutdown_prepare(&error))
+        return object(shim, CB_OBJECTION_SYSTEM, error->message);
+    await_turn(shim);
+    int status = run_call(shim, call);
+    fflush(stdout);
+    cb_shutdown_finish();
+    return status;
+}
+
+static int stand_in_for_host(Shim *shim, const char *const *args)
+{
+    CbHostCall call = cb_host_parse(args);
+    if (call.kind == CB_HOST_OTHER)
+        return become(shim->program, args);
+    g_autofree char *trespass = check_output(shim, call.output);
+    if (trespass)
+        return object(shim, CB_OBJECTION_INPUT, trespass);
+
+    gboolean takes_options = shim->orders->any_language && call.source;
+    gboolean mixed = takes_options && is_mixed(shim, call.source);
+    g_auto(GStrv) files =
+        names_of(shim, (const char *[]){ takes_options ? call.source : NULL, NULL });
+    g_autoptr(CbArgv) rewritten =
+        cb_host_rewrite(&call, mixed ? shim->mixed_options : shim->options, takes_options);
+    await_turn(shim);
+    if (file_receipt(shim, (CbReceipt){ .files = files, .output = (char *)call.output }, 0) != 0)
+        return EXIT_FAILURE;
+    return become(shim->program, cb_argv_view(rewritten));
+}
+
+/* Where CMake tries out a compiler, in a build that runs CMake itself. */
+static gboolean is_cmake_probe(const char *dir)
+{
+    return g_regex_match_simple("/CMakeFiles/(?:CMakeTmp|CMakeScratch|[^/]+/CompilerId)", dir,
+                                G_REGEX_RAW, 0);
+}
+
+gboolean cb_shim_invoked(int argc, char **argv)
+{
+    static const char *const roles[] = { CB_HOOK_ROLE_NVCC, CB_HOOK_ROLE_HOST,
+                                         CB_HOOK_ROLE_LAUNCHER, NULL };
+    return argc >= 3 && g_strv_contains(roles, argv[1]) && g_getenv(CB_POST_VARIABLE);
+}
+
+int cb_shim_main(G_GNUC_UNUSED int argc, char **argv)
+{
+    const char *role = argv[1];
+    const char *program = argv[2];
+    const char *const *args = (const char *const *)argv + 3;
+    /* sccache would answer for the project's own flags, or compile in its daemon, past the hook. */
+    if (g_str_equal(role, CB_HOOK_ROLE_LAUNCHER) && args[0] && args[0][0] != '-')
+        return become(args[0], args + 1);
+
+    /* From here on compilers are themselves. */
+    g_unsetenv(CB_HOOK_SHIM_VARIABLE);
+    g_autofree char *dir = cb_path_real(NULL, ".");
+    if (g_str_equal(role, CB_HOOK_ROLE_LAUNCHER) || is_cmake_probe(dir))
+        return become(program, args);
+
+    g_autoptr(GError) error = NULL;
+    g_autofree char *post = g_strdup(g_getenv(CB_POST_VARIABLE));
+    Shim shim = { .post = post, .dir = dir, .program = program };
+    g_autoptr(CbOrders) orders = cb_orders_read(post, &error);
+    g_autoptr(CbOptions) options = NULL;
+    g_autoptr(CbOptions) mixed = NULL;
+    if (!orders ||
+        !(options = cb_options_parse_command((const char **)orders->side.words, dir, &error)) ||
+        !(mixed = cb_options_parse_command((const char **)orders->mixed.words, dir, &error)))
+        return object(&shim, CB_OBJECTION_SYSTEM, error->message);
+    shim.orders = orders;
+    shim.options = options;
+    shim.mixed_options = mixed;
+    return g_str_equal(role, CB_HOOK_ROLE_NVCC) ? stand_in_for_nvcc(&shim, args)
+                                                : stand_in_for_host(&shim, args);
+}
