@@ -1,4 +1,4 @@
-#include "judge.h"
+#include "arbiter.h"
 
 #include "argv.h"
 #include "cudabisect/error.h"
@@ -14,7 +14,7 @@ typedef struct {
     const char *refusal; /* interned, or NULL */
 } Precedent;
 
-struct CbJudge {
+struct CbArbiter {
     CbCompiler *compiler;
     char *scratch, *source;
     GMutex lock;
@@ -28,29 +28,29 @@ static void precedent_free(void *data)
     g_free(precedent);
 }
 
-CbJudge *cb_judge_new(CbCompiler *compiler, const char *scratch, GError **error)
+CbArbiter *cb_arbiter_new(CbCompiler *compiler, const char *scratch, GError **error)
 {
     g_autofree char *source = g_build_filename(scratch, "empty.cu", NULL);
     if (!g_file_set_contents(source, EMPTY_PROGRAM, -1, error))
         return NULL;
-    CbJudge *judge = g_new0(CbJudge, 1);
-    judge->compiler = compiler;
-    judge->scratch = g_strdup(scratch);
-    judge->source = g_steal_pointer(&source);
-    g_mutex_init(&judge->lock);
-    judge->precedents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, precedent_free);
-    return judge;
+    CbArbiter *arbiter = g_new0(CbArbiter, 1);
+    arbiter->compiler = compiler;
+    arbiter->scratch = g_strdup(scratch);
+    arbiter->source = g_steal_pointer(&source);
+    g_mutex_init(&arbiter->lock);
+    arbiter->precedents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, precedent_free);
+    return arbiter;
 }
 
-void cb_judge_free(CbJudge *judge)
+void cb_arbiter_free(CbArbiter *arbiter)
 {
-    if (!judge)
+    if (!arbiter)
         return;
-    g_hash_table_unref(judge->precedents);
-    g_mutex_clear(&judge->lock);
-    g_free(judge->source);
-    g_free(judge->scratch);
-    g_free(judge);
+    g_hash_table_unref(arbiter->precedents);
+    g_mutex_clear(&arbiter->lock);
+    g_free(arbiter->source);
+    g_free(arbiter->scratch);
+    g_free(arbiter);
 }
 
 static gboolean fail_disk(const CbDiagnosis *diagnosis, GError **error)
@@ -61,15 +61,15 @@ static gboolean fail_disk(const CbDiagnosis *diagnosis, GError **error)
                    diagnosis->line);
 }
 
-static gboolean build_empty_program(CbJudge *judge, const CbCharge *charge,
+static gboolean build_empty_program(CbArbiter *arbiter, const CbCharge *charge,
                                     const CbOptions *options, Precedent *precedent, GError **error)
 {
-    g_autofree char *folder = cb_folder_make_unique(judge->scratch, "empty", error);
+    g_autofree char *folder = cb_folder_make_unique(arbiter->scratch, "empty", error);
     if (!folder)
         return FALSE;
     g_autoptr(CbArgv) args = cb_argv_new();
     cb_argv_add_options(args, options);
-    cb_argv_add(args, judge->source);
+    cb_argv_add(args, arbiter->source);
     cb_argv_add(args, "-o");
     cb_argv_add_printf(args, "%s/empty", folder);
     g_autofree const char **env = cb_options_env(options);
@@ -82,7 +82,7 @@ static gboolean build_empty_program(CbJudge *judge, const CbCharge *charge,
                         .timeout_s = EMPTY_PROGRAM_TIMEOUT_S,
                         .plain =
                             charge->plain || charge->diagnosis->fault == CB_FAULT_MISSING_TOOL };
-    g_autoptr(CbProcessResult) result = cb_compiler_run(judge->compiler, &call, NULL, error);
+    g_autoptr(CbProcessResult) result = cb_compiler_run(arbiter->compiler, &call, NULL, error);
     cb_folder_remove(folder);
     if (!result)
         return FALSE;
@@ -99,22 +99,23 @@ static gboolean build_empty_program(CbJudge *judge, const CbCharge *charge,
     return TRUE;
 }
 
-static Precedent *find_precedent(CbJudge *judge, const CbCharge *charge, const CbOptions *options)
+static Precedent *find_precedent(CbArbiter *arbiter, const CbCharge *charge,
+                                 const CbOptions *options)
 {
     g_autofree char *meaning = cb_options_key(options);
     g_autofree char *key = g_strjoin("\n", charge->toolkit->nvcc, charge->dir, meaning, NULL);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&judge->lock);
-    Precedent *precedent = g_hash_table_lookup(judge->precedents, key);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&arbiter->lock);
+    Precedent *precedent = g_hash_table_lookup(arbiter->precedents, key);
     if (!precedent) {
         precedent = g_new0(Precedent, 1);
         g_mutex_init(&precedent->lock);
-        g_hash_table_insert(judge->precedents, g_steal_pointer(&key), precedent);
+        g_hash_table_insert(arbiter->precedents, g_steal_pointer(&key), precedent);
     }
     return precedent;
 }
 
 /* Tries the empty program with those options of `charge` that `keep` picks. */
-static gboolean ask(CbJudge *judge, const CbCharge *charge, gboolean (*keep)(const CbOption *),
+static gboolean ask(CbArbiter *arbiter, const CbCharge *charge, gboolean (*keep)(const CbOption *),
                     const char **refusal, GError **error)
 {
     g_autoptr(CbOptions) options = cb_options_copy(NULL);
@@ -122,12 +123,12 @@ static gboolean ask(CbJudge *judge, const CbCharge *charge, gboolean (*keep)(con
         if (keep(cb_options_at(charge->options, i)))
             g_ptr_array_add(options, charge->options->pdata[i]);
 
-    Precedent *precedent = find_precedent(judge, charge, options);
+    Precedent *precedent = find_precedent(arbiter, charge, options);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&precedent->lock);
     /* A tool that was there earlier in the sweep may have gone since, with its file server. */
     gboolean doubted = charge->diagnosis->fault == CB_FAULT_MISSING_TOOL && !precedent->refusal;
     if ((!precedent->known || doubted) &&
-        !build_empty_program(judge, charge, options, precedent, error))
+        !build_empty_program(arbiter, charge, options, precedent, error))
         return FALSE;
     *refusal = precedent->refusal;
     return TRUE;
@@ -145,18 +146,18 @@ static gboolean picks_host_compiler(const CbOption *option)
            g_str_equal(option->name, "-allow-unsupported-compiler");
 }
 
-gboolean cb_judge_options(CbJudge *judge, const CbCharge *charge, const char **refusal,
-                          GError **error)
+gboolean cb_arbiter_try_options(CbArbiter *arbiter, const CbCharge *charge, const char **refusal,
+                                GError **error)
 {
-    if (!ask(judge, charge, brings_no_code, refusal, error))
+    if (!ask(arbiter, charge, brings_no_code, refusal, error))
         return FALSE;
     if (!*refusal)
         return TRUE;
 
     /* Where the default host compiler is too new for nvcc, another one is part of the toolchain. */
     const char *broken;
-    if (!ask(judge, charge, NULL, &broken, error) ||
-        (broken && !ask(judge, charge, picks_host_compiler, &broken, error)))
+    if (!ask(arbiter, charge, NULL, &broken, error) ||
+        (broken && !ask(arbiter, charge, picks_host_compiler, &broken, error)))
         return FALSE;
     if (broken)
         return cb_fail(error, CB_ERROR_SYSTEM,
@@ -165,7 +166,8 @@ gboolean cb_judge_options(CbJudge *judge, const CbCharge *charge, const char **r
     return TRUE;
 }
 
-gboolean cb_judge_failure(CbJudge *judge, const CbCharge *charge, CbBuild *build, GError **error)
+gboolean cb_arbiter_judge(CbArbiter *arbiter, const CbCharge *charge, CbBuild *build,
+                          GError **error)
 {
     const CbDiagnosis *diagnosis = charge->diagnosis;
     if (diagnosis->fault == CB_FAULT_DISK)
@@ -178,7 +180,8 @@ gboolean cb_judge_failure(CbJudge *judge, const CbCharge *charge, CbBuild *build
     }
 
     const char *refusal = NULL;
-    if (diagnosis->fault != CB_FAULT_TIMEOUT && !cb_judge_options(judge, charge, &refusal, error))
+    if (diagnosis->fault != CB_FAULT_TIMEOUT &&
+        !cb_arbiter_try_options(arbiter, charge, &refusal, error))
         return FALSE;
     build->status = refusal ? CB_BUILD_INVALID : CB_BUILD_FAILED;
     build->reason = g_strdup(refusal ? refusal : diagnosis->line);

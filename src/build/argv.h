@@ -3,6 +3,7 @@
 #define CUDABISECT_BUILD_ARGV_H
 
 #include "cudabisect/options.h"
+#include "cudabisect/words.h"
 
 /* Strings that the list owns. */
 typedef GPtrArray CbArgv;

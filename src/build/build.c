@@ -95,7 +95,7 @@ CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error)
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cb_project_free);
     if (!(builder->scratch = cb_folder_make_unique(cb_shutdown_scratch(), "builder", error)) ||
         !(builder->compiler = cb_compiler_new(builder->slots, builder->cache_dir, error)) ||
-        !(builder->judge = cb_judge_new(builder->compiler, builder->scratch, error)))
+        !(builder->arbiter = cb_arbiter_new(builder->compiler, builder->scratch, error)))
         return NULL;
     return g_steal_pointer(&builder);
 }
@@ -105,7 +105,7 @@ void cb_builder_free(CbBuilder *builder)
     if (!builder)
         return;
     g_hash_table_unref(builder->projects);
-    g_clear_pointer(&builder->judge, cb_judge_free);
+    g_clear_pointer(&builder->arbiter, cb_arbiter_free);
     g_clear_pointer(&builder->compiler, cb_compiler_free);
     if (builder->scratch)
         cb_folder_remove(builder->scratch);

@@ -2,15 +2,15 @@
 #ifndef CUDABISECT_BUILD_BUILDER_H
 #define CUDABISECT_BUILD_BUILDER_H
 
+#include "arbiter.h"
 #include "cudabisect/build.h"
-#include "judge.h"
 
 struct CbBuilder {
     CbSlots *slots;
     char *nvcc, *cache_dir, *out_dir;
     char *scratch; /* for what outlives one build */
     CbCompiler *compiler;
-    CbJudge *judge;
+    CbArbiter *arbiter;
 
     GMutex lock;             /* guards `projects` */
     GHashTable *projects;    /* CbProject, by its case's name */

@@ -194,7 +194,7 @@ CbArgv *cb_call_rewrite_source(const CbCall *call, const CbOptions *options, con
 {
     CbArgv *args = rewrite((Rewriting){ .call = call, .options = options, .source = source });
     if (gathers(call))
-        cb_argv_add_all(args, (const char *[]){ "-c", "-o", object, NULL });
+        cb_argv_add_all(args, CB_WORDS("-c", "-o", object));
     return args;
 }
 

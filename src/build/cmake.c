@@ -29,7 +29,7 @@ static gboolean wants_device_link(const CbOptions *options)
 static void add_settings(CbArgv *args, const CbCase *c, const CbOptions *options, const char *nvcc)
 {
     if (c->generator)
-        cb_argv_add_all(args, (const char *[]){ "-G", c->generator, NULL });
+        cb_argv_add_all(args, CB_WORDS("-G", c->generator));
     const char *type = cb_options_value_of(options, CB_OPTION_BUILD_TYPE);
     g_autofree char *suffix = type ? g_ascii_strup(type, -1) : NULL;
     static const char *const languages[] = { "C", "CXX", "CUDA" };
@@ -48,9 +48,9 @@ static void add_goal(CbArgv *args, const CbCase *c, const CbOptions *options)
 {
     const char *type = cb_options_value_of(options, CB_OPTION_BUILD_TYPE);
     if (type && c->generator && strstr(c->generator, "Multi-Config"))
-        cb_argv_add_all(args, (const char *[]){ "--config", type, NULL });
+        cb_argv_add_all(args, CB_WORDS("--config", type));
     if (c->target)
-        cb_argv_add_all(args, (const char *[]){ "--target", c->target, NULL });
+        cb_argv_add_all(args, CB_WORDS("--target", c->target));
 }
 
 static CbProcessResult *configure(const CbSite *site, const char *sources, const char *folder,
@@ -144,7 +144,7 @@ static CbProcessResult *make_fresh(CbSite *site, GError **error)
     if (!configured || !cb_process_succeeded(configured))
         return g_steal_pointer(&configured);
     g_autoptr(CbArgv) args = cb_argv_new();
-    cb_argv_add_all(args, (const char *[]){ "cmake", "--build", folder, "--parallel", NULL });
+    cb_argv_add_all(args, CB_WORDS("cmake", "--build", folder, "--parallel"));
     cb_argv_add_printf(args, "%u", site->jobs);
     add_goal(args, site->request->c, site->request->options);
     return cb_site_intercept(site, cb_argv_view(args), folder, error);
@@ -180,7 +180,7 @@ static char *cmake_command(const CbCase *c, const CbOptions *options, const char
 {
     g_autofree const char **variables = cb_options_env(options);
     g_autoptr(CbArgv) args = cb_argv_new();
-    cb_argv_add_all(args, (const char *[]){ "cmake", "-S", c->project, NULL });
+    cb_argv_add_all(args, CB_WORDS("cmake", "-S", c->project));
     add_host_flags(args, options);
     add_settings(args, c, options, nvcc);
     g_autofree char *configuring = cb_shell_join(variables, cb_argv_view(args));
@@ -190,8 +190,7 @@ static char *cmake_command(const CbCase *c, const CbOptions *options, const char
     g_autofree char *flags = cb_project_appended_flags(c, options);
     if (*flags)
         cb_argv_add_printf(env, "NVCC_APPEND_FLAGS=%s", flags);
-    g_autofree char *building =
-        cb_shell_join(cb_argv_view(env), (const char *[]){ "cmake", "--build", NULL });
+    g_autofree char *building = cb_shell_join(cb_argv_view(env), CB_WORDS("cmake", "--build"));
 
     GString *line = g_string_new(NULL);
     g_string_printf(line, "build=$(mktemp -d) && %s -B \"$build\" && %s \"$build\"", configuring,
@@ -209,7 +208,7 @@ static char *cmake_run_command(const CbCase *c, const CbOptions *options)
         return NULL;
     g_autofree const char **env = cb_options_env(options);
     g_autofree char *run = cb_project_run_line(c);
-    g_autofree char *line = cb_shell_join(env, (const char *[]){ "sh", "-c", run, NULL });
+    g_autofree char *line = cb_shell_join(env, CB_WORDS("sh", "-c", run));
     return g_strdup_printf("(cd \"$build\" && %s)", line);
 }
 

@@ -180,12 +180,12 @@ static gboolean check_clash(const CbSite *site, const CbReceipt *failure, CbChar
     g_autoptr(CbOptions) together = cb_options_layer(own, charge.options);
     const char *clash, *refusal;
     charge.options = together;
-    if (!cb_judge_options(site->builder->judge, &charge, &clash, error))
+    if (!cb_arbiter_try_options(site->builder->arbiter, &charge, &clash, error))
         return FALSE;
     if (!clash)
         return TRUE;
     charge.options = own;
-    if (!cb_judge_options(site->builder->judge, &charge, &refusal, error))
+    if (!cb_arbiter_try_options(site->builder->arbiter, &charge, &refusal, error))
         return FALSE;
     return refusal ||
            skip(site->build,
@@ -213,7 +213,7 @@ static gboolean judge(const CbSite *site, const CbDiagnosis *diagnosis, const Cb
         cb_options_without(options_of(site, failure), CB_TRAIT_LINK_INPUT);
     CbCharge charge = { diagnosis, build->toolkit, options, site->request->c->dir,
                         site->request->plain };
-    if (!cb_judge_failure(site->builder->judge, &charge, build, error))
+    if (!cb_arbiter_judge(site->builder->arbiter, &charge, build, error))
         return FALSE;
     return build->status != CB_BUILD_FAILED || !failure || !options->len ||
            check_clash(site, failure, charge, error);

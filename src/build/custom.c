@@ -26,9 +26,8 @@ static gboolean custom_build(CbBuilder *builder, const CbBuildRequest *request, 
 /* "(cd PROJECT && NAME=value ... sh -c COMMAND)" */
 static char *paste(const CbCase *c, CbArgv *env, const char *command)
 {
-    g_autofree char *go = cb_shell_join(NULL, (const char *[]){ "cd", c->project, NULL });
-    g_autofree char *line =
-        cb_shell_join(cb_argv_view(env), (const char *[]){ "sh", "-c", command, NULL });
+    g_autofree char *go = cb_shell_join(NULL, CB_WORDS("cd", c->project));
+    g_autofree char *line = cb_shell_join(cb_argv_view(env), CB_WORDS("sh", "-c", command));
     return g_strdup_printf("(%s && %s)", go, line);
 }
 

@@ -67,7 +67,7 @@ const CbTree *cb_site_tree(CbSite *site, CbNeighbours neighbours, GError **error
 
     g_autoptr(CbArgv) left_out = cb_argv_new();
     cb_argv_add(left_out, cb_shutdown_scratch());
-    cb_argv_add_all(left_out, (const char *[]){ builder->cache_dir, NULL });
+    cb_argv_add_all(left_out, CB_WORDS(builder->cache_dir));
     if (builder->out_dir) { /* which may be the project itself */
         cb_argv_add(left_out, builder->out_dir);
         cb_argv_add_printf(left_out, "%s/runs", builder->out_dir);
@@ -117,7 +117,7 @@ static char **environment(const CbSite *site, const char *tmp)
     cb_argv_add(env, "CCACHE_DISABLE=1");
     cb_argv_add(env, "GIT_OPTIONAL_LOCKS=0");
     if (g_getenv("MAKELEVEL")) /* The make that runs this tool has no say in the project's. */
-        cb_argv_add_all(env, (const char *[]){ "MAKELEVEL", "MAKEFLAGS", "MFLAGS", NULL });
+        cb_argv_add_all(env, CB_WORDS("MAKELEVEL", "MAKEFLAGS", "MFLAGS"));
     g_autofree const char **options = cb_options_env(site->request->options);
     cb_argv_add_all(env, options);
     return cb_argv_copy(env);

@@ -136,7 +136,7 @@ static gboolean make_cacheable(const CbCall *call, const Step *step, CbArgv *arg
         return TRUE;
     if (!step->output)
         return FALSE;
-    cb_argv_add_all(args, (const char *[]){ "-o", step->output, NULL });
+    cb_argv_add_all(args, CB_WORDS("-o", step->output));
     return TRUE;
 }
 
@@ -293,8 +293,7 @@ static int stand_in_for_host(Shim *shim, const char *const *args)
 
     gboolean takes_options = shim->orders->any_language && call.source;
     gboolean mixed = takes_options && is_mixed(shim, call.source);
-    g_auto(GStrv) files =
-        names_of(shim, (const char *[]){ takes_options ? call.source : NULL, NULL });
+    g_auto(GStrv) files = names_of(shim, CB_WORDS(takes_options ? call.source : NULL));
     g_autoptr(CbArgv) rewritten =
         cb_host_rewrite(&call, mixed ? shim->mixed_options : shim->options, takes_options);
     await_turn(shim);

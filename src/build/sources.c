@@ -90,23 +90,24 @@ static gboolean call_nvcc(Job *job, const CbOptions *options, CbArgv *args, GErr
     job->build->staged |= staged;
     CbCharge charge = { &diagnosis, toolkit, options, request->c->dir, request->plain };
     return diagnosis.fault == CB_FAULT_NONE ||
-           cb_judge_failure(job->builder->judge, &charge, job->build, error);
+           cb_arbiter_judge(job->builder->arbiter, &charge, job->build, error);
 }
 
-/* Compiles source `index` of a mix, and adds its object to `link`. */
+/* Compiles source `index` by itself, and adds its object to `link`. */
 static gboolean compile_apart(Job *job, guint index, CbArgv *link, GError **error)
 {
     const CbBuildRequest *request = job->request;
     const char *source = request->c->sources[index];
+    const CbMix *mix = request->mix;
     const CbOptions *options =
-        g_strv_contains(request->mix->files, source) ? request->mix->options : request->options;
+        mix && g_strv_contains(mix->files, source) ? mix->options : request->options;
     g_autofree char *object = g_strdup_printf("%s/%u.o", request->folder, index);
     g_autoptr(CbOptions) flags = leading(options);
     g_autoptr(CbArgv) args = cb_argv_new();
     cb_argv_add_options(args, flags);
     if (!add_file(job, args, source, error))
         return FALSE;
-    cb_argv_add_all(args, (const char *const[]){ "-c", "-o", object, NULL });
+    cb_argv_add_all(args, CB_WORDS("-c", "-o", object));
     cb_argv_add(link, object);
     return call_nvcc(job, options, args, error);
 }
@@ -122,15 +123,16 @@ static gboolean make_program(Job *job, const char *program, GError **error)
 
     for (guint i = 0; request->c->sources[i]; i++) {
         const char *source = request->c->sources[i];
-        if (request->mix && cb_path_is_source(source) ? !compile_apart(job, i, args, error)
-                                                      : !add_file(job, args, source, error))
+        gboolean apart = request->mix;
+        if (apart && cb_path_is_source(source) ? !compile_apart(job, i, args, error)
+                                               : !add_file(job, args, source, error))
             return FALSE;
         if (job->build->status != CB_BUILD_DONE)
             return TRUE;
     }
     if (!add_trailing(job, args, error))
         return FALSE;
-    cb_argv_add_all(args, (const char *const[]){ "-o", program, NULL });
+    cb_argv_add_all(args, CB_WORDS("-o", program));
     return call_nvcc(job, request->options, args, error);
 }
 
@@ -203,7 +205,8 @@ static char *paste(const CbCase *c, const CbOptions *options, const char *nvcc,
 
 static char *sources_command(const CbCase *c, const CbOptions *options, const char *nvcc)
 {
-    return paste(c, options, nvcc, (const char *const *)c->sources);
+    g_autofree char *line = paste(c, options, nvcc, (const char *const *)c->sources);
+    return g_strconcat(line, NULL);
 }
 
 static char *sources_run_command(const CbCase *c, const CbOptions *options)
@@ -226,9 +229,8 @@ static char *sources_workaround(const CbRemedy *remedy)
             continue;
         }
         g_autofree char *object = g_strconcat(*source, ".o", NULL);
-        g_autofree char *compile =
-            paste(c, flags, remedy->passing_nvcc, (const char *[]){ *source, NULL });
-        g_autofree char *output = cb_shell_join(NULL, (const char *[]){ "-c", "-o", object, NULL });
+        g_autofree char *compile = paste(c, flags, remedy->passing_nvcc, CB_WORDS(*source));
+        g_autofree char *output = cb_shell_join(NULL, CB_WORDS("-c", "-o", object));
         g_string_append_printf(lines, "%s %s\n", compile, output);
         cb_argv_add(inputs, object);
     }

@@ -1,6 +1,7 @@
 #include "cudabisect/files.h"
 
 #include "cudabisect/changes.h"
+#include "cudabisect/words.h"
 
 /* An id is one of the `open` files. A set of ids is built on the failing side, as is the link; all
  * other files are built on the passing side. */
@@ -11,12 +12,6 @@ typedef struct {
     GPtrArray *open;   /* files that are neither blamed nor cleared */
     GPtrArray *guilty; /* both borrow their names */
 } Inquiry;
-
-static const char **finish(GPtrArray *names)
-{
-    g_ptr_array_add(names, NULL);
-    return (const char **)g_ptr_array_free(names, FALSE);
-}
 
 /* The guilty files, and the open ones outside `set`; with no `set`, the guilty ones alone. */
 static const char **passing_files(const Inquiry *inquiry, const GArray *set)
@@ -30,7 +25,7 @@ static const char **passing_files(const Inquiry *inquiry, const GArray *set)
         else
             g_ptr_array_add(files, inquiry->open->pdata[id]);
     }
-    return finish(files);
+    return (const char **)cb_words_finish(files);
 }
 
 static gboolean prepare(CbExperiment *experiment, const GArray *set, CbTrial *trial, void *data)
@@ -126,7 +121,7 @@ static char **list_guilty(const Inquiry *inquiry, char **files)
     for (; *files; files++)
         if (g_ptr_array_find(inquiry->guilty, *files, NULL))
             g_ptr_array_add(names, g_strdup(*files));
-    return (char **)finish(names);
+    return cb_words_finish(names);
 }
 
 gboolean cb_files_narrow(CbHunt *hunt, CbFinding *finding, char **why_not, GError **error)
