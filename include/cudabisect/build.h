@@ -53,6 +53,9 @@ CbBuild *cb_build_new(void);
 void cb_build_free(CbBuild *build);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbBuild, cb_build_free)
 
+/* Lets the program find the toolkit's shared libraries, if `options` link to any. */
+void cb_build_find_libraries(CbBuild *build, const CbOptions *options);
+
 /* Whether a signature is that of a failed build. */
 gboolean cb_build_owns_signature(const char *signature);
 
@@ -79,6 +82,10 @@ const CbToolkit *cb_builder_toolkit(CbBuilder *builder, const CbCase *c, const C
  * build an empty program or a full disk (CB_ERROR_SYSTEM), or a project whose build the options
  * never reach (CB_ERROR_INPUT). */
 CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GError **error);
+
+/* nvcc's arguments for a `sources` case, without -o. The caller frees them. */
+char **cb_builder_arguments(CbBuilder *builder, const CbCase *c, const CbOptions *options,
+                            GError **error);
 
 /* The sources that a mix can name; of a project, those that its builds have compiled so far. The
  * caller frees them. */

@@ -49,7 +49,4 @@ char *cb_build_toolkit_top(const CbToolkit *toolkit);
 /* The time limit for this build, or 0. */
 double cb_build_time_limit(const CbBuildRequest *request);
 
-/* Lets the program find the toolkit's shared libraries, if `options` link to any. */
-void cb_build_find_libraries(CbBuild *build, const CbOptions *options);
-
 #endif

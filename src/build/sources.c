@@ -112,26 +112,44 @@ static gboolean compile_apart(Job *job, guint index, CbArgv *link, GError **erro
     return call_nvcc(job, options, args, error);
 }
 
-static gboolean make_program(Job *job, const char *program, GError **error)
+/* Adds the arguments that make the program, but its name. Sources that have to be compiled apart
+ * are compiled on the way, until one fails. */
+static gboolean gather(Job *job, gboolean apart, CbArgv *args, GError **error)
 {
     const CbBuildRequest *request = job->request;
     g_autoptr(CbOptions) flags = leading(request->options);
-    if (request->mix) /* It would have nvcc compile the objects. */
+    if (apart) /* It would have nvcc compile the objects. */
         g_ptr_array_remove(flags, (void *)cb_option_from_text("-x=cu"));
-    g_autoptr(CbArgv) args = cb_argv_new();
     cb_argv_add_options(args, flags);
 
     for (guint i = 0; request->c->sources[i]; i++) {
         const char *source = request->c->sources[i];
-        gboolean apart = request->mix;
-        if (apart && cb_path_is_source(source) ? !compile_apart(job, i, args, error)
-                                               : !add_file(job, args, source, error))
+        if (!apart || !cb_path_is_source(source)) {
+            if (!add_file(job, args, source, error))
+                return FALSE;
+        } else if (job->build->status == CB_BUILD_DONE && !compile_apart(job, i, args, error)) {
             return FALSE;
-        if (job->build->status != CB_BUILD_DONE)
-            return TRUE;
+        }
     }
-    if (!add_trailing(job, args, error))
+    return add_trailing(job, args, error);
+}
+
+char **cb_builder_arguments(CbBuilder *builder, const CbCase *c, const CbOptions *options,
+                            GError **error)
+{
+    Job job = { builder, &(CbBuildRequest){ .c = c, .options = options }, NULL, NULL };
+    g_autoptr(CbArgv) args = cb_argv_new();
+    return gather(&job, FALSE, args, error) ? cb_argv_copy(args) : NULL;
+}
+
+static gboolean make_program(Job *job, const char *program, GError **error)
+{
+    const CbBuildRequest *request = job->request;
+    g_autoptr(CbArgv) args = cb_argv_new();
+    if (!gather(job, request->mix != NULL, args, error))
         return FALSE;
+    if (job->build->status != CB_BUILD_DONE)
+        return TRUE;
     cb_argv_add_all(args, CB_WORDS("-o", program));
     return call_nvcc(job, request->options, args, error);
 }
