@@ -8,7 +8,6 @@
 typedef struct {
     const char *name;          /* "ptxas" and "cicc" hold the levels, from -O3 down to -O0 */
     const char *const *values; /* for cb_options_parse(); may hold sm_native and compute_native */
-    gboolean device_only;      /* means nothing to a program that does not use the GPU */
 } CbCatalogueEntry;
 
 /* Ends with an entry whose name is NULL. Targets older than the GPU's depend on the toolkit, and

@@ -88,9 +88,15 @@ const CbOption *cb_option_of_compiler(const char *nvcc);
 /* For a flag that nvcc refuses, the name of nvcc's that it may be a misspelling of; or NULL. */
 const char *cb_option_suggest(const CbOption *option);
 
+/* Whether, in "OPTION,WORD", the flag `word` could be meant for the same tool as `option`. */
+gboolean cb_option_may_go_on(const CbOption *option, const char *word);
+
 /* `base`, then `over`, with only the winner of each setting. Of other options only link inputs
  * are kept more than once. */
 CbOptions *cb_options_layer(const CbOptions *base, const CbOptions *over);
+
+/* The same in place, for `options` that are winners already. */
+void cb_options_override(CbOptions *options, const CbOptions *over);
 
 CbOptions *cb_options_copy(const CbOptions *options);
 gboolean cb_options_contain(const CbOptions *options, const CbOption *option);

@@ -273,9 +273,7 @@ gboolean cb_command_read_file(CbCommandReader *reader, GError **error)
         if (!cb_check_look_alikes(head, error))
             return FALSE;
     }
-    return cb_check_one_line(name, error) &&
-           cb_check_passable(NULL, name, CB_SHELL_SPECIAL_IN_QUOTES, error) &&
-           add(reader, cb_option_of_file(name));
+    return cb_check_one_line(name, error) && add(reader, cb_option_of_file(name));
 }
 
 /* Reads all of `words`, and goes back to where it was. */

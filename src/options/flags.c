@@ -218,6 +218,7 @@ static const CbFlag host_flags[] = {
     { "-iquote", NULL, APART | ADDS, CPP, NEEDED | PATH },
     { "-include", NULL, APART | ADDS, CPP, NEEDED | PATH },
     { "-std", NULL, VALUE, CPP, NEEDED },
+    { "-g", NULL, CB_SYNTAX_ADDS, HOST, 0 },
     { "-march", NULL, VALUE, HOST, 0 },
     { "-mtune", NULL, VALUE, HOST, 0 },
     { "-fvisibility", NULL, VALUE, HOST, 0 },
@@ -392,4 +393,18 @@ const char *cb_option_suggest(const CbOption *option)
     }
     g_autofree char *typed = g_strndup(option->text, strcspn(option->text, "="));
     return strlen(typed) > 3 ? cb_nearest(typed, names) : NULL;
+}
+
+gboolean cb_option_may_go_on(const CbOption *option, const char *word)
+{
+    const char *value;
+    const CbFlag *flag = cb_flag_find(cb_nvcc_flags, option->name, &value);
+    const CbCarrier *carrier = flag ? cb_flag_carrier(flag) : NULL;
+    const CbFlag *tool_flags = carrier ? carrier->tool_flags : NULL;
+    if (!tool_flags && !g_str_has_prefix(option->text, "-Wl"))
+        return FALSE;
+    if (word[0] != '-')
+        return FALSE;
+    return !cb_flag_find(cb_nvcc_flags, word, &value) ||
+           (tool_flags && cb_flag_find(tool_flags, word, &value));
 }

@@ -45,21 +45,27 @@ static gboolean any_replaces(const CbOptions *options, guint from, const CbOptio
     return FALSE;
 }
 
-static void add_winners(CbOptions *winners, const CbOptions *value, const CbOptions *over)
+void cb_options_override(CbOptions *options, const CbOptions *over)
 {
-    for (guint i = 0; i < length_of(value); i++) {
-        const CbOption *option = cb_options_at(value, i);
-        if (!any_replaces(value, i + 1, option, TRUE) && !any_replaces(over, 0, option, FALSE) &&
-            !is_needless(option, winners))
-            g_ptr_array_add(winners, (void *)option);
+    guint kept = 0;
+    for (guint i = 0; i < options->len; i++) {
+        if (!any_replaces(over, 0, cb_options_at(options, i), FALSE))
+            options->pdata[kept++] = options->pdata[i];
+    }
+    g_ptr_array_set_size(options, (int)kept);
+
+    for (guint i = 0; i < length_of(over); i++) {
+        const CbOption *option = cb_options_at(over, i);
+        if (!any_replaces(over, i + 1, option, TRUE) && !is_needless(option, options))
+            g_ptr_array_add(options, (void *)option);
     }
 }
 
 CbOptions *cb_options_layer(const CbOptions *base, const CbOptions *over)
 {
     CbOptions *winners = g_ptr_array_sized_new(length_of(base) + length_of(over));
-    add_winners(winners, base, over);
-    add_winners(winners, over, NULL);
+    cb_options_override(winners, base);
+    cb_options_override(winners, over);
     return winners;
 }
 

@@ -89,7 +89,8 @@ static gboolean read_bare_word(CbCommandReader *reader, GError **error)
     } else if (is_env(word) || g_str_has_prefix(word, "nvcc=")) {
         g_ptr_array_add(reader->options, (void *)read_assignment(word));
     } else if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
-        return cb_command_read_file(reader, error);
+        return cb_check_passable(NULL, word, CB_SHELL_SPECIAL_IN_QUOTES, error) &&
+               cb_command_read_file(reader, error);
     } else if (*word) {
         g_autofree char *hint = hint_at_bare_word(word, reader->options);
         return cb_check_one_line(word, error) && cb_check_look_alikes(word, error) &&
@@ -166,7 +167,8 @@ static const CbOption *flag_from_text(const char *text)
     if (flag && g_str_equal(flag->name, "-optf"))
         return cb_option_of_unknown(text);
 
-    const char *const *words = flag && !value ? (const char *const *)apart : whole;
+    gboolean is_apart = flag && (flag->syntax & CB_SYNTAX_APART);
+    const char *const *words = is_apart ? (const char *const *)apart : whole;
     g_autoptr(CbOptions) options = cb_options_parse_command(words, NULL, NULL);
     return options && options->len == 1 ? cb_options_at(options, 0) : cb_option_of_unknown(text);
 }
