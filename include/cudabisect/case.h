@@ -18,18 +18,20 @@ typedef struct {
 typedef struct {
     char *name;
     CbCaseKind kind;
-    char *dir;        /* absolute: the matrix's folder, where relative paths and programs start */
-    CbOptions *flags; /* the case's `flags` and `env` */
+    char *dir;         /* absolute: the matrix's folder, where relative paths and programs start */
+    CbOptions *flags;  /* the case's `flags` and `env` */
+    char *flags_place; /* "FILE:LINE:COLUMN", or NULL */
     char **args;
 
-    char **sources;   /* SOURCES: as nvcc is given them, so absolute or relative to `dir` */
-    char *script;     /* SCRIPT: a shell command */
-    char *project;    /* CMAKE, BUILD: the absolute path of the tree; keys `cmake` and `dir` */
-    char *build;      /* BUILD: a shell command */
-    char *run;        /* CMAKE, BUILD: a shell command; NULL if building is the test */
-    char **configure; /* CMAKE: more arguments for configuring */
-    char *generator;  /* CMAKE: or NULL */
-    char *target;     /* CMAKE: or NULL */
+    char **sources;        /* SOURCES: as nvcc is given them, so absolute or relative to `dir` */
+    gboolean compile_only; /* SOURCES: not linked or run, as with nvcc -c */
+    char *script;          /* SCRIPT: a shell command */
+    char *project;         /* CMAKE, BUILD: the absolute path of the tree; keys `cmake` and `dir` */
+    char *build;           /* BUILD: a shell command */
+    char *run;             /* CMAKE, BUILD: a shell command; NULL if building is the test */
+    char **configure;      /* CMAKE: more arguments for configuring */
+    char *generator;       /* CMAKE: or NULL */
+    char *target;          /* CMAKE: or NULL */
 
     double timeout_s, build_timeout_s; /* 0 for none */
     guint repeat;

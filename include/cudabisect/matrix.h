@@ -20,13 +20,19 @@ typedef struct {
     char *path;   /* absolute and free of links, or NULL if it is from no file */
     char *digest; /* SHA-256 of the file, or NULL */
     CbOptions *flags;
+    char *flags_place;     /* as a value's `place` */
     GPtrArray *axes;       /* CbAxis */
     GPtrArray *cases;      /* CbCase */
-    struct CbRules *rules; /* `exclude` and `include`; see space.h */
+    struct CbRules *rules; /* `exclude` and `include`; cb_space_excludes() asks them */
 } CbMatrix;
 
-/* Reads and checks a matrix. Every error is CB_ERROR_INPUT, and starts with FILE:LINE:COLUMN. */
+/* Reads and checks a matrix. Every error is CB_ERROR_INPUT, and starts with FILE:LINE:COLUMN, or
+ * with FILE if that cannot be read. */
 CbMatrix *cb_matrix_load(const char *path, GError **error);
+
+/* The same from memory, with no `path`. `name` is for messages; `dir` is absolute. */
+CbMatrix *cb_matrix_parse(const char *name, const char *dir, const char *bytes, gsize length,
+                          GError **error);
 
 /* A matrix with nothing in it, to be filled from a command line. */
 CbMatrix *cb_matrix_new(void);
@@ -37,7 +43,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbMatrix, cb_matrix_free)
 CbAxis *cb_matrix_add_axis(CbMatrix *matrix, const char *name);
 void cb_axis_add_value(CbAxis *axis, const char *label, CbOptions *options);
 
-/* Drops all cases but those in `names`. A name that no case has is CB_ERROR_INPUT. */
+/* The place of the first flags or value that has `option`, or NULL. */
+const char *cb_matrix_place_of(const CbMatrix *matrix, const CbOption *option);
+
+/* Drops all cases but those in `names`, if there are any. A name that no case has is
+ * CB_ERROR_INPUT. */
 gboolean cb_matrix_select_cases(CbMatrix *matrix, const char *const *names, GError **error);
 
 #endif

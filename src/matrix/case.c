@@ -30,6 +30,7 @@ void cb_case_free(CbCase *c)
     g_free(c->name);
     g_free(c->dir);
     g_ptr_array_unref(c->flags);
+    g_free(c->flags_place);
     g_strfreev(c->args);
     g_strfreev(c->sources);
     g_free(c->script);

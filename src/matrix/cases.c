@@ -1,0 +1,368 @@
+#include "cases.h"
+
+#include "cudabisect/folder.h"
+#include "values.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_CASES = 10000, MAX_SECONDS = 999999, MAX_REPEAT = 1000000 };
+
+enum {
+    SOURCES = 1 << CB_CASE_SOURCES,
+    SCRIPT = 1 << CB_CASE_SCRIPT,
+    CMAKE = 1 << CB_CASE_CMAKE,
+    BUILD = 1 << CB_CASE_BUILD,
+    ANY_KIND = SOURCES | SCRIPT | CMAKE | BUILD,
+};
+
+/* The first four are in the order of CbCaseKind: each makes a case of that kind. */
+static const struct {
+    const char *key;
+    guint kinds;
+    const char *hint; /* for a case of another kind */
+} case_keys[] = {
+    { "sources", SOURCES, "a case has one of 'sources', 'script', 'cmake' and 'build'" },
+    { "script", SCRIPT, "a case has one of 'sources', 'script', 'cmake' and 'build'" },
+    { "cmake", CMAKE, "a case has one of 'sources', 'script', 'cmake' and 'build'" },
+    { "build", BUILD, "a case has one of 'sources', 'script', 'cmake' and 'build'" },
+    { "name", ANY_KIND, NULL },
+    { "flags", ANY_KIND, NULL },
+    { "env", ANY_KIND, NULL },
+    { "timeout", ANY_KIND, NULL },
+    { "build_timeout", ANY_KIND, NULL },
+    { "repeat", ANY_KIND, NULL },
+    { "gpu", ANY_KIND, NULL },
+    { "parallel", ANY_KIND, NULL },
+    { "expect", ANY_KIND, NULL },
+    { "compare", ANY_KIND, NULL },
+    { "args", SOURCES | CMAKE | BUILD, "write the arguments in the script's command" },
+    { "run", CMAKE | BUILD, "it goes with 'cmake' or 'build'; a program's arguments are 'args'" },
+    { "dir", BUILD, "it goes with 'build'; other cases start in the matrix's folder" },
+    { "configure", CMAKE, "it goes with 'cmake'" },
+    { "generator", CMAKE, "it goes with 'cmake'" },
+    { "target", CMAKE, "it goes with 'cmake'; a GPU target is a flag, such as -arch=sm_90" },
+};
+
+typedef struct {
+    const char *dir;
+    GPtrArray *cases;
+    GHashTable *places; /* the node that gave each name */
+} Reader;
+
+static gboolean is_file(const char *dir, const char *name)
+{
+    g_autofree char *path = cb_folder_resolve(dir, name);
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
+static void add_source(GPtrArray *sources, const char *name)
+{
+    g_ptr_array_add(sources, g_strconcat(name[0] == '-' ? "./" : "", name, NULL));
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* In the same order in every locale. */
+static void add_matches(const char *pattern, const char *dir, GPtrArray *sources)
+{
+    g_autofree char *prefix = g_strconcat(dir, "/", NULL);
+    if (g_path_is_absolute(pattern))
+        prefix[0] = '\0';
+    g_autoptr(GString) whole = g_string_new(NULL);
+    for (const char *p = prefix; *p; p++)
+        g_string_append_printf(whole, strchr("*?[\\", *p) ? "\\%c" : "%c", *p);
+    g_string_append(whole, pattern);
+
+    glob_t found;
+    if (glob(whole->str, GLOB_NOSORT, NULL, &found) == 0) {
+        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_names);
+        for (gsize i = 0; i < found.gl_pathc; i++) {
+            if (is_file(dir, found.gl_pathv[i]))
+                add_source(sources, found.gl_pathv[i] + strlen(prefix));
+        }
+    }
+    globfree(&found);
+}
+
+static gboolean fail_no_file(const CbNode *node, const char *dir, GError **error)
+{
+    g_autofree char *path = cb_folder_resolve(dir, node->text);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return cb_node_fail(node, error,
+                            "'%s' is a folder\nhint: name its files, as in \"%s/*.cu\", or build "
+                            "it with 'cmake' or 'build'",
+                            node->text, node->text);
+    const char *more = "";
+    if (strchr(node->text, '\\'))
+        more = ", and have / between folders";
+    else if (strchr(node->text, ' '))
+        more = "; several go in a list, as in [a.cu, b.cu]";
+    return cb_node_fail(node, error, "%s '%s'\nhint: paths are relative to %s%s",
+                        strpbrk(node->text, "*?[") ? "no file matches" : "there is no file",
+                        node->text, dir, more);
+}
+
+/* A file's own name comes first, whatever characters it has. */
+static gboolean find_sources(const CbNode *node, const char *dir, GPtrArray *sources,
+                             GError **error)
+{
+    if (!cb_node_check_text(node, "sources", error))
+        return FALSE;
+    guint n_before = sources->len;
+    if (is_file(dir, node->text))
+        add_source(sources, node->text);
+    else
+        add_matches(node->text, dir, sources);
+    return sources->len > n_before || fail_no_file(node, dir, error);
+}
+
+/* "[main.cu, '*.cu']" names main.cu once. */
+static gboolean read_sources(const CbNode *list, CbCase *c, GError **error)
+{
+    g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < cb_node_n_items(list); i++) {
+        if (!find_sources(cb_node_item(list, i), c->dir, sources, error))
+            return FALSE;
+    }
+    if (!sources->len)
+        return cb_node_fail(list, error, "'sources' is empty\nhint: list at least one file");
+
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_strfreev(c->sources);
+    c->sources = g_new0(char *, sources->len + 1);
+    for (guint i = 0, n = 0; i < sources->len; i++) {
+        if (g_hash_table_add(seen, sources->pdata[i]))
+            c->sources[n++] = g_strdup(sources->pdata[i]);
+    }
+    return TRUE;
+}
+
+static gboolean read_project(const CbNode *map, CbCase *c, GError **error)
+{
+    const char *key = c->kind == CB_CASE_CMAKE ? "cmake" : "dir";
+    const CbNode *node = cb_node_get(map, key);
+    g_autofree char *name = g_strdup(".");
+    if (!cb_node_read_text(map, key, &name, error))
+        return FALSE;
+
+    g_autofree char *path = cb_folder_resolve(c->dir, name);
+    char *real = realpath(path, NULL);
+    c->project = g_strdup(real);
+    free(real);
+    if (!c->project || !g_file_test(c->project, G_FILE_TEST_IS_DIR))
+        return cb_node_fail(node ? node : map, error,
+                            "there is no folder '%s'\nhint: paths are relative to %s", name,
+                            c->dir);
+    if (c->kind == CB_CASE_CMAKE && !is_file(c->project, "CMakeLists.txt"))
+        return cb_node_fail(node, error,
+                            "'%s' has no CMakeLists.txt\n"
+                            "hint: name the top of the project's sources, not a build folder",
+                            name);
+    return TRUE;
+}
+
+static GRegex *compile_pattern(const CbNode *node, const char *what, GError **error)
+{
+    if (!cb_node_check_text(node, what, error))
+        return NULL;
+    g_autoptr(GError) cause = NULL;
+    GRegex *regex = g_regex_new(node->text, G_REGEX_RAW, 0, &cause);
+    if (!regex)
+        cb_node_fail(node, error,
+                     "'%s' is not a regular expression: %s\n"
+                     "hint: a backslash before ( ) [ ] * + or ? matches the character itself",
+                     what, cause->message);
+    return regex;
+}
+
+static gboolean read_expect(const CbNode *map, CbCase *c, GError **error)
+{
+    static const char *const keys[] = { "exit", "stdout", "cuda_errors", NULL };
+    static const char *const policies[] = { "fail", "ignore", NULL };
+    guint status = 0;
+    g_autofree char *policy = g_strdup("fail");
+    if (!cb_node_check_map(map, "'expect'", keys, error) ||
+        !cb_node_read_whole(map, "exit", 0, 255, &status, error) ||
+        !cb_node_read_text(map, "cuda_errors", &policy, error))
+        return FALSE;
+    if (!g_strv_contains(policies, policy))
+        return cb_node_fail_unknown(cb_node_get(map, "cuda_errors"), "'cuda_errors' cannot be",
+                                    policy, policies, error);
+    c->expect_exit = (int)status;
+    c->ignore_cuda_errors = g_str_equal(policy, "ignore");
+
+    const CbNode *pattern = cb_node_get(map, "stdout");
+    c->expect_stdout = pattern ? compile_pattern(pattern, "stdout", error) : NULL;
+    return !pattern || c->expect_stdout;
+}
+
+static gboolean read_compare(const CbNode *case_map, CbCompare *compare, GError **error)
+{
+    static const char *const keys[] = { "rel", "abs", "ignore", NULL };
+    const CbNode *map = cb_node_get(case_map, "compare");
+    if (!map || map->kind == CB_NODE_SCALAR)
+        return cb_node_read_truth(case_map, "compare", &compare->enabled, error);
+
+    compare->enabled = TRUE;
+    if (!cb_node_check_map(map, "'compare'", keys, error) ||
+        !cb_node_read_real(map, "rel", 1e300, &compare->rel, error) ||
+        !cb_node_read_real(map, "abs", 1e300, &compare->abs, error))
+        return FALSE;
+    const CbNode *patterns = cb_node_get(map, "ignore");
+    for (guint i = 0; i < cb_node_n_items(patterns); i++) {
+        const CbNode *pattern = cb_node_item(patterns, i);
+        if (pattern->text && !*pattern->text)
+            return cb_node_fail(pattern, error,
+                                "an empty pattern would ignore every line\n"
+                                "hint: remove it; \"^$\" ignores empty lines");
+        GRegex *regex = compile_pattern(pattern, "ignore", error);
+        if (!regex)
+            return FALSE;
+        g_ptr_array_add(compare->ignore, regex);
+    }
+    return TRUE;
+}
+
+static gboolean read_kind(const CbNode *map, CbCaseKind *kind, GError **error)
+{
+    const char *keys[G_N_ELEMENTS(case_keys) + 1] = { NULL };
+    for (gsize i = 0; i < G_N_ELEMENTS(case_keys); i++)
+        keys[i] = case_keys[i].key;
+    if (!cb_node_check_map(map, "a case", keys, error))
+        return FALSE;
+
+    for (*kind = CB_CASE_SOURCES; !cb_node_get(map, keys[*kind]); ++*kind) {
+        if (*kind == CB_CASE_BUILD)
+            return cb_node_fail(map, error,
+                                "the case has nothing to build\n"
+                                "hint: give it one of 'sources', 'script', 'cmake' and 'build'");
+    }
+    for (gsize i = 0; i < G_N_ELEMENTS(case_keys); i++) {
+        const CbNode *value = cb_node_get(map, keys[i]);
+        if (value && !(case_keys[i].kinds & (1u << *kind)))
+            return cb_node_fail(value, error, "a case with '%s' cannot have '%s'\nhint: %s",
+                                keys[*kind], keys[i], case_keys[i].hint);
+    }
+    return TRUE;
+}
+
+static gboolean read_what_to_build(const CbNode *map, CbCase *c, GError **error)
+{
+    if (c->kind == CB_CASE_SOURCES)
+        return read_sources(cb_node_get(map, "sources"), c, error);
+    if (c->kind == CB_CASE_SCRIPT)
+        return cb_node_read_text(map, "script", &c->script, error);
+    return read_project(map, c, error) && cb_node_read_text(map, "build", &c->build, error) &&
+           cb_node_read_text(map, "run", &c->run, error) &&
+           cb_node_read_words(map, "configure", &c->configure, error) &&
+           cb_node_read_text(map, "generator", &c->generator, error) &&
+           cb_node_read_text(map, "target", &c->target, error);
+}
+
+static gboolean read_how_to_judge(const CbNode *map, CbCase *c, GError **error)
+{
+    static const char *const need_a_run[] = { "args", "expect", "compare" };
+    for (gsize i = 0; c->project && !c->run && i < G_N_ELEMENTS(need_a_run); i++) {
+        const CbNode *value = cb_node_get(map, need_a_run[i]);
+        if (value)
+            return cb_node_fail(value, error,
+                                "'%s' is about a run, and the case has no 'run'\n"
+                                "hint: add one, as in 'run: ./app'",
+                                need_a_run[i]);
+    }
+    return cb_node_read_words(map, "args", &c->args, error) &&
+           cb_node_read_real(map, "timeout", MAX_SECONDS, &c->timeout_s, error) &&
+           cb_node_read_real(map, "build_timeout", MAX_SECONDS, &c->build_timeout_s, error) &&
+           cb_node_read_whole(map, "repeat", 1, MAX_REPEAT, &c->repeat, error) &&
+           cb_node_read_truth(map, "gpu", &c->gpu, error) &&
+           cb_node_read_truth(map, "parallel", &c->parallel, error) &&
+           read_expect(cb_node_get(map, "expect"), c, error) &&
+           read_compare(map, &c->compare, error);
+}
+
+static char *default_name(const CbCase *c)
+{
+    if (c->project)
+        return g_path_get_basename(c->project);
+    g_autofree char *command = c->script ? g_strndup(c->script, strcspn(c->script, " \n")) : NULL;
+    char *stem = g_path_get_basename(command ? command : c->sources[0]);
+    char *dot = strrchr(stem, '.');
+    if (dot && dot > stem)
+        *dot = '\0';
+    return stem;
+}
+
+/* Takes `c`, which `node` gave. */
+static gboolean add_case(Reader *reader, CbCase *c, const CbNode *node, GError **error)
+{
+    g_ptr_array_add(reader->cases, c);
+    if (!c->name)
+        c->name = default_name(c);
+    if (reader->cases->len > MAX_CASES)
+        return cb_node_fail(node, error, "more than %d cases\nhint: split the matrix", MAX_CASES);
+    const CbNode *first = g_hash_table_lookup(reader->places, c->name);
+    if (first)
+        return cb_node_fail(node, error,
+                            "two cases have the name '%s'; the first is from line %u\n"
+                            "hint: give each its own, as in {name: other, sources: FILE}",
+                            c->name, first->line);
+    g_hash_table_insert(reader->places, c->name, (void *)node);
+    return TRUE;
+}
+
+static gboolean read_map(Reader *reader, const CbNode *map, GError **error)
+{
+    CbCaseKind kind;
+    if (!read_kind(map, &kind, error))
+        return FALSE;
+    g_autoptr(CbCase) c = cb_case_new(kind, NULL, reader->dir);
+    if (!cb_node_read_text(map, "name", &c->name, error) || !read_what_to_build(map, c, error) ||
+        !read_how_to_judge(map, c, error))
+        return FALSE;
+    CbOptions *flags = cb_values_read_keys(map, reader->dir, error);
+    if (!flags)
+        return FALSE;
+    g_ptr_array_unref(c->flags);
+    c->flags = flags;
+    c->flags_place = cb_node_place(cb_node_get(map, "flags") ? cb_node_get(map, "flags") : map);
+    const CbNode *name = cb_node_get(map, "name");
+    return add_case(reader, g_steal_pointer(&c), name ? name : map, error);
+}
+
+/* Each file is a case of its own. */
+static gboolean read_files(Reader *reader, const CbNode *node, GError **error)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    if (!find_sources(node, reader->dir, files, error))
+        return FALSE;
+    for (guint i = 0; i < files->len; i++) {
+        char *sources[] = { files->pdata[i], NULL };
+        CbCase *c = cb_case_new(CB_CASE_SOURCES, NULL, reader->dir);
+        g_strfreev(c->sources);
+        c->sources = g_strdupv(sources);
+        if (!add_case(reader, c, node, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean cb_cases_read(const CbNode *list, const char *dir, GPtrArray *cases, GError **error)
+{
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    Reader reader = { dir, cases, places };
+    for (guint i = 0; i < cb_node_n_items(list); i++) {
+        const CbNode *item = cb_node_item(list, i);
+        if (cb_node_is_null(item) || item->kind == CB_NODE_LIST)
+            return cb_node_fail(item, error,
+                                "a case is a path or a map\n"
+                                "hint: for one program of several files, {sources: [a.cu, b.cu]}");
+        if (!(item->kind == CB_NODE_MAP ? read_map : read_files)(&reader, item, error))
+            return FALSE;
+    }
+    return TRUE;
+}

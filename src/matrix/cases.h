@@ -1,0 +1,11 @@
+/* Reads the `cases` of a matrix. */
+#ifndef CUDABISECT_MATRIX_CASES_H
+#define CUDABISECT_MATRIX_CASES_H
+
+#include "cudabisect/case.h"
+#include "node.h"
+
+/* Adds a CbCase to `cases` for each. `dir` is the matrix's folder, and is absolute. */
+gboolean cb_cases_read(const CbNode *list, const char *dir, GPtrArray *cases, GError **error);
+
+#endif

@@ -1,0 +1,348 @@
+#include "document.h"
+
+#include "node.h"
+
+#include <string.h>
+#include <yaml.h>
+
+enum { MAX_DEPTH = 32, MAX_NODES = 250000, MAX_EXPANDED_BYTES = 2 * CB_DOCUMENT_MAX_BYTES };
+
+typedef struct {
+    const char *file, *bytes;
+    gsize length;
+    yaml_parser_t yaml;
+    yaml_event_t event;
+    yaml_mark_t plain_end; /* where the event before this one ended, if it was a plain scalar */
+    CbDocument *document;
+    GHashTable *anchors; /* to nodes that are complete */
+    guint n_expanded, expanded_bytes;
+} Parser;
+
+static CbNode place_of(const Parser *parser, yaml_mark_t mark)
+{
+    /* libyaml counts from 0; editors count from 1. */
+    return (CbNode){
+        .file = parser->file,
+        .line = (guint)mark.line + 1,
+        .column = (guint)mark.column + 1,
+    };
+}
+
+/* For a fault in the encoding, libyaml gives only the offset. */
+static yaml_mark_t mark_of_offset(const Parser *parser, gsize offset)
+{
+    yaml_mark_t mark = { 0 };
+    for (gsize i = 0; i < MIN(offset, parser->length); i++) {
+        mark.line += parser->bytes[i] == '\n';
+        mark.column = parser->bytes[i] == '\n' ? 0 : mark.column + 1;
+    }
+    return mark;
+}
+
+static gboolean line_has_tab(const Parser *parser, gsize line)
+{
+    for (gsize i = 0, at = 0; i < parser->length && at <= line; i++) {
+        if (at == line && parser->bytes[i] == '\t')
+            return TRUE;
+        at += parser->bytes[i] == '\n';
+    }
+    return FALSE;
+}
+
+static const char *hint_at_syntax(const char *problem)
+{
+    static const char *const hints[][2] = {
+        { "expected ',' or", "close the bracket, and quote each value that holds [ ] { } or ':'" },
+        { "end of stream", "close the quote" },
+        { "escape", "write it between single quotes, where a backslash is a backslash" },
+        { "mapping values", "check the indentation, and quote a value that holds ': '" },
+        { "alphabetic", "quote a value that starts with * or &, such as \"*.cu\"" },
+        { "cannot start", "quote a value that starts with @, % or `" },
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(hints); i++) {
+        if (strstr(problem, hints[i][0]))
+            return hints[i][1];
+    }
+    return "items of one list or map must line up, and a quote must go around a whole value";
+}
+
+static gboolean fail_syntax(const Parser *parser, GError **error)
+{
+    const yaml_parser_t *yaml = &parser->yaml;
+    const char *problem = yaml->problem ? yaml->problem : "out of memory";
+    if (yaml->error == YAML_READER_ERROR) {
+        CbNode at = place_of(parser, mark_of_offset(parser, yaml->problem_offset));
+        return cb_node_fail(&at, error,
+                            "%s\nhint: save the file as UTF-8, or as UTF-16 with a byte-order mark",
+                            problem);
+    }
+
+    CbNode at = place_of(parser, yaml->problem_mark);
+    if ((strstr(problem, "cannot start") || strstr(problem, "tab")) &&
+        line_has_tab(parser, yaml->problem_mark.line))
+        return cb_node_fail(&at, error, "YAML does not allow a tab here\nhint: indent with spaces");
+    if (!yaml->context)
+        return cb_node_fail(&at, error, "%s\nhint: %s", problem, hint_at_syntax(problem));
+    return cb_node_fail(&at, error, "%s %s that starts on line %zu\nhint: %s", problem,
+                        yaml->context, yaml->context_mark.line + 1, hint_at_syntax(problem));
+}
+
+static gboolean advance(Parser *parser, GError **error)
+{
+    const yaml_event_t *last = &parser->event;
+    gboolean was_plain =
+        last->type == YAML_SCALAR_EVENT && last->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    parser->plain_end = was_plain ? last->end_mark : (yaml_mark_t){ .line = G_MAXSIZE };
+    yaml_event_delete(&parser->event);
+    return yaml_parser_parse(&parser->yaml, &parser->event) || fail_syntax(parser, error);
+}
+
+static void free_node(void *data)
+{
+    CbNode *node = data;
+    g_free(node->text);
+    if (node->children)
+        g_ptr_array_unref(node->children);
+    g_free(node);
+}
+
+static CbNode *new_node(Parser *parser, CbNodeKind kind)
+{
+    CbNode *node = g_new(CbNode, 1);
+    *node = place_of(parser, parser->event.start_mark);
+    node->kind = kind;
+    node->n_expanded = 1;
+    node->children = kind == CB_NODE_SCALAR ? NULL : g_ptr_array_new();
+    g_ptr_array_add(parser->document->nodes, node);
+    return node;
+}
+
+/* Counts one more use of `node`, as it is so far. */
+static gboolean count(Parser *parser, const CbNode *node, GError **error)
+{
+    parser->n_expanded += node->n_expanded;
+    parser->expanded_bytes += node->expanded_bytes;
+    if (parser->n_expanded <= MAX_NODES && parser->expanded_bytes <= MAX_EXPANDED_BYTES)
+        return TRUE;
+    CbNode at = place_of(parser, parser->event.start_mark);
+    return cb_node_fail(&at, error,
+                        "the matrix is too large: with its aliases expanded, it has more than %d "
+                        "values or %d MiB\n"
+                        "hint: look for aliases that name one another, or split the matrix",
+                        MAX_NODES, MAX_EXPANDED_BYTES >> 20);
+}
+
+/* YAML would drop the ! of `script: ! grep x log` in silence. */
+static gboolean check_tag(const CbNode *node, const yaml_char_t *tag, GError **error)
+{
+    if (!tag || g_str_has_prefix((const char *)tag, "tag:yaml.org,2002:"))
+        return TRUE;
+    return cb_node_fail(node, error, "YAML reads '%s' as a tag\nhint: quote the whole value",
+                        (const char *)tag);
+}
+
+static CbNode *read_scalar(Parser *parser, GError **error)
+{
+    const yaml_event_t *event = &parser->event;
+    CbNode *node = new_node(parser, CB_NODE_SCALAR);
+    node->text = g_strdup((const char *)event->data.scalar.value);
+    node->expanded_bytes = (guint)event->data.scalar.length;
+    node->plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    node->tight = node->plain && event->start_mark.line == parser->plain_end.line &&
+                  event->start_mark.column == parser->plain_end.column + 1;
+    if (strlen(node->text) != event->data.scalar.length) {
+        cb_node_fail(node, error, "a value cannot hold a zero byte\nhint: take out the \\0");
+        return NULL;
+    }
+    return check_tag(node, event->data.scalar.tag, error) && count(parser, node, error) ? node
+                                                                                        : NULL;
+}
+
+static CbNode *read_alias(Parser *parser, GError **error)
+{
+    const char *name = (const char *)parser->event.data.alias.anchor;
+    CbNode *node = g_hash_table_lookup(parser->anchors, name);
+    if (node)
+        return count(parser, node, error) ? node : NULL;
+    CbNode at = place_of(parser, parser->event.start_mark);
+    cb_node_fail(&at, error,
+                 "the alias '*%s' names no anchor\n"
+                 "hint: a value marked &%s must end before it is used",
+                 name, name);
+    return NULL;
+}
+
+static gboolean is_merge_key(const CbNode *key)
+{
+    return key->plain && g_str_equal(key->text, "<<");
+}
+
+/* Fills `keys` with the map's own: from their text to where they stand among its children. */
+static gboolean collect_keys(const CbNode *map, GHashTable *keys, GError **error)
+{
+    for (guint i = 0; i < cb_node_count(map); i++) {
+        const CbNode *key = cb_node_key(map, i);
+        if (key->kind != CB_NODE_SCALAR)
+            return cb_node_fail(key, error,
+                                "a key must be text\nhint: quote it if it starts with a bracket");
+        const CbNode *const *first = g_hash_table_lookup(keys, key->text);
+        if (first)
+            return cb_node_fail(key, error,
+                                "the key '%s' is repeated; it is first on line %u\n"
+                                "hint: give it once, with all of its values",
+                                key->text, (*first)->line);
+        if (!is_merge_key(key))
+            g_hash_table_insert(keys, key->text, map->children->pdata + 2 * (gsize)i);
+    }
+    return TRUE;
+}
+
+static void add_pair(const CbNode *map, guint i, GHashTable *seen, GPtrArray *pairs)
+{
+    if (!g_hash_table_add(seen, cb_node_key(map, i)->text))
+        return;
+    g_ptr_array_add(pairs, (void *)cb_node_key(map, i));
+    g_ptr_array_add(pairs, (void *)cb_node_value(map, i));
+}
+
+static gboolean merge(const CbNode *key, const CbNode *sources, GHashTable *seen, GPtrArray *pairs,
+                      GError **error)
+{
+    for (guint i = 0; i < cb_node_n_items(sources); i++) {
+        const CbNode *source = cb_node_item(sources, i);
+        if (source->kind != CB_NODE_MAP)
+            return cb_node_fail(key, error, "'<<' merges maps only\nhint: as in <<: *defaults");
+        for (guint k = 0; k < cb_node_count(source); k++)
+            add_pair(source, k, seen, pairs);
+    }
+    return TRUE;
+}
+
+static gboolean finish_map(CbNode *map, GError **error)
+{
+    g_autoptr(GHashTable) own = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!collect_keys(map, own, error))
+        return FALSE;
+
+    /* Order matters, for axes and for baselines: each key stands where it is first seen, with the
+     * map's own value for it if there is one. */
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) pairs = g_ptr_array_new();
+    for (guint i = 0; i < cb_node_count(map); i++) {
+        const CbNode *key = cb_node_key(map, i);
+        if (!is_merge_key(key))
+            add_pair(map, i, seen, pairs);
+        else if (!merge(key, cb_node_value(map, i), seen, pairs, error))
+            return FALSE;
+    }
+    for (guint i = 0; i < pairs->len; i += 2) {
+        void **pair = g_hash_table_lookup(own, ((const CbNode *)pairs->pdata[i])->text);
+        if (pair)
+            memcpy(&pairs->pdata[i], pair, 2 * sizeof *pair);
+    }
+    g_ptr_array_unref(map->children);
+    map->children = g_steal_pointer(&pairs);
+    return TRUE;
+}
+
+static CbNode *read_node(Parser *parser, guint depth, GError **error);
+
+static gboolean read_children(Parser *parser, CbNode *node, guint depth, GError **error)
+{
+    if (depth == MAX_DEPTH)
+        return cb_node_fail(node, error,
+                            "lists and maps are nested more than %d deep\n"
+                            "hint: no matrix needs that; look for brackets that are not closed",
+                            MAX_DEPTH);
+    if (!count(parser, node, error))
+        return FALSE;
+    while (advance(parser, error)) {
+        if (parser->event.type == YAML_SEQUENCE_END_EVENT)
+            return TRUE;
+        if (parser->event.type == YAML_MAPPING_END_EVENT)
+            return finish_map(node, error);
+        CbNode *child = read_node(parser, depth + 1, error);
+        if (!child)
+            return FALSE;
+        g_ptr_array_add(node->children, child);
+        node->n_expanded += child->n_expanded;
+        node->expanded_bytes += child->expanded_bytes;
+    }
+    return FALSE;
+}
+
+/* Reads the node that the current event starts. */
+static CbNode *read_node(Parser *parser, guint depth, GError **error)
+{
+    const yaml_event_t *event = &parser->event;
+    if (event->type == YAML_ALIAS_EVENT)
+        return read_alias(parser, error);
+
+    g_autofree char *anchor = NULL;
+    CbNode *node;
+    if (event->type == YAML_SCALAR_EVENT) {
+        anchor = g_strdup((const char *)event->data.scalar.anchor);
+        node = read_scalar(parser, error);
+    } else {
+        gboolean is_map = event->type == YAML_MAPPING_START_EVENT;
+        anchor = g_strdup((const char *)(is_map ? event->data.mapping_start.anchor
+                                                : event->data.sequence_start.anchor));
+        node = new_node(parser, is_map ? CB_NODE_MAP : CB_NODE_LIST);
+        if (!read_children(parser, node, depth, error))
+            return NULL;
+    }
+    if (node && anchor)
+        g_hash_table_insert(parser->anchors, g_steal_pointer(&anchor), node);
+    return node;
+}
+
+/* Empty documents, such as a closing --- leaves, are passed over. */
+static gboolean read_stream(Parser *parser, GError **error)
+{
+    while (advance(parser, error)) {
+        if (parser->event.type == YAML_STREAM_END_EVENT)
+            return TRUE;
+        if (parser->event.type != YAML_DOCUMENT_START_EVENT)
+            continue;
+        const CbNode *root = advance(parser, error) ? read_node(parser, 0, error) : NULL;
+        if (!root)
+            return FALSE;
+        if (cb_node_is_null(root))
+            continue;
+        if (parser->document->root)
+            return cb_node_fail(root, error,
+                                "a second document starts here\nhint: a file holds one matrix");
+        parser->document->root = root;
+    }
+    return FALSE;
+}
+
+CbDocument *cb_document_parse(const char *file, const char *bytes, gsize length, GError **error)
+{
+    g_autoptr(CbDocument) document = g_new0(CbDocument, 1);
+    document->nodes = g_ptr_array_new_with_free_func(free_node);
+    g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Parser parser = {
+        .file = file,
+        .bytes = bytes,
+        .length = length,
+        .document = document,
+        .anchors = anchors,
+    };
+    if (!yaml_parser_initialize(&parser.yaml))
+        g_error("out of memory");
+    yaml_parser_set_input_string(&parser.yaml, (const unsigned char *)bytes, length);
+
+    gboolean ok = read_stream(&parser, error);
+    yaml_event_delete(&parser.event);
+    yaml_parser_delete(&parser.yaml);
+    return ok ? g_steal_pointer(&document) : NULL;
+}
+
+void cb_document_free(CbDocument *document)
+{
+    if (!document)
+        return;
+    g_ptr_array_unref(document->nodes);
+    g_free(document);
+}

@@ -1,0 +1,112 @@
+#include "cudabisect/matrix.h"
+
+#include "cudabisect/error.h"
+#include "cudabisect/nearest.h"
+#include "rules.h"
+
+static void free_value(void *data)
+{
+    CbAxisValue *value = data;
+    g_free(value->label);
+    g_ptr_array_unref(value->options);
+    g_free(value->place);
+    g_free(value);
+}
+
+static void free_axis(void *data)
+{
+    CbAxis *axis = data;
+    g_free(axis->name);
+    g_ptr_array_unref(axis->values);
+    g_free(axis);
+}
+
+CbMatrix *cb_matrix_new(void)
+{
+    CbMatrix *matrix = g_new0(CbMatrix, 1);
+    matrix->flags = g_ptr_array_new();
+    matrix->axes = g_ptr_array_new_with_free_func(free_axis);
+    matrix->cases = g_ptr_array_new_with_free_func((GDestroyNotify)cb_case_free);
+    matrix->rules = cb_rules_new();
+    return matrix;
+}
+
+void cb_matrix_free(CbMatrix *matrix)
+{
+    if (!matrix)
+        return;
+    g_free(matrix->path);
+    g_free(matrix->digest);
+    g_ptr_array_unref(matrix->flags);
+    g_free(matrix->flags_place);
+    g_ptr_array_unref(matrix->axes);
+    g_ptr_array_unref(matrix->cases);
+    cb_rules_free(matrix->rules);
+    g_free(matrix);
+}
+
+CbAxis *cb_matrix_add_axis(CbMatrix *matrix, const char *name)
+{
+    CbAxis *axis = g_new(CbAxis, 1);
+    axis->name = g_strdup(name);
+    axis->values = g_ptr_array_new_with_free_func(free_value);
+    g_ptr_array_add(matrix->axes, axis);
+    return axis;
+}
+
+void cb_axis_add_value(CbAxis *axis, const char *label, CbOptions *options)
+{
+    CbAxisValue *value = g_new0(CbAxisValue, 1);
+    value->label = g_strdup(label);
+    value->options = options ? g_ptr_array_ref(options) : g_ptr_array_new();
+    g_ptr_array_add(axis->values, value);
+}
+
+const char *cb_matrix_place_of(const CbMatrix *matrix, const CbOption *option)
+{
+    if (cb_options_contain(matrix->flags, option))
+        return matrix->flags_place;
+    for (guint i = 0; i < matrix->cases->len; i++) {
+        const CbCase *c = matrix->cases->pdata[i];
+        if (cb_options_contain(c->flags, option))
+            return c->flags_place;
+    }
+    for (guint i = 0; i < matrix->axes->len; i++) {
+        const CbAxis *axis = matrix->axes->pdata[i];
+        for (guint k = 0; k < axis->values->len; k++) {
+            const CbAxisValue *value = axis->values->pdata[k];
+            if (cb_options_contain(value->options, option))
+                return value->place;
+        }
+    }
+    return NULL;
+}
+
+static gboolean fail_no_case(const char *name, const char **known, GError **error)
+{
+    const char *nearest = cb_nearest(name, known);
+    g_autofree char *list = g_strjoinv(", ", (char **)known);
+    if (nearest)
+        return cb_fail(error, CB_ERROR_INPUT, "there is no case '%s'\nhint: did you mean '%s'?",
+                       name, nearest);
+    return cb_fail(error, CB_ERROR_INPUT, "there is no case '%s'\nhint: the matrix has %s", name,
+                   list);
+}
+
+gboolean cb_matrix_select_cases(CbMatrix *matrix, const char *const *names, GError **error)
+{
+    if (!names || !*names)
+        return TRUE;
+    g_autofree const char **known = g_new0(const char *, matrix->cases->len + 1);
+    for (guint i = 0; i < matrix->cases->len; i++)
+        known[i] = ((const CbCase *)matrix->cases->pdata[i])->name;
+    for (const char *const *name = names; *name; name++) {
+        if (!g_strv_contains(known, *name))
+            return fail_no_case(*name, known, error);
+    }
+    for (guint i = matrix->cases->len; i-- > 0;) {
+        if (!g_strv_contains(names, known[i]))
+            g_ptr_array_remove_index(matrix->cases, i);
+    }
+    return TRUE;
+}

@@ -1,0 +1,50 @@
+/* Reads the nodes of a document as the values that a matrix wants. Where a function has `what`, it
+ * is the key to name in a message. Errors are CB_ERROR_INPUT, and start with the node's place. */
+#ifndef CUDABISECT_MATRIX_NODE_H
+#define CUDABISECT_MATRIX_NODE_H
+
+#include "document.h"
+
+/* "FILE:LINE:COLUMN". The caller frees it. */
+char *cb_node_place(const CbNode *node);
+
+/* Each returns FALSE. The second puts the place before an error that is already set. */
+gboolean cb_node_fail(const CbNode *node, GError **error, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+gboolean cb_node_blame(const CbNode *node, GError **error);
+
+/* Absent (NULL), empty, ~ or null. */
+gboolean cb_node_is_null(const CbNode *node);
+
+/* Any node as a list: a null one has no items, and a single value is its own one item. */
+guint cb_node_n_items(const CbNode *node);
+const CbNode *cb_node_item(const CbNode *node, guint i);
+
+/* The pairs of a map. A null node has none. */
+guint cb_node_count(const CbNode *map);
+const CbNode *cb_node_key(const CbNode *map, guint i);
+const CbNode *cb_node_value(const CbNode *map, guint i);
+
+/* The value of `key`; NULL if it is absent or null. */
+const CbNode *cb_node_get(const CbNode *map, const char *key);
+
+/* That `node` is null or a map; and, unless `keys` is NULL, has no key but those. */
+gboolean cb_node_check_map(const CbNode *node, const char *what, const char *const *keys,
+                           GError **error);
+gboolean cb_node_check_text(const CbNode *node, const char *what, GError **error);
+
+/* Fails with "PROBLEM 'WORD'", and hints at the nearest of `known`, or else lists them. */
+gboolean cb_node_fail_unknown(const CbNode *node, const char *problem, const char *word,
+                              const char *const *known, GError **error);
+
+/* Each reads the value of `key`, and leaves `*result` alone if there is none. Numbers are from
+ * `min`, or 0, to `max`. A list of words is taken as it is, and a string split as a shell would. */
+gboolean cb_node_read_text(const CbNode *map, const char *key, char **result, GError **error);
+gboolean cb_node_read_words(const CbNode *map, const char *key, char ***result, GError **error);
+gboolean cb_node_read_truth(const CbNode *map, const char *key, gboolean *result, GError **error);
+gboolean cb_node_read_real(const CbNode *map, const char *key, double max, double *result,
+                           GError **error);
+gboolean cb_node_read_whole(const CbNode *map, const char *key, guint min, guint max, guint *result,
+                            GError **error);
+
+#endif
