@@ -7,7 +7,7 @@
 
 enum {
     LONGEST_LOG = 256 << 10,
-    PROJECT_WEIGHT = 32, /* on the shelf, where a single program weighs 1 */
+    PROJECT_WEIGHT = 32, /* in the stock, where a single program weighs 1 */
     SHELL_CANNOT_RUN = 126,
     SHELL_NOT_FOUND = 127,
 };
@@ -232,13 +232,14 @@ static gboolean is_runnable(const Attempt *attempt)
 static void note_gpu(Attempt *attempt)
 {
     const CbSubject *subject = attempt->subject;
-    const CbToolkit *toolkit = attempt->product->build->toolkit;
+    const CbBuild *made = attempt->product->build;
     if (!subject->c->gpu)
         return;
+    g_autoptr(CbOptions) options = cb_options_layer(attempt->job->trial.options, made->targets);
     attempt->outcome->gpu = g_intern_string(subject->gpu->name);
     attempt->outcome->jit =
-        subject->c->kind == CB_CASE_SOURCES && toolkit &&
-        cb_options_need_jit(attempt->job->trial.options, subject->gpu->sm, toolkit->default_sm);
+        subject->c->kind != CB_CASE_SCRIPT && made->toolkit &&
+        cb_options_need_jit(options, subject->gpu->sm, made->toolkit->default_sm);
 }
 
 static gboolean take_step(Attempt *attempt, Step *step, GError **error)
@@ -388,7 +389,7 @@ gboolean cb_attempt_make(CbJob *job, GError **error)
         .subject = subject,
         .entry = entry,
         .outcome = entry->outcome,
-        .product = cb_shelf_take(subject->lab->shelf, entry),
+        .product = cb_stock_take(subject->lab->stock, entry),
         .patient = job->trial.patient,
     };
     if (is_stale(subject, entry)) {
@@ -398,7 +399,7 @@ gboolean cb_attempt_make(CbJob *job, GError **error)
     gboolean satisfied = satisfy(&attempt, error);
 
     if (satisfied && attempt.product && is_runnable(&attempt))
-        cb_shelf_put(subject->lab->shelf, entry, attempt.product,
+        cb_stock_put(subject->lab->stock, entry, attempt.product,
                      subject->c->project ? PROJECT_WEIGHT : 1);
     else if (attempt.product)
         cb_product_free(attempt.product);

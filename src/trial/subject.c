@@ -68,6 +68,11 @@ gboolean cb_subject_distrusts_cache(const CbSubject *subject)
     return g_atomic_int_get(&subject->distrusts_cache);
 }
 
+guint cb_subject_count(const CbSubject *subject)
+{
+    return subject->own->len;
+}
+
 const CbOutcome *cb_subject_outcome(const CbSubject *subject, guint id)
 {
     return ((const CbEntry *)subject->own->pdata[id])->outcome;

@@ -5,14 +5,14 @@
 #include "cudabisect/lab.h"
 #include "devices.h"
 #include "judge.h"
-#include "shelf.h"
+#include "stock.h"
 
 struct CbLab {
     CbLabSettings settings;
     CbSlots *cores;
     CbBuilder *builder;
     CbDevices *devices;
-    CbShelf *shelf;
+    CbStock *stock;
     GThreadPool *workers;                   /* of CbJob */
     gint asked, done, failed, builds, runs; /* atomic */
     GError *failure;                        /* atomic; set once */

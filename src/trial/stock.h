@@ -1,6 +1,6 @@
 /* Keeps recent builds, so that a repeat needs no rebuild and a sweep does not fill the disk. */
-#ifndef CUDABISECT_TRIAL_SHELF_H
-#define CUDABISECT_TRIAL_SHELF_H
+#ifndef CUDABISECT_TRIAL_STOCK_H
+#define CUDABISECT_TRIAL_STOCK_H
 
 #include "cudabisect/build.h"
 
@@ -15,16 +15,16 @@ CbProduct *cb_product_new(GError **error);
 void cb_product_free(CbProduct *product);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbProduct, cb_product_free)
 
-/* Any thread may use a shelf. */
-typedef struct CbShelf CbShelf;
+/* Any thread may use a stock. */
+typedef struct CbStock CbStock;
 
-CbShelf *cb_shelf_new(guint capacity);
-void cb_shelf_free(CbShelf *shelf);
+CbStock *cb_stock_new(guint capacity);
+void cb_stock_free(CbStock *stock);
 
 /* Takes over `product`, which uses up `weight` of the capacity; the oldest make room. */
-void cb_shelf_put(CbShelf *shelf, const void *owner, CbProduct *product, guint weight);
+void cb_stock_put(CbStock *stock, const void *owner, CbProduct *product, guint weight);
 
 /* Hands back the product of `owner`, or NULL. */
-CbProduct *cb_shelf_take(CbShelf *shelf, const void *owner);
+CbProduct *cb_stock_take(CbStock *stock, const void *owner);
 
 #endif
