@@ -10,12 +10,26 @@ typedef struct {
     CbSubject *subject;
     const CbSpace *space;
     CbOptions *baseline; /* NULL until the hunt has started */
+    CbOptions *given;    /* the user's starting point, which is never blamed; or NULL */
     CbConclusion *conclusion;
+    GHashTable *hangs; /* the outcomes that timed out even alone, with three times the limit */
 } CbHunt;
 
 CbHunt *cb_hunt_new(CbSubject *subject, const CbSpace *space);
 void cb_hunt_free(CbHunt *hunt);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbHunt, cb_hunt_free)
+
+/* Makes `baseline` the set that findings are changes to, and drops those of any earlier one. Tries
+ * nothing. Returns its outcome. */
+const CbOutcome *cb_hunt_start(CbHunt *hunt, const CbOptions *baseline, GError **error);
+
+/* Runs the baseline, whose output is the one to compare with unless another's already is. If it is
+ * invalid, that is CB_ERROR_INPUT. `users_own` is as in CbTrial. */
+gboolean cb_hunt_try_baseline(CbHunt *hunt, gboolean users_own, GError **error);
+
+/* Finds, confirms and adds to the conclusion the minimal changes behind each way in which these
+ * outcomes (ids, as guint) differ from the baseline's. It replaces the findings so far. */
+gboolean cb_hunt_examine(CbHunt *hunt, const GArray *outcomes, GError **error);
 
 /* Turns a set of ids into an experiment: fills in `options`, and `mix` or `variant`, of `trial`.
  * Whatever it allocates for that it hands to cb_experiment_keep(). FALSE rules the set out. */
@@ -29,7 +43,7 @@ void *cb_experiment_keep(CbExperiment *experiment, void *thing, GDestroyNotify f
 /* What an id stands for is up to `prepare`: an option, a file, a kernel. */
 typedef struct {
     CbFlipKind kind;
-    const char *signature;
+    const char *signature; /* NULL for any failure to build; then nothing is run */
     const char *tolerated; /* another signature that counts as clean, or NULL */
     guint n_ids;
     gboolean first;  /* stop at one cause */
@@ -51,5 +65,9 @@ typedef enum {
  * `until`. */
 gboolean cb_hunt_test(CbHunt *hunt, const CbFinding *finding, CbTrial *trial, CbSign *sign,
                       GError **error);
+
+/* The same for a batch, which is worked on side by side. `signs` has a place for each trial. */
+gboolean cb_hunt_test_all(CbHunt *hunt, const CbFinding *finding, CbTrial *trials, guint n_trials,
+                          CbSign *signs, GError **error);
 
 #endif

@@ -110,6 +110,9 @@ const char *cb_subject_instability(const CbSubject *subject);
  * is plain, and a set that was judged from the cache is tried anew when it is next asked for. */
 gboolean cb_subject_distrusts_cache(const CbSubject *subject);
 
+/* How many outcomes of its own the case has. */
+guint cb_subject_count(const CbSubject *subject);
+
 /* The options of the case's own outcome `id`, as a new list; and that outcome. */
 CbOptions *cb_subject_options(const CbSubject *subject, guint id);
 const CbOutcome *cb_subject_outcome(const CbSubject *subject, guint id);

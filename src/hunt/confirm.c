@@ -1,0 +1,210 @@
+/* The last word on a lead: no flag is blamed unless the flip is seen again, from plain nvcc. */
+#include "cudabisect/odds.h"
+#include "evidence.h"
+
+/* What had been seen of a lead's sides before its confirmation. */
+typedef struct {
+    guint passing_runs, hits;
+} Earlier;
+
+static gboolean is_timeout(const CbFlip *flip)
+{
+    return g_str_has_suffix(flip->signature, CB_SIGNATURE_TIMEOUT);
+}
+
+gboolean cb_confirm_hang(CbHunt *hunt, const CbFlip *flip, const CbOptions *options, gboolean *real,
+                         GError **error)
+{
+    *real = TRUE;
+    if (!is_timeout(flip))
+        return TRUE;
+    const CbOutcome *outcome = cb_hunt_try(hunt, options, 0, error);
+    if (!outcome)
+        return FALSE;
+    if (g_hash_table_contains(hunt->hangs, outcome))
+        return TRUE;
+
+    /* A try that ends well within the limit was not slow: the hang may be one that comes and goes.
+     */
+    double quick_s = cb_subject_case(hunt->subject)->timeout_s / 2;
+    guint tries = cb_evidence_is_certain(flip) ? 1 : CB_ODDS_PATIENCE;
+    guint hits = cb_outcome_count(outcome, flip->signature);
+    for (gboolean quick = TRUE; quick && tries > 0; tries--) {
+        float spent = outcome->seconds;
+        if (!cb_subject_try(hunt->subject, &(CbTrial){ .options = options, .patient = TRUE }, 1,
+                            error))
+            return FALSE;
+        if (cb_outcome_count(outcome, flip->signature) > hits) {
+            g_hash_table_add(hunt->hangs, (gpointer)outcome);
+            return TRUE;
+        }
+        quick = outcome->seconds - spent < quick_s;
+    }
+    *real = FALSE;
+    g_autofree char *flags = cb_hunt_describe(options);
+    cb_conclusion_note(hunt->conclusion,
+                       "With %s it ran out of time, but not when alone with three times the limit: "
+                       "it is slow, not hung. Raise the time limit.",
+                       flags);
+    return TRUE;
+}
+
+static char **texts_of(const CbOptions *options)
+{
+    g_autofree const char **texts = cb_options_texts(options);
+    return g_strdupv((char **)texts);
+}
+
+static void replace_list(char ***list, const CbOptions *options)
+{
+    g_strfreev(*list);
+    *list = texts_of(options);
+}
+
+/* Where the change only lets one of the user's starting options through again, the blame goes to
+ * the option of the baseline that had replaced it. */
+static void name_options(const CbHunt *hunt, const CbLead *lead, CbFinding *finding)
+{
+    g_autoptr(CbOptions) added = cb_changes_added(lead->changes, NULL);
+    g_autoptr(CbOptions) removed = cb_changes_removed(lead->changes, NULL);
+    for (guint i = added->len; i-- > 0;) {
+        const CbOption *option = cb_options_at(added, i);
+        if (!option->setting || !cb_options_contain(hunt->given, option))
+            continue;
+        g_ptr_array_remove_index(added, i);
+        for (guint k = 0; k < hunt->baseline->len; k++) {
+            const CbOption *replaced = cb_options_at(hunt->baseline, k);
+            if (replaced->setting == option->setting && !cb_options_contain(removed, replaced))
+                g_ptr_array_add(removed, (gpointer)replaced);
+        }
+    }
+    replace_list(&finding->flags, added);
+    replace_list(&finding->without, removed);
+}
+
+/* Adds to `parts` and `sets` each part of `whole`, and the lead's options with it in that place. */
+static void list_parts(const CbHunt *hunt, const CbLead *lead, const CbOption *whole,
+                       CbOptions *parts, GPtrArray *sets)
+{
+    g_autoptr(CbOptions) its_parts = cb_option_parts(whole);
+    g_autoptr(CbOptions) rest = cb_options_copy(lead->options);
+    g_ptr_array_remove(rest, (gpointer)whole);
+    for (guint i = 0; i < its_parts->len; i++) {
+        g_autoptr(CbOptions) part = g_ptr_array_new();
+        g_ptr_array_add(part, its_parts->pdata[i]);
+        g_autoptr(CbOptions) set = cb_options_layer(rest, part);
+        if (cb_space_excludes(hunt->space, set))
+            continue;
+        g_ptr_array_add(parts, its_parts->pdata[i]);
+        g_ptr_array_add(sets, g_steal_pointer(&set));
+    }
+}
+
+static gboolean find_because(CbHunt *hunt, const CbLead *lead, CbFinding *finding, GError **error)
+{
+    g_autoptr(CbOptions) added = cb_changes_added(lead->changes, NULL);
+    g_autoptr(CbOptions) parts = g_ptr_array_new();
+    g_autoptr(GPtrArray) sets = cb_hunt_new_sets();
+    for (guint i = 0; i < added->len; i++)
+        list_parts(hunt, lead, cb_options_at(added, i), parts, sets);
+
+    g_autofree CbTrial *trials = g_new0(CbTrial, sets->len);
+    g_autofree CbSign *signs = g_new(CbSign, sets->len);
+    for (guint i = 0; i < sets->len; i++)
+        trials[i].options = sets->pdata[i];
+    if (!cb_hunt_test_all(hunt, finding, trials, sets->len, signs, error))
+        return FALSE;
+    for (guint i = sets->len; i-- > 0;)
+        if (signs[i] != (finding->kind == CB_TRIGGER ? CB_SIGN_SHOWN : CB_SIGN_ABSENT))
+            g_ptr_array_remove_index(parts, i);
+    replace_list(&finding->because, parts);
+    return TRUE;
+}
+
+/* Repeats both sides until the plain build has failed too, and luck is ruled out by new runs alone:
+ * of many sets, some pass the search's runs by chance. */
+static gboolean repeat_sides(CbHunt *hunt, const CbFlip *flip, CbTrial *passing, CbTrial *failing,
+                             Earlier earlier, GError **error)
+{
+    if (cb_evidence_is_certain(flip))
+        return TRUE;
+    if (!cb_evidence_measure(hunt, flip, failing, 1, error))
+        return FALSE;
+    CbTally tally = cb_evidence_tally(hunt, flip, failing->outcome);
+    for (guint tries = cb_odds_clean_runs(tally); tries > 0 && tally.hits == earlier.hits;
+         tries--) {
+        failing->runs = failing->outcome->runs + 1;
+        if (!cb_subject_try(hunt->subject, failing, 1, error))
+            return FALSE;
+        tally = cb_evidence_tally(hunt, flip, failing->outcome);
+    }
+    passing->runs = earlier.passing_runs + cb_odds_clean_runs(tally);
+    passing->until = flip->signature;
+    return cb_subject_try(hunt->subject, passing, 1, error);
+}
+
+static gboolean conclude(CbHunt *hunt, const CbLead *lead, const CbOutcome *passing,
+                         const CbOutcome *failing, guint earlier_hits, GError **error)
+{
+    CbTally good = cb_evidence_tally(hunt, &lead->flip, passing);
+    CbTally bad = cb_evidence_tally(hunt, &lead->flip, failing);
+    if (good.hits)
+        return TRUE;
+    double confidence =
+        cb_evidence_is_certain(&lead->flip) ? 1 : cb_odds_confidence(bad, good.clean);
+    if (!good.clean || bad.hits <= earlier_hits || !cb_odds_convincing(confidence)) {
+        cb_hunt_add_suspects(hunt, lead->changes, NULL);
+        return TRUE;
+    }
+
+    g_autoptr(CbFinding) finding = cb_finding_new(lead->flip.kind, lead->flip.signature);
+    finding->passing = passing->id;
+    finding->failing = failing->id;
+    finding->confirmed = TRUE;
+    finding->confidence = confidence;
+    finding->ran =
+        cb_outcome_judged(passing) && !cb_lab_settings(cb_subject_lab(hunt->subject))->build_only;
+    name_options(hunt, lead, finding);
+    if (!find_because(hunt, lead, finding, error))
+        return FALSE;
+    g_ptr_array_add(hunt->conclusion->findings, g_steal_pointer(&finding));
+    return TRUE;
+}
+
+gboolean cb_confirm_leads(CbHunt *hunt, const GPtrArray *leads, GError **error)
+{
+    /* One batch, so that the plain builds fill the cores: the passing sides, then the failing. */
+    guint n = leads->len;
+    g_autofree CbTrial *passing = g_new0(CbTrial, 2 * (gsize)n + 1);
+    CbTrial *failing = passing + n;
+    g_autofree Earlier *earlier = g_new0(Earlier, n);
+    for (guint i = 0; i < n; i++) {
+        const CbLead *lead = leads->pdata[i];
+        gboolean trigger = lead->flip.kind == CB_TRIGGER;
+        passing[i].options = trigger ? hunt->baseline : lead->options;
+        failing[i].options = trigger ? lead->options : hunt->baseline;
+    }
+    if (!cb_subject_try(hunt->subject, passing, 2 * n, error))
+        return FALSE;
+    for (guint i = 0; i < n; i++) {
+        const char *signature = ((const CbLead *)leads->pdata[i])->flip.signature;
+        earlier[i] =
+            (Earlier){ passing[i].outcome->runs, cb_outcome_count(failing[i].outcome, signature) };
+        passing[i].afresh = failing[i].afresh = TRUE;
+    }
+    if (!cb_subject_try(hunt->subject, passing, 2 * n, error))
+        return FALSE;
+
+    for (guint i = 0; i < n; i++) {
+        const CbLead *lead = leads->pdata[i];
+        gboolean real;
+        passing[i].afresh = failing[i].afresh = FALSE;
+        if (!repeat_sides(hunt, &lead->flip, &passing[i], &failing[i], earlier[i], error) ||
+            !cb_confirm_hang(hunt, &lead->flip, failing[i].options, &real, error))
+            return FALSE;
+        if (real &&
+            !conclude(hunt, lead, passing[i].outcome, failing[i].outcome, earlier[i].hits, error))
+            return FALSE;
+    }
+    return TRUE;
+}

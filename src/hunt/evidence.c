@@ -1,0 +1,210 @@
+/* Joins the pure search to the lab: ids become trials, and outcomes become tallies. */
+#include "evidence.h"
+
+#include "cudabisect/odds.h"
+
+/* What a build's result counts for, where building again would tell nothing new. */
+enum { SETTLED = 1000000 };
+
+struct CbExperiment {
+    CbHunt *hunt;
+    const CbQuestion *question;
+    GArray *kept; /* Kept */
+};
+
+typedef struct {
+    void *thing;
+    GDestroyNotify free_thing;
+} Kept;
+
+gboolean cb_evidence_is_certain(const CbFlip *flip)
+{
+    return !flip->signature || cb_build_owns_signature(flip->signature);
+}
+
+static guint count(const CbOutcome *outcome, const char *signature)
+{
+    return signature ? cb_outcome_count(outcome, signature) : 0;
+}
+
+/* For the question of what a command needs in order to build. */
+static CbTally tally_building(const CbFlip *flip, const CbOutcome *outcome)
+{
+    if (outcome->built || count(outcome, flip->tolerated))
+        return (CbTally){ .clean = SETTLED };
+    return (CbTally){ .hits = cb_outcome_failed(outcome) };
+}
+
+/* A set that builds, and cannot be run here, is free of a failure to build. But it is no cure if it
+ * holds only PTX: the driver's compiler has yet to see it. */
+static CbTally tally_unrun(const CbFlip *flip, const CbOutcome *outcome)
+{
+    gboolean clean = outcome->built && cb_evidence_is_certain(flip) &&
+                     (flip->kind == CB_TRIGGER || outcome->machine_code);
+    return (CbTally){ .clean = clean ? SETTLED : 0 };
+}
+
+CbTally cb_evidence_tally(const CbHunt *hunt, const CbFlip *flip, const CbOutcome *outcome)
+{
+    if (!flip->signature)
+        return tally_building(flip, outcome);
+    gboolean build_only = cb_lab_settings(cb_subject_lab(hunt->subject))->build_only;
+    if (!cb_outcome_judged(outcome) || (build_only && outcome->built))
+        return tally_unrun(flip, outcome);
+
+    guint hits = count(outcome, flip->signature);
+    guint tolerated = count(outcome, flip->tolerated);
+    if (tolerated && !outcome->built && !hits)
+        return (CbTally){ .clean = SETTLED };
+    /* A set that still fails in some other way has cured nothing. */
+    if (flip->kind == CB_CURE && !hits && outcome->failures > tolerated)
+        return (CbTally){ 0 };
+    return (CbTally){ .hits = hits, .clean = outcome->runs - outcome->failures + tolerated };
+}
+
+void *cb_experiment_keep(CbExperiment *experiment, void *thing, GDestroyNotify free_thing)
+{
+    Kept kept = { thing, free_thing };
+    g_array_append_val(experiment->kept, kept);
+    return thing;
+}
+
+static void free_kept(gpointer data)
+{
+    const Kept *kept = data;
+    kept->free_thing(kept->thing);
+}
+
+static CbFlip flip_of(const CbQuestion *question)
+{
+    return (CbFlip){ question->kind, g_intern_string(question->signature),
+                     g_intern_string(question->tolerated) };
+}
+
+static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **error)
+{
+    CbExperiment *experiment = data;
+    const CbQuestion *question = experiment->question;
+    CbHunt *hunt = experiment->hunt;
+    CbFlip flip = flip_of(question);
+    guint repeat = cb_subject_case(hunt->subject)->repeat;
+
+    g_autofree CbTrial *trials = g_new0(CbTrial, n_samples);
+    g_autofree CbSample **asked = g_new(CbSample *, n_samples);
+    guint n_trials = 0;
+    for (CbSample *next = samples; next < samples + n_samples; next++) {
+        CbTrial trial = {
+            .runs = next->runs ? MAX(next->runs, repeat) : 0,
+            .until = next->until_hit ? flip.signature : NULL,
+            .build_only = !flip.signature && next->runs,
+        };
+        next->tally = (CbTally){ 0 };
+        if (question->prepare(experiment, next->set, &trial, question->data)) {
+            trials[n_trials] = trial;
+            asked[n_trials++] = next;
+        }
+    }
+    gboolean tried = cb_subject_try(hunt->subject, trials, n_trials, error);
+    for (guint i = 0; tried && i < n_trials; i++)
+        asked[i]->tally = cb_evidence_tally(hunt, &flip, trials[i].outcome);
+    g_array_set_size(experiment->kept, 0);
+    return tried;
+}
+
+/* Asking ahead pays only where the extra sets are worked on meanwhile, and cost little besides. */
+static guint useful_width(const CbHunt *hunt, const CbQuestion *question)
+{
+    const CbCase *c = cb_subject_case(hunt->subject);
+    gboolean in_turn = c->kind == CB_CASE_SCRIPT && (!c->parallel || c->gpu);
+    gboolean hangs = g_strcmp0(question->signature, CB_SIGNATURE_TIMEOUT) == 0;
+    return question->frugal || in_turn || hangs ? 1 : cb_lab_jobs(cb_subject_lab(hunt->subject));
+}
+
+CbCauses *cb_hunt_search(CbHunt *hunt, const CbQuestion *question, GError **error)
+{
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(Kept));
+    g_array_set_clear_func(kept, free_kept);
+    CbExperiment experiment = { hunt, question, kept };
+    CbFlip flip = flip_of(question);
+    CbSearch search = {
+        .kind = question->kind,
+        .n_ids = question->n_ids,
+        .width = useful_width(hunt, question),
+        .certain = cb_evidence_is_certain(&flip),
+        .first = question->first,
+        .sampler = sample,
+        .data = &experiment,
+    };
+    return cb_search_causes(&search, error);
+}
+
+static gboolean apply_changes(CbExperiment *experiment, const GArray *set, CbTrial *trial,
+                              void *changes)
+{
+    trial->options = cb_experiment_keep(experiment, cb_changes_apply(changes, set),
+                                        (GDestroyNotify)g_ptr_array_unref);
+    return !cb_space_excludes(experiment->hunt->space, trial->options);
+}
+
+CbCauses *cb_hunt_search_changes(CbHunt *hunt, const CbFlip *flip, const CbChanges *changes,
+                                 GError **error)
+{
+    CbQuestion question = {
+        .kind = flip->kind,
+        .signature = flip->signature,
+        .tolerated = flip->tolerated,
+        .n_ids = cb_changes_count(changes),
+        .first = !flip->signature,
+        .prepare = apply_changes,
+        .data = (void *)changes,
+    };
+    return cb_hunt_search(hunt, &question, error);
+}
+
+gboolean cb_evidence_measure(CbHunt *hunt, const CbFlip *flip, CbTrial *trials, guint n_trials,
+                             GError **error)
+{
+    for (gboolean more = TRUE; more;) {
+        if (!cb_subject_try(hunt->subject, trials, n_trials, error))
+            return FALSE;
+        more = FALSE;
+        for (CbTrial *trial = trials; trial < trials + n_trials; trial++) {
+            CbTally tally = cb_evidence_tally(hunt, flip, trial->outcome);
+            guint wanted = cb_evidence_is_certain(flip) ? 1 : cb_odds_failing_runs(tally);
+            more |= wanted > trial->runs;
+            trial->runs = MAX(trial->runs, wanted);
+        }
+    }
+    return TRUE;
+}
+
+gboolean cb_hunt_test_all(CbHunt *hunt, const CbFinding *finding, CbTrial *trials, guint n_trials,
+                          CbSign *signs, GError **error)
+{
+    const CbOutcome *passing = cb_subject_outcome(hunt->subject, finding->passing);
+    const CbOutcome *failing = cb_subject_outcome(hunt->subject, finding->failing);
+    CbFlip flip = { finding->kind, g_intern_string(finding->signature), passing->signature };
+    guint enough = cb_evidence_is_certain(&flip)
+                       ? 1
+                       : cb_odds_clean_runs(cb_evidence_tally(hunt, &flip, failing));
+    for (guint i = 0; i < n_trials; i++) {
+        trials[i].runs = enough;
+        trials[i].until = flip.signature;
+    }
+    if (!cb_subject_try(hunt->subject, trials, n_trials, error))
+        return FALSE;
+    for (guint i = 0; i < n_trials; i++) {
+        CbTally tally = cb_evidence_tally(hunt, &flip, trials[i].outcome);
+        if (tally.hits)
+            signs[i] = CB_SIGN_SHOWN;
+        else
+            signs[i] = tally.clean >= enough ? CB_SIGN_ABSENT : CB_SIGN_UNKNOWN;
+    }
+    return TRUE;
+}
+
+gboolean cb_hunt_test(CbHunt *hunt, const CbFinding *finding, CbTrial *trial, CbSign *sign,
+                      GError **error)
+{
+    return cb_hunt_test_all(hunt, finding, trial, 1, sign, error);
+}

@@ -1,0 +1,74 @@
+/* What the files of this folder share: reading outcomes as evidence, and what is done with it. */
+#ifndef CUDABISECT_HUNT_EVIDENCE_H
+#define CUDABISECT_HUNT_EVIDENCE_H
+
+#include "cudabisect/changes.h"
+#include "cudabisect/hunt.h"
+
+/* A flip, apart from what causes it. Strings are interned. */
+typedef struct {
+    CbFlipKind kind;
+    const char *signature, *tolerated; /* as in CbQuestion */
+} CbFlip;
+
+/* What `outcome` says about `flip`. */
+CbTally cb_evidence_tally(const CbHunt *hunt, const CbFlip *flip, const CbOutcome *outcome);
+
+/* Whether one look settles it, as it does for a failure to build. */
+gboolean cb_evidence_is_certain(const CbFlip *flip);
+
+/* Runs each trial until the rate of its failure is known. */
+gboolean cb_evidence_measure(CbHunt *hunt, const CbFlip *flip, CbTrial *trials, guint n_trials,
+                             GError **error);
+
+/* The outcome of `options`, once they have been run `runs` times; 0 looks it up. */
+const CbOutcome *cb_hunt_try(CbHunt *hunt, const CbOptions *options, guint runs, GError **error);
+
+/* An empty array of CbOptions, which it owns. */
+GPtrArray *cb_hunt_new_sets(void);
+
+/* Runs each of `sets` (CbOptions) as often as the case asks, and appends the ids of the outcomes to
+ * `ids`. */
+gboolean cb_hunt_try_all(CbHunt *hunt, const GPtrArray *sets, GArray *ids, GError **error);
+
+/* Gives a set that the user called bad many runs in which to fail. */
+const CbOutcome *cb_hunt_provoke(CbHunt *hunt, const CbOptions *options, GError **error);
+
+guint cb_hunt_count_failed(const CbHunt *hunt, const GArray *ids);
+
+/* If none of `ids` has failed, provokes the baseline: the user came because something does. */
+gboolean cb_hunt_rule_out_luck(CbHunt *hunt, const GArray *ids, GError **error);
+
+/* cb_hunt_search() over `changes`, which never enters an excluded combination. */
+CbCauses *cb_hunt_search_changes(CbHunt *hunt, const CbFlip *flip, const CbChanges *changes,
+                                 GError **error);
+
+/* Fails with CB_ERROR_INPUT: `what`, which has `options`, is invalid for `reason`. */
+gboolean cb_hunt_refuse(const CbHunt *hunt, const char *what, const CbOptions *options,
+                        const char *reason, GError **error);
+
+/* The options as one line, for a sentence. The caller frees it. */
+char *cb_hunt_describe(const CbOptions *options);
+
+/* A minimal change that has been seen to flip, but is not confirmed. */
+typedef struct {
+    CbFlip flip;
+    CbOptions *options; /* the baseline with the change made */
+    CbChanges *changes; /* from the baseline to `options` */
+} CbLead;
+
+/* Sets `real` unless a timeout of `options` turns out to be mere slowness, which it notes. */
+gboolean cb_confirm_hang(CbHunt *hunt, const CbFlip *flip, const CbOptions *options, gboolean *real,
+                         GError **error);
+
+/* Builds and runs both sides of each lead (CbLead) again, and adds those that hold up to the
+ * findings. */
+gboolean cb_confirm_leads(CbHunt *hunt, const GPtrArray *leads, GError **error);
+
+void cb_hunt_add_suspects(CbHunt *hunt, const CbChanges *changes, const GArray *ids);
+
+/* Tries the catalogue, as far as this nvcc accepts it, on a hunt that has started; examines that
+ * together with the outcomes already in `ids`. */
+gboolean cb_survey_catalogue(CbHunt *hunt, GArray *ids, GError **error);
+
+#endif

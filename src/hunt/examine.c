@@ -1,0 +1,268 @@
+/* From outcomes that differ from the baseline's to the minimal changes behind them. */
+#include "evidence.h"
+
+typedef struct {
+    CbHunt *hunt;
+    const CbOutcome *baseline;
+    const char *failure;  /* the baseline's when the examination began, or NULL */
+    GPtrArray *explained; /* CbLead: sets, minimal or not, whose causes have been looked for */
+    GPtrArray *leads;     /* CbLead */
+} Examination;
+
+typedef struct {
+    guint outcome, n_changes;
+} Candidate;
+
+/* Takes `options`. */
+static CbLead *new_lead(const CbHunt *hunt, const CbFlip *flip, CbOptions *options)
+{
+    CbLead *lead = g_new(CbLead, 1);
+    *lead = (CbLead){ *flip, options, cb_changes_new(hunt->baseline, options) };
+    return lead;
+}
+
+static void free_lead(CbLead *lead)
+{
+    g_ptr_array_unref(lead->options);
+    cb_changes_free(lead->changes);
+    g_free(lead);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbLead, free_lead)
+
+static gboolean same_flip(const CbLead *a, const CbLead *b)
+{
+    return a->flip.kind == b->flip.kind && a->flip.signature == b->flip.signature;
+}
+
+/* A baseline that passed by luck turns the hunt round: what looked like triggers are not. */
+static gboolean baseline_turned(const Examination *exam)
+{
+    return exam->baseline->signature != exam->failure;
+}
+
+static gboolean shows_flip(const CbHunt *hunt, const CbFlip *flip, const CbOutcome *outcome)
+{
+    CbTally tally = cb_evidence_tally(hunt, flip, outcome);
+    return flip->kind == CB_TRIGGER ? tally.hits > 0 : !tally.hits && tally.clean;
+}
+
+/* A part of an explained set is one of the probes that explained it. */
+static gboolean is_explained(const Examination *exam, const CbLead *set)
+{
+    for (guint i = 0; i < exam->explained->len; i++) {
+        const CbLead *known = exam->explained->pdata[i];
+        if (same_flip(known, set) && cb_changes_within(set->changes, known->changes))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Removes from `ids` the changes of each of `known` (CbLead) that lies within `set`. */
+static void set_aside(GArray *ids, const CbLead *set, const GPtrArray *known)
+{
+    for (guint i = 0; i < known->len; i++) {
+        const CbLead *part = known->pdata[i];
+        if (!same_flip(part, set) || !cb_changes_within(part->changes, set->changes))
+            continue;
+        for (guint k = ids->len; k-- > 0;)
+            if (cb_changes_shared(set->changes, g_array_index(ids, guint, k), part->changes))
+                g_array_remove_index(ids, k);
+    }
+}
+
+/* Sets `settled` unless the flip was luck. */
+static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, GError **error)
+{
+    CbHunt *hunt = exam->hunt;
+    gboolean real = TRUE;
+    if (set->flip.kind == CB_TRIGGER &&
+        !cb_confirm_hang(hunt, &set->flip, set->options, &real, error))
+        return FALSE;
+    *settled = !real;
+    if (!real)
+        return TRUE;
+
+    g_autoptr(CbCauses) causes = cb_hunt_search_changes(hunt, &set->flip, set->changes, error);
+    if (!causes)
+        return FALSE;
+    for (guint i = 0; i < causes->causes->len; i++) {
+        CbOptions *options = cb_changes_apply(set->changes, causes->causes->pdata[i]);
+        g_ptr_array_add(exam->leads, new_lead(hunt, &set->flip, options));
+    }
+    cb_hunt_add_suspects(hunt, set->changes, causes->suspects);
+    *settled = causes->causes->len || causes->suspects->len;
+    return TRUE;
+}
+
+/* Takes `options`, which show `flip`. Where they hold what is already known to show it, only the
+ * rest is pursued: in a full sweep that is another cell, and costs nothing. */
+static gboolean pursue(Examination *exam, const CbFlip *flip, CbOptions *options, GError **error)
+{
+    CbHunt *hunt = exam->hunt;
+    g_autoptr(CbLead) set = new_lead(hunt, flip, options);
+    guint n_changes = cb_changes_count(set->changes);
+    if (!n_changes || is_explained(exam, set))
+        return TRUE;
+
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint id = 0; id < n_changes; id++)
+        g_array_append_val(ids, id);
+    set_aside(ids, set, exam->explained);
+    gboolean worth_keeping = ids->len == n_changes;
+    set_aside(ids, set, exam->leads);
+
+    if (ids->len == n_changes) {
+        if (!search(exam, set, &worth_keeping, error))
+            return FALSE;
+    } else if (ids->len) {
+        g_autoptr(CbOptions) rest = cb_changes_apply(set->changes, ids);
+        guint runs = cb_space_excludes(hunt->space, rest) ? 0 : 1;
+        const CbOutcome *outcome = cb_hunt_try(hunt, rest, runs, error);
+        if (!outcome ||
+            (shows_flip(hunt, flip, outcome) && !pursue(exam, flip, g_steal_pointer(&rest), error)))
+            return FALSE;
+    }
+    if (worth_keeping)
+        g_ptr_array_add(exam->explained, g_steal_pointer(&set));
+    return TRUE;
+}
+
+/* Whether a way of failing can be laid at the door of an option. */
+static gboolean is_news(const Examination *exam, const char *signature)
+{
+    CbFlip flip = { CB_TRIGGER, signature, exam->failure };
+    CbTally baseline = cb_evidence_tally(exam->hunt, &flip, exam->baseline);
+    return !baseline.hits && baseline.clean;
+}
+
+/* The flips (CbFlip) that `outcome` shows. */
+static GArray *list_flips(const Examination *exam, const CbOutcome *outcome)
+{
+    GArray *flips = g_array_new(FALSE, FALSE, sizeof(CbFlip));
+    CbFlip cure = { CB_CURE, exam->failure, NULL };
+    if (exam->failure && shows_flip(exam->hunt, &cure, outcome))
+        g_array_append_val(flips, cure);
+
+    g_autoptr(GList) others =
+        outcome->other_signatures ? g_hash_table_get_keys(outcome->other_signatures) : NULL;
+    GList first = { .data = (gpointer)outcome->signature, .next = others };
+    for (const GList *each = &first; each && each->data; each = each->next) {
+        CbFlip trigger = { CB_TRIGGER, each->data, exam->failure };
+        if (is_news(exam, trigger.signature))
+            g_array_append_val(flips, trigger);
+    }
+    return flips;
+}
+
+static int fewest_changes_first(gconstpointer a, gconstpointer b)
+{
+    return (int)((const Candidate *)a)->n_changes - (int)((const Candidate *)b)->n_changes;
+}
+
+static GArray *list_candidates(const Examination *exam, const GArray *outcomes)
+{
+    CbSubject *subject = exam->hunt->subject;
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    for (guint i = 0; i < outcomes->len; i++) {
+        guint id = g_array_index(outcomes, guint, i);
+        g_autoptr(GArray) flips = list_flips(exam, cb_subject_outcome(subject, id));
+        if (!flips->len)
+            continue;
+        g_autoptr(CbOptions) options = cb_subject_options(subject, id);
+        g_autoptr(CbChanges) changes = cb_changes_new(exam->hunt->baseline, options);
+        Candidate candidate = { id, cb_changes_count(changes) };
+        g_array_append_val(candidates, candidate);
+    }
+    g_array_sort(candidates, fewest_changes_first);
+    return candidates;
+}
+
+static gboolean pursue_all(Examination *exam, const GArray *outcomes, GError **error)
+{
+    CbSubject *subject = exam->hunt->subject;
+    g_autoptr(GArray) candidates = list_candidates(exam, outcomes);
+    for (guint i = 0; i < candidates->len && !baseline_turned(exam); i++) {
+        guint id = g_array_index(candidates, Candidate, i).outcome;
+        g_autoptr(GArray) flips = list_flips(exam, cb_subject_outcome(subject, id));
+        for (guint k = 0; k < flips->len; k++)
+            if (!pursue(exam, &g_array_index(flips, CbFlip, k), cb_subject_options(subject, id),
+                        error))
+                return FALSE;
+    }
+    return TRUE;
+}
+
+/* The searches' own probes may have failed in ways that none of `outcomes` did. */
+static gboolean find_leads(Examination *exam, const GArray *outcomes, GError **error)
+{
+    CbSubject *subject = exam->hunt->subject;
+    guint seen = cb_subject_count(subject);
+    if (!pursue_all(exam, outcomes, error))
+        return FALSE;
+    while (seen < cb_subject_count(subject)) {
+        g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(guint));
+        for (; seen < cb_subject_count(subject); seen++)
+            g_array_append_val(probes, seen);
+        if (!pursue_all(exam, probes, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Sets `unjudged`, and returns TRUE, if no comparison with the baseline can be trusted. */
+static gboolean rule_out_comparison(CbHunt *hunt)
+{
+    const char *instability = cb_subject_instability(hunt->subject);
+    if (!instability)
+        return FALSE;
+    g_ptr_array_set_size(hunt->conclusion->findings, 0);
+    g_ptr_array_set_size(hunt->conclusion->suspects, 0);
+    hunt->conclusion->unjudged =
+        g_strdup_printf("the baseline's output differs from itself, so no flag is blamed: %s; drop "
+                        "such lines with 'ignore', or allow for them with 'rel' or 'abs'",
+                        instability);
+    return TRUE;
+}
+
+static gboolean examine_once(Examination *exam, const GArray *outcomes, GError **error)
+{
+    CbHunt *hunt = exam->hunt;
+    CbFlip cure = { CB_CURE, exam->failure, NULL };
+    gboolean real = TRUE;
+    if (exam->failure && !cb_confirm_hang(hunt, &cure, hunt->baseline, &real, error))
+        return FALSE;
+    if (!real) {
+        hunt->conclusion->unjudged =
+            g_strdup("the baseline is slow, and needs a longer time limit");
+        return TRUE;
+    }
+    return find_leads(exam, outcomes, error) &&
+           (baseline_turned(exam) || cb_confirm_leads(hunt, exam->leads, error));
+}
+
+gboolean cb_hunt_examine(CbHunt *hunt, const GArray *outcomes, GError **error)
+{
+    CbConclusion *conclusion = hunt->conclusion;
+    const CbOutcome *baseline = cb_hunt_try(hunt, hunt->baseline, 0, error);
+    if (!baseline)
+        return FALSE;
+
+    for (gboolean again = TRUE; again;) {
+        g_ptr_array_set_size(conclusion->findings, 0);
+        g_ptr_array_set_size(conclusion->suspects, 0);
+        g_clear_pointer(&conclusion->unjudged, g_free);
+        if (rule_out_comparison(hunt))
+            return TRUE;
+
+        g_autoptr(GPtrArray) explained = g_ptr_array_new_with_free_func((GDestroyNotify)free_lead);
+        g_autoptr(GPtrArray) leads = g_ptr_array_new_with_free_func((GDestroyNotify)free_lead);
+        Examination exam = { hunt, baseline, baseline->signature, explained, leads };
+        if (!examine_once(&exam, outcomes, error))
+            return FALSE;
+        again = baseline_turned(&exam) || cb_subject_instability(hunt->subject);
+    }
+    cb_conclusion_tidy(conclusion);
+    if (!conclusion->findings->len && !cb_outcome_judged(baseline))
+        conclusion->unjudged = g_strdup(baseline->reason);
+    return TRUE;
+}
