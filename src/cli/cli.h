@@ -36,7 +36,7 @@ typedef struct {
     const char *summary;
     const char *example; /* a whole command line */
     CbTakes takes;
-    const GOptionEntry *entries[3]; /* the command's own tables; unused ones are NULL */
+    const GOptionEntry *entries[4]; /* the command's own tables; unused ones are NULL */
 } CbUsage;
 
 /* A command line, read. Options that were not given have their defaults. */

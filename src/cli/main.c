@@ -12,18 +12,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#pragma weak cb_cli_bisect
 #pragma weak cb_cli_cache
-#pragma weak cb_cli_diff
-#pragma weak cb_cli_doctor
 #pragma weak cb_cli_explain
 #pragma weak cb_cli_init
-#pragma weak cb_cli_ladder
-#pragma weak cb_cli_plan
-#pragma weak cb_cli_report
-#pragma weak cb_cli_run
-#pragma weak cb_shim_invoked
-#pragma weak cb_shim_main
 
 static const struct {
     const char *name;
@@ -89,7 +80,7 @@ static void occupy_standard_streams(void)
 
 int main(int argc, char **argv)
 {
-    if (cb_shim_invoked && cb_shim_invoked(argc, argv))
+    if (cb_shim_invoked(argc, argv))
         return cb_shim_main(argc, argv);
     if (argc > 1 && g_str_equal(argv[1], CB_GPU_COMMAND))
         return cb_gpu_main(argc, argv);

@@ -1,20 +1,35 @@
-/* The life of a command that tries things: from a matrix to a finished journal. */
+/* The life of a command that tries things: from a matrix to a stored run. */
 #ifndef CUDABISECT_CLI_SESSION_H
 #define CUDABISECT_CLI_SESSION_H
 
 #include "cli.h"
 #include "cudabisect/hunt.h"
 
-/* The options that describe a case and its ends, for `bisect`, `ladder` and `explain`. */
-extern const GOptionEntry cb_query_case_entries[];
-extern const GOptionEntry cb_query_end_entries[]; /* --good, --bad */
-
-/* Adds to the conclusion of a hunt, on that case's thread, before it is stored. */
+/* Works on one case, on a thread of its own. */
 typedef gboolean (*CbHuntFunc)(CbHunt *hunt, void *data, GError **error);
 
-/* All of `bisect`: finds the flips of the cases that the command line describes, calls `then` for
- * each case, shows the run, and chooses the exit status. `command` is what the run is stored as. */
-CbExit cb_query_bisect(const CbArgs *args, const char *command, CbHuntFunc then, void *data,
-                       GError **error);
+typedef struct {
+    const CbArgs *args;
+    CbMatrix *matrix;       /* the options in `args` that override it are applied to it */
+    const CbOptions *extra; /* options that may be tried although the matrix lacks them; or NULL */
+    CbRunHeader header;     /* the session fills in the matrix's and the machine's part */
+
+    /* The run's folder, whose journal is continued if it has one; NULL for a new one in the
+     * archive. */
+    const char *folder;
+
+    CbHuntFunc plan; /* called for every case, in order, before any `work`; or NULL */
+    CbHuntFunc work; /* or NULL, if nothing is to be built or run */
+    void *data;
+} CbSession;
+
+/* Returns the run as it was stored. If a fault of the machine stopped it early, that has been shown
+ * and the run is not complete. Bad input and interrupts give NULL. */
+CbRun *cb_session_run(CbSession *session, GError **error);
+
+/* Loads the matrix that is the one operand of `command`, with the cases that --case selects. */
+CbMatrix *cb_session_load_matrix(const CbArgs *args, const char *command, GError **error);
+
+#include "query.h"
 
 #endif

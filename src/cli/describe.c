@@ -1,0 +1,218 @@
+#include "describe.h"
+
+#include "cudabisect/error.h"
+#include "pasted.h"
+#include "query.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct {
+    char **flags;
+    char *args, *script, *cmake, *configure, *generator, *target, *build, *dir, *run;
+    gboolean host_only, compare;
+} given;
+
+#define TEXT G_OPTION_ARG_FILENAME
+const GOptionEntry cb_query_case_entries[] = {
+    { "flags", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.flags, "Flags to start from; never blamed",
+      "FLAGS" },
+    { "args", 0, 0, TEXT, &given.args, "The program's arguments", "ARGS" },
+    { "host-only", 0, 0, G_OPTION_ARG_NONE, &given.host_only, "It runs without a GPU", NULL },
+    { "compare", 0, 0, G_OPTION_ARG_NONE, &given.compare,
+      "Output that differs from the baseline's is a failure", NULL },
+    { "script", 0, 0, TEXT, &given.script, "Builds and tests, given the flags as arguments",
+      "CMD" },
+    { "cmake", 0, 0, TEXT, &given.cmake, "A CMake project", "DIR" },
+    { "configure", 0, 0, TEXT, &given.configure, "More arguments for configuring it", "ARGS" },
+    { "generator", 0, 0, TEXT, &given.generator, "Its generator, such as Ninja", "NAME" },
+    { "target", 0, 0, TEXT, &given.target, "Its target to build", "NAME" },
+    { "build", 0, 0, TEXT, &given.build, "Builds a project, in a copy of it", "CMD" },
+    { "dir", 0, 0, TEXT, &given.dir, "That project's folder (the current one)", "DIR" },
+    { "run", 0, 0, TEXT, &given.run, "Tests a project once it is built", "CMD" },
+    { 0 },
+};
+
+CbOptions *cb_describe_flags(const char *option, char **values, const char *dir, GError **error)
+{
+    g_autofree char *text = values ? g_strjoinv(" ", values) : g_strdup("");
+    CbOptions *options = cb_options_parse(text, dir, error);
+    if (!options)
+        g_prefix_error(error, "%s: ", option);
+    return options;
+}
+
+/* Replaces `words` with those of `text`, if there is any. */
+static gboolean split_into(const char *option, const char *text, char ***words, GError **error)
+{
+    if (!text)
+        return TRUE;
+    char **split = cb_options_split(text, error);
+    if (!split) {
+        g_prefix_error(error, "%s: ", option);
+        return FALSE;
+    }
+    g_strfreev(*words);
+    *words = split;
+    return TRUE;
+}
+
+static void replace(char **text, const char *with)
+{
+    if (!with)
+        return;
+    g_free(*text);
+    *text = g_strdup(with);
+}
+
+static gboolean check_companions(const CbCase *c, GError **error)
+{
+    const struct {
+        const char *option, *value;
+        gboolean fits;
+        const char *companion;
+    } rules[] = {
+        { "--configure", given.configure, c->kind == CB_CASE_CMAKE, "--cmake" },
+        { "--generator", given.generator, c->kind == CB_CASE_CMAKE, "--cmake" },
+        { "--target", given.target, c->kind == CB_CASE_CMAKE, "--cmake" },
+        { "--dir", given.dir, given.build != NULL, "--build" },
+        { "--run", given.run, c->project != NULL, "--cmake or --build" },
+        { "--args", given.args, c->kind == CB_CASE_SOURCES || c->run || given.run,
+          "sources, or with --run" },
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(rules); i++)
+        if (rules[i].value && !rules[i].fits)
+            return cb_fail(error, CB_ERROR_INPUT, "%s goes with %s", rules[i].option,
+                           rules[i].companion);
+    return TRUE;
+}
+
+/* Applies the options that suit a case of a matrix as well as one of the command line. */
+static gboolean adjust(CbCase *c, GError **error)
+{
+    g_autoptr(CbOptions) flags = cb_describe_flags("--flags", given.flags, c->dir, error);
+    if (!flags || !check_companions(c, error) ||
+        !split_into("--args", given.args, &c->args, error) ||
+        !split_into("--configure", given.configure, &c->configure, error))
+        return FALSE;
+    g_autoptr(CbOptions) own = c->flags;
+    c->flags = cb_options_layer(own, flags);
+    replace(&c->generator, given.generator);
+    replace(&c->target, given.target);
+    replace(&c->run, given.run);
+    c->gpu &= !given.host_only;
+    c->compare.enabled |= given.compare;
+    return TRUE;
+}
+
+static char *stem_of(const char *path)
+{
+    char *name = g_path_get_basename(path);
+    char *dot = strrchr(name, '.');
+    if (dot && dot > name)
+        *dot = '\0';
+    return name;
+}
+
+static CbCase *new_sources_case(char **sources, const char *here, GError **error)
+{
+    for (char **source = sources; *source; source++)
+        if (!g_file_test(*source, G_FILE_TEST_IS_REGULAR)) {
+            gboolean folder = g_file_test(*source, G_FILE_TEST_IS_DIR);
+            cb_fail(error, CB_ERROR_INPUT, "there is no source file '%s'\nhint: %s", *source,
+                    folder ? "for a project, use --cmake DIR or --build CMD"
+                           : "quote flags as one word, as in --bad '-Xptxas -O3'");
+            return NULL;
+        }
+    g_autofree char *name = stem_of(sources[0]);
+    CbCase *c = cb_case_new(CB_CASE_SOURCES, name, here);
+    g_strfreev(c->sources);
+    c->sources = g_strdupv(sources);
+    return c;
+}
+
+static CbCase *new_project_case(const char *here, GError **error)
+{
+    const char *dir = given.dir ? given.dir : ".";
+    g_autofree char *project = realpath(given.cmake ? given.cmake : dir, NULL);
+    g_autofree char *lists = project ? g_build_filename(project, "CMakeLists.txt", NULL) : NULL;
+    if (given.cmake && !(lists && g_file_test(lists, G_FILE_TEST_EXISTS))) {
+        cb_fail(error, CB_ERROR_INPUT, "--cmake: there is no CMakeLists.txt in '%s'", given.cmake);
+        return NULL;
+    }
+    if (!project || !g_file_test(project, G_FILE_TEST_IS_DIR)) {
+        cb_fail(error, CB_ERROR_INPUT, "--dir: there is no folder '%s'", dir);
+        return NULL;
+    }
+    g_autofree char *name = g_path_get_basename(project);
+    CbCase *c = cb_case_new(given.cmake ? CB_CASE_CMAKE : CB_CASE_BUILD, name, here);
+    c->project = g_steal_pointer(&project);
+    c->build = g_strdup(given.build);
+    return c;
+}
+
+static CbCase *new_script_case(const char *here)
+{
+    CbCase *c = cb_case_new(CB_CASE_SCRIPT, "script", here);
+    c->script = g_strdup(given.script);
+    return c;
+}
+
+static CbCase *new_pasted_case(char **words, const char *here, CbOptions **command, GError **error)
+{
+    g_autoptr(CbPasted) pasted = cb_pasted_read(words, here, error);
+    CbCase *c = pasted ? new_sources_case(pasted->sources, here, error) : NULL;
+    if (!c)
+        return NULL;
+    c->compile_only = pasted->compile_only;
+    c->gpu = !pasted->compile_only;
+    *command = g_steal_pointer(&pasted->options);
+    return c;
+}
+
+static CbCase *new_case(const CbArgs *args, CbOptions **command, GError **error)
+{
+    g_autofree char *here = g_get_current_dir();
+    if (args->cases) {
+        cb_fail(error, CB_ERROR_INPUT, "--case goes with a matrix file");
+        return NULL;
+    }
+    if (args->after_dashes)
+        return new_pasted_case(args->after_dashes, here, command, error);
+    if (given.script)
+        return new_script_case(here);
+    return *args->operands ? new_sources_case(args->operands, here, error)
+                           : new_project_case(here, error);
+}
+
+static CbMatrix *new_matrix(const CbArgs *args, CbOptions **command, GError **error)
+{
+    const char *first = args->operands[0];
+    if (first && g_regex_match_simple("\\.(ya?ml|json)$", first, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return cb_session_load_matrix(args, "a search", error);
+    CbCase *c = new_case(args, command, error);
+    if (!c)
+        return NULL;
+    CbMatrix *matrix = cb_matrix_new();
+    g_ptr_array_add(matrix->cases, c);
+    return matrix;
+}
+
+CbMatrix *cb_describe_matrix(const CbArgs *args, CbOptions **command, GError **error)
+{
+    int ways =
+        !!*args->operands + !!args->after_dashes + !!given.script + !!given.cmake + !!given.build;
+    if (ways != 1) {
+        cb_fail(error, CB_ERROR_INPUT,
+                "name %s: sources, a matrix, '-- nvcc ARGS...', --cmake, --build or --script%s",
+                ways ? "the case in one way only" : "a case",
+                ways ? "\nhint: quote flags and commands as one word, as in --bad '-Xptxas -O3'"
+                     : "");
+        return NULL;
+    }
+    g_autoptr(CbMatrix) matrix = new_matrix(args, command, error);
+    for (guint i = 0; matrix && i < matrix->cases->len; i++)
+        if (!adjust(matrix->cases->pdata[i], error))
+            return NULL;
+    return g_steal_pointer(&matrix);
+}

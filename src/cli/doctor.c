@@ -1,0 +1,160 @@
+/* cudabisect doctor: what this machine can do, and how to mend what it cannot. */
+#include "cli.h"
+#include "cudabisect/error.h"
+#include "cudabisect/gpu.h"
+#include "cudabisect/process.h"
+#include "cudabisect/shutdown.h"
+#include "cudabisect/toolkit.h"
+
+#include <cJSON.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { BUILD_TIMEOUT_S = 300 };
+
+static const struct {
+    const char *name, *use, *source;
+} optional_tools[] = {
+    { "compute-sanitizer", "explain's sanitizers", "the CUDA toolkit" },
+    { "cuobjdump", "explain's machine code diff", "the CUDA toolkit" },
+    { "nvdisasm", "explain's machine code diff", "the CUDA toolkit" },
+    { "cmake", "CMake projects", "the package cmake" },
+    { "cvise", "explain --reduce", "the package cvise" },
+    { "sbatch", "run --slurm", "Slurm's client" },
+};
+
+/* `fix` is NULL if all is well. */
+static void add_check(cJSON *checks, const char *name, const char *detail, const char *fix)
+{
+    g_autofree char *text = g_utf8_make_valid(detail, -1);
+    cJSON *check = cJSON_CreateObject();
+    cJSON_AddStringToObject(check, "name", name);
+    cJSON_AddBoolToObject(check, "ok", !fix);
+    cJSON_AddStringToObject(check, "detail", text);
+    cJSON_AddItemToObject(check, "fix", fix ? cJSON_CreateString(fix) : cJSON_CreateNull());
+    cJSON_AddItemToArray(checks, check);
+}
+
+static gboolean build_empty_program(const CbToolkit *toolkit, GError **error)
+{
+    const char *dir = cb_shutdown_scratch();
+    g_autofree char *source = g_build_filename(dir, "empty.cu", NULL);
+    if (!g_file_set_contents(source, "__global__ void k() {}\nint main() {}\n", -1, error))
+        return FALSE;
+    CbCommand command = { .argv = (const char *[]){ toolkit->nvcc, "empty.cu", NULL },
+                          .dir = dir,
+                          .timeout_s = BUILD_TIMEOUT_S };
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
+    if (!result || cb_process_succeeded(result))
+        return result != NULL;
+    g_autofree char *text = cb_process_text(result);
+    return cb_fail(error, CB_ERROR_SYSTEM, "an empty program does not build: %s", g_strstrip(text));
+}
+
+/* Whether anything can be built. */
+static gboolean check_toolkit(cJSON *checks, const CbToolkit *toolkit, const GError *absence)
+{
+    if (!toolkit) {
+        g_autofree char *cause = g_strndup(absence->message, strcspn(absence->message, "\n"));
+        add_check(checks, "nvcc", cause, "install the CUDA toolkit, or name nvcc with --nvcc");
+        return FALSE;
+    }
+    g_autofree char *detail = g_strdup_printf("%s at %s", toolkit->version, toolkit->nvcc);
+    add_check(checks, "nvcc", detail, NULL);
+
+    g_autoptr(GError) failure = NULL;
+    if (!build_empty_program(toolkit, &failure)) {
+        add_check(checks, "host compiler", failure->message,
+                  "install a g++ that this toolkit supports, or name one in NVCC_CCBIN");
+        return FALSE;
+    }
+    add_check(checks, "host compiler", toolkit->host_compiler ? toolkit->host_compiler : "works",
+              NULL);
+    return TRUE;
+}
+
+static void check_gpu(cJSON *checks, guint number, const CbGpu *gpu, const CbToolkit *toolkit)
+{
+    g_autofree char *name = g_strdup_printf("GPU %u", number);
+    g_autofree char *detail = g_strdup_printf("%s, sm_%u", gpu->name, gpu->sm);
+    g_autofree char *target = g_strdup_printf("-arch=sm_%u", gpu->sm);
+    g_autoptr(GError) fault = NULL;
+    if (!cb_gpu_check(gpu, &fault))
+        add_check(checks, name, fault->message, "see nvidia-smi, or choose others with --gpus");
+    else if (toolkit && !cb_toolkit_accepts(toolkit, (const char *[]){ target, NULL }))
+        add_check(checks, name, detail, "use a toolkit that can make machine code for it");
+    else
+        add_check(checks, name, detail, NULL);
+}
+
+static void check_gpus(cJSON *checks, const CbGpus *gpus, const CbToolkit *toolkit)
+{
+    if (gpus->driver)
+        add_check(checks, "driver", gpus->driver, NULL);
+    if (gpus->absence)
+        add_check(
+            checks, "GPU", gpus->absence,
+            "install NVIDIA's driver and check CUDA_VISIBLE_DEVICES; until then GPU cases are "
+            "built but not run");
+    for (guint i = 0; i < gpus->devices->len; i++)
+        check_gpu(checks, i, gpus->devices->pdata[i], toolkit);
+}
+
+static void check_optional_tools(cJSON *checks, const CbToolkit *toolkit)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(optional_tools); i++) {
+        const char *name = optional_tools[i].name;
+        g_autofree char *path =
+            toolkit ? cb_toolkit_find_tool(toolkit, name) : g_find_program_in_path(name);
+        g_autofree char *fix = g_strdup_printf("for %s, install it from %s", optional_tools[i].use,
+                                               optional_tools[i].source);
+        add_check(checks, name, path ? path : "not found (optional)", path ? NULL : fix);
+    }
+}
+
+static void print_checks(const cJSON *checks)
+{
+    for (const cJSON *check = checks->child; check; check = check->next) {
+        const char *fix = cJSON_GetStringValue(cJSON_GetObjectItem(check, "fix"));
+        printf("%-3s %-18s %s\n", fix ? "no" : "ok",
+               cJSON_GetObjectItem(check, "name")->valuestring,
+               cJSON_GetObjectItem(check, "detail")->valuestring);
+        if (fix)
+            printf("%22s fix: %s\n", "", fix);
+    }
+}
+
+CbExit cb_cli_doctor(char **argv, GError **error)
+{
+    static const CbUsage usage = {
+        .summary = "Check the toolkit, the driver, the GPUs and the optional tools.",
+        .example = "cudabisect doctor --nvcc /opt/cuda-12.8/bin/nvcc",
+        .takes = CB_TAKES_JSON | CB_TAKES_MACHINE,
+    };
+    g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
+    if (args && *args->operands)
+        cb_fail(error, CB_ERROR_INPUT, "doctor takes no operand, such as '%s'", *args->operands);
+    if (*error || !cb_shutdown_prepare(error))
+        return CB_EXIT_INPUT;
+    g_autoptr(CbGpus) gpus = cb_gpus_find(args->gpus, error);
+    if (!gpus)
+        return CB_EXIT_INPUT;
+
+    g_autoptr(GError) absence = NULL;
+    const CbToolkit *toolkit = cb_toolkit_get(args->nvcc, &absence);
+    cJSON *document = cJSON_CreateObject();
+    cJSON_AddNumberToObject(document, "schema", 1);
+    cJSON *checks = cJSON_AddArrayToObject(document, "checks");
+    gboolean can_build = check_toolkit(checks, toolkit, absence);
+    check_gpus(checks, gpus, toolkit);
+    check_optional_tools(checks, toolkit);
+    cJSON_AddBoolToObject(document, "can_build", can_build);
+
+    g_autofree char *json = args->json ? cJSON_Print(document) : NULL;
+    if (json)
+        puts(json);
+    else
+        print_checks(checks);
+    cJSON_Delete(document);
+    return can_build ? CB_EXIT_YES : CB_EXIT_UNJUDGED;
+}

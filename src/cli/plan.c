@@ -1,0 +1,26 @@
+/* cudabisect plan: a run in which nothing is tried, and which is not kept. */
+#include "cells.h"
+#include "cudabisect/shutdown.h"
+#include "output.h"
+
+CbExit cb_cli_plan(char **argv, GError **error)
+{
+    static const CbUsage usage = {
+        .operands = "MATRIX",
+        .summary = "List the cells of a matrix and their commands. Builds nothing.",
+        .example = "cudabisect plan matrix.yaml --case solver",
+        .takes = CB_TAKES_JSON | CB_TAKES_CASE | CB_TAKES_MACHINE | CB_TAKES_OUT,
+        .entries = { cb_cells_entries },
+    };
+    g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
+    g_autoptr(CbMatrix) matrix = args ? cb_session_load_matrix(args, "plan", error) : NULL;
+    CbSession session = { .args = args, .matrix = matrix, .header.command = "plan" };
+    if (!matrix || !cb_shutdown_prepare(error) || !cb_cells_choose(&session, error))
+        return CB_EXIT_INPUT;
+
+    g_autofree char *folder = g_build_filename(cb_shutdown_scratch(), "plan", NULL);
+    session.folder = folder;
+    g_autoptr(CbRun) run = cb_session_run(&session, error);
+    cb_cells_clear(&session);
+    return run && cb_output_run(args, run, error) && run->complete ? CB_EXIT_YES : CB_EXIT_UNJUDGED;
+}

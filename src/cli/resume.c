@@ -1,0 +1,75 @@
+#include "resume.h"
+
+#include "cudabisect/error.h"
+
+#define REFUSAL "cannot resume run %s: "
+#define HINT "\nhint: leave out --resume to start afresh"
+
+static const char *or_none(const char *text)
+{
+    return text && *text ? text : "none";
+}
+
+/* How many there are does not matter, but a case must not move to another model. */
+static gboolean same_models(const char *const *a, const char *const *b)
+{
+    for (const char *const *name = a; name && *name; name++)
+        if (!b || !g_strv_contains(b, *name))
+            return FALSE;
+    return TRUE;
+}
+
+static gboolean check_gpus(const CbRun *earlier, const char **now, GError **error)
+{
+    const char **then = earlier->header.gpus;
+    if (!now || (same_models(then, now) && same_models(now, then)))
+        return TRUE;
+    return cb_fail(error, CB_ERROR_INPUT, REFUSAL "the GPU was %s and is now %s" HINT, earlier->id,
+                   or_none(then ? *then : NULL), or_none(*now));
+}
+
+gboolean cb_resume_check_header(const CbRun *earlier, const CbRunHeader *now, GError **error)
+{
+    const CbRunHeader *then = &earlier->header;
+    if (then->matrix_digest != now->matrix_digest)
+        return cb_fail(error, CB_ERROR_INPUT, REFUSAL "the matrix has changed" HINT, earlier->id);
+
+    const struct {
+        const char *what, *then, *now;
+    } facts[] = {
+        { "the choice of options", then->selection, now->selection },
+        { "the toolkit", then->nvcc, now->nvcc },
+        { "the host compiler", then->host_compiler, now->host_compiler },
+        { "the driver", then->driver, now->driver },
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(facts); i++)
+        if (facts[i].now && !g_str_equal(or_none(facts[i].then), or_none(facts[i].now)))
+            return cb_fail(error, CB_ERROR_INPUT, REFUSAL "%s was %s and is now %s" HINT,
+                           earlier->id, facts[i].what, or_none(facts[i].then),
+                           or_none(facts[i].now));
+    return check_gpus(earlier, now->gpus, error);
+}
+
+/* A name in `a` that `b` lacks or has another digest for; or NULL. */
+static const char *find_difference(GHashTable *a, GHashTable *b)
+{
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, a);
+    for (gpointer name, digest; g_hash_table_iter_next(&entries, &name, &digest);)
+        if (g_strcmp0(digest, g_hash_table_lookup(b, name)) != 0)
+            return name;
+    return NULL;
+}
+
+gboolean cb_resume_check_inputs(const CbRun *earlier, const char *name, GHashTable *inputs,
+                                GError **error)
+{
+    const CbRunCase *then = cb_run_find_case(earlier, name);
+    if (!then)
+        return TRUE;
+    const char *changed = find_difference(then->inputs, inputs);
+    if (!changed)
+        changed = find_difference(inputs, then->inputs);
+    return !changed || cb_fail(error, CB_ERROR_INPUT, REFUSAL "%s, of case '%s', has changed" HINT,
+                               earlier->id, changed, name);
+}

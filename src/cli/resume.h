@@ -1,0 +1,16 @@
+/* Whether a stored run may be continued: only if it is still the same experiment.
+ *
+ * Refusals are CB_ERROR_INPUT, and name what changed. */
+#ifndef CUDABISECT_CLI_RESUME_H
+#define CUDABISECT_CLI_RESUME_H
+
+#include "cudabisect/run.h"
+
+/* What `now` leaves NULL, as the host that submits to Slurm does, is not compared. */
+gboolean cb_resume_check_header(const CbRun *earlier, const CbRunHeader *now, GError **error);
+
+/* `inputs` is as in CbRunCase. */
+gboolean cb_resume_check_inputs(const CbRun *earlier, const char *name, GHashTable *inputs,
+                                GError **error);
+
+#endif

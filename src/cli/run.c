@@ -1,0 +1,155 @@
+/* cudabisect run: the sweep, whether here or on a cluster, once or night after night. */
+#include "cells.h"
+#include "cudabisect/archive.h"
+#include "cudabisect/error.h"
+#include "cudabisect/folder.h"
+#include "cudabisect/shutdown.h"
+#include "output.h"
+#include "submit.h"
+
+#pragma weak cb_submit_entries
+#pragma weak cb_submit_wanted
+#pragma weak cb_submit_sweep
+
+enum { MAX_KEPT_RUNS = 1000000 };
+
+static gboolean build_only, resume;
+static char *against, *keep_runs, *into;
+
+static const GOptionEntry entries[] = {
+    { "build-only", 0, 0, G_OPTION_ARG_NONE, &build_only, "Run nothing: a cell that builds passes",
+      NULL },
+    { "resume", 0, 0, G_OPTION_ARG_NONE, &resume, "Go on with the newest unfinished run", NULL },
+    { "against", 0, 0, G_OPTION_ARG_FILENAME, &against,
+      "Show what changed since RUN, such as 'latest'", "RUN" },
+    { "keep-runs", 0, 0, G_OPTION_ARG_FILENAME, &keep_runs,
+      "Keep only the newest N runs of this matrix", "N" },
+    { "into", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &into, NULL, NULL },
+    { 0 },
+};
+
+static CbExit exit_status(const CbRun *run)
+{
+    gboolean failed = FALSE;
+    gboolean unjudged = FALSE;
+    for (guint i = 0; i < run->cases->len; i++) {
+        const CbRunCase *c = run->cases->pdata[i];
+        gboolean judged = c->baseline && cb_outcome_judged(c->baseline);
+        failed |= c->baseline && cb_outcome_failed(c->baseline);
+        for (guint k = 0; k < c->cells->len; k++) {
+            const CbOutcome *outcome = g_array_index(c->cells, CbCell, k).outcome;
+            judged |= cb_outcome_judged(outcome);
+            failed |= cb_outcome_failed(outcome);
+        }
+        unjudged |= !judged;
+    }
+    if (!run->complete)
+        return CB_EXIT_UNJUDGED;
+    if (failed)
+        return CB_EXIT_NO;
+    return unjudged ? CB_EXIT_UNJUDGED : CB_EXIT_YES;
+}
+
+/* Looks before the sweep, so that a mistake does not cost the night. `folder` stays NULL on the
+ * first night. */
+static gboolean find_old_run(const CbSession *session, char **folder, GError **error)
+{
+    const char *out_dir = session->args->out_dir;
+    if (g_str_equal(against, "latest")) {
+        *folder = cb_archive_newest(out_dir, &session->header, TRUE);
+        return TRUE;
+    }
+    *folder = cb_archive_find(out_dir, against, error);
+    g_autoptr(CbRun) old = *folder ? cb_run_peek(*folder, error) : NULL;
+    if (old && old->header.build_only != session->header.build_only)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "--against: only one of run %s and this one is --build-only", old->id);
+    return old != NULL;
+}
+
+static CbRun *sweep_here(CbSession *session, GError **error)
+{
+    const char *out_dir = session->args->out_dir;
+    g_autofree char *folder = into ? cb_folder_resolve(NULL, into) : NULL;
+    if (resume && !folder) {
+        folder = cb_archive_newest(out_dir, &session->header, FALSE);
+        if (folder && !cb_archive_set_latest(out_dir, folder, error))
+            return NULL;
+        if (!folder)
+            g_message("No run of this matrix is unfinished, so this one starts afresh.");
+    }
+    session->folder = folder;
+    session->work = cb_cells_sweep;
+    return cb_session_run(session, error);
+}
+
+static CbRun *sweep_by_slurm(const CbSession *session, GError **error)
+{
+    if (session->header.shard) {
+        cb_fail(error, CB_ERROR_INPUT, "--slurm makes its own shards\nhint: use --shards N");
+        return NULL;
+    }
+    if (!cb_shutdown_prepare(error))
+        return NULL;
+    g_autofree char *folder =
+        cb_submit_sweep(session->args, session->matrix, &session->header, resume, error);
+    return folder ? cb_run_load(folder, error) : NULL;
+}
+
+static CbExit show(const CbArgs *args, const CbRun *run, const char *old_folder, GError **error)
+{
+    CbExit status = exit_status(run);
+    if (!against) {
+        cb_output_run(args, run, error);
+        return status;
+    }
+    g_autoptr(CbRun) old = old_folder ? cb_run_load(old_folder, error) : NULL;
+    if (old || !old_folder)
+        cb_output_run_against(args, run, old, &status, error);
+    return run->complete ? status : CB_EXIT_UNJUDGED;
+}
+
+static CbExit sweep_and_show(CbSession *session, GError **error)
+{
+    const CbArgs *args = session->args;
+    guint keep = 0;
+    gboolean slurm = FALSE;
+    g_autofree char *old_folder = NULL;
+    if (!cb_args_read_count("--keep-runs", keep_runs, MAX_KEPT_RUNS, &keep, error) ||
+        (cb_submit_wanted && !cb_submit_wanted(&slurm, error)) || !cb_output_check(error) ||
+        (against && !find_old_run(session, &old_folder, error)))
+        return CB_EXIT_INPUT;
+
+    g_autoptr(CbRun) run = slurm ? sweep_by_slurm(session, error) : sweep_here(session, error);
+    if (!run)
+        return CB_EXIT_UNJUDGED;
+    CbExit status = show(args, run, old_folder, error);
+    /* A run that stopped early must not push out the last one that is fit to compare with. */
+    if (keep && run->complete && !*error)
+        cb_archive_prune(args->out_dir, &session->header, keep, error);
+    return status;
+}
+
+CbExit cb_cli_run(char **argv, GError **error)
+{
+    static const CbUsage usage = {
+        .operands = "MATRIX",
+        .summary =
+            "Build and run every cell of a matrix, then name the fewest flags behind each flip.",
+        .example = "cudabisect run matrix.yaml --against latest --html report.html",
+        .takes = CB_TAKES_ALL,
+        .entries = { entries, cb_cells_entries, cb_output_entries, cb_submit_entries },
+    };
+    g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
+    g_autoptr(CbMatrix) matrix = args ? cb_session_load_matrix(args, "run", error) : NULL;
+    CbSession session = {
+        .args = args,
+        .matrix = matrix,
+        .header = { .command = g_intern_static_string("run"), .build_only = build_only },
+    };
+    if (!matrix || !cb_cells_choose(&session, error))
+        return CB_EXIT_INPUT;
+    CbExit status = sweep_and_show(&session, error);
+    cb_cells_clear(&session);
+    return status;
+}
