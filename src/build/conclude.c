@@ -52,6 +52,8 @@ static void note_files(CbSite *site, const GPtrArray *receipts)
     for (guint i = 0; i < receipts->len; i++) {
         const CbReceipt *receipt = receipts->pdata[i];
         site->build->staged |= receipt->staged;
+        for (char **note = receipt->notes; *note; note++)
+            g_info("%s", *note);
         for (char **file = receipt->files; *file; file++) {
             g_hash_table_replace(site->project->outputs, g_strdup(*file),
                                  g_strdup(receipt->output));

@@ -24,7 +24,7 @@ static const struct {
       "(?i)^(?:[\\w+/.-]+(?: (?:fatal|error) *)?: |catastrophic error: )(?:final link failed: )?"
       "(?:out of memory|memory allocation failure|memory exhausted|cannot allocate memory)|"
       "^virtual memory exhausted|^terminate called .*std::bad_alloc" },
-    { CB_FAULT_CRASH, UNQUOTED "'(?<tool>[^']+)' died due to signal" },
+    { CB_FAULT_CRASH, UNQUOTED "'\"?(?<tool>[^'\"]+)\"?' died due to signal" },
     { CB_FAULT_CRASH, UNQUOTED "signal terminated program (?<tool>\\S+)" },
     { CB_FAULT_CRASH, "^collect2: .*?(?<tool>\\w+) terminated with signal" },
     { CB_FAULT_CRASH, UNQUOTED "internal compiler error" },

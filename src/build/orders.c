@@ -5,8 +5,8 @@
 /* Paths are bytes, not UTF-8: "^ay" is such a string, and "^aay" a list of them. */
 #define ORDERS_FORMAT "(^aay^ay^aay^ay^aay^ay^ay^ay^ay^ay^aybu)"
 #define ORDERS_TYPE "(aayayaayayaayayayayayayaybu)"
-#define RECEIPT_FORMAT "(^ay^aay^ay^aaybbbu^ay^ayu^ay)"
-#define RECEIPT_TYPE "(ayaayayaaybbbuayayuay)"
+#define RECEIPT_FORMAT "(^ay^aay^ay^aaybbbu^ay^ayu^ay^aay)"
+#define RECEIPT_TYPE "(ayaayayaaybbbuayayuayaay)"
 
 #define ORDERS_FILE "orders"
 #define RECEIPT_SUFFIX ".receipt"
@@ -80,10 +80,10 @@ void cb_orders_free(CbOrders *orders)
 
 gboolean cb_receipt_write(const CbReceipt *r, const char *post, GError **error)
 {
-    GVariant *value = g_variant_new(RECEIPT_FORMAT, text(r->nvcc), list(r->files), text(r->output),
-                                    list(r->own), r->mixed, r->staged, r->overlapped,
-                                    r->diagnosis.fault, text(r->diagnosis.line),
-                                    text(r->diagnosis.tool), r->objection, text(r->reason));
+    GVariant *value = g_variant_new(
+        RECEIPT_FORMAT, text(r->nvcc), list(r->files), text(r->output), list(r->own), r->mixed,
+        r->staged, r->overlapped, r->diagnosis.fault, text(r->diagnosis.line),
+        text(r->diagnosis.tool), r->objection, text(r->reason), list(r->notes));
     g_autofree char *name =
         g_strdup_printf("%d-%" G_GINT64_FORMAT RECEIPT_SUFFIX, getpid(), g_get_monotonic_time());
     return save(value, post, name, error);
@@ -97,7 +97,7 @@ static CbReceipt *read_receipt(const char *post, const char *name, GError **erro
     CbReceipt *r = g_new0(CbReceipt, 1);
     g_variant_get(value, RECEIPT_FORMAT, &r->nvcc, &r->files, &r->output, &r->own, &r->mixed,
                   &r->staged, &r->overlapped, &r->diagnosis.fault, &r->diagnosis.line,
-                  &r->diagnosis.tool, &r->objection, &r->reason);
+                  &r->diagnosis.tool, &r->objection, &r->reason, &r->notes);
     if (!*r->diagnosis.tool)
         g_clear_pointer(&r->diagnosis.tool, g_free);
     return r;
@@ -111,6 +111,7 @@ void cb_receipt_free(CbReceipt *receipt)
     g_strfreev(receipt->own);
     cb_diagnosis_clear(&receipt->diagnosis);
     g_free(receipt->reason);
+    g_strfreev(receipt->notes);
     g_free(receipt);
 }
 

@@ -43,6 +43,7 @@ typedef struct {
     CbDiagnosis diagnosis; /* a host compiler's failures are only in the build's log */
     CbObjection objection; /* why the shim did not carry out the call */
     char *reason;
+    char **notes; /* what it would have said with --verbose */
 } CbReceipt;
 
 gboolean cb_orders_write(const CbOrders *orders, const char *post, GError **error);

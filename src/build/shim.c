@@ -140,6 +140,14 @@ static gboolean make_cacheable(const CbCall *call, const Step *step, CbArgv *arg
     return TRUE;
 }
 
+static void take_note(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
+                      const char *message, void *notes)
+{
+    static GMutex lock;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    cb_argv_add(notes, message);
+}
+
 static CbProcessResult *compile(const Shim *shim, CbNvccCall *call, CbReceipt *receipt,
                                 GError **error)
 {
@@ -184,7 +192,11 @@ static int run_step(const Shim *shim, const CbCall *call, const Step *step, CbAr
     nvcc_call.plain = !make_cacheable(call, step, args);
     nvcc_call.args = cb_argv_view(args);
     g_autoptr(GError) error = NULL;
+    g_autoptr(CbArgv) notes = cb_argv_new();
+    guint handler = g_log_set_handler(NULL, G_LOG_LEVEL_INFO, take_note, notes);
     g_autoptr(CbProcessResult) result = compile(shim, &nvcc_call, &receipt, &error);
+    g_log_remove_handler(NULL, handler);
+    receipt.notes = (char **)cb_argv_view(notes);
     if (!result) /* An interrupt is the end of the build's time, or of the whole run. */
         return g_error_matches(error, CB_ERROR, CB_ERROR_INTERRUPTED)
                    ? EXIT_FAILURE

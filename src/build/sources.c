@@ -146,9 +146,9 @@ static gboolean make_program(Job *job, const char *program, GError **error)
 {
     const CbBuildRequest *request = job->request;
     g_autoptr(CbArgv) args = cb_argv_new();
-    if (!gather(job, request->mix != NULL, args, error))
+    if (!gather(job, request->mix || request->c->compile_only, args, error))
         return FALSE;
-    if (job->build->status != CB_BUILD_DONE)
+    if (job->build->status != CB_BUILD_DONE || request->c->compile_only)
         return TRUE;
     cb_argv_add_all(args, CB_WORDS("-o", program));
     return call_nvcc(job, request->options, args, error);
@@ -184,7 +184,7 @@ static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request,
         return FALSE;
     build->log = log->len ? g_strdup(log->str) : NULL;
     build->files = cb_builder_files(builder, request->c);
-    if (build->status != CB_BUILD_DONE)
+    if (build->status != CB_BUILD_DONE || request->c->compile_only)
         return TRUE;
 
     g_autoptr(CbArgv) words = program_words(request->c, program);
@@ -224,11 +224,13 @@ static char *paste(const CbCase *c, const CbOptions *options, const char *nvcc,
 static char *sources_command(const CbCase *c, const CbOptions *options, const char *nvcc)
 {
     g_autofree char *line = paste(c, options, nvcc, (const char *const *)c->sources);
-    return g_strconcat(line, NULL);
+    return g_strconcat(line, c->compile_only ? " -c" : "", NULL);
 }
 
 static char *sources_run_command(const CbCase *c, const CbOptions *options)
 {
+    if (c->compile_only)
+        return NULL;
     g_autofree const char **env = cb_options_env(options);
     g_autoptr(CbArgv) words = program_words(c, "./a.out");
     return cb_shell_join(env, cb_argv_view(words));
@@ -252,6 +254,8 @@ static char *sources_workaround(const CbRemedy *remedy)
         g_string_append_printf(lines, "%s %s\n", compile, output);
         cb_argv_add(inputs, object);
     }
+    if (c->compile_only)
+        return g_strchomp(g_strdup(lines->str));
     g_autofree char *link = paste(c, remedy->failing, remedy->failing_nvcc, cb_argv_view(inputs));
     return g_strconcat(lines->str, link, NULL);
 }
