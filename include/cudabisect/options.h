@@ -9,7 +9,7 @@ typedef enum {
     CB_OPTION_FILE,       /* a source, object or library named among the flags */
     CB_OPTION_ENV,        /* NAME=value, set for the build and for the run */
     CB_OPTION_COMPILER,   /* nvcc=PATH */
-    CB_OPTION_BUILD_TYPE, /* CMAKE_BUILD_TYPE=Debug: what a preset is, beyond its flags */
+    CB_OPTION_BUILD_TYPE, /* CMAKE_BUILD_TYPE:STRING=Debug: a preset, beyond its flags */
 } CbOptionKind;
 
 /* In the order of the toolchain. */

@@ -22,33 +22,22 @@ static const char *intern_take(char *text)
     return interned;
 }
 
-static guint hash_option(const void *key)
-{
-    return g_direct_hash(((const CbOption *)key)->text);
-}
-
-static gboolean equal_options(const void *key_a, const void *key_b)
-{
-    const CbOption *a = key_a, *b = key_b;
-    return a->kind == b->kind && a->text == b->text;
-}
-
 static const CbOption *intern(const Record *draft)
 {
     static GMutex mutex;
-    static GHashTable *records;
+    static GHashTable *records; /* by text */
 
     g_mutex_lock(&mutex);
     if (!records)
-        records = g_hash_table_new(hash_option, equal_options);
-    Record *record = g_hash_table_lookup(records, draft);
+        records = g_hash_table_new(NULL, NULL);
+    Record *record = g_hash_table_lookup(records, draft->option.text);
     if (!record) {
         record = g_new(Record, 1);
         *record = *draft;
         record->option.words = record->words;
         record->option.plain_words = record->plain_words;
         record->option.cost = cb_option_cost(&record->option);
-        g_hash_table_add(records, record);
+        g_hash_table_insert(records, (void *)record->option.text, record);
     }
     g_mutex_unlock(&mutex);
     return &record->option;
@@ -271,7 +260,7 @@ const CbOption *cb_option_of_compiler(const char *nvcc)
 
 const CbOption *cb_option_of_build_type(const char *type)
 {
-    return of_assignment(CB_OPTION_BUILD_TYPE, "CMAKE_BUILD_TYPE", type, CB_STAGE_HOST);
+    return of_assignment(CB_OPTION_BUILD_TYPE, CB_BUILD_TYPE_NAME, type, CB_STAGE_HOST);
 }
 
 /* Some names are looked for elsewhere: a program on PATH, a header in the search path. */

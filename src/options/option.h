@@ -4,6 +4,9 @@
 
 #include "flags.h"
 
+/* As in CMake's cache. Without the suffix it would be the environment variable. */
+#define CB_BUILD_TYPE_NAME "CMAKE_BUILD_TYPE:STRING"
+
 /* `value` is a literal (see quoting.h), or NULL for a flag that takes none. */
 const CbOption *cb_option_of_flag(const CbFlag *flag, const char *value);
 

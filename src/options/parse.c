@@ -46,6 +46,8 @@ static const CbOption *read_assignment(const char *word)
 {
     const char *value = strchr(word, '=') + 1;
     g_autofree char *name = g_strndup(word, (gsize)(value - word - 1));
+    if (g_str_equal(name, CB_BUILD_TYPE_NAME))
+        return cb_option_of_build_type(value);
     return g_str_equal(name, "nvcc") ? cb_option_of_compiler(value) : cb_option_of_env(name, value);
 }
 
@@ -86,7 +88,8 @@ static gboolean read_bare_word(CbCommandReader *reader, GError **error)
         add_preset(reader->options, preset);
     } else if (g_str_equal(word, "nvcc=")) {
         return cb_fail(error, CB_ERROR_INPUT, "'nvcc=' needs the path of a compiler");
-    } else if (is_env(word) || g_str_has_prefix(word, "nvcc=")) {
+    } else if (is_env(word) || g_str_has_prefix(word, "nvcc=") ||
+               g_str_has_prefix(word, CB_BUILD_TYPE_NAME "=")) {
         g_ptr_array_add(reader->options, (void *)read_assignment(word));
     } else if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
         return cb_check_passable(NULL, word, CB_SHELL_SPECIAL_IN_QUOTES, error) &&
@@ -177,11 +180,5 @@ const CbOption *cb_option_from_text(const char *text)
 {
     if (text[0] == '-')
         return flag_from_text(text);
-    if (text[strcspn(text, "/=")] != '=')
-        return cb_option_of_file(text);
-
-    const CbOption *option = read_assignment(text);
-    const Preset *preset = find_preset(option->value);
-    const CbOption *type = preset ? cb_option_of_build_type(preset->name) : NULL;
-    return type && type->text == option->text ? type : option;
+    return text[strcspn(text, "/=")] == '=' ? read_assignment(text) : cb_option_of_file(text);
 }
