@@ -1,0 +1,72 @@
+/* `explain`: bisect, then narrow the finding and say whose fault it is likely to be. */
+#include "cudabisect/explain.h"
+#include "cudabisect/error.h"
+#include "cudabisect/folder.h"
+#include "query.h"
+
+#include <unistd.h>
+
+enum { DEFAULT_REDUCE_TIMEOUT_S = 300 };
+
+static gboolean explain(CbHunt *hunt, void *settings, GError **error)
+{
+    return cb_explain(hunt, settings, error);
+}
+
+/* Refuses now, not after the search, a folder that cannot take a bundle. */
+static gboolean check_bundle_dir(const char *path, GError **error)
+{
+    g_autofree char *existing = g_strdup(path);
+    while (!g_file_test(existing, G_FILE_TEST_EXISTS)) {
+        char *parent = g_path_get_dirname(existing);
+        g_free(existing);
+        existing = parent;
+    }
+    g_autoptr(GDir) dir = g_dir_open(existing, 0, NULL);
+    if (!dir || access(existing, W_OK) < 0)
+        return cb_fail(error, CB_ERROR_INPUT, "--bundle: %s is not a folder that can be written to",
+                       existing);
+    if (g_str_equal(existing, path) && g_dir_read_name(dir))
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "--bundle: %s is not empty\nhint: name a new folder, so that nothing is "
+                       "overwritten, or sent by mistake",
+                       path);
+    return TRUE;
+}
+
+CbExit cb_cli_explain(char **argv, GError **error)
+{
+    CbExplainSettings settings = { .reduce_timeout_s = DEFAULT_REDUCE_TIMEOUT_S };
+    g_autofree char *bundle = NULL;
+    g_autofree char *reduce_timeout = NULL;
+    const GOptionEntry entries[] = {
+        { "bundle", 0, 0, G_OPTION_ARG_FILENAME, &bundle, "Write a bug report into a new folder",
+          "DIR" },
+        { "reduce", 0, 0, G_OPTION_ARG_NONE, &settings.reduce,
+          "Shrink a copy of the sources with C-Vise", NULL },
+        { "reduce-timeout", 0, 0, G_OPTION_ARG_FILENAME, &reduce_timeout,
+          "Seconds for that (300; 0: none)", "S" },
+        { 0 },
+    };
+    const CbUsage usage = {
+        .operands = "SOURCE... | MATRIX | -- nvcc ARGS...",
+        .summary = "Find the flip as bisect does, then its stage, file, kernel and pass, and "
+                   "whose bug it is.",
+        .example = "cudabisect explain kernel.cu --flags -arch=sm_native --bundle report",
+        .takes = CB_TAKES_ALL,
+        .entries = { entries, cb_query_end_entries, cb_query_case_entries },
+    };
+    g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
+    if (!args || !cb_args_read_seconds("--reduce-timeout", reduce_timeout,
+                                       &settings.reduce_timeout_s, error))
+        return CB_EXIT_INPUT;
+    if (reduce_timeout && !settings.reduce) {
+        cb_fail(error, CB_ERROR_INPUT, "--reduce-timeout needs --reduce");
+        return CB_EXIT_INPUT;
+    }
+    g_autofree char *bundle_dir = bundle ? cb_folder_resolve(NULL, bundle) : NULL;
+    if (bundle_dir && !check_bundle_dir(bundle_dir, error))
+        return CB_EXIT_INPUT;
+    settings.bundle_dir = bundle_dir;
+    return cb_query_bisect(args, "explain", explain, &settings, error);
+}

@@ -1,0 +1,200 @@
+/* Writes a folder that holds a whole bug report. */
+#include "cudabisect/error.h"
+#include "cudabisect/folder.h"
+#include "cudabisect/words.h"
+#include "repro.h"
+#include "steps.h"
+
+#include <sys/utsname.h>
+
+/* One side, built and run once more for its output; from the bundle's own sources, if it has any.
+ */
+typedef struct {
+    const CbSnapshot *snapshot;
+    const CbCase *copy;
+    CbSide side;
+    char *output;
+} Take;
+
+static gboolean write_file(const char *folder, const char *name, const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_set_contents(path, text, -1, error);
+}
+
+static CbBuild *build_take(CbBuilder *builder, const CbBuildRequest *request, void *data,
+                           GError **error)
+{
+    const Take *take = data;
+    return cb_snapshot_build(take->snapshot, take->copy, take->side, builder, request, error);
+}
+
+static void observe_take(const CbBuild *build, const CbProcessResult *run, void *data)
+{
+    Take *take = data;
+    GString *output = g_string_new(build->log);
+    if (run) {
+        g_autofree char *text = cb_process_text(run);
+        g_string_append(output, text);
+        if (run->timed_out)
+            g_string_append(output, "[timed out]\n");
+        else if (run->signal)
+            g_string_append_printf(output, "[%s]\n", g_strsignal(run->signal));
+        else
+            g_string_append_printf(output, "[exit status %d]\n", run->exit_code);
+    } else {
+        g_string_append_printf(output, "[%s]\n", build->signature ? build->signature : "built");
+    }
+    g_free(take->output);
+    take->output = g_string_free(output, FALSE);
+}
+
+static gboolean write_output(CbInquiry *inquiry, const CbSnapshot *snapshot, CbSide side,
+                             const char *folder, GError **error)
+{
+    /* The program may write where it starts, so it is not run in the bundle. */
+    g_autofree char *place = g_strdup_printf("%s/bundled-%s", inquiry->folder, cb_side_name(side));
+    CbCase copy = snapshot ? cb_snapshot_case(snapshot, inquiry->c, place) : *inquiry->c;
+    Take take = { snapshot, &copy, side, NULL };
+    CbVariant variant = { "bundled", snapshot ? build_take : NULL, .observe = observe_take,
+                          .data = &take };
+    CbTrial trial = { inquiry->options[side], .variant = &variant };
+    CbSign sign;
+    gboolean ok = (!snapshot || cb_snapshot_copy(snapshot, place, error)) &&
+                  cb_inquiry_test(inquiry, &trial, 1, &sign, error);
+    g_autofree char *output = take.output;
+    if (!ok)
+        return FALSE;
+    if (sign != (side == CB_PASSING ? CB_SIGN_ABSENT : CB_SIGN_SHOWN))
+        cb_inquiry_skip(inquiry, "Bundle",
+                        "its %s side does not behave as the original does; %s.log may show which "
+                        "file it lacks",
+                        cb_side_name(side), cb_side_name(side));
+    g_autofree char *name = g_strconcat(cb_side_name(side), ".log", NULL);
+    return write_file(folder, name, output ? output : "", error);
+}
+
+static char *describe_versions(const CbInquiry *inquiry)
+{
+    const CbSubject *subject = inquiry->hunt->subject;
+    CbLab *lab = cb_subject_lab(subject);
+    GString *text = g_string_new(NULL);
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        const CbToolkit *toolkit =
+            inquiry->options[side]
+                ? cb_builder_toolkit(cb_lab_builder(lab), inquiry->c, inquiry->options[side], NULL)
+                : NULL;
+        if (toolkit)
+            g_string_append_printf(text, "%s side: nvcc %s, %s\n", cb_side_name(side),
+                                   toolkit->version, toolkit->host_compiler);
+    }
+    const CbGpu *gpu = cb_subject_gpu(subject);
+    const char *driver = cb_lab_settings(lab)->gpus->driver;
+    if (gpu)
+        g_string_append_printf(text, "GPU: %s (sm_%u)\n", gpu->name, gpu->sm);
+    if (driver)
+        g_string_append_printf(text, "driver: %s\n", driver);
+    struct utsname system;
+    if (uname(&system) == 0)
+        g_string_append_printf(text, "system: %s %s %s\n", system.sysname, system.release,
+                               system.machine);
+    g_string_append(text, "cudabisect " CB_VERSION "\n");
+    return g_string_free(text, FALSE);
+}
+
+static void add_fact(GString *report, const char *name, const char *value)
+{
+    if (value)
+        g_string_append_printf(report, "%-11s%s\n", name, value);
+}
+
+static void add_list(GString *report, const char *name, char **values)
+{
+    g_autofree char *list = values ? g_strjoinv(", ", values) : NULL;
+    add_fact(report, name, list);
+}
+
+static void add_section(GString *report, const char *title, char **sentences)
+{
+    if (*sentences)
+        g_string_append_printf(report, "\n%s\n", title);
+    for (; *sentences; sentences++)
+        g_string_append_printf(report, "- %s\n", *sentences);
+}
+
+static char *make_report(const CbInquiry *inquiry, const CbSnapshot *snapshot, const char *versions)
+{
+    const CbExplanation *explanation = inquiry->explanation;
+    GString *report = g_string_new(NULL);
+    g_string_append_printf(
+        report, "%s: %s, in %u of %u runs\n\n", inquiry->c->name, inquiry->facts.signature,
+        cb_outcome_count(inquiry->failure, inquiry->facts.signature), inquiry->failure->runs);
+    CbOptions *const *options = snapshot ? snapshot->options : inquiry->options;
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        g_autofree const char **texts = cb_options_texts(options[side]);
+        g_autofree char *flags = g_strjoinv(" ", (char **)texts);
+        if (options[side])
+            add_fact(report, side == CB_PASSING ? "Passes" : "Fails", *flags ? flags : "as it is");
+    }
+    add_fact(report, "Class", explanation->class);
+    add_fact(report, "Stage", explanation->stage);
+    add_list(report, "Files", explanation->files);
+    add_list(report, "Kernels", explanation->kernels);
+    add_fact(report, "Pass", explanation->pass);
+    add_fact(report, "Sanitizer", explanation->sanitizer);
+    add_section(report, "Evidence", explanation->evidence);
+    add_section(report, "Not done", explanation->not_done);
+    g_string_append_printf(report, "\nVersions\n%s", versions);
+    if (snapshot)
+        g_string_append(report, "\nTo see it, run ./repro.sh; NVCC=PATH chooses the compiler.\n");
+    return g_string_free(report, FALSE);
+}
+
+static gboolean write_texts(const CbInquiry *inquiry, const CbSnapshot *snapshot,
+                            const char *folder, GError **error)
+{
+    GHashTableIter files;
+    g_hash_table_iter_init(&files, inquiry->files);
+    for (void *name, *text; g_hash_table_iter_next(&files, &name, &text);)
+        if (!write_file(folder, name, text, error))
+            return FALSE;
+    g_autofree char *versions = describe_versions(inquiry);
+    g_autofree char *report = make_report(inquiry, snapshot, versions);
+    return write_file(folder, "versions.txt", versions, error) &&
+           write_file(folder, "report.txt", report, error);
+}
+
+static gboolean copy_reduced(const char *reduced, const char *folder, GError **error)
+{
+    g_autofree char *copy = g_build_filename(folder, "reduced", NULL);
+    CbCommand command = { .argv = CB_WORDS("cp", "-R", "--", reduced, copy) };
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
+    return result && (cb_process_succeeded(result) ||
+                      cb_fail(error, CB_ERROR_SYSTEM, "%s", g_strchomp(result->err->str)));
+}
+
+gboolean cb_explain_bundle(CbInquiry *inquiry, const char *folder, const char *reduced,
+                           GError **error)
+{
+    if (!cb_folder_make(folder, error))
+        return FALSE;
+    g_autoptr(CbSnapshot) snapshot = NULL;
+    if (inquiry->c->kind == CB_CASE_SOURCES) {
+        g_autofree char *sources = g_build_filename(folder, CB_REPRO_SOURCES, NULL);
+        snapshot = cb_snapshot_new(inquiry, error);
+        if (!snapshot || !cb_snapshot_copy(snapshot, sources, error) ||
+            !cb_repro_write(inquiry, snapshot, folder, error))
+            return FALSE;
+    } else {
+        cb_inquiry_skip(inquiry, "Bundle",
+                        "it has no sources and no repro.sh, since the case builds itself");
+    }
+    for (CbSide side = 0; side < CB_N_SIDES; side++)
+        if (inquiry->options[side] && !write_output(inquiry, snapshot, side, folder, error))
+            return FALSE;
+    if (!write_texts(inquiry, snapshot, folder, error) ||
+        (g_file_test(reduced, G_FILE_TEST_IS_DIR) && !copy_reduced(reduced, folder, error)))
+        return FALSE;
+    cb_inquiry_advise(inquiry, "The bug report is in %s: read it before you send it.", folder);
+    return TRUE;
+}

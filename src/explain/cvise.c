@@ -1,0 +1,161 @@
+/* See assets/interesting.sh for the other end of the queue. */
+#include "cvise.h"
+
+#include "assets.h"
+#include "cudabisect/error.h"
+#include "cudabisect/folder.h"
+#include "cudabisect/shutdown.h"
+#include "cudabisect/words.h"
+#include "repro.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Each line of the queue has this length and is written at once, so a read gets whole lines. */
+#define END_OF_QUEUE "end-------\n"
+enum { LINE_BYTES = sizeof END_OF_QUEUE - 1, MAX_BATCH = 64 };
+
+typedef struct {
+    const CbCvise *cvise;
+    int queue;
+    CbProcessResult *result;
+    GError *error;
+} Session;
+
+/* clang_delta takes nothing that is not named as C or C++ is. */
+static char *file_name(guint index)
+{
+    return g_strdup_printf("%u.cpp", index);
+}
+
+static void *run_cvise(void *data)
+{
+    Session *session = data;
+    const CbCvise *cvise = session->cvise;
+    g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(argv, g_strdup(cvise->cvise));
+    g_ptr_array_add(argv, g_strdup_printf("--n=%u", MIN(cvise->jobs, MAX_BATCH)));
+    for (const char *const *word = CB_WORDS("--tidy", "--shaddap", "--skip-key-off",
+                                            "--timeout=86400", "./interesting.sh");
+         *word; word++)
+        g_ptr_array_add(argv, g_strdup(*word));
+    for (guint i = 0; i < cvise->texts->len; i++)
+        g_ptr_array_add(argv, file_name(i));
+    g_ptr_array_add(argv, NULL);
+
+    g_autofree char *tmpdir = g_strconcat("TMPDIR=", cvise->folder, NULL);
+    CbCommand command = {
+        .argv = (const char *const *)argv->pdata,
+        .dir = cvise->folder,
+        .env = CB_WORDS(tmpdir),
+        .timeout_s = cvise->timeout_s,
+    };
+    session->result = cb_process_run(&command, &session->error);
+    if (write(session->queue, END_OF_QUEUE, LINE_BYTES) != LINE_BYTES)
+        g_error("cannot write to our own pipe: %s", g_strerror(errno));
+    return NULL;
+}
+
+static gboolean read_texts(const CbCvise *cvise, CbCandidate *candidate, GError **error)
+{
+    for (guint i = 0; i < cvise->texts->len; i++) {
+        g_autofree char *name = file_name(i);
+        g_autofree char *path = g_build_filename(candidate->folder, name, NULL);
+        char *text;
+        gsize size;
+        if (!g_file_get_contents(path, &text, &size, error))
+            return FALSE;
+        g_ptr_array_add(candidate->texts, g_bytes_new_take(text, size));
+    }
+    return TRUE;
+}
+
+/* Answers the tests that `lines` name, but for those which C-Vise has called off meanwhile. */
+static gboolean serve_batch(const CbCvise *cvise, const char *lines, guint n_lines, GError **error)
+{
+    g_autoptr(GPtrArray) boxes = g_ptr_array_new_with_free_func(g_free);
+    CbCandidate candidates[MAX_BATCH];
+    int verdicts[MAX_BATCH];
+    guint n = 0;
+    gboolean ok = TRUE;
+    for (gsize i = 0; i < n_lines; i++) {
+        char *box =
+            g_strdup_printf("%s/%.*s", cvise->folder, LINE_BYTES - 1, lines + i * LINE_BYTES);
+        g_ptr_array_add(boxes, box);
+        g_autofree char *path = g_build_filename(box, "verdict", NULL);
+        if ((verdicts[n] = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC)) < 0)
+            continue;
+        candidates[n] =
+            (CbCandidate){ box, g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+                           FALSE };
+        ok = ok && read_texts(cvise, &candidates[n], error);
+        n++;
+    }
+    ok = ok && cvise->judge(candidates, n, cvise->data, error);
+    for (guint i = 0; i < n; i++) {
+        (void)dprintf(verdicts[i], "%s\n", candidates[i].good ? "yes" : "no");
+        close(verdicts[i]);
+        g_ptr_array_unref(candidates[i].texts);
+    }
+    for (guint i = 0; i < boxes->len; i++)
+        cb_folder_remove(boxes->pdata[i]);
+    return ok;
+}
+
+static gboolean serve(const Session *session, GError **error)
+{
+    for (;;) {
+        char lines[MAX_BATCH * LINE_BYTES];
+        ssize_t length = read(session->queue, lines, sizeof lines);
+        if (length < 0 && errno == EINTR)
+            continue;
+        if (length < 0)
+            return cb_fail_errno(error, "read", "the queue of C-Vise's tests");
+        if (memmem(lines, (gsize)length, END_OF_QUEUE, LINE_BYTES))
+            return TRUE;
+        if (!serve_batch(session->cvise, lines, (guint)length / LINE_BYTES, error))
+            return FALSE;
+    }
+}
+
+static gboolean write_files(const CbCvise *cvise, GError **error)
+{
+    for (guint i = 0; i < cvise->texts->len; i++) {
+        g_autofree char *name = file_name(i);
+        g_autofree char *path = g_build_filename(cvise->folder, name, NULL);
+        GBytes *text = cvise->texts->pdata[i];
+        if (!g_file_set_contents(path, g_bytes_get_data(text, NULL), (gssize)g_bytes_get_size(text),
+                                 error))
+            return FALSE;
+    }
+    return cb_script_write(cvise->folder, "interesting.sh", cb_asset_interesting, error);
+}
+
+CbProcessResult *cb_cvise_run(const CbCvise *cvise, GError **error)
+{
+    if (!write_files(cvise, error))
+        return NULL;
+    g_autofree char *path = g_build_filename(cvise->folder, "queue", NULL);
+    Session session = { cvise, -1, NULL, NULL };
+    if (mkfifo(path, S_IRUSR | S_IWUSR) < 0 ||
+        (session.queue = open(path, O_RDWR | O_CLOEXEC)) < 0) {
+        cb_fail_errno(error, "make the pipe", path);
+        return NULL;
+    }
+    GThread *thread = g_thread_new("cvise", run_cvise, &session);
+    gboolean served = serve(&session, error);
+    if (!served)
+        cb_shutdown_request();
+    g_thread_join(thread);
+    close(session.queue);
+
+    g_autoptr(CbProcessResult) result = session.result;
+    g_autoptr(GError) failure = session.error;
+    if (served && failure)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return served ? g_steal_pointer(&result) : NULL;
+}

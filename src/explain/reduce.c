@@ -1,0 +1,270 @@
+/* Shrinks the sources for as long as the two sides go on differing. */
+#include "cudabisect/folder.h"
+#include "cudabisect/words.h"
+#include "cvise.h"
+#include "repro.h"
+#include "steps.h"
+
+#include <string.h>
+
+/* A candidate may loop for ever, so a run gets this many times what the original took, or else the
+ * least number of seconds. */
+enum { RUN_ALLOWANCE = 10, LEAST_RUN_S = 3 };
+
+typedef struct {
+    CbInquiry *inquiry;
+    CbSnapshot *snapshot;
+    GPtrArray *names; /* of the snapshot's sources that are being shrunk; lent */
+    GPtrArray *best;  /* GBytes: their texts in the smallest good candidate */
+    double longest_run_s;
+    const char *const *wrapper; /* limits a run; NULL until the original has been timed */
+} Reduction;
+
+/* One side of one candidate. */
+typedef struct {
+    Reduction *reduction;
+    CbCandidate *candidate;
+    CbSide side;
+    char *tree, *digest;
+    CbVariant variant;
+} Attempt;
+
+static gsize count_bytes(const GPtrArray *texts)
+{
+    gsize size = 0;
+    for (guint i = 0; i < texts->len; i++)
+        size += g_bytes_get_size(texts->pdata[i]);
+    return size;
+}
+
+static guint count_lines(const GPtrArray *texts)
+{
+    guint n_lines = 0;
+    for (guint i = 0; i < texts->len; i++) {
+        gsize size;
+        const char *text = g_bytes_get_data(texts->pdata[i], &size);
+        for (gsize j = 0; j < size; j++)
+            n_lines += text[j] == '\n' || j == size - 1;
+    }
+    return n_lines;
+}
+
+static char *digest_of(const GPtrArray *texts)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    for (guint i = 0; i < texts->len; i++) /* Each with its zero byte, to keep them apart. */
+        g_checksum_update(checksum, g_bytes_get_data(texts->pdata[i], NULL),
+                          (gssize)g_bytes_get_size(texts->pdata[i]) + 1);
+    return g_strdup(g_checksum_get_string(checksum));
+}
+
+static gboolean write_tree(const Reduction *reduction, const GPtrArray *texts, const char *tree,
+                           GError **error)
+{
+    if (!cb_snapshot_copy(reduction->snapshot, tree, error))
+        return FALSE;
+    for (guint i = 0; i < texts->len; i++) {
+        g_autofree char *path = g_build_filename(tree, reduction->names->pdata[i], NULL);
+        GBytes *text = texts->pdata[i];
+        if (!g_file_set_contents(path, g_bytes_get_data(text, NULL), (gssize)g_bytes_get_size(text),
+                                 error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* It is built from the copy, but run where the original is, among whatever files that reads. */
+static CbBuild *build_attempt(CbBuilder *builder, const CbBuildRequest *request, void *data,
+                              GError **error)
+{
+    const Attempt *attempt = data;
+    const CbSnapshot *snapshot = attempt->reduction->snapshot;
+    CbCase copy = cb_snapshot_case(snapshot, request->c, attempt->tree);
+    copy.args = request->c->args;
+    CbBuild *build = cb_snapshot_build(snapshot, &copy, attempt->side, builder, request, error);
+    if (build) {
+        g_free(build->dir);
+        build->dir = g_strdup(request->c->dir);
+    }
+    return build;
+}
+
+static void time_run(const CbBuild *build, const CbProcessResult *run, void *data)
+{
+    (void)build;
+    Reduction *reduction = ((Attempt *)data)->reduction;
+    if (run)
+        reduction->longest_run_s = MAX(reduction->longest_run_s, run->seconds);
+}
+
+static CbTrial aim(Attempt *attempt, CbSide side)
+{
+    const Reduction *reduction = attempt->reduction;
+    attempt->side = side;
+    attempt->variant = (CbVariant){ attempt->digest, build_attempt, .data = attempt };
+    if (!reduction->wrapper) {
+        attempt->variant.observe = time_run;
+    } else if (!g_str_equal(reduction->inquiry->facts.signature, "timeout")) {
+        attempt->variant.wrapper = reduction->wrapper;
+    }
+    return (CbTrial){ reduction->inquiry->options[side], .variant = &attempt->variant };
+}
+
+/* Clears `good` of each candidate whose `side` does not behave as the original's does. */
+static gboolean test_side(Reduction *reduction, Attempt *attempts, guint n, CbSide side,
+                          GError **error)
+{
+    g_autofree CbTrial *trials = g_new(CbTrial, n);
+    g_autofree CbSign *signs = g_new(CbSign, n);
+    guint n_trials = 0;
+    for (guint i = 0; i < n; i++)
+        if (attempts[i].candidate->good)
+            trials[n_trials++] = aim(&attempts[i], side);
+    if (!cb_inquiry_test(reduction->inquiry, trials, n_trials, signs, error))
+        return FALSE;
+    for (guint i = 0; i < n_trials; i++) {
+        const Attempt *attempt = trials[i].variant->data;
+        attempt->candidate->good = side == CB_FAILING ? signs[i] == CB_SIGN_SHOWN
+                                                      : signs[i] == CB_SIGN_ABSENT &&
+                                                            !cb_outcome_failed(trials[i].outcome);
+    }
+    return TRUE;
+}
+
+static gboolean judge(CbCandidate *candidates, guint n, void *data, GError **error)
+{
+    Reduction *reduction = data;
+    g_autofree Attempt *attempts = g_new0(Attempt, n);
+    gboolean ok = TRUE;
+    for (guint i = 0; i < n; i++) {
+        attempts[i] = (Attempt){
+            .reduction = reduction,
+            .candidate = &candidates[i],
+            .tree = g_build_filename(candidates[i].folder, "tree", NULL),
+            .digest = digest_of(candidates[i].texts),
+        };
+        candidates[i].good = TRUE;
+        ok = ok && write_tree(reduction, candidates[i].texts, attempts[i].tree, error);
+    }
+    ok = ok && test_side(reduction, attempts, n, CB_FAILING, error) &&
+         (!reduction->inquiry->options[CB_PASSING] ||
+          test_side(reduction, attempts, n, CB_PASSING, error));
+    for (guint i = 0; i < n; i++) {
+        candidates[i].good &= ok;
+        if (candidates[i].good && count_bytes(candidates[i].texts) < count_bytes(reduction->best)) {
+            g_ptr_array_unref(reduction->best);
+            reduction->best = g_ptr_array_ref(candidates[i].texts);
+            g_info("%s: reduced to %u lines", reduction->inquiry->c->name,
+                   count_lines(reduction->best));
+        }
+        g_free(attempts[i].tree);
+        g_free(attempts[i].digest);
+    }
+    return ok;
+}
+
+static gboolean read_sources(Reduction *reduction, GError **error)
+{
+    const CbSnapshot *snapshot = reduction->snapshot;
+    for (char **source = snapshot->sources; *source; source++) {
+        if (!cb_word_matches(*source, CB_WORDS("*.cu", "*.c", "*.cc", "*.cpp", "*.cxx")))
+            continue;
+        g_autofree char *path = g_build_filename(snapshot->root, *source, NULL);
+        char *text;
+        gsize size;
+        if (!g_file_get_contents(path, &text, &size, error))
+            return FALSE;
+        g_ptr_array_add(reduction->names, *source);
+        g_ptr_array_add(reduction->best, g_bytes_new_take(text, size));
+    }
+    return TRUE;
+}
+
+static gboolean publish(const Reduction *reduction, const GPtrArray *original, const char *folder,
+                        gboolean timed_out, GError **error)
+{
+    CbInquiry *inquiry = reduction->inquiry;
+    g_autofree char *tree = g_build_filename(folder, CB_REPRO_SOURCES, NULL);
+    if (!write_tree(reduction, reduction->best, tree, error) ||
+        !cb_repro_write(inquiry, reduction->snapshot, folder, error))
+        return FALSE;
+    cb_inquiry_say(inquiry, "C-Vise shrank the source from %u lines to %u%s.",
+                   count_lines(original), count_lines(reduction->best),
+                   timed_out ? ", and then its time was up" : "");
+    cb_inquiry_advise(inquiry,
+                      "Read the reduced source, in %s, before you trust it: it fails with the same "
+                      "signature, but perhaps for a reason of its own.",
+                      folder);
+    return TRUE;
+}
+
+static gboolean reduce(Reduction *reduction, CbCvise cvise, const char *folder, GError **error)
+{
+    CbInquiry *inquiry = reduction->inquiry;
+    if (!read_sources(reduction, error))
+        return FALSE;
+    g_autoptr(GPtrArray) original = g_ptr_array_ref(reduction->best);
+    CbCandidate control = { cvise.folder, original, FALSE };
+    if (!judge(&control, 1, reduction, error))
+        return FALSE;
+    if (!control.good || original->len == 0)
+        return cb_inquiry_skip(inquiry, "Reduction",
+                               "a copy of the sources does not show the failure");
+    g_autofree char *limit_s =
+        g_strdup_printf("%.0f", MAX(LEAST_RUN_S, RUN_ALLOWANCE * reduction->longest_run_s));
+    reduction->wrapper = CB_WORDS("timeout", "--foreground", "--kill-after=1", limit_s);
+
+    g_message("%s: reducing %u lines", inquiry->c->name, count_lines(original));
+    cvise.texts = original;
+    g_autoptr(CbProcessResult) result = cb_cvise_run(&cvise, error);
+    if (!result)
+        return FALSE;
+    if (!result->timed_out && !cb_process_succeeded(result)) {
+        g_autofree char *text = g_strchomp(cb_process_text(result));
+        const char *last_line = strrchr(text, '\n');
+        cb_inquiry_skip(inquiry, "Reduction", "C-Vise failed: %s",
+                        last_line ? last_line + 1 : text);
+    } else if (reduction->best == original) {
+        cb_inquiry_skip(inquiry, "Reduction", "C-Vise found nothing to leave out%s",
+                        result->timed_out ? " in its time; see --reduce-timeout" : "");
+    }
+    return reduction->best == original ||
+           publish(reduction, original, folder, result->timed_out, error);
+}
+
+gboolean cb_explain_reduce(CbInquiry *inquiry, const char *folder, double timeout_s, GError **error)
+{
+    if (inquiry->c->kind != CB_CASE_SOURCES)
+        return cb_inquiry_skip(inquiry, "Reduction", "the case builds itself; name its sources");
+    /* With no passing side to hold on to, "exit 1" would shrink to `return 1`. */
+    if (!inquiry->facts.flips && !g_str_has_suffix(inquiry->facts.signature, " crashed") &&
+        !g_str_has_prefix(inquiry->facts.signature, "cudaError"))
+        return cb_inquiry_skip(inquiry, "Reduction",
+                               "there is no passing side to tell the failure by");
+    g_autofree char *program = g_find_program_in_path("cvise");
+    if (!program)
+        return cb_inquiry_skip(inquiry, "Reduction", "cvise is not on PATH; install C-Vise");
+    g_autofree char *work = cb_folder_make_unique(inquiry->folder, "reduce", error);
+    g_autoptr(CbSnapshot) snapshot = work ? cb_snapshot_new(inquiry, error) : NULL;
+    if (!snapshot)
+        return FALSE;
+
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    Reduction reduction = {
+        .inquiry = inquiry,
+        .snapshot = snapshot,
+        .names = names,
+        .best = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+    };
+    CbCvise cvise = {
+        .cvise = program,
+        .folder = work,
+        .jobs = cb_lab_jobs(cb_subject_lab(inquiry->hunt->subject)),
+        .timeout_s = timeout_s,
+        .judge = judge,
+        .data = &reduction,
+    };
+    gboolean ok = reduce(&reduction, cvise, folder, error);
+    g_ptr_array_unref(reduction.best);
+    return ok;
+}

@@ -1,0 +1,105 @@
+#include "repro.h"
+
+#include "assets.h"
+#include "cudabisect/error.h"
+#include "cudabisect/shell.h"
+#include "cudabisect/words.h"
+
+#include <math.h>
+#include <sys/stat.h>
+
+/* A flaky failure gets as many runs as would show it this many times, on average. */
+enum { SHOWINGS = 5 };
+
+gboolean cb_script_write(const char *folder, const char *name, const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_set_contents(path, text, -1, error) &&
+           (chmod(path, 0755) == 0 || cb_fail_errno(error, "set the mode of", path));
+}
+
+static void add_export(GString *script, const char *assignment)
+{
+    g_autofree char *line = cb_shell_join(CB_WORDS(assignment), NULL);
+    g_string_append_printf(script, "    export %s\n", line);
+}
+
+/* Of the tool's own environment, only what nvcc takes options from is part of the experiment. */
+static void add_environment(GString *script, const CbOptions *options)
+{
+    static const char *const inherited[] = { "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", NULL };
+    for (const char *const *name = inherited; *name; name++) {
+        g_autofree char *assignment = g_strconcat(*name, "=", g_getenv(*name), NULL);
+        if (g_getenv(*name))
+            add_export(script, assignment);
+    }
+    g_autofree const char **env = cb_options_env(options);
+    for (const char **assignment = env; *assignment; assignment++)
+        add_export(script, *assignment);
+}
+
+static void add_run(GString *script, const CbInquiry *inquiry, const CbSnapshot *snapshot)
+{
+    const CbOutcome *failure = inquiry->failure;
+    guint hits = MAX(cb_outcome_count(failure, inquiry->facts.signature), 1);
+    g_string_append_printf(script, "    run %u",
+                           hits == failure->runs ? 1 : SHOWINGS * failure->runs / hits);
+    if (g_str_equal(inquiry->facts.signature, "timeout"))
+        g_string_append_printf(script, " timeout %.0f", ceil(inquiry->c->timeout_s));
+    cb_shell_append(script, "./a.out");
+    for (char **word = snapshot->args; *word; word++)
+        cb_shell_append(script, *word);
+    g_string_append_c(script, '\n');
+}
+
+static void add_function(GString *script, const CbInquiry *inquiry, const CbSnapshot *snapshot,
+                         CbSide side, const char *sources)
+{
+    g_autoptr(CbOptions) flags = cb_options_copy(NULL);
+    for (guint i = 0; i < snapshot->options[side]->len; i++) {
+        const CbOption *option = cb_options_at(snapshot->options[side], i);
+        if (option->kind == CB_OPTION_FLAG || option->kind == CB_OPTION_FILE)
+            g_ptr_array_add(flags, (void *)option);
+    }
+    CbCase copy = cb_snapshot_case(snapshot, inquiry->c, sources);
+    g_autofree char *build = cb_build_command(&copy, flags, NULL);
+
+    g_string_append_printf(script, "\n%s() {\n", cb_side_name(side));
+    add_environment(script, snapshot->options[side]);
+    g_string_append_printf(script, "    %s || return\n", build);
+    if (inquiry->finding->ran)
+        add_run(script, inquiry, snapshot);
+    else
+        g_string_append(script, "    echo 'it builds'\n");
+    g_string_append(script, "}\n");
+}
+
+gboolean cb_repro_write(const CbInquiry *inquiry, const CbSnapshot *snapshot, const char *folder,
+                        GError **error)
+{
+    CbBuilder *builder = cb_lab_builder(cb_subject_lab(inquiry->hunt->subject));
+    g_autofree char *sources = g_build_filename(folder, CB_REPRO_SOURCES, NULL);
+    g_autoptr(GString) script = g_string_new(cb_asset_repro);
+    g_autoptr(GString) calls = g_string_new("\n");
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        if (!snapshot->options[side])
+            continue;
+        const CbToolkit *toolkit =
+            cb_builder_toolkit(builder, inquiry->c, inquiry->options[side], error);
+        if (!toolkit)
+            return FALSE;
+        add_function(script, inquiry, snapshot, side, sources);
+
+        g_autofree char *nvcc = cb_shell_join(NULL, CB_WORDS(toolkit->nvcc));
+        g_autofree char *expected = g_strdup_printf(
+            "%s, with nvcc %s", side == CB_PASSING ? "no failure" : inquiry->facts.signature,
+            toolkit->version);
+        const char *variable = toolkit == inquiry->toolkit ? "NVCC" : "PASSING_NVCC";
+        g_string_append_printf(calls, "usual_nvcc=%s\nside %s \"${%s:-$usual_nvcc}\"", nvcc,
+                               cb_side_name(side), variable);
+        cb_shell_append(calls, expected);
+        g_string_append_c(calls, '\n');
+    }
+    g_string_append(script, calls->str);
+    return cb_script_write(folder, "repro.sh", script->str, error);
+}

@@ -1,0 +1,187 @@
+/* Runs the failing side under compute-sanitizer. */
+#include "cudabisect/words.h"
+#include "scrape.h"
+#include "steps.h"
+
+/* memcheck comes first: the others take every access to be valid. */
+static const char *const tools[] = { "memcheck", "racecheck", "initcheck", "synccheck" };
+
+enum { N_TOOLS = G_N_ELEMENTS(tools), SLOWDOWN = 10 };
+
+typedef struct {
+    const char *tool;
+    char **wrapper;
+    CbVariant variant;
+    GMutex lock;
+    CbSanitizerLog log; /* that of the run which says most */
+} Check;
+
+static int weight(const CbSanitizerLog *log)
+{
+    return log->fault ? 2 : log->trouble != NULL;
+}
+
+static void observe(const CbBuild *build, const CbProcessResult *run, void *data)
+{
+    (void)build;
+    if (!run)
+        return;
+    Check *check = data;
+    g_autofree char *text = cb_process_text(run);
+    CbSanitizerLog log = cb_scrape_sanitizer(text);
+    g_mutex_lock(&check->lock);
+    if (weight(&log) > weight(&check->log)) {
+        cb_sanitizer_log_clear(&check->log);
+        check->log = log;
+    } else {
+        cb_sanitizer_log_clear(&log);
+    }
+    g_mutex_unlock(&check->lock);
+}
+
+static void init_check(Check *check, const char *sanitizer, const char *tool, gboolean hangs)
+{
+    /* Its reports go to standard error, since standard output may be what is judged. */
+    *check = (Check){
+        .tool = tool,
+        .wrapper = cb_words_concat(CB_WORDS(sanitizer, "--tool", tool, "--log-file", "/dev/stderr"),
+                                   CB_WORDS("--target-processes", "all", "--print-limit", "10",
+                                            "--report-api-errors", "no")),
+    };
+    check->variant = (CbVariant){
+        .label = tool,
+        .wrapper = (const char *const *)check->wrapper,
+        .timeout_factor = hangs ? 1 : SLOWDOWN,
+        .observe = observe,
+        .data = check,
+    };
+    g_mutex_init(&check->lock);
+}
+
+static void clear_check(Check *check)
+{
+    g_strfreev(check->wrapper);
+    g_mutex_clear(&check->lock);
+    cb_sanitizer_log_clear(&check->log);
+}
+
+/* The failing side's options, with line numbers if it still fails with them. */
+static CbOptions *choose_options(CbInquiry *inquiry, GError **error)
+{
+    CbOptions *failing = inquiry->options[CB_FAILING];
+    if (cb_options_contain(failing, cb_option_from_text("-G")))
+        return g_ptr_array_ref(failing);
+    CbSign sign;
+    if (!cb_inquiry_probe(inquiry, failing, "-lineinfo", &sign, error))
+        return NULL;
+    if (sign == CB_SIGN_SHOWN)
+        return cb_inquiry_layer(inquiry, failing, "-lineinfo");
+    cb_inquiry_skip(inquiry, "Source lines", "the failure does not show with -lineinfo");
+    return g_ptr_array_ref(failing);
+}
+
+/* A tool that has nothing to say of a run that passed gets more runs, in case that was luck. */
+static gboolean run_checks(CbInquiry *inquiry, Check *checks, CbTrial *trials, GError **error)
+{
+    if (!cb_subject_try(inquiry->hunt->subject, trials, N_TOOLS, error))
+        return FALSE;
+    for (guint i = 0; i < N_TOOLS && !checks[i].log.fault; i++) {
+        CbSign sign;
+        if (!checks[i].log.trouble && trials[i].outcome->verdict == CB_VERDICT_PASS &&
+            !cb_inquiry_test(inquiry, &trials[i], 1, &sign, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void report_fault(CbInquiry *inquiry, const Check *check)
+{
+    inquiry->facts.sanitizer = CB_YES;
+    g_autofree char *line = g_strdup_printf("%s: %s", check->tool, check->log.fault);
+    cb_inquiry_say(inquiry, "%s reports: %s.", check->tool, check->log.fault);
+    if (!inquiry->explanation->sanitizer)
+        inquiry->explanation->sanitizer = g_steal_pointer(&line);
+
+    g_autofree char *title = g_strconcat("The first report of ", check->tool, NULL);
+    g_autofree char *file = g_strconcat(check->tool, ".txt", NULL);
+    cb_inquiry_exhibit(inquiry, title, file, check->log.report);
+}
+
+/* Whether a tool that found no fault saw the failure happen, and so speaks for the program. */
+static gboolean report_silence(CbInquiry *inquiry, const Check *check, const CbOutcome *outcome)
+{
+    const char *signature = inquiry->facts.signature;
+    if (check->log.trouble || !cb_outcome_judged(outcome)) {
+        cb_inquiry_skip(inquiry, check->tool, "%s",
+                        check->log.trouble ? check->log.trouble : outcome->reason);
+        return FALSE;
+    }
+    if (!cb_outcome_failed(outcome)) {
+        cb_inquiry_say(inquiry,
+                       "The program passes under %s, which clears nothing: the failure depends on "
+                       "timing or layout, as a race does.",
+                       check->tool);
+        return FALSE;
+    }
+    /* The sanitizer turns the program's death by a signal into an exit status of its own. */
+    if (cb_outcome_count(outcome, signature) == 0 && !g_str_has_prefix(signature, "SIG")) {
+        cb_inquiry_skip(inquiry, check->tool, "under it the program fails in another way (%s)",
+                        outcome->signature);
+        return FALSE;
+    }
+    return TRUE;
+}
+
+static void report(CbInquiry *inquiry, const Check *checks, const CbTrial *trials)
+{
+    for (guint i = 0; i < N_TOOLS; i++) {
+        if (checks[i].log.fault)
+            report_fault(inquiry, &checks[i]);
+        if (i == 0 && checks[i].log.fault)
+            break;
+    }
+    if (inquiry->facts.sanitizer == CB_YES)
+        return;
+
+    g_autoptr(GString) clean = g_string_new(NULL);
+    guint n_clean = 0;
+    for (guint i = 0; i < N_TOOLS; i++)
+        if (report_silence(inquiry, &checks[i], trials[i].outcome))
+            g_string_append_printf(clean, "%s%s", n_clean++ > 0 ? ", " : "", checks[i].tool);
+    if (n_clean > 0)
+        cb_inquiry_say(inquiry, "It fails under %s, with nothing reported.", clean->str);
+    if (n_clean == N_TOOLS) {
+        inquiry->facts.sanitizer = CB_NO;
+        inquiry->explanation->sanitizer = g_strdup("clean");
+    }
+}
+
+gboolean cb_explain_sanitizers(CbInquiry *inquiry, GError **error)
+{
+    if (inquiry->facts.build_fails)
+        return TRUE;
+    if (!inquiry->c->gpu || !cb_subject_gpu(inquiry->hunt->subject))
+        return cb_inquiry_skip(inquiry, "Sanitizers", "the case runs with no GPU");
+    g_autofree char *sanitizer =
+        inquiry->toolkit ? cb_toolkit_find_tool(inquiry->toolkit, "compute-sanitizer") : NULL;
+    if (!sanitizer)
+        return cb_inquiry_skip(inquiry, "Sanitizers",
+                               "compute-sanitizer is neither beside nvcc nor on PATH");
+    g_autoptr(CbOptions) options = choose_options(inquiry, error);
+    if (!options)
+        return FALSE;
+
+    Check checks[N_TOOLS];
+    CbTrial trials[N_TOOLS];
+    gboolean hangs = g_str_equal(inquiry->facts.signature, "timeout");
+    for (guint i = 0; i < N_TOOLS; i++) {
+        init_check(&checks[i], sanitizer, tools[i], hangs);
+        trials[i] = (CbTrial){ .options = options, .variant = &checks[i].variant, .runs = 1 };
+    }
+    gboolean ok = run_checks(inquiry, checks, trials, error);
+    if (ok)
+        report(inquiry, checks, trials);
+    for (guint i = 0; i < N_TOOLS; i++)
+        clear_check(&checks[i]);
+    return ok;
+}
