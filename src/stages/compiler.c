@@ -12,8 +12,9 @@
 
 #include <signal.h>
 
-/* Either has a whole build ahead of it, so it goes before any step. */
-enum { PLAIN_PRIORITY = 1000, DRYRUN_PRIORITY = 1001 };
+/* A plain build is the longest path of all. A dry run most often finds that its first stages are
+ * those of another build, so it comes after the front ends, and before all that follows them. */
+enum { PLAIN_PRIORITY = 1000, DRYRUN_PRIORITY = 55 };
 
 struct CbCompiler {
     CbSlots *slots;
@@ -150,10 +151,10 @@ static CbProcessResult *confirm_failure(CbCompiler *compiler, const CbNvccCall *
 }
 
 static CbProcessResult *run_graph(CbCompiler *compiler, const CbNvccCall *call,
-                                  const CbDryrun *dryrun, CbSplice splice, gboolean *staged,
+                                  const CbDryrun *dryrun, CbShortcuts shortcuts, gboolean *staged,
                                   GError **reason)
 {
-    g_autoptr(CbGraph) graph = cb_graph_new(dryrun, call, splice);
+    g_autoptr(CbGraph) graph = cb_graph_new(dryrun, call, shortcuts);
     const CbStep *stop = cb_schedule_run(compiler->schedule, graph);
     g_autoptr(CbProcessResult) result = sum_up(graph);
     *staged = TRUE;
@@ -164,9 +165,9 @@ static CbProcessResult *run_graph(CbCompiler *compiler, const CbNvccCall *call,
     if (!stop->yield->trouble)
         return confirm_failure(compiler, call, stop, staged, reason);
 
-    if (stop->splice > CB_SPLICE_NONE) {
-        g_info("sharing less of the host's work: %s", stop->yield->trouble);
-        return run_graph(compiler, call, dryrun, stop->splice - 1, staged, reason);
+    if (stop->shortcut) {
+        g_info("going the longer way: %s", stop->yield->trouble);
+        return run_graph(compiler, call, dryrun, shortcuts & ~stop->shortcut, staged, reason);
     }
     cb_fail(reason, CB_ERROR_SYSTEM, "%s", stop->yield->trouble);
     return NULL;
@@ -183,7 +184,7 @@ static CbProcessResult *run_staged(CbCompiler *compiler, const CbNvccCall *call,
     cb_slots_give(compiler->slots, 1);
     if (!dryrun || !cb_vet_dryrun(dryrun, reason))
         return NULL;
-    return run_graph(compiler, call, dryrun, CB_SPLICE_PROGRAM, staged, reason);
+    return run_graph(compiler, call, dryrun, CB_SHORTCUTS_ALL, staged, reason);
 }
 
 CbProcessResult *cb_compiler_run(CbCompiler *compiler, const CbNvccCall *call, gboolean *staged,

@@ -10,7 +10,7 @@ static const int stage_costs[] = {
 
 typedef struct {
     CbGraph *graph;
-    CbSplice splice;
+    CbShortcuts shortcuts;
     GHashTable *latest; /* name to CbFile */
     CbFile *libraries;  /* once something has needed it */
 } Builder;
@@ -160,7 +160,7 @@ static void note_product(Builder *builder, const CbNvccStage *stage, CbFile *fil
 static void add_split(Builder *builder, const CbNvccStage *stage, CbFile *whole)
 {
     CbStep *step = add_step(builder, CB_STEP_SPLIT, stage, NULL);
-    step->splice = CB_SPLICE_OBJECTS;
+    step->shortcut = CB_SHORTCUT_BLANK_OBJECTS;
     add_input(step, whole);
     g_autofree char *blank_name = g_strconcat(whole->name, ".blank", NULL);
     CbFile *frame = add_output(builder, step, whole->name);
@@ -172,7 +172,7 @@ static void add_split(Builder *builder, const CbNvccStage *stage, CbFile *whole)
 static CbFile *add_fill(Builder *builder, CbFile *unfilled, const GPtrArray *holders)
 {
     CbStep *step = add_step(builder, CB_STEP_FILL, unfilled->maker->stage, NULL);
-    step->splice = unfilled->maker->splice;
+    step->shortcut = unfilled->maker->shortcut;
     add_input(step, unfilled);
     for (guint i = 0; i < holders->len; i++) {
         const CbFile *holder = holders->pdata[i];
@@ -193,8 +193,32 @@ static void add_device_stage(Builder *builder, const CbNvccStage *stage)
         add_input(step, libraries);
     for (guint i = 0; i < stage->outputs->len; i++) {
         CbFile *file = add_output(builder, step, stage->outputs->pdata[i]);
-        if (builder->splice > CB_SPLICE_NONE && g_str_has_suffix(file->name, ".fatbin.c"))
+        if ((builder->shortcuts & CB_SHORTCUT_BLANK_OBJECTS) &&
+            g_str_has_suffix(file->name, ".fatbin.c"))
             add_split(builder, stage, file);
+    }
+}
+
+/* All that cicc takes from cudafe++ is the module id. It can work that out by itself, as it does
+ * for -ptx, and then comes to the same id unless the source defines no external symbol. */
+static void add_early_cicc(Builder *builder, const CbNvccStage *stage)
+{
+    char **argv =
+        cb_words_concat((const char *const *)stage->argv, CB_WORDS("--gen_module_id_file"));
+    CbStep *step = add_step(builder, CB_STEP_STAGE, stage, argv);
+    step->shortcut = CB_SHORTCUT_EARLY_CICC;
+    for (guint i = 0; i < stage->outputs->len; i++)
+        add_output(builder, step, stage->outputs->pdata[i]);
+    for (guint i = 0; i < stage->inputs->len; i++) {
+        CbFile *input = stage_input(builder, stage, i);
+        if (!g_str_has_suffix(input->name, ".module_id")) {
+            add_input(step, input);
+            continue;
+        }
+        CbStep *match = add_step(builder, CB_STEP_MATCH, stage, NULL);
+        match->shortcut = CB_SHORTCUT_EARLY_CICC;
+        add_input(match, input);
+        add_input(match, add_output(builder, step, input->name));
     }
 }
 
@@ -231,7 +255,7 @@ static CbFile *add_spliced_compile(Builder *builder, const CbNvccStage *stage, c
     char **argv = short_command(stage, CB_WORDS("-[gm]*", "-w"),
                                 CB_WORDS("-c", assembly_path, "-o", object_path));
     CbStep *step = add_step(builder, CB_STEP_STAGE, stage, argv);
-    step->splice = CB_SPLICE_OBJECTS;
+    step->shortcut = CB_SHORTCUT_BLANK_OBJECTS;
     add_input(step, assembly);
     add_input(step, frame->blank);
     add_input(step, tools);
@@ -268,8 +292,8 @@ static void add_link(Builder *builder, const CbNvccStage *stage)
     g_autoptr(GPtrArray) holders = g_ptr_array_new();
     for (guint i = 0; i < stage->inputs->len; i++) {
         CbFile *object = stage_input(builder, stage, i);
-        if (builder->splice == CB_SPLICE_PROGRAM && object->unfilled) {
-            step->splice = CB_SPLICE_PROGRAM;
+        if ((builder->shortcuts & CB_SHORTCUT_BLANK_PROGRAM) && object->unfilled) {
+            step->shortcut = CB_SHORTCUT_BLANK_PROGRAM;
             g_ptr_array_add(holders, object);
             object = object->unfilled;
         }
@@ -282,17 +306,17 @@ static void add_link(Builder *builder, const CbNvccStage *stage)
 }
 
 /* Only GCC is known to make the same object by way of -S. A sanitizer records the frame's lines. */
-static CbSplice possible_splice(const CbDryrun *dryrun)
+static CbShortcuts possible_shortcuts(const CbDryrun *dryrun)
 {
     gboolean cuda = FALSE;
     for (guint i = 0; i < dryrun->stages->len; i++) {
         const CbNvccStage *stage = dryrun->stages->pdata[i];
         const char *const *argv = (const char *const *)stage->argv;
         if (cb_words_find(argv, CB_WORDS("--clang*", "--pgc*", "--icc*", "-fsanitize=*")))
-            return CB_SPLICE_NONE;
+            return CB_SHORTCUT_EARLY_CICC;
         cuda |= stage->kind == CB_NVCC_CUDAFE;
     }
-    return cuda ? CB_SPLICE_PROGRAM : CB_SPLICE_NONE;
+    return cuda ? CB_SHORTCUTS_ALL : 0;
 }
 
 static void finish_steps(CbGraph *graph)
@@ -305,13 +329,13 @@ static void finish_steps(CbGraph *graph)
 
         for (guint j = 0; j < step->readers->len; j++)
             step->priority = MAX(step->priority, ((CbStep *)step->readers->pdata[j])->priority);
-        gboolean assembles = step->splice == CB_SPLICE_OBJECTS;
+        gboolean assembles = step->shortcut == CB_SHORTCUT_BLANK_OBJECTS;
         gboolean costly = step->kind == CB_STEP_PREPROCESS || step->kind == CB_STEP_STAGE;
         step->priority += costly && !assembles ? stage_costs[step->stage->kind] : 1;
     }
 }
 
-CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, CbSplice splice)
+CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, CbShortcuts shortcuts)
 {
     CbGraph *graph = g_new0(CbGraph, 1);
     graph->dryrun = dryrun;
@@ -321,8 +345,8 @@ CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, CbSplice s
     graph->products = g_array_new(FALSE, FALSE, sizeof(CbProduct));
 
     g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
-    CbSplice possible = possible_splice(dryrun);
-    Builder builder = { .graph = graph, .splice = MIN(splice, possible), .latest = latest };
+    shortcuts &= possible_shortcuts(dryrun);
+    Builder builder = { .graph = graph, .shortcuts = shortcuts, .latest = latest };
     for (guint i = 0; i < dryrun->stages->len; i++) {
         const CbNvccStage *stage = dryrun->stages->pdata[i];
         if (stage->kind == CB_NVCC_PREPROCESS)
@@ -331,6 +355,8 @@ CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, CbSplice s
             add_compile(&builder, stage);
         else if (stage->kind == CB_NVCC_LINK)
             add_link(&builder, stage);
+        else if (stage->kind == CB_NVCC_CICC && (shortcuts & CB_SHORTCUT_EARLY_CICC))
+            add_early_cicc(&builder, stage);
         else
             add_device_stage(&builder, stage);
     }

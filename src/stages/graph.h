@@ -5,12 +5,13 @@
 #include "cudabisect/dryrun.h"
 #include "yield.h"
 
-/* How far the host's work is kept apart from the device code; see splice.h. */
+/* Departures from nvcc's commands that lead to the same bytes. Each is checked as it is taken. */
 typedef enum {
-    CB_SPLICE_NONE,
-    CB_SPLICE_OBJECTS, /* objects are made with blanks and then filled */
-    CB_SPLICE_PROGRAM, /* so is the program */
-} CbSplice;
+    CB_SHORTCUT_BLANK_OBJECTS = 1 << 0, /* objects are made with blanks and filled; see splice.h */
+    CB_SHORTCUT_BLANK_PROGRAM = 1 << 1, /* so is the program, if the objects are */
+    CB_SHORTCUT_EARLY_CICC = 1 << 2,    /* cicc does not wait for cudafe++ */
+    CB_SHORTCUTS_ALL = (1 << 3) - 1,
+} CbShortcuts;
 
 typedef enum {
     /* These look at the user's files and tools, afresh in each process. All else is keyed by what
@@ -23,6 +24,7 @@ typedef enum {
     CB_STEP_STAGE, /* a command whose outputs are kept on disk */
     CB_STEP_SPLIT, /* gives a frame, a blank and the code */
     CB_STEP_FILL,  /* takes a file, then a blank and its code for each one that is in the file */
+    CB_STEP_MATCH, /* has trouble unless its two inputs are equal */
 } CbStepKind;
 
 typedef struct CbStep CbStep;
@@ -41,14 +43,14 @@ typedef struct CbFile {
 struct CbStep {
     CbStepKind kind;
     const CbNvccStage *stage; /* the one that it stands for or serves */
-    char **argv;              /* NULL for splits and fills */
-    CbSplice splice;    /* what the step is part of, and so what to do without if it has trouble */
-    GPtrArray *inputs;  /* CbFile */
-    GPtrArray *outputs; /* CbFile */
-    GPtrArray *readers; /* CbStep, once for each input that it takes from this one */
-    guint order;        /* as nvcc would take them, which puts makers before readers */
-    int priority;       /* the cost of the longest path from here to the end */
-    CbYield *yield;     /* once it has been taken */
+    char **argv;              /* NULL if it runs nothing */
+    CbShortcuts shortcut;     /* the one to do without if the step has trouble; or 0 */
+    GPtrArray *inputs;        /* CbFile */
+    GPtrArray *outputs;       /* CbFile */
+    GPtrArray *readers;       /* CbStep, once for each input that it takes from this one */
+    guint order;              /* as nvcc would take them, which puts makers before readers */
+    int priority;             /* the cost of the longest path from here to the end */
+    CbYield *yield;           /* once it has been taken */
 };
 
 typedef struct {
@@ -64,9 +66,9 @@ typedef struct {
     GArray *products; /* CbProduct */
 } CbGraph;
 
-/* Borrows its arguments. The dry run must have passed cb_vet_dryrun(). Splices no further than
- * `splice`, and less where the call rules it out. */
-CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, CbSplice splice);
+/* Borrows its arguments. The dry run must have passed cb_vet_dryrun(). Takes those of
+ * `shortcuts` that the call does not rule out. */
+CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, CbShortcuts shortcuts);
 void cb_graph_free(CbGraph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbGraph, cb_graph_free)
 

@@ -121,6 +121,17 @@ static void add_hidden_inputs(const Key *key)
         add_source_times(key, ((const CbFile *)step->inputs->pdata[i])->blob->bytes);
 }
 
+/* A source that defines no external symbol gets a new module id each time, and with -rdc a project
+ * may count on that to link two objects that are made from it. */
+static void add_object_path(const Key *key)
+{
+    if (!g_strv_contains((const char *const *)key->step->argv, "--device-c"))
+        return;
+    g_autofree char *path = cb_folder_resolve(key->place->dir, key->place->product);
+    g_autofree char *disguised = cb_place_disguise(key->place, path);
+    cb_digest_add(key->sum, disguised);
+}
+
 static void add_stage(const Key *key)
 {
     g_autofree char *tool = cb_place_find_program(key->place, key->step->argv[0]);
@@ -131,6 +142,8 @@ static void add_stage(const Key *key)
     else
         add_command(key);
     add_hidden_inputs(key);
+    if (cb_step_runs(key->step, CB_NVCC_CUDAFE) && *key->place->roots)
+        add_object_path(key);
     if (cb_place_is_recorded(key->step)) {
         g_autofree char *dir = cb_place_step_dir(key->place, key->step);
         g_autofree char *recorded = cb_place_disguise(key->place, dir);
@@ -151,7 +164,7 @@ CbDigest cb_key_of(const CbStep *step, const CbPlace *place, CbPrints *prints)
 {
     Key key = { cb_digest_start(KEY_VERSION), step, place, prints };
     cb_digest_add_number(key.sum, step->kind);
-    cb_digest_add_number(key.sum, step->splice);
+    cb_digest_add_number(key.sum, step->shortcut);
     cb_digest_add(key.sum, place->settings.hex);
     cb_digest_add_number(key.sum, step->inputs->len);
     for (guint i = 0; i < step->inputs->len; i++) {

@@ -58,6 +58,7 @@ CbPlace *cb_place_new(const CbGraph *graph)
     gboolean linked = real_root && !g_str_equal(real_root, call->root);
     place->roots = cb_words_concat(CB_WORDS(call->root, linked ? real_root : NULL), NULL);
     place->root_as = call->root_as;
+    place->product = g_array_index(graph->products, CbProduct, 0).stage->product;
     return place;
 }
 

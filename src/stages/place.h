@@ -10,6 +10,7 @@ typedef struct {
     char *dir;           /* where nvcc would start; absolute */
     char **roots;        /* the spellings of the call's root; empty if it has none */
     const char *root_as; /* borrowed */
+    const char *product; /* the path of the call's first; borrowed */
     CbDigest settings;   /* of those variables that may change what a tool makes */
 } CbPlace;
 

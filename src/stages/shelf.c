@@ -115,18 +115,13 @@ CbYield *cb_shelf_load(CbShelf *shelf, const CbDigest *key)
 }
 
 /* There is no fsync(): after a power cut, the seal tells a torn entry. */
-static gboolean publish(CbShelf *shelf, const char *path, GBytes *entry, GError **error)
+static gboolean publish(const char *path, GBytes *entry, GError **error)
 {
     g_autofree char *shard = g_path_get_dirname(path);
-    if (!cb_folder_make(shard, error))
-        return FALSE;
-
-    g_autoptr(GMutexLocker) admitting = g_mutex_locker_new(&shelf->admitting);
-    cb_stock_admit(shelf->dir, g_bytes_get_size(entry), shelf->limit);
     g_autofree char *unique = g_uuid_string_random();
     g_autofree char *aside = g_strconcat(path, ".", unique, NULL);
     /* ENOENT is another process making room, or cleaning. */
-    if (cb_bytes_write(aside, entry, FALSE, error) &&
+    if (cb_folder_make(shard, error) && cb_bytes_write(aside, entry, FALSE, error) &&
         (rename(aside, path) == 0 || errno == ENOENT || cb_fail_errno(error, "write", path)))
         return TRUE;
     unlink(aside);
@@ -138,9 +133,14 @@ void cb_shelf_store(CbShelf *shelf, const CbDigest *key, const CbYield *yield)
     g_autofree char *path = cb_stock_entry_path(shelf->dir, key);
     g_autoptr(GBytes) entry = pack(key, yield);
     g_autoptr(GError) error = NULL;
-    if (g_bytes_get_size(entry) <= shelf->limit / 2 && !publish(shelf, path, entry, &error) &&
-        g_atomic_int_compare_and_exchange(&shelf->complained, FALSE, TRUE))
+    if (g_bytes_get_size(entry) > shelf->limit / 2)
+        return;
+    if (publish(path, entry, &error)) {
+        g_autoptr(GMutexLocker) admitting = g_mutex_locker_new(&shelf->admitting);
+        cb_stock_admit(shelf->dir, g_bytes_get_size(entry), shelf->limit);
+    } else if (g_atomic_int_compare_and_exchange(&shelf->complained, FALSE, TRUE)) {
         g_message("builds are not being kept in the cache: %s", error->message);
+    }
 }
 
 /* A claim is a lock on the key's byte of an empty file, and so ends with its process. */

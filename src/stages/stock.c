@@ -156,14 +156,14 @@ static int compare_use(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* Counts the blocks in use, with `coming` more. If they are over `limit`, frees a good part of it,
+/* Counts the blocks in use. If they are over `limit`, frees a good part of it,
  * so that the next entry does not call for the same again. */
-static guint64 recount(const char *cache_dir, guint64 coming, guint64 limit)
+static guint64 recount(const char *cache_dir, guint64 limit)
 {
     g_autoptr(GArray) entries = list_entries(cache_dir, NULL);
     if (!entries)
-        return coming;
-    guint64 blocks = coming + usage_of(entries).bytes / BLOCK_BYTES;
+        return 0;
+    guint64 blocks = usage_of(entries).bytes / BLOCK_BYTES;
     guint64 goal = blocks > limit ? limit * TRIM_TO_PERCENT / 100 : limit;
     g_array_sort(entries, compare_use);
     for (guint i = 0; i < entries->len && blocks > goal; i++) {
@@ -180,17 +180,17 @@ void cb_stock_admit(const char *cache_dir, guint64 bytes, guint64 limit)
     int tally = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (tally < 0)
         return;
-    guint64 coming = blocks_for(bytes);
+    guint64 added = blocks_for(bytes);
     guint64 limit_blocks = limit / BLOCK_BYTES;
     guint64 stretch = limit_blocks / RECOUNTS_PER_LIMIT + 1;
-    g_autofree char *marks = g_malloc0(coming + 1);
+    g_autofree char *marks = g_malloc0(added + 1);
     struct stat status;
     if (fstat(tally, &status) == 0) {
         guint64 before = (guint64)status.st_size;
-        guint64 after = before + coming;
+        guint64 after = before + added;
         gboolean trusted = before > 0 && before / stretch == after / stretch;
-        if (!trusted || after > limit_blocks || write(tally, marks, coming) != (gssize)coming)
-            if (ftruncate(tally, (off_t)recount(cache_dir, coming, limit_blocks)) < 0)
+        if (!trusted || after > limit_blocks || write(tally, marks, added) != (gssize)added)
+            if (ftruncate(tally, (off_t)recount(cache_dir, limit_blocks)) < 0)
                 unlink(path);
     }
     close(tally);

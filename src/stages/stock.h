@@ -11,7 +11,7 @@ char *cb_stock_path(const char *cache_dir, const char *name);
 /* The path of an entry. A file that adds a suffix to it is an entry being written. */
 char *cb_stock_entry_path(const char *cache_dir, const CbDigest *key);
 
-/* Accounts for `bytes` that are about to be stored, which may be none, and makes room for them
+/* Accounts for `bytes` that have been stored, which may be none, and brings the cache
  * within `limit`. It looks at the entries only now and then, so a short process can afford it. */
 void cb_stock_admit(const char *cache_dir, guint64 bytes, guint64 limit);
 

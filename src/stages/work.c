@@ -100,7 +100,7 @@ static gboolean run_stage(const CbWork *work, CbYield *yield, GError **error)
     for (guint i = 0; contents[i]; i++)
         cb_yield_add(yield, contents[i]);
 
-    return work->step->splice != CB_SPLICE_PROGRAM || !contents[0] ||
+    return work->step->shortcut != CB_SHORTCUT_BLANK_PROGRAM || !contents[0] ||
            cb_buildid_is_understood(contents[0]) ||
            cb_fail(error, CB_ERROR_INPUT, "this linker's build id cannot be worked out");
 }
@@ -129,11 +129,18 @@ static gboolean fill(const CbWork *work, CbYield *yield, GError **error)
     for (guint i = 1; filled && i < work->step->inputs->len; i += 2)
         filled = cb_splice_fill(file, input_at(work, i)->blob->bytes,
                                 input_at(work, i + 1)->blob->bytes);
-    if (!filled || (work->step->splice == CB_SPLICE_PROGRAM && !cb_buildid_renew(file)))
+    if (!filled || (work->step->shortcut == CB_SHORTCUT_BLANK_PROGRAM && !cb_buildid_renew(file)))
         return cb_fail(error, CB_ERROR_INPUT, "%s has no place for its device code",
                        unfilled->name);
     cb_yield_add_known(yield, g_byte_array_free_to_bytes(g_steal_pointer(&file)), work->key);
     return TRUE;
+}
+
+static gboolean match(const CbWork *work, CbYield *yield, GError **error)
+{
+    (void)yield;
+    return g_bytes_equal(input_at(work, 0)->blob->bytes, input_at(work, 1)->blob->bytes) ||
+           cb_fail(error, CB_ERROR_INPUT, "two stages disagree about %s", input_at(work, 0)->name);
 }
 
 CbYield *cb_work_do(const CbWork *work)
@@ -146,6 +153,7 @@ CbYield *cb_work_do(const CbWork *work)
         [CB_STEP_STAGE] = run_stage,
         [CB_STEP_SPLIT] = split,
         [CB_STEP_FILL] = fill,
+        [CB_STEP_MATCH] = match,
     };
     CbYield *yield = cb_yield_new();
     g_autoptr(GError) error = NULL;
