@@ -12,9 +12,9 @@
 
 #include <signal.h>
 
-/* A plain build is the longest path of all. A dry run most often finds that its first stages are
- * those of another build, so it comes after the front ends, and before all that follows them. */
-enum { PLAIN_PRIORITY = 1000, DRYRUN_PRIORITY = 55 };
+/* A plain build is the longest path of all. Most dry runs find that their first stages are
+ * another build's, so they wait for what is at least as far from a program as cicc is. */
+enum { PLAIN_PRIORITY = 1000, DRYRUN_PRIORITY = 85 };
 
 struct CbCompiler {
     CbSlots *slots;

@@ -2,9 +2,10 @@
 
 #include "cudabisect/words.h"
 
-/* Rough shares of a build's time, by CbNvccStageKind. Any other step counts as 1. */
+/* Rough shares of a build's time, by CbNvccStageKind. Any other step counts as 1.
+ * cudafe++ is overrated, since each of its runs holds up more builds than one of cicc does. */
 static const int stage_costs[] = {
-    [CB_NVCC_PREPROCESS] = 10, [CB_NVCC_CUDAFE] = 25,  [CB_NVCC_CICC] = 25,  [CB_NVCC_PTXAS] = 3,
+    [CB_NVCC_PREPROCESS] = 10, [CB_NVCC_CUDAFE] = 35,  [CB_NVCC_CICC] = 25,  [CB_NVCC_PTXAS] = 3,
     [CB_NVCC_FATBINARY] = 1,   [CB_NVCC_COMPILE] = 25, [CB_NVCC_NVLINK] = 1, [CB_NVCC_LINK] = 7,
 };
 

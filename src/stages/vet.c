@@ -87,19 +87,20 @@ static gboolean vet_stage(const CbNvccStage *stage, GError **error)
 gboolean cb_vet_dryrun(const CbDryrun *dryrun, GError **error)
 {
     guint counts[CB_NVCC_LINK + 1] = { 0 };
-    guint products = 0;
+
     for (guint i = 0; i < dryrun->stages->len; i++) {
         const CbNvccStage *stage = dryrun->stages->pdata[i];
         if (!vet_stage(stage, error))
             return FALSE;
         counts[stage->kind]++;
-        products += stage->product != NULL;
     }
     /* The one compile that comes with a device link is of nvcc's own stub. */
     if (counts[CB_NVCC_COMPILE] <= MIN(counts[CB_NVCC_NVLINK], 1))
         return cb_fail(error, CB_ERROR_INPUT, "it compiles no source");
-    if (products == 0 || counts[CB_NVCC_LINK] > 1 ||
-        (counts[CB_NVCC_NVLINK] > 0 && counts[CB_NVCC_LINK] == 0))
+    const CbNvccStage *last = dryrun->stages->pdata[dryrun->stages->len - 1];
+    gboolean links = last->kind == CB_NVCC_LINK;
+    if (!last->product || counts[CB_NVCC_LINK] != (guint)links ||
+        (counts[CB_NVCC_NVLINK] > 0 && !links))
         return cb_fail(error, CB_ERROR_INPUT, "it makes neither objects nor a program");
     return TRUE;
 }

@@ -1,0 +1,335 @@
+/* Builds by way of the stage cache and by plain nvcc, and wants the same bytes.
+ *
+ * With `-m slow` it also covers every pair of the catalogue's options, over all the reproducers.
+ * $NVCC names the toolkit. It is run from the top of the checkout. */
+#include "cudabisect/catalogue.h"
+#include "cudabisect/compiler.h"
+#include "cudabisect/folder.h"
+#include "cudabisect/shutdown.h"
+#include "cudabisect/toolkit.h"
+#include "cudabisect/words.h"
+
+#include <glob.h>
+#include <string.h>
+
+enum { TARGET_SM = 90, MAX_AXES = 32, MAX_VALUES = 8, CANDIDATES = 300, SEED = 1 };
+
+static const CbToolkit *toolkit;
+static CbCompiler *compiler;
+static char *sources; /* the folder that has `files` */
+static int detours;   /* how often a shortcut was given up */
+static int cicc_runs;
+
+static const char *const files[][2] = {
+    { "main.cu", "#include \"a b.h\"\n"
+                 "namespace { __global__ void k(float *v) { *v = *v / N + 1; } }\n"
+                 "int main() { k<<<1, 1>>>(0); }\n" },
+    { "a b.h", "#define N 3\n" },
+    { "caller.cu", "__device__ int triple(int);\n"
+                   "__global__ void k(int *v) { *v = triple(*v); }\n"
+                   "int main() { k<<<1, 1>>>(0); }\n" },
+    { "callee.cu", "__device__ int triple(int x) { return 3 * x; }\n" },
+    { "host.cpp", "int twice(int x) { return 2 * x; }\n" },
+    { "other.c", "int thrice(int x) { return 3 * x; }\n" },
+};
+
+static void count_events(const char *domain, GLogLevelFlags level, const char *text, void *data)
+{
+    (void)domain, (void)level, (void)data;
+    g_atomic_int_add(&detours, g_str_has_prefix(text, "going the longer way"));
+    g_atomic_int_add(&cicc_runs, g_str_has_prefix(text, "ran cicc"));
+    if (!g_str_has_prefix(text, "ran "))
+        g_printerr("# %s\n", text);
+}
+
+static char *new_folder(void)
+{
+    char *folder = cb_folder_make_unique(cb_shutdown_scratch(), "test", NULL);
+    g_assert_nonnull(folder);
+    return folder;
+}
+
+static char *write_sources(void)
+{
+    char *folder = new_folder();
+    for (gsize i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = g_build_filename(folder, files[i][0], NULL);
+        g_assert_true(g_file_set_contents(path, files[i][1], -1, NULL));
+    }
+    return folder;
+}
+
+static GBytes *read_file(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    char *content;
+    gsize size;
+    g_assert_true(g_file_get_contents(path, &content, &size, NULL));
+    return g_bytes_new_take(content, size);
+}
+
+static void run_nvcc(CbNvccCall call, const char *line, const char *const *more)
+{
+    g_auto(GStrv) words = NULL;
+    g_assert_true(g_shell_parse_argv(line, NULL, &words, NULL));
+    g_auto(GStrv) args = cb_words_concat((const char *const *)words, more);
+    g_autofree char *scratch = new_folder();
+    call.nvcc = toolkit->nvcc;
+    call.args = (const char *const *)args;
+    call.scratch = scratch;
+
+    gboolean staged;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(CbProcessResult) result = cb_compiler_run(compiler, &call, &staged, &error);
+    g_assert_no_error(error);
+    if (!cb_process_succeeded(result) || staged == call.plain)
+        g_error("nvcc %s: exit %d, staged %d\n%s", line, result->exit_code, staged,
+                result->err->str);
+}
+
+/* With -g, the debug records name the work files, and the build id is a digest of those too. */
+static void strip_debug_records(const char *path)
+{
+    CbCommand command = { .argv = CB_WORDS("objcopy", "--strip-debug", "--remove-section",
+                                           ".note.gnu.build-id", path) };
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, NULL);
+    g_assert_true(result && cb_process_succeeded(result));
+}
+
+/* --keep is what fixes the names of nvcc's temporary files. */
+static GBytes *build(const char *line, gboolean plain)
+{
+    g_autofree char *folder = new_folder();
+    g_autofree char *path = g_build_filename(folder, "app", NULL);
+    run_nvcc((CbNvccCall){ .dir = sources, .plain = plain }, line,
+             CB_WORDS("-o", path, plain ? "--keep" : NULL, "--keep-dir", folder));
+    if (strstr(line, " -g "))
+        strip_debug_records(path);
+    GBytes *program = read_file(folder, "app");
+    cb_folder_remove(folder);
+    return program;
+}
+
+static void assert_identical(const char *line)
+{
+    g_autoptr(GBytes) staged = build(line, FALSE);
+    g_autoptr(GBytes) plain = build(line, TRUE);
+    if (!g_bytes_equal(staged, plain))
+        g_error("the programs differ: nvcc %s", line);
+}
+
+typedef struct {
+    const char *path, *line;
+    int detours;
+    const char *needs; /* a program, or NULL */
+} Row;
+
+static const Row quick_rows[] = {
+    { "/identity/machine-code", "-arch=sm_90 main.cu", 0, NULL },
+    { "/identity/ptx-only", "-arch=compute_90 -Xptxas -O1 main.cu", 0, NULL },
+    { "/identity/debug", "-arch=sm_90 -G -g main.cu", 0, NULL },
+    { "/identity/device-link", "-rdc=true -O2 caller.cu callee.cu host.cpp other.c -lm", 0, NULL },
+};
+
+static const Row slow_rows[] = {
+    { "/identity/two-targets",
+      "-rdc=true -gencode arch=compute_80,code=sm_80 "
+      "-gencode arch=compute_90,code=[sm_90,compute_90] caller.cu callee.cu",
+      0, NULL },
+    { "/identity/suffixed-target", "-arch=sm_90a main.cu", 0, NULL },
+    { "/identity/object", "-lineinfo -c main.cu", 0, NULL },
+    { "/identity/shared-library", "-shared -Xcompiler -fPIC main.cu", 0, NULL },
+    { "/identity/stripped", "-Xlinker -s,--gc-sections,--build-id=none main.cu", 0, NULL },
+    { "/identity/another-build-id", "-Xlinker --build-id=md5 main.cu", 1, NULL },
+    { "/identity/gold", "-Xcompiler -fuse-ld=gold -Xlinker --build-id main.cu", 1, "ld.gold" },
+    { "/identity/lld", "-Xcompiler -fuse-ld=lld -Xlinker --build-id main.cu", 1, "ld.lld" },
+    { "/identity/clang", "-ccbin clang++ -allow-unsupported-compiler main.cu", 0, "clang++" },
+};
+
+static gboolean can_run(const char *needs)
+{
+    g_autofree char *found = needs ? g_find_program_in_path(needs) : NULL;
+    if (!toolkit)
+        g_test_skip("there is no nvcc");
+    else if (needs && !found)
+        g_test_skip("a program that it needs is not installed");
+    g_log_set_handler(NULL, G_LOG_LEVEL_INFO, count_events, NULL);
+    detours = cicc_runs = 0;
+    return toolkit && (!needs || found);
+}
+
+static void test_row(const void *data)
+{
+    const Row *row = data;
+    if (!can_run(row->needs))
+        return;
+    assert_identical(row->line);
+    g_assert_cmpint(detours, ==, row->detours);
+}
+
+/* Two copies of a project share their stages, and give what nvcc gives in the original. */
+static void test_copies(void)
+{
+    if (!can_run(NULL))
+        return;
+    const char *line = "-rdc=true -lineinfo -MD -MP -MT target -MF main.d -c main.cu -o main.o";
+    g_autofree char *keep = new_folder();
+    run_nvcc((CbNvccCall){ .dir = sources, .plain = TRUE }, line,
+             CB_WORDS("--keep", "--keep-dir", keep));
+    for (guint i = 0; i < 2; i++) {
+        g_autofree char *copy = write_sources();
+        run_nvcc((CbNvccCall){ .dir = copy, .root = copy, .root_as = sources }, line, NULL);
+        for (const char *const *name = CB_WORDS("main.o", "main.d"); *name; name++) {
+            g_autoptr(GBytes) staged = read_file(copy, *name);
+            g_autoptr(GBytes) plain = read_file(sources, *name);
+            g_assert_true(g_bytes_equal(staged, plain));
+        }
+    }
+    g_assert_cmpint(cicc_runs, ==, 1);
+}
+
+/* The values of each setting that reach nvcc, after the empty one. */
+typedef struct {
+    guint count;
+    GPtrArray *values[MAX_AXES];
+    gboolean met[MAX_AXES][MAX_VALUES][MAX_AXES][MAX_VALUES];
+} Cover;
+
+/* Some toolkits are installed without the library that -dlto needs. */
+static gboolean links_with_lto(void)
+{
+    CbCommand command = { .argv = CB_WORDS(toolkit->nvcc, "-dlto", "-arch=sm_90", "main.cu"),
+                          .dir = sources };
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, NULL);
+    return result && cb_process_succeeded(result);
+}
+
+static void add_axis(Cover *cover, const char *const *texts)
+{
+    GPtrArray *values = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(values, g_strdup(""));
+    for (; *texts; texts++) {
+        g_autoptr(CbOptions) parsed = cb_options_parse(*texts, ".", NULL);
+        g_autoptr(CbOptions) options = cb_options_resolve_native(parsed, TARGET_SM);
+        g_autofree const char **words = cb_options_words(options);
+        if (words[0] && cb_toolkit_accepts(toolkit, words) &&
+            (!g_str_equal(*texts, "-dlto") || links_with_lto()))
+            g_ptr_array_add(values, g_strjoinv(" ", (char **)words));
+        else if (words[0])
+            g_test_message("this toolkit has no %s", *texts);
+    }
+    g_assert_true(cover->count < MAX_AXES && values->len <= MAX_VALUES);
+    cover->values[cover->count++] = values;
+}
+
+static char *flags_of(const Cover *cover, const guint *row)
+{
+    GString *flags = g_string_new(" ");
+    for (guint i = 0; i < cover->count; i++)
+        if (row[i] > 0)
+            g_string_append_printf(flags, "%s ", (char *)cover->values[i]->pdata[row[i]]);
+    return g_string_free(flags, FALSE);
+}
+
+/* What the toolchain refuses whatever the source. */
+static gboolean is_refused(const Cover *cover, const guint *row)
+{
+    g_autofree char *flags = flags_of(cover, row);
+    return (!strstr(flags, "-dopt") &&
+            cb_word_matches(flags, CB_WORDS("*-Xcicc* -G *", "*-Xptxas -O[123]* -G *"))) ||
+           cb_word_matches(flags, CB_WORDS("*-dlto*compute_*", "*-dlto* -G *"));
+}
+
+static guint meet(Cover *cover, const guint *row, gboolean remember)
+{
+    guint fresh = 0;
+    for (guint i = 0; i < cover->count; i++) {
+        for (guint j = 0; j < i; j++) {
+            gboolean *met = &cover->met[i][row[i]][j][row[j]];
+            fresh += !*met;
+            *met |= remember;
+        }
+    }
+    return fresh;
+}
+
+/* The best of many random rows, or NULL once none of them has a pair that is new. */
+static char *next_flags(Cover *cover, GRand *random)
+{
+    guint best[MAX_AXES];
+    guint most = 0;
+    for (guint tries = 0; tries < (most ? CANDIDATES : CANDIDATES * CANDIDATES); tries++) {
+        guint row[MAX_AXES] = { 0 };
+        for (guint i = 0; i < cover->count; i++)
+            row[i] = (guint)g_rand_int_range(random, 0, (int)cover->values[i]->len);
+        guint fresh = meet(cover, row, FALSE);
+        if (fresh > most && !is_refused(cover, row)) {
+            most = fresh;
+            memcpy(best, row, sizeof best);
+        }
+    }
+    return most && meet(cover, best, TRUE) ? flags_of(cover, best) : NULL;
+}
+
+static void check_line(void *line, void *unused)
+{
+    (void)unused;
+    assert_identical(line);
+    g_free(line);
+}
+
+static void test_catalogue(void)
+{
+    if (!can_run(NULL))
+        return;
+    g_autofree Cover *cover = g_new0(Cover, 1);
+    for (const CbCatalogueEntry *entry = cb_catalogue(); entry->name; entry++)
+        add_axis(cover, entry->values);
+    add_axis(cover, CB_WORDS("-g"));
+
+    glob_t found;
+    g_assert_cmpint(glob("reproducers/*.cu", 0, NULL, &found), ==, 0);
+    GThreadPool *pool =
+        g_thread_pool_new(check_line, NULL, (int)g_get_num_processors(), TRUE, NULL);
+    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    gsize rows = 0;
+    for (char *flags; (flags = next_flags(cover, random)); rows++) {
+        g_autofree char *path = cb_folder_resolve(NULL, found.gl_pathv[rows % found.gl_pathc]);
+        g_autofree char *quoted = g_shell_quote(path);
+        g_thread_pool_push(pool, g_strconcat(flags, quoted, NULL), NULL);
+        g_free(flags);
+    }
+    g_thread_pool_free(pool, FALSE, TRUE);
+
+    g_assert_cmpuint(rows, >=, found.gl_pathc);
+    g_test_message("nvcc %s: %zu sets of options over %zu reproducers, %d detours",
+                   toolkit->version, rows, found.gl_pathc, detours);
+    globfree(&found);
+    for (guint i = 0; i < cover->count; i++)
+        g_ptr_array_unref(cover->values[i]);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_assert_true(cb_shutdown_prepare(NULL));
+    toolkit = cb_toolkit_get(g_getenv("NVCC"), NULL);
+    sources = write_sources();
+    g_autofree char *cache = new_folder();
+    g_autoptr(CbSlots) slots = cb_slots_new(g_get_num_processors());
+    compiler = cb_compiler_new(slots, cache, NULL);
+
+    for (gsize i = 0; i < G_N_ELEMENTS(quick_rows); i++)
+        g_test_add_data_func(quick_rows[i].path, &quick_rows[i], test_row);
+    g_test_add_func("/identity/copies-of-a-project", test_copies);
+    for (gsize i = 0; g_test_slow() && i < G_N_ELEMENTS(slow_rows); i++)
+        g_test_add_data_func(slow_rows[i].path, &slow_rows[i], test_row);
+    if (g_test_slow())
+        g_test_add_func("/identity/catalogue", test_catalogue);
+    int status = g_test_run();
+
+    cb_compiler_free(compiler);
+    g_free(sources);
+    cb_shutdown_finish();
+    return status;
+}
