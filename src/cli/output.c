@@ -50,6 +50,14 @@ static void clear_draft(Draft *draft)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, clear_draft)
 
+/* As /dev/stdout is, even where that is a plain file, which must then not be replaced. */
+static gboolean is_standard_output(const char *path)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && fstat(STDOUT_FILENO, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 static gboolean is_special(const char *path)
 {
     struct stat status;
@@ -58,8 +66,8 @@ static gboolean is_special(const char *path)
 
 static gboolean open_draft(Draft *draft, const char *path, GError **error)
 {
-    if (is_special(path)) {
-        draft->out = fopen(path, "we");
+    if (is_standard_output(path) || is_special(path)) {
+        draft->out = is_standard_output(path) ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path, "we");
         return draft->out || cb_fail_errno(error, "write", path);
     }
     if (!*path || g_str_has_suffix(path, "/") || g_file_test(path, G_FILE_TEST_IS_DIR))

@@ -154,7 +154,7 @@ static void append_counts(GString *text, const CbFinding *finding, const CbOutco
                            finding->kind == CB_CURE ? "with" : "without");
     /* Rounded down: chance is never ruled out entirely. */
     if (failing->verdict == CB_VERDICT_FLAKY)
-        g_string_append_printf(text, ": flaky, so the confidence is %.1f%%",
+        g_string_append_printf(text, " (flaky; %.1f%% confidence)",
                                MIN(floor(finding->confidence * 1000) / 10, 99.9));
     g_string_append(text, ". ");
 }
@@ -184,12 +184,13 @@ static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
             continue;
         }
         GString *note = g_string_new(NULL);
-        g_string_printf(note, "%u %s%s%s", lot->n_cells, noun, cb_text_plural(lot->n_cells),
-                        lot->flags->len > 0 ? " with " : "");
-        append_array(note, lot->flags);
-        g_string_append_printf(note, " %s %s: %s", lot->n_cells == 1 ? "is" : "are",
-                               cb_verdict_name(lot->example->verdict),
-                               cb_outcome_reason(lot->example));
+        g_string_printf(note, "%u %s%s %s", lot->n_cells, noun, lot->n_cells == 1 ? " is" : "s are",
+                        cb_verdict_name(lot->example->verdict));
+        if (lot->flags->len > 0) {
+            g_string_append(note, lot->n_cells == 1 ? ", with " : ", all with ");
+            append_array(note, lot->flags);
+        }
+        g_string_append_printf(note, ": %s", cb_outcome_reason(lot->example));
         add_sentence(notes, note);
     }
     if (n_unlisted > 0)

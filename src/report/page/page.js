@@ -50,8 +50,12 @@ function make(tag, attributes = {}, ...children) {
     return element;
 }
 
-/** @param {keyof SIGNS} kind @param {string} text */
-const mark = (kind, text = kind) => make("span", { class: `mark ${kind}` }, `${SIGNS[kind]} ${text}`);
+/**
+ * @param {keyof SIGNS} kind
+ * @param {string} text
+ */
+const mark = (kind, text = kind) =>
+    make("span", { class: `mark ${kind}` }, `${SIGNS[kind]} ${text}`);
 
 /** @param {string[]} items */
 const bullets = (items) =>
@@ -60,7 +64,10 @@ const bullets = (items) =>
 /** @param {string | undefined} text */
 const block = (text, kind = "") => !!text && make("pre", { class: kind, tabindex: "0" }, text);
 
-/** Rows whose value is missing are left out. @param {[string, Child][]} rows */
+/**
+ * Rows whose value is missing are left out.
+ * @param {[string, Child][]} rows
+ */
 function pairs(rows) {
     const lines = rows
         .filter(([, value]) => value)
@@ -69,7 +76,11 @@ function pairs(rows) {
     return make("table", { class: "pairs" }, make("tbody", {}, lines));
 }
 
-/** A disclosure that is filled when first opened. @param {Child[]} title @param {() => Node} fill */
+/**
+ * A disclosure that is filled when first opened.
+ * @param {Child[]} title
+ * @param {() => Node} fill
+ */
 function disclosure(title, fill, open = false) {
     const details = make("details", {}, make("summary", {}, title));
     if (open) details.append(fill());
@@ -80,7 +91,9 @@ function disclosure(title, fill, open = false) {
 
 /**
  * Its value is the index of the choice, less one: the first is NONE.
- * @param {string} label @param {string[]} choices @param {(value: number) => void} choose
+ * @param {string} label
+ * @param {string[]} choices
+ * @param {(value: number) => void} choose
  */
 function menu(label, choices, choose) {
     const options = choices.map((choice, i) => make("option", { value: `${i - 1}` }, choice));
@@ -103,7 +116,10 @@ function drawPanel({ title, pairs: flat, items, text }) {
 /** @param {Outcome} outcome */
 const failed = (outcome) => outcome.verdict === "fail" || outcome.verdict === "flaky";
 
-/** @param {Case} c @param {Cell} cell */
+/**
+ * @param {Case} c
+ * @param {Cell} cell
+ */
 const nameOf = (c, cell) =>
     c.axes.map((axis, i) => `${axis.name}=${axis.values[cell.values[i]]}`).join(", ") ||
     cell.flags ||
@@ -112,7 +128,10 @@ const nameOf = (c, cell) =>
 /** @param {Outcome} outcome */
 const drawLog = ({ log }) => log && (block(logs.get(log)) || `Not in this page; see ${log}`);
 
-/** @param {Case} c @param {Cell} cell */
+/**
+ * @param {Case} c
+ * @param {Cell} cell
+ */
 function drawCell(c, cell) {
     return pairs([
         ["result", cell.result],
@@ -124,7 +143,11 @@ function drawCell(c, cell) {
     ]);
 }
 
-/** A page of cells at a time, however many there are. @param {Case} c @param {Cell[]} cells */
+/**
+ * A page of cells at a time, however many there are.
+ * @param {Case} c
+ * @param {Cell[]} cells
+ */
 function drawCells(c, cells, openFirst = false) {
     const more = make("button", { class: "plain" });
     const list = make("div", { class: "cells" }, more);
@@ -143,7 +166,11 @@ function drawCells(c, cells, openFirst = false) {
     return list;
 }
 
-/** @param {Case} c @param {string} place @param {Cell[]} cells */
+/**
+ * @param {Case} c
+ * @param {string} place
+ * @param {Cell[]} cells
+ */
 function inspect(c, place, cells) {
     const dialog = /** @type {HTMLDialogElement} */ (byId("inspector"));
     const close = make("button", { class: "plain close" }, "Close");
@@ -158,8 +185,11 @@ function inspect(c, place, cells) {
 
 // ---- Heat maps
 
-/** The kind and the text of the square that stands for `cells`.
- * @param {Cell[]} cells @returns {[keyof SIGNS, string]} */
+/**
+ * The kind and the text of the square that stands for `cells`.
+ * @param {Cell[]} cells
+ * @returns {[keyof SIGNS, string]}
+ */
 function sumUp(cells) {
     const failures = cells.filter(failed);
     const judged = failures.length + cells.filter((cell) => cell.verdict === "pass").length;
@@ -171,7 +201,10 @@ function sumUp(cells) {
     return [kind, `${kind}${times}`];
 }
 
-/** The axes, with those first whose values differ most in how often they fail. @param {Case} c */
+/**
+ * The axes, with those first whose values differ most in how often they fail.
+ * @param {Case} c
+ */
 function rankAxes(c) {
     const judged = c.cells.filter((cell) => failed(cell) || cell.verdict === "pass");
     const spreads = c.axes.map((axis, i) => {
@@ -180,14 +213,16 @@ function rankAxes(c) {
             counts[cell.values[i]].all++;
             counts[cell.values[i]].failed += Number(failed(cell));
         }
-        const rates = counts.filter((n) => n.all > 0).map((n) => n.failed / n.all).sort((a, b) => a - b);
-        return rates.length > 1 ? rates[rates.length - 1] - rates[0] : -1;
+        const rates = counts.filter((n) => n.all > 0).map((n) => n.failed / n.all);
+        return rates.length > 1 ? Math.max(...rates) - Math.min(...rates) : -1;
     });
     return c.axes.map((_, i) => i).sort((a, b) => spreads[b] - spreads[a]);
 }
 
-/** A map is one stop for the Tab key; the arrow keys move within it.
- * @param {HTMLTableElement} table */
+/**
+ * A map is one stop for the Tab key; the arrow keys move within it.
+ * @param {HTMLTableElement} table
+ */
 function steerByArrows(table) {
     /** @type {Record<string, [number, number] | undefined>} */
     const steps = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
@@ -209,7 +244,11 @@ function steerByArrows(table) {
     });
 }
 
-/** @param {Case} c @param {string} place @param {Cell[] | undefined} cells */
+/**
+ * @param {Case} c
+ * @param {string} place
+ * @param {Cell[] | undefined} cells
+ */
 function drawSquare(c, place, cells) {
     if (!cells) return make("td");
     const [kind, text] = sumUp(cells);
@@ -221,7 +260,11 @@ function drawSquare(c, place, cells) {
     return make("td", {}, button);
 }
 
-/** @param {Case} c @param {View} view @param {Cell[]} cells */
+/**
+ * @param {Case} c
+ * @param {View} view
+ * @param {Cell[]} cells
+ */
 function drawMap(c, view, cells) {
     /** @type {(cell: Cell, axis: number) => number} */
     const valueOf = (cell, axis) => (axis === NONE ? 0 : cell.values[axis]);
@@ -252,11 +295,18 @@ function drawMap(c, view, cells) {
     return table;
 }
 
-/** @param {Case} c @param {View} view @param {() => void} redraw */
+/**
+ * @param {Case} c
+ * @param {View} view
+ * @param {() => void} redraw
+ */
 function drawAxisMenus(c, view, redraw) {
     const choices = ["(none)", ...c.axes.map((axis) => axis.name)];
-    /** Choosing the axis that the other side has swaps the two.
-     * @param {"rows" | "columns"} side @param {"rows" | "columns"} other */
+    /**
+     * Choosing the axis that the other side has swaps the two.
+     * @param {"rows" | "columns"} side
+     * @param {"rows" | "columns"} other
+     */
     const chooser = (side, other) => (/** @type {number} */ axis) => {
         if (axis !== NONE && axis === view[other]) view[other] = view[side];
         view[side] = axis;
@@ -273,7 +323,11 @@ function drawAxisMenus(c, view, redraw) {
     return [rows.label, columns.label];
 }
 
-/** @param {Case} c @param {View} view @param {() => void} redraw */
+/**
+ * @param {Case} c
+ * @param {View} view
+ * @param {() => void} redraw
+ */
 function drawFilters(c, view, redraw) {
     const kinds = [...new Set(c.cells.map((cell) => cell.verdict))];
     const ways = [...kinds, ...new Set(c.cells.flatMap((cell) => cell.signature ?? []))];
@@ -289,7 +343,10 @@ function drawFilters(c, view, redraw) {
     return [verdict, ...axes].map((filter) => filter.label);
 }
 
-/** A heat map, or a list where there are no axes, with its controls. @param {Case} c */
+/**
+ * A heat map, or a list where there are no axes, with its controls.
+ * @param {Case} c
+ */
 function drawExplorer(c) {
     const [rows = NONE, columns = NONE] = rankAxes(c);
     /** @type {View} */
@@ -315,7 +372,10 @@ function drawExplorer(c) {
 
 // ---- Sections
 
-/** @param {Case} c @param {Finding} finding */
+/**
+ * @param {Case} c
+ * @param {Finding} finding
+ */
 function drawFinding(c, { evidence, passing, failing, files, workaround }) {
     return make("div", {}, make("p", { class: "faint" }, evidence), pairs([
         [passing.verdict === "pass" ? "passes" : "without", block(passing.command, "command")],
@@ -327,7 +387,10 @@ function drawFinding(c, { evidence, passing, failing, files, workaround }) {
     ]));
 }
 
-/** @param {Case} c @param {number} index */
+/**
+ * @param {Case} c
+ * @param {number} index
+ */
 function drawCase(c, index) {
     const findings = c.findings.map((finding, i) =>
         disclosure([finding.title], () => drawFinding(c, finding), i === 0));
@@ -338,8 +401,10 @@ function drawCase(c, index) {
         make("div", { class: "columns" }, words, drawExplorer(c)));
 }
 
-/** One line for each case, and a box that narrows them and their sections.
- * @param {HTMLElement[]} sections */
+/**
+ * One line for each case, and a box that narrows them and their sections.
+ * @param {HTMLElement[]} sections
+ */
 function drawAnswers(sections) {
     const lines = run.cases.map((c, i) => make("tr", {},
         make("th", { scope: "row" }, make("a", { href: `#case-${i}` }, c.name)),
@@ -358,8 +423,8 @@ function drawAnswers(sections) {
 }
 
 /** @param {Diff} diff */
-const drawDiff = ({ headline, notes, panels }) =>
-    make("section", { id: "diff" }, make("h2", {}, headline), bullets(notes), panels.map(drawPanel));
+const drawDiff = ({ headline, notes, panels }) => make("section", { id: "diff" },
+    make("h2", {}, headline), bullets(notes), panels.map(drawPanel));
 
 /** @param {Tally | undefined} tally */
 function drawTally(tally) {
