@@ -15,6 +15,7 @@ static const char digits[] = "123456789abcdefghijklmnopqrstuvwxyz";
 typedef struct {
     const CbRunCase *c;
     gboolean colour, wordy;
+    guint pitch;               /* the columns that a letter takes */
     GPtrArray *failures;       /* CbLot */
     GArray *down, *across;     /* guint: axes */
     GPtrArray *rows, *columns; /* CbCell: one for each line, which has its values */
@@ -144,7 +145,7 @@ static guint column_width(const Grid *grid, guint column)
     }
     const CbCell *next = column + 1 < grid->columns->len ? grid->columns->pdata[column + 1] : cell;
     guint fastest = g_array_index(grid->across, guint, grid->across->len - 1);
-    return next->values[fastest] <= cell->values[fastest] ? 3 : 2;
+    return next->values[fastest] <= cell->values[fastest] ? grid->pitch + 1 : grid->pitch;
 }
 
 static gboolean fits(Grid *grid, guint width)
@@ -172,6 +173,14 @@ static gboolean turn(Grid *grid, guint i, guint width)
     return FALSE;
 }
 
+static void turn_what_fits(Grid *grid, guint pitch, guint width)
+{
+    grid->pitch = pitch;
+    for (guint i = grid->down->len; i-- > 0 && grid->rows->len > WORDY_ROWS / 2;)
+        if (grid->down->len > 1)
+            turn(grid, i, width);
+}
+
 static void lay_out(Grid *grid, guint width)
 {
     grid->wordy = TRUE;
@@ -183,9 +192,11 @@ static void lay_out(Grid *grid, guint width)
         return;
 
     grid->wordy = FALSE;
-    for (guint i = grid->down->len; i-- > 0 && grid->rows->len > WORDY_ROWS / 2;)
-        if (grid->down->len > 1)
-            turn(grid, i, width);
+    turn_what_fits(grid, 2, width);
+    guint n_spaced = grid->across->len;
+    if (grid->rows->len > WORDY_ROWS)
+        turn_what_fits(grid, 1, width);
+    grid->pitch = grid->across->len > n_spaced ? 1 : 2;
     grid->wordy = grid->across->len == 0;
 }
 
