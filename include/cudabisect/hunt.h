@@ -28,7 +28,7 @@ const CbOutcome *cb_hunt_start(CbHunt *hunt, const CbOptions *baseline, GError *
 gboolean cb_hunt_try_baseline(CbHunt *hunt, gboolean users_own, GError **error);
 
 /* Finds, confirms and adds to the conclusion the minimal changes behind each way in which these
- * outcomes (ids, as guint) differ from the baseline's. It replaces the findings so far. */
+ * outcomes (ids, as guint) differ from the baseline's. Earlier findings stay if they still hold. */
 gboolean cb_hunt_examine(CbHunt *hunt, const GArray *outcomes, GError **error);
 
 /* Turns a set of ids into an experiment: fills in `options`, and `mix` or `variant`, of `trial`.

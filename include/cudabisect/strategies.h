@@ -12,7 +12,7 @@ GArray *cb_sweep_plan(CbHunt *hunt, const CbRows *rows, const GArray *positions,
 gboolean cb_sweep(CbHunt *hunt, const GArray *planned, GError **error);
 
 /* Searches the axes of the hunt's matrix, or the catalogue if it has none: each value alone, then
- * each pair of values that do nothing alone. */
+ * each pair of values that do nothing alone. The catalogue's pairs are tried only if need be. */
 gboolean cb_survey(CbHunt *hunt, GError **error);
 
 /* Searches between two ends, each of which is layered on the matrix's baseline. With a `bad` end,

@@ -7,8 +7,9 @@ static gboolean narrow_to_files(CbHunt *hunt, G_GNUC_UNUSED void *data, GError *
 {
     GPtrArray *findings = hunt->conclusion->findings;
     g_autofree char *why_not = NULL;
-    if (findings->len &&
-        !cb_files_narrow(hunt, findings->pdata[0], &why_not, error))
+    const CbCase *c = cb_subject_case(hunt->subject);
+    gboolean several = c->project || g_strv_length(c->sources) > 1;
+    if (several && findings->len && !cb_files_narrow(hunt, findings->pdata[0], &why_not, error))
         return FALSE;
     if (why_not)
         g_info("%s", why_not);

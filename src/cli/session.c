@@ -144,8 +144,11 @@ static gboolean hunt_to_conclusion(const Work *work, CbHunt *hunt, GError **erro
     if (!session->work(hunt, session->data, error))
         return FALSE;
     /* Once more, since what was learnt from the cache's builds no longer counts. */
-    if (cb_subject_distrusts_cache(hunt->subject) && !session->work(hunt, session->data, error))
-        return FALSE;
+    if (cb_subject_distrusts_cache(hunt->subject)) {
+        g_ptr_array_set_size(hunt->conclusion->findings, 0);
+        if (!session->work(hunt, session->data, error))
+            return FALSE;
+    }
     return cb_journal_put_conclusion(work->journal, cb_subject_case(hunt->subject)->name,
                                      hunt->conclusion, error);
 }

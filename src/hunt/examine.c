@@ -1,4 +1,5 @@
 /* From outcomes that differ from the baseline's to the minimal changes behind them. */
+#include "cudabisect/odds.h"
 #include "evidence.h"
 
 typedef struct {
@@ -80,6 +81,15 @@ static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, 
         return FALSE;
     *settled = !real;
     if (!real)
+        return TRUE;
+
+    /* These runs are due anyway, and may spare measuring a failure that the baseline has too. */
+    CbTrial baseline = { .options = hunt->baseline, .until = set->flip.signature };
+    if (set->flip.kind == CB_TRIGGER && !cb_evidence_is_certain(&set->flip))
+        baseline.runs = cb_odds_clean_runs((CbTally){ .hits = CB_ODDS_STREAK });
+    if (!cb_subject_try(hunt->subject, &baseline, 1, error))
+        return FALSE;
+    if (baseline_turned(exam))
         return TRUE;
 
     g_autoptr(CbCauses) causes = cb_hunt_search_changes(hunt, &set->flip, set->changes, error);
@@ -224,6 +234,29 @@ static gboolean rule_out_comparison(CbHunt *hunt)
     return TRUE;
 }
 
+/* An earlier finding stays if it is still a lead, and then needs no second confirmation. */
+static gboolean sift_findings(Examination *exam, GError **error)
+{
+    GPtrArray *findings = exam->hunt->conclusion->findings;
+    for (guint i = findings->len; i-- > 0;) {
+        const CbFinding *finding = findings->pdata[i];
+        guint changed = finding->kind == CB_TRIGGER ? finding->failing : finding->passing;
+        guint n_leads = exam->leads->len;
+        for (guint k = n_leads; k-- > 0;) {
+            const CbLead *lead = exam->leads->pdata[k];
+            const CbOutcome *outcome = cb_hunt_try(exam->hunt, lead->options, 0, error);
+            if (!outcome)
+                return FALSE;
+            if (outcome->id == changed && lead->flip.kind == finding->kind &&
+                g_str_equal(lead->flip.signature, finding->signature))
+                g_ptr_array_remove_index(exam->leads, k);
+        }
+        if (exam->leads->len == n_leads)
+            g_ptr_array_remove_index(findings, i);
+    }
+    return TRUE;
+}
+
 static gboolean examine_once(Examination *exam, const GArray *outcomes, GError **error)
 {
     CbHunt *hunt = exam->hunt;
@@ -236,8 +269,10 @@ static gboolean examine_once(Examination *exam, const GArray *outcomes, GError *
             g_strdup("the baseline is slow, and needs a longer time limit");
         return TRUE;
     }
-    return find_leads(exam, outcomes, error) &&
-           (baseline_turned(exam) || cb_confirm_leads(hunt, exam->leads, error));
+    if (!find_leads(exam, outcomes, error))
+        return FALSE;
+    return baseline_turned(exam) ||
+           (sift_findings(exam, error) && cb_confirm_leads(hunt, exam->leads, error));
 }
 
 gboolean cb_hunt_examine(CbHunt *hunt, const GArray *outcomes, GError **error)
@@ -248,7 +283,6 @@ gboolean cb_hunt_examine(CbHunt *hunt, const GArray *outcomes, GError **error)
         return FALSE;
 
     for (gboolean again = TRUE; again;) {
-        g_ptr_array_set_size(conclusion->findings, 0);
         g_ptr_array_set_size(conclusion->suspects, 0);
         g_clear_pointer(&conclusion->unjudged, g_free);
         if (rule_out_comparison(hunt))

@@ -46,11 +46,17 @@ static void add_axis(const CbHunt *hunt, CbMatrix *matrix, const CbCatalogueEntr
         offer_older_targets(hunt, toolkit, axis);
 }
 
+/* Those of a user's matrix are tried even if they are known to conflict: the user asked. */
 static gboolean try_rows(const Survey *survey, const CbRows *rows, GArray *ids, GError **error)
 {
+    gboolean spare =
+        survey->space != survey->hunt->space && !cb_options_conflict(survey->hunt->baseline);
     g_autoptr(GPtrArray) sets = cb_hunt_new_sets();
-    for (guint i = 0; i < cb_rows_count(rows); i++)
-        g_ptr_array_add(sets, cb_space_options(survey->space, cb_rows_at(rows, i)));
+    for (guint i = 0; i < cb_rows_count(rows); i++) {
+        g_autoptr(CbOptions) options = cb_space_options(survey->space, cb_rows_at(rows, i));
+        if (!spare || !cb_options_conflict(options))
+            g_ptr_array_add(sets, g_steal_pointer(&options));
+    }
     return cb_hunt_try_all(survey->hunt, sets, ids, error);
 }
 
@@ -72,15 +78,33 @@ static gboolean acts_alone(guint axis, guint value, void *data)
            cb_outcome_judged(outcome) != cb_outcome_judged(survey->baseline);
 }
 
+/* Whether there is a cure for a baseline that fails, or a trigger for one that does not. */
+static gboolean is_answered(const Survey *survey)
+{
+    const GPtrArray *findings = survey->hunt->conclusion->findings;
+    CbFlipKind sought = cb_outcome_failed(survey->baseline) ? CB_CURE : CB_TRIGGER;
+    for (guint i = 0; i < findings->len; i++) {
+        const CbFinding *finding = findings->pdata[i];
+        /* That an older target cannot build it says nothing about how it runs. */
+        if (finding->kind == sought &&
+            (sought == CB_CURE || !cb_build_owns_signature(finding->signature)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean survey_space(CbHunt *hunt, const CbSpace *space, GArray *ids, GError **error)
 {
     Survey survey = { hunt, space, cb_hunt_try(hunt, hunt->baseline, 0, error) };
     g_autoptr(CbRows) singles = cb_space_neighbours(space);
-    if (!survey.baseline || !try_rows(&survey, singles, ids, error))
+    if (!survey.baseline || !try_rows(&survey, singles, ids, error) ||
+        !cb_hunt_rule_out_luck(hunt, ids, error) || !cb_hunt_examine(hunt, ids, error))
         return FALSE;
+    /* The catalogue's pairs are a last resort; all that a matrix's axes hold is of interest. */
+    if (space != hunt->space && is_answered(&survey))
+        return TRUE;
     g_autoptr(CbRows) pairs = cb_space_cover(space, acts_alone, &survey, error);
-    return pairs && try_rows(&survey, pairs, ids, error) &&
-           cb_hunt_rule_out_luck(hunt, ids, error) && cb_hunt_examine(hunt, ids, error);
+    return pairs && try_rows(&survey, pairs, ids, error) && cb_hunt_examine(hunt, ids, error);
 }
 
 gboolean cb_survey_catalogue(CbHunt *hunt, GArray *ids, GError **error)

@@ -69,3 +69,22 @@ await() {
     echo "gave up waiting for: $*"
     return 1
 }
+
+# fake_gpus LIST: stands in for the driver, with GPUs such as "90 Fake A,80 Fake B". GPU N dies when
+# $FAKE_GPU_STATE/dead-N is made. Programs get no CUDA from it: they must make no CUDA call.
+fake_gpus() {
+    local driver=$BATS_FILE_TMPDIR/driver
+    mkdir -p "$driver"
+    [ -e "$driver/libcuda.so.1" ] ||
+        cc -shared -fPIC -o "$driver/libcuda.so.1" "$ROOT/tests/standins/libcuda.c"
+    export LD_LIBRARY_PATH=$driver FAKE_GPUS=$1 FAKE_GPU_STATE=$BATS_TEST_TMPDIR
+    unset CUDA_VISIBLE_DEVICES
+}
+
+# expect_findings LIST: the first case's findings, each as "KIND FLAGS[ without FLAGS]: SIGNATURE",
+# in order and separated by "; ".
+expect_findings() {
+    expect_json '[.cases[0].findings[] | ([.kind] + .flags +
+        (if .without == [] then [] else ["without"] + .without end) | join(" ")) + ": " + .signature]
+        | join("; ")' "\"$1\""
+}
