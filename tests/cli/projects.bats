@@ -1,0 +1,222 @@
+#!/usr/bin/env bats
+# `build` and `cmake` cases, with the real Make, Ninja, CMake and nvcc. Most sources are C++, which
+# nvcc compiles ten times faster than CUDA.
+# shellcheck disable=SC2016,SC2154
+
+load helpers
+
+verdicts='[.cases[0].cells[] | .signature // .verdict]'
+findings='[.cases[0].findings[].flags]'
+
+# A Make project in p/ whose program fails with MODE=2. COMPILER and FLAGS go into its Makefile.
+make_project() {
+    mkdir -p p
+    echo 'int main() { return MODE == 2; }' >p/main.cpp
+    printf 'app: main.o\n\tg++ main.o -o app\nmain.o: main.cpp\n\t%s -DMODE=1 %s -c main.cpp\n' \
+        "$1" "${2-}" >p/Makefile
+}
+
+# matrix VALUES [BUILD]
+matrix() {
+    printf 'axes: {a: %s}\ncases: [{name: c, dir: p, build: "%s", run: ./app, gpu: false}]\n' \
+        "$1" "${2-make}" >m.yaml
+}
+
+listing() {
+    find "$@" -printf '%p %s %T@\n' | sort
+}
+
+@test "options win over the project's own, however it finds nvcc" {
+    matrix '["", -DMODE=2]'
+    for nvcc in nvcc '$(NVCC)' "$(command -v nvcc)" '$(dir $(realpath $(shell command -v nvcc)))nvcc' \
+        'NVCC_APPEND_FLAGS=-DMODE=1 nvcc'; do
+        make_project "$nvcc"
+        cudabisect 1 run m.yaml --json
+        expect_json "$verdicts" '["pass","exit 1"]'
+        expect_json "$findings" '[["-DMODE=2"]]'
+    done
+}
+
+@test "a compiler cache does not answer in nvcc's place" {
+    command -v ccache || skip "no ccache"
+    make_project "ccache nvcc"
+    matrix '["", -DMODE=2]'
+    cudabisect 1 run m.yaml --json -j 1
+    expect_json "$verdicts" '["pass","exit 1"]'
+}
+
+@test "what an earlier build left is built again, and the user's tree is not written" {
+    make_project nvcc
+    mkdir elsewhere
+    ln -s "$PWD/p" p/self
+    ln -s ../elsewhere p/objects
+    printf '[ -f objects/main.o ] || nvcc -DMODE=1 -c main.cpp -o objects/main.o\ng++ objects/main.o -o self/app\n' >p/build.sh
+    (cd p && make && sh build.sh)
+    before=$(listing p elsewhere)
+    for build in make 'sh build.sh'; do
+        matrix '["", -DMODE=2]' "$build"
+        cudabisect 1 run m.yaml --json
+        expect_json "$verdicts" '["pass","exit 1"]'
+    done
+    [ "$(listing p elsewhere)" = "$before" ]
+}
+
+@test "a library of the project's that the build does not make again stops the run" {
+    make_project nvcc
+    echo '__global__ void k() {}' >p/kernel.cu
+    nvcc -lib p/kernel.cu -o p/libkernel.a
+    echo 'app: libkernel.a' >>p/Makefile
+    matrix '["", -DMODE=2]'
+    cudabisect 2 run m.yaml
+    expect_in "$stderr" "p/libkernel.a, which an earlier build made"
+}
+
+@test "a build that no option reaches is an error" {
+    matrix '["", -DMODE=2]'
+    for compiler in g++ "env -i PATH=$PATH nvcc"; do
+        make_project "$compiler"
+        cudabisect 2 run m.yaml
+        expect_in "$stderr" "compiled nothing with nvcc"
+    done
+    matrix '["", -DMODE=2]' 'make nothing'
+    cudabisect 2 run m.yaml
+    expect_in "$stderr" "No rule to make target 'nothing'"
+}
+
+@test "a build may not compile into the user's tree" {
+    make_project nvcc "-o $PWD/p/main.o"
+    matrix '[""]'
+    cudabisect 2 run m.yaml
+    expect_in "$stderr" "outside its private folder"
+    [ ! -e p/main.o ]
+}
+
+@test "files that the project names beside it are there, and are copies" {
+    make_project nvcc -I../common
+    mkdir common bin
+    echo '#define BAD 2' >common/bad.h
+    printf '#include "bad.h"\nint main() { return MODE == BAD; }\n' >p/main.cpp
+    matrix '["", -DMODE=2]' 'make && mkdir -p ../bin && cp app ../bin'
+    cudabisect 1 run m.yaml --json
+    expect_json "$verdicts" '["pass","exit 1"]'
+    [ ! -e bin/app ]
+}
+
+@test "an option that cannot win is skipped, with the reason" {
+    make_project nvcc -G
+    matrix '["", -Xptxas -O2]'
+    cudabisect 0 run m.yaml --json
+    expect_json "$verdicts" '["pass","skipped"]'
+    expect_in "$(jq -r '.cases[0].cells[1].reason' <<<"$output")" "the project's own -G"
+}
+
+@test "the order of libraries is an axis" {
+    make_project nvcc
+    for status in 0 1; do
+        echo "int status() { return $status; }" | g++ -x c++ -c - -o "s$status.o"
+        ar rcs "lib$status.a" "s$status.o"
+    done
+    echo 'int status(); int main() { return status(); }' >p/main.cpp
+    matrix '[-L. -l0 -l1, -L. -l1 -l0]'
+    cudabisect 1 run m.yaml --json
+    expect_json "$verdicts" '["pass","exit 1"]'
+}
+
+@test "a project's compilers keep to -j, whatever its own -j" {
+    mkdir p
+    write_script p/g++ <<END
+mkdir "$PWD/busy" || exit 1
+sleep 0.1
+rmdir "$PWD/busy"
+END
+    echo 'int main() { return 0; }' >p/main.cpp
+    printf 'all: a b c\n\tnvcc -c main.cpp && g++ main.o -o app\na b c:\n\t./g++ -c main.cpp\n' >p/Makefile
+    matrix '["", -DX]' 'make -j8'
+    cudabisect 0 run m.yaml -j 1
+}
+
+@test "device_link names the library that its device link lacks" {
+    cudabisect 1 run "$ROOT/matrices/device-link.yaml" --json
+    expect_json '[.cases[0].findings[] | [.kind, .flags, .signature, .ran]]' \
+        '[["cure",["-lhelper"],"link error",false]]'
+}
+
+@test "a ptxas ladder on a project compiles to PTX once" {
+    mkdir p
+    printf '__global__ void k(int *v) { *v = 1; }\nint main() { return 0; }\n' >p/main.cu
+    printf 'app:\n\tnvcc -lineinfo -I$(CURDIR) $(CURDIR)/main.cu -o app\n' >p/Makefile
+    matrix '["", -Xptxas -O1, -Xptxas -O0]'
+    cudabisect 0 run m.yaml --verbose
+    [ "$(grep -c 'ran cicc' <<<"$stderr")" -eq 1 ]
+    [ "$(grep -c 'ran ptxas' <<<"$stderr")" -eq 3 ]
+}
+
+@test "CMake: a build type is taken apart, for C++ files too, and compilers are detected once" {
+    mkdir p
+    cat >p/CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.18)
+project(p LANGUAGES CXX CUDA)
+if(EXISTS \${CMAKE_BINARY_DIR}/CMakeFiles/\${CMAKE_VERSION}/CompilerIdCUDA)
+  file(APPEND $PWD/detected "once\n")
+endif()
+add_library(work SHARED work.cu)
+target_include_directories(work PRIVATE .)
+add_executable(app main.cpp)
+target_link_libraries(app work)
+target_compile_definitions(app PRIVATE \$<\$<CONFIG:Debug>:CHECKED>)
+enable_testing()
+add_test(NAME app COMMAND app)
+END
+    echo 'int work() { return 0; }' >p/work.cu
+    cat >p/main.cpp <<'END'
+int work();
+int main()
+{
+#if defined NDEBUG || defined CHECKED
+    return 1;
+#endif
+    return work();
+}
+END
+    cat >m.yaml <<'END'
+axes: {build: ["", Debug, Release]}
+cases: [{name: c, cmake: p, run: ctest, gpu: false}]
+END
+    before=$(listing p)
+    cudabisect 1 run m.yaml --json
+    expect_json "$findings" '[["-DNDEBUG"],["CMAKE_BUILD_TYPE=Debug"]]'
+    [ "$(cat detected)" = once ]
+    [ "$(listing p)" = "$before" ]
+}
+
+@test "CMake with Ninja: a device link, a target, and a project that writes among its sources" {
+    mkdir p
+    cat >p/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.18)
+project(p LANGUAGES CUDA)
+file(WRITE ${CMAKE_SOURCE_DIR}/answer.h "#define ANSWER ${ANSWER}\n")
+add_executable(app main.cu)
+add_executable(broken EXCLUDE_FROM_ALL broken.cu)
+END
+    echo broken >p/broken.cu
+    cat >p/main.cu <<'END'
+#include "answer.h"
+__global__ void k() {}
+int main()
+{
+#if defined __CUDACC_RDC__ && __CUDA_ARCH_LIST__ == 800
+    return ANSWER;
+#endif
+}
+END
+    cat >m.yaml <<'END'
+flags: -arch=sm_80
+axes: {link: ["", -rdc=true]}
+cases:
+  - {name: c, cmake: p, generator: Ninja, configure: [-DANSWER=42, -DCMAKE_CUDA_ARCHITECTURES=90],
+     target: app, run: ./app, gpu: false}
+END
+    cudabisect 1 run m.yaml --json
+    expect_json "$verdicts" '["pass","exit 42"]'
+    [ ! -e p/answer.h ]
+}
