@@ -144,7 +144,7 @@ static void append_baseline(GString *text, const CbRun *run, const CbOutcome *ba
         g_string_append(text, "could not be judged: the run ended before it was tried");
     else if (!cb_outcome_judged(baseline))
         g_string_append_printf(text, "%scould not be judged: %s",
-                               baseline->built ? "builds, but " : "", cb_outcome_reason(baseline));
+                               baseline->binary ? "builds, but " : "", cb_outcome_reason(baseline));
     else if (baseline->verdict == CB_VERDICT_PASS)
         g_string_append(text, run->header.build_only ? "builds as it is" : "passes as it is");
     else if (baseline->verdict == CB_VERDICT_FAIL)
@@ -153,6 +153,22 @@ static void append_baseline(GString *text, const CbRun *run, const CbOutcome *ba
         g_string_append_printf(text, "fails in %u of %u runs as it is (%s)", baseline->failures,
                                baseline->runs, baseline->signature);
     end_sentence(text);
+}
+
+static gboolean is_whole(const CbRun *run)
+{
+    return run->complete && run->header.shard == 0;
+}
+
+/* The baseline fails, and although failures differ, nothing that was tried is free of them. */
+static gboolean is_incurable(const CbRun *run, const CbRunCase *c, CbCensus census)
+{
+    const CbConclusion *conclusion = c->conclusion;
+    for (guint i = 0; i < conclusion->findings->len; i++)
+        if (((CbFinding *)conclusion->findings->pdata[i])->kind == CB_CURE)
+            return FALSE;
+    return baseline_fails(c) && is_whole(run) && c->concluded && !conclusion->unjudged &&
+           conclusion->suspects->len == 0 && census.pass == 0 && census.fail + census.flaky > 1;
 }
 
 /* Says so if every cell that was judged ended as the baseline did. */
@@ -175,7 +191,7 @@ static gboolean append_uniform(GString *text, const CbRun *run, const CbRunCase 
     if (failed)
         g_string_append_printf(text, "%s (%s)", census.flaky ? ", though not in every run" : "",
                                c->baseline->signature);
-    g_string_append(text, failed && run->complete ? ": no flag here matters." : ".");
+    g_string_append(text, failed && is_whole(run) ? ": no flag here matters." : ".");
     return TRUE;
 }
 
@@ -208,9 +224,12 @@ char *cb_say_case(const CbRun *run, const CbRunCase *c)
         g_string_printf(text, "has %u cell%s.", census.cells, cb_text_plural(census.cells));
     } else if (!append_uniform(text, run, c, census)) {
         append_baseline(text, run, c->baseline);
+        gboolean incurable = is_incurable(run, c, census);
+        if (incurable)
+            g_string_append(text, " No flag here cures it.");
         if (c->conclusion->findings->len > 0)
             append_findings(text, c);
-        else
+        else if (!incurable)
             append_lack_of_findings(text, c, census);
     }
     return g_string_free(text, FALSE);

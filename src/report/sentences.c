@@ -177,6 +177,11 @@ static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
     g_autoptr(GPtrArray) lots = cb_survey_unjudged(c);
     const char *noun = c->cells->len > 0 ? "cell" : "set";
     guint n_unlisted = 0;
+    /* Then the headline has said it all. */
+    if (lots->len == 1 && c->baseline && !cb_outcome_judged(c->baseline) &&
+        ((CbLot *)lots->pdata[0])->n_cells == cb_survey_count(c).cells &&
+        ((CbLot *)lots->pdata[0])->example->reason == c->baseline->reason)
+        return;
     for (guint i = 0; i < lots->len; i++) {
         const CbLot *lot = lots->pdata[i];
         if (i >= MAX_REASONS) {

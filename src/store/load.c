@@ -101,9 +101,18 @@ static gboolean read_case(Reader *reader, const cJSON *record)
     return TRUE;
 }
 
+static char *describe_damage(const Reader *reader)
+{
+    return g_strdup_printf("%s:%u: a record is damaged; in all, %u could not be read", reader->path,
+                           reader->first_damaged, reader->n_damaged);
+}
+
 static gboolean read_resume(Reader *reader, const cJSON *record G_GNUC_UNUSED)
 {
-    /* The new writer started from what could be read, and made up for the rest. */
+    /* The new writer started from what could be read, and made up for the rest. Since the damage
+     * may also have come later, it is still named. */
+    if (reader->n_damaged > 0)
+        g_ptr_array_add(reader->run->notes, describe_damage(reader));
     reader->n_damaged = 0;
     reader->run->complete = FALSE;
     g_clear_pointer(&reader->run->stopped, g_free);
@@ -194,15 +203,6 @@ static gboolean read_record(Reader *reader, const cJSON *record)
     return cJSON_IsObject(record) || reader->line[strspn(reader->line, " \t\r")] == '\n';
 }
 
-static void admit_damage(const Reader *reader)
-{
-    CbRun *run = reader->run;
-    run->complete = FALSE;
-    g_free(run->stopped);
-    run->stopped = g_strdup_printf("%s:%u: a record is damaged; %u could not be read in all",
-                                   reader->path, reader->first_damaged, reader->n_damaged);
-}
-
 static CbRun *load_journal(const char *folder, GError **error)
 {
     g_auto(Reader) reader = { 0 };
@@ -215,8 +215,11 @@ static CbRun *load_journal(const char *folder, GError **error)
         cb_fail_errno(error, "read", reader.path);
         return NULL;
     }
-    if (reader.n_damaged > 0)
-        admit_damage(&reader);
+    if (reader.n_damaged > 0) {
+        reader.run->complete = FALSE;
+        g_free(reader.run->stopped);
+        reader.run->stopped = describe_damage(&reader);
+    }
     for (guint i = 0; i < reader.run->cases->len; i++)
         cb_run_case_order_cells(reader.run->cases->pdata[i]);
     return g_steal_pointer(&reader.run);
