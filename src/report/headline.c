@@ -88,12 +88,26 @@ static GPtrArray *take_like_first(GPtrArray *findings,
     return taken;
 }
 
+/* Whether each part that explains a cure is listed as a cure by itself, and needs no repeating. */
+static gboolean parts_are_cures(const CbRunCase *c, const CbFinding *finding)
+{
+    guint n_listed = 0;
+    for (guint i = 0; i < c->conclusion->findings->len; i++) {
+        const CbFinding *other = c->conclusion->findings->pdata[i];
+        n_listed += same_flip(finding, other) && lone_option(other) &&
+                    g_strv_contains((const char *const *)finding->because, other->flags[0]);
+    }
+    return finding->kind == CB_CURE && n_listed == g_strv_length(finding->because);
+}
+
 /* "-Xptxas -O1 (and -O0)" */
-static void append_siblings(GString *text, const GPtrArray *siblings, gboolean last)
+static void append_siblings(GString *text, const CbRunCase *c, const GPtrArray *siblings,
+                            gboolean last)
 {
     const CbFinding *first = siblings->pdata[0];
     append_change(text, first);
-    append_because(text, first, last);
+    if (!parts_are_cures(c, first))
+        append_because(text, first, last);
     for (guint i = 1; i < siblings->len; i++) {
         const CbOption *option = lone_option(siblings->pdata[i]);
         gboolean passed_on = g_str_has_prefix(option->name, "-X") && option->value;
@@ -120,7 +134,7 @@ static void append_findings(GString *text, const CbRunCase *c)
         g_string_append_printf(text, " %s", opening(c, first));
         while (flip->len > 0) {
             g_autoptr(GPtrArray) siblings = take_like_first(flip, are_siblings);
-            append_siblings(text, siblings, flip->len == 0);
+            append_siblings(text, c, siblings, flip->len == 0);
             g_string_append(text, flip->len > 0 ? ", or by " : "");
         }
         gboolean plain_flip = c->baseline && c->baseline->verdict == CB_VERDICT_PASS &&
@@ -160,15 +174,19 @@ static gboolean is_whole(const CbRun *run)
     return run->complete && run->header.shard == 0;
 }
 
-/* The baseline fails, and although failures differ, nothing that was tried is free of them. */
-static gboolean is_incurable(const CbRun *run, const CbRunCase *c, CbCensus census)
+/* What to say where the baseline fails and there is no cure, or NULL. */
+static const char *lack_of_cure(const CbRun *run, const CbRunCase *c, CbCensus census)
 {
     const CbConclusion *conclusion = c->conclusion;
+    if (!baseline_fails(c) || !c->concluded)
+        return NULL;
     for (guint i = 0; i < conclusion->findings->len; i++)
         if (((CbFinding *)conclusion->findings->pdata[i])->kind == CB_CURE)
-            return FALSE;
-    return baseline_fails(c) && is_whole(run) && c->concluded && !conclusion->unjudged &&
-           conclusion->suspects->len == 0 && census.pass == 0 && census.fail + census.flaky > 1;
+            return NULL;
+    if (is_whole(run) && !conclusion->unjudged && conclusion->suspects->len == 0 &&
+        census.pass == 0 && census.fail + census.flaky > 1)
+        return " No flag here cures it.";
+    return conclusion->findings->len > 0 ? " No cure was established." : NULL;
 }
 
 /* Says so if every cell that was judged ended as the baseline did. */
@@ -208,7 +226,7 @@ static void append_lack_of_findings(GString *text, const CbRunCase *c, CbCensus 
     if (conclusion->unjudged)
         g_string_append_printf(text, " No flag can be blamed: %s", conclusion->unjudged);
     else if (!c->concluded)
-        g_string_append(text, " The run ended before its flips were looked for");
+        g_string_append(text, " The run ended before a flag was named");
     else if (conclusion->suspects->len > 0)
         g_string_append(text, " No flag could be blamed, but there are suspects");
     else if (census.cells > 1 && conclusion->ladders->len == 0)
@@ -224,12 +242,12 @@ char *cb_say_case(const CbRun *run, const CbRunCase *c)
         g_string_printf(text, "has %u cell%s.", census.cells, cb_text_plural(census.cells));
     } else if (!append_uniform(text, run, c, census)) {
         append_baseline(text, run, c->baseline);
-        gboolean incurable = is_incurable(run, c, census);
-        if (incurable)
-            g_string_append(text, " No flag here cures it.");
+        const char *no_cure = lack_of_cure(run, c, census);
+        if (no_cure)
+            g_string_append(text, no_cure);
         if (c->conclusion->findings->len > 0)
             append_findings(text, c);
-        else if (!incurable)
+        else if (!no_cure)
             append_lack_of_findings(text, c, census);
     }
     return g_string_free(text, FALSE);

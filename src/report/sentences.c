@@ -176,7 +176,7 @@ static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
 {
     g_autoptr(GPtrArray) lots = cb_survey_unjudged(c);
     const char *noun = c->cells->len > 0 ? "cell" : "set";
-    guint n_unlisted = 0;
+    guint n_listed = 0, n_unlisted = 0;
     /* Then the headline has said it all. */
     if (lots->len == 1 && c->baseline && !cb_outcome_judged(c->baseline) &&
         ((CbLot *)lots->pdata[0])->n_cells == cb_survey_count(c).cells &&
@@ -184,14 +184,17 @@ static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
         return;
     for (guint i = 0; i < lots->len; i++) {
         const CbLot *lot = lots->pdata[i];
-        if (i >= MAX_REASONS) {
+        /* A search makes its own sets. That some are refused is nothing for the user to mend. */
+        if (c->cells->len == 0 && lot->example->verdict == CB_VERDICT_INVALID)
+            continue;
+        if (n_listed++ >= MAX_REASONS) {
             n_unlisted += lot->n_cells;
             continue;
         }
         GString *note = g_string_new(NULL);
         g_string_printf(note, "%u %s%s %s", lot->n_cells, noun, lot->n_cells == 1 ? " is" : "s are",
                         cb_verdict_name(lot->example->verdict));
-        if (lot->flags->len > 0) {
+        if (lot->flags->len > 0 && (c->cells->len > 0 || lot->flags->len <= 2)) {
             g_string_append(note, lot->n_cells == 1 ? ", with " : ", all with ");
             append_array(note, lot->flags);
         }

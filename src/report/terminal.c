@@ -16,6 +16,7 @@ typedef struct {
     FILE *out;
     const CbReport *report;
     const CbRun *run;
+    gboolean one_folder; /* all cases have the same, which is named once */
 } Terminal;
 
 /* Writes `text` and pads it to `width`. Returns the columns used. */
@@ -102,7 +103,8 @@ static const char *shorten(const char *path)
     return *rest ? rest + 1 : rest;
 }
 
-static void put_folder(const Terminal *term, const CbRunCase *c)
+static void put_folder(const Terminal *term, const CbRunCase *c, const char *before,
+                       const char *after)
 {
     const char *dir = c->dir ? shorten(c->dir) : "";
     if (!*dir)
@@ -110,7 +112,28 @@ static void put_folder(const Terminal *term, const CbRunCase *c)
     g_autofree char *safe = g_strconcat(*dir == '-' ? "./" : "", dir, NULL);
     g_autofree char *command = cb_shell_join(NULL, (const char *[]){ "cd", safe, NULL });
     g_autofree char *line = cb_text_line(command);
-    cb_putf(term->out, "  For the commands below: %s\n", line);
+    cb_putf(term->out, "%sFor the commands below: %s\n%s", before, line, after);
+}
+
+static gboolean has_commands(const CbRunCase *c)
+{
+    CbCensus census = cb_survey_count(c);
+    return census.fail + census.flaky > 0 || c->conclusion->findings->len > 0;
+}
+
+/* Names the folder now, if several cases have the same one. */
+static void put_shared_folder(Terminal *term)
+{
+    const GPtrArray *cases = term->run->cases;
+    gboolean needed = cb_run_is_plan(term->run);
+    term->one_folder = cases->len > 1;
+    for (guint i = 0; i < cases->len; i++) {
+        const CbRunCase *c = cases->pdata[i];
+        term->one_folder &= c->dir == ((CbRunCase *)cases->pdata[0])->dir;
+        needed |= has_commands(c);
+    }
+    if (term->one_folder && needed)
+        put_folder(term, cases->pdata[0], "", "\n");
 }
 
 static void put_command(const Terminal *term, const char *tag, const CbOutcome *outcome)
@@ -257,8 +280,8 @@ static void put_details(const Terminal *term, const CbRunCase *c)
     if (grid || conclusion->ladders->len > 0)
         cb_put(term->out, notes->len > 0 ? "\n" : "");
     put_paragraphs(term, "  ", notes);
-    if (failures->len > 0 || conclusion->findings->len > 0)
-        put_folder(term, c);
+    if (!term->one_folder && has_commands(c))
+        put_folder(term, c, "  ", "");
     for (guint i = 0; i < conclusion->findings->len; i++)
         put_finding(term, c, i);
     put_other_failures(term, c, failures);
@@ -305,7 +328,8 @@ static void put_plan(const Terminal *term)
     for (guint i = 0; i < term->run->cases->len; i++) {
         const CbRunCase *c = term->run->cases->pdata[i];
         put_headline(term, c, 0);
-        put_folder(term, c);
+        if (!term->one_folder)
+            put_folder(term, c, "  ", "");
         for (guint j = 0; j < c->cells->len; j++) {
             const CbCell *cell = &g_array_index(c->cells, CbCell, j);
             g_autofree char *settings = cb_say_cell(c, cell);
@@ -322,7 +346,7 @@ static void put_plan(const Terminal *term)
 
 void cb_report_diff_terminal(FILE *out, const CbReport *report)
 {
-    const Terminal term = { out, report, report->run };
+    const Terminal term = { .out = out, .report = report, .run = report->run };
     const CbDiff *diff = report->diff;
     if (!diff) {
         put_wrapped(&term, 0, BOLD, cb_say_nothing_to_compare);
@@ -350,10 +374,11 @@ void cb_report_diff_terminal(FILE *out, const CbReport *report)
 
 void cb_report_terminal(FILE *out, const CbReport *report)
 {
-    const Terminal term = { out, report, report->run };
+    Terminal term = { .out = out, .report = report, .run = report->run };
     g_autoptr(GPtrArray) notes = cb_say_run_notes(report->run);
     put_paragraphs(&term, "Note: ", notes);
     cb_put(out, notes->len > 0 ? "\n" : "");
+    put_shared_folder(&term);
     if (cb_run_is_plan(report->run)) {
         put_plan(&term);
         return;

@@ -12,7 +12,7 @@ typedef struct {
 
 static const Wording wordings[] = {
     { "/headline/cures",
-      { LEVELS, "F..-..", .findings = "cure:-Xptxas -O1;cure:-Xptxas -O0;cure:-G" },
+      { LEVELS, "F..-..", .findings = "cure:-Xptxas -O1;cure:-Xptxas -O0;cure:-G//-Xptxas -O0" },
       "case  fails as it is (exit 1). Cured by -Xptxas -O1 (and -O0), or by -G.\n",
       NULL },
     { "/headline/because",
@@ -43,6 +43,10 @@ static const Wording wordings[] = {
       { AXES, "FFGG", .findings = "trigger:-G" },
       "(exit 1). No flag here cures it. Another failure is triggered by -G",
       NULL },
+    { "/headline/no-cure-established",
+      { AXES, "F.GG", .findings = "trigger:-G" },
+      "No cure was established.",
+      "No flag here" },
     { "/headline/one-shard",
       { AXES, "FFxx", .header.shard = 1, .header.n_shards = 2 },
       "fails in all 2 cells (exit 1).",
