@@ -4,7 +4,9 @@
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
 
-#define EMPTY_PROGRAM "int main()\n{\n    return 0;\n}\n"
+/* Some flags are refused only where there is a kernel, as -dlto is with a PTX-only target. It is
+ * declared first, so that no warning that is made an error applies. */
+#define EMPTY_PROGRAM "__global__ void kernel();\n__global__ void kernel() {}\nint main() {}\n"
 #define EMPTY_PROGRAM_TIMEOUT_S 600
 
 /* What came of building the empty program in one way. */
