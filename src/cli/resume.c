@@ -43,7 +43,7 @@ gboolean cb_resume_check_header(const CbRun *earlier, const CbRunHeader *now, GE
         { "the driver", then->driver, now->driver },
     };
     for (guint i = 0; i < G_N_ELEMENTS(facts); i++)
-        if (facts[i].now && !g_str_equal(or_none(facts[i].then), or_none(facts[i].now)))
+        if (facts[i].then && facts[i].now && !g_str_equal(facts[i].then, facts[i].now))
             return cb_fail(error, CB_ERROR_INPUT, REFUSAL "%s was %s and is now %s" HINT,
                            earlier->id, facts[i].what, or_none(facts[i].then),
                            or_none(facts[i].now));

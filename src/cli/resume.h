@@ -6,7 +6,7 @@
 
 #include "cudabisect/run.h"
 
-/* What `now` leaves NULL, as the host that submits to Slurm does, is not compared. */
+/* What either does not know, as the host that submits to Slurm does not, is not compared. */
 gboolean cb_resume_check_header(const CbRun *earlier, const CbRunHeader *now, GError **error);
 
 /* `inputs` is as in CbRunCase. */

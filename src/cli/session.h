@@ -30,6 +30,4 @@ CbRun *cb_session_run(CbSession *session, GError **error);
 /* Loads the matrix that is the one operand of `command`, with the cases that --case selects. */
 CbMatrix *cb_session_load_matrix(const CbArgs *args, const char *command, GError **error);
 
-#include "query.h"
-
 #endif

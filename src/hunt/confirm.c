@@ -162,8 +162,7 @@ static gboolean conclude(CbHunt *hunt, const CbLead *lead, const CbOutcome *pass
     finding->failing = failing->id;
     finding->confirmed = TRUE;
     finding->confidence = confidence;
-    finding->ran =
-        cb_outcome_judged(passing) && !cb_lab_settings(cb_subject_lab(hunt->subject))->build_only;
+    finding->ran = cb_outcome_judged(passing) && !cb_evidence_is_of_builds(hunt);
     name_options(hunt, lead, finding);
     if (!find_because(hunt, lead, finding, error))
         return FALSE;

@@ -62,17 +62,59 @@ gboolean cb_bisect_ends(CbHunt *hunt, const CbOptions *good, const CbOptions *ba
     return bad_outcome && examine_ends(hunt, good_outcome, bad_outcome, error);
 }
 
-/* `bare` with the fewest options of `whole` that get it as far as `whole` gets in building. */
-static CbOptions *add_what_builds(CbHunt *hunt, const CbOptions *bare, const CbOptions *whole,
-                                  GError **error)
+static gboolean is_tunable(const CbHunt *hunt, const CbOption *option)
 {
-    CbTrial ends[] = { { .options = bare, .build_only = TRUE },
-                       { .options = whole, .build_only = TRUE } };
-    if (!cb_subject_try(hunt->subject, ends, G_N_ELEMENTS(ends), error))
+    return option->kind != CB_OPTION_COMPILER && !(option->traits & CB_TRAIT_PREREQUISITE) &&
+           !cb_options_contain(hunt->given, option);
+}
+
+static CbOptions *all_but(const CbOptions *options, guint index)
+{
+    CbOptions *fewer = cb_options_copy(options);
+    g_ptr_array_remove_index(fewer, index);
+    return fewer;
+}
+
+/* Builds `whole` without each of its tunable options in turn, and returns it less those that it can
+ * spare. `building` gets the question that was asked, and `builders` the outcomes that built. */
+static CbOptions *drop_spare_options(CbHunt *hunt, const CbOptions *whole, CbFlip *building,
+                                     GArray *builders, GError **error)
+{
+    g_autoptr(GPtrArray) sets = cb_hunt_new_sets();
+    g_autofree CbTrial *trials = g_new0(CbTrial, whole->len + 1);
+    for (guint i = 0; i <= whole->len; i++) {
+        gboolean drop = i < whole->len && is_tunable(hunt, cb_options_at(whole, i));
+        g_ptr_array_add(sets, drop ? all_but(whole, i) : cb_options_copy(whole));
+        trials[i] = (CbTrial){ .options = sets->pdata[i], .build_only = TRUE };
+    }
+    if (!cb_subject_try(hunt->subject, trials, sets->len, error))
         return NULL;
-    CbFlip building = { CB_CURE, NULL, ends[1].outcome->built ? NULL : ends[1].outcome->signature };
-    if (!cb_evidence_tally(hunt, &building, ends[0].outcome).hits)
-        return cb_options_copy(bare);
+
+    const CbOutcome *as_it_is = trials[whole->len].outcome;
+    *building = (CbFlip){ CB_CURE, NULL, as_it_is->built ? NULL : as_it_is->signature };
+    CbOptions *needed = g_ptr_array_new();
+    for (guint i = 0; i < whole->len; i++) {
+        const CbOutcome *without = trials[i].outcome;
+        if (without == as_it_is || cb_evidence_tally(hunt, building, without).hits)
+            g_ptr_array_add(needed, whole->pdata[i]);
+        else if (without->built && !as_it_is->built)
+            g_array_append_vals(builders, &without->id, 1);
+    }
+    return needed;
+}
+
+/* The least of `whole` that gets as far in building as `whole` does. Options that can each be
+ * spared may stand in for each other, so some may have to be put back. */
+static CbOptions *keep_what_builds(CbHunt *hunt, const CbOptions *whole, GArray *builders,
+                                   GError **error)
+{
+    CbFlip building;
+    g_autoptr(CbOptions) bare = drop_spare_options(hunt, whole, &building, builders, error);
+    CbTrial trial = { .options = bare, .build_only = TRUE };
+    if (!bare || !cb_subject_try(hunt->subject, &trial, 1, error))
+        return NULL;
+    if (!cb_evidence_tally(hunt, &building, trial.outcome).hits)
+        return g_steal_pointer(&bare);
 
     g_autoptr(CbChanges) changes = cb_changes_new(bare, whole);
     g_autoptr(CbCauses) needed = cb_hunt_search_changes(hunt, &building, changes, error);
@@ -81,53 +123,28 @@ static CbOptions *add_what_builds(CbHunt *hunt, const CbOptions *bare, const CbO
     return cb_changes_apply(changes, needed->causes->len ? needed->causes->pdata[0] : NULL);
 }
 
-static gboolean is_tunable(const CbOption *option)
-{
-    return option->kind != CB_OPTION_COMPILER && !(option->traits & CB_TRAIT_PREREQUISITE);
-}
-
 /* One option may break the build while another is needed for it, so that dropping all cures
- * nothing. Adds to `ids` the sets that build with a single option dropped. */
-static gboolean drop_each_option(CbHunt *hunt, GArray *ids, GError **error)
+ * nothing: `builders` are the sets that build with a single one dropped. */
+static gboolean search_for_cures(CbHunt *hunt, const CbOptions *whole, const GArray *builders,
+                                 GError **error)
 {
     g_autoptr(GPtrArray) sets = cb_hunt_new_sets();
-    for (guint i = 0; i < hunt->baseline->len; i++) {
-        const CbOption *option = cb_options_at(hunt->baseline, i);
-        if (!is_tunable(option) || cb_options_contain(hunt->given, option))
-            continue;
-        CbOptions *fewer = cb_options_copy(hunt->baseline);
-        g_ptr_array_remove_index(fewer, i);
-        g_ptr_array_add(sets, fewer);
-    }
-    if (!cb_hunt_try_all(hunt, sets, ids, error))
-        return FALSE;
-    for (guint i = ids->len; i-- > 0;)
-        if (!cb_subject_outcome(hunt->subject, g_array_index(ids, guint, i))->built)
-            g_array_remove_index(ids, i);
-    return TRUE;
-}
-
-static gboolean search_for_cures(CbHunt *hunt, const CbOptions *whole, GError **error)
-{
-    const CbOutcome *outcome = cb_hunt_start(hunt, whole, error);
+    for (guint i = 0; i < builders->len; i++)
+        g_ptr_array_add(sets, cb_subject_options(hunt->subject, g_array_index(builders, guint, i)));
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
-    if (!outcome || (!outcome->built && !drop_each_option(hunt, ids, error)))
-        return FALSE;
-    return cb_survey_catalogue(hunt, ids, error);
+    return cb_hunt_start(hunt, whole, error) && cb_hunt_try_all(hunt, sets, ids, error) &&
+           cb_survey_catalogue(hunt, ids, error);
 }
 
 gboolean cb_bisect_command(CbHunt *hunt, const CbOptions *command, GError **error)
 {
     g_autoptr(CbOptions) start = cb_space_options(hunt->space, NULL);
-    g_autoptr(CbOptions) fixed = cb_options_copy(command);
-    for (guint i = fixed->len; i-- > 0;)
-        if (is_tunable(cb_options_at(fixed, i)))
-            g_ptr_array_remove_index(fixed, i);
-    g_autoptr(CbOptions) bare = cb_space_layer(hunt->space, start, fixed);
     g_autoptr(CbOptions) whole = cb_space_layer(hunt->space, start, command);
     hunt->given = hunt->given ? hunt->given : cb_options_copy(start);
 
-    g_autoptr(CbOptions) lean = add_what_builds(hunt, bare, whole, error);
+    g_autoptr(GArray) builders = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_autoptr(CbOptions) kept = keep_what_builds(hunt, whole, builders, error);
+    g_autoptr(CbOptions) lean = kept ? cb_options_layer(start, kept) : NULL;
     const CbOutcome *good = lean ? cb_hunt_start(hunt, lean, error) : NULL;
     if (!good || !cb_subject_set_reference(hunt->subject, lean, error))
         return FALSE;
@@ -140,5 +157,5 @@ gboolean cb_bisect_command(CbHunt *hunt, const CbOptions *command, GError **erro
         !examine_ends(hunt, good, bad, error))
         return FALSE;
     gboolean still_fails = bad->signature && cb_outcome_count(good, bad->signature);
-    return !still_fails || search_for_cures(hunt, whole, error);
+    return !still_fails || search_for_cures(hunt, whole, builders, error);
 }

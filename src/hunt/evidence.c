@@ -22,6 +22,13 @@ gboolean cb_evidence_is_certain(const CbFlip *flip)
     return !flip->signature || cb_build_owns_signature(flip->signature);
 }
 
+gboolean cb_evidence_is_of_builds(const CbHunt *hunt)
+{
+    const CbCase *c = cb_subject_case(hunt->subject);
+    return cb_lab_settings(cb_subject_lab(hunt->subject))->build_only || c->compile_only ||
+           (c->project && !c->run);
+}
+
 static guint count(const CbOutcome *outcome, const char *signature)
 {
     return signature ? cb_outcome_count(outcome, signature) : 0;
@@ -48,8 +55,7 @@ CbTally cb_evidence_tally(const CbHunt *hunt, const CbFlip *flip, const CbOutcom
 {
     if (!flip->signature)
         return tally_building(flip, outcome);
-    gboolean build_only = cb_lab_settings(cb_subject_lab(hunt->subject))->build_only;
-    if (!cb_outcome_judged(outcome) || (build_only && outcome->built))
+    if (!cb_outcome_judged(outcome) || (cb_evidence_is_of_builds(hunt) && outcome->built))
         return tally_unrun(flip, outcome);
 
     guint hits = count(outcome, flip->signature);

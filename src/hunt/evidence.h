@@ -17,6 +17,9 @@ CbTally cb_evidence_tally(const CbHunt *hunt, const CbFlip *flip, const CbOutcom
 /* Whether one look settles it, as it does for a failure to build. */
 gboolean cb_evidence_is_certain(const CbFlip *flip);
 
+/* Whether a pass means no more than that it builds. */
+gboolean cb_evidence_is_of_builds(const CbHunt *hunt);
+
 /* Runs each trial until the rate of its failure is known. */
 gboolean cb_evidence_measure(CbHunt *hunt, const CbFlip *flip, CbTrial *trials, guint n_trials,
                              GError **error);

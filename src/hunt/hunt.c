@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* Flags this short, such as -g, turn up in any message. */
+enum { SHORT_FLAG = 3 };
+
 CbHunt *cb_hunt_new(CbSubject *subject, const CbSpace *space)
 {
     CbHunt *hunt = g_new0(CbHunt, 1);
@@ -97,9 +100,9 @@ static const CbOption *find_refused(const CbOptions *options, const char *reason
 {
     for (guint i = 0; i < options->len; i++) {
         const CbOption *option = cb_options_at(options, i);
-        g_autofree char *whole = g_strdup_printf("'%s'", option->text);
         g_autofree char *value = g_strdup_printf("'%s'", option->value ? option->value : "");
-        if (strstr(reason, whole) || (option->value && strstr(reason, value)))
+        if ((strlen(option->text) > SHORT_FLAG && strstr(reason, option->text)) ||
+            (option->value && strstr(reason, value)))
             return option;
     }
     return NULL;

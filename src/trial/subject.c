@@ -140,8 +140,11 @@ void cb_subject_recall(CbSubject *subject, const CbRunCase *earlier)
     for (guint id = 0; id < earlier->outcomes->len; id++) {
         const CbOutcome *past = earlier->outcomes->pdata[id];
         g_autoptr(CbOptions) options = options_of(past);
-        CbEntry *entry =
-            add_entry(subject, key_of(&(CbTrial){ .options = options }), options, TRUE);
+        g_autofree char *key = key_of(&(CbTrial){ .options = options });
+        /* Another release may have told apart sets that are one to this. Each keeps its id. */
+        char *unique = g_hash_table_contains(subject->entries, key) ? g_strdup_printf("%u", id)
+                                                                    : g_steal_pointer(&key);
+        CbEntry *entry = add_entry(subject, unique, options, TRUE);
 
         const char **flags = entry->outcome->flags;
         *entry->outcome = *past;
