@@ -12,10 +12,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#pragma weak cb_cli_cache
-#pragma weak cb_cli_explain
-#pragma weak cb_cli_init
-
 static const struct {
     const char *name;
     CbCommandFunc *run;
@@ -60,7 +56,7 @@ static CbExit dispatch(char **argv, GError **error)
         return CB_EXIT_YES;
     }
     for (guint i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i].run && g_str_equal(argv[0], commands[i].name))
+        if (g_str_equal(argv[0], commands[i].name))
             return commands[i].run(argv, error);
     cb_fail(error, CB_ERROR_INPUT,
             "'%s' is not a command\nhint: the command comes first; 'cudabisect --help' lists them",

@@ -7,10 +7,6 @@
 #include "output.h"
 #include "submit.h"
 
-#pragma weak cb_submit_entries
-#pragma weak cb_submit_wanted
-#pragma weak cb_submit_sweep
-
 enum { MAX_KEPT_RUNS = 1000000 };
 
 static gboolean build_only, resume;
@@ -113,10 +109,10 @@ static CbExit sweep_and_show(CbSession *session, GError **error)
 {
     const CbArgs *args = session->args;
     guint keep = 0;
-    gboolean slurm = FALSE;
+    gboolean slurm;
     g_autofree char *old_folder = NULL;
     if (!cb_args_read_count("--keep-runs", keep_runs, MAX_KEPT_RUNS, &keep, error) ||
-        (cb_submit_wanted && !cb_submit_wanted(&slurm, error)) || !cb_output_check(error) ||
+        !cb_submit_wanted(&slurm, error) || !cb_output_check(error) ||
         (against && !find_old_run(session, &old_folder, error)))
         return CB_EXIT_INPUT;
 
@@ -138,7 +134,7 @@ CbExit cb_cli_run(char **argv, GError **error)
             "Build and run every cell of a matrix, then name the fewest flags behind each flip.",
         .example = "cudabisect run matrix.yaml --against latest --html report.html",
         .takes = CB_TAKES_ALL,
-        .entries = { entries, cb_cells_entries, cb_output_entries, cb_submit_entries },
+        .entries = { entries, cb_cells_entries, cb_submit_entries, cb_output_entries },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     g_autoptr(CbMatrix) matrix = args ? cb_session_load_matrix(args, "run", error) : NULL;
