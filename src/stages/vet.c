@@ -20,7 +20,7 @@ static const char *const device_unknown[] = {
 
 /* A host compiler has many, so it is the harmless ones that are listed, and then the exceptions. */
 static const char *const host_known[] = {
-    "[!-@]*", "-[cEow]", "-[DUILlOWfgmux]*", "-std=*", "--std=*", "-stdlib=*", "-include",
+    "-[cEow]", "-[UlOWfgmux]*", "-std=*", "--std=*", "-stdlib=*", "-include",
     "-imacros", "-isystem*", "-iquote*", "-idirafter*", "--sysroot*", "-pthread", "-pedantic*",
     "-ansi", "-pipe", "-nostd*", "-shared*", "-static*", "-rdynamic", "-pie", "-no-pie", "-s", "-z",
     "-Xlinker", "--param*", NULL,
@@ -59,20 +59,22 @@ static gboolean is_host(const CbNvccStage *stage)
            stage->kind == CB_NVCC_LINK;
 }
 
-static gboolean is_known(const CbNvccStage *stage, const char *word)
+static gboolean is_known(const CbNvccStage *stage, const char *before, const char *word)
 {
     if (!is_host(stage))
         return !cb_word_matches(word, device_unknown);
-    return cb_word_matches(word, host_known) &&
-           (*word != '-' || cb_word_matches(word, CB_WORDS("-[DIL]*")) ||
-            !cb_word_matches(word, host_unknown));
+    if (cb_word_matches(word, CB_WORDS("[!@-]*", "-[DIL]*")))
+        return TRUE;
+    gboolean for_linker = g_str_equal(before, "-Xlinker") && *word != '@';
+    return (for_linker || cb_word_matches(word, host_known)) &&
+           !cb_word_matches(word, host_unknown);
 }
 
 static gboolean vet_stage(const CbNvccStage *stage, GError **error)
 {
     guint outputs = 0;
     for (char **word = stage->argv + 1; *word; word++) {
-        if (!is_known(stage, *word))
+        if (!is_known(stage, word[-1], *word))
             return refuse_option(*word, stage->argv[0], error);
         outputs += g_str_equal(*word, "-o");
     }

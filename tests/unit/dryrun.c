@@ -89,6 +89,7 @@ static const Row rows[] = {
       COMPILE_WITH("-O2 -g -fPIC -Wall -march=native -std=c++17 -isystem inc -pthread"), NULL },
     { "/dryrun/takes/escaped-dollar", COMPILE_WITH("-DA=\\$b '-DB=$c;*'"), NULL },
     { "/dryrun/takes/paths-like-options", COMPILE_WITH("-I/my-plugin -Lx-Map -DX-Map"), NULL },
+    { "/dryrun/takes/linker-options", COMPILE_WITH("-Xlinker -rpath -Xlinker ./lib 2.o"), NULL },
     { "/dryrun/refuses/nothing", "", "no stages" },
     { "/dryrun/refuses/expansion", COMPILE_WITH("\"-DA=$b\""), "not understood" },
     { "/dryrun/refuses/substitution", COMPILE_WITH("-DA=`b`"), "not understood" },
