@@ -58,7 +58,10 @@ static void add_command(const Key *key)
     g_auto(GStrv) argv = cb_place_step_argv(key->place, key->step);
     for (char **word = argv + 1; *word; word++) {
         cb_digest_add(key->sum, *word);
-        if (!g_str_has_prefix(word[-1], "--orig_src_") && !g_str_has_prefix(*word, "--ident="))
+        gboolean only_a_name =
+            cb_word_matches(word[-1], CB_WORDS("--*_file_name", "--orig_src_*")) ||
+            g_str_has_prefix(*word, "--ident=");
+        if (!only_a_name)
             add_named_files(key, *word);
     }
 }
