@@ -85,6 +85,7 @@ static const struct {
     { "-G", "-Ofc=m*", "-dopt=on" },         { "-G", "-lineinfo", NULL },
     { "-Ofc=max", "-Xptxas -O[1-3]", NULL }, { "-Ofc=mi[nd]", "-Xptxas -O[023]", NULL },
     { "-ewp", "-rdc=true", NULL },           { "-dlto", "-rdc=false", NULL },
+    { "-dlto", "-G", "-dopt=on" },           { "-dlto", "-arch=compute_*", "-code=*" },
 };
 
 static gboolean any_matches(const CbOptions *options, const char *pattern)

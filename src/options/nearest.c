@@ -9,12 +9,12 @@ static gboolean same_letter(char a, char b)
     return g_ascii_tolower(a) == g_ascii_tolower(b);
 }
 
-/* The edit distance, where swapping two neighbours is one edit. */
-static gsize count_slips(const char *a, const char *b)
+/* The edit distance, where swapping two neighbours is one edit; or at least `limit`. */
+static gsize count_slips(const char *a, const char *b, gsize limit)
 {
     gsize n = strlen(a), m = strlen(b);
-    if (n > MAX_LENGTH || m > MAX_LENGTH)
-        return G_MAXSIZE;
+    if (MAX(n, m) > MAX_LENGTH || MAX(n, m) - MIN(n, m) >= limit)
+        return limit;
 
     guint8 d[MAX_LENGTH + 1][MAX_LENGTH + 1] = { { 0 } };
     for (gsize i = 0; i <= n; i++) {
@@ -38,7 +38,7 @@ const char *cb_nearest(const char *word, const char *const *known)
     const char *nearest = NULL;
     gsize fewest = strlen(word) / 3 + 2;
     for (; *known; known++) {
-        gsize slips = count_slips(word, *known);
+        gsize slips = count_slips(word, *known, fewest);
         if (slips < fewest && slips < strlen(*known)) {
             nearest = *known;
             fewest = slips;

@@ -176,9 +176,27 @@ static const CbOption *flag_from_text(const char *text)
     return options && options->len == 1 ? cb_options_at(options, 0) : cb_option_of_unknown(text);
 }
 
-const CbOption *cb_option_from_text(const char *text)
+static const CbOption *parse_text(const char *text)
 {
     if (text[0] == '-')
         return flag_from_text(text);
     return text[strcspn(text, "/=")] == '=' ? read_assignment(text) : cb_option_of_file(text);
+}
+
+/* A report asks for every flag of every cell, so the answers are kept. */
+const CbOption *cb_option_from_text(const char *text)
+{
+    static GMutex mutex;
+    static GHashTable *answers;
+
+    g_mutex_lock(&mutex);
+    if (!answers)
+        answers = g_hash_table_new(g_str_hash, g_str_equal);
+    const CbOption *option = g_hash_table_lookup(answers, text);
+    if (!option) {
+        option = parse_text(text);
+        g_hash_table_insert(answers, (void *)g_intern_string(text), (void *)option);
+    }
+    g_mutex_unlock(&mutex);
+    return option;
 }

@@ -220,6 +220,7 @@ static void test_conflicts(void)
 {
     g_assert_true(conflict("-G -Xptxas -O2"));
     g_assert_true(conflict("-Xcicc -O0 -G"));
+    g_assert_true(conflict("-dlto -arch=compute_90"));
     g_assert_false(conflict("-G -Xptxas -O0"));
     g_assert_false(conflict("-G -dopt=on -Xptxas -O2"));
 }
