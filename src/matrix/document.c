@@ -39,10 +39,12 @@ static yaml_mark_t mark_of_offset(const Parser *parser, gsize offset)
     return mark;
 }
 
-static gboolean line_has_tab(const Parser *parser, gsize line)
+/* Whether the line with the problem has the bytes of `text`. */
+static gboolean line_has(const Parser *parser, const char *text)
 {
-    for (gsize i = 0, at = 0; i < parser->length && at <= line; i++) {
-        if (at == line && parser->bytes[i] == '\t')
+    gsize line = parser->yaml.problem_mark.line, n = strlen(text);
+    for (gsize i = 0, at = 0; i + n <= parser->length && at <= line; i++) {
+        if (at == line && memcmp(parser->bytes + i, text, n) == 0)
             return TRUE;
         at += parser->bytes[i] == '\n';
     }
@@ -78,9 +80,17 @@ static gboolean fail_syntax(const Parser *parser, GError **error)
     }
 
     CbNode at = place_of(parser, yaml->problem_mark);
-    if ((strstr(problem, "cannot start") || strstr(problem, "tab")) &&
-        line_has_tab(parser, yaml->problem_mark.line))
+    if ((strstr(problem, "cannot start") || strstr(problem, "tab")) && line_has(parser, "\t"))
         return cb_node_fail(&at, error, "YAML does not allow a tab here\nhint: indent with spaces");
+    if (line_has(parser, "```"))
+        return cb_node_fail(
+            &at, error,
+            "this is a Markdown fence, not YAML\nhint: remove the lines that start with ```");
+    if (memmem(parser->bytes, parser->length, ":\u00A0", strlen(":\u00A0")))
+        return cb_node_fail(&at, error,
+                            "%s\nhint: a colon in the file has a no-break space (U+00A0) after it; "
+                            "type a space in its place",
+                            problem);
     if (!yaml->context)
         return cb_node_fail(&at, error, "%s\nhint: %s", problem, hint_at_syntax(problem));
     return cb_node_fail(&at, error, "%s %s that starts on line %zu\nhint: %s", problem,

@@ -94,6 +94,10 @@ gboolean cb_node_check_map(const CbNode *node, const char *what, const char *con
 {
     if (cb_node_is_null(node))
         return TRUE;
+    if (node->text && strstr(node->text, ":\u00A0"))
+        return cb_node_fail(
+            node, error,
+            "a no-break space (U+00A0) follows the colon\nhint: type a space in its place");
     if (node->kind != CB_NODE_MAP)
         return cb_node_fail(node, error,
                             "%s must be a map, not %s\n"

@@ -117,6 +117,8 @@ static const Row refusals[] = {
     { "source-file", "int main() {}\n", "1:1: this is not a matrix*" },
     { "latin-1", "flags: -g\n# caf\xE9 noir\n", "2:*UTF-8*" },
     { "tab", "axes:\n\tx: [-G]\n", "2:1: *tab*indent with spaces" },
+    { "fence", "```yaml\n" CLEAN, "1:1: *Markdown fence*" },
+    { "no-break-space", "flags:\u00A0-g\naxes: {}", "2:5: *no-break space*" },
     { "open-bracket", "axes:\n  x: [-G\ncases: a.cu\n", "3:*starts on line 2*close the bracket*" },
     { "bare-glob", "cases: [*.cu]", "1:10: *quote a value that starts with*" },
     { "tag", "cases:\n- script: ! grep x log", "2:11: *as a tag*" },
