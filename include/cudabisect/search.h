@@ -44,6 +44,7 @@ typedef struct {
 typedef struct {
     GPtrArray *causes; /* disjoint sets, each seen to flip, none seen to flip less any one id */
     GArray *suspects;  /* ids that could be neither blamed nor cleared */
+    GPtrArray *knots;  /* sets of suspects that flip, and of which no part could be judged */
 } CbCauses;
 
 /* Searches between the empty set and the full one, which the caller has seen differ. It checks both

@@ -158,6 +158,7 @@ static void find_causes(Judge *judge, CbCauses *found)
     do {
         judge->stale = FALSE;
         g_ptr_array_set_size(found->causes, 0);
+        g_ptr_array_set_size(found->knots, 0);
         g_array_set_size(found->suspects, 0);
         if (is_too_rare(judge->failing)) {
             g_autoptr(GArray) all = cb_set_new(search->n_ids);
@@ -171,7 +172,9 @@ static void find_causes(Judge *judge, CbCauses *found)
 CbCauses *cb_search_causes(const CbSearch *search, GError **error)
 {
     g_autoptr(CbCauses) found = g_new(CbCauses, 1);
-    *found = (CbCauses){ .causes = cb_set_list_new(), .suspects = cb_set_new(0) };
+    *found = (CbCauses){ .causes = cb_set_list_new(),
+                         .suspects = cb_set_new(0),
+                         .knots = cb_set_list_new() };
 
     g_autoptr(GPtrArray) unreliable = cb_set_list_new();
     Judge judge = { .search = search, .failing.hits = CB_ODDS_STREAK, .unreliable = unreliable };
@@ -190,5 +193,6 @@ void cb_causes_free(CbCauses *causes)
         return;
     g_ptr_array_unref(causes->causes);
     g_array_unref(causes->suspects);
+    g_ptr_array_unref(causes->knots);
     g_free(causes);
 }

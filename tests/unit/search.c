@@ -18,7 +18,7 @@ typedef struct {
     guint64 masks[2];    /* a set that holds one stays, unless it holds all ids */
     guint64 invalid[3];  /* a set that holds one and does not flip cannot be judged */
     guint64 needs[3][2]; /* a set with the first and without the second cannot be judged */
-    guint64 found[4], suspects;
+    guint64 found[4], suspects, knot;
 } Shape;
 
 static const Shape shapes[] = {
@@ -40,7 +40,8 @@ static const Shape shapes[] = {
     { "/search/doubts-what-a-cause-cannot-do-without", .causes = { ID(2) },
       .needs = { { ID(2), ID(5) } }, .found = { ID(2) | ID(5) }, .suspects = ID(5) },
     { "/search/only-suspects-an-inseparable-pair", .causes = { ID(2) },
-      .needs = { { ID(2), ID(5) }, { ID(5), ID(2) } }, .suspects = ID(2) | ID(5) },
+      .needs = { { ID(2), ID(5) }, { ID(5), ID(2) } }, .suspects = ID(2) | ID(5),
+      .knot = ID(2) | ID(5) },
 };
 
 typedef struct {
@@ -86,6 +87,7 @@ static void test_shape(const void *row)
             search_or_abort(&simulator, (CbSearch){ .kind = kinds[i], .n_ids = BRUTE_IDS });
         g_assert_true(found_exactly(found, shape->found));
         g_assert_cmphex(mask_of(found->suspects), ==, shape->suspects);
+        g_assert_cmphex(found->knots->len ? mask_of(found->knots->pdata[0]) : 0, ==, shape->knot);
     }
 }
 
