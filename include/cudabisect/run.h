@@ -40,6 +40,7 @@ typedef struct {
     CbOutcome *baseline;      /* NULL if the run stopped before it had one */
     CbConclusion *conclusion; /* empty until `concluded` */
     gboolean concluded;
+    gboolean swept; /* it is of a `run` or a `plan`, even if none of its cells fell to this shard */
 } CbRunCase;
 
 typedef struct {

@@ -201,10 +201,10 @@ static gboolean append_uniform(GString *text, const CbRun *run, const CbRunCase 
 
     const char *verb = run->header.build_only ? "builds" : "passes";
     g_string_append_printf(text, "%s in all %u %s", failed ? "fails" : verb, judged,
-                           c->cells->len > 0 ? "cells" : "sets");
+                           c->swept ? "cells" : "sets");
     if (judged < census.cells)
         g_string_append(text, " that could be judged");
-    else if (c->cells->len == 0)
+    else if (!c->swept)
         g_string_append(text, " tried");
     if (failed)
         g_string_append_printf(text, "%s (%s)", census.flaky ? ", though not in every run" : "",

@@ -141,8 +141,6 @@ static void put_case(Page *page, const CbRunCase *c)
     cb_stream_open(stream, NULL, '{');
     cb_stream_put(stream, "name", cb_json_take_text(cb_text_line(c->name)));
     cb_stream_put(stream, "dir", cb_json_text(c->dir));
-    cb_stream_put(stream, "baseline",
-                  cb_json_text(cb_verdict_name(c->baseline ? c->baseline->verdict : 0)));
     cb_stream_put(stream, "headline", cb_json_take_text(cb_say_case(page->run, c)));
     cb_stream_put(stream, "census", cb_json_take_text(cb_say_census(c)));
     cb_stream_put(stream, "notes", cb_json_take_array(cb_say_case_notes(c)));

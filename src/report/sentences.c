@@ -131,7 +131,7 @@ char *cb_say_census(const CbRunCase *c)
         { census.invalid, "invalid" }, { census.skipped, "skipped" },
     };
     GString *text = g_string_new(NULL);
-    g_string_printf(text, c->cells->len > 0 ? "%u cell%s" : "%u set%s tried", census.cells,
+    g_string_printf(text, c->swept ? "%u cell%s" : "%u set%s tried", census.cells,
                     cb_text_plural(census.cells));
     const char *separator = ": ";
     for (guint i = 0; i < G_N_ELEMENTS(parts); i++) {
@@ -175,7 +175,7 @@ char *cb_say_evidence(const CbRun *run, const CbRunCase *c, const CbFinding *fin
 static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
 {
     g_autoptr(GPtrArray) lots = cb_survey_unjudged(c);
-    const char *noun = c->cells->len > 0 ? "cell" : "set";
+    const char *noun = c->swept ? "cell" : "set";
     guint n_listed = 0, n_unlisted = 0;
     /* Then the headline has said it all. */
     if (lots->len == 1 && c->baseline && !cb_outcome_judged(c->baseline) &&
@@ -185,7 +185,7 @@ static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
     for (guint i = 0; i < lots->len; i++) {
         const CbLot *lot = lots->pdata[i];
         /* A search makes its own sets. That some are refused is nothing for the user to mend. */
-        if (c->cells->len == 0 && lot->example->verdict == CB_VERDICT_INVALID)
+        if (!c->swept && lot->example->verdict == CB_VERDICT_INVALID)
             continue;
         if (n_listed++ >= MAX_REASONS) {
             n_unlisted += lot->n_cells;
@@ -194,7 +194,7 @@ static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
         GString *note = g_string_new(NULL);
         g_string_printf(note, "%u %s%s %s", lot->n_cells, noun, lot->n_cells == 1 ? " is" : "s are",
                         cb_verdict_name(lot->example->verdict));
-        if (lot->flags->len > 0 && (c->cells->len > 0 || lot->flags->len <= 2)) {
+        if (lot->flags->len > 0 && (c->swept || lot->flags->len <= 2)) {
             g_string_append(note, lot->n_cells == 1 ? ", with " : ", all with ");
             append_array(note, lot->flags);
         }

@@ -196,7 +196,7 @@ static void put_other_failures(const Terminal *term, const CbRunCase *c, const G
             example = c->baseline;
         g_autofree char *title =
             g_strdup_printf("%s in %u %s%s", example->signature, lot->n_cells,
-                            c->cells->len > 0 ? "cell" : "set", cb_text_plural(lot->n_cells));
+                            c->swept ? "cell" : "set", cb_text_plural(lot->n_cells));
         put_heading(term, title);
         put_command(term, "fails", example);
         put_symptoms(term, example);

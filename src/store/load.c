@@ -92,6 +92,7 @@ static gboolean read_case(Reader *reader, const cJSON *record)
     if (!name || g_hash_table_contains(reader->cases, name))
         return name != NULL;
     CbRunCase *c = cb_run_case_new(name);
+    c->swept = strcmp(reader->run->header.command, "run") == 0 || cb_run_is_plan(reader->run);
     if (!cb_record_to_case(record, c)) {
         cb_run_case_free(c);
         return FALSE;

@@ -158,6 +158,7 @@ static CbRunCase *add_case_like(CbRun *run, const CbRunCase *model)
     CbRunCase *c = cb_run_case_new(model->name);
     c->dir = model->dir;
     c->concluded = TRUE;
+    c->swept = model->swept;
     g_hash_table_unref(c->inputs);
     c->inputs = g_hash_table_ref(model->inputs);
     g_array_append_vals(c->axes, model->axes->data, model->axes->len);

@@ -70,7 +70,7 @@ void cb_run_keep_cases(CbRun *run, const char *const *names)
 
 GArray *cb_run_case_cells(const CbRunCase *c)
 {
-    if (c->cells->len > 0 || c->axes->len > 0)
+    if (c->swept || c->axes->len > 0)
         return g_array_ref(c->cells);
     GArray *cells = g_array_new(FALSE, FALSE, sizeof(CbCell));
     for (guint id = 0; id < c->outcomes->len; id++) {

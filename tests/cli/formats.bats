@@ -95,7 +95,7 @@ browse() {
     } >used.html
     output=$(browse "$PWD/used.html" | sed -n 's/.*<output>\(.*\)<\/output>.*/\1/p' | base64 -d)
     expect_json .sections '["diff","findings","case-0","history"]'
-    expect_json .answer '"<i>&x✓ passpasses as it is. Triggered by -DB."'
+    expect_json .answer '"<i>&x✗ 4 of 8passes as it is. Triggered by -DB."'
     expect_json .injected 0
     expect_json .squares '["✓ pass ×2","✓ pass ×2","✗ fail ×2","✗ fail ×2"]'
     expect_json .focused '"flags=-DB, a<b>=@none: fail ×2; exit 1"'

@@ -10,7 +10,7 @@
  * @typedef {{title: string, evidence: string, passing: Outcome, failing: Outcome, files?: string,
  *            workaround?: string}} Finding
  * @typedef {{title: string, pairs?: string[], items?: string[], text?: string}} Panel
- * @typedef {{name: string, dir: string | null, baseline: Verdict, headline: string, census: string,
+ * @typedef {{name: string, dir: string | null, headline: string, census: string,
  *            notes: string[], panels: Panel[], axes: Axis[], findings: Finding[],
  *            cells: Cell[]}} Case
  * @typedef {{name: string, headline: string, failed: number, judged: number}} Tally
@@ -408,7 +408,7 @@ function drawCase(c, index) {
 function drawAnswers(sections) {
     const lines = run.cases.map((c, i) => make("tr", {},
         make("th", { scope: "row" }, make("a", { href: `#case-${i}` }, c.name)),
-        make("td", {}, mark(c.baseline)),
+        make("td", {}, c.cells.length > 0 && mark(...sumUp(c.cells))),
         make("td", {}, c.headline)));
     const search = make("input", { type: "search", placeholder: "name, flag or signature" });
     search.addEventListener("input", () => run.cases.forEach((c, i) => {
