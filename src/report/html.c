@@ -12,10 +12,10 @@
 enum { LOG_BUDGET_BYTES = 8 << 20, MAX_HISTORY_RUNS = 30, MAX_HISTORY_CELLS = 300000 };
 
 #define EMBED(name, file)                                                                          \
-    extern const char name[];                                                                      \
     __asm__(".pushsection .rodata\n" #name ":\n.incbin \"src/report/page/" file "\"\n"             \
             ".byte 0\n.popsection")
 
+extern const char page_markup[], page_style[], page_script[];
 EMBED(page_markup, "page.html");
 EMBED(page_style, "page.css");
 EMBED(page_script, "page.js");

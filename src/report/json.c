@@ -68,7 +68,7 @@ static cJSON *from_cell(const CbRun *run, const CbRunCase *c, const CbCell *cell
         add_text(object, "nvcc", outcome->nvcc);
         add_text(object, "gpu", outcome->gpu);
         add_text(object, "binary", outcome->binary);
-        cJSON_AddBoolToObject(object, "jit", outcome->jit);
+        cJSON_AddBoolToObject(object, "jit", outcome->jit != 0);
         cJSON_AddNumberToObject(object, "seconds", to_milliseconds(outcome->seconds));
         add(object, "log", cb_json_take_text(cb_run_log_path(run, outcome)));
     }

@@ -1,4 +1,5 @@
 /* Matches the cells of two runs, and decides which of them are news. */
+#include "assemble.h"
 #include "cudabisect/error.h"
 #include "cudabisect/odds.h"
 #include "cudabisect/options.h"
@@ -11,7 +12,7 @@
 /* One case, as both runs have it. */
 typedef struct {
     CbDiff *diff;
-    const CbRunCase *old, *new; /* `new` may be NULL, and so may `old` */
+    const CbRunCase *old, *new; /* one that a run lacks stands in as a case with no cells */
     GArray *old_cells;
     GHashTable *by_options, *by_settings; /* a key to a CbCell of `old_cells` */
     GHashTable *matched;                  /* the old outcomes that a new cell stands for */
@@ -69,7 +70,7 @@ static void index_old_cells(Pair *pair)
         if (by_settings && pair->old->cells->len > 0)
             g_hash_table_insert(pair->by_settings, settings_key(pair->old, cell), cell);
     }
-    for (guint i = 0; pair->old && i < pair->old->outcomes->len; i++) {
+    for (guint i = 0; i < pair->old->outcomes->len; i++) {
         CbOutcome *outcome = pair->old->outcomes->pdata[i];
         if (outcome->verdict == CB_VERDICT_FLAKY)
             g_ptr_array_add(pair->flaky, outcome);
@@ -178,7 +179,7 @@ static void account_for_old_cells(const Pair *pair)
 
 static void compare_case(CbDiff *diff, const CbRunCase *old, const CbRunCase *new)
 {
-    g_autoptr(GArray) old_cells = old ? cb_run_case_cells(old) : g_array_new(FALSE, FALSE, 1);
+    g_autoptr(GArray) old_cells = cb_run_case_cells(old);
     g_autoptr(GHashTable) by_options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_settings =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -186,8 +187,7 @@ static void compare_case(CbDiff *diff, const CbRunCase *old, const CbRunCase *ne
     g_autoptr(GPtrArray) flaky = g_ptr_array_new();
     Pair pair = { diff, old, new, old_cells, by_options, by_settings, matched, flaky };
     index_old_cells(&pair);
-    if (new)
-        compare_new_cells(&pair);
+    compare_new_cells(&pair);
     account_for_old_cells(&pair);
 }
 
@@ -207,15 +207,18 @@ CbDiff *cb_diff_new(const CbRun *old, const CbRun *new, GError **error)
     for (guint kind = 0; kind < CB_NEWS_KINDS; kind++)
         diff->news[kind] = g_array_new(FALSE, FALSE, sizeof(CbNews));
 
+    CbRunCase *absent = cb_run_case_new("");
     for (guint i = 0; i < new->cases->len; i++) {
         const CbRunCase *c = new->cases->pdata[i];
-        compare_case(diff, cb_run_find_case(old, c->name), c);
+        const CbRunCase *twin = cb_run_find_case(old, c->name);
+        compare_case(diff, twin ? twin : absent, c);
     }
     for (guint i = 0; i < old->cases->len; i++) {
         const CbRunCase *c = old->cases->pdata[i];
         if (!cb_run_find_case(new, c->name))
-            compare_case(diff, c, NULL);
+            compare_case(diff, c, absent);
     }
+    cb_run_case_free(absent);
     for (guint kind = 0; kind < CB_NEWS_KINDS; kind++)
         diff->groups[kind] = cb_diff_group(diff, (CbNewsKind)kind);
     return diff;

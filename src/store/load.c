@@ -252,9 +252,10 @@ static gboolean absorb_shard(CbRun *whole, guint index, ReadFunc read)
 
     g_autoptr(GError) error = NULL;
     g_autoptr(CbRun) shard = read(folder, &error);
-    g_autofree char *problem = shard ? cb_run_mismatch(shard, whole) : g_strdup(error->message);
-    if (problem) {
-        g_autofree char *note = g_strdup_printf("Shard %u is left out: %s.", index, problem);
+    g_autofree char *mismatch = shard ? cb_run_mismatch(shard, whole) : NULL;
+    if (!shard || mismatch) {
+        g_autofree char *note =
+            g_strdup_printf("Shard %u is left out: %s.", index, error ? error->message : mismatch);
         cb_run_note(whole, note);
         return FALSE;
     }

@@ -168,9 +168,9 @@ gboolean cb_record_to_case(const cJSON *record, CbRunCase *c)
     return to_table(cb_field_get(record, "inputs"), c->inputs, to_digest);
 }
 
-static void add_if(cJSON *record, const char *key, gboolean truth)
+static void add_if(cJSON *record, const char *key, guint bit)
 {
-    if (truth)
+    if (bit)
         cJSON_AddTrueToObject(record, key);
 }
 
