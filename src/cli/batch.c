@@ -189,7 +189,7 @@ static gboolean review(Job *job, const GArray *tasks)
 static gboolean poll_until_ended(Job *job, GError **error)
 {
     double pause_s = FIRST_PAUSE_S;
-    for (guint silent_polls = 0;; pause_s = MIN(pause_s * PAUSE_GROWTH, LONGEST_PAUSE_S)) {
+    for (guint silent_polls = 0;;) {
         g_autoptr(GError) silence = NULL;
         g_autoptr(GArray) tasks = cb_slurm_tasks(job->id, &silence);
         if (!cb_shutdown_check(error))
@@ -207,6 +207,7 @@ static gboolean poll_until_ended(Job *job, GError **error)
         count_cells(job);
         if (!cb_shutdown_sleep(pause_s, error))
             return FALSE;
+        pause_s = MIN(pause_s * PAUSE_GROWTH, LONGEST_PAUSE_S);
     }
 }
 
