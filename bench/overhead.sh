@@ -4,6 +4,8 @@
 # shellcheck source=bench/common.bash
 source "${0%/*}/common.bash"
 
+SAMPLE=10000
+
 # write_matrix AXES: of ten values each.
 write_matrix() {
     echo 'cases: [{name: nothing, script: "true", gpu: false, parallel: true}]'
@@ -32,12 +34,14 @@ start_scripts() {
 }
 
 heading "The cost of the driver, with a script that does nothing"
+timed start_scripts "$SAMPLE"
+each_wall=$(calc "$wall / $SAMPLE") each_cpu=$(calc "$cpu / $SAMPLE")
+echo "  The figures for xargs are scaled from a sample of $SAMPLE starts."
 printf '  %7s %10s %10s %16s %16s %8s\n' cells sweep xargs 'extra time/cell' 'extra CPU/cell' memory
 for axes in 4 5; do
     cells=$((10 ** axes))
     write_matrix "$axes" >sweep.yaml
-    timed start_scripts "$cells"
-    bare_wall=$wall bare_cpu=$cpu
+    bare_wall=$(calc "$each_wall * $cells") bare_cpu=$(calc "$each_cpu * $cells")
     timed sweep
     printf '  %7d %8.1f s %8.1f s %13.2f ms %13.2f ms %5.0f MB\n' "$cells" "$wall" "$bare_wall" \
         "$(calc "1000 * ($wall - $bare_wall) / $cells")" \

@@ -10,7 +10,8 @@ source "${0%/*}/common.bash"
 
 CELLS=192
 SAMPLE_STRIDE=67 # has no factor in common with $CELLS, so any stretch of the walk is a fair mix
-SAMPLE_SECONDS=25
+LEAST_SAMPLE=16
+AFFORDABLE_SECONDS=60
 LEAST_LIMIT_SECONDS=30
 
 write_matrix() {
@@ -55,19 +56,18 @@ row() {
 # Sets $plain. A sample is scaled by its mean time for a cell, so that the cores that idle while its
 # last cells finish are not held against it.
 measure_plain() {
-    timed nvcc -arch=sm_90 "$SOURCE" -o program
-    local count=$((JOBS * $(calc "int($SAMPLE_SECONDS / $wall) + 1")))
-    if [ -n "${FULL-}" ] || [ "$count" -ge "$CELLS" ]; then
-        timed build_cells '' cells 0
-        plain=$wall
-        row "plain nvcc" "$plain" ""
-        return
-    fi
+    local count=$(((LEAST_SAMPLE + JOBS - 1) / JOBS * JOBS))
     awk -v count="$count" -v stride="$SAMPLE_STRIDE" '{ cell[NR - 1] = $0 }
         END { for (i = 0; i < count; i++) print cell[i * stride % NR] }' cells >sample
     timed build_cells '' sample 0
     plain=$(calc "$(awk '{ sum += $2 - $1 } END { print sum / NR }' built) * $CELLS / $JOBS")
-    row "plain nvcc" "$plain" "estimated from a sample of $count cells"
+    if [ -z "${FULL-}" ] && [ "$(calc "$plain > $AFFORDABLE_SECONDS")" -eq 1 ]; then
+        row "plain nvcc" "$plain" "estimated from a sample of $count cells"
+        return
+    fi
+    timed build_cells '' cells 0
+    plain=$wall
+    row "plain nvcc" "$plain" "all $CELLS cells"
 }
 
 # Sets $cold.
@@ -91,7 +91,7 @@ measure_cache() {
         return
     fi
     [ -n "${FULL-}" ] ||
-        limit=$(calc "2 * $cold > $LEAST_LIMIT_SECONDS ? 2 * $cold : $LEAST_LIMIT_SECONDS")
+        limit=$(calc "1.5 * $cold > $LEAST_LIMIT_SECONDS ? 1.5 * $cold : $LEAST_LIMIT_SECONDS")
     rm -rf rival
     [ "$1" != sccache ] || sccache --start-server >/dev/null 2>&1
     timed build_cells "$1" cells "$limit"
@@ -119,6 +119,6 @@ for SOURCE; do
     write_matrix
     measure_plain
     measure_cudabisect
-    measure_cache sccache
     measure_cache ccache
+    measure_cache sccache
 done

@@ -11,8 +11,8 @@
 /* clang-format off */
 static const char *const tool_variables[] = {
     "LANG=*", "LANGUAGE=*", "LC_ALL=*", "LC_CTYPE=*", "LC_MESSAGES=*", "SOURCE_DATE_EPOCH=*",
-    "LD_*", "LDEMULATION=*", "GNUTARGET=*", "GCC_*", "CCC_*", "CUDAFE_*", "CICC_*", "NVVM*",
-    "LIBNVVM*", "NV_*", "PTX*", "NVLINK*", "FATBIN*", NULL,
+    "LD_LIBRARY_PATH=*", "LD_RUN_PATH=*", "LDEMULATION=*", "GNUTARGET=*", "GCC_*", "CCC_*",
+    "CUDAFE_*", "CICC_*", "NVVM*", "LIBNVVM*", "NV_*", "PTX*", "NVLINK*", "FATBIN*", NULL,
 };
 /* clang-format on */
 
