@@ -19,9 +19,14 @@
 #define END_OF_QUEUE "end-------\n"
 enum { LINE_BYTES = sizeof END_OF_QUEUE - 1, MAX_BATCH = 64 };
 
+/* A test costs two builds, so whole declarations and statements go before C-Vise's finer passes. */
+static const char first_passes[] =
+    "{\"first\": [{\"pass\": \"lines\", \"arg\": \"0\"}, {\"pass\": \"lines\", \"arg\": \"1\"},"
+    " {\"pass\": \"lines\", \"arg\": \"2\"}], \"main\": [], \"last\": []}";
+
 typedef struct {
     const CbCvise *cvise;
-    int queue;
+    int folder, queue; /* descriptors */
     CbProcessResult *result;
     GError *error;
 } Session;
@@ -32,29 +37,43 @@ static char *file_name(guint index)
     return g_strdup_printf("%u.cpp", index);
 }
 
-static void *run_cvise(void *data)
+static CbProcessResult *run_passes(const Session *session, const char *passes, double timeout_s,
+                                   GError **error)
 {
-    Session *session = data;
     const CbCvise *cvise = session->cvise;
     g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(argv, g_strdup(cvise->cvise));
-    g_ptr_array_add(argv, g_strdup_printf("--n=%u", MIN(cvise->jobs, MAX_BATCH)));
-    for (const char *const *word = CB_WORDS("--tidy", "--shaddap", "--skip-key-off",
-                                            "--timeout=86400", "./interesting.sh");
-         *word; word++)
-        g_ptr_array_add(argv, g_strdup(*word));
+    g_autofree char *jobs = g_strdup_printf("--n=%u", MIN(cvise->jobs, MAX_BATCH));
+    const char *const *words = CB_WORDS(cvise->cvise, jobs, passes, "--tidy", "--shaddap",
+                                        "--skip-key-off", "--timeout=86400", "./interesting.sh");
+    for (; *words; words++)
+        g_ptr_array_add(argv, g_strdup(*words));
     for (guint i = 0; i < cvise->texts->len; i++)
         g_ptr_array_add(argv, file_name(i));
     g_ptr_array_add(argv, NULL);
 
-    g_autofree char *tmpdir = g_strconcat("TMPDIR=", cvise->folder, NULL);
+    /* Python puts sockets under TMPDIR, and the path of a socket has to be short. */
+    g_autofree char *tmpdir = g_strdup_printf("TMPDIR=/proc/%d/fd/%d", getpid(), session->folder);
     CbCommand command = {
         .argv = (const char *const *)argv->pdata,
         .dir = cvise->folder,
         .env = CB_WORDS(tmpdir),
-        .timeout_s = cvise->timeout_s,
+        .timeout_s = timeout_s,
     };
-    session->result = cb_process_run(&command, &session->error);
+    return cb_process_run(&command, error);
+}
+
+static void *run_cvise(void *data)
+{
+    Session *session = data;
+    double timeout_s = session->cvise->timeout_s;
+    CbProcessResult *result =
+        run_passes(session, "--pass-group-file=first.json", timeout_s, &session->error);
+    if (result && cb_process_succeeded(result)) {
+        double left_s = timeout_s > 0 ? MAX(timeout_s - result->seconds, 1) : 0;
+        cb_process_result_free(result);
+        result = run_passes(session, "--pass-group=all", left_s, &session->error);
+    }
+    session->result = result;
     if (write(session->queue, END_OF_QUEUE, LINE_BYTES) != LINE_BYTES)
         g_error("cannot write to our own pipe: %s", g_strerror(errno));
     return NULL;
@@ -132,26 +151,35 @@ static gboolean write_files(const CbCvise *cvise, GError **error)
                                  error))
             return FALSE;
     }
-    return cb_script_write(cvise->folder, "interesting.sh", cb_asset_interesting, error);
+    g_autofree char *passes = g_build_filename(cvise->folder, "first.json", NULL);
+    return g_file_set_contents(passes, first_passes, -1, error) &&
+           cb_script_write(cvise->folder, "interesting.sh", cb_asset_interesting, error);
+}
+
+static gboolean open_queue(Session *session, GError **error)
+{
+    const char *folder = session->cvise->folder;
+    return ((session->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >= 0 &&
+            mkfifoat(session->folder, "queue", S_IRUSR | S_IWUSR) == 0 &&
+            (session->queue = openat(session->folder, "queue", O_RDWR | O_CLOEXEC)) >= 0) ||
+           cb_fail_errno(error, "make a pipe in", folder);
 }
 
 CbProcessResult *cb_cvise_run(const CbCvise *cvise, GError **error)
 {
-    if (!write_files(cvise, error))
-        return NULL;
-    g_autofree char *path = g_build_filename(cvise->folder, "queue", NULL);
-    Session session = { cvise, -1, NULL, NULL };
-    if (mkfifo(path, S_IRUSR | S_IWUSR) < 0 ||
-        (session.queue = open(path, O_RDWR | O_CLOEXEC)) < 0) {
-        cb_fail_errno(error, "make the pipe", path);
-        return NULL;
+    Session session = { cvise, -1, -1, NULL, NULL };
+    gboolean served = write_files(cvise, error) && open_queue(&session, error);
+    if (served) {
+        GThread *thread = g_thread_new("cvise", run_cvise, &session);
+        served = serve(&session, error);
+        if (!served)
+            cb_shutdown_request();
+        g_thread_join(thread);
     }
-    GThread *thread = g_thread_new("cvise", run_cvise, &session);
-    gboolean served = serve(&session, error);
-    if (!served)
-        cb_shutdown_request();
-    g_thread_join(thread);
-    close(session.queue);
+    if (session.queue >= 0)
+        close(session.queue);
+    if (session.folder >= 0)
+        close(session.folder);
 
     g_autoptr(CbProcessResult) result = session.result;
     g_autoptr(GError) failure = session.error;

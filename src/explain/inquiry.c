@@ -4,9 +4,10 @@
 #include "cudabisect/shutdown.h"
 #include "cudabisect/words.h"
 
-#include <string.h>
+/* Where all of a kernel differs, the failing side's code is at the end of the diff. */
+enum { HEAD_LINES = 20, TAIL_LINES = 45 };
 
-enum { EXHIBIT_LINES = 60, MAX_LISTING_BYTES = 1 << 30 };
+enum { MAX_LISTING_BYTES = 1 << 30 };
 
 CbInquiry *cb_inquiry_new(CbHunt *hunt, CbFinding *finding, gboolean flips, GError **error)
 {
@@ -110,16 +111,16 @@ void cb_inquiry_exhibit(CbInquiry *inquiry, const char *title, const char *file,
 {
     g_hash_table_insert(inquiry->files, g_strdup(file), g_strdup(text));
 
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    guint n_lines = g_strv_length(lines);
     g_autoptr(GString) shown = g_string_new(NULL);
-    guint n_lines = 0;
-    for (const char *end; (end = strchr(text, '\n')); text = end + 1)
-        if (++n_lines <= EXHIBIT_LINES)
-            g_string_append_len(shown, text, end + 1 - text);
-    if (n_lines > EXHIBIT_LINES)
-        g_string_append_printf(shown, "[%u more lines, in a bundle's %s]\n",
-                               n_lines - EXHIBIT_LINES, file);
-    else
-        g_string_append(shown, text);
+    for (guint i = 0; i < n_lines; i++) {
+        if (i < HEAD_LINES || i + TAIL_LINES >= n_lines)
+            g_string_append_printf(shown, "%s%s", lines[i], lines[i + 1] ? "\n" : "");
+        else if (i == HEAD_LINES)
+            g_string_append_printf(shown, "[... a bundle has all %u lines, in %s]\n", n_lines - 1,
+                                   file);
+    }
     cb_explanation_add_exhibit(inquiry->explanation, title, shown->str);
 }
 

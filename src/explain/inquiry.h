@@ -45,7 +45,7 @@ void cb_inquiry_advise(CbInquiry *inquiry, const char *format, ...) G_GNUC_PRINT
 gboolean cb_inquiry_skip(CbInquiry *inquiry, const char *step, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* Shows the start of `text`, and keeps all of it for a bundle as `file`. */
+/* Shows `text`, or its two ends, and keeps all of it for a bundle as `file`. */
 void cb_inquiry_exhibit(CbInquiry *inquiry, const char *title, const char *file, const char *text);
 
 /* Whether each of `trials` shows the failure. */

@@ -154,8 +154,8 @@ static gboolean judge(CbCandidate *candidates, guint n, void *data, GError **err
         if (candidates[i].good && count_bytes(candidates[i].texts) < count_bytes(reduction->best)) {
             g_ptr_array_unref(reduction->best);
             reduction->best = g_ptr_array_ref(candidates[i].texts);
-            g_info("%s: reduced to %u lines", reduction->inquiry->c->name,
-                   count_lines(reduction->best));
+            g_info("%s: reduced to %zu bytes", reduction->inquiry->c->name,
+                   count_bytes(reduction->best));
         }
         g_free(attempts[i].tree);
         g_free(attempts[i].digest);
@@ -170,12 +170,12 @@ static gboolean read_sources(Reduction *reduction, GError **error)
         if (!cb_word_matches(*source, CB_WORDS("*.cu", "*.c", "*.cc", "*.cpp", "*.cxx")))
             continue;
         g_autofree char *path = g_build_filename(snapshot->root, *source, NULL);
-        char *text;
-        gsize size;
-        if (!g_file_get_contents(path, &text, &size, error))
+        g_autofree char *bytes = NULL;
+        if (!g_file_get_contents(path, &bytes, NULL, error))
             return FALSE;
+        char *text = g_utf8_make_valid(bytes, -1); /* C-Vise reads nothing else. */
         g_ptr_array_add(reduction->names, *source);
-        g_ptr_array_add(reduction->best, g_bytes_new_take(text, size));
+        g_ptr_array_add(reduction->best, g_bytes_new_take(text, strlen(text)));
     }
     return TRUE;
 }
@@ -188,9 +188,9 @@ static gboolean publish(const Reduction *reduction, const GPtrArray *original, c
     if (!write_tree(reduction, reduction->best, tree, error) ||
         !cb_repro_write(inquiry, reduction->snapshot, folder, error))
         return FALSE;
-    cb_inquiry_say(inquiry, "C-Vise shrank the source from %u lines to %u%s.",
-                   count_lines(original), count_lines(reduction->best),
-                   timed_out ? ", and then its time was up" : "");
+    cb_inquiry_say(inquiry, "C-Vise shrank the source from %u lines (%zu bytes) to %u (%zu)%s.",
+                   count_lines(original), count_bytes(original), count_lines(reduction->best),
+                   count_bytes(reduction->best), timed_out ? ", and then its time was up" : "");
     cb_inquiry_advise(inquiry,
                       "Read the reduced source, in %s, before you trust it: it fails with the same "
                       "signature, but perhaps for a reason of its own.",

@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# The steps of `explain` that take many real builds. tests/cli/explain/runtime.cpp plays the GPU.
+# shellcheck disable=SC2154
+
+load ../cli/helpers
+
+explanation='.cases[0].explanation'
+
+# explain_kernels KERNEL TEXT OPTION...: kernels.cu fails if KERNEL runs from PTX that holds TEXT.
+explain_kernels() {
+    c++ -c "$ROOT/tests/cli/explain/runtime.cpp"
+    cudabisect 0 explain --json --host-only kernels.cu --args "$1 $2" "${@:3}" \
+        --flags 'runtime.o -arch=compute_90 -no-compress -cudart=none -cudadevrt=none'
+}
+
+@test "the guilty kernel is found by swapping, and told from its overload" {
+    cat >kernels.cu <<'END'
+__device__ float own;
+__global__ void first(float *v) { own = v[0] * v[1]; }
+__global__ void scale(float *v) { v[0] *= v[1]; }
+__global__ void scale(double *v) { v[0] *= v[1]; }
+template <class T> __global__ void last(T *v) { v[0] *= v[1]; }
+template __global__ void last(float *);
+END
+    explain_kernels scalePf mul.ftz --bad -ftz=true --bundle report
+    expect_json "$explanation | [.stage, .kernels, .pass, .class]" \
+        '["cicc",["scale(float*)"],null,"numerics"]'
+    grep -q '^+ mul.ftz.f32' report/ptx.diff
+}
+
+@test "kernels that share a variable are not swapped one by one" {
+    cat >kernels.cu <<'END'
+__device__ float shared;
+__global__ void put(float *v) { shared = v[0] * v[1]; }
+__global__ void get(float *v) { v[0] *= shared; }
+__global__ void apart(float *v) { v[0] *= v[1]; }
+END
+    explain_kernels get mul.ftz --bad -ftz=true
+    expect_json "$explanation.kernels" null
+    expect_in "$output" 'Kernel: it is among put, get, which share variables'
+}
+
+@test "the first pass that brings the failure is named" {
+    cat >kernels.cu <<'END'
+__global__ void triangle(int *out) {
+    int sum = 0;
+    for (int i = 1; i <= 1000; i++) sum += i;
+    *out = sum;
+}
+END
+    explain_kernels triangle 500500 --good '-Xcicc -O0' --bundle report
+    expect_json "$explanation | [.stage, .kernels, .pass]" \
+        '["cicc",["triangle"],"Induction Variable Simplification"]'
+    grep -q '^+.*500500' report/pass.diff
+}
+
+@test "a crash in cicc is a compiler's crash, and its bundle shows it" {
+    local nvcc nvccs
+    IFS=: read -ra nvccs <<<"${CUDABISECT_TEST_NVCCS-}"
+    for nvcc in "${nvccs[@]}" ''; do
+        [ -n "$nvcc" ] || skip "CUDABISECT_TEST_NVCCS names no nvcc 13.2"
+        [[ $("$nvcc" --version) != *'release 13.2,'* ]] || break
+    done
+    cudabisect 0 explain --json --nvcc "$nvcc" "$ROOT/reproducers/nvvm_cluster_crash.cu" \
+        --flags -arch=sm_90 --good '-Xcicc -O1' --bundle report
+    expect_json "$explanation | [.stage, .class]" '["cicc","compiler-crash"]'
+    run -0 report/repro.sh
+    expect_in "$output" 'it builds'
+    expect_in "$output" 'the build failed with exit status 139'
+}
