@@ -189,6 +189,12 @@ static int reap(Child *child)
     return status;
 }
 
+/* A shell reports the signal that ended its child as a status. */
+static gboolean is_termination(int status)
+{
+    return WIFSIGNALED(status) ? WTERMSIG(status) == SIGTERM : WEXITSTATUS(status) == 128 + SIGTERM;
+}
+
 static void mark_gap(Capture *capture, gsize keep_bytes)
 {
     if (!capture->dropped && capture->kept->len <= keep_bytes)
@@ -220,11 +226,14 @@ CbProcessResult *cb_process_run(const CbCommand *command, GError **error)
         await_end(&child, g_get_monotonic_time() + GRACE_US, FALSE);
     }
     int status = reap(&child);
-    /* The signal that stops the tool may have hit the child too, as Slurm's does: no verdict. */
-    if (!cb_shutdown_check(error))
+    result->seconds = (double)(g_get_monotonic_time() - started) / G_USEC_PER_SEC;
+
+    /* The signal that stops the tool may have hit the child too, which is no result. Slurm signals
+     * a job's processes one by one, children first, so ours may still be on its way. */
+    gboolean terminated = !result->timed_out && is_termination(status);
+    if (!cb_shutdown_sleep(terminated ? (double)GRACE_US / G_USEC_PER_SEC : 0, error))
         return NULL;
 
-    result->seconds = (double)(g_get_monotonic_time() - started) / G_USEC_PER_SEC;
     result->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     mark_gap(&child.captures[CB_STDOUT], child.keep_bytes);
