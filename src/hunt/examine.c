@@ -71,6 +71,15 @@ static void set_aside(GArray *ids, const CbLead *set, const GPtrArray *known)
     }
 }
 
+/* One option in place of another is a single change to the user, and often neither both nor none
+ * will build. */
+static gboolean is_swap(const CbChanges *changes, const GArray *ids)
+{
+    g_autoptr(CbOptions) added = cb_changes_added(changes, ids);
+    g_autoptr(CbOptions) removed = cb_changes_removed(changes, ids);
+    return added->len == 1 && removed->len == 1;
+}
+
 /* Sets `settled` unless the flip was luck. */
 static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, GError **error)
 {
@@ -95,6 +104,9 @@ static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, 
     g_autoptr(CbCauses) causes = cb_hunt_search_changes(hunt, &set->flip, set->changes, error);
     if (!causes)
         return FALSE;
+    for (guint i = 0; i < causes->knots->len; i++)
+        if (is_swap(set->changes, causes->knots->pdata[i]))
+            g_ptr_array_add(causes->causes, g_array_ref(causes->knots->pdata[i]));
     for (guint i = 0; i < causes->causes->len; i++) {
         CbOptions *options = cb_changes_apply(set->changes, causes->causes->pdata[i]);
         g_ptr_array_add(exam->leads, new_lead(hunt, &set->flip, options));

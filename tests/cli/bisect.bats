@@ -26,6 +26,12 @@ every() {
     expect_findings "trigger without -DSAFE: exit 1"
 }
 
+@test "one option in place of another, where neither or both cannot be judged" {
+    write_script try.sh <<<'[ $# -eq 1 ] || exit 125; has -DX'
+    search 0 bisect --good -DX --bad -DY
+    expect_findings "trigger -DY without -DX: exit 1"
+}
+
 @test "the starting flags are never blamed" {
     write_script try.sh <<<'! has -O2'
     search 0 bisect --flags -O2 --good -O0 --bad -DA
