@@ -25,8 +25,8 @@ static const struct {
     const char *name;
 } signals[] = {
     { SIGSEGV, "SIGSEGV" }, { SIGABRT, "SIGABRT" }, { SIGBUS, "SIGBUS" },   { SIGFPE, "SIGFPE" },
-    { SIGILL, "SIGILL" },   { SIGTRAP, "SIGTRAP" }, { SIGKILL, "SIGKILL" }, { SIGTERM, "SIGTERM" },
-    { SIGPIPE, "SIGPIPE" }, { SIGALRM, "SIGALRM" }, { SIGSYS, "SIGSYS" },   { SIGXCPU, "SIGXCPU" },
+    { SIGILL, "SIGILL" },   { SIGTRAP, "SIGTRAP" }, { SIGTERM, "SIGTERM" }, { SIGPIPE, "SIGPIPE" },
+    { SIGALRM, "SIGALRM" }, { SIGSYS, "SIGSYS" },   { SIGXCPU, "SIGXCPU" },
 };
 
 /* What the C library says when the machine is at fault, not the program. */
@@ -124,6 +124,13 @@ static const char *signal_name(int number)
     return NULL;
 }
 
+/* A shell reports a signal as a status, unless it has replaced itself with the program. */
+static int signal_of(const CbCase *c, const CbProcessResult *result)
+{
+    gboolean by_shell = c->kind != CB_CASE_SOURCES && !result->signal;
+    return by_shell ? result->exit_code - SHELL_SIGNAL_BASE : result->signal;
+}
+
 /* The signature of how it ended, or NULL if that was as expected. */
 static const char *judge_ending(const CbCase *c, const CbProcessResult *result)
 {
@@ -131,10 +138,7 @@ static const char *judge_ending(const CbCase *c, const CbProcessResult *result)
         return g_intern_static_string(CB_SIGNATURE_TIMEOUT);
     if (result->exit_code == c->expect_exit)
         return NULL;
-    /* A shell stands between, and reports a signal as a status, unless it has replaced itself. */
-    gboolean by_shell = c->kind != CB_CASE_SOURCES && !result->signal;
-    const char *name =
-        signal_name(by_shell ? result->exit_code - SHELL_SIGNAL_BASE : result->signal);
+    const char *name = signal_name(signal_of(c, result));
     if (name)
         return name;
     return result->signal ? intern_printf("signal %d", result->signal)
@@ -145,6 +149,8 @@ static const char *find_excuse(const CbCase *c, const CbProcessResult *result)
 {
     if (c->kind == CB_CASE_SCRIPT && result->exit_code == SCRIPT_SKIPS)
         return g_intern_static_string("the script skipped it (exit 125)");
+    if (!result->timed_out && signal_of(c, result) == SIGKILL)
+        return g_intern_static_string("it was killed from outside, as for lack of memory");
     const GString *err = result->err;
     for (guint i = 0; i < G_N_ELEMENTS(excuses); i++) {
         const char *at = memmem(err->str, err->len, excuses[i], strlen(excuses[i]));

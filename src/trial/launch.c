@@ -1,6 +1,7 @@
 /* One run of a program: waits for its turn, starts it, and has it judged. */
 #include "compare.h"
 #include "cudabisect/error.h"
+#include "cudabisect/words.h"
 #include "trial.h"
 
 enum {
@@ -44,16 +45,6 @@ static void release(CbSubject *subject, const Claim *held)
         cb_slots_give(subject->turn, 1);
 }
 
-static GPtrArray *concatenate(const char *const *lists[], guint n_lists)
-{
-    GPtrArray *all = g_ptr_array_new();
-    for (guint i = 0; i < n_lists; i++)
-        for (const char *const *item = lists[i]; item && *item; item++)
-            g_ptr_array_add(all, (gpointer)*item);
-    g_ptr_array_add(all, NULL);
-    return all;
-}
-
 static CbProcessResult *execute(const CbJob *job, const CbBuild *build, const CbGpu *gpu,
                                 gboolean patient, CbJudgement *judgement, GError **error)
 {
@@ -62,17 +53,15 @@ static CbProcessResult *execute(const CbJob *job, const CbBuild *build, const Cb
 
     /* The case's own environment comes later, so that it can ask for several GPUs. */
     g_autofree char *device = gpu ? g_strconcat("CUDA_VISIBLE_DEVICES=", gpu->id, NULL) : NULL;
-    const char *const *envs[] = { (const char *[]){ device, NULL }, (const char *const *)build->env,
-                                  variant->env };
-    const char *const *words[] = { variant->wrapper, (const char *const *)build->argv };
-    g_autoptr(GPtrArray) env = concatenate(envs, G_N_ELEMENTS(envs));
-    g_autoptr(GPtrArray) argv = concatenate(words, G_N_ELEMENTS(words));
+    g_auto(GStrv) own_env = cb_words_concat(CB_WORDS(device), (const char *const *)build->env);
+    g_auto(GStrv) env = cb_words_concat((const char *const *)own_env, variant->env);
+    g_auto(GStrv) argv = cb_words_concat(variant->wrapper, (const char *const *)build->argv);
 
     g_autoptr(CbJudge) judge = cb_judge_new(c);
     CbCommand command = {
-        .argv = (const char *const *)argv->pdata,
+        .argv = (const char *const *)argv,
         .dir = build->dir,
-        .env = (const char *const *)env->pdata,
+        .env = (const char *const *)env,
         .timeout_s = c->timeout_s * (patient ? PATIENCE : 1) *
                      (variant->timeout_factor > 0 ? variant->timeout_factor : 1),
         .keep_bytes = c->compare.enabled ? COMPARED_BYTES : LOGGED_BYTES,

@@ -39,7 +39,7 @@ struct CbSubject {
 
     GMutex lock; /* for the rest, which workers share */
     GCond shared_run_done;
-    GHashTable *shared_runs; /* program and environment to its first run; see attempt.c */
+    GHashTable *shared_runs; /* program and environment to its first run; see step.c */
     const CbEntry *reference;
     GString *reference_output;
     const char *instability;

@@ -15,6 +15,7 @@ static const JudgeCase judge_cases[] = {
     { "/judge/silence-passes", "", 0, "pass" },
     { "/judge/exit-status", "wrong\n", 3, "exit 3" },
     { "/judge/signal", "", -SIGSEGV, "SIGSEGV" },
+    { "/judge/killed-from-outside", "", -SIGKILL, "skipped" },
     { "/judge/a-program's-139-is-no-signal", "", 139, "exit 139" },
     { "/judge/name-despite-exit-0", "got cudaErrorIllegalAddress", 0, "cudaErrorIllegalAddress" },
     { "/judge/name-before-exit-status", "cudaErrorInvalidValue\n", 1, "cudaErrorInvalidValue" },

@@ -1,0 +1,206 @@
+#include "step.h"
+
+#include "cudabisect/error.h"
+
+#include <string.h>
+
+enum { LONGEST_LOG = 256 << 10, SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
+
+/* The first run of a program, which other sets that build the same bytes need not repeat. */
+typedef struct {
+    CbTaken step;
+    gboolean done;
+} SharedRun;
+
+gboolean cb_step_build(CbAttempt *attempt, GError **error)
+{
+    CbSubject *subject = attempt->subject;
+    CbLab *lab = subject->lab;
+    const CbTrial *trial = &attempt->job->trial;
+    attempt->product = cb_product_new(error);
+    if (!attempt->product)
+        return FALSE;
+
+    CbBuildRequest request = {
+        .c = subject->c,
+        .options = trial->options,
+        .mix = trial->mix,
+        .folder = attempt->product->folder,
+        .plain = attempt->entry->rebuilt || cb_subject_distrusts_cache(subject),
+        .patient = attempt->patient,
+    };
+    CbBuild *made = trial->variant && trial->variant->build
+                        ? trial->variant->build(lab->builder, &request, trial->variant->data, error)
+                        : cb_builder_build(lab->builder, &request, error);
+    attempt->product->build = made;
+    if (!made || !cb_inputs_check(subject->inputs, error))
+        return FALSE;
+    if (subject->c->kind != CB_CASE_SCRIPT)
+        g_atomic_int_inc(&lab->builds);
+
+    CbOutcome *outcome = attempt->outcome;
+    attempt->entry->staged = made->staged != FALSE;
+    attempt->entry->broken = made->status == CB_BUILD_FAILED;
+    outcome->built = made->status == CB_BUILD_DONE;
+    outcome->machine_code = made->machine_code != FALSE;
+    outcome->nvcc = made->toolkit ? g_intern_string(made->toolkit->version) : NULL;
+    if (!outcome->binary) /* Plain nvcc never makes the same bytes twice. */
+        outcome->binary = g_intern_string(made->binary);
+    return TRUE;
+}
+
+static gboolean store_log(CbAttempt *attempt, char *text, CbTaken *step, GError **error)
+{
+    if (!attempt->entry->own || attempt->outcome->log || !text)
+        return TRUE;
+    if (strlen(text) > LONGEST_LOG)
+        *g_utf8_find_prev_char(text, text + LONGEST_LOG) = '\0';
+    CbSubject *subject = attempt->subject;
+    if (!cb_journal_put_log(subject->lab->settings.journal, subject->c->name, attempt->outcome,
+                            text, error))
+        return FALSE;
+    step->log = attempt->outcome->log;
+    return TRUE;
+}
+
+void cb_step_observe(const CbAttempt *attempt, const CbProcessResult *run)
+{
+    const CbVariant *variant = attempt->job->trial.variant;
+    if (variant && variant->observe)
+        variant->observe(attempt->product->build, run, variant->data);
+}
+
+/* The step for a build that is not followed by a run. */
+static gboolean judge_build(CbAttempt *attempt, CbTaken *step, GError **error)
+{
+    CbBuild *made = attempt->product->build;
+    const CbLabSettings *settings = &attempt->subject->lab->settings;
+    *step = (CbTaken){ .final = TRUE, .invalid = made->status == CB_BUILD_INVALID };
+    cb_step_observe(attempt, NULL);
+
+    g_autofree char *reason = NULL;
+    if (made->status == CB_BUILD_FAILED) {
+        step->judgement.signature = g_intern_string(made->signature);
+        step->judgement.detail = g_intern_string(made->reason);
+    } else if (made->status != CB_BUILD_DONE) {
+        reason = g_strdup(made->reason);
+    } else if (settings->build_only && attempt->subject->c->kind == CB_CASE_SCRIPT) {
+        reason = g_strdup("a script cannot be built without being run");
+    } else if (made->argv && !settings->build_only) {
+        reason = g_strconcat("no GPU: ", settings->gpus->absence, NULL);
+    }
+    step->judgement.reason = g_intern_string(reason);
+    return made->status == CB_BUILD_DONE || store_log(attempt, made->log, step, error);
+}
+
+/* A command that never starts would fail in every cell, and look like a result. */
+static gboolean check_started(const CbAttempt *attempt, const CbProcessResult *result,
+                              const CbJudgement *judgement, GError **error)
+{
+    const CbCase *c = attempt->subject->c;
+    gboolean first = attempt->outcome->id == 0 && !attempt->outcome->runs;
+    if (c->kind == CB_CASE_SOURCES || !first || !judgement->signature ||
+        (result->exit_code != SHELL_CANNOT_RUN && result->exit_code != SHELL_NOT_FOUND))
+        return TRUE;
+    return cb_fail(error, CB_ERROR_INPUT,
+                   "case '%s': cannot run '%s' (exit %d): %s\n"
+                   "hint: it starts in %s, and must be executable",
+                   c->name, c->script ? c->script : c->run, result->exit_code,
+                   judgement->detail ? judgement->detail : "it printed nothing",
+                   c->script ? c->dir : "the folder of the build");
+}
+
+static gboolean run(CbAttempt *attempt, CbTaken *step, GError **error)
+{
+    CbSubject *subject = attempt->subject;
+    *step = (CbTaken){ 0 };
+    g_autoptr(CbProcessResult) result =
+        cb_launch(attempt->job, attempt->product->build, attempt->patient, &step->judgement, error);
+    if (!result || !check_started(attempt, result, &step->judgement, error))
+        return FALSE;
+    if (subject->c->kind == CB_CASE_SCRIPT && !cb_inputs_check(subject->inputs, error))
+        return FALSE;
+    attempt->outcome->seconds += (float)result->seconds;
+    cb_step_observe(attempt, result);
+    g_autofree char *text =
+        step->judgement.signature || step->judgement.reason ? cb_process_text(result) : NULL;
+    return store_log(attempt, text, step, error);
+}
+
+static gboolean run_or_share(CbAttempt *attempt, CbTaken *step, GError **error)
+{
+    CbSubject *subject = attempt->subject;
+    const char *binary = attempt->product->build->binary;
+    if (!binary || attempt->outcome->runs || !attempt->entry->own || attempt->entry->rebuilt ||
+        attempt->entry == subject->reference || attempt->patient)
+        return run(attempt, step, error);
+
+    g_autofree const char **env = cb_options_env(attempt->job->trial.options);
+    g_autofree char *joined = g_strjoinv("\n", (char **)env);
+    g_autofree char *key = g_strconcat(binary, joined, NULL);
+    g_mutex_lock(&subject->lock);
+    SharedRun *shared = g_hash_table_lookup(subject->shared_runs, key);
+    gboolean ours = !shared;
+    if (ours) {
+        shared = g_new0(SharedRun, 1);
+        g_hash_table_insert(subject->shared_runs, g_steal_pointer(&key), shared);
+    }
+    while (!ours && !shared->done)
+        g_cond_wait(&subject->shared_run_done, &subject->lock);
+    *step = shared->step;
+    g_mutex_unlock(&subject->lock);
+    if (!ours)
+        return cb_lab_check(subject->lab, error);
+
+    g_autoptr(GError) failure = NULL;
+    if (!run(attempt, step, &failure))
+        cb_lab_abandon(subject->lab, failure); /* before those who wait can take it for a pass */
+    g_mutex_lock(&subject->lock);
+    *shared = (SharedRun){ *step, TRUE };
+    g_cond_broadcast(&subject->shared_run_done);
+    g_mutex_unlock(&subject->lock);
+    return cb_lab_check(subject->lab, error);
+}
+
+gboolean cb_step_can_run(const CbAttempt *attempt)
+{
+    const CbSubject *subject = attempt->subject;
+    const CbBuild *made = attempt->product->build;
+    return made->status == CB_BUILD_DONE && made->argv && !subject->lab->settings.build_only &&
+           (subject->gpu || !subject->c->gpu);
+}
+
+static void note_gpu(CbAttempt *attempt)
+{
+    const CbSubject *subject = attempt->subject;
+    const CbBuild *made = attempt->product->build;
+    if (!subject->c->gpu)
+        return;
+    g_autoptr(CbOptions) options = cb_options_layer(attempt->job->trial.options, made->targets);
+    attempt->outcome->gpu = g_intern_string(subject->gpu->name);
+    attempt->outcome->jit =
+        subject->c->kind != CB_CASE_SCRIPT && made->toolkit &&
+        cb_options_need_jit(options, subject->gpu->sm, made->toolkit->default_sm);
+}
+
+gboolean cb_step_take(CbAttempt *attempt, CbTaken *step, GError **error)
+{
+    if (!attempt->product && !cb_step_build(attempt, error))
+        return FALSE;
+    if (!cb_step_can_run(attempt))
+        return judge_build(attempt, step, error);
+    if (!run_or_share(attempt, step, error))
+        return FALSE;
+    note_gpu(attempt);
+
+    CbJudgement *judgement = &step->judgement;
+    if (judgement->no_image && attempt->job->trial.users_own)
+        g_atomic_int_set(&attempt->subject->no_image_fails, TRUE);
+    if (judgement->no_image && g_atomic_int_get(&attempt->subject->no_image_fails))
+        judgement->reason = NULL;
+    step->final = judgement->reason != NULL;
+    /* A script builds as it runs, and is promised an empty folder each time. */
+    if (attempt->subject->c->kind == CB_CASE_SCRIPT)
+        g_clear_pointer(&attempt->product, cb_product_free);
+    return TRUE;
+}

@@ -1,0 +1,36 @@
+/* One step of an attempt: a run, after a build if need be; or a build that no run can follow. */
+#ifndef CUDABISECT_TRIAL_STEP_H
+#define CUDABISECT_TRIAL_STEP_H
+
+#include "trial.h"
+
+typedef struct {
+    CbJob *job;
+    CbSubject *subject;
+    CbEntry *entry;
+    CbOutcome *outcome;
+    CbProduct *product; /* the build in hand, or NULL */
+    gboolean patient;   /* for the next step */
+} CbAttempt;
+
+/* What a step showed. */
+typedef struct {
+    CbJudgement judgement;
+    gboolean invalid;
+    gboolean final;  /* there is no point in another step */
+    const char *log; /* the path of one that is stored already, or NULL */
+} CbTaken;
+
+/* Notes in the outcome what the build is like, but leaves the verdict to the caller. */
+gboolean cb_step_take(CbAttempt *attempt, CbTaken *step, GError **error);
+
+/* The first half of a step alone. The attempt must have no product yet. */
+gboolean cb_step_build(CbAttempt *attempt, GError **error);
+
+/* Whether the attempt's product can be run here. */
+gboolean cb_step_can_run(const CbAttempt *attempt);
+
+/* Shows the product, and `run` if there was one, to the job's variant. */
+void cb_step_observe(const CbAttempt *attempt, const CbProcessResult *run);
+
+#endif
