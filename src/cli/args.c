@@ -2,6 +2,7 @@
 #include "cli.h"
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
+#include "cudabisect/words.h"
 #include "progress.h"
 
 #include <sched.h>
@@ -14,7 +15,7 @@ enum { MAX_JOBS = 1024, MAX_REPEAT = 1000000, MAX_TIMEOUT_S = 100000000 };
 /* Options as typed, which have yet to be checked. */
 typedef struct {
     char *out, *cache_dir, *jobs, *timeout, *build_timeout, *repeat;
-    gboolean version;
+    gboolean help, version;
 } Typed;
 
 static void clear_typed(Typed *typed)
@@ -60,6 +61,7 @@ static void add_shared_options(GOptionContext *context, CbTakes takes, CbArgs *a
         { CB_TAKES_JSON, { "json", 0, 0, none, &args->json, "Print one JSON document", NULL } },
         { 0, { "quiet", 'q', 0, none, &args->quiet, "Show no progress", NULL } },
         { 0, { "verbose", 'v', 0, none, &args->verbose, "Show each step", NULL } },
+        { 0, { "help", 'h', 0, none, &typed->help, "Show this", NULL } },
         { 0, { "version", 0, 0, none, &typed->version, "Print the version", NULL } },
     };
     for (guint i = 0; i < G_N_ELEMENTS(shared); i++)
@@ -125,9 +127,8 @@ static char **split_at_dashes(char **argv, char ***after)
         gboolean joined = g_regex_match_simple("^-j\\d+$", *argv, G_REGEX_RAW, 0);
         g_ptr_array_add(before, joined ? g_strconcat("--jobs=", *argv + 2, NULL) : g_strdup(*argv));
     }
-    g_ptr_array_add(before, NULL);
     *after = *argv ? g_strdupv(argv + 1) : NULL;
-    return (char **)g_ptr_array_free(before, FALSE);
+    return cb_words_finish(before);
 }
 
 static GOptionContext *new_context(const char *command, const CbUsage *usage)
@@ -136,6 +137,7 @@ static GOptionContext *new_context(const char *command, const CbUsage *usage)
     g_autofree char *example = g_strconcat("Example:\n  ", usage->example, NULL);
     g_set_prgname(name);
     GOptionContext *context = g_option_context_new(usage->operands);
+    g_option_context_set_help_enabled(context, FALSE); /* Its own group would fill the screen. */
     g_option_context_set_summary(context, usage->summary);
     g_option_context_set_description(context, example);
     for (guint i = 0; i < G_N_ELEMENTS(usage->entries) && usage->entries[i]; i++)
@@ -157,8 +159,9 @@ CbArgs *cb_args_parse(char **argv, const CbUsage *usage, GError **error)
                 misuse->message, argv[0]);
         return NULL;
     }
-    if (typed.version) {
-        puts(CB_VERSION_LINE);
+    if (typed.help || typed.version) {
+        g_autofree char *help = g_option_context_get_help(context, TRUE, NULL);
+        puts(typed.help ? g_strchomp(help) : CB_VERSION_LINE);
         exit(EXIT_SUCCESS);
     }
     args->operands = g_strdupv(words + 1);

@@ -2,11 +2,12 @@
 #include "cli.h"
 #include "cudabisect/error.h"
 #include "cudabisect/gpu.h"
+#include "cudabisect/json.h"
 #include "cudabisect/process.h"
 #include "cudabisect/shutdown.h"
 #include "cudabisect/toolkit.h"
+#include "cudabisect/words.h"
 
-#include <cJSON.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -41,7 +42,7 @@ static gboolean build_empty_program(const CbToolkit *toolkit, GError **error)
     g_autofree char *source = g_build_filename(dir, "empty.cu", NULL);
     if (!g_file_set_contents(source, "__global__ void k() {}\nint main() {}\n", -1, error))
         return FALSE;
-    CbCommand command = { .argv = (const char *[]){ toolkit->nvcc, "empty.cu", NULL },
+    CbCommand command = { .argv = CB_WORDS(toolkit->nvcc, "empty.cu"),
                           .dir = dir,
                           .timeout_s = BUILD_TIMEOUT_S };
     g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
@@ -81,7 +82,7 @@ static void check_gpu(cJSON *checks, guint number, const CbGpu *gpu, const CbToo
     g_autoptr(GError) fault = NULL;
     if (!cb_gpu_check(gpu, &fault))
         add_check(checks, name, fault->message, "see nvidia-smi, or choose others with --gpus");
-    else if (toolkit && !cb_toolkit_accepts(toolkit, (const char *[]){ target, NULL }))
+    else if (toolkit && !cb_toolkit_accepts(toolkit, CB_WORDS(target)))
         add_check(checks, name, detail, "use a toolkit that can make machine code for it");
     else
         add_check(checks, name, detail, NULL);
@@ -132,17 +133,19 @@ CbExit cb_cli_doctor(char **argv, GError **error)
         .takes = CB_TAKES_JSON | CB_TAKES_MACHINE,
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
-    if (args && *args->operands)
-        cb_fail(error, CB_ERROR_INPUT, "doctor takes no operand, such as '%s'", *args->operands);
-    if (*error || !cb_shutdown_prepare(error))
+    if (!args)
         return CB_EXIT_INPUT;
-    g_autoptr(CbGpus) gpus = cb_gpus_find(args->gpus, error);
+    if (*args->operands) {
+        cb_fail(error, CB_ERROR_INPUT, "doctor takes no operand, such as '%s'", *args->operands);
+        return CB_EXIT_INPUT;
+    }
+    g_autoptr(CbGpus) gpus = cb_shutdown_prepare(error) ? cb_gpus_find(args->gpus, error) : NULL;
     if (!gpus)
         return CB_EXIT_INPUT;
 
     g_autoptr(GError) absence = NULL;
     const CbToolkit *toolkit = cb_toolkit_get(args->nvcc, &absence);
-    cJSON *document = cJSON_CreateObject();
+    g_autoptr(cJSON) document = cJSON_CreateObject();
     cJSON_AddNumberToObject(document, "schema", 1);
     cJSON *checks = cJSON_AddArrayToObject(document, "checks");
     gboolean can_build = check_toolkit(checks, toolkit, absence);
@@ -155,6 +158,5 @@ CbExit cb_cli_doctor(char **argv, GError **error)
         puts(json);
     else
         print_checks(checks);
-    cJSON_Delete(document);
     return can_build ? CB_EXIT_YES : CB_EXIT_UNJUDGED;
 }

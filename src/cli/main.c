@@ -2,8 +2,10 @@
 #include "cli.h"
 #include "cudabisect/error.h"
 #include "cudabisect/gpu.h"
+#include "cudabisect/nearest.h"
 #include "cudabisect/shim.h"
 #include "cudabisect/shutdown.h"
+#include "cudabisect/words.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,7 +49,7 @@ static CbExit dispatch(char **argv, GError **error)
         print_usage(stderr);
         return CB_EXIT_INPUT;
     }
-    if (g_strv_contains((const char *[]){ "--help", "-h", "help", NULL }, argv[0])) {
+    if (g_strv_contains(CB_WORDS("--help", "-h", "help"), argv[0])) {
         print_usage(stdout);
         return CB_EXIT_YES;
     }
@@ -55,12 +57,16 @@ static CbExit dispatch(char **argv, GError **error)
         puts(CB_VERSION_LINE);
         return CB_EXIT_YES;
     }
-    for (guint i = 0; i < G_N_ELEMENTS(commands); i++)
+    const char *names[G_N_ELEMENTS(commands) + 1] = { NULL };
+    for (guint i = 0; i < G_N_ELEMENTS(commands); i++) {
         if (g_str_equal(argv[0], commands[i].name))
             return commands[i].run(argv, error);
-    cb_fail(error, CB_ERROR_INPUT,
-            "'%s' is not a command\nhint: the command comes first; 'cudabisect --help' lists them",
-            argv[0]);
+        names[i] = commands[i].name;
+    }
+    const char *meant = cb_nearest(argv[0], names);
+    g_autofree char *hint = meant ? g_strdup_printf("did you mean '%s'?", meant)
+                                  : g_strdup("the command comes first; --help lists them");
+    cb_fail(error, CB_ERROR_INPUT, "'%s' is not a command\nhint: %s", argv[0], hint);
     return CB_EXIT_INPUT;
 }
 

@@ -1,6 +1,7 @@
 #include "pasted.h"
 
 #include "cudabisect/error.h"
+#include "cudabisect/words.h"
 
 #include <string.h>
 
@@ -55,8 +56,7 @@ CbPasted *cb_pasted_read(char **words, const char *dir, GError **error)
         else
             g_ptr_array_add(kept, (gpointer)option);
     }
-    g_ptr_array_add(sources, NULL);
-    pasted->sources = (char **)g_ptr_array_free(sources, FALSE);
+    pasted->sources = cb_words_finish(sources);
     pasted->options = cb_options_layer(prefix, kept);
     if (!*pasted->sources) {
         cb_fail(error, CB_ERROR_INPUT,

@@ -3,6 +3,7 @@
 #include "cudabisect/error.h"
 #include "cudabisect/process.h"
 #include "cudabisect/shutdown.h"
+#include "cudabisect/words.h"
 
 #define VISIBLE "CUDA_VISIBLE_DEVICES"
 
@@ -38,8 +39,8 @@ static CbProcessResult *ask_driver(const char *task, const char *ids, double tim
 {
     g_autofree char *selection = ids ? g_strconcat(VISIBLE "=", ids, NULL) : NULL;
     CbCommand command = {
-        .argv = (const char *[]){ "/proc/self/exe", CB_GPU_COMMAND, task, NULL },
-        .env = (const char *[]){ selection, NULL },
+        .argv = CB_WORDS("/proc/self/exe", CB_GPU_COMMAND, task),
+        .env = CB_WORDS(selection),
         .timeout_s = timeout_s,
     };
     return cb_process_run(&command, error);

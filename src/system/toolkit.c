@@ -3,6 +3,7 @@
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
 #include "cudabisect/process.h"
+#include "cudabisect/words.h"
 
 #include <string.h>
 
@@ -42,7 +43,7 @@ static int ascending(gconstpointer a, gconstpointer b)
 static GArray *list_targets(const char *nvcc)
 {
     GArray *sms = g_array_new(FALSE, FALSE, sizeof(guint));
-    g_autofree char *text = ask((const char *[]){ nvcc, "--list-gpu-code", NULL }, NULL);
+    g_autofree char *text = ask(CB_WORDS(nvcc, "--list-gpu-code"), NULL);
     for (const char *at = text; at && (at = strstr(at, "sm_")); at++) {
         guint sm = (guint)g_ascii_strtoull(at + strlen("sm_"), NULL, 10);
         g_array_append_val(sms, sm);
@@ -57,7 +58,7 @@ static char *describe_host_compiler(const char *plan)
     g_auto(GStrv) words = NULL;
     if (!line || !g_shell_parse_argv(line, NULL, &words, NULL))
         return NULL;
-    g_autofree char *text = ask((const char *[]){ words[0], "--version", NULL }, NULL);
+    g_autofree char *text = ask(CB_WORDS(words[0], "--version"), NULL);
     g_autofree char *version = extract("(?:\\) |version )(\\d+(?:\\.\\d+)+)", text);
     g_autofree char *name = g_path_get_basename(words[0]);
     return g_strjoin(" ", name, version, NULL);
@@ -65,7 +66,7 @@ static char *describe_host_compiler(const char *plan)
 
 static CbToolkit *examine(const char *nvcc, GError **error)
 {
-    g_autofree char *banner = ask((const char *[]){ nvcc, "--version", NULL }, error);
+    g_autofree char *banner = ask(CB_WORDS(nvcc, "--version"), error);
     if (!banner)
         return NULL;
     char *version = extract("release .*, V([\\d.]+)", banner);
@@ -79,7 +80,7 @@ static CbToolkit *examine(const char *nvcc, GError **error)
     toolkit->sms = list_targets(nvcc);
 
     /* There is no plan where the default host compiler is unfit, but -ccbin may yet mend that. */
-    g_autofree char *plan = ask((const char *[]){ nvcc, "--dryrun", "-c", "x.cu", NULL }, NULL);
+    g_autofree char *plan = ask(CB_WORDS(nvcc, "--dryrun", "-c", "x.cu"), NULL);
     g_autofree char *sm = extract("-D__CUDA_ARCH__=(\\d+)0\\b", plan);
     toolkit->host_compiler = describe_host_compiler(plan);
     if (sm)
@@ -147,13 +148,7 @@ char *cb_toolkit_find_tool(const CbToolkit *toolkit, const char *name)
 
 gboolean cb_toolkit_accepts(const CbToolkit *toolkit, const char *const *words)
 {
-    g_autoptr(GPtrArray) argv = g_ptr_array_new();
-    g_ptr_array_add(argv, toolkit->nvcc);
-    g_ptr_array_add(argv, "--dryrun");
-    for (; *words; words++)
-        g_ptr_array_add(argv, (gpointer)*words);
-    g_ptr_array_add(argv, "x.cu");
-    g_ptr_array_add(argv, NULL);
-    g_autofree char *plan = ask((const char *const *)argv->pdata, NULL);
+    g_auto(GStrv) argv = cb_words_concat(CB_WORDS(toolkit->nvcc, "--dryrun", "x.cu"), words);
+    g_autofree char *plan = ask((const char *const *)argv, NULL);
     return plan != NULL;
 }

@@ -175,10 +175,11 @@ END
 
 @test "when the cache and plain nvcc disagree, that is said and nvcc is trusted" {
     # An nvcc whose real builds differ from the plan that it prints.
+    real=$(command -v nvcc)
     cat >nvcc <<END
 #!/bin/sh
-case "\$*" in *dryrun*) exec $(command -v nvcc) "\$@" ;; esac
-exec $(command -v nvcc) "\$@" -DPLAIN
+case "\$*" in *dryrun*) exec $real "\$@" ;; esac
+exec $real "\$@" -DPLAIN
 END
     chmod +x nvcc
     printf 'int main() {\n#if defined A && !defined PLAIN\nreturn 1;\n#endif\n}\n' >a.cu
