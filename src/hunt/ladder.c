@@ -60,7 +60,7 @@ static char *summarise(const CbHunt *hunt, const CbLadder *ladder)
         return g_strdup_printf("fails at every %s level%s, but not always in the same way",
                                ladder->tool, caveat);
     if (!shape.turns)
-        return g_strdup_printf("no %s level matters: it %s at all%s", ladder->tool,
+        return g_strdup_printf("no %s level matters: it %s at every one%s", ladder->tool,
                                shape.fails_at_top ? "fails" : "passes", caveat);
     if (shape.turns == 1) {
         gboolean lowest = shape.turn == ladder->rungs->pdata[ladder->rungs->len - 1];
