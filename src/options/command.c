@@ -260,6 +260,11 @@ gboolean cb_command_read_flag(CbCommandReader *reader, GError **error)
     if (flag)
         return add(reader, cb_option_of_flag(flag, NULL));
     g_autofree char *head = g_strndup(word, strcspn(word, "=/"));
+    if (strpbrk(head, " \t"))
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "'%s' is one word, and no flag has a space in its name\nhint: take away the "
+                       "quotes around it",
+                       word);
     return cb_check_one_line(word, error) && cb_check_look_alikes(head, error) &&
            add(reader, cb_option_of_unknown(word));
 }

@@ -12,7 +12,8 @@ static const struct {
     { "CUDA_FORCE_PTX_JIT=*", 48 },
     { "-lineinfo", 15 },
     { "-g", 15 },
-    { "-[DU]*", 20 },
+    { "-D*", 20 },
+    { "-U*", 20 },
     { "-fmad=*", 26 },
     { "-use_fast_math", 34 },
     { "-rdc=*", 36 },
@@ -38,10 +39,16 @@ static const struct {
     { "-G", 80 },
 };
 
+/* The first test is only for speed, and holds where a pattern's second character is no wildcard. */
+static gboolean matches(const char *text, const char *pattern)
+{
+    return text[0] && text[1] == pattern[1] && fnmatch(pattern, text, 0) == 0;
+}
+
 guint cb_option_cost(const CbOption *option)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(costs); i++) {
-        if (fnmatch(costs[i].pattern, option->text, 0) == 0)
+        if (matches(option->text, costs[i].pattern))
             return costs[i].cost;
     }
     if (option->traits & CB_TRAIT_TARGET)
@@ -91,9 +98,7 @@ static const struct {
 static gboolean any_matches(const CbOptions *options, const char *pattern)
 {
     for (guint i = 0; options && pattern && i < options->len; i++) {
-        const char *text = cb_options_at(options, i)->text;
-        /* The first test is only for speed: a cover asks about millions of options. */
-        if (text[0] && text[1] == pattern[1] && fnmatch(pattern, text, 0) == 0)
+        if (matches(cb_options_at(options, i)->text, pattern))
             return TRUE;
     }
     return FALSE;

@@ -336,7 +336,8 @@ static const CbCarrier carriers[] = {
 
 static gboolean spells(const char *name, const char *word, gsize length)
 {
-    return name && strncmp(name, word, length) == 0 && !name[length];
+    return name && length > 1 && name[1] == word[1] && strncmp(name, word, length) == 0 &&
+           !name[length];
 }
 
 const CbFlag *cb_flag_find(const CbFlag *table, const char *word, const char **value)

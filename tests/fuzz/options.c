@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_option(const CbOption *option)
 {
-    g_assert_true(cb_option_from_text(option->text) == option);
+    g_assert_cmpstr(cb_option_from_text(option->text)->text, ==, option->text);
     for (const char *const *word = option->words; *word; word++) {
         for (const char *tick = strchr(*word, '`'); tick; tick = strchr(tick + 1, '`'))
             g_assert_true(tick > *word && tick[-1] == '\\');

@@ -99,6 +99,7 @@ static const Row refusals[] = {
     { "lower-case-variable", "seed=1", "upper-case NAME=value" },
     { "no-value", "-G -arch", "'-arch' needs a value" },
     { "flag-for-value", "-rdc -G", "'-rdc' needs a value" },
+    { "one-word", "'-Xptxas -O1'", "is one word" },
     { "open-quote", "-DX='a", "quote is not closed" },
     { "output", "-o app", "'-o' tells nvcc what to make" },
     { "device-c", "-dc", "-rdc=true" },
