@@ -3,12 +3,13 @@
 #include "rules.h"
 #include "values.h"
 
-enum { MAX_AXES = 256, MAX_ENTRIES = 10000 };
+enum { MAX_AXES = 256, MAX_OPTIONS = 100000, MAX_ENTRIES = 10000 };
 
 typedef struct {
     const char *dir;
     CbMatrix *matrix;
     GPtrArray *indexes; /* for each axis, a hash table from a label to 1 + its index */
+    guint n_options;    /* in all the values so far */
 } Reader;
 
 static CbOptions *read_value(const CbNode *node, const char *dir, GError **error)
@@ -42,6 +43,13 @@ static gboolean add_value(Reader *reader, CbAxis *axis, const CbNode *name, cons
     g_autoptr(CbOptions) options = read_value(node, reader->dir, error);
     if (!options)
         return FALSE;
+    reader->n_options += MAX(options->len, 1);
+    if (reader->n_options > MAX_OPTIONS)
+        return cb_node_fail(
+            node, error,
+            "the axes hold more than %d options\n"
+            "hint: use several short axes for one long one, with 'run --cover 2' or 'bisect'",
+            MAX_OPTIONS);
     g_autofree char *label = name ? g_strdup(name->text) : label_of(node, options);
     GHashTable *index = reader->indexes->pdata[reader->indexes->len - 1];
     if (g_hash_table_contains(index, label))
@@ -229,7 +237,7 @@ gboolean cb_axes_read(const CbNode *root, const char *dir, CbMatrix *matrix, GEr
 
     g_autoptr(GPtrArray) indexes =
         g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
-    Reader reader = { dir, matrix, indexes };
+    Reader reader = { .dir = dir, .matrix = matrix, .indexes = indexes };
     for (guint i = 0; i < cb_node_count(axes); i++) {
         if (!read_axis(&reader, cb_node_key(axes, i), cb_node_value(axes, i), error))
             return FALSE;

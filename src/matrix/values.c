@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_WORDS = 2000 };
+enum { MAX_WORDS = 1000 };
 
 /* Adds the words of `item`, and for each the item itself to `origins`. */
 static gboolean split_item(const CbNode *item, GPtrArray *words, GPtrArray *origins, GError **error)
