@@ -41,3 +41,11 @@ cases:
   - name: random_negate
     sources: ../reproducers/random_negate.cu
     repeat: 4
+  - name: shared_library
+    cmake: ../reproducers/shared_library
+    run: ./app
+  - name: device_link
+    dir: ../reproducers/device_link
+    build: make
+    run: ./app
+    flags: -lhelper # mended, so that there is a program to run

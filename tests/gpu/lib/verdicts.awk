@@ -1,9 +1,9 @@
 # Reads verdicts.tsv, then cells in the same form, and prints the cells that disagree with it.
 
-# Leaves out what verdicts.tsv takes for granted, and a build type's name, which is not a flag.
+# Leaves out what verdicts.tsv takes for granted.
 function setting(flags) {
     gsub(/_native/, "_90", flags)
-    gsub(/-arch=sm_90|CMAKE_BUILD_TYPE=[A-Za-z]*/, "", flags)
+    gsub(/-arch=sm_90/, "", flags)
     gsub(/  +/, " ", flags)
     gsub(/^ | $/, "", flags)
     return flags
