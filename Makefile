@@ -111,11 +111,11 @@ clean: ## remove what was built, but keep stored runs
 
 # Someone who only wants the program is spared the tools that the tests need.
 USER_GOALS := all demo install dist test-gpu
-OTHER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
+OTHER_GOALS := $(or $(filter-out setup,$(MAKECMDGOALS)),test lint)
+SETUP_GROUPS := $(if $(filter-out $(USER_GOALS),$(OTHER_GOALS)),test) \
+	$(if $(filter lint format fuzz,$(OTHER_GOALS)),lint)
 setup: ## install the packages that are missing, and nvcc
-	$(Q)src/install/setup "$(TOOLKIT)" \
-		$(if $(OTHER_GOALS),$(if $(filter-out $(USER_GOALS),$(OTHER_GOALS)),test) \
-		$(if $(filter lint format fuzz,$(OTHER_GOALS)),lint),test lint)
+	$(Q)src/install/setup "$(TOOLKIT)" $(SETUP_GROUPS)
 
 install: $(PROGRAM) ## install under PREFIX, within DESTDIR
 	$(Q)src/install/files install "$(DESTDIR)$(PREFIX)" $(PROGRAM)
