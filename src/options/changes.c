@@ -263,17 +263,17 @@ static char *key_of_order(const CbChanges *changes, CbQueue queue)
 }
 
 /* How many of the changes before `end` do what `change`, which is one of `owner`, does. */
-static guint count_alike(const CbChanges *changes, guint end, const Change *change,
+static guint count_alike(const CbChanges *among, guint end, const Change *change,
                          const CbChanges *owner)
 {
     guint count = 0;
     for (guint id = 0; id < end; id++) {
-        const Change *other = change_at(changes, id);
+        const Change *other = change_at(among, id);
         if (other->kind != change->kind || other->option != change->option ||
             other->queue != change->queue)
             continue;
         g_autofree char *ours = change->option ? NULL : key_of_order(owner, change->queue);
-        g_autofree char *theirs = change->option ? NULL : key_of_order(changes, change->queue);
+        g_autofree char *theirs = change->option ? NULL : key_of_order(among, change->queue);
         count += g_strcmp0(ours, theirs) == 0;
     }
     return count;

@@ -259,7 +259,7 @@ gboolean cb_command_read_flag(CbCommandReader *reader, GError **error)
     reader->next++;
     if (flag)
         return add(reader, cb_option_of_flag(flag, NULL));
-    g_autofree char *head = g_strndup(word, strcspn(word, "=/"));
+    g_autofree char *head = g_strndup(word, strcspn(word, "=/,"));
     if (strpbrk(head, " \t"))
         return cb_fail(error, CB_ERROR_INPUT,
                        "'%s' is one word, and no flag has a space in its name\nhint: take away the "

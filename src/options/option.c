@@ -128,8 +128,8 @@ const CbOption *cb_option_of_flag(const CbFlag *flag, const char *value)
 
     Record draft = draft_flag(flag, plain, inert);
     draft.option.value = g_intern_string(value);
-    draft.option.setting = setting_of(flag, value);
-    if (carrier && strpbrk(value, carrier->quoting->refused))
+    draft.option.setting = setting_of(flag, value ? value : "");
+    if (carrier && value && strpbrk(value, carrier->quoting->refused))
         go_around_nvcc(&draft);
     return intern(&draft);
 }
@@ -301,7 +301,7 @@ const CbOption *cb_option_anchor(const CbOption *option, const char *dir)
     const char *path = record->tool_flag ? record->tool_value : option->value;
     if (!(option->traits & CB_TRAIT_PATH) || !path)
         return option;
-    if (record->tool_flag)
+    if (record->flag && record->tool_flag)
         return cb_option_of_tool_flag(record->flag, record->tool_flag,
                                       anchor_path(record->tool_flag->name, path, dir));
 

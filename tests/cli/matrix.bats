@@ -19,7 +19,7 @@ cells_of() {
     echo '{"axes": {"build": [null, "Release"]}, "cases": ["a.cu"]}' >m.json
     want='["a",{"build":""},[],{"build":"Release"},["-O3","-DNDEBUG"]]'
     [ "$(cells_of <(cat clean.yaml))" = "$want" ]
-    cd ..
+    cd "$BATS_TEST_TMPDIR/work"
     for file in clean.yaml crlf.yaml bom.yaml utf16.yaml m.json; do
         [ "$(cells_of "é dir/$file")" = "$want" ]
     done
