@@ -44,6 +44,12 @@ gboolean cb_build_owns_signature(const char *signature)
            (g_strv_contains(fixed, signature) || g_str_has_suffix(signature, " crashed"));
 }
 
+const char *cb_build_getenv(const CbBuild *build, const char *name)
+{
+    const char *value = g_environ_getenv(build->env, name);
+    return value ? value : g_getenv(name);
+}
+
 double cb_build_time_limit(const CbBuildRequest *request)
 {
     return request->c->build_timeout_s * (request->patient ? PATIENCE : 1);
@@ -73,9 +79,7 @@ void cb_build_find_libraries(CbBuild *build, const CbOptions *options)
         return;
     g_autofree char *top = cb_build_toolkit_top(build->toolkit);
     g_autofree char *lib64 = g_build_filename(top, "lib64", NULL);
-    const char *before = g_environ_getenv(build->env, "LD_LIBRARY_PATH");
-    if (!before)
-        before = g_getenv("LD_LIBRARY_PATH");
+    const char *before = cb_build_getenv(build, "LD_LIBRARY_PATH");
     gboolean any = before && *before;
     g_autofree char *path =
         g_strconcat(any ? before : "", any ? ":" : "", top,

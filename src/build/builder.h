@@ -46,6 +46,9 @@ char *cb_build_chosen_nvcc(const CbCase *c, const CbOptions *options, const char
 /* The folder above the toolkit's "bin". The caller frees it. */
 char *cb_build_toolkit_top(const CbToolkit *toolkit);
 
+/* The variable as the environment options of `build` leave it, or NULL. */
+const char *cb_build_getenv(const CbBuild *build, const char *name);
+
 /* The time limit for this build, or 0. */
 double cb_build_time_limit(const CbBuildRequest *request);
 

@@ -87,9 +87,7 @@ static gboolean post_orders(const CbSite *site, GError **error)
 /* Adds `item` to a variable that holds a list. */
 static void extend(const CbSite *site, CbArgv *env, const char *name, const char *item)
 {
-    const char *before = g_environ_getenv(site->build->env, name);
-    if (!before)
-        before = g_getenv(name);
+    const char *before = cb_build_getenv(site->build, name);
     cb_argv_add_printf(env, "%s=%s%s%s", name, before ? before : "", before ? ":" : "", item);
 }
 

@@ -191,6 +191,24 @@ char *cb_project_appended_flags(const CbCase *c, const CbOptions *options)
     return g_strjoinv(" ", (char **)words);
 }
 
+/* The program runs without the hook, which might disturb it. But a `run` such as `make check` may
+ * compile more, and that must not pass for a test of options that it never had. */
+static void prepare_run(const CbBuildRequest *request, CbBuild *build)
+{
+    g_autofree char *line = cb_project_run_line(request->c);
+    build->argv = g_strdupv((char *[]){ "/bin/sh", "-c", line, NULL });
+    build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
+    build->env = g_environ_setenv(build->env, "NVCC", build->toolkit->nvcc, FALSE);
+    cb_build_find_libraries(build, request->options);
+
+    g_autoptr(CbOptions) options = cb_options_without(request->options, CB_TRAIT_LINK_INPUT);
+    g_autofree char *flags = cb_project_appended_flags(request->c, options);
+    const char *before = cb_build_getenv(build, "NVCC_APPEND_FLAGS");
+    g_autofree char *all = g_strjoin(" ", before ? before : "", flags, NULL);
+    if (*flags)
+        build->env = g_environ_setenv(build->env, "NVCC_APPEND_FLAGS", g_strchug(all), TRUE);
+}
+
 static const CbOption *find_source(const CbOptions *options)
 {
     for (guint i = 0; options && i < options->len; i++) {
@@ -215,11 +233,7 @@ gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbB
     gboolean killed = FALSE;
     if (!attempt(site, make, &killed, error) || (killed && !attempt(site, make, NULL, error)))
         return FALSE;
-    if (build->status == CB_BUILD_DONE && request->c->run) {
-        g_autofree char *line = cb_project_run_line(request->c);
-        build->argv = g_strdupv((char *[]){ "/bin/sh", "-c", line, NULL });
-        build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
-        cb_build_find_libraries(build, request->options);
-    }
+    if (build->status == CB_BUILD_DONE && request->c->run)
+        prepare_run(request, build);
     return TRUE;
 }

@@ -1,7 +1,6 @@
 #include "remedy.h"
 
 #include "cudabisect/changes.h"
-#include "host.h"
 #include "project.h"
 
 #include <string.h>
@@ -73,8 +72,9 @@ char *cb_remedy_for_make(const CbRemedy *remedy)
     return g_strchomp(g_string_free(lines, FALSE));
 }
 
-/* Appends a space and "BEFORE text", as one argument that CMake reads as `before` and `text`. */
-static void append_for_cmake(GString *lines, const char *before, const char *text)
+/* Appends one quoted argument: `before` and `after` as they are, around `text` as mere text. */
+static void append_for_cmake(GString *lines, const char *before, const char *text,
+                             const char *after)
 {
     g_string_append_printf(lines, " \"%s", before);
     for (; *text; text++) {
@@ -82,26 +82,22 @@ static void append_for_cmake(GString *lines, const char *before, const char *tex
             g_string_append_c(lines, '\\');
         g_string_append_c(lines, *text);
     }
-    g_string_append_c(lines, '"');
+    g_string_append_printf(lines, "%s\"", after);
 }
 
-static void append_cmake_file(GString *lines, const char *file)
+/* "APPEND PROPERTY COMPILE_OPTIONS ...)". A file's suffix does not tell its language, so CMake is
+ * asked. A flag and its value are one word, since CMake drops a word that it has seen before. */
+static void append_cmake_options(GString *lines, const CbOptions *options)
 {
-    append_for_cmake(lines, g_path_is_absolute(file) ? "" : "${CMAKE_SOURCE_DIR}/", file);
-}
-
-/* "APPEND PROPERTY COMPILE_OPTIONS ...)". A flag and its value are one word, since CMake drops a
- * word that it has seen before. */
-static void append_cmake_options(GString *lines, const CbOptions *options, gboolean cuda)
-{
-    g_autoptr(CbArgv) words = cb_argv_new();
-    if (!cuda)
-        cb_host_add_compile_options(words, options);
-    for (guint i = 0; cuda && i < options->len; i++)
-        g_ptr_array_add(words, g_strjoinv("=", (char **)cb_options_at(options, i)->plain_words));
     g_string_append(lines, " APPEND PROPERTY COMPILE_OPTIONS");
-    for (guint i = 0; i < words->len; i++)
-        append_for_cmake(lines, "", words->pdata[i]);
+    for (guint i = 0; i < options->len; i++) {
+        const CbOption *option = cb_options_at(options, i);
+        g_autofree char *word = g_strjoinv("=", (char **)option->plain_words);
+        if (option->traits & CB_TRAIT_ANY_LANGUAGE)
+            append_for_cmake(lines, "", word, "");
+        else
+            append_for_cmake(lines, "$<$<COMPILE_LANGUAGE:CUDA>:", word, ">");
+    }
     g_string_append(lines, ")\n");
 }
 
@@ -132,19 +128,18 @@ static gboolean append_cmake_removal(GString *lines, const CbRemedy *remedy,
     g_autofree char *pattern = g_strdup_printf("(^|/)(%s)$", names->str);
     g_autofree const char **texts = cb_options_texts(removed);
     g_autofree char *flags = g_strjoinv(" ", (char **)texts);
-    g_autoptr(CbOptions) nvcc_only = cb_options_without(removed, CB_TRAIT_ANY_LANGUAGE);
+
     for (guint i = 0; i < targets->len; i++) {
         const char *target = targets->pdata[i];
         g_string_append_printf(lines,
                                "# Take %s out of the flags of %s, and give it to its other files:\n"
                                "get_target_property(others %s SOURCES)\n",
                                flags, target, target);
-        if (nvcc_only->len)
-            g_string_append(lines, "list(FILTER others INCLUDE REGEX \"[.]cu$\")\n");
+
         g_string_append(lines, "list(FILTER others EXCLUDE REGEX");
-        append_for_cmake(lines, "", pattern);
+        append_for_cmake(lines, "", pattern, "");
         g_string_append(lines, ")\nset_property(SOURCE ${others}");
-        append_cmake_options(lines, removed, TRUE);
+        append_cmake_options(lines, removed);
     }
     return TRUE;
 }
@@ -160,8 +155,8 @@ char *cb_remedy_for_cmake(const CbRemedy *remedy)
         return NULL;
     for (const char *const *file = remedy->files; added->len && *file; file++) {
         g_string_append(lines, "set_property(SOURCE");
-        append_cmake_file(lines, *file);
-        append_cmake_options(lines, added, g_str_has_suffix(*file, ".cu"));
+        append_for_cmake(lines, g_path_is_absolute(*file) ? "" : "${CMAKE_SOURCE_DIR}/", *file, "");
+        append_cmake_options(lines, added);
     }
     return g_strchomp(g_strdup(lines->str));
 }
