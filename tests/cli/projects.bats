@@ -135,6 +135,35 @@ END
     cudabisect 0 run m.yaml -j 1
 }
 
+@test "what the run compiles has the options too" {
+    make_project nvcc
+    touch p/other.cpp
+    printf 'axes: {a: ["", -DMODE=2]}\ncases: [{name: c, dir: p, build: nvcc -c other.cpp, run: make && ./app, gpu: false}]\n' >m.yaml
+    cudabisect 1 run m.yaml --json
+    expect_json "$verdicts" '["pass","exit 1"]'
+}
+
+@test "a project's folder may have any name" {
+    make_project nvcc
+    mv p 'a "b" $(touch ran) `touch ran`, é'
+    cudabisect 0 bisect --dir a\ * --build make --run ./app --host-only --bad -DMODE=2 --json
+    expect_json "$findings" '[["-DMODE=2"]]'
+    [ -z "$(find "$BATS_TEST_TMPDIR" -name ran)" ]
+}
+
+@test "a build that hangs in a compiler is ended, with all that it started" {
+    make_project nvcc
+    write_script nvcc <<END
+has -DHANG && ! has --dryrun && echo \$\$ >>"$PWD/pids" && exec sleep 600
+exec "$(command -v nvcc)" "\$@"
+END
+    matrix '[-DHANG]'
+    cudabisect 1 run m.yaml --json --nvcc ./nvcc --no-cache --build-timeout 1
+    expect_json "$verdicts" '["build timeout"]'
+    [ -s pids ]
+    while read -r pid; do [ ! -e "/proc/$pid/cwd" ]; done <pids
+}
+
 @test "device_link names the library that its device link lacks" {
     cudabisect 1 run "$ROOT/matrices/device-link.yaml" --json
     expect_json '[.cases[0].findings[] | [.kind, .flags, .signature, .ran]]' \

@@ -1,0 +1,68 @@
+#!/usr/bin/env bats
+# From a flag to the files that need it, and the workaround for those files.
+# shellcheck disable=SC2016,SC2154
+
+load helpers
+load parts
+
+# A CMake project of those files. nvcc is called on just one, which spares detecting it.
+write_cmake_lists() {
+    cat >p/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.18)
+project(p LANGUAGES C)
+file(GLOB sources f*.c)
+add_custom_command(OUTPUT main.o COMMAND nvcc -c ${CMAKE_SOURCE_DIR}/main.c -o main.o)
+add_executable(app main.o ${sources})
+END
+}
+
+files='.cases[0].explanation.files'
+workaround() {
+    jq -r '.cases[0].findings[0].workaround' <<<"$output"
+}
+
+@test "one guilty file of 30 takes at most 12 mixed builds" {
+    write_parts 30 17
+    write_cmake_lists
+    cudabisect 0 explain --cmake p --run ./app --generator Ninja --host-only --bad -DBAD --json
+    expect_json "$files" '["f17.c"]'
+    # Each end is built twice.
+    expect_json '.stats.builds - 4 <= 12' true
+
+    workaround >>p/CMakeLists.txt
+    cmake -S p -B build -G Ninja
+    [ "$(grep -c -e -DBAD build/build.ninja)" -eq 28 ]
+    cmake --build build
+    build/app
+}
+
+@test "Make: two files that fail only together, with lines that mend them" {
+    write_parts 4 1 3
+    cat >p/Makefile <<'END'
+app: $(patsubst %.c,%.o,$(wildcard *.c))
+	cc $^ -o app
+%.o: %.c
+	nvcc -DBAD -c $<
+END
+    cudabisect 0 explain --dir p --build make --run ./app --host-only --good -DBAD=0 --json
+    expect_json "$files" '["f1.c","f3.c"]'
+    workaround >>p/Makefile
+    make -C p
+    p/app
+}
+
+@test "sources: two files that each fail alone are both mended" {
+    JOIN='||' write_parts 4 1 3
+    cd p
+    cudabisect 0 explain ./*.c --host-only --bad -DBAD --json
+    expect_json "$files" '["./f1.c","./f3.c"]'
+    sh -ec "$(workaround)"
+    ./a.out
+}
+
+@test "a Makefile's one command for all its sources is taken apart" {
+    write_parts 3 2
+    printf 'app:\n\tnvcc *.c -o app\n' >p/Makefile
+    cudabisect 0 explain --dir p --build make --run ./app --host-only --bad -DBAD --json
+    expect_json "$files" '["f2.c"]'
+}

@@ -1,0 +1,41 @@
+#!/usr/bin/env bats
+# Projects at full size, and with other toolkits.
+# shellcheck disable=SC2016,SC2154
+
+load ../cli/helpers
+load ../cli/parts
+
+@test "Make: a guilty pair among 30 files, with lines that mend them" {
+    write_parts 30 4 23
+    cat >p/Makefile <<'END'
+app: $(patsubst %.c,%.o,$(wildcard *.c))
+	cc $^ -o app
+%.o: %.c
+	nvcc $(NVCCFLAGS) -c $<
+END
+    cudabisect 0 explain --dir p --build 'make -j' --run ./app --host-only --bad -DBAD --no-cache --json
+    expect_json '.cases[0].explanation.files' '["f23.c","f4.c"]'
+    { echo 'NVCCFLAGS = -DBAD'; jq -r '.cases[0].findings[0].workaround' <<<"$output"; } >>p/Makefile
+    make -C p
+    p/app
+}
+
+@test "another toolkit replaces the one that a project names" {
+    [ -n "${CUDABISECT_TEST_NVCCS-}" ] || skip "CUDABISECT_TEST_NVCCS names no other toolkit"
+    mkdir p
+    cat >p/main.cu <<END
+int main() { return __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ != OURS; }
+END
+    ours=$(nvcc --version | sed -n 's/.*release \([0-9]*\)\.\([0-9]*\),.*/\1*100+\2/p')
+    printf 'app:\n\t%s main.cu -o app\n' "$(command -v nvcc)" >p/Makefile
+    printf 'cmake_minimum_required(VERSION 3.18)\nproject(p CUDA)\nadd_executable(app main.cu)\n' >p/CMakeLists.txt
+    cat >m.yaml <<END
+flags: -DOURS=$((ours))
+axes: {toolkit: ["", "nvcc=${CUDABISECT_TEST_NVCCS%%:*}"]}
+cases:
+  - {name: make, dir: p, build: make, run: ./app, gpu: false}
+  - {name: cmake, cmake: p, run: ./app, gpu: false}
+END
+    cudabisect 1 run m.yaml --json
+    expect_json '[.cases[].cells[].verdict]' '["pass","fail","pass","fail"]'
+}
