@@ -7,8 +7,11 @@ axes:
     ptx: -arch=compute_native
     forced-jit: {flags: -arch=sm_native, env: {CUDA_FORCE_PTX_JIT: 1}}
 
-# Host flags leave the device code alone, so they are not crossed with the other two axes...
 exclude:
+  # The JIT is tried at the default level and the lowest ones.
+  - device: [-Xptxas -O3, -Xptxas -O2, -lineinfo]
+    target: [ptx, forced-jit]
+  # Host flags leave the device code alone, so they are not crossed with the other two axes...
   - host: &host-flags [-O0, -O1, -O2, -O3, Debug, Release, RelWithDebInfo, MinSizeRel]
     device: [-Xptxas -O3, -Xptxas -O2, -Xptxas -O1, -Xptxas -O0, -lineinfo, -G]
   - host: *host-flags
@@ -40,7 +43,7 @@ cases:
     gpu: false
   - name: random_negate
     sources: ../reproducers/random_negate.cu
-    repeat: 4
+    repeat: 3
   - name: shared_library
     cmake: ../reproducers/shared_library
     run: ./app

@@ -20,7 +20,7 @@ reproducers() {
     diff <(reproducers) <(jq -r '.cases[].name' <<<"$output" | sort)
     expect_json '[.cases[0].cells[].settings] | [map(.host), map(.device), map(.target)]
         | map(unique | length)' '[9,7,3]'
-    expect_json '.cases[0].cells | length' 31
+    expect_json '.cases[0].cells | length' 25
 }
 
 @test "the index lists each reproducer" {
