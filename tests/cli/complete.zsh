@@ -3,7 +3,7 @@
 # usage: zsh -f complete.zsh FOLDER_OF_COMPLETIONS LINE
 zmodload zsh/zpty
 zpty shell zsh -f -i
-zpty -w shell "fpath=(${(q)1} \$fpath); autoload -U compinit; compinit -u -C -d completions.dump"
+zpty -w shell "fpath=(${(q)1} \$fpath); autoload -U compinit; compinit -u -C -d ./completions.dump"
 zpty -w shell 'compadd() {
     if [[ ${@[1,(i)(-|--)]} != *-[OAD]\ * ]]; then
         local -a offers; builtin compadd -O offers "$@"; print -rl -- $offers >>offers
