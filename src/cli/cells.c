@@ -1,6 +1,7 @@
 #include "cells.h"
 
 #include "cudabisect/error.h"
+#include "cudabisect/intern.h"
 #include "cudabisect/shell.h"
 #include "cudabisect/strategies.h"
 
@@ -51,7 +52,7 @@ static const char *describe_selection(const CbArgs *args)
     g_ptr_array_sort(words, by_text);
     for (guint i = 0; i < words->len; i++)
         cb_shell_append(line, words->pdata[i]);
-    return g_intern_string(line->str);
+    return cb_intern(line->str);
 }
 
 static CbRows *list_rows(const CbSpace *space, GError **error)
@@ -101,8 +102,8 @@ gboolean cb_cells_choose(CbSession *session, GError **error)
     cells->planned = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     session->header.cover = cover ? 2 : 0;
     session->header.selection = describe_selection(session->args);
-    session->header.matrix = g_intern_string(session->matrix->path);
-    session->header.matrix_digest = g_intern_string(session->matrix->digest);
+    session->header.matrix = cb_intern(session->matrix->path);
+    session->header.matrix_digest = cb_intern(session->matrix->digest);
     session->plan = plan;
     session->data = cells;
     return TRUE;

@@ -1,6 +1,7 @@
 #include "query.h"
 
 #include "cudabisect/error.h"
+#include "cudabisect/intern.h"
 #include "cudabisect/strategies.h"
 #include "describe.h"
 #include "output.h"
@@ -86,7 +87,7 @@ static CbExit answer(const CbArgs *args, const char *command, Query *query, CbHu
         .args = args,
         .matrix = query->matrix,
         .extra = extra,
-        .header.command = g_intern_string(command),
+        .header.command = cb_intern(command),
         .work = work,
         .data = query,
     };

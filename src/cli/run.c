@@ -3,6 +3,7 @@
 #include "cudabisect/archive.h"
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
+#include "cudabisect/intern.h"
 #include "cudabisect/shutdown.h"
 #include "output.h"
 #include "submit.h"
@@ -141,7 +142,7 @@ CbExit cb_cli_run(char **argv, GError **error)
     CbSession session = {
         .args = args,
         .matrix = matrix,
-        .header = { .command = g_intern_static_string("run"), .build_only = build_only },
+        .header = { .command = cb_intern("run"), .build_only = build_only },
     };
     if (!matrix || !cb_cells_choose(&session, error))
         return CB_EXIT_INPUT;

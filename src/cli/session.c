@@ -3,6 +3,7 @@
 #include "cudabisect/archive.h"
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
+#include "cudabisect/intern.h"
 #include "cudabisect/shutdown.h"
 #include "progress.h"
 #include "resume.h"
@@ -232,8 +233,8 @@ static char *make_run(CbSession *session, GError **stop)
 CbRun *cb_session_run(CbSession *session, GError **error)
 {
     override_matrix(session->args, session->matrix);
-    session->header.matrix = g_intern_string(session->matrix->path);
-    session->header.matrix_digest = g_intern_string(session->matrix->digest);
+    session->header.matrix = cb_intern(session->matrix->path);
+    session->header.matrix_digest = cb_intern(session->matrix->digest);
     if (!cb_shutdown_prepare(error))
         return NULL;
 

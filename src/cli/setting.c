@@ -1,6 +1,7 @@
 #include "setting.h"
 
 #include "cudabisect/error.h"
+#include "cudabisect/intern.h"
 
 /* What sm_native stands for where there is neither a GPU nor an nvcc to ask. */
 enum { OLDEST_CURRENT_SM = 75 };
@@ -86,8 +87,8 @@ static gboolean add_toolkits(const CbSession *session, const CbCase *c, const Cb
             return FALSE;
         }
         if (toolkit) {
-            g_hash_table_insert(its->digests, (gpointer)g_intern_string(option->text),
-                                (gpointer)g_intern_string(toolkit->version));
+            g_hash_table_insert(its->digests, (gpointer)cb_intern(option->text),
+                                (gpointer)cb_intern(toolkit->version));
             its->sm = MAX(its->sm, toolkit->default_sm);
         }
     }
@@ -110,8 +111,8 @@ static gboolean set_case(CbSession *session, CbSetting *setting, guint index, GE
         !find_toolkit(session, c, baseline, &toolkit, error))
         return FALSE;
     if (toolkit && !session->header.nvcc) {
-        session->header.nvcc = g_intern_string(toolkit->version);
-        session->header.host_compiler = g_intern_string(toolkit->host_compiler);
+        session->header.nvcc = cb_intern(toolkit->version);
+        session->header.host_compiler = cb_intern(toolkit->host_compiler);
     }
 
     /* Cases take turns among the GPUs, which spreads them over models in proportion. */
@@ -150,9 +151,9 @@ CbSetting *cb_setting_new(CbSession *session, GError **error)
 
     setting->gpu_names = g_new0(const char *, gpus->devices->len + 1);
     for (guint i = 0; i < gpus->devices->len; i++)
-        setting->gpu_names[i] = g_intern_string(((const CbGpu *)gpus->devices->pdata[i])->name);
+        setting->gpu_names[i] = cb_intern(((const CbGpu *)gpus->devices->pdata[i])->name);
     session->header.gpus = setting->gpu_names;
-    session->header.driver = g_intern_string(gpus->driver);
+    session->header.driver = cb_intern(gpus->driver);
 
     for (guint i = 0; i < setting->cases->len; i++)
         if (!set_case(session, setting, i, error))

@@ -1,6 +1,7 @@
 /* Joins the pure search to the lab: ids become trials, and outcomes become tallies. */
 #include "evidence.h"
 
+#include "cudabisect/intern.h"
 #include "cudabisect/odds.h"
 
 /* What a build's result counts for, where building again would tell nothing new. */
@@ -83,8 +84,8 @@ static void free_kept(gpointer data)
 
 static CbFlip flip_of(const CbQuestion *question)
 {
-    return (CbFlip){ question->kind, g_intern_string(question->signature),
-                     g_intern_string(question->tolerated) };
+    return (CbFlip){ question->kind, cb_intern(question->signature),
+                     cb_intern(question->tolerated) };
 }
 
 static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **error)
@@ -189,7 +190,7 @@ gboolean cb_hunt_test_all(CbHunt *hunt, const CbFinding *finding, CbTrial *trial
 {
     const CbOutcome *passing = cb_subject_outcome(hunt->subject, finding->passing);
     const CbOutcome *failing = cb_subject_outcome(hunt->subject, finding->failing);
-    CbFlip flip = { finding->kind, g_intern_string(finding->signature), passing->signature };
+    CbFlip flip = { finding->kind, cb_intern(finding->signature), passing->signature };
     guint enough = cb_evidence_is_certain(&flip)
                        ? 1
                        : cb_odds_clean_runs(cb_evidence_tally(hunt, &flip, failing));

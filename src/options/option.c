@@ -1,6 +1,7 @@
 #include "option.h"
 
 #include "cudabisect/folder.h"
+#include "cudabisect/intern.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -17,7 +18,7 @@ typedef struct {
 
 static const char *intern_take(char *text)
 {
-    const char *interned = g_intern_string(text);
+    const char *interned = cb_intern(text);
     g_free(text);
     return interned;
 }
@@ -57,20 +58,20 @@ static gboolean is_macro(const CbFlag *flag)
 static const char *setting_of(const CbFlag *flag, const char *value)
 {
     if (flag->traits & CB_TRAIT_TARGET)
-        return g_intern_static_string("-arch");
+        return cb_intern("-arch");
     if (flag->syntax & CB_SYNTAX_ADDS)
         return NULL;
-    return is_macro(flag) ? macro_setting(value) : g_intern_static_string(flag->name);
+    return is_macro(flag) ? macro_setting(value) : cb_intern(flag->name);
 }
 
 /* Fills in one word, or two if the value stands apart. */
 static void spell(const CbFlag *flag, const char *value, const char **words)
 {
-    words[0] = g_intern_static_string(flag->name);
+    words[0] = cb_intern(flag->name);
     if (!value)
         return;
     if (flag->syntax & CB_SYNTAX_APART) {
-        words[1] = g_intern_string(value);
+        words[1] = cb_intern(value);
         return;
     }
     /* nvcc would take the = of "-D=X" for its own. */
@@ -87,7 +88,7 @@ static const char *write_list(const CbQuoting *quoting, const char *const *liter
             g_string_append_c(list, ',');
         cb_quoting_write(quoting, literals[i], inert, list);
     }
-    return g_intern_string(list->str);
+    return cb_intern(list->str);
 }
 
 static Record draft_flag(const CbFlag *flag, const char *plain_value, const char *inert_value)
@@ -98,7 +99,7 @@ static Record draft_flag(const CbFlag *flag, const char *plain_value, const char
     };
     spell(flag, plain_value, draft.plain_words);
     spell(flag, inert_value, draft.words);
-    draft.option.name = g_intern_static_string(flag->name);
+    draft.option.name = cb_intern(flag->name);
     draft.option.text = intern_take(g_strjoinv(" ", (char **)draft.plain_words));
     return draft;
 }
@@ -107,10 +108,10 @@ static Record draft_flag(const CbFlag *flag, const char *plain_value, const char
 static void go_around_nvcc(Record *draft)
 {
     const char *literals[] = { draft->option.name, draft->option.value };
-    draft->words[0] = g_intern_static_string("-Xcompiler");
+    draft->words[0] = cb_intern("-Xcompiler");
     draft->words[1] = write_list(&cb_quoting_host_tool, literals, 2, TRUE);
     if (draft->option.traits & CB_TRAIT_LINK_INPUT) {
-        draft->words[2] = g_intern_static_string("-Xnvlink");
+        draft->words[2] = cb_intern("-Xnvlink");
         draft->words[3] = write_list(&cb_quoting_device_tool, literals, 2, TRUE);
     }
 }
@@ -127,7 +128,7 @@ const CbOption *cb_option_of_flag(const CbFlag *flag, const char *value)
     }
 
     Record draft = draft_flag(flag, plain, inert);
-    draft.option.value = g_intern_string(value);
+    draft.option.value = cb_intern(value);
     draft.option.setting = setting_of(flag, value ? value : "");
     if (carrier && value && strpbrk(value, carrier->quoting->refused))
         go_around_nvcc(&draft);
@@ -159,7 +160,7 @@ const CbOption *cb_option_of_tool_flag(const CbFlag *flag, const CbFlag *tool_fl
     spell(tool_flag, value, literals);
     Record draft = draft_tool(flag, literals, literals[1] ? 2 : 1);
     draft.tool_flag = tool_flag;
-    draft.tool_value = g_intern_string(value);
+    draft.tool_value = cb_intern(value);
     draft.option.stage = tool_flag->stage;
     draft.option.traits = tool_flag->traits;
 
@@ -179,13 +180,13 @@ const CbOption *cb_option_of_unknown(const char *word)
     Record draft = {
         .option = {
             .kind = CB_OPTION_FLAG,
-            .text = g_intern_string(word),
+            .text = cb_intern(word),
             .name = intern_take(g_strndup(word, length)),
-            .value = word[length] ? g_intern_string(word + length + 1) : NULL,
+            .value = word[length] ? cb_intern(word + length + 1) : NULL,
             .stage = CB_STAGE_HOST,
         },
         .words = { intern_take(cb_quoting_escape(word, CB_SHELL_SPECIAL)) },
-        .plain_words = { g_intern_string(word) },
+        .plain_words = { cb_intern(word) },
     };
     if (g_str_has_prefix(word, "-Wl,")) {
         draft.option.stage = CB_STAGE_LINK;
@@ -213,7 +214,7 @@ const CbOption *cb_option_of_file(const char *path)
         .option = {
             .kind = CB_OPTION_FILE,
             .text = text,
-            .name = g_intern_static_string(""),
+            .name = cb_intern(""),
             .value = text,
             .stage = is_linked ? CB_STAGE_LINK : CB_STAGE_PREPROCESSOR,
             .traits = CB_TRAIT_PATH | CB_TRAIT_PREREQUISITE | (is_linked ? CB_TRAIT_LINK_INPUT : 0),
@@ -231,9 +232,9 @@ static const CbOption *of_assignment(CbOptionKind kind, const char *name, const 
         .option = {
             .kind = kind,
             .text = intern_take(g_strconcat(name, "=", value, NULL)),
-            .name = g_intern_string(name),
-            .value = g_intern_string(value),
-            .setting = g_intern_string(name),
+            .name = cb_intern(name),
+            .value = cb_intern(value),
+            .setting = cb_intern(name),
             .stage = stage,
             .traits = kind == CB_OPTION_COMPILER ? CB_TRAIT_PATH : 0,
         },

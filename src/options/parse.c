@@ -3,6 +3,7 @@
 #include "command.h"
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
+#include "cudabisect/intern.h"
 #include "cudabisect/nearest.h"
 #include "option.h"
 
@@ -195,7 +196,7 @@ const CbOption *cb_option_from_text(const char *text)
     const CbOption *option = g_hash_table_lookup(answers, text);
     if (!option) {
         option = parse_text(text);
-        g_hash_table_insert(answers, (void *)g_intern_string(text), (void *)option);
+        g_hash_table_insert(answers, (void *)cb_intern(text), (void *)option);
     }
     g_mutex_unlock(&mutex);
     return option;

@@ -1,5 +1,7 @@
 #include "fields.h"
 
+#include "cudabisect/intern.h"
+
 #include <string.h>
 
 cJSON *cb_field_from_text(const char *text)
@@ -27,7 +29,7 @@ char *cb_field_to_text(const cJSON *value)
 const char *cb_field_to_atom(const cJSON *value)
 {
     g_autofree char *text = cb_field_to_text(value);
-    return g_intern_string(text);
+    return cb_intern(text);
 }
 
 gboolean cb_field_to_count(const cJSON *value, guint *count)

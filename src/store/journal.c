@@ -2,6 +2,7 @@
 
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
+#include "cudabisect/intern.h"
 #include "records.h"
 
 #include <errno.h>
@@ -231,7 +232,7 @@ gboolean cb_journal_put_log(CbJournal *journal, const char *name, CbOutcome *out
         if (!cb_folder_make(logs, error) || !g_file_set_contents(path, text, -1, error))
             return FALSE;
     }
-    outcome->log = g_intern_string(log);
+    outcome->log = cb_intern(log);
     return TRUE;
 }
 

@@ -1,6 +1,7 @@
 /* Makes one run of the shards of a sweep. */
 #include "assemble.h"
 #include "cudabisect/error.h"
+#include "cudabisect/intern.h"
 
 #include <string.h>
 
@@ -119,7 +120,7 @@ static CbOutcome **absorb_outcomes(CbRunCase *whole, CbRunCase *part, const char
         CbOutcome *outcome = part->outcomes->pdata[i];
         if (outcome->log) {
             g_autofree char *log = g_build_filename(log_prefix, outcome->log, NULL);
-            outcome->log = g_intern_string(log);
+            outcome->log = cb_intern(log);
         }
         homes[i] = g_hash_table_lookup(known, outcome);
         if (homes[i]) {

@@ -1,5 +1,7 @@
 #include "cudabisect/outcome.h"
 
+#include "cudabisect/intern.h"
+
 CbOutcome *cb_outcome_new(guint id, const char **flags)
 {
     CbOutcome *outcome = g_new0(CbOutcome, 1);
@@ -23,7 +25,7 @@ void cb_outcome_add_runs(CbOutcome *outcome, const char *signature, guint count)
         return;
     outcome->runs += count;
     if (signature) {
-        signature = g_intern_string(signature);
+        signature = cb_intern(signature);
         if (outcome->failures == 0) {
             outcome->signature = signature;
         } else if (signature != outcome->signature) {

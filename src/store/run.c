@@ -1,4 +1,5 @@
 #include "assemble.h"
+#include "cudabisect/intern.h"
 
 #include <string.h>
 
@@ -28,7 +29,7 @@ void cb_run_free(CbRun *run)
 CbRunCase *cb_run_case_new(const char *name)
 {
     CbRunCase *c = g_new0(CbRunCase, 1);
-    c->name = g_intern_string(name);
+    c->name = cb_intern(name);
     c->axes = g_array_new(FALSE, FALSE, sizeof(CbRunAxis));
     c->inputs = g_hash_table_new(g_str_hash, g_str_equal);
     c->outcomes = g_ptr_array_new_with_free_func((GDestroyNotify)cb_outcome_free);

@@ -1,6 +1,7 @@
 #include "cudabisect/gpu.h"
 
 #include "cudabisect/error.h"
+#include "cudabisect/intern.h"
 #include "cudabisect/process.h"
 #include "cudabisect/shutdown.h"
 #include "cudabisect/words.h"
@@ -152,5 +153,5 @@ void cb_gpus_hold(const CbGpus *gpus)
         g_string_append_printf(ids, "%s%s", i ? "," : "", gpu->id);
     }
     if (ids->len)
-        g_thread_unref(g_thread_new("driver", hold, (gpointer)g_intern_string(ids->str)));
+        g_thread_unref(g_thread_new("driver", hold, (gpointer)cb_intern(ids->str)));
 }

@@ -1,6 +1,7 @@
 #include "cudabisect/process.h"
 
 #include "cudabisect/error.h"
+#include "cudabisect/intern.h"
 #include "cudabisect/shutdown.h"
 #include "warden.h"
 
@@ -272,5 +273,5 @@ char *cb_process_text(const CbProcessResult *result)
 const char *cb_process_self(void)
 {
     g_autofree char *path = g_file_read_link("/proc/self/exe", NULL);
-    return g_intern_string(path);
+    return cb_intern(path);
 }

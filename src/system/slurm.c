@@ -1,6 +1,7 @@
 #include "cudabisect/slurm.h"
 
 #include "cudabisect/error.h"
+#include "cudabisect/intern.h"
 #include "cudabisect/process.h"
 #include "cudabisect/shutdown.h"
 
@@ -206,8 +207,8 @@ static GArray *parse_tasks(const char *text)
             continue;
         CbSlurmTask task = {
             .index = (guint)g_ascii_strtoull(fields[0], NULL, 10),
-            .state = g_intern_string(fields[1]),
-            .reason = g_str_equal(fields[2], "None") ? NULL : g_intern_string(fields[2]),
+            .state = cb_intern(fields[1]),
+            .reason = g_str_equal(fields[2], "None") ? NULL : cb_intern(fields[2]),
             .ended = g_strv_contains(final_states, fields[1]),
         };
         g_array_append_val(tasks, task);

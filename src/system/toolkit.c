@@ -2,6 +2,7 @@
 
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
+#include "cudabisect/intern.h"
 #include "cudabisect/process.h"
 #include "cudabisect/words.h"
 
@@ -124,7 +125,7 @@ static char *find_named(const char *name, GError **error)
 
 const CbToolkit *cb_toolkit_get(const char *nvcc, GError **error)
 {
-    const char *key = g_intern_string(nvcc ? nvcc : "");
+    const char *key = cb_intern(nvcc ? nvcc : "");
     G_LOCK(toolkits);
     if (!toolkits)
         toolkits = g_hash_table_new(NULL, NULL);

@@ -1,5 +1,7 @@
 #include "cuda_errors.h"
 
+#include "cudabisect/intern.h"
+
 #include <string.h>
 
 #define RUNTIME_PREFIX "cudaError"
@@ -145,7 +147,7 @@ static const struct {
 static const char *full_name(const char *name, gsize length)
 {
     g_autofree char *full = g_strdup_printf(RUNTIME_PREFIX "%.*s", (int)length, name);
-    return g_intern_string(full);
+    return cb_intern(full);
 }
 
 /* The error that `word`, a name less its prefix, stands for in either API; or NULL. */

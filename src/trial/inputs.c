@@ -2,6 +2,7 @@
 
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
+#include "cudabisect/intern.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +42,7 @@ static GBytes *read_file(const char *path)
 static const char *digest_of(GBytes *bytes)
 {
     g_autofree char *digest = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
-    return g_intern_string(digest);
+    return cb_intern(digest);
 }
 
 static void add_file(Finder *finder, const char *dir, const char *name);
@@ -76,7 +77,7 @@ static void add_file(Finder *finder, const char *dir, const char *name)
 
     g_autofree char *relative = cb_folder_relate(finder->home, real);
     Input *input = g_new(Input, 1);
-    *input = (Input){ g_intern_string(relative), digest_of(file), seen };
+    *input = (Input){ cb_intern(relative), digest_of(file), seen };
     g_hash_table_insert(finder->inputs->files, g_strdup(real), input);
     follow_includes(finder, path, file);
 }

@@ -1,6 +1,7 @@
 #include "judge.h"
 
 #include "cuda_errors.h"
+#include "cudabisect/intern.h"
 #include "cudabisect/lab.h"
 
 #include <signal.h>
@@ -55,7 +56,7 @@ G_GNUC_PRINTF(1, 2) static const char *intern_printf(const char *format, ...)
     va_start(args, format);
     g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
-    return g_intern_string(text);
+    return cb_intern(text);
 }
 
 /* The line of `text` that holds `at`, fit to be shown. */
@@ -66,7 +67,7 @@ static const char *line_around(const char *text, gsize length, const char *at)
     const char *end = memchr(at, '\n', length - (gsize)(at - text));
     g_autofree char *line =
         g_utf8_make_valid(start, MIN((end ? end : text + length) - start, DETAIL_BYTES));
-    return g_intern_string(g_strstrip(line));
+    return cb_intern(g_strstrip(line));
 }
 
 static const char *last_line(const GString *output)
@@ -120,7 +121,7 @@ static const char *signal_name(int number)
 {
     for (guint i = 0; i < G_N_ELEMENTS(signals); i++)
         if (signals[i].number == number)
-            return g_intern_static_string(signals[i].name);
+            return cb_intern(signals[i].name);
     return NULL;
 }
 
@@ -135,7 +136,7 @@ static int signal_of(const CbCase *c, const CbProcessResult *result)
 static const char *judge_ending(const CbCase *c, const CbProcessResult *result)
 {
     if (result->timed_out)
-        return g_intern_static_string(CB_SIGNATURE_TIMEOUT);
+        return cb_intern(CB_SIGNATURE_TIMEOUT);
     if (result->exit_code == c->expect_exit)
         return NULL;
     const char *name = signal_name(signal_of(c, result));
@@ -148,9 +149,9 @@ static const char *judge_ending(const CbCase *c, const CbProcessResult *result)
 static const char *find_excuse(const CbCase *c, const CbProcessResult *result)
 {
     if (c->kind == CB_CASE_SCRIPT && result->exit_code == SCRIPT_SKIPS)
-        return g_intern_static_string("the script skipped it (exit 125)");
+        return cb_intern("the script skipped it (exit 125)");
     if (!result->timed_out && signal_of(c, result) == SIGKILL)
-        return g_intern_static_string("it was killed from outside, as for lack of memory");
+        return cb_intern("it was killed from outside, as for lack of memory");
     const GString *err = result->err;
     for (guint i = 0; i < G_N_ELEMENTS(excuses); i++) {
         const char *at = memmem(err->str, err->len, excuses[i], strlen(excuses[i]));
@@ -197,7 +198,7 @@ CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result)
         };
     if (missed)
         return (CbJudgement){
-            .signature = g_intern_static_string(CB_SIGNATURE_OUTPUT),
+            .signature = cb_intern(CB_SIGNATURE_OUTPUT),
             .detail = intern_printf("no line matches %s", g_regex_get_pattern(c->expect_stdout)),
         };
     return (CbJudgement){ 0 };

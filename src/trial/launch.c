@@ -1,6 +1,7 @@
 /* One run of a program: waits for its turn, starts it, and has it judged. */
 #include "compare.h"
 #include "cudabisect/error.h"
+#include "cudabisect/intern.h"
 #include "cudabisect/words.h"
 #include "trial.h"
 
@@ -80,8 +81,7 @@ static CbJudgement compare(const CbJob *job, const CbProcessResult *result)
     CbSubject *subject = job->subject;
     gboolean is_reference = job->entry == subject->reference;
     if (result->truncated)
-        return (CbJudgement){ .reason =
-                                  g_intern_static_string("its output is too long to compare") };
+        return (CbJudgement){ .reason = cb_intern("its output is too long to compare") };
     if (is_reference && !subject->reference_output)
         subject->reference_output = g_string_new_len(result->out->str, (gssize)result->out->len);
     if (!subject->reference_output)
@@ -92,13 +92,12 @@ static CbJudgement compare(const CbJob *job, const CbProcessResult *result)
     if (!difference)
         return (CbJudgement){ 0 };
     if (is_reference)
-        g_atomic_pointer_set(&subject->instability, g_intern_string(difference));
+        g_atomic_pointer_set(&subject->instability, cb_intern(difference));
     else if (g_atomic_pointer_get(&subject->instability))
-        return (CbJudgement){ .reason = g_intern_static_string(
-                                  "the baseline's output differs from itself") };
+        return (CbJudgement){ .reason = cb_intern("the baseline's output differs from itself") };
     return (CbJudgement){
-        .signature = g_intern_static_string(CB_SIGNATURE_OUTPUT),
-        .detail = g_intern_string(difference),
+        .signature = cb_intern(CB_SIGNATURE_OUTPUT),
+        .detail = cb_intern(difference),
     };
 }
 

@@ -1,6 +1,7 @@
 #include "step.h"
 
 #include "cudabisect/error.h"
+#include "cudabisect/intern.h"
 
 #include <string.h>
 
@@ -43,9 +44,9 @@ gboolean cb_step_build(CbAttempt *attempt, GError **error)
     attempt->entry->broken = made->status == CB_BUILD_FAILED;
     outcome->built = made->status == CB_BUILD_DONE;
     outcome->machine_code = made->machine_code != FALSE;
-    outcome->nvcc = made->toolkit ? g_intern_string(made->toolkit->version) : NULL;
+    outcome->nvcc = made->toolkit ? cb_intern(made->toolkit->version) : NULL;
     if (!outcome->binary) /* Plain nvcc never makes the same bytes twice. */
-        outcome->binary = g_intern_string(made->binary);
+        outcome->binary = cb_intern(made->binary);
     return TRUE;
 }
 
@@ -80,8 +81,8 @@ static gboolean judge_build(CbAttempt *attempt, CbTaken *step, GError **error)
 
     g_autofree char *reason = NULL;
     if (made->status == CB_BUILD_FAILED) {
-        step->judgement.signature = g_intern_string(made->signature);
-        step->judgement.detail = g_intern_string(made->reason);
+        step->judgement.signature = cb_intern(made->signature);
+        step->judgement.detail = cb_intern(made->reason);
     } else if (made->status != CB_BUILD_DONE) {
         reason = g_strdup(made->reason);
     } else if (settings->build_only && attempt->subject->c->kind == CB_CASE_SCRIPT) {
@@ -89,7 +90,7 @@ static gboolean judge_build(CbAttempt *attempt, CbTaken *step, GError **error)
     } else if (made->argv && !settings->build_only) {
         reason = g_strconcat("no GPU: ", settings->gpus->absence, NULL);
     }
-    step->judgement.reason = g_intern_string(reason);
+    step->judgement.reason = cb_intern(reason);
     return made->status == CB_BUILD_DONE || store_log(attempt, made->log, step, error);
 }
 
@@ -177,7 +178,7 @@ static void note_gpu(CbAttempt *attempt)
     if (!subject->c->gpu)
         return;
     g_autoptr(CbOptions) options = cb_options_layer(attempt->job->trial.options, made->targets);
-    attempt->outcome->gpu = g_intern_string(subject->gpu->name);
+    attempt->outcome->gpu = cb_intern(subject->gpu->name);
     attempt->outcome->jit =
         subject->c->kind != CB_CASE_SCRIPT && made->toolkit &&
         cb_options_need_jit(options, subject->gpu->sm, made->toolkit->default_sm);

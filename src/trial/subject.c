@@ -1,4 +1,5 @@
 /* A subject's memory of what was tried, and its batches. */
+#include "cudabisect/intern.h"
 #include "trial.h"
 
 enum {
@@ -128,8 +129,8 @@ static CbEntry *find_entry(CbSubject *subject, const CbTrial *trial, GError **er
     const CbLabSettings *settings = &subject->lab->settings;
     g_autofree char *command = cb_build_command(subject->c, trial->options, settings->nvcc);
     g_autofree char *run_command = cb_build_run_command(subject->c, trial->options);
-    entry->outcome->command = g_intern_string(command);
-    entry->outcome->run_command = g_intern_string(run_command);
+    entry->outcome->command = cb_intern(command);
+    entry->outcome->run_command = cb_intern(run_command);
     gboolean stored =
         cb_journal_put_outcome(settings->journal, subject->c->name, entry->outcome, error);
     return stored ? entry : NULL;

@@ -4,6 +4,7 @@
 #define CUDABISECT_TESTS_SWEEPS_H
 
 #include "cudabisect/folder.h"
+#include "cudabisect/intern.h"
 #include "cudabisect/journal.h"
 #include "cudabisect/report.h"
 
@@ -60,8 +61,7 @@ static inline GArray *parse_axes(const char *text)
     g_auto(GStrv) each = g_strsplit(text, ";", -1);
     for (char **one = each; *one; one++) {
         g_auto(GStrv) halves = g_strsplit(*one, ":", 2);
-        CbRunAxis axis = { g_intern_string(halves[0]),
-                           (const char **)g_strsplit(halves[1], "|", -1) };
+        CbRunAxis axis = { cb_intern(halves[0]), (const char **)g_strsplit(halves[1], "|", -1) };
         g_array_append_val(axes, axis);
     }
     return axes;
