@@ -25,14 +25,14 @@ char *cb_path_real(const char *dir, const char *path)
     return real;
 }
 
-const char *cb_path_below(const char *folder, const char *path)
+const char *cb_path_below(const char *outer, const char *inner)
 {
-    if (!g_str_has_prefix(path, folder))
+    if (!g_str_has_prefix(inner, outer))
         return NULL;
-    const char *rest = path + strlen(folder);
+    const char *rest = inner + strlen(outer);
     if (*rest == '/')
         return rest + 1;
-    return !*rest || g_str_has_suffix(folder, "/") ? rest : NULL;
+    return !*rest || g_str_has_suffix(outer, "/") ? rest : NULL;
 }
 
 const char *cb_path_suffix(const char *path)

@@ -8,8 +8,8 @@
  * its end exists. The caller frees it. */
 char *cb_path_real(const char *dir, const char *path);
 
-/* What follows `folder` in `path`, with no leading slash; NULL if `path` is not at or under it. */
-const char *cb_path_below(const char *folder, const char *path);
+/* What follows `outer` in `inner`, with no leading slash; NULL if it is not at or under that. */
+const char *cb_path_below(const char *outer, const char *inner);
 
 /* ".cu", or "". */
 const char *cb_path_suffix(const char *path);

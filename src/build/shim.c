@@ -53,13 +53,13 @@ static int file_receipt(const Shim *shim, CbReceipt receipt, int status)
     receipt.overlapped = shim->overlapped;
     if (cb_receipt_write(&receipt, shim->post, &error))
         return status;
-    fprintf(stderr, "cudabisect: %s\n", error->message);
+    g_printerr("cudabisect: %s\n", error->message);
     return EXIT_FAILURE;
 }
 
 static int object(const Shim *shim, CbObjection objection, const char *reason)
 {
-    fprintf(stderr, "cudabisect: %s\n", reason);
+    g_printerr("cudabisect: %s\n", reason);
     return file_receipt(shim, (CbReceipt){ .objection = objection, .reason = (char *)reason },
                         EXIT_FAILURE);
 }
@@ -202,8 +202,8 @@ static int run_step(const Shim *shim, const CbCall *call, const Step *step, CbAr
                    ? EXIT_FAILURE
                    : object(shim, CB_OBJECTION_SYSTEM, error->message);
 
-    fwrite(result->out->str, 1, result->out->len, stdout);
-    fwrite(result->err->str, 1, result->err->len, stderr);
+    (void)fwrite(result->out->str, 1, result->out->len, stdout);
+    (void)fwrite(result->err->str, 1, result->err->len, stderr);
     int status = result->signal ? SIGNAL_EXIT_BASE + result->signal : result->exit_code;
     status = file_receipt(shim, receipt, status);
     cb_diagnosis_clear(&receipt.diagnosis);
@@ -289,7 +289,7 @@ static int stand_in_for_nvcc(Shim *shim, const char *const *args)
         return object(shim, CB_OBJECTION_SYSTEM, error->message);
     await_turn(shim);
     int status = run_call(shim, call);
-    fflush(stdout);
+    (void)fflush(stdout);
     cb_shutdown_finish();
     return status;
 }

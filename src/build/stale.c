@@ -16,7 +16,7 @@ static gboolean is_binary(const char *path)
     if (!file)
         return FALSE;
     gsize length = fread(start, 1, sizeof start, file);
-    fclose(file);
+    (void)fclose(file);
     return length == sizeof start &&
            (memcmp(start, "\177ELF", 4) == 0 || memcmp(start, "!<arch>\n", 8) == 0);
 }
