@@ -12,7 +12,7 @@ typedef struct {
     CbOptions *baseline; /* NULL until the hunt has started */
     CbOptions *given;    /* the user's starting point, which is never blamed; or NULL */
     CbConclusion *conclusion;
-    GHashTable *hangs; /* the outcomes that timed out even alone, with three times the limit */
+    GHashTable *hangs; /* the outcomes that failed even alone, with three times the limit */
 } CbHunt;
 
 CbHunt *cb_hunt_new(CbSubject *subject, const CbSpace *space);

@@ -106,6 +106,10 @@ gboolean cb_subject_set_reference(CbSubject *subject, const CbOptions *options, 
 /* How the reference has differed from itself, or NULL. Output that differs is then not judged. */
 const char *cb_subject_instability(const CbSubject *subject);
 
+/* Whether runs of one set have failed in more than one way, as those of a race may. Signatures then
+ * cannot tell one bug from another. */
+gboolean cb_subject_fails_variously(const CbSubject *subject);
+
 /* Whether a build from the cache has behaved otherwise than plain nvcc's. From then on every build
  * is plain, and a set that was judged from the cache is tried anew when it is next asked for. */
 gboolean cb_subject_distrusts_cache(const CbSubject *subject);

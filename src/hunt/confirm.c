@@ -7,8 +7,10 @@ typedef struct {
     guint passing_runs, hits;
 } Earlier;
 
-static gboolean is_timeout(const CbFlip *flip)
+static gboolean rests_on_timeouts(const CbFlip *flip, const CbOutcome *outcome)
 {
+    if (g_str_equal(flip->signature, CB_ANY_FAILURE))
+        return cb_outcome_count(outcome, CB_SIGNATURE_TIMEOUT) > 0;
     return g_str_has_suffix(flip->signature, CB_SIGNATURE_TIMEOUT);
 }
 
@@ -16,25 +18,23 @@ gboolean cb_confirm_hang(CbHunt *hunt, const CbFlip *flip, const CbOptions *opti
                          GError **error)
 {
     *real = TRUE;
-    if (!is_timeout(flip))
-        return TRUE;
     const CbOutcome *outcome = cb_hunt_try(hunt, options, 0, error);
     if (!outcome)
         return FALSE;
-    if (g_hash_table_contains(hunt->hangs, outcome))
+    if (!rests_on_timeouts(flip, outcome) || g_hash_table_contains(hunt->hangs, outcome))
         return TRUE;
 
     /* A try that ends well within the limit was not slow: the hang may be one that comes and goes.
      */
     double quick_s = cb_subject_case(hunt->subject)->timeout_s / 2;
     guint tries = cb_evidence_is_certain(flip) ? 1 : CB_ODDS_PATIENCE;
-    guint hits = cb_outcome_count(outcome, flip->signature);
+    guint failures = outcome->failures;
     for (gboolean quick = TRUE; quick && tries > 0; tries--) {
         float spent = outcome->seconds;
         if (!cb_subject_try(hunt->subject, &(CbTrial){ .options = options, .patient = TRUE }, 1,
                             error))
             return FALSE;
-        if (cb_outcome_count(outcome, flip->signature) > hits) {
+        if (outcome->failures > failures) {
             g_hash_table_add(hunt->hangs, (gpointer)outcome);
             return TRUE;
         }
@@ -143,6 +143,22 @@ static gboolean repeat_sides(CbHunt *hunt, const CbFlip *flip, CbTrial *passing,
     return cb_subject_try(hunt->subject, passing, 1, error);
 }
 
+/* Of various failures, the commonest; but any other says more than a timeout. */
+static const char *name_failure(const CbFlip *flip, const CbOutcome *failing)
+{
+    if (!g_str_equal(flip->signature, CB_ANY_FAILURE))
+        return flip->signature;
+    const char *best = failing->signature;
+    g_autoptr(GList) others =
+        failing->other_signatures ? g_hash_table_get_keys(failing->other_signatures) : NULL;
+    for (const GList *other = others; other; other = other->next)
+        if (g_str_equal(best, CB_SIGNATURE_TIMEOUT) ||
+            (!g_str_equal(other->data, CB_SIGNATURE_TIMEOUT) &&
+             cb_outcome_count(failing, other->data) > cb_outcome_count(failing, best)))
+            best = other->data;
+    return best;
+}
+
 static gboolean conclude(CbHunt *hunt, const CbLead *lead, const CbOutcome *passing,
                          const CbOutcome *failing, guint earlier_hits, GError **error)
 {
@@ -157,7 +173,8 @@ static gboolean conclude(CbHunt *hunt, const CbLead *lead, const CbOutcome *pass
         return TRUE;
     }
 
-    g_autoptr(CbFinding) finding = cb_finding_new(lead->flip.kind, lead->flip.signature);
+    g_autoptr(CbFinding) finding =
+        cb_finding_new(lead->flip.kind, name_failure(&lead->flip, failing));
     finding->passing = passing->id;
     finding->failing = failing->id;
     finding->confirmed = TRUE;
@@ -186,9 +203,9 @@ gboolean cb_confirm_leads(CbHunt *hunt, const GPtrArray *leads, GError **error)
     if (!cb_subject_try(hunt->subject, passing, 2 * n, error))
         return FALSE;
     for (guint i = 0; i < n; i++) {
-        const char *signature = ((const CbLead *)leads->pdata[i])->flip.signature;
-        earlier[i] =
-            (Earlier){ passing[i].outcome->runs, cb_outcome_count(failing[i].outcome, signature) };
+        const CbFlip *flip = &((const CbLead *)leads->pdata[i])->flip;
+        earlier[i] = (Earlier){ passing[i].outcome->runs,
+                                cb_evidence_tally(hunt, flip, failing[i].outcome).hits };
         passing[i].afresh = failing[i].afresh = TRUE;
     }
     if (!cb_subject_try(hunt->subject, passing, 2 * n, error))

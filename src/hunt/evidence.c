@@ -10,6 +10,7 @@ enum { SETTLED = 1000000 };
 struct CbExperiment {
     CbHunt *hunt;
     const CbQuestion *question;
+    CbFlip flip;
     GArray *kept; /* Kept */
 };
 
@@ -32,7 +33,25 @@ gboolean cb_evidence_is_of_builds(const CbHunt *hunt)
 
 static guint count(const CbOutcome *outcome, const char *signature)
 {
+    if (signature && !*signature)
+        return outcome->built ? outcome->failures : 0;
     return signature ? cb_outcome_count(outcome, signature) : 0;
+}
+
+static const char *widen(const CbHunt *hunt, const char *signature)
+{
+    gboolean of_a_run = signature && !cb_build_owns_signature(signature);
+    return cb_intern(of_a_run && cb_subject_fails_variously(hunt->subject) ? CB_ANY_FAILURE
+                                                                           : signature);
+}
+
+CbFlip cb_evidence_flip(const CbHunt *hunt, CbFlipKind kind, const char *signature,
+                        const char *tolerated)
+{
+    CbFlip flip = { kind, widen(hunt, signature), widen(hunt, tolerated) };
+    if (flip.tolerated == flip.signature)
+        flip.tolerated = NULL;
+    return flip;
 }
 
 /* For the question of what a command needs in order to build. */
@@ -82,18 +101,12 @@ static void free_kept(gpointer data)
     kept->free_thing(kept->thing);
 }
 
-static CbFlip flip_of(const CbQuestion *question)
-{
-    return (CbFlip){ question->kind, cb_intern(question->signature),
-                     cb_intern(question->tolerated) };
-}
-
 static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **error)
 {
     CbExperiment *experiment = data;
     const CbQuestion *question = experiment->question;
     CbHunt *hunt = experiment->hunt;
-    CbFlip flip = flip_of(question);
+    CbFlip flip = experiment->flip;
     guint repeat = cb_subject_case(hunt->subject)->repeat;
 
     g_autofree CbTrial *trials = g_new0(CbTrial, n_samples);
@@ -131,8 +144,8 @@ CbCauses *cb_hunt_search(CbHunt *hunt, const CbQuestion *question, GError **erro
 {
     g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(Kept));
     g_array_set_clear_func(kept, free_kept);
-    CbExperiment experiment = { hunt, question, kept };
-    CbFlip flip = flip_of(question);
+    CbFlip flip = cb_evidence_flip(hunt, question->kind, question->signature, question->tolerated);
+    CbExperiment experiment = { hunt, question, flip, kept };
     CbSearch search = {
         .kind = question->kind,
         .n_ids = question->n_ids,
@@ -190,7 +203,7 @@ gboolean cb_hunt_test_all(CbHunt *hunt, const CbFinding *finding, CbTrial *trial
 {
     const CbOutcome *passing = cb_subject_outcome(hunt->subject, finding->passing);
     const CbOutcome *failing = cb_subject_outcome(hunt->subject, finding->failing);
-    CbFlip flip = { finding->kind, cb_intern(finding->signature), passing->signature };
+    CbFlip flip = cb_evidence_flip(hunt, finding->kind, finding->signature, passing->signature);
     guint enough = cb_evidence_is_certain(&flip)
                        ? 1
                        : cb_odds_clean_runs(cb_evidence_tally(hunt, &flip, failing));

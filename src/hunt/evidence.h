@@ -11,6 +11,14 @@ typedef struct {
     const char *signature, *tolerated; /* as in CbQuestion */
 } CbFlip;
 
+/* As a flip's signature, and as a trial's `until`: any failure of a run. */
+#define CB_ANY_FAILURE ""
+
+/* Where the case fails in various ways, all failures of a run are taken for one: a set that showed
+ * another this time may show `signature` the next, and must not pass for innocent. */
+CbFlip cb_evidence_flip(const CbHunt *hunt, CbFlipKind kind, const char *signature,
+                        const char *tolerated);
+
 /* What `outcome` says about `flip`. */
 CbTally cb_evidence_tally(const CbHunt *hunt, const CbFlip *flip, const CbOutcome *outcome);
 
@@ -41,6 +49,9 @@ guint cb_hunt_count_failed(const CbHunt *hunt, const GArray *ids);
 
 /* If none of `ids` has failed, provokes the baseline: the user came because something does. */
 gboolean cb_hunt_rule_out_luck(CbHunt *hunt, const GArray *ids, GError **error);
+
+/* If none of `ids` has failed, gives each more runs, as many as cost little, and notes how many. */
+gboolean cb_hunt_look_harder(CbHunt *hunt, const GArray *ids, GError **error);
 
 /* cb_hunt_search() over `changes`, which never enters an excluded combination. */
 CbCauses *cb_hunt_search_changes(CbHunt *hunt, const CbFlip *flip, const CbChanges *changes,

@@ -6,6 +6,7 @@ typedef struct {
     CbHunt *hunt;
     const CbOutcome *baseline;
     const char *failure;  /* the baseline's when the examination began, or NULL */
+    gboolean various;     /* whether the case failed in various ways then */
     GPtrArray *explained; /* CbLead: sets, minimal or not, whose causes have been looked for */
     GPtrArray *leads;     /* CbLead */
 } Examination;
@@ -35,10 +36,12 @@ static gboolean same_flip(const CbLead *a, const CbLead *b)
     return a->flip.kind == b->flip.kind && a->flip.signature == b->flip.signature;
 }
 
-/* A baseline that passed by luck turns the hunt round: what looked like triggers are not. */
-static gboolean baseline_turned(const Examination *exam)
+/* A baseline that passed by luck turns the hunt round: what looked like triggers are not. And once
+ * one set has failed in two ways, what looked like two bugs may be one. */
+static gboolean is_outdated(const Examination *exam)
 {
-    return exam->baseline->signature != exam->failure;
+    return exam->baseline->signature != exam->failure ||
+           cb_subject_fails_variously(exam->hunt->subject) != exam->various;
 }
 
 static gboolean shows_flip(const CbHunt *hunt, const CbFlip *flip, const CbOutcome *outcome)
@@ -85,7 +88,7 @@ static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, 
 {
     CbHunt *hunt = exam->hunt;
     gboolean real = TRUE;
-    if (set->flip.kind == CB_TRIGGER &&
+    if (set->flip.kind == CB_TRIGGER && !exam->various &&
         !cb_confirm_hang(hunt, &set->flip, set->options, &real, error))
         return FALSE;
     *settled = !real;
@@ -98,7 +101,7 @@ static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, 
         baseline.runs = cb_odds_clean_runs((CbTally){ .hits = CB_ODDS_STREAK });
     if (!cb_subject_try(hunt->subject, &baseline, 1, error))
         return FALSE;
-    if (baseline_turned(exam))
+    if (is_outdated(exam))
         return TRUE;
 
     g_autoptr(CbCauses) causes = cb_hunt_search_changes(hunt, &set->flip, set->changes, error);
@@ -150,10 +153,9 @@ static gboolean pursue(Examination *exam, const CbFlip *flip, CbOptions *options
 }
 
 /* Whether a way of failing can be laid at the door of an option. */
-static gboolean is_news(const Examination *exam, const char *signature)
+static gboolean is_news(const Examination *exam, const CbFlip *trigger)
 {
-    CbFlip flip = { CB_TRIGGER, signature, exam->failure };
-    CbTally baseline = cb_evidence_tally(exam->hunt, &flip, exam->baseline);
+    CbTally baseline = cb_evidence_tally(exam->hunt, trigger, exam->baseline);
     return !baseline.hits && baseline.clean;
 }
 
@@ -161,18 +163,13 @@ static gboolean is_news(const Examination *exam, const char *signature)
 static GArray *list_flips(const Examination *exam, const CbOutcome *outcome)
 {
     GArray *flips = g_array_new(FALSE, FALSE, sizeof(CbFlip));
-    CbFlip cure = { CB_CURE, exam->failure, NULL };
+    CbFlip cure = cb_evidence_flip(exam->hunt, CB_CURE, exam->failure, NULL);
     if (exam->failure && shows_flip(exam->hunt, &cure, outcome))
         g_array_append_val(flips, cure);
 
-    g_autoptr(GList) others =
-        outcome->other_signatures ? g_hash_table_get_keys(outcome->other_signatures) : NULL;
-    GList first = { .data = (gpointer)outcome->signature, .next = others };
-    for (const GList *each = &first; each && each->data; each = each->next) {
-        CbFlip trigger = { CB_TRIGGER, each->data, exam->failure };
-        if (is_news(exam, trigger.signature))
-            g_array_append_val(flips, trigger);
-    }
+    CbFlip trigger = cb_evidence_flip(exam->hunt, CB_TRIGGER, outcome->signature, exam->failure);
+    if (outcome->signature && is_news(exam, &trigger))
+        g_array_append_val(flips, trigger);
     return flips;
 }
 
@@ -203,7 +200,7 @@ static gboolean pursue_all(Examination *exam, const GArray *outcomes, GError **e
 {
     CbSubject *subject = exam->hunt->subject;
     g_autoptr(GArray) candidates = list_candidates(exam, outcomes);
-    for (guint i = 0; i < candidates->len && !baseline_turned(exam); i++) {
+    for (guint i = 0; i < candidates->len && !is_outdated(exam); i++) {
         guint id = g_array_index(candidates, Candidate, i).outcome;
         g_autoptr(GArray) flips = list_flips(exam, cb_subject_outcome(subject, id));
         for (guint k = 0; k < flips->len; k++)
@@ -259,8 +256,7 @@ static gboolean sift_findings(Examination *exam, GError **error)
             const CbOutcome *outcome = cb_hunt_try(exam->hunt, lead->options, 0, error);
             if (!outcome)
                 return FALSE;
-            if (outcome->id == changed && lead->flip.kind == finding->kind &&
-                g_str_equal(lead->flip.signature, finding->signature))
+            if (outcome->id == changed && lead->flip.kind == finding->kind)
                 g_ptr_array_remove_index(exam->leads, k);
         }
         if (exam->leads->len == n_leads)
@@ -272,7 +268,7 @@ static gboolean sift_findings(Examination *exam, GError **error)
 static gboolean examine_once(Examination *exam, const GArray *outcomes, GError **error)
 {
     CbHunt *hunt = exam->hunt;
-    CbFlip cure = { CB_CURE, exam->failure, NULL };
+    CbFlip cure = cb_evidence_flip(exam->hunt, CB_CURE, exam->failure, NULL);
     gboolean real = TRUE;
     if (exam->failure && !cb_confirm_hang(hunt, &cure, hunt->baseline, &real, error))
         return FALSE;
@@ -283,7 +279,7 @@ static gboolean examine_once(Examination *exam, const GArray *outcomes, GError *
     }
     if (!find_leads(exam, outcomes, error))
         return FALSE;
-    return baseline_turned(exam) ||
+    return is_outdated(exam) ||
            (sift_findings(exam, error) && cb_confirm_leads(hunt, exam->leads, error));
 }
 
@@ -302,10 +298,13 @@ gboolean cb_hunt_examine(CbHunt *hunt, const GArray *outcomes, GError **error)
 
         g_autoptr(GPtrArray) explained = g_ptr_array_new_with_free_func((GDestroyNotify)free_lead);
         g_autoptr(GPtrArray) leads = g_ptr_array_new_with_free_func((GDestroyNotify)free_lead);
-        Examination exam = { hunt, baseline, baseline->signature, explained, leads };
+        Examination exam = {
+            hunt,      baseline, baseline->signature, cb_subject_fails_variously(hunt->subject),
+            explained, leads
+        };
         if (!examine_once(&exam, outcomes, error))
             return FALSE;
-        again = baseline_turned(&exam) || cb_subject_instability(hunt->subject);
+        again = is_outdated(&exam) || cb_subject_instability(hunt->subject);
     }
     cb_conclusion_tidy(conclusion);
     if (!conclusion->findings->len && !cb_outcome_judged(baseline))

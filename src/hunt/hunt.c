@@ -5,8 +5,11 @@
 
 #include <string.h>
 
-/* Flags this short, such as -g, turn up in any message. */
-enum { SHORT_FLAG = 3 };
+enum {
+    SHORT_FLAG = 3, /* flags this short, such as -g, turn up in any message */
+    HARDER_LOOK_S = 10,
+    HARDER_LOOK_RUNS = 20, /* these miss a failure of 1 run in 5 about once in 100 */
+};
 
 CbHunt *cb_hunt_new(CbSubject *subject, const CbSpace *space)
 {
@@ -61,7 +64,7 @@ const CbOutcome *cb_hunt_provoke(CbHunt *hunt, const CbOptions *options, GError 
 {
     guint repeat = cb_subject_case(hunt->subject)->repeat;
     CbTrial first = { .options = options, .runs = repeat, .users_own = TRUE };
-    CbTrial more = { .options = options, .runs = CB_ODDS_PATIENCE, .until = "" };
+    CbTrial more = { .options = options, .runs = CB_ODDS_PATIENCE, .until = CB_ANY_FAILURE };
     gboolean tried = cb_subject_try(hunt->subject, &first, 1, error) &&
                      cb_subject_try(hunt->subject, &more, 1, error);
     return tried ? more.outcome : NULL;
@@ -79,6 +82,34 @@ guint cb_hunt_count_failed(const CbHunt *hunt, const GArray *ids)
 gboolean cb_hunt_rule_out_luck(CbHunt *hunt, const GArray *ids, GError **error)
 {
     return cb_hunt_count_failed(hunt, ids) || cb_hunt_provoke(hunt, hunt->baseline, error);
+}
+
+gboolean cb_hunt_look_harder(CbHunt *hunt, const GArray *ids, GError **error)
+{
+    const CbOutcome *baseline = cb_hunt_try(hunt, hunt->baseline, 0, error);
+    if (!baseline)
+        return FALSE;
+    if (baseline->verdict != CB_VERDICT_PASS || cb_evidence_is_of_builds(hunt) ||
+        cb_hunt_count_failed(hunt, ids))
+        return TRUE;
+
+    double round_s = (double)baseline->seconds / baseline->runs * ids->len;
+    guint runs = 1 + (guint)MIN(HARDER_LOOK_S / round_s, HARDER_LOOK_RUNS - 1);
+    runs = MAX(runs, cb_subject_case(hunt->subject)->repeat);
+    g_autoptr(GPtrArray) sets = cb_hunt_new_sets();
+    g_autofree CbTrial *trials = g_new(CbTrial, ids->len);
+    for (guint i = 0; i < ids->len; i++) {
+        g_ptr_array_add(sets, cb_subject_options(hunt->subject, g_array_index(ids, guint, i)));
+        trials[i] = (CbTrial){ .options = sets->pdata[i], .runs = runs, .until = CB_ANY_FAILURE };
+    }
+    if (!cb_subject_try(hunt->subject, trials, ids->len, error))
+        return FALSE;
+    if (runs < HARDER_LOOK_RUNS && !cb_hunt_count_failed(hunt, ids))
+        cb_conclusion_note(hunt->conclusion,
+                           "Each set was run %u time%s. For a failure that comes and goes, add "
+                           "--repeat %u.",
+                           runs, runs == 1 ? "" : "s", HARDER_LOOK_RUNS);
+    return TRUE;
 }
 
 const CbOutcome *cb_hunt_start(CbHunt *hunt, const CbOptions *baseline, GError **error)

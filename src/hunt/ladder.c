@@ -118,7 +118,8 @@ gboolean cb_ladder_climb(CbHunt *hunt, GError **error)
         g_ptr_array_add(ladders, new_ladder(hunt, tools[i], sets));
 
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
-    if (!cb_hunt_try_all(hunt, sets, ids, error) || !cb_hunt_rule_out_luck(hunt, ids, error))
+    if (!cb_hunt_try_all(hunt, sets, ids, error) || !cb_hunt_rule_out_luck(hunt, ids, error) ||
+        !cb_hunt_look_harder(hunt, ids, error))
         return FALSE;
     for (gboolean again = TRUE; again;) {
         if (!cb_hunt_examine(hunt, ids, error))

@@ -104,7 +104,8 @@ static gboolean survey_space(CbHunt *hunt, const CbSpace *space, GArray *ids, GE
     if (space != hunt->space && is_answered(&survey))
         return TRUE;
     g_autoptr(CbRows) pairs = cb_space_cover(space, acts_alone, &survey, error);
-    return pairs && try_rows(&survey, pairs, ids, error) && cb_hunt_examine(hunt, ids, error);
+    return pairs && try_rows(&survey, pairs, ids, error) && cb_hunt_look_harder(hunt, ids, error) &&
+           cb_hunt_examine(hunt, ids, error);
 }
 
 gboolean cb_survey_catalogue(CbHunt *hunt, GArray *ids, GError **error)

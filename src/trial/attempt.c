@@ -62,6 +62,8 @@ static gboolean record(CbAttempt *attempt, const CbTaken *step, GError **error)
         }
         outcome->reason = NULL;
         cb_outcome_add_run(outcome, judgement->signature);
+        if (attempt->entry->own && outcome->built && outcome->other_signatures)
+            g_atomic_int_set(&attempt->subject->fails_variously, TRUE);
     } else if (!outcome->runs) {
         outcome->verdict = step->invalid ? CB_VERDICT_INVALID : CB_VERDICT_SKIPPED;
         outcome->reason = judgement->reason;

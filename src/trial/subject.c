@@ -64,6 +64,11 @@ const char *cb_subject_instability(const CbSubject *subject)
     return subject->instability;
 }
 
+gboolean cb_subject_fails_variously(const CbSubject *subject)
+{
+    return g_atomic_int_get(&subject->fails_variously);
+}
+
 gboolean cb_subject_distrusts_cache(const CbSubject *subject)
 {
     return g_atomic_int_get(&subject->distrusts_cache);
@@ -150,8 +155,10 @@ void cb_subject_recall(CbSubject *subject, const CbRunCase *earlier)
         const char **flags = entry->outcome->flags;
         *entry->outcome = *past;
         entry->outcome->flags = flags;
-        if (past->other_signatures)
+        if (past->other_signatures) {
             g_hash_table_ref(past->other_signatures);
+            subject->fails_variously |= past->built;
+        }
         entry->broken = cb_outcome_failed(past) && !past->built;
         entry->staged = subject->lab->settings.cache_dir && subject->c->kind != CB_CASE_SCRIPT;
     }

@@ -43,7 +43,7 @@ struct CbSubject {
     const CbEntry *reference;
     GString *reference_output;
     const char *instability;
-    gint no_image_fails, distrusts_cache; /* atomic */
+    gint no_image_fails, distrusts_cache, fails_variously; /* atomic */
 };
 
 /* The work that a batch asks for on one entry. */

@@ -90,9 +90,21 @@ END
     expect_findings ""
 }
 
+@test "one bug that fails in many ways is one finding" {
+    write_script try.sh <<<'has -DB || exit 0; echo >>calls; exit $(($(wc -l <calls) % 7 + 1))'
+    search 0 bisect --bad '-DA -DB -DC'
+    expect_json '[.cases[0].findings[].flags]' '[["-DB"]]'
+}
+
+@test "a failure that comes only after the time limit is still found" {
+    write_script try.sh <<<'if has -DB; then sleep 0.55; exit 1; fi'
+    search 0 bisect --bad '-DA -DB' --timeout 0.5
+    expect_findings "trigger -DB: exit 1"
+}
+
 @test "a hang is a finding, and slowness is not" {
     write_script try.sh <<<'if has -DHANG; then sleep 60; fi'
-    search 0 bisect --bad -DHANG --timeout 0.3
+    search 0 bisect --bad -DHANG --timeout 0.5
     expect_findings "trigger -DHANG: timeout"
 
     write_script try.sh <<<'if has -DSLOW; then sleep 1.1; fi'
@@ -199,6 +211,12 @@ END
     expect_in "${output,,}" "not monotone: fails at -xcicc -o2"
     write_script try.sh <<<'exit 1'
     search 1 ladder
+}
+
+@test "ladder looks harder before it says that every rung passes" {
+    write_script try.sh <<<"has '-Xcicc -O0' || exit 0; $(every 3)"
+    search 0 ladder
+    expect_findings "trigger -Xcicc -O0: exit 1"
 }
 
 @test "ladder repeats each rung of a flaky failure" {
