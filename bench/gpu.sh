@@ -16,7 +16,7 @@ flags: -arch=sm_native
 axes:
   host: [-O0, -O1, -O2, -O3]
   ptxas: [-Xptxas -O0, -Xptxas -O1, -Xptxas -O2, -Xptxas -O3]
-  more: ["", -lineinfo, -use_fast_math]
+  lines: ["", -lineinfo]
 cases: [stride_sum.cu]
 END
 
@@ -39,7 +39,7 @@ run_programs() {
 }
 
 sweep=("$CUDABISECT" run sweep.yaml -j "$JOBS" --cache-dir cache --json)
-"${sweep[@]}" --build-only --quiet >cold.json
+"${sweep[@]}" --quiet >cold.json
 mkdir programs
 jq -r '.cases[0].cells | unique_by(.binary)[] | "\(.flags | join(" ")) -o programs/\(.binary)"' \
     cold.json | xargs -L 1 -P "$JOBS" nvcc stride_sum.cu

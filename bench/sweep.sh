@@ -12,7 +12,7 @@ CELLS=192
 SAMPLE_STRIDE=67 # has no factor in common with $CELLS, so any stretch of the walk is a fair mix
 LEAST_SAMPLE=16
 AFFORDABLE_SECONDS=60
-LEAST_LIMIT_SECONDS=30
+LEAST_LIMIT_SECONDS=25
 
 write_matrix() {
     cat >sweep.yaml <<END
