@@ -5,8 +5,9 @@
 #include "cudabisect/words.h"
 #include "markers.h"
 
-#include <stdio.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Runs the preprocessor. Leaves `text` NULL if that fails, which is the step's result. */
 static gboolean preprocess(const CbWork *work, const char *const *more, CbYield *yield,
@@ -78,12 +79,12 @@ static gboolean is_thin_archive(const char *dir, const char *path)
 {
     static const char magic[] = "!<thin>";
     g_autofree char *absolute = cb_folder_resolve(dir, path);
-    FILE *file = fopen(absolute, "re");
-    if (!file)
+    int fd = open(absolute, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
         return FALSE;
-    char start[sizeof magic];
-    gboolean thin = fgets(start, sizeof start, file) && g_str_equal(start, magic);
-    fclose(file);
+    char start[sizeof magic] = "";
+    gboolean thin = read(fd, start, sizeof start - 1) > 0 && g_str_equal(start, magic);
+    close(fd);
     return thin;
 }
 

@@ -172,6 +172,12 @@ make_library() {
     write_case k.cpp 'asm(".data; byte: .incbin \"byte\"; .text"); extern char byte;' -DVALUE=byte
     gives 2
     expect_in "$stderr" "includes a file from inline assembly"
+
+    make_library libvalue.a 3
+    ar crT libthin.a value.o
+    write_case k.cpp $'int value();\n#define VALUE value()' '-L. -lthin'
+    gives 3
+    expect_in "$stderr" "is a thin archive"
 }
 
 @test "a failed stage is confirmed by plain nvcc once, and is not kept" {

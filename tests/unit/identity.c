@@ -11,6 +11,7 @@
 
 #include <glob.h>
 #include <string.h>
+#include <utime.h>
 
 enum { TARGET_SM = 90, MAX_AXES = 32, MAX_VALUES = 8, CANDIDATES = 300, SEED = 1 };
 
@@ -189,6 +190,17 @@ static void test_copies(void)
     g_assert_cmpint(cicc_runs, ==, 1);
 }
 
+/* Line tables record when each source was last modified. */
+static void test_touched(void)
+{
+    if (!can_run(NULL))
+        return;
+    g_autoptr(GBytes) before = build("-lineinfo -c main.cu", FALSE);
+    g_autofree char *path = g_build_filename(sources, "main.cu", NULL);
+    g_assert_cmpint(utime(path, &(struct utimbuf){ .modtime = 1000 }), ==, 0);
+    assert_identical("-lineinfo -c main.cu");
+}
+
 /* The values of each setting that reach nvcc, after the empty one. */
 typedef struct {
     guint count;
@@ -325,8 +337,10 @@ int main(int argc, char **argv)
     g_test_add_func("/identity/copies-of-a-project", test_copies);
     for (gsize i = 0; g_test_slow() && i < G_N_ELEMENTS(slow_rows); i++)
         g_test_add_data_func(slow_rows[i].path, &slow_rows[i], test_row);
-    if (g_test_slow())
+    if (g_test_slow()) {
+        g_test_add_func("/identity/touched-source", test_touched);
         g_test_add_func("/identity/catalogue", test_catalogue);
+    }
     int status = g_test_run();
 
     cb_compiler_free(compiler);
