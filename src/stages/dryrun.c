@@ -154,17 +154,22 @@ static gboolean add_name(GPtrArray *names, const char *name)
     return TRUE;
 }
 
-static void add_input(CbNvccStage *stage, const WorkFile *file)
+/* FALSE unless an earlier stage has made the file, and all that it includes. */
+static gboolean add_input(CbNvccStage *stage, const WorkFile *file)
 {
+    if (!file->maker || file->maker == stage)
+        return FALSE;
     if (!add_name(stage->inputs, file->name) || stage->kind != CB_NVCC_COMPILE)
-        return;
+        return TRUE;
     for (guint i = 0; i < file->includes->len; i++)
-        add_input(stage, file->includes->pdata[i]);
+        if (!add_input(stage, file->includes->pdata[i]))
+            return FALSE;
+    return TRUE;
 }
 
 /* The first stage to give a file's path writes it, and later ones read it. A stage that is given a
  * bare name writes an #include of it. No position is relied on: they move between toolkits. */
-static void connect_files(const Parser *parser, CbNvccStage *stage)
+static gboolean connect_files(const Parser *parser, CbNvccStage *stage)
 {
     for (guint i = 0; i < parser->by_path->len; i++) {
         WorkFile *file = parser->by_path->pdata[i];
@@ -173,13 +178,14 @@ static void connect_files(const Parser *parser, CbNvccStage *stage)
             for (guint j = 0; j < parser->by_name->len; j++)
                 g_ptr_array_add(file->includes, parser->by_name->pdata[j]);
         }
-        if (file->maker != stage)
-            add_input(stage, file);
+        if (file->maker != stage && !add_input(stage, file))
+            return FALSE;
         /* With several targets, each nvlink has its turn at the one registration file. */
         if (file->maker == stage ||
             (stage->kind == CB_NVCC_NVLINK && file->maker->kind == CB_NVCC_NVLINK))
             add_name(stage->outputs, file->name);
     }
+    return TRUE;
 }
 
 static char **split_command(const Parser *parser, const char *line)
@@ -215,9 +221,8 @@ static gboolean parse_command(Parser *parser, const char *line)
     if (output && !g_str_has_prefix(output, CB_WORK))
         stage->product = g_strdup(output);
     stage->argv = g_steal_pointer(&argv);
-    connect_files(parser, stage);
     g_ptr_array_add(parser->dryrun->stages, stage);
-    return TRUE;
+    return connect_files(parser, stage);
 }
 
 static gboolean parse_line(Parser *parser, const char *line)
