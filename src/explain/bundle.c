@@ -122,6 +122,19 @@ static void add_section(GString *report, const char *title, char **sentences)
         g_string_append_printf(report, "- %s\n", *sentences);
 }
 
+static void add_commands(GString *report, const CbInquiry *inquiry)
+{
+    const guint ids[CB_N_SIDES] = { inquiry->finding->passing, inquiry->finding->failing };
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        if (!inquiry->options[side])
+            continue;
+        const CbOutcome *outcome = cb_subject_outcome(inquiry->hunt->subject, ids[side]);
+        g_autofree char *line = g_strjoin(" && ", outcome->command, outcome->run_command, NULL);
+        g_string_append_printf(report, "\nThe %s side, in the case's folder:\n%s\n",
+                               cb_side_name(side), line);
+    }
+}
+
 static char *make_report(const CbInquiry *inquiry, const CbSnapshot *snapshot, const char *versions)
 {
     const CbExplanation *explanation = inquiry->explanation;
@@ -147,6 +160,8 @@ static char *make_report(const CbInquiry *inquiry, const CbSnapshot *snapshot, c
     g_string_append_printf(report, "\nVersions\n%s", versions);
     if (snapshot)
         g_string_append(report, "\nTo see it, run ./repro.sh; NVCC=PATH chooses the compiler.\n");
+    else
+        add_commands(report, inquiry);
     return g_string_free(report, FALSE);
 }
 

@@ -159,17 +159,6 @@ static gboolean close_in(Bisection *bisection, guint width, GError **error)
     return ok;
 }
 
-/* A crash cuts the listing short, most often in the pass that is to blame. */
-static gboolean try_last_pass(Bisection *bisection, GError **error)
-{
-    CbSign sign;
-    if (!test_limit(bisection, (int)bisection->bad - 1, &sign, error))
-        return FALSE;
-    if (sign == CB_SIGN_ABSENT)
-        bisection->clean = bisection->bad - 1;
-    return TRUE;
-}
-
 /* Stops short if no limit between the ends can be judged. */
 static gboolean bisect(Bisection *bisection, GError **error)
 {
@@ -237,8 +226,7 @@ static gboolean find_pass(Bisection *bisection, GError **error)
         return FALSE;
     if (why_not)
         return cb_inquiry_skip(bisection->inquiry, "Pass", "%s", why_not);
-    if ((bisection->inquiry->facts.build_fails && !try_last_pass(bisection, error)) ||
-        !bisect(bisection, error))
+    if (!bisect(bisection, error))
         return FALSE;
     if (bisection->bad - bisection->clean > 1)
         return cb_inquiry_skip(bisection->inquiry, "Pass",

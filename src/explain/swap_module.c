@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+#define SHIM "cudabisect-swap.cpp"
+
 typedef struct {
     CbInquiry *inquiry;
     const GPtrArray *passing_symbols, *units;
@@ -61,12 +63,12 @@ static CbBuild *link_program(const Swap *swap, CbBuilder *builder, GError **erro
     g_autoptr(CbRemake) remake =
         cb_remake_new(swap->inquiry->kept[CB_FAILING], builder, swap->folder, error);
     g_autoptr(GBytes) source = g_bytes_new_static(cb_asset_swap, strlen(cb_asset_swap));
-    if (!remake || !put_modules(swap, remake, error) ||
-        !cb_remake_put(remake, "cudabisect-swap.cpp", source, error))
+    if (!remake || !put_modules(swap, remake, error) || !cb_remake_put(remake, SHIM, source, error))
         return NULL;
+    const char *path = CB_WORK SHIM;
     return cb_remake_finish(
         remake,
-        CB_WORDS(CB_WORK "cudabisect-swap.cpp", "-w", "-Wl,--wrap=__cudaRegisterFatBinary",
+        CB_WORDS(path, "-w", "-Wl,--wrap=__cudaRegisterFatBinary",
                  "-Wl,--wrap=__cudaRegisterFatBinaryEnd", "-Wl,--wrap=__cudaUnregisterFatBinary",
                  "-Wl,--wrap=__cudaRegisterFunction", "-Wl,--wrap=__cudaRegisterVar"),
         error);

@@ -179,8 +179,11 @@ put_cvise() {
 @test "--reduce shrinks a padded case, keeps the flip, and leaves the source alone" {
     write_padded
     cp padded.cpp before
-    # Its finer passes take minutes.
-    put_cvise <<<'case $* in *--pass-group=all*) ;; *) exec "$real" "$@" ;; esac'
+    # All its passes take minutes, and the first is enough here.
+    put_cvise <<'END'
+echo '{"first": [{"pass": "lines", "arg": "0"}], "main": [], "last": []}' >first.json
+case $* in *first.json*) exec "$real" "$@" ;; esac
+END
     cudabisect 0 explain --host-only padded.cpp --bad -DBUG --reduce --bundle report
     cmp padded.cpp before
     [ "$(wc -l <report/reduced/sources/padded.cpp)" -lt 15 ]

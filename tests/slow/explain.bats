@@ -68,3 +68,13 @@ END
     expect_in "$output" 'it builds'
     expect_in "$output" 'the build failed with exit status 139'
 }
+
+@test "--reduce shrinks a padded CUDA source to under a quarter, with the flip intact" {
+    {
+        printf 'int pad%d(int x)\n{\n    return x + 1;\n}\n' {1..50}
+        cat "$ROOT/reproducers/host_overflow.cu"
+    } >padded.cu
+    cudabisect 0 explain --host-only padded.cu --bad -O2 --reduce
+    [ "$(wc -l <out/latest/reduced/sources/padded.cu)" -lt $(($(wc -l <padded.cu) / 4)) ]
+    [ "$(out/latest/reduced/repro.sh | sed -n 's/^exit status //p' | paste -s)" = $'0\t1' ]
+}
