@@ -3,6 +3,7 @@
 #include "argv.h"
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
+#include "cudabisect/intern.h"
 
 /* Some flags are refused only where there is a kernel, as -dlto is with a PTX-only target. It is
  * declared first, so that no warning that is made an error applies. */
@@ -96,7 +97,7 @@ static gboolean build_empty_program(CbArbiter *arbiter, const CbCharge *charge,
     if (diagnosis.fault == CB_FAULT_KILLED || diagnosis.fault == CB_FAULT_TIMEOUT)
         return cb_fail(error, CB_ERROR_SYSTEM, "%s could not finish an empty program: %s",
                        call.nvcc, diagnosis.line);
-    precedent->refusal = g_intern_string(diagnosis.line);
+    precedent->refusal = cb_intern(diagnosis.line);
     precedent->known = TRUE;
     return TRUE;
 }

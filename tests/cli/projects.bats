@@ -213,7 +213,7 @@ cases: [{name: c, cmake: p, run: ctest, gpu: false}]
 END
     before=$(listing p)
     cudabisect 1 run m.yaml --json
-    expect_json "$findings" '[["-DNDEBUG"],["CMAKE_BUILD_TYPE=Debug"]]'
+    expect_json "$findings" '[["-DNDEBUG"],["CMAKE_BUILD_TYPE:STRING=Debug"]]'
     [ "$(cat detected)" = once ]
     [ "$(listing p)" = "$before" ]
 }
