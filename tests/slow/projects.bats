@@ -39,3 +39,21 @@ END
     cudabisect 1 run m.yaml --json
     expect_json '[.cases[].cells[].verdict]' '["pass","fail","pass","fail"]'
 }
+
+@test "CMake: the lines for a flag of nvcc's mend a CUDA file with a C++ suffix" {
+    mkdir p
+    echo 'int status(); int main() { return status(); }' >p/main.cpp
+    printf 'int status()\n{\n#ifdef __CUDACC_DEBUG__\n    return 0;\n#endif\n    return 1;\n}\n' >p/status.cpp
+    cat >p/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.18)
+project(p CXX CUDA)
+set_source_files_properties(status.cpp PROPERTIES LANGUAGE CUDA)
+add_executable(app main.cpp status.cpp)
+END
+    cudabisect 0 bisect --cmake p --run ./app --host-only --good -G --json
+    expect_json '.cases[0].findings[0].files' '["status.cpp"]'
+    jq -r '.cases[0].findings[0].workaround' <<<"$output" >>p/CMakeLists.txt
+    cmake -S p -B build
+    cmake --build build
+    build/app
+}
