@@ -38,7 +38,6 @@ names = $(basename $(notdir $(sort $(wildcard $1))))
 
 CLI_OBJECTS := $(call objects,src/cli/*.c)
 LIB_OBJECTS := $(filter-out $(CLI_OBJECTS),$(call objects,src/*/*.c))
-LIB_OBJECTS += $(if $(VARIANT),$(call objects,tests/fixtures/interning.c))
 LIBRARY := $(BUILD)/obj/libcudabisect.a
 PROGRAM := $(BUILD)/bin/cudabisect
 HOOK := $(BUILD)/obj/hook.so
