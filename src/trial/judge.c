@@ -26,8 +26,8 @@ static const struct {
     const char *name;
 } signals[] = {
     { SIGSEGV, "SIGSEGV" }, { SIGABRT, "SIGABRT" }, { SIGBUS, "SIGBUS" },   { SIGFPE, "SIGFPE" },
-    { SIGILL, "SIGILL" },   { SIGTRAP, "SIGTRAP" }, { SIGTERM, "SIGTERM" }, { SIGPIPE, "SIGPIPE" },
-    { SIGALRM, "SIGALRM" }, { SIGSYS, "SIGSYS" },   { SIGXCPU, "SIGXCPU" },
+    { SIGILL, "SIGILL" },   { SIGTRAP, "SIGTRAP" }, { SIGKILL, "SIGKILL" }, { SIGTERM, "SIGTERM" },
+    { SIGPIPE, "SIGPIPE" }, { SIGALRM, "SIGALRM" }, { SIGSYS, "SIGSYS" },   { SIGXCPU, "SIGXCPU" },
 };
 
 /* What the C library says when the machine is at fault, not the program. */
@@ -150,7 +150,7 @@ static const char *find_excuse(const CbCase *c, const CbProcessResult *result)
 {
     if (c->kind == CB_CASE_SCRIPT && result->exit_code == SCRIPT_SKIPS)
         return cb_intern("the script skipped it (exit 125)");
-    if (!result->timed_out && signal_of(c, result) == SIGKILL)
+    if (c->kind != CB_CASE_SCRIPT && !result->timed_out && signal_of(c, result) == SIGKILL)
         return cb_intern("it was killed from outside, as for lack of memory");
     const GString *err = result->err;
     for (guint i = 0; i < G_N_ELEMENTS(excuses); i++) {

@@ -84,6 +84,9 @@ static CbJudgement compare(const CbJob *job, const CbProcessResult *result)
         return (CbJudgement){ .reason = cb_intern("its output is too long to compare") };
     if (is_reference && !subject->reference_output)
         subject->reference_output = g_string_new_len(result->out->str, (gssize)result->out->len);
+    if (!subject->reference_output && subject->reference &&
+        !cb_outcome_judged(subject->reference->outcome))
+        return (CbJudgement){ .reason = cb_intern("the baseline gave no output to compare with") };
     if (!subject->reference_output)
         return (CbJudgement){ 0 };
 

@@ -235,5 +235,13 @@ gboolean cb_subject_set_reference(CbSubject *subject, const CbOptions *options, 
     if (!subject->reference)
         return FALSE;
     trial.runs = subject->reference->outcome->runs + REFERENCE_RUNS;
-    return cb_subject_try(subject, &trial, 1, error);
+    if (!cb_subject_try(subject, &trial, 1, error))
+        return FALSE;
+    if (subject->reference_output || !cb_outcome_failed(trial.outcome))
+        return TRUE;
+    g_autofree char *note = g_strdup_printf(
+        "The baseline of %s fails, so there is no output to compare with: a pass means only that "
+        "it did not fail otherwise.",
+        subject->c->name);
+    return cb_journal_add_note(subject->lab->settings.journal, note, error);
 }
