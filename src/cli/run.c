@@ -8,6 +8,8 @@
 #include "output.h"
 #include "submit.h"
 
+#include <string.h>
+
 enum { MAX_KEPT_RUNS = 1000000 };
 
 static gboolean build_only, resume;
@@ -47,13 +49,27 @@ static CbExit exit_status(const CbRun *run)
     return unjudged ? CB_EXIT_UNJUDGED : CB_EXIT_YES;
 }
 
+/* The newest finished run; but one of other cases gives way to an older one that has these. */
+static char *find_last_night(const char *out_dir, const CbRunHeader *header)
+{
+    g_autoptr(GPtrArray) runs = cb_archive_list(out_dir, header);
+    for (guint i = 0; i < runs->len; i++) {
+        const CbRun *run = runs->pdata[i];
+        const char *selection = run->header.selection;
+        if (run->complete &&
+            (!selection || !strstr(selection, "--case=") || selection == header->selection))
+            return g_strdup(run->folder);
+    }
+    return cb_archive_newest(out_dir, header, TRUE);
+}
+
 /* Looks before the sweep, so that a mistake does not cost the night. `folder` stays NULL on the
  * first night. */
 static gboolean find_old_run(const CbSession *session, char **folder, GError **error)
 {
     const char *out_dir = session->args->out_dir;
     if (g_str_equal(against, "latest")) {
-        *folder = cb_archive_newest(out_dir, &session->header, TRUE);
+        *folder = find_last_night(out_dir, &session->header);
         return TRUE;
     }
     *folder = cb_archive_find(out_dir, against, error);
