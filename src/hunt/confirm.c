@@ -2,6 +2,8 @@
 #include "cudabisect/odds.h"
 #include "evidence.h"
 
+enum { CHEAP_S = 1, MOST_POOLED_RUNS = 100 };
+
 /* What had been seen of a lead's sides before its confirmation. */
 typedef struct {
     guint passing_runs, hits;
@@ -121,10 +123,9 @@ static gboolean find_because(CbHunt *hunt, const CbLead *lead, CbFinding *findin
     return TRUE;
 }
 
-/* Repeats both sides until the plain build has failed too, and luck is ruled out by new runs alone:
- * of many sets, some pass the search's runs by chance. */
-static gboolean repeat_sides(CbHunt *hunt, const CbFlip *flip, CbTrial *passing, CbTrial *failing,
-                             Earlier earlier, GError **error)
+/* Repeats the failing side until its rate is known, and its plain build has failed too. */
+static gboolean repeat_failing(CbHunt *hunt, const CbFlip *flip, CbTrial *failing, Earlier earlier,
+                               GError **error)
 {
     if (cb_evidence_is_certain(flip))
         return TRUE;
@@ -138,9 +139,54 @@ static gboolean repeat_sides(CbHunt *hunt, const CbFlip *flip, CbTrial *passing,
             return FALSE;
         tally = cb_evidence_tally(hunt, flip, failing->outcome);
     }
-    passing->runs = earlier.passing_runs + cb_odds_clean_runs(tally);
-    passing->until = flip->signature;
-    return cb_subject_try(hunt->subject, passing, 1, error);
+    return TRUE;
+}
+
+/* The runs of all sets in which the failure has come and gone. */
+static CbTally pool_flaky(const CbHunt *hunt, const CbFlip *flip)
+{
+    CbTally pool = { 0 };
+    for (guint id = 0; id < cb_subject_count(hunt->subject); id++) {
+        CbTally tally = cb_evidence_tally(hunt, flip, cb_subject_outcome(hunt->subject, id));
+        if (tally.hits && tally.clean)
+            pool = (CbTally){ pool.hits + tally.hits, pool.clean + tally.clean };
+    }
+    return pool;
+}
+
+/* A flag may make a sure failure rare without curing it. So the passing side is held to the rate of
+ * any flaky sets too, and gets many runs anyway where they cost next to nothing. */
+static guint clean_runs_needed(const CbHunt *hunt, const CbFlip *flip, const CbOutcome *passing,
+                               const CbOutcome *failing)
+{
+    guint needed = cb_odds_clean_runs(cb_evidence_tally(hunt, flip, failing));
+    CbTally pool = pool_flaky(hunt, flip);
+    guint for_pool = pool.hits ? MIN(cb_odds_clean_runs(pool), MOST_POOLED_RUNS) : 0;
+    double cheap = passing->seconds > 0 ? CHEAP_S * passing->runs / (double)passing->seconds : 0;
+    return MAX(MAX(needed, for_pool), (guint)MIN(cheap, CB_ODDS_PATIENCE));
+}
+
+/* Luck must be ruled out by new runs alone: of many sets, some pass the search's runs by chance.
+ * One side that turns out flaky raises what the others need, hence the rounds. */
+static gboolean repeat_passing(CbHunt *hunt, const GPtrArray *leads, CbTrial *passing,
+                               const CbTrial *failing, const Earlier *earlier, GError **error)
+{
+    for (gboolean more = TRUE; more;) {
+        more = FALSE;
+        for (guint i = 0; i < leads->len; i++) {
+            const CbFlip *flip = &((const CbLead *)leads->pdata[i])->flip;
+            if (cb_evidence_is_certain(flip))
+                continue;
+            guint runs = earlier[i].passing_runs +
+                         clean_runs_needed(hunt, flip, passing[i].outcome, failing[i].outcome);
+            more |= runs > passing[i].runs;
+            passing[i].runs = MAX(passing[i].runs, runs);
+            passing[i].until = flip->signature;
+        }
+        if (!cb_subject_try(hunt->subject, passing, leads->len, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 /* Of various failures, the commonest; but any other says more than a timeout. */
@@ -213,10 +259,17 @@ gboolean cb_confirm_leads(CbHunt *hunt, const GPtrArray *leads, GError **error)
 
     for (guint i = 0; i < n; i++) {
         const CbLead *lead = leads->pdata[i];
-        gboolean real;
         passing[i].afresh = failing[i].afresh = FALSE;
-        if (!repeat_sides(hunt, &lead->flip, &passing[i], &failing[i], earlier[i], error) ||
-            !cb_confirm_hang(hunt, &lead->flip, failing[i].options, &real, error))
+        if (!repeat_failing(hunt, &lead->flip, &failing[i], earlier[i], error))
+            return FALSE;
+    }
+    if (!repeat_passing(hunt, leads, passing, failing, earlier, error))
+        return FALSE;
+
+    for (guint i = 0; i < n; i++) {
+        const CbLead *lead = leads->pdata[i];
+        gboolean real;
+        if (!cb_confirm_hang(hunt, &lead->flip, failing[i].options, &real, error))
             return FALSE;
         if (real &&
             !conclude(hunt, lead, passing[i].outcome, failing[i].outcome, earlier[i].hits, error))

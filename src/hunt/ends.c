@@ -34,11 +34,18 @@ static gboolean examine_ends(CbHunt *hunt, const CbOutcome *good, const CbOutcom
     if (bad->verdict == CB_VERDICT_PASS)
         cb_conclusion_note(conclusion, "The bad end passed %u run%s out of %u.", bad->runs,
                            bad->runs == 1 ? "" : "s", bad->runs);
-    if (cb_outcome_failed(good))
-        cb_conclusion_note(conclusion,
-                           "The good end fails (%s). With neither --good nor --bad, bisect looks "
-                           "for a cure among the flags that it knows.",
-                           good->signature);
+    if (!cb_outcome_failed(good))
+        return TRUE;
+
+    CbFlip failure = cb_evidence_flip(hunt, CB_TRIGGER, good->signature, NULL);
+    g_autoptr(CbOptions) options = cb_subject_options(hunt->subject, good->id);
+    gboolean real;
+    if (!cb_confirm_hang(hunt, &failure, options, &real, error))
+        return FALSE;
+    if (real)
+        cb_conclusion_note(conclusion, "The good end fails (%s).", good->signature);
+    else if (!conclusion->findings->len && !conclusion->unjudged)
+        conclusion->unjudged = g_strdup("the good end is slow, and needs a longer time limit");
     return TRUE;
 }
 
@@ -136,6 +143,23 @@ static gboolean search_for_cures(CbHunt *hunt, const CbOptions *whole, const GAr
            cb_survey_catalogue(hunt, ids, error);
 }
 
+/* Where the baseline fails in a way of its own, it lacks something that the command needs in order
+ * to run, such as a -D. Starts again with that put back. */
+static gboolean keep_what_runs(CbHunt *hunt, const CbOptions *whole, const CbOutcome *bad,
+                               GError **error)
+{
+    const CbOutcome *lean = cb_hunt_try(hunt, hunt->baseline, 0, error);
+    if (!lean || !lean->signature || cb_outcome_count(bad, lean->signature))
+        return lean != NULL;
+    CbFlip lack = cb_evidence_flip(hunt, CB_CURE, lean->signature, bad->signature);
+    g_autoptr(CbChanges) changes = cb_changes_new(hunt->baseline, whole);
+    g_autoptr(CbCauses) needed = cb_hunt_search_changes(hunt, &lack, changes, error);
+    if (!needed || !needed->causes->len)
+        return needed != NULL;
+    g_autoptr(CbOptions) enough = cb_changes_apply(changes, needed->causes->pdata[0]);
+    return cb_hunt_start(hunt, enough, error) && cb_hunt_try_baseline(hunt, FALSE, error);
+}
+
 gboolean cb_bisect_command(CbHunt *hunt, const CbOptions *command, GError **error)
 {
     g_autoptr(CbOptions) start = cb_space_options(hunt->space, NULL);
@@ -145,11 +169,15 @@ gboolean cb_bisect_command(CbHunt *hunt, const CbOptions *command, GError **erro
     g_autoptr(GArray) builders = g_array_new(FALSE, FALSE, sizeof(guint));
     g_autoptr(CbOptions) kept = keep_what_builds(hunt, whole, builders, error);
     g_autoptr(CbOptions) lean = kept ? cb_options_layer(start, kept) : NULL;
-    const CbOutcome *good = lean ? cb_hunt_start(hunt, lean, error) : NULL;
-    if (!good || !cb_subject_set_reference(hunt->subject, lean, error))
+    if (!lean || !cb_hunt_start(hunt, lean, error) ||
+        !cb_subject_set_reference(hunt->subject, lean, error))
         return FALSE;
     const CbOutcome *bad = try_bad_end(hunt, "the command", whole, error);
-    if (!bad || !cb_hunt_try_baseline(hunt, FALSE, error))
+    if (!bad || !cb_hunt_try_baseline(hunt, FALSE, error) ||
+        !keep_what_runs(hunt, whole, bad, error))
+        return FALSE;
+    const CbOutcome *good = cb_hunt_try(hunt, hunt->baseline, 0, error);
+    if (!good)
         return FALSE;
 
     /* The examination runs the lean command many times, and so may yet see it fail. */

@@ -74,13 +74,27 @@ static void set_aside(GArray *ids, const CbLead *set, const GPtrArray *known)
     }
 }
 
-/* One option in place of another is a single change to the user, and often neither both nor none
- * will build. */
-static gboolean is_swap(const CbChanges *changes, const GArray *ids)
+/* Whether each set with one of these changes left out is known to fail in some other way. */
+static gboolean parts_fail_otherwise(CbHunt *hunt, const CbChanges *changes, const GArray *ids)
+{
+    g_autoptr(GArray) fewer = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = 0; i < ids->len; i++) {
+        g_array_append_vals(g_array_set_size(fewer, 0), ids->data, ids->len);
+        g_autoptr(CbOptions) options = cb_changes_apply(changes, g_array_remove_index(fewer, i));
+        const CbOutcome *outcome = cb_hunt_try(hunt, options, 0, NULL);
+        if (!outcome || !cb_outcome_failed(outcome))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* A flip of which no part could be judged is minimal all the same if it is one option in place of
+ * another, which is a single change to the user, or if its parts fail in other ways. */
+static gboolean is_minimal_knot(CbHunt *hunt, const CbChanges *changes, const GArray *ids)
 {
     g_autoptr(CbOptions) added = cb_changes_added(changes, ids);
     g_autoptr(CbOptions) removed = cb_changes_removed(changes, ids);
-    return added->len == 1 && removed->len == 1;
+    return (added->len == 1 && removed->len == 1) || parts_fail_otherwise(hunt, changes, ids);
 }
 
 /* Sets `settled` unless the flip was luck. */
@@ -92,6 +106,8 @@ static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, 
         !cb_confirm_hang(hunt, &set->flip, set->options, &real, error))
         return FALSE;
     *settled = !real;
+    if (!real && exam->failure) /* Given time it passes, so it may be a cure. */
+        cb_hunt_add_suspects(hunt, set->changes, NULL);
     if (!real)
         return TRUE;
 
@@ -108,7 +124,7 @@ static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, 
     if (!causes)
         return FALSE;
     for (guint i = 0; i < causes->knots->len; i++)
-        if (is_swap(set->changes, causes->knots->pdata[i]))
+        if (is_minimal_knot(hunt, set->changes, causes->knots->pdata[i]))
             g_ptr_array_add(causes->causes, g_array_ref(causes->knots->pdata[i]));
     for (guint i = 0; i < causes->causes->len; i++) {
         CbOptions *options = cb_changes_apply(set->changes, causes->causes->pdata[i]);
@@ -211,21 +227,33 @@ static gboolean pursue_all(Examination *exam, const GArray *outcomes, GError **e
     return TRUE;
 }
 
+/* Returns the ids of the outcomes that have been tried since the last call, which `tried`
+ * (gboolean, by id) remembers. */
+static GArray *newly_tried(const CbSubject *subject, GArray *tried)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_array_set_size(tried, cb_subject_count(subject));
+    for (guint id = 0; id < tried->len; id++) {
+        gboolean now = cb_subject_outcome(subject, id)->verdict != CB_VERDICT_PENDING;
+        if (now && !g_array_index(tried, gboolean, id))
+            g_array_append_val(ids, id);
+        g_array_index(tried, gboolean, id) = now;
+    }
+    return ids;
+}
+
 /* The searches' own probes may have failed in ways that none of `outcomes` did. */
 static gboolean find_leads(Examination *exam, const GArray *outcomes, GError **error)
 {
-    CbSubject *subject = exam->hunt->subject;
-    guint seen = cb_subject_count(subject);
-    if (!pursue_all(exam, outcomes, error))
-        return FALSE;
-    while (seen < cb_subject_count(subject)) {
-        g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(guint));
-        for (; seen < cb_subject_count(subject); seen++)
-            g_array_append_val(probes, seen);
-        if (!pursue_all(exam, probes, error))
-            return FALSE;
+    g_autoptr(GArray) tried = g_array_new(FALSE, TRUE, sizeof(gboolean));
+    g_array_unref(newly_tried(exam->hunt->subject, tried));
+    for (gboolean pursued = pursue_all(exam, outcomes, error); pursued;) {
+        g_autoptr(GArray) probes = newly_tried(exam->hunt->subject, tried);
+        if (!probes->len)
+            return TRUE;
+        pursued = pursue_all(exam, probes, error);
     }
-    return TRUE;
+    return FALSE;
 }
 
 /* Sets `unjudged`, and returns TRUE, if no comparison with the baseline can be trusted. */

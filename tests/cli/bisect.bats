@@ -90,6 +90,12 @@ END
     expect_findings ""
 }
 
+@test "a flag that only makes a failure rare is no cure" {
+    write_script try.sh <<<"has -G || has -DA || exit 1; $(every 12)"
+    search 1 bisect --good '-G -DA'
+    expect_findings ""
+}
+
 @test "one bug that fails in many ways is one finding" {
     write_script try.sh <<<'has -DB || exit 0; echo >>calls; exit $(($(wc -l <calls) % 7 + 1))'
     search 0 bisect --bad '-DA -DB -DC'
@@ -110,6 +116,10 @@ END
     write_script try.sh <<<'if has -DSLOW; then sleep 1.1; fi'
     search 1 bisect --bad -DSLOW --timeout 1
     expect_in "$output" "slow, not hung"
+
+    write_script try.sh <<<'has -DSLOW && sleep 1.1'
+    search 3 bisect --good -DSLOW --timeout 1
+    expect_json '.cases[0] | [.findings, .suspects]' '[[],["-DSLOW"]]'
 }
 
 @test "no kernel image is a failure at the user's bad end" {
@@ -171,6 +181,17 @@ END
     cudabisect 0 bisect --host-only --json -- nvcc -Iinclude -DSIZE=7 -DNDEBUG a.cpp -o app -lm
     expect_findings "trigger -DNDEBUG: exit 7"
     [ ! -e app ]
+}
+
+@test "a pasted command keeps what it needs to run, and each of its failures is found" {
+    cat >a.cpp <<'END'
+#include <stdlib.h>
+int main() { return !getenv("CONFIG") ? 1 : getenv("A") ? 2 : getenv("B") ? 3 : 0; }
+END
+    cudabisect 0 bisect --host-only --json -- A=1 CONFIG=1 B=1 nvcc a.cpp
+    expect_findings "trigger A=1: exit 2; trigger B=1: exit 3"
+    cudabisect 1 bisect --host-only --json -- CONFIG=1 nvcc a.cpp
+    expect_json '.cases[0].baseline.verdict' '"pass"'
 }
 
 @test "a pasted command that only compiles is judged by that" {

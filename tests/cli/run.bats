@@ -92,6 +92,13 @@ END
         '[[["-DNDEBUG","-g"],[],"exit 5"],[["-use_fast_math"],["-ftz=true"],"exit 1"]]'
 }
 
+@test "flags that fail alone in one way, and together in another" {
+    write_script try.sh <<<'has -DA && has -DB && exit 2; ! has -DA && ! has -DB'
+    script_matrix <<<'axes: {a: ["", -DA], b: ["", -DB]}'
+    cudabisect 1 run m.yaml --json
+    expect_findings "trigger -DA: exit 1; trigger -DB: exit 1; trigger -DA -DB: exit 2"
+}
+
 @test "when every cell fails alike, no flag is blamed" {
     write_script try.sh <<<'echo "CUDA error: invalid device function"'
     script_matrix <<<'axes: {o: ["", -O2, -G]}'
@@ -181,6 +188,23 @@ END
     expect_findings ""
     cudabisect 0 report
     expect_in "$output" "differs from itself"
+}
+
+@test "with no output from the baseline, nothing passes the comparison" {
+    write_script try.sh <<<'has -DA || exit 125'
+    script_matrix 'compare: true' <<<'axes: {d: ["", -DA]}'
+    cudabisect 3 run m.yaml --json
+    expect_json '[.cases[0].cells[].verdict]' '["skipped","skipped"]'
+}
+
+@test "--against latest passes over a run of other cases" {
+    write_script try.sh <<<'[ ! -e broken ]'
+    echo 'cases: [{name: a, script: "true", gpu: false}, {name: b, script: ./try.sh, gpu: false}]' >m.yaml
+    cudabisect 0 run m.yaml
+    cudabisect 0 run m.yaml --case a
+    touch broken
+    cudabisect 1 run m.yaml --against latest --json
+    expect_json '[.diff.broken[].case]' '["b"]'
 }
 
 @test "plan lists cells and commands, and neither builds nor stores" {
