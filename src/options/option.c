@@ -64,6 +64,15 @@ static const char *setting_of(const CbFlag *flag, const char *value)
     return is_macro(flag) ? macro_setting(value) : cb_intern(flag->name);
 }
 
+/* Joined to -l, the libraries "ib" and "to" would be the flags -lib and -lto. */
+static gboolean joins_into_another(const CbFlag *flag, const char *value)
+{
+    g_autofree char *word = g_strconcat(flag->name, value, NULL);
+    const char *within;
+    const CbFlag *read = cb_flag_find(cb_nvcc_flags, word, &within);
+    return cb_flag_alias(word) || (read && !g_str_equal(read->name, flag->name));
+}
+
 /* Fills in one word, or two if the value stands apart. */
 static void spell(const CbFlag *flag, const char *value, const char **words)
 {
@@ -75,7 +84,8 @@ static void spell(const CbFlag *flag, const char *value, const char **words)
         return;
     }
     /* nvcc would take the = of "-D=X" for its own. */
-    gboolean joined = (flag->syntax & CB_SYNTAX_JOINED) && value[0] != '=';
+    gboolean joined =
+        (flag->syntax & CB_SYNTAX_JOINED) && value[0] != '=' && !joins_into_another(flag, value);
     words[0] = intern_take(g_strconcat(flag->name, joined ? "" : "=", value, NULL));
 }
 
