@@ -2,10 +2,10 @@
 #include "cudabisect/odds.h"
 #include "step.h"
 
-/* What a copy of a project takes up in the stock, where a single program takes 1. */
+/* What a copy of a project takes up on the rack, where a single program takes 1. */
 enum { PROJECT_WEIGHT = 32 };
 
-static gboolean is_stale(const CbSubject *subject, const CbEntry *entry)
+static gboolean is_stale(const CbSubject *subject, const CbLedgerEntry *entry)
 {
     return entry->staged && cb_subject_distrusts_cache(subject);
 }
@@ -15,7 +15,8 @@ static gboolean has_seen(const CbOutcome *outcome, const char *until)
     return until && (*until ? cb_outcome_count(outcome, until) : outcome->failures) > 0;
 }
 
-static gboolean wants_more(const CbSubject *subject, const CbEntry *entry, const CbTrial *trial)
+static gboolean wants_more(const CbSubject *subject, const CbLedgerEntry *entry,
+                           const CbTrial *trial)
 {
     const CbOutcome *outcome = entry->outcome;
     if (entry->broken || outcome->verdict == CB_VERDICT_INVALID ||
@@ -26,7 +27,8 @@ static gboolean wants_more(const CbSubject *subject, const CbEntry *entry, const
     return outcome->runs < trial->runs && !has_seen(outcome, trial->until);
 }
 
-gboolean cb_attempt_needed(const CbSubject *subject, const CbEntry *entry, const CbTrial *trial)
+gboolean cb_attempt_needed(const CbSubject *subject, const CbLedgerEntry *entry,
+                           const CbTrial *trial)
 {
     return trial->afresh || trial->patient || (trial->runs && is_stale(subject, entry)) ||
            wants_more(subject, entry, trial);
@@ -130,10 +132,10 @@ static gboolean cross_check(CbAttempt *attempt, const char *cached, CbTaken *ste
 
 static gboolean satisfy(CbAttempt *attempt, GError **error)
 {
-    CbEntry *entry = attempt->entry;
+    CbLedgerEntry *entry = attempt->entry;
     const CbTrial *trial = &attempt->job->trial;
     if (trial->build_only && !attempt->subject->lab->settings.build_only) {
-        if (!attempt->product && !cb_step_build(attempt, error))
+        if (!attempt->piece && !cb_step_build(attempt, error))
             return FALSE;
         if (attempt->outcome->built) {
             cb_step_observe(attempt, NULL);
@@ -146,7 +148,7 @@ static gboolean satisfy(CbAttempt *attempt, GError **error)
     if (trial->afresh && !entry->rebuilt) {
         const char *cached = entry->staged ? unanimous_result(attempt->outcome) : NULL;
         entry->rebuilt = TRUE;
-        g_clear_pointer(&attempt->product, cb_product_free);
+        g_clear_pointer(&attempt->piece, cb_workpiece_free);
         if (cached && !cross_check(attempt, cached, &step, error))
             return FALSE;
         owed = !cached;
@@ -162,25 +164,25 @@ static gboolean satisfy(CbAttempt *attempt, GError **error)
 gboolean cb_attempt_make(CbJob *job, GError **error)
 {
     CbSubject *subject = job->subject;
-    CbEntry *entry = job->entry;
+    CbLedgerEntry *entry = job->entry;
     CbAttempt attempt = {
         .job = job,
         .subject = subject,
         .entry = entry,
         .outcome = entry->outcome,
-        .product = cb_stock_take(subject->lab->stock, entry),
+        .piece = cb_rack_take(subject->lab->rack, entry),
         .patient = job->trial.patient,
     };
     if (is_stale(subject, entry)) {
-        g_clear_pointer(&attempt.product, cb_product_free);
+        g_clear_pointer(&attempt.piece, cb_workpiece_free);
         forget_runs(entry->outcome);
     }
     gboolean satisfied = satisfy(&attempt, error);
 
-    if (satisfied && attempt.product && cb_step_can_run(&attempt))
-        cb_stock_put(subject->lab->stock, entry, attempt.product,
-                     subject->c->project ? PROJECT_WEIGHT : 1);
-    else if (attempt.product)
-        cb_product_free(attempt.product);
+    if (satisfied && attempt.piece && cb_step_can_run(&attempt))
+        cb_rack_put(subject->lab->rack, entry, attempt.piece,
+                    subject->c->project ? PROJECT_WEIGHT : 1);
+    else if (attempt.piece)
+        cb_workpiece_free(attempt.piece);
     return satisfied;
 }

@@ -3,7 +3,7 @@
 #include "trial.h"
 
 /* Workers mostly wait: for a core, for a GPU, or for a stage that another is building. */
-enum { SPARE_WORKERS = 512, STOCK_CAPACITY = 256 };
+enum { SPARE_WORKERS = 512, RACK_CAPACITY = 256 };
 
 static void work(gpointer data, G_GNUC_UNUSED gpointer unused)
 {
@@ -34,7 +34,7 @@ CbLab *cb_lab_new(const CbLabSettings *settings, GError **error)
     lab->cores = g_steal_pointer(&cores);
     lab->builder = builder;
     lab->devices = cb_devices_new(settings->gpus);
-    lab->stock = cb_stock_new(STOCK_CAPACITY);
+    lab->rack = cb_rack_new(RACK_CAPACITY);
     lab->workers = g_thread_pool_new(work, NULL, (int)settings->jobs + SPARE_WORKERS, FALSE, NULL);
     return lab;
 }
@@ -42,7 +42,7 @@ CbLab *cb_lab_new(const CbLabSettings *settings, GError **error)
 void cb_lab_free(CbLab *lab)
 {
     g_thread_pool_free(lab->workers, FALSE, TRUE);
-    cb_stock_free(lab->stock);
+    cb_rack_free(lab->rack);
     cb_devices_free(lab->devices);
     cb_builder_free(lab->builder);
     cb_slots_free(lab->cores);

@@ -18,22 +18,22 @@ gboolean cb_step_build(CbAttempt *attempt, GError **error)
     CbSubject *subject = attempt->subject;
     CbLab *lab = subject->lab;
     const CbTrial *trial = &attempt->job->trial;
-    attempt->product = cb_product_new(error);
-    if (!attempt->product)
+    attempt->piece = cb_workpiece_new(error);
+    if (!attempt->piece)
         return FALSE;
 
     CbBuildRequest request = {
         .c = subject->c,
         .options = trial->options,
         .mix = trial->mix,
-        .folder = attempt->product->folder,
+        .folder = attempt->piece->folder,
         .plain = attempt->entry->rebuilt || cb_subject_distrusts_cache(subject),
         .patient = attempt->patient,
     };
     CbBuild *made = trial->variant && trial->variant->build
                         ? trial->variant->build(lab->builder, &request, trial->variant->data, error)
                         : cb_builder_build(lab->builder, &request, error);
-    attempt->product->build = made;
+    attempt->piece->build = made;
     if (!made || !cb_inputs_check(subject->inputs, error))
         return FALSE;
     if (subject->c->kind != CB_CASE_SCRIPT)
@@ -68,13 +68,13 @@ void cb_step_observe(const CbAttempt *attempt, const CbProcessResult *run)
 {
     const CbVariant *variant = attempt->job->trial.variant;
     if (variant && variant->observe)
-        variant->observe(attempt->product->build, run, variant->data);
+        variant->observe(attempt->piece->build, run, variant->data);
 }
 
 /* The step for a build that is not followed by a run. */
 static gboolean judge_build(CbAttempt *attempt, CbTaken *step, GError **error)
 {
-    CbBuild *made = attempt->product->build;
+    CbBuild *made = attempt->piece->build;
     const CbLabSettings *settings = &attempt->subject->lab->settings;
     *step = (CbTaken){ .final = TRUE, .invalid = made->status == CB_BUILD_INVALID };
     cb_step_observe(attempt, NULL);
@@ -116,7 +116,7 @@ static gboolean run(CbAttempt *attempt, CbTaken *step, GError **error)
     CbSubject *subject = attempt->subject;
     *step = (CbTaken){ 0 };
     g_autoptr(CbProcessResult) result =
-        cb_launch(attempt->job, attempt->product->build, attempt->patient, &step->judgement, error);
+        cb_launch(attempt->job, attempt->piece->build, attempt->patient, &step->judgement, error);
     if (!result || !check_started(attempt, result, &step->judgement, error))
         return FALSE;
     if (subject->c->kind == CB_CASE_SCRIPT && !cb_inputs_check(subject->inputs, error))
@@ -131,7 +131,7 @@ static gboolean run(CbAttempt *attempt, CbTaken *step, GError **error)
 static gboolean run_or_share(CbAttempt *attempt, CbTaken *step, GError **error)
 {
     CbSubject *subject = attempt->subject;
-    const char *binary = attempt->product->build->binary;
+    const char *binary = attempt->piece->build->binary;
     if (!binary || attempt->outcome->runs || !attempt->entry->own || attempt->entry->rebuilt ||
         attempt->entry == subject->reference || attempt->patient)
         return run(attempt, step, error);
@@ -166,7 +166,7 @@ static gboolean run_or_share(CbAttempt *attempt, CbTaken *step, GError **error)
 gboolean cb_step_can_run(const CbAttempt *attempt)
 {
     const CbSubject *subject = attempt->subject;
-    const CbBuild *made = attempt->product->build;
+    const CbBuild *made = attempt->piece->build;
     return made->status == CB_BUILD_DONE && made->argv && !subject->lab->settings.build_only &&
            (subject->gpu || !subject->c->gpu);
 }
@@ -174,7 +174,7 @@ gboolean cb_step_can_run(const CbAttempt *attempt)
 static void note_gpu(CbAttempt *attempt)
 {
     const CbSubject *subject = attempt->subject;
-    const CbBuild *made = attempt->product->build;
+    const CbBuild *made = attempt->piece->build;
     if (!subject->c->gpu)
         return;
     g_autoptr(CbOptions) options = cb_options_layer(attempt->job->trial.options, made->targets);
@@ -186,7 +186,7 @@ static void note_gpu(CbAttempt *attempt)
 
 gboolean cb_step_take(CbAttempt *attempt, CbTaken *step, GError **error)
 {
-    if (!attempt->product && !cb_step_build(attempt, error))
+    if (!attempt->piece && !cb_step_build(attempt, error))
         return FALSE;
     if (!cb_step_can_run(attempt))
         return judge_build(attempt, step, error);
@@ -202,6 +202,6 @@ gboolean cb_step_take(CbAttempt *attempt, CbTaken *step, GError **error)
     step->final = judgement->reason != NULL;
     /* A script builds as it runs, and is promised an empty folder each time. */
     if (attempt->subject->c->kind == CB_CASE_SCRIPT)
-        g_clear_pointer(&attempt->product, cb_product_free);
+        g_clear_pointer(&attempt->piece, cb_workpiece_free);
     return TRUE;
 }

@@ -7,9 +7,9 @@
 typedef struct {
     CbJob *job;
     CbSubject *subject;
-    CbEntry *entry;
+    CbLedgerEntry *entry;
     CbOutcome *outcome;
-    CbProduct *product; /* the build in hand, or NULL */
+    CbWorkpiece *piece; /* the build in hand, or NULL */
     gboolean patient;   /* for the next step */
 } CbAttempt;
 
@@ -24,13 +24,13 @@ typedef struct {
 /* Notes in the outcome what the build is like, but leaves the verdict to the caller. */
 gboolean cb_step_take(CbAttempt *attempt, CbTaken *step, GError **error);
 
-/* The first half of a step alone. The attempt must have no product yet. */
+/* The first half of a step alone. The attempt must have no piece yet. */
 gboolean cb_step_build(CbAttempt *attempt, GError **error);
 
-/* Whether the attempt's product can be run here. */
+/* Whether the attempt's piece can be run here. */
 gboolean cb_step_can_run(const CbAttempt *attempt);
 
-/* Shows the product, and `run` if there was one, to the job's variant. */
+/* Shows the piece, and `run` if there was one, to the job's variant. */
 void cb_step_observe(const CbAttempt *attempt, const CbProcessResult *run);
 
 #endif

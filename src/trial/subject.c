@@ -10,7 +10,7 @@ enum {
 
 static void free_entry(gpointer data)
 {
-    CbEntry *entry = data;
+    CbLedgerEntry *entry = data;
     cb_outcome_free(entry->outcome);
     g_free(entry);
 }
@@ -81,7 +81,7 @@ guint cb_subject_count(const CbSubject *subject)
 
 const CbOutcome *cb_subject_outcome(const CbSubject *subject, guint id)
 {
-    return ((const CbEntry *)subject->own->pdata[id])->outcome;
+    return ((const CbLedgerEntry *)subject->own->pdata[id])->outcome;
 }
 
 static CbOptions *options_of(const CbOutcome *outcome)
@@ -109,9 +109,10 @@ static char *key_of(const CbTrial *trial)
 }
 
 /* Takes `key`. */
-static CbEntry *add_entry(CbSubject *subject, char *key, const CbOptions *options, gboolean own)
+static CbLedgerEntry *add_entry(CbSubject *subject, char *key, const CbOptions *options,
+                                gboolean own)
 {
-    CbEntry *entry = g_new0(CbEntry, 1);
+    CbLedgerEntry *entry = g_new0(CbLedgerEntry, 1);
     entry->own = own != FALSE;
     entry->outcome = cb_outcome_new(own ? subject->own->len : G_MAXUINT, cb_options_texts(options));
     g_hash_table_insert(subject->entries, key, entry);
@@ -120,10 +121,10 @@ static CbEntry *add_entry(CbSubject *subject, char *key, const CbOptions *option
     return entry;
 }
 
-static CbEntry *find_entry(CbSubject *subject, const CbTrial *trial, GError **error)
+static CbLedgerEntry *find_entry(CbSubject *subject, const CbTrial *trial, GError **error)
 {
     g_autofree char *key = key_of(trial);
-    CbEntry *entry = g_hash_table_lookup(subject->entries, key);
+    CbLedgerEntry *entry = g_hash_table_lookup(subject->entries, key);
     if (entry)
         return entry;
     entry =
@@ -150,7 +151,7 @@ void cb_subject_recall(CbSubject *subject, const CbRunCase *earlier)
         /* Another release may have told apart sets that are one to this. Each keeps its id. */
         char *unique = g_hash_table_contains(subject->entries, key) ? g_strdup_printf("%u", id)
                                                                     : g_steal_pointer(&key);
-        CbEntry *entry = add_entry(subject, unique, options, TRUE);
+        CbLedgerEntry *entry = add_entry(subject, unique, options, TRUE);
 
         const char **flags = entry->outcome->flags;
         *entry->outcome = *past;
@@ -205,7 +206,7 @@ gboolean cb_subject_try(CbSubject *subject, CbTrial *trials, guint n_trials, GEr
     guint n_jobs = 0;
     for (CbTrial *trial = trials; trial < trials + n_trials; trial++) {
         g_autoptr(GError) failure = NULL;
-        CbEntry *entry = find_entry(subject, trial, &failure);
+        CbLedgerEntry *entry = find_entry(subject, trial, &failure);
         if (!entry) {
             cb_lab_abandon(subject->lab, failure);
             break;

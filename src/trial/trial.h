@@ -5,14 +5,14 @@
 #include "cudabisect/lab.h"
 #include "devices.h"
 #include "judge.h"
-#include "stock.h"
+#include "rack.h"
 
 struct CbLab {
     CbLabSettings settings;
     CbSlots *cores;
     CbBuilder *builder;
     CbDevices *devices;
-    CbStock *stock;
+    CbRack *rack;
     GThreadPool *workers;                   /* of CbJob */
     gint asked, done, failed, builds, runs; /* atomic */
     GError *failure;                        /* atomic; set once */
@@ -26,21 +26,21 @@ typedef struct {
     guint staged : 1;  /* its runs so far were of a build from the cache */
     guint rebuilt : 1; /* it has been built afresh; later builds are plain too */
     guint broken : 1;  /* its last build failed */
-} CbEntry;
+} CbLedgerEntry;
 
 struct CbSubject {
     CbLab *lab;
     const CbCase *c;
     CbInputs *inputs;
     const CbGpu *gpu;
-    GHashTable *entries; /* key to CbEntry */
-    GPtrArray *own;      /* CbEntry, by the id of its outcome */
+    GHashTable *entries; /* key to CbLedgerEntry */
+    GPtrArray *own;      /* CbLedgerEntry, by the id of its outcome */
     CbSlots *turn;       /* one slot, for runs that must not overlap */
 
     GMutex lock; /* for the rest, which workers share */
     GCond shared_run_done;
     GHashTable *shared_runs; /* program and environment to its first run; see step.c */
-    const CbEntry *reference;
+    const CbLedgerEntry *reference;
     GString *reference_output;
     const char *instability;
     gint no_image_fails, distrusts_cache, fails_variously; /* atomic */
@@ -49,13 +49,14 @@ struct CbSubject {
 /* The work that a batch asks for on one entry. */
 typedef struct CbJob {
     CbSubject *subject;
-    CbEntry *entry;
+    CbLedgerEntry *entry;
     CbTrial trial;
     GAsyncQueue *finished; /* the job is pushed here when it is done */
 } CbJob;
 
 /* Whether `trial` asks for more than is known of `entry`. */
-gboolean cb_attempt_needed(const CbSubject *subject, const CbEntry *entry, const CbTrial *trial);
+gboolean cb_attempt_needed(const CbSubject *subject, const CbLedgerEntry *entry,
+                           const CbTrial *trial);
 
 /* Builds and runs until the job is satisfied, and keeps the journal up to date. */
 gboolean cb_attempt_make(CbJob *job, GError **error);
