@@ -46,7 +46,8 @@ for axes in 4 5; do
     printf '  %7d %8.1f s %8.1f s %13.2f ms %13.2f ms %5.0f MB\n' "$cells" "$wall" "$bare_wall" \
         "$(calc "1000 * ($wall - $bare_wall) / $cells")" \
         "$(calc "1000 * ($cpu - $bare_cpu) / $cells")" "$(calc "$peak_kb * 1024 / 1e6")"
-    walls+=("$wall")
+    walls+=("$wall") cpus+=("$cpu")
     rm -rf out
 done
-printf '  Ten times the cells take %.1f times as long.\n' "$(calc "${walls[1]} / ${walls[0]}")"
+printf '  Ten times the cells take %.1f times as long, and %.1f times the CPU.\n' \
+    "$(calc "${walls[1]} / ${walls[0]}")" "$(calc "${cpus[1]} / ${cpus[0]}")"

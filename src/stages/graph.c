@@ -201,7 +201,8 @@ static void add_device_stage(Builder *builder, const CbNvccStage *stage)
 }
 
 /* All that cicc takes from cudafe++ is the module id. It can work that out by itself, as it does
- * for -ptx, and then comes to the same id unless the source defines no external symbol. */
+ * for -ptx, and then comes to the same id unless that holds a process id: for a source that defines
+ * no external symbol, and for many under -rdc, where this is not tried. */
 static void add_early_cicc(Builder *builder, const CbNvccStage *stage)
 {
     char **argv =
@@ -356,7 +357,8 @@ CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, CbShortcut
             add_compile(&builder, stage);
         else if (stage->kind == CB_NVCC_LINK)
             add_link(&builder, stage);
-        else if (stage->kind == CB_NVCC_CICC && (shortcuts & CB_SHORTCUT_EARLY_CICC))
+        else if (stage->kind == CB_NVCC_CICC && (shortcuts & CB_SHORTCUT_EARLY_CICC) &&
+                 !g_strv_contains((const char *const *)stage->argv, "--device-c"))
             add_early_cicc(&builder, stage);
         else
             add_device_stage(&builder, stage);

@@ -69,7 +69,8 @@ static GBytes *read_file(const char *folder, const char *name)
     return g_bytes_new_take(content, size);
 }
 
-static void run_nvcc(CbNvccCall call, const char *line, const char *const *more)
+/* Tells whether it succeeded, which it must not do by falling back on plain nvcc. */
+static gboolean run_nvcc(CbNvccCall call, const char *line, const char *const *more)
 {
     g_auto(GStrv) words = NULL;
     g_assert_true(g_shell_parse_argv(line, NULL, &words, NULL));
@@ -83,9 +84,11 @@ static void run_nvcc(CbNvccCall call, const char *line, const char *const *more)
     g_autoptr(GError) error = NULL;
     g_autoptr(CbProcessResult) result = cb_compiler_run(compiler, &call, &staged, &error);
     g_assert_no_error(error);
-    if (!cb_process_succeeded(result) || staged == call.plain)
-        g_error("nvcc %s: exit %d, staged %d\n%s", line, result->exit_code, staged,
-                result->err->str);
+    if (!cb_process_succeeded(result))
+        g_printerr("# nvcc %s: exit %d\n", line, result->exit_code);
+    else if (staged == call.plain)
+        g_error("the cache had no part in: nvcc %s", line);
+    return cb_process_succeeded(result);
 }
 
 /* With -g, the debug records name the work files, and the build id is a digest of those too. */
@@ -97,26 +100,34 @@ static void strip_debug_records(const char *path)
     g_assert_true(result && cb_process_succeeded(result));
 }
 
-/* --keep is what fixes the names of nvcc's temporary files. */
+/* The program, or NULL. --keep is what fixes the names of nvcc's temporary files. */
 static GBytes *build(const char *line, gboolean plain)
 {
     g_autofree char *folder = new_folder();
     g_autofree char *path = g_build_filename(folder, "app", NULL);
-    run_nvcc((CbNvccCall){ .dir = sources, .plain = plain }, line,
-             CB_WORDS("-o", path, plain ? "--keep" : NULL, "--keep-dir", folder));
-    if (strstr(line, " -g "))
+    gboolean built = run_nvcc((CbNvccCall){ .dir = sources, .plain = plain }, line,
+                              CB_WORDS("-o", path, plain ? "--keep" : NULL, "--keep-dir", folder));
+    if (built && strstr(line, " -g "))
         strip_debug_records(path);
-    GBytes *program = read_file(folder, "app");
+    GBytes *program = built ? read_file(folder, "app") : NULL;
     cb_folder_remove(folder);
     return program;
 }
 
-static void assert_identical(const char *line)
+/* Fails the test if the two paths differ. FALSE if there is nothing to compare: neither builds, or
+ * nvcc differs from itself, as it does where a module id holds its process id. */
+static gboolean compare(const char *line)
 {
     g_autoptr(GBytes) staged = build(line, FALSE);
     g_autoptr(GBytes) plain = build(line, TRUE);
-    if (!g_bytes_equal(staged, plain))
+    g_assert_true(!staged == !plain);
+    if (!plain || g_bytes_equal(staged, plain))
+        return plain != NULL;
+    g_autoptr(GBytes) again = build(line, TRUE);
+    if (g_bytes_equal(plain, again))
         g_error("the programs differ: nvcc %s", line);
+    g_printerr("# nvcc %s: differs from itself\n", line);
+    return FALSE;
 }
 
 typedef struct {
@@ -165,7 +176,7 @@ static void test_row(const void *data)
     const Row *row = data;
     if (!can_run(row->needs))
         return;
-    assert_identical(row->line);
+    g_assert_true(compare(row->line));
     g_assert_cmpint(detours, ==, row->detours);
 }
 
@@ -176,11 +187,12 @@ static void test_copies(void)
         return;
     const char *line = "-rdc=true -lineinfo -MD -MP -MT target -MF main.d -c main.cu -o main.o";
     g_autofree char *keep = new_folder();
-    run_nvcc((CbNvccCall){ .dir = sources, .plain = TRUE }, line,
-             CB_WORDS("--keep", "--keep-dir", keep));
+    g_assert_true(run_nvcc((CbNvccCall){ .dir = sources, .plain = TRUE }, line,
+                           CB_WORDS("--keep", "--keep-dir", keep)));
     for (guint i = 0; i < 2; i++) {
         g_autofree char *copy = write_sources();
-        run_nvcc((CbNvccCall){ .dir = copy, .root = copy, .root_as = sources }, line, NULL);
+        CbNvccCall call = { .dir = copy, .root = copy, .root_as = sources };
+        g_assert_true(run_nvcc(call, line, NULL));
         for (const char *const *name = CB_WORDS("main.o", "main.d"); *name; name++) {
             g_autoptr(GBytes) staged = read_file(copy, *name);
             g_autoptr(GBytes) plain = read_file(sources, *name);
@@ -198,7 +210,7 @@ static void test_touched(void)
     g_autoptr(GBytes) before = build("-lineinfo -c main.cu", FALSE);
     g_autofree char *path = g_build_filename(sources, "main.cu", NULL);
     g_assert_cmpint(utime(path, &(struct utimbuf){ .modtime = 1000 }), ==, 0);
-    assert_identical("-lineinfo -c main.cu");
+    g_assert_true(compare("-lineinfo -c main.cu"));
 }
 
 /* The values of each setting that reach nvcc, after the empty one. */
@@ -284,11 +296,21 @@ static char *next_flags(Cover *cover, GRand *random)
     return most && meet(cover, best, TRUE) ? flags_of(cover, best) : NULL;
 }
 
-static void check_line(void *line, void *unused)
+/* Takes the reproducers in turn, and the next one if that leaves nothing to compare. */
+static void check_flags(void *flags, void *data)
 {
-    (void)unused;
-    assert_identical(line);
-    g_free(line);
+    static int turn;
+    const glob_t *found = data;
+    for (gsize tries = 0;; tries++) {
+        g_assert_cmpuint(tries, <, found->gl_pathc);
+        gsize index = (gsize)g_atomic_int_add(&turn, 1) % found->gl_pathc;
+        g_autofree char *path = cb_folder_resolve(NULL, found->gl_pathv[index]);
+        g_autofree char *quoted = g_shell_quote(path);
+        g_autofree char *line = g_strconcat(flags, quoted, NULL);
+        if (compare(line))
+            break;
+    }
+    g_free(flags);
 }
 
 static void test_catalogue(void)
@@ -303,15 +325,11 @@ static void test_catalogue(void)
     glob_t found;
     g_assert_cmpint(glob("reproducers/*.cu", 0, NULL, &found), ==, 0);
     GThreadPool *pool =
-        g_thread_pool_new(check_line, NULL, (int)g_get_num_processors(), TRUE, NULL);
+        g_thread_pool_new(check_flags, &found, (int)g_get_num_processors(), TRUE, NULL);
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     gsize rows = 0;
-    for (char *flags; (flags = next_flags(cover, random)); rows++) {
-        g_autofree char *path = cb_folder_resolve(NULL, found.gl_pathv[rows % found.gl_pathc]);
-        g_autofree char *quoted = g_shell_quote(path);
-        g_thread_pool_push(pool, g_strconcat(flags, quoted, NULL), NULL);
-        g_free(flags);
-    }
+    for (char *flags; (flags = next_flags(cover, random)); rows++)
+        g_thread_pool_push(pool, flags, NULL);
     g_thread_pool_free(pool, FALSE, TRUE);
 
     g_assert_cmpuint(rows, >=, found.gl_pathc);
