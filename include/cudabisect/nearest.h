@@ -8,4 +8,7 @@
  * case aside; or NULL if none is close. */
 const char *cb_nearest(const char *word, const char *const *known);
 
+/* "did you mean 'x'?", or else a list of `known`. The caller frees it. */
+char *cb_nearest_hint(const char *word, const char *const *known);
+
 #endif

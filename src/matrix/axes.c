@@ -71,6 +71,11 @@ static gboolean read_axis(Reader *reader, const CbNode *name, const CbNode *valu
         return cb_node_fail(name, error,
                             "axis '%s' has no values\nhint: list at least one, or remove the axis",
                             name->text);
+    if (values->folded)
+        return cb_node_fail(values, error,
+                            "YAML joins these lines into one value of axis '%s'\n"
+                            "hint: start each value with a dash and a space, as in '- -G'",
+                            name->text);
     if (!cb_values_check_commas(values, reader->dir, error))
         return FALSE;
 

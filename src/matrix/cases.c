@@ -351,6 +351,21 @@ static gboolean read_files(Reader *reader, const CbNode *node, GError **error)
     return TRUE;
 }
 
+gboolean cb_cases_check_outside(const CbNode *root, GError **error)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(case_keys); i++) {
+        const char *key = case_keys[i].key;
+        const CbNode *value = g_str_equal(key, "flags") ? NULL : cb_node_get(root, key);
+        if (value)
+            return cb_node_fail(
+                value, error,
+                "'%s' is a key of a case, not of the matrix\n"
+                "hint: move it into an entry of 'cases', such as {sources: main.cu}",
+                key);
+    }
+    return TRUE;
+}
+
 gboolean cb_cases_read(const CbNode *list, const char *dir, GPtrArray *cases, GError **error)
 {
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);

@@ -8,4 +8,7 @@
 /* Adds a CbCase to `cases` for each. `dir` is the matrix's folder, and is absolute. */
 gboolean cb_cases_read(const CbNode *list, const char *dir, GPtrArray *cases, GError **error);
 
+/* That `root` has no key that only a case takes. */
+gboolean cb_cases_check_outside(const CbNode *root, GError **error);
+
 #endif

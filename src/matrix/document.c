@@ -158,6 +158,7 @@ static CbNode *read_scalar(Parser *parser, GError **error)
     node->text = g_strdup((const char *)event->data.scalar.value);
     node->expanded_bytes = (guint)event->data.scalar.length;
     node->plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    node->folded = node->plain && event->end_mark.line > event->start_mark.line;
     node->tight = node->plain && event->start_mark.line == parser->plain_end.line &&
                   event->start_mark.column == parser->plain_end.column + 1;
     if (strlen(node->text) != event->data.scalar.length) {

@@ -15,6 +15,7 @@ typedef struct {
     guint line, column; /* from 1 */
     gboolean plain;     /* a scalar with no quotes */
     gboolean tight;     /* a plain scalar that follows another after a comma and no space */
+    gboolean folded;    /* a plain scalar of several lines */
     const char *file;
     char *text;          /* of a scalar */
     GPtrArray *children; /* a list's items; a map's keys and values in turn, with `<<` merged */

@@ -29,7 +29,8 @@ static gboolean read_root(const CbNode *root, const char *dir, CbMatrix *matrix,
         return cb_node_fail(root, error,
                             "this is not a matrix, which is a map with 'axes' and 'cases'\n"
                             "hint: 'cudabisect init SOURCE' writes one to start from");
-    if (!check_version(root, error) || !cb_node_check_map(root, "a matrix", keys, error))
+    if (!check_version(root, error) || !cb_cases_check_outside(root, error) ||
+        !cb_node_check_map(root, "a matrix", keys, error))
         return FALSE;
 
     CbOptions *flags = cb_values_read_flags(cb_node_get(root, "flags"), dir, error);

@@ -84,13 +84,8 @@ const char *cb_matrix_place_of(const CbMatrix *matrix, const CbOption *option)
 
 static gboolean fail_no_case(const char *name, const char **known, GError **error)
 {
-    const char *nearest = cb_nearest(name, known);
-    g_autofree char *list = g_strjoinv(", ", (char **)known);
-    if (nearest)
-        return cb_fail(error, CB_ERROR_INPUT, "there is no case '%s'\nhint: did you mean '%s'?",
-                       name, nearest);
-    return cb_fail(error, CB_ERROR_INPUT, "there is no case '%s'\nhint: the matrix has %s", name,
-                   list);
+    g_autofree char *hint = cb_nearest_hint(name, known);
+    return cb_fail(error, CB_ERROR_INPUT, "there is no case '%s'\nhint: %s", name, hint);
 }
 
 gboolean cb_matrix_select_cases(CbMatrix *matrix, const char *const *names, GError **error)

@@ -72,21 +72,8 @@ const CbNode *cb_node_get(const CbNode *map, const char *key)
 gboolean cb_node_fail_unknown(const CbNode *node, const char *problem, const char *word,
                               const char *const *known, GError **error)
 {
-    enum { MAX_LISTED = 24 };
-    const char *nearest = cb_nearest(word, known);
-    if (nearest)
-        return cb_node_fail(node, error, "%s '%s'\nhint: did you mean '%s'?", problem, word,
-                            nearest);
-
-    g_autoptr(GString) list = g_string_new(*known ? NULL : "none");
-    for (gsize i = 0; known[i] && i <= MAX_LISTED; i++) {
-        if (i == MAX_LISTED)
-            g_string_append(list, " and more");
-        else
-            g_string_append_printf(list, "%s'%s'", i ? ", " : "", known[i]);
-    }
-    return cb_node_fail(node, error, "%s '%s'\nhint: there %s %s", problem, word,
-                        *known && !known[1] ? "is only" : "are", list->str);
+    g_autofree char *hint = cb_nearest_hint(word, known);
+    return cb_node_fail(node, error, "%s '%s'\nhint: %s", problem, word, hint);
 }
 
 gboolean cb_node_check_map(const CbNode *node, const char *what, const char *const *keys,
@@ -136,6 +123,23 @@ gboolean cb_node_read_text(const CbNode *map, const char *key, char **result, GE
     return TRUE;
 }
 
+char **cb_node_split(const CbNode *node, GError **error)
+{
+    /* Splitting takes a hundred times the memory of the text, so the limit comes first. */
+    enum { MAX_BYTES = 128 << 10 };
+    if (node->expanded_bytes > MAX_BYTES) {
+        cb_node_fail(node, error,
+                     "the value is longer than %d KiB\n"
+                     "hint: put flags in a file that -optf names, and arguments in a script",
+                     MAX_BYTES >> 10);
+        return NULL;
+    }
+    char **words = cb_options_split(node->text, error);
+    if (!words)
+        cb_node_blame(node, error);
+    return words;
+}
+
 gboolean cb_node_read_words(const CbNode *map, const char *key, char ***result, GError **error)
 {
     const CbNode *node = cb_node_get(map, key);
@@ -143,9 +147,9 @@ gboolean cb_node_read_words(const CbNode *map, const char *key, char ***result, 
         return TRUE;
     g_auto(GStrv) words = NULL;
     if (node->kind == CB_NODE_SCALAR) {
-        words = cb_options_split(node->text, error);
+        words = cb_node_split(node, error);
         if (!words)
-            return cb_node_blame(node, error);
+            return FALSE;
     } else {
         words = g_new0(char *, cb_node_n_items(node) + 1);
         for (guint i = 0; i < cb_node_n_items(node); i++) {

@@ -37,6 +37,9 @@ gboolean cb_node_check_text(const CbNode *node, const char *what, GError **error
 gboolean cb_node_fail_unknown(const CbNode *node, const char *problem, const char *word,
                               const char *const *known, GError **error);
 
+/* The words of a scalar, split as a shell would. The caller frees them. */
+char **cb_node_split(const CbNode *node, GError **error);
+
 /* Each reads the value of `key`, and leaves `*result` alone if there is none. Numbers are from
  * `min`, or 0, to `max`. A list of words is taken as it is, and a string split as a shell would. */
 gboolean cb_node_read_text(const CbNode *map, const char *key, char **result, GError **error);

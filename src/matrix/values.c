@@ -11,10 +11,16 @@ static gboolean split_item(const CbNode *item, GPtrArray *words, GPtrArray *orig
         return TRUE;
     if (!cb_node_check_text(item, "flags", error))
         return FALSE;
-    g_auto(GStrv) split = cb_options_split(item->text, error);
+    g_auto(GStrv) split = cb_node_split(item, error);
     if (!split)
-        return cb_node_blame(item, error);
+        return FALSE;
     for (char **word = split; *word; word++) {
+        if (item->plain && word[1] && g_str_has_suffix(*word, ","))
+            return cb_node_fail(item, error,
+                                "'%s' ends in a comma, but there is no list here\n"
+                                "hint: put a list in brackets, as in [-O1, -O2]; quote the whole "
+                                "value if the comma is meant",
+                                *word);
         if (words->len == MAX_WORDS)
             return cb_node_fail(item, error,
                                 "more than %d words in one value\n"

@@ -46,3 +46,22 @@ const char *cb_nearest(const char *word, const char *const *known)
     }
     return nearest;
 }
+
+char *cb_nearest_hint(const char *word, const char *const *known)
+{
+    enum { MAX_LISTED = 24 };
+    const char *nearest = cb_nearest(word, known);
+    if (nearest)
+        return g_strdup_printf("did you mean '%s'?", nearest);
+    if (!known[0])
+        return g_strdup("there are none");
+
+    GString *hint = g_string_new(known[1] ? "there are " : "there is only ");
+    for (gsize i = 0; known[i] && i <= MAX_LISTED; i++) {
+        if (i == MAX_LISTED)
+            g_string_append(hint, " and more");
+        else
+            g_string_append_printf(hint, "%s'%s'", i ? ", " : "", known[i]);
+    }
+    return g_string_free(hint, FALSE);
+}

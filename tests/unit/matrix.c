@@ -75,6 +75,8 @@ static const Row readings[] = {
       "x: '-O0'(-O0) '-O1'(-O1) '-Xptxas -O0'(-Xptxas -O0) '-G'(-G) 'X=1'(X=1); a of(a.cu)" },
     { "flag-and-value-apart", "flags: [-Xptxas, -O1, -I, inc]" CASES,
       "(-Xptxas -O1|-Iinc); a of(a.cu)" },
+    { "comma-that-is-meant", "flags: 'A=0, -g'" CASES, "(A=0,|-g); a of(a.cu)" },
+    { "flags-on-two-lines", "flags: -g\n  -G" CASES, "(-g|-G); a of(a.cu)" },
     { "text-as-typed", "axes: {x: {12.10: {env: {A: 010, b: no}}, off: }}" CASES,
       "x: '12.10'(A=010|b=no) 'off'; a of(a.cu)" },
     { "value-forms", "axes: {x: [{}, [-O2, -g], {nvcc: /n, flags: -G}]}" CASES,
@@ -139,6 +141,9 @@ static const Row refusals[] = {
     { "cut-gencode-in-flags", "flags: [-gencode, arch=compute_90, code=sm_90]", "1:19: *comma*" },
     { "cut-tool", "axes: {x: ['', -Xptxas -O1,-v]}", "1:16: *\"-Xptxas -O1,-v\"*" },
     { "cut-codes", "flags: [-code=sm_80,sm_86]", "1:9: *at the comma*" },
+    { "no-brackets", "axes:\n  x: -Xptxas -O1, -G", "2:6: '-O1,' ends in a comma*brackets*" },
+    { "no-dashes", "axes:\n  x:\n    -O1\n    -O2\n", "3:5: YAML joins these lines*" },
+    { "case-key-at-the-top", CLEAN "timeout: 5", "6:10: 'timeout' is a key of a case*" },
     { "variable", "axes: {x: [env: {A=1}]}", "1:18: 'A=1' cannot be the name*" },
     { "exclude-axis", CLEAN "exclude: {y: -G}", "6:11: there is no axis 'y'*'x'" },
     { "exclude-value", CLEAN "exclude: {x: -g}", "6:14: axis 'x' has no value '-g'*'-G'?" },
@@ -178,6 +183,15 @@ static void test_refusal(const void *data)
     if (!g_pattern_match_simple(pattern, error->message))
         g_assert_cmpstr(error->message, ==, pattern);
     g_assert_nonnull(strstr(error->message, "\nhint: "));
+}
+
+static void test_long_value(void)
+{
+    g_autofree char *word = g_strnfill(200000, 'x');
+    g_autofree char *flags = g_strconcat("flags: -D", word, NULL);
+    g_autofree char *args = g_strconcat("cases: {sources: a.cu, args: ", word, "}", NULL);
+    test_refusal(&(Row){ .yaml = flags, .expected = "1:8: the value is longer than 128 KiB*" });
+    test_refusal(&(Row){ .yaml = args, .expected = "1:30: the value is longer than 128 KiB*" });
 }
 
 static void test_case_settings(void)
@@ -257,6 +271,7 @@ int main(int argc, char **argv)
     add_rows("reads", readings, G_N_ELEMENTS(readings), test_reading);
     add_rows("refuses", refusals, G_N_ELEMENTS(refusals), test_refusal);
     g_test_add_func("/matrix/reads/utf-16", test_utf16);
+    g_test_add_func("/matrix/refuses/long-value", test_long_value);
     g_test_add_func("/matrix/case-settings", test_case_settings);
     g_test_add_func("/matrix/places-of-options", test_places);
     g_test_add_func("/matrix/selects-cases", test_selection);
