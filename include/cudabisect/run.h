@@ -80,8 +80,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbRun, cb_run_free)
 /* The case of that name, or NULL. */
 const CbRunCase *cb_run_find_case(const CbRun *run, const char *name);
 
-/* Drops all cases but those in `names`, unless that is NULL. */
-void cb_run_keep_cases(CbRun *run, const char *const *names);
+/* Drops all cases but those in `names`, unless that is NULL, from `run` and from `other`, which may
+ * be NULL. A name that neither has is CB_ERROR_INPUT. */
+gboolean cb_run_select_cases(CbRun *run, CbRun *other, const char *const *names, GError **error);
 
 /* What a report lists for a case: its cells; or for a search, each set that was tried, with NULL
  * `values`. An array of CbCell, which the caller unrefs and must not change. */

@@ -3,21 +3,11 @@
 #include "cudabisect/error.h"
 #include "output.h"
 
-static gboolean select_cases(CbRun *old, CbRun *new, char **names, GError **error)
-{
-    for (char **name = names; name && *name; name++)
-        if (!cb_run_find_case(old, *name) && !cb_run_find_case(new, *name))
-            return cb_fail(error, CB_ERROR_INPUT, "neither run has a case '%s'", *name);
-    cb_run_keep_cases(old, (const char *const *)names);
-    cb_run_keep_cases(new, (const char *const *)names);
-    return TRUE;
-}
-
 CbExit cb_cli_diff(char **argv, GError **error)
 {
     static const CbUsage usage = {
         .operands = "OLD NEW",
-        .summary = "Show what changed between two runs, each an id, a folder, or `latest`.\n"
+        .summary = "Show what changed between two runs, each an id, a folder, or 'latest'.\n"
                    "Exits 1 if something newly fails; else 3 if a cell can no longer be judged.",
         .example = "cudabisect diff 20270104T020000Z-3fa2 latest",
         .takes = CB_TAKES_JSON | CB_TAKES_OUT | CB_TAKES_CASE,
@@ -26,13 +16,16 @@ CbExit cb_cli_diff(char **argv, GError **error)
     if (!args)
         return CB_EXIT_INPUT;
     if (g_strv_length(args->operands) != 2 || args->after_dashes) {
-        cb_fail(error, CB_ERROR_INPUT, "diff takes two runs\nhint: cudabisect diff OLD latest");
+        cb_fail(
+            error, CB_ERROR_INPUT,
+            "diff takes two runs\nhint: as in 'cudabisect diff ID latest', with an id from %s/runs",
+            args->out_dir);
         return CB_EXIT_INPUT;
     }
     g_autoptr(CbRun) old = cb_archive_open(args->out_dir, args->operands[0], error);
     g_autoptr(CbRun) new = old ? cb_archive_open(args->out_dir, args->operands[1], error) : NULL;
     CbExit status = CB_EXIT_INPUT;
-    if (new &&select_cases(old, new, args->cases, error))
+    if (new != NULL && cb_run_select_cases(new, old, (const char *const *)args->cases, error))
         cb_output_diff(args, old, new, &status, error);
     return status;
 }

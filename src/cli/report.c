@@ -17,20 +17,11 @@ static CbRun *open_runs(const char *out_dir, char **names, GError **error)
     return cb_run_merge(shards, error);
 }
 
-static gboolean select_cases(CbRun *run, char **names, GError **error)
-{
-    for (char **name = names; name && *name; name++)
-        if (!cb_run_find_case(run, *name))
-            return cb_fail(error, CB_ERROR_INPUT, "run %s has no case '%s'", run->id, *name);
-    cb_run_keep_cases(run, (const char *const *)names);
-    return TRUE;
-}
-
 CbExit cb_cli_report(char **argv, GError **error)
 {
     static const CbUsage usage = {
         .operands = "[RUN...]",
-        .summary = "Show a stored run again. A RUN is an id, a folder, or `latest` (the default).\n"
+        .summary = "Show a stored run again. A RUN is an id, a folder, or 'latest' (the default).\n"
                    "Several are the shards of one sweep, and are merged.",
         .example = "cudabisect report --html report.html",
         .takes = CB_TAKES_JSON | CB_TAKES_OUT | CB_TAKES_CASE,
@@ -44,7 +35,8 @@ CbExit cb_cli_report(char **argv, GError **error)
         return CB_EXIT_INPUT;
     }
     g_autoptr(CbRun) run = open_runs(args->out_dir, args->operands, error);
-    if (!run || !select_cases(run, args->cases, error) || !cb_output_check(error))
+    if (!run || !cb_run_select_cases(run, NULL, (const char *const *)args->cases, error) ||
+        !cb_output_check(error))
         return CB_EXIT_INPUT;
     return cb_output_run(args, run, error) ? CB_EXIT_YES : CB_EXIT_UNJUDGED;
 }

@@ -15,6 +15,7 @@ static const char digits[] = "123456789abcdefghijklmnopqrstuvwxyz";
 typedef struct {
     const CbRunCase *c;
     gboolean colour, wordy;
+    guint width;               /* of the screen */
     guint pitch;               /* the columns that a letter takes */
     GPtrArray *failures;       /* CbLot */
     GArray *down, *across;     /* guint: axes */
@@ -148,24 +149,24 @@ static guint column_width(const Grid *grid, guint column)
     return next->values[fastest] <= cell->values[fastest] ? grid->pitch + 1 : grid->pitch;
 }
 
-static gboolean fits(Grid *grid, guint width)
+static gboolean fits(Grid *grid)
 {
     find_lines(grid);
     guint used = margin(grid);
     for (guint i = 0; i < grid->columns->len; i++)
         used += column_width(grid, i);
-    return used <= width + GAP;
+    return used <= grid->width + GAP;
 }
 
 /* Moves axis `i` of `down` across, if it fits there. */
-static gboolean turn(Grid *grid, guint i, guint width)
+static gboolean turn(Grid *grid, guint i)
 {
     guint axis = g_array_index(grid->down, guint, i);
     if (cb_run_axis_length(axis_at(grid, grid->down, i)) >= sizeof digits)
         return FALSE;
     g_array_remove_index(grid->down, i);
     g_array_prepend_val(grid->across, axis);
-    if (fits(grid, width))
+    if (fits(grid))
         return TRUE;
     g_array_remove_index(grid->across, 0);
     g_array_insert_val(grid->down, i, axis);
@@ -173,29 +174,29 @@ static gboolean turn(Grid *grid, guint i, guint width)
     return FALSE;
 }
 
-static void turn_what_fits(Grid *grid, guint pitch, guint width)
+static void turn_what_fits(Grid *grid, guint pitch)
 {
     grid->pitch = pitch;
     for (guint i = grid->down->len; i-- > 0 && grid->rows->len > WORDY_ROWS / 2;)
         if (grid->down->len > 1)
-            turn(grid, i, width);
+            turn(grid, i);
 }
 
-static void lay_out(Grid *grid, guint width)
+static void lay_out(Grid *grid)
 {
     grid->wordy = TRUE;
     find_lines(grid);
     for (guint i = grid->down->len; grid->down->len > 1 && i-- > 0;)
-        if (turn(grid, i, width))
+        if (turn(grid, i))
             break;
     if (grid->rows->len <= WORDY_ROWS)
         return;
 
     grid->wordy = FALSE;
-    turn_what_fits(grid, 2, width);
+    turn_what_fits(grid, 2);
     guint n_spaced = grid->across->len;
     if (grid->rows->len > WORDY_ROWS)
-        turn_what_fits(grid, 1, width);
+        turn_what_fits(grid, 1);
     grid->pitch = grid->across->len > n_spaced ? 1 : 2;
     grid->wordy = grid->across->len == 0;
 }
@@ -323,31 +324,64 @@ static void append_rows(Grid *grid)
     }
 }
 
-static void append_key(Grid *grid)
+/* Writes `items` with commas between them, and starts a new line before one that does not fit. */
+static void append_items(Grid *grid, const GPtrArray *items)
 {
-    for (guint i = 0; !grid->wordy && i < grid->across->len; i++) {
-        const CbRunAxis *axis = axis_at(grid, grid->across, i);
-        g_autoptr(GString) key = g_string_new(axis->name);
-        for (guint value = 0; axis->values[value]; value++)
-            g_string_append_printf(key, "%s %c %s", value ? "," : ":", digits[value],
-                                   cb_say_label(axis->values[value]));
-        g_autofree char *line = cb_text_line(key->str);
-        g_string_append_printf(grid->text, "  %s\n", line);
+    guint used = INDENT;
+    append_padded(grid, "", INDENT);
+    for (guint i = 0; i < items->len; i++) {
+        g_autofree char *item = cb_text_line(items->pdata[i]);
+        guint needed = cb_text_width(item) + 1;
+        if (i > 0 && used + 1 + needed > grid->width) {
+            used = 2 * INDENT;
+            g_string_append_printf(grid->text, ",\n%*s", (int)used, "");
+        } else if (i > 0) {
+            used++;
+            g_string_append(grid->text, ", ");
+        }
+        g_string_append(grid->text, item);
+        used += needed;
     }
-    if (grid->wordy && grid->failures->len < 2)
-        return;
+    end_line(grid);
+}
 
-    g_autoptr(GString) key = g_string_new(grid->wordy ? "" : ", . pass");
+static void append_key_to_columns(Grid *grid, const CbRunAxis *axis)
+{
+    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
+    for (guint value = 0; axis->values[value]; value++)
+        g_ptr_array_add(items,
+                        g_strdup_printf("%s%s%c %s", value ? "" : axis->name, value ? "" : ": ",
+                                        digits[value], cb_say_label(axis->values[value])));
+    append_items(grid, items);
+}
+
+static void append_key_to_marks(Grid *grid)
+{
+    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
+    CbCensus census = cb_survey_count(grid->c);
+    if (!grid->wordy)
+        g_ptr_array_add(items, g_strdup(". pass"));
     for (guint i = 0; i < MIN(grid->failures->len, sizeof letters - 1); i++) {
         gboolean rest = i + 2 == sizeof letters && grid->failures->len > i + 1;
         const CbLot *lot = grid->failures->pdata[i];
-        g_string_append_printf(key, ", %c %s", letters[i],
-                               rest ? "others" : lot->example->signature);
+        g_ptr_array_add(
+            items, g_strdup_printf("%c %s", letters[i], rest ? "others" : lot->example->signature));
     }
-    if (!grid->wordy)
-        g_string_append(key, " (lower case if flaky), - invalid, ? skipped");
-    g_autofree char *line = cb_text_line(key->str + 2);
-    g_string_append_printf(grid->text, "  %s\n", line);
+    if (!grid->wordy && census.flaky > 0)
+        g_ptr_array_add(items, g_strdup("lower case if flaky"));
+    if (!grid->wordy && census.invalid > 0)
+        g_ptr_array_add(items, g_strdup("- invalid"));
+    if (!grid->wordy && census.skipped > 0)
+        g_ptr_array_add(items, g_strdup("? skipped"));
+    append_items(grid, items);
+}
+
+static void append_key(Grid *grid)
+{
+    for (guint i = 0; !grid->wordy && i < grid->across->len; i++)
+        append_key_to_columns(grid, axis_at(grid, grid->across, i));
+    if (!grid->wordy || grid->failures->len > 1)
+        append_key_to_marks(grid);
 }
 
 static void append_dropped(Grid *grid, const GPtrArray *dropped)
@@ -371,9 +405,10 @@ char *cb_grid_draw(const CbRun *run, const CbRunCase *c, guint width, gboolean c
     g_autoptr(GPtrArray) failures = cb_survey_failures(c);
     g_autoptr(GPtrArray) dropped = g_ptr_array_new();
     Grid grid = { .c = c, .colour = colour, .failures = failures, .down = down, .across = across };
+    grid.width = width;
     grid.text = g_string_new(NULL);
     choose_axes(&grid, dropped);
-    lay_out(&grid, width);
+    lay_out(&grid);
     if (grid.rows->len > MAX_ROWS) {
         g_string_append(grid.text,
                         "  (too many cells differ to draw here; --html has a heat map)\n");

@@ -209,7 +209,10 @@ static gboolean append_uniform(GString *text, const CbRun *run, const CbRunCase 
     if (failed)
         g_string_append_printf(text, "%s (%s)", census.flaky ? ", though not in every run" : "",
                                c->baseline->signature);
-    g_string_append(text, failed && is_whole(run) ? ": no flag here matters." : ".");
+    if (failed && is_whole(run))
+        g_string_append_printf(text, ": no %s here matters",
+                               conclusion->ladders->len > 0 ? "level" : "flag");
+    g_string_append_c(text, '.');
     return TRUE;
 }
 

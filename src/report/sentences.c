@@ -1,9 +1,11 @@
 #include "sentences.h"
 
+#include "cudabisect/options.h"
 #include "survey.h"
 #include "text.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MAX_REASONS = 6 };
 
@@ -69,7 +71,7 @@ GPtrArray *cb_say_run_notes(const CbRun *run)
     }
     add_copies(notes, run->notes);
     if (header->shard > 0)
-        g_ptr_array_add(notes, g_strdup_printf("This is shard %u of %u; `cudabisect report RUN...` "
+        g_ptr_array_add(notes, g_strdup_printf("This is shard %u of %u; 'cudabisect report RUN...' "
                                                "merges it with the others.",
                                                header->shard, header->n_shards));
     if (header->build_only)
@@ -172,6 +174,17 @@ char *cb_say_evidence(const CbRun *run, const CbRunCase *c, const CbFinding *fin
     return g_string_free(text, FALSE);
 }
 
+/* For a flag that nvcc names in its refusal. */
+static void append_suggestion(GString *text, const CbLot *lot)
+{
+    for (guint i = 0; i < lot->flags->len; i++) {
+        const CbOption *option = cb_option_from_text(lot->flags->pdata[i]);
+        const char *meant = cb_option_suggest(option);
+        if (meant && strstr(cb_outcome_reason(lot->example), option->text))
+            g_string_append_printf(text, " (did you mean %s?)", meant);
+    }
+}
+
 static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
 {
     g_autoptr(GPtrArray) lots = cb_survey_unjudged(c);
@@ -199,6 +212,8 @@ static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
             append_array(note, lot->flags);
         }
         g_string_append_printf(note, ": %s", cb_outcome_reason(lot->example));
+        if (lot->example->verdict == CB_VERDICT_INVALID)
+            append_suggestion(note, lot);
         add_sentence(notes, note);
     }
     if (n_unlisted > 0)

@@ -7,6 +7,7 @@
 #include "text.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 enum { PIPE_WIDTH = 100, MAX_NAME_WIDTH = 28, MAX_SAMPLES = 5, TAG_WIDTH = 8, GAP = 2 };
 
@@ -147,7 +148,9 @@ static void put_symptoms(const Terminal *term, const CbOutcome *outcome)
     g_autofree char *log = cb_run_log_path(term->run, outcome);
     g_autofree char *detail = outcome->detail ? cb_text_line(outcome->detail) : NULL;
     put_tagged(term, NULL, "shows", detail);
-    put_tagged(term, NULL, "log", log ? shorten(log) : NULL);
+    struct stat status;
+    if (log && !(stat(log, &status) == 0 && status.st_size == 0))
+        put_tagged(term, NULL, "log", shorten(log));
 }
 
 static void put_finding(const Terminal *term, const CbRunCase *c, guint index)
@@ -281,7 +284,7 @@ static void put_details(const Terminal *term, const CbRunCase *c)
         cb_put(term->out, notes->len > 0 ? "\n" : "");
     put_paragraphs(term, "  ", notes);
     if (!term->one_folder && has_commands(c))
-        put_folder(term, c, "  ", "");
+        put_folder(term, c, "\n  ", "");
     for (guint i = 0; i < conclusion->findings->len; i++)
         put_finding(term, c, i);
     put_other_failures(term, c, failures);

@@ -93,13 +93,26 @@ static char *find_latest(const char *out_dir)
     return folder;
 }
 
+static void fail_no_run(const char *out_dir, const char *run, GError **error)
+{
+    g_autofree char *inside = *run ? find_latest(run) : NULL;
+    if (inside)
+        cb_fail(error, CB_ERROR_INPUT,
+                "'%s' is an output folder, not a run\nhint: its latest run is %s", run, inside);
+    else
+        cb_fail(error, CB_ERROR_INPUT,
+                "there is no run '%s'\nhint: a run is 'latest', an id under %s/runs, or a folder "
+                "that holds " CB_JOURNAL_FILE,
+                run, out_dir);
+}
+
 char *cb_archive_find(const char *out_dir, const char *run, GError **error)
 {
     if (strcmp(run, "latest") == 0) {
         char *folder = find_latest(out_dir);
         if (!folder)
             cb_fail(error, CB_ERROR_INPUT,
-                    "%s holds no run\nhint: make one with `cudabisect run MATRIX`, or name "
+                    "%s holds no run\nhint: make one with 'cudabisect run MATRIX', or name "
                     "another folder with --out",
                     out_dir);
         return folder;
@@ -109,10 +122,7 @@ char *cb_archive_find(const char *out_dir, const char *run, GError **error)
     if (!folder && *run)
         folder = resolve_run(run);
     if (!folder)
-        cb_fail(error, CB_ERROR_INPUT,
-                "there is no run '%s'\nhint: a run is `latest`, an id under %s/runs, or a folder "
-                "that holds " CB_JOURNAL_FILE,
-                run, out_dir);
+        fail_no_run(out_dir, run, error);
     return folder;
 }
 

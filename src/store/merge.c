@@ -271,7 +271,7 @@ static gboolean check_shard(const GPtrArray *shards, guint index, GError **error
     if (shard->header.shard == 0)
         return cb_fail(error, CB_ERROR_INPUT,
                        "%s is not a shard, and only shards of one sweep can be merged\n"
-                       "hint: to compare two runs, use `cudabisect diff OLD NEW`",
+                       "hint: to compare two runs, use 'cudabisect diff OLD NEW'",
                        place);
     for (guint i = 0; i < index; i++) {
         const CbRun *other = shards->pdata[i];

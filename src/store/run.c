@@ -1,5 +1,7 @@
 #include "assemble.h"
+#include "cudabisect/error.h"
 #include "cudabisect/intern.h"
+#include "cudabisect/nearest.h"
 
 #include <string.h>
 
@@ -62,11 +64,31 @@ const CbRunCase *cb_run_find_case(const CbRun *run, const char *name)
     return NULL;
 }
 
-void cb_run_keep_cases(CbRun *run, const char *const *names)
+static void keep_cases(CbRun *run, const char *const *names)
 {
     for (guint i = run->cases->len; names && i-- > 0;)
         if (!g_strv_contains(names, ((CbRunCase *)run->cases->pdata[i])->name))
             g_ptr_array_remove_index(run->cases, i);
+}
+
+static gboolean fail_no_case(const CbRun *run, const char *name, GError **error)
+{
+    g_autofree const char **known = g_new0(const char *, run->cases->len + 1);
+    for (guint i = 0; i < run->cases->len; i++)
+        known[i] = ((CbRunCase *)run->cases->pdata[i])->name;
+    g_autofree char *hint = cb_nearest_hint(name, known);
+    return cb_fail(error, CB_ERROR_INPUT, "run %s has no case '%s'\nhint: %s", run->id, name, hint);
+}
+
+gboolean cb_run_select_cases(CbRun *run, CbRun *other, const char *const *names, GError **error)
+{
+    for (const char *const *name = names; name && *name; name++)
+        if (!cb_run_find_case(run, *name) && !(other && cb_run_find_case(other, *name)))
+            return fail_no_case(run, *name, error);
+    keep_cases(run, names);
+    if (other)
+        keep_cases(other, names);
+    return TRUE;
 }
 
 GArray *cb_run_case_cells(const CbRunCase *c)
@@ -76,7 +98,8 @@ GArray *cb_run_case_cells(const CbRunCase *c)
     GArray *cells = g_array_new(FALSE, FALSE, sizeof(CbCell));
     for (guint id = 0; id < c->outcomes->len; id++) {
         CbCell cell = { .position = id, .outcome = c->outcomes->pdata[id] };
-        if (cell.outcome->verdict != CB_VERDICT_PENDING || cell.outcome->built)
+        /* A set stays pending if it was built ahead of need, or only to see that it builds. */
+        if (cell.outcome->verdict != CB_VERDICT_PENDING)
             g_array_append_val(cells, cell);
     }
     return cells;

@@ -94,5 +94,5 @@ END
     cudabisect 2 diff "$old" nowhere
     expect_in "$stderr" "there is no run 'nowhere'"
     cudabisect 2 diff "$old" "$old" --case nrom
-    expect_in "$stderr" "neither run has a case 'nrom'"
+    expect_in "$stderr" "has no case 'nrom'"
 }

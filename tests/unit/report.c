@@ -82,6 +82,14 @@ static const Wording wordings[] = {
       { LEVELS, .marks = "...-.." },
       "1 cell is invalid, with -Xptxas -O1 and -G: ptxas refuses.",
       NULL },
+    { "/notes/probes-that-were-only-built",
+      { AXES, ".Fbb", .findings = "trigger:-use_fast_math", .header.command = "bisect" },
+      "  2 sets tried: 1 pass, 1 fail\n",
+      "skipped" },
+    { "/notes/misspelt-flag",
+      { "math:|-use_fastmath", .marks = ".u" },
+      "option '-use_fastmath' (did you mean -use_fast_math?).",
+      NULL },
     { "/notes/same-program",
       { "host:|-DA|-DB", .marks = "==." },
       "  -DA (host) changed nothing",
@@ -124,15 +132,16 @@ static void test_wording(const void *data)
 static void test_large_grid(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    static const char axes[] = "a:|-Da=1|-Da=2|-Da=3;b:|-Db=1|-Db=2|-Db=3;c:|-Dc=1|-Dc=2|-Dc=3;"
+                               "d:|-DA_KEY_THAT_MUST_WRAP=1|-DA_KEY_THAT_MUST_WRAP=2|"
+                               "-DA_KEY_THAT_MUST_WRAP=3;e:|-De";
     char marks[513] = { 0 };
     guint n_failed = 0, n_drawn = 0, n_lines = 0;
     for (guint i = 0; i + 1 < sizeof marks; i++) {
         marks[i] = g_rand_boolean(random) ? 'F' : '.';
         n_failed += marks[i] == 'F';
     }
-    g_autoptr(CbRun) run = load_sweep(&(Sweep){ "a:|-Da=1|-Da=2|-Da=3;b:|-Db=1|-Db=2|-Db=3;c:|-Dc="
-                                                "1|-Dc=2|-Dc=3;d:|-Dd=1|-Dd=2|-Dd=3;e:|-De",
-                                                .marks = marks });
+    g_autoptr(CbRun) run = load_sweep(&(Sweep){ axes, .marks = marks });
     g_autofree char *text = render(cb_report_terminal, (CbReport){ .run = run, .width = 80 });
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++, n_lines++) {
@@ -143,6 +152,8 @@ static void test_large_grid(void)
     }
     g_assert_cmpuint(n_drawn, ==, n_failed);
     g_assert_cmpuint(n_lines, <, 60);
+    assert_contains(text, "WRAP=2,\n    4 -DA_KEY");
+    assert_contains(text, "  . pass, F exit 1\n");
 }
 
 static void test_colour_adds_nothing(void)

@@ -16,6 +16,7 @@
  *   .  passed once          F  failed once (exit 1)       G  failed once (timeout)
  *   P  passed 60 times      D  failed 8 times (exit 1)    f  failed 5 times in 15 (exit 1)
  *   -  invalid              ?  skipped                    _  pending
+ *   b  pending, but built   u  invalid, for nvcc does not know -use_fastmath
  *   =  passed once, with the same program as the other cells so marked
  *   x  is not swept; the baseline is tried all the same, and passes */
 typedef struct {
@@ -46,6 +47,11 @@ static inline void apply_mark(CbOutcome *outcome, char mark)
         outcome->verdict = mark == '-' ? CB_VERDICT_INVALID : CB_VERDICT_SKIPPED;
         outcome->reason = mark == '-' ? "ptxas refuses" : "there is no GPU";
     }
+    if (mark == 'u') {
+        outcome->verdict = CB_VERDICT_INVALID;
+        outcome->reason = "Unknown option '-use_fastmath'";
+    }
+    outcome->built |= mark == 'b';
     outcome->binary = mark == '=' ? "same" : NULL;
 }
 
@@ -89,6 +95,12 @@ static inline CbConclusion *parse_findings(const char *text)
     return conclusion;
 }
 
+/* Then the axes only name the sets, and no cells are stored. */
+static inline gboolean is_search(const Sweep *sweep)
+{
+    return g_strcmp0(sweep->header.command, "bisect") == 0;
+}
+
 static inline void store_cell(CbJournal *journal, const Sweep *sweep, const GArray *axes,
                               guint position, guint id)
 {
@@ -109,7 +121,7 @@ static inline void store_cell(CbJournal *journal, const Sweep *sweep, const GArr
     CbCell cell = { position, values, outcome };
     apply_mark(outcome, sweep->marks[position]);
     g_assert_true(cb_journal_put_outcome(journal, "case", outcome, NULL));
-    if (sweep->marks[position] != 'x')
+    if (sweep->marks[position] != 'x' && !is_search(sweep))
         g_assert_true(cb_journal_put_cell(journal, "case", &cell, axes->len, NULL));
     if (position == 0)
         g_assert_true(cb_journal_put_baseline(journal, "case", outcome, NULL));
@@ -125,7 +137,8 @@ static inline void store_sweep(const char *folder, const Sweep *sweep)
     g_autoptr(GHashTable) inputs = g_hash_table_new(g_str_hash, g_str_equal);
     if (sweep->source)
         g_hash_table_insert(inputs, "/project/case.cu", (char *)sweep->source);
-    g_assert_true(cb_journal_add_case(journal, "case", NULL, axes, inputs, NULL));
+    g_assert_true(
+        cb_journal_add_case(journal, "case", NULL, is_search(sweep) ? NULL : axes, inputs, NULL));
     for (guint position = 0, id = 0; sweep->marks[position]; position++)
         if (position == 0 || sweep->marks[position] != 'x')
             store_cell(journal, sweep, axes, position, id++);
