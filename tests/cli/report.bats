@@ -38,6 +38,15 @@ END
     expect_in "$(cat "$(jq -r '.cases[0].cells[0].log' <<<"$output")")" 'mismatch at 17'
 }
 
+@test "a run stored in format 1 as shards opens whole" {
+    cudabisect 0 report "$FIXTURE-shards" --json
+    expect_json '[.complete, .build_only, .shards]' '[true,true,{"count":2,"index":null,"missing":[]}]'
+    expect_in "$(jq -r '.notes[]' <<<"$output")" '--cover 2'
+    expect_json '[.cases[0].cells[].verdict]' '["pass","fail","pass","fail"]'
+    expect_json '[.cases[0].findings[] | [.flags, .signature]]' '[[["-DB"],"compile error"]]'
+    expect_in "$(cat "$(jq -r '.cases[0].cells[3].log' <<<"$output")")" 'B is not supported'
+}
+
 @test "the text starts with the JIT, and gives sentences and commands" {
     cudabisect 0 report "$FIXTURE"
     expect_in "${lines[0]}" "clock ran through the driver's JIT"
@@ -66,6 +75,8 @@ END
         cudabisect 0 report ${name:+"$name"} --json
         [ "$output" = "$first" ]
     done
+    cudabisect 2 report out
+    expect_in "$stderr" "its latest run is $(realpath "out/runs/$id")"
 }
 
 @test "the commands of a finding can be pasted" {
@@ -76,6 +87,7 @@ END
     bad=$(sed -n 's/^    fails   //p' <<<"$output")
     [ -n "$good" ]
     sh -c "$good"
+    [[ $output != *"    log "* ]] # the script prints nothing
     run -1 sh -c "$bad"
 }
 
@@ -84,6 +96,7 @@ END
     expect_json '[.cases[].name]' '["norm"]'
     cudabisect 2 report "$FIXTURE" --case nrom
     expect_in "$stderr" "no case 'nrom'"
+    expect_in "$stderr" "did you mean 'norm'?"
 }
 
 @test "what is not a run, or is of a newer format, is refused" {
