@@ -89,8 +89,7 @@ static void add_list_panel(cJSON *panels, const char *title, char **sentences)
 
 static void add_ladder_panel(cJSON *panels, const CbRunCase *c, const CbLadder *ladder)
 {
-    g_autofree char *title =
-        g_strconcat(ladder->tool, ladder->summary ? ": " : NULL, ladder->summary, NULL);
+    g_autofree char *title = cb_say_ladder(ladder);
     cJSON *pairs = cJSON_AddArrayToObject(add_panel(panels, title), "pairs");
     for (guint i = 0; i < ladder->rungs->len; i++) {
         const CbRung *rung = ladder->rungs->pdata[i];

@@ -101,10 +101,21 @@ static void put_finding(FILE *out, const CbRun *run, const CbRunCase *c, const C
         put_code(out, finding->workaround);
 }
 
+static void put_failures(FILE *out, const CbRunCase *c, const CbLot *lot)
+{
+    g_autofree char *title = cb_say_failures(c, lot);
+    g_autofree char *command = cb_say_command(lot->example);
+    put_text(out, "**", title, ".**\n\n");
+    if (lot->example->detail)
+        put_text(out, "> ", lot->example->detail, "\n\n");
+    if (command)
+        put_code(out, command);
+}
+
 static void put_ladder(FILE *out, const CbRunCase *c, const CbLadder *ladder)
 {
-    put_text(out, "**", ladder->tool, "**: ");
-    put_text(out, "", ladder->summary, "\n\n| Level | Verdict |\n| --- | --- |\n");
+    g_autofree char *title = cb_say_ladder(ladder);
+    put_text(out, "**", title, "**\n\n| Level | Verdict |\n| --- | --- |\n");
     for (guint i = 0; i < ladder->rungs->len; i++) {
         const CbRung *rung = ladder->rungs->pdata[i];
         g_autofree char *verdict = cb_say_outcome(c->outcomes->pdata[rung->outcome]);
@@ -151,10 +162,13 @@ static void put_case(FILE *out, const CbRun *run, const CbRunCase *c)
     put_notes(out, cb_say_case_notes(c));
     for (guint i = 0; i < conclusion->ladders->len; i++)
         put_ladder(out, c, conclusion->ladders->pdata[i]);
-    if (c->dir && conclusion->findings->len > 0)
+    g_autoptr(GPtrArray) unexplained = cb_survey_unexplained(c);
+    if (c->dir && conclusion->findings->len + unexplained->len > 0)
         put_text(out, "Commands start in ", c->dir, ".\n\n");
     for (guint i = 0; i < conclusion->findings->len; i++)
         put_finding(out, run, c, conclusion->findings->pdata[i]);
+    for (guint i = 0; i < unexplained->len; i++)
+        put_failures(out, c, unexplained->pdata[i]);
     if (conclusion->explanation)
         put_explanation(out, conclusion->explanation);
 }

@@ -260,6 +260,17 @@ GPtrArray *cb_say_case_notes(const CbRunCase *c)
     return notes;
 }
 
+char *cb_say_failures(const CbRunCase *c, const CbLot *lot)
+{
+    return g_strdup_printf("%s in %u %s%s", lot->example->signature, lot->n_cells,
+                           c->swept ? "cell" : "set", cb_text_plural(lot->n_cells));
+}
+
+char *cb_say_ladder(const CbLadder *ladder)
+{
+    return g_strconcat(ladder->tool, ladder->summary ? ": " : NULL, ladder->summary, NULL);
+}
+
 char *cb_say_outcome(const CbOutcome *outcome)
 {
     const char *verdict = cb_verdict_name(outcome->verdict);

@@ -6,6 +6,7 @@
 #define CUDABISECT_REPORT_SENTENCES_H
 
 #include "cudabisect/diff.h"
+#include "survey.h"
 
 /* ---- The answer, in headline.c */
 
@@ -35,6 +36,12 @@ char *cb_say_evidence(const CbRun *run, const CbRunCase *c, const CbFinding *fin
 /* Suspects, the hunt's notes, cells that were not judged, and values that changed nothing. */
 GPtrArray *cb_say_case_notes(const CbRunCase *c);
 
+/* "exit 1 in 12 cells" */
+char *cb_say_failures(const CbRunCase *c, const CbLot *lot);
+
+/* "ptxas: hidden at -Xptxas -O1 and below" */
+char *cb_say_ladder(const CbLadder *ladder);
+
 /* "pass", "fail (exit 1)", "flaky (exit 1 in 3 of 9 runs)", "skipped: no GPU" */
 char *cb_say_outcome(const CbOutcome *outcome);
 
@@ -63,7 +70,7 @@ char *cb_say_diff(const CbDiff *diff);
 /* "Newly failing". Not to be freed. */
 const char *cb_say_news_kind(CbNewsKind kind);
 
-/* Follows the name of the case: "with -G: exit 1, was pass (24 cells)" */
+/* Follows the name of the case: "with -G (24 cells): pass -> fail (exit 1)" */
 char *cb_say_news(const CbNewsGroup *group);
 
 /* What changed beside the verdicts, and which cells were left out. */

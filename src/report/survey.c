@@ -2,6 +2,8 @@
 
 #include "cudabisect/options.h"
 
+enum { MAX_UNEXPLAINED = 5 };
+
 CbCensus cb_survey_count(const CbRunCase *c)
 {
     g_autoptr(GArray) cells = cb_run_case_cells(c);
@@ -84,6 +86,28 @@ GPtrArray *cb_survey_failures(const CbRunCase *c)
 GPtrArray *cb_survey_unjudged(const CbRunCase *c)
 {
     return form_lots(c, cb_outcome_reason);
+}
+
+static gboolean is_in_a_finding(const CbRunCase *c, const char *signature)
+{
+    for (guint i = 0; i < c->conclusion->findings->len; i++)
+        if (g_str_equal(((CbFinding *)c->conclusion->findings->pdata[i])->signature, signature))
+            return TRUE;
+    return FALSE;
+}
+
+GPtrArray *cb_survey_unexplained(const CbRunCase *c)
+{
+    GPtrArray *lots = cb_survey_failures(c);
+    for (guint i = lots->len; i-- > 0;) {
+        CbLot *lot = lots->pdata[i];
+        if (is_in_a_finding(c, lot->example->signature))
+            g_ptr_array_remove_index(lots, i);
+        else if (c->baseline && c->baseline->signature == lot->example->signature)
+            lot->example = c->baseline;
+    }
+    g_ptr_array_set_size(lots, (int)MIN(lots->len, MAX_UNEXPLAINED));
+    return lots;
 }
 
 int cb_survey_compare(const CbCell *a, const CbCell *b, const GArray *axes)

@@ -23,6 +23,10 @@ typedef struct {
 GPtrArray *cb_survey_failures(const CbRunCase *c);
 GPtrArray *cb_survey_unjudged(const CbRunCase *c);
 
+/* The first few failures that no finding is of: they still need a command to start from. The
+ * baseline is the example of its own. */
+GPtrArray *cb_survey_unexplained(const CbRunCase *c);
+
 /* Orders two cells by their values on `axes` (guint), the first of which counts most. */
 int cb_survey_compare(const CbCell *a, const CbCell *b, const GArray *axes);
 

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { PIPE_WIDTH = 100, MAX_NAME_WIDTH = 28, MAX_SAMPLES = 5, TAG_WIDTH = 8, GAP = 2 };
+enum { PIPE_WIDTH = 100, MAX_NAME_WIDTH = 28, TAG_WIDTH = 8, GAP = 2 };
 
 #define BOLD "\033[1m"
 
@@ -179,31 +179,15 @@ static void put_finding(const Terminal *term, const CbRunCase *c, guint index)
     }
 }
 
-static gboolean is_in_a_finding(const CbRunCase *c, const char *signature)
+static void put_unexplained(const Terminal *term, const CbRunCase *c)
 {
-    for (guint i = 0; i < c->conclusion->findings->len; i++)
-        if (strcmp(((CbFinding *)c->conclusion->findings->pdata[i])->signature, signature) == 0)
-            return TRUE;
-    return FALSE;
-}
-
-/* A failure that no flag explains still needs a command to start from. */
-static void put_other_failures(const Terminal *term, const CbRunCase *c, const GPtrArray *lots)
-{
-    for (guint i = 0, shown = 0; i < lots->len && shown < MAX_SAMPLES; i++) {
+    g_autoptr(GPtrArray) lots = cb_survey_unexplained(c);
+    for (guint i = 0; i < lots->len; i++) {
         const CbLot *lot = lots->pdata[i];
-        const CbOutcome *example = lot->example;
-        if (is_in_a_finding(c, example->signature))
-            continue;
-        if (c->baseline && c->baseline->signature == example->signature)
-            example = c->baseline;
-        g_autofree char *title =
-            g_strdup_printf("%s in %u %s%s", example->signature, lot->n_cells,
-                            c->swept ? "cell" : "set", cb_text_plural(lot->n_cells));
+        g_autofree char *title = cb_say_failures(c, lot);
         put_heading(term, title);
-        put_command(term, "fails", example);
-        put_symptoms(term, example);
-        shown++;
+        put_command(term, "fails", lot->example);
+        put_symptoms(term, lot->example);
     }
 }
 
@@ -212,8 +196,7 @@ static void put_ladder(const Terminal *term, const CbRunCase *c, const CbLadder 
     guint width = 0;
     for (guint i = 0; i < ladder->rungs->len; i++)
         width = MAX(width, (guint)strlen(((CbRung *)ladder->rungs->pdata[i])->level));
-    g_autofree char *title =
-        g_strconcat(ladder->tool, ladder->summary ? ": " : NULL, ladder->summary, NULL);
+    g_autofree char *title = cb_say_ladder(ladder);
     put_heading(term, title);
     for (guint i = 0; i < ladder->rungs->len; i++) {
         const CbRung *rung = ladder->rungs->pdata[i];
@@ -279,7 +262,6 @@ static void put_details(const Terminal *term, const CbRunCase *c)
         put_ladder(term, c, conclusion->ladders->pdata[i]);
 
     g_autoptr(GPtrArray) notes = cb_say_case_notes(c);
-    g_autoptr(GPtrArray) failures = cb_survey_failures(c);
     if (grid || conclusion->ladders->len > 0)
         cb_put(term->out, notes->len > 0 ? "\n" : "");
     put_paragraphs(term, "  ", notes);
@@ -287,7 +269,7 @@ static void put_details(const Terminal *term, const CbRunCase *c)
         put_folder(term, c, "\n  ", "");
     for (guint i = 0; i < conclusion->findings->len; i++)
         put_finding(term, c, i);
-    put_other_failures(term, c, failures);
+    put_unexplained(term, c);
     if (conclusion->explanation)
         put_explanation(term, c);
     cb_put(term->out, "\n");

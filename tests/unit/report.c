@@ -156,6 +156,23 @@ static void test_large_grid(void)
     assert_contains(text, "  . pass, F exit 1\n");
 }
 
+static void test_markdown_without_a_finding(void)
+{
+    g_autoptr(CbRun) run = load_sweep(&(Sweep){ AXES, .marks = "FFFF" });
+    ((CbRunCase *)run->cases->pdata[0])->baseline->command = "nvcc case.cu";
+    g_autofree char *text = render(cb_report_markdown, (CbReport){ .run = run });
+    assert_contains(text, "**exit 1 in 4 cells.**\n\n```\nnvcc case.cu\n```\n");
+}
+
+static void test_ladder_speaks_only_of_levels(void)
+{
+    g_autoptr(CbRun) run = load_sweep(&(Sweep){ LEVELS, .marks = "FFFFFF" });
+    const CbRunCase *c = run->cases->pdata[0];
+    g_ptr_array_add(c->conclusion->ladders, cb_ladder_new("ptxas"));
+    g_autofree char *text = render(cb_report_terminal, (CbReport){ .run = run });
+    assert_contains(text, "(exit 1): no level here matters.");
+}
+
 static void test_colour_adds_nothing(void)
 {
     g_autoptr(CbRun) run = load_run("tests/fixtures/format-1");
@@ -173,6 +190,8 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     ADD_ROWS(wordings, test_wording);
+    g_test_add_func("/headline/ladder", test_ladder_speaks_only_of_levels);
+    g_test_add_func("/markdown/command-without-a-finding", test_markdown_without_a_finding);
     g_test_add_func("/grid/large", test_large_grid);
     g_test_add_func("/terminal/colour-adds-nothing", test_colour_adds_nothing);
     return g_test_run();
