@@ -96,6 +96,11 @@ static void append_scalar(GString *yaml, const char *text)
 static gboolean append_sources(GString *yaml, char **sources, const char *folder, GError **error)
 {
     for (; sources && *sources; sources++) {
+        if (g_str_has_suffix(*sources, ".yaml") || g_str_has_suffix(*sources, ".yml"))
+            return cb_fail(error, CB_ERROR_INPUT,
+                           "'%s' is not a source\nhint: name the matrix to write with -o, as in "
+                           "'cudabisect init main.cu -o matrix.yaml'",
+                           *sources);
         if (!g_file_test(*sources, G_FILE_TEST_IS_REGULAR))
             return cb_fail(error, CB_ERROR_INPUT, "there is no source file '%s'", *sources);
         g_autofree char *path = folder ? make_relative(*sources, folder) : g_strdup(*sources);
@@ -168,5 +173,7 @@ CbExit cb_cli_init(char **argv, GError **error)
         .entries = { entries },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
+    if (g_strcmp0(output, "-") == 0)
+        g_clear_pointer(&output, g_free);
     return args && init(args, output, error) ? CB_EXIT_YES : CB_EXIT_INPUT;
 }

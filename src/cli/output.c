@@ -70,6 +70,10 @@ static gboolean open_draft(Draft *draft, const char *path, GError **error)
         draft->out = is_standard_output(path) ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path, "we");
         return draft->out || cb_fail_errno(error, "write", path);
     }
+    if (g_str_equal(path, "-"))
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "'-' is not taken for standard output, which has the answer\n"
+                       "hint: name a file, or /dev/stdout for both");
     if (!*path || g_str_has_suffix(path, "/") || g_file_test(path, G_FILE_TEST_IS_DIR))
         return cb_fail(error, CB_ERROR_INPUT, "'%s' is a folder, not a file", path);
 

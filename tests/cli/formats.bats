@@ -139,3 +139,9 @@ browse() {
     expect_in "$(head -n 2 printed)" $'before\ncase,ptxas,'
     expect_in "$(cat printed)" 'Cured by -G'
 }
+
+@test "no report is written to a file named -" {
+    cudabisect 2 report "$FIXTURE" --csv -
+    expect_in "$stderr" /dev/stdout
+    [ ! -e - ]
+}

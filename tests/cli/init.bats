@@ -44,6 +44,21 @@ load helpers
     cudabisect 2 init main.cu missing.cu -o m.yaml
     expect_in "$stderr" "missing.cu"
     cudabisect 2 init $'caf\xe9.cu' -o m.yaml
+    cudabisect 2 init main.cu m.yaml
+    expect_in "$stderr" "with -o"
     cudabisect 2 init main.cu -o nowhere/m.yaml
     [ ! -e m.yaml ]
+}
+
+@test "init -o - prints" {
+    touch main.cu
+    cudabisect 0 init main.cu -o -
+    expect_in "$output" "sources: [main.cu]"
+    [ ! -e - ]
+}
+
+@test "a source that is given as a matrix leads to init" {
+    echo 'int main() { puts("a: b: c"); }' >main.cu
+    cudabisect 2 run main.cu
+    expect_in "$stderr" "main.cu is a source, not a matrix"
 }
