@@ -19,7 +19,9 @@ static const struct {
 } symptoms[] = {
     { CB_FAULT_DISK, UNQUOTED "(?:No space left on device|Disk quota exceeded)" },
     { CB_FAULT_KILLED,
-      "^Killed$|" UNQUOTED "(?:Killed signal terminated|died due to signal 9\\b)" },
+      "^Killed$|" UNQUOTED
+      "(?:Killed signal terminated|(?:died due to|terminated with) signal 9\\b|"
+      "unable to execute command: Killed|: \\*\\*\\* \\[.*\\] (?:Killed|Error 137)$)" },
     { CB_FAULT_KILLED,
       "(?i)^(?:[\\w+/.-]+(?: (?:fatal|error) *)?: |catastrophic error: )(?:final link failed: )?"
       "(?:out of memory|memory allocation failure|memory exhausted|cannot allocate memory)|"
