@@ -18,6 +18,11 @@
 /* In module ids and debug records, for the private folder of each cell. */
 #define NOMINAL_FOLDER "/cudabisect"
 
+/* How a project has its build, as opposed to its configuring, write outside the build folder. */
+#define STRAY_OUTPUT                                                                               \
+    "add_custom_(?:command|target)|ExternalProject_Add|"                                           \
+    "OUTPUT_(?:DIRECTORY|PATH)\\w*\\s++(?!\"?\\$\\{\\w*BINARY_DIR\\})"
+
 static gboolean wants_device_link(const CbOptions *options)
 {
     return cb_options_contain(options, cb_option_from_text("-rdc=true")) ||
@@ -44,15 +49,6 @@ static void add_settings(CbArgv *args, const CbCase *c, const CbOptions *options
         cb_argv_add(args, "-DCMAKE_CUDA_SEPARABLE_COMPILATION=ON");
 }
 
-static void add_goal(CbArgv *args, const CbCase *c, const CbOptions *options)
-{
-    const char *type = cb_options_value_of(options, CB_OPTION_BUILD_TYPE);
-    if (type && c->generator && strstr(c->generator, "Multi-Config"))
-        cb_argv_add_all(args, CB_WORDS("--config", type));
-    if (c->target)
-        cb_argv_add_all(args, CB_WORDS("--target", c->target));
-}
-
 static CbProcessResult *configure(const CbSite *site, const char *sources, const char *folder,
                                   GError **error)
 {
@@ -66,6 +62,19 @@ static CbProcessResult *configure(const CbSite *site, const char *sources, const
     return cb_site_run(site, cb_argv_view(args), request->c->dir, NULL, error);
 }
 
+static gboolean may_build_among_sources(const CbTree *tree)
+{
+    for (guint i = 0; i < tree->entries->len; i++) {
+        const CbEntry *entry = tree->entries->pdata[i];
+        g_autofree char *text = NULL;
+        if (cb_word_matches(entry->path, CB_WORDS("*/CMakeLists.txt", "*.cmake")) &&
+            g_file_get_contents(entry->path, &text, NULL, NULL) &&
+            g_regex_match_simple(STRAY_OUTPUT, text, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* Configures a copy of the project, which also shows whether that writes among the sources. */
 static CbProcessResult *grow_seed(CbSite *site, const char *home, const char *seed, GError **error)
 {
@@ -76,8 +85,9 @@ static CbProcessResult *grow_seed(CbSite *site, const char *home, const char *se
         return NULL;
     guint64 before = cb_tree_fingerprint(mirror);
     CbProcessResult *result = configure(site, sources, seed, error);
-    if (cb_tree_fingerprint(mirror) != before && !project->writes_sources) {
-        g_info("%s: the project writes among its sources, so each cell gets a copy of them",
+    if (!project->writes_sources &&
+        (cb_tree_fingerprint(mirror) != before || may_build_among_sources(project->tree))) {
+        g_info("%s: the project may write among its sources, so each cell gets a copy of them",
                site->request->c->name);
         project->writes_sources = TRUE;
     }
@@ -104,7 +114,7 @@ static CbProcessResult *sow(CbSite *site, const char *folder, gboolean *copy, GE
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->setup);
     if (!g_hash_table_contains(project->seeds, key)) {
         g_autofree char *home = cb_folder_make_unique(site->builder->scratch, "seed", error);
-        g_autofree char *seed = home ? g_build_filename(home, "build", NULL) : NULL;
+        g_autofree char *seed = home ? cb_path_real(home, "build") : NULL;
         g_autoptr(CbProcessResult) result = home ? grow_seed(site, home, seed, error) : NULL;
         if (!result || !cb_process_succeeded(result)) {
             if (home)
@@ -114,9 +124,9 @@ static CbProcessResult *sow(CbSite *site, const char *folder, gboolean *copy, GE
         g_hash_table_insert(project->seeds, g_strdup(key), g_steal_pointer(&seed));
     }
     *copy = project->writes_sources || strpbrk(project->tree->root, "$`\"");
-    return cb_seed_plant(g_hash_table_lookup(project->seeds, key), folder, error)
-               ? cb_process_result_new()
-               : NULL;
+    const char *seed = g_hash_table_lookup(project->seeds, key);
+    site->binary_dirs = cb_words_concat(CB_WORDS(folder, seed), NULL);
+    return cb_seed_plant(seed, folder, error) ? cb_process_result_new() : NULL;
 }
 
 static CbProcessResult *set_up(CbSite *site, const char *folder, GError **error)
@@ -146,8 +156,19 @@ static CbProcessResult *make_fresh(CbSite *site, GError **error)
     g_autoptr(CbArgv) args = cb_argv_new();
     cb_argv_add_all(args, CB_WORDS("cmake", "--build", folder, "--parallel"));
     cb_argv_add_printf(args, "%u", site->jobs);
-    add_goal(args, site->request->c, site->request->options);
+    if (site->request->c->target)
+        cb_argv_add_all(args, CB_WORDS("--target", site->request->c->target));
     return cb_site_intercept(site, cb_argv_view(args), folder, error);
+}
+
+/* Such a generator has a folder for each build type, so that `run` would miss the program in some
+ * cells, and that would pass for a failure. */
+static gboolean is_multi_config(const CbCase *c, const CbBuild *build)
+{
+    const char *generator = c->generator ? c->generator : cb_build_getenv(build, "CMAKE_GENERATOR");
+    const char *const *multi = CB_WORDS("*Ninja Multi-Config");
+    return cb_words_find(CB_WORDS(generator), multi) ||
+           cb_words_find((const char *const *)c->configure, multi);
 }
 
 static gboolean cmake_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
@@ -156,6 +177,11 @@ static gboolean cmake_build(CbBuilder *builder, const CbBuildRequest *request, C
     g_autofree char *cmake = g_find_program_in_path("cmake");
     if (!cmake)
         return cb_fail(error, CB_ERROR_SYSTEM, "%s: there is no cmake on PATH", request->c->name);
+    if (is_multi_config(request->c, build))
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "%s: Ninja Multi-Config puts the programs of each build type in another "
+                       "folder\nhint: use the generator Ninja; each cell has its own build folder",
+                       request->c->name);
     if (request->mix &&
         wants_device_link(request->options) != wants_device_link(request->mix->options)) {
         build->status = CB_BUILD_SKIPPED;
@@ -195,10 +221,10 @@ static char *cmake_command(const CbCase *c, const CbOptions *options, const char
     GString *line = g_string_new(NULL);
     g_string_printf(line, "build=$(mktemp -d) && %s -B \"$build\" && %s \"$build\"", configuring,
                     building);
-    g_autoptr(CbArgv) goal = cb_argv_new();
-    add_goal(goal, c, options);
-    for (guint i = 0; i < goal->len; i++)
-        cb_shell_append(line, goal->pdata[i]);
+    if (c->target) {
+        cb_shell_append(line, "--target");
+        cb_shell_append(line, c->target);
+    }
     return g_string_free(line, FALSE);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     const CbReceipt *objection;
     const CbReceipt *failure; /* the gravest */
     const CbReceipt *sample;  /* a call of nvcc; where it can be, one that compiled something */
+    const CbReceipt *last;    /* the call of nvcc that ended last */
     gboolean overlapped;
 } Summary;
 
@@ -29,6 +30,8 @@ static Summary summarise(const GPtrArray *receipts)
             summary.failure = receipt;
         if (*receipt->nvcc && (!summary.sample || !summary.sample->files[0]))
             summary.sample = receipt;
+        if (*receipt->nvcc && (!summary.last || receipt->ended_us > summary.last->ended_us))
+            summary.last = receipt;
         summary.overlapped |= receipt->overlapped;
     }
     return summary;
@@ -226,6 +229,16 @@ static gboolean is_machines(CbFault fault)
     return fault == CB_FAULT_TIMEOUT || fault == CB_FAULT_KILLED || fault == CB_FAULT_DISK;
 }
 
+/* The call of nvcc that the build failed by, or NULL. A build that succeeds may have tried calls
+ * that it can do without; but if its last one failed, it has only lost the status, as `make | tee`
+ * does. */
+static const CbReceipt *find_failure(const Summary *summary, CbFault whole)
+{
+    if (is_machines(whole))
+        return NULL;
+    return whole || (summary->last && summary->last->diagnosis.fault) ? summary->failure : NULL;
+}
+
 gboolean cb_site_conclude(CbSite *site, const CbProcessResult *result, gboolean *killed,
                           GError **error)
 {
@@ -235,8 +248,7 @@ gboolean cb_site_conclude(CbSite *site, const CbProcessResult *result, gboolean 
     Summary summary = summarise(receipts);
     g_auto(CbDiagnosis) whole = { 0 };
     cb_diagnosis_read(&whole, result);
-    /* A build that succeeds may have tried calls that it can do without. */
-    const CbReceipt *failure = whole.fault && !is_machines(whole.fault) ? summary.failure : NULL;
+    const CbReceipt *failure = find_failure(&summary, whole.fault);
     const CbDiagnosis *diagnosis = failure ? &failure->diagnosis : &whole;
     if (killed && diagnosis->fault == CB_FAULT_KILLED) {
         g_info("%s: %s; building it again alone", site->request->c->name, diagnosis->line);

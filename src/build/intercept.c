@@ -71,6 +71,7 @@ static gboolean post_orders(const CbSite *site, GError **error)
                         .work = site->work,
                         .mirror = site->mirror,
                         .sources = site->sources,
+                        .binary_dirs = site->binary_dirs,
                         .root = site->root,
                         .root_as = site->root_as,
                         .cache_dir = request->plain ? NULL : site->builder->cache_dir,

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 /* Paths are bytes, not UTF-8: "^ay" is such a string, and "^aay" a list of them. */
-#define ORDERS_FORMAT "(^aay^ay^aay^ay^aay^ay^ay^ay^ay^ay^aybu)"
-#define ORDERS_TYPE "(aayayaayayaayayayayayayaybu)"
-#define RECEIPT_FORMAT "(^ay^aay^ay^aaybbbu^ay^ayu^ay^aay)"
-#define RECEIPT_TYPE "(ayaayayaaybbbuayayuayaay)"
+#define ORDERS_FORMAT "(^aay^ay^aay^ay^aay^ay^ay^ay^aay^ay^ay^aybu)"
+#define ORDERS_TYPE "(aayayaayayaayayayayaayayayaybu)"
+#define RECEIPT_FORMAT "(^ay^aay^ay^aaybbbxu^ay^ayu^ay^aay)"
+#define RECEIPT_TYPE "(ayaayayaaybbbxuayayuayaay)"
 
 #define ORDERS_FILE "orders"
 #define RECEIPT_SUFFIX ".receipt"
@@ -43,10 +43,11 @@ static GVariant *load(const char *type, const char *post, const char *name, GErr
 
 gboolean cb_orders_write(const CbOrders *o, const char *post, GError **error)
 {
-    GVariant *value = g_variant_new(ORDERS_FORMAT, list(o->side.words), text(o->side.nvcc),
-                                    list(o->mixed.words), text(o->mixed.nvcc), list(o->mixed_files),
-                                    text(o->work), text(o->mirror), text(o->sources), text(o->root),
-                                    text(o->root_as), text(o->cache_dir), o->any_language, o->jobs);
+    GVariant *value =
+        g_variant_new(ORDERS_FORMAT, list(o->side.words), text(o->side.nvcc), list(o->mixed.words),
+                      text(o->mixed.nvcc), list(o->mixed_files), text(o->work), text(o->mirror),
+                      text(o->sources), list(o->binary_dirs), text(o->root), text(o->root_as),
+                      text(o->cache_dir), o->any_language, o->jobs);
     return save(value, post, ORDERS_FILE, error);
 }
 
@@ -57,8 +58,9 @@ CbOrders *cb_orders_read(const char *post, GError **error)
         return NULL;
     CbOrders *o = g_new0(CbOrders, 1);
     g_variant_get(value, ORDERS_FORMAT, &o->side.words, &o->side.nvcc, &o->mixed.words,
-                  &o->mixed.nvcc, &o->mixed_files, &o->work, &o->mirror, &o->sources, &o->root,
-                  &o->root_as, &o->cache_dir, &o->any_language, &o->jobs);
+                  &o->mixed.nvcc, &o->mixed_files, &o->work, &o->mirror, &o->sources,
+                  &o->binary_dirs, &o->root, &o->root_as, &o->cache_dir, &o->any_language,
+                  &o->jobs);
     return o;
 }
 
@@ -72,6 +74,7 @@ void cb_orders_free(CbOrders *orders)
     g_free(orders->work);
     g_free(orders->mirror);
     g_free(orders->sources);
+    g_strfreev(orders->binary_dirs);
     g_free(orders->root);
     g_free(orders->root_as);
     g_free(orders->cache_dir);
@@ -82,10 +85,10 @@ gboolean cb_receipt_write(const CbReceipt *r, const char *post, GError **error)
 {
     GVariant *value = g_variant_new(
         RECEIPT_FORMAT, text(r->nvcc), list(r->files), text(r->output), list(r->own), r->mixed,
-        r->staged, r->overlapped, r->diagnosis.fault, text(r->diagnosis.line),
+        r->staged, r->overlapped, r->ended_us, r->diagnosis.fault, text(r->diagnosis.line),
         text(r->diagnosis.tool), r->objection, text(r->reason), list(r->notes));
     g_autofree char *name =
-        g_strdup_printf("%d-%" G_GINT64_FORMAT RECEIPT_SUFFIX, getpid(), g_get_monotonic_time());
+        g_strdup_printf("%d-%" G_GINT64_FORMAT RECEIPT_SUFFIX, getpid(), r->ended_us);
     return save(value, post, name, error);
 }
 
@@ -96,7 +99,7 @@ static CbReceipt *read_receipt(const char *post, const char *name, GError **erro
         return NULL;
     CbReceipt *r = g_new0(CbReceipt, 1);
     g_variant_get(value, RECEIPT_FORMAT, &r->nvcc, &r->files, &r->output, &r->own, &r->mixed,
-                  &r->staged, &r->overlapped, &r->diagnosis.fault, &r->diagnosis.line,
+                  &r->staged, &r->overlapped, &r->ended_us, &r->diagnosis.fault, &r->diagnosis.line,
                   &r->diagnosis.tool, &r->objection, &r->reason, &r->notes);
     if (!*r->diagnosis.tool)
         g_clear_pointer(&r->diagnosis.tool, g_free);

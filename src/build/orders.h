@@ -8,6 +8,9 @@
 /* The folder that holds these files. */
 #define CB_POST_VARIABLE "CUDABISECT_POST"
 
+/* Begins the name of a source in one of the `binary_dirs`, whose own paths do not last. */
+#define CB_BINARY_DIR "${CMAKE_BINARY_DIR}/"
+
 /* Each structure owns what it points to. No string or list is NULL; an absent one is empty. */
 typedef struct {
     char **words; /* of the options, with absolute paths */
@@ -20,6 +23,7 @@ typedef struct {
     char *work;           /* the build may write here and nowhere else */
     char *mirror;         /* what stands for "/" in the project's copy */
     char *sources;        /* the project, or its copy */
+    char **binary_dirs;   /* where CMake keeps the sources that it generates or downloads */
     char *root, *root_as; /* as in CbNvccCall */
     char *cache_dir;
     gboolean any_language; /* C and C++ files get the options that they can take */
@@ -40,6 +44,7 @@ typedef struct {
     char **own;   /* the words of those tuning options of the project's that were kept */
     gboolean mixed, staged;
     gboolean overlapped;   /* it began while another call was at work */
+    gint64 ended_us;       /* by the monotonic clock */
     CbDiagnosis diagnosis; /* a host compiler's failures are only in the build's log */
     CbObjection objection; /* why the shim did not carry out the call */
     char *reason;

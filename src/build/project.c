@@ -132,6 +132,7 @@ static void site_clear(CbSite *site)
     g_free(site->sources);
     g_free(site->root);
     g_free(site->root_as);
+    g_strfreev(site->binary_dirs);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CbSite, site_clear)
 
@@ -159,6 +160,13 @@ static guint share_of_slots(const CbSite *site)
     return site->project->serial ? 1 : MAX(1, cb_slots_size(builder->slots) / building);
 }
 
+/* The copy is gone by the time that the user reads of its files. */
+static void name_originals(const CbSite *site, char **text)
+{
+    g_autofree char *before = *text;
+    *text = before ? cb_word_replace(before, site->mirror, "") : NULL;
+}
+
 /* `killed` is as in cb_site_conclude(); the attempt that has none is the one after such an end. */
 static gboolean attempt(CbSite blank, CbMakeFunc make, gboolean *killed, GError **error)
 {
@@ -172,7 +180,11 @@ static gboolean attempt(CbSite blank, CbMakeFunc make, gboolean *killed, GError 
     g_autoptr(CbProcessResult) result = clear_ground(&site, error) ? make(&site, error) : NULL;
     g_atomic_int_add(&builder->n_projects_building, -1);
     cb_slots_give(builder->slots, slots);
-    return result && cb_site_conclude(&site, result, killed, error);
+    if (!result || !cb_site_conclude(&site, result, killed, error))
+        return FALSE;
+    name_originals(&site, &site.build->log);
+    name_originals(&site, &site.build->reason);
+    return TRUE;
 }
 
 char *cb_project_run_line(const CbCase *c)
@@ -199,6 +211,8 @@ static void prepare_run(const CbBuildRequest *request, CbBuild *build)
     build->argv = g_strdupv((char *[]){ "/bin/sh", "-c", line, NULL });
     build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
     build->env = g_environ_setenv(build->env, "NVCC", build->toolkit->nvcc, FALSE);
+    /* ctest would keep to itself the CUDA error that tells one failure from another. */
+    build->env = g_environ_setenv(build->env, "CTEST_OUTPUT_ON_FAILURE", "1", FALSE);
     cb_build_find_libraries(build, request->options);
 
     g_autoptr(CbOptions) options = cb_options_without(request->options, CB_TRAIT_LINK_INPUT);

@@ -42,6 +42,7 @@ typedef struct {
     /* Set by the kind, and freed with the site. */
     char *sources;        /* the project, or its copy */
     char *root, *root_as; /* as in CbNvccCall */
+    char **binary_dirs;   /* as in CbOrders, or NULL */
 } CbSite;
 
 /* Sets `sources`, `root`, `root_as` and the build's `dir`, and runs the project's commands. Returns

@@ -1,6 +1,7 @@
 #include "remedy.h"
 
 #include "cudabisect/changes.h"
+#include "orders.h"
 #include "project.h"
 
 #include <string.h>
@@ -85,6 +86,14 @@ static void append_for_cmake(GString *lines, const char *before, const char *tex
     g_string_append_printf(lines, "%s\"", after);
 }
 
+static void append_cmake_source(GString *lines, const char *file)
+{
+    if (g_str_has_prefix(file, CB_BINARY_DIR))
+        append_for_cmake(lines, CB_BINARY_DIR, file + strlen(CB_BINARY_DIR), "");
+    else
+        append_for_cmake(lines, g_path_is_absolute(file) ? "" : "${CMAKE_SOURCE_DIR}/", file, "");
+}
+
 /* "APPEND PROPERTY COMPILE_OPTIONS ...)". A file's suffix does not tell its language, so CMake is
  * asked. A flag and its value are one word, since CMake drops a word that it has seen before. */
 static void append_cmake_options(GString *lines, const CbOptions *options)
@@ -155,7 +164,7 @@ char *cb_remedy_for_cmake(const CbRemedy *remedy)
         return NULL;
     for (const char *const *file = remedy->files; added->len && *file; file++) {
         g_string_append(lines, "set_property(SOURCE");
-        append_for_cmake(lines, g_path_is_absolute(*file) ? "" : "${CMAKE_SOURCE_DIR}/", *file, "");
+        append_cmake_source(lines, *file);
         append_cmake_options(lines, added);
     }
     return g_strchomp(g_strdup(lines->str));

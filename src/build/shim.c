@@ -51,6 +51,7 @@ static int file_receipt(const Shim *shim, CbReceipt receipt, int status)
 {
     g_autoptr(GError) error = NULL;
     receipt.overlapped = shim->overlapped;
+    receipt.ended_us = g_get_monotonic_time();
     if (cb_receipt_write(&receipt, shim->post, &error))
         return status;
     g_printerr("cudabisect: %s\n", error->message);
@@ -89,6 +90,9 @@ static char *name_of(const Shim *shim, const char *source)
         return g_strdup(name);
     if ((name = cb_path_below(shim->orders->mirror, path)))
         return g_strconcat("/", name, NULL);
+    for (char **folder = shim->orders->binary_dirs; *folder; folder++)
+        if ((name = cb_path_below(*folder, path)))
+            return g_strconcat(CB_BINARY_DIR, name, NULL);
     name = cb_path_below(shim->orders->work, path);
     return g_strdup(name ? name : path);
 }

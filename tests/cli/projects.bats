@@ -83,6 +83,22 @@ listing() {
     expect_in "$stderr" "No rule to make target 'nothing'"
 }
 
+@test "a build that loses nvcc's exit status does not pass by its old program" {
+    make_project nvcc
+    printf '#if MODE == 2\n#error two\n#endif\nint main() {}\n' >p/main.cpp
+    g++ p/main.cpp -o p/app
+    matrix '["", -DMODE=2]' 'nvcc -c probe.cpp; make | tee log'
+    cudabisect 1 run m.yaml --json
+    expect_json "$verdicts" '["pass","compile error"]'
+}
+
+@test "a build that is killed gets one more try, and is never a finding" {
+    make_project "@case \$\$KILL in always) kill -9 \$\$\$\$ ;; once) ! mkdir $PWD/killed || kill -9 \$\$\$\$ ;; esac; nvcc"
+    matrix '["", KILL=once, KILL=always]'
+    cudabisect 0 run m.yaml --json
+    expect_json "$verdicts" '["pass","pass","skipped"]'
+}
+
 @test "a build may not compile into the user's tree" {
     make_project nvcc "-o $PWD/p/main.o"
     matrix '[""]'
@@ -248,4 +264,26 @@ END
     cudabisect 1 run m.yaml --json
     expect_json "$verdicts" '["pass","exit 42"]'
     [ ! -e p/answer.h ]
+}
+
+@test "CMake: a generator with a folder for each build type is refused" {
+    mkdir p
+    touch p/CMakeLists.txt
+    CMAKE_GENERATOR='Ninja Multi-Config' cudabisect 2 bisect --cmake p --host-only --bad Release
+    expect_in "$stderr" "use the generator Ninja"
+}
+
+@test "CMake: what the build makes among the sources is made in a copy" {
+    mkdir -p p/lib
+    echo 'int main() { return 0; }' >p/main.cpp
+    cat >p/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.18)
+project(p CXX)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/lib)
+add_library(main main.cpp)
+END
+    before=$(listing p)
+    cudabisect 2 bisect --cmake p --host-only --bad -DX -j 1
+    expect_in "$stderr" "Built target main"
+    [ "$(listing p)" = "$before" ]
 }

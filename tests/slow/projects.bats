@@ -57,3 +57,27 @@ END
     cmake --build build
     build/app
 }
+
+@test "CMake: a fetched file is named by its place in the build folder, and ctest shows its error" {
+    mkdir p dep
+    echo 'add_library(dep dep.cpp)' >dep/CMakeLists.txt
+    printf '#include <cstdio>\nint dep()\n{\n#ifndef MEND\n    return puts("cudaErrorIllegalAddress");\n#endif\n    return 0;\n}\n' >dep/dep.cpp
+    tar -cf p/dep.tar dep
+    echo 'int dep(); int main() { return dep() != 0; }' >p/main.cpp
+    cat >p/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.18)
+project(p CXX CUDA)
+include(FetchContent)
+FetchContent_Declare(My_Dep URL ${CMAKE_SOURCE_DIR}/dep.tar)
+FetchContent_MakeAvailable(My_Dep)
+set_source_files_properties(main.cpp PROPERTIES LANGUAGE CUDA)
+add_executable(app main.cpp)
+target_link_libraries(app dep)
+enable_testing()
+add_test(NAME app COMMAND app)
+END
+    cudabisect 0 bisect --cmake p --run ctest --host-only --good -DMEND --json
+    expect_findings "cure -DMEND: cudaErrorIllegalAddress"
+    expect_json '.cases[0].findings[0].files' '["${CMAKE_BINARY_DIR}/_deps/my_dep-src/dep.cpp"]'
+    expect_in "$(jq -r '.cases[0].findings[0].workaround' <<<"$output")" 'SOURCE "${CMAKE_BINARY_DIR}/_deps/'
+}
