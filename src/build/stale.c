@@ -1,5 +1,6 @@
 #include "stale.h"
 
+#include "cudabisect/words.h"
 #include "path.h"
 
 #include <stdio.h>
@@ -43,8 +44,8 @@ static gboolean is_object_of(const char *path, GHashTable *stems)
     return g_hash_table_contains(stems, cb_path_is_source(stem) ? inner : stem);
 }
 
-/* Whether it has CUDA code, all from the project's sources. A vendor's library has others. */
-static gboolean is_linked_from(const char *path, GHashTable *stems)
+/* Whether it names files that end in `ending`, all the project's. A vendor's library has others. */
+static gboolean is_linked_from(const char *path, const char *ending, GHashTable *stems)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
     if (!file)
@@ -53,9 +54,9 @@ static gboolean is_linked_from(const char *path, GHashTable *stems)
     const char *at = g_mapped_file_get_contents(file);
     const char *end = at + g_mapped_file_get_length(file);
     gboolean any = FALSE;
-    for (const char *suffix;
-         (suffix = memmem(at, (gsize)(end - at), HOST_FILE_SUFFIX, sizeof HOST_FILE_SUFFIX));
-         at = suffix + sizeof HOST_FILE_SUFFIX) {
+    gsize size = strlen(ending) + 1;
+    for (const char *suffix; (suffix = memmem(at, (gsize)(end - at), ending, size));
+         at = suffix + size) {
         const char *start = suffix;
         while (start > at && start[-1] != '\0' && start[-1] != '/')
             start--;
@@ -66,6 +67,16 @@ static gboolean is_linked_from(const char *path, GHashTable *stems)
         any = TRUE;
     }
     return any;
+}
+
+static gboolean is_stale(const char *binary, GHashTable *stems)
+{
+    if (is_object_of(binary, stems) || is_linked_from(binary, HOST_FILE_SUFFIX, stems))
+        return TRUE;
+    /* nvcc leaves no mark on the C++ files that it compiles, so any may have been its work. */
+    return cb_word_matches(binary, CB_WORDS("*.a", "*.so")) &&
+           (is_linked_from(binary, ".cpp", stems) || is_linked_from(binary, ".cc", stems) ||
+            is_linked_from(binary, ".cxx", stems));
 }
 
 void cb_stale_mark(CbTree *tree)
@@ -83,7 +94,7 @@ void cb_stale_mark(CbTree *tree)
         if (entry->kind != CB_ENTRY_FILE)
             continue;
         gboolean binary = is_binary(entry->path);
-        if (binary && (is_object_of(entry->path, stems) || is_linked_from(entry->path, stems)))
+        if (binary && is_stale(entry->path, stems))
             entry->kind = CB_ENTRY_STALE;
         else if (binary || is_device_code(entry->path))
             entry->kind = CB_ENTRY_PRODUCT;

@@ -61,6 +61,17 @@ listing() {
     [ "$(listing p elsewhere)" = "$before" ]
 }
 
+@test "an old library of C++ files is built again, though make has no reason to" {
+    mkdir p
+    echo 'int main() { return MODE == 2; }' >p/main.cpp
+    printf 'app: libmain.a\n\tnvcc -c none.cpp && g++ $< -o app\nlibmain.a:\n\tnvcc -DMODE=1 -c main.cpp && ar rcs $@ main.o\n' >p/Makefile
+    touch p/none.cpp
+    make -C p
+    matrix '["", -DMODE=2]'
+    cudabisect 1 run m.yaml --json
+    expect_json "$verdicts" '["pass","exit 1"]'
+}
+
 @test "a library of the project's that the build does not make again stops the run" {
     make_project nvcc
     echo '__global__ void k() {}' >p/kernel.cu
