@@ -1,5 +1,7 @@
 #include "scrape.h"
 
+#include "cudabisect/words.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,8 +54,7 @@ static char **sanitizer_lines(const char *text)
         char *line = g_match_info_fetch(match, 1);
         g_ptr_array_add(lines, line ? g_strchomp(line) : g_strdup(""));
     }
-    g_ptr_array_add(lines, NULL);
-    return (char **)g_ptr_array_free(lines, FALSE);
+    return cb_words_finish(lines);
 }
 
 /* `lines` start with a report's heading; the rest of it is indented. */
@@ -205,6 +206,5 @@ char **cb_scrape_dependencies(const char *text)
         substitute(&path, "\\\\ ", " ");
         g_ptr_array_add(paths, path);
     }
-    g_ptr_array_add(paths, NULL);
-    return (char **)g_ptr_array_free(paths, FALSE);
+    return cb_words_finish(paths);
 }

@@ -21,14 +21,22 @@ CbSwapFunc cb_swap_by_module;
  */
 CbSwapFunc cb_swap_by_link;
 
-/* What the two have in common: the search, where `prepare` takes the indices of `units`. */
-gboolean cb_swap_search(CbInquiry *inquiry, const GPtrArray *units, CbPrepareFunc prepare,
-                        void *data, GPtrArray *guilty, char **why_not, GError **error);
+/* What the two have in common: the search over mixtures. */
+typedef struct {
+    const char *name;
+    /* As CbVariant.build, where `data` is a CbMixture. */
+    CbBuild *(*build)(CbBuilder *builder, const CbBuildRequest *request, void *data,
+                      GError **error);
+    void *data;
+} CbSwapWay;
 
-/* The names, lent, of the kernels and variables in the units that `set` lists. */
-GHashTable *cb_swap_names(const GPtrArray *units, const GArray *set);
+typedef struct {
+    const CbInquiry *inquiry;
+    GHashTable *failing; /* the names of the kernels and variables to take from the failing side */
+    void *data;          /* the way's */
+} CbMixture;
 
-/* A label for the variant that takes `set` from the failing side. The caller frees it. */
-char *cb_swap_label(const char *way, const GArray *set);
+gboolean cb_swap_search(CbInquiry *inquiry, const GPtrArray *units, const CbSwapWay *way,
+                        GPtrArray *guilty, char **why_not, GError **error);
 
 #endif

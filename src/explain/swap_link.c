@@ -5,18 +5,6 @@
 
 #include <string.h>
 
-typedef struct {
-    CbInquiry *inquiry;
-    const GPtrArray *units;
-} Swap;
-
-typedef struct {
-    CbKept *const *kept;
-    GHashTable *failing; /* names */
-    char *label;
-    CbVariant variant;
-} Mixture;
-
 static gboolean assembles(const CbNvccStage *step)
 {
     return step->kind == CB_NVCC_PTXAS && step->inputs->len == 1 && step->outputs->len == 1;
@@ -47,10 +35,11 @@ static char **assembly_command(const CbNvccStage *step, const char *ptx, const c
     return argv;
 }
 
-static gboolean assemble_share(const Mixture *mixture, CbRemake *remake, CbSide side,
+static gboolean assemble_share(const CbMixture *mixture, CbRemake *remake, CbSide side,
                                const CbNvccStage *step, GError **error)
 {
-    g_autoptr(GBytes) whole = cb_kept_read(mixture->kept[side], step->inputs->pdata[0], error);
+    g_autoptr(GBytes) whole =
+        cb_kept_read(mixture->inquiry->kept[side], step->inputs->pdata[0], error);
     if (!whole)
         return FALSE;
     char *text = cb_ptx_share(g_bytes_get_data(whole, NULL), mixture->failing, side == CB_FAILING);
@@ -59,19 +48,20 @@ static gboolean assemble_share(const Mixture *mixture, CbRemake *remake, CbSide 
     g_autofree char *cubin = g_strconcat(cb_side_name(side), ".share.cubin", NULL);
     g_auto(GStrv) argv = assembly_command(step, ptx, cubin);
     return cb_remake_put(remake, ptx, share, error) &&
-           cb_remake_run(remake, mixture->kept[side], (const char *const *)argv, cubin, error);
+           cb_remake_run(remake, mixture->inquiry->kept[side], (const char *const *)argv, cubin,
+                         error);
 }
 
-static gboolean mix_cubin(const Mixture *mixture, CbRemake *remake, const CbNvccStage *step,
+static gboolean mix_cubin(const CbMixture *mixture, CbRemake *remake, const CbNvccStage *step,
                           GError **error)
 {
     const char *cubin = step->outputs->pdata[0];
     g_autofree char *path = g_strconcat(CB_WORK, cubin, NULL);
     const char *target = cb_words_find((const char *const *)step->argv, CB_WORDS("-arch=*"));
     return assemble_share(mixture, remake, CB_FAILING, step, error) &&
-           assemble_share(mixture, remake, CB_PASSING, find_twin(mixture->kept[CB_PASSING], step),
-                          error) &&
-           cb_remake_run(remake, mixture->kept[CB_FAILING],
+           assemble_share(mixture, remake, CB_PASSING,
+                          find_twin(mixture->inquiry->kept[CB_PASSING], step), error) &&
+           cb_remake_run(remake, mixture->inquiry->kept[CB_FAILING],
                          CB_WORDS("nvlink", "-o", path, CB_WORK "failing.share.cubin",
                                   CB_WORK "passing.share.cubin", target),
                          cubin, error);
@@ -80,8 +70,8 @@ static gboolean mix_cubin(const Mixture *mixture, CbRemake *remake, const CbNvcc
 static CbBuild *build_mixture(CbBuilder *builder, const CbBuildRequest *request, void *data,
                               GError **error)
 {
-    const Mixture *mixture = data;
-    const CbKept *kept = mixture->kept[CB_FAILING];
+    const CbMixture *mixture = data;
+    const CbKept *kept = mixture->inquiry->kept[CB_FAILING];
     g_autoptr(CbRemake) remake = cb_remake_new(kept, builder, request->folder, error);
     if (!remake)
         return NULL;
@@ -91,27 +81,6 @@ static CbBuild *build_mixture(CbBuilder *builder, const CbBuildRequest *request,
             return NULL;
     }
     return cb_remake_finish(remake, NULL, error);
-}
-
-static void free_mixture(void *data)
-{
-    Mixture *mixture = data;
-    g_hash_table_unref(mixture->failing);
-    g_free(mixture->label);
-    g_free(mixture);
-}
-
-static gboolean prepare(CbExperiment *experiment, const GArray *set, CbTrial *trial, void *data)
-{
-    const Swap *swap = data;
-    Mixture *mixture = cb_experiment_keep(experiment, g_new(Mixture, 1), free_mixture);
-    mixture->kept = swap->inquiry->kept;
-    mixture->failing = cb_swap_names(swap->units, set);
-    mixture->label = cb_swap_label("linked", set);
-    mixture->variant = (CbVariant){ mixture->label, build_mixture, .data = mixture };
-    trial->options = swap->inquiry->options[CB_FAILING];
-    trial->variant = &mixture->variant;
-    return TRUE;
 }
 
 static const char *find_obstacle(const CbInquiry *inquiry)
@@ -135,7 +104,7 @@ gboolean cb_swap_by_link(CbInquiry *inquiry, GPtrArray *const symbols[CB_N_SIDES
                          const GPtrArray *units, GPtrArray *guilty, char **why_not, GError **error)
 {
     (void)symbols;
-    Swap swap = { inquiry, units };
+    static const CbSwapWay way = { "linked", build_mixture, NULL };
     *why_not = g_strdup(find_obstacle(inquiry));
-    return *why_not || cb_swap_search(inquiry, units, prepare, &swap, guilty, why_not, error);
+    return *why_not || cb_swap_search(inquiry, units, &way, guilty, why_not, error);
 }

@@ -11,18 +11,11 @@
 
 typedef struct {
     CbInquiry *inquiry;
-    const GPtrArray *passing_symbols, *units;
+    const GPtrArray *passing_symbols;
     char *folder; /* holds the one program that all trials run, and the modules that it reads */
     GMutex lock;
     CbBuild *linked;
 } Swap;
-
-typedef struct {
-    Swap *swap;
-    GHashTable *failing; /* names */
-    char *label;
-    CbVariant variant;
-} Mixture;
 
 /* A module is embedded as rows of 64-bit numbers, and without --keep is nowhere else. */
 static GBytes *read_module(const CbKept *kept, const char *name, GError **error)
@@ -74,14 +67,13 @@ static CbBuild *link_program(const Swap *swap, CbBuilder *builder, GError **erro
         error);
 }
 
-static char *list_passing_names(const Mixture *mixture)
+static char *list_passing_names(const Swap *swap, GHashTable *failing)
 {
     GString *list = g_string_new("\n");
-    const GPtrArray *symbols = mixture->swap->passing_symbols;
+    const GPtrArray *symbols = swap->passing_symbols;
     for (guint i = 0; i < symbols->len; i++) {
         const CbPtxSymbol *symbol = symbols->pdata[i];
-        if (symbol->kind != CB_PTX_FUNCTION &&
-            !g_hash_table_contains(mixture->failing, symbol->name))
+        if (symbol->kind != CB_PTX_FUNCTION && !g_hash_table_contains(failing, symbol->name))
             g_string_append_printf(list, "%s\n", symbol->name);
     }
     return g_string_free(list, FALSE);
@@ -90,8 +82,8 @@ static char *list_passing_names(const Mixture *mixture)
 static CbBuild *build_mixture(CbBuilder *builder, const CbBuildRequest *request, void *data,
                               GError **error)
 {
-    const Mixture *mixture = data;
-    Swap *swap = mixture->swap;
+    const CbMixture *mixture = data;
+    Swap *swap = mixture->data;
     const CbKept *kept = swap->inquiry->kept[CB_FAILING];
     g_mutex_lock(&swap->lock);
     if (!swap->linked)
@@ -103,7 +95,7 @@ static CbBuild *build_mixture(CbBuilder *builder, const CbBuildRequest *request,
     if (linked->status != CB_BUILD_DONE)
         return cb_kept_nothing(kept, linked->reason);
 
-    g_autofree char *list = list_passing_names(mixture);
+    g_autofree char *list = list_passing_names(swap, mixture->failing);
     g_autofree char *path = g_build_filename(request->folder, "names", NULL);
     if (!g_file_set_contents(path, list, -1, error))
         return NULL;
@@ -111,27 +103,6 @@ static CbBuild *build_mixture(CbBuilder *builder, const CbBuildRequest *request,
     build->env = g_environ_setenv(build->env, "CUDABISECT_SWAP_MODULES", swap->folder, TRUE);
     build->env = g_environ_setenv(build->env, "CUDABISECT_SWAP_NAMES", path, TRUE);
     return build;
-}
-
-static void free_mixture(void *data)
-{
-    Mixture *mixture = data;
-    g_hash_table_unref(mixture->failing);
-    g_free(mixture->label);
-    g_free(mixture);
-}
-
-static gboolean prepare(CbExperiment *experiment, const GArray *set, CbTrial *trial, void *data)
-{
-    Swap *swap = data;
-    Mixture *mixture = cb_experiment_keep(experiment, g_new(Mixture, 1), free_mixture);
-    mixture->swap = swap;
-    mixture->failing = cb_swap_names(swap->units, set);
-    mixture->label = cb_swap_label("modules", set);
-    mixture->variant = (CbVariant){ mixture->label, build_mixture, .data = mixture };
-    trial->options = swap->inquiry->options[CB_FAILING];
-    trial->variant = &mixture->variant;
-    return TRUE;
 }
 
 /* What ties kernels to their module in a way that the PTX's names do not show, or NULL. */
@@ -156,9 +127,10 @@ gboolean cb_swap_by_module(CbInquiry *inquiry, GPtrArray *const symbols[CB_N_SID
             return TRUE;
 
     g_autofree char *folder = g_build_filename(inquiry->folder, "swap", NULL);
-    Swap swap = { inquiry, symbols[CB_PASSING], units, folder, .linked = NULL };
+    Swap swap = { inquiry, symbols[CB_PASSING], folder, .linked = NULL };
     g_mutex_init(&swap.lock);
-    gboolean ok = cb_swap_search(inquiry, units, prepare, &swap, guilty, why_not, error);
+    CbSwapWay way = { "modules", build_mixture, &swap };
+    gboolean ok = cb_swap_search(inquiry, units, &way, guilty, why_not, error);
     if (swap.linked && swap.linked->reason) {
         g_free(*why_not);
         *why_not = g_strdup(swap.linked->reason);
