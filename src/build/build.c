@@ -126,7 +126,9 @@ CbCompiler *cb_builder_compiler(CbBuilder *builder)
     return builder->compiler;
 }
 
-char *cb_build_chosen_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise)
+/* The compiler that the user asked for, as a name or an absolute path; or NULL. `otherwise` is as
+ * the `nvcc` of CbBuilderSettings. */
+static char *chosen_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise)
 {
     const char *option = cb_options_value_of(options, CB_OPTION_COMPILER);
     const char *nvcc = option ? option : otherwise;
@@ -138,7 +140,7 @@ char *cb_build_chosen_nvcc(const CbCase *c, const CbOptions *options, const char
 const CbToolkit *cb_builder_toolkit(CbBuilder *builder, const CbCase *c, const CbOptions *options,
                                     GError **error)
 {
-    g_autofree char *nvcc = cb_build_chosen_nvcc(c, options, builder->nvcc);
+    g_autofree char *nvcc = chosen_nvcc(c, options, builder->nvcc);
     return cb_toolkit_get(nvcc, error);
 }
 
@@ -170,7 +172,7 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
 
 char *cb_build_command(const CbCase *c, const CbOptions *options, const char *nvcc)
 {
-    g_autofree char *chosen = cb_build_chosen_nvcc(c, options, nvcc);
+    g_autofree char *chosen = chosen_nvcc(c, options, nvcc);
     return kinds[c->kind]->command(c, options, chosen);
 }
 
@@ -194,8 +196,8 @@ char **cb_builder_files(CbBuilder *builder, const CbCase *c)
 char *cb_builder_workaround(CbBuilder *builder, const CbCase *c, const CbOptions *failing,
                             const CbMix *passing)
 {
-    g_autofree char *passing_nvcc = cb_build_chosen_nvcc(c, passing->options, builder->nvcc);
-    g_autofree char *failing_nvcc = cb_build_chosen_nvcc(c, failing, builder->nvcc);
+    g_autofree char *passing_nvcc = chosen_nvcc(c, passing->options, builder->nvcc);
+    g_autofree char *failing_nvcc = chosen_nvcc(c, failing, builder->nvcc);
     g_auto(GStrv) outputs =
         c->project ? cb_project_outputs(cb_project_get(builder, c), passing->files) : NULL;
     CbRemedy remedy = { c,

@@ -39,10 +39,6 @@ typedef struct {
 
 extern const CbKind cb_kind_sources, cb_kind_script, cb_kind_cmake, cb_kind_custom;
 
-/* The compiler that the user asked for, as a name or an absolute path; or NULL. `otherwise` is as
- * the `nvcc` of CbBuilderSettings. The caller frees it. */
-char *cb_build_chosen_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise);
-
 /* The folder above the toolkit's "bin". The caller frees it. */
 char *cb_build_toolkit_top(const CbToolkit *toolkit);
 

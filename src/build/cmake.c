@@ -23,12 +23,6 @@
     "add_custom_(?:command|target)|ExternalProject_Add|"                                           \
     "OUTPUT_(?:DIRECTORY|PATH)\\w*\\s++(?!\"?\\$\\{\\w*BINARY_DIR\\})"
 
-static gboolean wants_device_link(const CbOptions *options)
-{
-    return cb_options_contain(options, cb_option_from_text("-rdc=true")) ||
-           cb_options_contain(options, cb_option_from_text("-dlto"));
-}
-
 /* All the arguments for configuring, but the two folders. The user's own may set the flags of a
  * build type, but not what a cell has set. */
 static void add_settings(CbArgv *args, const CbCase *c, const CbOptions *options, const char *nvcc)
@@ -45,7 +39,7 @@ static void add_settings(CbArgv *args, const CbCase *c, const CbOptions *options
         cb_argv_add_printf(args, "-DCMAKE_BUILD_TYPE=%s", type);
     if (nvcc)
         cb_argv_add_printf(args, "-DCMAKE_CUDA_COMPILER=%s", nvcc);
-    if (wants_device_link(options))
+    if (cb_project_needs_device_link(options))
         cb_argv_add(args, "-DCMAKE_CUDA_SEPARABLE_COMPILATION=ON");
 }
 
@@ -182,8 +176,8 @@ static gboolean cmake_build(CbBuilder *builder, const CbBuildRequest *request, C
                        "%s: Ninja Multi-Config puts the programs of each build type in another "
                        "folder\nhint: use the generator Ninja; each cell has its own build folder",
                        request->c->name);
-    if (request->mix &&
-        wants_device_link(request->options) != wants_device_link(request->mix->options)) {
+    if (request->mix && cb_project_needs_device_link(request->options) !=
+                            cb_project_needs_device_link(request->mix->options)) {
         build->status = CB_BUILD_SKIPPED;
         build->reason = g_strdup("CMake has separable compilation for whole targets only");
         return TRUE;

@@ -199,10 +199,8 @@ static gboolean check_clash(const CbSite *site, const CbReceipt *failure, CbChar
 
 static gboolean misses_device_link(const CbSite *site)
 {
-    const CbOptions *options = site->request->options;
     return strstr(site->build->log, "__cudaRegisterLinkedBinary") &&
-           (cb_options_contain(options, cb_option_from_text("-rdc=true")) ||
-            cb_options_contain(options, cb_option_from_text("-dlto")));
+           cb_project_needs_device_link(site->request->options);
 }
 
 static gboolean judge(const CbSite *site, const CbDiagnosis *diagnosis, const CbReceipt *failure,

@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <string.h>
 
-#define SIGNAL_EXIT_BASE 128
 #define LONGEST_LINE 400
 
 /* Compilers quote the source under their diagnostics, indented or after a '|'. A program that
@@ -78,7 +77,7 @@ static void read_symptoms(CbDiagnosis *diagnosis, const char *text)
 /* nvcc exits with the status of the stage that failed, as its shell reports it. */
 static int signal_of(const CbProcessResult *result)
 {
-    int number = result->signal ? result->signal : result->exit_code - SIGNAL_EXIT_BASE;
+    int number = result->signal ? result->signal : result->exit_code - CB_SIGNAL_EXIT_BASE;
     return number > 0 && number < SIGRTMIN ? number : 0;
 }
 

@@ -4,6 +4,9 @@
 
 #include "cudabisect/compiler.h"
 
+/* A shell reports a death by a signal as this plus its number. */
+#define CB_SIGNAL_EXIT_BASE 128
+
 typedef enum {
     CB_FAULT_NONE,
     CB_FAULT_COMPILE,

@@ -41,6 +41,12 @@ const char *cb_path_suffix(const char *path)
     return dot ? dot : "";
 }
 
+char *cb_path_stem(const char *path)
+{
+    const char *name = basename(path);
+    return g_strndup(name, strlen(name) - strlen(cb_path_suffix(name)));
+}
+
 gboolean cb_path_is_source(const char *path)
 {
     static const char *const suffixes[] = { ".cu", ".c", ".cc", ".cpp", ".cxx", ".C", NULL };

@@ -14,6 +14,9 @@ const char *cb_path_below(const char *outer, const char *inner);
 /* ".cu", or "". */
 const char *cb_path_suffix(const char *path);
 
+/* Its last name, less the suffix. The caller frees it. */
+char *cb_path_stem(const char *path);
+
 /* Whether a compiler compiles it, by its suffix; it passes other files to the linker. */
 gboolean cb_path_is_source(const char *path);
 

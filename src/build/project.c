@@ -187,6 +187,12 @@ static gboolean attempt(CbSite blank, CbMakeFunc make, gboolean *killed, GError 
     return TRUE;
 }
 
+gboolean cb_project_needs_device_link(const CbOptions *options)
+{
+    return cb_options_contain(options, cb_option_from_text("-rdc=true")) ||
+           cb_options_contain(options, cb_option_from_text("-dlto"));
+}
+
 char *cb_project_run_line(const CbCase *c)
 {
     g_autofree char *run = g_strchomp(g_strdup(c->run));

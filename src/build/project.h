@@ -67,6 +67,9 @@ CbProcessResult *cb_site_intercept(CbSite *site, const char *const *argv, const 
 gboolean cb_site_conclude(CbSite *site, const CbProcessResult *result, gboolean *killed,
                           GError **error);
 
+/* Whether `options` make device code that is of no use until it is linked. */
+gboolean cb_project_needs_device_link(const CbOptions *options);
+
 /* The case's `run` with its `args`, as a shell command. The caller frees it. */
 char *cb_project_run_line(const CbCase *c);
 

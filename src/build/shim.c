@@ -19,7 +19,6 @@
 
 #define TURN_POLL_US 20000
 #define EXIT_CANNOT_START 127
-#define SIGNAL_EXIT_BASE 128
 
 typedef struct {
     const char *post, *dir;
@@ -39,10 +38,8 @@ typedef struct {
 /* Returns only on failure. */
 static int become(const char *program, const char *const *args)
 {
-    g_autoptr(CbArgv) argv = cb_argv_new();
-    cb_argv_add(argv, program);
-    cb_argv_add_all(argv, args);
-    execvp(program, (char *const *)cb_argv_view(argv));
+    g_auto(GStrv) argv = cb_words_concat(CB_WORDS(program), args);
+    execvp(program, argv);
     perror(program);
     return EXIT_CANNOT_START;
 }
@@ -208,7 +205,7 @@ static int run_step(const Shim *shim, const CbCall *call, const Step *step, CbAr
 
     (void)fwrite(result->out->str, 1, result->out->len, stdout);
     (void)fwrite(result->err->str, 1, result->err->len, stderr);
-    int status = result->signal ? SIGNAL_EXIT_BASE + result->signal : result->exit_code;
+    int status = result->signal ? CB_SIGNAL_EXIT_BASE + result->signal : result->exit_code;
     status = file_receipt(shim, receipt, status);
     cb_diagnosis_clear(&receipt.diagnosis);
     return status;
@@ -224,8 +221,8 @@ static char *output_of(const CbCall *call, const char *const *sources)
         return g_strdup("a.out");
     if (call->kind != CB_CALL_OBJECT || !sources[0] || sources[1])
         return NULL;
-    const char *name = basename(sources[0]);
-    return g_strdup_printf("%.*s.o", (int)(strlen(name) - strlen(cb_path_suffix(name))), name);
+    g_autofree char *stem = cb_path_stem(sources[0]);
+    return g_strconcat(stem, ".o", NULL);
 }
 
 /* Gives each source a run of its own, since some of them are on the other side of the mix. */

@@ -166,14 +166,6 @@ static char *digest_of(const char *path, GError **error)
                                        g_mapped_file_get_length(file));
 }
 
-static CbArgv *program_words(const CbCase *c, const char *program)
-{
-    CbArgv *words = cb_argv_new();
-    cb_argv_add(words, program);
-    cb_argv_add_all(words, (const char *const *)c->args);
-    return words;
-}
-
 static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                               GError **error)
 {
@@ -187,8 +179,7 @@ static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request,
     if (build->status != CB_BUILD_DONE || request->c->compile_only)
         return TRUE;
 
-    g_autoptr(CbArgv) words = program_words(request->c, program);
-    build->argv = cb_argv_copy(words);
+    build->argv = cb_words_concat(CB_WORDS(program), (const char *const *)request->c->args);
     build->dir = g_strdup(request->c->dir);
     cb_build_find_libraries(build, request->options);
     /* The shared libraries that it loads follow from these bytes and its environment. */
@@ -232,8 +223,8 @@ static char *sources_run_command(const CbCase *c, const CbOptions *options)
     if (c->compile_only)
         return NULL;
     g_autofree const char **env = cb_options_env(options);
-    g_autoptr(CbArgv) words = program_words(c, "./a.out");
-    return cb_shell_join(env, cb_argv_view(words));
+    g_auto(GStrv) words = cb_words_concat(CB_WORDS("./a.out"), (const char *const *)c->args);
+    return cb_shell_join(env, (const char *const *)words);
 }
 
 /* The files apart, with the options that pass; then the user's command with their objects. */

@@ -28,19 +28,13 @@ static gboolean is_device_code(const char *path)
     return g_strv_contains(suffixes, cb_path_suffix(path));
 }
 
-static char *stem_of(const char *path)
-{
-    const char *name = basename(path);
-    return g_strndup(name, strlen(name) - strlen(cb_path_suffix(name)));
-}
-
 /* x.o or x.cu.o, where the project has an x.cu. */
 static gboolean is_object_of(const char *path, GHashTable *stems)
 {
     if (!g_str_has_suffix(path, ".o"))
         return FALSE;
-    g_autofree char *stem = stem_of(path);
-    g_autofree char *inner = stem_of(stem);
+    g_autofree char *stem = cb_path_stem(path);
+    g_autofree char *inner = cb_path_stem(stem);
     return g_hash_table_contains(stems, cb_path_is_source(stem) ? inner : stem);
 }
 
@@ -85,7 +79,7 @@ void cb_stale_mark(CbTree *tree)
     for (guint i = 0; i < tree->entries->len; i++) {
         const CbEntry *entry = tree->entries->pdata[i];
         if (cb_path_is_source(entry->path))
-            g_hash_table_add(stems, stem_of(entry->path));
+            g_hash_table_add(stems, cb_path_stem(entry->path));
     }
     for (guint i = 0; i < tree->entries->len; i++) {
         CbEntry *entry = tree->entries->pdata[i];
@@ -105,7 +99,8 @@ static gboolean complains_of(const char *log, const char *path)
 {
     const char *name = basename(path);
     g_autofree char *file = g_regex_escape_string(name, -1);
-    g_autofree char *stem = stem_of(g_str_has_prefix(name, "lib") ? name + strlen("lib") : name);
+    g_autofree char *stem =
+        cb_path_stem(g_str_has_prefix(name, "lib") ? name + strlen("lib") : name);
     g_autofree char *library = g_regex_escape_string(stem, -1);
     g_autofree char *pattern = g_strdup_printf(
         "(?:No rule to make target|cannot find|Could not open input file) \\S*(?<![\\w.-])%s\\b|"
