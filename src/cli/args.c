@@ -155,8 +155,11 @@ CbArgs *cb_args_parse(char **argv, const CbUsage *usage, GError **error)
     g_auto(GStrv) words = split_at_dashes(argv, &args->after_dashes);
     g_autoptr(GError) misuse = NULL;
     if (!g_option_context_parse_strv(context, &words, &misuse)) {
-        cb_fail(error, CB_ERROR_INPUT, "%s\nhint: 'cudabisect %s --help' lists the options",
-                misuse->message, argv[0]);
+        gboolean for_nvcc = misuse->code == G_OPTION_ERROR_UNKNOWN_OPTION && usage->operands &&
+                            strstr(usage->operands, "nvcc");
+        cb_fail(error, CB_ERROR_INPUT, "%s\nhint: %s'cudabisect %s --help' lists the options",
+                misuse->message,
+                for_nvcc ? "nvcc's flags go in --flags '...', or after '-- nvcc'; " : "", argv[0]);
         return NULL;
     }
     if (typed.help || typed.version) {

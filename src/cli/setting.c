@@ -118,6 +118,9 @@ static gboolean set_case(CbSession *session, CbSetting *setting, guint index, GE
     /* Cases take turns among the GPUs, which spreads them over models in proportion. */
     const GPtrArray *devices = setting->gpus->devices;
     its->gpu = devices->len ? devices->pdata[index % devices->len] : NULL;
+    if (!its->gpu && c->gpu && session->work && !session->header.build_only)
+        g_ptr_array_add(setting->notes, g_strdup("With no GPU, a program is run only if it is said "
+                                                 "to need none: by --host-only, or 'gpu: false'."));
     its->sm = MAX(its->sm, toolkit ? toolkit->default_sm : OLDEST_CURRENT_SM);
     if (its->gpu)
         its->sm = its->gpu->sm;

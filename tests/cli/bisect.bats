@@ -210,6 +210,7 @@ END
     write_script try.sh </dev/null
     cudabisect 3 bisect --script ./try.sh --bad -O2
     expect_in "$output" "no GPU"
+    expect_in "$output" "--host-only"
     cudabisect 2 bisect
     cudabisect 2 bisect missing.cu
     expect_in "$stderr" "there is no source file 'missing.cu'"
@@ -217,6 +218,8 @@ END
     expect_in "$stderr" "--bad: "
     cudabisect 2 bisect --script ./try.sh --run ./app
     cudabisect 2 bisect -- gcc a.c
+    cudabisect 2 bisect a.cu -O3
+    expect_in "$stderr" "nvcc's flags go in --flags"
 }
 
 @test "ladder names the level that hides a failure" {
