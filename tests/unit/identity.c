@@ -301,9 +301,10 @@ static void check_flags(void *flags, void *data)
 {
     static int turn;
     const glob_t *found = data;
+    gsize first = (gsize)g_atomic_int_add(&turn, 1);
     for (gsize tries = 0;; tries++) {
         g_assert_cmpuint(tries, <, found->gl_pathc);
-        gsize index = (gsize)g_atomic_int_add(&turn, 1) % found->gl_pathc;
+        gsize index = (first + tries) % found->gl_pathc;
         g_autofree char *path = cb_folder_resolve(NULL, found->gl_pathv[index]);
         g_autofree char *quoted = g_shell_quote(path);
         g_autofree char *line = g_strconcat(flags, quoted, NULL);
