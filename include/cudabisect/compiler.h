@@ -20,6 +20,10 @@ typedef struct {
     /* A private folder, holding `dir`, whose path differs between calls that should share stages,
      * or NULL; and the path that stands for it in module ids and debug records. */
     const char *root, *root_as;
+
+    /* If not NULL, gets the name of the tool that died by a signal, where the cache saw one do so.
+     * nvcc does not always say. The caller frees it. */
+    char **dead_tool;
 } CbNvccCall;
 
 /* Borrows `slots`, and takes one for each child. With no `cache_dir`, every call is plain. The

@@ -169,12 +169,17 @@ static gboolean find_crashed_tool(CbDiagnosis *diagnosis, CbCompiler *compiler, 
 CbProcessResult *cb_diagnosis_run(CbDiagnosis *diagnosis, CbCompiler *compiler,
                                   const CbNvccCall *call, gboolean *staged, GError **error)
 {
-    g_autoptr(CbProcessResult) result = cb_compiler_run(compiler, call, staged, error);
+    g_autofree char *dead_tool = NULL;
+    CbNvccCall watched = *call;
+    watched.dead_tool = &dead_tool;
+    g_autoptr(CbProcessResult) result = cb_compiler_run(compiler, &watched, staged, error);
     if (!result)
         return NULL;
     cb_diagnosis_read(diagnosis, result);
-    if (diagnosis->fault == CB_FAULT_CRASH && !diagnosis->tool &&
-        !find_crashed_tool(diagnosis, compiler, *call, error))
+    if (diagnosis->fault != CB_FAULT_CRASH || diagnosis->tool)
+        return g_steal_pointer(&result);
+    diagnosis->tool = g_steal_pointer(&dead_tool);
+    if (!diagnosis->tool && !find_crashed_tool(diagnosis, compiler, *call, error))
         return NULL;
     return g_steal_pointer(&result);
 }

@@ -33,8 +33,8 @@ void cb_diagnosis_read(CbDiagnosis *diagnosis, const CbProcessResult *result);
 /* "compile error", "cicc crashed". The caller frees it. */
 char *cb_diagnosis_signature(const CbDiagnosis *diagnosis);
 
-/* cb_compiler_run() and cb_diagnosis_read(). nvcc may not say which of its stages crashed; the call
- * is then made once more, to find out. */
+/* cb_compiler_run() and cb_diagnosis_read(). nvcc may not say which of its stages crashed; unless
+ * the stage cache saw it, the call is then made once more, to find out. */
 CbProcessResult *cb_diagnosis_run(CbDiagnosis *diagnosis, CbCompiler *compiler,
                                   const CbNvccCall *call, gboolean *staged, GError **error);
 

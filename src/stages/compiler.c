@@ -141,6 +141,8 @@ static CbProcessResult *confirm_failure(CbCompiler *compiler, const CbNvccCall *
     if (first)
         g_info("%s failed, so plain nvcc was asked, and it %s", step->argv[0],
                cb_process_succeeded(opinion) ? "succeeded" : "failed too");
+    if (call->dead_tool && yield->result->signal)
+        *call->dead_tool = g_path_get_basename(step->argv[0]);
     *staged = !first;
     CbProcessResult *result = g_new(CbProcessResult, 1);
     *result = *opinion;

@@ -54,13 +54,28 @@ END
     grep -q '^+.*500500' report/pass.diff
 }
 
-@test "a crash in cicc is a compiler's crash, and its bundle shows it" {
-    local nvcc nvccs
+# Sets $nvcc to one whose cicc crashes on nvvm_cluster_crash.cu.
+find_crashing_nvcc() {
+    local nvccs
     IFS=: read -ra nvccs <<<"${CUDABISECT_TEST_NVCCS-}"
     for nvcc in "${nvccs[@]}" ''; do
         [ -n "$nvcc" ] || skip "CUDABISECT_TEST_NVCCS names no nvcc 13.2"
         [[ $("$nvcc" --version) != *'release 13.2,'* ]] || break
     done
+}
+
+@test "a crash that the stage cache saw is not compiled again to learn the tool" {
+    find_crashing_nvcc
+    write_script nvcc <<<"has -v && touch '$PWD/asked'; exec '$nvcc' \"\$@\""
+    cp "$ROOT"/reproducers/{nvvm_cluster_crash.cu,check.h} .
+    printf 'axes: {a: [-arch=sm_90]}\ncases: [nvvm_cluster_crash.cu]\n' >m.yaml
+    cudabisect 1 run m.yaml --json --nvcc ./nvcc --build-only
+    expect_json '[.cases[0].cells[].signature]' '["cicc crashed"]'
+    [ ! -e asked ]
+}
+
+@test "a crash in cicc is a compiler's crash, and its bundle shows it" {
+    find_crashing_nvcc
     cudabisect 0 explain --json --nvcc "$nvcc" "$ROOT/reproducers/nvvm_cluster_crash.cu" \
         --flags -arch=sm_90 --good '-Xcicc -O1' --bundle report
     expect_json "$explanation | [.stage, .class]" '["cicc","compiler-crash"]'
