@@ -61,8 +61,7 @@ static gboolean may_build_among_sources(const CbTree *tree)
     for (guint i = 0; i < tree->entries->len; i++) {
         const CbEntry *entry = tree->entries->pdata[i];
         g_autofree char *text = NULL;
-        if (cb_word_matches(entry->path, CB_WORDS("*/CMakeLists.txt", "*.cmake")) &&
-            g_file_get_contents(entry->path, &text, NULL, NULL) &&
+        if (cb_path_is_cmake(entry->path) && g_file_get_contents(entry->path, &text, NULL, NULL) &&
             g_regex_match_simple(STRAY_OUTPUT, text, G_REGEX_CASELESS | G_REGEX_RAW, 0))
             return TRUE;
     }

@@ -52,3 +52,8 @@ gboolean cb_path_is_source(const char *path)
     static const char *const suffixes[] = { ".cu", ".c", ".cc", ".cpp", ".cxx", ".C", NULL };
     return g_strv_contains(suffixes, cb_path_suffix(path));
 }
+
+gboolean cb_path_is_cmake(const char *path)
+{
+    return g_str_equal(basename(path), "CMakeLists.txt") || g_str_has_suffix(path, ".cmake");
+}

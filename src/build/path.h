@@ -20,4 +20,7 @@ char *cb_path_stem(const char *path);
 /* Whether a compiler compiles it, by its suffix; it passes other files to the linker. */
 gboolean cb_path_is_source(const char *path);
 
+/* Whether it is in CMake's language, by its name. */
+gboolean cb_path_is_cmake(const char *path);
+
 #endif

@@ -83,13 +83,17 @@ static gboolean list_folder(Survey *survey, const char *folder, GError **error)
     return TRUE;
 }
 
-static gboolean may_name_neighbours(const char *path)
+static gboolean may_name_neighbours(const Survey *survey, const char *path)
 {
+    if (cb_path_is_cmake(path))
+        return TRUE;
+    if (survey->neighbours == CB_NEIGHBOURS_LINKED)
+        return FALSE;
     static const char *const suffixes[] = { ".h",  ".hh",  ".hpp", ".cuh",   ".inl", ".inc",
                                             ".mk", ".mak", ".sh",  ".ninja", NULL };
     return cb_path_is_source(path) || g_strv_contains(suffixes, cb_path_suffix(path)) ||
-           g_regex_match_simple("makefile|^make\\.|^CMakeLists", basename(path),
-                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+           g_regex_match_simple("makefile|^make\\.", basename(path), G_REGEX_CASELESS | G_REGEX_RAW,
+                                0);
 }
 
 /* Takes in the neighbour that holds `path`: the first step of it that leaves the way to the root.
@@ -165,8 +169,7 @@ static void visit_file(Survey *survey, const char *path, const struct stat *stat
     CbEntry *entry = add_entry(survey, CB_ENTRY_FILE, path, NULL);
     entry->mode = status->st_mode;
     entry->modified = status->st_mtim;
-    if (survey->neighbours == CB_NEIGHBOURS_COPIED && status->st_size <= LARGEST_BUILD_FILE &&
-        may_name_neighbours(path))
+    if (status->st_size <= LARGEST_BUILD_FILE && may_name_neighbours(survey, path))
         follow_references(survey, path);
 }
 
@@ -197,7 +200,7 @@ static void link_neighbours(Survey *survey)
         g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
         for (const char *name; dir && (name = g_dir_read_name(dir));) {
             g_autofree char *path = g_build_filename(folder, name, NULL);
-            if (!g_str_equal(path, inner))
+            if (!g_str_equal(path, inner) && !g_hash_table_contains(survey->seen, path))
                 add_entry(survey, CB_ENTRY_OUTER_LINK, path, path);
         }
         g_free(inner);

@@ -31,7 +31,7 @@ typedef struct {
 /* What becomes of the files around the project, which it may reach by "..". */
 typedef enum {
     CB_NEIGHBOURS_COPIED, /* those that its sources and build files name; the rest are absent */
-    CB_NEIGHBOURS_LINKED, /* all the near ones */
+    CB_NEIGHBOURS_LINKED, /* those that its CMake files name are copied; other near ones linked */
 } CbNeighbours;
 
 /* `left_out` are paths, which need not exist. A root that is no folder is CB_ERROR_INPUT. */

@@ -284,17 +284,18 @@ END
     expect_in "$stderr" "use the generator Ninja"
 }
 
-@test "CMake: what the build makes among the sources is made in a copy" {
-    mkdir -p p/lib
+@test "CMake: what the build makes among or beside the sources is made in a copy" {
+    mkdir -p p/lib lib
     echo 'int main() { return 0; }' >p/main.cpp
     cat >p/CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.18)
 project(p CXX)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/lib)
 add_library(main main.cpp)
+add_custom_command(TARGET main POST_BUILD COMMAND cp $<TARGET_FILE:main> ${CMAKE_SOURCE_DIR}/../lib)
 END
-    before=$(listing p)
+    before=$(listing p lib)
     cudabisect 2 bisect --cmake p --host-only --bad -DX -j 1
     expect_in "$stderr" "Built target main"
-    [ "$(listing p)" = "$before" ]
+    [ "$(listing p lib)" = "$before" ]
 }
