@@ -145,6 +145,12 @@ static GOptionContext *new_context(const char *command, const CbUsage *usage)
     return context;
 }
 
+static void print_help(GOptionContext *context)
+{
+    g_autofree char *help = g_option_context_get_help(context, TRUE, NULL);
+    puts(g_strchomp(help));
+}
+
 CbArgs *cb_args_parse(char **argv, const CbUsage *usage, GError **error)
 {
     g_autoptr(CbArgs) args = g_new0(CbArgs, 1);
@@ -162,11 +168,12 @@ CbArgs *cb_args_parse(char **argv, const CbUsage *usage, GError **error)
                 for_nvcc ? "nvcc's flags go in --flags '...', or after '-- nvcc'; " : "", argv[0]);
         return NULL;
     }
-    if (typed.help || typed.version) {
-        g_autofree char *help = g_option_context_get_help(context, TRUE, NULL);
-        puts(typed.help ? g_strchomp(help) : CB_VERSION_LINE);
+    if (typed.help)
+        print_help(context);
+    else if (typed.version)
+        puts(CB_VERSION_LINE);
+    if (typed.help || typed.version)
         exit(EXIT_SUCCESS);
-    }
     args->operands = g_strdupv(words + 1);
     cb_progress_setup(args->quiet, args->verbose);
     return settle(args, &typed, error) ? g_steal_pointer(&args) : NULL;
