@@ -69,6 +69,9 @@ gboolean cb_bisect_ends(CbHunt *hunt, const CbOptions *good, const CbOptions *ba
     return bad_outcome && examine_ends(hunt, good_outcome, bad_outcome, error);
 }
 
+/* That a command does not build without what it needs is no result of the case's own. */
+static const CbVariant trial_build = { .label = "to see what it needs" };
+
 static gboolean is_tunable(const CbHunt *hunt, const CbOption *option)
 {
     return option->kind != CB_OPTION_COMPILER && !(option->traits & CB_TRAIT_PREREQUISITE) &&
@@ -83,16 +86,17 @@ static CbOptions *all_but(const CbOptions *options, guint index)
 }
 
 /* Builds `whole` without each of its tunable options in turn, and returns it less those that it can
- * spare. `building` gets the question that was asked, and `builders` the outcomes that built. */
+ * spare. `building` gets the question that was asked, and `builders` the sets that built. */
 static CbOptions *drop_spare_options(CbHunt *hunt, const CbOptions *whole, CbFlip *building,
-                                     GArray *builders, GError **error)
+                                     GPtrArray *builders, GError **error)
 {
     g_autoptr(GPtrArray) sets = cb_hunt_new_sets();
     g_autofree CbTrial *trials = g_new0(CbTrial, whole->len + 1);
     for (guint i = 0; i <= whole->len; i++) {
         gboolean drop = i < whole->len && is_tunable(hunt, cb_options_at(whole, i));
         g_ptr_array_add(sets, drop ? all_but(whole, i) : cb_options_copy(whole));
-        trials[i] = (CbTrial){ .options = sets->pdata[i], .build_only = TRUE };
+        trials[i] =
+            (CbTrial){ .options = sets->pdata[i], .variant = &trial_build, .build_only = TRUE };
     }
     if (!cb_subject_try(hunt->subject, trials, sets->len, error))
         return NULL;
@@ -105,19 +109,19 @@ static CbOptions *drop_spare_options(CbHunt *hunt, const CbOptions *whole, CbFli
         if (without == as_it_is || cb_evidence_tally(hunt, building, without).hits)
             g_ptr_array_add(needed, whole->pdata[i]);
         else if (without->built && !as_it_is->built)
-            g_array_append_vals(builders, &without->id, 1);
+            g_ptr_array_add(builders, g_ptr_array_ref(sets->pdata[i]));
     }
     return needed;
 }
 
 /* The least of `whole` that gets as far in building as `whole` does. Options that can each be
  * spared may stand in for each other, so some may have to be put back. */
-static CbOptions *keep_what_builds(CbHunt *hunt, const CbOptions *whole, GArray *builders,
+static CbOptions *keep_what_builds(CbHunt *hunt, const CbOptions *whole, GPtrArray *builders,
                                    GError **error)
 {
     CbFlip building;
     g_autoptr(CbOptions) bare = drop_spare_options(hunt, whole, &building, builders, error);
-    CbTrial trial = { .options = bare, .build_only = TRUE };
+    CbTrial trial = { .options = bare, .variant = &trial_build, .build_only = TRUE };
     if (!bare || !cb_subject_try(hunt->subject, &trial, 1, error))
         return NULL;
     if (!cb_evidence_tally(hunt, &building, trial.outcome).hits)
@@ -132,14 +136,11 @@ static CbOptions *keep_what_builds(CbHunt *hunt, const CbOptions *whole, GArray 
 
 /* One option may break the build while another is needed for it, so that dropping all cures
  * nothing: `builders` are the sets that build with a single one dropped. */
-static gboolean search_for_cures(CbHunt *hunt, const CbOptions *whole, const GArray *builders,
+static gboolean search_for_cures(CbHunt *hunt, const CbOptions *whole, const GPtrArray *builders,
                                  GError **error)
 {
-    g_autoptr(GPtrArray) sets = cb_hunt_new_sets();
-    for (guint i = 0; i < builders->len; i++)
-        g_ptr_array_add(sets, cb_subject_options(hunt->subject, g_array_index(builders, guint, i)));
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
-    return cb_hunt_start(hunt, whole, error) && cb_hunt_try_all(hunt, sets, ids, error) &&
+    return cb_hunt_start(hunt, whole, error) && cb_hunt_try_all(hunt, builders, ids, error) &&
            cb_survey_catalogue(hunt, ids, error);
 }
 
@@ -166,7 +167,7 @@ gboolean cb_bisect_command(CbHunt *hunt, const CbOptions *command, GError **erro
     g_autoptr(CbOptions) whole = cb_space_layer(hunt->space, start, command);
     hunt->given = hunt->given ? hunt->given : cb_options_copy(start);
 
-    g_autoptr(GArray) builders = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_autoptr(GPtrArray) builders = cb_hunt_new_sets();
     g_autoptr(CbOptions) kept = keep_what_builds(hunt, whole, builders, error);
     g_autoptr(CbOptions) lean = kept ? cb_options_layer(start, kept) : NULL;
     if (!lean || !cb_hunt_start(hunt, lean, error) ||
@@ -185,5 +186,12 @@ gboolean cb_bisect_command(CbHunt *hunt, const CbOptions *command, GError **erro
         !examine_ends(hunt, good, bad, error))
         return FALSE;
     gboolean still_fails = bad->signature && cb_outcome_count(good, bad->signature);
-    return !still_fails || search_for_cures(hunt, whole, builders, error);
+    if (still_fails)
+        return search_for_cures(hunt, whole, builders, error);
+    g_autofree char *kept_flags = cb_hunt_describe(hunt->baseline);
+    if (good != bad)
+        cb_conclusion_note(hunt->conclusion,
+                           "\"As it is\" is the command with only the options that it needs: %s.",
+                           kept_flags);
+    return TRUE;
 }

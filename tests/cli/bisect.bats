@@ -181,6 +181,8 @@ END
     cudabisect 0 bisect --host-only --json -- nvcc -Iinclude -DSIZE=7 -DNDEBUG a.cpp -o app -lm
     expect_findings "trigger -DNDEBUG: exit 7"
     [ ! -e app ]
+    expect_json '[.cases[0].cells[].signature] | unique' '[null,"exit 7"]'
+    expect_in "$output" "the options that it needs: -Iinclude -DSIZE=7 -lm."
 }
 
 @test "a pasted command keeps what it needs to run, and each of its failures is found" {
@@ -198,6 +200,10 @@ END
     printf '#ifdef B\n#error no\n#endif\n' >a.cpp
     cudabisect 0 bisect --json -- 'nvcc -c -DA -DB a.cpp'
     expect_findings "trigger -DB: compile error"
+
+    printf '#if defined B || !defined A\n#error no\n#endif\n' >a.cpp
+    cudabisect 0 bisect --json -- nvcc -c -DA -DB a.cpp
+    expect_findings "cure without -DB: compile error"
 }
 
 @test "a pasted command that fails without its options gets a cure from the catalogue" {
