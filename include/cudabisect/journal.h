@@ -30,6 +30,10 @@ gboolean cb_journal_add_note(CbJournal *journal, const char *note, GError **erro
 gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *dir,
                              const GArray *axes, GHashTable *inputs, GError **error);
 
+/* Takes `path` out of the inputs of case `name`, whose script has written it. */
+gboolean cb_journal_add_written(CbJournal *journal, const char *name, const char *path,
+                                GError **error);
+
 /* Replaces any earlier record of the same id. A new id is always the next one, from 0. */
 gboolean cb_journal_put_outcome(CbJournal *journal, const char *name, const CbOutcome *outcome,
                                 GError **error);

@@ -20,10 +20,11 @@ typedef struct {
     char *path;   /* absolute and free of links, or NULL if it is from no file */
     char *digest; /* SHA-256 of the file, or NULL */
     CbOptions *flags;
-    char *flags_place;     /* as a value's `place` */
-    GPtrArray *axes;       /* CbAxis */
-    GPtrArray *cases;      /* CbCase */
-    struct CbRules *rules; /* `exclude` and `include`; cb_space_excludes() asks them */
+    char *flags_place;        /* as a value's `place` */
+    GPtrArray *axes;          /* CbAxis */
+    GPtrArray *cases;         /* CbCase */
+    CbOptions *options_files; /* each file that -optf read flags from, as a CB_OPTION_FILE */
+    struct CbRules *rules;    /* `exclude` and `include`; cb_space_excludes() asks them */
 } CbMatrix;
 
 /* Reads and checks a matrix. Every error is CB_ERROR_INPUT, and starts with FILE:LINE:COLUMN, or
@@ -42,6 +43,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbMatrix, cb_matrix_free)
 /* The matrix owns the axis. The axis keeps a reference to `options`. */
 CbAxis *cb_matrix_add_axis(CbMatrix *matrix, const char *name);
 void cb_axis_add_value(CbAxis *axis, const char *label, CbOptions *options);
+
+/* All that case `c` may be given, with no regard to which option replaces which; and the matrix's
+ * options files. */
+CbOptions *cb_matrix_possible_options(const CbMatrix *matrix, const CbCase *c);
 
 /* The place of the first flags or value that has `option`, or NULL. */
 const char *cb_matrix_place_of(const CbMatrix *matrix, const CbOption *option);

@@ -30,11 +30,16 @@ typedef struct {
     CbOutcome *outcome;
 } CbCell;
 
+/* Rises when more kinds of file count as inputs. Between two lists of inputs of different versions,
+ * a file that only the newer has is no change. */
+enum { CB_INPUTS_VERSION = 1 };
+
 typedef struct {
     const char *name;
     const char *dir;          /* where its commands are to be pasted */
     GArray *axes;             /* CbRunAxis; empty unless the run has cells */
     GHashTable *inputs;       /* interned: each file or toolkit that it is made of, to its digest */
+    guint inputs_version;     /* CB_INPUTS_VERSION of the release that listed them */
     GPtrArray *outcomes;      /* CbOutcome, by id: every set that was planned or tried */
     GArray *cells;            /* CbCell, by position; empty for a search, which shows `outcomes` */
     CbOutcome *baseline;      /* NULL if the run stopped before it had one */

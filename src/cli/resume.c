@@ -61,15 +61,18 @@ static const char *find_difference(GHashTable *a, GHashTable *b)
     return NULL;
 }
 
-gboolean cb_resume_check_inputs(const CbRun *earlier, const char *name, GHashTable *inputs,
+gboolean cb_resume_check_inputs(const CbRun *earlier, const CbCase *c, GHashTable *inputs,
                                 GError **error)
 {
-    const CbRunCase *then = cb_run_find_case(earlier, name);
+    const CbRunCase *then = cb_run_find_case(earlier, c->name);
     if (!then)
         return TRUE;
     const char *changed = find_difference(then->inputs, inputs);
-    if (!changed)
+
+    /* A file that the stored list lacks is new, unless a script wrote it or an older release
+     * did not list its kind. */
+    if (!changed && !c->script && then->inputs_version == CB_INPUTS_VERSION)
         changed = find_difference(inputs, then->inputs);
     return !changed || cb_fail(error, CB_ERROR_INPUT, REFUSAL "%s, of case '%s', has changed" HINT,
-                               earlier->id, changed, name);
+                               earlier->id, changed, c->name);
 }

@@ -4,13 +4,14 @@
 #ifndef CUDABISECT_CLI_RESUME_H
 #define CUDABISECT_CLI_RESUME_H
 
+#include "cudabisect/case.h"
 #include "cudabisect/run.h"
 
 /* What either does not know, as the host that submits to Slurm does not, is not compared. */
 gboolean cb_resume_check_header(const CbRun *earlier, const CbRunHeader *now, GError **error);
 
 /* `inputs` is as in CbRunCase. */
-gboolean cb_resume_check_inputs(const CbRun *earlier, const char *name, GHashTable *inputs,
+gboolean cb_resume_check_inputs(const CbRun *earlier, const CbCase *c, GHashTable *inputs,
                                 GError **error);
 
 #endif

@@ -79,7 +79,7 @@ static CbJournal *continue_journal(Work *work, GError **error)
         return NULL;
     for (guint i = 0; i < session->matrix->cases->len; i++) {
         const CbCase *c = session->matrix->cases->pdata[i];
-        if (!cb_resume_check_inputs(work->earlier, c->name, setting_of(work, i)->digests, error))
+        if (!cb_resume_check_inputs(work->earlier, c, setting_of(work, i)->digests, error))
             return NULL;
     }
     return g_steal_pointer(&journal);
@@ -131,6 +131,7 @@ static gboolean add_case(Work *work, guint index, GError **error)
     g_autoptr(GArray) axes = session->plan ? describe_axes(session->matrix) : NULL;
     if (!cb_journal_add_case(work->journal, c->name, c->dir, axes, its->digests, error))
         return FALSE;
+    cb_inputs_set_journal(its->inputs, work->journal);
     CbSubject *subject = cb_subject_new(work->lab, c, its->inputs, its->gpu);
     if (earlier)
         cb_subject_recall(subject, earlier);

@@ -6,24 +6,12 @@
 /* What sm_native stands for where there is neither a GPU nor an nvcc to ask. */
 enum { OLDEST_CURRENT_SM = 75 };
 
-static void append_all(CbOptions *all, const CbOptions *options)
-{
-    for (guint i = 0; options && i < options->len; i++)
-        g_ptr_array_add(all, options->pdata[i]);
-}
-
 /* All that the case may be given, with no regard to which replaces which. */
 static CbOptions *possible_options(const CbSession *session, const CbCase *c)
 {
-    CbOptions *all = g_ptr_array_new();
-    append_all(all, session->matrix->flags);
-    append_all(all, c->flags);
-    append_all(all, session->extra);
-    for (guint i = 0; i < session->matrix->axes->len; i++) {
-        const CbAxis *axis = session->matrix->axes->pdata[i];
-        for (guint k = 0; k < axis->values->len; k++)
-            append_all(all, ((const CbAxisValue *)axis->values->pdata[k])->options);
-    }
+    CbOptions *all = cb_matrix_possible_options(session->matrix, c);
+    for (guint i = 0; session->extra && i < session->extra->len; i++)
+        g_ptr_array_add(all, session->extra->pdata[i]);
     return all;
 }
 

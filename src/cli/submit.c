@@ -127,11 +127,9 @@ static gboolean check_sources(const CbRun *earlier, const CbMatrix *matrix, cons
     const CbRunCase *then = cb_run_find_case(earlier, c->name);
     if (!then)
         return TRUE;
-    g_autoptr(CbSpace) space = cb_space_new(matrix, c, 0);
-    g_autoptr(CbOptions) baseline = cb_space_options(space, NULL);
-    CbInputs *inputs = cb_inputs_new(c, baseline, out_dir);
+    g_autoptr(CbOptions) options = cb_matrix_possible_options(matrix, c);
+    g_autoptr(CbInputs) inputs = cb_inputs_new(c, options, out_dir);
     g_autoptr(GHashTable) digests = cb_inputs_digests(inputs);
-    cb_inputs_free(inputs);
 
     GHashTableIter stored;
     g_hash_table_iter_init(&stored, then->inputs);
@@ -139,7 +137,7 @@ static gboolean check_sources(const CbRun *earlier, const CbMatrix *matrix, cons
         if (!g_hash_table_contains(digests, name))
             g_hash_table_insert(digests, name, digest);
     }
-    return cb_resume_check_inputs(earlier, c->name, digests, error);
+    return cb_resume_check_inputs(earlier, c, digests, error);
 }
 
 /* Sets the header's number of shards to the stored one. */

@@ -12,13 +12,15 @@ typedef struct {
     guint n_options;    /* in all the values so far */
 } Reader;
 
-static CbOptions *read_value(const CbNode *node, const char *dir, GError **error)
+static CbOptions *read_value(const Reader *reader, const CbNode *node, GError **error)
 {
     static const char *const keys[] = { "flags", "env", "nvcc", NULL };
+    CbOptions *files_read = reader->matrix->options_files;
     if (node->kind != CB_NODE_MAP)
-        return cb_values_read_flags(node, dir, error);
-    return cb_node_check_map(node, "a value", keys, error) ? cb_values_read_keys(node, dir, error)
-                                                           : NULL;
+        return cb_values_read_flags(node, reader->dir, files_read, error);
+    return cb_node_check_map(node, "a value", keys, error)
+               ? cb_values_read_keys(node, reader->dir, files_read, error)
+               : NULL;
 }
 
 /* For a value with no name. One that is a map was not typed as text, and goes by its options. */
@@ -40,7 +42,7 @@ static char *label_of(const CbNode *node, const CbOptions *options)
 static gboolean add_value(Reader *reader, CbAxis *axis, const CbNode *name, const CbNode *node,
                           GError **error)
 {
-    g_autoptr(CbOptions) options = read_value(node, reader->dir, error);
+    g_autoptr(CbOptions) options = read_value(reader, node, error);
     if (!options)
         return FALSE;
     reader->n_options += MAX(options->len, 1);
@@ -116,7 +118,8 @@ static gboolean find_value(const Reader *reader, guint axis_index, const CbNode 
         return TRUE;
     }
 
-    g_autoptr(CbOptions) options = cb_values_read_flags(node, reader->dir, NULL);
+    g_autoptr(CbOptions) options =
+        cb_values_read_flags(node, reader->dir, reader->matrix->options_files, NULL);
     g_autofree char *key = options ? cb_options_key(options) : NULL;
     g_autofree const char **labels = g_new0(const char *, axis->values->len + 1);
     for (guint i = 0; i < axis->values->len; i++) {

@@ -47,6 +47,7 @@ static const struct {
 
 typedef struct {
     const char *dir;
+    CbOptions *options_files;
     GPtrArray *cases;
     GHashTable *places; /* the node that gave each name */
 } Reader;
@@ -324,7 +325,7 @@ static gboolean read_map(Reader *reader, const CbNode *map, GError **error)
     if (!cb_node_read_text(map, "name", &c->name, error) || !read_what_to_build(map, c, error) ||
         !read_how_to_judge(map, c, error))
         return FALSE;
-    CbOptions *flags = cb_values_read_keys(map, reader->dir, error);
+    CbOptions *flags = cb_values_read_keys(map, reader->dir, reader->options_files, error);
     if (!flags)
         return FALSE;
     g_ptr_array_unref(c->flags);
@@ -366,10 +367,10 @@ gboolean cb_cases_check_outside(const CbNode *root, GError **error)
     return TRUE;
 }
 
-gboolean cb_cases_read(const CbNode *list, const char *dir, GPtrArray *cases, GError **error)
+gboolean cb_cases_read(const CbNode *list, const char *dir, CbMatrix *matrix, GError **error)
 {
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-    Reader reader = { dir, cases, places };
+    Reader reader = { dir, matrix->options_files, matrix->cases, places };
     for (guint i = 0; i < cb_node_n_items(list); i++) {
         const CbNode *item = cb_node_item(list, i);
         if (cb_node_is_null(item) || item->kind == CB_NODE_LIST)

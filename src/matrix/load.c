@@ -33,7 +33,8 @@ static gboolean read_root(const CbNode *root, const char *dir, CbMatrix *matrix,
         !cb_node_check_map(root, "a matrix", keys, error))
         return FALSE;
 
-    CbOptions *flags = cb_values_read_flags(cb_node_get(root, "flags"), dir, error);
+    CbOptions *flags =
+        cb_values_read_flags(cb_node_get(root, "flags"), dir, matrix->options_files, error);
     if (!flags)
         return FALSE;
     g_ptr_array_unref(matrix->flags);
@@ -41,7 +42,7 @@ static gboolean read_root(const CbNode *root, const char *dir, CbMatrix *matrix,
     matrix->flags_place = flags->len ? cb_node_place(cb_node_get(root, "flags")) : NULL;
 
     const CbNode *cases = cb_node_get(root, "cases");
-    if (!cb_axes_read(root, dir, matrix, error) || !cb_cases_read(cases, dir, matrix->cases, error))
+    if (!cb_axes_read(root, dir, matrix, error) || !cb_cases_read(cases, dir, matrix, error))
         return FALSE;
     return matrix->cases->len ||
            cb_node_fail(cases ? cases : root, error,

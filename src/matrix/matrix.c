@@ -27,6 +27,7 @@ CbMatrix *cb_matrix_new(void)
     matrix->flags = g_ptr_array_new();
     matrix->axes = g_ptr_array_new_with_free_func(free_axis);
     matrix->cases = g_ptr_array_new_with_free_func((GDestroyNotify)cb_case_free);
+    matrix->options_files = g_ptr_array_new();
     matrix->rules = cb_rules_new();
     return matrix;
 }
@@ -41,6 +42,7 @@ void cb_matrix_free(CbMatrix *matrix)
     g_free(matrix->flags_place);
     g_ptr_array_unref(matrix->axes);
     g_ptr_array_unref(matrix->cases);
+    g_ptr_array_unref(matrix->options_files);
     cb_rules_free(matrix->rules);
     g_free(matrix);
 }
@@ -60,6 +62,25 @@ void cb_axis_add_value(CbAxis *axis, const char *label, CbOptions *options)
     value->label = g_strdup(label);
     value->options = options ? g_ptr_array_ref(options) : g_ptr_array_new();
     g_ptr_array_add(axis->values, value);
+}
+
+static void append_all(CbOptions *all, const CbOptions *options)
+{
+    for (guint i = 0; i < options->len; i++)
+        g_ptr_array_add(all, options->pdata[i]);
+}
+
+CbOptions *cb_matrix_possible_options(const CbMatrix *matrix, const CbCase *c)
+{
+    CbOptions *all = cb_options_copy(matrix->flags);
+    append_all(all, c->flags);
+    for (guint i = 0; i < matrix->axes->len; i++) {
+        const CbAxis *axis = matrix->axes->pdata[i];
+        for (guint k = 0; k < axis->values->len; k++)
+            append_all(all, ((const CbAxisValue *)axis->values->pdata[k])->options);
+    }
+    append_all(all, matrix->options_files);
+    return all;
 }
 
 const char *cb_matrix_place_of(const CbMatrix *matrix, const CbOption *option)

@@ -1,5 +1,7 @@
 #include "values.h"
 
+#include "cudabisect/paths.h"
+
 #include <string.h>
 
 enum { MAX_WORDS = 1000 };
@@ -32,7 +34,17 @@ static gboolean split_item(const CbNode *item, GPtrArray *words, GPtrArray *orig
     return TRUE;
 }
 
-CbOptions *cb_values_read_flags(const CbNode *node, const char *dir, GError **error)
+static void add_options_files(const char *const *words, const char *dir, CbOptions *files_read)
+{
+    g_autoptr(CbPaths) paths = cb_paths_new();
+    cb_paths_add_words(paths, words, dir);
+    const GPtrArray *files = paths->of[CB_PATH_OPTIONS_FILE];
+    for (guint i = 0; i < files->len; i++)
+        g_ptr_array_add(files_read, (void *)cb_option_from_text(files->pdata[i]));
+}
+
+CbOptions *cb_values_read_flags(const CbNode *node, const char *dir, CbOptions *files_read,
+                                GError **error)
 {
     if (!cb_values_check_commas(node, dir, error))
         return NULL;
@@ -49,6 +61,8 @@ CbOptions *cb_values_read_flags(const CbNode *node, const char *dir, GError **er
         cb_options_parse_words((const char *const *)words->pdata, dir, &culprit, error);
     if (!options)
         cb_node_blame(origins->pdata[culprit], error);
+    else
+        add_options_files((const char *const *)words->pdata, dir, files_read);
     return options;
 }
 
@@ -79,9 +93,11 @@ static gboolean add_env(const CbNode *env, CbOptions *options, GError **error)
     return TRUE;
 }
 
-CbOptions *cb_values_read_keys(const CbNode *map, const char *dir, GError **error)
+CbOptions *cb_values_read_keys(const CbNode *map, const char *dir, CbOptions *files_read,
+                               GError **error)
 {
-    g_autoptr(CbOptions) options = cb_values_read_flags(cb_node_get(map, "flags"), dir, error);
+    g_autoptr(CbOptions) options =
+        cb_values_read_flags(cb_node_get(map, "flags"), dir, files_read, error);
     g_autofree char *nvcc = NULL;
     if (!options || !add_env(cb_node_get(map, "env"), options, error) ||
         !cb_node_read_text(map, "nvcc", &nvcc, error))

@@ -189,7 +189,17 @@ gboolean cb_journal_add_note(CbJournal *journal, const char *note, GError **erro
 gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *dir,
                              const GArray *axes, GHashTable *inputs, GError **error)
 {
-    return put(journal, cb_record_from_case(name, dir, axes, inputs), error);
+    cJSON *record = cb_record_from_case(name, dir, axes, inputs);
+    cJSON_AddNumberToObject(record, "inputs_version", CB_INPUTS_VERSION);
+    return put(journal, record, error);
+}
+
+gboolean cb_journal_add_written(CbJournal *journal, const char *name, const char *path,
+                                GError **error)
+{
+    cJSON *record = cb_record_new("written", name);
+    cJSON_AddItemToObject(record, "path", cb_field_from_text(path));
+    return put(journal, record, error);
 }
 
 gboolean cb_journal_put_outcome(CbJournal *journal, const char *name, const CbOutcome *outcome,

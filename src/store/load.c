@@ -93,6 +93,8 @@ static gboolean read_case(Reader *reader, const cJSON *record)
         return name != NULL;
     CbRunCase *c = cb_run_case_new(name);
     c->swept = strcmp(reader->run->header.command, "run") == 0 || cb_run_is_plan(reader->run);
+    const cJSON *version = cb_field_get(record, "inputs_version");
+    c->inputs_version = cJSON_IsNumber(version) ? (guint)version->valueint : 0;
     if (!cb_record_to_case(record, c)) {
         cb_run_case_free(c);
         return FALSE;
@@ -150,6 +152,14 @@ static gboolean read_outcome(CbRunCase *c, const cJSON *record)
     return TRUE;
 }
 
+static gboolean read_written(CbRunCase *c, const cJSON *record)
+{
+    const char *path = cb_field_to_atom(cb_field_get(record, "path"));
+    if (path)
+        g_hash_table_remove(c->inputs, path);
+    return path != NULL;
+}
+
 static gboolean read_cell(CbRunCase *c, const cJSON *record)
 {
     CbCell cell;
@@ -187,6 +197,7 @@ static const struct {
     { "baseline", read_baseline, NULL }, { "conclusion", read_conclusion, NULL },
     { "case", NULL, read_case },         { "note", NULL, read_note },
     { "resume", NULL, read_resume },     { "finish", NULL, read_finish },
+    { "written", read_written, NULL },
 };
 
 /* FALSE if the record is damaged; then it has changed nothing. */

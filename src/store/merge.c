@@ -35,7 +35,8 @@ static const char *foreign_input(const CbRunCase *a, const CbRunCase *b)
         g_hash_table_add(digests, digest);
     g_hash_table_iter_init(&iter, a->inputs);
     while (g_hash_table_iter_next(&iter, &path, &digest))
-        if (!g_hash_table_contains(digests, digest))
+        if (!g_hash_table_contains(digests, digest) &&
+            (a->inputs_version == b->inputs_version || g_hash_table_contains(b->inputs, path)))
             return path;
     return NULL;
 }
@@ -162,6 +163,7 @@ static CbRunCase *add_case_like(CbRun *run, const CbRunCase *model)
     c->swept = model->swept;
     g_hash_table_unref(c->inputs);
     c->inputs = g_hash_table_ref(model->inputs);
+    c->inputs_version = model->inputs_version;
     g_array_append_vals(c->axes, model->axes->data, model->axes->len);
     g_array_set_size(model->axes, 0);
     g_ptr_array_add(run->cases, c);

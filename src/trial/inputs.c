@@ -1,159 +1,86 @@
+/* Notices a change to the files that a case is made of. */
 #include "cudabisect/inputs.h"
 
 #include "cudabisect/error.h"
-#include "cudabisect/folder.h"
 #include "cudabisect/intern.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
-#define SOURCE_NAME                                                                                \
-    "(\\.(cuh?|c|cc|cpp|cxx|h|hh|hpp|hxx|inl|inc|ptx|cmake|mk|sh|py)"                              \
-    "|^(GNUm|M|m)akefile|^CMakeLists\\.txt)$"
-#define INCLUDE_LINE "^(?:\\xEF\\xBB\\xBF)?[ \\t]*#[ \\t]*include[ \\t]*[\"<]([^\">\\n]+)"
+enum { LARGE_FILE_BYTES = 1 << 20 };
 
 typedef struct {
-    const char *name, *digest; /* interned */
+    CbInputFile *file;
+    const char *digest; /* interned */
     struct stat seen;
 } Input;
 
 struct CbInputs {
+    const CbCase *c;
+    CbJournal *journal; /* or NULL */
     GMutex lock;
-    GHashTable *files; /* real path to Input */
+    GPtrArray *files; /* CbInputFile */
+    GArray *watched;  /* Input */
 };
 
-/* What it takes to find them. */
-typedef struct {
-    CbInputs *inputs;
-    const char *home;        /* real path that names are relative to */
-    GPtrArray *include_dirs; /* NULL if includes are not to be followed */
-    GRegex *source_name, *include_line;
-} Finder;
-
-static GBytes *read_file(const char *path)
+/* Interned; NULL if the file cannot be read. */
+static const char *read_digest(const char *path)
 {
-    char *content;
-    gsize length;
-    return g_file_get_contents(path, &content, &length, NULL) ? g_bytes_new_take(content, length)
-                                                              : NULL;
-}
-
-static const char *digest_of(GBytes *bytes)
-{
-    g_autofree char *digest = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
-    return cb_intern(digest);
-}
-
-static void add_file(Finder *finder, const char *dir, const char *name);
-
-static void follow_includes(Finder *finder, const char *path, GBytes *file)
-{
-    if (!finder->include_dirs || !g_bytes_get_size(file))
-        return;
-    g_autofree char *dir = g_path_get_dirname(path);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_regex_match_full(finder->include_line, g_bytes_get_data(file, NULL),
-                       (gssize)g_bytes_get_size(file), 0, 0, &match, NULL);
-    for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        g_autofree char *name = g_match_info_fetch(match, 1);
-        add_file(finder, dir, name);
-        for (guint i = 0; i < finder->include_dirs->len; i++)
-            add_file(finder, finder->include_dirs->pdata[i], name);
-    }
-}
-
-static void add_file(Finder *finder, const char *dir, const char *name)
-{
-    g_autofree char *path = cb_folder_resolve(dir, name);
-    g_autofree char *real = realpath(path, NULL);
-    struct stat seen;
-    if (!real || g_hash_table_contains(finder->inputs->files, real) || stat(real, &seen) < 0 ||
-        !S_ISREG(seen.st_mode))
-        return;
-    g_autoptr(GBytes) file = read_file(real);
+    FILE *file = fopen(path, "rbe");
     if (!file)
-        return;
-
-    g_autofree char *relative = cb_folder_relate(finder->home, real);
-    Input *input = g_new(Input, 1);
-    *input = (Input){ cb_intern(relative), digest_of(file), seen };
-    g_hash_table_insert(finder->inputs->files, g_strdup(real), input);
-    follow_includes(finder, path, file);
+        return NULL;
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    guchar block[1 << 16];
+    while (!feof(file) && !ferror(file))
+        g_checksum_update(sum, block, (gssize)fread(block, 1, sizeof block, file));
+    const char *digest = ferror(file) ? NULL : cb_intern(g_checksum_get_string(sum));
+    (void)fclose(file);
+    return digest;
 }
 
-static gboolean is_generated(const char *dir, const char *out_dir)
+/* A library can have hundreds of megabytes and be part of every case, so it is read only once. */
+static const char *digest_of(const char *path, const struct stat *status)
 {
-    g_autofree char *cmake_cache = g_build_filename(dir, "CMakeCache.txt", NULL);
-    return g_strcmp0(dir, out_dir) == 0 || g_file_test(cmake_cache, G_FILE_TEST_EXISTS);
-}
+    static GMutex lock;
+    static GHashTable *digests;
+    if (status->st_size < LARGE_FILE_BYTES)
+        return read_digest(path);
 
-static void add_tree(Finder *finder, const char *root, const char *out_dir)
-{
-    g_autoptr(GDir) dir = g_dir_open(root, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *path = g_build_filename(root, name, NULL);
-        struct stat status;
-        if (*name == '.' || lstat(path, &status) < 0)
-            continue;
-        if (S_ISDIR(status.st_mode) && !is_generated(path, out_dir))
-            add_tree(finder, path, out_dir);
-        else if (g_regex_match(finder->source_name, name, 0, NULL))
-            add_file(finder, root, name);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    if (!digests)
+        digests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree char *version = g_strdup_printf(
+        "%llu %llu %lld.%ld", (unsigned long long)status->st_dev,
+        (unsigned long long)status->st_ino, (long long)status->st_ctime, status->st_ctim.tv_nsec);
+    const char *digest = g_hash_table_lookup(digests, version);
+    if (!digest) {
+        digest = read_digest(path);
+        g_hash_table_insert(digests, g_steal_pointer(&version), (gpointer)digest);
     }
-}
-
-/* Its other words may well name files that it writes. */
-static void add_script(Finder *finder, const CbCase *c)
-{
-    g_auto(GStrv) words = NULL;
-    if (!g_shell_parse_argv(c->script, NULL, &words, NULL))
-        return;
-    for (char **word = words; *word; word++)
-        if (word == words || g_regex_match(finder->source_name, *word, 0, NULL))
-            add_file(finder, c->dir, *word);
-}
-
-static GPtrArray *list_include_dirs(const CbCase *c, const CbOptions *options)
-{
-    GPtrArray *dirs = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < options->len; i++)
-        if (g_str_equal(cb_options_at(options, i)->name, "-I"))
-            g_ptr_array_add(dirs, cb_folder_resolve(c->dir, cb_options_at(options, i)->value));
-    return dirs;
+    return digest;
 }
 
 CbInputs *cb_inputs_new(const CbCase *c, const CbOptions *options, const char *out_dir)
 {
     CbInputs *inputs = g_new0(CbInputs, 1);
     g_mutex_init(&inputs->lock);
-    inputs->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-
-    const GRegexCompileFlags raw = G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_OPTIMIZE;
-    g_autoptr(GRegex) source_name = g_regex_new(SOURCE_NAME, raw, 0, NULL);
-    g_autoptr(GRegex) include_line = g_regex_new(INCLUDE_LINE, raw, 0, NULL);
-    g_autoptr(GPtrArray) include_dirs = c->project ? NULL : list_include_dirs(c, options);
-    g_autofree char *home = realpath(c->project ? c->project : c->dir, NULL);
-    g_autofree char *real_out_dir = realpath(out_dir, NULL);
-    Finder finder = { inputs, home ? home : c->dir, include_dirs, source_name, include_line };
-
-    if (c->project)
-        add_tree(&finder, finder.home, real_out_dir);
-    if (c->script)
-        add_script(&finder, c);
-    for (char **source = c->sources; *source; source++)
-        add_file(&finder, c->dir, *source);
-    for (guint i = 0; i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
-        if (option->kind == CB_OPTION_FILE || g_str_equal(option->name, "-include"))
-            add_file(&finder, c->dir, option->value);
+    inputs->c = c;
+    inputs->files = cb_inputs_find(c, options, out_dir);
+    inputs->watched = g_array_new(FALSE, FALSE, sizeof(Input));
+    for (guint i = 0; i < inputs->files->len; i++) {
+        Input input = { .file = inputs->files->pdata[i] };
+        if (input.file->role != CB_INPUT_UNWATCHED && stat(input.file->path, &input.seen) == 0)
+            input.digest = digest_of(input.file->path, &input.seen);
+        if (input.digest)
+            g_array_append_val(inputs->watched, input);
     }
     return inputs;
 }
 
 void cb_inputs_free(CbInputs *inputs)
 {
-    g_hash_table_unref(inputs->files);
+    g_array_unref(inputs->watched);
+    g_ptr_array_unref(inputs->files);
     g_mutex_clear(&inputs->lock);
     g_free(inputs);
 }
@@ -161,40 +88,87 @@ void cb_inputs_free(CbInputs *inputs)
 GHashTable *cb_inputs_digests(const CbInputs *inputs)
 {
     GHashTable *digests = g_hash_table_new(g_str_hash, g_str_equal);
-    GHashTableIter files;
-    g_hash_table_iter_init(&files, inputs->files);
-    for (Input *input; g_hash_table_iter_next(&files, NULL, (gpointer *)&input);)
-        g_hash_table_insert(digests, (gpointer)input->name, (gpointer)input->digest);
+    for (guint i = 0; i < inputs->watched->len; i++) {
+        const Input *input = &g_array_index(inputs->watched, Input, i);
+        g_hash_table_insert(digests, (gpointer)cb_intern(input->file->name),
+                            (gpointer)input->digest);
+    }
     return digests;
 }
 
-/* No write leaves the change time as it was. A file that was only touched is still the same. */
-static gboolean is_unchanged(const char *path, Input *input)
+void cb_inputs_set_journal(CbInputs *inputs, CbJournal *journal)
+{
+    inputs->journal = journal;
+}
+
+typedef enum { UNTOUCHED, TOUCHED, CHANGED } State;
+
+/* No write leaves the change time as it was, so only then is the file read again. */
+static State look_at(Input *input)
 {
     struct stat now;
-    if (stat(path, &now) < 0)
-        return FALSE;
+    if (stat(input->file->path, &now) < 0)
+        return CHANGED;
     if (now.st_ino == input->seen.st_ino && now.st_size == input->seen.st_size &&
         now.st_ctim.tv_sec == input->seen.st_ctim.tv_sec &&
         now.st_ctim.tv_nsec == input->seen.st_ctim.tv_nsec)
-        return TRUE;
-    g_autoptr(GBytes) file = read_file(path);
-    if (!file || digest_of(file) != input->digest)
-        return FALSE;
+        return UNTOUCHED;
+    if (digest_of(input->file->path, &now) != input->digest)
+        return CHANGED;
     input->seen = now;
+    return TOUCHED;
+}
+
+/* It may have been the user who wrote the file, so the report says what was assumed. */
+static gboolean take_for_output(const CbInputs *inputs, CbInputFile *file, GError **error)
+{
+    file->role = CB_INPUT_UNWATCHED;
+    g_autofree char *note = g_strdup_printf(
+        "%s changed while the script of case '%s' ran, and is taken for its output.", file->name,
+        inputs->c->name);
+    return !inputs->journal ||
+           (cb_journal_add_written(inputs->journal, inputs->c->name, file->name, error) &&
+            cb_journal_add_note(inputs->journal, note, error));
+}
+
+static gboolean check_one(const CbInputs *inputs, Input *input, gboolean after_script,
+                          GError **error)
+{
+    CbInputFile *file = input->file;
+    if (file->role == CB_INPUT_UNWATCHED)
+        return TRUE;
+    State state = look_at(input);
+    if (file->role == CB_INPUT_UNDECIDED && state != UNTOUCHED)
+        file->role = CB_INPUT_MAYBE_OUTPUT;
+    else if (file->role == CB_INPUT_UNDECIDED && after_script)
+        file->role = CB_INPUT_FIXED;
+
+    if (state != CHANGED)
+        return TRUE;
+    if (file->role == CB_INPUT_MAYBE_OUTPUT)
+        return take_for_output(inputs, file, error);
+    return cb_fail(error, CB_ERROR_SYSTEM,
+                   "%s changed during the run, so results from here on could not be compared with "
+                   "those so far\nhint: start again, and leave it as it is%s",
+                   file->path,
+                   inputs->c->script ? "; if the script writes it, let it write in $TMPDIR" : "");
+}
+
+static gboolean check_all(CbInputs *inputs, gboolean after_script, GError **error)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&inputs->lock);
+    for (guint i = 0; i < inputs->watched->len; i++)
+        if (!check_one(inputs, &g_array_index(inputs->watched, Input, i), after_script, error))
+            return FALSE;
     return TRUE;
 }
 
 gboolean cb_inputs_check(CbInputs *inputs, GError **error)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&inputs->lock);
-    GHashTableIter files;
-    g_hash_table_iter_init(&files, inputs->files);
-    for (gpointer path, input; g_hash_table_iter_next(&files, &path, &input);)
-        if (!is_unchanged(path, input))
-            return cb_fail(error, CB_ERROR_SYSTEM,
-                           "%s changed during the run, so results from here on could not be "
-                           "compared with those so far\nhint: start again, and leave it as it is",
-                           (const char *)path);
-    return TRUE;
+    return check_all(inputs, FALSE, error);
+}
+
+gboolean cb_inputs_check_after_script(CbInputs *inputs, GError **error)
+{
+    return check_all(inputs, TRUE, error);
 }

@@ -1,0 +1,219 @@
+#include "cudabisect/paths.h"
+
+#include "cudabisect/folder.h"
+#include "cudabisect/words.h"
+#include "flags.h"
+
+#include <string.h>
+
+/* An options file can name itself, each time by a longer path. */
+enum { MAX_OPTIONS_FILES = 1000 };
+
+typedef struct {
+    const char *name;
+    CbPathKind kind;
+} PathName;
+
+/* The flags of nvcc, gcc, clang and ld that take a path. The first that starts a word counts. */
+static const PathName path_flags[] = {
+    { "-I", CB_PATH_INCLUDE_DIR },
+    { "-isystem", CB_PATH_INCLUDE_DIR },
+    { "-iquote", CB_PATH_INCLUDE_DIR },
+    { "-idirafter", CB_PATH_INCLUDE_DIR },
+    { "--include-directory-after", CB_PATH_INCLUDE_DIR },
+    { "--include-directory", CB_PATH_INCLUDE_DIR },
+    { "-include", CB_PATH_HEADER },
+    { "--include", CB_PATH_HEADER },
+    { "-imacros", CB_PATH_HEADER },
+    { "-L", CB_PATH_LIBRARY_DIR },
+    { "--library-path", CB_PATH_LIBRARY_DIR },
+    { "-rpath-link", CB_PATH_LIBRARY_DIR },
+    { "-rpath", CB_PATH_LIBRARY_DIR },
+    { "--rpath", CB_PATH_LIBRARY_DIR },
+    { "-l", CB_PATH_LIBRARY },
+    { "--library", CB_PATH_LIBRARY },
+    { "-T", CB_PATH_FILE },
+    { "--script", CB_PATH_FILE },
+    { "--version-script", CB_PATH_FILE },
+    { "--dynamic-list", CB_PATH_FILE },
+    { "-specs", CB_PATH_FILE },
+    { "-fplugin=", CB_PATH_FILE },
+    { "-optf", CB_PATH_OPTIONS_FILE },
+    { "--options-file", CB_PATH_OPTIONS_FILE },
+    { "@", CB_PATH_OPTIONS_FILE },
+};
+
+/* Variables that hold paths with colons between. */
+static const PathName path_variables[] = {
+    { "CPATH", CB_PATH_INCLUDE_DIR },
+    { "C_INCLUDE_PATH", CB_PATH_INCLUDE_DIR },
+    { "CPLUS_INCLUDE_PATH", CB_PATH_INCLUDE_DIR },
+    { "LIBRARY_PATH", CB_PATH_LIBRARY_DIR },
+    { "LD_LIBRARY_PATH", CB_PATH_LIBRARY_DIR },
+    { "LD_RUN_PATH", CB_PATH_LIBRARY_DIR },
+};
+
+/* Variables that nvcc takes flags from. */
+static const char *const flag_variables[] = {
+    "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", NULL,
+};
+
+static const char *const linker_inputs[] = { "*.o", "*.a", "*.so", "*.so.*", "*.ld", NULL };
+
+CbPaths *cb_paths_new(void)
+{
+    CbPaths *paths = g_new(CbPaths, 1);
+    for (guint kind = 0; kind < CB_N_PATH_KINDS; kind++)
+        paths->of[kind] = g_ptr_array_new_with_free_func(g_free);
+    return paths;
+}
+
+void cb_paths_free(CbPaths *paths)
+{
+    for (guint kind = 0; kind < CB_N_PATH_KINDS; kind++)
+        g_ptr_array_unref(paths->of[kind]);
+    g_free(paths);
+}
+
+static void add_command(CbPaths *paths, const char *command, const char *dir)
+{
+    g_auto(GStrv) words = NULL;
+    if (g_shell_parse_argv(command, NULL, &words, NULL))
+        cb_paths_add_words(paths, (const char *const *)words, dir);
+}
+
+static void add(CbPaths *paths, CbPathKind kind, const char *typed, const char *dir)
+{
+    gboolean is_name = kind == CB_PATH_HEADER || kind == CB_PATH_LIBRARY;
+    g_autofree char *path = is_name ? g_strdup(typed) : cb_folder_resolve(dir, typed);
+    if (g_ptr_array_find_with_equal_func(paths->of[kind], path, g_str_equal, NULL))
+        return;
+    g_ptr_array_add(paths->of[kind], g_strdup(path));
+
+    g_autofree char *text = NULL;
+    if (kind == CB_PATH_OPTIONS_FILE && paths->of[kind]->len < MAX_OPTIONS_FILES &&
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) && g_file_get_contents(path, &text, NULL, NULL))
+        add_command(paths, text, dir);
+}
+
+/* Adds a word for the host compiler to `plain`, without the wrappers that pass words on. */
+static void unwrap_host_word(const char *word, GPtrArray *plain)
+{
+    if (g_str_has_prefix(word, "-Wl,") || g_str_has_prefix(word, "-Wp,")) {
+        g_auto(GStrv) items = g_strsplit(word, ",", -1);
+        for (char **item = items + 1; *item; item++)
+            g_ptr_array_add(plain, g_strdup(*item));
+    } else if (!g_strv_contains(CB_WORDS("-Xlinker", "-Xpreprocessor", "-Xclang"), word)) {
+        g_ptr_array_add(plain, g_strdup(word));
+    }
+}
+
+/* Adds the list that is the value of nvcc's `flag` to `plain`, as the tool gets it. */
+static void unwrap_list(const CbFlag *flag, const char *list, GPtrArray *plain)
+{
+    const CbCarrier *carrier = cb_flag_carrier(flag);
+    if (!carrier && !(flag->traits & CB_TRAIT_LINK_INPUT))
+        return;
+    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
+    cb_quoting_read(carrier ? carrier->quoting : &cb_quoting_path, list, items);
+    for (guint i = 0; i < items->len; i++) {
+        if (carrier && carrier->tool_flags)
+            unwrap_host_word(items->pdata[i], plain);
+        else
+            g_ptr_array_add(plain, g_strconcat(flag->name, items->pdata[i], NULL));
+    }
+}
+
+/* nvcc's arguments as the tools get them: "-Xlinker -L,lib" is "-L" and "lib". */
+static char **unwrap(const char *const *words)
+{
+    GPtrArray *plain = g_ptr_array_new();
+    for (; *words; words++) {
+        const char *value;
+        const CbFlag *flag = cb_flag_find(cb_nvcc_flags, *words, &value);
+        if (!flag)
+            unwrap_host_word(*words, plain);
+        else if ((flag->syntax & CB_SYNTAX_VALUE) && (value || words[1]))
+            unwrap_list(flag, value ? value : *++words, plain);
+    }
+    return cb_words_finish(plain);
+}
+
+static const PathName *find_path_flag(const char *word)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(path_flags); i++)
+        if (g_str_has_prefix(word, path_flags[i].name))
+            return &path_flags[i];
+    return NULL;
+}
+
+/* -DCONFIG="config.h" is there for an #include CONFIG. */
+static void add_macro(CbPaths *paths, const char *definition, const char *dir)
+{
+    const char *value = strchr(definition, '=');
+    if (!value || !cb_word_matches(value, CB_WORDS("=[\"<]*.h[\">]", "=[\"<]*.hpp[\">]",
+                                                   "=[\"<]*.cuh[\">]", "=[\"<]*.in[cl][\">]")))
+        return;
+    g_autofree char *name = g_strndup(value + strlen("=<"), strlen(value) - strlen("=<>"));
+    add(paths, CB_PATH_HEADER, name, dir);
+}
+
+void cb_paths_add_words(CbPaths *paths, const char *const *words, const char *dir)
+{
+    g_auto(GStrv) plain = unwrap(words);
+    for (char **word = plain; *word; word++) {
+        const PathName *flag = find_path_flag(*word);
+        if (flag) {
+            const char *value = *word + strlen(flag->name);
+            if (!*value && word[1])
+                value = *++word;
+            add(paths, flag->kind, *value == '=' ? value + 1 : value, dir);
+        } else if (g_str_has_prefix(*word, "-D")) {
+            add_macro(paths, *word, dir);
+        } else if (cb_word_matches(*word, linker_inputs)) {
+            add(paths, CB_PATH_FILE, *word, dir);
+        }
+    }
+}
+
+/* An empty item stands for the current folder. */
+static void add_list(CbPaths *paths, CbPathKind kind, const char *list, const char *dir)
+{
+    g_auto(GStrv) items = g_strsplit(list, ":", -1);
+    for (char **item = items; *item; item++)
+        add(paths, kind, *item, dir);
+}
+
+static void add_variable(CbPaths *paths, const char *name, const char *value, const char *dir)
+{
+    if (g_strv_contains(flag_variables, name))
+        add_command(paths, value, dir);
+    for (gsize i = 0; i < G_N_ELEMENTS(path_variables); i++)
+        if (g_str_equal(name, path_variables[i].name))
+            add_list(paths, path_variables[i].kind, value, dir);
+}
+
+void cb_paths_add_options(CbPaths *paths, const CbOptions *options, const char *dir)
+{
+    for (guint i = 0; i < options->len; i++) {
+        const CbOption *option = cb_options_at(options, i);
+        if (option->kind == CB_OPTION_FILE)
+            add(paths, option->traits & CB_TRAIT_LINK_INPUT ? CB_PATH_FILE : CB_PATH_SOURCE,
+                option->value, dir);
+        else if (option->kind == CB_OPTION_ENV && g_str_equal(option->name, "LD_PRELOAD"))
+            add_list(paths, CB_PATH_FILE, option->value, dir);
+        else if (option->kind == CB_OPTION_ENV)
+            add_variable(paths, option->name, option->value, dir);
+    }
+    /* All at once, since a tool's flag and its value can be two options. */
+    g_autofree const char **words = cb_options_plain_words(options);
+    cb_paths_add_words(paths, words, dir);
+}
+
+void cb_paths_add_inherited(CbPaths *paths, const char *dir)
+{
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (g_getenv(*name))
+            add_variable(paths, *name, g_getenv(*name), dir);
+}
