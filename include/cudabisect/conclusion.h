@@ -58,6 +58,7 @@ typedef struct {
     GPtrArray *suspects;        /* text of options that could be neither blamed nor cleared */
     GPtrArray *notes;           /* sentences that the user must see beside the findings */
     char *unjudged;             /* why the search could say nothing at all, or NULL */
+    gboolean test_at_fault;     /* an option that changes nothing flips it; `unjudged` says so */
     GPtrArray *ladders;         /* CbLadder */
     CbExplanation *explanation; /* or NULL */
 } CbConclusion;

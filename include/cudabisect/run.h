@@ -93,6 +93,12 @@ gboolean cb_run_select_cases(CbRun *run, CbRun *other, const char *const *names,
  * `values`. An array of CbCell, which the caller unrefs and must not change. */
 GArray *cb_run_case_cells(const CbRunCase *c);
 
+/* Whether the case says nothing about how its program behaves: it has no verdict, or none but
+ * failed builds beside sets that were skipped, or its test is at fault. The second asks it of every
+ * case. */
+gboolean cb_run_case_is_unjudged(const CbRunCase *c);
+gboolean cb_run_has_unjudged_case(const CbRun *run);
+
 guint cb_run_axis_length(const CbRunAxis *axis);
 
 /* The label of the value that `cell` has on an axis. */

@@ -27,26 +27,22 @@ static const GOptionEntry entries[] = {
     { 0 },
 };
 
+static gboolean has_failure(const CbRunCase *c)
+{
+    gboolean failed = c->baseline && cb_outcome_failed(c->baseline);
+    for (guint i = 0; i < c->cells->len; i++)
+        failed |= cb_outcome_failed(g_array_index(c->cells, CbCell, i).outcome);
+    return failed && !c->conclusion->test_at_fault;
+}
+
 static CbExit exit_status(const CbRun *run)
 {
-    gboolean failed = FALSE;
-    gboolean unjudged = FALSE;
-    for (guint i = 0; i < run->cases->len; i++) {
-        const CbRunCase *c = run->cases->pdata[i];
-        gboolean judged = c->baseline && cb_outcome_judged(c->baseline);
-        failed |= c->baseline && cb_outcome_failed(c->baseline);
-        for (guint k = 0; k < c->cells->len; k++) {
-            const CbOutcome *outcome = g_array_index(c->cells, CbCell, k).outcome;
-            judged |= cb_outcome_judged(outcome);
-            failed |= cb_outcome_failed(outcome);
-        }
-        unjudged |= !judged;
-    }
     if (!run->complete)
         return CB_EXIT_UNJUDGED;
-    if (failed)
-        return CB_EXIT_NO;
-    return unjudged ? CB_EXIT_UNJUDGED : CB_EXIT_YES;
+    for (guint i = 0; i < run->cases->len; i++)
+        if (has_failure(run->cases->pdata[i]))
+            return CB_EXIT_NO;
+    return cb_run_has_unjudged_case(run) ? CB_EXIT_UNJUDGED : CB_EXIT_YES;
 }
 
 /* The newest finished run; but one of other cases gives way to an older one that has these. */
@@ -119,7 +115,9 @@ static CbExit show(const CbArgs *args, const CbRun *run, const char *old_folder,
     g_autoptr(CbRun) old = old_folder ? cb_run_load(old_folder, error) : NULL;
     if (old || !old_folder)
         cb_output_run_against(args, run, old, &status, error);
-    return run->complete ? status : CB_EXIT_UNJUDGED;
+    if (!run->complete || (status == CB_EXIT_YES && cb_run_has_unjudged_case(run)))
+        return CB_EXIT_UNJUDGED;
+    return status;
 }
 
 static CbExit sweep_and_show(CbSession *session, GError **error)

@@ -95,6 +95,21 @@ static void add_sources(GPtrArray *notes, const GPtrArray *sources)
     g_ptr_array_add(notes, g_string_free(g_string_append_c(note, '.'), FALSE));
 }
 
+static void add_unjudged_cases(GPtrArray *notes, const CbRun *run)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < run->cases->len; i++) {
+        const CbRunCase *c = run->cases->pdata[i];
+        if (cb_run_case_is_unjudged(c))
+            g_ptr_array_add(names, (char *)c->name);
+    }
+    if (names->len == 0)
+        return;
+    GString *note = g_string_new("The new run could not judge ");
+    cb_say_list(note, (const char *const *)names->pdata, names->len, "or");
+    g_ptr_array_add(notes, g_string_free(g_string_append_c(note, '.'), FALSE));
+}
+
 GPtrArray *cb_say_diff_notes(const CbDiff *diff)
 {
     GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
@@ -114,6 +129,7 @@ GPtrArray *cb_say_diff_notes(const CbDiff *diff)
     if (diff->n_flaky > 0)
         g_ptr_array_add(notes, g_strdup_printf("Not counted: %u cell%s known to be flaky.",
                                                diff->n_flaky, cb_text_plural(diff->n_flaky)));
+    add_unjudged_cases(notes, diff->new);
     if (!diff->new->complete)
         g_ptr_array_add(notes, g_strdup("The new run is not complete."));
     if (!diff->old->complete)

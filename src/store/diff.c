@@ -156,6 +156,8 @@ static void compare_new_cells(Pair *pair)
             diff->n_added++;
             kind = cb_outcome_failed(news.new) ? CB_NEWS_ADDED : NO_NEWS;
         }
+        if (kind != NO_NEWS && pair->new->conclusion->test_at_fault)
+            kind = CB_NEWS_UNJUDGED;
         if (kind != NO_NEWS)
             g_array_append_val(diff->news[kind], news);
     }

@@ -153,6 +153,7 @@ static void absorb_conclusion(CbConclusion *whole, CbConclusion *part, CbOutcome
         cb_conclusion_note(whole, "%s", (const char *)part->notes->pdata[i]);
     if (!whole->unjudged)
         whole->unjudged = g_strdup(part->unjudged);
+    whole->test_at_fault |= part->test_at_fault;
 }
 
 static CbRunCase *add_case_like(CbRun *run, const CbRunCase *model)

@@ -5,6 +5,7 @@ static const CbField conclusion_fields[] = {
     { "suspects", CB_FIELD_ARRAY, offsetof(CbConclusion, suspects) },
     { "notes", CB_FIELD_ARRAY, offsetof(CbConclusion, notes) },
     { "unjudged", CB_FIELD_TEXT, offsetof(CbConclusion, unjudged) },
+    { "test_at_fault", CB_FIELD_BOOL, offsetof(CbConclusion, test_at_fault) },
     { 0 },
 };
 

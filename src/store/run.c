@@ -115,6 +115,29 @@ gboolean cb_run_is_plan(const CbRun *run)
     return strcmp(run->header.command, "plan") == 0;
 }
 
+gboolean cb_run_case_is_unjudged(const CbRunCase *c)
+{
+    if (c->conclusion->test_at_fault)
+        return TRUE;
+    gboolean build_failed = FALSE, skipped = FALSE;
+    for (guint i = 0; i < c->outcomes->len; i++) {
+        const CbOutcome *outcome = c->outcomes->pdata[i];
+        if (outcome->verdict == CB_VERDICT_PASS || (cb_outcome_failed(outcome) && outcome->built))
+            return FALSE;
+        build_failed |= cb_outcome_failed(outcome);
+        skipped |= outcome->verdict == CB_VERDICT_SKIPPED;
+    }
+    return skipped || !build_failed;
+}
+
+gboolean cb_run_has_unjudged_case(const CbRun *run)
+{
+    for (guint i = 0; i < run->cases->len; i++)
+        if (cb_run_case_is_unjudged(run->cases->pdata[i]))
+            return TRUE;
+    return FALSE;
+}
+
 guint cb_run_axis_length(const CbRunAxis *axis)
 {
     return g_strv_length((char **)axis->values);
