@@ -32,6 +32,7 @@ typedef enum {
     CB_TRAIT_PREREQUISITE = 1 << 5, /* -I, -l, -std: says what the program is, not how to tune it */
     CB_TRAIT_OUTPUT = 1 << 6,       /* -o, -c, -MD, -run: says what nvcc is to make, or where */
     CB_TRAIT_PATH = 1 << 7,         /* its value is a path */
+    CB_TRAIT_MODE = 1 << 8, /* -c, -ptx, -shared: an OUTPUT flag by which no program is made */
 } CbTrait;
 
 /* The smallest thing that can be switched. Options are interned: equal options are one pointer,
@@ -63,8 +64,8 @@ static inline const CbOption *cb_options_at(const CbOptions *options, guint i)
 }
 
 /* Splits `text` as a shell would, expanding nothing, and reads the words as one value: presets
- * become their flags and a build type, and only the last option of each setting is kept, but
- * targets add up. A bare word must be a file under `dir`. Paths stay as typed. Options with
+ * become their flags and a build type, and the list is reduced as by
+ * cb_options_layer(). A bare word must be a file under `dir`. Paths stay as typed. Options with
  * CB_TRAIT_OUTPUT are refused. Errors are CB_ERROR_INPUT, and name the word but not its place. */
 CbOptions *cb_options_parse(const char *text, const char *dir, GError **error);
 
@@ -91,8 +92,10 @@ const char *cb_option_suggest(const CbOption *option);
 /* Whether, in "OPTION,WORD", the flag `word` could be meant for the same tool as `option`. */
 gboolean cb_option_may_go_on(const CbOption *option, const char *word);
 
-/* `base`, then `over`, with only the winner of each setting. Of other options only link inputs
- * are kept more than once. */
+/* `base`, then `over`. An option of `over` replaces those of `base` that have its setting, and its
+ * own repeats there unless it is a link input. Each list by itself keeps the meaning that it has
+ * for nvcc: an option is dropped only for a later one of the same flag and setting. So -O3 and
+ * "-Xcompiler -O0" in one list both stay, and nvcc decides between them. */
 CbOptions *cb_options_layer(const CbOptions *base, const CbOptions *over);
 
 /* The same in place, for `options` that are winners already. */

@@ -46,18 +46,27 @@ static guint add_tool_option(CbCommandReader *reader, const CbFlag *flag,
     guint n_known = n;
     while (literals[n] && !strchr("-@", literals[n][0]))
         n++;
-    if (tool_flag && n == n_known && (!value || *value))
+    /* The value of a flag that has none here may follow in a later -Xtool. A bare -O is whole. */
+    gboolean whole = value ? *value != '\0'
+                           : tool_flag && (!(tool_flag->syntax & CB_SYNTAX_VALUE) ||
+                                           (tool_flag->traits & CB_TRAIT_HOST_LEVEL));
+    if (tool_flag && n == n_known && whole)
         add(reader, cb_option_of_tool_flag(flag, tool_flag, value));
     else
         add(reader, cb_option_of_tool_words(flag, literals, n));
     return n;
 }
 
-static gboolean ends_without_value(const CbCarrier *carrier, const GPtrArray *literals)
+/* Whether `next`, the value of another `flag`, is the value of the tool's flag that ends
+ * `literals`. A linker takes files among its flags, so there only its table can tell. */
+static gboolean completes(const CbFlag *flag, const GPtrArray *literals, const char *next)
 {
-    const char *value = NULL;
-    return literals->len &&
-           cb_flag_find(carrier->tool_flags, literals->pdata[literals->len - 1], &value) && !value;
+    if (!literals->len)
+        return FALSE;
+    const char *last = literals->pdata[literals->len - 1], *value = NULL;
+    if (flag->traits & CB_TRAIT_LINK_INPUT)
+        return cb_flag_find(cb_flag_carrier(flag)->tool_flags, last, &value) && !value;
+    return last[0] == '-' && !strchr(last, '=') && next && next[0] != '-';
 }
 
 static gboolean check_tool_word(const CbFlag *flag, const char *literal, GError **error)
@@ -79,8 +88,8 @@ static gboolean read_tool(CbCommandReader *reader, const CbFlag *flag, const cha
         if (!value)
             return FALSE;
         cb_quoting_read(carrier->quoting, value, list);
-    } while (*reader->next && (splits || ends_without_value(carrier, list)) &&
-             cb_flag_find(cb_nvcc_flags, *reader->next, &within) == flag);
+    } while (*reader->next && cb_flag_find(cb_nvcc_flags, *reader->next, &within) == flag &&
+             (splits || completes(flag, list, within ? within : reader->next[1])));
 
     guint n = list->len;
     g_ptr_array_add(list, NULL);

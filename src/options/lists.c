@@ -12,51 +12,71 @@ static guint length_of(const CbOptions *options)
 CbQueue cb_option_queue(const CbOption *option)
 {
     if (option->setting)
-        return CB_QUEUE_NONE;
+        return cb_option_is_opaque(option) ? CB_QUEUE_TOOLS : CB_QUEUE_NONE;
     if (option->kind == CB_OPTION_FILE || (option->traits & CB_TRAIT_LINK_INPUT))
         return CB_QUEUE_LINK;
     return option->traits & CB_TRAIT_PATH ? CB_QUEUE_HEADERS : CB_QUEUE_TOOLS;
 }
 
-static gboolean replaces(const CbOption *later, const CbOption *earlier, gboolean same_value)
+static gboolean is_for_tool(const CbOption *option)
 {
-    if (later == earlier)
-        return cb_option_queue(later) == CB_QUEUE_NONE || cb_option_queue(later) == CB_QUEUE_TOOLS;
-    if (!later->setting || later->setting != earlier->setting)
+    return g_str_has_prefix(option->name, "-X");
+}
+
+/* Within one list, an option goes only if nvcc is sure to do the same without it. A word for a tool
+ * may be the value of the word before it, or add to its like. nvcc puts -Xtool words before its own
+ * whatever their order, but passes on nothing for -O0. */
+static gboolean makes_needless(const CbOption *later, const CbOption *earlier)
+{
+    if (cb_option_queue(later) != CB_QUEUE_NONE || cb_option_queue(earlier) != CB_QUEUE_NONE ||
+        later->setting != earlier->setting)
         return FALSE;
-    if (same_value && (later->traits & CB_TRAIT_TARGET))
-        return later->name == earlier->name && g_str_equal(later->name, "-arch");
-    return TRUE;
+    if (later->traits & CB_TRAIT_TARGET)
+        return later == earlier ||
+               (later->name == earlier->name && g_str_equal(later->name, "-arch"));
+    return is_for_tool(later) == is_for_tool(earlier);
 }
 
-/* A search path counts where it first stands. */
-static gboolean is_needless(const CbOption *option, const CbOptions *before)
+/* `later` is of a list that is layered over that of `earlier`. */
+static gboolean replaces(const CbOption *later, const CbOption *earlier)
 {
-    return cb_option_queue(option) == CB_QUEUE_HEADERS && cb_options_contain(before, option);
+    if (later->setting)
+        return later->setting == earlier->setting;
+    return later == earlier && cb_option_queue(later) == CB_QUEUE_TOOLS;
 }
 
-static gboolean any_replaces(const CbOptions *options, guint from, const CbOption *earlier,
-                             gboolean same_value)
+static gboolean any_of(const CbOptions *options, guint from,
+                       gboolean (*beats)(const CbOption *, const CbOption *),
+                       const CbOption *earlier)
 {
     for (guint i = from; i < length_of(options); i++) {
-        if (replaces(cb_options_at(options, i), earlier, same_value))
+        if (beats(cb_options_at(options, i), earlier))
             return TRUE;
     }
     return FALSE;
+}
+
+/* A search path counts where it first stands: here, among the first `n` of `options`. */
+static gboolean is_searched_already(const CbOption *option, CbOptions *options, guint n)
+{
+    guint place;
+    return cb_option_queue(option) == CB_QUEUE_HEADERS &&
+           g_ptr_array_find(options, option, &place) && place < n;
 }
 
 void cb_options_override(CbOptions *options, const CbOptions *over)
 {
     guint kept = 0;
     for (guint i = 0; i < options->len; i++) {
-        if (!any_replaces(over, 0, cb_options_at(options, i), FALSE))
+        if (!any_of(over, 0, replaces, cb_options_at(options, i)))
             options->pdata[kept++] = options->pdata[i];
     }
     g_ptr_array_set_size(options, (int)kept);
 
     for (guint i = 0; i < length_of(over); i++) {
         const CbOption *option = cb_options_at(over, i);
-        if (!any_replaces(over, i + 1, option, TRUE) && !is_needless(option, options))
+        if (!any_of(over, i + 1, makes_needless, option) &&
+            !is_searched_already(option, options, kept))
             g_ptr_array_add(options, (void *)option);
     }
 }

@@ -163,6 +163,13 @@ const CbOption *cb_option_of_tool_words(const CbFlag *flag, const char *const *l
     return intern(&draft);
 }
 
+/* nvcc gives the tool its own flag of this name after the -Xtool words, so that one would win. */
+static gboolean shares_setting_with_nvcc(const CbFlag *tool_flag)
+{
+    return is_macro(tool_flag) || (tool_flag->traits & CB_TRAIT_HOST_LEVEL) ||
+           (tool_flag->stage == CB_STAGE_PTXAS && g_str_equal(tool_flag->name, "-maxrregcount"));
+}
+
 const CbOption *cb_option_of_tool_flag(const CbFlag *flag, const CbFlag *tool_flag,
                                        const char *value)
 {
@@ -176,11 +183,20 @@ const CbOption *cb_option_of_tool_flag(const CbFlag *flag, const CbFlag *tool_fl
 
     if (tool_flag->syntax & CB_SYNTAX_ADDS)
         draft.option.setting = NULL;
-    else if (is_macro(tool_flag) || (tool_flag->traits & CB_TRAIT_HOST_LEVEL))
+    else if (shares_setting_with_nvcc(tool_flag))
         draft.option.setting = setting_of(tool_flag, value ? value : "");
     else if (!(tool_flag->syntax & CB_SYNTAX_APART))
         draft.option.setting = intern_take(g_strconcat(flag->name, " ", tool_flag->name, NULL));
     return intern(&draft);
+}
+
+gboolean cb_option_is_opaque(const CbOption *option)
+{
+    const Record *record = (const Record *)option;
+    if (record->tool_flag)
+        return (record->tool_flag->syntax & CB_SYNTAX_APART) != 0;
+    const CbCarrier *carrier = record->flag ? cb_flag_carrier(record->flag) : NULL;
+    return carrier && carrier->tool_flags;
 }
 
 /* If nvcc takes it at all, it is for the host compiler, and is pasted as it stands. */

@@ -21,6 +21,9 @@ const CbOption *cb_option_of_unknown(const char *word);
 const CbOption *cb_option_of_file(const char *path);
 const CbOption *cb_option_of_build_type(const char *type);
 
+/* Whether `option` is words for a tool whose meaning is not known here. */
+gboolean cb_option_is_opaque(const CbOption *option);
+
 /* `option` with its relative paths under `dir`. */
 const CbOption *cb_option_anchor(const CbOption *option, const char *dir);
 

@@ -82,6 +82,8 @@ static CbOptions *random_options(GRand *rand)
         "-code=sm_86",
         "-Xcompiler -fa",
         "-Xcompiler -fb",
+        "-Xcompiler -O0",
+        "-Xcompiler -DX",
     };
     g_autoptr(CbOptions) options = g_ptr_array_new();
     for (int n = g_rand_int_range(rand, 0, 10); n > 0; n--) {

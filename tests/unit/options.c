@@ -55,13 +55,20 @@ static const Row spellings[] = {
     { "file", "a.o", "a.o" },
     { "options-file", "-optf flags.rsp -g", "-DS=a b|-DT=\"x\"|-G|-g" },
     { "never-expanded", "'-DX=$(date)' -I$HOME", "-DX=$(date)|-I$HOME" },
-    { "last-level", "-O1 -G -Xcompiler -O2", "-G|-Xcompiler -O2" },
+    { "last-level", "-O1 -G -O2", "-G|-O2" },
+    { "nvcc-chooses-the-level", "-O3 -Xcompiler -O1,-O0", "-O3|-Xcompiler -O0" },
+    { "nvcc-chooses-the-macro", "-DX -Xcompiler -UX", "-DX|-Xcompiler -UX" },
+    { "values-in-next-flags",
+      "-Xcudafe --diag_suppress -Xcudafe 1 -Xcudafe=--diag_suppress -Xcudafe=2",
+      "-Xcudafe --diag_suppress,1|-Xcudafe --diag_suppress,2" },
+    { "tool-words-repeat", "-Xcicc --a=1,--a=2 -Xcompiler -x,-y,-x",
+      "-Xcicc --a=1|-Xcicc --a=2|-Xcompiler -x|-Xcompiler -y|-Xcompiler -x" },
     { "last-macro", "-DX -DY -UX -DY=2", "-UX|-DY=2" },
     { "last-arch", "-arch=sm_80 -arch=sm_90", "-arch=sm_90" },
     { "targets-add-up", "-arch=compute_80 -code=sm_80 -code=sm_86",
       "-arch=compute_80|-code=sm_80|-code=sm_86" },
     { "libraries-repeat", "-la -lb -la", "-la|-lb|-la" },
-    { "first-search-path", "-Ia -Ib -Ia", "-Ia|-Ib" },
+    { "headers-repeat", "-include a -include a", "-include=a|-include=a" },
 };
 
 static void test_spelling(const void *data)
@@ -151,6 +158,10 @@ static void test_layers(void)
         { "-arch=compute_80 -code=sm_80", "-gencode arch=compute_90,code=sm_90",
           "-gencode arch=compute_90,code=sm_90" },
         { "-Xptxas -O3,-v -Xcicc -O3", "-Xptxas -O0", "-Xptxas -v|-Xcicc -O3|-Xptxas -O0" },
+        { "-O3 -Xcompiler -O0,-DX -DX=2", "-Xcompiler -O1 -UX", "-Xcompiler -O1|-UX" },
+        { "-maxrregcount=32", "-Xptxas -maxrregcount=64", "-Xptxas -maxrregcount=64" },
+        { "-Xcicc --Xopt,-a=1", "-Xcicc --Xopt,-a=2", "-Xcicc --Xopt,-a=2" },
+        { "-Ia -Ib", "-Ia", "-Ia|-Ib" },
         { "A=1 nvcc=a -la", "A=2 nvcc=b -la", "-la|A=2|nvcc=b|-la" },
     };
     for (gsize i = 0; i < G_N_ELEMENTS(rows); i++) {
