@@ -24,7 +24,8 @@ typedef struct {
     char **args;
 
     char **sources;        /* SOURCES: as nvcc is given them, so absolute or relative to `dir` */
-    gboolean compile_only; /* SOURCES: not linked or run, as with nvcc -c */
+    CbOptions *mode;       /* SOURCES: flags with CB_TRAIT_MODE, such as -c; none for a program */
+    gboolean compile_only; /* SOURCES: it has a `mode`, so building is the test */
     char *script;          /* SCRIPT: a shell command */
     char *project;         /* CMAKE, BUILD: the absolute path of the tree; keys `cmake` and `dir` */
     char *build;           /* BUILD: a shell command */
@@ -45,6 +46,10 @@ typedef struct {
 
 /* A case with the default of every setting. */
 CbCase *cb_case_new(CbCaseKind kind, const char *name, const char *dir);
+
+/* The same for a `sources` case that is named after the file `source`. It has no sources yet. */
+CbCase *cb_case_new_for_source(const char *source, const char *dir);
+
 void cb_case_free(CbCase *c);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCase, cb_case_free)
 

@@ -137,10 +137,12 @@ static gboolean ask(CbArbiter *arbiter, const CbCharge *charge, gboolean (*keep)
     return TRUE;
 }
 
-/* With the user's code in it, the empty program would not be empty. */
-static gboolean brings_no_code(const CbOption *option)
+/* With the user's code in it, the empty program would not be empty. It is CUDA, whatever the
+ * language of the user's sources. */
+static gboolean suits_empty_program(const CbOption *option)
 {
-    return option->kind != CB_OPTION_FILE && !g_str_equal(option->name, "-include");
+    return option->kind != CB_OPTION_FILE && !g_str_equal(option->name, "-include") &&
+           !g_strv_contains(CB_WORDS("-x=c", "-x=c++"), option->text);
 }
 
 static gboolean picks_host_compiler(const CbOption *option)
@@ -152,7 +154,7 @@ static gboolean picks_host_compiler(const CbOption *option)
 gboolean cb_arbiter_try_options(CbArbiter *arbiter, const CbCharge *charge, const char **refusal,
                                 GError **error)
 {
-    if (!ask(arbiter, charge, brings_no_code, refusal, error))
+    if (!ask(arbiter, charge, suits_empty_program, refusal, error))
         return FALSE;
     if (!*refusal)
         return TRUE;

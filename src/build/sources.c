@@ -3,6 +3,7 @@
 
 #include "alias.h"
 #include "argv.h"
+#include "call.h"
 #include "cudabisect/folder.h"
 #include "cudabisect/shell.h"
 #include "path.h"
@@ -14,19 +15,37 @@ typedef struct {
     GString *log;
 } Job;
 
-/* The flags go before the sources, and libraries after them, as a linker wants. */
+/* The flags go before the sources, and libraries after them, as a linker wants. Words for the host
+ * compiler and for nvlink are flags whatever they name, so that they keep their order. */
+static gboolean trails(const CbOption *option)
+{
+    return option->kind == CB_OPTION_FILE ||
+           g_strv_contains(CB_WORDS("-l", "-L", "-Xlinker"), option->name);
+}
+
 static CbOptions *leading(const CbOptions *options)
 {
-    CbOptions *flags = cb_options_without(options, CB_TRAIT_LINK_INPUT);
+    CbOptions *flags = cb_options_copy(options);
     for (guint i = flags->len; i-- > 0;)
-        if (cb_options_at(flags, i)->kind == CB_OPTION_FILE)
+        if (trails(cb_options_at(flags, i)))
             g_ptr_array_remove_index(flags, i);
     return flags;
 }
 
-static gboolean trails(const CbOption *option)
+/* Whether nvcc makes one file of all the inputs, and not one of each. */
+static gboolean joins_inputs(const CbCase *c)
 {
-    return option->kind == CB_OPTION_FILE || option->traits & CB_TRAIT_LINK_INPUT;
+    g_autofree const char **mode = cb_options_words(c->mode);
+    g_autoptr(CbCall) call = cb_call_parse(mode, c->dir);
+    return !*mode || call->kind == CB_CALL_LINK || call->kind == CB_CALL_ARCHIVE;
+}
+
+/* The stage cache knows links and -c. */
+static gboolean is_cacheable(const CbOptions *mode)
+{
+    return !mode || !mode->len ||
+           (mode->len == 1 &&
+            g_strv_contains(CB_WORDS("-c", "-shared"), cb_options_at(mode, 0)->name));
 }
 
 static gboolean add_file(Job *job, CbArgv *args, const char *file, GError **error)
@@ -52,10 +71,14 @@ static gboolean add_trailing(Job *job, CbArgv *args, GError **error)
     return TRUE;
 }
 
-/* Runs nvcc once, and has the build judged if it fails. */
-static gboolean call_nvcc(Job *job, const CbOptions *options, CbArgv *args, GError **error)
+/* Runs nvcc once, with `mode` after `args`, and has the build judged if it fails. */
+static gboolean call_nvcc(Job *job, const CbOptions *options, const CbOptions *mode, CbArgv *args,
+                          GError **error)
 {
     const CbBuildRequest *request = job->request;
+    gboolean plain =
+        request->plain || !is_cacheable(mode) || !g_strv_contains(cb_argv_view(args), "-o");
+    cb_argv_add_options(args, mode);
     const CbToolkit *toolkit = cb_builder_toolkit(job->builder, request->c, options, error);
     g_autofree char *scratch =
         toolkit ? cb_folder_make_unique(request->folder, "nvcc", error) : NULL;
@@ -69,7 +92,7 @@ static gboolean call_nvcc(Job *job, const CbOptions *options, CbArgv *args, GErr
                         .env = env,
                         .scratch = scratch,
                         .timeout_s = cb_build_time_limit(request),
-                        .plain = request->plain,
+                        .plain = plain,
                         .alone = request->patient };
     CbCompiler *compiler = job->builder->compiler;
     g_auto(CbDiagnosis) diagnosis = { 0 };
@@ -88,9 +111,17 @@ static gboolean call_nvcc(Job *job, const CbOptions *options, CbArgv *args, GErr
     g_autofree char *text = cb_process_text(result);
     g_string_append(job->log, text);
     job->build->staged |= staged;
-    CbCharge charge = { &diagnosis, toolkit, options, request->c->dir, request->plain };
+    g_autoptr(CbOptions) in_mode = cb_options_layer(options, mode);
+    CbCharge charge = { &diagnosis, toolkit, in_mode, request->c->dir, plain };
     return diagnosis.fault == CB_FAULT_NONE ||
            cb_arbiter_judge(job->builder->arbiter, &charge, job->build, error);
+}
+
+/* The mode for a source that is compiled by itself. */
+static CbOptions *mode_apart(const CbCase *c)
+{
+    return joins_inputs(c) ? cb_options_parse_command(CB_WORDS("-c"), NULL, NULL)
+                           : cb_options_copy(c->mode);
 }
 
 /* Compiles source `index` by itself, and adds its object to `link`. */
@@ -107,9 +138,10 @@ static gboolean compile_apart(Job *job, guint index, CbArgv *link, GError **erro
     cb_argv_add_options(args, flags);
     if (!add_file(job, args, source, error))
         return FALSE;
-    cb_argv_add_all(args, CB_WORDS("-c", "-o", object));
+    cb_argv_add_all(args, CB_WORDS("-o", object));
     cb_argv_add(link, object);
-    return call_nvcc(job, options, args, error);
+    g_autoptr(CbOptions) mode = mode_apart(request->c);
+    return call_nvcc(job, options, mode, args, error);
 }
 
 /* Adds the arguments that make the program, but its name. Sources that have to be compiled apart
@@ -118,13 +150,17 @@ static gboolean gather(Job *job, gboolean apart, CbArgv *args, GError **error)
 {
     const CbBuildRequest *request = job->request;
     g_autoptr(CbOptions) flags = leading(request->options);
-    if (apart) /* It would have nvcc compile the objects. */
-        g_ptr_array_remove(flags, (void *)cb_option_from_text("-x=cu"));
+    gboolean all_are_sources = !joins_inputs(request->c);
+    for (guint i = flags->len; apart && i-- > 0;)
+        if (g_str_equal(cb_options_at(flags, i)->name, "-x")) {
+            all_are_sources = TRUE;
+            g_ptr_array_remove_index(flags, i); /* It would have nvcc compile the objects. */
+        }
     cb_argv_add_options(args, flags);
 
     for (guint i = 0; request->c->sources[i]; i++) {
         const char *source = request->c->sources[i];
-        if (!apart || !cb_path_is_source(source)) {
+        if (!apart || !(all_are_sources || cb_path_is_source(source))) {
             if (!add_file(job, args, source, error))
                 return FALSE;
         } else if (job->build->status == CB_BUILD_DONE && !compile_apart(job, i, args, error)) {
@@ -146,12 +182,17 @@ static gboolean make_program(Job *job, const char *program, GError **error)
 {
     const CbBuildRequest *request = job->request;
     g_autoptr(CbArgv) args = cb_argv_new();
-    if (!gather(job, request->mix || request->c->compile_only, args, error))
+    const CbCase *c = request->c;
+    if (!gather(job, request->mix != NULL, args, error))
         return FALSE;
-    if (job->build->status != CB_BUILD_DONE || request->c->compile_only)
+    if (job->build->status != CB_BUILD_DONE || (request->mix && !joins_inputs(c)))
         return TRUE;
-    cb_argv_add_all(args, CB_WORDS("-o", program));
-    return call_nvcc(job, request->options, args, error);
+    gboolean one_input = !c->sources[1] && !cb_options_value_of(request->options, CB_OPTION_FILE);
+    if (one_input || joins_inputs(c))
+        cb_argv_add_all(args, CB_WORDS("-o", program));
+    else
+        cb_argv_add_all(args, CB_WORDS("-odir", request->folder));
+    return call_nvcc(job, request->options, c->mode, args, error);
 }
 
 static char *digest_of(const char *path, GError **error)
@@ -187,8 +228,8 @@ static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request,
     return build->binary != NULL;
 }
 
-static char *paste(const CbCase *c, const CbOptions *options, const char *nvcc,
-                   const char *const *inputs)
+static char *paste(const CbCase *c, const CbOptions *options, const CbOptions *mode,
+                   const char *nvcc, const char *const *inputs)
 {
     g_autofree const char **env = cb_options_env(options);
     g_autoptr(CbOptions) flags = leading(options);
@@ -209,13 +250,14 @@ static char *paste(const CbCase *c, const CbOptions *options, const char *nvcc,
             for (const char *const *word = option->words; *word; word++)
                 cb_shell_append(line, *word);
     }
+    for (guint i = 0; i < mode->len; i++)
+        cb_shell_append(line, cb_options_at(mode, i)->text);
     return g_strconcat(preamble->str, preamble->len ? " " : "", line->str, NULL);
 }
 
 static char *sources_command(const CbCase *c, const CbOptions *options, const char *nvcc)
 {
-    g_autofree char *line = paste(c, options, nvcc, (const char *const *)c->sources);
-    return g_strconcat(line, c->compile_only ? " -c" : "", NULL);
+    return paste(c, options, c->mode, nvcc, (const char *const *)c->sources);
 }
 
 static char *sources_run_command(const CbCase *c, const CbOptions *options)
@@ -234,20 +276,25 @@ static char *sources_workaround(const CbRemedy *remedy)
     g_autoptr(GString) lines = g_string_new(NULL);
     g_autoptr(CbArgv) inputs = cb_argv_new();
     g_autoptr(CbOptions) flags = leading(remedy->passing);
+    g_autoptr(CbOptions) mode = mode_apart(c);
     for (char **source = c->sources; *source; source++) {
         if (!g_strv_contains(remedy->files, *source)) {
             cb_argv_add(inputs, *source);
             continue;
         }
         g_autofree char *object = g_strconcat(*source, ".o", NULL);
-        g_autofree char *compile = paste(c, flags, remedy->passing_nvcc, CB_WORDS(*source));
-        g_autofree char *output = cb_shell_join(NULL, CB_WORDS("-c", "-o", object));
-        g_string_append_printf(lines, "%s %s\n", compile, output);
+        g_autofree char *compile = paste(c, flags, mode, remedy->passing_nvcc, CB_WORDS(*source));
+        g_autofree char *output = cb_shell_join(NULL, CB_WORDS("-o", object));
+        if (joins_inputs(c))
+            g_string_append_printf(lines, "%s %s\n", compile, output);
+        else
+            g_string_append_printf(lines, "%s\n", compile);
         cb_argv_add(inputs, object);
     }
-    if (c->compile_only)
+    if (!joins_inputs(c))
         return g_strchomp(g_strdup(lines->str));
-    g_autofree char *link = paste(c, remedy->failing, remedy->failing_nvcc, cb_argv_view(inputs));
+    g_autofree char *link =
+        paste(c, remedy->failing, c->mode, remedy->failing_nvcc, cb_argv_view(inputs));
     return g_strconcat(lines->str, link, NULL);
 }
 

@@ -1,14 +1,16 @@
 #include "describe.h"
 
 #include "cudabisect/error.h"
-#include "pasted.h"
+#include "cudabisect/pasted.h"
 #include "query.h"
 
 #include <stdlib.h>
-#include <string.h>
+
+#define MAX_TOLERANCE 1e300
 
 static struct {
-    char **flags;
+    char **flags, **ignore;
+    char *rel, *abs;
     char *args, *script, *cmake, *configure, *generator, *target, *build, *dir, *run;
     gboolean host_only, compare;
 } given;
@@ -21,6 +23,10 @@ const GOptionEntry cb_query_case_entries[] = {
     { "host-only", 0, 0, G_OPTION_ARG_NONE, &given.host_only, "It runs without a GPU", NULL },
     { "compare", 0, 0, G_OPTION_ARG_NONE, &given.compare,
       "Output that differs from the baseline's is a failure", NULL },
+    { "rel", 0, 0, TEXT, &given.rel, "Compare, with this relative tolerance", "X" },
+    { "abs", 0, 0, TEXT, &given.abs, "Compare, with this absolute tolerance", "X" },
+    { "ignore", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.ignore,
+      "Compare, but not lines that match; may be repeated", "REGEX" },
     { "script", 0, 0, TEXT, &given.script, "Builds and tests, given the flags as arguments",
       "CMD" },
     { "cmake", 0, 0, TEXT, &given.cmake, "A CMake project", "DIR" },
@@ -87,6 +93,49 @@ static gboolean check_companions(const CbCase *c, GError **error)
     return TRUE;
 }
 
+/* With no `text`, `tolerance` is left as it is. */
+static gboolean read_tolerance(const char *option, const char *text, double *tolerance,
+                               GError **error)
+{
+    if (!text)
+        return TRUE;
+    char *end;
+    *tolerance = g_ascii_strtod(text, &end);
+    return (end != text && !*end && *tolerance >= 0 && *tolerance <= MAX_TOLERANCE) ||
+           cb_fail(error, CB_ERROR_INPUT,
+                   "%s takes a number from 0 to %g, not '%s'\n"
+                   "hint: write it with a decimal point and no unit, as in 10, 0.5 or 1e-6",
+                   option, MAX_TOLERANCE, text);
+}
+
+static gboolean add_ignored(CbCompare *compare, const char *pattern, GError **error)
+{
+    if (!*pattern)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "--ignore: an empty pattern would ignore every line\n"
+                       "hint: remove it; '^$' ignores empty lines");
+    g_autoptr(GError) cause = NULL;
+    GRegex *regex = g_regex_new(pattern, G_REGEX_RAW, 0, &cause);
+    if (!regex)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "--ignore: '%s' is not a regular expression: %s\n"
+                       "hint: a backslash before ( ) [ ] * + or ? matches the character itself",
+                       pattern, cause->message);
+    g_ptr_array_add(compare->ignore, regex);
+    return TRUE;
+}
+
+/* Tolerances replace those of a matrix; patterns add to its own. */
+static gboolean adjust_compare(CbCompare *compare, GError **error)
+{
+    compare->enabled |= given.compare || given.rel || given.abs || given.ignore;
+    for (char **pattern = given.ignore; pattern && *pattern; pattern++)
+        if (!add_ignored(compare, *pattern, error))
+            return FALSE;
+    return read_tolerance("--rel", given.rel, &compare->rel, error) &&
+           read_tolerance("--abs", given.abs, &compare->abs, error);
+}
+
 /* Applies the options that suit a case of a matrix as well as one of the command line. */
 static gboolean adjust(CbCase *c, GError **error)
 {
@@ -101,17 +150,7 @@ static gboolean adjust(CbCase *c, GError **error)
     replace(&c->target, given.target);
     replace(&c->run, given.run);
     c->gpu &= !given.host_only;
-    c->compare.enabled |= given.compare;
-    return TRUE;
-}
-
-static char *stem_of(const char *path)
-{
-    char *name = g_path_get_basename(path);
-    char *dot = strrchr(name, '.');
-    if (dot && dot > name)
-        *dot = '\0';
-    return name;
+    return adjust_compare(&c->compare, error);
 }
 
 static CbCase *new_sources_case(char **sources, const char *here, GError **error)
@@ -124,8 +163,7 @@ static CbCase *new_sources_case(char **sources, const char *here, GError **error
                            : "quote flags as one word, as in --bad '-Xptxas -O3'");
             return NULL;
         }
-    g_autofree char *name = stem_of(sources[0]);
-    CbCase *c = cb_case_new(CB_CASE_SOURCES, name, here);
+    CbCase *c = cb_case_new_for_source(sources[0], here);
     g_strfreev(c->sources);
     c->sources = g_strdupv(sources);
     return c;
@@ -158,18 +196,6 @@ static CbCase *new_script_case(const char *here)
     return c;
 }
 
-static CbCase *new_pasted_case(char **words, const char *here, CbOptions **command, GError **error)
-{
-    g_autoptr(CbPasted) pasted = cb_pasted_read(words, here, error);
-    CbCase *c = pasted ? new_sources_case(pasted->sources, here, error) : NULL;
-    if (!c)
-        return NULL;
-    c->compile_only = pasted->compile_only;
-    c->gpu = !pasted->compile_only;
-    *command = g_steal_pointer(&pasted->options);
-    return c;
-}
-
 static CbCase *new_case(const CbArgs *args, CbOptions **command, GError **error)
 {
     g_autofree char *here = g_get_current_dir();
@@ -178,7 +204,8 @@ static CbCase *new_case(const CbArgs *args, CbOptions **command, GError **error)
         return NULL;
     }
     if (args->after_dashes)
-        return new_pasted_case(args->after_dashes, here, command, error);
+        return cb_pasted_read((const char *const *)args->after_dashes, here, args->nvcc, command,
+                              error);
     if (given.script)
         return new_script_case(here);
     return *args->operands ? new_sources_case(args->operands, here, error)

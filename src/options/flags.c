@@ -24,31 +24,32 @@
 #define INPUT CB_TRAIT_LINK_INPUT
 #define NEEDED CB_TRAIT_PREREQUISITE
 #define OUTPUT CB_TRAIT_OUTPUT
+#define MODE (OUTPUT | CB_TRAIT_MODE)
 #define PATH CB_TRAIT_PATH
 
 /* All that `nvcc --help` lists in toolkits 12.4 to 13.2, and the -X flags that it does not. */
 const CbFlag cb_nvcc_flags[] = {
     /* What to make, and where. */
-    { "-c", "--compile", SWITCH, HOST, OUTPUT },
-    { "-cuda", "--cuda", SWITCH, HOST, OUTPUT },
-    { "-cubin", "--cubin", SWITCH, HOST, OUTPUT },
-    { "-fatbin", "--fatbin", SWITCH, HOST, OUTPUT },
-    { "-ptx", "--ptx", SWITCH, HOST, OUTPUT },
-    { "-optix-ir", "--optix-ir", SWITCH, HOST, OUTPUT },
-    { "-ltoir", "--ltoir", SWITCH, HOST, OUTPUT },
-    { "-E", "--preprocess", SWITCH, CPP, OUTPUT },
-    { "-M", "--generate-dependencies", SWITCH, CPP, OUTPUT },
-    { "-MM", "--generate-nonsystem-dependencies", SWITCH, CPP, OUTPUT },
+    { "-c", "--compile", SWITCH, HOST, MODE },
+    { "-cuda", "--cuda", SWITCH, HOST, MODE },
+    { "-cubin", "--cubin", SWITCH, HOST, MODE },
+    { "-fatbin", "--fatbin", SWITCH, HOST, MODE },
+    { "-ptx", "--ptx", SWITCH, HOST, MODE },
+    { "-optix-ir", "--optix-ir", SWITCH, HOST, MODE },
+    { "-ltoir", "--ltoir", SWITCH, HOST, MODE },
+    { "-E", "--preprocess", SWITCH, CPP, MODE },
+    { "-M", "--generate-dependencies", SWITCH, CPP, MODE },
+    { "-MM", "--generate-nonsystem-dependencies", SWITCH, CPP, MODE },
     { "-MD", "--generate-dependencies-with-compile", SWITCH, CPP, OUTPUT },
     { "-MMD", "--generate-nonsystem-dependencies-with-compile", SWITCH, CPP, OUTPUT },
     { "-MP", "--generate-dependency-targets", SWITCH, CPP, OUTPUT },
     { "-MF", "--dependency-output", VALUE, CPP, OUTPUT | PATH },
     { "-MT", "--dependency-target-name", VALUE, CPP, OUTPUT },
-    { "-dlink", "--device-link", SWITCH, LINK, OUTPUT },
+    { "-dlink", "--device-link", SWITCH, LINK, MODE },
     { "-link", "--link", SWITCH, LINK, OUTPUT },
-    { "-lib", "--lib", SWITCH, LINK, OUTPUT },
-    { "-shared", "--shared", SWITCH, LINK, OUTPUT },
-    { "-r", "--relocatable-link", SWITCH, LINK, OUTPUT },
+    { "-lib", "--lib", SWITCH, LINK, MODE },
+    { "-shared", "--shared", SWITCH, LINK, MODE },
+    { "-r", "--relocatable-link", SWITCH, LINK, MODE },
     { "-run", "--run", SWITCH, LINK, OUTPUT },
     { "-run-args", "--run-args", VALUE | ADDS, LINK, OUTPUT },
     { "-o", "--output-file", VALUE, LINK, OUTPUT | PATH },
@@ -59,7 +60,7 @@ const CbFlag cb_nvcc_flags[] = {
     { "-clean", "--clean-targets", SWITCH, CPP, OUTPUT },
     { "-time", "--time", VALUE, CPP, OUTPUT | PATH },
     { "-fdevice-time-trace", "--fdevice-time-trace", VALUE, CICC, OUTPUT | PATH },
-    { "-fdevice-syntax-only", "--fdevice-syntax-only", SWITCH, CICC, OUTPUT },
+    { "-fdevice-syntax-only", "--fdevice-syntax-only", SWITCH, CICC, MODE },
     { "-dryrun", "--dryrun", SWITCH, CPP, OUTPUT },
     { "-code-ls", "--list-gpu-code", SWITCH, CPP, OUTPUT },
     { "-arch-ls", "--list-gpu-arch", SWITCH, CPP, OUTPUT },
