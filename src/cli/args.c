@@ -1,11 +1,11 @@
 /* Reads the options that commands share. */
 #include "cli.h"
+#include "cudabisect/cores.h"
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
 #include "cudabisect/words.h"
 #include "progress.h"
 
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,13 +92,6 @@ gboolean cb_args_read_seconds(const char *option, const char *text, double *seco
                    option, text);
 }
 
-/* Under Slurm or taskset, fewer than the machine has. */
-static guint count_usable_cores(void)
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (guint)CPU_COUNT(&cores) : 1;
-}
-
 static gboolean settle(CbArgs *args, const Typed *typed, GError **error)
 {
     args->out_dir = cb_folder_resolve(NULL, typed->out ? typed->out : "out");
@@ -109,7 +102,7 @@ static gboolean settle(CbArgs *args, const Typed *typed, GError **error)
         g_autofree char *relative = args->nvcc;
         args->nvcc = cb_folder_resolve(NULL, relative);
     }
-    args->jobs = count_usable_cores();
+    args->jobs = cb_cores_usable();
     args->jobs_given = typed->jobs != NULL;
     args->timeout_s = args->build_timeout_s = -1;
     return cb_args_read_count("-j", typed->jobs, MAX_JOBS, &args->jobs, error) &&

@@ -1,4 +1,5 @@
 /* Children, slots, paths and quoting. */
+#include "cudabisect/cores.h"
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
 #include "cudabisect/process.h"
@@ -110,6 +111,41 @@ static void test_quoting_survives_a_shell(void)
     g_assert_cmpstr(result->out->str, ==, wanted);
 }
 
+static void test_cpu_quota(void)
+{
+    static const char *const files[][2] = {
+        { "pod/cpu.max", "250000 100000\n" },        { "pod/app/cpu.max", "max 100000\n" },
+        { "pod/small/cpu.max", "5000 100000\n" },    { "cpu/cpu.cfs_quota_us", "400000\n" },
+        { "cpu/cpu.cfs_period_us", "100000\n" },     { "cpu/job/cpu.cfs_quota_us", "-1\n" },
+        { "cpu/job/cpu.cfs_period_us", "100000\n" },
+    };
+    g_autofree char *mounts = g_dir_make_tmp(NULL, NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = g_build_filename(mounts, files[i][0], NULL);
+        g_autofree char *dir = g_path_get_dirname(path);
+        g_assert_true(cb_folder_make(dir, NULL) &&
+                      g_file_set_contents(path, files[i][1], -1, NULL));
+    }
+    g_assert_cmpuint(cb_cores_quota("0::/pod/app\n", mounts), ==, 3);
+    g_assert_cmpuint(cb_cores_quota("0::/pod/small\n", mounts), ==, 1);
+    g_assert_cmpuint(cb_cores_quota("4:cpu,cpuacct:/job\n0::/\n", mounts), ==, 4);
+    g_assert_cmpuint(cb_cores_quota("4:cpu:/docker/seen-from-the-host\n", mounts), ==, 4);
+    g_assert_cmpuint(cb_cores_quota("3:cpuset:/job\n0::/\n", mounts), ==, G_MAXUINT);
+    cb_folder_remove(mounts);
+}
+
+static void test_cores_under_slurm(void)
+{
+    g_unsetenv("SLURM_CPUS_PER_TASK");
+    guint all = cb_cores_usable();
+    for (const char *const *value = (const char *[]){ "100000", "0", "", NULL }; *value; value++) {
+        g_setenv("SLURM_CPUS_PER_TASK", *value, TRUE);
+        g_assert_cmpuint(cb_cores_usable(), ==, all);
+    }
+    g_setenv("SLURM_CPUS_PER_TASK", "1", TRUE);
+    g_assert_cmpuint(cb_cores_usable(), ==, 1);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -119,6 +155,8 @@ int main(int argc, char **argv)
     g_test_add_func("/process/keeps-both-ends", test_keeps_both_ends);
     g_test_add_func("/process/missing-program", test_missing_program);
     g_test_add_func("/slots/are-never-overdrawn", test_slots_are_never_overdrawn);
+    g_test_add_func("/cores/cpu-quota", test_cpu_quota);
+    g_test_add_func("/cores/under-slurm", test_cores_under_slurm);
     g_test_add_func("/folder/relate", test_relate);
     g_test_add_func("/shell/quoting-survives-a-shell", test_quoting_survives_a_shell);
     return g_test_run();
