@@ -3,6 +3,7 @@
 #include "cudabisect/cores.h"
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
+#include "cudabisect/split.h"
 #include "cudabisect/words.h"
 #include "progress.h"
 
@@ -120,7 +121,7 @@ static char **split_at_dashes(char **argv, char ***after)
         gboolean joined = g_regex_match_simple("^-j\\d+$", *argv, G_REGEX_RAW, 0);
         g_ptr_array_add(before, joined ? g_strconcat("--jobs=", *argv + 2, NULL) : g_strdup(*argv));
     }
-    *after = *argv ? g_strdupv(argv + 1) : NULL;
+    *after = *argv ? cb_split_shell_words((const char *const *)argv + 1) : NULL;
     return cb_words_finish(before);
 }
 

@@ -1,6 +1,7 @@
 #include "document.h"
 
 #include "node.h"
+#include "text.h"
 
 #include <string.h>
 #include <yaml.h>
@@ -10,6 +11,8 @@ enum { MAX_DEPTH = 32, MAX_NODES = 250000, MAX_EXPANDED_BYTES = 2 * CB_DOCUMENT_
 typedef struct {
     const char *file, *bytes;
     gsize length;
+    const char *cursor; /* in `bytes`, at or before the current event */
+    gsize cursor_index; /* the same place in characters, as libyaml counts */
     yaml_parser_t yaml;
     yaml_event_t event;
     yaml_mark_t plain_end; /* where the event before this one ended, if it was a plain scalar */
@@ -151,6 +154,47 @@ static gboolean check_tag(const CbNode *node, const yaml_char_t *tag, GError **e
                         (const char *)tag);
 }
 
+/* The current event as it stands in the file. */
+static char *source_of_event(Parser *parser)
+{
+    gsize from = parser->event.start_mark.index, to = parser->event.end_mark.index;
+    parser->cursor = g_utf8_offset_to_pointer(parser->cursor, (glong)(from - parser->cursor_index));
+    parser->cursor_index = from;
+    return g_utf8_substring(parser->cursor, 0, (glong)(to - from));
+}
+
+/* YAML folds a line break into a space. After the backslash that continues a shell's line, that
+ * would be an escaped space, which joins two words; so such backslashes are dropped from `text`.
+ * `source` is the same scalar before folding, and has the same backslashes. */
+static void drop_continuations(char *text, const char *source)
+{
+    char *out = text;
+    gboolean escapes = FALSE;
+    for (const char *p = text; *p; p++) {
+        escapes = *p == '\\' && !escapes;
+        if (*p == '\\') {
+            source = strchrnul(source, '\\');
+            source += *source != '\0';
+        }
+        if (!escapes || p[1] != ' ' || !strchr("\r\n", source[strspn(source, " \t")]))
+            *out++ = *p;
+    }
+    *out = '\0';
+}
+
+static void read_continued_lines(Parser *parser, CbNode *node)
+{
+    yaml_scalar_style_t style = parser->event.data.scalar.style;
+    g_autofree char *source = source_of_event(parser);
+    if (style == YAML_DOUBLE_QUOTED_SCALAR_STYLE)
+        node->joined =
+            g_regex_match_simple("[^\\s\\\\=,\"]\\\\[\\r\\n]\\s*-", source, G_REGEX_RAW, 0);
+    else if (style == YAML_FOLDED_SCALAR_STYLE) /* Its first line is the > and a comment. */
+        drop_continuations(node->text, source + strcspn(source, "\r\n"));
+    else if (style != YAML_LITERAL_SCALAR_STYLE)
+        drop_continuations(node->text, source);
+}
+
 static CbNode *read_scalar(Parser *parser, GError **error)
 {
     const yaml_event_t *event = &parser->event;
@@ -165,6 +209,8 @@ static CbNode *read_scalar(Parser *parser, GError **error)
         cb_node_fail(node, error, "a value cannot hold a zero byte\nhint: take out the \\0");
         return NULL;
     }
+    if (event->end_mark.line > event->start_mark.line)
+        read_continued_lines(parser, node);
     return check_tag(node, event->data.scalar.tag, error) && count(parser, node, error) ? node
                                                                                         : NULL;
 }
@@ -333,16 +379,19 @@ CbDocument *cb_document_parse(const char *file, const char *bytes, gsize length,
     g_autoptr(CbDocument) document = g_new0(CbDocument, 1);
     document->nodes = g_ptr_array_new_with_free_func(free_node);
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) text = cb_matrix_text_new(bytes, length);
     Parser parser = {
         .file = file,
-        .bytes = bytes,
-        .length = length,
+        .bytes = text->str,
+        .length = text->len,
+        .cursor = text->str,
         .document = document,
         .anchors = anchors,
     };
     if (!yaml_parser_initialize(&parser.yaml))
         g_error("out of memory");
-    yaml_parser_set_input_string(&parser.yaml, (const unsigned char *)bytes, length);
+    yaml_parser_set_input_string(&parser.yaml, (const unsigned char *)text->str, text->len);
+    yaml_parser_set_encoding(&parser.yaml, YAML_UTF8_ENCODING);
 
     gboolean ok = read_stream(&parser, error);
     yaml_event_delete(&parser.event);

@@ -16,6 +16,7 @@ typedef struct {
     gboolean plain;     /* a scalar with no quotes */
     gboolean tight;     /* a plain scalar that follows another after a comma and no space */
     gboolean folded;    /* a plain scalar of several lines */
+    gboolean joined;    /* in double quotes, where a backslash joins a flag to the line before */
     const char *file;
     char *text;          /* of a scalar */
     GPtrArray *children; /* a list's items; a map's keys and values in turn, with `<<` merged */

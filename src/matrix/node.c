@@ -134,6 +134,12 @@ char **cb_node_split(const CbNode *node, GError **error)
                      MAX_BYTES >> 10);
         return NULL;
     }
+    if (node->joined) {
+        cb_node_fail(node, error,
+                     "in double quotes, a backslash at the end of a line joins two flags into one\n"
+                     "hint: put a space before the backslash, or take it away");
+        return NULL;
+    }
     char **words = cb_options_split(node->text, error);
     if (!words)
         cb_node_blame(node, error);

@@ -141,21 +141,6 @@ CbOptions *cb_options_parse_words(const char *const *words, const char *dir, gui
     return cb_options_layer(NULL, options);
 }
 
-char **cb_options_split(const char *text, GError **error)
-{
-    char **words = NULL;
-    g_autoptr(GError) cause = NULL;
-    if (g_shell_parse_argv(text, NULL, &words, &cause))
-        return words;
-    if (cause->code == G_SHELL_ERROR_EMPTY_STRING)
-        return g_new0(char *, 1);
-    cb_fail(error, CB_ERROR_INPUT,
-            "a quote is not closed, or a backslash has nothing after it, in: %s\n"
-            "hint: words are split as a shell would split them",
-            text);
-    return NULL;
-}
-
 CbOptions *cb_options_parse(const char *text, const char *dir, GError **error)
 {
     g_auto(GStrv) words = cb_options_split(text, error);

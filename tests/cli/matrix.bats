@@ -96,3 +96,13 @@ END
     [ "$(cat got)" = $'-DX=$(touch ran) "a b"\n-Xptxas\n-O1' ]
     [ ! -e ran ]
 }
+
+@test "a no-break space parts two flags on the command line too" {
+    write_script try.sh <<<'! has -DBAD'
+    cudabisect 0 bisect --script ./try.sh --host-only --bad $'-DA\xc2\xa0-DBAD' --json
+    expect_json '.cases[0].findings[0].flags' '["-DBAD"]'
+
+    printf '#ifdef BAD\n#error bad\n#endif\n' >a.c
+    cudabisect 0 bisect --json -- nvcc -c $'-DA\xc2\xa0-DBAD' a.c
+    expect_json '.cases[0].findings[0] | .flags + .without' '["-DBAD"]'
+}

@@ -58,6 +58,7 @@ typedef struct {
 
 #define CLEAN "flags: [-g]\naxes:\n  x: [\"\", -G]\ncases:\n  - a.cu\n"
 #define AS_CLEAN "(-g) x: '' '-G'(-G); a of(a.cu)"
+#define AS_TWO "(-DA|-DB); a of(a.cu)"
 #define CASES "\ncases: a.cu\n"
 
 static const Row readings[] = {
@@ -77,6 +78,19 @@ static const Row readings[] = {
       "(-Xptxas -O1|-Iinc); a of(a.cu)" },
     { "comma-that-is-meant", "flags: 'A=0, -g'" CASES, "(A=0,|-g); a of(a.cu)" },
     { "flags-on-two-lines", "flags: -g\n  -G" CASES, "(-g|-G); a of(a.cu)" },
+    { "no-break-space", "flags: -DA\u00A0-DB" CASES, AS_TWO },
+    { "continued-line", "flags: -DA\\\n  -DB" CASES, AS_TWO },
+    { "continued-after-a-space", "# \u00e9\\\nflags: -DA \\ \r\n  -DB" CASES, AS_TWO },
+    { "continued-in-single-quotes", "flags: '-DA\\\n  -DB'" CASES, AS_TWO },
+    { "continued-in-double-quotes", "flags: \"-DA \\\n  -DB\"" CASES, AS_TWO },
+    { "continued-in-a-folded-block", "flags: > # \\\n  -DA\\\n  -DB" CASES, AS_TWO },
+    { "continued-in-a-literal-block", "flags: |\n  -DA\\\n  -DB" CASES, AS_TWO },
+    { "escaped-space", "cases:\n- sources: a.cu\n  args: a\\ b\\\n    c\\\\\n    d",
+      "; a of(a.cu) with(a b|c\\|d)" },
+    { "surrogate-pair",
+      "{\"cases\": {\"name\": \"\u00e9\\ud83d\\uDE00\", \"sources\": \"a.cu\",\n"
+      " \"args\": [\"\\\\\\ud83d\\ude00\", '\\ud83d\\ude00']}}",
+      "; \u00e9\U0001F600 of(a.cu) with(\\\U0001F600|\\ud83d\\ude00)" },
     { "text-as-typed", "axes: {x: {12.10: {env: {A: 010, b: no}}, off: }}" CASES,
       "x: '12.10'(A=010|b=no) 'off'; a of(a.cu)" },
     { "value-forms", "axes: {x: [{}, [-O2, -g], {nvcc: /n, flags: -G}]}" CASES,
@@ -110,6 +124,10 @@ static void test_utf16(void)
         g_autofree char *bytes =
             g_convert("\uFEFF" CLEAN, -1, encodings[i], "UTF-8", NULL, &length, NULL);
         assert_reads_as(parse(bytes, length), AS_CLEAN);
+        g_autofree char *other =
+            g_convert("\uFEFFflags: -DA\\\n -DB\ncases: {name: \"\\ud83d\\ude00\", script: x}", -1,
+                      encodings[i], "UTF-8", NULL, &length, NULL);
+        assert_reads_as(parse(other, length), "(-DA|-DB); \U0001F600");
     }
 }
 
@@ -121,6 +139,8 @@ static const Row refusals[] = {
     { "tab", "axes:\n\tx: [-G]\n", "2:1: *tab*indent with spaces" },
     { "fence", "```yaml\n" CLEAN, "1:1: *Markdown fence*" },
     { "no-break-space", "flags:\u00A0-g\naxes: {}", "2:5: *no-break space*" },
+    { "joined-in-double-quotes", "flags: \"-DA\\\n  -DB\"", "1:8: *joins two flags*" },
+    { "half-a-surrogate-pair", "flags: \"\\ud83d\"", "1:11: *invalid Unicode*" },
     { "open-bracket", "axes:\n  x: [-G\ncases: a.cu\n", "3:*starts on line 2*close the bracket*" },
     { "bare-glob", "cases: [*.cu]", "1:10: *quote a value that starts with*" },
     { "tag", "cases:\n- script: ! grep x log", "2:11: *as a tag*" },

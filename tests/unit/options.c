@@ -114,7 +114,6 @@ static const Row refusals[] = {
     { "dash", "\u2013O2", "typographic dash" },
     { "second-dash", "-\u2013use_fast_math", "typographic dash" },
     { "dash-for-tool", "-Xptxas \u2212O1", "typographic dash" },
-    { "no-break-space", "-O2\u00a0-G", "no-break space" },
     { "line-break", "'-DX=a\nb'", "control character" },
     { "shell-in-value", "'-e=a;b'", "acts on the ';'" },
     { "shell-in-compiler", "'-ccbin=$(a)'", "acts on the '$'" },
