@@ -3,6 +3,7 @@
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
 #include "cudabisect/report.h"
+#include "overwrite.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -78,9 +79,7 @@ static gboolean open_draft(Draft *draft, const char *path, GError **error)
         return cb_fail(error, CB_ERROR_INPUT, "'%s' is a folder, not a file", path);
 
     /* A link is written through, not replaced. */
-    draft->target = realpath(path, NULL);
-    if (!draft->target)
-        draft->target = g_strdup(path);
+    draft->target = cb_overwrite_target(path);
     g_autofree char *folder = g_path_get_dirname(draft->target);
     g_autofree char *aside = g_build_filename(folder, ".cudabisect-XXXXXX", NULL);
     if (!cb_folder_make(folder, error))
@@ -107,6 +106,36 @@ static gboolean write_file(const char *path, CbReportFunc *write, const CbReport
     return TRUE;
 }
 
+static gboolean fail_overwrite(guint format, const char *what, GError **error)
+{
+    return cb_fail(error, CB_ERROR_INPUT,
+                   "%s %s would overwrite %s\nhint: name another file for the report",
+                   formats[format].option, formats[format].path, what);
+}
+
+gboolean cb_output_check_matrix(const CbArgs *args, const CbMatrix *matrix, GError **error)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(formats); i++) {
+        const char *path = formats[i].path;
+        g_autofree char *input =
+            path ? cb_overwrite_find_in_matrix(path, matrix, args->out_dir) : NULL;
+        if (input)
+            return fail_overwrite(i, input, error);
+    }
+    return TRUE;
+}
+
+gboolean cb_output_check_run(const CbArgs *args, const CbRun *run, GError **error)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(formats); i++) {
+        const char *path = formats[i].path;
+        g_autofree char *input = path ? cb_overwrite_find_in_run(path, run, args->out_dir) : NULL;
+        if (input)
+            return fail_overwrite(i, input, error);
+    }
+    return TRUE;
+}
+
 gboolean cb_output_check(GError **error)
 {
     for (guint i = 0; i < G_N_ELEMENTS(formats); i++) {
@@ -115,8 +144,10 @@ gboolean cb_output_check(GError **error)
         g_autoptr(GError) cause = NULL;
         if (!path || is_special(path))
             continue;
+        if (cb_overwrite_hits_stored_run(path))
+            return fail_overwrite(i, "a file of a stored run", error);
         for (guint j = 0; j < i; j++)
-            if (g_strcmp0(path, formats[j].path) == 0)
+            if (formats[j].path && cb_overwrite_same_file(path, formats[j].path))
                 return cb_fail(error, CB_ERROR_INPUT, "%s and %s both name %s", formats[j].option,
                                formats[i].option, path);
         if (!open_draft(&draft, path, &cause))

@@ -3,13 +3,20 @@
 #define CUDABISECT_CLI_OUTPUT_H
 
 #include "cli.h"
+#include "cudabisect/matrix.h"
 #include "cudabisect/run.h"
 
 /* --html, --junit, --markdown and --csv. It keeps their values for the functions below. */
 extern const GOptionEntry cb_output_entries[];
 
-/* Fails with CB_ERROR_INPUT if a report file could not be written: call it before a long run. */
+/* Fails with CB_ERROR_INPUT if a report file could not be written, or would replace a stored run's
+ * file or another report. Call it before a long run. */
 gboolean cb_output_check(GError **error);
+
+/* These fail with CB_ERROR_INPUT if a report file would replace an input of the matrix, or one of
+ * the stored run. Call them before --case drops any case. */
+gboolean cb_output_check_matrix(const CbArgs *args, const CbMatrix *matrix, GError **error);
+gboolean cb_output_check_run(const CbArgs *args, const CbRun *run, GError **error);
 
 /* Writes the report files that were asked for, then prints the run as text or JSON. */
 gboolean cb_output_run(const CbArgs *args, const CbRun *run, GError **error);

@@ -35,7 +35,8 @@ CbExit cb_cli_report(char **argv, GError **error)
         return CB_EXIT_INPUT;
     }
     g_autoptr(CbRun) run = open_runs(args->out_dir, args->operands, error);
-    if (!run || !cb_run_select_cases(run, NULL, (const char *const *)args->cases, error) ||
+    if (!run || !cb_output_check_run(args, run, error) ||
+        !cb_run_select_cases(run, NULL, (const char *const *)args->cases, error) ||
         !cb_output_check(error))
         return CB_EXIT_INPUT;
     return cb_output_run(args, run, error) ? CB_EXIT_YES : CB_EXIT_UNJUDGED;

@@ -5,6 +5,7 @@
 #include "cudabisect/folder.h"
 #include "cudabisect/intern.h"
 #include "cudabisect/shutdown.h"
+#include "output.h"
 #include "progress.h"
 #include "resume.h"
 #include "setting.h"
@@ -46,7 +47,7 @@ CbMatrix *cb_session_load_matrix(const CbArgs *args, const char *command, GError
         return NULL;
     }
     g_autoptr(CbMatrix) matrix = cb_matrix_load(args->operands[0], error);
-    if (!matrix ||
+    if (!matrix || !cb_output_check_matrix(args, matrix, error) ||
         (args->cases && !cb_matrix_select_cases(matrix, (const char *const *)args->cases, error)))
         return NULL;
     return g_steal_pointer(&matrix);

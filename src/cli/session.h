@@ -27,7 +27,8 @@ typedef struct {
  * and the run is not complete. Bad input and interrupts give NULL. */
 CbRun *cb_session_run(CbSession *session, GError **error);
 
-/* Loads the matrix that is the one operand of `command`, with the cases that --case selects. */
+/* Loads the matrix that is the one operand of `command`, with the cases that --case selects. Fails
+ * if a report would be written over one of its files. */
 CbMatrix *cb_session_load_matrix(const CbArgs *args, const char *command, GError **error);
 
 #endif

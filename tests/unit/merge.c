@@ -35,6 +35,25 @@ static void test_baselines_that_disagree(void)
     g_assert_cmpint(((CbRunCase *)run->cases->pdata[0])->baseline->verdict, ==, CB_VERDICT_FLAKY);
 }
 
+static CbRun *merge_with_longer_list(guint version, GError **error)
+{
+    g_autoptr(GPtrArray) shards = g_ptr_array_new_with_free_func((GDestroyNotify)cb_run_free);
+    CbRun *first = load_sweep(&(Sweep){ AXES, "..xx", SHARD(1, 2) });
+    CbRun *second = load_sweep(&(Sweep){ AXES, "xx..", SHARD(2, 2) });
+    g_ptr_array_add(shards, first);
+    g_ptr_array_add(shards, second);
+    ((CbRunCase *)first->cases->pdata[0])->inputs_version = version;
+    g_hash_table_insert(((CbRunCase *)second->cases->pdata[0])->inputs, "libl.a", "digest");
+    return cb_run_merge(shards, error);
+}
+
+static void test_older_list_of_inputs(void)
+{
+    g_autoptr(CbRun) run = merge_with_longer_list(0, NULL);
+    g_assert_true(run && run->complete);
+    g_assert_null(merge_with_longer_list(CB_INPUTS_VERSION, NULL));
+}
+
 static void test_missing(void)
 {
     g_autoptr(CbRun) run = merge(&(Sweep){ AXES, "xx._", .stopped = "a GPU died", SHARD(7, 7) },
@@ -117,5 +136,6 @@ int main(int argc, char **argv)
     g_test_add_func("/merge/submitted", test_submitted);
     g_test_add_func("/merge/tidy", test_tidy);
     ADD_ROWS(refusals, test_refusal);
+    g_test_add_func("/merge/older-list-of-inputs", test_older_list_of_inputs);
     return g_test_run();
 }

@@ -1,0 +1,121 @@
+#include "overwrite.h"
+
+#include "cudabisect/folder.h"
+#include "cudabisect/inputs.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { MAX_LINKS = 40 };
+
+/* `path` is absolute. Unlike realpath(), this follows a link to a file that does not exist. */
+static char *resolve(const char *path, guint *links_left)
+{
+    char *real = realpath(path, NULL);
+    if (real)
+        return real;
+    g_autofree char *typed_dir = g_path_get_dirname(path);
+    g_autofree char *dir = resolve(typed_dir, links_left);
+    g_autofree char *name = g_path_get_basename(path);
+    if (g_str_equal(name, ".."))
+        return g_path_get_dirname(dir);
+
+    g_autofree char *joined = cb_folder_resolve(dir, name);
+    g_autofree char *link = *links_left ? g_file_read_link(joined, NULL) : NULL;
+    if (!link)
+        return g_steal_pointer(&joined);
+    --*links_left;
+    g_autofree char *linked = cb_folder_resolve(dir, link);
+    return resolve(linked, links_left);
+}
+
+char *cb_overwrite_target(const char *path)
+{
+    guint links_left = MAX_LINKS;
+    g_autofree char *absolute = cb_folder_resolve(NULL, path);
+    return resolve(absolute, &links_left);
+}
+
+static gboolean same_inode(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+gboolean cb_overwrite_same_file(const char *a, const char *b)
+{
+    g_autofree char *first = cb_overwrite_target(a);
+    g_autofree char *second = cb_overwrite_target(b);
+    return g_str_equal(first, second) || same_inode(first, second);
+}
+
+gboolean cb_overwrite_hits_stored_run(const char *path)
+{
+    g_autofree char *target = cb_overwrite_target(path);
+    g_autofree char *dir = g_path_get_dirname(target);
+    g_autofree char *journal = g_build_filename(dir, "..", "journal.jsonl", NULL);
+    return g_str_has_suffix(target, "/journal.jsonl") ||
+           (g_str_has_suffix(dir, "/logs") && g_file_test(journal, G_FILE_TEST_EXISTS));
+}
+
+static char *describe_input(const char *name, const char *case_name)
+{
+    return g_strdup_printf("%s, an input of case '%s'", name, case_name);
+}
+
+char *cb_overwrite_find_in_matrix(const char *path, const CbMatrix *matrix, const char *out_dir)
+{
+    g_autofree char *target = cb_overwrite_target(path);
+    if (!g_file_test(target, G_FILE_TEST_IS_REGULAR))
+        return NULL;
+    if (matrix->path && same_inode(target, matrix->path))
+        return g_strdup("the matrix");
+    for (guint i = 0; i < matrix->cases->len; i++) {
+        const CbCase *c = matrix->cases->pdata[i];
+        g_autoptr(CbOptions) options = cb_matrix_possible_options(matrix, c);
+        g_autoptr(GPtrArray) files = cb_inputs_find(c, options, out_dir);
+        for (guint k = 0; k < files->len; k++) {
+            const CbInputFile *file = files->pdata[k];
+            if (same_inode(target, file->path))
+                return describe_input(file->name, c->name);
+        }
+    }
+    return NULL;
+}
+
+/* A run does not record where a project is, and a checkout may have moved, so the end of the path
+ * counts too. */
+static gboolean is_stored_name(const char *target, const char *dir, const char *name)
+{
+    g_autofree char *path = cb_folder_resolve(dir, name);
+    g_autofree char *ending = g_strconcat("/", name, NULL);
+    return same_inode(target, path) || g_str_has_suffix(target, ending);
+}
+
+static char *find_in_stored_matrix(const char *target, const char *file, const char *out_dir)
+{
+    g_autofree char *dir = g_path_get_dirname(file);
+    g_autofree char *name = g_path_get_basename(file);
+    if (is_stored_name(target, dir, name))
+        return g_strdup("the matrix");
+    g_autoptr(CbMatrix) matrix =
+        g_file_test(file, G_FILE_TEST_IS_REGULAR) ? cb_matrix_load(file, NULL) : NULL;
+    return matrix ? cb_overwrite_find_in_matrix(target, matrix, out_dir) : NULL;
+}
+
+char *cb_overwrite_find_in_run(const char *path, const CbRun *run, const char *out_dir)
+{
+    g_autofree char *target = cb_overwrite_target(path);
+    if (!g_file_test(target, G_FILE_TEST_IS_REGULAR))
+        return NULL;
+    for (guint i = 0; i < run->cases->len; i++) {
+        const CbRunCase *c = run->cases->pdata[i];
+        GHashTableIter inputs;
+        g_hash_table_iter_init(&inputs, c->inputs);
+        for (gpointer name; g_hash_table_iter_next(&inputs, &name, NULL);)
+            if (is_stored_name(target, c->dir, name))
+                return describe_input(name, c->name);
+    }
+    return run->header.matrix ? find_in_stored_matrix(target, run->header.matrix, out_dir) : NULL;
+}
