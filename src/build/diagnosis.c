@@ -9,35 +9,50 @@
 
 /* Compilers quote the source under their diagnostics, indented or after a '|'. A program that
  * merely mentions a full disk must not be taken for one. */
-#define UNQUOTED "^(?![ \\t])(?![^\\n]*(?:#error|static assertion))[^\\n|]*"
+#define UNQUOTED "^(?![ \\t])(?![^\\n]*(?:#error|#warning|#pragma|static assertion))[^\\n|]*"
 
-/* The first row that matches decides. A group named `tool` is who crashed. */
+#define HOST_COMPILER "host compiler"
+
+/* The first row that matches decides. */
 static const struct {
     CbFault fault;
+    const char *tool; /* the one that crashed, unless the pattern has a group of this name */
     const char *pattern;
 } symptoms[] = {
-    { CB_FAULT_DISK, UNQUOTED "(?:No space left on device|Disk quota exceeded)" },
-    { CB_FAULT_KILLED,
+    { CB_FAULT_DISK, NULL, UNQUOTED "(?:No space left on device|Disk quota exceeded)" },
+    { CB_FAULT_KILLED, NULL,
       "^Killed$|" UNQUOTED
       "(?:Killed signal terminated|(?:died due to|terminated with) signal 9\\b|"
+      "internal compiler error: Killed|"
       "unable to execute command: Killed|: \\*\\*\\* \\[.*\\] (?:Killed|Error 137)$)" },
-    { CB_FAULT_KILLED,
+    { CB_FAULT_KILLED, NULL,
       "(?i)^(?:[\\w+/.-]+(?: (?:fatal|error) *)?: |catastrophic error: )(?:final link failed: )?"
       "(?:out of memory|memory allocation failure|memory exhausted|cannot allocate memory)|"
       "^virtual memory exhausted|^terminate called .*std::bad_alloc" },
-    { CB_FAULT_CRASH, UNQUOTED "'\"?(?<tool>[^'\"]+)\"?' died due to signal" },
-    { CB_FAULT_CRASH, UNQUOTED "signal terminated program (?<tool>\\S+)" },
-    { CB_FAULT_CRASH, "^collect2: .*?(?<tool>\\w+) terminated with signal" },
-    { CB_FAULT_CRASH, UNQUOTED "internal compiler error" },
-    { CB_FAULT_MISSING_TOOL,
+    { CB_FAULT_CRASH, NULL, UNQUOTED "'\"?(?<tool>[^'\"]+)\"?' died due to signal" },
+    { CB_FAULT_CRASH, NULL, UNQUOTED "signal terminated program (?<tool>\\S+)" },
+    { CB_FAULT_CRASH, NULL, "^collect2: .*?(?<tool>\\w+) terminated with signal" },
+    { CB_FAULT_CRASH, NULL,
+      "^(?:\\S*/)?(?<tool>ptxas|nvlink|fatbinary|ld)[ :][^\\n'`]*(?i:internal (?:compiler "
+      ")?error)" },
+    { CB_FAULT_CRASH, "cicc", UNQUOTED "Internal Compiler Error \\(codegen\\)" },
+    { CB_FAULT_CRASH, HOST_COMPILER,
+      UNQUOTED "(?:(?:^|: )internal compiler error[:,]|clang frontend command failed)" },
+    /* cudafe++ and cicc have the same front end, so its words do not tell which of them it was. */
+    { CB_FAULT_CRASH, NULL,
+      "^LLVM ERROR: |(?i)" UNQUOTED
+      "(?:(?:^|: |\\) )internal compiler error|(?:^|\\(\\d+\\): )internal error: assertion|"
+      "\\(\\d+\\): internal error)" },
+    { CB_FAULT_MISSING_TOOL, NULL,
       "^nvcc fatal *: Failed to preprocess host compiler|" UNQUOTED "cannot execute '|"
       "^(?:/bin/)?sh: .*(?:not found|Permission denied)$" },
-    { CB_FAULT_COMPILE, "^\\S[^\\n|]*(?:\\(\\d+\\)|:\\d+): (?:fatal |catastrophic )?error" },
-    { CB_FAULT_COMPILE, "^ptxas\\b.*\\b(?:error|fatal) *:" },
-    { CB_FAULT_LINK, "^nvlink (?:error|fatal)|" UNQUOTED
-                     "(?:undefined reference to|multiple definition of|cannot find -l)" },
-    { CB_FAULT_LINK, "^(?:\\S*/)?ld(?:\\.\\w+)?: (?!warning)|^collect2: error" },
-    { CB_FAULT_COMPILE, "(?i)" UNQUOTED "\\b(?:error|fatal)\\b" },
+    { CB_FAULT_COMPILE, NULL, "^\\S[^\\n|]*(?:\\(\\d+\\)|:\\d+): (?:fatal |catastrophic )?error" },
+    { CB_FAULT_COMPILE, NULL, "^ptxas\\b.*\\b(?:error|fatal) *:" },
+    { CB_FAULT_LINK, NULL,
+      "^nvlink (?:error|fatal)|" UNQUOTED
+      "(?:undefined reference to|multiple definition of|cannot find -l)" },
+    { CB_FAULT_LINK, NULL, "^(?:\\S*/)?ld(?:\\.\\w+)?: (?!warning)|^collect2: error" },
+    { CB_FAULT_COMPILE, NULL, "(?i)" UNQUOTED "\\b(?:error|fatal)\\b" },
 };
 
 void cb_diagnosis_clear(CbDiagnosis *diagnosis)
@@ -68,7 +83,7 @@ static void read_symptoms(CbDiagnosis *diagnosis, const char *text)
         g_autofree char *tool = g_match_info_fetch_named(match, "tool");
         diagnosis->fault = symptoms[i].fault;
         diagnosis->line = line_around(text, text + start);
-        diagnosis->tool = tool ? g_path_get_basename(tool) : NULL;
+        diagnosis->tool = tool ? g_path_get_basename(tool) : g_strdup(symptoms[i].tool);
         return;
     }
     diagnosis->fault = CB_FAULT_COMPILE;
