@@ -1,5 +1,6 @@
 #include "compare.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,28 +49,86 @@ static gboolean skip_space(Cursor *line)
     return line->at > before;
 }
 
-/* The end of the number at the cursor, or NULL. Digits inside a name, hexadecimal (an address or a
+typedef struct {
+    const char *start, *end;
+    long double value;   /* the nearest one, which is infinite if the number is too large */
+    gboolean has_digits; /* it is not "inf" or "nan" */
+} Number;
+
+/* FALSE if there is no number at the cursor. Digits inside a name, hexadecimal (an address or a
  * checksum) and the "inf" of "info" are text. */
-static const char *read_number(const Cursor *line, long double *value)
+static gboolean read_number(const Cursor *line, Number *number)
 {
-    if (line->at == line->end)
-        return NULL;
-    if (line->at > line->start && (g_ascii_isalnum(line->at[-1]) || line->at[-1] == '_') &&
-        *line->at != '-' && *line->at != '+')
-        return NULL;
+    gboolean has_sign = *line->at == '-' || *line->at == '+';
+    if (!has_sign && line->at > line->start &&
+        (g_ascii_isalnum(line->at[-1]) || line->at[-1] == '_'))
+        return FALSE;
     char *end;
-    *value = strtold(line->at, &end);
+    number->value = strtold(line->at, &end);
+    number->start = line->at;
+    number->end = end;
+    number->has_digits = !g_ascii_isalpha(line->at[has_sign]);
     gsize length = (gsize)(end - line->at);
     gboolean text = memchr(line->at, 'x', length) || memchr(line->at, 'X', length) ||
-                    (!isfinite(*value) && g_ascii_isalnum(*end));
-    return length && end <= line->end && !text ? end : NULL;
+                    (!number->has_digits && g_ascii_isalnum(*end));
+    return length && end <= line->end && !text;
 }
 
-static gboolean close_enough(const CbCompare *compare, long double wanted, long double got)
+/* Whether both cursors are at words of as many hexadecimal digits, with a letter among them. Some
+ * of those can be read as numbers, as 12e45678 can. */
+static gboolean at_checksums(const Cursor *wanted, const Cursor *got)
 {
-    if (!isfinite(wanted) || !isfinite(got))
-        return wanted == got || (isnan(wanted) && isnan(got));
-    return fabsl(got - wanted) <= compare->abs + compare->rel * fabsl(wanted);
+    const char *a = wanted->at + (*wanted->at == '-');
+    const char *b = got->at + (*got->at == '-');
+    gboolean has_letter = FALSE;
+    for (; g_ascii_isxdigit(*a) && g_ascii_isxdigit(*b); a++, b++)
+        has_letter |= g_ascii_isalpha(*a) || g_ascii_isalpha(*b);
+    gboolean at_exponent = has_letter && (*a == '-' || *a == '+') && g_ascii_tolower(a[-1]) == 'e';
+    return has_letter && !at_exponent && !g_ascii_isalnum(*a) && !g_ascii_isalnum(*b);
+}
+
+/* One spelling for each value, with nothing rounded: "15e-1" for 1.50. The caller frees it. */
+static char *exact_value(const Number *number)
+{
+    g_autoptr(GString) digits = g_string_new(NULL);
+    gint64 exponent = 0;
+    gboolean after_point = FALSE;
+    const char *at = number->start;
+    for (; at < number->end && g_ascii_tolower(*at) != 'e'; at++) {
+        after_point |= *at == '.';
+        if (g_ascii_isdigit(*at) && (digits->len || *at != '0'))
+            g_string_append_c(digits, *at);
+        if (g_ascii_isdigit(*at) && after_point)
+            exponent--;
+    }
+    gint64 written = at < number->end ? g_ascii_strtoll(at + 1, NULL, 10) : 0;
+    if (written < G_MININT || written > G_MAXINT)
+        return g_strndup(number->start, (gsize)(number->end - number->start));
+    for (; digits->len && digits->str[digits->len - 1] == '0'; exponent++)
+        g_string_truncate(digits, digits->len - 1);
+    if (!digits->len)
+        return g_strdup("0");
+    return g_strdup_printf("%s%se%" G_GINT64_FORMAT, *number->start == '-' ? "-" : "", digits->str,
+                           exponent + written);
+}
+
+static gboolean numbers_agree(const CbCompare *compare, const Number *wanted, const Number *got)
+{
+    gsize length = (gsize)(wanted->end - wanted->start);
+    if (length == (gsize)(got->end - got->start) && memcmp(wanted->start, got->start, length) == 0)
+        return TRUE;
+    if (!wanted->has_digits || !got->has_digits)
+        return wanted->has_digits == got->has_digits &&
+               (wanted->value == got->value || (isnan(wanted->value) && isnan(got->value)));
+
+    /* The rounded values can decide only if the tolerance is wider than the rounding. */
+    long double size = fabsl(wanted->value);
+    long double tolerance = compare->abs + compare->rel * size;
+    if (isfinite(size) && tolerance > size * LDBL_EPSILON)
+        return fabsl(got->value - wanted->value) <= tolerance;
+    g_autofree char *a = exact_value(wanted);
+    g_autofree char *b = exact_value(got);
+    return g_str_equal(a, b);
 }
 
 /* Leaves the cursors where the lines part. */
@@ -81,22 +140,22 @@ static gboolean lines_agree(const CbCompare *compare, Cursor *wanted, Cursor *go
         if (wanted->at == wanted->end || got->at == got->end)
             return wanted->at == wanted->end && got->at == got->end;
 
-        long double a;
-        long double b;
-        const char *a_end = read_number(wanted, &a);
-        const char *b_end = read_number(got, &b);
-        if (a_end && b_end) {
-            if (!close_enough(compare, a, b))
+        Number a;
+        Number b;
+        gboolean at_numbers =
+            read_number(wanted, &a) && read_number(got, &b) && !at_checksums(wanted, got);
+        if (at_numbers) {
+            if (!numbers_agree(compare, &a, &b))
                 return FALSE;
-            wanted->at = a_end;
-            got->at = b_end;
+            wanted->at = a.end;
+            got->at = b.end;
         } else if (*wanted->at == *got->at && (same_spacing || after_number || at_start)) {
             wanted->at++;
             got->at++;
         } else {
             return FALSE;
         }
-        after_number = a_end && b_end;
+        after_number = at_numbers;
     }
 }
 
@@ -128,4 +187,17 @@ char *cb_compare_outputs(const CbCompare *compare, const GString *wanted, const 
     g_autofree char *is = excerpt(&b);
     return g_strdup_printf("line %u is %s where the baseline has %s", b.number + !more_got, is,
                            was);
+}
+
+GString *cb_compare_mask(const GString *output, const char *text, const char *mask)
+{
+    GString *masked = g_string_sized_new(output->len);
+    const char *from = output->str;
+    const char *end = from + output->len;
+    for (const char *at; (at = memmem(from, (gsize)(end - from), text, strlen(text)));) {
+        g_string_append_len(masked, from, at - from);
+        g_string_append(masked, mask);
+        from = at + strlen(text);
+    }
+    return g_string_append_len(masked, from, end - from);
 }

@@ -5,8 +5,12 @@
 #include "cudabisect/case.h"
 
 /* Describes the first difference in one line of UTF-8, which the caller frees; NULL if there is
- * none. A number may be off by `abs` plus `rel` times the wanted one. NaN equals only NaN. The
- * amount of white space between words does not count, since it varies with a number's width. */
+ * none. A number may be off by `abs` plus `rel` times the wanted one; with neither, every digit
+ * counts. NaN equals only NaN. A hexadecimal checksum is text. The amount of white space between
+ * words does not count, since it varies with a number's width. */
 char *cb_compare_outputs(const CbCompare *compare, const GString *wanted, const GString *got);
+
+/* A copy of `output`, which may hold any bytes, with `mask` in place of every `text`. */
+GString *cb_compare_mask(const GString *output, const char *text, const char *mask);
 
 #endif

@@ -7,40 +7,8 @@
 #define RUNTIME_PREFIX "cudaError"
 #define DRIVER_PREFIX "CUDA_ERROR_"
 
-/* The runtime's errors, less the prefix. A list and not a pattern, since programs also print names
- * of their own, such as cudaErrorCheck. NotReady is left out: it is an answer, not an error. */
-static const char names[] =
-    "InvalidValue MemoryAllocation InitializationError CudartUnloading ProfilerDisabled "
-    "ProfilerNotInitialized ProfilerAlreadyStarted ProfilerAlreadyStopped InvalidConfiguration "
-    "InvalidPitchValue InvalidSymbol InvalidHostPointer InvalidDevicePointer InvalidTexture "
-    "InvalidTextureBinding InvalidChannelDescriptor InvalidMemcpyDirection AddressOfConstant "
-    "TextureFetchFailed TextureNotBound SynchronizationError InvalidFilterSetting "
-    "InvalidNormSetting MixedDeviceExecution NotYetImplemented MemoryValueTooLarge StubLibrary "
-    "InsufficientDriver CallRequiresNewerDriver InvalidSurface DuplicateVariableName "
-    "DuplicateTextureName DuplicateSurfaceName DevicesUnavailable IncompatibleDriverContext "
-    "MissingConfiguration PriorLaunchFailure LaunchMaxDepthExceeded LaunchFileScopedTex "
-    "LaunchFileScopedSurf SyncDepthExceeded LaunchPendingCountExceeded InvalidDeviceFunction "
-    "NoDevice InvalidDevice DeviceNotLicensed SoftwareValidityNotEstablished StartupFailure "
-    "InvalidKernelImage DeviceUninitialized MapBufferObjectFailed UnmapBufferObjectFailed "
-    "ArrayIsMapped AlreadyMapped NoKernelImageForDevice AlreadyAcquired NotMapped "
-    "NotMappedAsArray NotMappedAsPointer ECCUncorrectable UnsupportedLimit DeviceAlreadyInUse "
-    "PeerAccessUnsupported InvalidPtx InvalidGraphicsContext NvlinkUncorrectable "
-    "JitCompilerNotFound UnsupportedPtxVersion JitCompilationDisabled UnsupportedExecAffinity "
-    "UnsupportedDevSideSync Contained InvalidSource FileNotFound SharedObjectSymbolNotFound "
-    "SharedObjectInitFailed OperatingSystem InvalidResourceHandle IllegalState LossyQuery "
-    "SymbolNotFound IllegalAddress LaunchOutOfResources LaunchTimeout "
-    "LaunchIncompatibleTexturing PeerAccessAlreadyEnabled PeerAccessNotEnabled "
-    "SetOnActiveProcess ContextIsDestroyed Assert TooManyPeers HostMemoryAlreadyRegistered "
-    "HostMemoryNotRegistered HardwareStackError IllegalInstruction MisalignedAddress "
-    "InvalidAddressSpace InvalidPc LaunchFailure CooperativeLaunchTooLarge TensorMemoryLeak "
-    "NotPermitted NotSupported SystemNotReady SystemDriverMismatch CompatNotSupportedOnDevice "
-    "MpsConnectionFailed MpsRpcFailure MpsServerNotReady MpsMaxClientsReached "
-    "MpsMaxConnectionsReached MpsClientTerminated CdpNotSupported CdpVersionMismatch "
-    "StreamCaptureUnsupported StreamCaptureInvalidated StreamCaptureMerge "
-    "StreamCaptureUnmatched StreamCaptureUnjoined StreamCaptureIsolation StreamCaptureImplicit "
-    "CapturedEvent StreamCaptureWrongThread Timeout GraphExecUpdateFailure ExternalDevice "
-    "InvalidClusterSize FunctionNotLoaded InvalidResourceType InvalidResourceConfiguration "
-    "Unknown ApiFailureBase ";
+/* How much of a line is read on each side of a message, to tell whether CUDA is its source. */
+enum { CONTEXT_BYTES = 400 };
 
 /* The driver's names that are not the runtime's in capitals. */
 static const struct {
@@ -57,164 +25,176 @@ static const struct {
     { "CONTEXT_ALREADY_IN_USE", "DeviceAlreadyInUse" },
     { "INVALID_CONTEXT", "DeviceUninitialized" },
     { "DEINITIALIZED", "CudartUnloading" },
+    { "MAP_FAILED", "MapBufferObjectFailed" },
+    { "UNMAP_FAILED", "UnmapBufferObjectFailed" },
+    { "PRIMARY_CONTEXT_ACTIVE", "SetOnActiveProcess" },
 };
 
-/* Only those that a program would not print for reasons of its own. One that is `english` could be
- * part of a sentence, and counts only where it is not. */
+/* Every status but those that are no error, and the names that programs give their own macros. */
+#define ANY_ERROR "(?!SUCCESS|OK$|CHECK|STRING|TO_|RUNTIME_IN_PROGRESS)[A-Z][A-Z0-9_]+$"
+
+/* A library's error is a word of `prefix` and then what the regular expression `rest` matches. */
 static const struct {
-    const char *name, *message;
-    gboolean english;
-} messages[] = {
-    { "IllegalAddress", "an illegal memory access was encountered", FALSE },
-    { "IllegalInstruction", "an illegal instruction was encountered", FALSE },
-    { "MisalignedAddress", "misaligned address", TRUE },
-    { "InvalidAddressSpace", "operation not supported on global/shared address space", FALSE },
-    { "InvalidPc", "invalid program counter", TRUE },
-    { "HardwareStackError", "hardware stack error", TRUE },
-    { "LaunchFailure", "unspecified launch failure", FALSE },
-    { "LaunchTimeout", "the launch timed out and was terminated", FALSE },
-    { "Assert", "device-side assert triggered", FALSE },
-    { "ECCUncorrectable", "uncorrectable ECC error encountered", FALSE },
-    { "NvlinkUncorrectable", "uncorrectable NVLink error detected during the execution", FALSE },
-    { "NoDevice", "no CUDA-capable device is detected", FALSE },
-    { "InsufficientDriver", "CUDA driver version is insufficient for CUDA runtime version", FALSE },
-    { "DevicesUnavailable", "CUDA-capable device(s) is/are busy or unavailable", FALSE },
-    { "DeviceAlreadyInUse", "exclusive-thread device already in use by a different thread", FALSE },
-    { "StubLibrary", "CUDA driver is a stub library", FALSE },
-    { "SystemDriverMismatch", "system has unsupported display driver / cuda driver combination",
-      FALSE },
-    { "CompatNotSupportedOnDevice", "forward compatibility was attempted on non supported HW",
-      FALSE },
-    { "CallRequiresNewerDriver", "API call is not supported in the installed CUDA driver", FALSE },
-    { "NoKernelImageForDevice", "no kernel image is available for execution on the device", FALSE },
-    { "UnsupportedPtxVersion", "the provided PTX was compiled with an unsupported toolchain",
-      FALSE },
-    { "InvalidDeviceFunction", "invalid device function", FALSE },
-    { "MissingConfiguration", "__global__ function call is not configured", FALSE },
-    { "InvalidConfiguration", "invalid configuration argument", FALSE },
-    { "LaunchOutOfResources", "too many resources requested for launch", FALSE },
-    { "CooperativeLaunchTooLarge", "too many blocks in cooperative launch", FALSE },
-    { "InvalidClusterSize", "a kernel launch error has occurred due to cluster misconfiguration",
-      FALSE },
-    { "InvalidSymbol", "invalid device symbol", FALSE },
-    { "SymbolNotFound", "named symbol not found", TRUE },
-    { "InvalidKernelImage", "device kernel image is invalid", FALSE },
-    { "InvalidPtx", "a PTX JIT compilation failed", FALSE },
-    { "JitCompilerNotFound", "PTX JIT compiler library not found", FALSE },
-    { "InvalidDevice", "invalid device ordinal", FALSE },
-    { "InvalidDevicePointer", "invalid device pointer", FALSE },
-    { "InvalidPitchValue", "invalid pitch argument", FALSE },
-    { "InvalidMemcpyDirection", "invalid copy direction for memcpy", FALSE },
-    { "InvalidResourceHandle", "invalid resource handle", TRUE },
-    { "StreamCaptureUnsupported", "operation not permitted when stream is capturing", FALSE },
-    { "StreamCaptureInvalidated", "operation failed due to a previous error during capture",
-      FALSE },
-    { "PeerAccessUnsupported", "peer access is not supported between these two devices", FALSE },
-    { "DevicesUnavailable", "all CUDA-capable devices are busy or unavailable", FALSE },
+    const char *prefix, *rest;
+} libraries[] = {
+    { "CU", "^(?:BLAS|DNN|DSS|RAND|SOLVER|SPARSE|STATEVEC|TENSOR|TENSORNET)_STATUS_" ANY_ERROR },
+    { "CUFFT_", "^(?:INVALID|NOT|MISSING|INCOMPLETE|UNALIGNED)_|^NO_WORKSPACE$|"
+                "_(?:FAILED|FAILURE)$|^(?:INTERNAL|PARSE|LICENSE)_ERROR$" },
+    { "CUPTI_ERROR_", "^" ANY_ERROR },
+    { "NPP_", "^(?!NO_|CHECK_)(?:\\w+_)?ERROR$" },
+    { "NV", "^(?:(?:RTC|JITLINK|FATBIN|PTXCOMPILE|VM)_ERROR|JPEG_STATUS)_" ANY_ERROR },
+    { "nccl", "^(?:(?:UnhandledCuda|System|Internal|Remote)Error|Invalid(?:Argument|Usage))$" },
 };
 
-static const struct {
-    const char *name;
-    CbCudaErrorKind kind;
-} kinds[] = {
-    { "IllegalAddress", CB_CUDA_FAULT },
-    { "IllegalInstruction", CB_CUDA_FAULT },
-    { "MisalignedAddress", CB_CUDA_FAULT },
-    { "InvalidAddressSpace", CB_CUDA_FAULT },
-    { "InvalidPc", CB_CUDA_FAULT },
-    { "HardwareStackError", CB_CUDA_FAULT },
-    { "LaunchFailure", CB_CUDA_FAULT },
-    { "LaunchTimeout", CB_CUDA_FAULT },
-    { "Assert", CB_CUDA_FAULT },
-    { "ECCUncorrectable", CB_CUDA_FAULT },
-    { "NvlinkUncorrectable", CB_CUDA_FAULT },
-    { "Contained", CB_CUDA_FAULT },
-    { "Unknown", CB_CUDA_FAULT },
-    { "InitializationError", CB_CUDA_FAULT },
-    { "NoDevice", CB_CUDA_ABSENT },
-    { "InsufficientDriver", CB_CUDA_ABSENT },
-    { "DevicesUnavailable", CB_CUDA_ABSENT },
-    { "DeviceAlreadyInUse", CB_CUDA_ABSENT },
-    { "StubLibrary", CB_CUDA_ABSENT },
-    { "SystemDriverMismatch", CB_CUDA_ABSENT },
-    { "CompatNotSupportedOnDevice", CB_CUDA_ABSENT },
-    { "CallRequiresNewerDriver", CB_CUDA_ABSENT },
-    { "SystemNotReady", CB_CUDA_ABSENT },
-    { "NoKernelImageForDevice", CB_CUDA_NO_IMAGE },
-    { "UnsupportedPtxVersion", CB_CUDA_NO_IMAGE },
-};
+/* The start of a word, which may follow a terminal's colour code. */
+#define WORD "(?:\\b|(?<=\\dm))"
 
-static const char *full_name(const char *name, gsize length)
+/* What shows that a line reports on a CUDA call. A path such as /usr/local/cuda does not. */
+static const char cuda_context[] =
+    WORD "cu(?:da)?[A-Z][a-z]|"                                  /* cudaMalloc, cuInit */
+         "(?i:(?<![/.-])" WORD "cuda(?:rt)?(?![\\w/.-])|"        /* CUDA: */
+         "(?:cuda|gpu)[ _]?(?:err|assert|check|call|fail|safe)|" /* GPUassert, CUDA_CHECK */
+         "check_?cuda|kernel (?:launch|fail|error)|launch (?:fail|error)|"
+         "\\.cuh?(?:[:(]| at line )\\d)"; /* a.cu:12 */
+
+/* The ends of the text before a message that make it part of a sentence, and those that introduce
+ * a quotation although they are words. */
+static const char sentence_before[] = "(?<!\\d)[A-Za-z]$|[A-Za-z] $";
+static const char introduction[] = "(?i)(?:cuda|error|failed|failure|returned|with|assert) $";
+
+/* The same for the text after it: any word, but a file's name or one that leads to a place. */
+static const char sentence_after[] =
+    "^(?:\\w| (?!(?:at|in|on|from|when|while|during|after|file|line|code)\\b)"
+    "[A-Za-z]++(?![\\w/]|[.-]\\w))";
+
+/* Each pattern is compiled once, since a program may print millions of harmless lines. */
+static gboolean matches(const char *pattern, const char *from, const char *to)
 {
-    g_autofree char *full = g_strdup_printf(RUNTIME_PREFIX "%.*s", (int)length, name);
-    return cb_intern(full);
+    static GMutex lock;
+    static GHashTable *compiled;
+    g_mutex_lock(&lock);
+    if (!compiled)
+        compiled = g_hash_table_new(NULL, NULL);
+    GRegex *regex = g_hash_table_lookup(compiled, pattern);
+    if (!regex) {
+        regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+        g_hash_table_insert(compiled, (gpointer)pattern, regex);
+    }
+    g_mutex_unlock(&lock);
+    return g_regex_match_full(regex, from, to - from, 0, 0, NULL, NULL);
 }
 
-/* The error that `word`, a name less its prefix, stands for in either API; or NULL. */
-static const char *look_up(const char *word)
+static CbCudaMention mention_of(const CbRuntimeError *error, const char *at)
+{
+    g_autofree char *name = g_strconcat(RUNTIME_PREFIX, error->name, NULL);
+    return (CbCudaMention){ cb_intern(name), at, error->kind };
+}
+
+/* The error that `word`, a name less its prefix, stands for in either API; or NULL. The table
+ * decides, since programs also print names of their own, such as cudaErrorCheck. */
+static const CbRuntimeError *look_up(const char *word)
 {
     for (guint i = 0; i < G_N_ELEMENTS(aliases); i++)
         if (g_str_equal(word, aliases[i].driver))
-            return full_name(aliases[i].name, strlen(aliases[i].name));
+            word = aliases[i].name;
 
     g_auto(GStrv) parts = g_strsplit(word, "_", -1);
     g_autofree char *joined = g_strjoinv("", parts);
-    for (const char *name = names; *name; name = strchr(name, ' ') + 1) {
-        gsize length = strcspn(name, " ");
-        if (length == strlen(joined) && g_ascii_strncasecmp(name, joined, length) == 0)
-            return full_name(name, length);
-    }
+    for (const CbRuntimeError *error = cb_runtime_errors; error->name; error++)
+        if (g_ascii_strcasecmp(error->name, joined) == 0)
+            return error;
     return NULL;
 }
 
-static gboolean is_word_byte(char byte)
+/* A search of the text from `start` to `end`. Each function below may find an earlier `first`. */
+typedef struct {
+    const char *start, *end;
+    CbCudaMention first;
+    gsize first_length; /* of a message; where one starts with another, the longer counts */
+} Search;
+
+/* The next `needle` that starts no later than the first mention so far, or NULL. */
+static const char *next_match(const Search *search, const char *from, const char *needle)
 {
-    return g_ascii_isalnum(byte) || byte == '_';
+    const char *at = memmem(from, (gsize)(search->end - from), needle, strlen(needle));
+    return at && at <= search->first.at ? at : NULL;
 }
 
-/* The searches below improve on `first`, so each need look no further than `first->at`. */
-static const char *next_match(const char *from, const CbCudaMention *first, const char *needle)
+static const char *end_of_word(const Search *search, const char *at)
 {
-    return from < first->at ? memmem(from, (gsize)(first->at - from), needle, strlen(needle))
-                            : NULL;
+    while (at < search->end && (g_ascii_isalnum(*at) || *at == '_'))
+        at++;
+    return at;
 }
 
-static void find_name(const char *text, const char *prefix, CbCudaMention *first)
+static void find_name(Search *search, const char *prefix)
 {
-    for (const char *at = text; (at = next_match(at, first, prefix)); at++) {
-        const char *start = at + strlen(prefix);
-        const char *end = start;
-        while (end < first->at && is_word_byte(*end))
-            end++;
-        g_autofree char *word = g_strndup(start, (gsize)(end - start));
-        const char *name = look_up(word);
-        if (name)
-            *first = (CbCudaMention){ name, at };
+    for (const char *at = search->start; (at = next_match(search, at, prefix));) {
+        const char *rest = at + strlen(prefix);
+        const char *end = end_of_word(search, rest);
+        g_autofree char *word = g_strndup(rest, (gsize)(end - rest));
+        const CbRuntimeError *error = look_up(word);
+        if (error)
+            search->first = mention_of(error, at);
+        at = end;
     }
 }
 
-static gboolean follows_a_word(const char *text, const char *at)
+/* A library does not say whether the GPU is to blame, so each of its errors counts as a fault. */
+static void find_status(Search *search, const char *prefix, const char *pattern)
 {
-    return at - text >= 2 && at[-1] == ' ' && g_ascii_isalpha(at[-2]);
+    for (const char *at = search->start; (at = next_match(search, at, prefix));) {
+        const char *rest = at + strlen(prefix);
+        const char *end = end_of_word(search, rest);
+        if (matches(pattern, rest, end)) {
+            g_autofree char *name = g_strndup(at, (gsize)(end - at));
+            search->first = (CbCudaMention){ cb_intern(name), at, CB_CUDA_FAULT };
+        }
+        at = end;
+    }
+}
+
+/* Whether the message of `error`, found at `at`, comes from CUDA and is not the program's words. */
+static gboolean is_quoted(const Search *search, const CbRuntimeError *error, const char *at)
+{
+    if (error->wording == CB_WORDING_UNIQUE)
+        return TRUE;
+    const char *after = at + strlen(error->message);
+    const char *from = at;
+    while (from > search->start && at - from < CONTEXT_BYTES && from[-1] != '\n')
+        from--;
+    const char *to = after;
+    while (to < search->end && to - after < CONTEXT_BYTES && *to != '\n')
+        to++;
+
+    gboolean in_sentence = matches(sentence_before, from, at);
+    if (error->wording == CB_WORDING_PHRASE && !in_sentence)
+        return TRUE;
+    return (!in_sentence || matches(introduction, from, at)) &&
+           !matches(sentence_after, after, to) && matches(cuda_context, from, to);
+}
+
+static void find_message(Search *search, const CbRuntimeError *error)
+{
+    gsize length = strlen(error->message);
+    for (const char *at = search->start; (at = next_match(search, at, error->message)); at++) {
+        if ((at < search->first.at || length > search->first_length) &&
+            is_quoted(search, error, at)) {
+            search->first = mention_of(error, at);
+            search->first_length = length;
+        }
+    }
 }
 
 CbCudaMention cb_cuda_error_find(const char *text, gsize length)
 {
-    CbCudaMention first = { NULL, text + length };
-    find_name(text, RUNTIME_PREFIX, &first);
-    find_name(text, DRIVER_PREFIX, &first);
-    for (guint i = 0; i < G_N_ELEMENTS(messages); i++)
-        for (const char *at = text; (at = next_match(at, &first, messages[i].message)); at++)
-            if (!messages[i].english || !follows_a_word(text, at))
-                first =
-                    (CbCudaMention){ full_name(messages[i].name, strlen(messages[i].name)), at };
-    return first;
-}
-
-CbCudaErrorKind cb_cuda_error_kind(const char *name)
-{
-    for (guint i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (g_str_equal(name + strlen(RUNTIME_PREFIX), kinds[i].name))
-            return kinds[i].kind;
-    return CB_CUDA_FAILURE;
+    Search search = { .start = text, .end = text + length, .first.at = text + length };
+    find_name(&search, RUNTIME_PREFIX);
+    find_name(&search, DRIVER_PREFIX);
+    for (guint i = 0; i < G_N_ELEMENTS(libraries); i++)
+        find_status(&search, libraries[i].prefix, libraries[i].rest);
+    for (const CbRuntimeError *error = cb_runtime_errors; error->name; error++)
+        if (error->message)
+            find_message(&search, error);
+    return search.first;
 }

@@ -18,6 +18,7 @@ struct CbJudge {
     const CbCase *c;
     GString *unfinished[2]; /* by CbStream: output since the last newline */
     const char *cuda_error, *cuda_line;
+    CbCudaErrorKind cuda_kind;
     gboolean stdout_matched;
 };
 
@@ -98,6 +99,7 @@ static void digest(CbJudge *judge, CbStream stream, gsize length)
     if (!judge->cuda_error) {
         CbCudaMention mention = cb_cuda_error_find(text->str, length);
         judge->cuda_error = mention.name;
+        judge->cuda_kind = mention.kind;
         if (mention.name)
             judge->cuda_line = line_around(text->str, length, mention.at);
     }
@@ -163,7 +165,7 @@ static const char *find_excuse(const CbCase *c, const CbProcessResult *result)
 
 static CbJudgement judge_cuda_error(const CbJudge *judge)
 {
-    CbCudaErrorKind kind = cb_cuda_error_kind(judge->cuda_error);
+    CbCudaErrorKind kind = judge->cuda_kind;
     CbJudgement judgement = {
         .signature = kind == CB_CUDA_ABSENT ? NULL : judge->cuda_error,
         .detail = judge->cuda_line,

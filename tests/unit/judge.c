@@ -1,6 +1,7 @@
 /* How a run is judged, and how outputs are compared. */
 #include "../../src/trial/judge.h"
 #include "../../src/trial/compare.h"
+#include "../../src/trial/cuda_errors.h"
 
 #include <signal.h>
 #include <string.h>
@@ -36,6 +37,40 @@ static const JudgeCase judge_cases[] = {
     { "/judge/old-driver", "SETUP: cudaErrorInsufficientDriver", 2, "skipped" },
     { "/judge/busy", "CUDA-capable device(s) is/are busy or unavailable", 1, "skipped" },
     { "/judge/no-image", "cudaErrorNoKernelImageForDevice", 1, "skipped" },
+    { "/judge/runtime-message", "CUDA error: out of memory", 0, "cudaErrorMemoryAllocation" },
+    { "/judge/gpu-assert", "GPUassert: invalid argument main.cu 12", 0, "cudaErrorInvalidValue" },
+    { "/judge/failed-call", "cudaMemcpy(a, b, n) failed with invalid argument", 0,
+      "cudaErrorInvalidValue" },
+    { "/judge/place-after-message", "out of memory in ../a.cu at line 7", 0,
+      "cudaErrorMemoryAllocation" },
+    { "/judge/pytorch", "RuntimeError: CUDA out of memory. Tried to allocate 2 GiB", 0,
+      "cudaErrorMemoryAllocation" },
+    { "/judge/coloured", "\033[31mCUDA: \033[1munknown error\033[0m", 0, "cudaErrorUnknown" },
+    { "/judge/longest-message", "CUDA error: operation not permitted when stream is capturing", 0,
+      "cudaErrorStreamCaptureUnsupported" },
+    { "/judge/context-on-another-line", "CUDA 13.0\nerror: invalid argument\n", 0, "pass" },
+    { "/judge/a-path-is-no-context", "/tmp/cudabisect-1/cuda/app: invalid argument", 0, "pass" },
+    { "/judge/sentences-about-cuda",
+      "CUDA: testing out of memory\nCUDA test: invalid argument handling works\n", 0, "pass" },
+    { "/judge/success",
+      "CUDA error: no error\nCUBLAS_STATUS_SUCCESS CUFFT_SUCCESS NPP_NO_ERROR ncclSuccess", 0,
+      "pass" },
+    { "/judge/library-names-that-are-no-errors",
+      "CUFFT_FORWARD CUBLAS_OP_N CUDNN_STATUS_CHECK CUDA_ERROR_CHECK ncclAllReduce", 0, "pass" },
+    { "/judge/driver-map-failed", "CUDA_ERROR_MAP_FAILED", 0, "cudaErrorMapBufferObjectFailed" },
+    { "/judge/cublas", "gemm: CUBLAS_STATUS_EXECUTION_FAILED.", 0,
+      "CUBLAS_STATUS_EXECUTION_FAILED" },
+    { "/judge/cudnn", "CUDNN_STATUS_SUCCESS CUDNN_STATUS_BAD_PARAM", 0, "CUDNN_STATUS_BAD_PARAM" },
+    { "/judge/cufft", "CUFFT_EXEC_FAILED", 0, "CUFFT_EXEC_FAILED" },
+    { "/judge/nvrtc", "NVRTC_ERROR_COMPILATION", 0, "NVRTC_ERROR_COMPILATION" },
+    { "/judge/npp", "NPP_SIZE_ERROR", 0, "NPP_SIZE_ERROR" },
+    { "/judge/nccl", "ncclUnhandledCudaError", 0, "ncclUnhandledCudaError" },
+    { "/judge/mps-name", "CUDA_ERROR_MPS_SERVER_NOT_READY", 1, "skipped" },
+    { "/judge/mps-message",
+      "MPS client failed to connect to the MPS control daemon or the MPS server", 1, "skipped" },
+    { "/judge/system-not-ready", "Error 802: system not yet initialized", 1, "skipped" },
+    { "/judge/another-system-not-ready",
+      "subsystem not yet initialized\nlog system not yet initialized", 0, "pass" },
 };
 
 /* However the output is cut up on its way. */
@@ -57,6 +92,17 @@ static void test_judge(const void *row)
     }
 }
 
+static void test_every_message(void)
+{
+    for (const CbRuntimeError *error = cb_runtime_errors; error->name; error++) {
+        g_autofree char *name = g_strconcat("cudaError", error->name, NULL);
+        g_autofree char *line = g_strconcat("CUDA error: ", error->message, NULL);
+        g_assert_cmpstr(cb_cuda_error_find(name, strlen(name)).name, ==, name);
+        if (error->message)
+            g_assert_cmpstr(cb_cuda_error_find(line, strlen(line)).name, ==, name);
+    }
+}
+
 typedef struct {
     const char *path, *wanted, *got;
     double rel, abs;
@@ -70,6 +116,26 @@ static const CompareCase compare_cases[] = {
     { "/compare/zero-has-no-rel", "0", "1e-30", 1e-6, 0, FALSE },
     { "/compare/other-notation", "1.50 -0", "15e-1 0", 0, 0, TRUE },
     { "/compare/large-integers", "9007199254740993", "9007199254740992", 0, 0, FALSE },
+    { "/compare/long-integers", "340282366920938463463374607431768211455",
+      "340282366920938463463374607431768211454", 0, 0, FALSE },
+    { "/compare/long-fractions", "0.12345678901234567890123456", "0.12345678901234567890123457", 0,
+      0, FALSE },
+    { "/compare/long-and-equal", "1234567890123456789012345.0", "1.234567890123456789012345e+24", 0,
+      0, TRUE },
+    { "/compare/abs-below-rounding", "11111111111111111111111111111111",
+      "11111111111111111111111111000000", 0, 0.5, FALSE },
+    { "/compare/long-within-rel", "11111111111111111111111111111111",
+      "11111111111111111111111111000000", 1e-06, 0, TRUE },
+    { "/compare/checksums", "12e45678", "93e77777", 0, 0, FALSE },
+    { "/compare/checksums-that-read-as-zero", "00e12345", "00000000", 0, 0, FALSE },
+    { "/compare/checksums-have-no-tolerance", "id-12345678ab", "id-12345679ab", 0.001, 0, FALSE },
+    { "/compare/exponents-are-no-checksums", "1e-09", "2e-09", 0, 1e-06, TRUE },
+    { "/compare/units-are-no-checksums", "100bytes", "101bytes", 0.1, 0, TRUE },
+    { "/compare/overflow", "1.2e+45678", "9.3e+77777", 0.1, 1, FALSE },
+    { "/compare/overflow-is-not-infinity", "inf", "1e+99999", 0.1, 1, FALSE },
+    { "/compare/underflow", "1e-45678", "2e-45678", 1e-06, 0, FALSE },
+    { "/compare/huge-exponents", "1e+99999999999999999998", "1e+99999999999999999999", 0, 0,
+      FALSE },
     { "/compare/nan-is-no-number", "1.0", "nan", 1, 1e300, FALSE },
     { "/compare/no-number-is-nan", "-nan", "1.0", 1, 1e300, FALSE },
     { "/compare/nan-is-nan", "nan", "-nan", 0, 0, TRUE },
@@ -106,5 +172,6 @@ int main(int argc, char **argv)
         g_test_add_data_func(judge_cases[i].path, &judge_cases[i], test_judge);
     for (guint i = 0; i < G_N_ELEMENTS(compare_cases); i++)
         g_test_add_data_func(compare_cases[i].path, &compare_cases[i], test_compare);
+    g_test_add_func("/judge/every-runtime-error", test_every_message);
     return g_test_run();
 }
