@@ -31,7 +31,7 @@ typedef struct {
     float seconds;                /* spent on it, waiting aside */
     guint built : 1;
     guint machine_code : 1;
-    guint jit : 1;      /* it ran through the driver's JIT, for lack of machine code for the GPU */
+    guint jit : 1;      /* the driver's JIT ran it: it was forced, or had no machine code */
     guint no_image : 1; /* skipped only because it holds no code for this GPU */
 } CbOutcome;
 

@@ -9,7 +9,7 @@ static const struct {
     guint cost;
 } costs[] = {
     { "CUDA_LAUNCH_BLOCKING=*", 14 },
-    { "CUDA_FORCE_PTX_JIT=*", 48 },
+    { "CUDA_FORCE_*JIT=*", 48 },
     { "-lineinfo", 15 },
     { "-g", 15 },
     { "-D*", 20 },

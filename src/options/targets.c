@@ -83,6 +83,18 @@ static gboolean runs_on(const char *code, guint sm)
     return number <= sm && (number / 10 == sm / 10 || (is_ptx(code) && *suffix != 'f'));
 }
 
+/* A program inherits the variable from the tool, unless an option sets it. */
+static gboolean is_switched_on(const CbOptions *options, const char *variable)
+{
+    const char *value = g_getenv(variable);
+    for (guint i = 0; options && i < options->len; i++) {
+        const CbOption *option = cb_options_at(options, i);
+        if (option->kind == CB_OPTION_ENV && g_str_equal(option->name, variable))
+            value = option->value;
+    }
+    return value && strtol(value, NULL, 10) != 0;
+}
+
 gboolean cb_options_need_jit(const CbOptions *options, guint sm, guint default_sm)
 {
     gboolean has_ptx = FALSE, has_machine_code = FALSE;
@@ -93,6 +105,6 @@ gboolean cb_options_need_jit(const CbOptions *options, guint sm, guint default_s
         has_ptx = has_ptx || is_ptx(*code) || g_str_has_prefix(*code, "all");
         has_machine_code = has_machine_code || !is_ptx(*code);
     }
-    return has_ptx && (!has_machine_code ||
-                       cb_options_contain(options, cb_option_of_env("CUDA_FORCE_PTX_JIT", "1")));
+    return has_ptx && (!has_machine_code || is_switched_on(options, "CUDA_FORCE_PTX_JIT") ||
+                       is_switched_on(options, "CUDA_FORCE_JIT"));
 }
