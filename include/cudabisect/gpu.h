@@ -6,6 +6,9 @@
 
 #include <glib.h>
 
+#define CB_GPU_VISIBLE "CUDA_VISIBLE_DEVICES"
+#define CB_GPU_ORDER "CUDA_DEVICE_ORDER"
+
 typedef struct {
     char *name; /* "NVIDIA H100" */
     char *id;   /* what selects it in CUDA_VISIBLE_DEVICES */
@@ -21,6 +24,14 @@ typedef struct {
 /* The GPUs that CUDA_VISIBLE_DEVICES leaves; of those, the ones in `choice` ("0,2") unless it is
  * NULL. Having none is a result. Choosing one that is not there is CB_ERROR_INPUT. */
 CbGpus *cb_gpus_find(const char *choice, GError **error);
+
+/* The GPUs that a program would see with `env`, which is as in CbCommand and sets
+ * CUDA_VISIBLE_DEVICES. */
+CbGpus *cb_gpus_seen_with(const char *const *env, GError **error);
+
+/* The environment, as in CbCommand, that shows a program `gpu` and no other. The caller frees it.
+ */
+char **cb_gpu_environment(const CbGpu *gpu);
 
 /* No GPUs, for work that needs none. */
 CbGpus *cb_gpus_none(const char *reason);

@@ -99,8 +99,8 @@ gboolean cb_subject_try(CbSubject *subject, CbTrial *trials, guint n_trials, GEr
 /* Takes over the outcomes of an earlier part of this run. Call it before anything is tried. */
 void cb_subject_recall(CbSubject *subject, const CbRunCase *earlier);
 
-/* Where the case compares output, runs `options` a few times and makes its output the one that all
- * others are held against. Until then, and if it fails, nothing is compared. */
+/* Where the case compares output, builds `options` twice, runs it a few times, and makes its output
+ * the one that all others are held against. Until then, and if it fails, nothing is compared. */
 gboolean cb_subject_set_reference(CbSubject *subject, const CbOptions *options, GError **error);
 
 /* How the reference has differed from itself, or NULL. Output that differs is then not judged. */

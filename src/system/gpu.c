@@ -6,8 +6,6 @@
 #include "cudabisect/shutdown.h"
 #include "cudabisect/words.h"
 
-#define VISIBLE "CUDA_VISIBLE_DEVICES"
-
 enum { ANSWER_TIMEOUT_S = 120 };
 
 static void free_gpu(gpointer data)
@@ -34,14 +32,13 @@ void cb_gpus_free(CbGpus *gpus)
     g_free(gpus);
 }
 
-/* Runs a task of driver.c on the devices `ids`, or on all that are visible if it is NULL. */
-static CbProcessResult *ask_driver(const char *task, const char *ids, double timeout_s,
+/* Runs a task of driver.c with `env` as in CbCommand. */
+static CbProcessResult *ask_driver(const char *task, const char *const *env, double timeout_s,
                                    GError **error)
 {
-    g_autofree char *selection = ids ? g_strconcat(VISIBLE "=", ids, NULL) : NULL;
     CbCommand command = {
         .argv = CB_WORDS("/proc/self/exe", CB_GPU_COMMAND, task),
-        .env = CB_WORDS(selection),
+        .env = env,
         .timeout_s = timeout_s,
     };
     return cb_process_run(&command, error);
@@ -55,21 +52,23 @@ static const char *complaint(CbProcessResult *result)
 }
 
 /* The driver numbers devices by their place in CUDA_VISIBLE_DEVICES, where that is set. */
-static char *id_of(guint ordinal)
+static char *id_of(guint ordinal, const char *const *env)
 {
-    const char *visible = g_getenv(VISIBLE);
+    const char *visible =
+        env ? g_environ_getenv((char **)env, CB_GPU_VISIBLE) : g_getenv(CB_GPU_VISIBLE);
     g_auto(GStrv) ids = g_strsplit(visible ? visible : "", ",", -1);
     return ordinal < g_strv_length(ids) ? g_strdup(g_strstrip(ids[ordinal]))
                                         : g_strdup_printf("%u", ordinal);
 }
 
-static void add_device(CbGpus *gpus, guint ordinal, const char *line)
+/* Takes `id`. */
+static void add_device(CbGpus *gpus, char *id, const char *line)
 {
     CbGpu *gpu = g_new0(CbGpu, 1);
     char *name;
     gpu->sm = (guint)g_ascii_strtoull(line, &name, 10);
     gpu->name = g_strstrip(g_strdup(name));
-    gpu->id = id_of(ordinal);
+    gpu->id = id;
     g_ptr_array_add(gpus->devices, gpu);
 }
 
@@ -90,9 +89,9 @@ static gboolean read_choice(const char *choice, guint count, gboolean *chosen, G
     return TRUE;
 }
 
-CbGpus *cb_gpus_find(const char *choice, GError **error)
+static CbGpus *list_gpus(const char *const *env, const char *choice, GError **error)
 {
-    g_autoptr(CbProcessResult) result = ask_driver("list", NULL, ANSWER_TIMEOUT_S, error);
+    g_autoptr(CbProcessResult) result = ask_driver("list", env, ANSWER_TIMEOUT_S, error);
     if (!result)
         return NULL;
     if (!cb_process_succeeded(result))
@@ -108,15 +107,37 @@ CbGpus *cb_gpus_find(const char *choice, GError **error)
     gpus->driver = g_strdup(lines[0]);
     for (guint ordinal = 0; ordinal < count; ordinal++)
         if (!choice || chosen[ordinal])
-            add_device(gpus, ordinal, lines[ordinal + 1]);
+            add_device(gpus, id_of(ordinal, env), lines[ordinal + 1]);
     if (!gpus->devices->len)
         gpus->absence = g_strdup("no device is visible");
     return gpus;
 }
 
+CbGpus *cb_gpus_find(const char *choice, GError **error)
+{
+    return list_gpus(NULL, choice, error);
+}
+
+CbGpus *cb_gpus_seen_with(const char *const *env, GError **error)
+{
+    return list_gpus(env, NULL, error);
+}
+
+/* A number names a GPU only in the order in which the tool listed them. */
+char **cb_gpu_environment(const CbGpu *gpu)
+{
+    const char *order = g_getenv(CB_GPU_ORDER);
+    char **env = g_new0(char *, 3);
+    env[0] = g_strconcat(CB_GPU_VISIBLE "=", gpu->id, NULL);
+    env[1] = order ? g_strconcat(CB_GPU_ORDER "=", order, NULL) : g_strdup(CB_GPU_ORDER);
+    return env;
+}
+
 gboolean cb_gpu_check(const CbGpu *gpu, GError **error)
 {
-    g_autoptr(CbProcessResult) result = ask_driver("check", gpu->id, ANSWER_TIMEOUT_S, error);
+    g_auto(GStrv) env = cb_gpu_environment(gpu);
+    g_autoptr(CbProcessResult) result =
+        ask_driver("check", (const char *const *)env, ANSWER_TIMEOUT_S, error);
     return result && (cb_process_succeeded(result) ||
                       cb_fail(error, CB_ERROR_SYSTEM, "GPU %s (%s) does not work: %s", gpu->id,
                               gpu->name, complaint(result)));
@@ -139,19 +160,19 @@ gboolean cb_gpus_keep_working(CbGpus *gpus, GError **error)
     return TRUE;
 }
 
-static gpointer hold(gpointer ids)
+static gpointer hold(gpointer selection)
 {
-    g_autoptr(CbProcessResult) result = ask_driver("hold", ids, 0, NULL);
+    g_autoptr(CbProcessResult) result = ask_driver("hold", CB_WORDS(selection), 0, NULL);
     return NULL;
 }
 
 void cb_gpus_hold(const CbGpus *gpus)
 {
-    g_autoptr(GString) ids = g_string_new(NULL);
+    g_autoptr(GString) selection = g_string_new(CB_GPU_VISIBLE "=");
     for (guint i = 0; i < gpus->devices->len; i++) {
         const CbGpu *gpu = gpus->devices->pdata[i];
-        g_string_append_printf(ids, "%s%s", i ? "," : "", gpu->id);
+        g_string_append_printf(selection, "%s%s", i ? "," : "", gpu->id);
     }
-    if (ids->len)
-        g_thread_unref(g_thread_new("driver", hold, (gpointer)cb_intern(ids->str)));
+    if (gpus->devices->len)
+        g_thread_unref(g_thread_new("driver", hold, (gpointer)cb_intern(selection->str)));
 }

@@ -122,7 +122,11 @@ static gboolean cross_check(CbAttempt *attempt, const char *cached, CbTaken *ste
         steps[taken++] = *step;
     } while (!agrees(step, cached) && !step->final && taken < G_N_ELEMENTS(steps));
 
-    if (!agrees(step, cached) && !distrust_cache(attempt, cached, error))
+    /* Output that differs between any two builds says nothing against the cache. */
+    gboolean about_output = g_str_equal(cached, CB_SIGNATURE_OUTPUT) ||
+                            g_strcmp0(step->judgement.signature, CB_SIGNATURE_OUTPUT) == 0;
+    gboolean excused = about_output && cb_subject_instability(attempt->subject);
+    if (!agrees(step, cached) && !excused && !distrust_cache(attempt, cached, error))
         return FALSE;
     for (guint i = 0; i < taken; i++)
         if (!record(attempt, &steps[i], error))

@@ -32,6 +32,7 @@ CbLab *cb_lab_new(const CbLabSettings *settings, GError **error)
     CbLab *lab = g_new0(CbLab, 1);
     lab->settings = *settings;
     lab->cores = g_steal_pointer(&cores);
+    lab->run_slots = cb_slots_new(G_MAXINT);
     lab->builder = builder;
     lab->devices = cb_devices_new(settings->gpus);
     lab->rack = cb_rack_new(RACK_CAPACITY);
@@ -45,6 +46,7 @@ void cb_lab_free(CbLab *lab)
     cb_rack_free(lab->rack);
     cb_devices_free(lab->devices);
     cb_builder_free(lab->builder);
+    cb_slots_free(lab->run_slots);
     cb_slots_free(lab->cores);
     g_clear_error(&lab->failure);
     g_free(lab);

@@ -2,10 +2,14 @@
 
 #include "cudabisect/error.h"
 #include "cudabisect/intern.h"
+#include "cudabisect/odds.h"
 
 #include <string.h>
 
-enum { LONGEST_LOG = 256 << 10, SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
+enum { LONGEST_LOG = 256 << 10, SHELL_SYNTAX = 2, SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
+
+/* A failure beside other runs gets this long to show itself alone, and at least this many runs. */
+enum { RECHECK_S = 5, FEWEST_RECHECKS = 3 };
 
 /* The first run of a program, which other sets that build the same bytes need not repeat. */
 typedef struct {
@@ -94,32 +98,138 @@ static gboolean judge_build(CbAttempt *attempt, CbTaken *step, GError **error)
     return made->status == CB_BUILD_DONE || store_log(attempt, made->log, step, error);
 }
 
+/* As dash and bash word it. */
+static gboolean has_syntax_error(const CbProcessResult *result)
+{
+    return result->exit_code == SHELL_SYNTAX &&
+           g_regex_match_simple("^\\S+: (?:line )?\\d+: [Ss]yntax error", result->err->str,
+                                G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
 /* A command that never starts would fail in every cell, and look like a result. */
 static gboolean check_started(const CbAttempt *attempt, const CbProcessResult *result,
                               const CbJudgement *judgement, GError **error)
 {
     const CbCase *c = attempt->subject->c;
     gboolean first = attempt->outcome->id == 0 && !attempt->outcome->runs;
-    if (c->kind == CB_CASE_SOURCES || !first || !judgement->signature ||
-        (result->exit_code != SHELL_CANNOT_RUN && result->exit_code != SHELL_NOT_FOUND))
+    gboolean unstarted = result->exit_code == SHELL_CANNOT_RUN ||
+                         result->exit_code == SHELL_NOT_FOUND || has_syntax_error(result);
+    if (c->kind == CB_CASE_SOURCES || !first || !judgement->signature || !unstarted)
         return TRUE;
     return cb_fail(error, CB_ERROR_INPUT,
                    "case '%s': cannot run '%s' (exit %d): %s\n"
-                   "hint: it starts in %s, and must be executable",
+                   "hint: it starts in %s, and must be a valid, executable program",
                    c->name, c->script ? c->script : c->run, result->exit_code,
                    judgement->detail ? judgement->detail : "it printed nothing",
                    c->script ? c->dir : "the folder of the build");
+}
+
+static gboolean chooses_gpus(const CbAttempt *attempt)
+{
+    return attempt->gpu && g_environ_getenv(attempt->piece->build->env, CB_GPU_VISIBLE);
+}
+
+static gboolean find_gpu(CbAttempt *attempt, GError **error)
+{
+    const CbSubject *subject = attempt->subject;
+    CbDevices *devices = subject->lab->devices;
+    char **env = attempt->piece->build->env;
+    attempt->gpu = subject->c->gpu ? subject->gpu : NULL;
+    if (chooses_gpus(attempt) && !cb_devices_seen_with(devices, env, &attempt->gpu, error))
+        return FALSE;
+    return !attempt->gpu || cb_devices_have(devices, attempt->gpu) ||
+           cb_fail(error, CB_ERROR_INPUT,
+                   "case '%s': its " CB_GPU_VISIBLE "=%s chooses a GPU (%s) that this run does not "
+                   "use\nhint: leave the choice to --gpus, or let the run use that GPU too",
+                   subject->c->name, g_environ_getenv(env, CB_GPU_VISIBLE), attempt->gpu->name);
+}
+
+/* A script builds as it runs, and is promised an empty folder each time. */
+static void discard_used_folder(CbAttempt *attempt)
+{
+    if (attempt->subject->c->kind == CB_CASE_SCRIPT)
+        g_clear_pointer(&attempt->piece, cb_workpiece_free);
+}
+
+/* Whether a failure may be the doing of another run. Timeouts have a check of their own. */
+static gboolean may_be_disturbed(const CbAttempt *attempt, const CbLaunch *launch)
+{
+    const CbJudgement *judgement = &launch->judgement;
+    return launch->overlapped && judgement->signature && !judgement->reason &&
+           judgement->signature != attempt->entry->fails_alone &&
+           !g_str_equal(judgement->signature, CB_SIGNATURE_TIMEOUT);
+}
+
+static gboolean stop_overlapping(CbAttempt *attempt, const char *signature, guint passes,
+                                 GError **error)
+{
+    CbSubject *subject = attempt->subject;
+    g_atomic_int_set(&subject->runs_alone, TRUE);
+    g_autofree char *flags = g_strjoinv(" ", (char **)attempt->outcome->flags);
+    g_autofree char *note = g_strdup_printf(
+        "With %s, %s failed (%s) while another program ran, then passed %u runs out of %u alone. "
+        "That failure is not counted, and the case's later runs were made alone. If its runs "
+        "share a file, set 'parallel: false' or use -j 1; if the failure may be a rare one, add "
+        "--repeat.",
+        *flags ? flags : "no flags", subject->c->name, signature, passes, passes);
+    return cb_journal_add_note(subject->lab->settings.journal, note, error);
+}
+
+/* Repeats, alone, a `launch` that failed beside another run, until it fails again or has passed too
+ * often for chance. The last of these runs takes its place. */
+static CbProcessResult *repeat_alone(CbAttempt *attempt, CbLaunch *launch, GError **error)
+{
+    const char *signature = launch->judgement.signature;
+    double seconds = 0;
+    launch->alone = TRUE;
+    for (guint runs = 1;; runs++) {
+        discard_used_folder(attempt);
+        if (!attempt->piece && !cb_step_build(attempt, error))
+            return NULL;
+        launch->piece = attempt->piece;
+        g_autoptr(CbProcessResult) result = cb_launch(attempt->job, launch, error);
+        if (!result || launch->judgement.signature || launch->judgement.reason ||
+            g_atomic_int_get(&attempt->subject->runs_alone))
+            return g_steal_pointer(&result);
+        seconds += result->seconds;
+        if (runs == CB_ODDS_PATIENCE || (runs >= FEWEST_RECHECKS && seconds >= RECHECK_S))
+            return stop_overlapping(attempt, signature, runs, error) ? g_steal_pointer(&result)
+                                                                     : NULL;
+    }
+}
+
+static CbProcessResult *launch_undisturbed(CbAttempt *attempt, CbJudgement *judgement,
+                                           GError **error)
+{
+    CbSubject *subject = attempt->subject;
+    gboolean sets_reference = attempt->entry == subject->reference && !subject->reference_output;
+    CbLaunch launch = {
+        .piece = attempt->piece,
+        .gpu = attempt->gpu,
+        .alone = sets_reference || chooses_gpus(attempt),
+        .patient = attempt->patient,
+    };
+    CbProcessResult *result = cb_launch(attempt->job, &launch, error);
+    if (result && may_be_disturbed(attempt, &launch)) {
+        cb_process_result_free(result);
+        cb_slots_take(subject->recheck, 1, 0);
+        result = repeat_alone(attempt, &launch, error);
+        cb_slots_give(subject->recheck, 1);
+    }
+    if (!launch.overlapped && launch.judgement.signature)
+        attempt->entry->fails_alone = launch.judgement.signature;
+    *judgement = launch.judgement;
+    return result;
 }
 
 static gboolean run(CbAttempt *attempt, CbTaken *step, GError **error)
 {
     CbSubject *subject = attempt->subject;
     *step = (CbTaken){ 0 };
-    g_autoptr(CbProcessResult) result =
-        cb_launch(attempt->job, attempt->piece->build, attempt->patient, &step->judgement, error);
+    g_autoptr(CbProcessResult) result = launch_undisturbed(attempt, &step->judgement, error);
     if (!result || !check_started(attempt, result, &step->judgement, error))
         return FALSE;
-    if (subject->c->kind == CB_CASE_SCRIPT && !cb_inputs_check(subject->inputs, error))
+    if (subject->c->kind == CB_CASE_SCRIPT && !cb_inputs_check_after_script(subject->inputs, error))
         return FALSE;
     attempt->outcome->seconds += (float)result->seconds;
     cb_step_observe(attempt, result);
@@ -175,13 +285,13 @@ static void note_gpu(CbAttempt *attempt)
 {
     const CbSubject *subject = attempt->subject;
     const CbBuild *made = attempt->piece->build;
-    if (!subject->c->gpu)
+    if (!attempt->gpu)
         return;
     g_autoptr(CbOptions) options = cb_options_layer(attempt->job->trial.options, made->targets);
-    attempt->outcome->gpu = cb_intern(subject->gpu->name);
+    attempt->outcome->gpu = cb_intern(attempt->gpu->name);
     attempt->outcome->jit =
         subject->c->kind != CB_CASE_SCRIPT && made->toolkit &&
-        cb_options_need_jit(options, subject->gpu->sm, made->toolkit->default_sm);
+        cb_options_need_jit(options, attempt->gpu->sm, made->toolkit->default_sm);
 }
 
 gboolean cb_step_take(CbAttempt *attempt, CbTaken *step, GError **error)
@@ -190,7 +300,7 @@ gboolean cb_step_take(CbAttempt *attempt, CbTaken *step, GError **error)
         return FALSE;
     if (!cb_step_can_run(attempt))
         return judge_build(attempt, step, error);
-    if (!run_or_share(attempt, step, error))
+    if (!find_gpu(attempt, error) || !run_or_share(attempt, step, error))
         return FALSE;
     note_gpu(attempt);
 
@@ -200,8 +310,6 @@ gboolean cb_step_take(CbAttempt *attempt, CbTaken *step, GError **error)
     if (judgement->no_image && g_atomic_int_get(&attempt->subject->no_image_fails))
         judgement->reason = NULL;
     step->final = judgement->reason != NULL;
-    /* A script builds as it runs, and is promised an empty folder each time. */
-    if (attempt->subject->c->kind == CB_CASE_SCRIPT)
-        g_clear_pointer(&attempt->piece, cb_workpiece_free);
+    discard_used_folder(attempt);
     return TRUE;
 }

@@ -10,6 +10,7 @@ typedef struct {
     CbLedgerEntry *entry;
     CbOutcome *outcome;
     CbWorkpiece *piece; /* the build in hand, or NULL */
+    const CbGpu *gpu;   /* the model that the piece runs on, or NULL */
     gboolean patient;   /* for the next step */
 } CbAttempt;
 

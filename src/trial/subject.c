@@ -1,9 +1,11 @@
 /* A subject's memory of what was tried, and its batches. */
 #include "cudabisect/intern.h"
+#include "cudabisect/shutdown.h"
 #include "trial.h"
 
 enum {
-    REFERENCE_RUNS = 3,
+    REFERENCE_RUNS = 2,   /* of its first build */
+    CLOCK_LAG_US = 20000, /* time() reads a clock that moves only with the kernel's ticks */
     CELLS_PER_CORE = 16, /* in flight, so that cores find work while cells wait for shared stages */
     MOST_IN_FLIGHT = 256,
 };
@@ -25,6 +27,7 @@ CbSubject *cb_subject_new(CbLab *lab, const CbCase *c, CbInputs *inputs, const C
     subject->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_entry);
     subject->own = g_ptr_array_new();
     subject->turn = cb_slots_new(1);
+    subject->recheck = cb_slots_new(1);
     subject->shared_runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_mutex_init(&subject->lock);
     g_cond_init(&subject->shared_run_done);
@@ -36,9 +39,11 @@ void cb_subject_free(CbSubject *subject)
     g_hash_table_unref(subject->entries);
     g_ptr_array_unref(subject->own);
     cb_slots_free(subject->turn);
+    cb_slots_free(subject->recheck);
     g_hash_table_unref(subject->shared_runs);
     if (subject->reference_output)
         g_string_free(subject->reference_output, TRUE);
+    g_free(subject->reference_folder);
     g_mutex_clear(&subject->lock);
     g_cond_clear(&subject->shared_run_done);
     g_free(subject);
@@ -61,7 +66,7 @@ const CbGpu *cb_subject_gpu(const CbSubject *subject)
 
 const char *cb_subject_instability(const CbSubject *subject)
 {
-    return subject->instability;
+    return g_atomic_pointer_get(&subject->instability);
 }
 
 gboolean cb_subject_fails_variously(const CbSubject *subject)
@@ -227,6 +232,19 @@ gboolean cb_subject_try(CbSubject *subject, CbTrial *trials, guint n_trials, GEr
     return cb_lab_check(subject->lab, error);
 }
 
+/* Builds and runs the reference once more, in a later second, to see whether it prints the time of
+ * either. */
+static gboolean rebuild_reference(CbSubject *subject, CbTrial *trial, GError **error)
+{
+    CbWorkpiece *first = cb_rack_take(subject->lab->rack, subject->reference);
+    if (first)
+        cb_workpiece_free(first);
+    gint64 wait_us = G_USEC_PER_SEC - g_get_real_time() % G_USEC_PER_SEC + CLOCK_LAG_US;
+    trial->runs++;
+    return cb_shutdown_sleep((double)wait_us / G_USEC_PER_SEC, error) &&
+           cb_subject_try(subject, trial, 1, error);
+}
+
 gboolean cb_subject_set_reference(CbSubject *subject, const CbOptions *options, GError **error)
 {
     if (!subject->c->compare.enabled || subject->reference)
@@ -238,7 +256,9 @@ gboolean cb_subject_set_reference(CbSubject *subject, const CbOptions *options, 
     trial.runs = subject->reference->outcome->runs + REFERENCE_RUNS;
     if (!cb_subject_try(subject, &trial, 1, error))
         return FALSE;
-    if (subject->reference_output || !cb_outcome_failed(trial.outcome))
+    if (subject->reference_output)
+        return cb_subject_instability(subject) || rebuild_reference(subject, &trial, error);
+    if (!cb_outcome_failed(trial.outcome))
         return TRUE;
     g_autofree char *note = g_strdup_printf(
         "The baseline of %s fails, so there is no output to compare with: a pass means only that "

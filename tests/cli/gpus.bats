@@ -45,6 +45,49 @@ used() {
     expect_json '[.cases[] | [.cells[].gpu] | unique]' '[["Fake A"],["Fake B"]]'
 }
 
+# own_env_matrix ENV: one case with that environment, which writes down the GPU that it sees.
+own_env_matrix() {
+    fake_gpus "90 Fake A,80 Fake B"
+    write_script try.sh <<<'"$CUDABISECT" __gpu list | sed -n 2p >seen'
+    export CUDABISECT
+    echo "cases: [{name: one, script: ./try.sh, env: {$1}}]" >m.yaml
+}
+
+@test "a case's CUDA_DEVICE_ORDER does not move it to another GPU" {
+    own_env_matrix "CUDA_DEVICE_ORDER: PCI_BUS_ID"
+    cudabisect 0 run m.yaml --json --gpus 0
+    expect_json '.cases[0].cells[0].gpu' '"Fake A"'
+    [ "$(cat seen)" = "90 Fake A" ]
+
+    own_env_matrix "CUDA_DEVICE_ORDER: FASTEST_FIRST"
+    CUDA_DEVICE_ORDER=PCI_BUS_ID cudabisect 0 run m.yaml --json --gpus 0
+    expect_json '.cases[0].cells[0].gpu' '"Fake B"'
+    [ "$(cat seen)" = "80 Fake B" ]
+}
+
+@test "a case that chooses its own GPU is reported on that one" {
+    own_env_matrix "CUDA_VISIBLE_DEVICES: '0,1', CUDA_DEVICE_ORDER: PCI_BUS_ID"
+    cudabisect 0 run m.yaml --json
+    expect_json '.cases[0].cells[0].gpu' '"Fake B"'
+    [ "$(cat seen)" = "80 Fake B" ]
+    cudabisect 2 run m.yaml --gpus 0
+    expect_in "$stderr" "chooses a GPU (Fake B) that this run does not use"
+}
+
+@test "either variable forces the JIT, in a cell or inherited" {
+    fake_gpus "90 Fake"
+    echo 'int main() {}' >a.cpp
+    cat >m.yaml <<'END'
+flags: -arch=sm_native
+axes: {e: ["", CUDA_FORCE_JIT=1, CUDA_FORCE_PTX_JIT=0]}
+cases: [a.cpp]
+END
+    cudabisect 0 run m.yaml --json
+    expect_json '[.cases[0].cells[].jit]' '[false,true,false]'
+    CUDA_FORCE_PTX_JIT=1 cudabisect 0 run m.yaml --json
+    expect_json '[.cases[0].cells[].jit]' '[true,true,false]'
+}
+
 @test "a GPU that dies stops the sweep, and no flag is blamed" {
     fake_gpus "90 Fake"
     write_script try.sh <<'END'

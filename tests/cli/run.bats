@@ -164,12 +164,63 @@ END
     script_matrix <<<'axes: {d: ["", -DA]}'
     cudabisect 2 run m.yaml
     expect_in "$stderr" "cannot run './try.sh' (exit 127)"
+    write_script try.sh <<<'if true; then'
+    cudabisect 2 run m.yaml
+    expect_in "$stderr" "yntax error"
 }
 
 @test "runs of a case that is not parallel never overlap" {
     write_script try.sh <<<'mkdir busy || exit 9; sleep 0.02; rmdir busy'
     script_matrix <<<'axes: {a: ["", -DA, -DB], b: ["", -DC, -DD]}'
     cudabisect 0 run m.yaml -j8
+}
+
+@test "a failure that goes away when the program runs alone is no flag's" {
+    # The runs with -DA and -DB wait for each other, so one of them reads the other's file.
+    write_script try.sh <<'END'
+has -DBAD && exit 1
+has -DA || has -DB || exit 0
+echo $$ >scratch
+echo >>arrived
+until [ "$(wc -l <arrived)" -ge 2 ]; do sleep 0.01; done
+[ "$(cat scratch)" = $$ ]
+END
+    script_matrix 'parallel: true' <<<'axes: {d: ["", -DA, -DB, -DBAD]}'
+    cudabisect 1 run m.yaml -j4 --json
+    expect_json '[.cases[0].cells[].verdict]' '["pass","pass","pass","fail"]'
+    expect_findings "trigger -DBAD: exit 1"
+    cudabisect 0 report
+    expect_in "$(tr -s ' \n' ' ' <<<"$output")" "failed (exit 1) while another program ran"
+
+    rm arrived
+    echo 'cases: [{name: a, script: ./try.sh -DA, gpu: false}, {name: b, script: ./try.sh -DB, gpu: false}]' >m.yaml
+    cudabisect 0 run m.yaml -j4
+}
+
+@test "a failure that comes and goes alone as well is counted" {
+    write_script try.sh <<'END'
+has -DA || has -DB || exit 0
+echo >>"runs$1"
+until [ -e runs-DA ] && [ -e runs-DB ]; do sleep 0.01; done
+has -DB || [ $(($(wc -l <runs-DA) % 3)) -ne 1 ]
+END
+    script_matrix 'parallel: true' <<<'axes: {d: ["", -DA, -DB]}'
+    cudabisect 1 run m.yaml -j4 --json
+    expect_findings "trigger -DA: exit 1"
+}
+
+@test "a program may print its own path, though each build has another" {
+    printf '#include <cstdio>\nint main(int, char **argv) { printf("[%%s] %%d\\n", argv[0], N); }\n' >a.cpp
+    cudabisect 0 bisect a.cpp --host-only --compare --good -DN=1 --bad '-DN=2 -DX' --json
+    expect_findings "trigger -DN=2: output differs"
+    [[ $stderr != *DISAGREE* ]]
+}
+
+@test "a program that prints when it was built blames neither a flag nor the cache" {
+    printf '#include <cstdio>\nint main() { puts("built at " __TIME__); }\n' >a.cpp
+    cudabisect 3 bisect a.cpp --host-only --compare --bad -DX
+    expect_in "$(tr -s ' \n' ' ' <<<"$output")" "between two builds of the same flags"
+    [[ $output$stderr != *DISAGREE* && $output != *Triggered* ]]
 }
 
 @test "output is compared with the baseline's, within the tolerance" {

@@ -1,7 +1,8 @@
 /* A driver for GPUs that this machine lacks.
  *
  * $FAKE_GPUS lists them, as in "90 Fake A,80 Fake B". One stops working once the file
- * $FAKE_GPU_STATE/dead-N exists. Like the real driver, it honours CUDA_VISIBLE_DEVICES. */
+ * $FAKE_GPU_STATE/dead-N exists. Like the real driver, it honours CUDA_VISIBLE_DEVICES. With
+ * CUDA_DEVICE_ORDER=PCI_BUS_ID it numbers them from the end of the list. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +47,15 @@ int cuDeviceGet(int *device, int ordinal)
     if (visible && !item(visible, ordinal))
         return NO_DEVICE;
     *device = visible ? (int)strtol(item(visible, ordinal), NULL, 10) : ordinal;
-    return item(getenv("FAKE_GPUS"), *device) ? SUCCESS : NO_DEVICE;
+    int count = 0;
+    while (item(getenv("FAKE_GPUS"), count))
+        count++;
+    if (*device >= count)
+        return NO_DEVICE;
+    const char *order = getenv("CUDA_DEVICE_ORDER");
+    if (order && strcmp(order, "PCI_BUS_ID") == 0)
+        *device = count - 1 - *device;
+    return SUCCESS;
 }
 
 int cuDeviceGetCount(int *count)
