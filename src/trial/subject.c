@@ -233,14 +233,11 @@ gboolean cb_subject_try(CbSubject *subject, CbTrial *trials, guint n_trials, GEr
 }
 
 /* Builds and runs the reference once more, in a later second, to see whether it prints the time of
- * either. */
+ * either. The cache would repeat the first build's __TIME__. */
 static gboolean rebuild_reference(CbSubject *subject, CbTrial *trial, GError **error)
 {
-    CbWorkpiece *first = cb_rack_take(subject->lab->rack, subject->reference);
-    if (first)
-        cb_workpiece_free(first);
     gint64 wait_us = G_USEC_PER_SEC - g_get_real_time() % G_USEC_PER_SEC + CLOCK_LAG_US;
-    trial->runs++;
+    trial->afresh = TRUE;
     return cb_shutdown_sleep((double)wait_us / G_USEC_PER_SEC, error) &&
            cb_subject_try(subject, trial, 1, error);
 }

@@ -221,6 +221,11 @@ END
     cudabisect 3 bisect a.cpp --host-only --compare --bad -DX
     expect_in "$(tr -s ' \n' ' ' <<<"$output")" "between two builds of the same flags"
     [[ $output$stderr != *DISAGREE* && $output != *Triggered* ]]
+
+    printf 'axes: {d: ["", -DA]}\ncases: [{sources: a.cu, gpu: false, compare: true}]\n' >m.yaml
+    cp a.cpp a.cu
+    cudabisect 1 run m.yaml --json
+    expect_json '.cases[0] | [.findings, [.cells[].verdict]]' '[[],["flaky","skipped"]]'
 }
 
 @test "output is compared with the baseline's, within the tolerance" {
