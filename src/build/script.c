@@ -2,26 +2,58 @@
 #include "builder.h"
 
 #include "argv.h"
+#include "cudabisect/error.h"
+#include "cudabisect/script.h"
 #include "cudabisect/shell.h"
+#include "cudabisect/words.h"
 
-static CbArgv *script_words(const CbCase *c, const CbOptions *options)
+#define SHELL "/bin/sh"
+
+gboolean cb_script_check(const CbCase *c, GError **error)
 {
-    /* A YAML block ends in a newline, after which the flags would be a command of their own. */
-    g_autofree char *script = g_strchomp(g_strdup(c->script));
+    if (!c->script)
+        return TRUE;
+    g_autoptr(CbScript) script = cb_script_read(c->script);
+    CbCommand parse = { .argv = CB_WORDS(SHELL, "-n", "-c", script->text, "sh") };
+    g_autoptr(CbProcessResult) result = cb_process_run(&parse, error);
+    if (!result)
+        return FALSE;
+    g_autofree char *complaint = g_strstrip(cb_process_text(result));
+    if (!cb_process_succeeded(result))
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "case '%s': the script has a syntax error: %s\nhint: it is read by " SHELL,
+                       c->name, complaint);
+    if (script->background)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "case '%s': the script ends in '&', so it would pass without waiting for "
+                       "'%s'\nhint: leave out the '&'",
+                       c->name, script->last);
+    return TRUE;
+}
+
+static CbArgv *script_words(const CbScript *script, const CbOptions *options)
+{
     g_autofree const char **flags = cb_options_plain_words(options);
     CbArgv *words = cb_argv_new();
-    cb_argv_add(words, "/bin/sh");
+    cb_argv_add(words, SHELL);
     cb_argv_add(words, "-c");
-    cb_argv_add_printf(words, "%s \"$@\"", script);
+    cb_argv_add(words, script->text);
     cb_argv_add(words, "sh");
     cb_argv_add_all(words, flags);
     return words;
 }
 
 static gboolean script_build(G_GNUC_UNUSED CbBuilder *builder, const CbBuildRequest *request,
-                             CbBuild *build, G_GNUC_UNUSED GError **error)
+                             CbBuild *build, GError **error)
 {
-    g_autoptr(CbArgv) words = script_words(request->c, request->options);
+    g_autoptr(CbScript) script = cb_script_read(request->c->script);
+    g_autofree const char **flags = cb_options_plain_words(request->options);
+    if (*flags && script->use == CB_SCRIPT_REJECTS_FLAGS)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "case '%s': the script does not use its arguments, and ends in '%s', which "
+                       "cannot take the flags\nhint: write \"$@\" where the flags belong",
+                       request->c->name, script->last);
+    g_autoptr(CbArgv) words = script_words(script, request->options);
     build->argv = cb_argv_copy(words);
     build->dir = g_strdup(request->c->dir);
     build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
@@ -36,7 +68,8 @@ static char *script_command(const CbCase *c, const CbOptions *options, const cha
     g_autoptr(CbArgv) env = cb_argv_new();
     cb_argv_add_all(env, variables);
     cb_argv_add_printf(env, "NVCC=%s", nvcc ? nvcc : "nvcc");
-    g_autoptr(CbArgv) words = script_words(c, options);
+    g_autoptr(CbScript) script = cb_script_read(c->script);
+    g_autoptr(CbArgv) words = script_words(script, options);
     g_autofree char *line = cb_shell_join(cb_argv_view(env), cb_argv_view(words));
     /* A script may count on its private folder. */
     return g_strconcat("TMPDIR=$(mktemp -d) ", line, NULL);
