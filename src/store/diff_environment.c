@@ -73,7 +73,10 @@ static GPtrArray *list_changed_sources(const CbRun *old, const CbRun *new)
     g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < new->cases->len; i++) {
         const CbRunCase *c = new->cases->pdata[i], *twin = cb_run_find_case(old, c->name);
-        if (twin) {
+        if (twin && twin->inputs_version != c->inputs_version) {
+            /* What only the later release lists has not changed. */
+            add_lacking(paths, twin->inputs, c->inputs, FALSE);
+        } else if (twin) {
             add_lacking(paths, c->inputs, twin->inputs, FALSE);
             add_lacking(paths, twin->inputs, c->inputs, TRUE);
         }
