@@ -27,4 +27,19 @@ double cb_odds_confidence(CbTally failing, guint clean);
 /* Whether `confidence` is enough to report a finding. */
 gboolean cb_odds_convincing(double confidence);
 
+/* The share of the runs that were hits; 0 if there were none. */
+double cb_odds_rate(CbTally tally);
+
+/* The probability that two sets which fail equally often would be less far apart than these, by
+ * Fisher's exact test in the direction in which they differ. */
+double cb_odds_difference(CbTally a, CbTally b);
+
+/* Whether the rates are a third or more apart; and whether they are so by more than luck. */
+gboolean cb_odds_far_apart(CbTally a, CbTally b);
+gboolean cb_odds_differ(CbTally a, CbTally b);
+
+/* Which of two rates `tally` has, given that it has one of them: 1 for that of `often`, -1 for that
+ * of `rarely`, and 0 if it takes more runs to tell. */
+int cb_odds_classify(CbTally tally, CbTally rarely, CbTally often);
+
 #endif

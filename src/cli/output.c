@@ -189,7 +189,9 @@ static CbExit status_of(const CbDiff *diff)
 {
     if (diff && diff->news[CB_NEWS_BROKEN]->len > 0)
         return CB_EXIT_NO;
-    return diff && diff->news[CB_NEWS_UNJUDGED]->len > 0 ? CB_EXIT_UNJUDGED : CB_EXIT_YES;
+    if (diff && (diff->news[CB_NEWS_UNJUDGED]->len > 0 || cb_run_has_unjudged_case(diff->new)))
+        return CB_EXIT_UNJUDGED;
+    return CB_EXIT_YES;
 }
 
 gboolean cb_output_run_against(const CbArgs *args, const CbRun *run, const CbRun *old,

@@ -65,10 +65,10 @@ static void replace_list(char ***list, const CbOptions *options)
 
 /* Where the change only lets one of the user's starting options through again, the blame goes to
  * the option of the baseline that had replaced it. */
-static void name_options(const CbHunt *hunt, const CbLead *lead, CbFinding *finding)
+void cb_confirm_name_options(const CbHunt *hunt, const CbChanges *changes, CbFinding *finding)
 {
-    g_autoptr(CbOptions) added = cb_changes_added(lead->changes, NULL);
-    g_autoptr(CbOptions) removed = cb_changes_removed(lead->changes, NULL);
+    g_autoptr(CbOptions) added = cb_changes_added(changes, NULL);
+    g_autoptr(CbOptions) removed = cb_changes_removed(changes, NULL);
     for (guint i = added->len; i-- > 0;) {
         const CbOption *option = cb_options_at(added, i);
         if (!option->setting || !cb_options_contain(hunt->given, option))
@@ -226,7 +226,7 @@ static gboolean conclude(CbHunt *hunt, const CbLead *lead, const CbOutcome *pass
     finding->confirmed = TRUE;
     finding->confidence = confidence;
     finding->ran = cb_outcome_judged(passing) && !cb_evidence_is_of_builds(hunt);
-    name_options(hunt, lead, finding);
+    cb_confirm_name_options(hunt, lead->changes, finding);
     if (!find_because(hunt, lead, finding, error))
         return FALSE;
     g_ptr_array_add(hunt->conclusion->findings, g_steal_pointer(&finding));

@@ -43,7 +43,8 @@ static gboolean examine_ends(CbHunt *hunt, const CbOutcome *good, const CbOutcom
     if (!cb_confirm_hang(hunt, &failure, options, &real, error))
         return FALSE;
     if (real)
-        cb_conclusion_note(conclusion, "The good end fails (%s).", good->signature);
+        cb_conclusion_note(conclusion, "The good end fails (%s)%s.", good->signature,
+                           good->verdict == CB_VERDICT_FLAKY ? " now and then" : "");
     else if (!conclusion->findings->len && !conclusion->unjudged)
         conclusion->unjudged = g_strdup("the good end is slow, and needs a longer time limit");
     return TRUE;
@@ -66,7 +67,13 @@ gboolean cb_bisect_ends(CbHunt *hunt, const CbOptions *good, const CbOptions *ba
     if (good_outcome->verdict == CB_VERDICT_INVALID)
         return cb_hunt_refuse(hunt, "the good end", good_end, good_outcome->reason, error);
     const CbOutcome *bad_outcome = try_bad_end(hunt, "the bad end", bad_end, error);
-    return bad_outcome && examine_ends(hunt, good_outcome, bad_outcome, error);
+    if (!bad_outcome || !examine_ends(hunt, good_outcome, bad_outcome, error))
+        return FALSE;
+    cb_negative_qualify(hunt, good_outcome == bad_outcome
+                                  ? "The two ends have the same options, so no flag was tried."
+                                  : "Only the options in which the two ends differ were tried. "
+                                    "Without --good and --bad, the catalogue is.");
+    return TRUE;
 }
 
 /* That a command does not build without what it needs is no result of the case's own. */
@@ -161,6 +168,22 @@ static gboolean keep_what_runs(CbHunt *hunt, const CbOptions *whole, const CbOut
     return cb_hunt_start(hunt, enough, error) && cb_hunt_try_baseline(hunt, FALSE, error);
 }
 
+static gboolean fails_alike(const CbOutcome *good, const CbOutcome *bad)
+{
+    return bad->signature && cb_outcome_count(good, bad->signature);
+}
+
+static gboolean has_trigger_of(const CbHunt *hunt, const char *signature)
+{
+    const GPtrArray *findings = hunt->conclusion->findings;
+    for (guint i = 0; i < findings->len; i++) {
+        const CbFinding *finding = findings->pdata[i];
+        if (finding->kind == CB_TRIGGER && g_str_equal(finding->signature, signature))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean cb_bisect_command(CbHunt *hunt, const CbOptions *command, GError **error)
 {
     g_autoptr(CbOptions) start = cb_space_options(hunt->space, NULL);
@@ -182,12 +205,14 @@ gboolean cb_bisect_command(CbHunt *hunt, const CbOptions *command, GError **erro
         return FALSE;
 
     /* The examination runs the lean command many times, and so may yet see it fail. */
-    if (!(bad->signature && cb_outcome_count(good, bad->signature)) &&
-        !examine_ends(hunt, good, bad, error))
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_array_append_vals(ids, &bad->id, 1);
+    if (fails_alike(good, bad) ? !cb_rates_examine(hunt, ids, error)
+                               : !examine_ends(hunt, good, bad, error))
         return FALSE;
-    gboolean still_fails = bad->signature && cb_outcome_count(good, bad->signature);
-    if (still_fails)
+    if (fails_alike(good, bad) && !has_trigger_of(hunt, bad->signature))
         return search_for_cures(hunt, whole, builders, error);
+    cb_negative_qualify(hunt, "Only the command's own options were tried.");
     g_autofree char *kept_flags = cb_hunt_describe(hunt->baseline);
     if (good != bad)
         cb_conclusion_note(hunt->conclusion,

@@ -7,6 +7,8 @@
 /* What a build's result counts for, where building again would tell nothing new. */
 enum { SETTLED = 1000000 };
 
+enum { RUNS_IN_A_ROW = 5 };
+
 struct CbExperiment {
     CbHunt *hunt;
     const CbQuestion *question;
@@ -196,6 +198,27 @@ gboolean cb_evidence_measure(CbHunt *hunt, const CbFlip *flip, CbTrial *trials, 
         }
     }
     return TRUE;
+}
+
+gboolean cb_evidence_compare(CbHunt *hunt, const CbFlip *flip, CbTrial *a, CbTrial *b,
+                             gboolean *differ, GError **error)
+{
+    a->until = b->until = NULL;
+    for (CbTrial *next = b;;) {
+        if (!cb_subject_try(hunt->subject, a, 1, error) ||
+            !cb_subject_try(hunt->subject, b, 1, error))
+            return FALSE;
+        CbTally of_a = cb_evidence_tally(hunt, flip, a->outcome);
+        CbTally of_b = cb_evidence_tally(hunt, flip, b->outcome);
+        *differ = cb_odds_differ(of_a, of_b);
+        gboolean stuck = next->outcome->runs < next->runs;
+        next = a->outcome->runs < b->outcome->runs ? a : b;
+        if (*differ || stuck || !cb_odds_far_apart(of_a, of_b) ||
+            next->outcome->runs >= CB_ODDS_PATIENCE)
+            return TRUE;
+        /* In strict turns, a failure of every second run would all fall on one of them. */
+        next->runs = next->outcome->runs + (next == a ? RUNS_IN_A_ROW : 1);
+    }
 }
 
 gboolean cb_hunt_test_all(CbHunt *hunt, const CbFinding *finding, CbTrial *trials, guint n_trials,

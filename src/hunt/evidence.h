@@ -28,6 +28,11 @@ gboolean cb_evidence_is_certain(const CbFlip *flip);
 /* Whether a pass means no more than that it builds. */
 gboolean cb_evidence_is_of_builds(const CbHunt *hunt);
 
+/* Runs `a` and `b` until the rates of their failure differ, or no longer look far apart, or have
+ * had many runs. Sets `differ` in the first case. */
+gboolean cb_evidence_compare(CbHunt *hunt, const CbFlip *flip, CbTrial *a, CbTrial *b,
+                             gboolean *differ, GError **error);
+
 /* Runs each trial until the rate of its failure is known. */
 gboolean cb_evidence_measure(CbHunt *hunt, const CbFlip *flip, CbTrial *trials, guint n_trials,
                              GError **error);
@@ -64,6 +69,10 @@ gboolean cb_hunt_refuse(const CbHunt *hunt, const char *what, const CbOptions *o
 /* The options as one line, for a sentence. The caller frees it. */
 char *cb_hunt_describe(const CbOptions *options);
 
+/* Whether `options` differ from the baseline in nvcc's arguments, and not just in the environment
+ * or the compiler. */
+gboolean cb_hunt_changes_flags(const CbHunt *hunt, const CbOptions *options);
+
 /* A minimal change that has been seen to flip, but is not confirmed. */
 typedef struct {
     CbFlip flip;
@@ -79,7 +88,30 @@ gboolean cb_confirm_hang(CbHunt *hunt, const CbFlip *flip, const CbOptions *opti
  * findings. */
 gboolean cb_confirm_leads(CbHunt *hunt, const GPtrArray *leads, GError **error);
 
+/* Fills in what `finding` adds to the baseline and what it drops, which `changes` do. */
+void cb_confirm_name_options(const CbHunt *hunt, const CbChanges *changes, CbFinding *finding);
+
+/* The control: tries the baseline with an option that can change nothing, where `changed` has been
+ * seen to show `flip`. If that flips too, the conclusion says that the test is at fault, and has no
+ * findings. Sets `stands` if the flip of `changed` may be reported. */
+gboolean cb_control_check(CbHunt *hunt, const CbFlip *flip, const CbOptions *changed,
+                          gboolean *stands, GError **error);
+
+/* Where the baseline fails when it is run, makes enough runs of it to see whether it always does,
+ * and looks among `ids` for changes that make that failure much more frequent or much rarer. The
+ * first are added to the findings, and the second to the notes. */
+gboolean cb_rates_examine(CbHunt *hunt, const GArray *ids, GError **error);
+
+/* Where a search has found nothing, notes what it did not try: `untried`, which is a sentence or
+ * NULL, and what a script did with the flags. */
+void cb_negative_qualify(CbHunt *hunt, const char *untried);
+
 void cb_hunt_add_suspects(CbHunt *hunt, const CbChanges *changes, const GArray *ids);
+
+/* Where the baseline does not compile or link, makes a few builds that hold between them every
+ * value of `space`. If all stop at the baseline's error, sets `unaffected` and notes it. */
+gboolean cb_survey_build_error(CbHunt *hunt, const CbSpace *space, gboolean *unaffected,
+                               GError **error);
 
 /* Tries the catalogue, as far as this nvcc accepts it, on a hunt that has started; examines that
  * together with the outcomes already in `ids`. */

@@ -37,10 +37,11 @@ static gboolean same_flip(const CbLead *a, const CbLead *b)
 }
 
 /* A baseline that passed by luck turns the hunt round: what looked like triggers are not. And once
- * one set has failed in two ways, what looked like two bugs may be one. */
+ * one set has failed in two ways, what looked like two bugs may be one. Nothing holds once the
+ * test is found to be at fault. */
 static gboolean is_outdated(const Examination *exam)
 {
-    return exam->baseline->signature != exam->failure ||
+    return exam->hunt->conclusion->test_at_fault || exam->baseline->signature != exam->failure ||
            cb_subject_fails_variously(exam->hunt->subject) != exam->various;
 }
 
@@ -127,8 +128,14 @@ static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, 
         if (is_minimal_knot(hunt, set->changes, causes->knots->pdata[i]))
             g_ptr_array_add(causes->causes, g_array_ref(causes->knots->pdata[i]));
     for (guint i = 0; i < causes->causes->len; i++) {
-        CbOptions *options = cb_changes_apply(set->changes, causes->causes->pdata[i]);
-        g_ptr_array_add(exam->leads, new_lead(hunt, &set->flip, options));
+        g_autoptr(CbOptions) options = cb_changes_apply(set->changes, causes->causes->pdata[i]);
+        gboolean stands;
+        if (!cb_control_check(hunt, &set->flip, options, &stands, error))
+            return FALSE;
+        if (stands)
+            g_ptr_array_add(exam->leads, new_lead(hunt, &set->flip, g_steal_pointer(&options)));
+        else
+            cb_hunt_add_suspects(hunt, set->changes, causes->causes->pdata[i]);
     }
     cb_hunt_add_suspects(hunt, set->changes, causes->suspects);
     *settled = causes->causes->len || causes->suspects->len;
@@ -266,7 +273,8 @@ static gboolean rule_out_comparison(CbHunt *hunt)
     g_ptr_array_set_size(hunt->conclusion->suspects, 0);
     hunt->conclusion->unjudged =
         g_strdup_printf("the baseline's output differs from itself, so no flag is blamed: %s; drop "
-                        "such lines with 'ignore', or allow for them with 'rel' or 'abs'",
+                        "such lines with --ignore, or allow for them with --rel or --abs (in a "
+                        "matrix, under 'compare')",
                         instability);
     return TRUE;
 }
@@ -307,8 +315,10 @@ static gboolean examine_once(Examination *exam, const GArray *outcomes, GError *
     }
     if (!find_leads(exam, outcomes, error))
         return FALSE;
-    return is_outdated(exam) ||
-           (sift_findings(exam, error) && cb_confirm_leads(hunt, exam->leads, error));
+    if (!is_outdated(exam) &&
+        !(sift_findings(exam, error) && cb_confirm_leads(hunt, exam->leads, error)))
+        return FALSE;
+    return is_outdated(exam) || cb_rates_examine(hunt, outcomes, error);
 }
 
 gboolean cb_hunt_examine(CbHunt *hunt, const GArray *outcomes, GError **error)
@@ -318,7 +328,7 @@ gboolean cb_hunt_examine(CbHunt *hunt, const GArray *outcomes, GError **error)
     if (!baseline)
         return FALSE;
 
-    for (gboolean again = TRUE; again;) {
+    for (gboolean again = TRUE; again && !conclusion->test_at_fault;) {
         g_ptr_array_set_size(conclusion->suspects, 0);
         g_clear_pointer(&conclusion->unjudged, g_free);
         if (rule_out_comparison(hunt))
@@ -334,8 +344,10 @@ gboolean cb_hunt_examine(CbHunt *hunt, const GArray *outcomes, GError **error)
             return FALSE;
         again = is_outdated(&exam) || cb_subject_instability(hunt->subject);
     }
+    if (conclusion->test_at_fault)
+        g_ptr_array_set_size(conclusion->suspects, 0);
     cb_conclusion_tidy(conclusion);
-    if (!conclusion->findings->len && !cb_outcome_judged(baseline))
+    if (!conclusion->unjudged && !conclusion->findings->len && !cb_outcome_judged(baseline))
         conclusion->unjudged = g_strdup(baseline->reason);
     return TRUE;
 }

@@ -136,6 +136,8 @@ gboolean cb_files_narrow(CbHunt *hunt, CbFinding *finding, char **why_not, GErro
         finding->files = g_steal_pointer(&files);
         return TRUE;
     }
+    if (cb_outcome_count(cb_subject_outcome(hunt->subject, finding->passing), finding->signature))
+        return give_up(why_not, "Both sides fail at times, so no file can be cleared.");
     g_autoptr(CbOptions) passing = cb_subject_options(hunt->subject, finding->passing);
     g_autoptr(CbOptions) failing = cb_subject_options(hunt->subject, finding->failing);
     if (!files[0] || !can_be_mixed(passing, failing))

@@ -1,6 +1,7 @@
 /* A hunt's baseline, and the simplest ways of trying things from it. */
 #include "cudabisect/error.h"
 #include "cudabisect/odds.h"
+#include "cudabisect/script.h"
 #include "evidence.h"
 
 #include <string.h>
@@ -34,6 +35,19 @@ char *cb_hunt_describe(const CbOptions *options)
 {
     g_autofree const char **texts = cb_options_texts(options);
     return *texts ? g_strjoinv(" ", (char **)texts) : g_strdup("no flags");
+}
+
+static char *join_words(const CbOptions *options)
+{
+    g_autofree const char **words = cb_options_words(options);
+    return g_strjoinv("\n", (char **)words);
+}
+
+gboolean cb_hunt_changes_flags(const CbHunt *hunt, const CbOptions *options)
+{
+    g_autofree char *before = join_words(hunt->baseline);
+    g_autofree char *after = join_words(options);
+    return !g_str_equal(before, after);
 }
 
 const CbOutcome *cb_hunt_try(CbHunt *hunt, const CbOptions *options, guint runs, GError **error)
@@ -114,6 +128,8 @@ gboolean cb_hunt_look_harder(CbHunt *hunt, const GArray *ids, GError **error)
 
 const CbOutcome *cb_hunt_start(CbHunt *hunt, const CbOptions *baseline, GError **error)
 {
+    if (!hunt->baseline && !cb_script_check(cb_subject_case(hunt->subject), error))
+        return NULL;
     CbOptions *copy = cb_options_copy(baseline);
     g_clear_pointer(&hunt->baseline, g_ptr_array_unref);
     hunt->baseline = copy;

@@ -1,18 +1,30 @@
 /* The ladder: every level of ptxas and of cicc, measured one by one. */
 #include "cudabisect/catalogue.h"
+#include "cudabisect/odds.h"
 #include "cudabisect/strategies.h"
 #include "evidence.h"
 
 static const char *const tools[] = { "ptxas", "cicc" };
 
-/* The levels of the rungs whose verdict is `failing`, or a pass, joined for a sentence. */
-static char *list_levels(const CbHunt *hunt, const CbLadder *ladder, gboolean failing)
+typedef gboolean (*OutcomeTest)(const CbOutcome *outcome);
+
+static gboolean passed(const CbOutcome *outcome)
+{
+    return outcome->verdict == CB_VERDICT_PASS;
+}
+
+static gboolean is_unjudged(const CbOutcome *outcome)
+{
+    return !cb_outcome_judged(outcome);
+}
+
+/* The levels of the rungs that are `wanted`, joined for a sentence. */
+static char *list_levels(const CbHunt *hunt, const CbLadder *ladder, OutcomeTest wanted)
 {
     GString *levels = g_string_new(NULL);
     for (guint i = 0; i < ladder->rungs->len; i++) {
         const CbRung *rung = ladder->rungs->pdata[i];
-        const CbOutcome *outcome = cb_subject_outcome(hunt->subject, rung->outcome);
-        if (cb_outcome_judged(outcome) && cb_outcome_failed(outcome) == failing)
+        if (wanted(cb_subject_outcome(hunt->subject, rung->outcome)))
             g_string_append_printf(levels, "%s%s", levels->len ? ", " : "", rung->level);
     }
     return g_string_free(levels, FALSE);
@@ -50,8 +62,26 @@ static Shape find_shape(const CbHunt *hunt, const CbLadder *ladder)
     return shape;
 }
 
+static CbTally tally_of(const CbHunt *hunt, const CbRung *rung)
+{
+    const CbOutcome *outcome = cb_subject_outcome(hunt->subject, rung->outcome);
+    return (CbTally){ outcome->failures, outcome->runs - outcome->failures };
+}
+
+static gboolean rates_differ(const CbHunt *hunt, const CbLadder *ladder)
+{
+    const GPtrArray *rungs = ladder->rungs;
+    for (guint i = 0; i < rungs->len; i++)
+        for (guint k = 0; k < i; k++)
+            if (cb_odds_differ(tally_of(hunt, rungs->pdata[i]), tally_of(hunt, rungs->pdata[k])))
+                return TRUE;
+    return FALSE;
+}
+
 static char *summarise(const CbHunt *hunt, const CbLadder *ladder)
 {
+    if (hunt->conclusion->test_at_fault)
+        return g_strdup("the levels say nothing while the test is at fault");
     Shape shape = find_shape(hunt, ladder);
     if (!shape.judged)
         return g_strdup_printf("no %s level could be judged", ladder->tool);
@@ -59,16 +89,26 @@ static char *summarise(const CbHunt *hunt, const CbLadder *ladder)
     if (!shape.turns && !shape.same_failure)
         return g_strdup_printf("fails at every %s level%s, but not always in the same way",
                                ladder->tool, caveat);
+    if (!shape.turns && rates_differ(hunt, ladder))
+        return g_strdup_printf("fails at every %s level%s, but much more often at some",
+                               ladder->tool, caveat);
+    const char *verb = shape.fails_at_top ? "fails" : "passes";
+    if (!shape.turns && shape.judged < ladder->rungs->len) {
+        g_autofree char *judged = list_levels(hunt, ladder, cb_outcome_judged);
+        g_autofree char *unjudged = list_levels(hunt, ladder, is_unjudged);
+        return g_strdup_printf("%s at %s; %s could not be judged", verb, judged, unjudged);
+    }
+    if (!shape.turns && hunt->conclusion->unjudged && !hunt->conclusion->findings->len)
+        return g_strdup_printf("%s at every %s level", verb, ladder->tool);
     if (!shape.turns)
-        return g_strdup_printf("no %s level matters: it %s at every one%s", ladder->tool,
-                               shape.fails_at_top ? "fails" : "passes", caveat);
+        return g_strdup_printf("no %s level matters: it %s at every one", ladder->tool, verb);
     if (shape.turns == 1) {
         gboolean lowest = shape.turn == ladder->rungs->pdata[ladder->rungs->len - 1];
         return g_strdup_printf("%s at %s %s%s", shape.fails_at_top ? "hidden" : "shown",
                                shape.turn->level, lowest ? "only" : "and below", caveat);
     }
-    g_autofree char *failing = list_levels(hunt, ladder, TRUE);
-    g_autofree char *passing = list_levels(hunt, ladder, FALSE);
+    g_autofree char *failing = list_levels(hunt, ladder, cb_outcome_failed);
+    g_autofree char *passing = list_levels(hunt, ladder, passed);
     return g_strdup_printf("not monotone: fails at %s; passes at %s", failing, passing);
 }
 
@@ -107,6 +147,18 @@ static gboolean repeat_passes(CbHunt *hunt, const GPtrArray *sets, GError **erro
     return TRUE;
 }
 
+/* With no finding, a rung that was not judged may be the one that matters. */
+static void require_all_judged(CbHunt *hunt, const GArray *ids)
+{
+    CbConclusion *conclusion = hunt->conclusion;
+    guint n_unjudged = 0;
+    for (guint i = 0; i < ids->len; i++)
+        n_unjudged += is_unjudged(cb_subject_outcome(hunt->subject, g_array_index(ids, guint, i)));
+    if (n_unjudged > 0 && !conclusion->findings->len && !conclusion->unjudged)
+        conclusion->unjudged =
+            g_strdup_printf("%u of the %u levels could not be judged", n_unjudged, ids->len);
+}
+
 gboolean cb_ladder_climb(CbHunt *hunt, GError **error)
 {
     g_autoptr(CbOptions) baseline = cb_space_options(hunt->space, NULL);
@@ -130,6 +182,7 @@ gboolean cb_ladder_climb(CbHunt *hunt, GError **error)
         again = cb_hunt_count_failed(hunt, ids) > failed;
     }
 
+    cb_negative_qualify(hunt, "Only these levels were tried; bisect tries the whole catalogue.");
     for (guint i = 0; i < ladders->len; i++) {
         CbLadder *ladder = ladders->pdata[i];
         for (guint k = 0; k < ladder->rungs->len; k++) {
@@ -139,5 +192,6 @@ gboolean cb_ladder_climb(CbHunt *hunt, GError **error)
         g_free(ladder->summary);
         ladder->summary = summarise(hunt, ladder);
     }
+    require_all_judged(hunt, ids);
     return TRUE;
 }

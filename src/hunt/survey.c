@@ -101,11 +101,18 @@ static gboolean survey_space(CbHunt *hunt, const CbSpace *space, GArray *ids, GE
         !cb_hunt_rule_out_luck(hunt, ids, error) || !cb_hunt_examine(hunt, ids, error))
         return FALSE;
     /* The catalogue's pairs are a last resort; all that a matrix's axes hold is of interest. */
-    if (space != hunt->space && is_answered(&survey))
+    if (hunt->conclusion->test_at_fault || (space != hunt->space && is_answered(&survey)))
         return TRUE;
     g_autoptr(CbRows) pairs = cb_space_cover(space, acts_alone, &survey, error);
-    return pairs && try_rows(&survey, pairs, ids, error) && cb_hunt_look_harder(hunt, ids, error) &&
-           cb_hunt_examine(hunt, ids, error);
+    if (!pairs || !try_rows(&survey, pairs, ids, error) || !cb_hunt_look_harder(hunt, ids, error) ||
+        !cb_hunt_examine(hunt, ids, error))
+        return FALSE;
+    cb_negative_qualify(hunt, space == hunt->space
+                                  ? "Not tried: most cells that differ on three or more axes, "
+                                    "which 'cudabisect run' sweeps."
+                                  : "Not tried: most sets of three or more options, options "
+                                    "outside the catalogue, and other toolkits.");
+    return TRUE;
 }
 
 gboolean cb_survey_catalogue(CbHunt *hunt, GArray *ids, GError **error)
@@ -120,7 +127,10 @@ gboolean cb_survey_catalogue(CbHunt *hunt, GArray *ids, GError **error)
     const CbCase *c = cb_subject_case(hunt->subject);
     g_autoptr(CbCase) bare = cb_case_new(c->kind, c->name, c->dir);
     g_autoptr(CbSpace) space = cb_space_new(matrix, bare, 0);
-    return survey_space(hunt, space, ids, error);
+    gboolean unaffected = FALSE;
+    if (ids->len == 0 && !cb_survey_build_error(hunt, space, &unaffected, error))
+        return FALSE;
+    return unaffected || survey_space(hunt, space, ids, error);
 }
 
 gboolean cb_survey(CbHunt *hunt, GError **error)

@@ -59,5 +59,8 @@ gboolean cb_sweep(CbHunt *hunt, const GArray *planned, GError **error)
         if (!cb_hunt_try_all(hunt, sets, ids, error) || !cb_hunt_try_baseline(hunt, FALSE, error))
             return FALSE;
     }
-    return cb_hunt_try_baseline(hunt, FALSE, error) && cb_hunt_examine(hunt, planned, error);
+    if (!cb_hunt_try_baseline(hunt, FALSE, error) || !cb_hunt_examine(hunt, planned, error))
+        return FALSE;
+    cb_negative_qualify(hunt, NULL);
+    return TRUE;
 }

@@ -1,4 +1,5 @@
 /* The answer for a case, in a sentence or two. */
+#include "cudabisect/odds.h"
 #include "cudabisect/options.h"
 #include "sentences.h"
 #include "survey.h"
@@ -41,6 +42,9 @@ static const char *opening(const CbRunCase *c, const CbFinding *finding)
 {
     if (finding->kind == CB_CURE)
         return "Cured by ";
+    const CbOutcome *without = c->outcomes->pdata[finding->passing];
+    if (without->verdict == CB_VERDICT_FLAKY && cb_outcome_count(without, finding->signature) > 0)
+        return "Made much more frequent by ";
     return baseline_fails(c) ? "Another failure is triggered by " : "Triggered by ";
 }
 
@@ -189,6 +193,19 @@ static const char *lack_of_cure(const CbRun *run, const CbRunCase *c, CbCensus c
     return conclusion->findings->len > 0 ? " No cure was established." : NULL;
 }
 
+/* Whether some set fails much more often than the baseline, or much less. */
+static gboolean rates_differ(const CbRunCase *c)
+{
+    CbTally baseline = { c->baseline->failures, c->baseline->runs - c->baseline->failures };
+    for (guint i = 0; i < c->outcomes->len; i++) {
+        const CbOutcome *outcome = c->outcomes->pdata[i];
+        if (cb_odds_differ(baseline,
+                           (CbTally){ outcome->failures, outcome->runs - outcome->failures }))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* Says so if every cell that was judged ended as the baseline did. */
 static gboolean append_uniform(GString *text, const CbRun *run, const CbRunCase *c, CbCensus census)
 {
@@ -196,7 +213,7 @@ static gboolean append_uniform(GString *text, const CbRun *run, const CbRunCase 
     guint failed = census.fail + census.flaky, judged = census.pass + failed;
     if (!c->baseline || !cb_outcome_judged(c->baseline) || !c->concluded || judged < 2 ||
         conclusion->findings->len > 0 || conclusion->suspects->len > 0 || conclusion->unjudged ||
-        !census.one_signature || failed != (baseline_fails(c) ? judged : 0))
+        !census.one_signature || failed != (baseline_fails(c) ? judged : 0) || rates_differ(c))
         return FALSE;
 
     const char *verb = run->header.build_only ? "builds" : "passes";
@@ -209,7 +226,7 @@ static gboolean append_uniform(GString *text, const CbRun *run, const CbRunCase 
     if (failed)
         g_string_append_printf(text, "%s (%s)", census.flaky ? ", though not in every run" : "",
                                c->baseline->signature);
-    if (failed && is_whole(run))
+    if (failed && is_whole(run) && census.skipped == 0)
         g_string_append_printf(text, ": no %s here matters",
                                conclusion->ladders->len > 0 ? "level" : "flag");
     g_string_append_c(text, '.');

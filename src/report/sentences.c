@@ -54,7 +54,8 @@ static void add_jit_note(GPtrArray *notes, const CbRun *run)
         g_string_append(note, "Every case");
     else
         append_array(note, names);
-    g_string_append(note, " ran through the driver's JIT, for lack of machine code for this GPU. "
+    g_string_append(note, " ran through the driver's JIT, for lack of machine code for this GPU or "
+                          "because the environment forces it. "
                           "To test what this toolkit's ptxas makes, add -arch=sm_native");
     add_sentence(notes, note);
 }

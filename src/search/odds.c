@@ -1,5 +1,7 @@
 #include "cudabisect/odds.h"
 
+#include <math.h>
+
 enum {
     ENOUGH_HITS = 10, /* they give a rate to within about a third of itself */
     MAX_FAILING_RUNS = 120,
@@ -11,6 +13,9 @@ enum {
 static const double FINDING_RISK = 1e-3;
 static const double PASS_RISK = 1e-4;
 static const double PROBE_RISK = 0.05;
+
+/* Telling closer rates apart takes hundreds of runs. */
+static const double LEAST_RATE_GAP = 1.0 / 3;
 
 static gboolean is_deterministic(CbTally failing)
 {
@@ -69,4 +74,47 @@ double cb_odds_confidence(CbTally failing, guint clean)
 gboolean cb_odds_convincing(double confidence)
 {
     return confidence >= 1 - FINDING_RISK;
+}
+
+double cb_odds_rate(CbTally tally)
+{
+    return tally.hits ? tally.hits / ((double)tally.hits + tally.clean) : 0;
+}
+
+static double log_choose(guint n, guint k)
+{
+    double sum = 0;
+    for (guint i = 1; i <= MIN(k, n - k); i++)
+        sum += log((n - i + 1.0) / i);
+    return sum;
+}
+
+double cb_odds_difference(CbTally a, CbTally b)
+{
+    CbTally often = cb_odds_rate(a) > cb_odds_rate(b) ? a : b;
+    guint hits = a.hits + b.hits, clean = a.clean + b.clean, runs = often.hits + often.clean;
+    double luck = 0;
+    for (guint k = often.hits; k <= MIN(hits, runs); k++)
+        luck +=
+            exp(log_choose(hits, k) + log_choose(clean, runs - k) - log_choose(hits + clean, runs));
+    return MAX(1 - luck, 0);
+}
+
+gboolean cb_odds_far_apart(CbTally a, CbTally b)
+{
+    return a.hits + a.clean > 0 && b.hits + b.clean > 0 &&
+           fabs(cb_odds_rate(a) - cb_odds_rate(b)) >= LEAST_RATE_GAP;
+}
+
+gboolean cb_odds_differ(CbTally a, CbTally b)
+{
+    return cb_odds_far_apart(a, b) && cb_odds_convincing(cb_odds_difference(a, b));
+}
+
+int cb_odds_classify(CbTally tally, CbTally rarely, CbTally often)
+{
+    double clean_if_often = chance_of_clean(often, 0), clean_if_rarely = chance_of_clean(rarely, 0);
+    double evidence = tally.hits * log((1 - clean_if_often) / (1 - clean_if_rarely)) +
+                      tally.clean * log(clean_if_often / clean_if_rarely);
+    return (evidence >= -log(FINDING_RISK)) - (evidence <= log(FINDING_RISK));
 }

@@ -11,6 +11,8 @@ load helpers
     cudabisect 3 run m.yaml --against latest
     cudabisect 3 run m.yaml --against latest
     expect_in "$output" "The new run could not judge lost."
+    cudabisect 3 diff latest latest
+    cudabisect 0 diff latest latest --case fine
     cudabisect 0 run m.yaml --against latest --case fine
 }
 
@@ -19,4 +21,93 @@ load helpers
     echo '{axes: {m: ["", -DA]}, cases: [a.cpp]}' >m.yaml
     cudabisect 1 run m.yaml
     cudabisect 3 run m.yaml --against latest
+}
+
+# by_chance SEED: writes try.sh, which fails with -DBAD, and otherwise in 8 runs of 100. Which runs
+# those are follows from SEED; with an odd one, the first is among them.
+by_chance() {
+    write_script try.sh <<END
+has -DBAD && exit 1
+[ -e state ] || { echo $1 >state; [ \$(($1 % 2)) -eq 0 ]; exit; }
+read -r state <state
+state=\$(((state * 1103515245 + 12345) % 2147483648))
+echo \$state >state
+[ \$((state / 65536 % 100)) -ge 8 ]
+END
+    rm -f state
+}
+
+@test "a flag that makes a rare failure certain is found" {
+    local seed
+    for seed in 1 2 3 4 5 6; do
+        by_chance "$seed"
+        cudabisect 0 bisect --host-only --json --script ./try.sh --bad '-DA -DBAD -DC'
+        expect_findings "trigger -DBAD: exit 1"
+    done
+    by_chance 1
+    cudabisect 0 bisect --host-only --script ./try.sh --bad '-DA -DBAD'
+    expect_in "$output" "Made much more frequent by -DBAD."
+}
+
+@test "so it is in a sweep, and in a pasted command" {
+    by_chance 1
+    echo '{axes: {m: ["", -DBAD]}, cases: [{name: one, script: ./try.sh, gpu: false}]}' >m.yaml
+    cudabisect 1 run m.yaml --json
+    expect_findings "trigger -DBAD: exit 1"
+
+    printf '#include <stdio.h>\nint main() {\n#ifndef BAD\nreturn !!fopen("warm", "wx");\n#endif\nreturn 1; }\n' >a.cpp
+    cudabisect 0 bisect --host-only --json -- nvcc -DBAD a.cpp
+    expect_findings "trigger -DBAD: exit 1"
+}
+
+@test "a flag that makes a certain failure rare matters, though it is no cure" {
+    by_chance 1
+    cudabisect 1 bisect --host-only --script ./try.sh --flags -DBAD --good '-DA -UBAD'
+    [[ $output != *"no flag here matters"* ]]
+    expect_in "$output" "fails less often"
+}
+
+@test "no flag matters after five runs of each end, and the answer says what was not tried" {
+    cudabisect 1 bisect --host-only --script false --bad '-DA -DB'
+    expect_in "$output" "no flag here matters"
+    expect_in "$output" "Only the options in which the two ends differ were tried."
+    expect_in "$output" " 10 runs in "
+    cudabisect 1 bisect --host-only --script false
+    expect_in "$output" "Not tried: most sets of three or more options"
+    cudabisect 1 bisect --host-only --script false --flags -DA --bad -DA
+    expect_in "$output" "no flag was tried"
+}
+
+@test "a set that was skipped may be the one that matters" {
+    write_script try.sh <<<'has -G && exit 125; exit 1'
+    cudabisect 1 bisect --host-only --script ./try.sh
+    [[ $output != *"no flag here matters"* ]]
+}
+
+@test "ladder does not clear levels that it could not judge" {
+    write_script try.sh <<<'case $* in *-Xptxas\ -O[123]*) exit 125 ;; esac; exit 1'
+    cudabisect 3 ladder --host-only --script ./try.sh
+    expect_in "$output" "3 of the 8 levels could not be judged"
+    expect_in "$output" "ptxas: fails at -Xptxas -O0; -Xptxas -O3, -Xptxas -O2, -Xptxas -O1 could not"
+    [[ $output != *"no ptxas level matters"* && $output != *"no level here matters"* ]]
+}
+
+@test "an error that no option touches costs a few builds" {
+    echo '#include <no_such_header.h>' >header.cu
+    cudabisect 1 bisect --host-only --json header.cu
+    expect_json '.cases[0].notes[0] | startswith("No option of the catalogue touches")' true
+    expect_json '.stats.builds < 10' true
+
+    echo 'int f(); int main() { return f(); }' >link.cpp
+    cudabisect 1 bisect --host-only --json link.cpp
+    expect_json '.stats.builds < 20' true
+}
+
+@test "a missing header that an option leaves out is still cured" {
+    local condition
+    for condition in '-DNDEBUG:!defined NDEBUG || defined __OPTIMIZE__' '-O3:!defined __OPTIMIZE__'; do
+        printf '#if %s\n#include <no_such_header.h>\n#endif\n' "${condition#*:}" >a.cpp
+        cudabisect 0 bisect --json -- nvcc -c a.cpp
+        expect_json "any(.cases[0].findings[]; [.kind, .flags] == [\"cure\", [\"${condition%%:*}\"]])" true
+    done
 }

@@ -36,11 +36,33 @@ static void test_confidence(void)
     g_assert_false(cb_odds_convincing(cb_odds_confidence((CbTally){ 8, 0 }, 4)));
 }
 
+/* With no overlap, only one of the C(m+n, m) ways to share out the runs is as far apart. */
+static void test_difference(void)
+{
+    CbTally always = { 8, 0 }, never = { 0, 5 };
+    g_assert_cmpfloat(ABS(cb_odds_difference(always, never) - (1 - 1.0 / 1287)), <, 1e-12);
+    g_assert_true(cb_odds_differ(never, always));
+    g_assert_true(cb_odds_differ((CbTally){ 10, 0 }, (CbTally){ 2, 18 }));
+    g_assert_false(cb_odds_differ((CbTally){ 3, 0 }, (CbTally){ 1, 4 }));
+    g_assert_false(cb_odds_differ((CbTally){ 500, 500 }, (CbTally){ 400, 600 }));
+    g_assert_false(cb_odds_differ(always, (CbTally){ 0 }));
+}
+
+static void test_classify(void)
+{
+    CbTally rarely = { 2, 28 }, often = { 8, 0 };
+    g_assert_cmpint(cb_odds_classify((CbTally){ 4, 0 }, rarely, often), ==, 1);
+    g_assert_cmpint(cb_odds_classify((CbTally){ 1, 5 }, rarely, often), ==, -1);
+    g_assert_cmpint(cb_odds_classify((CbTally){ 2, 0 }, rarely, often), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     for (gsize i = 0; i < G_N_ELEMENTS(odds_cases); i++)
         g_test_add_data_func(odds_cases[i].path, &odds_cases[i], test_odds);
     g_test_add_func("/odds/confidence-matches-the-closed-form", test_confidence);
+    g_test_add_func("/odds/rates-differ-by-the-exact-test", test_difference);
+    g_test_add_func("/odds/a-set-resembles-one-end", test_classify);
     return g_test_run();
 }
