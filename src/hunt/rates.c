@@ -78,7 +78,8 @@ static void note_rarer(CbHunt *hunt, const CbOptions *options, const CbOutcome *
                        flags, changed->failures, changed->runs, baseline->failures, baseline->runs);
 }
 
-/* Only new runs count: of many sets, some differ in the search's runs by chance. */
+/* Only new runs count: of many sets, some differ in the search's runs by chance. With no `cause`,
+ * it is all of the changes that are tried, and they are at most suspects. */
 static gboolean confirm(const RateSearch *search, CbFlipKind kind, const GArray *cause,
                         GError **error)
 {
@@ -92,10 +93,12 @@ static gboolean confirm(const RateSearch *search, CbFlipKind kind, const GArray 
         changed = baseline ? run_afresh(search, options, FRESH_RUNS, &with, error) : NULL;
         if (!changed)
             return FALSE;
+        if (!cb_odds_far_apart(without, with))
+            return TRUE;
     }
     gboolean more_often = cb_odds_rate(with) > cb_odds_rate(without);
     gboolean stands =
-        changed && cb_odds_differ(without, with) && more_often == (kind == CB_TRIGGER);
+        cause && changed && cb_odds_differ(without, with) && more_often == (kind == CB_TRIGGER);
     if (stands && kind == CB_CURE) {
         note_rarer(hunt, options, changed, baseline);
         return TRUE;
@@ -138,7 +141,8 @@ static gboolean search_set(CbHunt *hunt, const CbFlip *flip, const CbTrial *base
     g_autoptr(CbCauses) causes = cb_search_causes(&search, error);
     if (!causes)
         return FALSE;
-    cb_hunt_add_suspects(hunt, changes, causes->causes->len ? causes->suspects : NULL);
+    if (!causes->causes->len) /* Its parts could not be told apart, or it was luck. */
+        return confirm(&rates, search.kind, NULL, error);
     for (guint i = 0; i < causes->causes->len && !hunt->conclusion->test_at_fault; i++) {
         g_autoptr(CbOptions) options = cb_changes_apply(changes, causes->causes->pdata[i]);
         g_ptr_array_add(known, cb_changes_new(hunt->baseline, options));

@@ -111,3 +111,13 @@ END
         expect_json "any(.cases[0].findings[]; [.kind, .flags] == [\"cure\", [\"${condition%%:*}\"]])" true
     done
 }
+
+@test "a difference of rate that new runs do not repeat was luck, and leaves no suspect" {
+    write_script try.sh <<'END'
+echo >>"calls$#"
+n=$(wc -l <"calls$#")
+if [ "$n" -gt 10 ]; then [ $((n % 2)) -eq 0 ]; else [ $# -eq 0 ] && [ "$n" -gt 1 ]; fi
+END
+    cudabisect 1 bisect --host-only --json --script ./try.sh --bad -DA
+    expect_json '.cases[0] | [.findings, .suspects]' '[[],[]]'
+}
