@@ -8,19 +8,13 @@
 
 typedef struct CbBuilder CbBuilder;
 
-/* Some files built with other options than the rest. */
-typedef struct {
-    const CbOptions *options; /* in place of the request's */
-    const char *const *files; /* named as in CbBuild.files */
-} CbMix;
-
 typedef struct {
     const CbCase *c;
     const CbOptions *options;
-    const CbMix *mix;   /* or NULL */
-    const char *folder; /* empty and private; the caller removes it when done with the build */
-    gboolean plain;     /* do not use the cache */
-    gboolean patient;   /* build alone, with three times the time limit */
+    const CbBuildPlan *plan; /* or NULL */
+    const char *folder;      /* empty and private; the caller removes it when done with the build */
+    gboolean plain;          /* do not use the cache */
+    gboolean patient;        /* build alone, with three times the time limit */
 } CbBuildRequest;
 
 typedef enum {
@@ -87,14 +81,15 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
 char **cb_builder_arguments(CbBuilder *builder, const CbCase *c, const CbOptions *options,
                             GError **error);
 
-/* The sources that a mix can name; of a project, those that its builds have compiled so far. The
- * caller frees them. */
+/* The sources that a build plan can name; of a project, those that its builds have compiled so far.
+ * The caller frees them. */
 char **cb_builder_files(CbBuilder *builder, const CbCase *c);
 
-/* Lines for the user's own build, in its language, that make the mix `passing` of a build with
- * `failing`; or NULL if it cannot be said. The caller frees it. */
+/* Lines for the user's own build, in its language, that compile the sources of
+ * `passing` with its options, and the rest with `failing`; or NULL if it cannot be said. The caller
+ * frees it. */
 char *cb_builder_workaround(CbBuilder *builder, const CbCase *c, const CbOptions *failing,
-                            const CbMix *passing);
+                            const CbBuildPlan *passing);
 
 /* Shell lines for a user to paste in the case's `dir`: one that builds `c` with `options`, and one
  * that then runs it, which is NULL if there is no more to do. `nvcc` is as in CbBuilderSettings.

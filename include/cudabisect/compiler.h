@@ -2,6 +2,7 @@
 #ifndef CUDABISECT_COMPILER_H
 #define CUDABISECT_COMPILER_H
 
+#include "cudabisect/plan.h"
 #include "cudabisect/process.h"
 #include "cudabisect/slots.h"
 
@@ -20,6 +21,12 @@ typedef struct {
     /* A private folder, holding `dir`, whose path differs between calls that should share stages,
      * or NULL; and the path that stands for it in module ids and debug records. */
     const char *root, *root_as;
+
+    /* What an experiment keeps or replaces in this call, or NULL. With a plan, `id` names the call
+     * alike in every build of the case, and `sources` names its sources as CbBuild.files does. */
+    const CbBuildPlan *plan;
+    const char *id;
+    const char *const *sources;
 
     /* If not NULL, gets the name of the tool that died by a signal, where the cache saw one do so.
      * nvcc does not always say. The caller frees it. */

@@ -32,11 +32,13 @@ typedef struct {
     GPtrArray *stages; /* CbNvccStage, in nvcc's order */
     char **env;        /* NAME=value: what nvcc adds to the environment of its stages */
     char *warnings;    /* what nvcc itself had to say; often empty */
+    char *text;        /* what was read, with CB_WORK in place of the temporary folder */
     char *depfile;     /* what nvcc would write for -MD, a step that no stage takes; or NULL */
 } CbDryrun;
 
-/* Reads what nvcc printed on standard error, without --keep and with `tmpdir` as its TMPDIR. Fails
- * with CB_ERROR_INPUT on any line that is not fully understood. */
+/* Reads what nvcc printed on standard error, without --keep and with `tmpdir` as its TMPDIR; or,
+ * with no `tmpdir`, the `text` of another dry run. Fails with CB_ERROR_INPUT on any line that is
+ * not fully understood. */
 CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error);
 
 /* Asks nvcc how it would carry out `call`. Takes no slot. Fails with CB_ERROR_INPUT if nvcc refuses
@@ -46,9 +48,9 @@ CbDryrun *cb_dryrun_ask(const CbNvccCall *call, GError **error);
 void cb_dryrun_free(CbDryrun *dryrun);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbDryrun, cb_dryrun_free)
 
-/* Runs `argv`, a stage's or one made from it, as nvcc would in `call`, with the work files in the
- * folder `work`, an absolute path. Takes no slot. A stage that crashes has a `signal`. */
-CbProcessResult *cb_dryrun_run(const CbDryrun *dryrun, const CbNvccCall *call,
-                               const char *const *argv, const char *work, GError **error);
+/* Runs `command`, a stage's or one made from it, as nvcc would, with the work files in the folder
+ * `work`, an absolute path. Takes no slot. A stage that crashes has a `signal`. */
+CbProcessResult *cb_dryrun_run(const CbDryrun *dryrun, CbCommand command, const char *work,
+                               GError **error);
 
 #endif

@@ -31,14 +31,14 @@ gboolean cb_hunt_try_baseline(CbHunt *hunt, gboolean users_own, GError **error);
  * outcomes (ids, as guint) differ from the baseline's. Earlier findings stay if they still hold. */
 gboolean cb_hunt_examine(CbHunt *hunt, const GArray *outcomes, GError **error);
 
-/* Turns a set of ids into an experiment: fills in `options`, and `mix` or `variant`, of `trial`.
- * Whatever it allocates for that it hands to cb_experiment_keep(). FALSE rules the set out. */
-typedef struct CbExperiment CbExperiment;
-typedef gboolean (*CbPrepareFunc)(CbExperiment *experiment, const GArray *set, CbTrial *trial,
+/* Turns a set of ids into an experiment: fills in `options`, and `plan` or `variant`, of `trial`.
+ * Whatever it allocates for that it hands to cb_trial_data_add(). FALSE rules the set out. */
+typedef struct CbTrialData CbTrialData;
+typedef gboolean (*CbPrepareFunc)(CbTrialData *experiment, const GArray *set, CbTrial *trial,
                                   void *data);
 
 /* Frees `thing` once the trials are done, and returns it. */
-void *cb_experiment_keep(CbExperiment *experiment, void *thing, GDestroyNotify free_thing);
+void *cb_trial_data_add(CbTrialData *experiment, void *thing, GDestroyNotify free_thing);
 
 /* What an id stands for is up to `prepare`: an option, a file, a kernel. */
 typedef struct {

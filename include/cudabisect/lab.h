@@ -30,14 +30,12 @@ typedef struct {
     gboolean build_only;                    /* a set that builds passes */
 } CbLabSettings;
 
-/* An experiment that is not the case as the user would build and run it. */
+/* Another way to run the case, for an experiment. */
 typedef struct {
-    const char *label; /* with the options, it tells this experiment from all others */
+    const char *label; /* with the options and the plan, it tells this experiment from all others */
 
-    /* Builds in place of cb_builder_build(), on some worker thread; or NULL. */
-    CbBuild *(*build)(CbBuilder *builder, const CbBuildRequest *request, void *data,
-                      GError **error);
-
+    const CbCase *c; /* a copy of the case to build in its place, without the cache; or NULL */
+    const char *dir; /* the folder to run the program in, if not its usual one; or NULL */
     const char *const *wrapper; /* a command to run the program under; or NULL */
     const char *const *env;     /* more environment for the run alone; or NULL */
     double timeout_factor;      /* stretches the limit for a run; 0 leaves it */
@@ -50,7 +48,7 @@ typedef struct {
 
 typedef struct {
     const CbOptions *options;
-    const CbMix *mix;         /* or NULL */
+    const CbBuildPlan *plan;  /* or NULL */
     const CbVariant *variant; /* or NULL */
     guint runs;               /* wanted in all, earlier ones included; 0 only looks it up */
     const char *until;        /* stop short of `runs` once this signature is seen; "" for any */
@@ -92,8 +90,8 @@ const CbCase *cb_subject_case(const CbSubject *subject);
 const CbGpu *cb_subject_gpu(const CbSubject *subject);
 
 /* Works on a batch side by side, and returns when all of it is done. Outcomes are in the journal by
- * then, but for those of mixes and variants, which are not the case's own. FALSE means that nothing
- * more can be trusted: a dead GPU, a full disk, an interrupt. */
+ * then, but for those with a plan or a variant, which are not the case's own. FALSE means that
+ * nothing more can be trusted: a dead GPU, a full disk, an interrupt. */
 gboolean cb_subject_try(CbSubject *subject, CbTrial *trials, guint n_trials, GError **error);
 
 /* Takes over the outcomes of an earlier part of this run. Call it before anything is tried. */

@@ -83,6 +83,7 @@ CbOptions *cb_options_parse_command(const char *const *words, const char *dir, G
 /* The option whose `text` this is. Never fails: unknown text is a flag that replaces nothing. */
 const CbOption *cb_option_from_text(const char *text);
 
+CbOptions *cb_options_from_texts(const char *const *texts);
 const CbOption *cb_option_of_env(const char *name, const char *value);
 const CbOption *cb_option_of_compiler(const char *nvcc);
 

@@ -165,6 +165,11 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
     build->targets = cb_options_with(request->options, CB_TRAIT_TARGET);
     if (!kinds[request->c->kind]->build(builder, request, build, error))
         return NULL;
+    /* That an edited program does not build says nothing about the options. */
+    if (build->status != CB_BUILD_DONE && cb_plan_edits_program(request->plan)) {
+        build->status = CB_BUILD_SKIPPED;
+        g_clear_pointer(&build->signature, g_free);
+    }
     if (!build->files)
         build->files = g_new0(char *, 1);
     return g_steal_pointer(&build);
@@ -194,18 +199,19 @@ char **cb_builder_files(CbBuilder *builder, const CbCase *c)
 }
 
 char *cb_builder_workaround(CbBuilder *builder, const CbCase *c, const CbOptions *failing,
-                            const CbMix *passing)
+                            const CbBuildPlan *passing)
 {
     g_autofree char *passing_nvcc = chosen_nvcc(c, passing->options, builder->nvcc);
     g_autofree char *failing_nvcc = chosen_nvcc(c, failing, builder->nvcc);
-    g_auto(GStrv) outputs =
-        c->project ? cb_project_outputs(cb_project_get(builder, c), passing->files) : NULL;
+    g_auto(GStrv) outputs = c->project ? cb_project_outputs(cb_project_get(builder, c),
+                                                            (const char *const *)passing->sources)
+                                       : NULL;
     CbRemedy remedy = { c,
                         passing->options,
                         failing,
                         passing_nvcc,
                         failing_nvcc,
-                        passing->files,
+                        (const char *const *)passing->sources,
                         (const char *const *)outputs };
     return kinds[c->kind]->workaround ? kinds[c->kind]->workaround(&remedy) : NULL;
 }

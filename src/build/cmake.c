@@ -175,8 +175,9 @@ static gboolean cmake_build(CbBuilder *builder, const CbBuildRequest *request, C
                        "%s: Ninja Multi-Config puts the programs of each build type in another "
                        "folder\nhint: use the generator Ninja; each cell has its own build folder",
                        request->c->name);
-    if (request->mix && cb_project_needs_device_link(request->options) !=
-                            cb_project_needs_device_link(request->mix->options)) {
+    if (request->plan && request->plan->options &&
+        cb_project_needs_device_link(request->options) !=
+            cb_project_needs_device_link(request->plan->options)) {
         build->status = CB_BUILD_SKIPPED;
         build->reason = g_strdup("CMake has separable compilation for whole targets only");
         return TRUE;

@@ -39,7 +39,7 @@ static Summary summarise(const GPtrArray *receipts)
 
 static const CbOptions *options_of(const CbSite *site, const CbReceipt *receipt)
 {
-    return receipt && receipt->mixed ? site->request->mix->options : site->request->options;
+    return receipt && receipt->mixed ? site->request->plan->options : site->request->options;
 }
 
 static CbOptions *own_options(const CbReceipt *receipt)

@@ -27,47 +27,51 @@ static char *unpack_hook(CbBuilder *builder, GError **error)
 }
 
 /* A library that an option names within the project is the one that this cell builds. */
-static void add_link_path(const CbSite *site, const CbOption *option, CbArgv *words)
+static const CbOption *move_into_copy(const CbSite *site, const CbOption *option)
 {
     g_autofree char *path = cb_path_real(NULL, option->value);
     const char *inside = cb_path_below(site->project->tree->root, path);
-    if (inside && cb_path_below(site->mirror, site->sources))
-        cb_argv_add_printf(words, "%s%s/%s", option->name, site->sources, inside);
-    else
-        cb_argv_add_all(words, option->plain_words);
-}
-
-static char **words_for_shim(const CbSite *site, const CbOptions *options)
-{
-    g_autoptr(CbOptions) anchored = cb_options_anchor(options, site->request->c->dir);
-    g_autoptr(CbArgv) words = cb_argv_new();
-    for (guint i = 0; i < anchored->len; i++) {
-        const CbOption *option = cb_options_at(anchored, i);
-        if (option->kind == CB_OPTION_FILE || g_str_equal(option->name, "-L"))
-            add_link_path(site, option, words);
-        else
-            cb_argv_add_all(words, option->plain_words);
-    }
-    return cb_argv_copy(words);
+    if (!inside || !cb_path_below(site->mirror, site->sources))
+        return option;
+    g_autofree char *text = g_strdup_printf("%s%s/%s", option->name, site->sources, inside);
+    return cb_option_from_text(text);
 }
 
 /* Unless the user has asked for a compiler, the project keeps the one that it calls. */
-static gboolean describe_side(const CbSite *site, const CbOptions *options, CbSide *side,
-                              GError **error)
+static CbOptions *options_for_shim(const CbSite *site, const CbOptions *options, GError **error)
 {
-    side->words = words_for_shim(site, options);
-    if (!site->builder->nvcc && !cb_options_value_of(options, CB_OPTION_COMPILER))
-        return TRUE;
-    const CbToolkit *toolkit = cb_builder_toolkit(site->builder, site->request->c, options, error);
-    side->nvcc = toolkit ? toolkit->nvcc : NULL;
-    return toolkit != NULL;
+    g_autoptr(CbOptions) anchored = cb_options_anchor(options, site->request->c->dir);
+    g_autoptr(CbOptions) passed = cb_options_copy(NULL);
+    for (guint i = 0; i < anchored->len; i++) {
+        const CbOption *option = cb_options_at(anchored, i);
+        if (option->kind == CB_OPTION_FILE || g_str_equal(option->name, "-L"))
+            option = move_into_copy(site, option);
+        if (*option->words)
+            g_ptr_array_add(passed, (gpointer)option);
+    }
+    if (site->builder->nvcc || cb_options_value_of(options, CB_OPTION_COMPILER)) {
+        const CbToolkit *toolkit =
+            cb_builder_toolkit(site->builder, site->request->c, options, error);
+        if (!toolkit)
+            return NULL;
+        g_ptr_array_add(passed, (gpointer)cb_option_of_compiler(toolkit->nvcc));
+    }
+    return g_steal_pointer(&passed);
 }
 
 static gboolean post_orders(const CbSite *site, GError **error)
 {
     const CbBuildRequest *request = site->request;
-    const CbMix *mix = request->mix;
-    CbOrders orders = { .mixed_files = mix ? (char **)mix->files : NULL,
+    const CbBuildPlan *plan = request->plan;
+    g_autoptr(CbOptions) options = options_for_shim(site, request->options, error);
+    g_autoptr(CbOptions) mixed =
+        options ? options_for_shim(site, plan ? plan->options : NULL, error) : NULL;
+    if (!mixed)
+        return FALSE;
+    CbBuildPlan passed = plan ? *plan : (CbBuildPlan){ 0 };
+    passed.options = mixed;
+    CbOrders orders = { .options = options,
+                        .plan = plan ? &passed : NULL,
                         .work = site->work,
                         .mirror = site->mirror,
                         .sources = site->sources,
@@ -77,12 +81,7 @@ static gboolean post_orders(const CbSite *site, GError **error)
                         .cache_dir = request->plain ? NULL : site->builder->cache_dir,
                         .any_language = request->c->kind == CB_CASE_CMAKE,
                         .jobs = site->jobs };
-    gboolean ok = describe_side(site, request->options, &orders.side, error) &&
-                  (!mix || describe_side(site, mix->options, &orders.mixed, error)) &&
-                  cb_orders_write(&orders, site->post, error);
-    g_strfreev(orders.side.words);
-    g_strfreev(orders.mixed.words);
-    return ok;
+    return cb_orders_write(&orders, site->post, error);
 }
 
 /* Adds `item` to a variable that holds a list. */

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 /* Paths are bytes, not UTF-8: "^ay" is such a string, and "^aay" a list of them. */
-#define ORDERS_FORMAT "(^aay^ay^aay^ay^aay^ay^ay^ay^aay^ay^ay^aybu)"
-#define ORDERS_TYPE "(aayayaayayaayayayayaayayayaybu)"
+#define ORDERS_FORMAT "(^aayv^ay^ay^ay^aay^ay^ay^aybu)"
+#define ORDERS_TYPE "(aayvayayayaayayayaybu)"
 #define RECEIPT_FORMAT "(^ay^aay^ay^aaybbbxu^ay^ayu^ay^aay)"
 #define RECEIPT_TYPE "(ayaayayaaybbbxuayayuayaay)"
 
@@ -43,9 +43,9 @@ static GVariant *load(const char *type, const char *post, const char *name, GErr
 
 gboolean cb_orders_write(const CbOrders *o, const char *post, GError **error)
 {
+    g_autofree const char **options = cb_options_texts(o->options);
     GVariant *value =
-        g_variant_new(ORDERS_FORMAT, list(o->side.words), text(o->side.nvcc), list(o->mixed.words),
-                      text(o->mixed.nvcc), list(o->mixed_files), text(o->work), text(o->mirror),
+        g_variant_new(ORDERS_FORMAT, options, cb_plan_pack(o->plan), text(o->work), text(o->mirror),
                       text(o->sources), list(o->binary_dirs), text(o->root), text(o->root_as),
                       text(o->cache_dir), o->any_language, o->jobs);
     return save(value, post, ORDERS_FILE, error);
@@ -57,20 +57,20 @@ CbOrders *cb_orders_read(const char *post, GError **error)
     if (!value)
         return NULL;
     CbOrders *o = g_new0(CbOrders, 1);
-    g_variant_get(value, ORDERS_FORMAT, &o->side.words, &o->side.nvcc, &o->mixed.words,
-                  &o->mixed.nvcc, &o->mixed_files, &o->work, &o->mirror, &o->sources,
+    g_auto(GStrv) options = NULL;
+    g_autoptr(GVariant) plan = NULL;
+    g_variant_get(value, ORDERS_FORMAT, &options, &plan, &o->work, &o->mirror, &o->sources,
                   &o->binary_dirs, &o->root, &o->root_as, &o->cache_dir, &o->any_language,
                   &o->jobs);
+    o->options = cb_options_from_texts((const char *const *)options);
+    o->plan = cb_plan_unpack(plan);
     return o;
 }
 
 void cb_orders_free(CbOrders *orders)
 {
-    g_strfreev(orders->side.words);
-    g_free(orders->side.nvcc);
-    g_strfreev(orders->mixed.words);
-    g_free(orders->mixed.nvcc);
-    g_strfreev(orders->mixed_files);
+    g_ptr_array_unref(orders->options);
+    cb_plan_free(orders->plan);
     g_free(orders->work);
     g_free(orders->mirror);
     g_free(orders->sources);

@@ -3,6 +3,7 @@
 #ifndef CUDABISECT_BUILD_ORDERS_H
 #define CUDABISECT_BUILD_ORDERS_H
 
+#include "cudabisect/plan.h"
 #include "diagnosis.h"
 
 /* The folder that holds these files. */
@@ -13,13 +14,9 @@
 
 /* Each structure owns what it points to. No string or list is NULL; an absent one is empty. */
 typedef struct {
-    char **words; /* of the options, with absolute paths */
-    char *nvcc;   /* in place of the one that the project calls */
-} CbSide;
-
-typedef struct {
-    CbSide side, mixed;
-    char **mixed_files;   /* those that are built as `mixed` says */
+    /* Paths in options are absolute. An option `nvcc=` replaces the one that the project calls. */
+    CbOptions *options;
+    CbBuildPlan *plan;
     char *work;           /* the build may write here and nowhere else */
     char *mirror;         /* what stands for "/" in the project's copy */
     char *sources;        /* the project, or its copy */

@@ -24,7 +24,6 @@ typedef struct {
     const char *post, *dir;
     const char *program; /* as the project called it */
     const CbOrders *orders;
-    const CbOptions *options, *mixed_options;
     gboolean overlapped;
 } Shim;
 
@@ -105,7 +104,7 @@ static char **names_of(const Shim *shim, const char *const *sources)
 static gboolean is_mixed(const Shim *shim, const char *source)
 {
     g_autofree char *name = name_of(shim, source);
-    return g_strv_contains((const char *const *)shim->orders->mixed_files, name);
+    return cb_plan_options_for(shim->orders->plan, name, NULL) != NULL;
 }
 
 /* Why the compiler must not write `output`, or NULL. Cells would overwrite each other's files
@@ -121,10 +120,15 @@ static char *check_output(const Shim *shim, const char *output)
                            path);
 }
 
+static const CbOptions *options_for(const Shim *shim, gboolean mixed)
+{
+    return mixed ? shim->orders->plan->options : shim->orders->options;
+}
+
 static const char *nvcc_for(const Shim *shim, gboolean mixed)
 {
-    const char *chosen = (mixed ? &shim->orders->mixed : &shim->orders->side)->nvcc;
-    return *chosen ? chosen : shim->program;
+    const char *chosen = cb_options_value_of(options_for(shim, mixed), CB_OPTION_COMPILER);
+    return chosen ? chosen : shim->program;
 }
 
 /* The stage cache needs the output named, where nvcc would choose the name. */
@@ -171,7 +175,7 @@ static CbProcessResult *compile(const Shim *shim, CbNvccCall *call, CbReceipt *r
 
 static int run_step(const Shim *shim, const CbCall *call, const Step *step, CbArgv *args)
 {
-    const CbOptions *options = step->mixed ? shim->mixed_options : shim->options;
+    const CbOptions *options = options_for(shim, step->mixed);
     const CbOption *obstacle = step->sources[0] ? cb_call_obstacle(call, options) : NULL;
     if (obstacle) {
         g_autofree char *reason = g_strdup_printf(
@@ -189,7 +193,14 @@ static int run_step(const Shim *shim, const CbCall *call, const Step *step, CbAr
                           .output = (char *)step->output,
                           .own = (char **)own,
                           .mixed = step->mixed };
-    CbNvccCall nvcc_call = { .nvcc = nvcc, .dir = shim->dir };
+    g_autofree char *output = name_of(shim, step->output ? step->output : ".");
+    g_autofree char *inputs = g_strjoinv(" ", files);
+    g_autofree char *id = g_strconcat(output, ": ", inputs, NULL);
+    CbNvccCall nvcc_call = { .nvcc = nvcc,
+                             .dir = shim->dir,
+                             .plan = shim->orders->plan,
+                             .id = id,
+                             .sources = (const char *const *)files };
     nvcc_call.plain = !make_cacheable(call, step, args);
     nvcc_call.args = cb_argv_view(args);
     g_autoptr(GError) error = NULL;
@@ -234,15 +245,16 @@ static int run_apart(const Shim *shim, const CbCall *call)
         g_autofree char *output = output_of(call, sources);
         Step step = { sources, is_mixed(shim, sources[0]), output };
         cb_argv_add_printf(objects, "%s/%u.o", cb_shutdown_scratch(), i);
-        g_autoptr(CbArgv) args = cb_call_rewrite_source(
-            call, step.mixed ? shim->mixed_options : shim->options, sources[0], objects->pdata[i]);
+        g_autoptr(CbArgv) args = cb_call_rewrite_source(call, options_for(shim, step.mixed),
+                                                        sources[0], objects->pdata[i]);
         int status = run_step(shim, call, &step, args);
         if (status != 0)
             return status;
     }
     if (call->kind != CB_CALL_LINK && call->kind != CB_CALL_ARCHIVE)
         return 0;
-    g_autoptr(CbArgv) args = cb_call_rewrite_link(call, shim->options, cb_argv_view(objects));
+    g_autoptr(CbArgv) args =
+        cb_call_rewrite_link(call, shim->orders->options, cb_argv_view(objects));
     return run_step(shim, call, &(Step){ .sources = (const char *[]){ NULL } }, args);
 }
 
@@ -253,7 +265,7 @@ static int run_call(const Shim *shim, const CbCall *call)
         if (is_mixed(shim, *source))
             return run_apart(shim, call);
     g_autofree char *output = output_of(call, sources);
-    g_autoptr(CbArgv) args = cb_call_rewrite(call, shim->options);
+    g_autoptr(CbArgv) args = cb_call_rewrite(call, shim->orders->options);
     return run_step(shim, call, &(Step){ sources, FALSE, output }, args);
 }
 
@@ -277,7 +289,7 @@ static int stand_in_for_nvcc(Shim *shim, const char *const *args)
     if (call->kind == CB_CALL_QUERY)
         return become(nvcc_for(shim, FALSE), cb_argv_view(words));
     if (call->kind == CB_CALL_LISTING || cb_call_find(call, "-")) {
-        g_autoptr(CbArgv) rewritten = cb_call_rewrite(call, shim->options);
+        g_autoptr(CbArgv) rewritten = cb_call_rewrite(call, shim->orders->options);
         return become(nvcc_for(shim, FALSE), cb_argv_view(rewritten));
     }
 
@@ -307,12 +319,14 @@ static int stand_in_for_host(Shim *shim, const char *const *args)
     gboolean takes_options = shim->orders->any_language && call.source;
     gboolean mixed = takes_options && is_mixed(shim, call.source);
     g_auto(GStrv) files = names_of(shim, CB_WORDS(takes_options ? call.source : NULL));
-    g_autoptr(CbArgv) rewritten =
-        cb_host_rewrite(&call, mixed ? shim->mixed_options : shim->options, takes_options);
+    g_autoptr(CbArgv) rewritten = cb_host_rewrite(&call, options_for(shim, mixed), takes_options);
+    /* What the plan adds to a link goes before the libraries that it needs. */
+    char **more = call.kind == CB_HOST_LINK ? shim->orders->plan->link_words : NULL;
+    g_auto(GStrv) words = cb_words_concat((const char *const *)more, cb_argv_view(rewritten));
     await_turn(shim);
     if (file_receipt(shim, (CbReceipt){ .files = files, .output = (char *)call.output }, 0) != 0)
         return EXIT_FAILURE;
-    return become(shim->program, cb_argv_view(rewritten));
+    return become(shim->program, (const char *const *)words);
 }
 
 /* Where CMake tries out a compiler, in a build that runs CMake itself. */
@@ -348,15 +362,9 @@ int cb_shim_main(G_GNUC_UNUSED int argc, char **argv)
     g_autofree char *post = g_strdup(g_getenv(CB_POST_VARIABLE));
     Shim shim = { .post = post, .dir = dir, .program = program };
     g_autoptr(CbOrders) orders = cb_orders_read(post, &error);
-    g_autoptr(CbOptions) options = NULL;
-    g_autoptr(CbOptions) mixed = NULL;
-    if (!orders ||
-        !(options = cb_options_parse_command((const char **)orders->side.words, dir, &error)) ||
-        !(mixed = cb_options_parse_command((const char **)orders->mixed.words, dir, &error)))
+    if (!orders)
         return object(&shim, CB_OBJECTION_SYSTEM, error->message);
     shim.orders = orders;
-    shim.options = options;
-    shim.mixed_options = mixed;
     return g_str_equal(role, CB_HOOK_ROLE_NVCC) ? stand_in_for_nvcc(&shim, args)
                                                 : stand_in_for_host(&shim, args);
 }

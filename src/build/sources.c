@@ -71,9 +71,9 @@ static gboolean add_trailing(Job *job, CbArgv *args, GError **error)
     return TRUE;
 }
 
-/* Runs nvcc once, with `mode` after `args`, and has the build judged if it fails. */
-static gboolean call_nvcc(Job *job, const CbOptions *options, const CbOptions *mode, CbArgv *args,
-                          GError **error)
+/* Runs nvcc once on `sources`, with `mode` after `args`, and has the build judged if it fails. */
+static gboolean call_nvcc(Job *job, const char *const *sources, const CbOptions *options,
+                          const CbOptions *mode, CbArgv *args, GError **error)
 {
     const CbBuildRequest *request = job->request;
     gboolean plain =
@@ -86,6 +86,7 @@ static gboolean call_nvcc(Job *job, const CbOptions *options, const CbOptions *m
         return FALSE;
     g_autofree const char **env = cb_options_env(options);
 
+    g_autofree char *id = g_strjoinv(" ", (char **)sources);
     CbNvccCall call = { .nvcc = toolkit->nvcc,
                         .args = cb_argv_view(args),
                         .dir = request->c->dir,
@@ -93,7 +94,10 @@ static gboolean call_nvcc(Job *job, const CbOptions *options, const CbOptions *m
                         .scratch = scratch,
                         .timeout_s = cb_build_time_limit(request),
                         .plain = plain,
-                        .alone = request->patient };
+                        .alone = request->patient,
+                        .plan = request->plan,
+                        .id = id,
+                        .sources = sources };
     CbCompiler *compiler = job->builder->compiler;
     g_auto(CbDiagnosis) diagnosis = { 0 };
     gboolean staged = FALSE;
@@ -129,9 +133,7 @@ static gboolean compile_apart(Job *job, guint index, CbArgv *link, GError **erro
 {
     const CbBuildRequest *request = job->request;
     const char *source = request->c->sources[index];
-    const CbMix *mix = request->mix;
-    const CbOptions *options =
-        mix && g_strv_contains(mix->files, source) ? mix->options : request->options;
+    const CbOptions *options = cb_plan_options_for(request->plan, source, request->options);
     g_autofree char *object = g_strdup_printf("%s/%u.o", request->folder, index);
     g_autoptr(CbOptions) flags = leading(options);
     g_autoptr(CbArgv) args = cb_argv_new();
@@ -141,7 +143,7 @@ static gboolean compile_apart(Job *job, guint index, CbArgv *link, GError **erro
     cb_argv_add_all(args, CB_WORDS("-o", object));
     cb_argv_add(link, object);
     g_autoptr(CbOptions) mode = mode_apart(request->c);
-    return call_nvcc(job, options, mode, args, error);
+    return call_nvcc(job, CB_WORDS(source), options, mode, args, error);
 }
 
 /* Adds the arguments that make the program, but its name. Sources that have to be compiled apart
@@ -183,16 +185,18 @@ static gboolean make_program(Job *job, const char *program, GError **error)
     const CbBuildRequest *request = job->request;
     g_autoptr(CbArgv) args = cb_argv_new();
     const CbCase *c = request->c;
-    if (!gather(job, request->mix != NULL, args, error))
+    gboolean apart = request->plan && request->plan->sources;
+    if (!gather(job, apart, args, error))
         return FALSE;
-    if (job->build->status != CB_BUILD_DONE || (request->mix && !joins_inputs(c)))
+    if (job->build->status != CB_BUILD_DONE || (apart && !joins_inputs(c)))
         return TRUE;
     gboolean one_input = !c->sources[1] && !cb_options_value_of(request->options, CB_OPTION_FILE);
     if (one_input || joins_inputs(c))
         cb_argv_add_all(args, CB_WORDS("-o", program));
     else
         cb_argv_add_all(args, CB_WORDS("-odir", request->folder));
-    return call_nvcc(job, request->options, c->mode, args, error);
+    return call_nvcc(job, apart ? CB_WORDS(NULL) : (const char *const *)c->sources,
+                     request->options, c->mode, args, error);
 }
 
 static char *digest_of(const char *path, GError **error)

@@ -1,20 +1,11 @@
-/* Writes a folder that holds a whole bug report. */
+#include "bundle.h"
+
 #include "cudabisect/error.h"
 #include "cudabisect/folder.h"
 #include "cudabisect/words.h"
 #include "repro.h"
-#include "steps.h"
 
 #include <sys/utsname.h>
-
-/* One side, built and run once more for its output; from the bundle's own sources, if it has any.
- */
-typedef struct {
-    const CbSnapshot *snapshot;
-    const CbCase *copy;
-    CbSide side;
-    char *output;
-} Take;
 
 static gboolean write_file(const char *folder, const char *name, const char *text, GError **error)
 {
@@ -22,16 +13,10 @@ static gboolean write_file(const char *folder, const char *name, const char *tex
     return g_file_set_contents(path, text, -1, error);
 }
 
-static CbBuild *build_take(CbBuilder *builder, const CbBuildRequest *request, void *data,
-                           GError **error)
+/* Sets the string that `data` points to, to what the build and the run printed. */
+static void take_output(const CbBuild *build, const CbProcessResult *run, void *data)
 {
-    const Take *take = data;
-    return cb_snapshot_build(take->snapshot, take->copy, take->side, builder, request, error);
-}
-
-static void observe_take(const CbBuild *build, const CbProcessResult *run, void *data)
-{
-    Take *take = data;
+    char **text_out = data;
     GString *output = g_string_new(build->log);
     if (run) {
         g_autofree char *text = cb_process_text(run);
@@ -45,45 +30,44 @@ static void observe_take(const CbBuild *build, const CbProcessResult *run, void 
     } else {
         g_string_append_printf(output, "[%s]\n", build->signature ? build->signature : "built");
     }
-    g_free(take->output);
-    take->output = g_string_free(output, FALSE);
+    g_free(*text_out);
+    *text_out = g_string_free(output, FALSE);
 }
 
-static gboolean write_output(CbInquiry *inquiry, const CbSnapshot *snapshot, CbSide side,
+/* Builds and runs one side once more, from the bundle's own sources if it has any. */
+static gboolean write_output(CbExplainState *state, const CbSnapshot *snapshot, CbSide side,
                              const char *folder, GError **error)
 {
     /* The program may write where it starts, so it is not run in the bundle. */
-    g_autofree char *place = g_strdup_printf("%s/bundled-%s", inquiry->folder, cb_side_name(side));
-    CbCase copy = snapshot ? cb_snapshot_case(snapshot, inquiry->c, place) : *inquiry->c;
-    Take take = { snapshot, &copy, side, NULL };
-    CbVariant variant = { "bundled", snapshot ? build_take : NULL, .observe = observe_take,
-                          .data = &take };
-    CbTrial trial = { inquiry->options[side], .variant = &variant };
+    g_autofree char *place = g_strdup_printf("%s/bundled-%s", state->folder, cb_side_name(side));
+    CbCase copy = snapshot ? cb_snapshot_case(snapshot, state->c, place) : *state->c;
+    g_autofree char *output = NULL;
+    CbVariant variant = {
+        .label = "bundled", .c = snapshot ? &copy : NULL, .observe = take_output, .data = &output
+    };
+    CbTrial trial = { .options = (snapshot ? snapshot->options : state->options)[side],
+                      .variant = &variant };
     CbSign sign;
-    gboolean ok = (!snapshot || cb_snapshot_copy(snapshot, place, error)) &&
-                  cb_inquiry_test(inquiry, &trial, 1, &sign, error);
-    g_autofree char *output = take.output;
-    if (!ok)
+    if ((snapshot && !cb_snapshot_copy(snapshot, place, error)) ||
+        !cb_explain_test(state, &trial, 1, &sign, error))
         return FALSE;
     if (sign != (side == CB_PASSING ? CB_SIGN_ABSENT : CB_SIGN_SHOWN))
-        cb_inquiry_skip(inquiry, "Bundle",
-                        "its %s side does not behave as the original does; %s.log may show which "
-                        "file it lacks",
-                        cb_side_name(side), cb_side_name(side));
+        cb_explain_not_done(
+            state, "Bundle",
+            "its %s side does not behave as the original does; %s.log may show which "
+            "file it lacks",
+            cb_side_name(side), cb_side_name(side));
     g_autofree char *name = g_strconcat(cb_side_name(side), ".log", NULL);
     return write_file(folder, name, output ? output : "", error);
 }
 
-static char *describe_versions(const CbInquiry *inquiry)
+static char *describe_versions(const CbExplainState *state)
 {
-    const CbSubject *subject = inquiry->hunt->subject;
+    const CbSubject *subject = state->hunt->subject;
     CbLab *lab = cb_subject_lab(subject);
     GString *text = g_string_new(NULL);
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
-        const CbToolkit *toolkit =
-            inquiry->options[side]
-                ? cb_builder_toolkit(cb_lab_builder(lab), inquiry->c, inquiry->options[side], NULL)
-                : NULL;
+        const CbToolkit *toolkit = state->toolkits[side];
         if (toolkit)
             g_string_append_printf(text, "%s side: nvcc %s, %s\n", cb_side_name(side),
                                    toolkit->version, toolkit->host_compiler);
@@ -122,27 +106,28 @@ static void add_section(GString *report, const char *title, char **sentences)
         g_string_append_printf(report, "- %s\n", *sentences);
 }
 
-static void add_commands(GString *report, const CbInquiry *inquiry)
+static void add_commands(GString *report, const CbExplainState *state)
 {
-    const guint ids[CB_N_SIDES] = { inquiry->finding->passing, inquiry->finding->failing };
+    const guint ids[CB_N_SIDES] = { state->finding->passing, state->finding->failing };
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
-        if (!inquiry->options[side])
+        if (!state->options[side])
             continue;
-        const CbOutcome *outcome = cb_subject_outcome(inquiry->hunt->subject, ids[side]);
+        const CbOutcome *outcome = cb_subject_outcome(state->hunt->subject, ids[side]);
         g_autofree char *line = g_strjoin(" && ", outcome->command, outcome->run_command, NULL);
         g_string_append_printf(report, "\nThe %s side, in the case's folder:\n%s\n",
                                cb_side_name(side), line);
     }
 }
 
-static char *make_report(const CbInquiry *inquiry, const CbSnapshot *snapshot, const char *versions)
+static char *make_report(const CbExplainState *state, const CbSnapshot *snapshot,
+                         const char *versions)
 {
-    const CbExplanation *explanation = inquiry->explanation;
+    const CbExplanation *explanation = state->explanation;
     GString *report = g_string_new(NULL);
     g_string_append_printf(
-        report, "%s: %s, in %u of %u runs\n\n", inquiry->c->name, inquiry->facts.signature,
-        cb_outcome_count(inquiry->failure, inquiry->facts.signature), inquiry->failure->runs);
-    CbOptions *const *options = snapshot ? snapshot->options : inquiry->options;
+        report, "%s: %s, in %u of %u runs\n\n", state->c->name, state->evidence.signature,
+        cb_outcome_count(state->failure, state->evidence.signature), state->failure->runs);
+    CbOptions *const *options = snapshot ? snapshot->options : state->options;
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
         g_autofree const char **texts = cb_options_texts(options[side]);
         g_autofree char *flags = g_strjoinv(" ", (char **)texts);
@@ -161,20 +146,20 @@ static char *make_report(const CbInquiry *inquiry, const CbSnapshot *snapshot, c
     if (snapshot)
         g_string_append(report, "\nTo see it, run ./repro.sh; NVCC=PATH chooses the compiler.\n");
     else
-        add_commands(report, inquiry);
+        add_commands(report, state);
     return g_string_free(report, FALSE);
 }
 
-static gboolean write_texts(const CbInquiry *inquiry, const CbSnapshot *snapshot,
+static gboolean write_texts(const CbExplainState *state, const CbSnapshot *snapshot,
                             const char *folder, GError **error)
 {
     GHashTableIter files;
-    g_hash_table_iter_init(&files, inquiry->files);
+    g_hash_table_iter_init(&files, state->files);
     for (void *name, *text; g_hash_table_iter_next(&files, &name, &text);)
         if (!write_file(folder, name, text, error))
             return FALSE;
-    g_autofree char *versions = describe_versions(inquiry);
-    g_autofree char *report = make_report(inquiry, snapshot, versions);
+    g_autofree char *versions = describe_versions(state);
+    g_autofree char *report = make_report(state, snapshot, versions);
     return write_file(folder, "versions.txt", versions, error) &&
            write_file(folder, "report.txt", report, error);
 }
@@ -188,28 +173,28 @@ static gboolean copy_reduced(const char *reduced, const char *folder, GError **e
                       cb_fail(error, CB_ERROR_SYSTEM, "%s", g_strchomp(result->err->str)));
 }
 
-gboolean cb_explain_bundle(CbInquiry *inquiry, const char *folder, const char *reduced,
+gboolean cb_explain_bundle(CbExplainState *state, const char *folder, const char *reduced,
                            GError **error)
 {
     if (!cb_folder_make(folder, error))
         return FALSE;
     g_autoptr(CbSnapshot) snapshot = NULL;
-    if (inquiry->c->kind == CB_CASE_SOURCES) {
+    if (state->c->kind == CB_CASE_SOURCES) {
         g_autofree char *sources = g_build_filename(folder, CB_REPRO_SOURCES, NULL);
-        snapshot = cb_snapshot_new(inquiry, error);
+        snapshot = cb_snapshot_new(state, error);
         if (!snapshot || !cb_snapshot_copy(snapshot, sources, error) ||
-            !cb_repro_write(inquiry, snapshot, folder, error))
+            !cb_repro_write(state, snapshot, folder, error))
             return FALSE;
     } else {
-        cb_inquiry_skip(inquiry, "Bundle",
-                        "it has no sources and no repro.sh, since the case builds itself");
+        cb_explain_not_done(state, "Bundle",
+                            "it has no sources and no repro.sh, since the case builds itself");
     }
     for (CbSide side = 0; side < CB_N_SIDES; side++)
-        if (inquiry->options[side] && !write_output(inquiry, snapshot, side, folder, error))
+        if (state->options[side] && !write_output(state, snapshot, side, folder, error))
             return FALSE;
-    if (!write_texts(inquiry, snapshot, folder, error) ||
+    if (!write_texts(state, snapshot, folder, error) ||
         (g_file_test(reduced, G_FILE_TEST_IS_DIR) && !copy_reduced(reduced, folder, error)))
         return FALSE;
-    cb_inquiry_advise(inquiry, "The bug report is in %s: read it before you send it.", folder);
+    cb_explain_advise(state, "The bug report is in %s: read it before you send it.", folder);
     return TRUE;
 }

@@ -1,7 +1,17 @@
 #include "cudabisect/explain.h"
 
-#include "cudabisect/files.h"
-#include "steps.h"
+#include "bundle.h"
+#include "experiments.h"
+#include "reduce.h"
+
+/* Each may use what the earlier ones found. */
+static const CbExperiment *const experiments[] = {
+    &cb_experiment_failed_stage, &cb_experiment_intermediates, &cb_experiment_crossing,
+    &cb_experiment_sole_stage,   &cb_experiment_cicc_or_ptxas, &cb_experiment_ptxas_or_jit,
+    &cb_experiment_files,        &cb_experiment_kernels,       &cb_experiment_pass,
+    &cb_experiment_listing,      &cb_experiment_sanitizers,    &cb_experiment_numerics,
+    &cb_experiment_known_errors,
+};
 
 /* An option for one tool alone says more than one that reaches it among others: -Xcicc than -G. */
 static guint lateness_of_option(const CbOption *option)
@@ -42,34 +52,31 @@ static int choose_finding(const CbHunt *hunt, const CbOutcome *baseline)
     return best;
 }
 
-static gboolean narrow_files(CbInquiry *inquiry, GError **error)
+static gboolean run_experiment(CbExplainState *state, const CbExperiment *experiment,
+                               GError **error)
 {
-    if (!inquiry->facts.flips)
+    if (!experiment->applies(&state->evidence))
         return TRUE;
-    g_autofree char *why_not = NULL;
-    if (!inquiry->finding->files &&
-        !cb_files_narrow(inquiry->hunt, inquiry->finding, &why_not, error))
-        return FALSE;
-    inquiry->explanation->files = g_strdupv(inquiry->finding->files);
-    return !why_not || cb_inquiry_skip(inquiry, "File", "%s", why_not);
+    if ((experiment->needs & CB_NEEDS_INTERMEDIATES) && !state->units[CB_FAILING])
+        return cb_explain_not_done(state, experiment->name, "%s", state->why_no_units);
+    if ((experiment->needs & CB_NEEDS_GPU) &&
+        !(state->c->gpu && cb_subject_gpu(state->hunt->subject)))
+        return cb_explain_not_done(state, experiment->name, "the case runs with no GPU");
+    return experiment->run(state, error);
 }
 
-static gboolean state_failure(CbInquiry *inquiry, GError **error)
+static void conclude(CbExplainState *state)
 {
-    (void)error;
-    if (inquiry->facts.build_fails && inquiry->failure->detail)
-        cb_inquiry_say(inquiry, "The build fails with: %s", inquiry->failure->detail);
-    return TRUE;
-}
+    const CbEvidence *evidence = &state->evidence;
+    if (evidence->has_stage)
+        state->explanation->stage = g_strdup(cb_stage_name(evidence->stage));
+    else if (cb_evidence_run_flips(evidence))
+        cb_explain_not_done(state, "Stage", "no experiment singles one out");
 
-static gboolean classify(CbInquiry *inquiry, GError **error)
-{
-    (void)error;
-    CbClass class = cb_class_choose(&inquiry->facts);
-    inquiry->explanation->class = g_strdup(class.name);
-    cb_inquiry_say(inquiry, "%s", class.reason);
-    cb_inquiry_advise(inquiry, "%s", class.advice);
-    return TRUE;
+    CbClass class = cb_classify(evidence);
+    state->explanation->class = g_strdup(class.name);
+    cb_explain_say(state, "%s", class.reason);
+    cb_explain_advise(state, "%s", class.advice);
 }
 
 /* `folder`, or where there are several cases, a folder in it for this one. */
@@ -81,28 +88,23 @@ static char *folder_of_case(const CbHunt *hunt, const char *folder)
     return g_strconcat(folder, *name == '.' ? "/_" : "/", name, NULL);
 }
 
-static gboolean inquire(CbInquiry *inquiry, const CbExplainSettings *settings, GError **error)
+static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *settings,
+                                GError **error)
 {
-    static CbStepFunc *const steps[] = {
-        state_failure,         cb_explain_stage,
-        narrow_files,          cb_explain_kernels,
-        cb_explain_pass,       cb_explain_difference,
-        cb_explain_sanitizers, cb_explain_numerics,
-        cb_explain_causes,     classify,
-    };
-    for (guint i = 0; i < G_N_ELEMENTS(steps); i++)
-        if (!steps[i](inquiry, error))
+    for (guint i = 0; i < G_N_ELEMENTS(experiments); i++)
+        if (!run_experiment(state, experiments[i], error))
             return FALSE;
+    conclude(state);
 
-    const CbJournal *journal = cb_lab_settings(cb_subject_lab(inquiry->hunt->subject))->journal;
+    const CbJournal *journal = cb_lab_settings(cb_subject_lab(state->hunt->subject))->journal;
     g_autofree char *all_reduced = g_build_filename(cb_journal_folder(journal), "reduced", NULL);
-    g_autofree char *reduced = folder_of_case(inquiry->hunt, all_reduced);
-    if (settings->reduce && !cb_explain_reduce(inquiry, reduced, settings->reduce_timeout_s, error))
+    g_autofree char *reduced = folder_of_case(state->hunt, all_reduced);
+    if (settings->reduce && !cb_explain_reduce(state, reduced, settings->reduce_timeout_s, error))
         return FALSE;
     if (!settings->bundle_dir)
         return TRUE;
-    g_autofree char *bundle = folder_of_case(inquiry->hunt, settings->bundle_dir);
-    return cb_explain_bundle(inquiry, bundle, reduced, error);
+    g_autofree char *bundle = folder_of_case(state->hunt, settings->bundle_dir);
+    return cb_explain_bundle(state, bundle, reduced, error);
 }
 
 /* Stands for the baseline's failure where no option flips it. */
@@ -129,13 +131,13 @@ gboolean cb_explain(CbHunt *hunt, const CbExplainSettings *settings, GError **er
     }
 
     g_autoptr(CbFinding) stand_in = index < 0 ? finding_without_flip(hunt, baseline.outcome) : NULL;
-    g_autoptr(CbInquiry) inquiry = cb_inquiry_new(
+    g_autoptr(CbExplainState) state = cb_explain_state_new(
         hunt, stand_in ? stand_in : hunt->conclusion->findings->pdata[index], index >= 0, error);
-    if (!inquiry)
+    if (!state)
         return FALSE;
-    inquiry->explanation->finding = index;
-    if (!inquire(inquiry, settings, error))
+    state->explanation->finding = index;
+    if (!explain_failure(state, settings, error))
         return FALSE;
-    hunt->conclusion->explanation = g_steal_pointer(&inquiry->explanation);
+    hunt->conclusion->explanation = g_steal_pointer(&state->explanation);
     return TRUE;
 }

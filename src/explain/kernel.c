@@ -1,15 +1,18 @@
 /* Finds the fewest kernels that must come from the failing side. */
-#include "cross.h"
+#include "experiments.h"
+#include "intermediates.h"
 #include "ptx.h"
-#include "steps.h"
 #include "swap.h"
 
 #include <string.h>
 
 enum { MAX_NAMED = 8 };
 
-static void add_kernels(GPtrArray *kernels, const GPtrArray *groups)
+static void set_kernels(CbExplainState *state, const GPtrArray *groups)
 {
+    GPtrArray *kernels = state->kernels;
+    g_ptr_array_set_size(kernels, 0);
+    state->evidence.has_kernels = groups->len > 0;
     for (guint i = 0; i < groups->len; i++) {
         const CbPtxGroup *group = groups->pdata[i];
         for (guint j = 0; j < group->kernels->len; j++)
@@ -48,82 +51,86 @@ static char **name_kernels(const GPtrArray *symbols, const GPtrArray *kernels, G
     return g_steal_pointer(&names);
 }
 
-static gboolean blame(CbInquiry *inquiry, const GPtrArray *symbols, const char *how, GError **error)
+static gboolean blame(CbExplainState *state, const GPtrArray *symbols, const char *how,
+                      GError **error)
 {
-    char **names = inquiry->explanation->kernels = name_kernels(symbols, inquiry->kernels, error);
+    char **names = state->explanation->kernels = name_kernels(symbols, state->kernels, error);
     if (!names)
         return FALSE;
     g_autofree char *list = g_strjoinv(", ", names);
     if (how)
-        cb_inquiry_say(inquiry,
+        cb_explain_say(state,
                        "With kernels swapped between the sides (%s), the failure goes with %s.",
                        how, list);
     else
-        cb_inquiry_say(inquiry, "%s is the program's only kernel.", list);
+        cb_explain_say(state, "%s is the program's only kernel.", list);
     return TRUE;
 }
 
-static gboolean suspect(CbInquiry *inquiry, const GPtrArray *symbols, const char *why_not,
+static gboolean suspect(CbExplainState *state, const GPtrArray *symbols, const char *why_not,
                         GError **error)
 {
-    g_autofree char *list = g_strdup_printf("%u kernels", inquiry->kernels->len);
-    if (inquiry->kernels->len <= MAX_NAMED) {
-        g_auto(GStrv) names = name_kernels(symbols, inquiry->kernels, error);
+    g_autofree char *list = g_strdup_printf("%u kernels", state->kernels->len);
+    if (state->kernels->len <= MAX_NAMED) {
+        g_auto(GStrv) names = name_kernels(symbols, state->kernels, error);
         if (!names)
             return FALSE;
         g_free(list);
         list = g_strjoinv(", ", names);
     }
-    return cb_inquiry_skip(inquiry, "Kernel",
-                           "it is among %s, which share variables or launch each other, so that "
-                           "swapping them one by one is unsound; %s",
-                           list, why_not);
+    return cb_explain_not_done(
+        state, "Kernel",
+        "it is among %s, which share variables or launch each other, so that "
+        "swapping them one by one is unsound; %s",
+        list, why_not);
 }
 
-/* Takes `suspects` one by one. */
-static gboolean swap_singly(CbInquiry *inquiry, GPtrArray *const symbols[CB_N_SIDES],
+/* Takes the kernels of `suspects` one by one. */
+static gboolean swap_singly(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDES],
                             const GPtrArray *suspects, char **why_not, GError **error)
 {
-    g_autoptr(GPtrArray) units = cb_ptx_groups_new();
+    g_autoptr(GPtrArray) singles = cb_ptx_groups_new();
     for (guint i = 0; i < suspects->len; i++) {
         const CbPtxGroup *group = suspects->pdata[i];
         for (guint j = 0; j < group->kernels->len; j++)
-            g_ptr_array_add(cb_ptx_groups_add(units)->kernels, group->kernels->pdata[j]);
+            g_ptr_array_add(cb_ptx_groups_add(singles)->kernels, group->kernels->pdata[j]);
     }
     g_autoptr(GPtrArray) guilty = g_ptr_array_new();
-    if (!cb_swap_by_link(inquiry, symbols, units, guilty, why_not, error))
+    CbSwap by_link = { state, symbols, singles, guilty, NULL };
+    if (!cb_swap_by_link(&by_link, error))
         return FALSE;
+    *why_not = by_link.why_not;
     if (*why_not)
         return TRUE;
-    g_ptr_array_set_size(inquiry->kernels, 0);
-    add_kernels(inquiry->kernels, guilty);
-    return blame(inquiry, symbols[CB_FAILING], "by linking them into one module", error);
+    set_kernels(state, guilty);
+    return blame(state, symbols[CB_FAILING], "by linking them into one module", error);
 }
 
-static gboolean swap(CbInquiry *inquiry, GPtrArray *const symbols[CB_N_SIDES],
+static gboolean swap(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDES],
                      const GPtrArray *groups, GError **error)
 {
     g_autoptr(GPtrArray) guilty = g_ptr_array_new();
-    g_autofree char *why_not_modules = NULL;
-    if (!cb_swap_by_module(inquiry, symbols, groups, guilty, &why_not_modules, error))
+    CbSwap by_module = { state, symbols, groups, guilty, NULL };
+    if (!cb_swap_by_module(&by_module, error))
         return FALSE;
-    add_kernels(inquiry->kernels, guilty);
-    if (!why_not_modules && inquiry->kernels->len == guilty->len)
-        return blame(inquiry, symbols[CB_FAILING], "by loading both modules", error);
+    g_autofree char *why_not_modules = by_module.why_not;
+    set_kernels(state, guilty);
+    if (!why_not_modules && state->kernels->len == guilty->len)
+        return blame(state, symbols[CB_FAILING], "by loading both modules", error);
 
     g_autofree char *why_not_link = NULL;
-    if (!swap_singly(inquiry, symbols, why_not_modules ? groups : guilty, &why_not_link, error))
+    if (!swap_singly(state, symbols, why_not_modules ? groups : guilty, &why_not_link, error))
         return FALSE;
     if (!why_not_link)
         return TRUE;
     if (!why_not_modules)
-        return suspect(inquiry, symbols[CB_FAILING], why_not_link, error);
+        return suspect(state, symbols[CB_FAILING], why_not_link, error);
     if (g_str_equal(why_not_modules, why_not_link))
-        return cb_inquiry_skip(inquiry, "Kernel", "%s", why_not_link);
-    return cb_inquiry_skip(inquiry, "Kernel", "%s, and %s", why_not_modules, why_not_link);
+        return cb_explain_not_done(state, "Kernel", "%s", why_not_link);
+    return cb_explain_not_done(state, "Kernel", "%s, and %s", why_not_modules, why_not_link);
 }
 
-static gboolean narrow(CbInquiry *inquiry, GPtrArray *const symbols[CB_N_SIDES], GError **error)
+static gboolean narrow(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDES], GError **error)
 {
     /* Kernels are tied if they are on either side, where one may have inlined the tie away. */
     g_autoptr(GPtrArray) all = g_ptr_array_new();
@@ -132,35 +139,41 @@ static gboolean narrow(CbInquiry *inquiry, GPtrArray *const symbols[CB_N_SIDES],
             g_ptr_array_add(all, symbols[side]->pdata[i]);
     g_autoptr(GPtrArray) groups = cb_ptx_group(all);
 
-    gboolean in_device_code = cb_facts_blame_device_code(&inquiry->facts);
+    gboolean in_device_code = cb_evidence_blames_device_code(&state->evidence);
     if (groups->len == 0)
-        return !in_device_code || cb_inquiry_skip(inquiry, "Kernel", "there is none in the PTX");
+        return !in_device_code || cb_explain_not_done(state, "Kernel", "there is none in the PTX");
     if (in_device_code && groups->len == 1 && ((CbPtxGroup *)groups->pdata[0])->kernels->len == 1) {
-        add_kernels(inquiry->kernels, groups);
-        return blame(inquiry, symbols[CB_FAILING], NULL, error);
+        set_kernels(state, groups);
+        return blame(state, symbols[CB_FAILING], NULL, error);
     }
     gboolean same;
-    if (!cb_cross_same(inquiry, ".fatbin.c", &same, error))
+    if (!cb_intermediates_same(state, ".fatbin.c", &same, error))
         return FALSE;
     if (same)
         return !in_device_code ||
-               cb_inquiry_skip(inquiry, "Kernel", "both sides hold the same device code");
-    return swap(inquiry, symbols, groups, error);
+               cb_explain_not_done(state, "Kernel", "both sides hold the same device code");
+    return swap(state, symbols, groups, error);
 }
 
-gboolean cb_explain_kernels(CbInquiry *inquiry, GError **error)
+static gboolean run(CbExplainState *state, GError **error)
 {
-    const CbFacts *facts = &inquiry->facts;
-    if (facts->build_fails || !facts->flips ||
-        (facts->has_stage && facts->stage != CB_STAGE_PREPROCESSOR &&
-         !cb_facts_blame_device_code(facts)))
-        return TRUE;
-    if (!inquiry->kept[CB_FAILING])
-        return cb_inquiry_skip(inquiry, "Kernel", "%s", inquiry->why_not_kept);
-
-    guint sm = cb_inquiry_sm(inquiry);
-    g_autoptr(GPtrArray) passing = cb_kept_symbols(inquiry->kept[CB_PASSING], sm, error);
+    guint sm = cb_explain_sm(state);
+    g_autoptr(GPtrArray) passing = cb_intermediates_symbols(state->units[CB_PASSING], sm, error);
     g_autoptr(GPtrArray) failing =
-        passing ? cb_kept_symbols(inquiry->kept[CB_FAILING], sm, error) : NULL;
-    return failing && narrow(inquiry, (GPtrArray *[]){ passing, failing }, error);
+        passing ? cb_intermediates_symbols(state->units[CB_FAILING], sm, error) : NULL;
+    return failing && narrow(state, (GPtrArray *[]){ passing, failing }, error);
 }
+
+static gboolean applies(const CbEvidence *evidence)
+{
+    return cb_evidence_run_flips(evidence) &&
+           (!evidence->has_stage || evidence->stage == CB_STAGE_PREPROCESSOR ||
+            cb_evidence_blames_device_code(evidence));
+}
+
+const CbExperiment cb_experiment_kernels = {
+    .name = "Kernel",
+    .needs = CB_NEEDS_INTERMEDIATES,
+    .applies = applies,
+    .run = run,
+};

@@ -1,63 +1,62 @@
 /* Finds the first of NVVM's passes that brings the failure, by having cicc stop after N of them. */
 #include "cudabisect/words.h"
-#include "scrape.h"
-#include "steps.h"
+#include "experiments.h"
+#include "intermediates.h"
+#include "listing.h"
+#include "tool_output.h"
 
 enum { NO_LIMIT = -1, MAX_WIDTH = 7 };
 
 typedef struct {
-    CbInquiry *inquiry;
+    CbExplainState *state;
     CbOptions *options; /* the failing side's, perhaps for fewer targets */
     char *listing;      /* what cicc printed with no limit */
     guint clean, bad;   /* limits at which it was seen to pass, and to fail */
 } Bisection;
 
-/* A trial with a limit. It points into itself, so it must not move. */
+/* A build in which cicc stops after some number of passes. */
 typedef struct {
-    CbOptions *limited;
-    CbMix mix;
-    CbVariant variant;
-    CbTrial trial;
+    CbOptions *options;
+    CbBuildPlan *plan;
 } Limit;
 
-static CbOptions *limit_options(const Bisection *bisection, int limit)
+/* Only the guilty files are limited, where there are others. */
+static Limit new_limit(const Bisection *bisection, int n)
 {
-    g_autofree char *flags = g_strdup_printf("-Xcicc --Xopt,-opt-bisect-limit=%d", limit);
-    return cb_inquiry_layer(bisection->inquiry, bisection->options, flags);
-}
-
-/* The files to limit, or NULL for all. */
-static const char *const *guilty_files(const CbInquiry *inquiry)
-{
-    gboolean one_file = inquiry->c->kind == CB_CASE_SOURCES && !inquiry->c->sources[1];
-    return one_file ? NULL : (const char *const *)inquiry->finding->files;
-}
-
-static void init_limit(Limit *limit, const Bisection *bisection, int n)
-{
-    const char *const *files = guilty_files(bisection->inquiry);
-    limit->limited = limit_options(bisection, n);
-    limit->mix = (CbMix){ limit->limited, files };
-    limit->variant = (CbVariant){ .label = "passes" };
-    limit->trial = (CbTrial){
-        .options = files ? bisection->options : limit->limited,
-        .mix = files ? &limit->mix : NULL,
-        .variant = &limit->variant,
-        .runs = 1,
-    };
+    const CbExplainState *state = bisection->state;
+    g_autofree char *flags = g_strdup_printf("-Xcicc --Xopt,-opt-bisect-limit=%d", n);
+    g_autoptr(CbOptions) limited = cb_explain_add_flags(state, bisection->options, flags);
+    g_auto(GStrv) all =
+        cb_builder_files(cb_lab_builder(cb_subject_lab(state->hunt->subject)), state->c);
+    if (!state->finding->files || g_strv_length(all) <= 1)
+        return (Limit){ g_steal_pointer(&limited), cb_plan_new() };
+    return (Limit){ g_ptr_array_ref(bisection->options),
+                    cb_plan_new_mix((const char *const *)state->finding->files, limited) };
 }
 
 static void clear_limit(Limit *limit)
 {
-    g_ptr_array_unref(limit->limited);
+    g_ptr_array_unref(limit->options);
+    cb_plan_free(limit->plan);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Limit, clear_limit)
 
+static CbTrial trial_of(const Limit *limit)
+{
+    return (CbTrial){ .options = limit->options, .plan = limit->plan, .runs = 1 };
+}
+
 static gboolean test_limit(const Bisection *bisection, int n, CbSign *sign, GError **error)
 {
-    g_auto(Limit) limit;
-    init_limit(&limit, bisection, n);
-    return cb_inquiry_test(bisection->inquiry, &limit.trial, 1, sign, error);
+    g_auto(Limit) limit = new_limit(bisection, n);
+    CbTrial trial = trial_of(&limit);
+    return cb_explain_test(bisection->state, &trial, 1, sign, error);
+}
+
+static GPtrArray *build_limit(const Bisection *bisection, int n, GError **error)
+{
+    g_auto(Limit) limit = new_limit(bisection, n);
+    return cb_intermediates_build(bisection->state, limit.options, limit.plan, error);
 }
 
 /* A script builds as it runs. */
@@ -70,45 +69,57 @@ static void take_listing(const CbBuild *build, const CbProcessResult *run, void 
 
 static gboolean list_passes(Bisection *bisection, CbSign *sign, CbPassLog *log, GError **error)
 {
-    g_auto(Limit) limit;
-    init_limit(&limit, bisection, NO_LIMIT);
-    limit.variant.observe = take_listing;
-    limit.variant.data = bisection;
-    if (!cb_inquiry_test(bisection->inquiry, &limit.trial, 1, sign, error))
+    g_auto(Limit) limit = new_limit(bisection, NO_LIMIT);
+    CbVariant variant = { .label = "passes", .observe = take_listing, .data = bisection };
+    CbTrial trial = trial_of(&limit);
+    trial.variant = &variant;
+    if (!cb_explain_test(bisection->state, &trial, 1, sign, error))
         return FALSE;
-    *log = cb_scrape_passes(bisection->listing ? bisection->listing : "", 0);
+    *log = cb_tool_output_passes(bisection->listing ? bisection->listing : "", 0);
     return TRUE;
+}
+
+/* Adds what `stage` prints to `listing`, if it is a run of cicc that lists its passes. */
+static gboolean run_cicc_again(const CbUnit *unit, const CbNvccStage *stage, GString *listing,
+                               GError **error)
+{
+    const char *const *argv = (const char *const *)stage->argv;
+    if (stage->kind != CB_NVCC_CICC || !cb_words_find(argv, CB_WORDS("*-opt-bisect-limit=*")))
+        return TRUE;
+    g_autoptr(CbProcessResult) result = cb_unit_run_tool(unit, argv, unit->folder, error);
+    if (result)
+        g_string_append(listing, result->err->str);
+    return result != NULL;
 }
 
 /* A build's log keeps only the two ends of a long listing. */
 static gboolean list_passes_in_full(Bisection *bisection, GError **error)
 {
-    const CbInquiry *inquiry = bisection->inquiry;
-    CbCase guilty = *inquiry->c;
-    if (guilty_files(inquiry))
-        guilty.sources = inquiry->finding->files;
-    g_autoptr(CbOptions) options = limit_options(bisection, NO_LIMIT);
-    g_autoptr(CbProcessResult) result =
-        cb_inquiry_nvcc(inquiry, &guilty, options, CB_WORDS("-c", "-odir", inquiry->folder), error);
-    if (!result)
-        return FALSE;
+    g_autoptr(GPtrArray) units = build_limit(bisection, NO_LIMIT, error);
+    g_autoptr(GString) listing = g_string_new(NULL);
+    for (guint i = 0; units && i < units->len; i++) {
+        const CbUnit *unit = units->pdata[i];
+        for (guint j = 0; unit->dryrun && j < unit->dryrun->stages->len; j++)
+            if (!run_cicc_again(unit, unit->dryrun->stages->pdata[j], listing, error))
+                return FALSE;
+    }
     g_free(bisection->listing);
-    bisection->listing = cb_process_text(result);
-    return TRUE;
+    bisection->listing = g_utf8_make_valid(listing->str, -1);
+    return units != NULL;
 }
 
 /* Each run of cicc counts for itself, so a number means one pass only if there is one run. */
 static gboolean find_ends(Bisection *bisection, const char **why_not, GError **error)
 {
-    CbInquiry *inquiry = bisection->inquiry;
+    CbExplainState *state = bisection->state;
     CbSign sign;
     CbPassLog log;
     if (!list_passes(bisection, &sign, &log, error))
         return FALSE;
-    if (log.n_runs > 1 && cb_subject_gpu(inquiry->hunt->subject)) {
+    if (log.n_runs > 1 && cb_subject_gpu(state->hunt->subject)) {
         g_ptr_array_unref(bisection->options);
-        bisection->options = cb_inquiry_layer(inquiry, inquiry->options[CB_FAILING],
-                                              "-gencode arch=compute_native,code=sm_native");
+        bisection->options = cb_explain_add_flags(state, state->options[CB_FAILING],
+                                                  "-gencode arch=compute_native,code=sm_native");
         if (!list_passes(bisection, &sign, &log, error))
             return FALSE;
     }
@@ -137,20 +148,20 @@ static gboolean close_in(Bisection *bisection, guint width, GError **error)
     CbTrial trials[MAX_WIDTH];
     for (guint i = 0; i < n; i++) {
         numbers[i] = bisection->clean + (guint)((guint64)gap * (i + 1) / (n + 1));
-        init_limit(&limits[i], bisection, (int)numbers[i]);
-        trials[i] = limits[i].trial;
+        limits[i] = new_limit(bisection, (int)numbers[i]);
+        trials[i] = trial_of(&limits[i]);
     }
-    gboolean ok = cb_subject_try(bisection->inquiry->hunt->subject, trials, n, error);
+    gboolean ok = cb_subject_try(bisection->state->hunt->subject, trials, n, error);
 
     guint first = 0;
     while (ok && first < n &&
-           cb_outcome_count(trials[first].outcome, bisection->inquiry->facts.signature) == 0)
+           cb_outcome_count(trials[first].outcome, bisection->state->evidence.signature) == 0)
         first++;
     if (first < n)
         bisection->bad = numbers[first];
     CbSign sign = CB_SIGN_UNKNOWN;
     for (guint i = first; ok && sign != CB_SIGN_ABSENT && i-- > 0;) {
-        ok = cb_inquiry_test(bisection->inquiry, &trials[i], 1, &sign, error);
+        ok = cb_explain_test(bisection->state, &trials[i], 1, &sign, error);
         if (ok && sign != CB_SIGN_UNKNOWN)
             *(sign == CB_SIGN_SHOWN ? &bisection->bad : &bisection->clean) = numbers[i];
     }
@@ -162,7 +173,7 @@ static gboolean close_in(Bisection *bisection, guint width, GError **error)
 /* Stops short if no limit between the ends can be judged. */
 static gboolean bisect(Bisection *bisection, GError **error)
 {
-    guint width = MIN(cb_lab_jobs(cb_subject_lab(bisection->inquiry->hunt->subject)), MAX_WIDTH);
+    guint width = MIN(cb_lab_jobs(cb_subject_lab(bisection->state->hunt->subject)), MAX_WIDTH);
     for (guint gap; (gap = bisection->bad - bisection->clean) > 1;) {
         if (!close_in(bisection, width, error))
             return FALSE;
@@ -177,41 +188,34 @@ static gboolean bisect(Bisection *bisection, GError **error)
 
 static gboolean show_effect(const Bisection *bisection, GError **error)
 {
-    CbInquiry *inquiry = bisection->inquiry;
-    if (inquiry->kernels->len == 0)
+    if (!bisection->state->evidence.has_kernels)
         return TRUE;
-    g_autoptr(CbOptions) clean = limit_options(bisection, (int)bisection->clean);
-    g_autoptr(CbOptions) bad = limit_options(bisection, (int)bisection->bad);
-    g_autoptr(CbKept) before = cb_kept_new(inquiry->c, clean, inquiry->folder, "before");
-    g_autoptr(CbKept) after = cb_kept_new(inquiry->c, bad, inquiry->folder, "after");
-    CbTrial trials[] = { { clean, .variant = &before->variant, .runs = 1, .build_only = TRUE },
-                         { bad, .variant = &after->variant, .runs = 1, .build_only = TRUE } };
-    if (!cb_subject_try(inquiry->hunt->subject, trials, G_N_ELEMENTS(trials), error))
-        return FALSE;
-    return !before->built || !after->built ||
-           cb_difference_show_ptx(inquiry, (CbKept *[]){ before, after },
+    g_autoptr(GPtrArray) before = build_limit(bisection, (int)bisection->clean, error);
+    g_autoptr(GPtrArray) after = before ? build_limit(bisection, (int)bisection->bad, error) : NULL;
+    return after &&
+           cb_listing_compare_ptx(bisection->state, (GPtrArray *[]){ before, after },
                                   CB_WORDS("before that pass", "after it"), "pass.diff", error);
 }
 
 static gboolean name_pass(Bisection *bisection, GError **error)
 {
-    CbInquiry *inquiry = bisection->inquiry;
-    g_auto(CbPassLog) log = cb_scrape_passes(bisection->listing, bisection->bad);
-    if (!log.name && inquiry->c->kind == CB_CASE_SOURCES) {
+    CbExplainState *state = bisection->state;
+    g_auto(CbPassLog) log = cb_tool_output_passes(bisection->listing, bisection->bad);
+    if (!log.name && state->c->kind != CB_CASE_SCRIPT) {
         if (!list_passes_in_full(bisection, error))
             return FALSE;
-        log = cb_scrape_passes(bisection->listing, bisection->bad);
+        log = cb_tool_output_passes(bisection->listing, bisection->bad);
     }
     if (!log.name)
-        return cb_inquiry_skip(inquiry, "Pass", "it is number %u, but %s", bisection->bad,
-                               log.n_runs > 1 ? "cicc runs several times, and counts for each"
-                                              : "the build's log is too long to hold its name");
+        return cb_explain_not_done(state, "Pass", "it is number %u, but %s", bisection->bad,
+                                   log.n_runs > 1 ? "cicc runs several times, and counts for each"
+                                                  : "the build's log is too long to hold its name");
 
     g_autofree char *function = log.function ? cb_demangle(log.function, FALSE, error) : NULL;
     if (log.function && !function)
         return FALSE;
-    inquiry->explanation->pass = g_strdup(log.name);
-    cb_inquiry_say(inquiry,
+    state->explanation->pass = g_strdup(log.name);
+    cb_explain_say(state,
                    "The failure comes with NVVM's pass %u, %s%s%s: it is absent with "
                    "-Xcicc --Xopt,-opt-bisect-limit=%u, and there with %u.",
                    bisection->bad, log.name, function ? ", on " : "", function ? function : "",
@@ -225,25 +229,33 @@ static gboolean find_pass(Bisection *bisection, GError **error)
     if (!find_ends(bisection, &why_not, error))
         return FALSE;
     if (why_not)
-        return cb_inquiry_skip(bisection->inquiry, "Pass", "%s", why_not);
+        return cb_explain_not_done(bisection->state, "Pass", "%s", why_not);
     if (!bisect(bisection, error))
         return FALSE;
     if (bisection->bad - bisection->clean > 1)
-        return cb_inquiry_skip(bisection->inquiry, "Pass",
-                               "it is one of %u to %u, between which the case cannot be judged",
-                               bisection->clean + 1, bisection->bad);
+        return cb_explain_not_done(bisection->state, "Pass",
+                                   "it is one of %u to %u, between which the case cannot be judged",
+                                   bisection->clean + 1, bisection->bad);
     return name_pass(bisection, error);
 }
 
-gboolean cb_explain_pass(CbInquiry *inquiry, GError **error)
+static gboolean run(CbExplainState *state, GError **error)
 {
-    const CbFacts *facts = &inquiry->facts;
-    if (!facts->has_stage || facts->stage != CB_STAGE_CICC ||
-        g_str_equal(facts->signature, "compile error"))
-        return TRUE;
-    Bisection bisection = { inquiry, g_ptr_array_ref(inquiry->options[CB_FAILING]), NULL, 0, 0 };
+    Bisection bisection = { state, g_ptr_array_ref(state->options[CB_FAILING]), NULL, 0, 0 };
     gboolean ok = find_pass(&bisection, error);
     g_ptr_array_unref(bisection.options);
     g_free(bisection.listing);
     return ok;
 }
+
+static gboolean applies(const CbEvidence *evidence)
+{
+    return cb_evidence_blames(evidence, CB_STAGE_CICC) &&
+           !g_str_equal(evidence->signature, "compile error");
+}
+
+const CbExperiment cb_experiment_pass = {
+    .name = "Pass",
+    .applies = applies,
+    .run = run,
+};

@@ -21,6 +21,17 @@ guint cb_ptx_target(const char *ptx)
     return at ? (guint)strtoul(at + strlen(directive), NULL, 10) : 0;
 }
 
+char *cb_ptx_with_version_of(const char *ptx, const char *other)
+{
+    static const char directive[] = "\n.version ";
+    const char *old = strstr(ptx, directive);
+    const char *new = strstr(other, directive);
+    if (!old || !new)
+        return g_strdup(ptx);
+    return g_strdup_printf("%.*s%.*s%s", (int)(old - ptx), ptx, (int)strcspn(new + 1, "\n") + 1,
+                           new, strchrnul(old + 1, '\n'));
+}
+
 static void free_symbol(void *data)
 {
     CbPtxSymbol *symbol = data;

@@ -15,6 +15,9 @@ typedef struct {
 /* The target of a module (90), or 0. */
 guint cb_ptx_target(const char *ptx);
 
+/* `ptx` with the .version line of the module `other`. The caller frees it. */
+char *cb_ptx_with_version_of(const char *ptx, const char *other);
+
 /* The definitions (CbPtxSymbol) in one module or several. Variables are those in global or constant
  * memory, less the compiler's own tables and strings. */
 GPtrArray *cb_ptx_read(const char *ptx);

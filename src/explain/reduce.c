@@ -1,9 +1,9 @@
-/* Shrinks the sources for as long as the two sides go on differing. */
+#include "reduce.h"
+
 #include "cudabisect/folder.h"
 #include "cudabisect/words.h"
 #include "cvise.h"
 #include "repro.h"
-#include "steps.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@
 enum { RUN_ALLOWANCE = 10, LEAST_RUN_S = 3 };
 
 typedef struct {
-    CbInquiry *inquiry;
+    CbExplainState *state;
     CbSnapshot *snapshot;
     GPtrArray *names; /* of the snapshot's sources that are being shrunk; lent */
     GPtrArray *best;  /* GBytes: their texts in the smallest good candidate */
@@ -24,8 +24,8 @@ typedef struct {
 typedef struct {
     Reduction *reduction;
     CbCandidate *candidate;
-    CbSide side;
     char *tree, *digest;
+    CbCase copy;
     CbVariant variant;
 } Attempt;
 
@@ -73,22 +73,6 @@ static gboolean write_tree(const Reduction *reduction, const GPtrArray *texts, c
     return TRUE;
 }
 
-/* It is built from the copy, but run where the original is, among whatever files that reads. */
-static CbBuild *build_attempt(CbBuilder *builder, const CbBuildRequest *request, void *data,
-                              GError **error)
-{
-    const Attempt *attempt = data;
-    const CbSnapshot *snapshot = attempt->reduction->snapshot;
-    CbCase copy = cb_snapshot_case(snapshot, request->c, attempt->tree);
-    copy.args = request->c->args;
-    CbBuild *build = cb_snapshot_build(snapshot, &copy, attempt->side, builder, request, error);
-    if (build) {
-        g_free(build->dir);
-        build->dir = g_strdup(request->c->dir);
-    }
-    return build;
-}
-
 static void time_run(const CbBuild *build, const CbProcessResult *run, void *data)
 {
     (void)build;
@@ -97,17 +81,22 @@ static void time_run(const CbBuild *build, const CbProcessResult *run, void *dat
         reduction->longest_run_s = MAX(reduction->longest_run_s, run->seconds);
 }
 
-static CbTrial aim(Attempt *attempt, CbSide side)
+/* It is built from the copy, but run where the original is, among whatever files that reads. */
+static CbTrial trial_of(Attempt *attempt, CbSide side)
 {
     const Reduction *reduction = attempt->reduction;
-    attempt->side = side;
-    attempt->variant = (CbVariant){ attempt->digest, build_attempt, .data = attempt };
+    const CbCase *original = reduction->state->c;
+    attempt->copy = cb_snapshot_case(reduction->snapshot, original, attempt->tree);
+    attempt->copy.args = original->args;
+    attempt->variant = (CbVariant){
+        .label = attempt->digest, .c = &attempt->copy, .dir = original->dir, .data = attempt
+    };
     if (!reduction->wrapper) {
         attempt->variant.observe = time_run;
-    } else if (!g_str_equal(reduction->inquiry->facts.signature, "timeout")) {
+    } else if (!g_str_equal(reduction->state->evidence.signature, "timeout")) {
         attempt->variant.wrapper = reduction->wrapper;
     }
-    return (CbTrial){ reduction->inquiry->options[side], .variant = &attempt->variant };
+    return (CbTrial){ .options = reduction->snapshot->options[side], .variant = &attempt->variant };
 }
 
 /* Clears `good` of each candidate whose `side` does not behave as the original's does. */
@@ -119,8 +108,8 @@ static gboolean test_side(Reduction *reduction, Attempt *attempts, guint n, CbSi
     guint n_trials = 0;
     for (guint i = 0; i < n; i++)
         if (attempts[i].candidate->good)
-            trials[n_trials++] = aim(&attempts[i], side);
-    if (!cb_inquiry_test(reduction->inquiry, trials, n_trials, signs, error))
+            trials[n_trials++] = trial_of(&attempts[i], side);
+    if (!cb_explain_test(reduction->state, trials, n_trials, signs, error))
         return FALSE;
     for (guint i = 0; i < n_trials; i++) {
         const Attempt *attempt = trials[i].variant->data;
@@ -147,14 +136,14 @@ static gboolean judge(CbCandidate *candidates, guint n, void *data, GError **err
         ok = ok && write_tree(reduction, candidates[i].texts, attempts[i].tree, error);
     }
     ok = ok && test_side(reduction, attempts, n, CB_FAILING, error) &&
-         (!reduction->inquiry->options[CB_PASSING] ||
+         (!reduction->state->options[CB_PASSING] ||
           test_side(reduction, attempts, n, CB_PASSING, error));
     for (guint i = 0; i < n; i++) {
         candidates[i].good &= ok;
         if (candidates[i].good && count_bytes(candidates[i].texts) < count_bytes(reduction->best)) {
             g_ptr_array_unref(reduction->best);
             reduction->best = g_ptr_array_ref(candidates[i].texts);
-            g_info("%s: reduced to %zu bytes", reduction->inquiry->c->name,
+            g_info("%s: reduced to %zu bytes", reduction->state->c->name,
                    count_bytes(reduction->best));
         }
         g_free(attempts[i].tree);
@@ -183,15 +172,15 @@ static gboolean read_sources(Reduction *reduction, GError **error)
 static gboolean publish(const Reduction *reduction, const GPtrArray *original, const char *folder,
                         gboolean timed_out, GError **error)
 {
-    CbInquiry *inquiry = reduction->inquiry;
+    CbExplainState *state = reduction->state;
     g_autofree char *tree = g_build_filename(folder, CB_REPRO_SOURCES, NULL);
     if (!write_tree(reduction, reduction->best, tree, error) ||
-        !cb_repro_write(inquiry, reduction->snapshot, folder, error))
+        !cb_repro_write(state, reduction->snapshot, folder, error))
         return FALSE;
-    cb_inquiry_say(inquiry, "C-Vise shrank the source from %u lines (%zu bytes) to %u (%zu)%s.",
+    cb_explain_say(state, "C-Vise shrank the source from %u lines (%zu bytes) to %u (%zu)%s.",
                    count_lines(original), count_bytes(original), count_lines(reduction->best),
                    count_bytes(reduction->best), timed_out ? ", and then its time was up" : "");
-    cb_inquiry_advise(inquiry,
+    cb_explain_advise(state,
                       "Read the reduced source, in %s, before you trust it: it fails with the same "
                       "signature, but perhaps for a reason of its own.",
                       folder);
@@ -200,7 +189,7 @@ static gboolean publish(const Reduction *reduction, const GPtrArray *original, c
 
 static gboolean reduce(Reduction *reduction, CbCvise cvise, const char *folder, GError **error)
 {
-    CbInquiry *inquiry = reduction->inquiry;
+    CbExplainState *state = reduction->state;
     if (!read_sources(reduction, error))
         return FALSE;
     g_autoptr(GPtrArray) original = g_ptr_array_ref(reduction->best);
@@ -208,13 +197,13 @@ static gboolean reduce(Reduction *reduction, CbCvise cvise, const char *folder, 
     if (!judge(&control, 1, reduction, error))
         return FALSE;
     if (!control.good || original->len == 0)
-        return cb_inquiry_skip(inquiry, "Reduction",
-                               "a copy of the sources does not show the failure");
+        return cb_explain_not_done(state, "Reduction",
+                                   "a copy of the sources does not show the failure");
     g_autofree char *limit_s =
         g_strdup_printf("%.0f", MAX(LEAST_RUN_S, RUN_ALLOWANCE * reduction->longest_run_s));
     reduction->wrapper = CB_WORDS("timeout", "--foreground", "--kill-after=1", limit_s);
 
-    g_message("%s: reducing %u lines", inquiry->c->name, count_lines(original));
+    g_message("%s: reducing %u lines", state->c->name, count_lines(original));
     cvise.texts = original;
     g_autoptr(CbProcessResult) result = cb_cvise_run(&cvise, error);
     if (!result)
@@ -222,36 +211,37 @@ static gboolean reduce(Reduction *reduction, CbCvise cvise, const char *folder, 
     if (!result->timed_out && !cb_process_succeeded(result)) {
         g_autofree char *text = g_strchomp(cb_process_text(result));
         const char *last_line = strrchr(text, '\n');
-        cb_inquiry_skip(inquiry, "Reduction", "C-Vise failed: %s",
-                        last_line ? last_line + 1 : text);
+        cb_explain_not_done(state, "Reduction", "C-Vise failed: %s",
+                            last_line ? last_line + 1 : text);
     } else if (reduction->best == original) {
-        cb_inquiry_skip(inquiry, "Reduction", "C-Vise found nothing to leave out%s",
-                        result->timed_out ? " in its time; see --reduce-timeout" : "");
+        cb_explain_not_done(state, "Reduction", "C-Vise found nothing to leave out%s",
+                            result->timed_out ? " in its time; see --reduce-timeout" : "");
     }
     return reduction->best == original ||
            publish(reduction, original, folder, result->timed_out, error);
 }
 
-gboolean cb_explain_reduce(CbInquiry *inquiry, const char *folder, double timeout_s, GError **error)
+gboolean cb_explain_reduce(CbExplainState *state, const char *folder, double timeout_s,
+                           GError **error)
 {
-    if (inquiry->c->kind != CB_CASE_SOURCES)
-        return cb_inquiry_skip(inquiry, "Reduction", "the case builds itself; name its sources");
+    if (state->c->kind != CB_CASE_SOURCES)
+        return cb_explain_not_done(state, "Reduction", "the case builds itself; name its sources");
     /* With no passing side to hold on to, "exit 1" would shrink to `return 1`. */
-    if (!inquiry->facts.flips && !g_str_has_suffix(inquiry->facts.signature, " crashed") &&
-        !g_str_has_prefix(inquiry->facts.signature, "cudaError"))
-        return cb_inquiry_skip(inquiry, "Reduction",
-                               "there is no passing side to tell the failure by");
+    if (!state->evidence.flips && !g_str_has_suffix(state->evidence.signature, " crashed") &&
+        !g_str_has_prefix(state->evidence.signature, "cudaError"))
+        return cb_explain_not_done(state, "Reduction",
+                                   "there is no passing side to tell the failure by");
     g_autofree char *program = g_find_program_in_path("cvise");
     if (!program)
-        return cb_inquiry_skip(inquiry, "Reduction", "cvise is not on PATH; install C-Vise");
-    g_autofree char *work = cb_folder_make_unique(inquiry->folder, "reduce", error);
-    g_autoptr(CbSnapshot) snapshot = work ? cb_snapshot_new(inquiry, error) : NULL;
+        return cb_explain_not_done(state, "Reduction", "cvise is not on PATH; install C-Vise");
+    g_autofree char *work = cb_folder_make_unique(state->folder, "reduce", error);
+    g_autoptr(CbSnapshot) snapshot = work ? cb_snapshot_new(state, error) : NULL;
     if (!snapshot)
         return FALSE;
 
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     Reduction reduction = {
-        .inquiry = inquiry,
+        .state = state,
         .snapshot = snapshot,
         .names = names,
         .best = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
@@ -259,7 +249,7 @@ gboolean cb_explain_reduce(CbInquiry *inquiry, const char *folder, double timeou
     CbCvise cvise = {
         .cvise = program,
         .folder = work,
-        .jobs = cb_lab_jobs(cb_subject_lab(inquiry->hunt->subject)),
+        .jobs = cb_lab_jobs(cb_subject_lab(state->hunt->subject)),
         .timeout_s = timeout_s,
         .judge = judge,
         .data = &reduction,

@@ -38,21 +38,21 @@ static void add_environment(GString *script, const CbOptions *options)
         add_export(script, *assignment);
 }
 
-static void add_run(GString *script, const CbInquiry *inquiry, const CbSnapshot *snapshot)
+static void add_run(GString *script, const CbExplainState *state, const CbSnapshot *snapshot)
 {
-    const CbOutcome *failure = inquiry->failure;
-    guint hits = MAX(cb_outcome_count(failure, inquiry->facts.signature), 1);
+    const CbOutcome *failure = state->failure;
+    guint hits = MAX(cb_outcome_count(failure, state->evidence.signature), 1);
     g_string_append_printf(script, "    run %u",
                            hits == failure->runs ? 1 : SHOWINGS * failure->runs / hits);
-    if (g_str_equal(inquiry->facts.signature, "timeout"))
-        g_string_append_printf(script, " timeout %.0f", ceil(inquiry->c->timeout_s));
+    if (g_str_equal(state->evidence.signature, "timeout"))
+        g_string_append_printf(script, " timeout %.0f", ceil(state->c->timeout_s));
     cb_shell_append(script, "./a.out");
     for (char **word = snapshot->args; *word; word++)
         cb_shell_append(script, *word);
     g_string_append_c(script, '\n');
 }
 
-static void add_function(GString *script, const CbInquiry *inquiry, const CbSnapshot *snapshot,
+static void add_function(GString *script, const CbExplainState *state, const CbSnapshot *snapshot,
                          CbSide side, const char *sources)
 {
     g_autoptr(CbOptions) flags = cb_options_copy(NULL);
@@ -61,40 +61,36 @@ static void add_function(GString *script, const CbInquiry *inquiry, const CbSnap
         if (option->kind == CB_OPTION_FLAG || option->kind == CB_OPTION_FILE)
             g_ptr_array_add(flags, (void *)option);
     }
-    CbCase copy = cb_snapshot_case(snapshot, inquiry->c, sources);
+    CbCase copy = cb_snapshot_case(snapshot, state->c, sources);
     g_autofree char *build = cb_build_command(&copy, flags, NULL);
 
     g_string_append_printf(script, "\n%s() {\n", cb_side_name(side));
     add_environment(script, snapshot->options[side]);
     g_string_append_printf(script, "    %s || return\n", build);
-    if (inquiry->finding->ran)
-        add_run(script, inquiry, snapshot);
+    if (state->finding->ran)
+        add_run(script, state, snapshot);
     else
         g_string_append(script, "    echo 'it builds'\n");
     g_string_append(script, "}\n");
 }
 
-gboolean cb_repro_write(const CbInquiry *inquiry, const CbSnapshot *snapshot, const char *folder,
+gboolean cb_repro_write(const CbExplainState *state, const CbSnapshot *snapshot, const char *folder,
                         GError **error)
 {
-    CbBuilder *builder = cb_lab_builder(cb_subject_lab(inquiry->hunt->subject));
     g_autofree char *sources = g_build_filename(folder, CB_REPRO_SOURCES, NULL);
     g_autoptr(GString) script = g_string_new(cb_asset_repro);
     g_autoptr(GString) calls = g_string_new("\n");
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
         if (!snapshot->options[side])
             continue;
-        const CbToolkit *toolkit =
-            cb_builder_toolkit(builder, inquiry->c, inquiry->options[side], error);
-        if (!toolkit)
-            return FALSE;
-        add_function(script, inquiry, snapshot, side, sources);
+        const CbToolkit *toolkit = state->toolkits[side];
+        add_function(script, state, snapshot, side, sources);
 
         g_autofree char *nvcc = cb_shell_join(NULL, CB_WORDS(toolkit->nvcc));
         g_autofree char *expected = g_strdup_printf(
-            "%s, with nvcc %s", side == CB_PASSING ? "no failure" : inquiry->facts.signature,
+            "%s, with nvcc %s", side == CB_PASSING ? "no failure" : state->evidence.signature,
             toolkit->version);
-        const char *variable = toolkit == inquiry->toolkit ? "NVCC" : "PASSING_NVCC";
+        const char *variable = toolkit == state->toolkits[CB_FAILING] ? "NVCC" : "PASSING_NVCC";
         g_string_append_printf(calls, "usual_nvcc=%s\nside %s \"${%s:-$usual_nvcc}\"", nvcc,
                                cb_side_name(side), variable);
         cb_shell_append(calls, expected);

@@ -7,7 +7,7 @@
 /* Where the script expects the snapshot's files, beside itself. */
 #define CB_REPRO_SOURCES "sources"
 
-gboolean cb_repro_write(const CbInquiry *inquiry, const CbSnapshot *snapshot, const char *folder,
+gboolean cb_repro_write(const CbExplainState *state, const CbSnapshot *snapshot, const char *folder,
                         GError **error);
 
 /* Writes an executable file. */

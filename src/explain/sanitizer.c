@@ -1,7 +1,7 @@
 /* Runs the failing side under compute-sanitizer. */
 #include "cudabisect/words.h"
-#include "scrape.h"
-#include "steps.h"
+#include "experiments.h"
+#include "tool_output.h"
 
 /* memcheck comes first: the others take every access to be valid. */
 static const char *const tools[] = { "memcheck", "racecheck", "initcheck", "synccheck" };
@@ -18,7 +18,7 @@ typedef struct {
 
 static int weight(const CbSanitizerLog *log)
 {
-    return log->fault ? 2 : log->trouble != NULL;
+    return log->fault ? 2 : log->unusable != NULL;
 }
 
 static void observe(const CbBuild *build, const CbProcessResult *run, void *data)
@@ -28,7 +28,7 @@ static void observe(const CbBuild *build, const CbProcessResult *run, void *data
         return;
     Check *check = data;
     g_autofree char *text = cb_process_text(run);
-    CbSanitizerLog log = cb_scrape_sanitizer(text);
+    CbSanitizerLog log = cb_tool_output_sanitizer(text);
     g_mutex_lock(&check->lock);
     if (weight(&log) > weight(&check->log)) {
         cb_sanitizer_log_clear(&check->log);
@@ -66,58 +66,58 @@ static void clear_check(Check *check)
 }
 
 /* The failing side's options, with line numbers if it still fails with them. */
-static CbOptions *choose_options(CbInquiry *inquiry, GError **error)
+static CbOptions *choose_options(CbExplainState *state, GError **error)
 {
-    CbOptions *failing = inquiry->options[CB_FAILING];
+    CbOptions *failing = state->options[CB_FAILING];
     if (cb_options_contain(failing, cb_option_from_text("-G")))
         return g_ptr_array_ref(failing);
     CbSign sign;
-    if (!cb_inquiry_probe(inquiry, failing, "-lineinfo", &sign, error))
+    if (!cb_explain_test_flags(state, failing, "-lineinfo", &sign, error))
         return NULL;
     if (sign == CB_SIGN_SHOWN)
-        return cb_inquiry_layer(inquiry, failing, "-lineinfo");
-    cb_inquiry_skip(inquiry, "Source lines", "the failure does not show with -lineinfo");
+        return cb_explain_add_flags(state, failing, "-lineinfo");
+    cb_explain_not_done(state, "Source lines", "the failure does not show with -lineinfo");
     return g_ptr_array_ref(failing);
 }
 
 /* A tool that has nothing to say of a run that passed gets more runs, in case that was luck. */
-static gboolean run_checks(CbInquiry *inquiry, Check *checks, CbTrial *trials, GError **error)
+static gboolean run_checks(CbExplainState *state, Check *checks, CbTrial *trials, GError **error)
 {
-    if (!cb_subject_try(inquiry->hunt->subject, trials, N_TOOLS, error))
+    if (!cb_subject_try(state->hunt->subject, trials, N_TOOLS, error))
         return FALSE;
     for (guint i = 0; i < N_TOOLS && !checks[i].log.fault; i++) {
         CbSign sign;
-        if (!checks[i].log.trouble && trials[i].outcome->verdict == CB_VERDICT_PASS &&
-            !cb_inquiry_test(inquiry, &trials[i], 1, &sign, error))
+        if (!checks[i].log.unusable && trials[i].outcome->verdict == CB_VERDICT_PASS &&
+            !cb_explain_test(state, &trials[i], 1, &sign, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static void report_fault(CbInquiry *inquiry, const Check *check)
+static void report_fault(CbExplainState *state, const Check *check)
 {
-    inquiry->facts.sanitizer = CB_YES;
+    state->evidence.sanitizer = CB_YES;
     g_autofree char *line = g_strdup_printf("%s: %s", check->tool, check->log.fault);
-    cb_inquiry_say(inquiry, "%s reports: %s.", check->tool, check->log.fault);
-    if (!inquiry->explanation->sanitizer)
-        inquiry->explanation->sanitizer = g_steal_pointer(&line);
+    cb_explain_say(state, "%s reports: %s.", check->tool, check->log.fault);
+    if (!state->explanation->sanitizer)
+        state->explanation->sanitizer = g_steal_pointer(&line);
 
     g_autofree char *title = g_strconcat("The first report of ", check->tool, NULL);
     g_autofree char *file = g_strconcat(check->tool, ".txt", NULL);
-    cb_inquiry_exhibit(inquiry, title, file, check->log.report);
+    cb_explain_attach(state, title, file, check->log.report);
 }
 
 /* Whether a tool that found no fault saw the failure happen, and so speaks for the program. */
-static gboolean report_silence(CbInquiry *inquiry, const Check *check, const CbOutcome *outcome)
+static gboolean report_silence(CbExplainState *state, const Check *check, const CbOutcome *outcome)
 {
-    const char *signature = inquiry->facts.signature;
-    if (check->log.trouble || !cb_outcome_judged(outcome)) {
-        cb_inquiry_skip(inquiry, check->tool, "%s",
-                        check->log.trouble ? check->log.trouble : outcome->reason);
+    const char *signature = state->evidence.signature;
+    if (check->log.unusable || !cb_outcome_judged(outcome)) {
+        cb_explain_not_done(state, check->tool, "%s",
+                            check->log.unusable ? check->log.unusable : outcome->reason);
         return FALSE;
     }
     if (!cb_outcome_failed(outcome)) {
-        cb_inquiry_say(inquiry,
+        cb_explain_say(state,
                        "The program passes under %s, which clears nothing: the failure depends on "
                        "timing or layout, as a race does.",
                        check->tool);
@@ -125,63 +125,72 @@ static gboolean report_silence(CbInquiry *inquiry, const Check *check, const CbO
     }
     /* The sanitizer turns the program's death by a signal into an exit status of its own. */
     if (cb_outcome_count(outcome, signature) == 0 && !g_str_has_prefix(signature, "SIG")) {
-        cb_inquiry_skip(inquiry, check->tool, "under it the program fails in another way (%s)",
-                        outcome->signature);
+        cb_explain_not_done(state, check->tool, "under it the program fails in another way (%s)",
+                            outcome->signature);
         return FALSE;
     }
     return TRUE;
 }
 
-static void report(CbInquiry *inquiry, const Check *checks, const CbTrial *trials)
+static void report(CbExplainState *state, const Check *checks, const CbTrial *trials)
 {
     for (guint i = 0; i < N_TOOLS; i++) {
         if (checks[i].log.fault)
-            report_fault(inquiry, &checks[i]);
+            report_fault(state, &checks[i]);
         if (i == 0 && checks[i].log.fault)
             break;
     }
-    if (inquiry->facts.sanitizer == CB_YES)
+    if (state->evidence.sanitizer == CB_YES)
         return;
 
     g_autoptr(GString) clean = g_string_new(NULL);
     guint n_clean = 0;
     for (guint i = 0; i < N_TOOLS; i++)
-        if (report_silence(inquiry, &checks[i], trials[i].outcome))
+        if (report_silence(state, &checks[i], trials[i].outcome))
             g_string_append_printf(clean, "%s%s", n_clean++ > 0 ? ", " : "", checks[i].tool);
     if (n_clean > 0)
-        cb_inquiry_say(inquiry, "It fails under %s, with nothing reported.", clean->str);
+        cb_explain_say(state, "It fails under %s, with nothing reported.", clean->str);
     if (n_clean == N_TOOLS) {
-        inquiry->facts.sanitizer = CB_NO;
-        inquiry->explanation->sanitizer = g_strdup("clean");
+        state->evidence.sanitizer = CB_NO;
+        state->explanation->sanitizer = g_strdup("clean");
     }
 }
 
-gboolean cb_explain_sanitizers(CbInquiry *inquiry, GError **error)
+static gboolean run(CbExplainState *state, GError **error)
 {
-    if (inquiry->facts.build_fails)
-        return TRUE;
-    if (!inquiry->c->gpu || !cb_subject_gpu(inquiry->hunt->subject))
-        return cb_inquiry_skip(inquiry, "Sanitizers", "the case runs with no GPU");
+    const CbToolkit *toolkit = state->toolkits[CB_FAILING];
     g_autofree char *sanitizer =
-        inquiry->toolkit ? cb_toolkit_find_tool(inquiry->toolkit, "compute-sanitizer") : NULL;
+        toolkit ? cb_toolkit_find_tool(toolkit, "compute-sanitizer") : NULL;
     if (!sanitizer)
-        return cb_inquiry_skip(inquiry, "Sanitizers",
-                               "compute-sanitizer is neither beside nvcc nor on PATH");
-    g_autoptr(CbOptions) options = choose_options(inquiry, error);
+        return cb_explain_not_done(state, "Sanitizers",
+                                   "compute-sanitizer is neither beside nvcc nor on PATH");
+    g_autoptr(CbOptions) options = choose_options(state, error);
     if (!options)
         return FALSE;
 
     Check checks[N_TOOLS];
     CbTrial trials[N_TOOLS];
-    gboolean hangs = g_str_equal(inquiry->facts.signature, "timeout");
+    gboolean hangs = g_str_equal(state->evidence.signature, "timeout");
     for (guint i = 0; i < N_TOOLS; i++) {
         init_check(&checks[i], sanitizer, tools[i], hangs);
         trials[i] = (CbTrial){ .options = options, .variant = &checks[i].variant, .runs = 1 };
     }
-    gboolean ok = run_checks(inquiry, checks, trials, error);
+    gboolean ok = run_checks(state, checks, trials, error);
     if (ok)
-        report(inquiry, checks, trials);
+        report(state, checks, trials);
     for (guint i = 0; i < N_TOOLS; i++)
         clear_check(&checks[i]);
     return ok;
 }
+
+static gboolean applies(const CbEvidence *evidence)
+{
+    return !evidence->build_fails;
+}
+
+const CbExperiment cb_experiment_sanitizers = {
+    .name = "Sanitizers",
+    .needs = CB_NEEDS_GPU,
+    .applies = applies,
+    .run = run,
+};

@@ -3,7 +3,7 @@
 #include "cudabisect/folder.h"
 #include "cudabisect/shutdown.h"
 #include "cudabisect/words.h"
-#include "scrape.h"
+#include "tool_output.h"
 
 #include <string.h>
 
@@ -93,19 +93,39 @@ static gboolean is_toolkits(const char *path, const char *const *listed)
                    : strstr(path, "/bin/../") != NULL;
 }
 
+/* Runs `nvcc -MM` on one source. */
+static CbProcessResult *list_headers(const CbExplainState *state, const char *source,
+                                     const CbOptions *options, GError **error)
+{
+    CbBuilder *builder = cb_lab_builder(cb_subject_lab(state->hunt->subject));
+    CbCase alone = *state->c;
+    alone.sources = (char **)CB_WORDS(source);
+    g_autoptr(CbOptions) scan = scan_options(options);
+    const CbToolkit *toolkit = cb_builder_toolkit(builder, &alone, scan, error);
+    g_auto(GStrv) own = toolkit ? cb_builder_arguments(builder, &alone, scan, error) : NULL;
+    if (!own)
+        return NULL;
+    g_auto(GStrv) args = cb_words_concat(CB_WORDS("-MM"), (const char *const *)own);
+    g_autofree const char **env = cb_options_env(scan);
+    CbNvccCall call = { .nvcc = toolkit->nvcc,
+                        .args = (const char *const *)args,
+                        .dir = alone.dir,
+                        .env = env,
+                        .scratch = state->folder,
+                        .timeout_s = alone.build_timeout_s,
+                        .plain = TRUE };
+    return cb_compiler_run(cb_builder_compiler(builder), &call, NULL, error);
+}
+
 /* A source that cannot be preprocessed adds no headers, and the copy is then seen not to build. */
-static gboolean add_source(Survey *survey, const CbInquiry *inquiry, const char *source,
+static gboolean add_source(Survey *survey, const CbExplainState *state, const char *source,
                            const CbOptions *options, GError **error)
 {
     add_file(survey, source);
-    CbCase alone = *survey->c;
-    alone.sources = (char **)CB_WORDS(source);
-    g_autoptr(CbOptions) scan = scan_options(options);
-    g_autoptr(CbProcessResult) result =
-        cb_inquiry_nvcc(inquiry, &alone, scan, CB_WORDS("-MM"), error);
+    g_autoptr(CbProcessResult) result = list_headers(state, source, options, error);
     if (!result)
         return FALSE;
-    g_auto(GStrv) listed = cb_scrape_dependencies(result->out->str);
+    g_auto(GStrv) listed = cb_tool_output_dependencies(result->out->str);
     for (char **path = listed; *path; path++)
         if (!is_toolkits(*path, (const char *const *)listed) && is_file(survey->c, *path) &&
             !is_within(*path, cb_shutdown_scratch()))
@@ -129,16 +149,16 @@ static char *surveyed_path(const Survey *survey, const CbOption *option)
     return NULL;
 }
 
-static gboolean survey_side(Survey *survey, const CbInquiry *inquiry, const CbOptions *options,
+static gboolean survey_side(Survey *survey, const CbExplainState *state, const CbOptions *options,
                             GError **error)
 {
     for (char **source = survey->c->sources; *source; source++)
-        if (!add_source(survey, inquiry, *source, options, error))
+        if (!add_source(survey, state, *source, options, error))
             return FALSE;
     for (guint i = 0; i < options->len; i++) {
         const CbOption *option = cb_options_at(options, i);
         if (option->kind == CB_OPTION_FILE &&
-            !add_source(survey, inquiry, option->value, options, error))
+            !add_source(survey, state, option->value, options, error))
             return FALSE;
     }
     g_autoptr(CbOptions) anchored = cb_options_anchor(options, survey->c->dir);
@@ -186,7 +206,7 @@ static char **relocate_words(const Survey *survey, char **words)
     return cb_words_finish(moved);
 }
 
-static CbSnapshot *conclude(const Survey *survey, const CbInquiry *inquiry)
+static CbSnapshot *conclude(const Survey *survey, const CbExplainState *state)
 {
     CbSnapshot *snapshot = g_new0(CbSnapshot, 1);
     snapshot->root = g_strconcat(survey->root, "/", NULL);
@@ -198,23 +218,22 @@ static CbSnapshot *conclude(const Survey *survey, const CbInquiry *inquiry)
     snapshot->sources = relocate_words(survey, survey->c->sources);
     snapshot->args = relocate_words(survey, survey->c->args);
     for (CbSide side = 0; side < CB_N_SIDES; side++)
-        if (inquiry->options[side])
-            snapshot->options[side] = relocate_options(survey, inquiry->options[side]);
+        if (state->options[side])
+            snapshot->options[side] = relocate_options(survey, state->options[side]);
     return snapshot;
 }
 
-CbSnapshot *cb_snapshot_new(const CbInquiry *inquiry, GError **error)
+CbSnapshot *cb_snapshot_new(const CbExplainState *state, GError **error)
 {
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Survey survey = { inquiry->c, files, NULL };
-    for (char **word = inquiry->c->args; *word; word++)
-        if (is_file(inquiry->c, *word))
+    Survey survey = { state->c, files, NULL };
+    for (char **word = state->c->args; *word; word++)
+        if (is_file(state->c, *word))
             add_file(&survey, *word);
     gboolean ok = TRUE;
     for (CbSide side = 0; ok && side < CB_N_SIDES; side++)
-        ok =
-            !inquiry->options[side] || survey_side(&survey, inquiry, inquiry->options[side], error);
-    CbSnapshot *snapshot = ok ? conclude(&survey, inquiry) : NULL;
+        ok = !state->options[side] || survey_side(&survey, state, state->options[side], error);
+    CbSnapshot *snapshot = ok ? conclude(&survey, state) : NULL;
     g_free(survey.root);
     return snapshot;
 }
@@ -252,16 +271,4 @@ CbCase cb_snapshot_case(const CbSnapshot *snapshot, const CbCase *c, const char 
     copy.sources = snapshot->sources;
     copy.args = snapshot->args;
     return copy;
-}
-
-CbBuild *cb_snapshot_build(const CbSnapshot *snapshot, const CbCase *copy, CbSide side,
-                           CbBuilder *builder, const CbBuildRequest *request, GError **error)
-{
-    CbBuildRequest moved = {
-        .c = copy,
-        .options = snapshot->options[side],
-        .folder = request->folder,
-        .plain = TRUE,
-    };
-    return cb_builder_build(builder, &moved, error);
 }

@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_EXPLAIN_SNAPSHOT_H
 #define CUDABISECT_EXPLAIN_SNAPSHOT_H
 
-#include "inquiry.h"
+#include "state.h"
 
 /* Paths but `root` are relative to it, and so to a copy. */
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
 } CbSnapshot;
 
 /* For a case of the kind CB_CASE_SOURCES. It copies nothing yet. */
-CbSnapshot *cb_snapshot_new(const CbInquiry *inquiry, GError **error);
+CbSnapshot *cb_snapshot_new(const CbExplainState *state, GError **error);
 void cb_snapshot_free(CbSnapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbSnapshot, cb_snapshot_free)
 
@@ -21,9 +21,5 @@ gboolean cb_snapshot_copy(const CbSnapshot *snapshot, const char *folder, GError
 
 /* `c` as it is in the copy in `folder`. It borrows all that it points to. */
 CbCase cb_snapshot_case(const CbSnapshot *snapshot, const CbCase *c, const char *folder);
-
-/* Builds `copy`, which is such a case, in place of what `request` asks for. */
-CbBuild *cb_snapshot_build(const CbSnapshot *snapshot, const CbCase *copy, CbSide side,
-                           CbBuilder *builder, const CbBuildRequest *request, GError **error);
 
 #endif

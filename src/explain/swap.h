@@ -3,40 +3,34 @@
 #ifndef CUDABISECT_EXPLAIN_SWAP_H
 #define CUDABISECT_EXPLAIN_SWAP_H
 
-#include "inquiry.h"
+#include "ptx.h"
+#include "state.h"
 
-/* Each adds to `guilty` the units (CbPtxGroup, lent) that must come from the failing side; or else
- * sets `why_not`, which the caller frees. `symbols` are each side's. What is in no unit comes from
- * the passing side if it is there. */
-typedef gboolean CbSwapFunc(CbInquiry *inquiry, GPtrArray *const symbols[CB_N_SIDES],
-                            const GPtrArray *units, GPtrArray *guilty, char **why_not,
-                            GError **error);
+/* A search among groups of kernels. A kernel that is in no group comes from the passing side. */
+typedef struct {
+    CbExplainState *state;
+    GPtrArray *const *symbols; /* each side's (CbPtxSymbol) */
+    const GPtrArray *groups;   /* CbPtxGroup */
 
-/* Loads both sides' modules, and registers each unit with one of them. The code is exactly that of
- * the two sides, but each module has its own variables: so no two units may share one. */
-CbSwapFunc cb_swap_by_module;
+    /* The answer is one of these two. */
+    GPtrArray *guilty; /* gets the groups that must come from the failing side */
+    char *why_not;     /* the caller frees it */
+} CbSwap;
+
+/* Loads both sides' modules, and registers each group with one of them. The code is exactly that of
+ * the two sides, but each module has its own variables: so no two groups may share one. */
+gboolean cb_swap_by_module(CbSwap *swap, GError **error);
 
 /* Assembles each side's share of the kernels, and has nvlink join them, with one copy of each
  * variable. Code that is assembled to be linked is not quite the same, so the failure may be lost.
  */
-CbSwapFunc cb_swap_by_link;
+gboolean cb_swap_by_link(CbSwap *swap, GError **error);
 
-/* What the two have in common: the search over mixtures. */
-typedef struct {
-    const char *name;
-    /* As CbVariant.build, where `data` is a CbMixture. */
-    CbBuild *(*build)(CbBuilder *builder, const CbBuildRequest *request, void *data,
-                      GError **error);
-    void *data;
-} CbSwapWay;
-
-typedef struct {
-    const CbInquiry *inquiry;
-    GHashTable *failing; /* the names of the kernels and variables to take from the failing side */
-    void *data;          /* the way's */
-} CbMixture;
-
-gboolean cb_swap_search(CbInquiry *inquiry, const GPtrArray *units, const CbSwapWay *way,
-                        GPtrArray *guilty, char **why_not, GError **error);
+/* What the two have in common. `prepare` makes `trial` take the kernels and variables whose names
+ * are in `failing` from the failing side, and hands what it allocates to `kept`. It sets no error
+ * if that mixture merely cannot be built. */
+typedef gboolean (*CbSwapFunc)(const CbSwap *swap, GHashTable *failing, void *data, CbTrial *trial,
+                               CbTrialData *kept, GError **error);
+gboolean cb_swap_search(CbSwap *swap, CbSwapFunc prepare, void *data, GError **error);
 
 #endif

@@ -1,110 +1,130 @@
-/* Swaps kernels in the build: each cubin is linked from a share of each side's PTX. */
+/* Swaps kernels in the build: each cubin is replaced by one linked from a share of each side's PTX.
+ */
+#include "cudabisect/folder.h"
 #include "cudabisect/words.h"
-#include "ptx.h"
+#include "intermediates.h"
 #include "swap.h"
 
-#include <string.h>
+/* A run of ptxas that makes a cubin. */
+typedef struct {
+    const CbUnit *unit;
+    const CbNvccStage *stage;
+} Assembly;
 
-static gboolean assembles(const CbNvccStage *step)
+static GArray *list_assemblies(const GPtrArray *units)
 {
-    return step->kind == CB_NVCC_PTXAS && step->inputs->len == 1 && step->outputs->len == 1;
-}
-
-/* The step of `kept` that makes the same cubin as `step`, or NULL. */
-static const CbNvccStage *find_twin(const CbKept *kept, const CbNvccStage *step)
-{
-    for (guint i = 0; i < kept->plan->stages->len; i++) {
-        const CbNvccStage *twin = kept->plan->stages->pdata[i];
-        if (assembles(twin) && g_str_equal(twin->outputs->pdata[0], step->outputs->pdata[0]))
-            return twin;
-    }
-    return NULL;
-}
-
-/* `step`'s command, made to assemble the work file `ptx` to the linkable `cubin`. */
-static char **assembly_command(const CbNvccStage *step, const char *ptx, const char *cubin)
-{
-    char **argv = cb_words_concat((const char *const *)step->argv, CB_WORDS("--compile-only"));
-    for (char **word = argv; *word; word++) {
-        if (g_str_has_prefix(*word, CB_WORK)) {
-            const char *name = g_str_has_suffix(*word, ".ptx") ? ptx : cubin;
-            g_free(*word);
-            *word = g_strconcat(CB_WORK, name, NULL);
+    GArray *assemblies = g_array_new(FALSE, FALSE, sizeof(Assembly));
+    for (guint i = 0; i < units->len; i++) {
+        const CbUnit *unit = units->pdata[i];
+        for (guint j = 0; unit->dryrun && j < unit->dryrun->stages->len; j++) {
+            Assembly next = { unit, unit->dryrun->stages->pdata[j] };
+            if (next.stage->kind == CB_NVCC_PTXAS && next.stage->inputs->len == 1 &&
+                next.stage->outputs->len == 1)
+                g_array_append_val(assemblies, next);
         }
     }
-    return argv;
+    return assemblies;
 }
 
-static gboolean assemble_share(const CbMixture *mixture, CbRemake *remake, CbSide side,
-                               const CbNvccStage *step, GError **error)
+/* Whether the tool succeeded. `error` is set only for a fault of the machine. */
+static gboolean run_tool(const CbUnit *unit, const char *const *argv, const char *folder,
+                         GError **error)
+{
+    g_autoptr(CbProcessResult) result = cb_unit_run_tool(unit, argv, folder, error);
+    if (result && !cb_process_succeeded(result))
+        g_info("%s failed on a mixture of kernels: %s", argv[0], g_strchomp(result->err->str));
+    return result && cb_process_succeeded(result);
+}
+
+/* Assembles the side's share of the kernels to SIDE.cubin in `folder`, fit to be linked. */
+static gboolean assemble_share(const Assembly *assembly, CbSide side, GHashTable *failing,
+                               const char *folder, GError **error)
 {
     g_autoptr(GBytes) whole =
-        cb_kept_read(mixture->inquiry->kept[side], step->inputs->pdata[0], error);
+        cb_unit_read(assembly->unit, assembly->stage->inputs->pdata[0], error);
     if (!whole)
         return FALSE;
-    char *text = cb_ptx_share(g_bytes_get_data(whole, NULL), mixture->failing, side == CB_FAILING);
-    g_autoptr(GBytes) share = g_bytes_new_take(text, strlen(text));
-    g_autofree char *ptx = g_strconcat(cb_side_name(side), ".share.ptx", NULL);
-    g_autofree char *cubin = g_strconcat(cb_side_name(side), ".share.cubin", NULL);
-    g_auto(GStrv) argv = assembly_command(step, ptx, cubin);
-    return cb_remake_put(remake, ptx, share, error) &&
-           cb_remake_run(remake, mixture->inquiry->kept[side], (const char *const *)argv, cubin,
-                         error);
-}
+    g_autofree char *share =
+        cb_ptx_share(g_bytes_get_data(whole, NULL), failing, side == CB_FAILING);
+    g_autofree char *path = g_strdup_printf("%s/%s.ptx", folder, cb_side_name(side));
 
-static gboolean mix_cubin(const CbMixture *mixture, CbRemake *remake, const CbNvccStage *step,
-                          GError **error)
-{
-    const char *cubin = step->outputs->pdata[0];
-    g_autofree char *path = g_strconcat(CB_WORK, cubin, NULL);
-    const char *target = cb_words_find((const char *const *)step->argv, CB_WORDS("-arch=*"));
-    return assemble_share(mixture, remake, CB_FAILING, step, error) &&
-           assemble_share(mixture, remake, CB_PASSING,
-                          find_twin(mixture->inquiry->kept[CB_PASSING], step), error) &&
-           cb_remake_run(remake, mixture->inquiry->kept[CB_FAILING],
-                         CB_WORDS("nvlink", "-o", path, CB_WORK "failing.share.cubin",
-                                  CB_WORK "passing.share.cubin", target),
-                         cubin, error);
-}
-
-static CbBuild *build_mixture(CbBuilder *builder, const CbBuildRequest *request, void *data,
-                              GError **error)
-{
-    const CbMixture *mixture = data;
-    const CbKept *kept = mixture->inquiry->kept[CB_FAILING];
-    g_autoptr(CbRemake) remake = cb_remake_new(kept, builder, request->folder, error);
-    if (!remake)
-        return NULL;
-    for (guint i = 0; i < kept->plan->stages->len; i++) {
-        const CbNvccStage *step = kept->plan->stages->pdata[i];
-        if (assembles(step) && !mix_cubin(mixture, remake, step, error))
-            return NULL;
+    g_auto(GStrv) argv =
+        cb_words_concat((const char *const *)assembly->stage->argv, CB_WORDS("--compile-only"));
+    for (char **word = argv; *word; word++) {
+        if (g_str_has_prefix(*word, CB_WORK)) {
+            const char *suffix = g_str_has_suffix(*word, ".ptx") ? ".ptx" : ".cubin";
+            g_free(*word);
+            *word = g_strconcat(cb_side_name(side), suffix, NULL);
+        }
     }
-    return cb_remake_finish(remake, NULL, error);
+    return g_file_set_contents(path, share, -1, error) &&
+           run_tool(assembly->unit, (const char *const *)argv, folder, error);
 }
 
-static const char *find_obstacle(const CbInquiry *inquiry)
+/* A name for the mixture that is the same whenever it is asked for. */
+static char *name_mixture(const CbSwap *swap, GHashTable *failing)
 {
-    const CbKept *kept = inquiry->kept[CB_FAILING];
-    if (inquiry->failure->jit || !inquiry->failure->machine_code)
+    g_autoptr(GString) bits = g_string_new(NULL);
+    for (guint i = 0; i < swap->groups->len; i++) {
+        const CbPtxGroup *group = swap->groups->pdata[i];
+        g_string_append_c(bits,
+                          g_hash_table_contains(failing, group->kernels->pdata[0]) ? '1' : '0');
+    }
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA1, bits->str, -1);
+}
+
+static gboolean prepare(const CbSwap *swap, GHashTable *failing, void *data, CbTrial *trial,
+                        CbTrialData *kept, GError **error)
+{
+    GArray *const *assemblies = data;
+    CbBuildPlan *plan = cb_trial_data_add(
+        kept, cb_intermediates_reuse(swap->state->units[CB_FAILING]), (GDestroyNotify)cb_plan_free);
+    trial->plan = plan;
+    g_autofree char *name = name_mixture(swap, failing);
+    for (guint i = 0; i < assemblies[CB_FAILING]->len; i++) {
+        const Assembly *own = &g_array_index(assemblies[CB_FAILING], Assembly, i);
+        const Assembly *other = &g_array_index(assemblies[CB_PASSING], Assembly, i);
+        const char *target =
+            cb_words_find((const char *const *)own->stage->argv, CB_WORDS("-arch=*"));
+        const char *const *link =
+            CB_WORDS("nvlink", "-o", "both.cubin", "failing.cubin", "passing.cubin", target);
+        g_autofree char *folder = g_strdup_printf("%s/%s-%u", swap->state->folder, name, i);
+        g_autofree char *cubin = g_build_filename(folder, "both.cubin", NULL);
+        if (!g_file_test(cubin, G_FILE_TEST_EXISTS) &&
+            !(cb_folder_make(folder, error) &&
+              assemble_share(own, CB_FAILING, failing, folder, error) &&
+              assemble_share(other, CB_PASSING, failing, folder, error) &&
+              run_tool(own->unit, link, folder, error)))
+            return FALSE;
+        cb_plan_replace(plan, own->unit->id, own->stage->outputs->pdata[0], cubin);
+    }
+    return TRUE;
+}
+
+static const char *find_obstacle(const CbExplainState *state, GArray *const assemblies[CB_N_SIDES])
+{
+    static const char different[] = "linking them anew needs the same targets on both sides";
+    if (state->failure->jit || !state->failure->machine_code)
         return "linking them anew needs machine code for this GPU";
-    for (guint i = 0; i < kept->plan->stages->len; i++) {
-        const CbNvccStage *step = kept->plan->stages->pdata[i];
-        if (!assembles(step))
-            continue;
-        if (g_strv_contains((const char *const *)step->argv, "--compile-only"))
+    if (assemblies[CB_FAILING]->len != assemblies[CB_PASSING]->len)
+        return different;
+    for (guint i = 0; i < assemblies[CB_FAILING]->len; i++) {
+        const Assembly *own = &g_array_index(assemblies[CB_FAILING], Assembly, i);
+        const Assembly *other = &g_array_index(assemblies[CB_PASSING], Assembly, i);
+        if (g_strv_contains((const char *const *)own->stage->argv, "--compile-only"))
             return "linking them anew needs a build without -rdc";
-        if (!find_twin(inquiry->kept[CB_PASSING], step))
-            return "linking them anew needs the same targets on both sides";
+        if (!g_str_equal(own->unit->id, other->unit->id) ||
+            !g_str_equal(own->stage->outputs->pdata[0], other->stage->outputs->pdata[0]))
+            return different;
     }
     return NULL;
 }
 
-gboolean cb_swap_by_link(CbInquiry *inquiry, GPtrArray *const symbols[CB_N_SIDES],
-                         const GPtrArray *units, GPtrArray *guilty, char **why_not, GError **error)
+gboolean cb_swap_by_link(CbSwap *swap, GError **error)
 {
-    (void)symbols;
-    static const CbSwapWay way = { "linked", build_mixture, NULL };
-    *why_not = g_strdup(find_obstacle(inquiry));
-    return *why_not || cb_swap_search(inquiry, units, &way, guilty, why_not, error);
+    g_autoptr(GArray) passing = list_assemblies(swap->state->units[CB_PASSING]);
+    g_autoptr(GArray) failing = list_assemblies(swap->state->units[CB_FAILING]);
+    GArray *assemblies[] = { [CB_PASSING] = passing, [CB_FAILING] = failing };
+    swap->why_not = g_strdup(find_obstacle(swap->state, assemblies));
+    return swap->why_not || cb_swap_search(swap, prepare, assemblies, error);
 }

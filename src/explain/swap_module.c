@@ -1,112 +1,78 @@
-/* Swaps kernels as the program starts: see assets/swap.cpp for its half of the work. */
+/* Swaps kernels as the program starts. assets/swap.cpp, which is linked into it, does the work. */
 #include "assets.h"
+#include "cudabisect/fatbin.h"
 #include "cudabisect/folder.h"
 #include "cudabisect/words.h"
-#include "ptx.h"
+#include "intermediates.h"
 #include "swap.h"
 
 #include <string.h>
 
-#define SHIM "cudabisect-swap.cpp"
-
+/* All trials run one program, and differ in the list of names that it reads. */
 typedef struct {
-    CbInquiry *inquiry;
-    const GPtrArray *passing_symbols;
-    char *folder; /* holds the one program that all trials run, and the modules that it reads */
-    GMutex lock;
-    CbBuild *linked;
-} Swap;
+    CbBuildPlan *plan;
+    char *folder; /* holds the two sides' modules */
+} Program;
 
-/* A module is embedded as rows of 64-bit numbers, and without --keep is nowhere else. */
-static GBytes *read_module(const CbKept *kept, const char *name, GError **error)
+static gboolean write_module(const Program *program, guint number, CbSide side, const char *source,
+                             GError **error)
 {
-    g_autoptr(GBytes) source = cb_kept_read(kept, name, error);
-    if (!source)
-        return NULL;
-    GByteArray *module = g_byte_array_new();
-    for (char *at = (char *)g_bytes_get_data(source, NULL); (at = strstr(at, "\".quad "));) {
-        at += strlen("\".quad");
-        do {
-            guint64 number = g_ascii_strtoull(at + 1, &at, 16);
-            g_byte_array_append(module, (const guint8 *)&number, sizeof number);
-        } while (*at == ',');
-    }
-    return g_byte_array_free_to_bytes(module);
+    g_autoptr(GMappedFile) file = g_mapped_file_new(source, FALSE, error);
+    if (!file)
+        return FALSE;
+    g_autoptr(GBytes) text = g_mapped_file_get_bytes(file);
+    g_autoptr(GBytes) module = cb_fatbin_read(text);
+    g_autofree char *path =
+        g_strdup_printf("%s/%u.%s", program->folder, number, cb_side_name(side));
+    return g_file_set_contents(path, module ? g_bytes_get_data(module, NULL) : "",
+                               module ? (gssize)g_bytes_get_size(module) : 0, error);
 }
 
-static gboolean put_modules(const Swap *swap, CbRemake *remake, GError **error)
+/* Numbers the failing side's modules, and gives each one's counterpart the same number. */
+static gboolean write_modules(const CbExplainState *state, const Program *program, GError **error)
 {
-    for (CbSide side = 0; side < CB_N_SIDES; side++) {
-        const CbKept *kept = swap->inquiry->kept[side];
-        g_autoptr(GPtrArray) names = cb_kept_files(kept, ".fatbin.c", TRUE);
-        for (guint i = 0; i < names->len; i++) {
-            g_autoptr(GBytes) module = read_module(kept, names->pdata[i], error);
-            g_autofree char *name = g_strdup_printf("%u.%s", i, cb_side_name(side));
-            if (!module || !cb_remake_put(remake, name, module, error))
+    const GPtrArray *units = state->units[CB_FAILING];
+    for (guint i = 0, number = 0; i < units->len; i++) {
+        g_autoptr(GPtrArray) names = cb_unit_files(units->pdata[i], ".fatbin.c", TRUE);
+        for (guint j = 0; j < names->len; j++) {
+            g_autofree char *failing = cb_unit_path(units->pdata[i], names->pdata[j]);
+            g_autofree char *passing = cb_intermediates_counterpart(
+                state->units[CB_PASSING], units->pdata[i], names->pdata[j]);
+            if (passing && !(write_module(program, number, CB_FAILING, failing, error) &&
+                             write_module(program, number++, CB_PASSING, passing, error)))
                 return FALSE;
         }
     }
     return TRUE;
 }
 
-static CbBuild *link_program(const Swap *swap, CbBuilder *builder, GError **error)
+static gboolean prepare(const CbSwap *swap, GHashTable *failing, void *data, CbTrial *trial,
+                        CbTrialData *kept, GError **error)
 {
-    if (!cb_folder_make(swap->folder, error))
-        return NULL;
-    g_autoptr(CbRemake) remake =
-        cb_remake_new(swap->inquiry->kept[CB_FAILING], builder, swap->folder, error);
-    g_autoptr(GBytes) source = g_bytes_new_static(cb_asset_swap, strlen(cb_asset_swap));
-    if (!remake || !put_modules(swap, remake, error) || !cb_remake_put(remake, SHIM, source, error))
-        return NULL;
-    const char *path = CB_WORK SHIM;
-    return cb_remake_finish(
-        remake,
-        CB_WORDS(path, "-w", "-Wl,--wrap=__cudaRegisterFatBinary",
-                 "-Wl,--wrap=__cudaRegisterFatBinaryEnd", "-Wl,--wrap=__cudaUnregisterFatBinary",
-                 "-Wl,--wrap=__cudaRegisterFunction", "-Wl,--wrap=__cudaRegisterVar"),
-        error);
-}
-
-static char *list_passing_names(const Swap *swap, GHashTable *failing)
-{
-    GString *list = g_string_new("\n");
-    const GPtrArray *symbols = swap->passing_symbols;
+    const Program *program = data;
+    g_autoptr(GString) list = g_string_new("\n");
+    const GPtrArray *symbols = swap->symbols[CB_PASSING];
     for (guint i = 0; i < symbols->len; i++) {
         const CbPtxSymbol *symbol = symbols->pdata[i];
         if (symbol->kind != CB_PTX_FUNCTION && !g_hash_table_contains(failing, symbol->name))
             g_string_append_printf(list, "%s\n", symbol->name);
     }
-    return g_string_free(list, FALSE);
-}
+    g_autofree char *path = cb_explain_write(swap->state, "names", list->str, error);
+    if (!path)
+        return FALSE;
 
-static CbBuild *build_mixture(CbBuilder *builder, const CbBuildRequest *request, void *data,
-                              GError **error)
-{
-    const CbMixture *mixture = data;
-    Swap *swap = mixture->data;
-    const CbKept *kept = swap->inquiry->kept[CB_FAILING];
-    g_mutex_lock(&swap->lock);
-    if (!swap->linked)
-        swap->linked = link_program(swap, builder, error);
-    const CbBuild *linked = swap->linked;
-    g_mutex_unlock(&swap->lock);
-    if (!linked)
-        return NULL;
-    if (linked->status != CB_BUILD_DONE)
-        return cb_kept_nothing(kept, linked->reason);
-
-    g_autofree char *list = list_passing_names(swap, mixture->failing);
-    g_autofree char *path = g_build_filename(request->folder, "names", NULL);
-    if (!g_file_set_contents(path, list, -1, error))
-        return NULL;
-    CbBuild *build = cb_kept_program(kept, swap->folder, kept->options);
-    build->env = g_environ_setenv(build->env, "CUDABISECT_SWAP_MODULES", swap->folder, TRUE);
-    build->env = g_environ_setenv(build->env, "CUDABISECT_SWAP_NAMES", path, TRUE);
-    return build;
+    char **env = cb_trial_data_add(kept, g_new0(char *, 3), (GDestroyNotify)g_strfreev);
+    env[0] = g_strconcat("CUDABISECT_SWAP_NAMES=", path, NULL);
+    env[1] = g_strconcat("CUDABISECT_SWAP_MODULES=", program->folder, NULL);
+    CbVariant *variant = cb_trial_data_add(kept, g_new(CbVariant, 1), g_free);
+    *variant = (CbVariant){ .label = env[0], .env = (const char *const *)env };
+    trial->variant = variant;
+    trial->plan = program->plan;
+    return TRUE;
 }
 
 /* What ties kernels to their module in a way that the PTX's names do not show, or NULL. */
-static const char *find_hidden_tie(const GPtrArray *symbols)
+static const char *find_obstacle(const GPtrArray *symbols)
 {
     for (guint i = 0; i < symbols->len; i++) {
         const CbPtxSymbol *symbol = symbols->pdata[i];
@@ -118,24 +84,25 @@ static const char *find_hidden_tie(const GPtrArray *symbols)
     return NULL;
 }
 
-gboolean cb_swap_by_module(CbInquiry *inquiry, GPtrArray *const symbols[CB_N_SIDES],
-                           const GPtrArray *units, GPtrArray *guilty, char **why_not,
-                           GError **error)
+gboolean cb_swap_by_module(CbSwap *swap, GError **error)
 {
-    for (CbSide side = 0; side < CB_N_SIDES; side++)
-        if ((*why_not = g_strdup(find_hidden_tie(symbols[side]))))
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        swap->why_not = g_strdup(find_obstacle(swap->symbols[side]));
+        if (swap->why_not)
             return TRUE;
-
-    g_autofree char *folder = g_build_filename(inquiry->folder, "swap", NULL);
-    Swap swap = { inquiry, symbols[CB_PASSING], folder, .linked = NULL };
-    g_mutex_init(&swap.lock);
-    CbSwapWay way = { "modules", build_mixture, &swap };
-    gboolean ok = cb_swap_search(inquiry, units, &way, guilty, why_not, error);
-    if (swap.linked && swap.linked->reason) {
-        g_free(*why_not);
-        *why_not = g_strdup(swap.linked->reason);
     }
-    g_clear_pointer(&swap.linked, cb_build_free);
-    g_mutex_clear(&swap.lock);
-    return ok;
+    const CbExplainState *state = swap->state;
+    g_autofree char *source = cb_explain_write(state, "swap.cpp", cb_asset_swap, error);
+    if (!source)
+        return FALSE;
+    g_autoptr(CbBuildPlan) plan = cb_intermediates_reuse(state->units[CB_FAILING]);
+    plan->link_words = cb_words_concat(
+        CB_WORDS(source, "-w", "-fPIC", "-Wl,--wrap=__cudaRegisterFatBinary",
+                 "-Wl,--wrap=__cudaRegisterFatBinaryEnd", "-Wl,--wrap=__cudaUnregisterFatBinary",
+                 "-Wl,--wrap=__cudaRegisterFunction", "-Wl,--wrap=__cudaRegisterVar"),
+        NULL);
+    g_autofree char *folder = cb_folder_make_unique(state->folder, "modules", error);
+    Program program = { plan, folder };
+    return folder && write_modules(state, &program, error) &&
+           cb_swap_search(swap, prepare, &program, error);
 }

@@ -9,7 +9,7 @@ enum { SETTLED = 1000000 };
 
 enum { RUNS_IN_A_ROW = 5 };
 
-struct CbExperiment {
+struct CbTrialData {
     CbHunt *hunt;
     const CbQuestion *question;
     CbFlip flip;
@@ -90,7 +90,7 @@ CbTally cb_evidence_tally(const CbHunt *hunt, const CbFlip *flip, const CbOutcom
     return (CbTally){ .hits = hits, .clean = outcome->runs - outcome->failures + tolerated };
 }
 
-void *cb_experiment_keep(CbExperiment *experiment, void *thing, GDestroyNotify free_thing)
+void *cb_trial_data_add(CbTrialData *experiment, void *thing, GDestroyNotify free_thing)
 {
     Kept kept = { thing, free_thing };
     g_array_append_val(experiment->kept, kept);
@@ -105,7 +105,7 @@ static void free_kept(gpointer data)
 
 static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **error)
 {
-    CbExperiment *experiment = data;
+    CbTrialData *experiment = data;
     const CbQuestion *question = experiment->question;
     CbHunt *hunt = experiment->hunt;
     CbFlip flip = experiment->flip;
@@ -147,7 +147,7 @@ CbCauses *cb_hunt_search(CbHunt *hunt, const CbQuestion *question, GError **erro
     g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(Kept));
     g_array_set_clear_func(kept, free_kept);
     CbFlip flip = cb_evidence_flip(hunt, question->kind, question->signature, question->tolerated);
-    CbExperiment experiment = { hunt, question, flip, kept };
+    CbTrialData experiment = { hunt, question, flip, kept };
     CbSearch search = {
         .kind = question->kind,
         .n_ids = question->n_ids,
@@ -160,11 +160,11 @@ CbCauses *cb_hunt_search(CbHunt *hunt, const CbQuestion *question, GError **erro
     return cb_search_causes(&search, error);
 }
 
-static gboolean apply_changes(CbExperiment *experiment, const GArray *set, CbTrial *trial,
+static gboolean apply_changes(CbTrialData *experiment, const GArray *set, CbTrial *trial,
                               void *changes)
 {
-    trial->options = cb_experiment_keep(experiment, cb_changes_apply(changes, set),
-                                        (GDestroyNotify)g_ptr_array_unref);
+    trial->options = cb_trial_data_add(experiment, cb_changes_apply(changes, set),
+                                       (GDestroyNotify)g_ptr_array_unref);
     return !cb_space_excludes(experiment->hunt->space, trial->options);
 }
 

@@ -28,16 +28,14 @@ static const char **passing_files(const Inquiry *inquiry, const GArray *set)
     return (const char **)cb_words_finish(files);
 }
 
-static gboolean prepare(CbExperiment *experiment, const GArray *set, CbTrial *trial, void *data)
+static gboolean prepare(CbTrialData *experiment, const GArray *set, CbTrial *trial, void *data)
 {
     const Inquiry *inquiry = data;
-    const char **files = cb_experiment_keep(experiment, passing_files(inquiry, set), g_free);
+    g_autofree const char **files = passing_files(inquiry, set);
     trial->options = inquiry->failing;
-    if (files[0]) {
-        CbMix *mix = cb_experiment_keep(experiment, g_new(CbMix, 1), g_free);
-        *mix = (CbMix){ inquiry->passing, files };
-        trial->mix = mix;
-    }
+    if (files[0])
+        trial->plan = cb_trial_data_add(experiment, cb_plan_new_mix(files, inquiry->passing),
+                                        (GDestroyNotify)cb_plan_free);
     return TRUE;
 }
 
@@ -67,8 +65,8 @@ static gboolean blame_some(Inquiry *inquiry, gboolean *found, GError **error)
 static gboolean try_workaround(const Inquiry *inquiry, CbSign *sign, GError **error)
 {
     g_autofree const char **files = passing_files(inquiry, NULL);
-    CbMix mix = { inquiry->passing, files };
-    CbTrial trial = { .options = inquiry->failing, .mix = &mix };
+    g_autoptr(CbBuildPlan) plan = cb_plan_new_mix(files, inquiry->passing);
+    CbTrial trial = { .options = inquiry->failing, .plan = plan };
     return cb_hunt_test(inquiry->hunt, inquiry->finding, &trial, sign, error);
 }
 
@@ -159,8 +157,8 @@ gboolean cb_files_narrow(CbHunt *hunt, CbFinding *finding, char **why_not, GErro
     finding->files = list_guilty(&inquiry, files);
     g_clear_pointer(&finding->workaround, g_free);
     if (mended && open->len) {
-        CbMix mix = { passing, (const char *const *)finding->files };
-        finding->workaround = cb_builder_workaround(builder, c, failing, &mix);
+        g_autoptr(CbBuildPlan) mix = cb_plan_new_mix((const char *const *)finding->files, passing);
+        finding->workaround = cb_builder_workaround(builder, c, failing, mix);
     }
     return TRUE;
 }

@@ -197,3 +197,11 @@ const char **cb_options_env(const CbOptions *options)
     }
     return finish_list(list);
 }
+
+CbOptions *cb_options_from_texts(const char *const *texts)
+{
+    CbOptions *options = g_ptr_array_new();
+    for (; *texts; texts++)
+        g_ptr_array_add(options, (gpointer)cb_option_from_text(*texts));
+    return options;
+}

@@ -5,6 +5,7 @@
 #include "cudabisect/folder.h"
 #include "cudabisect/shell.h"
 #include "cudabisect/shutdown.h"
+#include "cudabisect/unit.h"
 #include "cudabisect/words.h"
 #include "depfile.h"
 #include "schedule.h"
@@ -18,8 +19,8 @@ enum { PLAIN_PRIORITY = 1000, DRYRUN_PRIORITY = 85 };
 
 struct CbCompiler {
     CbSlots *slots;
-    CbShelf *shelf;       /* NULL if every call is plain */
-    CbSchedule *schedule; /* likewise */
+    CbShelf *shelf; /* NULL if nothing is cached */
+    CbSchedule *schedule;
 };
 
 CbCompiler *cb_compiler_new(CbSlots *slots, const char *cache_dir, GError **error)
@@ -28,7 +29,7 @@ CbCompiler *cb_compiler_new(CbSlots *slots, const char *cache_dir, GError **erro
     if (cache_dir && !shelf)
         return NULL;
     CbCompiler *compiler = g_new(CbCompiler, 1);
-    *compiler = (CbCompiler){ slots, shelf, shelf ? cb_schedule_new(slots, shelf) : NULL };
+    *compiler = (CbCompiler){ slots, shelf, cb_schedule_new(slots, shelf) };
     return compiler;
 }
 
@@ -36,7 +37,7 @@ void cb_compiler_free(CbCompiler *compiler)
 {
     if (!compiler)
         return;
-    g_clear_pointer(&compiler->schedule, cb_schedule_free);
+    cb_schedule_free(compiler->schedule);
     g_clear_pointer(&compiler->shelf, cb_shelf_free);
     g_free(compiler);
 }
@@ -152,57 +153,122 @@ static CbProcessResult *confirm_failure(CbCompiler *compiler, const CbNvccCall *
     return result;
 }
 
-static CbProcessResult *run_graph(CbCompiler *compiler, const CbNvccCall *call,
-                                  const CbDryrun *dryrun, CbShortcuts shortcuts, gboolean *staged,
-                                  GError **reason)
+/* Records the call, and those of its intermediate files that were made, if its plan asks for it. */
+static gboolean keep_intermediates(const CbGraph *graph, const CbStep *failed, GError **error)
 {
-    g_autoptr(CbGraph) graph = cb_graph_new(dryrun, call, shortcuts);
+    const CbNvccCall *call = graph->call;
+    if (!call->plan || !call->plan->keep_dir)
+        return TRUE;
+    g_autofree char *folder =
+        cb_unit_record(call, graph->dryrun, failed ? failed->stage : NULL, NULL, error);
+    for (guint i = 0; folder && i < graph->intermediates->len; i++) {
+        const CbFile *file = graph->intermediates->pdata[i];
+        g_autofree char *path = g_build_filename(folder, file->name, NULL);
+        if (file->blob && !cb_bytes_write(path, file->blob->bytes, FALSE, error))
+            return FALSE;
+    }
+    return folder != NULL;
+}
+
+/* Plain nvcc knows nothing of a build plan, so under one the failed stage has the last word. */
+static CbProcessResult *adopt_failure(const CbNvccCall *call, const CbStep *step,
+                                      CbProcessResult *result)
+{
+    result->exit_code = step->yield->result->exit_code;
+    result->signal = step->yield->result->signal;
+    if (call->dead_tool && result->signal)
+        *call->dead_tool = g_path_get_basename(step->argv[0]);
+    return result;
+}
+
+static CbProcessResult *run_graph(CbCompiler *compiler, const CbNvccCall *call,
+                                  const CbDryrun *dryrun, gboolean cached, CbShortcuts shortcuts,
+                                  gboolean *staged, GError **reason)
+{
+    g_autoptr(CbGraph) graph = cb_graph_new(dryrun, call, cached, shortcuts);
     const CbStep *stop = cb_schedule_run(compiler->schedule, graph);
     g_autoptr(CbProcessResult) result = sum_up(graph);
-    *staged = TRUE;
+    *staged = cached;
     if (result->timed_out)
         return g_steal_pointer(&result);
+
+    if (stop && stop->yield->trouble && stop->shortcut) {
+        g_info("going the longer way: %s", stop->yield->trouble);
+        return run_graph(compiler, call, dryrun, cached, shortcuts & ~stop->shortcut, staged,
+                         reason);
+    }
+    if (stop && stop->yield->trouble) {
+        cb_fail(reason, CB_ERROR_SYSTEM, "%s", stop->yield->trouble);
+        return NULL;
+    }
+    if (!keep_intermediates(graph, stop, reason))
+        return NULL;
     if (!stop)
         return deliver(graph, reason) ? g_steal_pointer(&result) : NULL;
-    if (!stop->yield->trouble)
-        return confirm_failure(compiler, call, stop, staged, reason);
-
-    if (stop->shortcut) {
-        g_info("going the longer way: %s", stop->yield->trouble);
-        return run_graph(compiler, call, dryrun, shortcuts & ~stop->shortcut, staged, reason);
-    }
-    cb_fail(reason, CB_ERROR_SYSTEM, "%s", stop->yield->trouble);
-    return NULL;
+    return cb_plan_needs_stages(call->plan) ? adopt_failure(call, stop, g_steal_pointer(&result))
+                                            : confirm_failure(compiler, call, stop, staged, reason);
 }
 
 /* NULL, with the reason, leaves the call to plain nvcc. */
-static CbProcessResult *run_staged(CbCompiler *compiler, const CbNvccCall *call, gboolean *staged,
-                                   GError **reason)
+static CbProcessResult *run_staged(CbCompiler *compiler, const CbNvccCall *call, gboolean use_cache,
+                                   gboolean *staged, GError **reason)
 {
-    if (!cb_vet_arguments(call->args, reason))
-        return NULL;
     cb_slots_take(compiler->slots, 1, DRYRUN_PRIORITY);
     g_autoptr(CbDryrun) dryrun = cb_dryrun_ask(call, reason);
     cb_slots_give(compiler->slots, 1);
-    if (!dryrun || !cb_vet_dryrun(dryrun, reason))
+    if (!dryrun || !cb_vet_replayable(call->args, dryrun, reason))
         return NULL;
-    return run_graph(compiler, call, dryrun, CB_SHORTCUTS_ALL, staged, reason);
+
+    CbProcessResult *result =
+        use_cache && cb_vet_cacheable(call->args, dryrun, reason)
+            ? run_graph(compiler, call, dryrun, TRUE, CB_SHORTCUTS_ALL, staged, reason)
+            : NULL;
+    if (result || !cb_plan_needs_stages(call->plan))
+        return result;
+    g_clear_error(reason);
+    return run_graph(compiler, call, dryrun, FALSE, 0, staged, reason);
+}
+
+static gboolean has_replacements(const CbNvccCall *call)
+{
+    for (guint i = 0; call->plan && i < call->plan->replacements->len; i++)
+        if (g_str_equal(g_array_index(call->plan->replacements, CbReplacement, i).unit, call->id))
+            return TRUE;
+    return FALSE;
+}
+
+/* Carries out a call that cannot be run stage by stage, for `reason`. */
+static CbProcessResult *fall_back(CbCompiler *compiler, const CbNvccCall *call, const char *reason,
+                                  GError **error)
+{
+    g_autofree char *args = cb_shell_join(NULL, call->args);
+    if (has_replacements(call)) {
+        cb_fail(error, CB_ERROR_SYSTEM, "cannot run the stages of nvcc %s: %s", args, reason);
+        return NULL;
+    }
+    g_info("using plain nvcc for %s: %s", args, reason);
+    if (call->plan && call->plan->keep_dir) {
+        g_autofree char *folder = cb_unit_record(call, NULL, NULL, reason, error);
+        if (!folder)
+            return NULL;
+    }
+    return run_plain(compiler, call, error);
 }
 
 CbProcessResult *cb_compiler_run(CbCompiler *compiler, const CbNvccCall *call, gboolean *staged,
                                  GError **error)
 {
     gboolean unused;
-    if (!staged)
-        staged = &unused;
-    if (compiler->schedule && !call->plain && !call->alone) {
-        g_autoptr(GError) reason = NULL;
-        CbProcessResult *result = run_staged(compiler, call, staged, &reason);
-        if (result || !cb_shutdown_check(error))
-            return result;
-        g_autofree char *args = cb_shell_join(NULL, call->args);
-        g_info("using plain nvcc for %s: %s", args, reason->message);
-    }
+    staged = staged ? staged : &unused;
     *staged = FALSE;
-    return run_plain(compiler, call, error);
+    gboolean use_cache = compiler->shelf && !call->plain && !call->alone;
+    if (!use_cache && !cb_plan_needs_stages(call->plan))
+        return run_plain(compiler, call, error);
+
+    g_autoptr(GError) reason = NULL;
+    CbProcessResult *result = run_staged(compiler, call, use_cache, staged, &reason);
+    if (result || !cb_shutdown_check(error))
+        return result;
+    *staged = FALSE;
+    return fall_back(compiler, call, reason->message, error);
 }

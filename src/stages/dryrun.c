@@ -51,6 +51,7 @@ void cb_dryrun_free(CbDryrun *dryrun)
     g_ptr_array_unref(dryrun->stages);
     g_strfreev(dryrun->env);
     g_free(dryrun->warnings);
+    g_free(dryrun->text);
     g_free(dryrun->depfile);
     g_free(dryrun);
 }
@@ -266,8 +267,8 @@ CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error)
     Parser parser = { dryrun, warnings, files, names, by_path, by_name };
 
     g_autofree char *prefix = g_strconcat(tmpdir, "/" TEMPORARY_MARK, NULL);
-    g_autofree char *moved = cb_word_replace(text, prefix, CB_WORK TEMPORARY_MARK);
-    g_auto(GStrv) lines = g_strsplit(moved, "\n", -1);
+    dryrun->text = tmpdir ? cb_word_replace(text, prefix, CB_WORK TEMPORARY_MARK) : g_strdup(text);
+    g_auto(GStrv) lines = g_strsplit(dryrun->text, "\n", -1);
     for (char **line = lines; *line; line++) {
         if (!parse_line(&parser, *line)) {
             cb_fail(error, CB_ERROR_INPUT, "this line of nvcc's plan is not understood: %s", *line);
@@ -305,19 +306,15 @@ CbDryrun *cb_dryrun_ask(const CbNvccCall *call, GError **error)
     return cb_dryrun_parse(result->err->str, call->scratch, error);
 }
 
-CbProcessResult *cb_dryrun_run(const CbDryrun *dryrun, const CbNvccCall *call,
-                               const char *const *argv, const char *work, GError **error)
+CbProcessResult *cb_dryrun_run(const CbDryrun *dryrun, CbCommand command, const char *work,
+                               GError **error)
 {
     g_autofree char *tmpdir = g_strconcat("TMPDIR=", work, NULL);
-    g_auto(GStrv) given = cb_words_concat(call->env, (const char *const *)dryrun->env);
+    g_auto(GStrv) given = cb_words_concat(command.env, (const char *const *)dryrun->env);
     g_auto(GStrv) env = cb_words_concat((const char *const *)given, CB_WORDS(tmpdir));
-    g_auto(GStrv) words =
-        cb_words_concat(CB_WORDS("/bin/sh", "-c", "exec \"$@\" 9<\"$TMPDIR\"", "sh"), argv);
-    CbCommand command = {
-        .argv = (const char *const *)words,
-        .dir = call->dir,
-        .env = (const char *const *)env,
-        .timeout_s = call->timeout_s,
-    };
+    g_auto(GStrv) argv =
+        cb_words_concat(CB_WORDS("/bin/sh", "-c", "exec \"$@\" 9<\"$TMPDIR\"", "sh"), command.argv);
+    command.argv = (const char *const *)argv;
+    command.env = (const char *const *)env;
     return cb_process_run(&command, error);
 }

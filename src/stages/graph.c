@@ -38,6 +38,7 @@ void cb_graph_free(CbGraph *graph)
     g_ptr_array_unref(graph->steps);
     g_ptr_array_unref(graph->files);
     g_array_unref(graph->products);
+    g_ptr_array_unref(graph->intermediates);
     g_free(graph);
 }
 
@@ -73,11 +74,31 @@ static CbFile *add_output(Builder *builder, CbStep *step, const char *name)
     return file;
 }
 
+/* `file` is NULL for a digest that only a cached step needs. */
 static void add_input(CbStep *step, CbFile *file)
 {
+    if (!file)
+        return;
     file->needed = TRUE;
     g_ptr_array_add(step->inputs, file);
     g_ptr_array_add(file->maker->readers, step);
+}
+
+/* Adds an output that nvcc's dry run names. Returns the file that later stages get for it, which is
+ * another if the build plan replaces it. */
+static CbFile *add_intermediate(Builder *builder, CbStep *step, const char *name)
+{
+    const CbNvccCall *call = builder->graph->call;
+    CbFile *file = add_output(builder, step, name);
+    const char *replacement = cb_plan_replacement(call->plan, call->id, name);
+    if (replacement) {
+        CbStep *replace = add_step(builder, CB_STEP_REPLACE, step->stage, NULL);
+        replace->replacement = replacement;
+        add_input(replace, file);
+        file = add_output(builder, replace, name);
+    }
+    g_ptr_array_add(builder->graph->intermediates, file);
+    return file;
 }
 
 static CbFile *stage_input(const Builder *builder, const CbNvccStage *stage, guint index)
@@ -124,6 +145,8 @@ static char **short_command(const CbNvccStage *stage, const char *const *kept,
 
 static CbFile *add_tools(Builder *builder, const CbNvccStage *stage)
 {
+    if (!builder->graph->cached)
+        return NULL;
     const char *language = cb_words_value((const char *const *)stage->argv, "-x");
     char **argv = short_command(stage, CB_WORDS("-m*=native", "-fuse-ld=*"),
                                 CB_WORDS("-x", language ? language : "c++"));
@@ -133,7 +156,7 @@ static CbFile *add_tools(Builder *builder, const CbNvccStage *stage)
 /* The link is the last stage, but nvlink reads the same libraries before it. */
 static CbFile *add_libraries(Builder *builder)
 {
-    if (!builder->libraries) {
+    if (!builder->libraries && builder->graph->cached) {
         const GPtrArray *stages = builder->graph->dryrun->stages;
         const CbNvccStage *link = stages->pdata[stages->len - 1];
         char **argv = host_command(link, CB_WORDS(CB_WORK "*", "-D?*", "-O[0-3]"), NULL, "trial");
@@ -190,10 +213,9 @@ static void add_device_stage(Builder *builder, const CbNvccStage *stage)
     CbFile *libraries = stage->kind == CB_NVCC_NVLINK ? add_libraries(builder) : NULL;
     CbStep *step = add_step(builder, CB_STEP_STAGE, stage, g_strdupv(stage->argv));
     add_stage_inputs(builder, step);
-    if (libraries)
-        add_input(step, libraries);
+    add_input(step, libraries);
     for (guint i = 0; i < stage->outputs->len; i++) {
-        CbFile *file = add_output(builder, step, stage->outputs->pdata[i]);
+        CbFile *file = add_intermediate(builder, step, stage->outputs->pdata[i]);
         if ((builder->shortcuts & CB_SHORTCUT_BLANK_OBJECTS) &&
             g_str_has_suffix(file->name, ".fatbin.c"))
             add_split(builder, stage, file);
@@ -210,7 +232,7 @@ static void add_early_cicc(Builder *builder, const CbNvccStage *stage)
     CbStep *step = add_step(builder, CB_STEP_STAGE, stage, argv);
     step->shortcut = CB_SHORTCUT_EARLY_CICC;
     for (guint i = 0; i < stage->outputs->len; i++)
-        add_output(builder, step, stage->outputs->pdata[i]);
+        add_intermediate(builder, step, stage->outputs->pdata[i]);
     for (guint i = 0; i < stage->inputs->len; i++) {
         CbFile *input = stage_input(builder, stage, i);
         if (!g_str_has_suffix(input->name, ".module_id")) {
@@ -228,20 +250,28 @@ static void add_preprocess(Builder *builder, const CbNvccStage *stage)
 {
     CbStep *step = add_step(builder, CB_STEP_PREPROCESS, stage, g_strdupv(stage->argv));
     add_stage_inputs(builder, step);
-    add_output(builder, step, stage->outputs->pdata[0]);
+    add_intermediate(builder, step, stage->outputs->pdata[0]);
     add_output(builder, step, NULL);
+}
+
+static CbFile *add_headers(Builder *builder, const CbNvccStage *stage)
+{
+    if (!builder->graph->cached)
+        return NULL;
+    CbStep *step =
+        add_step(builder, CB_STEP_HEADERS, stage, host_command(stage, NULL, "-E", "headers.ii"));
+    add_stage_inputs(builder, step);
+    return add_output(builder, step, NULL);
 }
 
 /* The host compile in `mode`, -c or -S, after the steps that find its hidden inputs. */
 static CbFile *add_compiler(Builder *builder, const CbNvccStage *stage, const char *mode,
                             const char *output, CbFile *tools)
 {
-    CbStep *headers =
-        add_step(builder, CB_STEP_HEADERS, stage, host_command(stage, NULL, "-E", "headers.ii"));
-    add_stage_inputs(builder, headers);
+    CbFile *headers = add_headers(builder, stage);
     CbStep *step = add_step(builder, CB_STEP_STAGE, stage, host_command(stage, NULL, mode, output));
     add_stage_inputs(builder, step);
-    add_input(step, add_output(builder, headers, NULL));
+    add_input(step, headers);
     add_input(step, tools);
     return add_output(builder, step, output);
 }
@@ -289,8 +319,13 @@ static void add_link(Builder *builder, const CbNvccStage *stage)
     CbFile *tools = add_tools(builder, stage);
     CbFile *libraries = add_libraries(builder);
     g_autofree char *name = output_name(stage);
-    CbStep *step =
-        add_step(builder, CB_STEP_STAGE, stage, host_command(stage, CB_WORDS("-D?*"), NULL, name));
+    g_auto(GStrv) own = host_command(stage, CB_WORDS("-D?*"), NULL, name);
+    /* What the plan adds goes before the libraries that it needs. */
+    const CbBuildPlan *plan = builder->graph->call->plan;
+    g_auto(GStrv) start =
+        cb_words_concat(CB_WORDS(own[0]), plan ? (const char *const *)plan->link_words : NULL);
+    char **argv = cb_words_concat((const char *const *)start, (const char *const *)own + 1);
+    CbStep *step = add_step(builder, CB_STEP_STAGE, stage, argv);
     g_autoptr(GPtrArray) holders = g_ptr_array_new();
     for (guint i = 0; i < stage->inputs->len; i++) {
         CbFile *object = stage_input(builder, stage, i);
@@ -337,11 +372,14 @@ static void finish_steps(CbGraph *graph)
     }
 }
 
-CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, CbShortcuts shortcuts)
+CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, gboolean cached,
+                      CbShortcuts shortcuts)
 {
     CbGraph *graph = g_new0(CbGraph, 1);
     graph->dryrun = dryrun;
     graph->call = call;
+    graph->cached = cached;
+    graph->intermediates = g_ptr_array_new();
     graph->steps = g_ptr_array_new_with_free_func(step_free);
     graph->files = g_ptr_array_new_with_free_func(file_free);
     graph->products = g_array_new(FALSE, FALSE, sizeof(CbProduct));

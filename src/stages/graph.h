@@ -21,10 +21,11 @@ typedef enum {
     CB_STEP_LIBRARIES,  /* of what a link would read */
     CB_STEP_TOOLS,      /* of the programs behind a host compiler */
 
-    CB_STEP_STAGE, /* a command whose outputs are kept on disk */
-    CB_STEP_SPLIT, /* gives a frame, a blank and the code */
-    CB_STEP_FILL,  /* takes a file, then a blank and its code for each one that is in the file */
-    CB_STEP_MATCH, /* has trouble unless its two inputs are equal */
+    CB_STEP_STAGE,   /* a command whose outputs are kept on disk */
+    CB_STEP_SPLIT,   /* gives a frame, a blank and the code */
+    CB_STEP_FILL,    /* takes a file, then a blank and its code for each one that is in the file */
+    CB_STEP_MATCH,   /* has trouble unless its two inputs are equal */
+    CB_STEP_REPLACE, /* gives the file that the build plan has in place of its input */
 } CbStepKind;
 
 typedef struct CbStep CbStep;
@@ -44,6 +45,7 @@ struct CbStep {
     CbStepKind kind;
     const CbNvccStage *stage; /* the one that it stands for or serves */
     char **argv;              /* NULL if it runs nothing */
+    const char *replacement;  /* the path that a CB_STEP_REPLACE reads */
     CbShortcuts shortcut;     /* the one to do without if the step has trouble; or 0 */
     GPtrArray *inputs;        /* CbFile */
     GPtrArray *outputs;       /* CbFile */
@@ -63,12 +65,15 @@ typedef struct {
     const CbNvccCall *call;
     GPtrArray *steps;
     GPtrArray *files;
-    GArray *products; /* CbProduct */
+    GArray *products;         /* CbProduct */
+    GPtrArray *intermediates; /* CbFile: nvcc's own, as later stages get them; not objects */
+    gboolean cached;          /* its steps may be shared with other builds, in memory and on disk */
 } CbGraph;
 
-/* Borrows its arguments. The dry run must have passed cb_vet_dryrun(). Takes those of
- * `shortcuts` that the call does not rule out. */
-CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, CbShortcuts shortcuts);
+/* Borrows its arguments. The dry run must have passed cb_vet_replayable(), and with `cached`,
+ * cb_vet_cacheable(). Takes those of `shortcuts` that the call does not rule out. */
+CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, gboolean cached,
+                      CbShortcuts shortcuts);
 void cb_graph_free(CbGraph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbGraph, cb_graph_free)
 

@@ -44,7 +44,7 @@ gboolean cb_look_at_source(const CbWork *work, CbYield *yield, GError **error)
         return TRUE;
     cb_yield_add(yield, disguise(work->place, text));
     cb_yield_add_known(yield, g_bytes_ref(text), work->key);
-    return check_complete(text, error);
+    return !work->graph->cached || check_complete(text, error);
 }
 
 /* Preprocessing loses columns, comments and macros, which debug records and warnings go by. */

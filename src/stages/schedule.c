@@ -178,8 +178,9 @@ static void do_job(void *data, void *schedule_data)
         job->build->graph, job->step,       place,
         schedule->prints,  schedule->slots, cb_key_of(job->step, place, schedule->prints)
     };
-    if (work.step->kind == CB_STEP_FILL) {
-        /* Few builds share a fill, and remembering them would crowd out what they do share. */
+    /* Few builds share a fill, and remembering them would crowd out what they do share. */
+    if (!work.graph->cached || work.step->kind == CB_STEP_FILL ||
+        work.step->kind == CB_STEP_REPLACE) {
         g_autoptr(CbYield) yield = cb_work_do(&work);
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&schedule->lock);
         finish(schedule, job, yield);

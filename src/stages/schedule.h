@@ -7,8 +7,9 @@
 
 typedef struct CbSchedule CbSchedule;
 
-/* Borrows its arguments. It has at most a thread for each slot, and no thread of its own ever waits
- * for another: a step that some other build is taking is put by until that is done. */
+/* Borrows its arguments. With no `shelf`, no graph may be cached. It has at most a thread for each
+ * slot, and no thread of its own ever waits for another: a step that some other build is taking is
+ * put by until that is done. */
 CbSchedule *cb_schedule_new(CbSlots *slots, CbShelf *shelf);
 void cb_schedule_free(CbSchedule *schedule);
 

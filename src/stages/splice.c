@@ -1,5 +1,6 @@
 #include "splice.h"
 
+#include "cudabisect/fatbin.h"
 #include "digest.h"
 
 #include <string.h>
@@ -59,6 +60,17 @@ static gboolean read_quad_lines(Cursor *cursor, GByteArray *code)
             return FALSE;
     }
     return code->len >= TAG_BYTES;
+}
+
+GBytes *cb_fatbin_read(GBytes *text)
+{
+    gsize size;
+    const char *start = g_bytes_get_data(text, &size);
+    Cursor cursor = { start, start + size };
+    g_autoptr(GByteArray) code = g_byte_array_new();
+    if (size == 0 || !skip_past(&cursor, LABEL_LINE) || !read_quad_lines(&cursor, code))
+        return NULL;
+    return g_byte_array_free_to_bytes(g_steal_pointer(&code));
 }
 
 /* The tag has bytes that no text has, so that a program cannot spell it by chance. */

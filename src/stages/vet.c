@@ -6,11 +6,13 @@
 #include <string.h>
 
 /* clang-format off */
-static const char *const nvcc_side_effects[] = {
-    "-v", "--verbose", "-dryrun", "--dryrun", "-time*", "--time*", "-clean", "--clean-targets",
-    "-keep", "--keep", "-save-temps", "--save-temps", "-fdevice-time-trace*",
-    "--fdevice-time-trace*", NULL,
+/* Options of nvcc's own that its dry run does not show: those that change which files it leaves, and
+ * those that only make it print more. */
+static const char *const nvcc_changes_files[] = {
+    "-dryrun", "--dryrun", "-clean", "--clean-targets", "-keep", "--keep", "-save-temps",
+    "--save-temps", "-fdevice-time-trace*", "--fdevice-time-trace*", NULL,
 };
+static const char *const nvcc_reports[] = { "-v", "--verbose", "-time*", "--time*", NULL };
 
 /* The toolkit's own tools have few options that read or write other files, so these are listed. */
 static const char *const device_unknown[] = {
@@ -37,17 +39,16 @@ static const char *const host_unknown[] = {
 
 static gboolean refuse_option(const char *word, const char *tool, GError **error)
 {
-    return cb_fail(error, CB_ERROR_INPUT, "the cache does not know all that %s does in %s", word,
-                   tool);
+    return cb_fail(error, CB_ERROR_INPUT, "not all that %s does in %s is known", word, tool);
 }
 
-gboolean cb_vet_arguments(const char *const *args, GError **error)
+static gboolean check_absent(const char *const *args, const char *const *patterns, GError **error)
 {
     for (const char *const *word = args; *word; word++) {
         if (cb_word_matches(*word, CB_WORDS("-X*[a-z]", "--*-options")) && !strchr(*word, '=') &&
             word[1])
             word++;
-        else if (cb_word_matches(*word, nvcc_side_effects))
+        else if (cb_word_matches(*word, patterns))
             return refuse_option(*word, "nvcc", error);
     }
     return TRUE;
@@ -70,14 +71,11 @@ static gboolean is_known(const CbNvccStage *stage, const char *before, const cha
            !cb_word_matches(word, host_unknown);
 }
 
-static gboolean vet_stage(const CbNvccStage *stage, GError **error)
+static gboolean check_outputs(const CbNvccStage *stage, GError **error)
 {
     guint outputs = 0;
-    for (char **word = stage->argv + 1; *word; word++) {
-        if (!is_known(stage, word[-1], *word))
-            return refuse_option(*word, stage->argv[0], error);
+    for (char **word = stage->argv + 1; *word; word++)
         outputs += g_str_equal(*word, "-o");
-    }
     if (outputs > 1)
         return refuse_option("a second -o", stage->argv[0], error);
     if (is_host(stage) && stage->outputs->len != (stage->product ? 0 : 1))
@@ -86,23 +84,41 @@ static gboolean vet_stage(const CbNvccStage *stage, GError **error)
            cb_fail(error, CB_ERROR_INPUT, "%s is neither an object nor a program", stage->product);
 }
 
-gboolean cb_vet_dryrun(const CbDryrun *dryrun, GError **error)
+static guint count_stages(const CbDryrun *dryrun, CbNvccStageKind kind)
 {
-    guint counts[CB_NVCC_LINK + 1] = { 0 };
+    guint count = 0;
+    for (guint i = 0; i < dryrun->stages->len; i++)
+        count += ((const CbNvccStage *)dryrun->stages->pdata[i])->kind == kind;
+    return count;
+}
 
+gboolean cb_vet_replayable(const char *const *args, const CbDryrun *dryrun, GError **error)
+{
+    if (!check_absent(args, nvcc_changes_files, error))
+        return FALSE;
+    for (guint i = 0; i < dryrun->stages->len; i++)
+        if (!check_outputs(dryrun->stages->pdata[i], error))
+            return FALSE;
+    const CbNvccStage *last = dryrun->stages->pdata[dryrun->stages->len - 1];
+    return (last->product && count_stages(dryrun, CB_NVCC_LINK) == (last->kind == CB_NVCC_LINK)) ||
+           cb_fail(error, CB_ERROR_INPUT, "it makes neither objects nor a program");
+}
+
+gboolean cb_vet_cacheable(const char *const *args, const CbDryrun *dryrun, GError **error)
+{
+    if (!check_absent(args, nvcc_reports, error))
+        return FALSE;
     for (guint i = 0; i < dryrun->stages->len; i++) {
         const CbNvccStage *stage = dryrun->stages->pdata[i];
-        if (!vet_stage(stage, error))
-            return FALSE;
-        counts[stage->kind]++;
+        for (char **word = stage->argv + 1; *word; word++)
+            if (!is_known(stage, word[-1], *word))
+                return refuse_option(*word, stage->argv[0], error);
     }
-    /* The one compile that comes with a device link is of nvcc's own stub. */
-    if (counts[CB_NVCC_COMPILE] <= MIN(counts[CB_NVCC_NVLINK], 1))
+    /* A device link comes with one compile, of nvcc's own stub. Which libraries it reads is found
+     * out from the link that follows it. */
+    gboolean device_link = count_stages(dryrun, CB_NVCC_NVLINK) > 0;
+    if (count_stages(dryrun, CB_NVCC_COMPILE) <= (guint)device_link)
         return cb_fail(error, CB_ERROR_INPUT, "it compiles no source");
-    const CbNvccStage *last = dryrun->stages->pdata[dryrun->stages->len - 1];
-    gboolean links = last->kind == CB_NVCC_LINK;
-    if (!last->product || counts[CB_NVCC_LINK] != (guint)links ||
-        (counts[CB_NVCC_NVLINK] > 0 && !links))
-        return cb_fail(error, CB_ERROR_INPUT, "it makes neither objects nor a program");
-    return TRUE;
+    return !device_link || count_stages(dryrun, CB_NVCC_LINK) > 0 ||
+           cb_fail(error, CB_ERROR_INPUT, "it links device code, but makes no program");
 }

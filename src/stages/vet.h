@@ -1,12 +1,15 @@
-/* Decides whether all that an nvcc call would do is known, so that the cache may stand in for it.
- */
+/* Decides whether an nvcc call can be run stage by stage, and whether its stages can be cached. */
 #ifndef CUDABISECT_STAGES_VET_H
 #define CUDABISECT_STAGES_VET_H
 
 #include "cudabisect/dryrun.h"
 
-/* Each fails with the reason why not. The first is for options that leave no trace in a dry run. */
-gboolean cb_vet_arguments(const char *const *args, GError **error);
-gboolean cb_vet_dryrun(const CbDryrun *dryrun, GError **error);
+/* Each fails with the reason why not. `args` are nvcc's, and `dryrun` is what it made of them. */
+
+/* Whether running the stages one by one makes the objects or the program that nvcc would. */
+gboolean cb_vet_replayable(const char *const *args, const CbDryrun *dryrun, GError **error);
+
+/* For a call that is replayable: whether all that each stage reads and writes is known. */
+gboolean cb_vet_cacheable(const char *const *args, const CbDryrun *dryrun, GError **error);
 
 #endif

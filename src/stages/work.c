@@ -60,16 +60,16 @@ static CbProcessResult *run_in(const CbWork *work, const char *folder, const cha
     g_auto(GStrv) own = cb_place_step_argv(work->place, work->step);
     g_auto(GStrv) argv = cb_words_concat((const char *const *)own, more);
     g_autofree char *dir = cb_place_step_dir(work->place, work->step);
-    CbNvccCall call = *work->graph->call;
+    const CbNvccCall *call = work->graph->call;
     /* What a linker says of its libraries is read, so it has to be in English. */
     g_auto(GStrv) env = cb_words_concat(
-        call.env, work->step->kind == CB_STEP_LIBRARIES ? CB_WORDS("LC_ALL=C") : NULL);
-    call.env = (const char *const *)env;
-    call.dir = dir;
-
+        call->env, work->step->kind == CB_STEP_LIBRARIES ? CB_WORDS("LC_ALL=C") : NULL);
+    CbCommand command = { .argv = (const char *const *)argv,
+                          .dir = dir,
+                          .env = (const char *const *)env,
+                          .timeout_s = call->timeout_s };
     cb_slots_take(work->slots, 1, work->step->priority);
-    CbProcessResult *result =
-        cb_dryrun_run(work->graph->dryrun, &call, (const char *const *)argv, folder, error);
+    CbProcessResult *result = cb_dryrun_run(work->graph->dryrun, command, folder, error);
     cb_slots_give(work->slots, 1);
     return result;
 }
@@ -143,6 +143,14 @@ static gboolean match(const CbWork *work, CbYield *yield, GError **error)
            cb_fail(error, CB_ERROR_INPUT, "two stages disagree about %s", input_at(work, 0)->name);
 }
 
+static gboolean replace(const CbWork *work, CbYield *yield, GError **error)
+{
+    GBytes *bytes = cb_bytes_read(work->step->replacement, error);
+    if (bytes)
+        cb_yield_add(yield, bytes);
+    return bytes != NULL;
+}
+
 CbYield *cb_work_do(const CbWork *work)
 {
     static gboolean (*const ways[])(const CbWork *, CbYield *, GError **) = {
@@ -154,6 +162,7 @@ CbYield *cb_work_do(const CbWork *work)
         [CB_STEP_SPLIT] = split,
         [CB_STEP_FILL] = fill,
         [CB_STEP_MATCH] = match,
+        [CB_STEP_REPLACE] = replace,
     };
     CbYield *yield = cb_yield_new();
     g_autoptr(GError) error = NULL;

@@ -72,7 +72,7 @@ static CbProcessResult *execute(const CbJob *job, CbLaunch *launch, const CbGpu 
     g_autoptr(CbJudge) judge = cb_judge_new(c);
     CbCommand command = {
         .argv = (const char *const *)argv,
-        .dir = build->dir,
+        .dir = variant->dir ? variant->dir : build->dir,
         .env = (const char *const *)env,
         .timeout_s = c->timeout_s * (launch->patient ? PATIENCE : 1) *
                      (variant->timeout_factor > 0 ? variant->timeout_factor : 1),

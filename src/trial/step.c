@@ -26,17 +26,16 @@ gboolean cb_step_build(CbAttempt *attempt, GError **error)
     if (!attempt->piece)
         return FALSE;
 
+    const CbCase *copy = trial->variant ? trial->variant->c : NULL;
     CbBuildRequest request = {
-        .c = subject->c,
+        .c = copy ? copy : subject->c,
         .options = trial->options,
-        .mix = trial->mix,
+        .plan = trial->plan,
         .folder = attempt->piece->folder,
-        .plain = attempt->entry->rebuilt || cb_subject_distrusts_cache(subject),
+        .plain = copy || attempt->entry->rebuilt || cb_subject_distrusts_cache(subject),
         .patient = attempt->patient,
     };
-    CbBuild *made = trial->variant && trial->variant->build
-                        ? trial->variant->build(lab->builder, &request, trial->variant->data, error)
-                        : cb_builder_build(lab->builder, &request, error);
+    CbBuild *made = cb_builder_build(lab->builder, &request, error);
     attempt->piece->build = made;
     if (!made || !cb_inputs_check(subject->inputs, error))
         return FALSE;

@@ -89,27 +89,18 @@ const CbOutcome *cb_subject_outcome(const CbSubject *subject, guint id)
     return ((const CbLedgerEntry *)subject->own->pdata[id])->outcome;
 }
 
-static CbOptions *options_of(const CbOutcome *outcome)
-{
-    CbOptions *options = g_ptr_array_new();
-    for (const char **text = outcome->flags; *text; text++)
-        g_ptr_array_add(options, (gpointer)cb_option_from_text(*text));
-    return options;
-}
-
 CbOptions *cb_subject_options(const CbSubject *subject, guint id)
 {
-    return options_of(cb_subject_outcome(subject, id));
+    return cb_options_from_texts(cb_subject_outcome(subject, id)->flags);
 }
 
 /* A digest, since a sweep keeps one for every cell. */
 static char *key_of(const CbTrial *trial)
 {
     g_autofree char *options = cb_options_key(trial->options);
-    g_autofree char *mixed = trial->mix ? cb_options_key(trial->mix->options) : NULL;
-    g_autofree char *files = trial->mix ? g_strjoinv("\n", (char **)trial->mix->files) : NULL;
+    g_autofree char *plan = trial->plan ? cb_plan_key(trial->plan) : NULL;
     g_autofree char *key =
-        g_strjoin("\n\n", options, trial->variant ? trial->variant->label : "", mixed, files, NULL);
+        g_strjoin("\n\n", options, trial->variant ? trial->variant->label : "", plan, NULL);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA1, key, -1);
 }
 
@@ -133,7 +124,7 @@ static CbLedgerEntry *find_entry(CbSubject *subject, const CbTrial *trial, GErro
     if (entry)
         return entry;
     entry =
-        add_entry(subject, g_steal_pointer(&key), trial->options, !trial->mix && !trial->variant);
+        add_entry(subject, g_steal_pointer(&key), trial->options, !trial->plan && !trial->variant);
     if (!entry->own)
         return entry;
 
@@ -151,7 +142,7 @@ void cb_subject_recall(CbSubject *subject, const CbRunCase *earlier)
 {
     for (guint id = 0; id < earlier->outcomes->len; id++) {
         const CbOutcome *past = earlier->outcomes->pdata[id];
-        g_autoptr(CbOptions) options = options_of(past);
+        g_autoptr(CbOptions) options = cb_options_from_texts(past->flags);
         g_autofree char *key = key_of(&(CbTrial){ .options = options });
         /* Another release may have told apart sets that are one to this. Each keeps its id. */
         char *unique = g_hash_table_contains(subject->entries, key) ? g_strdup_printf("%u", id)

@@ -20,12 +20,12 @@ struct CbLab {
     GError *failure;                        /* atomic; set once */
 };
 
-/* One set of options of one subject, with the mix or variant if there is one. */
+/* One set of options of one subject, with the plan or variant if there is one. */
 typedef struct {
     CbOutcome *outcome;
     struct CbJob *job;       /* while it is in a batch */
     const char *fails_alone; /* a signature that it has shown with no other run beside it */
-    guint own : 1;           /* neither mix nor variant, so it is in the journal */
+    guint own : 1;           /* neither plan nor variant, so it is in the journal */
     guint staged : 1;        /* its runs so far were of a build from the cache */
     guint rebuilt : 1;       /* it has been built afresh; later builds are plain too */
     guint broken : 1;        /* its last build failed */

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void check_graph(const CbDryrun *dryrun, CbShortcuts shortcuts)
 {
     CbNvccCall call = { 0 };
-    g_autoptr(CbGraph) graph = cb_graph_new(dryrun, &call, shortcuts);
+    g_autoptr(CbGraph) graph = cb_graph_new(dryrun, &call, TRUE, shortcuts);
     g_assert_cmpuint(graph->products->len, >, 0);
     for (guint i = 0; i < graph->steps->len; i++) {
         const CbStep *step = graph->steps->pdata[i];
@@ -31,7 +31,9 @@ static void read_as_dryrun(const uint8_t *data, size_t size)
     g_autoptr(GError) error = NULL;
     g_autoptr(CbDryrun) dryrun = cb_dryrun_parse(text, "/tmp", &error);
     g_assert_true(!dryrun != !error);
-    if (!dryrun || !cb_vet_dryrun(dryrun, NULL))
+    const char *no_args[] = { NULL };
+    if (!dryrun || !cb_vet_replayable(no_args, dryrun, NULL) ||
+        !cb_vet_cacheable(no_args, dryrun, NULL))
         return;
     check_graph(dryrun, 0);
     check_graph(dryrun, CB_SHORTCUTS_ALL);

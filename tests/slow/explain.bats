@@ -28,6 +28,46 @@ END
     grep -q '^+ mul.ftz.f32' report/ptx.diff
 }
 
+# A project whose program fails if `scale` flushes denormals.
+write_project() {
+    mkdir project
+    c++ -c "$ROOT/tests/cli/explain/runtime.cpp" -o runtime.o
+    printf '__global__ void %s(float *v) { v[0] *= v[1]; }\n' first scale last >project/kernels.cu
+    echo '__global__ void other(float *v) { v[0] *= v[1]; }' >project/other.cu
+    flags='-arch=compute_90 -no-compress -cudart=none -cudadevrt=none'
+}
+
+expect_scale_by_crossing() {
+    expect_json "$explanation | [.stage, .files, .kernels]" '["cicc",["kernels.cu"],["scale"]]'
+    expect_in "$output" "The failing side's PTX fails with the passing side's ptxas and host code"
+}
+
+@test "stages are crossed and kernels swapped in a Makefile, with or without the cache" {
+    write_project
+    printf 'app: kernels.o other.o\n\tnvcc %s $^ %s -o $@\n%%.o: %%.cu\n\tnvcc %s -c $<\n' \
+        "$flags" "$PWD/runtime.o" "$flags" >project/Makefile
+    for cache in --cache-dir=cache --no-cache; do
+        cudabisect 0 explain --json --host-only --build make --dir project "$cache" \
+            --run './app scale mul.ftz' --bad -ftz=true
+        expect_scale_by_crossing
+    done
+}
+
+@test "stages are crossed and kernels swapped in a CMake project, which links with g++" {
+    write_project
+    cat >project/CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.18)
+project(p CXX CUDA)
+add_executable(app kernels.cu other.cu $PWD/runtime.o)
+set_target_properties(app PROPERTIES CUDA_ARCHITECTURES 90-virtual CUDA_RUNTIME_LIBRARY None)
+target_compile_options(app PRIVATE -no-compress)
+file(WRITE \${CMAKE_BINARY_DIR}/tool.cpp "int main() {}")
+add_executable(tool \${CMAKE_BINARY_DIR}/tool.cpp)
+END
+    cudabisect 0 explain --json --host-only --cmake project --run './app scale mul.ftz' --bad -ftz=true
+    expect_scale_by_crossing
+}
+
 @test "kernels that share a variable are not swapped one by one" {
     cat >kernels.cu <<'END'
 __device__ float shared;

@@ -36,6 +36,11 @@ static void assert_names(const GPtrArray *names, const char *expected)
     g_assert_cmpstr(joined->str, ==, expected);
 }
 
+static gboolean can_cache(const char *const *args, const CbDryrun *dryrun, GError **error)
+{
+    return cb_vet_replayable(args, dryrun, error) && cb_vet_cacheable(args, dryrun, error);
+}
+
 static void test_stages(void)
 {
     static const struct {
@@ -65,7 +70,7 @@ static void test_stages(void)
     g_assert_cmpstr(first[5], ==, CB_WORK "x.cpp4.ii");
     g_assert_cmpstr(dryrun->warnings, ==, "nvcc warning : one\n");
     g_assert_cmpstr(dryrun->depfile, ==, "a b/x.d");
-    g_assert_true(cb_vet_dryrun(dryrun, NULL));
+    g_assert_true(can_cache(CB_WORDS("x.cu"), dryrun, NULL));
 }
 
 static void test_equal_base_names(void)
@@ -121,7 +126,7 @@ static void test_row(const void *data)
     g_autoptr(GError) error = NULL;
     g_autoptr(CbDryrun) dryrun = cb_dryrun_parse(row->text, "/my tmp", &error);
     if (dryrun)
-        cb_vet_dryrun(dryrun, &error);
+        can_cache(CB_WORDS("x.cu"), dryrun, &error);
     if (!row->reason) {
         g_assert_no_error(error);
         return;
@@ -132,9 +137,11 @@ static void test_row(const void *data)
 
 static void test_arguments(void)
 {
-    g_assert_true(cb_vet_arguments(CB_WORDS("-Xptxas", "-v", "--ptxas-options", "-v"), NULL));
-    g_assert_false(cb_vet_arguments(CB_WORDS("-Xptxas=-dlcm=cg", "-v"), NULL));
-    g_assert_false(cb_vet_arguments(CB_WORDS("x.cu", "--keep"), NULL));
+    g_autoptr(CbDryrun) dryrun = cb_dryrun_parse(cuda_object, "/my tmp", NULL);
+    g_assert_true(can_cache(CB_WORDS("-Xptxas", "-v", "--ptxas-options", "-v"), dryrun, NULL));
+    g_assert_true(cb_vet_replayable(CB_WORDS("-Xptxas=-dlcm=cg", "-v"), dryrun, NULL));
+    g_assert_false(cb_vet_cacheable(CB_WORDS("-Xptxas=-dlcm=cg", "-v"), dryrun, NULL));
+    g_assert_false(cb_vet_replayable(CB_WORDS("x.cu", "--keep"), dryrun, NULL));
 }
 
 int main(int argc, char **argv)

@@ -85,6 +85,14 @@ void **choose(void **original, const char *name)
 }
 } // namespace
 
+// A project may link programs that have no CUDA runtime, so the real functions may be missing. And
+// each of its shared libraries may have a runtime of its own, so each keeps its own wrappers.
+#pragma weak __real___cudaRegisterFatBinary
+#pragma weak __real___cudaRegisterFatBinaryEnd
+#pragma weak __real___cudaUnregisterFatBinary
+#pragma weak __real___cudaRegisterFunction
+#pragma weak __real___cudaRegisterVar
+
 extern "C" {
 void **__real___cudaRegisterFatBinary(Wrapper *);
 void __real___cudaRegisterFatBinaryEnd(void **);
@@ -92,6 +100,8 @@ void __real___cudaUnregisterFatBinary(void **);
 void __real___cudaRegisterFunction(void **, void *, void *, const char *, int, void *, void *,
                                    void *, void *, void *);
 void __real___cudaRegisterVar(void **, void *, void *, const char *, int, size_t, int, int);
+
+#pragma GCC visibility push(hidden)
 
 void **__wrap___cudaRegisterFatBinary(Wrapper *wrapper)
 {

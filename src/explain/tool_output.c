@@ -1,4 +1,4 @@
-#include "scrape.h"
+#include "tool_output.h"
 
 #include "cudabisect/words.h"
 
@@ -37,7 +37,7 @@ static const char fault_pattern[] =
     "|Deadlock detected|Malloc/Free error|Use-(after-free|before-alloc)|Stack overflow"
     "|Out-of-range|Misaligned)";
 static const char api_error_pattern[] = "^(Program hit |CUDA API (Error|Warning))";
-static const char trouble_pattern[] =
+static const char unusable_pattern[] =
     "not supported|Internal Sanitizer|might go undetected|before first instrumented"
     "|No attachable process|Failed to initiali[sz]e";
 static const char summary_pattern[] = "^(?:ERROR|RACECHECK) SUMMARY: (\\d+) ";
@@ -73,12 +73,12 @@ static void read_fault(char **lines, CbSanitizerLog *log)
     substitute(&log->fault, "\\+0x[0-9a-f]+", "");
 }
 
-CbSanitizerLog cb_scrape_sanitizer(const char *text)
+CbSanitizerLog cb_tool_output_sanitizer(const char *text)
 {
     CbSanitizerLog log = { 0 };
     g_auto(GStrv) lines = sanitizer_lines(text);
     g_autoptr(GRegex) summary = compile(summary_pattern);
-    const char *trouble = NULL;
+    const char *unusable = NULL;
     const char *other = NULL;
     gboolean summed_up = FALSE;
     guint n_errors = 0;
@@ -94,17 +94,17 @@ CbSanitizerLog cb_scrape_sanitizer(const char *text)
         } else if (g_regex_match(summary, *line, 0, &match)) {
             summed_up = TRUE;
             n_errors += fetch_number(match, 1);
-        } else if (!trouble && matches(trouble_pattern, *line)) {
-            trouble = *line;
+        } else if (!unusable && matches(unusable_pattern, *line)) {
+            unusable = *line;
         } else if (!other && !matches(remark_pattern, *line)) {
             other = *line;
         }
     }
-    if (!trouble && !summed_up)
-        trouble = "it did not finish";
-    if (!trouble && n_errors > n_api_errors)
-        trouble = other ? other : "it counted errors that it did not show";
-    log.trouble = g_strdup(trouble);
+    if (!unusable && !summed_up)
+        unusable = "it did not finish";
+    if (!unusable && n_errors > n_api_errors)
+        unusable = other ? other : "it counted errors that it did not show";
+    log.unusable = g_strdup(unusable);
     return log;
 }
 
@@ -112,10 +112,10 @@ void cb_sanitizer_log_clear(CbSanitizerLog *log)
 {
     g_clear_pointer(&log->fault, g_free);
     g_clear_pointer(&log->report, g_free);
-    g_clear_pointer(&log->trouble, g_free);
+    g_clear_pointer(&log->unusable, g_free);
 }
 
-CbPassLog cb_scrape_passes(const char *text, guint number)
+CbPassLog cb_tool_output_passes(const char *text, guint number)
 {
     CbPassLog log = { 0 };
     g_autoptr(GRegex) regex =
@@ -150,11 +150,12 @@ void cb_pass_log_clear(CbPassLog *log)
     g_clear_pointer(&log->function, g_free);
 }
 
-gboolean cb_scrape_resources(const char *text, const char *kernel, guint sm, CbResources *resources)
+gboolean cb_tool_output_resources(const char *text, const char *kernel, guint sm,
+                                  CbResources *resources)
 {
     g_autofree char *name = g_regex_escape_string(kernel, -1);
     g_autofree char *pattern = g_strdup_printf(
-        "entry function '%s' for '(sm_(\\d+)\\w*)'\n(?:.*\n)*?\\s*(\\d+) bytes stack frame, "
+        "entry function '%s' for 'sm_(\\d+)\\w*'\n(?:.*\n)*?\\s*(\\d+) bytes stack frame, "
         "(\\d+) bytes spill stores, (\\d+) bytes spill loads\n(?:.*\n)*?.*Used (\\d+) registers",
         name);
     g_autoptr(GRegex) regex = compile(pattern);
@@ -162,21 +163,20 @@ gboolean cb_scrape_resources(const char *text, const char *kernel, guint sm, CbR
     guint best = 0;
     for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
-        guint found = fetch_number(match, 2);
+        guint found = fetch_number(match, 1);
         if (found <= best || found > sm)
             continue;
         best = found;
-        g_autofree char *target = g_match_info_fetch(match, 1);
-        g_strlcpy(resources->target, target, sizeof resources->target);
-        resources->stack_bytes = fetch_number(match, 3);
-        resources->spill_store_bytes = fetch_number(match, 4);
-        resources->spill_load_bytes = fetch_number(match, 5);
-        resources->registers = fetch_number(match, 6);
+        *resources = (CbResources){ .sm = found,
+                                    .stack_bytes = fetch_number(match, 2),
+                                    .spill_store_bytes = fetch_number(match, 3),
+                                    .spill_load_bytes = fetch_number(match, 4),
+                                    .registers = fetch_number(match, 5) };
     }
     return best > 0;
 }
 
-char *cb_scrape_sass(const char *text)
+char *cb_tool_output_sass(const char *text)
 {
     const char *function = g_strrstr(text, "Function : ");
     g_autoptr(GRegex) regex = compile("^\\s*/\\*[0-9a-f]+\\*/\\s++(?!NOP\\b)(.*?) ?;");
@@ -195,7 +195,7 @@ char *cb_scrape_sass(const char *text)
 }
 
 /* nvcc puts each prerequisite on a line of its own, and escapes nothing but spaces. */
-char **cb_scrape_dependencies(const char *text)
+char **cb_tool_output_dependencies(const char *text)
 {
     g_autoptr(GRegex) regex = compile("^(?: +|.*? : )(.+?)(?: \\\\)?$");
     g_autoptr(GMatchInfo) match = NULL;

@@ -1,10 +1,10 @@
 /* The usual causes of well-known failures. */
-#include "steps.h"
+#include "experiments.h"
 
 #include <string.h>
 
 typedef struct {
-    const char *cause, *remedy;
+    const char *cause, *fix;
 } Cause;
 
 typedef struct {
@@ -60,16 +60,15 @@ static char *make_table(const Cause *causes)
     GString *table = g_string_new(NULL);
     g_string_append_printf(table, "%-*s  %s\n", width, "Cause", "What to do");
     for (const Cause *row = causes; row->cause; row++)
-        g_string_append_printf(table, "%-*s  %s\n", width, row->cause, row->remedy);
+        g_string_append_printf(table, "%-*s  %s\n", width, row->cause, row->fix);
     return g_string_free(table, FALSE);
 }
 
-gboolean cb_explain_causes(CbInquiry *inquiry, GError **error)
+static gboolean run(CbExplainState *state, G_GNUC_UNUSED GError **error)
 {
-    (void)error;
     g_autofree char *seen =
-        g_strjoin("\n", inquiry->facts.signature,
-                  inquiry->facts.build_fails ? inquiry->failure->detail : NULL, NULL);
+        g_strjoin("\n", state->evidence.signature,
+                  state->evidence.build_fails ? state->failure->detail : NULL, NULL);
     for (const Failure *failure = failures; failure < failures + G_N_ELEMENTS(failures);
          failure++) {
         if (!g_regex_match_simple(failure->pattern, seen, G_REGEX_RAW, 0))
@@ -77,12 +76,23 @@ gboolean cb_explain_causes(CbInquiry *inquiry, GError **error)
         g_autoptr(GString) list = g_string_new(NULL);
         for (const Cause *row = failure->causes; row->cause; row++)
             g_string_append_printf(list, "%s%s", list->len > 0 ? "; " : "", row->cause);
-        cb_inquiry_say(inquiry, "The usual causes of %s are: %s.", failure->name, list->str);
+        cb_explain_say(state, "The usual causes of %s are: %s.", failure->name, list->str);
 
         g_autofree char *title = g_strconcat("Usual causes of ", failure->name, NULL);
         g_autofree char *table = make_table(failure->causes);
-        cb_explanation_add_exhibit(inquiry->explanation, title, table);
-        inquiry->facts.well_known = TRUE;
+        cb_explanation_add_exhibit(state->explanation, title, table);
+        state->evidence.well_known = TRUE;
     }
     return TRUE;
 }
+
+static gboolean applies(G_GNUC_UNUSED const CbEvidence *evidence)
+{
+    return TRUE;
+}
+
+const CbExperiment cb_experiment_known_errors = {
+    .name = "Usual causes",
+    .applies = applies,
+    .run = run,
+};

@@ -1,70 +1,76 @@
-#include "class.h"
+#include "classify.h"
 
-static gboolean in_stage(const CbFacts *facts, CbStage stage)
+gboolean cb_evidence_run_flips(const CbEvidence *evidence)
 {
-    return facts->has_stage && facts->stage == stage;
+    return evidence->flips && !evidence->build_fails;
 }
 
-gboolean cb_facts_blame_device_code(const CbFacts *facts)
+gboolean cb_evidence_blames(const CbEvidence *evidence, CbStage stage)
 {
-    return in_stage(facts, CB_STAGE_CICC) || in_stage(facts, CB_STAGE_PTXAS) ||
-           in_stage(facts, CB_STAGE_JIT);
+    return evidence->has_stage && evidence->stage == stage;
 }
 
-static CbClass unknown(const CbFacts *facts)
+gboolean cb_evidence_blames_device_code(const CbEvidence *evidence)
 {
-    if (facts->well_known)
+    return cb_evidence_blames(evidence, CB_STAGE_CICC) ||
+           cb_evidence_blames(evidence, CB_STAGE_PTXAS) ||
+           cb_evidence_blames(evidence, CB_STAGE_JIT);
+}
+
+static CbClass unknown(const CbEvidence *evidence)
+{
+    if (evidence->well_known)
         return (CbClass){ "unknown", "The error is a well-known one, with causes of its own.",
                           "Go through the usual causes, from the top." };
-    if (!facts->flips)
-        return (CbClass){ "unknown", "No option that was tried makes a difference.",
+    if (!evidence->flips)
+        return (CbClass){ "unknown", "No option that was tried removes the failure.",
                           "Look at the program and its input before the compiler. To try options "
                           "of your own, name them with --good." };
-    if (in_stage(facts, CB_STAGE_PREPROCESSOR))
+    if (cb_evidence_blames(evidence, CB_STAGE_PREPROCESSOR))
         return (CbClass){ "unknown", "The two sides compile different source text.",
                           "Read the code that the macros select: an assert() with side effects, "
                           "or a type or constant that depends on __CUDA_ARCH__." };
-    if (in_stage(facts, CB_STAGE_HOST))
+    if (cb_evidence_blames(evidence, CB_STAGE_HOST))
         return (CbClass){ "unknown", "The failure is in host code, which no sanitizer checked.",
                           "Undefined behaviour is far likelier than a bug in the host compiler: "
                           "build with -g -Xcompiler -fsanitize=undefined,-fsanitize=address." };
-    if (in_stage(facts, CB_STAGE_LINK))
+    if (cb_evidence_blames(evidence, CB_STAGE_LINK))
         return (CbClass){ "unknown", "The two sides link the same code in different ways.",
                           "Look for a symbol with two definitions, and for two copies of the CUDA "
                           "runtime in one process." };
-    if (in_stage(facts, CB_STAGE_RUNTIME))
+    if (cb_evidence_blames(evidence, CB_STAGE_RUNTIME))
         return (CbClass){ "unknown", "The environment decides, not the compiler.",
                           "Look for what the program takes for granted and CUDA does not promise: "
                           "that two kernels run at once, or that one stream waits for another." };
     return (CbClass){ "unknown", "The evidence clears neither the program nor the compiler.",
-                      "Make the steps that were not done, if you can. Look for races through "
+                      "Make the experiments that were not done, if you can. Look for races through "
                       "global memory and for signed overflow, which no sanitizer sees." };
 }
 
-CbClass cb_class_choose(const CbFacts *facts)
+CbClass cb_classify(const CbEvidence *evidence)
 {
-    if (facts->build_fails && g_str_has_suffix(facts->signature, " crashed"))
+    if (evidence->build_fails && g_str_has_suffix(evidence->signature, " crashed"))
         return (CbClass){ "compiler-crash",
                           "A compiler that crashes has a bug, whatever its input.",
                           "Try another toolkit, and report the crash: --reduce shrinks the source, "
                           "and --bundle DIR writes the report." };
-    if (facts->build_fails)
+    if (evidence->build_fails)
         return (CbClass){ "build", "The program does not build with these options.",
                           "Start from the diagnostic: the build or the source has to change." };
-    if (g_str_equal(facts->signature, "cudaErrorNoKernelImageForDevice"))
+    if (g_str_equal(evidence->signature, "cudaErrorNoKernelImageForDevice"))
         return (CbClass){ "build", "The program was built with no code that this GPU can run.",
                           "Add this GPU's target to the build, as with -arch=native." };
-    if (facts->sanitizer == CB_YES)
+    if (evidence->sanitizer == CB_YES)
         return (CbClass){ "program", "A sanitizer found a fault in the program.",
                           "Mend the line that the sanitizer names. Options that hide the fault do "
                           "not remove it." };
-    if (facts->numerics == CB_YES)
+    if (evidence->numerics == CB_YES)
         return (CbClass){ "numerics", "The result depends on how floating point is computed.",
                           "Compare with a tolerance, or pin down the operations that matter with "
                           "intrinsics such as __fmul_rn(), or keep the option for the file that "
                           "needs it." };
-    if (facts->confirmed && cb_facts_blame_device_code(facts) && facts->sanitizer == CB_NO &&
-        facts->numerics == CB_NO && !facts->well_known)
+    if (evidence->confirmed && cb_evidence_blames_device_code(evidence) &&
+        evidence->sanitizer == CB_NO && evidence->numerics == CB_NO && !evidence->well_known)
         return (
             CbClass){ "compiler-suspected",
                       "The compiler is suspected, but undefined behaviour is not ruled out: no "
@@ -73,5 +79,5 @@ CbClass cb_class_choose(const CbFacts *facts)
                       "Read the kernel for undefined behaviour. If it has none, use the passing "
                       "side's options for that file and report it to NVIDIA: --reduce shrinks "
                       "the source, and --bundle DIR writes the report." };
-    return unknown(facts);
+    return unknown(evidence);
 }

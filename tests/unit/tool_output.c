@@ -1,4 +1,4 @@
-#include "../../src/explain/scrape.h"
+#include "../../src/explain/tool_output.h"
 
 #define P "========= "
 #define BANNER P "COMPUTE-SANITIZER\n"
@@ -7,7 +7,7 @@
       "on CUDA API call to cudaLaunchKernel.\n" P "    Saved host backtrace\n" P "\n"
 
 typedef struct {
-    const char *path, *text, *fault, *trouble;
+    const char *path, *text, *fault, *unusable;
 } SanitizerCase;
 
 static const SanitizerCase sanitizer_cases[] = {
@@ -64,9 +64,9 @@ static const SanitizerCase sanitizer_cases[] = {
 static void test_sanitizer(const void *data)
 {
     const SanitizerCase *row = data;
-    g_auto(CbSanitizerLog) log = cb_scrape_sanitizer(row->text);
+    g_auto(CbSanitizerLog) log = cb_tool_output_sanitizer(row->text);
     g_assert_cmpstr(log.fault, ==, row->fault);
-    g_assert_cmpstr(log.trouble, ==, row->trouble);
+    g_assert_cmpstr(log.unusable, ==, row->unusable);
     g_assert_true(!log.report == !row->fault);
 }
 
@@ -98,7 +98,7 @@ static const PassCase pass_cases[] = {
 static void test_passes(const void *data)
 {
     const PassCase *row = data;
-    g_auto(CbPassLog) log = cb_scrape_passes(row->text, row->number);
+    g_auto(CbPassLog) log = cb_tool_output_passes(row->text, row->number);
     g_assert_cmpuint(log.n_runs, ==, row->n_runs);
     g_assert_cmpuint(log.n_passes, ==, row->n_passes);
     g_assert_cmpstr(log.name, ==, row->name);
@@ -116,35 +116,36 @@ static void test_resources(void)
     const char *text = ENTRY("kk", "sm_80", "0", "9") ENTRY("k", "sm_80", "8", "20")
         ENTRY("k", "sm_100", "0", "40") ENTRY("k", "sm_90a", "16", "30");
     CbResources used;
-    g_assert_true(cb_scrape_resources(text, "k", 90, &used));
-    g_assert_cmpstr(used.target, ==, "sm_90a");
+    g_assert_true(cb_tool_output_resources(text, "k", 90, &used));
+    g_assert_cmpuint(used.sm, ==, 90);
     g_assert_cmpuint(used.registers, ==, 30);
     g_assert_cmpuint(used.stack_bytes, ==, 16);
     g_assert_cmpuint(used.spill_store_bytes, ==, 4);
     g_assert_cmpuint(used.spill_load_bytes, ==, 12);
-    g_assert_true(cb_scrape_resources(text, "k", 86, &used));
+    g_assert_true(cb_tool_output_resources(text, "k", 86, &used));
     g_assert_cmpuint(used.registers, ==, 20);
-    g_assert_false(cb_scrape_resources(text, "k", 75, &used));
-    g_assert_false(cb_scrape_resources(text, "other", 90, &used));
+    g_assert_false(cb_tool_output_resources(text, "k", 75, &used));
+    g_assert_false(cb_tool_output_resources(text, "other", 90, &used));
 }
 
 static void test_sass(void)
 {
-    g_autofree char *code =
-        cb_scrape_sass("\t\tFunction : k\n"
-                       "   /*0000*/        LDC R1, c[0x0][0x28] ;   /* 0x00000a00ff017b82 */\n"
-                       "                                            /* 0x000e300000000800 */\n"
-                       "   /*0010*/   @!P0 BRA 0x790 ;              /* 0x0000000000000947 */\n"
-                       "   /*0020*/        MOV R0, 0x28 ;           /* 0x0000002800007802 */\n"
-                       "   /*0030*/        BRA 0x30;                /* 0xfffffffc00fc7947 */\n"
-                       "   /*0040*/        NOP;                     /* 0x0000000000007918 */\n");
+    g_autofree char *code = cb_tool_output_sass(
+        "\t\tFunction : k\n"
+        "   /*0000*/        LDC R1, c[0x0][0x28] ;   /* 0x00000a00ff017b82 */\n"
+        "                                            /* 0x000e300000000800 */\n"
+        "   /*0010*/   @!P0 BRA 0x790 ;              /* 0x0000000000000947 */\n"
+        "   /*0020*/        MOV R0, 0x28 ;           /* 0x0000002800007802 */\n"
+        "   /*0030*/        BRA 0x30;                /* 0xfffffffc00fc7947 */\n"
+        "   /*0040*/        NOP;                     /* 0x0000000000007918 */\n");
     g_assert_cmpstr(code, ==,
                     "LDC R1, c[0x0][0x28]\n@!P0 BRA <address>\nMOV R0, 0x28\nBRA <address>\n");
 }
 
 static void test_dependencies(void)
 {
-    g_auto(GStrv) paths = cb_scrape_dependencies("a.o : a.cu \\\n    my\\ dir/#1.h \\\n    b.h\n");
+    g_auto(GStrv) paths =
+        cb_tool_output_dependencies("a.o : a.cu \\\n    my\\ dir/#1.h \\\n    b.h\n");
     g_autofree char *joined = g_strjoinv("|", paths);
     g_assert_cmpstr(joined, ==, "a.cu|my dir/#1.h|b.h");
 }

@@ -1,4 +1,4 @@
-#include "../../src/explain/class.h"
+#include "../../src/explain/classify.h"
 
 #define FLIPS(signature_, stage_)                                                                  \
     .signature = (signature_), .flips = TRUE, .confirmed = TRUE, .has_stage = TRUE,                \
@@ -8,7 +8,7 @@
 
 typedef struct {
     const char *path;
-    CbFacts facts;
+    CbEvidence evidence;
     const char *class;
 } ClassCase;
 
@@ -43,7 +43,7 @@ static const ClassCase cases[] = {
 static void test_class(const void *data)
 {
     const ClassCase *row = data;
-    g_assert_cmpstr(cb_class_choose(&row->facts).name, ==, row->class);
+    g_assert_cmpstr(cb_classify(&row->evidence).name, ==, row->class);
 }
 
 int main(int argc, char **argv)

@@ -1,18 +1,18 @@
 /* Reads what the toolkit's programs print. Nothing here does I/O. */
-#ifndef CUDABISECT_EXPLAIN_SCRAPE_H
-#define CUDABISECT_EXPLAIN_SCRAPE_H
+#ifndef CUDABISECT_EXPLAIN_TOOL_OUTPUT_H
+#define CUDABISECT_EXPLAIN_TOOL_OUTPUT_H
 
 #include <glib.h>
 
 /* One run of one compute-sanitizer tool. It was clean if all three are NULL. */
 typedef struct {
-    char *fault;   /* the first fault of the program, on one line with its place */
-    char *report;  /* that fault as the tool printed it */
-    char *trouble; /* with no fault: why the tool's silence proves nothing */
+    char *fault;    /* the first fault of the program, on one line with its place */
+    char *report;   /* that fault as the tool printed it */
+    char *unusable; /* with no fault: why the tool's silence proves nothing */
 } CbSanitizerLog;
 
 /* The program's own lines may be among those of `text`. A failed API call is not a fault. */
-CbSanitizerLog cb_scrape_sanitizer(const char *text);
+CbSanitizerLog cb_tool_output_sanitizer(const char *text);
 void cb_sanitizer_log_clear(CbSanitizerLog *log);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CbSanitizerLog, cb_sanitizer_log_clear)
 
@@ -24,25 +24,25 @@ typedef struct {
     char *function; /* that it works on, mangled; or NULL */
 } CbPassLog;
 
-CbPassLog cb_scrape_passes(const char *text, guint number);
+CbPassLog cb_tool_output_passes(const char *text, guint number);
 void cb_pass_log_clear(CbPassLog *log);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CbPassLog, cb_pass_log_clear)
 
 /* What `ptxas -v` says of one kernel. */
 typedef struct {
-    char target[16]; /* "sm_90a" */
+    guint sm; /* the target: 90 */
     guint registers, stack_bytes, spill_store_bytes, spill_load_bytes;
 } CbResources;
 
 /* For the newest target that is not after `sm`. FALSE if there is none. */
-gboolean cb_scrape_resources(const char *text, const char *kernel, guint sm,
-                             CbResources *resources);
+gboolean cb_tool_output_resources(const char *text, const char *kernel, guint sm,
+                                  CbResources *resources);
 
 /* The instructions of the last function that `cuobjdump -sass` lists, without addresses, encodings
  * or padding. The caller frees it. */
-char *cb_scrape_sass(const char *text);
+char *cb_tool_output_sass(const char *text);
 
 /* The prerequisites in the rules that `nvcc -M` prints. The caller frees the list. */
-char **cb_scrape_dependencies(const char *text);
+char **cb_tool_output_dependencies(const char *text);
 
 #endif

@@ -1,0 +1,20 @@
+/* Names the sources that must be built with the failing side's options. */
+#include "cudabisect/files.h"
+
+#include "experiments.h"
+
+static gboolean run(CbExplainState *state, GError **error)
+{
+    g_autofree char *why_not = NULL;
+    if (!state->finding->files && !cb_files_narrow(state->hunt, state->finding, &why_not, error))
+        return FALSE;
+    state->explanation->files = g_strdupv(state->finding->files);
+    return !why_not || cb_explain_not_done(state, "File", "%s", why_not);
+}
+
+static gboolean applies(const CbEvidence *evidence)
+{
+    return evidence->flips;
+}
+
+const CbExperiment cb_experiment_files = { .name = "File", .applies = applies, .run = run };

@@ -1,0 +1,32 @@
+/* The intermediate files of a whole build, which are a list of units (CbUnit). */
+#ifndef CUDABISECT_EXPLAIN_INTERMEDIATES_H
+#define CUDABISECT_EXPLAIN_INTERMEDIATES_H
+
+#include "cudabisect/unit.h"
+#include "state.h"
+
+/* Builds the case without running it, and returns the units, even those of a build that failed.
+ * Sets the `keep_dir` of `plan`. */
+GPtrArray *cb_intermediates_build(CbExplainState *state, const CbOptions *options,
+                                  CbBuildPlan *plan, GError **error);
+
+/* The names of the unit's PTX files that a GPU of target `sm` would use: those of the newest target
+ * which is not after `sm`. `target`, unless NULL, is raised to that target. */
+GPtrArray *cb_intermediates_ptx_files(const CbUnit *unit, guint sm, guint *target, GError **error);
+
+/* cb_ptx_read() of those files of all the units. */
+GPtrArray *cb_intermediates_symbols(const GPtrArray *units, guint sm, GError **error);
+
+/* Whether the two sides have the same files that end in `suffix`, the device link's aside. */
+gboolean cb_intermediates_same(const CbExplainState *state, const char *suffix, gboolean *same,
+                               GError **error);
+
+/* The path of the file among `units` that stands for the file `name` of `unit`, which is of another
+ * build; NULL if there is no telling. The caller frees it. */
+char *cb_intermediates_counterpart(const GPtrArray *units, const CbUnit *unit, const char *name);
+
+/* A plan that builds the program of `units` again from their own PTX and host code. Built from
+ * its sources it could differ, since nvcc puts a process id into some names. */
+CbBuildPlan *cb_intermediates_reuse(const GPtrArray *units);
+
+#endif

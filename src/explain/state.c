@@ -1,0 +1,200 @@
+#include "state.h"
+
+#include "cudabisect/folder.h"
+#include "cudabisect/shutdown.h"
+#include "cudabisect/words.h"
+
+/* Where all of a kernel differs, the failing side's code is at the end of the diff. */
+enum { HEAD_LINES = 20, TAIL_LINES = 45 };
+
+/* Whether the options that differ all go to one stage and no other. Most that reach cicc reach
+ * ptxas too, and of the preprocessor's only a macro changes nothing else. */
+static gboolean find_sole_stage(const CbExplainState *state, CbStage *stage)
+{
+    g_autoptr(CbOptions) changes = cb_explain_changes(state);
+    for (guint i = 0; i < changes->len; i++) {
+        const CbOption *option = cb_options_at(changes, i);
+        gboolean macro = option->setting && g_str_has_prefix(option->setting, "-D");
+        if (option->stage != cb_options_at(changes, 0)->stage ||
+            (option->stage == CB_STAGE_PREPROCESSOR && !macro) ||
+            (option->stage == CB_STAGE_CICC && !g_str_equal(option->name, "-Xcicc")))
+            return FALSE;
+        *stage = option->stage;
+    }
+    return changes->len > 0;
+}
+
+CbExplainState *cb_explain_state_new(CbHunt *hunt, CbFinding *finding, gboolean flips,
+                                     GError **error)
+{
+    char *folder = cb_folder_make_unique(cb_shutdown_scratch(), "explain", error);
+    if (!folder)
+        return NULL;
+    CbSubject *subject = hunt->subject;
+    CbExplainState *state = g_new(CbExplainState, 1);
+    *state = (CbExplainState){
+        .hunt = hunt,
+        .c = cb_subject_case(subject),
+        .finding = finding,
+        .failure = cb_subject_outcome(subject, finding->failing),
+        .options[CB_PASSING] = flips ? cb_subject_options(subject, finding->passing) : NULL,
+        .options[CB_FAILING] = cb_subject_options(subject, finding->failing),
+        .folder = folder,
+        .kernels = g_ptr_array_new_with_free_func(g_free),
+        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .evidence.signature = finding->signature,
+        .evidence.build_fails = cb_build_owns_signature(finding->signature),
+        .evidence.flips = flips,
+        .evidence.confirmed = finding->confirmed,
+        .explanation = cb_explanation_new(),
+    };
+    for (CbSide side = flips ? CB_PASSING : CB_FAILING; side < CB_N_SIDES; side++)
+        state->toolkits[side] = cb_builder_toolkit(cb_lab_builder(cb_subject_lab(subject)),
+                                                   state->c, state->options[side], NULL);
+    CbEvidence *evidence = &state->evidence;
+    evidence->has_gpu_code = state->c->gpu && state->toolkits[CB_FAILING];
+    evidence->has_sole_stage = flips && find_sole_stage(state, &evidence->sole_stage);
+    return state;
+}
+
+void cb_explain_state_free(CbExplainState *state)
+{
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        g_clear_pointer(&state->options[side], g_ptr_array_unref);
+        g_clear_pointer(&state->units[side], g_ptr_array_unref);
+    }
+    cb_folder_remove(state->folder);
+    g_free(state->folder);
+    g_free(state->why_no_units);
+    g_ptr_array_unref(state->kernels);
+    g_hash_table_unref(state->files);
+    cb_explanation_free(state->explanation);
+    g_free(state);
+}
+
+const char *cb_side_name(CbSide side)
+{
+    return side == CB_PASSING ? "passing" : "failing";
+}
+
+CbOptions *cb_explain_changes(const CbExplainState *state)
+{
+    CbOptions *const *sides = state->options;
+    CbOptions *changes = cb_options_copy(NULL);
+    for (CbSide side = 0; side < CB_N_SIDES; side++)
+        for (guint i = 0; i < sides[side]->len; i++)
+            if (!cb_options_contain(sides[!side], cb_options_at(sides[side], i)))
+                g_ptr_array_add(changes, sides[side]->pdata[i]);
+    return changes;
+}
+
+char *cb_explain_write(const CbExplainState *state, const char *name, const char *text,
+                       GError **error)
+{
+    /* Equal texts get one path, so that the trials which use them are known to be the same. */
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, text, -1);
+    g_autofree char *path = g_strdup_printf("%s/%s-%s", state->folder, digest, name);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_set_contents(path, text, -1, error))
+        return NULL;
+    return g_steal_pointer(&path);
+}
+
+void cb_explain_set_stage(CbExplainState *state, CbStage stage)
+{
+    state->evidence.has_stage = TRUE;
+    state->evidence.stage = stage;
+}
+
+static void append(char ***list, char *sentence)
+{
+    guint length = g_strv_length(*list);
+    *list = g_renew(char *, *list, length + 2);
+    (*list)[length] = sentence;
+    (*list)[length + 1] = NULL;
+}
+
+void cb_explain_say(CbExplainState *state, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    char *sentence = g_strdup_vprintf(format, values);
+    va_end(values);
+    g_info("%s: %s", state->c->name, sentence);
+    append(&state->explanation->evidence, sentence);
+}
+
+void cb_explain_advise(CbExplainState *state, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    append(&state->explanation->advice, g_strdup_vprintf(format, values));
+    va_end(values);
+}
+
+gboolean cb_explain_not_done(CbExplainState *state, const char *what, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    g_autofree char *reason = g_strdup_vprintf(format, values);
+    va_end(values);
+    append(&state->explanation->not_done,
+           g_strdup_printf("%s: %s%s", what, reason, g_str_has_suffix(reason, ".") ? "" : "."));
+    return TRUE;
+}
+
+void cb_explain_attach(CbExplainState *state, const char *title, const char *file, const char *text)
+{
+    g_hash_table_insert(state->files, g_strdup(file), g_strdup(text));
+
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    guint n_lines = g_strv_length(lines);
+    g_autoptr(GString) shown = g_string_new(NULL);
+    for (guint i = 0; i < n_lines; i++) {
+        if (i < HEAD_LINES || i + TAIL_LINES >= n_lines)
+            g_string_append_printf(shown, "%s%s", lines[i], lines[i + 1] ? "\n" : "");
+        else if (i == HEAD_LINES)
+            g_string_append_printf(shown, "[... a bundle has all %u lines, in %s]\n", n_lines - 1,
+                                   file);
+    }
+    cb_explanation_add_exhibit(state->explanation, title, shown->str);
+}
+
+gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials, CbSign *signs,
+                         GError **error)
+{
+    return cb_hunt_test_all(state->hunt, state->finding, trials, n_trials, signs, error);
+}
+
+CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,
+                                const char *flags)
+{
+    g_autoptr(CbOptions) over = cb_options_parse(flags, state->c->dir, NULL);
+    g_assert(over);
+    return cb_space_layer(state->hunt->space, base, over);
+}
+
+gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, const char *flags,
+                               CbSign *sign, GError **error)
+{
+    g_autoptr(CbOptions) options = cb_explain_add_flags(state, base, flags);
+    CbTrial trial = { .options = options };
+    *sign = CB_SIGN_UNKNOWN;
+    return cb_space_excludes(state->hunt->space, options) ||
+           cb_explain_test(state, &trial, 1, sign, error);
+}
+
+char *cb_demangle(const char *name, gboolean in_full, GError **error)
+{
+    CbCommand command = { .argv = in_full ? CB_WORDS("c++filt", name)
+                                          : CB_WORDS("c++filt", "--no-params", name) };
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
+    if (!result)
+        return NULL;
+    return cb_process_succeeded(result) ? g_strchomp(g_strdup(result->out->str)) : g_strdup(name);
+}
+
+guint cb_explain_sm(const CbExplainState *state)
+{
+    const CbGpu *gpu = cb_subject_gpu(state->hunt->subject);
+    return gpu ? gpu->sm : G_MAXUINT;
+}

@@ -1,0 +1,83 @@
+/* What the experiments of `explain` share while they work on one failure.
+ *
+ * A failure has two sides: the options with which the case passes, and those with which it fails.
+ */
+#ifndef CUDABISECT_EXPLAIN_STATE_H
+#define CUDABISECT_EXPLAIN_STATE_H
+
+#include "classify.h"
+#include "cudabisect/hunt.h"
+
+typedef enum { CB_PASSING, CB_FAILING, CB_N_SIDES } CbSide;
+
+typedef struct {
+    CbHunt *hunt;
+    const CbCase *c;
+    CbFinding *finding; /* where no flag matters, one that stands for the baseline's failure */
+    const CbOutcome *failure;
+    CbOptions *options[CB_N_SIDES];        /* where no flag matters, the passing side's is NULL */
+    const CbToolkit *toolkits[CB_N_SIDES]; /* likewise; and NULL for a script with no nvcc */
+    char *folder;                          /* for the experiments' files; removed at the end */
+
+    GPtrArray *units[CB_N_SIDES]; /* CbUnit: each side's intermediate files; both, or neither */
+    char *why_no_units;
+    GPtrArray *kernels; /* mangled: those that are guilty, or among which the guilty are */
+    GHashTable *files;  /* for a bundle: the whole text of each attachment, by its file's name */
+
+    CbEvidence evidence;
+    CbExplanation *explanation;
+} CbExplainState;
+
+/* Borrows `hunt` and `finding`, which has a passing side only if it `flips`. */
+CbExplainState *cb_explain_state_new(CbHunt *hunt, CbFinding *finding, gboolean flips,
+                                     GError **error);
+void cb_explain_state_free(CbExplainState *state);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbExplainState, cb_explain_state_free)
+
+/* "passing" or "failing". */
+const char *cb_side_name(CbSide side);
+
+/* The options that one side has and the other has not. */
+CbOptions *cb_explain_changes(const CbExplainState *state);
+
+/* The target of the GPU (90); with no GPU, one that is newer than any. */
+guint cb_explain_sm(const CbExplainState *state);
+
+/* Writes `text` to a new file in the state's folder, and returns its path. The caller frees it. */
+char *cb_explain_write(const CbExplainState *state, const char *name, const char *text,
+                       GError **error);
+
+/* ---- Reporting */
+
+void cb_explain_set_stage(CbExplainState *state, CbStage stage);
+
+/* Each adds a sentence: to the evidence, and to the advice. */
+void cb_explain_say(CbExplainState *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void cb_explain_advise(CbExplainState *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Notes why `what` ("Kernel") could not be found out. Returns TRUE, since that is a result. */
+gboolean cb_explain_not_done(CbExplainState *state, const char *what, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* Shows `text`, or its first and last lines, and keeps all of it for a bundle as `file`. */
+void cb_explain_attach(CbExplainState *state, const char *title, const char *file,
+                       const char *text);
+
+/* A kernel's name as the source has it, with its parameters if `in_full`. The caller frees it. */
+char *cb_demangle(const char *name, gboolean in_full, GError **error);
+
+/* ---- Testing */
+
+/* Runs each of `trials` until it shows the failure or is cleared of it. */
+gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials, CbSign *signs,
+                         GError **error);
+
+/* `base` with `flags` layered over it. The flags are our own text, not the user's. */
+CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,
+                                const char *flags);
+
+/* Tests the case with `flags` layered over `base`, unless the matrix excludes that. */
+gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, const char *flags,
+                               CbSign *sign, GError **error);
+
+#endif
