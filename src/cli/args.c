@@ -1,10 +1,10 @@
 /* Reads the options that commands share. */
 #include "cli.h"
-#include "cudabisect/cores.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/split.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/cores.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/options/split.h"
 #include "progress.h"
 
 #include <stdio.h>
@@ -95,13 +95,13 @@ gboolean cb_args_read_seconds(const char *option, const char *text, double *seco
 
 static gboolean settle(CbArgs *args, const Typed *typed, GError **error)
 {
-    args->out_dir = cb_folder_resolve(NULL, typed->out ? typed->out : "out");
+    args->out_dir = cb_path_resolve(NULL, typed->out ? typed->out : "out");
     args->cache_dir = typed->cache_dir
-                          ? cb_folder_resolve(NULL, typed->cache_dir)
+                          ? cb_path_resolve(NULL, typed->cache_dir)
                           : g_build_filename(g_get_user_cache_dir(), "cudabisect", NULL);
     if (args->nvcc && strchr(args->nvcc, '/')) {
         g_autofree char *relative = args->nvcc;
-        args->nvcc = cb_folder_resolve(NULL, relative);
+        args->nvcc = cb_path_resolve(NULL, relative);
     }
     args->jobs = cb_cores_usable();
     args->jobs_given = typed->jobs != NULL;

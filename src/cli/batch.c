@@ -1,11 +1,11 @@
 #include "batch.h"
 
 #include "cli.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/run.h"
-#include "cudabisect/shutdown.h"
-#include "cudabisect/slurm.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/slurm/slurm.h"
+#include "cudabisect/store/stored_run.h"
 #include "progress.h"
 
 #include <string.h>

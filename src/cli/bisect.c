@@ -1,15 +1,15 @@
 /* cudabisect bisect: the fewest flags that flip a case, and the files that need them. */
-#include "cudabisect/files.h"
+#include "cudabisect/bisect/files.h"
 #include "query.h"
 
 /* Only for the first finding, which is the one that a user ships with. */
-static gboolean narrow_to_files(CbHunt *hunt, G_GNUC_UNUSED void *data, GError **error)
+static gboolean narrow_to_files(CbBisect *bisect, G_GNUC_UNUSED void *data, GError **error)
 {
-    GPtrArray *findings = hunt->conclusion->findings;
+    GPtrArray *findings = bisect->conclusion->findings;
     g_autofree char *why_not = NULL;
-    const CbCase *c = cb_subject_case(hunt->subject);
+    const CbCase *c = cb_runner_case(bisect->runner);
     gboolean several = c->project || g_strv_length(c->sources) > 1;
-    if (several && findings->len && !cb_files_narrow(hunt, findings->pdata[0], &why_not, error))
+    if (several && findings->len && !cb_files_narrow(bisect, findings->pdata[0], &why_not, error))
         return FALSE;
     if (why_not)
         g_info("%s", why_not);

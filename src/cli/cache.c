@@ -1,7 +1,7 @@
 /* cudabisect cache: shows or empties the stage cache. */
-#include "cudabisect/cache.h"
+#include "cudabisect/nvcc/cache.h"
 #include "cli.h"
-#include "cudabisect/error.h"
+#include "cudabisect/base/error.h"
 
 #include <cJSON.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "cells.h"
 
-#include "cudabisect/error.h"
-#include "cudabisect/intern.h"
-#include "cudabisect/shell.h"
-#include "cudabisect/strategies.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/base/shell.h"
+#include "cudabisect/bisect/strategies.h"
 
 enum { MAX_SHARDS = 100000 };
 
@@ -18,7 +18,7 @@ const GOptionEntry cb_cells_entries[] = {
 
 typedef struct {
     const CbRunHeader *header;
-    GHashTable *planned; /* CbHunt to what cb_sweep_plan() gave */
+    GHashTable *planned; /* CbBisect to what cb_sweep_plan() gave */
 } Cells;
 
 static gboolean read_shard(CbRunHeader *header, GError **error)
@@ -60,30 +60,30 @@ static CbRows *list_rows(const CbSpace *space, GError **error)
     return cover ? cb_space_cover(space, NULL, NULL, error) : cb_space_all(space, error);
 }
 
-static gboolean plan(CbHunt *hunt, void *data, GError **error)
+static gboolean plan(CbBisect *bisect, void *data, GError **error)
 {
     Cells *cells = data;
     const CbRunHeader *header = cells->header;
-    g_autoptr(CbRows) rows = list_rows(hunt->space, error);
+    g_autoptr(CbRows) rows = list_rows(bisect->space, error);
     if (!rows)
         return FALSE;
     guint place = 0;
-    g_ptr_array_find(cb_space_matrix(hunt->space)->cases, cb_subject_case(hunt->subject), &place);
+    g_ptr_array_find(cb_space_matrix(bisect->space)->cases, cb_runner_case(bisect->runner), &place);
     g_autoptr(GArray) positions =
-        header->shard ? cb_space_shard(hunt->space, rows, header->shard, header->n_shards, place)
+        header->shard ? cb_space_shard(bisect->space, rows, header->shard, header->n_shards, place)
                       : NULL;
-    GArray *planned = cb_sweep_plan(hunt, rows, positions, error);
+    GArray *planned = cb_sweep_plan(bisect, rows, positions, error);
     if (!planned)
         return FALSE;
-    g_hash_table_insert(cells->planned, hunt, planned);
-    cb_lab_forecast(cb_subject_lab(hunt->subject), (int)planned->len);
+    g_hash_table_insert(cells->planned, bisect, planned);
+    cb_executor_expect(cb_runner_executor(bisect->runner), (int)planned->len);
     return TRUE;
 }
 
-gboolean cb_cells_sweep(CbHunt *hunt, void *data, GError **error)
+gboolean cb_cells_sweep(CbBisect *bisect, void *data, GError **error)
 {
     const Cells *cells = data;
-    return cb_sweep(hunt, g_hash_table_lookup(cells->planned, hunt), error);
+    return cb_sweep(bisect, g_hash_table_lookup(cells->planned, bisect), error);
 }
 
 gboolean cb_cells_choose(CbSession *session, GError **error)

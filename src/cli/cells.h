@@ -13,6 +13,6 @@ gboolean cb_cells_choose(CbSession *session, GError **error);
 void cb_cells_clear(CbSession *session);
 
 /* A session's `work`, which sweeps the cells that were chosen. */
-gboolean cb_cells_sweep(CbHunt *hunt, void *data, GError **error);
+gboolean cb_cells_sweep(CbBisect *bisect, void *data, GError **error);
 
 #endif

@@ -1,7 +1,7 @@
 #include "describe.h"
 
-#include "cudabisect/error.h"
-#include "cudabisect/pasted.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/matrix/pasted.h"
 #include "query.h"
 
 #include <stdlib.h>

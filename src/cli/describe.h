@@ -3,7 +3,7 @@
 #define CUDABISECT_CLI_DESCRIBE_H
 
 #include "cli.h"
-#include "cudabisect/matrix.h"
+#include "cudabisect/matrix/matrix.h"
 
 /* Reads the operands and the values of cb_query_case_entries. For a pasted nvcc command, `command`
  * gets its options, which are not in the matrix; otherwise it is left alone. */

@@ -1,6 +1,6 @@
 /* `cudabisect diff OLD NEW`: what changed between two stored runs. */
-#include "cudabisect/archive.h"
-#include "cudabisect/error.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/store/archive.h"
 #include "output.h"
 
 CbExit cb_cli_diff(char **argv, GError **error)

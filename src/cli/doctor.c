@@ -1,12 +1,12 @@
 /* cudabisect doctor: what this machine can do, and how to mend what it cannot. */
 #include "cli.h"
-#include "cudabisect/error.h"
-#include "cudabisect/gpu.h"
-#include "cudabisect/json.h"
-#include "cudabisect/process.h"
-#include "cudabisect/shutdown.h"
-#include "cudabisect/toolkit.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/json.h"
+#include "cudabisect/base/process.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/toolchain/gpu.h"
+#include "cudabisect/toolchain/toolkit.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,16 +1,16 @@
 /* `explain`: bisect, then narrow the finding and say whose fault it is likely to be. */
-#include "cudabisect/explain.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
+#include "cudabisect/explain/explain.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/path.h"
 #include "query.h"
 
 #include <unistd.h>
 
 enum { DEFAULT_REDUCE_TIMEOUT_S = 300 };
 
-static gboolean explain(CbHunt *hunt, void *settings, GError **error)
+static gboolean explain(CbBisect *bisect, void *settings, GError **error)
 {
-    return cb_explain(hunt, settings, error);
+    return cb_explain(bisect, settings, error);
 }
 
 /* Refuses now, not after the search, a folder that cannot take a bundle. */
@@ -64,7 +64,7 @@ CbExit cb_cli_explain(char **argv, GError **error)
         cb_fail(error, CB_ERROR_INPUT, "--reduce-timeout needs --reduce");
         return CB_EXIT_INPUT;
     }
-    g_autofree char *bundle_dir = bundle ? cb_folder_resolve(NULL, bundle) : NULL;
+    g_autofree char *bundle_dir = bundle ? cb_path_resolve(NULL, bundle) : NULL;
     if (bundle_dir && !check_bundle_dir(bundle_dir, error))
         return CB_EXIT_INPUT;
     settings.bundle_dir = bundle_dir;

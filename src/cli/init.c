@@ -1,6 +1,6 @@
 /* cudabisect init: writes a commented matrix to start from. */
 #include "cli.h"
-#include "cudabisect/error.h"
+#include "cudabisect/base/error.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,11 +1,11 @@
 /* Picks the command, and turns its error into a message and an exit status. */
 #include "cli.h"
-#include "cudabisect/error.h"
-#include "cudabisect/gpu.h"
-#include "cudabisect/nearest.h"
-#include "cudabisect/shim.h"
-#include "cudabisect/shutdown.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/nearest.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/capture/wrapper.h"
+#include "cudabisect/toolchain/gpu.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -82,8 +82,8 @@ static void occupy_standard_streams(void)
 
 int main(int argc, char **argv)
 {
-    if (cb_shim_invoked(argc, argv))
-        return cb_shim_main(argc, argv);
+    if (cb_wrapper_invoked(argc, argv))
+        return cb_wrapper_main(argc, argv);
     if (argc > 1 && g_str_equal(argv[1], CB_GPU_COMMAND))
         return cb_gpu_main(argc, argv);
 

@@ -1,8 +1,8 @@
 #include "output.h"
 
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/report.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/report/report.h"
 #include "overwrite.h"
 
 #include <fcntl.h>
@@ -187,9 +187,9 @@ gboolean cb_output_run(const CbArgs *args, const CbRun *run, GError **error)
 
 static CbExit status_of(const CbDiff *diff)
 {
-    if (diff && diff->news[CB_NEWS_BROKEN]->len > 0)
+    if (diff && diff->news[CB_DIFF_BROKEN]->len > 0)
         return CB_EXIT_NO;
-    if (diff && (diff->news[CB_NEWS_UNJUDGED]->len > 0 || cb_run_has_unjudged_case(diff->new)))
+    if (diff && (diff->news[CB_DIFF_UNJUDGED]->len > 0 || cb_run_has_unjudged_case(diff->new)))
         return CB_EXIT_UNJUDGED;
     return CB_EXIT_YES;
 }

@@ -3,8 +3,8 @@
 #define CUDABISECT_CLI_OUTPUT_H
 
 #include "cli.h"
-#include "cudabisect/matrix.h"
-#include "cudabisect/run.h"
+#include "cudabisect/matrix/matrix.h"
+#include "cudabisect/store/stored_run.h"
 
 /* --html, --junit, --markdown and --csv. It keeps their values for the functions below. */
 extern const GOptionEntry cb_output_entries[];

@@ -1,7 +1,7 @@
 #include "overwrite.h"
 
-#include "cudabisect/folder.h"
-#include "cudabisect/inputs.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/cases/inputs.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -20,19 +20,19 @@ static char *resolve(const char *path, guint *links_left)
     if (g_str_equal(name, ".."))
         return g_path_get_dirname(dir);
 
-    g_autofree char *joined = cb_folder_resolve(dir, name);
+    g_autofree char *joined = cb_path_resolve(dir, name);
     g_autofree char *link = *links_left ? g_file_read_link(joined, NULL) : NULL;
     if (!link)
         return g_steal_pointer(&joined);
     --*links_left;
-    g_autofree char *linked = cb_folder_resolve(dir, link);
+    g_autofree char *linked = cb_path_resolve(dir, link);
     return resolve(linked, links_left);
 }
 
 char *cb_overwrite_target(const char *path)
 {
     guint links_left = MAX_LINKS;
-    g_autofree char *absolute = cb_folder_resolve(NULL, path);
+    g_autofree char *absolute = cb_path_resolve(NULL, path);
     return resolve(absolute, &links_left);
 }
 
@@ -88,7 +88,7 @@ char *cb_overwrite_find_in_matrix(const char *path, const CbMatrix *matrix, cons
  * counts too. */
 static gboolean is_stored_name(const char *target, const char *dir, const char *name)
 {
-    g_autofree char *path = cb_folder_resolve(dir, name);
+    g_autofree char *path = cb_path_resolve(dir, name);
     g_autofree char *ending = g_strconcat("/", name, NULL);
     return same_inode(target, path) || g_str_has_suffix(target, ending);
 }

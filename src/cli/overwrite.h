@@ -2,8 +2,8 @@
 #ifndef CUDABISECT_CLI_OVERWRITE_H
 #define CUDABISECT_CLI_OVERWRITE_H
 
-#include "cudabisect/matrix.h"
-#include "cudabisect/run.h"
+#include "cudabisect/matrix/matrix.h"
+#include "cudabisect/store/stored_run.h"
 
 /* The file that writing to `path` would replace or make: absolute, and free of links and "..", even
  * if some of its folders are yet to be made. The caller frees it. */

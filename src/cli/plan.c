@@ -1,6 +1,6 @@
 /* cudabisect plan: a run in which nothing is tried, and which is not kept. */
 #include "cells.h"
-#include "cudabisect/shutdown.h"
+#include "cudabisect/base/shutdown.h"
 #include "output.h"
 
 CbExit cb_cli_plan(char **argv, GError **error)

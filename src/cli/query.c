@@ -1,8 +1,8 @@
 #include "query.h"
 
-#include "cudabisect/error.h"
-#include "cudabisect/intern.h"
-#include "cudabisect/strategies.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/bisect/strategies.h"
 #include "describe.h"
 #include "output.h"
 
@@ -19,7 +19,7 @@ const GOptionEntry cb_query_end_entries[] = {
 typedef struct {
     CbMatrix *matrix;
     CbOptions *command, *good, *bad;
-    CbHuntFunc then;
+    CbBisectFunc then;
     void *data;
 } Query;
 
@@ -74,7 +74,7 @@ static CbExit exit_status(const CbRun *run)
     return unjudged || !run->complete ? CB_EXIT_UNJUDGED : CB_EXIT_NO;
 }
 
-static CbExit answer(const CbArgs *args, const char *command, Query *query, CbHuntFunc work,
+static CbExit answer(const CbArgs *args, const char *command, Query *query, CbBisectFunc work,
                      GError **error)
 {
     g_autoptr(CbOptions) extra = g_ptr_array_new();
@@ -95,31 +95,31 @@ static CbExit answer(const CbArgs *args, const char *command, Query *query, CbHu
     return run && cb_output_run(args, run, error) ? exit_status(run) : CB_EXIT_UNJUDGED;
 }
 
-static gboolean bisect(CbHunt *hunt, void *data, GError **error)
+static gboolean find_flips(CbBisect *bisect, void *data, GError **error)
 {
     const Query *query = data;
     gboolean searched;
     if (query->command)
-        searched = cb_bisect_command(hunt, query->command, error);
+        searched = cb_bisect_command(bisect, query->command, error);
     else if (query->good || query->bad)
-        searched = cb_bisect_ends(hunt, query->good, query->bad, error);
+        searched = cb_bisect_ends(bisect, query->good, query->bad, error);
     else
-        searched = cb_survey(hunt, error);
-    return searched && query->then(hunt, query->data, error);
+        searched = cb_bisect_axes(bisect, error);
+    return searched && query->then(bisect, query->data, error);
 }
 
-CbExit cb_query_bisect(const CbArgs *args, const char *command, CbHuntFunc then, void *data,
+CbExit cb_query_bisect(const CbArgs *args, const char *command, CbBisectFunc then, void *data,
                        GError **error)
 {
     g_auto(Query) query = { .then = then, .data = data };
     if (!read_query(args, &query, error))
         return CB_EXIT_INPUT;
-    return answer(args, command, &query, bisect, error);
+    return answer(args, command, &query, find_flips, error);
 }
 
-static gboolean climb(CbHunt *hunt, G_GNUC_UNUSED void *data, GError **error)
+static gboolean climb(CbBisect *bisect, G_GNUC_UNUSED void *data, GError **error)
 {
-    return cb_ladder_climb(hunt, error);
+    return cb_ladder_measure(bisect, error);
 }
 
 CbExit cb_query_ladder(const CbArgs *args, GError **error)

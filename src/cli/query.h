@@ -10,7 +10,7 @@ extern const GOptionEntry cb_query_end_entries[]; /* --good, --bad */
 
 /* Finds the flips of the cases that the command line describes, lets `then` add to the conclusion
  * of each, shows the run, and chooses the exit status. `command` is what the run is stored as. */
-CbExit cb_query_bisect(const CbArgs *args, const char *command, CbHuntFunc then, void *data,
+CbExit cb_query_bisect(const CbArgs *args, const char *command, CbBisectFunc then, void *data,
                        GError **error);
 
 /* The same, but climbs the ladders. */

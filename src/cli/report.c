@@ -1,6 +1,6 @@
 /* `cudabisect report [RUN...]`: shows a stored run again, or several shards as one. */
-#include "cudabisect/archive.h"
-#include "cudabisect/error.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/store/archive.h"
 #include "output.h"
 
 static CbRun *open_runs(const char *out_dir, char **names, GError **error)

@@ -1,6 +1,6 @@
 #include "resume.h"
 
-#include "cudabisect/error.h"
+#include "cudabisect/base/error.h"
 
 #define REFUSAL "cannot resume run %s: "
 #define HINT "\nhint: leave out --resume to start afresh"

@@ -4,8 +4,8 @@
 #ifndef CUDABISECT_CLI_RESUME_H
 #define CUDABISECT_CLI_RESUME_H
 
-#include "cudabisect/case.h"
-#include "cudabisect/run.h"
+#include "cudabisect/model/case.h"
+#include "cudabisect/store/stored_run.h"
 
 /* What either does not know, as the host that submits to Slurm does not, is not compared. */
 gboolean cb_resume_check_header(const CbRun *earlier, const CbRunHeader *now, GError **error);

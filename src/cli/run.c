@@ -1,10 +1,10 @@
 /* cudabisect run: the sweep, whether here or on a cluster, once or night after night. */
 #include "cells.h"
-#include "cudabisect/archive.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/intern.h"
-#include "cudabisect/shutdown.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/store/archive.h"
 #include "output.h"
 #include "submit.h"
 
@@ -79,7 +79,7 @@ static gboolean find_old_run(const CbSession *session, char **folder, GError **e
 static CbRun *sweep_here(CbSession *session, GError **error)
 {
     const char *out_dir = session->args->out_dir;
-    g_autofree char *folder = into ? cb_folder_resolve(NULL, into) : NULL;
+    g_autofree char *folder = into ? cb_path_resolve(NULL, into) : NULL;
     if (resume && !folder) {
         folder = cb_archive_newest(out_dir, &session->header, FALSE);
         if (folder && !cb_archive_set_latest(out_dir, folder, error))

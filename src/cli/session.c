@@ -1,10 +1,10 @@
 #include "session.h"
 
-#include "cudabisect/archive.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/intern.h"
-#include "cudabisect/shutdown.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/store/archive.h"
 #include "output.h"
 #include "progress.h"
 #include "resume.h"
@@ -16,22 +16,22 @@ typedef struct {
     CbSetting *setting;
     CbRun *earlier; /* the part of the run that is being continued, or NULL */
     CbJournal *journal;
-    CbLab *lab;
-    GPtrArray *hunts; /* CbHunt: the cases that are not yet concluded */
+    CbExecutor *executor;
+    GPtrArray *hunts; /* CbBisect: the cases that are not yet concluded */
 } Work;
 
 static void free_hunt(gpointer data)
 {
-    CbHunt *hunt = data;
-    cb_subject_free(hunt->subject);
-    cb_space_free((CbSpace *)hunt->space);
-    cb_hunt_free(hunt);
+    CbBisect *bisect = data;
+    cb_runner_free(bisect->runner);
+    cb_space_free((CbSpace *)bisect->space);
+    cb_bisect_free(bisect);
 }
 
 static void clear_work(Work *work)
 {
     g_clear_pointer(&work->hunts, g_ptr_array_unref);
-    g_clear_pointer(&work->lab, cb_lab_free);
+    g_clear_pointer(&work->executor, cb_executor_free);
     g_clear_pointer(&work->journal, cb_journal_free);
     g_clear_pointer(&work->earlier, cb_run_free);
     g_clear_pointer(&work->setting, cb_setting_free);
@@ -133,61 +133,61 @@ static gboolean add_case(Work *work, guint index, GError **error)
     if (!cb_journal_add_case(work->journal, c->name, c->dir, axes, its->digests, error))
         return FALSE;
     cb_inputs_set_journal(its->inputs, work->journal);
-    CbSubject *subject = cb_subject_new(work->lab, c, its->inputs, its->gpu);
+    CbCaseRunner *runner = cb_runner_new(work->executor, c, its->inputs, its->gpu);
     if (earlier)
-        cb_subject_recall(subject, earlier);
-    CbHunt *hunt = cb_hunt_new(subject, cb_space_new(session->matrix, c, its->sm));
-    g_ptr_array_add(work->hunts, hunt);
-    return !session->plan || session->plan(hunt, session->data, error);
+        cb_runner_resume(runner, earlier);
+    CbBisect *bisect = cb_bisect_new(runner, cb_space_new(session->matrix, c, its->sm));
+    g_ptr_array_add(work->hunts, bisect);
+    return !session->plan || session->plan(bisect, session->data, error);
 }
 
-static gboolean hunt_to_conclusion(const Work *work, CbHunt *hunt, GError **error)
+static gboolean hunt_to_conclusion(const Work *work, CbBisect *bisect, GError **error)
 {
     const CbSession *session = work->session;
-    if (!session->work(hunt, session->data, error))
+    if (!session->work(bisect, session->data, error))
         return FALSE;
     /* Once more, since what was learnt from the cache's builds no longer counts. */
-    if (cb_subject_distrusts_cache(hunt->subject)) {
-        g_ptr_array_set_size(hunt->conclusion->findings, 0);
-        if (!session->work(hunt, session->data, error))
+    if (cb_runner_distrusts_cache(bisect->runner)) {
+        g_ptr_array_set_size(bisect->conclusion->findings, 0);
+        if (!session->work(bisect, session->data, error))
             return FALSE;
     }
-    return cb_journal_put_conclusion(work->journal, cb_subject_case(hunt->subject)->name,
-                                     hunt->conclusion, error);
+    return cb_journal_put_conclusion(work->journal, cb_runner_case(bisect->runner)->name,
+                                     bisect->conclusion, error);
 }
 
-static void hunt_on_thread(gpointer hunt, gpointer data)
+static void hunt_on_thread(gpointer bisect, gpointer data)
 {
     const Work *work = data;
     g_autoptr(GError) error = NULL;
-    if (!hunt_to_conclusion(work, hunt, &error))
-        cb_lab_abandon(work->lab, error);
+    if (!hunt_to_conclusion(work, bisect, &error))
+        cb_executor_abandon(work->executor, error);
 }
 
-static CbProgress read_progress(void *lab)
+static CbProgress read_progress(void *executor)
 {
-    CbLabCounts counts = cb_lab_counts(lab);
+    CbExecutorCounts counts = cb_executor_counts(executor);
     return (CbProgress){ .done = counts.done, .asked = counts.asked, .failed = counts.failed };
 }
 
 /* Several cases at once, since a search alone keeps few cores busy. */
 static gboolean hunt_all(Work *work, GError **error)
 {
-    cb_progress_start(read_progress, work->lab);
+    cb_progress_start(read_progress, work->executor);
     int threads = (int)work->session->args->jobs + 1;
     GThreadPool *pool = g_thread_pool_new(hunt_on_thread, work, threads, FALSE, NULL);
     for (guint i = 0; i < work->hunts->len; i++)
         g_thread_pool_push(pool, work->hunts->pdata[i], NULL);
     g_thread_pool_free(pool, FALSE, TRUE);
     cb_progress_stop();
-    return cb_lab_check(work->lab, error);
+    return cb_executor_check(work->executor, error);
 }
 
 static gboolean carry_out(Work *work, GError **error)
 {
     const CbSession *session = work->session;
     const CbArgs *args = session->args;
-    CbLabSettings settings = {
+    CbExecutorSettings settings = {
         .jobs = args->jobs,
         .nvcc = args->nvcc,
         .cache_dir = args->no_cache || !session->work ? NULL : args->cache_dir,
@@ -196,8 +196,8 @@ static gboolean carry_out(Work *work, GError **error)
         .journal = work->journal,
         .build_only = session->header.build_only,
     };
-    work->lab = cb_lab_new(&settings, error);
-    if (!work->lab)
+    work->executor = cb_executor_new(&settings, error);
+    if (!work->executor)
         return FALSE;
     for (guint i = 0; i < work->setting->notes->len; i++)
         if (!cb_journal_add_note(work->journal, work->setting->notes->pdata[i], error))
@@ -224,7 +224,8 @@ static char *make_run(CbSession *session, GError **stop)
         return g_strdup(session->folder);
 
     gboolean complete = carry_out(&work, stop);
-    CbLabCounts counts = work.lab ? cb_lab_counts(work.lab) : (CbLabCounts){ 0 };
+    CbExecutorCounts counts =
+        work.executor ? cb_executor_counts(work.executor) : (CbExecutorCounts){ 0 };
     CbRunStats stats = { counts.builds, counts.runs,
                          (double)(g_get_monotonic_time() - started) / G_USEC_PER_SEC };
     cb_journal_finish(work.journal, &stats, complete ? NULL : (*stop)->message,

@@ -3,10 +3,10 @@
 #define CUDABISECT_CLI_SESSION_H
 
 #include "cli.h"
-#include "cudabisect/hunt.h"
+#include "cudabisect/bisect/bisect.h"
 
 /* Works on one case, on a thread of its own. */
-typedef gboolean (*CbHuntFunc)(CbHunt *hunt, void *data, GError **error);
+typedef gboolean (*CbBisectFunc)(CbBisect *bisect, void *data, GError **error);
 
 typedef struct {
     const CbArgs *args;
@@ -18,8 +18,8 @@ typedef struct {
      * archive. */
     const char *folder;
 
-    CbHuntFunc plan; /* called for every case, in order, before any `work`; or NULL */
-    CbHuntFunc work; /* or NULL, if nothing is to be built or run */
+    CbBisectFunc plan; /* called for every case, in order, before any `work`; or NULL */
+    CbBisectFunc work; /* or NULL, if nothing is to be built or run */
     void *data;
 } CbSession;
 

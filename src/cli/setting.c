@@ -1,7 +1,7 @@
 #include "setting.h"
 
-#include "cudabisect/error.h"
-#include "cudabisect/intern.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/intern.h"
 
 /* What sm_native stands for where there is neither a GPU nor an nvcc to ask. */
 enum { OLDEST_CURRENT_SM = 75 };

@@ -1,15 +1,15 @@
 #include "submit.h"
 
 #include "batch.h"
-#include "cudabisect/archive.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/inputs.h"
-#include "cudabisect/journal.h"
-#include "cudabisect/process.h"
-#include "cudabisect/shell.h"
-#include "cudabisect/slurm.h"
-#include "cudabisect/space.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/process.h"
+#include "cudabisect/base/shell.h"
+#include "cudabisect/cases/inputs.h"
+#include "cudabisect/matrix/space.h"
+#include "cudabisect/slurm/slurm.h"
+#include "cudabisect/store/archive.h"
+#include "cudabisect/store/journal.h"
 #include "resume.h"
 
 enum {
@@ -98,7 +98,7 @@ static void append_switch(GString *line, const char *option, gboolean given)
 /* The command line again, less all that concerns the whole run: its reports and its archive. */
 static char *shard_command(const CbArgs *args, const CbRunHeader *header)
 {
-    g_autofree char *matrix = cb_folder_resolve(NULL, args->operands[0]);
+    g_autofree char *matrix = cb_path_resolve(NULL, args->operands[0]);
     GString *line = g_string_new(NULL);
     cb_shell_append(line, cb_process_self());
     cb_shell_append(line, "run");

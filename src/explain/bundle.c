@@ -1,8 +1,8 @@
 #include "bundle.h"
 
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/words.h"
 #include "repro.h"
 
 #include <sys/utsname.h>
@@ -47,11 +47,11 @@ static gboolean write_output(CbExplainState *state, const CbSnapshot *snapshot, 
     };
     CbTrial trial = { .options = (snapshot ? snapshot->options : state->options)[side],
                       .variant = &variant };
-    CbSign sign;
+    CbReproduced sign;
     if ((snapshot && !cb_snapshot_copy(snapshot, place, error)) ||
         !cb_explain_test(state, &trial, 1, &sign, error))
         return FALSE;
-    if (sign != (side == CB_PASSING ? CB_SIGN_ABSENT : CB_SIGN_SHOWN))
+    if (sign != (side == CB_PASSING ? CB_NOT_REPRODUCED : CB_REPRODUCED))
         cb_explain_not_done(
             state, "Bundle",
             "its %s side does not behave as the original does; %s.log may show which "
@@ -63,8 +63,8 @@ static gboolean write_output(CbExplainState *state, const CbSnapshot *snapshot, 
 
 static char *describe_versions(const CbExplainState *state)
 {
-    const CbSubject *subject = state->hunt->subject;
-    CbLab *lab = cb_subject_lab(subject);
+    const CbCaseRunner *runner = state->bisect->runner;
+    CbExecutor *executor = cb_runner_executor(runner);
     GString *text = g_string_new(NULL);
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
         const CbToolkit *toolkit = state->toolkits[side];
@@ -72,8 +72,8 @@ static char *describe_versions(const CbExplainState *state)
             g_string_append_printf(text, "%s side: nvcc %s, %s\n", cb_side_name(side),
                                    toolkit->version, toolkit->host_compiler);
     }
-    const CbGpu *gpu = cb_subject_gpu(subject);
-    const char *driver = cb_lab_settings(lab)->gpus->driver;
+    const CbGpu *gpu = cb_runner_gpu(runner);
+    const char *driver = cb_executor_settings(executor)->gpus->driver;
     if (gpu)
         g_string_append_printf(text, "GPU: %s (sm_%u)\n", gpu->name, gpu->sm);
     if (driver)
@@ -112,7 +112,7 @@ static void add_commands(GString *report, const CbExplainState *state)
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
         if (!state->options[side])
             continue;
-        const CbOutcome *outcome = cb_subject_outcome(state->hunt->subject, ids[side]);
+        const CbOutcome *outcome = cb_runner_outcome(state->bisect->runner, ids[side]);
         g_autofree char *line = g_strjoin(" && ", outcome->command, outcome->run_command, NULL);
         g_string_append_printf(report, "\nThe %s side, in the case's folder:\n%s\n",
                                cb_side_name(side), line);

@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_EXPLAIN_CLASSIFY_H
 #define CUDABISECT_EXPLAIN_CLASSIFY_H
 
-#include "cudabisect/options.h"
+#include "cudabisect/options/options.h"
 
 typedef enum { CB_UNTESTED, CB_NO, CB_YES } CbAnswer;
 

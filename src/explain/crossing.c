@@ -3,10 +3,10 @@
  * We give what one stage of the failing side made to the later tools of the passing side, and the
  * reverse: that is a crossing. The first output that carries the failure with it names the stage.
  */
-#include "cudabisect/words.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/ptx/ptx.h"
 #include "experiments.h"
 #include "intermediates.h"
-#include "ptx.h"
 
 #include <string.h>
 
@@ -75,7 +75,7 @@ static gboolean hand_over_objects(CbExplainState *state, G_GNUC_UNUSED const Cro
                                   CbSide from, Direction *direction, G_GNUC_UNUSED GError **error)
 {
     g_auto(GStrv) sources =
-        cb_builder_files(cb_lab_builder(cb_subject_lab(state->hunt->subject)), state->c);
+        cb_builder_files(cb_executor_builder(cb_runner_executor(state->bisect->runner)), state->c);
     direction->plan = cb_plan_new_mix((const char *const *)sources, state->options[from]);
     return TRUE;
 }
@@ -109,12 +109,12 @@ static const Crossing crossings[] = {
 };
 
 /* Sets `signs[side]` for the program that the other side makes of that side's output. */
-static gboolean cross(CbExplainState *state, const Crossing *crossing, CbSign signs[CB_N_SIDES],
-                      GError **error)
+static gboolean cross(CbExplainState *state, const Crossing *crossing,
+                      CbReproduced signs[CB_N_SIDES], GError **error)
 {
     Direction directions[CB_N_SIDES] = { 0 };
     CbTrial trials[CB_N_SIDES];
-    CbSign seen[CB_N_SIDES];
+    CbReproduced seen[CB_N_SIDES];
     guint n_trials = 0;
     gboolean ok = TRUE;
     for (CbSide from = 0; ok && from < CB_N_SIDES; from++) {
@@ -127,7 +127,7 @@ static gboolean cross(CbExplainState *state, const Crossing *crossing, CbSign si
     }
     ok = ok && cb_explain_test(state, trials, n_trials, seen, error);
     for (CbSide from = CB_N_SIDES; from-- > 0;) {
-        signs[from] = ok && directions[from].plan ? seen[--n_trials] : CB_SIGN_UNKNOWN;
+        signs[from] = ok && directions[from].plan ? seen[--n_trials] : CB_INCONCLUSIVE;
         g_clear_pointer(&directions[from].plan, cb_plan_free);
         g_strfreev(directions[from].env);
     }
@@ -153,9 +153,9 @@ static void say_same(CbExplainState *state, const Crossing *same)
 static gboolean run(CbExplainState *state, GError **error)
 {
     static const char *const verbs[] = {
-        [CB_SIGN_SHOWN] = "fails",
-        [CB_SIGN_ABSENT] = "passes",
-        [CB_SIGN_UNKNOWN] = "cannot be judged",
+        [CB_REPRODUCED] = "fails",
+        [CB_NOT_REPRODUCED] = "passes",
+        [CB_INCONCLUSIVE] = "cannot be judged",
     };
     /* One toolkit's compilers cannot read text that was preprocessed with another's headers. */
     guint first = state->toolkits[CB_PASSING] != state->toolkits[CB_FAILING];
@@ -163,7 +163,7 @@ static gboolean run(CbExplainState *state, GError **error)
     for (const Crossing *next = crossings + first; next < crossings + G_N_ELEMENTS(crossings);
          next++) {
         gboolean same;
-        CbSign signs[CB_N_SIDES];
+        CbReproduced signs[CB_N_SIDES];
         if (!is_same(state, next, &same, error) || (!same && !cross(state, next, signs, error)))
             return FALSE;
         if (same) {
@@ -171,8 +171,8 @@ static gboolean run(CbExplainState *state, GError **error)
             continue;
         }
         /* If both directions fail, it may be the crossing itself that broke them. */
-        if (signs[CB_FAILING] == CB_SIGN_UNKNOWN ||
-            (signs[CB_FAILING] == CB_SIGN_SHOWN && signs[CB_PASSING] == CB_SIGN_SHOWN))
+        if (signs[CB_FAILING] == CB_INCONCLUSIVE ||
+            (signs[CB_FAILING] == CB_REPRODUCED && signs[CB_PASSING] == CB_REPRODUCED))
             return cb_explain_not_done(state, "Crossing",
                                        "one side's %s does not fit the other's %s", next->output,
                                        next->later);
@@ -181,7 +181,7 @@ static gboolean run(CbExplainState *state, GError **error)
         cb_explain_say(
             state, "The failing side's %s %s with the passing side's %s; the reverse %s.",
             next->output, verbs[signs[CB_FAILING]], next->later, verbs[signs[CB_PASSING]]);
-        if (signs[CB_FAILING] == CB_SIGN_SHOWN) {
+        if (signs[CB_FAILING] == CB_REPRODUCED) {
             cb_explain_set_stage(state, next->stage);
             return TRUE;
         }

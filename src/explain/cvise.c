@@ -2,10 +2,10 @@
 #include "cvise.h"
 
 #include "assets.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/shutdown.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/base/words.h"
 #include "repro.h"
 
 #include <errno.h>
@@ -79,7 +79,7 @@ static void *run_cvise(void *data)
     return NULL;
 }
 
-static gboolean read_texts(const CbCvise *cvise, CbCandidate *candidate, GError **error)
+static gboolean read_texts(const CbCvise *cvise, CbCviseCandidate *candidate, GError **error)
 {
     for (guint i = 0; i < cvise->texts->len; i++) {
         g_autofree char *name = file_name(i);
@@ -97,7 +97,7 @@ static gboolean read_texts(const CbCvise *cvise, CbCandidate *candidate, GError 
 static gboolean serve_batch(const CbCvise *cvise, const char *lines, guint n_lines, GError **error)
 {
     g_autoptr(GPtrArray) boxes = g_ptr_array_new_with_free_func(g_free);
-    CbCandidate candidates[MAX_BATCH];
+    CbCviseCandidate candidates[MAX_BATCH];
     int verdicts[MAX_BATCH];
     guint n = 0;
     gboolean ok = TRUE;
@@ -109,8 +109,8 @@ static gboolean serve_batch(const CbCvise *cvise, const char *lines, guint n_lin
         if ((verdicts[n] = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC)) < 0)
             continue;
         candidates[n] =
-            (CbCandidate){ box, g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
-                           FALSE };
+            (CbCviseCandidate){ box, g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+                                FALSE };
         ok = ok && read_texts(cvise, &candidates[n], error);
         n++;
     }

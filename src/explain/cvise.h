@@ -2,17 +2,17 @@
 #ifndef CUDABISECT_EXPLAIN_CVISE_H
 #define CUDABISECT_EXPLAIN_CVISE_H
 
-#include "cudabisect/process.h"
+#include "cudabisect/base/process.h"
 
 typedef struct {
     const char *folder; /* private to it, for the length of the call */
     GPtrArray *texts;   /* GBytes: one for each file */
     gboolean good;      /* the answer; FALSE at first */
-} CbCandidate;
+} CbCviseCandidate;
 
 /* Answers a batch. FALSE, with `error`, ends the reduction. */
-typedef gboolean (*CbCandidateFunc)(CbCandidate *candidates, guint n_candidates, void *data,
-                                    GError **error);
+typedef gboolean (*CbCviseCandidateFunc)(CbCviseCandidate *candidates, guint n_candidates,
+                                         void *data, GError **error);
 
 typedef struct {
     const char *cvise;      /* the program */
@@ -20,7 +20,7 @@ typedef struct {
     const GPtrArray *texts; /* GBytes: C++ files, which together are a good candidate */
     guint jobs;
     double timeout_s; /* 0 for none */
-    CbCandidateFunc judge;
+    CbCviseCandidateFunc judge;
     void *data;
 } CbCvise;
 

@@ -1,4 +1,4 @@
-#include "cudabisect/explain.h"
+#include "cudabisect/explain/explain.h"
 
 #include "bundle.h"
 #include "experiments.h"
@@ -39,9 +39,9 @@ static gboolean is_better(const CbFinding *finding, const CbFinding *best)
 
 /* The index of the finding to narrow, or -1. Where the baseline fails, the failure to explain is
  * its own, not one that a trigger turns it into. */
-static int choose_finding(const CbHunt *hunt, const CbOutcome *baseline)
+static int choose_finding(const CbBisect *bisect, const CbOutcome *baseline)
 {
-    const GPtrArray *findings = hunt->conclusion->findings;
+    const GPtrArray *findings = bisect->conclusion->findings;
     CbFlipKind kind = cb_outcome_failed(baseline) ? CB_CURE : CB_TRIGGER;
     int best = -1;
     for (guint i = 0; i < findings->len; i++) {
@@ -60,7 +60,7 @@ static gboolean run_experiment(CbExplainState *state, const CbExperiment *experi
     if ((experiment->needs & CB_NEEDS_INTERMEDIATES) && !state->units[CB_FAILING])
         return cb_explain_not_done(state, experiment->name, "%s", state->why_no_units);
     if ((experiment->needs & CB_NEEDS_GPU) &&
-        !(state->c->gpu && cb_subject_gpu(state->hunt->subject)))
+        !(state->c->gpu && cb_runner_gpu(state->bisect->runner)))
         return cb_explain_not_done(state, experiment->name, "the case runs with no GPU");
     return experiment->run(state, error);
 }
@@ -80,11 +80,11 @@ static void conclude(CbExplainState *state)
 }
 
 /* `folder`, or where there are several cases, a folder in it for this one. */
-static char *folder_of_case(const CbHunt *hunt, const char *folder)
+static char *folder_of_case(const CbBisect *bisect, const char *folder)
 {
-    if (cb_space_matrix(hunt->space)->cases->len == 1)
+    if (cb_space_matrix(bisect->space)->cases->len == 1)
         return g_strdup(folder);
-    g_autofree char *name = g_uri_escape_string(cb_subject_case(hunt->subject)->name, " ", TRUE);
+    g_autofree char *name = g_uri_escape_string(cb_runner_case(bisect->runner)->name, " ", TRUE);
     return g_strconcat(folder, *name == '.' ? "/_" : "/", name, NULL);
 }
 
@@ -96,48 +96,51 @@ static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *
             return FALSE;
     conclude(state);
 
-    const CbJournal *journal = cb_lab_settings(cb_subject_lab(state->hunt->subject))->journal;
+    const CbJournal *journal =
+        cb_executor_settings(cb_runner_executor(state->bisect->runner))->journal;
     g_autofree char *all_reduced = g_build_filename(cb_journal_folder(journal), "reduced", NULL);
-    g_autofree char *reduced = folder_of_case(state->hunt, all_reduced);
+    g_autofree char *reduced = folder_of_case(state->bisect, all_reduced);
     if (settings->reduce && !cb_explain_reduce(state, reduced, settings->reduce_timeout_s, error))
         return FALSE;
     if (!settings->bundle_dir)
         return TRUE;
-    g_autofree char *bundle = folder_of_case(state->hunt, settings->bundle_dir);
+    g_autofree char *bundle = folder_of_case(state->bisect, settings->bundle_dir);
     return cb_explain_bundle(state, bundle, reduced, error);
 }
 
 /* Stands for the baseline's failure where no option flips it. */
-static CbFinding *finding_without_flip(const CbHunt *hunt, const CbOutcome *baseline)
+static CbFinding *finding_without_flip(const CbBisect *bisect, const CbOutcome *baseline)
 {
     CbFinding *finding = cb_finding_new(CB_CURE, baseline->signature);
     finding->passing = finding->failing = baseline->id;
-    finding->ran = !cb_subject_case(hunt->subject)->gpu || cb_subject_gpu(hunt->subject);
+    finding->ran = !cb_runner_case(bisect->runner)->gpu || cb_runner_gpu(bisect->runner);
     return finding;
 }
 
-gboolean cb_explain(CbHunt *hunt, const CbExplainSettings *settings, GError **error)
+gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError **error)
 {
-    if (!hunt->baseline || hunt->conclusion->unjudged)
+    if (!bisect->baseline || bisect->conclusion->unjudged)
         return TRUE;
-    CbTrial baseline = { .options = hunt->baseline };
-    if (!cb_subject_try(hunt->subject, &baseline, 1, error))
+    CbTrial baseline = { .options = bisect->baseline };
+    if (!cb_runner_try(bisect->runner, &baseline, 1, error))
         return FALSE;
-    int index = choose_finding(hunt, baseline.outcome);
+    int index = choose_finding(bisect, baseline.outcome);
     if (index < 0 && !cb_outcome_failed(baseline.outcome)) {
         if (settings->bundle_dir || settings->reduce)
-            cb_conclusion_note(hunt->conclusion, "There is no failure to bundle or reduce.");
+            cb_conclusion_note(bisect->conclusion, "There is no failure to bundle or reduce.");
         return TRUE;
     }
 
-    g_autoptr(CbFinding) stand_in = index < 0 ? finding_without_flip(hunt, baseline.outcome) : NULL;
+    g_autoptr(CbFinding) stand_in =
+        index < 0 ? finding_without_flip(bisect, baseline.outcome) : NULL;
     g_autoptr(CbExplainState) state = cb_explain_state_new(
-        hunt, stand_in ? stand_in : hunt->conclusion->findings->pdata[index], index >= 0, error);
+        bisect, stand_in ? stand_in : bisect->conclusion->findings->pdata[index], index >= 0,
+        error);
     if (!state)
         return FALSE;
     state->explanation->finding = index;
     if (!explain_failure(state, settings, error))
         return FALSE;
-    hunt->conclusion->explanation = g_steal_pointer(&state->explanation);
+    bisect->conclusion->explanation = g_steal_pointer(&state->explanation);
     return TRUE;
 }

@@ -1,12 +1,12 @@
 /* Names the sources that must be built with the failing side's options. */
-#include "cudabisect/files.h"
+#include "cudabisect/bisect/files.h"
 
 #include "experiments.h"
 
 static gboolean run(CbExplainState *state, GError **error)
 {
     g_autofree char *why_not = NULL;
-    if (!state->finding->files && !cb_files_narrow(state->hunt, state->finding, &why_not, error))
+    if (!state->finding->files && !cb_files_narrow(state->bisect, state->finding, &why_not, error))
         return FALSE;
     state->explanation->files = g_strdupv(state->finding->files);
     return !why_not || cb_explain_not_done(state, "File", "%s", why_not);

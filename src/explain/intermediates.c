@@ -1,9 +1,9 @@
 #include "intermediates.h"
 
-#include "cudabisect/folder.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/ptx/ptx.h"
 #include "experiments.h"
-#include "ptx.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@ GPtrArray *cb_intermediates_build(CbExplainState *state, const CbOptions *option
 {
     plan->keep_dir = cb_folder_make_unique(state->folder, "units", error);
     CbTrial trial = { .options = options, .plan = plan, .runs = 1, .build_only = TRUE };
-    if (!plan->keep_dir || !cb_subject_try(state->hunt->subject, &trial, 1, error))
+    if (!plan->keep_dir || !cb_runner_try(state->bisect->runner, &trial, 1, error))
         return NULL;
     return cb_units_read(plan->keep_dir, error);
 }
@@ -154,7 +154,7 @@ static gboolean keep_both_sides(CbExplainState *state, GError **error)
     failing_plan->keep_dir = g_build_filename(state->folder, cb_side_name(CB_FAILING), NULL);
     CbTrial trials[] = { { .options = state->options[CB_PASSING], .plan = passing_plan },
                          { .options = state->options[CB_FAILING], .plan = failing_plan } };
-    CbSign signs[CB_N_SIDES];
+    CbReproduced signs[CB_N_SIDES];
     if (!cb_explain_test(state, trials, CB_N_SIDES, signs, error))
         return FALSE;
     g_autoptr(GPtrArray) passing = cb_units_read(passing_plan->keep_dir, error);
@@ -167,7 +167,7 @@ static gboolean keep_both_sides(CbExplainState *state, GError **error)
     if (obstacle) {
         state->why_no_units =
             g_strdup_printf("the case cannot be built stage by stage (%s)", obstacle);
-    } else if (signs[CB_PASSING] != CB_SIGN_ABSENT || signs[CB_FAILING] != CB_SIGN_SHOWN) {
+    } else if (signs[CB_PASSING] != CB_NOT_REPRODUCED || signs[CB_FAILING] != CB_REPRODUCED) {
         state->why_no_units = g_strdup("built stage by stage, the two sides no longer differ");
     } else {
         state->units[CB_PASSING] = g_steal_pointer(&passing);

@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_EXPLAIN_INTERMEDIATES_H
 #define CUDABISECT_EXPLAIN_INTERMEDIATES_H
 
-#include "cudabisect/unit.h"
+#include "cudabisect/nvcc/unit.h"
 #include "state.h"
 
 /* Builds the case without running it, and returns the units, even those of a build that failed.

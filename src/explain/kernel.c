@@ -1,7 +1,7 @@
 /* Finds the fewest kernels that must come from the failing side. */
+#include "cudabisect/ptx/ptx.h"
 #include "experiments.h"
 #include "intermediates.h"
-#include "ptx.h"
 #include "swap.h"
 
 #include <string.h>

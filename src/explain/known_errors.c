@@ -80,7 +80,7 @@ static gboolean run(CbExplainState *state, G_GNUC_UNUSED GError **error)
 
         g_autofree char *title = g_strconcat("Usual causes of ", failure->name, NULL);
         g_autofree char *table = make_table(failure->causes);
-        cb_explanation_add_exhibit(state->explanation, title, table);
+        cb_explanation_attach(state->explanation, title, table);
         state->evidence.well_known = TRUE;
     }
     return TRUE;

@@ -1,9 +1,9 @@
 #include "listing.h"
 
-#include "cudabisect/error.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/ptx/ptx.h"
 #include "intermediates.h"
-#include "ptx.h"
 #include "tool_output.h"
 
 #include "experiments.h"
@@ -101,7 +101,7 @@ static gboolean find_code(const CbExplainState *state, CbSide side, const char *
                           Assembled *code, GError **error)
 {
     guint id = side == CB_PASSING ? state->finding->passing : state->finding->failing;
-    if (cb_subject_outcome(state->hunt->subject, id)->jit)
+    if (cb_runner_outcome(state->bisect->runner, id)->jit)
         return TRUE;
     for (guint i = 0; i < state->units[side]->len; i++) {
         const CbUnit *unit = state->units[side]->pdata[i];

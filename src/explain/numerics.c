@@ -4,7 +4,7 @@
 /* A finding for the same failure that holds nothing but floating-point options, or NULL. */
 static const CbFinding *numeric_finding(const CbExplainState *state)
 {
-    const GPtrArray *findings = state->hunt->conclusion->findings;
+    const GPtrArray *findings = state->bisect->conclusion->findings;
     for (guint i = 0; i < findings->len; i++) {
         const CbFinding *finding = findings->pdata[i];
         gboolean numeric = *finding->flags && !*finding->without &&
@@ -44,14 +44,14 @@ static gboolean run(CbExplainState *state, GError **error)
     /* A project's own options cannot be taken out, only overridden. */
     static const char strict[] = "-fmad=false -ftz=false -prec-div=true -prec-sqrt=true";
     g_autoptr(CbOptions) rest = cb_options_without(state->options[CB_FAILING], CB_TRAIT_NUMERIC);
-    CbSign sign;
+    CbReproduced sign;
     if (!cb_explain_test_flags(state, rest, strict, &sign, error))
         return FALSE;
-    if (sign == CB_SIGN_UNKNOWN)
+    if (sign == CB_INCONCLUSIVE)
         return cb_explain_not_done(state, "Numerics", "the case cannot be judged with %s", strict);
-    state->evidence.numerics = sign == CB_SIGN_ABSENT ? CB_YES : CB_NO;
+    state->evidence.numerics = sign == CB_NOT_REPRODUCED ? CB_YES : CB_NO;
     cb_explain_say(state, "With strict floating point (-fmad=false, no fast math) it %s.",
-                   sign == CB_SIGN_ABSENT ? "passes" : "still fails");
+                   sign == CB_NOT_REPRODUCED ? "passes" : "still fails");
     return TRUE;
 }
 

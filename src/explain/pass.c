@@ -1,5 +1,5 @@
 /* Finds the first of NVVM's passes that brings the failure, by having cicc stop after N of them. */
-#include "cudabisect/words.h"
+#include "cudabisect/base/words.h"
 #include "experiments.h"
 #include "intermediates.h"
 #include "listing.h"
@@ -27,7 +27,7 @@ static Limit new_limit(const Bisection *bisection, int n)
     g_autofree char *flags = g_strdup_printf("-Xcicc --Xopt,-opt-bisect-limit=%d", n);
     g_autoptr(CbOptions) limited = cb_explain_add_flags(state, bisection->options, flags);
     g_auto(GStrv) all =
-        cb_builder_files(cb_lab_builder(cb_subject_lab(state->hunt->subject)), state->c);
+        cb_builder_files(cb_executor_builder(cb_runner_executor(state->bisect->runner)), state->c);
     if (!state->finding->files || g_strv_length(all) <= 1)
         return (Limit){ g_steal_pointer(&limited), cb_plan_new() };
     return (Limit){ g_ptr_array_ref(bisection->options),
@@ -46,7 +46,7 @@ static CbTrial trial_of(const Limit *limit)
     return (CbTrial){ .options = limit->options, .plan = limit->plan, .runs = 1 };
 }
 
-static gboolean test_limit(const Bisection *bisection, int n, CbSign *sign, GError **error)
+static gboolean test_limit(const Bisection *bisection, int n, CbReproduced *sign, GError **error)
 {
     g_auto(Limit) limit = new_limit(bisection, n);
     CbTrial trial = trial_of(&limit);
@@ -67,7 +67,8 @@ static void take_listing(const CbBuild *build, const CbProcessResult *run, void 
     bisection->listing = build->log || !run ? g_strdup(build->log) : cb_process_text(run);
 }
 
-static gboolean list_passes(Bisection *bisection, CbSign *sign, CbPassLog *log, GError **error)
+static gboolean list_passes(Bisection *bisection, CbReproduced *sign, CbPassLog *log,
+                            GError **error)
 {
     g_auto(Limit) limit = new_limit(bisection, NO_LIMIT);
     CbVariant variant = { .label = "passes", .observe = take_listing, .data = bisection };
@@ -112,11 +113,11 @@ static gboolean list_passes_in_full(Bisection *bisection, GError **error)
 static gboolean find_ends(Bisection *bisection, const char **why_not, GError **error)
 {
     CbExplainState *state = bisection->state;
-    CbSign sign;
+    CbReproduced sign;
     CbPassLog log;
     if (!list_passes(bisection, &sign, &log, error))
         return FALSE;
-    if (log.n_runs > 1 && cb_subject_gpu(state->hunt->subject)) {
+    if (log.n_runs > 1 && cb_runner_gpu(state->bisect->runner)) {
         g_ptr_array_unref(bisection->options);
         bisection->options = cb_explain_add_flags(state, state->options[CB_FAILING],
                                                   "-gencode arch=compute_native,code=sm_native");
@@ -126,13 +127,13 @@ static gboolean find_ends(Bisection *bisection, const char **why_not, GError **e
     bisection->bad = log.n_passes;
     if (log.n_passes == 0)
         *why_not = "cicc lists no passes under -opt-bisect-limit";
-    else if (sign != CB_SIGN_SHOWN)
+    else if (sign != CB_REPRODUCED)
         *why_not = "the failure does not show under -opt-bisect-limit";
     else if (!test_limit(bisection, 0, &sign, error))
         return FALSE;
-    else if (sign == CB_SIGN_SHOWN)
+    else if (sign == CB_REPRODUCED)
         *why_not = "it fails even with all of NVVM's optional passes left out";
-    else if (sign == CB_SIGN_UNKNOWN)
+    else if (sign == CB_INCONCLUSIVE)
         *why_not = "the case cannot be judged with NVVM's optional passes left out";
     return TRUE;
 }
@@ -151,7 +152,7 @@ static gboolean close_in(Bisection *bisection, guint width, GError **error)
         limits[i] = new_limit(bisection, (int)numbers[i]);
         trials[i] = trial_of(&limits[i]);
     }
-    gboolean ok = cb_subject_try(bisection->state->hunt->subject, trials, n, error);
+    gboolean ok = cb_runner_try(bisection->state->bisect->runner, trials, n, error);
 
     guint first = 0;
     while (ok && first < n &&
@@ -159,11 +160,11 @@ static gboolean close_in(Bisection *bisection, guint width, GError **error)
         first++;
     if (first < n)
         bisection->bad = numbers[first];
-    CbSign sign = CB_SIGN_UNKNOWN;
-    for (guint i = first; ok && sign != CB_SIGN_ABSENT && i-- > 0;) {
+    CbReproduced sign = CB_INCONCLUSIVE;
+    for (guint i = first; ok && sign != CB_NOT_REPRODUCED && i-- > 0;) {
         ok = cb_explain_test(bisection->state, &trials[i], 1, &sign, error);
-        if (ok && sign != CB_SIGN_UNKNOWN)
-            *(sign == CB_SIGN_SHOWN ? &bisection->bad : &bisection->clean) = numbers[i];
+        if (ok && sign != CB_INCONCLUSIVE)
+            *(sign == CB_REPRODUCED ? &bisection->bad : &bisection->clean) = numbers[i];
     }
     for (guint i = 0; i < n; i++)
         clear_limit(&limits[i]);
@@ -171,9 +172,10 @@ static gboolean close_in(Bisection *bisection, guint width, GError **error)
 }
 
 /* Stops short if no limit between the ends can be judged. */
-static gboolean bisect(Bisection *bisection, GError **error)
+static gboolean bisect_limits(Bisection *bisection, GError **error)
 {
-    guint width = MIN(cb_lab_jobs(cb_subject_lab(bisection->state->hunt->subject)), MAX_WIDTH);
+    guint width =
+        MIN(cb_executor_jobs(cb_runner_executor(bisection->state->bisect->runner)), MAX_WIDTH);
     for (guint gap; (gap = bisection->bad - bisection->clean) > 1;) {
         if (!close_in(bisection, width, error))
             return FALSE;
@@ -230,7 +232,7 @@ static gboolean find_pass(Bisection *bisection, GError **error)
         return FALSE;
     if (why_not)
         return cb_explain_not_done(bisection->state, "Pass", "%s", why_not);
-    if (!bisect(bisection, error))
+    if (!bisect_limits(bisection, error))
         return FALSE;
     if (bisection->bad - bisection->clean > 1)
         return cb_explain_not_done(bisection->state, "Pass",

@@ -1,7 +1,7 @@
 #include "reduce.h"
 
-#include "cudabisect/folder.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/words.h"
 #include "cvise.h"
 #include "repro.h"
 
@@ -23,7 +23,7 @@ typedef struct {
 /* One side of one candidate. */
 typedef struct {
     Reduction *reduction;
-    CbCandidate *candidate;
+    CbCviseCandidate *candidate;
     char *tree, *digest;
     CbCase copy;
     CbVariant variant;
@@ -104,7 +104,7 @@ static gboolean test_side(Reduction *reduction, Attempt *attempts, guint n, CbSi
                           GError **error)
 {
     g_autofree CbTrial *trials = g_new(CbTrial, n);
-    g_autofree CbSign *signs = g_new(CbSign, n);
+    g_autofree CbReproduced *signs = g_new(CbReproduced, n);
     guint n_trials = 0;
     for (guint i = 0; i < n; i++)
         if (attempts[i].candidate->good)
@@ -113,14 +113,14 @@ static gboolean test_side(Reduction *reduction, Attempt *attempts, guint n, CbSi
         return FALSE;
     for (guint i = 0; i < n_trials; i++) {
         const Attempt *attempt = trials[i].variant->data;
-        attempt->candidate->good = side == CB_FAILING ? signs[i] == CB_SIGN_SHOWN
-                                                      : signs[i] == CB_SIGN_ABSENT &&
+        attempt->candidate->good = side == CB_FAILING ? signs[i] == CB_REPRODUCED
+                                                      : signs[i] == CB_NOT_REPRODUCED &&
                                                             !cb_outcome_failed(trials[i].outcome);
     }
     return TRUE;
 }
 
-static gboolean judge(CbCandidate *candidates, guint n, void *data, GError **error)
+static gboolean judge(CbCviseCandidate *candidates, guint n, void *data, GError **error)
 {
     Reduction *reduction = data;
     g_autofree Attempt *attempts = g_new0(Attempt, n);
@@ -193,7 +193,7 @@ static gboolean reduce(Reduction *reduction, CbCvise cvise, const char *folder, 
     if (!read_sources(reduction, error))
         return FALSE;
     g_autoptr(GPtrArray) original = g_ptr_array_ref(reduction->best);
-    CbCandidate control = { cvise.folder, original, FALSE };
+    CbCviseCandidate control = { cvise.folder, original, FALSE };
     if (!judge(&control, 1, reduction, error))
         return FALSE;
     if (!control.good || original->len == 0)
@@ -249,7 +249,7 @@ gboolean cb_explain_reduce(CbExplainState *state, const char *folder, double tim
     CbCvise cvise = {
         .cvise = program,
         .folder = work,
-        .jobs = cb_lab_jobs(cb_subject_lab(state->hunt->subject)),
+        .jobs = cb_executor_jobs(cb_runner_executor(state->bisect->runner)),
         .timeout_s = timeout_s,
         .judge = judge,
         .data = &reduction,

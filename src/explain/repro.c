@@ -1,9 +1,9 @@
 #include "repro.h"
 
 #include "assets.h"
-#include "cudabisect/error.h"
-#include "cudabisect/shell.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/shell.h"
+#include "cudabisect/base/words.h"
 
 #include <math.h>
 #include <sys/stat.h>

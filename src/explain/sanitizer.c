@@ -1,5 +1,5 @@
 /* Runs the failing side under compute-sanitizer. */
-#include "cudabisect/words.h"
+#include "cudabisect/base/words.h"
 #include "experiments.h"
 #include "tool_output.h"
 
@@ -71,10 +71,10 @@ static CbOptions *choose_options(CbExplainState *state, GError **error)
     CbOptions *failing = state->options[CB_FAILING];
     if (cb_options_contain(failing, cb_option_from_text("-G")))
         return g_ptr_array_ref(failing);
-    CbSign sign;
+    CbReproduced sign;
     if (!cb_explain_test_flags(state, failing, "-lineinfo", &sign, error))
         return NULL;
-    if (sign == CB_SIGN_SHOWN)
+    if (sign == CB_REPRODUCED)
         return cb_explain_add_flags(state, failing, "-lineinfo");
     cb_explain_not_done(state, "Source lines", "the failure does not show with -lineinfo");
     return g_ptr_array_ref(failing);
@@ -83,10 +83,10 @@ static CbOptions *choose_options(CbExplainState *state, GError **error)
 /* A tool that has nothing to say of a run that passed gets more runs, in case that was luck. */
 static gboolean run_checks(CbExplainState *state, Check *checks, CbTrial *trials, GError **error)
 {
-    if (!cb_subject_try(state->hunt->subject, trials, N_TOOLS, error))
+    if (!cb_runner_try(state->bisect->runner, trials, N_TOOLS, error))
         return FALSE;
     for (guint i = 0; i < N_TOOLS && !checks[i].log.fault; i++) {
-        CbSign sign;
+        CbReproduced sign;
         if (!checks[i].log.unusable && trials[i].outcome->verdict == CB_VERDICT_PASS &&
             !cb_explain_test(state, &trials[i], 1, &sign, error))
             return FALSE;

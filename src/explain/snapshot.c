@@ -1,8 +1,9 @@
 #include "snapshot.h"
 
-#include "cudabisect/folder.h"
-#include "cudabisect/shutdown.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/base/words.h"
 #include "tool_output.h"
 
 #include <string.h>
@@ -17,7 +18,7 @@ typedef struct {
 /* Drops "." and "..", but follows no link, so that each file keeps the name it is included by. */
 static char *tidy_path(const char *dir, const char *path)
 {
-    g_autofree char *absolute = cb_folder_resolve(dir, path);
+    g_autofree char *absolute = cb_path_resolve(dir, path);
     g_auto(GStrv) parts = g_strsplit(absolute, "/", -1);
     GString *tidy = g_string_new(NULL);
     for (char **part = parts; *part; part++) {
@@ -65,7 +66,7 @@ static void add_header(Survey *survey, const char *path)
 
 static gboolean is_file(const CbCase *c, const char *word)
 {
-    g_autofree char *path = cb_folder_resolve(c->dir, word);
+    g_autofree char *path = cb_path_resolve(c->dir, word);
     return g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
@@ -97,7 +98,7 @@ static gboolean is_toolkits(const char *path, const char *const *listed)
 static CbProcessResult *list_headers(const CbExplainState *state, const char *source,
                                      const CbOptions *options, GError **error)
 {
-    CbBuilder *builder = cb_lab_builder(cb_subject_lab(state->hunt->subject));
+    CbBuilder *builder = cb_executor_builder(cb_runner_executor(state->bisect->runner));
     CbCase alone = *state->c;
     alone.sources = (char **)CB_WORDS(source);
     g_autoptr(CbOptions) scan = scan_options(options);

@@ -1,8 +1,8 @@
 #include "state.h"
 
-#include "cudabisect/folder.h"
-#include "cudabisect/shutdown.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/base/words.h"
 
 /* Where all of a kernel differs, the failing side's code is at the end of the diff. */
 enum { HEAD_LINES = 20, TAIL_LINES = 45 };
@@ -24,21 +24,21 @@ static gboolean find_sole_stage(const CbExplainState *state, CbStage *stage)
     return changes->len > 0;
 }
 
-CbExplainState *cb_explain_state_new(CbHunt *hunt, CbFinding *finding, gboolean flips,
+CbExplainState *cb_explain_state_new(CbBisect *bisect, CbFinding *finding, gboolean flips,
                                      GError **error)
 {
     char *folder = cb_folder_make_unique(cb_shutdown_scratch(), "explain", error);
     if (!folder)
         return NULL;
-    CbSubject *subject = hunt->subject;
+    CbCaseRunner *runner = bisect->runner;
     CbExplainState *state = g_new(CbExplainState, 1);
     *state = (CbExplainState){
-        .hunt = hunt,
-        .c = cb_subject_case(subject),
+        .bisect = bisect,
+        .c = cb_runner_case(runner),
         .finding = finding,
-        .failure = cb_subject_outcome(subject, finding->failing),
-        .options[CB_PASSING] = flips ? cb_subject_options(subject, finding->passing) : NULL,
-        .options[CB_FAILING] = cb_subject_options(subject, finding->failing),
+        .failure = cb_runner_outcome(runner, finding->failing),
+        .options[CB_PASSING] = flips ? cb_runner_options(runner, finding->passing) : NULL,
+        .options[CB_FAILING] = cb_runner_options(runner, finding->failing),
         .folder = folder,
         .kernels = g_ptr_array_new_with_free_func(g_free),
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -49,7 +49,7 @@ CbExplainState *cb_explain_state_new(CbHunt *hunt, CbFinding *finding, gboolean 
         .explanation = cb_explanation_new(),
     };
     for (CbSide side = flips ? CB_PASSING : CB_FAILING; side < CB_N_SIDES; side++)
-        state->toolkits[side] = cb_builder_toolkit(cb_lab_builder(cb_subject_lab(subject)),
+        state->toolkits[side] = cb_builder_toolkit(cb_executor_builder(cb_runner_executor(runner)),
                                                    state->c, state->options[side], NULL);
     CbEvidence *evidence = &state->evidence;
     evidence->has_gpu_code = state->c->gpu && state->toolkits[CB_FAILING];
@@ -156,13 +156,13 @@ void cb_explain_attach(CbExplainState *state, const char *title, const char *fil
             g_string_append_printf(shown, "[... a bundle has all %u lines, in %s]\n", n_lines - 1,
                                    file);
     }
-    cb_explanation_add_exhibit(state->explanation, title, shown->str);
+    cb_explanation_attach(state->explanation, title, shown->str);
 }
 
-gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials, CbSign *signs,
-                         GError **error)
+gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials,
+                         CbReproduced *signs, GError **error)
 {
-    return cb_hunt_test_all(state->hunt, state->finding, trials, n_trials, signs, error);
+    return cb_bisect_test_all(state->bisect, state->finding, trials, n_trials, signs, error);
 }
 
 CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,
@@ -170,16 +170,16 @@ CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *ba
 {
     g_autoptr(CbOptions) over = cb_options_parse(flags, state->c->dir, NULL);
     g_assert(over);
-    return cb_space_layer(state->hunt->space, base, over);
+    return cb_space_layer(state->bisect->space, base, over);
 }
 
 gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, const char *flags,
-                               CbSign *sign, GError **error)
+                               CbReproduced *sign, GError **error)
 {
     g_autoptr(CbOptions) options = cb_explain_add_flags(state, base, flags);
     CbTrial trial = { .options = options };
-    *sign = CB_SIGN_UNKNOWN;
-    return cb_space_excludes(state->hunt->space, options) ||
+    *sign = CB_INCONCLUSIVE;
+    return cb_space_excludes(state->bisect->space, options) ||
            cb_explain_test(state, &trial, 1, sign, error);
 }
 
@@ -195,6 +195,6 @@ char *cb_demangle(const char *name, gboolean in_full, GError **error)
 
 guint cb_explain_sm(const CbExplainState *state)
 {
-    const CbGpu *gpu = cb_subject_gpu(state->hunt->subject);
+    const CbGpu *gpu = cb_runner_gpu(state->bisect->runner);
     return gpu ? gpu->sm : G_MAXUINT;
 }

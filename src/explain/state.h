@@ -6,12 +6,12 @@
 #define CUDABISECT_EXPLAIN_STATE_H
 
 #include "classify.h"
-#include "cudabisect/hunt.h"
+#include "cudabisect/bisect/bisect.h"
 
 typedef enum { CB_PASSING, CB_FAILING, CB_N_SIDES } CbSide;
 
 typedef struct {
-    CbHunt *hunt;
+    CbBisect *bisect;
     const CbCase *c;
     CbFinding *finding; /* where no flag matters, one that stands for the baseline's failure */
     const CbOutcome *failure;
@@ -28,8 +28,8 @@ typedef struct {
     CbExplanation *explanation;
 } CbExplainState;
 
-/* Borrows `hunt` and `finding`, which has a passing side only if it `flips`. */
-CbExplainState *cb_explain_state_new(CbHunt *hunt, CbFinding *finding, gboolean flips,
+/* Borrows `bisect` and `finding`, which has a passing side only if it `flips`. */
+CbExplainState *cb_explain_state_new(CbBisect *bisect, CbFinding *finding, gboolean flips,
                                      GError **error);
 void cb_explain_state_free(CbExplainState *state);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbExplainState, cb_explain_state_free)
@@ -69,8 +69,8 @@ char *cb_demangle(const char *name, gboolean in_full, GError **error);
 /* ---- Testing */
 
 /* Runs each of `trials` until it shows the failure or is cleared of it. */
-gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials, CbSign *signs,
-                         GError **error);
+gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials,
+                         CbReproduced *signs, GError **error);
 
 /* `base` with `flags` layered over it. The flags are our own text, not the user's. */
 CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,
@@ -78,6 +78,6 @@ CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *ba
 
 /* Tests the case with `flags` layered over `base`, unless the matrix excludes that. */
 gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, const char *flags,
-                               CbSign *sign, GError **error);
+                               CbReproduced *sign, GError **error);
 
 #endif

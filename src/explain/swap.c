@@ -27,15 +27,15 @@ static gboolean prepare_set(CbTrialData *kept, const GArray *set, CbTrial *trial
 gboolean cb_swap_search(CbSwap *swap, CbSwapFunc prepare, void *data, GError **error)
 {
     Search search = { swap, prepare, data, NULL };
-    CbQuestion question = {
+    CbSearchSettings question = {
         .kind = CB_TRIGGER,
         .signature = swap->state->evidence.signature,
         .n_ids = swap->groups->len,
-        .frugal = TRUE,
+        .serial = TRUE,
         .prepare = prepare_set,
         .data = &search,
     };
-    g_autoptr(CbCauses) found = cb_hunt_search(swap->state->hunt, &question, error);
+    g_autoptr(CbCauses) found = cb_bisect_search(swap->state->bisect, &question, error);
     if (search.error) {
         g_propagate_error(found ? error : NULL, search.error);
         return FALSE;

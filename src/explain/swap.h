@@ -3,7 +3,7 @@
 #ifndef CUDABISECT_EXPLAIN_SWAP_H
 #define CUDABISECT_EXPLAIN_SWAP_H
 
-#include "ptx.h"
+#include "cudabisect/ptx/ptx.h"
 #include "state.h"
 
 /* A search among groups of kernels. A kernel that is in no group comes from the passing side. */

@@ -1,7 +1,7 @@
 /* Swaps kernels in the build: each cubin is replaced by one linked from a share of each side's PTX.
  */
-#include "cudabisect/folder.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/words.h"
 #include "intermediates.h"
 #include "swap.h"
 

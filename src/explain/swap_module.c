@@ -1,8 +1,8 @@
 /* Swaps kernels as the program starts. assets/swap.cpp, which is linked into it, does the work. */
 #include "assets.h"
-#include "cudabisect/fatbin.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/nvcc/fatbin.h"
 #include "intermediates.h"
 #include "swap.h"
 

@@ -1,6 +1,6 @@
 #include "tool_output.h"
 
-#include "cudabisect/words.h"
+#include "cudabisect/base/words.h"
 
 #include <stdlib.h>
 #include <string.h>

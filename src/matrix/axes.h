@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_MATRIX_AXES_H
 #define CUDABISECT_MATRIX_AXES_H
 
-#include "cudabisect/matrix.h"
+#include "cudabisect/matrix/matrix.h"
 #include "node.h"
 
 /* `root` is the matrix's node, and `dir` its folder. */

@@ -1,6 +1,7 @@
 #include "cases.h"
 
-#include "cudabisect/folder.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/words.h"
 #include "values.h"
 
 #include <glob.h>
@@ -54,18 +55,13 @@ typedef struct {
 
 static gboolean is_file(const char *dir, const char *name)
 {
-    g_autofree char *path = cb_folder_resolve(dir, name);
+    g_autofree char *path = cb_path_resolve(dir, name);
     return g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
 static void add_source(GPtrArray *sources, const char *name)
 {
     g_ptr_array_add(sources, g_strconcat(name[0] == '-' ? "./" : "", name, NULL));
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 /* In the same order in every locale. */
@@ -81,7 +77,7 @@ static void add_matches(const char *pattern, const char *dir, GPtrArray *sources
 
     glob_t found;
     if (glob(whole->str, GLOB_NOSORT, NULL, &found) == 0) {
-        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_names);
+        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, cb_words_compare);
         for (gsize i = 0; i < found.gl_pathc; i++) {
             if (is_file(dir, found.gl_pathv[i]))
                 add_source(sources, found.gl_pathv[i] + strlen(prefix));
@@ -92,7 +88,7 @@ static void add_matches(const char *pattern, const char *dir, GPtrArray *sources
 
 static gboolean fail_no_file(const CbNode *node, const char *dir, GError **error)
 {
-    g_autofree char *path = cb_folder_resolve(dir, node->text);
+    g_autofree char *path = cb_path_resolve(dir, node->text);
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return cb_node_fail(node, error,
                             "'%s' is a folder\nhint: name its files, as in \"%s/*.cu\", or build "
@@ -151,7 +147,7 @@ static gboolean read_project(const CbNode *map, CbCase *c, GError **error)
     if (!cb_node_read_text(map, key, &name, error))
         return FALSE;
 
-    g_autofree char *path = cb_folder_resolve(c->dir, name);
+    g_autofree char *path = cb_path_resolve(c->dir, name);
     char *real = realpath(path, NULL);
     c->project = g_strdup(real);
     free(real);

@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_MATRIX_CASES_H
 #define CUDABISECT_MATRIX_CASES_H
 
-#include "cudabisect/matrix.h"
+#include "cudabisect/matrix/matrix.h"
 #include "node.h"
 
 /* Adds a CbCase to `matrix` for each. `dir` is the matrix's folder, and is absolute. */

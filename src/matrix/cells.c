@@ -1,6 +1,6 @@
 /* Which cells to sweep: all, a cover, or a share. */
 #include "cover.h"
-#include "cudabisect/error.h"
+#include "cudabisect/base/error.h"
 #include "fitted.h"
 
 /* The second bounds the time spent on a vast matrix that `exclude` leaves little of. */

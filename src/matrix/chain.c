@@ -1,8 +1,8 @@
 #include "chain.h"
 
-#include "cudabisect/error.h"
-#include "cudabisect/options.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/options/options.h"
 
 #include <string.h>
 

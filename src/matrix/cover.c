@@ -2,7 +2,7 @@
  * the values that bring most new pairs. Of a few random starts the best is kept. */
 #include "cover.h"
 
-#include "cudabisect/error.h"
+#include "cudabisect/base/error.h"
 
 #include <string.h>
 

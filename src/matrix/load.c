@@ -1,8 +1,8 @@
 /* From a file to a checked matrix. */
 #include "axes.h"
 #include "cases.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/path.h"
 #include "values.h"
 
 #include <errno.h>
@@ -107,7 +107,7 @@ CbMatrix *cb_matrix_load(const char *path, GError **error)
 
     /* A pipe has no folder of its own, so its paths are relative to the current one. */
     char *real = realpath(path, NULL);
-    g_autofree char *absolute = real ? g_strdup(real) : cb_folder_resolve(NULL, path);
+    g_autofree char *absolute = real ? g_strdup(real) : cb_path_resolve(NULL, path);
     g_autofree char *dir = real ? g_path_get_dirname(real) : g_get_current_dir();
     free(real);
 

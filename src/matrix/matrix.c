@@ -1,7 +1,7 @@
-#include "cudabisect/matrix.h"
+#include "cudabisect/matrix/matrix.h"
 
-#include "cudabisect/error.h"
-#include "cudabisect/nearest.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/nearest.h"
 #include "rules.h"
 
 static void free_value(void *data)

@@ -1,8 +1,8 @@
 #include "node.h"
 
-#include "cudabisect/error.h"
-#include "cudabisect/nearest.h"
-#include "cudabisect/options.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/nearest.h"
+#include "cudabisect/options/options.h"
 
 #include <string.h>
 

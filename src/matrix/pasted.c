@@ -1,11 +1,11 @@
-#include "cudabisect/pasted.h"
+#include "cudabisect/matrix/pasted.h"
 
 #include "chain.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/process.h"
-#include "cudabisect/toolkit.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/process.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/toolchain/toolkit.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +41,7 @@ static gboolean change_dir(Command *command, const char *const *words, GError **
 {
     if (!words[1] || words[2])
         return cb_fail(error, CB_ERROR_INPUT, "'cd' must be followed by one folder, and then '&&'");
-    g_autofree char *path = cb_folder_resolve(command->dir, words[1]);
+    g_autofree char *path = cb_path_resolve(command->dir, words[1]);
     g_free(command->dir);
     command->dir = realpath(path, NULL);
     return (command->dir && g_file_test(command->dir, G_FILE_TEST_IS_DIR)) ||
@@ -73,7 +73,7 @@ static char *locate(const Command *command, const char *name, GError **error)
     g_auto(GStrv) folders = g_strsplit(search->value, ":", -1);
     for (char **folder = folders; *folder; folder++) {
         g_autofree char *relative = g_build_filename(*folder, name, NULL);
-        g_autofree char *path = cb_folder_resolve(command->dir, relative);
+        g_autofree char *path = cb_path_resolve(command->dir, relative);
         if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
             return g_steal_pointer(&path);
     }
@@ -187,7 +187,7 @@ static CbOptions *take_apart(const Command *command, CbCase *c)
 static gboolean check_sources(const CbCase *c, GError **error)
 {
     for (char **source = c->sources; *source; source++) {
-        g_autofree char *path = cb_folder_resolve(c->dir, *source);
+        g_autofree char *path = cb_path_resolve(c->dir, *source);
         if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
             return cb_fail(error, CB_ERROR_INPUT,
                            "there is no source file '%s'\nhint: the command starts in %s", *source,
@@ -226,7 +226,7 @@ static gboolean read_run_args(const Command *command, CbCase *c, GError **error)
 /* `path` under `dir`, without the "." and the doubled slashes that change nothing. */
 static char *tidy_path(const char *dir, const char *path)
 {
-    g_autofree char *whole = cb_folder_resolve(dir, path);
+    g_autofree char *whole = cb_path_resolve(dir, path);
     g_autoptr(GRegex) detour = g_regex_new("/(\\.?/)+", G_REGEX_RAW, 0, NULL);
     return g_regex_replace_literal(detour, whole, -1, 0, "/", 0, NULL);
 }

@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_MATRIX_ROWS_H
 #define CUDABISECT_MATRIX_ROWS_H
 
-#include "cudabisect/space.h"
+#include "cudabisect/matrix/space.h"
 
 struct CbRows {
     guint n_axes, count;

@@ -1,6 +1,6 @@
 #include "values.h"
 
-#include "cudabisect/paths.h"
+#include "cudabisect/options/paths.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef CUDABISECT_MATRIX_VALUES_H
 #define CUDABISECT_MATRIX_VALUES_H
 
-#include "cudabisect/options.h"
+#include "cudabisect/options/options.h"
 #include "node.h"
 
 /* From a flags string or a list of them. A null node gives no options. */

@@ -1,4 +1,4 @@
-#include "cudabisect/catalogue.h"
+#include "cudabisect/options/catalogue.h"
 
 #define VALUES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 

@@ -1,4 +1,4 @@
-#include "cudabisect/changes.h"
+#include "cudabisect/options/changes.h"
 
 #include "lists.h"
 

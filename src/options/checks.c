@@ -1,6 +1,6 @@
 #include "checks.h"
 
-#include "cudabisect/error.h"
+#include "cudabisect/base/error.h"
 
 #include <string.h>
 

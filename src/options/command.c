@@ -1,8 +1,8 @@
 #include "command.h"
 
 #include "checks.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/path.h"
 #include "option.h"
 
 #include <string.h>
@@ -139,7 +139,7 @@ static gboolean read_options_file(CbCommandReader *reader, const char *name, GEr
                        "more than %d options files\nhint: does '%s' name itself?",
                        MAX_OPTIONS_FILES, name);
 
-    g_autofree char *path = cb_folder_resolve(reader->dir, name);
+    g_autofree char *path = cb_path_resolve(reader->dir, name);
     g_autofree char *text = NULL;
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(path, &text, NULL, NULL))
         return cb_fail(error, CB_ERROR_INPUT, "cannot read the options file '%s'", path);
@@ -281,7 +281,7 @@ gboolean cb_command_read_flag(CbCommandReader *reader, GError **error)
 gboolean cb_command_read_file(CbCommandReader *reader, GError **error)
 {
     const char *name = *reader->next++;
-    g_autofree char *path = cb_folder_resolve(reader->dir, name);
+    g_autofree char *path = cb_path_resolve(reader->dir, name);
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         g_autofree char *head = g_strndup(name, strcspn(name, "=/."));
         if (!cb_check_look_alikes(head, error))

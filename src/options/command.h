@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_OPTIONS_COMMAND_H
 #define CUDABISECT_OPTIONS_COMMAND_H
 
-#include "cudabisect/options.h"
+#include "cudabisect/options/options.h"
 
 typedef struct {
     const char *const *next; /* the words that are left */

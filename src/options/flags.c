@@ -1,6 +1,6 @@
 #include "flags.h"
 
-#include "cudabisect/nearest.h"
+#include "cudabisect/base/nearest.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_OPTIONS_FLAGS_H
 #define CUDABISECT_OPTIONS_FLAGS_H
 
-#include "cudabisect/options.h"
+#include "cudabisect/options/options.h"
 #include "quoting.h"
 
 /* A flag with none of these takes no value. One with a value is written "-name=value" unless it is

@@ -205,3 +205,15 @@ CbOptions *cb_options_from_texts(const char *const *texts)
         g_ptr_array_add(options, (gpointer)cb_option_from_text(*texts));
     return options;
 }
+
+void cb_words_add_options(CbWords *words, const CbOptions *options)
+{
+    for (guint i = 0; options && i < options->len; i++)
+        cb_words_add_all(words, cb_options_at(options, i)->words);
+}
+
+char *cb_options_join(const CbOptions *options)
+{
+    g_autofree const char **texts = cb_options_texts(options);
+    return g_strjoinv(" ", (char **)texts);
+}

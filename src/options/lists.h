@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_OPTIONS_LISTS_H
 #define CUDABISECT_OPTIONS_LISTS_H
 
-#include "cudabisect/options.h"
+#include "cudabisect/options/options.h"
 
 /* nvcc keeps the order of the options in one queue, and sorts the queues apart. */
 typedef enum {

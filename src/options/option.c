@@ -1,7 +1,7 @@
 #include "option.h"
 
-#include "cudabisect/folder.h"
-#include "cudabisect/intern.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/base/path.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -294,7 +294,7 @@ const CbOption *cb_option_of_build_type(const char *type)
 static const char *anchor_path(const char *flag_name, const char *path, const char *dir)
 {
     static const char *const programs[] = { "nvcc", "-ccbin", "-arbin", NULL };
-    const char *anchored = intern_take(cb_folder_resolve(dir, path));
+    const char *anchored = intern_take(cb_path_resolve(dir, path));
     if (g_strv_contains(programs, flag_name))
         return strchr(path, '/') ? anchored : path;
     if (g_str_equal(flag_name, "-include"))
@@ -308,7 +308,7 @@ static const CbOption *anchor_tool_words(const Record *record, const char *dir)
     g_autoptr(GPtrArray) literals = g_ptr_array_new_with_free_func(g_free);
     cb_quoting_read(cb_flag_carrier(record->flag)->quoting, record->option.value, literals);
     for (guint i = 0; i < literals->len; i++) {
-        char *path = cb_folder_resolve(dir, literals->pdata[i]);
+        char *path = cb_path_resolve(dir, literals->pdata[i]);
         if (g_file_test(path, G_FILE_TEST_EXISTS)) {
             g_free(literals->pdata[i]);
             literals->pdata[i] = g_steal_pointer(&path);

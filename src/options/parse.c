@@ -1,10 +1,10 @@
 /* Flags strings: nvcc's own syntax, and beside it presets, NAME=value and nvcc=PATH. */
 #include "checks.h"
 #include "command.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/intern.h"
-#include "cudabisect/nearest.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/base/nearest.h"
+#include "cudabisect/base/path.h"
 #include "option.h"
 
 #include <string.h>
@@ -84,7 +84,7 @@ static gboolean read_bare_word(CbCommandReader *reader, GError **error)
 {
     const char *word = *reader->next;
     const Preset *preset = find_preset(word);
-    g_autofree char *path = cb_folder_resolve(reader->dir, word);
+    g_autofree char *path = cb_path_resolve(reader->dir, word);
     if (preset) {
         add_preset(reader->options, preset);
     } else if (g_str_equal(word, "nvcc=")) {

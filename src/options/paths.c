@@ -1,7 +1,7 @@
-#include "cudabisect/paths.h"
+#include "cudabisect/options/paths.h"
 
-#include "cudabisect/folder.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/words.h"
 #include "flags.h"
 
 #include <string.h>
@@ -85,7 +85,7 @@ static void add_command(CbPaths *paths, const char *command, const char *dir)
 static void add(CbPaths *paths, CbPathKind kind, const char *typed, const char *dir)
 {
     gboolean is_name = kind == CB_PATH_HEADER || kind == CB_PATH_LIBRARY;
-    g_autofree char *path = is_name ? g_strdup(typed) : cb_folder_resolve(dir, typed);
+    g_autofree char *path = is_name ? g_strdup(typed) : cb_path_resolve(dir, typed);
     if (g_ptr_array_find_with_equal_func(paths->of[kind], path, g_str_equal, NULL))
         return;
     g_ptr_array_add(paths->of[kind], g_strdup(path));

@@ -1,5 +1,5 @@
 /* A row for each cell, as RFC 4180 has it. */
-#include "cudabisect/report.h"
+#include "cudabisect/report/report.h"
 #include "text.h"
 
 #include <string.h>

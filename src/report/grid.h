@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_REPORT_GRID_H
 #define CUDABISECT_REPORT_GRID_H
 
-#include "cudabisect/run.h"
+#include "cudabisect/store/stored_run.h"
 
 /* Lines, each indented by two spaces and safe for a terminal; the caller frees them. NULL if there
  * is nothing to draw: for a search, for a cover, and where all cells ended alike. */

@@ -1,6 +1,6 @@
 /* The answer for a case, in a sentence or two. */
-#include "cudabisect/odds.h"
-#include "cudabisect/options.h"
+#include "cudabisect/options/options.h"
+#include "cudabisect/search/odds.h"
 #include "sentences.h"
 #include "survey.h"
 #include "text.h"

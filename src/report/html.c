@@ -1,6 +1,6 @@
 /* One self-contained page: the files in page/, with the run as JSON for the script to draw. */
-#include "cudabisect/archive.h"
-#include "cudabisect/report.h"
+#include "cudabisect/report/report.h"
+#include "cudabisect/store/archive.h"
 #include "sentences.h"
 #include "stream.h"
 #include "survey.h"
@@ -112,9 +112,9 @@ static cJSON *list_panels(const CbRunCase *c)
     add_list_panel(panels, "Evidence", explanation->evidence);
     add_list_panel(panels, "Not done", explanation->not_done);
     add_list_panel(panels, "What to do next", explanation->advice);
-    for (guint i = 0; i < explanation->exhibits->len; i++) {
-        const CbExhibit *exhibit = explanation->exhibits->pdata[i];
-        add_text(add_panel(panels, exhibit->title), "text", exhibit->text);
+    for (guint i = 0; i < explanation->attachments->len; i++) {
+        const CbAttachment *attachment = explanation->attachments->pdata[i];
+        add_text(add_panel(panels, attachment->title), "text", attachment->text);
     }
     return panels;
 }
@@ -171,12 +171,12 @@ static cJSON *from_diff(const CbDiff *diff)
     take_text(object, "headline", diff ? cb_say_diff(diff) : g_strdup(cb_say_nothing_to_compare));
     add(object, "notes", diff ? cb_json_take_array(cb_say_diff_notes(diff)) : cJSON_CreateArray());
     cJSON *panels = cJSON_AddArrayToObject(object, "panels");
-    for (CbNewsKind kind = 0; diff && kind < CB_NEWS_KINDS; kind++) {
+    for (CbDiffKind kind = 0; diff && kind < CB_DIFF_KINDS; kind++) {
         if (diff->groups[kind]->len == 0)
             continue;
         cJSON *pairs = cJSON_AddArrayToObject(add_panel(panels, cb_say_news_kind(kind)), "pairs");
         for (guint i = 0; i < diff->groups[kind]->len; i++) {
-            const CbNewsGroup *group = diff->groups[kind]->pdata[i];
+            const CbDiffGroup *group = diff->groups[kind]->pdata[i];
             cJSON_AddItemToArray(pairs, cb_json_text(group->example->c->name));
             cJSON_AddItemToArray(pairs, cb_json_take_text(cb_say_news(group)));
         }

@@ -1,5 +1,5 @@
 /* The JSON documents. Their fields are promised for ever; docs/reports.md lists them. */
-#include "cudabisect/report.h"
+#include "cudabisect/report/report.h"
 #include "sentences.h"
 #include "stream.h"
 
@@ -137,11 +137,11 @@ static void put_explanation(CbStream *stream, const CbExplanation *explanation)
     cb_stream_put(stream, "advice", cb_json_list(explanation->advice));
     cb_stream_put(stream, "not_done", cb_json_list(explanation->not_done));
     cb_stream_open(stream, "exhibits", '[');
-    for (guint i = 0; i < explanation->exhibits->len; i++) {
-        const CbExhibit *exhibit = explanation->exhibits->pdata[i];
+    for (guint i = 0; i < explanation->attachments->len; i++) {
+        const CbAttachment *attachment = explanation->attachments->pdata[i];
         cJSON *item = cJSON_CreateObject();
-        add_text(item, "title", exhibit->title);
-        add_text(item, "text", exhibit->text);
+        add_text(item, "title", attachment->title);
+        add_text(item, "text", attachment->text);
         cb_stream_put(stream, NULL, item);
     }
     cb_stream_close(stream, ']');
@@ -230,7 +230,7 @@ static cJSON *from_stats(const CbRunStats *stats)
     return object;
 }
 
-static cJSON *from_news(const CbNews *news)
+static cJSON *from_news(const CbDiffCell *news)
 {
     cJSON *object = cJSON_CreateObject();
     add_text(object, "case", news->c->name);
@@ -242,10 +242,10 @@ static cJSON *from_news(const CbNews *news)
     return object;
 }
 
-static cJSON *from_group(CbNewsKind kind, const CbNewsGroup *group)
+static cJSON *from_group(CbDiffKind kind, const CbDiffGroup *group)
 {
     cJSON *object = cJSON_CreateObject();
-    add_text(object, "kind", cb_news_kind_name(kind));
+    add_text(object, "kind", cb_diff_kind_name(kind));
     add_text(object, "case", group->example->c->name);
     add(object, "flags", group->scattered ? cJSON_CreateNull() : cb_json_array(group->flags));
     add(object, "without", group->scattered ? cJSON_CreateNull() : cb_json_array(group->without));
@@ -257,8 +257,8 @@ static cJSON *from_group(CbNewsKind kind, const CbNewsGroup *group)
 static cJSON *from_shifts(const CbDiff *diff)
 {
     cJSON *object = cJSON_CreateObject();
-    for (guint i = 0; i < diff->shifts->len; i++) {
-        const CbShift *shift = &g_array_index(diff->shifts, CbShift, i);
+    for (guint i = 0; i < diff->settings_changed->len; i++) {
+        const CbDiffSetting *shift = &g_array_index(diff->settings_changed, CbDiffSetting, i);
         gboolean gpus = g_str_equal(shift->key, "gpus");
         cJSON *pair = cJSON_AddObjectToObject(object, shift->key);
         add(pair, "old", gpus ? from_gpus(&diff->old->header) : cb_json_text(shift->old));
@@ -285,14 +285,14 @@ static void put_diff(CbStream *stream, const char *key, const CbDiff *diff)
     cb_stream_put(stream, "schema", cJSON_CreateNumber(SCHEMA));
     cb_stream_put(stream, "old", cb_json_text(diff->old->id));
     cb_stream_put(stream, "new", cb_json_text(diff->new->id));
-    for (CbNewsKind kind = 0; kind < CB_NEWS_KINDS; kind++) {
-        cb_stream_open(stream, cb_news_kind_name(kind), '[');
+    for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++) {
+        cb_stream_open(stream, cb_diff_kind_name(kind), '[');
         for (guint i = 0; i < diff->news[kind]->len; i++)
-            cb_stream_put(stream, NULL, from_news(&g_array_index(diff->news[kind], CbNews, i)));
+            cb_stream_put(stream, NULL, from_news(&g_array_index(diff->news[kind], CbDiffCell, i)));
         cb_stream_close(stream, ']');
     }
     cb_stream_open(stream, "summary", '[');
-    for (CbNewsKind kind = 0; kind < CB_NEWS_KINDS; kind++)
+    for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++)
         for (guint i = 0; i < diff->groups[kind]->len; i++)
             cb_stream_put(stream, NULL, from_group(kind, diff->groups[kind]->pdata[i]));
     cb_stream_close(stream, ']');

@@ -1,5 +1,5 @@
 /* JUnit XML, as Jenkins and GitLab read it: a suite for each case, and a test for each cell. */
-#include "cudabisect/report.h"
+#include "cudabisect/report/report.h"
 #include "sentences.h"
 #include "survey.h"
 #include "text.h"

@@ -1,5 +1,5 @@
 /* A summary for a CI job, in GitHub's and GitLab's Markdown. It does not grow with the cells. */
-#include "cudabisect/report.h"
+#include "cudabisect/report/report.h"
 #include "grid.h"
 #include "sentences.h"
 #include "text.h"
@@ -64,12 +64,12 @@ static void put_diff(FILE *out, const CbDiff *diff)
     if (!diff)
         return;
     put_notes(out, cb_say_diff_notes(diff));
-    for (CbNewsKind kind = 0; kind < CB_NEWS_KINDS; kind++) {
+    for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++) {
         const GPtrArray *groups = diff->groups[kind];
         if (groups->len > 0)
             cb_putf(out, "### %s\n\n", cb_say_news_kind(kind));
         for (guint i = 0; i < groups->len; i++) {
-            const CbNewsGroup *group = groups->pdata[i];
+            const CbDiffGroup *group = groups->pdata[i];
             g_autofree char *sentence = cb_say_news(group);
             put_text(out, "- **", group->example->c->name, "** ");
             put_text(out, "", sentence, i + 1 < groups->len ? "\n" : "\n\n");
@@ -143,10 +143,10 @@ static void put_explanation(FILE *out, const CbExplanation *explanation)
     put_section(out, "Evidence", explanation->evidence);
     put_section(out, "Not done", explanation->not_done);
     put_section(out, "What to do next", explanation->advice);
-    for (guint i = 0; i < explanation->exhibits->len; i++) {
-        const CbExhibit *exhibit = explanation->exhibits->pdata[i];
-        put_text(out, "", exhibit->title, ":\n\n");
-        put_code(out, exhibit->text);
+    for (guint i = 0; i < explanation->attachments->len; i++) {
+        const CbAttachment *attachment = explanation->attachments->pdata[i];
+        put_text(out, "", attachment->title, ":\n\n");
+        put_code(out, attachment->text);
     }
 }
 

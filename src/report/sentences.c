@@ -1,6 +1,6 @@
 #include "sentences.h"
 
-#include "cudabisect/options.h"
+#include "cudabisect/options/options.h"
 #include "survey.h"
 #include "text.h"
 

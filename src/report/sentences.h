@@ -5,7 +5,7 @@
 #ifndef CUDABISECT_REPORT_SENTENCES_H
 #define CUDABISECT_REPORT_SENTENCES_H
 
-#include "cudabisect/diff.h"
+#include "cudabisect/store/diff.h"
 #include "survey.h"
 
 /* ---- The answer, in headline.c */
@@ -68,10 +68,10 @@ extern const char cb_say_nothing_to_compare[];
 char *cb_say_diff(const CbDiff *diff);
 
 /* "Newly failing". Not to be freed. */
-const char *cb_say_news_kind(CbNewsKind kind);
+const char *cb_say_news_kind(CbDiffKind kind);
 
 /* Follows the name of the case: "with -G (24 cells): pass -> fail (exit 1)" */
-char *cb_say_news(const CbNewsGroup *group);
+char *cb_say_news(const CbDiffGroup *group);
 
 /* What changed beside the verdicts, and which cells were left out. */
 GPtrArray *cb_say_diff_notes(const CbDiff *diff);

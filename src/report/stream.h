@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_REPORT_STREAM_H
 #define CUDABISECT_REPORT_STREAM_H
 
-#include "cudabisect/json.h"
+#include "cudabisect/base/json.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "survey.h"
 
-#include "cudabisect/options.h"
+#include "cudabisect/options/options.h"
 
 enum { MAX_UNEXPLAINED = 5 };
 

@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_REPORT_SURVEY_H
 #define CUDABISECT_REPORT_SURVEY_H
 
-#include "cudabisect/run.h"
+#include "cudabisect/store/stored_run.h"
 
 /* Counts of what cb_run_case_cells() lists. What is pending counts as skipped. */
 typedef struct {

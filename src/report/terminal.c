@@ -1,6 +1,6 @@
 /* The report for a terminal or a pipe. Colour only repeats what the words say. */
-#include "cudabisect/report.h"
-#include "cudabisect/shell.h"
+#include "cudabisect/base/shell.h"
+#include "cudabisect/report/report.h"
 #include "grid.h"
 #include "sentences.h"
 #include "survey.h"
@@ -219,10 +219,10 @@ static void put_bullets(const Terminal *term, const char *title, char **sentence
 static void put_explanation(const Terminal *term, const CbRunCase *c)
 {
     const CbExplanation *explanation = c->conclusion->explanation;
-    for (guint i = 0; i < explanation->exhibits->len; i++) {
-        const CbExhibit *exhibit = explanation->exhibits->pdata[i];
-        put_heading(term, exhibit->title);
-        put_block(term, "    ", exhibit->text);
+    for (guint i = 0; i < explanation->attachments->len; i++) {
+        const CbAttachment *attachment = explanation->attachments->pdata[i];
+        put_heading(term, attachment->title);
+        put_block(term, "    ", attachment->text);
     }
 
     g_autoptr(GPtrArray) pairs = cb_say_explanation(explanation);
@@ -343,11 +343,11 @@ void cb_report_diff_terminal(FILE *out, const CbReport *report)
     put_paragraphs(&term, "  ", notes);
 
     guint width = widest_name(diff->new);
-    for (guint kind = 0; kind < CB_NEWS_KINDS; kind++) {
+    for (guint kind = 0; kind < CB_DIFF_KINDS; kind++) {
         if (diff->groups[kind]->len > 0)
-            put_heading(&term, cb_say_news_kind((CbNewsKind)kind));
+            put_heading(&term, cb_say_news_kind((CbDiffKind)kind));
         for (guint i = 0; i < diff->groups[kind]->len; i++) {
-            const CbNewsGroup *group = diff->groups[kind]->pdata[i];
+            const CbDiffGroup *group = diff->groups[kind]->pdata[i];
             g_autofree char *sentence = cb_say_news(group);
             cb_put(out, "    ");
             guint column = put_styled(&term, NULL, group->example->c->name, width);

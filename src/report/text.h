@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_REPORT_TEXT_H
 #define CUDABISECT_REPORT_TEXT_H
 
-#include "cudabisect/run.h"
+#include "cudabisect/store/stored_run.h"
 
 #include <stdio.h>
 

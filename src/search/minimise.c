@@ -196,7 +196,7 @@ static void blame(const CbOracle *oracle, const GArray *pool, GArray *set, CbCau
         else
             cb_set_add_all(found->suspects, id);
     }
-    g_ptr_array_add(shown ? found->causes : found->knots, g_array_ref(set));
+    g_ptr_array_add(shown ? found->causes : found->unsplittable, g_array_ref(set));
 }
 
 /* Returns ids that explain why `pool` gets `answer`, for the caller to set aside: a cause, or what

@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_SEARCH_MINIMISE_H
 #define CUDABISECT_SEARCH_MINIMISE_H
 
-#include "cudabisect/search.h"
+#include "cudabisect/search/search.h"
 
 /* Bits, so that several answers can be accepted at once. */
 typedef enum { CB_STAYS = 1 << 0, CB_FLIPS = 1 << 1, CB_UNKNOWN = 1 << 2 } CbAnswer;

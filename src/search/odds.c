@@ -1,4 +1,4 @@
-#include "cudabisect/odds.h"
+#include "cudabisect/search/odds.h"
 
 #include <math.h>
 
@@ -32,7 +32,7 @@ static double chance_of_clean(CbTally failing, guint streak)
 static guint runs_for_risk(CbTally failing, double risk)
 {
     if (failing.hits == 0)
-        return CB_ODDS_PATIENCE;
+        return CB_ODDS_BAD_END_RUNS;
     guint runs = 0;
     for (double luck = 1; luck > risk && runs < MAX_CLEAN_RUNS; runs++)
         luck *= chance_of_clean(failing, runs);
@@ -45,7 +45,7 @@ guint cb_odds_failing_runs(CbTally failing)
     if (failing.clean == 0)
         return MAX(runs, CB_ODDS_STREAK);
     if (failing.hits == 0)
-        return MAX(runs, CB_ODDS_PATIENCE);
+        return MAX(runs, CB_ODDS_BAD_END_RUNS);
     if (failing.hits >= ENOUGH_HITS || runs >= MAX_FAILING_RUNS)
         return runs;
     /* An early rate may be far too low, so trust it for no more than a doubling. */

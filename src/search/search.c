@@ -4,9 +4,9 @@
  * evidence, and only the answers that the result rests on get enough runs to rule out luck. If one
  * of those is overturned, the search starts again. The sampler remembers, so that costs nothing up
  * to the step that went wrong. */
-#include "cudabisect/search.h"
+#include "cudabisect/search/search.h"
 
-#include "cudabisect/odds.h"
+#include "cudabisect/search/odds.h"
 #include "minimise.h"
 #include "set.h"
 
@@ -158,7 +158,7 @@ static void find_causes(Judge *judge, CbCauses *found)
     do {
         judge->stale = FALSE;
         g_ptr_array_set_size(found->causes, 0);
-        g_ptr_array_set_size(found->knots, 0);
+        g_ptr_array_set_size(found->unsplittable, 0);
         g_array_set_size(found->suspects, 0);
         if (is_too_rare(judge->failing)) {
             g_autoptr(GArray) all = cb_set_new(search->n_ids);
@@ -174,7 +174,7 @@ CbCauses *cb_search_causes(const CbSearch *search, GError **error)
     g_autoptr(CbCauses) found = g_new(CbCauses, 1);
     *found = (CbCauses){ .causes = cb_set_list_new(),
                          .suspects = cb_set_new(0),
-                         .knots = cb_set_list_new() };
+                         .unsplittable = cb_set_list_new() };
 
     g_autoptr(GPtrArray) unreliable = cb_set_list_new();
     Judge judge = { .search = search, .failing.hits = CB_ODDS_STREAK, .unreliable = unreliable };
@@ -193,6 +193,6 @@ void cb_causes_free(CbCauses *causes)
         return;
     g_ptr_array_unref(causes->causes);
     g_array_unref(causes->suspects);
-    g_ptr_array_unref(causes->knots);
+    g_ptr_array_unref(causes->unsplittable);
     g_free(causes);
 }

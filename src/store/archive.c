@@ -1,8 +1,9 @@
-#include "cudabisect/archive.h"
+#include "cudabisect/store/archive.h"
 
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/journal.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/store/journal.h"
 #include "records.h"
 
 #include <errno.h>
@@ -24,7 +25,7 @@ static char *make_id(void)
 
 static char *runs_folder(const char *out_dir)
 {
-    g_autofree char *absolute = cb_folder_resolve(NULL, out_dir);
+    g_autofree char *absolute = cb_path_resolve(NULL, out_dir);
     return g_build_filename(absolute, "runs", NULL);
 }
 

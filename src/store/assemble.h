@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_STORE_ASSEMBLE_H
 #define CUDABISECT_STORE_ASSEMBLE_H
 
-#include "cudabisect/run.h"
+#include "cudabisect/store/stored_run.h"
 
 /* Each starts empty. */
 CbRun *cb_run_new(void);

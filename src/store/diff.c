@@ -1,13 +1,13 @@
 /* Matches the cells of two runs, and decides which of them are news. */
 #include "assemble.h"
-#include "cudabisect/error.h"
-#include "cudabisect/odds.h"
-#include "cudabisect/options.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/options/options.h"
+#include "cudabisect/search/odds.h"
 #include "diff_parts.h"
 
 #include <string.h>
 
-#define NO_NEWS CB_NEWS_KINDS
+#define NO_NEWS CB_DIFF_KINDS
 
 /* One case, as both runs have it. */
 typedef struct {
@@ -19,11 +19,11 @@ typedef struct {
     GPtrArray *flaky;                     /* the old outcomes that are flaky */
 } Pair;
 
-const char *cb_news_kind_name(CbNewsKind kind)
+const char *cb_diff_kind_name(CbDiffKind kind)
 {
     static const char *const names[] = {
-        [CB_NEWS_BROKEN] = "broken", [CB_NEWS_CHANGED] = "changed", [CB_NEWS_UNJUDGED] = "unjudged",
-        [CB_NEWS_FIXED] = "fixed",   [CB_NEWS_ADDED] = "added",
+        [CB_DIFF_BROKEN] = "broken", [CB_DIFF_CHANGED] = "changed", [CB_DIFF_UNJUDGED] = "unjudged",
+        [CB_DIFF_FIXED] = "fixed",   [CB_DIFF_ADDED] = "added",
     };
     return names[kind];
 }
@@ -53,8 +53,8 @@ static char *settings_key(const CbRunCase *c, const CbCell *cell)
 static gboolean native_may_differ(const CbDiff *diff)
 {
     const char **gpus = diff->new->header.gpus;
-    for (guint i = 0; i < diff->shifts->len; i++) {
-        const char *key = g_array_index(diff->shifts, CbShift, i).key;
+    for (guint i = 0; i < diff->settings_changed->len; i++) {
+        const char *key = g_array_index(diff->settings_changed, CbDiffSetting, i).key;
         if (strcmp(key, "gpus") == 0 || (strcmp(key, "nvcc") == 0 && !(gpus && *gpus)))
             return TRUE;
     }
@@ -119,17 +119,17 @@ static gboolean may_be_luck(const Pair *pair, const CbOutcome *old, const CbOutc
     return !cb_odds_convincing(cb_odds_confidence(rate, passing->runs));
 }
 
-static CbNewsKind judge(const Pair *pair, const CbOutcome *old, const CbOutcome *new)
+static CbDiffKind judge(const Pair *pair, const CbOutcome *old, const CbOutcome *new)
 {
     if (!cb_outcome_judged(new))
-        return cb_outcome_judged(old) ? CB_NEWS_UNJUDGED : NO_NEWS;
+        return cb_outcome_judged(old) ? CB_DIFF_UNJUDGED : NO_NEWS;
     if (!cb_outcome_judged(old))
-        return cb_outcome_failed(new) ? CB_NEWS_BROKEN : NO_NEWS;
+        return cb_outcome_failed(new) ? CB_DIFF_BROKEN : NO_NEWS;
     if (cb_outcome_failed(old) && cb_outcome_failed(new)) {
         gboolean alike = old->signature == new->signature ||
                          cb_outcome_count(old, new->signature) > 0 ||
                          cb_outcome_count(new, old->signature) > 0;
-        return alike ? NO_NEWS : CB_NEWS_CHANGED;
+        return alike ? NO_NEWS : CB_DIFF_CHANGED;
     }
     if (old->verdict == new->verdict)
         return NO_NEWS;
@@ -137,7 +137,7 @@ static CbNewsKind judge(const Pair *pair, const CbOutcome *old, const CbOutcome 
         pair->diff->n_flaky++;
         return NO_NEWS;
     }
-    return cb_outcome_failed(new) ? CB_NEWS_BROKEN : CB_NEWS_FIXED;
+    return cb_outcome_failed(new) ? CB_DIFF_BROKEN : CB_DIFF_FIXED;
 }
 
 static void compare_new_cells(Pair *pair)
@@ -146,18 +146,18 @@ static void compare_new_cells(Pair *pair)
     g_autoptr(GArray) cells = cb_run_case_cells(pair->new);
     for (guint i = 0; i < cells->len; i++) {
         const CbCell *cell = &g_array_index(cells, CbCell, i);
-        CbNews news = { pair->new, *cell, find_old(pair, cell), cell->outcome };
-        CbNewsKind kind;
+        CbDiffCell news = { pair->new, *cell, find_old(pair, cell), cell->outcome };
+        CbDiffKind kind;
         if (news.old) {
             g_hash_table_add(pair->matched, (CbOutcome *)news.old);
             diff->n_compared++;
             kind = judge(pair, news.old, news.new);
         } else {
             diff->n_added++;
-            kind = cb_outcome_failed(news.new) ? CB_NEWS_ADDED : NO_NEWS;
+            kind = cb_outcome_failed(news.new) ? CB_DIFF_ADDED : NO_NEWS;
         }
         if (kind != NO_NEWS && pair->new->conclusion->test_at_fault)
-            kind = CB_NEWS_UNJUDGED;
+            kind = CB_DIFF_UNJUDGED;
         if (kind != NO_NEWS)
             g_array_append_val(diff->news[kind], news);
     }
@@ -169,11 +169,11 @@ static void account_for_old_cells(const Pair *pair)
     CbDiff *diff = pair->diff;
     for (guint i = 0; i < pair->old_cells->len; i++) {
         const CbCell *cell = &g_array_index(pair->old_cells, CbCell, i);
-        CbNews news = { pair->old, *cell, cell->outcome, NULL };
+        CbDiffCell news = { pair->old, *cell, cell->outcome, NULL };
         if (g_hash_table_contains(pair->matched, cell->outcome))
             continue;
         if (!diff->new->complete && cb_outcome_judged(cell->outcome))
-            g_array_append_val(diff->news[CB_NEWS_UNJUDGED], news);
+            g_array_append_val(diff->news[CB_DIFF_UNJUDGED], news);
         else
             diff->n_removed++;
     }
@@ -206,8 +206,8 @@ CbDiff *cb_diff_new(const CbRun *old, const CbRun *new, GError **error)
     diff->old = old;
     diff->new = new;
     cb_diff_compare_environments(diff);
-    for (guint kind = 0; kind < CB_NEWS_KINDS; kind++)
-        diff->news[kind] = g_array_new(FALSE, FALSE, sizeof(CbNews));
+    for (guint kind = 0; kind < CB_DIFF_KINDS; kind++)
+        diff->news[kind] = g_array_new(FALSE, FALSE, sizeof(CbDiffCell));
 
     CbRunCase *absent = cb_run_case_new("");
     for (guint i = 0; i < new->cases->len; i++) {
@@ -221,8 +221,8 @@ CbDiff *cb_diff_new(const CbRun *old, const CbRun *new, GError **error)
             compare_case(diff, c, absent);
     }
     cb_run_case_free(absent);
-    for (guint kind = 0; kind < CB_NEWS_KINDS; kind++)
-        diff->groups[kind] = cb_diff_group(diff, (CbNewsKind)kind);
+    for (guint kind = 0; kind < CB_DIFF_KINDS; kind++)
+        diff->groups[kind] = cb_diff_group(diff, (CbDiffKind)kind);
     return diff;
 }
 
@@ -230,11 +230,11 @@ void cb_diff_free(CbDiff *diff)
 {
     if (!diff)
         return;
-    for (guint kind = 0; kind < CB_NEWS_KINDS; kind++) {
+    for (guint kind = 0; kind < CB_DIFF_KINDS; kind++) {
         g_array_unref(diff->news[kind]);
         g_ptr_array_unref(diff->groups[kind]);
     }
-    g_array_unref(diff->shifts);
+    g_array_unref(diff->settings_changed);
     g_ptr_array_unref(diff->sources);
     g_free(diff);
 }

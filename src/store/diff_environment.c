@@ -1,26 +1,22 @@
 /* What, other than flags, differs between two runs: the first place to look for a cause. */
 #include "diff_parts.h"
 
+#include "cudabisect/base/words.h"
 #include <string.h>
 
 static void clear_shift(void *data)
 {
-    CbShift *shift = data;
+    CbDiffSetting *shift = data;
     g_free(shift->old);
     g_free(shift->new);
 }
 
-static void note_shift(GArray *shifts, const char *key, const char *old, const char *new)
+static void note_shift(GArray *settings_changed, const char *key, const char *old, const char *new)
 {
     if (g_strcmp0(old, new) == 0)
         return;
-    CbShift shift = { key, g_strdup(old), g_strdup(new) };
-    g_array_append_val(shifts, shift);
-}
-
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
+    CbDiffSetting shift = { key, g_strdup(old), g_strdup(new) };
+    g_array_append_val(settings_changed, shift);
 }
 
 static void add_once(GPtrArray *list, const char *interned)
@@ -37,7 +33,7 @@ static char *list_models(const char **gpus)
         add_once(models, *gpus);
     if (models->len == 0)
         return NULL;
-    g_ptr_array_sort(models, compare_texts);
+    g_ptr_array_sort(models, cb_words_compare);
     g_ptr_array_add(models, NULL);
     return g_strjoinv(", ", (char **)models->pdata);
 }
@@ -85,7 +81,7 @@ static GPtrArray *list_changed_sources(const CbRun *old, const CbRun *new)
     g_autoptr(GList) keys = g_hash_table_get_keys(paths);
     for (const GList *key = keys; key; key = key->next)
         g_ptr_array_add(sources, key->data);
-    g_ptr_array_sort(sources, compare_texts);
+    g_ptr_array_sort(sources, cb_words_compare);
     return sources;
 }
 
@@ -94,12 +90,12 @@ void cb_diff_compare_environments(CbDiff *diff)
     const CbRunHeader *old = &diff->old->header, *new = &diff->new->header;
     g_autofree char *old_models = list_models(old->gpus);
     g_autofree char *new_models = list_models(new->gpus);
-    diff->shifts = g_array_new(FALSE, FALSE, sizeof(CbShift));
-    g_array_set_clear_func(diff->shifts, clear_shift);
-    note_shift(diff->shifts, "nvcc", old->nvcc, new->nvcc);
-    note_shift(diff->shifts, "host_compiler", old->host_compiler, new->host_compiler);
-    note_shift(diff->shifts, "driver", old->driver, new->driver);
-    note_shift(diff->shifts, "gpus", old_models, new_models);
+    diff->settings_changed = g_array_new(FALSE, FALSE, sizeof(CbDiffSetting));
+    g_array_set_clear_func(diff->settings_changed, clear_shift);
+    note_shift(diff->settings_changed, "nvcc", old->nvcc, new->nvcc);
+    note_shift(diff->settings_changed, "host_compiler", old->host_compiler, new->host_compiler);
+    note_shift(diff->settings_changed, "driver", old->driver, new->driver);
+    note_shift(diff->settings_changed, "gpus", old_models, new_models);
     diff->sources = list_changed_sources(diff->old, diff->new);
     diff->matrix_changed = old->matrix_digest != new->matrix_digest;
 }

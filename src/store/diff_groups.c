@@ -6,7 +6,7 @@ enum { MAX_GROUPS = 20 };
 
 static void free_group(void *data)
 {
-    CbNewsGroup *group = data;
+    CbDiffGroup *group = data;
     g_ptr_array_unref(group->flags);
     g_ptr_array_unref(group->without);
     g_free(group);
@@ -29,7 +29,7 @@ static void add_beyond(GPtrArray *list, const CbOutcome *outcome, const CbOutcom
 
 static int compare_distances(const void *left, const void *right)
 {
-    const CbNews *a = *(CbNews *const *)left, *b = *(CbNews *const *)right;
+    const CbDiffCell *a = *(CbDiffCell *const *)left, *b = *(CbDiffCell *const *)right;
     return (int)count_beyond(a->cell.outcome, a->c->baseline) -
            (int)count_beyond(b->cell.outcome, b->c->baseline);
 }
@@ -41,13 +41,13 @@ static const char *way_of(const CbOutcome *outcome)
     return cb_outcome_judged(outcome) ? outcome->signature : cb_outcome_reason(outcome);
 }
 
-static gboolean changed_alike(const CbNews *a, const CbNews *b, CbNewsKind kind)
+static gboolean changed_alike(const CbDiffCell *a, const CbDiffCell *b, CbDiffKind kind)
 {
     return g_strcmp0(way_of(a->new), way_of(b->new)) == 0 &&
-           (kind == CB_NEWS_UNJUDGED || g_strcmp0(way_of(a->old), way_of(b->old)) == 0);
+           (kind == CB_DIFF_UNJUDGED || g_strcmp0(way_of(a->old), way_of(b->old)) == 0);
 }
 
-static gboolean fits(const CbNewsGroup *group, const CbOutcome *outcome)
+static gboolean fits(const CbDiffGroup *group, const CbOutcome *outcome)
 {
     for (guint i = 0; i < group->flags->len; i++)
         if (!cb_outcome_has(outcome, group->flags->pdata[i]))
@@ -75,7 +75,7 @@ static gboolean was_found(const CbRunCase *c, const CbFinding *finding)
 
 /* Names the group after a finding of `c` that `other` lacks, if one accounts for the example.
  * Findings go below the values of an axis, which cells cannot. */
-static gboolean adopt_finding(CbNewsGroup *group, const CbRunCase *c, const CbRunCase *other,
+static gboolean adopt_finding(CbDiffGroup *group, const CbRunCase *c, const CbRunCase *other,
                               const CbOutcome *side, const CbOutcome *other_side)
 {
     for (guint i = 0; c && side && i < c->conclusion->findings->len; i++) {
@@ -94,10 +94,10 @@ static gboolean adopt_finding(CbNewsGroup *group, const CbRunCase *c, const CbRu
     return FALSE;
 }
 
-static CbNewsGroup *start_group(const CbDiff *diff, const CbNews *news, gboolean scattered)
+static CbDiffGroup *start_group(const CbDiff *diff, const CbDiffCell *news, gboolean scattered)
 {
-    CbNewsGroup *group = g_new(CbNewsGroup, 1);
-    *group = (CbNewsGroup){ news, g_ptr_array_new(), g_ptr_array_new(), scattered, 0 };
+    CbDiffGroup *group = g_new(CbDiffGroup, 1);
+    *group = (CbDiffGroup){ news, g_ptr_array_new(), g_ptr_array_new(), scattered, 0 };
     const CbRunCase *old = cb_run_find_case(diff->old, news->c->name);
     const CbRunCase *new = cb_run_find_case(diff->new, news->c->name);
     if (scattered || adopt_finding(group, new, old, news->new, news->old) ||
@@ -110,32 +110,32 @@ static CbNewsGroup *start_group(const CbDiff *diff, const CbNews *news, gboolean
 }
 
 /* The cells nearest to the baseline go first, and each takes all that have its options. */
-static void group_case(const CbDiff *diff, CbNewsKind kind, GPtrArray *members, GPtrArray *groups)
+static void group_case(const CbDiff *diff, CbDiffKind kind, GPtrArray *members, GPtrArray *groups)
 {
     guint first = groups->len;
     g_ptr_array_sort(members, compare_distances);
     for (guint i = 0; i < members->len; i++) {
-        const CbNews *news = members->pdata[i];
+        const CbDiffCell *news = members->pdata[i];
         guint home = first;
         for (; home < groups->len; home++) {
-            const CbNewsGroup *group = groups->pdata[home];
+            const CbDiffGroup *group = groups->pdata[home];
             if (group->scattered ||
                 (changed_alike(group->example, news, kind) && fits(group, news->cell.outcome)))
                 break;
         }
         if (home == groups->len)
             g_ptr_array_add(groups, start_group(diff, news, home - first == MAX_GROUPS));
-        ((CbNewsGroup *)groups->pdata[home])->n_cells++;
+        ((CbDiffGroup *)groups->pdata[home])->n_cells++;
     }
 }
 
-GPtrArray *cb_diff_group(const CbDiff *diff, CbNewsKind kind)
+GPtrArray *cb_diff_group(const CbDiff *diff, CbDiffKind kind)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func(free_group);
     g_autoptr(GPtrArray) members = g_ptr_array_new();
     const GArray *all = diff->news[kind];
     for (guint i = 0; i < all->len; i++) {
-        CbNews *news = &g_array_index(all, CbNews, i);
+        CbDiffCell *news = &g_array_index(all, CbDiffCell, i);
         g_ptr_array_add(members, news);
         if (i + 1 == all->len || news[1].c != news->c) {
             group_case(diff, kind, members, groups);

@@ -1,6 +1,6 @@
 #include "fields.h"
 
-#include "cudabisect/intern.h"
+#include "cudabisect/base/intern.h"
 
 #include <string.h>
 

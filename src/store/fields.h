@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_STORE_FIELDS_H
 #define CUDABISECT_STORE_FIELDS_H
 
-#include "cudabisect/json.h"
+#include "cudabisect/base/json.h"
 
 typedef enum {
     CB_FIELD_ATOM,  /* const char *, interned */

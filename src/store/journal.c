@@ -1,8 +1,8 @@
-#include "cudabisect/journal.h"
+#include "cudabisect/store/journal.h"
 
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/intern.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/intern.h"
 #include "records.h"
 
 #include <errno.h>

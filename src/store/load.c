@@ -1,6 +1,6 @@
 /* Reads a journal back, line by line. */
 #include "assemble.h"
-#include "cudabisect/error.h"
+#include "cudabisect/base/error.h"
 #include "records.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Makes one run of the shards of a sweep. */
 #include "assemble.h"
-#include "cudabisect/error.h"
-#include "cudabisect/intern.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/intern.h"
 
 #include <string.h>
 

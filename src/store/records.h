@@ -5,7 +5,7 @@
 #ifndef CUDABISECT_STORE_RECORDS_H
 #define CUDABISECT_STORE_RECORDS_H
 
-#include "cudabisect/run.h"
+#include "cudabisect/store/stored_run.h"
 #include "fields.h"
 
 #define CB_JOURNAL_FILE "journal.jsonl"

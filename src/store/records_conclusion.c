@@ -50,8 +50,8 @@ static const CbField explanation_fields[] = {
 };
 
 static const CbField exhibit_fields[] = {
-    { "title", CB_FIELD_TEXT, offsetof(CbExhibit, title) },
-    { "text", CB_FIELD_TEXT, offsetof(CbExhibit, text) },
+    { "title", CB_FIELD_TEXT, offsetof(CbAttachment, title) },
+    { "text", CB_FIELD_TEXT, offsetof(CbAttachment, text) },
     { 0 },
 };
 
@@ -93,7 +93,7 @@ cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusio
         if (explanation->finding >= 0)
             cJSON_AddNumberToObject(object, "finding", explanation->finding);
         cb_fields_write(object, explanation_fields, explanation);
-        add_list(object, "exhibits", exhibit_fields, explanation->exhibits);
+        add_list(object, "exhibits", exhibit_fields, explanation->attachments);
     }
     return record;
 }
@@ -137,10 +137,10 @@ static gboolean read_explanation(const cJSON *object, CbConclusion *conclusion)
             return FALSE;
         explanation->finding = (int)finding;
     }
-    GPtrArray *exhibits = explanation->exhibits;
+    GPtrArray *attachments = explanation->attachments;
     for (const cJSON *item = first_of(object, "exhibits"); item; item = item->next) {
-        cb_explanation_add_exhibit(explanation, "", "");
-        if (!cb_fields_read(item, exhibit_fields, exhibits->pdata[exhibits->len - 1]))
+        cb_explanation_attach(explanation, "", "");
+        if (!cb_fields_read(item, exhibit_fields, attachments->pdata[attachments->len - 1]))
             return FALSE;
     }
     return cb_fields_read(object, explanation_fields, explanation);

@@ -1,10 +1,10 @@
 /* Reads any bytes as nvcc's dry run and as the files that its stages make. What is accepted must
  * give a graph in which every file is made before it is read. */
-#include "../../src/stages/buildid.h"
-#include "../../src/stages/graph.h"
-#include "../../src/stages/markers.h"
-#include "../../src/stages/splice.h"
-#include "../../src/stages/vet.h"
+#include "../../src/nvcc/buildid.h"
+#include "../../src/nvcc/fatbin_patch.h"
+#include "../../src/nvcc/graph.h"
+#include "../../src/nvcc/markers.h"
+#include "../../src/nvcc/supported.h"
 
 #include <stdint.h>
 

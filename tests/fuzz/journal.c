@@ -1,7 +1,7 @@
 /* Reads any bytes as a journal. Whatever loads must also merge, compare, and show as valid text in
  * every format. */
-#include "cudabisect/json.h"
-#include "cudabisect/report.h"
+#include "cudabisect/base/json.h"
+#include "cudabisect/report/report.h"
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Any file is refused with a place, or gives a matrix whose cells are all allowed. */
-#include "cudabisect/error.h"
-#include "cudabisect/space.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/matrix/space.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Any flags string is refused as bad input, or gives options that read back from their texts and
  * that have nothing in their words for nvcc's shell to expand. */
-#include "cudabisect/options.h"
-#include "cudabisect/changes.h"
-#include "cudabisect/error.h"
+#include "cudabisect/options/options.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/options/changes.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "cudabisect/archive.h"
-#include "cudabisect/error.h"
+#include "cudabisect/store/archive.h"
+#include "cudabisect/base/error.h"
 #include "sweeps.h"
 
 static const CbRunHeader nightly = { .command = "run", .matrix = "/nightly.yaml" };

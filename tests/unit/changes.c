@@ -1,4 +1,4 @@
-#include "cudabisect/changes.h"
+#include "cudabisect/options/changes.h"
 
 typedef struct {
     const char *path, *from, *to;

@@ -1,5 +1,5 @@
 /* Failed builds, as the tools report them. */
-#include "../../src/build/diagnosis.h"
+#include "cudabisect/nvcc/diagnosis.h"
 
 #include <string.h>
 

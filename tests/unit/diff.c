@@ -1,4 +1,4 @@
-#include "cudabisect/error.h"
+#include "cudabisect/base/error.h"
 #include "sweeps.h"
 
 #define AXES "debug:|-G;math:|-use_fast_math"
@@ -137,10 +137,10 @@ static void test_comparison(const void *data)
     g_autoptr(CbRun) old = load_sweep(&row->old);
     g_autoptr(CbRun) new = load_sweep(&row->new);
     g_autoptr(CbDiff) diff = cb_diff_new(old, new, NULL);
-    for (CbNewsKind kind = 0; kind < CB_NEWS_KINDS; kind++) {
+    for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++) {
         guint grouped = 0;
         for (guint i = 0; i < diff->groups[kind]->len; i++)
-            grouped += ((CbNewsGroup *)diff->groups[kind]->pdata[i])->n_cells;
+            grouped += ((CbDiffGroup *)diff->groups[kind]->pdata[i])->n_cells;
         g_assert_cmpuint(diff->news[kind]->len, ==, row->counts[kind] - '0');
         g_assert_cmpuint(grouped, ==, diff->news[kind]->len);
     }

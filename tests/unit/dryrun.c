@@ -1,8 +1,8 @@
-#include "cudabisect/dryrun.h"
+#include "cudabisect/nvcc/dryrun.h"
 
-#include "../../src/stages/vet.h"
-#include "cudabisect/error.h"
-#include "cudabisect/words.h"
+#include "../../src/nvcc/supported.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/words.h"
 
 #include <string.h>
 

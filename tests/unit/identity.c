@@ -2,12 +2,13 @@
  *
  * With `-m slow` it also covers every pair of the catalogue's options, over all the reproducers.
  * $NVCC names the toolkit. It is run from the top of the checkout. */
-#include "cudabisect/catalogue.h"
-#include "cudabisect/compiler.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/shutdown.h"
-#include "cudabisect/toolkit.h"
-#include "cudabisect/words.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/nvcc/compiler.h"
+#include "cudabisect/options/catalogue.h"
+#include "cudabisect/toolchain/toolkit.h"
 
 #include <glob.h>
 #include <string.h>
@@ -305,7 +306,7 @@ static void check_flags(void *flags, void *data)
     for (gsize tries = 0;; tries++) {
         g_assert_cmpuint(tries, <, found->gl_pathc);
         gsize index = (first + tries) % found->gl_pathc;
-        g_autofree char *path = cb_folder_resolve(NULL, found->gl_pathv[index]);
+        g_autofree char *path = cb_path_resolve(NULL, found->gl_pathv[index]);
         g_autofree char *quoted = g_shell_quote(path);
         g_autofree char *line = g_strconcat(flags, quoted, NULL);
         if (compare(line))

@@ -1,8 +1,8 @@
 /* Which files a case is made of, and what a change to one means. */
-#include "cudabisect/inputs.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/matrix.h"
+#include "cudabisect/cases/inputs.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/matrix/matrix.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* How a run is judged, and how outputs are compared. */
-#include "../../src/trial/judge.h"
-#include "../../src/trial/compare.h"
-#include "../../src/trial/cuda_errors.h"
+#include "../../src/run/judge.h"
+#include "../../src/run/compare.h"
+#include "../../src/run/cuda_errors.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "cudabisect/matrix.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
+#include "cudabisect/matrix/matrix.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
 
 #include <string.h>
 

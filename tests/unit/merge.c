@@ -1,4 +1,4 @@
-#include "cudabisect/error.h"
+#include "cudabisect/base/error.h"
 #include "sweeps.h"
 
 #define AXES "debug:|-G;math:|-use_fast_math"

@@ -1,4 +1,4 @@
-#include "cudabisect/odds.h"
+#include "cudabisect/search/odds.h"
 
 typedef struct {
     const char *path;

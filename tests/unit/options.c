@@ -1,7 +1,7 @@
-#include "cudabisect/options.h"
-#include "cudabisect/catalogue.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
+#include "cudabisect/options/options.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/options/catalogue.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* A pasted command is built as the real nvcc builds it, or is refused with the cause. */
-#include "cudabisect/pasted.h"
-#include "cudabisect/build.h"
-#include "cudabisect/error.h"
-#include "cudabisect/folder.h"
-#include "cudabisect/shutdown.h"
-#include "cudabisect/words.h"
+#include "cudabisect/matrix/pasted.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/cases/build.h"
 
 #include <glib/gstdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "../../src/explain/ptx.h"
+#include "cudabisect/ptx/ptx.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "cudabisect/script.h"
+#include "cudabisect/cases/script.h"
 
 #include <string.h>
 

@@ -87,7 +87,8 @@ static void test_shape(const void *row)
             search_or_abort(&simulator, (CbSearch){ .kind = kinds[i], .n_ids = BRUTE_IDS });
         g_assert_true(found_exactly(found, shape->found));
         g_assert_cmphex(mask_of(found->suspects), ==, shape->suspects);
-        g_assert_cmphex(found->knots->len ? mask_of(found->knots->pdata[0]) : 0, ==, shape->knot);
+        g_assert_cmphex(found->unsplittable->len ? mask_of(found->unsplittable->pdata[0]) : 0, ==,
+                        shape->knot);
     }
 }
 

@@ -3,8 +3,8 @@
 #ifndef CUDABISECT_TESTS_SIMULATOR_H
 #define CUDABISECT_TESTS_SIMULATOR_H
 
-#include "cudabisect/error.h"
-#include "cudabisect/search.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/search/search.h"
 
 #define ID(id) ((guint64)1 << (id))
 

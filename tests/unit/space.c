@@ -1,5 +1,5 @@
-#include "cudabisect/space.h"
-#include "cudabisect/error.h"
+#include "cudabisect/matrix/space.h"
+#include "cudabisect/base/error.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Where a flags string, or a command that a shell has split, breaks into words. */
-#include "cudabisect/split.h"
-#include "cudabisect/options.h"
-#include "cudabisect/words.h"
+#include "cudabisect/options/split.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/options/options.h"
 
 typedef struct {
     const char *name, *text, *expected;

@@ -3,10 +3,10 @@
 #ifndef CUDABISECT_TESTS_SWEEPS_H
 #define CUDABISECT_TESTS_SWEEPS_H
 
-#include "cudabisect/folder.h"
-#include "cudabisect/intern.h"
-#include "cudabisect/journal.h"
-#include "cudabisect/report.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/report/report.h"
+#include "cudabisect/store/journal.h"
 
 #include <stdlib.h>
 #include <string.h>

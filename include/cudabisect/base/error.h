@@ -1,0 +1,25 @@
+/* The error domain of cudabisect. Its codes decide the exit status. */
+#ifndef CUDABISECT_BASE_ERROR_H
+#define CUDABISECT_BASE_ERROR_H
+
+#include <glib.h>
+
+/* A message names the place and the cause, and may end in a line that starts with "hint: ".
+ * An error of any other domain counts as CB_ERROR_SYSTEM. */
+#define CB_ERROR (cb_error_quark())
+
+typedef enum {
+    CB_ERROR_INPUT,       /* the user can mend it in the matrix or the command line */
+    CB_ERROR_SYSTEM,      /* the machine: a broken toolchain, a dead GPU, a full disk */
+    CB_ERROR_INTERRUPTED, /* the work was called off; see shutdown.h */
+} CbErrorCode;
+
+GQuark cb_error_quark(void);
+
+/* Sets `error` and returns FALSE, so that a failure is one `return` statement. */
+gboolean cb_fail(GError **error, CbErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Fails with CB_ERROR_SYSTEM and "cannot VERB PATH: " before the text of errno. */
+gboolean cb_fail_errno(GError **error, const char *verb, const char *path);
+
+#endif

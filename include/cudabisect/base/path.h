@@ -1,0 +1,34 @@
+/* Questions about absolute paths. */
+#ifndef CUDABISECT_BASE_PATH_H
+#define CUDABISECT_BASE_PATH_H
+
+#include <glib.h>
+
+/* `path` if it is absolute, else `path` under `dir`, which is the current folder if NULL. Links and
+ * ".." are left as they are. The caller frees it. */
+char *cb_path_resolve(const char *dir, const char *path);
+
+/* The way from the folder `from` to `path`, both absolute and free of links. The caller frees it.
+ */
+char *cb_path_relate(const char *from, const char *path);
+
+/* Where `path`, under `dir` if it is relative, leads: free of links, "." and "..", whether or not
+ * its end exists. The caller frees it. */
+char *cb_path_real(const char *dir, const char *path);
+
+/* What follows `outer` in `inner`, with no leading slash; NULL if it is not at or under that. */
+const char *cb_path_below(const char *outer, const char *inner);
+
+/* ".cu", or "". */
+const char *cb_path_suffix(const char *path);
+
+/* Its last name, less the suffix. The caller frees it. */
+char *cb_path_stem(const char *path);
+
+/* Whether a compiler compiles it, by its suffix; it passes other files to the linker. */
+gboolean cb_path_is_source(const char *path);
+
+/* Whether it is in CMake's language, by its name. */
+gboolean cb_path_is_cmake(const char *path);
+
+#endif

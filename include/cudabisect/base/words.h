@@ -1,0 +1,48 @@
+/* Lists of words: command lines, environments and tables of options. */
+#ifndef CUDABISECT_BASE_WORDS_H
+#define CUDABISECT_BASE_WORDS_H
+
+#include <glib.h>
+
+/* A constant list that ends in NULL. */
+#define CB_WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* A list that grows. It owns its words. */
+typedef GPtrArray CbWords;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbWords, g_ptr_array_unref)
+
+CbWords *cb_words_new(void);
+void cb_words_add(CbWords *words, const char *word);
+void cb_words_add_printf(CbWords *words, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void cb_words_add_all(CbWords *words, const char *const *more); /* `more` may be NULL */
+
+/* The words as a list that ends in NULL, which lasts until `words` changes; and as a copy. */
+const char *const *cb_words_view(CbWords *words);
+char **cb_words_copy(CbWords *words);
+
+/* A new list of the words of `first`, then those of `second`. Either may be NULL. */
+char **cb_words_concat(const char *const *first, const char *const *second);
+
+/* Ends `words` with NULL and returns them as a list, freeing the array. */
+char **cb_words_finish(GPtrArray *words);
+
+/* The word after the last `option`, or NULL. */
+const char *cb_words_value(const char *const *words, const char *option);
+
+/* Orders two pointers to strings, for qsort() and g_ptr_array_sort(). */
+int cb_words_compare(const void *a, const void *b);
+
+/* Takes the environment `env`, and returns it with each NAME=value of `changes` set and each bare
+ * NAME unset. `changes` may be NULL. */
+char **cb_words_apply_env(char **env, const char *const *changes);
+
+/* Whether `word` matches one of `patterns`, which are written as for the shell. */
+gboolean cb_word_matches(const char *word, const char *const *patterns);
+
+/* The first of `words` that matches one of `patterns`, or NULL. */
+const char *cb_words_find(const char *const *words, const char *const *patterns);
+
+/* A copy of `text` with `to` in place of every `from`. */
+char *cb_word_replace(const char *text, const char *from, const char *to);
+
+#endif

@@ -1,0 +1,73 @@
+/* A hunt: turns differences between the outcomes of one case into confirmed findings. */
+#ifndef CUDABISECT_BISECT_BISECT_H
+#define CUDABISECT_BISECT_BISECT_H
+
+#include "cudabisect/matrix/space.h"
+#include "cudabisect/run/executor.h"
+
+/* Borrows the subject and the space; owns the rest. */
+typedef struct {
+    CbCaseRunner *runner;
+    const CbSpace *space;
+    CbOptions *baseline; /* NULL until the hunt has started */
+    CbOptions *given;    /* the user's starting point, which is never blamed; or NULL */
+    CbConclusion *conclusion;
+    GHashTable *hangs; /* the outcomes that failed even alone, with three times the limit */
+} CbBisect;
+
+CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space);
+void cb_bisect_free(CbBisect *bisect);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbBisect, cb_bisect_free)
+
+/* Makes `baseline` the set that findings are changes to, and drops those of any earlier one. Tries
+ * nothing. Returns its outcome. */
+const CbOutcome *cb_bisect_start(CbBisect *bisect, const CbOptions *baseline, GError **error);
+
+/* Runs the baseline, whose output is the one to compare with unless another's already is. If it is
+ * invalid, that is CB_ERROR_INPUT. `no_image_fails` is as in CbTrial. */
+gboolean cb_bisect_try_baseline(CbBisect *bisect, gboolean no_image_fails, GError **error);
+
+/* Finds, confirms and adds to the conclusion the minimal changes behind each way in which these
+ * outcomes (ids, as guint) differ from the baseline's. Earlier findings stay if they still hold. */
+gboolean cb_bisect_examine(CbBisect *bisect, const GArray *outcomes, GError **error);
+
+/* Turns a set of ids into an experiment: fills in `options`, and `plan` or `variant`, of `trial`.
+ * Whatever it allocates for that it hands to cb_trial_data_add(). FALSE rules the set out. */
+typedef struct CbTrialData CbTrialData;
+typedef gboolean (*CbPrepareFunc)(CbTrialData *experiment, const GArray *set, CbTrial *trial,
+                                  void *data);
+
+/* Frees `thing` once the trials are done, and returns it. */
+void *cb_trial_data_add(CbTrialData *experiment, void *thing, GDestroyNotify free_thing);
+
+/* What an id stands for is up to `prepare`: an option, a file, a kernel. */
+typedef struct {
+    CbFlipKind kind;
+    const char *signature; /* NULL for any failure to build; then nothing is run */
+    const char *tolerated; /* another signature that counts as clean, or NULL */
+    guint n_ids;
+    gboolean first;  /* stop at one cause */
+    gboolean serial; /* try only the sets that are needed, even if cores are idle */
+    CbPrepareFunc prepare;
+    void *data;
+} CbSearchSettings;
+
+/* cb_search_causes() through the seam. */
+CbCauses *cb_bisect_search(CbBisect *bisect, const CbSearchSettings *question, GError **error);
+
+typedef enum {
+    CB_REPRODUCED,     /* the failure was seen */
+    CB_NOT_REPRODUCED, /* it was not, in enough runs to rule out luck */
+    CB_INCONCLUSIVE    /* it could not be judged, or failed in another way */
+} CbReproduced;
+
+/* Runs `trial` until it shows the failure of `finding` or is cleared of it. It sets `runs` and
+ * `until`. */
+gboolean cb_bisect_test(CbBisect *bisect, const CbFinding *finding, CbTrial *trial,
+                        CbReproduced *sign, GError **error);
+
+/* The same for a batch, which is worked on side by side. `signs` has a place for each trial. */
+gboolean cb_bisect_test_all(CbBisect *bisect, const CbFinding *finding, CbTrial *trials,
+                            guint n_trials, CbReproduced *signs, GError **error);
+
+#endif

@@ -1,0 +1,65 @@
+/* How a project's build and its shims talk: orders go down in one file, and a receipt for each
+ * compiler call comes back in a file of its own. Both ends are the same program. */
+#ifndef CUDABISECT_CAPTURE_RECORDS_H
+#define CUDABISECT_CAPTURE_RECORDS_H
+
+#include "cudabisect/model/plan.h"
+#include "cudabisect/nvcc/diagnosis.h"
+
+/* The folder that holds these files. */
+#define CB_POST_VARIABLE "CUDABISECT_POST"
+
+/* Begins the name of a source in one of the `binary_dirs`, whose own paths do not last. */
+#define CB_BINARY_DIR "${CMAKE_BINARY_DIR}/"
+
+/* Each structure owns what it points to. No string or list is NULL; an absent one is empty. */
+typedef struct {
+    /* Paths in options are absolute. An option `nvcc=` replaces the one that the project calls. */
+    CbOptions *options;
+    CbBuildPlan *plan;
+    char *work;           /* the build may write here and nowhere else */
+    char *mirror;         /* what stands for "/" in the project's copy */
+    char *sources;        /* the project, or its copy */
+    char **binary_dirs;   /* where CMake keeps the sources that it generates or downloads */
+    char *root, *root_as; /* as in CbNvccCall */
+    char *cache_dir;
+    gboolean any_language; /* C and C++ files get the options that they can take */
+    guint jobs;            /* how many compilers may work at once */
+} CbWrapperSettings;
+
+typedef enum {
+    CB_OBJECTION_NONE,
+    CB_OBJECTION_SKIP,   /* an option cannot win */
+    CB_OBJECTION_INPUT,  /* as CB_ERROR_INPUT */
+    CB_OBJECTION_SYSTEM, /* as CB_ERROR_SYSTEM */
+} CbObjection;
+
+typedef struct {
+    char *nvcc;   /* empty for a host compiler */
+    char **files; /* the sources that got the options, named as in CbBuild */
+    char *output; /* as the project names it */
+    char **own;   /* the words of those tuning options of the project's that were kept */
+    gboolean mixed, staged;
+    gboolean overlapped;   /* it began while another call was at work */
+    gint64 ended_us;       /* by the monotonic clock */
+    CbDiagnosis diagnosis; /* a host compiler's failures are only in the build's log */
+    CbObjection objection; /* why the shim did not carry out the call */
+    char *reason;
+    char **notes; /* what it would have said with --verbose */
+} CbCallRecord;
+
+gboolean cb_wrapper_settings_write(const CbWrapperSettings *orders, const char *post,
+                                   GError **error);
+CbWrapperSettings *cb_wrapper_settings_read(const char *post, GError **error);
+void cb_wrapper_settings_free(CbWrapperSettings *orders);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbWrapperSettings, cb_wrapper_settings_free)
+
+/* The two that write take NULL for an empty string or list. */
+gboolean cb_call_record_write(const CbCallRecord *receipt, const char *post, GError **error);
+void cb_call_record_free(CbCallRecord *receipt);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCallRecord, cb_call_record_free)
+
+/* CbCallRecord, by their files and outputs, so that the order does not depend on timing. */
+GPtrArray *cb_call_records_read(const char *post, GError **error);
+
+#endif

@@ -1,0 +1,100 @@
+/* Turns a case and its options into something to run, whatever kind of case it is. */
+#ifndef CUDABISECT_CASES_BUILD_H
+#define CUDABISECT_CASES_BUILD_H
+
+#include "cudabisect/model/case.h"
+#include "cudabisect/nvcc/compiler.h"
+#include "cudabisect/toolchain/toolkit.h"
+
+typedef struct CbBuilder CbBuilder;
+
+typedef struct {
+    const CbCase *c;
+    const CbOptions *options;
+    const CbBuildPlan *plan; /* or NULL */
+    const char *folder;      /* empty and private; the caller removes it when done with the build */
+    gboolean plain;          /* do not use the cache */
+    gboolean retry_alone;    /* build alone, with three times the time limit */
+} CbBuildRequest;
+
+typedef enum {
+    CB_BUILD_DONE,
+    CB_BUILD_FAILED,  /* this source does not build with these options; has a signature */
+    CB_BUILD_INVALID, /* no source would; has a reason */
+    CB_BUILD_SKIPPED, /* it says nothing about the options; has a reason */
+} CbBuildStatus;
+
+/* Owns all that it points to, but the toolkit. */
+typedef struct {
+    CbBuildStatus status;
+    char *signature;          /* "compile error", "link error", "cicc crashed", "build timeout" */
+    char *reason;             /* one line; for a failure, the diagnostic that says most */
+    char *log;                /* what the build printed, as UTF-8; or NULL */
+    const CbToolkit *toolkit; /* NULL for a script where there is no nvcc */
+    gboolean staged;          /* the stage cache had a part in it */
+    gboolean machine_code;    /* not PTX alone */
+    CbOptions *targets;       /* those that it was built for, be they a project's own; or NULL */
+    char **files;             /* the sources that were compiled, relative to the case or project */
+
+    /* How to run it, once it is done. With no `argv`, building was the test. */
+    char **argv;
+    char **env; /* as in CbCommand, with the environment options */
+    char *dir;
+    char *binary; /* SHA-256 of the program, where that is all of the code that runs; or NULL */
+} CbBuild;
+
+CbBuild *cb_build_new(void);
+void cb_build_free(CbBuild *build);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbBuild, cb_build_free)
+
+/* Lets the program find the toolkit's shared libraries, if `options` link to any. */
+void cb_build_find_libraries(CbBuild *build, const CbOptions *options);
+
+/* Whether a signature is that of a failed build. */
+gboolean cb_build_owns_signature(const char *signature);
+
+typedef struct {
+    CbSlots *slots;        /* borrowed */
+    const char *nvcc;      /* where the options name none; as for cb_toolkit_get() */
+    const char *cache_dir; /* NULL for plain nvcc throughout */
+    const char *out_dir;   /* absolute; left out of copies of a project */
+} CbBuilderSettings;
+
+/* Needs cb_shutdown_prepare(). Looks for nvcc only once something needs it. Any thread may call the
+ * functions that take a builder. */
+CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error);
+void cb_builder_free(CbBuilder *builder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbBuilder, cb_builder_free)
+
+CbCompiler *cb_builder_compiler(CbBuilder *builder);
+
+/* The toolkit that `options` build `c` with. */
+const CbToolkit *cb_builder_toolkit(CbBuilder *builder, const CbCase *c, const CbOptions *options,
+                                    GError **error);
+
+/* A build that fails is a result. NULL is for what is no option's fault: a toolchain that cannot
+ * build an empty program or a full disk (CB_ERROR_SYSTEM), or a project whose build the options
+ * never reach (CB_ERROR_INPUT). */
+CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GError **error);
+
+/* nvcc's arguments for a `sources` case, without -o. The caller frees them. */
+char **cb_builder_arguments(CbBuilder *builder, const CbCase *c, const CbOptions *options,
+                            GError **error);
+
+/* The sources that a build plan can name; of a project, those that its builds have compiled so far.
+ * The caller frees them. */
+char **cb_builder_files(CbBuilder *builder, const CbCase *c);
+
+/* Lines for the user's own build, in its language, that compile the sources of
+ * `passing` with its options, and the rest with `failing`; or NULL if it cannot be said. The caller
+ * frees it. */
+char *cb_builder_workaround(CbBuilder *builder, const CbCase *c, const CbOptions *failing,
+                            const CbBuildPlan *passing);
+
+/* Shell lines for a user to paste in the case's `dir`: one that builds `c` with `options`, and one
+ * that then runs it, which is NULL if there is no more to do. `nvcc` is as in CbBuilderSettings.
+ * Neither starts anything. The caller frees them. */
+char *cb_build_command(const CbCase *c, const CbOptions *options, const char *nvcc);
+char *cb_build_run_command(const CbCase *c, const CbOptions *options);
+
+#endif

@@ -1,0 +1,18 @@
+/* Narrows a finding to its stage, file, kernel and pass, and says whose fault it is likely to be.
+ */
+#ifndef CUDABISECT_EXPLAIN_EXPLAIN_H
+#define CUDABISECT_EXPLAIN_EXPLAIN_H
+
+#include "cudabisect/bisect/bisect.h"
+
+typedef struct {
+    const char *bundle_dir; /* absolute, and missing or empty; NULL for no bundle */
+    gboolean reduce;
+    double reduce_timeout_s; /* 0 for none */
+} CbExplainSettings;
+
+/* Sets the explanation of a hunt whose findings are final, unless it saw no failure to explain. A
+ * step that cannot be made is a result, and is listed in `not_done`. */
+gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError **error);
+
+#endif

@@ -1,0 +1,56 @@
+/* A case: a program, and how to tell whether it passed. */
+#ifndef CUDABISECT_MODEL_CASE_H
+#define CUDABISECT_MODEL_CASE_H
+
+#include "cudabisect/options/options.h"
+
+typedef enum { CB_CASE_SOURCES, CB_CASE_SCRIPT, CB_CASE_CMAKE, CB_CASE_BUILD } CbCaseKind;
+
+/* How a program's output is held against the baseline's. */
+typedef struct {
+    gboolean enabled;
+    double rel, abs;
+    GPtrArray *ignore; /* GRegex; never NULL */
+} CbCompare;
+
+/* Owns all that it points to. Lists are never NULL. Patterns are compiled with G_REGEX_RAW, since
+ * output need not be text. */
+typedef struct {
+    char *name;
+    CbCaseKind kind;
+    char *dir;         /* absolute: the matrix's folder, where relative paths and programs start */
+    CbOptions *flags;  /* the case's `flags` and `env` */
+    char *flags_place; /* "FILE:LINE:COLUMN", or NULL */
+    char **args;
+
+    char **sources;        /* SOURCES: as nvcc is given them, so absolute or relative to `dir` */
+    CbOptions *mode;       /* SOURCES: flags with CB_TRAIT_MODE, such as -c; none for a program */
+    gboolean compile_only; /* SOURCES: it has a `mode`, so building is the test */
+    char *script;          /* SCRIPT: a shell command */
+    char *project;         /* CMAKE, BUILD: the absolute path of the tree; keys `cmake` and `dir` */
+    char *build;           /* BUILD: a shell command */
+    char *run;             /* CMAKE, BUILD: a shell command; NULL if building is the test */
+    char **configure;      /* CMAKE: more arguments for configuring */
+    char *generator;       /* CMAKE: or NULL */
+    char *target;          /* CMAKE: or NULL */
+
+    double timeout_s, build_timeout_s; /* 0 for none */
+    guint repeat;
+    gboolean gpu, parallel;
+
+    int expect_exit;
+    GRegex *expect_stdout; /* or NULL */
+    gboolean ignore_cuda_errors;
+    CbCompare compare;
+} CbCase;
+
+/* A case with the default of every setting. */
+CbCase *cb_case_new(CbCaseKind kind, const char *name, const char *dir);
+
+/* The same for a `sources` case that is named after the file `source`. It has no sources yet. */
+CbCase *cb_case_new_for_source(const char *source, const char *dir);
+
+void cb_case_free(CbCase *c);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCase, cb_case_free)
+
+#endif

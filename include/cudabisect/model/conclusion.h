@@ -1,0 +1,93 @@
+/* What the trials of one case came to.
+ *
+ * Each structure owns its strings and lists. Lists (`char **`) are NULL-terminated, and NULL only
+ * where a comment says so. Outcomes are named by their ids. */
+#ifndef CUDABISECT_MODEL_CONCLUSION_H
+#define CUDABISECT_MODEL_CONCLUSION_H
+
+#include "cudabisect/search/search.h"
+
+/* A minimal change that flips the verdict. Where the baseline fails, a trigger is a change that
+ * makes it fail in another way. */
+typedef struct {
+    CbFlipKind kind;
+    char **flags;   /* options added */
+    char **without; /* options of the baseline that must go, and that nothing in `flags` replaces */
+    char **because; /* where an option stands for several, the parts that are each enough alone */
+    char *signature;
+    gboolean confirmed;     /* both sides were built again without the cache, and run again */
+    gboolean ran;           /* FALSE if the side that builds could not be run here */
+    guint passing, failing; /* the outcomes of the two sides */
+    double confidence;      /* that the passing side is not luck; 1 for a failure to build */
+    char **files;           /* the fewest sources that need it; NULL if not established */
+    char *workaround;       /* lines for the user's build that mend just those files, or NULL */
+} CbFinding;
+
+typedef struct {
+    char *level; /* "-Xptxas -O1" */
+    guint outcome;
+} CbRung;
+
+typedef struct {
+    char *tool;       /* "ptxas" or "cicc" */
+    GPtrArray *rungs; /* CbRung, from the highest level down */
+    char *summary;    /* "hidden at -Xptxas -O1 and below" */
+} CbLadder;
+
+/* A titled block of an explanation, shown line for line: a table, a diff, a sanitizer's report. */
+typedef struct {
+    char *title, *text;
+} CbAttachment;
+
+/* What was not established is NULL. */
+typedef struct {
+    int finding; /* the index of the finding that was narrowed; -1 if no flag matters */
+    char *stage;
+    char **files, **kernels;
+    char *pass;
+    char *sanitizer; /* one line: the tool, what it found and where; or that all were clean */
+    char *class;
+    char **evidence;        /* sentences */
+    char **advice;          /* sentences: what to do next */
+    char **not_done;        /* sentences: each step that could not be made, and why */
+    GPtrArray *attachments; /* CbAttachment */
+} CbExplanation;
+
+typedef struct {
+    GPtrArray *findings;        /* CbFinding, least invasive first */
+    GPtrArray *suspects;        /* text of options that could be neither blamed nor cleared */
+    GPtrArray *notes;           /* sentences that the user must see beside the findings */
+    char *unjudged;             /* why the search could say nothing at all, or NULL */
+    gboolean test_at_fault;     /* an option that changes nothing flips it; `unjudged` says so */
+    GPtrArray *ladders;         /* CbLadder */
+    CbExplanation *explanation; /* or NULL */
+} CbConclusion;
+
+/* Each starts with empty arrays that free their elements, and with empty lists where NULL is not
+ * allowed. */
+CbFinding *cb_finding_new(CbFlipKind kind, const char *signature);
+CbLadder *cb_ladder_new(const char *tool);
+CbExplanation *cb_explanation_new(void);
+CbConclusion *cb_conclusion_new(void);
+
+/* Whether `whole` is of the same kind and signature as `part`, and makes every change of it. */
+gboolean cb_finding_within(const CbFinding *part, const CbFinding *whole);
+
+void cb_ladder_add_rung(CbLadder *ladder, const char *level, guint outcome);
+void cb_explanation_attach(CbExplanation *explanation, const char *title, const char *text);
+
+/* Adds a note, unless it is there already. */
+void cb_conclusion_note(CbConclusion *conclusion, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Drops each finding that repeats another or holds all of it, for the same kind and signature; then
+ * puts the rest in order, and clears from the suspects whatever a finding names. */
+void cb_conclusion_tidy(CbConclusion *conclusion);
+
+void cb_finding_free(CbFinding *finding);
+void cb_explanation_free(CbExplanation *explanation);
+void cb_conclusion_free(CbConclusion *conclusion);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbFinding, cb_finding_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbExplanation, cb_explanation_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbConclusion, cb_conclusion_free)
+
+#endif

@@ -1,0 +1,64 @@
+/* All that is known about one case under one set of options. */
+#ifndef CUDABISECT_MODEL_OUTCOME_H
+#define CUDABISECT_MODEL_OUTCOME_H
+
+#include <glib.h>
+
+typedef enum {
+    CB_VERDICT_PENDING, /* not tried; reported as skipped, since the run stopped before it */
+    CB_VERDICT_PASS,
+    CB_VERDICT_FAIL,
+    CB_VERDICT_FLAKY,
+    CB_VERDICT_INVALID,
+    CB_VERDICT_SKIPPED,
+} CbVerdict;
+
+/* Its strings are interned, since a large sweep repeats most of them; it owns the two lists. */
+typedef struct {
+    guint id; /* its place among the outcomes of its case */
+    CbVerdict verdict;
+    guint runs, failures;         /* a build that failed, or that was the test, counts as a run */
+    const char **flags;           /* the text of each option; NULL-terminated */
+    const char *signature;        /* of the first failure, or NULL */
+    GHashTable *other_signatures; /* interned signature to GUINT_TO_POINTER(count), or NULL */
+    const char *reason;           /* why it was not judged, or NULL */
+    const char *detail;           /* the line that says most about the failure, or NULL */
+    const char *nvcc, *gpu;       /* "13.0.88", "NVIDIA H100"; or NULL */
+    const char *binary;           /* or NULL */
+    const char *command;          /* builds it, in the case's folder */
+    const char *run_command;      /* then runs it; or NULL */
+    const char *log;              /* a path under the run's folder, or NULL */
+    float seconds;                /* spent on it, waiting aside */
+    guint built : 1;
+    guint machine_code : 1;
+    guint jit : 1;      /* the driver's JIT ran it: it was forced, or had no machine code */
+    guint no_image : 1; /* skipped only because it holds no code for this GPU */
+} CbOutcome;
+
+/* Takes the list `flags`. */
+CbOutcome *cb_outcome_new(guint id, const char **flags);
+void cb_outcome_free(CbOutcome *outcome);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbOutcome, cb_outcome_free)
+
+/* Counts one run, which passed if `signature` is NULL, and brings the verdict up to date. The
+ * second counts several that ended alike. */
+void cb_outcome_add_run(CbOutcome *outcome, const char *signature);
+void cb_outcome_add_runs(CbOutcome *outcome, const char *signature, guint count);
+
+/* How many of its runs failed with `signature`. */
+guint cb_outcome_count(const CbOutcome *outcome, const char *signature);
+
+/* Fail or flaky; and either of those or pass. */
+gboolean cb_outcome_failed(const CbOutcome *outcome);
+gboolean cb_outcome_judged(const CbOutcome *outcome);
+
+/* Whether the option of that text is among its flags. It may be NULL, which has none. */
+gboolean cb_outcome_has(const CbOutcome *outcome, const char *flag);
+
+/* Why it was not judged, even if it has no `reason` of its own; NULL if it was. */
+const char *cb_outcome_reason(const CbOutcome *outcome);
+
+/* "pass", as in JSON; "skipped" for what is pending. */
+const char *cb_verdict_name(CbVerdict verdict);
+
+#endif

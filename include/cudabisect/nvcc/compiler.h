@@ -1,0 +1,50 @@
+/* Carries out nvcc commands: through the stage cache where that is exact, else by nvcc itself. */
+#ifndef CUDABISECT_NVCC_COMPILER_H
+#define CUDABISECT_NVCC_COMPILER_H
+
+#include "cudabisect/base/process.h"
+#include "cudabisect/base/slots.h"
+#include "cudabisect/model/plan.h"
+
+typedef struct CbCompiler CbCompiler;
+
+typedef struct {
+    const char *nvcc;        /* absolute */
+    const char *const *args; /* a link, or a compile with -c; they name the output */
+    const char *dir;         /* where nvcc would start */
+    const char *const *env;  /* as in CbCommand */
+    const char *scratch;     /* a folder for this call alone, which the caller removes */
+    double timeout_s;        /* of work, not of waiting for a slot; 0 for none */
+    gboolean plain;          /* do not use the cache */
+    gboolean alone;          /* take every slot, and so all the memory; implies `plain` */
+
+    /* A private folder, holding `dir`, whose path differs between calls that should share stages,
+     * or NULL; and the path that stands for it in module ids and debug records. */
+    const char *root, *root_as;
+
+    /* What an experiment keeps or replaces in this call, or NULL. With a plan, `id` names the call
+     * alike in every build of the case, and `sources` names its sources as CbBuild.files does. */
+    const CbBuildPlan *plan;
+    const char *id;
+    const char *const *sources;
+
+    /* If not NULL, gets the name of the tool that died by a signal, where the cache saw one do so.
+     * nvcc does not always say. The caller frees it. */
+    char **dead_tool;
+} CbNvccCall;
+
+/* Borrows `slots`, and takes one for each child. With no `cache_dir`, every call is plain. The
+ * user's files are taken not to change while a compiler lives. */
+CbCompiler *cb_compiler_new(CbSlots *slots, const char *cache_dir, GError **error);
+void cb_compiler_free(CbCompiler *compiler);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCompiler, cb_compiler_free)
+
+CbSlots *cb_compiler_slots(CbCompiler *compiler);
+
+/* Leaves the files, the exit status and the diagnostics that nvcc would. A failed build is a
+ * result; NULL is a fault of the machine. Calls from many threads share their stages. `staged`, if
+ * not NULL, tells whether the cache had a part in it. */
+CbProcessResult *cb_compiler_run(CbCompiler *compiler, const CbNvccCall *call, gboolean *staged,
+                                 GError **error);
+
+#endif

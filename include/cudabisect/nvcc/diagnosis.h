@@ -1,0 +1,41 @@
+/* Reads from a failed build's status and output what kind of failure it was. */
+#ifndef CUDABISECT_NVCC_DIAGNOSIS_H
+#define CUDABISECT_NVCC_DIAGNOSIS_H
+
+#include "cudabisect/nvcc/compiler.h"
+
+/* A shell reports a death by a signal as this plus its number. */
+#define CB_SIGNAL_EXIT_BASE 128
+
+typedef enum {
+    CB_FAULT_NONE,
+    CB_FAULT_COMPILE,
+    CB_FAULT_LINK,
+    CB_FAULT_CRASH,
+    CB_FAULT_TIMEOUT,
+    CB_FAULT_KILLED,       /* by SIGKILL, or for lack of memory */
+    CB_FAULT_MISSING_TOOL, /* a stage could not be started */
+    CB_FAULT_DISK,
+} CbFault;
+
+typedef struct {
+    CbFault fault;
+    char *line; /* the diagnostic that says most; NULL only with no fault */
+    char *tool; /* the one that crashed, or NULL */
+} CbDiagnosis;
+
+void cb_diagnosis_clear(CbDiagnosis *diagnosis);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CbDiagnosis, cb_diagnosis_clear)
+
+/* Replaces what `diagnosis` held. */
+void cb_diagnosis_read(CbDiagnosis *diagnosis, const CbProcessResult *result);
+
+/* "compile error", "cicc crashed". The caller frees it. */
+char *cb_diagnosis_signature(const CbDiagnosis *diagnosis);
+
+/* cb_compiler_run() and cb_diagnosis_read(). nvcc may not say which of its stages crashed; unless
+ * the stage cache saw it, the call is then made once more, to find out. */
+CbProcessResult *cb_diagnosis_run(CbDiagnosis *diagnosis, CbCompiler *compiler,
+                                  const CbNvccCall *call, gboolean *staged, GError **error);
+
+#endif

@@ -1,0 +1,56 @@
+/* What `nvcc --dryrun` prints, read into stages that can be run one by one. */
+#ifndef CUDABISECT_NVCC_DRYRUN_H
+#define CUDABISECT_NVCC_DRYRUN_H
+
+#include "cudabisect/nvcc/compiler.h"
+
+/* Where a stage finds the work files, which are nvcc's temporary files under the names that --keep
+ * would give them. It leads to a folder that is chosen when the stage is run. The stages write the
+ * paths of these files into programs, so the path has to be the same whatever the folder. */
+#define CB_WORK "/proc/self/fd/9/"
+
+typedef enum {
+    CB_NVCC_PREPROCESS, /* the host compiler with -E */
+    CB_NVCC_CUDAFE,
+    CB_NVCC_CICC,
+    CB_NVCC_PTXAS,
+    CB_NVCC_FATBINARY,
+    CB_NVCC_COMPILE, /* the host compiler with -c */
+    CB_NVCC_NVLINK,
+    CB_NVCC_LINK,
+} CbNvccStageKind;
+
+typedef struct {
+    CbNvccStageKind kind;
+    char **argv;        /* argv[0] may be a name on the dry run's PATH */
+    GPtrArray *inputs;  /* names of the work files that it reads, by #include too: "x.ptx" */
+    GPtrArray *outputs; /* names of those that it may write */
+    char *product;      /* the path after -o, if that is no work file; or NULL */
+} CbNvccStage;
+
+typedef struct {
+    GPtrArray *stages; /* CbNvccStage, in nvcc's order */
+    char **env;        /* NAME=value: what nvcc adds to the environment of its stages */
+    char *warnings;    /* what nvcc itself had to say; often empty */
+    char *text;        /* what was read, with CB_WORK in place of the temporary folder */
+    char *depfile;     /* what nvcc would write for -MD, a step that no stage takes; or NULL */
+} CbDryrun;
+
+/* Reads what nvcc printed on standard error, without --keep and with `tmpdir` as its TMPDIR; or,
+ * with no `tmpdir`, the `text` of another dry run. Fails with CB_ERROR_INPUT on any line that is
+ * not fully understood. */
+CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error);
+
+/* Asks nvcc how it would carry out `call`. Takes no slot. Fails with CB_ERROR_INPUT if nvcc refuses
+ * the call, too. */
+CbDryrun *cb_dryrun_ask(const CbNvccCall *call, GError **error);
+
+void cb_dryrun_free(CbDryrun *dryrun);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbDryrun, cb_dryrun_free)
+
+/* Runs `command`, a stage's or one made from it, as nvcc would, with the work files in the folder
+ * `work`, an absolute path. Takes no slot. A stage that crashes has a `signal`. */
+CbProcessResult *cb_dryrun_run(const CbDryrun *dryrun, CbCommand command, const char *work,
+                               GError **error);
+
+#endif

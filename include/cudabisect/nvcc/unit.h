@@ -1,0 +1,46 @@
+/* A unit: one call of nvcc, with the intermediate files that a build plan had it keep. */
+#ifndef CUDABISECT_NVCC_UNIT_H
+#define CUDABISECT_NVCC_UNIT_H
+
+#include "cudabisect/nvcc/dryrun.h"
+
+/* Owns all that it points to. */
+typedef struct {
+    char *id;       /* as in CbNvccCall */
+    char **sources; /* likewise */
+    char *nvcc;
+    char **args, **env;
+    char *folder; /* holds its intermediate files */
+
+    CbDryrun *dryrun;          /* its stages; NULL if plain nvcc had to build it */
+    char *why_plain;           /* why that was; else empty */
+    const CbNvccStage *failed; /* the stage that failed, or NULL */
+} CbUnit;
+
+/* The units (CbUnit) that a build has left in its plan's `keep_dir`, in the order of their ids. */
+GPtrArray *cb_units_read(const char *keep_dir, GError **error);
+
+/* The unit with that id, or NULL. */
+const CbUnit *cb_units_find(const GPtrArray *units, const char *id);
+
+/* The names of the kept files that end in `suffix`, lent by `unit`, in the order of their making.
+ * Those of the device link are included only with `device_link`. */
+GPtrArray *cb_unit_files(const CbUnit *unit, const char *suffix, gboolean device_link);
+
+/* The path of a kept file. The caller frees it. */
+char *cb_unit_path(const CbUnit *unit, const char *name);
+
+/* The contents of a kept file, followed by a zero byte that its size does not count. */
+GBytes *cb_unit_read(const CbUnit *unit, const char *name, GError **error);
+
+/* Runs `argv`, a command made from one of the unit's stages, in the environment of those stages.
+ * Paths under CB_WORK lead into `folder`. */
+CbProcessResult *cb_unit_run_tool(const CbUnit *unit, const char *const *argv, const char *folder,
+                                  GError **error);
+
+/* For the compiler: records `call` in its plan's `keep_dir`, and returns the folder for its files,
+ * which the caller frees. The other arguments are as the fields of CbUnit. */
+char *cb_unit_record(const CbNvccCall *call, const CbDryrun *dryrun, const CbNvccStage *failed,
+                     const char *why_plain, GError **error);
+
+#endif

@@ -1,0 +1,152 @@
+/* What nvcc options mean: their spellings, and which replaces which. */
+#ifndef CUDABISECT_OPTIONS_OPTIONS_H
+#define CUDABISECT_OPTIONS_OPTIONS_H
+
+#include "cudabisect/base/words.h"
+
+typedef enum {
+    CB_OPTION_FLAG,       /* -G, -DN=4, -Xptxas -O1 */
+    CB_OPTION_FILE,       /* a source, object or library named among the flags */
+    CB_OPTION_ENV,        /* NAME=value, set for the build and for the run */
+    CB_OPTION_COMPILER,   /* nvcc=PATH */
+    CB_OPTION_BUILD_TYPE, /* CMAKE_BUILD_TYPE:STRING=Debug: a preset, beyond its flags */
+} CbOptionKind;
+
+/* In the order of the toolchain. */
+typedef enum {
+    CB_STAGE_PREPROCESSOR,
+    CB_STAGE_HOST,
+    CB_STAGE_CICC,
+    CB_STAGE_PTXAS,
+    CB_STAGE_LINK,
+    CB_STAGE_JIT,
+    CB_STAGE_RUNTIME,
+} CbStage;
+
+typedef enum {
+    CB_TRAIT_TARGET = 1 << 0,       /* -arch, -code, -gencode */
+    CB_TRAIT_NUMERIC = 1 << 1,      /* changes floating-point results by design */
+    CB_TRAIT_HOST_LEVEL = 1 << 2,   /* -On, which does not optimise device code */
+    CB_TRAIT_ANY_LANGUAGE = 1 << 3, /* -D, -U, -O, -g: a C compiler takes it too */
+    CB_TRAIT_LINK_INPUT = 1 << 4,   /* -l, -L, objects and archives */
+    CB_TRAIT_PREREQUISITE = 1 << 5, /* -I, -l, -std: says what the program is, not how to tune it */
+    CB_TRAIT_OUTPUT = 1 << 6,       /* -o, -c, -MD, -run: says what nvcc is to make, or where */
+    CB_TRAIT_PATH = 1 << 7,         /* its value is a path */
+    CB_TRAIT_MODE = 1 << 8, /* -c, -ptx, -shared: an OUTPUT flag by which no program is made */
+} CbTrait;
+
+/* The smallest thing that can be switched. Options are interned: equal options are one pointer,
+ * valid for the life of the process and safe to share between threads. */
+typedef struct {
+    CbOptionKind kind;
+    const char *text;         /* the one spelling that is reported, unquoted: "-Xptxas -O1" */
+    const char *const *words; /* nvcc's arguments for it; empty unless a flag or a file */
+    const char *name;         /* "-Xptxas", "-D", "CUDA_MODULE_LOADING", "nvcc"; "" for a file */
+    const char *value;        /* "-O1", "N=4", "EAGER", a path; NULL if it takes none */
+    const char *setting;      /* interned; options that share it replace each other; or NULL */
+    CbStage stage;            /* the first stage whose work it changes */
+    CbTrait traits;
+    guint cost; /* how invasive it is to ship with: lower is milder */
+
+    /* nvcc hands its arguments to a shell, so `words` has escapes wherever that would act on them.
+     * These are the same without, as a person would write them: for a script. */
+    const char *const *plain_words;
+} CbOption;
+
+/* An ordered list of `const CbOption *`, which owns none of them. Functions that return one return
+ * a new one, which the caller unrefs. Where they take one, NULL is the empty list. */
+typedef GPtrArray CbOptions;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbOptions, g_ptr_array_unref)
+
+static inline const CbOption *cb_options_at(const CbOptions *options, guint i)
+{
+    return options->pdata[i];
+}
+
+/* Splits `text` as a shell would, expanding nothing, and reads the words as one value: presets
+ * become their flags and a build type, and the list is reduced as by
+ * cb_options_layer(). A bare word must be a file under `dir`. Paths stay as typed. Options with
+ * CB_TRAIT_OUTPUT are refused. Errors are CB_ERROR_INPUT, and name the word but not its place. */
+CbOptions *cb_options_parse(const char *text, const char *dir, GError **error);
+
+/* The two halves of cb_options_parse(). On an error `*culprit`, unless NULL, is the index of the
+ * word where the faulty option starts. */
+char **cb_options_split(const char *text, GError **error);
+CbOptions *cb_options_parse_words(const char *const *words, const char *dir, guint *culprit,
+                                  GError **error);
+
+/* Reads the arguments of a real nvcc command, without nvcc itself. Every bare word is a file,
+ * options files are read (under `dir`), and nothing is dropped: pass the result through
+ * cb_options_layer() to keep only the winners. -dc is read as -rdc=true -c. */
+CbOptions *cb_options_parse_command(const char *const *words, const char *dir, GError **error);
+
+/* The option whose `text` this is. Never fails: unknown text is a flag that replaces nothing. */
+const CbOption *cb_option_from_text(const char *text);
+
+CbOptions *cb_options_from_texts(const char *const *texts);
+const CbOption *cb_option_of_env(const char *name, const char *value);
+const CbOption *cb_option_of_compiler(const char *nvcc);
+
+/* For a flag that nvcc refuses, the name of nvcc's that it may be a misspelling of; or NULL. */
+const char *cb_option_suggest(const CbOption *option);
+
+/* Whether, in "OPTION,WORD", the flag `word` could be meant for the same tool as `option`. */
+gboolean cb_option_may_go_on(const CbOption *option, const char *word);
+
+/* `base`, then `over`. An option of `over` replaces those of `base` that have its setting, and its
+ * own repeats there unless it is a link input. Each list by itself keeps the meaning that it has
+ * for nvcc: an option is dropped only for a later one of the same flag and setting. So -O3 and
+ * "-Xcompiler -O0" in one list both stay, and nvcc decides between them. */
+CbOptions *cb_options_layer(const CbOptions *base, const CbOptions *over);
+
+/* The same in place, for `options` that are winners already. */
+void cb_options_override(CbOptions *options, const CbOptions *over);
+
+CbOptions *cb_options_copy(const CbOptions *options);
+gboolean cb_options_contain(const CbOptions *options, const CbOption *option);
+
+/* Those that have any of `traits`, and those that have none. */
+CbOptions *cb_options_with(const CbOptions *options, CbTrait traits);
+CbOptions *cb_options_without(const CbOptions *options, CbTrait traits);
+
+/* The value of the last option of `kind`, or NULL. */
+const char *cb_options_value_of(const CbOptions *options, CbOptionKind kind);
+
+/* With sm_native and compute_native replaced by target `sm` (90). */
+CbOptions *cb_options_resolve_native(const CbOptions *options, guint sm);
+
+/* With relative paths made absolute under `dir`, for an nvcc that starts elsewhere. */
+CbOptions *cb_options_anchor(const CbOptions *options, const char *dir);
+
+/* Equal for lists that mean the same: order counts only where it counts for nvcc. The caller frees
+ * it. Not stable between releases, so never stored. */
+char *cb_options_key(const CbOptions *options);
+
+/* NULL-terminated lists of interned strings; the caller frees the list alone, with g_free(). */
+const char **cb_options_texts(const CbOptions *options);
+const char **cb_options_words(const CbOptions *options); /* nvcc's arguments */
+const char **cb_options_plain_words(const CbOptions *options);
+const char **cb_options_env(const CbOptions *options); /* NAME=value */
+
+/* Adds nvcc's arguments for `options` to `words`. */
+void cb_words_add_options(CbWords *words, const CbOptions *options);
+
+/* The texts of the options, joined by spaces. The caller frees it. */
+char *cb_options_join(const CbOptions *options);
+
+/* The options that `option` stands for, as -use_fast_math stands for -ftz=true; often none. */
+CbOptions *cb_option_parts(const CbOption *option);
+
+/* Whether the toolchain is known to refuse these together, or to ignore one for another's sake. It
+ * only saves builds: what is invalid is always measured. */
+gboolean cb_options_conflict(const CbOptions *options);
+
+/* Whether a program built so has any machine code, and whether a GPU of target `sm` would run it
+ * through the driver's JIT. `default_sm` is the target that nvcc takes when given none. */
+gboolean cb_options_make_machine_code(const CbOptions *options);
+gboolean cb_options_need_jit(const CbOptions *options, guint sm, guint default_sm);
+
+/* "ptxas", as in JSON. */
+const char *cb_stage_name(CbStage stage);
+
+#endif

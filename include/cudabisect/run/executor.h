@@ -1,0 +1,123 @@
+/* The seam: try these sets of options for this case, and give me their outcomes.
+ *
+ * A lab has the cores and the GPUs. A subject is one case in a lab, with the memory of all that was
+ * tried on it. Each subject is for one thread at a time; several subjects may work at once. */
+#ifndef CUDABISECT_RUN_EXECUTOR_H
+#define CUDABISECT_RUN_EXECUTOR_H
+
+#include "cudabisect/cases/build.h"
+#include "cudabisect/cases/inputs.h"
+#include "cudabisect/store/journal.h"
+#include "cudabisect/toolchain/gpu.h"
+
+#define CB_SIGNATURE_TIMEOUT "timeout"
+#define CB_SIGNATURE_OUTPUT "output differs"
+
+typedef struct CbExecutor CbExecutor;
+typedef struct CbCaseRunner CbCaseRunner;
+
+typedef struct {
+    guint asked, done; /* trials that needed work */
+    guint failed;      /* of those done */
+    guint builds, runs;
+} CbExecutorCounts;
+
+typedef struct {
+    guint jobs;
+    const char *nvcc, *cache_dir, *out_dir; /* as in CbBuilderSettings */
+    const CbGpus *gpus;                     /* borrowed */
+    CbJournal *journal;                     /* borrowed */
+    gboolean build_only;                    /* a set that builds passes */
+} CbExecutorSettings;
+
+/* Another way to run the case, for an experiment. */
+typedef struct {
+    const char *label; /* with the options and the plan, it tells this experiment from all others */
+
+    const CbCase *c; /* a copy of the case to build in its place, without the cache; or NULL */
+    const char *dir; /* the folder to run the program in, if not its usual one; or NULL */
+    const char *const *wrapper; /* a command to run the program under; or NULL */
+    const char *const *env;     /* more environment for the run alone; or NULL */
+    double timeout_factor;      /* stretches the limit for a run; 0 leaves it */
+
+    /* Called on some worker thread after each run, while the build's files exist; or, with no
+     * `run`, after a build that is not followed by one. May be NULL. */
+    void (*observe)(const CbBuild *build, const CbProcessResult *run, void *data);
+    void *data;
+} CbVariant;
+
+typedef struct {
+    const CbOptions *options;
+    const CbBuildPlan *plan;  /* or NULL */
+    const CbVariant *variant; /* or NULL */
+    guint runs;               /* wanted in all, earlier ones included; 0 only looks it up */
+    const char *until;        /* stop short of `runs` once this signature is seen; "" for any */
+    gboolean build_only;      /* see whether it builds; a set that does stays pending */
+    gboolean no_cache;        /* make at least one more run, of a build made without the cache */
+    gboolean retry_alone;     /* make one more run, alone, with three times the time limit */
+    gboolean no_image_fails;  /* the user called it bad, so even "no kernel image" is a failure */
+
+    /* The answer: it lasts as long as the subject, and later trials of the same set update it. */
+    const CbOutcome *outcome;
+} CbTrial;
+
+/* Needs cb_shutdown_prepare(). */
+CbExecutor *cb_executor_new(const CbExecutorSettings *settings, GError **error);
+void cb_executor_free(CbExecutor *executor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbExecutor, cb_executor_free)
+
+CbBuilder *cb_executor_builder(CbExecutor *executor);
+const CbExecutorSettings *cb_executor_settings(const CbExecutor *executor);
+guint cb_executor_jobs(const CbExecutor *executor);
+CbExecutorCounts cb_executor_counts(CbExecutor *executor);
+
+/* Counts trials as asked ahead of time; take them off again just before asking. */
+void cb_executor_expect(CbExecutor *executor, int trials);
+
+/* Calls off all work because of `error`, unless an earlier error has. The second fails with the
+ * first such error, if there is one. */
+void cb_executor_abandon(CbExecutor *executor, const GError *error);
+gboolean cb_executor_check(CbExecutor *executor, GError **error);
+
+/* Borrows `c`, which the journal must have, and its `inputs`. It runs on the GPUs of the same model
+ * as `gpu`, which is NULL if there is none. */
+CbCaseRunner *cb_runner_new(CbExecutor *executor, const CbCase *c, CbInputs *inputs,
+                            const CbGpu *gpu);
+void cb_runner_free(CbCaseRunner *runner);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCaseRunner, cb_runner_free)
+
+CbExecutor *cb_runner_executor(const CbCaseRunner *runner);
+const CbCase *cb_runner_case(const CbCaseRunner *runner);
+const CbGpu *cb_runner_gpu(const CbCaseRunner *runner);
+
+/* Works on a batch side by side, and returns when all of it is done. Outcomes are in the journal by
+ * then, but for those with a plan or a variant, which are not the case's own. FALSE means that
+ * nothing more can be trusted: a dead GPU, a full disk, an interrupt. */
+gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GError **error);
+
+/* Takes over the outcomes of an earlier part of this run. Call it before anything is tried. */
+void cb_runner_resume(CbCaseRunner *runner, const CbRunCase *earlier);
+
+/* Where the case compares output, builds `options` twice, runs it a few times, and makes its output
+ * the one that all others are held against. Until then, and if it fails, nothing is compared. */
+gboolean cb_runner_set_reference(CbCaseRunner *runner, const CbOptions *options, GError **error);
+
+/* How the reference has differed from itself, or NULL. Output that differs is then not judged. */
+const char *cb_runner_instability(const CbCaseRunner *runner);
+
+/* Whether runs of one set have failed in more than one way, as those of a race may. Signatures then
+ * cannot tell one bug from another. */
+gboolean cb_runner_fails_variously(const CbCaseRunner *runner);
+
+/* Whether a build from the cache has behaved otherwise than plain nvcc's. From then on every build
+ * is plain, and a set that was judged from the cache is tried anew when it is next asked for. */
+gboolean cb_runner_distrusts_cache(const CbCaseRunner *runner);
+
+/* How many outcomes of its own the case has. */
+guint cb_runner_count(const CbCaseRunner *runner);
+
+/* The options of the case's own outcome `id`, as a new list; and that outcome. */
+CbOptions *cb_runner_options(const CbCaseRunner *runner, guint id);
+const CbOutcome *cb_runner_outcome(const CbCaseRunner *runner, guint id);
+
+#endif

@@ -1,0 +1,33 @@
+/* The runs that an output folder holds: OUT/runs/ID, and the link OUT/latest.
+ *
+ * Functions that return a folder return its absolute path, which the caller frees. */
+#ifndef CUDABISECT_STORE_ARCHIVE_H
+#define CUDABISECT_STORE_ARCHIVE_H
+
+#include "cudabisect/store/stored_run.h"
+
+/* Makes the folder of a new run, and points `latest` at it. Safe beside other processes. */
+char *cb_archive_add(const char *out_dir, GError **error);
+
+/* The folder that `run` names: an id, a folder, or "latest". CB_ERROR_INPUT if there is none. */
+char *cb_archive_find(const char *out_dir, const char *run, GError **error);
+
+/* Finds that run and loads it. */
+CbRun *cb_archive_open(const char *out_dir, const char *run, GError **error);
+
+/* Points `latest` at a run of this archive. */
+gboolean cb_archive_set_latest(const char *out_dir, const char *folder, GError **error);
+
+/* The runs with the command, matrix file, mode and shard of `like`, newest first, as cb_run_peek()
+ * gives them. Those that cannot be read are left out. */
+GPtrArray *cb_archive_list(const char *out_dir, const CbRunHeader *like);
+
+/* The newest run that is complete, or the newest that is not, with the command, matrix file, mode
+ * (`build_only`) and shard of `like`; NULL if there is none. */
+char *cb_archive_newest(const char *out_dir, const CbRunHeader *like, gboolean complete);
+
+/* Removes all but the newest `keep` runs of `like`'s matrix file, mode and shard. Runs that are
+ * being written stay, as does `latest`. */
+gboolean cb_archive_prune(const char *out_dir, const CbRunHeader *like, guint keep, GError **error);
+
+#endif

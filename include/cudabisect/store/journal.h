@@ -1,0 +1,57 @@
+/* Writes a run to disk as it happens, one JSON record to a line. */
+#ifndef CUDABISECT_STORE_JOURNAL_H
+#define CUDABISECT_STORE_JOURNAL_H
+
+#include "cudabisect/store/stored_run.h"
+
+/* Any thread may write. When a call returns, its record would survive SIGKILL. After one write has
+ * failed, all fail, so that a journal never has a hole. A journal has one writer at a time. */
+typedef struct CbJournal CbJournal;
+
+/* Starts the journal of a new run in `folder`, which exists. The folder's name is the run's id. */
+CbJournal *cb_journal_create(const char *folder, const CbRunHeader *header, GError **error);
+
+/* Goes on after the last whole line. CB_ERROR_INPUT if its writer is still at work. */
+CbJournal *cb_journal_reopen(const char *folder, GError **error);
+
+void cb_journal_free(CbJournal *journal);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbJournal, cb_journal_free)
+
+const char *cb_journal_folder(const CbJournal *journal);
+
+/* Whether the journal in `folder` has a writer now. */
+gboolean cb_journal_in_use(const char *folder);
+
+/* A sentence about the whole run. A reader drops repeats. */
+gboolean cb_journal_add_note(CbJournal *journal, const char *note, GError **error);
+
+/* Comes before all other records of case `name`. `axes` and `inputs` are as in CbRunCase, or NULL.
+ * A reader ignores a repeat. */
+gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *dir,
+                             const GArray *axes, GHashTable *inputs, GError **error);
+
+/* Takes `path` out of the inputs of case `name`, whose script has written it. */
+gboolean cb_journal_add_written(CbJournal *journal, const char *name, const char *path,
+                                GError **error);
+
+/* Replaces any earlier record of the same id. A new id is always the next one, from 0. */
+gboolean cb_journal_put_outcome(CbJournal *journal, const char *name, const CbOutcome *outcome,
+                                GError **error);
+
+/* These three name only outcomes that have been put, and replace their own earlier records. */
+gboolean cb_journal_put_cell(CbJournal *journal, const char *name, const CbCell *cell, guint n_axes,
+                             GError **error);
+gboolean cb_journal_put_baseline(CbJournal *journal, const char *name, const CbOutcome *baseline,
+                                 GError **error);
+gboolean cb_journal_put_conclusion(CbJournal *journal, const char *name,
+                                   const CbConclusion *conclusion, GError **error);
+
+/* Stores `text` as the log of `outcome`, and sets its `log`. Put the outcome afterwards. */
+gboolean cb_journal_put_log(CbJournal *journal, const char *name, CbOutcome *outcome,
+                            const char *text, GError **error);
+
+/* Ends this writer's part: the run is complete, unless `stopped` says why not. */
+gboolean cb_journal_finish(CbJournal *journal, const CbRunStats *stats, const char *stopped,
+                           GError **error);
+
+#endif

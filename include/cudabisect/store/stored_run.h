@@ -1,0 +1,112 @@
+/* A stored run, as read from its journal: what every report is made from. */
+#ifndef CUDABISECT_STORE_STORED_RUN_H
+#define CUDABISECT_STORE_STORED_RUN_H
+
+#include "cudabisect/model/conclusion.h"
+#include "cudabisect/model/outcome.h"
+
+/* What a run says about itself when it starts. Strings are interned; those not known are NULL. */
+typedef struct {
+    const char *command;       /* "run", "bisect", "ladder", "explain" or "plan" */
+    const char *matrix;        /* the file's absolute path */
+    const char *matrix_digest; /* of the file */
+    const char *selection;     /* the command-line options that decide cells and verdicts */
+    gboolean build_only;
+    guint cover;           /* 2 with --cover 2, else 0 */
+    guint shard, n_shards; /* from 1; both 0 for a whole run; `shard` 0 if it only submits them */
+    const char *nvcc, *host_compiler, *driver; /* versions */
+    const char **gpus;                         /* their names; NULL-terminated, or NULL */
+} CbRunHeader;
+
+/* Its strings are interned. */
+typedef struct {
+    const char *name;
+    const char **values; /* labels; NULL-terminated */
+} CbRunAxis;
+
+typedef struct {
+    guint position; /* among all cells of the case, in matrix order, over all shards */
+    guint *values;  /* for each axis, an index into its values */
+    CbOutcome *outcome;
+} CbCell;
+
+/* Rises when more kinds of file count as inputs. Between two lists of inputs of different versions,
+ * a file that only the newer has is no change. */
+enum { CB_INPUTS_VERSION = 1 };
+
+typedef struct {
+    const char *name;
+    const char *dir;          /* where its commands are to be pasted */
+    GArray *axes;             /* CbRunAxis; empty unless the run has cells */
+    GHashTable *inputs;       /* interned: each file or toolkit that it is made of, to its digest */
+    guint inputs_version;     /* CB_INPUTS_VERSION of the release that listed them */
+    GPtrArray *outcomes;      /* CbOutcome, by id: every set that was planned or tried */
+    GArray *cells;            /* CbCell, by position; empty for a search, which shows `outcomes` */
+    CbOutcome *baseline;      /* NULL if the run stopped before it had one */
+    CbConclusion *conclusion; /* empty until `concluded` */
+    gboolean concluded;
+    gboolean swept; /* it is of a `run` or a `plan`, even if none of its cells fell to this shard */
+} CbRunCase;
+
+typedef struct {
+    guint builds, runs;
+    double seconds;
+} CbRunStats;
+
+/* Owns all that it points to. */
+typedef struct {
+    char *id;
+    char *folder; /* NULL for a plan */
+    CbRunHeader header;
+    GPtrArray *cases; /* CbRunCase, in the matrix's order */
+    GPtrArray *notes; /* sentences about the whole run */
+    CbRunStats stats; /* summed over resumptions and shards */
+    gboolean complete;
+    char *stopped;          /* why it is not complete, or NULL if it never said */
+    GArray *missing_shards; /* guint; shards that were not among those merged, or did not finish */
+} CbRun;
+
+/* Reads the run in `folder`. A torn last line is dropped. A run that submitted shards is read as
+ * the merger of the runs in its folders "shards/I", for each I from 1. Damaged records are passed
+ * over; then the run is not complete, and `stopped` names the line. */
+CbRun *cb_run_load(const char *folder, GError **error);
+
+/* Reads only the ends of the journal: enough for `id`, `header`, `complete` and `missing_shards`.
+ */
+CbRun *cb_run_peek(const char *folder, GError **error);
+
+/* One run made of `shards` (CbRun, at least one), which are left fit only to be freed. Runs that
+ * are not distinct shards of one sweep are CB_ERROR_INPUT. */
+CbRun *cb_run_merge(GPtrArray *shards, GError **error);
+
+void cb_run_free(CbRun *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbRun, cb_run_free)
+
+/* The case of that name, or NULL. */
+const CbRunCase *cb_run_find_case(const CbRun *run, const char *name);
+
+/* Drops all cases but those in `names`, unless that is NULL, from `run` and from `other`, which may
+ * be NULL. A name that neither has is CB_ERROR_INPUT. */
+gboolean cb_run_select_cases(CbRun *run, CbRun *other, const char *const *names, GError **error);
+
+/* What a report lists for a case: its cells; or for a search, each set that was tried, with NULL
+ * `values`. An array of CbCell, which the caller unrefs and must not change. */
+GArray *cb_run_case_cells(const CbRunCase *c);
+
+/* Whether the case says nothing about how its program behaves: it has no verdict, or none but
+ * failed builds beside sets that were skipped, or its test is at fault. The second asks it of every
+ * case. */
+gboolean cb_run_case_is_unjudged(const CbRunCase *c);
+gboolean cb_run_has_unjudged_case(const CbRun *run);
+
+guint cb_run_axis_length(const CbRunAxis *axis);
+
+/* The label of the value that `cell` has on an axis. */
+const char *cb_run_case_label(const CbRunCase *c, const CbCell *cell, guint axis);
+
+gboolean cb_run_is_plan(const CbRun *run);
+
+/* Where the log of `outcome` is, or NULL if it has none. The caller frees it. */
+char *cb_run_log_path(const CbRun *run, const CbOutcome *outcome);
+
+#endif

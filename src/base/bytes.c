@@ -1,0 +1,67 @@
+#include "cudabisect/base/bytes.h"
+
+#include "cudabisect/base/error.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A process can have only so many mappings. */
+enum { MIN_MAPPED_BYTES = 256 << 10 };
+
+GBytes *cb_bytes_read(const char *path, GError **error)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
+    if (!file)
+        return NULL;
+    gsize size = g_mapped_file_get_length(file);
+    return size < MIN_MAPPED_BYTES ? g_bytes_new(g_mapped_file_get_contents(file), size)
+                                   : g_mapped_file_get_bytes(file);
+}
+
+/* A program cannot start while it is open for writing, and a child that another thread is starting
+ * has a copy of each descriptor until its exec. The writer's lock lasts as long as any copy. */
+static void await_writers(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        flock(fd, LOCK_SH);
+        close(fd);
+    }
+}
+
+gboolean cb_bytes_write(const char *path, GBytes *bytes, gboolean executable, GError **error)
+{
+    struct stat old;
+    if (lstat(path, &old) == 0 && (S_ISREG(old.st_mode) || S_ISLNK(old.st_mode)))
+        unlink(path);
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, executable ? 0777 : 0666);
+    if (fd < 0)
+        return cb_fail_errno(error, "write", path);
+    gboolean locked = executable && flock(fd, LOCK_EX | LOCK_NB) == 0;
+
+    gsize left;
+    const char *data = g_bytes_get_data(bytes, &left);
+    for (gssize written; left > 0 && (written = write(fd, data, left)) > 0; data += written)
+        left -= (gsize)written;
+    if (close(fd) < 0 || left > 0)
+        return cb_fail_errno(error, "write", path);
+    if (locked)
+        await_writers(path);
+    return TRUE;
+}
+
+gboolean cb_bytes_save_variant(const char *path, GVariant *value, GError **error)
+{
+    g_autoptr(GVariant) owned = g_variant_ref_sink(value);
+    return g_file_set_contents(path, g_variant_get_data(owned), (gssize)g_variant_get_size(owned),
+                               error);
+}
+
+GVariant *cb_bytes_load_variant(const char *path, const char *type, GError **error)
+{
+    g_autoptr(GBytes) bytes = cb_bytes_read(path, error);
+    return bytes ? g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(type), bytes, FALSE))
+                 : NULL;
+}

@@ -1,0 +1,41 @@
+#include "cudabisect/base/folder.h"
+
+#include "cudabisect/base/error.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+gboolean cb_folder_make(const char *path, GError **error)
+{
+    return g_mkdir_with_parents(path, 0777) == 0 || cb_fail_errno(error, "make the folder", path);
+}
+
+char *cb_folder_make_unique(const char *parent, const char *prefix, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("%s/%s-XXXXXX", parent, prefix);
+    if (!g_mkdtemp(path)) {
+        cb_fail_errno(error, "make a folder in", parent);
+        return NULL;
+    }
+    return g_steal_pointer(&path);
+}
+
+gboolean cb_folder_remove(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return errno == ENOENT;
+    if (!S_ISDIR(status.st_mode))
+        return unlink(path) == 0;
+    if (rmdir(path) == 0)
+        return TRUE;
+
+    chmod(path, S_IRWXU); /* A build may leave a folder read-only. */
+    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *entry = g_build_filename(path, name, NULL);
+        cb_folder_remove(entry);
+    }
+    return rmdir(path) == 0;
+}

@@ -1,0 +1,20 @@
+#include "cudabisect/base/intern.h"
+
+#include <glib.h>
+
+enum { CHUNK_BYTES = 1 << 16 };
+
+const char *cb_intern(const char *text)
+{
+    static GMutex lock;
+    static GStringChunk *strings;
+    if (!text)
+        return NULL;
+
+    g_mutex_lock(&lock);
+    if (!strings)
+        strings = g_string_chunk_new(CHUNK_BYTES);
+    const char *interned = g_string_chunk_insert_const(strings, text);
+    g_mutex_unlock(&lock);
+    return interned;
+}

@@ -1,0 +1,103 @@
+#include "cudabisect/base/words.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+CbWords *cb_words_new(void)
+{
+    return g_ptr_array_new_with_free_func(g_free);
+}
+
+void cb_words_add(CbWords *words, const char *word)
+{
+    g_ptr_array_add(words, g_strdup(word));
+}
+
+void cb_words_add_printf(CbWords *words, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_ptr_array_add(words, g_strdup_vprintf(format, args));
+    va_end(args);
+}
+
+void cb_words_add_all(CbWords *words, const char *const *more)
+{
+    for (; more && *more; more++)
+        cb_words_add(words, *more);
+}
+
+const char *const *cb_words_view(CbWords *words)
+{
+    /* The terminator stays in the array's spare room. */
+    g_ptr_array_add(words, NULL);
+    words->len--;
+    return (const char *const *)words->pdata;
+}
+
+char **cb_words_copy(CbWords *words)
+{
+    return g_strdupv((char **)cb_words_view(words));
+}
+
+int cb_words_compare(const void *a, const void *b)
+{
+    return g_strcmp0(*(const char *const *)a, *(const char *const *)b);
+}
+
+char **cb_words_apply_env(char **env, const char *const *changes)
+{
+    for (; changes && *changes; changes++) {
+        g_auto(GStrv) parts = g_strsplit(*changes, "=", 2);
+        env = parts[1] ? g_environ_setenv(env, parts[0], parts[1], TRUE)
+                       : g_environ_unsetenv(env, parts[0]);
+    }
+    return env;
+}
+
+char **cb_words_concat(const char *const *first, const char *const *second)
+{
+    GPtrArray *words = g_ptr_array_new();
+    for (; first && *first; first++)
+        g_ptr_array_add(words, g_strdup(*first));
+    for (; second && *second; second++)
+        g_ptr_array_add(words, g_strdup(*second));
+    return cb_words_finish(words);
+}
+
+char **cb_words_finish(GPtrArray *words)
+{
+    g_ptr_array_add(words, NULL);
+    return (char **)g_ptr_array_free(words, FALSE);
+}
+
+const char *cb_words_value(const char *const *words, const char *option)
+{
+    const char *value = NULL;
+    for (; *words; words++)
+        if (g_str_equal(*words, option))
+            value = words[1];
+    return value;
+}
+
+gboolean cb_word_matches(const char *word, const char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, word, 0) == 0)
+            return TRUE;
+    return FALSE;
+}
+
+const char *cb_words_find(const char *const *words, const char *const *patterns)
+{
+    for (; words && *words; words++)
+        if (cb_word_matches(*words, patterns))
+            return *words;
+    return NULL;
+}
+
+char *cb_word_replace(const char *text, const char *from, const char *to)
+{
+    g_auto(GStrv) pieces = g_strsplit(text, from, -1);
+    return g_strjoinv(to, pieces);
+}

@@ -1,0 +1,146 @@
+/* The search with no ends given: each value of each axis alone, then pairs of them. */
+#include "cudabisect/bisect/strategies.h"
+#include "cudabisect/options/catalogue.h"
+#include "flip.h"
+
+typedef struct {
+    CbBisect *bisect;
+    const CbSpace *space;
+    const CbOutcome *baseline;
+} Survey;
+
+/* With no toolkit to ask, as for a script, everything is offered. */
+static void offer(const CbBisect *bisect, const CbToolkit *toolkit, CbAxis *axis, const char *text)
+{
+    g_autoptr(CbOptions) typed = cb_options_parse(text, NULL, NULL);
+    g_autoptr(CbOptions) value = cb_space_layer(bisect->space, NULL, typed);
+    g_autofree const char **words = cb_options_words(value);
+    if (!toolkit || !*words || cb_toolkit_accepts(toolkit, words))
+        cb_axis_add_value(axis, text, value);
+}
+
+/* The first target of each earlier generation, which the GPU runs through the driver's JIT. */
+static void offer_older_targets(const CbBisect *bisect, const CbToolkit *toolkit, CbAxis *axis)
+{
+    const CbGpu *gpu = cb_runner_gpu(bisect->runner);
+    for (guint i = toolkit && gpu ? toolkit->sms->len : 0; i-- > 0;) {
+        guint sm = g_array_index(toolkit->sms, guint, i);
+        gboolean first = i == 0 || g_array_index(toolkit->sms, guint, i - 1) / 10 != sm / 10;
+        g_autofree char *text = g_strdup_printf("-arch=compute_%u", sm);
+        if (first && sm / 10 < gpu->sm / 10)
+            offer(bisect, toolkit, axis, text);
+    }
+}
+
+static void add_axis(const CbBisect *bisect, CbMatrix *matrix, const CbCatalogueEntry *entry)
+{
+    const CbToolkit *toolkit =
+        cb_builder_toolkit(cb_executor_builder(cb_runner_executor(bisect->runner)),
+                           cb_runner_case(bisect->runner), bisect->baseline, NULL);
+    CbAxis *axis = cb_matrix_add_axis(matrix, entry->name);
+    g_autoptr(CbOptions) nothing = g_ptr_array_new();
+    cb_axis_add_value(axis, "", nothing);
+    for (const char *const *text = entry->values; *text; text++)
+        offer(bisect, toolkit, axis, *text);
+    if (g_str_equal(entry->name, "target"))
+        offer_older_targets(bisect, toolkit, axis);
+}
+
+/* Those of a user's matrix are tried even if they are known to conflict: the user asked. */
+static gboolean try_rows(const Survey *survey, const CbRows *rows, GArray *ids, GError **error)
+{
+    gboolean spare =
+        survey->space != survey->bisect->space && !cb_options_conflict(survey->bisect->baseline);
+    g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
+    for (guint i = 0; i < cb_rows_count(rows); i++) {
+        g_autoptr(CbOptions) options = cb_space_options(survey->space, cb_rows_at(rows, i));
+        if (!spare || !cb_options_conflict(options))
+            g_ptr_array_add(sets, g_steal_pointer(&options));
+    }
+    return cb_bisect_try_all(survey->bisect, sets, ids, error);
+}
+
+/* A value that makes a difference alone would only hide what its companions do. One that is invalid
+ * alone may need a companion, unless nvcc would have none of it. */
+static gboolean acts_alone(guint axis, guint value, void *data)
+{
+    const Survey *survey = data;
+    g_autofree guint *row = g_new0(guint, cb_space_matrix(survey->space)->axes->len);
+    row[axis] = value;
+    g_autoptr(CbOptions) options = cb_space_options(survey->space, row);
+    if (value == 0 || cb_space_excludes(survey->space, options))
+        return FALSE;
+    const CbOutcome *outcome = cb_bisect_try(survey->bisect, options, 0, NULL);
+    if (!outcome || (outcome->verdict == CB_VERDICT_INVALID && cb_options_conflict(options)))
+        return FALSE;
+    return outcome->signature != survey->baseline->signature ||
+           outcome->built != survey->baseline->built ||
+           cb_outcome_judged(outcome) != cb_outcome_judged(survey->baseline);
+}
+
+/* Whether there is a cure for a baseline that fails, or a trigger for one that does not. */
+static gboolean is_answered(const Survey *survey)
+{
+    const GPtrArray *findings = survey->bisect->conclusion->findings;
+    CbFlipKind sought = cb_outcome_failed(survey->baseline) ? CB_CURE : CB_TRIGGER;
+    for (guint i = 0; i < findings->len; i++) {
+        const CbFinding *finding = findings->pdata[i];
+        /* That an older target cannot build it says nothing about how it runs. */
+        if (finding->kind == sought &&
+            (sought == CB_CURE || !cb_build_owns_signature(finding->signature)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean survey_space(CbBisect *bisect, const CbSpace *space, GArray *ids, GError **error)
+{
+    Survey survey = { bisect, space, cb_bisect_try(bisect, bisect->baseline, 0, error) };
+    g_autoptr(CbRows) singles = cb_space_neighbours(space);
+    if (!survey.baseline || !try_rows(&survey, singles, ids, error) ||
+        !cb_bisect_rule_out_luck(bisect, ids, error) || !cb_bisect_examine(bisect, ids, error))
+        return FALSE;
+    /* The catalogue's pairs are a last resort; all that a matrix's axes hold is of interest. */
+    if (bisect->conclusion->test_at_fault || (space != bisect->space && is_answered(&survey)))
+        return TRUE;
+    g_autoptr(CbRows) pairs = cb_space_cover(space, acts_alone, &survey, error);
+    if (!pairs || !try_rows(&survey, pairs, ids, error) ||
+        !cb_bisect_repeat_passes(bisect, ids, error) || !cb_bisect_examine(bisect, ids, error))
+        return FALSE;
+    cb_negative_qualify(bisect, space == bisect->space
+                                    ? "Not tried: most cells that differ on three or more axes, "
+                                      "which 'cudabisect run' sweeps."
+                                    : "Not tried: most sets of three or more options, options "
+                                      "outside the catalogue, and other toolkits.");
+    return TRUE;
+}
+
+gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error)
+{
+    g_autoptr(CbMatrix) matrix = cb_matrix_new();
+    for (guint i = 0; i < bisect->baseline->len; i++)
+        g_ptr_array_add(matrix->flags, bisect->baseline->pdata[i]);
+    for (const CbCatalogueEntry *entry = cb_catalogue(); entry->name; entry++)
+        add_axis(bisect, matrix, entry);
+
+    /* The case's own flags are in the baseline already, as are the targets that were native. */
+    const CbCase *c = cb_runner_case(bisect->runner);
+    g_autoptr(CbCase) bare = cb_case_new(c->kind, c->name, c->dir);
+    g_autoptr(CbSpace) space = cb_space_new(matrix, bare, 0);
+    gboolean unaffected = FALSE;
+    if (ids->len == 0 && !cb_survey_build_error(bisect, space, &unaffected, error))
+        return FALSE;
+    return unaffected || survey_space(bisect, space, ids, error);
+}
+
+gboolean cb_bisect_axes(CbBisect *bisect, GError **error)
+{
+    gboolean has_axes = cb_space_matrix(bisect->space)->axes->len > 0;
+    g_autoptr(CbOptions) baseline = cb_space_options(bisect->space, NULL);
+    if (!cb_bisect_start(bisect, baseline, error) ||
+        !cb_bisect_try_baseline(bisect, !has_axes, error))
+        return FALSE;
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    return has_axes ? survey_space(bisect, bisect->space, ids, error)
+                    : cb_bisect_catalogue(bisect, ids, error);
+}

@@ -1,0 +1,206 @@
+/* A hunt's baseline, and the simplest ways of trying things from it. */
+#include "cudabisect/base/error.h"
+#include "cudabisect/cases/script.h"
+#include "cudabisect/search/odds.h"
+#include "flip.h"
+
+#include <string.h>
+
+enum {
+    SHORT_FLAG = 3, /* flags this short, such as -g, turn up in any message */
+    HARDER_LOOK_S = 10,
+    HARDER_LOOK_RUNS = 20, /* these miss a failure of 1 run in 5 about once in 100 */
+};
+
+CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space)
+{
+    CbBisect *bisect = g_new0(CbBisect, 1);
+    bisect->runner = runner;
+    bisect->space = space;
+    bisect->conclusion = cb_conclusion_new();
+    bisect->hangs = g_hash_table_new(NULL, NULL);
+    return bisect;
+}
+
+void cb_bisect_free(CbBisect *bisect)
+{
+    g_clear_pointer(&bisect->baseline, g_ptr_array_unref);
+    g_clear_pointer(&bisect->given, g_ptr_array_unref);
+    cb_conclusion_free(bisect->conclusion);
+    g_hash_table_unref(bisect->hangs);
+    g_free(bisect);
+}
+
+char *cb_bisect_describe(const CbOptions *options)
+{
+    g_autofree const char **texts = cb_options_texts(options);
+    return *texts ? g_strjoinv(" ", (char **)texts) : g_strdup("no flags");
+}
+
+static char *join_words(const CbOptions *options)
+{
+    g_autofree const char **words = cb_options_words(options);
+    return g_strjoinv("\n", (char **)words);
+}
+
+gboolean cb_bisect_changes_flags(const CbBisect *bisect, const CbOptions *options)
+{
+    g_autofree char *before = join_words(bisect->baseline);
+    g_autofree char *after = join_words(options);
+    return !g_str_equal(before, after);
+}
+
+const CbOutcome *cb_bisect_try(CbBisect *bisect, const CbOptions *options, guint runs,
+                               GError **error)
+{
+    CbTrial trial = { .options = options, .runs = runs };
+    return cb_runner_try(bisect->runner, &trial, 1, error) ? trial.outcome : NULL;
+}
+
+GPtrArray *cb_bisect_new_sets(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+}
+
+gboolean cb_bisect_try_all(CbBisect *bisect, const GPtrArray *sets, GArray *ids, GError **error)
+{
+    guint repeat = cb_runner_case(bisect->runner)->repeat;
+    g_autofree CbTrial *trials = g_new(CbTrial, sets->len);
+    for (guint i = 0; i < sets->len; i++)
+        trials[i] = (CbTrial){ .options = sets->pdata[i], .runs = repeat };
+    if (!cb_runner_try(bisect->runner, trials, sets->len, error))
+        return FALSE;
+    for (guint i = 0; i < sets->len; i++)
+        g_array_append_vals(ids, &trials[i].outcome->id, 1);
+    return TRUE;
+}
+
+const CbOutcome *cb_bisect_repeat_until_failure(CbBisect *bisect, const CbOptions *options,
+                                                GError **error)
+{
+    guint repeat = cb_runner_case(bisect->runner)->repeat;
+    CbTrial first = { .options = options, .runs = repeat, .no_image_fails = TRUE };
+    CbTrial more = { .options = options, .runs = CB_ODDS_BAD_END_RUNS, .until = CB_ANY_FAILURE };
+    gboolean tried = cb_runner_try(bisect->runner, &first, 1, error) &&
+                     cb_runner_try(bisect->runner, &more, 1, error);
+    return tried ? more.outcome : NULL;
+}
+
+guint cb_bisect_count_failed(const CbBisect *bisect, const GArray *ids)
+{
+    guint failed = 0;
+    for (guint i = 0; i < ids->len; i++)
+        if (cb_outcome_failed(cb_runner_outcome(bisect->runner, g_array_index(ids, guint, i))))
+            failed++;
+    return failed;
+}
+
+gboolean cb_bisect_rule_out_luck(CbBisect *bisect, const GArray *ids, GError **error)
+{
+    return cb_bisect_count_failed(bisect, ids) ||
+           cb_bisect_repeat_until_failure(bisect, bisect->baseline, error);
+}
+
+gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **error)
+{
+    const CbOutcome *baseline = cb_bisect_try(bisect, bisect->baseline, 0, error);
+    if (!baseline)
+        return FALSE;
+    if (baseline->verdict != CB_VERDICT_PASS || cb_flip_is_of_builds(bisect) ||
+        cb_bisect_count_failed(bisect, ids))
+        return TRUE;
+
+    double round_s = (double)baseline->seconds / baseline->runs * ids->len;
+    guint runs = 1 + (guint)MIN(HARDER_LOOK_S / round_s, HARDER_LOOK_RUNS - 1);
+    runs = MAX(runs, cb_runner_case(bisect->runner)->repeat);
+    g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
+    g_autofree CbTrial *trials = g_new(CbTrial, ids->len);
+    for (guint i = 0; i < ids->len; i++) {
+        g_ptr_array_add(sets, cb_runner_options(bisect->runner, g_array_index(ids, guint, i)));
+        trials[i] = (CbTrial){ .options = sets->pdata[i], .runs = runs, .until = CB_ANY_FAILURE };
+    }
+    if (!cb_runner_try(bisect->runner, trials, ids->len, error))
+        return FALSE;
+    if (runs < HARDER_LOOK_RUNS && !cb_bisect_count_failed(bisect, ids))
+        cb_conclusion_note(bisect->conclusion,
+                           "Each set was run %u time%s. For a failure that comes and goes, add "
+                           "--repeat %u.",
+                           runs, runs == 1 ? "" : "s", HARDER_LOOK_RUNS);
+    return TRUE;
+}
+
+const CbOutcome *cb_bisect_start(CbBisect *bisect, const CbOptions *baseline, GError **error)
+{
+    if (!bisect->baseline && !cb_script_check(cb_runner_case(bisect->runner), error))
+        return NULL;
+    CbOptions *copy = cb_options_copy(baseline);
+    g_clear_pointer(&bisect->baseline, g_ptr_array_unref);
+    bisect->baseline = copy;
+    cb_conclusion_free(bisect->conclusion);
+    bisect->conclusion = cb_conclusion_new();
+
+    CbJournal *journal = cb_executor_settings(cb_runner_executor(bisect->runner))->journal;
+    const char *name = cb_runner_case(bisect->runner)->name;
+    const CbOutcome *outcome = cb_bisect_try(bisect, bisect->baseline, 0, error);
+    return outcome && cb_journal_put_baseline(journal, name, outcome, error) ? outcome : NULL;
+}
+
+/* The option that a refusal quotes, as in "Unknown option '--bogus'"; or NULL. */
+static const CbOption *find_refused(const CbOptions *options, const char *reason)
+{
+    for (guint i = 0; i < options->len; i++) {
+        const CbOption *option = cb_options_at(options, i);
+        g_autofree char *value = g_strdup_printf("'%s'", option->value ? option->value : "");
+        if ((strlen(option->text) > SHORT_FLAG && strstr(reason, option->text)) ||
+            (option->value && strstr(reason, value)))
+            return option;
+    }
+    return NULL;
+}
+
+gboolean cb_bisect_refuse(const CbBisect *bisect, const char *what, const CbOptions *options,
+                          const char *reason, GError **error)
+{
+    const CbMatrix *matrix = cb_space_matrix(bisect->space);
+    const CbOption *refused = find_refused(options, reason);
+    const char *place = NULL;
+    for (guint i = 0; !place && i < options->len; i++)
+        if (!refused || refused == cb_options_at(options, i))
+            place = cb_matrix_place_of(matrix, cb_options_at(options, i));
+    const char *meant = refused ? cb_option_suggest(refused) : NULL;
+
+    g_autofree char *flags = cb_bisect_describe(options);
+    g_autofree char *hint = meant ? g_strdup_printf("did you mean %s?", meant)
+                                  : g_strdup("nvcc refuses these flags whatever the source");
+    return cb_fail(error, CB_ERROR_INPUT, "%s%s%s of '%s' (%s) is invalid: %s\nhint: %s",
+                   place ? place : "", place ? ": " : "", what,
+                   cb_runner_case(bisect->runner)->name, flags, reason, hint);
+}
+
+gboolean cb_bisect_try_baseline(CbBisect *bisect, gboolean no_image_fails, GError **error)
+{
+    CbTrial trial = {
+        .options = bisect->baseline,
+        .runs = cb_runner_case(bisect->runner)->repeat,
+        .no_image_fails = no_image_fails,
+    };
+    if (!cb_runner_set_reference(bisect->runner, bisect->baseline, error) ||
+        !cb_runner_try(bisect->runner, &trial, 1, error))
+        return FALSE;
+    return trial.outcome->verdict != CB_VERDICT_INVALID ||
+           cb_bisect_refuse(bisect, "the baseline", bisect->baseline, trial.outcome->reason, error);
+}
+
+void cb_bisect_add_suspects(CbBisect *bisect, const CbChanges *changes, const GArray *ids)
+{
+    g_autoptr(CbOptions) added = cb_changes_added(changes, ids);
+    g_autoptr(CbOptions) removed = cb_changes_removed(changes, ids);
+    for (guint i = 0; i < added->len + removed->len; i++) {
+        const CbOption *option =
+            i < added->len ? cb_options_at(added, i) : cb_options_at(removed, i - added->len);
+        GPtrArray *suspects = bisect->conclusion->suspects;
+        if (!cb_options_contain(bisect->given, option) &&
+            !g_ptr_array_find_with_equal_func(suspects, option->text, g_str_equal, NULL))
+            g_ptr_array_add(suspects, g_strdup(option->text));
+    }
+}

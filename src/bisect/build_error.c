@@ -1,0 +1,146 @@
+/* Tells in a few builds that no option touches a build error, as none does a missing header. */
+#include "flip.h"
+
+#include <string.h>
+
+/* One of the few builds. */
+typedef struct {
+    CbVariant variant;
+    const char *message; /* the baseline's error */
+    gboolean repeated;   /* this build printed it too */
+} Probe;
+
+/* Whether ptxas or a crashing compiler gives up depends on all the options together, so one of them
+ * could hide the cure that another is. */
+static gboolean is_source_error(const CbOutcome *outcome)
+{
+    return cb_outcome_failed(outcome) && outcome->detail &&
+           (g_str_equal(outcome->signature, "compile error") ||
+            g_str_equal(outcome->signature, "link error")) &&
+           !g_str_has_prefix(outcome->detail, "ptxas");
+}
+
+/* A diagnostic without its place, which may be a temporary file or an offset into the code. */
+static const char *message_of(const char *diagnostic)
+{
+    const char *end = g_strrstr(diagnostic, "): ");
+    end = end ? end + 1 : strstr(diagnostic, ": ");
+    return end ? end : diagnostic;
+}
+
+/* The log tells even where the outcome does not, because one of the options is invalid here. */
+static void read_log(const CbBuild *build, G_GNUC_UNUSED const CbProcessResult *run, void *data)
+{
+    Probe *probe = data;
+    probe->repeated =
+        build->status != CB_BUILD_DONE && build->log && strstr(build->log, probe->message);
+}
+
+static gboolean conflicts(const CbSpace *space, const guint *row)
+{
+    g_autoptr(CbOptions) options = cb_space_options(space, row);
+    return cb_options_conflict(options);
+}
+
+/* Puts the value in the first of `rows` that can take it, or in a new one. */
+static void place_value(const CbSpace *space, GPtrArray *rows, guint axis, guint value)
+{
+    for (guint i = 0; i < rows->len; i++) {
+        guint *row = rows->pdata[i];
+        if (row[axis] != 0)
+            continue;
+        row[axis] = value;
+        if (!conflicts(space, row))
+            return;
+        row[axis] = 0;
+    }
+    g_autofree guint *row = g_new0(guint, cb_space_matrix(space)->axes->len);
+    row[axis] = value;
+    if (!conflicts(space, row))
+        g_ptr_array_add(rows, g_steal_pointer(&row));
+}
+
+static void add_alone(const CbSpace *space, GPtrArray *rows, guint axis, guint value)
+{
+    guint *row = g_new0(guint, cb_space_matrix(space)->axes->len);
+    row[axis] = value;
+    g_ptr_array_add(rows, row);
+}
+
+static gboolean is_macro(const CbAxisValue *value)
+{
+    return value->options->len == 1 &&
+           cb_options_at(value->options, 0)->stage == CB_STAGE_PREPROCESSOR;
+}
+
+/* A few rows that hold every value between them. A macro is the likeliest cure of an error in the
+ * source, so each is also tried alone. */
+static GPtrArray *pack_values(const CbSpace *space)
+{
+    const GPtrArray *axes = cb_space_matrix(space)->axes;
+    GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
+    for (guint axis = 0; axis < axes->len; axis++)
+        for (guint value = 1; value < ((const CbAxis *)axes->pdata[axis])->values->len; value++)
+            place_value(space, rows, axis, value);
+    for (guint axis = 0; axis < axes->len; axis++) {
+        const GPtrArray *values = ((const CbAxis *)axes->pdata[axis])->values;
+        for (guint value = 1; value < values->len; value++)
+            if (is_macro(values->pdata[value]))
+                add_alone(space, rows, axis, value);
+    }
+    return rows;
+}
+
+/* Builds `rows`, and clears `unaffected` if one that is valid does not print `message`. The values
+ * of those that are invalid and do not print it are added to `untried`, each alone. */
+static gboolean build_rows(CbBisect *bisect, const CbSpace *space, const GPtrArray *rows,
+                           const char *message, GPtrArray *untried, gboolean *unaffected,
+                           GError **error)
+{
+    g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
+    g_autofree Probe *probes = g_new(Probe, rows->len);
+    g_autofree CbTrial *trials = g_new(CbTrial, rows->len);
+    for (guint i = 0; i < rows->len; i++) {
+        CbVariant variant = { .label = "same error", .observe = read_log, .data = &probes[i] };
+        probes[i] = (Probe){ variant, message, FALSE };
+        g_ptr_array_add(sets, cb_space_options(space, rows->pdata[i]));
+        trials[i] = (CbTrial){ .options = sets->pdata[i],
+                               .variant = &probes[i].variant,
+                               .build_only = TRUE };
+    }
+    if (!cb_runner_try(bisect->runner, trials, rows->len, error))
+        return FALSE;
+
+    for (guint i = 0; i < rows->len; i++) {
+        if (probes[i].repeated)
+            continue;
+        *unaffected &= trials[i].outcome->verdict == CB_VERDICT_INVALID;
+        const guint *row = rows->pdata[i];
+        for (guint axis = 0; untried && axis < cb_space_matrix(space)->axes->len; axis++)
+            if (row[axis] != 0)
+                add_alone(space, untried, axis, row[axis]);
+    }
+    return TRUE;
+}
+
+gboolean cb_survey_build_error(CbBisect *bisect, const CbSpace *space, gboolean *unaffected,
+                               GError **error)
+{
+    const CbOutcome *baseline = cb_bisect_try(bisect, bisect->baseline, 0, error);
+    *unaffected = baseline && is_source_error(baseline) && !cb_options_conflict(bisect->baseline);
+    if (!*unaffected)
+        return baseline != NULL;
+
+    const char *message = message_of(baseline->detail);
+    g_autoptr(GPtrArray) rows = pack_values(space);
+    g_autoptr(GPtrArray) untried = g_ptr_array_new_with_free_func(g_free);
+    if (!build_rows(bisect, space, rows, message, untried, unaffected, error) ||
+        (*unaffected && !build_rows(bisect, space, untried, message, NULL, unaffected, error)))
+        return FALSE;
+    if (*unaffected)
+        cb_conclusion_note(bisect->conclusion,
+                           "No option of the catalogue touches this error: it is the same in a few "
+                           "more builds that hold all of them. Not tried: each of them alone, and "
+                           "options outside the catalogue, such as -I, -l and -std.");
+    return TRUE;
+}

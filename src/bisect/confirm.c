@@ -1,0 +1,279 @@
+/* The last word on a lead: no flag is blamed unless the flip is seen again, from plain nvcc. */
+#include "cudabisect/search/odds.h"
+#include "flip.h"
+
+enum { CHEAP_S = 1, MOST_POOLED_RUNS = 100 };
+
+/* What had been seen of a lead's sides before its confirmation. */
+typedef struct {
+    guint passing_runs, hits;
+} Earlier;
+
+static gboolean rests_on_timeouts(const CbFlip *flip, const CbOutcome *outcome)
+{
+    if (g_str_equal(flip->signature, CB_ANY_FAILURE))
+        return cb_outcome_count(outcome, CB_SIGNATURE_TIMEOUT) > 0;
+    return g_str_has_suffix(flip->signature, CB_SIGNATURE_TIMEOUT);
+}
+
+gboolean cb_confirm_hang(CbBisect *bisect, const CbFlip *flip, const CbOptions *options,
+                         gboolean *real, GError **error)
+{
+    *real = TRUE;
+    const CbOutcome *outcome = cb_bisect_try(bisect, options, 0, error);
+    if (!outcome)
+        return FALSE;
+    if (!rests_on_timeouts(flip, outcome) || g_hash_table_contains(bisect->hangs, outcome))
+        return TRUE;
+
+    /* A try that ends well within the limit was not slow: the hang may be one that comes and goes.
+     */
+    double quick_s = cb_runner_case(bisect->runner)->timeout_s / 2;
+    guint tries = cb_flip_is_certain(flip) ? 1 : CB_ODDS_BAD_END_RUNS;
+    guint failures = outcome->failures;
+    for (gboolean quick = TRUE; quick && tries > 0; tries--) {
+        float spent = outcome->seconds;
+        if (!cb_runner_try(bisect->runner, &(CbTrial){ .options = options, .retry_alone = TRUE }, 1,
+                           error))
+            return FALSE;
+        if (outcome->failures > failures) {
+            g_hash_table_add(bisect->hangs, (gpointer)outcome);
+            return TRUE;
+        }
+        quick = outcome->seconds - spent < quick_s;
+    }
+    *real = FALSE;
+    g_autofree char *flags = cb_bisect_describe(options);
+    cb_conclusion_note(bisect->conclusion,
+                       "With %s it ran out of time, but not when alone with three times the limit: "
+                       "it is slow, not hung. Raise the time limit.",
+                       flags);
+    return TRUE;
+}
+
+static char **texts_of(const CbOptions *options)
+{
+    g_autofree const char **texts = cb_options_texts(options);
+    return g_strdupv((char **)texts);
+}
+
+static void replace_list(char ***list, const CbOptions *options)
+{
+    g_strfreev(*list);
+    *list = texts_of(options);
+}
+
+/* Where the change only lets one of the user's starting options through again, the blame goes to
+ * the option of the baseline that had replaced it. */
+void cb_confirm_name_options(const CbBisect *bisect, const CbChanges *changes, CbFinding *finding)
+{
+    g_autoptr(CbOptions) added = cb_changes_added(changes, NULL);
+    g_autoptr(CbOptions) removed = cb_changes_removed(changes, NULL);
+    for (guint i = added->len; i-- > 0;) {
+        const CbOption *option = cb_options_at(added, i);
+        if (!option->setting || !cb_options_contain(bisect->given, option))
+            continue;
+        g_ptr_array_remove_index(added, i);
+        for (guint k = 0; k < bisect->baseline->len; k++) {
+            const CbOption *replaced = cb_options_at(bisect->baseline, k);
+            if (replaced->setting == option->setting && !cb_options_contain(removed, replaced))
+                g_ptr_array_add(removed, (gpointer)replaced);
+        }
+    }
+    replace_list(&finding->flags, added);
+    replace_list(&finding->without, removed);
+}
+
+/* Adds to `parts` and `sets` each part of `whole`, and the lead's options with it in that place. */
+static void list_parts(const CbBisect *bisect, const CbLead *lead, const CbOption *whole,
+                       CbOptions *parts, GPtrArray *sets)
+{
+    g_autoptr(CbOptions) its_parts = cb_option_parts(whole);
+    g_autoptr(CbOptions) rest = cb_options_copy(lead->options);
+    g_ptr_array_remove(rest, (gpointer)whole);
+    for (guint i = 0; i < its_parts->len; i++) {
+        g_autoptr(CbOptions) part = g_ptr_array_new();
+        g_ptr_array_add(part, its_parts->pdata[i]);
+        g_autoptr(CbOptions) set = cb_options_layer(rest, part);
+        if (cb_space_excludes(bisect->space, set))
+            continue;
+        g_ptr_array_add(parts, its_parts->pdata[i]);
+        g_ptr_array_add(sets, g_steal_pointer(&set));
+    }
+}
+
+static gboolean find_because(CbBisect *bisect, const CbLead *lead, CbFinding *finding,
+                             GError **error)
+{
+    g_autoptr(CbOptions) added = cb_changes_added(lead->changes, NULL);
+    g_autoptr(CbOptions) parts = g_ptr_array_new();
+    g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
+    for (guint i = 0; i < added->len; i++)
+        list_parts(bisect, lead, cb_options_at(added, i), parts, sets);
+
+    g_autofree CbTrial *trials = g_new0(CbTrial, sets->len);
+    g_autofree CbReproduced *signs = g_new(CbReproduced, sets->len);
+    for (guint i = 0; i < sets->len; i++)
+        trials[i].options = sets->pdata[i];
+    if (!cb_bisect_test_all(bisect, finding, trials, sets->len, signs, error))
+        return FALSE;
+    for (guint i = sets->len; i-- > 0;)
+        if (signs[i] != (finding->kind == CB_TRIGGER ? CB_REPRODUCED : CB_NOT_REPRODUCED))
+            g_ptr_array_remove_index(parts, i);
+    replace_list(&finding->because, parts);
+    return TRUE;
+}
+
+/* Repeats the failing side until its rate is known, and its plain build has failed too. */
+static gboolean repeat_failing(CbBisect *bisect, const CbFlip *flip, CbTrial *failing,
+                               Earlier earlier, GError **error)
+{
+    if (cb_flip_is_certain(flip))
+        return TRUE;
+    if (!cb_flip_measure(bisect, flip, failing, 1, error))
+        return FALSE;
+    CbTally tally = cb_flip_tally(bisect, flip, failing->outcome);
+    for (guint tries = cb_odds_clean_runs(tally); tries > 0 && tally.hits == earlier.hits;
+         tries--) {
+        failing->runs = failing->outcome->runs + 1;
+        if (!cb_runner_try(bisect->runner, failing, 1, error))
+            return FALSE;
+        tally = cb_flip_tally(bisect, flip, failing->outcome);
+    }
+    return TRUE;
+}
+
+/* The runs of all sets in which the failure has come and gone. */
+static CbTally pool_flaky(const CbBisect *bisect, const CbFlip *flip)
+{
+    CbTally pool = { 0 };
+    for (guint id = 0; id < cb_runner_count(bisect->runner); id++) {
+        CbTally tally = cb_flip_tally(bisect, flip, cb_runner_outcome(bisect->runner, id));
+        if (tally.hits && tally.clean)
+            pool = (CbTally){ pool.hits + tally.hits, pool.clean + tally.clean };
+    }
+    return pool;
+}
+
+/* A flag may make a sure failure rare without curing it. So the passing side is held to the rate of
+ * any flaky sets too, and gets many runs anyway where they cost next to nothing. */
+static guint clean_runs_needed(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *passing,
+                               const CbOutcome *failing)
+{
+    guint needed = cb_odds_clean_runs(cb_flip_tally(bisect, flip, failing));
+    CbTally pool = pool_flaky(bisect, flip);
+    guint for_pool = pool.hits ? MIN(cb_odds_clean_runs(pool), MOST_POOLED_RUNS) : 0;
+    double cheap = passing->seconds > 0 ? CHEAP_S * passing->runs / (double)passing->seconds : 0;
+    return MAX(MAX(needed, for_pool), (guint)MIN(cheap, CB_ODDS_BAD_END_RUNS));
+}
+
+/* Luck must be ruled out by new runs alone: of many sets, some pass the search's runs by chance.
+ * One side that turns out flaky raises what the others need, hence the rounds. */
+static gboolean repeat_passing(CbBisect *bisect, const GPtrArray *leads, CbTrial *passing,
+                               const CbTrial *failing, const Earlier *earlier, GError **error)
+{
+    for (gboolean more = TRUE; more;) {
+        more = FALSE;
+        for (guint i = 0; i < leads->len; i++) {
+            const CbFlip *flip = &((const CbLead *)leads->pdata[i])->flip;
+            if (cb_flip_is_certain(flip))
+                continue;
+            guint runs = earlier[i].passing_runs +
+                         clean_runs_needed(bisect, flip, passing[i].outcome, failing[i].outcome);
+            more |= runs > passing[i].runs;
+            passing[i].runs = MAX(passing[i].runs, runs);
+            passing[i].until = flip->signature;
+        }
+        if (!cb_runner_try(bisect->runner, passing, leads->len, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Of various failures, the commonest; but any other says more than a timeout. */
+static const char *name_failure(const CbFlip *flip, const CbOutcome *failing)
+{
+    if (!g_str_equal(flip->signature, CB_ANY_FAILURE))
+        return flip->signature;
+    const char *best = failing->signature;
+    g_autoptr(GList) others =
+        failing->other_signatures ? g_hash_table_get_keys(failing->other_signatures) : NULL;
+    for (const GList *other = others; other; other = other->next)
+        if (g_str_equal(best, CB_SIGNATURE_TIMEOUT) ||
+            (!g_str_equal(other->data, CB_SIGNATURE_TIMEOUT) &&
+             cb_outcome_count(failing, other->data) > cb_outcome_count(failing, best)))
+            best = other->data;
+    return best;
+}
+
+static gboolean conclude(CbBisect *bisect, const CbLead *lead, const CbOutcome *passing,
+                         const CbOutcome *failing, guint earlier_hits, GError **error)
+{
+    CbTally good = cb_flip_tally(bisect, &lead->flip, passing);
+    CbTally bad = cb_flip_tally(bisect, &lead->flip, failing);
+    if (good.hits)
+        return TRUE;
+    double confidence = cb_flip_is_certain(&lead->flip) ? 1 : cb_odds_confidence(bad, good.clean);
+    if (!good.clean || bad.hits <= earlier_hits || !cb_odds_convincing(confidence)) {
+        cb_bisect_add_suspects(bisect, lead->changes, NULL);
+        return TRUE;
+    }
+
+    g_autoptr(CbFinding) finding =
+        cb_finding_new(lead->flip.kind, name_failure(&lead->flip, failing));
+    finding->passing = passing->id;
+    finding->failing = failing->id;
+    finding->confirmed = TRUE;
+    finding->confidence = confidence;
+    finding->ran = cb_outcome_judged(passing) && !cb_flip_is_of_builds(bisect);
+    cb_confirm_name_options(bisect, lead->changes, finding);
+    if (!find_because(bisect, lead, finding, error))
+        return FALSE;
+    g_ptr_array_add(bisect->conclusion->findings, g_steal_pointer(&finding));
+    return TRUE;
+}
+
+gboolean cb_confirm_leads(CbBisect *bisect, const GPtrArray *leads, GError **error)
+{
+    /* One batch, so that the plain builds fill the cores: the passing sides, then the failing. */
+    guint n = leads->len;
+    g_autofree CbTrial *passing = g_new0(CbTrial, 2 * (gsize)n + 1);
+    CbTrial *failing = passing + n;
+    g_autofree Earlier *earlier = g_new0(Earlier, n);
+    for (guint i = 0; i < n; i++) {
+        const CbLead *lead = leads->pdata[i];
+        gboolean trigger = lead->flip.kind == CB_TRIGGER;
+        passing[i].options = trigger ? bisect->baseline : lead->options;
+        failing[i].options = trigger ? lead->options : bisect->baseline;
+    }
+    if (!cb_runner_try(bisect->runner, passing, 2 * n, error))
+        return FALSE;
+    for (guint i = 0; i < n; i++) {
+        const CbFlip *flip = &((const CbLead *)leads->pdata[i])->flip;
+        earlier[i] = (Earlier){ passing[i].outcome->runs,
+                                cb_flip_tally(bisect, flip, failing[i].outcome).hits };
+        passing[i].no_cache = failing[i].no_cache = TRUE;
+    }
+    if (!cb_runner_try(bisect->runner, passing, 2 * n, error))
+        return FALSE;
+
+    for (guint i = 0; i < n; i++) {
+        const CbLead *lead = leads->pdata[i];
+        passing[i].no_cache = failing[i].no_cache = FALSE;
+        if (!repeat_failing(bisect, &lead->flip, &failing[i], earlier[i], error))
+            return FALSE;
+    }
+    if (!repeat_passing(bisect, leads, passing, failing, earlier, error))
+        return FALSE;
+
+    for (guint i = 0; i < n; i++) {
+        const CbLead *lead = leads->pdata[i];
+        gboolean real;
+        if (!cb_confirm_hang(bisect, &lead->flip, failing[i].options, &real, error))
+            return FALSE;
+        if (real &&
+            !conclude(bisect, lead, passing[i].outcome, failing[i].outcome, earlier[i].hits, error))
+            return FALSE;
+    }
+    return TRUE;
+}

@@ -1,0 +1,97 @@
+/* The control: a flip says something about an option only if a harmless option does not flip too.
+ */
+#include "cudabisect/cases/script.h"
+#include "cudabisect/search/odds.h"
+#include "flip.h"
+
+#define UNUSED_NAME "CUDABISECT_CONTROL"
+
+/* As a variant, it stays out of the case's results, and shares no run with the baseline. */
+static const CbVariant control_variant = { .label = "control" };
+
+/* A test that takes no flags at all may still be sound for a change of the environment. */
+static const CbOption *choose_harmless(const CbBisect *bisect, const CbOptions *changed)
+{
+    return cb_bisect_changes_flags(bisect, changed) ? cb_option_from_text("-D" UNUSED_NAME)
+                                                    : cb_option_of_env(UNUSED_NAME, "1");
+}
+
+static void blame_test(CbBisect *bisect, const CbFlip *flip, const CbOption *harmless,
+                       const CbOutcome *control)
+{
+    GString *reason = g_string_new("the test is at fault, since it ");
+    if (flip->kind == CB_TRIGGER)
+        g_string_append_printf(reason, "fails (%s)", control->signature);
+    else
+        g_string_append(reason, "stops failing");
+    g_string_append_printf(reason, " even with %s, which can change nothing", harmless->text);
+    if (flip->kind == CB_TRIGGER && control->detail)
+        g_string_append_printf(reason, ": %s", control->detail);
+
+    CbConclusion *conclusion = bisect->conclusion;
+    conclusion->test_at_fault = TRUE;
+    g_ptr_array_set_size(conclusion->findings, 0);
+    g_free(conclusion->unjudged);
+    conclusion->unjudged = g_string_free(reason, FALSE);
+
+    const char *text = cb_runner_case(bisect->runner)->script;
+    g_autoptr(CbScript) script = text ? cb_script_read(text) : NULL;
+    if (script && script->several && script->use == CB_SCRIPT_GETS_FLAGS)
+        cb_conclusion_note(conclusion,
+                           "The flags were added to the script's last command, '%s'. If they "
+                           "belong elsewhere, write \"$@\" there.",
+                           script->last);
+    else
+        cb_conclusion_note(conclusion,
+                           "Check that the test takes any flag, and that it does not "
+                           "depend on an earlier run, or on when or where it is built.");
+}
+
+static gboolean shows_flip(const CbFlip *flip, CbTally tally, guint runs)
+{
+    return flip->kind == CB_TRIGGER ? tally.hits > 0 : tally.hits == 0 && tally.clean >= runs;
+}
+
+/* One run is enough against a steady trigger. Against a cure it runs until it fails. */
+static guint count_runs(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *baseline,
+                        const CbOutcome *changed)
+{
+    if (cb_flip_is_certain(flip))
+        return 1;
+    if (flip->kind == CB_TRIGGER)
+        return cb_odds_probe_runs(cb_flip_tally(bisect, flip, changed));
+    return cb_odds_clean_runs(cb_flip_tally(bisect, flip, baseline));
+}
+
+gboolean cb_control_check(CbBisect *bisect, const CbFlip *flip, const CbOptions *changed,
+                          gboolean *stands, GError **error)
+{
+    *stands = FALSE;
+    CbTrial baseline = { .options = bisect->baseline }, suspect = { .options = changed };
+    if (!cb_runner_try(bisect->runner, &baseline, 1, error) ||
+        !cb_runner_try(bisect->runner, &suspect, 1, error))
+        return FALSE;
+
+    g_autoptr(CbOptions) options = cb_options_copy(bisect->baseline);
+    const CbOption *harmless = choose_harmless(bisect, changed);
+    g_ptr_array_add(options, (gpointer)harmless);
+    CbTrial control = { .options = options,
+                        .variant = &control_variant,
+                        .runs = count_runs(bisect, flip, baseline.outcome, suspect.outcome),
+                        .until = flip->signature };
+    if (!cb_runner_try(bisect->runner, &control, 1, error))
+        return FALSE;
+    if (!shows_flip(flip, cb_flip_tally(bisect, flip, control.outcome), control.runs)) {
+        *stands = TRUE;
+        return TRUE;
+    }
+
+    /* It may only have met a rare failure that the baseline has too. */
+    gboolean flips = cb_flip_is_certain(flip);
+    if (!flips && !cb_evidence_compare(bisect, flip, &baseline, &control, &flips, error))
+        return FALSE;
+    if (!flips)
+        return cb_evidence_compare(bisect, flip, &suspect, &control, stands, error);
+    blame_test(bisect, flip, harmless, control.outcome);
+    return TRUE;
+}

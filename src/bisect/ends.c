@@ -1,0 +1,224 @@
+/* The searches between a good end and a bad one. */
+#include "cudabisect/bisect/strategies.h"
+#include "flip.h"
+
+static const CbOutcome *try_bad_end(CbBisect *bisect, const char *what, const CbOptions *options,
+                                    GError **error)
+{
+    const CbOutcome *outcome = cb_bisect_repeat_until_failure(bisect, options, error);
+    if (outcome && outcome->verdict == CB_VERDICT_INVALID) {
+        cb_bisect_refuse(bisect, what, options, outcome->reason, error);
+        return NULL;
+    }
+    return outcome;
+}
+
+/* Examines one end against the other, which is the baseline, and says why if nothing comes of it.
+ */
+static gboolean examine_ends(CbBisect *bisect, const CbOutcome *good, const CbOutcome *bad,
+                             GError **error)
+{
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_array_append_vals(ids, &good->id, 1);
+    g_array_append_vals(ids, &bad->id, 1);
+    if (!cb_bisect_examine(bisect, ids, error))
+        return FALSE;
+
+    CbConclusion *conclusion = bisect->conclusion;
+    if (conclusion->unjudged)
+        return TRUE;
+    const CbOutcome *unjudged = cb_outcome_judged(bad) ? good : bad;
+    if (!conclusion->findings->len && !cb_outcome_judged(unjudged))
+        conclusion->unjudged = g_strdup_printf("the %s end cannot be judged: %s",
+                                               unjudged == bad ? "bad" : "good", unjudged->reason);
+    if (bad->verdict == CB_VERDICT_PASS)
+        cb_conclusion_note(conclusion, "The bad end passed %u run%s out of %u.", bad->runs,
+                           bad->runs == 1 ? "" : "s", bad->runs);
+    if (!cb_outcome_failed(good))
+        return TRUE;
+
+    CbFlip failure = cb_flip_of(bisect, CB_TRIGGER, good->signature, NULL);
+    g_autoptr(CbOptions) options = cb_runner_options(bisect->runner, good->id);
+    gboolean real;
+    if (!cb_confirm_hang(bisect, &failure, options, &real, error))
+        return FALSE;
+    if (real)
+        cb_conclusion_note(conclusion, "The good end fails (%s)%s.", good->signature,
+                           good->verdict == CB_VERDICT_FLAKY ? " now and then" : "");
+    else if (!conclusion->findings->len && !conclusion->unjudged)
+        conclusion->unjudged = g_strdup("the good end is slow, and needs a longer time limit");
+    return TRUE;
+}
+
+gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions *bad,
+                        GError **error)
+{
+    g_autoptr(CbOptions) start = cb_space_options(bisect->space, NULL);
+    g_autoptr(CbOptions) good_end = cb_space_layer(bisect->space, start, good);
+    g_autoptr(CbOptions) bad_end = cb_space_layer(bisect->space, start, bad);
+    bisect->given = bisect->given ? bisect->given : cb_options_copy(start);
+    if (!cb_bisect_start(bisect, bad ? good_end : bad_end, error) ||
+        !cb_runner_set_reference(bisect->runner, good_end, error))
+        return FALSE;
+
+    const CbOutcome *good_outcome =
+        cb_bisect_try(bisect, good_end, cb_runner_case(bisect->runner)->repeat, error);
+    if (!good_outcome)
+        return FALSE;
+    if (good_outcome->verdict == CB_VERDICT_INVALID)
+        return cb_bisect_refuse(bisect, "the good end", good_end, good_outcome->reason, error);
+    const CbOutcome *bad_outcome = try_bad_end(bisect, "the bad end", bad_end, error);
+    if (!bad_outcome || !examine_ends(bisect, good_outcome, bad_outcome, error))
+        return FALSE;
+    cb_negative_qualify(bisect, good_outcome == bad_outcome
+                                    ? "The two ends have the same options, so no flag was tried."
+                                    : "Only the options in which the two ends differ were tried. "
+                                      "Without --good and --bad, the catalogue is.");
+    return TRUE;
+}
+
+/* That a command does not build without what it needs is no result of the case's own. */
+static const CbVariant trial_build = { .label = "to see what it needs" };
+
+static gboolean is_tunable(const CbBisect *bisect, const CbOption *option)
+{
+    return option->kind != CB_OPTION_COMPILER && !(option->traits & CB_TRAIT_PREREQUISITE) &&
+           !cb_options_contain(bisect->given, option);
+}
+
+static CbOptions *all_but(const CbOptions *options, guint index)
+{
+    CbOptions *fewer = cb_options_copy(options);
+    g_ptr_array_remove_index(fewer, index);
+    return fewer;
+}
+
+/* Builds `whole` without each of its tunable options in turn, and returns it less those that it can
+ * spare. `building` gets the question that was asked, and `builders` the sets that built. */
+static CbOptions *drop_spare_options(CbBisect *bisect, const CbOptions *whole, CbFlip *building,
+                                     GPtrArray *builders, GError **error)
+{
+    g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
+    g_autofree CbTrial *trials = g_new0(CbTrial, whole->len + 1);
+    for (guint i = 0; i <= whole->len; i++) {
+        gboolean drop = i < whole->len && is_tunable(bisect, cb_options_at(whole, i));
+        g_ptr_array_add(sets, drop ? all_but(whole, i) : cb_options_copy(whole));
+        trials[i] =
+            (CbTrial){ .options = sets->pdata[i], .variant = &trial_build, .build_only = TRUE };
+    }
+    if (!cb_runner_try(bisect->runner, trials, sets->len, error))
+        return NULL;
+
+    const CbOutcome *as_it_is = trials[whole->len].outcome;
+    *building = (CbFlip){ CB_CURE, NULL, as_it_is->built ? NULL : as_it_is->signature };
+    CbOptions *needed = g_ptr_array_new();
+    for (guint i = 0; i < whole->len; i++) {
+        const CbOutcome *without = trials[i].outcome;
+        if (without == as_it_is || cb_flip_tally(bisect, building, without).hits)
+            g_ptr_array_add(needed, whole->pdata[i]);
+        else if (without->built && !as_it_is->built)
+            g_ptr_array_add(builders, g_ptr_array_ref(sets->pdata[i]));
+    }
+    return needed;
+}
+
+/* The least of `whole` that gets as far in building as `whole` does. Options that can each be
+ * spared may stand in for each other, so some may have to be put back. */
+static CbOptions *keep_what_builds(CbBisect *bisect, const CbOptions *whole, GPtrArray *builders,
+                                   GError **error)
+{
+    CbFlip building;
+    g_autoptr(CbOptions) bare = drop_spare_options(bisect, whole, &building, builders, error);
+    CbTrial trial = { .options = bare, .variant = &trial_build, .build_only = TRUE };
+    if (!bare || !cb_runner_try(bisect->runner, &trial, 1, error))
+        return NULL;
+    if (!cb_flip_tally(bisect, &building, trial.outcome).hits)
+        return g_steal_pointer(&bare);
+
+    g_autoptr(CbChanges) changes = cb_changes_new(bare, whole);
+    g_autoptr(CbCauses) needed = cb_bisect_search_changes(bisect, &building, changes, error);
+    if (!needed)
+        return NULL;
+    return cb_changes_apply(changes, needed->causes->len ? needed->causes->pdata[0] : NULL);
+}
+
+/* One option may break the build while another is needed for it, so that dropping all cures
+ * nothing: `builders` are the sets that build with a single one dropped. */
+static gboolean search_for_cures(CbBisect *bisect, const CbOptions *whole,
+                                 const GPtrArray *builders, GError **error)
+{
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    return cb_bisect_start(bisect, whole, error) &&
+           cb_bisect_try_all(bisect, builders, ids, error) &&
+           cb_bisect_catalogue(bisect, ids, error);
+}
+
+/* Where the baseline fails in a way of its own, it lacks something that the command needs in order
+ * to run, such as a -D. Starts again with that put back. */
+static gboolean keep_what_runs(CbBisect *bisect, const CbOptions *whole, const CbOutcome *bad,
+                               GError **error)
+{
+    const CbOutcome *lean = cb_bisect_try(bisect, bisect->baseline, 0, error);
+    if (!lean || !lean->signature || cb_outcome_count(bad, lean->signature))
+        return lean != NULL;
+    CbFlip lack = cb_flip_of(bisect, CB_CURE, lean->signature, bad->signature);
+    g_autoptr(CbChanges) changes = cb_changes_new(bisect->baseline, whole);
+    g_autoptr(CbCauses) needed = cb_bisect_search_changes(bisect, &lack, changes, error);
+    if (!needed || !needed->causes->len)
+        return needed != NULL;
+    g_autoptr(CbOptions) enough = cb_changes_apply(changes, needed->causes->pdata[0]);
+    return cb_bisect_start(bisect, enough, error) && cb_bisect_try_baseline(bisect, FALSE, error);
+}
+
+static gboolean fails_alike(const CbOutcome *good, const CbOutcome *bad)
+{
+    return bad->signature && cb_outcome_count(good, bad->signature);
+}
+
+static gboolean has_trigger_of(const CbBisect *bisect, const char *signature)
+{
+    const GPtrArray *findings = bisect->conclusion->findings;
+    for (guint i = 0; i < findings->len; i++) {
+        const CbFinding *finding = findings->pdata[i];
+        if (finding->kind == CB_TRIGGER && g_str_equal(finding->signature, signature))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean cb_bisect_command(CbBisect *bisect, const CbOptions *command, GError **error)
+{
+    g_autoptr(CbOptions) start = cb_space_options(bisect->space, NULL);
+    g_autoptr(CbOptions) whole = cb_space_layer(bisect->space, start, command);
+    bisect->given = bisect->given ? bisect->given : cb_options_copy(start);
+
+    g_autoptr(GPtrArray) builders = cb_bisect_new_sets();
+    g_autoptr(CbOptions) kept = keep_what_builds(bisect, whole, builders, error);
+    g_autoptr(CbOptions) lean = kept ? cb_options_layer(start, kept) : NULL;
+    if (!lean || !cb_bisect_start(bisect, lean, error) ||
+        !cb_runner_set_reference(bisect->runner, lean, error))
+        return FALSE;
+    const CbOutcome *bad = try_bad_end(bisect, "the command", whole, error);
+    if (!bad || !cb_bisect_try_baseline(bisect, FALSE, error) ||
+        !keep_what_runs(bisect, whole, bad, error))
+        return FALSE;
+    const CbOutcome *good = cb_bisect_try(bisect, bisect->baseline, 0, error);
+    if (!good)
+        return FALSE;
+
+    /* The examination runs the lean command many times, and so may yet see it fail. */
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_array_append_vals(ids, &bad->id, 1);
+    if (fails_alike(good, bad) ? !cb_rates_examine(bisect, ids, error)
+                               : !examine_ends(bisect, good, bad, error))
+        return FALSE;
+    if (fails_alike(good, bad) && !has_trigger_of(bisect, bad->signature))
+        return search_for_cures(bisect, whole, builders, error);
+    cb_negative_qualify(bisect, "Only the command's own options were tried.");
+    g_autofree char *kept_flags = cb_bisect_describe(bisect->baseline);
+    if (good != bad)
+        cb_conclusion_note(bisect->conclusion,
+                           "\"As it is\" is the command with only the options that it needs: %s.",
+                           kept_flags);
+    return TRUE;
+}

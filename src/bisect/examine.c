@@ -1,0 +1,353 @@
+/* From outcomes that differ from the baseline's to the minimal changes behind them. */
+#include "cudabisect/search/odds.h"
+#include "flip.h"
+
+typedef struct {
+    CbBisect *bisect;
+    const CbOutcome *baseline;
+    const char *failure;  /* the baseline's when the examination began, or NULL */
+    gboolean various;     /* whether the case failed in various ways then */
+    GPtrArray *explained; /* CbLead: sets, minimal or not, whose causes have been looked for */
+    GPtrArray *leads;     /* CbLead */
+} Examination;
+
+typedef struct {
+    guint outcome, n_changes;
+} Candidate;
+
+/* Takes `options`. */
+static CbLead *new_lead(const CbBisect *bisect, const CbFlip *flip, CbOptions *options)
+{
+    CbLead *lead = g_new(CbLead, 1);
+    *lead = (CbLead){ *flip, options, cb_changes_new(bisect->baseline, options) };
+    return lead;
+}
+
+static void free_lead(CbLead *lead)
+{
+    g_ptr_array_unref(lead->options);
+    cb_changes_free(lead->changes);
+    g_free(lead);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbLead, free_lead)
+
+static gboolean same_flip(const CbLead *a, const CbLead *b)
+{
+    return a->flip.kind == b->flip.kind && a->flip.signature == b->flip.signature;
+}
+
+/* A baseline that passed by luck turns the hunt round: what looked like triggers are not. And once
+ * one set has failed in two ways, what looked like two bugs may be one. Nothing holds once the
+ * test is found to be at fault. */
+static gboolean is_outdated(const Examination *exam)
+{
+    return exam->bisect->conclusion->test_at_fault || exam->baseline->signature != exam->failure ||
+           cb_runner_fails_variously(exam->bisect->runner) != exam->various;
+}
+
+static gboolean shows_flip(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *outcome)
+{
+    CbTally tally = cb_flip_tally(bisect, flip, outcome);
+    return flip->kind == CB_TRIGGER ? tally.hits > 0 : !tally.hits && tally.clean;
+}
+
+/* A part of an explained set is one of the probes that explained it. */
+static gboolean is_explained(const Examination *exam, const CbLead *set)
+{
+    for (guint i = 0; i < exam->explained->len; i++) {
+        const CbLead *known = exam->explained->pdata[i];
+        if (same_flip(known, set) && cb_changes_within(set->changes, known->changes))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Removes from `ids` the changes of each of `known` (CbLead) that lies within `set`. */
+static void set_aside(GArray *ids, const CbLead *set, const GPtrArray *known)
+{
+    for (guint i = 0; i < known->len; i++) {
+        const CbLead *part = known->pdata[i];
+        if (!same_flip(part, set) || !cb_changes_within(part->changes, set->changes))
+            continue;
+        for (guint k = ids->len; k-- > 0;)
+            if (cb_changes_shared(set->changes, g_array_index(ids, guint, k), part->changes))
+                g_array_remove_index(ids, k);
+    }
+}
+
+/* Whether each set with one of these changes left out is known to fail in some other way. */
+static gboolean parts_fail_otherwise(CbBisect *bisect, const CbChanges *changes, const GArray *ids)
+{
+    g_autoptr(GArray) fewer = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = 0; i < ids->len; i++) {
+        g_array_append_vals(g_array_set_size(fewer, 0), ids->data, ids->len);
+        g_autoptr(CbOptions) options = cb_changes_apply(changes, g_array_remove_index(fewer, i));
+        const CbOutcome *outcome = cb_bisect_try(bisect, options, 0, NULL);
+        if (!outcome || !cb_outcome_failed(outcome))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* A flip of which no part could be judged is minimal all the same if it is one option in place of
+ * another, which is a single change to the user, or if its parts fail in other ways. */
+static gboolean is_minimal_knot(CbBisect *bisect, const CbChanges *changes, const GArray *ids)
+{
+    g_autoptr(CbOptions) added = cb_changes_added(changes, ids);
+    g_autoptr(CbOptions) removed = cb_changes_removed(changes, ids);
+    return (added->len == 1 && removed->len == 1) || parts_fail_otherwise(bisect, changes, ids);
+}
+
+/* Sets `settled` unless the flip was luck. */
+static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, GError **error)
+{
+    CbBisect *bisect = exam->bisect;
+    gboolean real = TRUE;
+    if (set->flip.kind == CB_TRIGGER && !exam->various &&
+        !cb_confirm_hang(bisect, &set->flip, set->options, &real, error))
+        return FALSE;
+    *settled = !real;
+    if (!real && exam->failure) /* Given time it passes, so it may be a cure. */
+        cb_bisect_add_suspects(bisect, set->changes, NULL);
+    if (!real)
+        return TRUE;
+
+    /* These runs are due anyway, and may spare measuring a failure that the baseline has too. */
+    CbTrial baseline = { .options = bisect->baseline, .until = set->flip.signature };
+    if (set->flip.kind == CB_TRIGGER && !cb_flip_is_certain(&set->flip))
+        baseline.runs = cb_odds_clean_runs((CbTally){ .hits = CB_ODDS_STREAK });
+    if (!cb_runner_try(bisect->runner, &baseline, 1, error))
+        return FALSE;
+    if (is_outdated(exam))
+        return TRUE;
+
+    g_autoptr(CbCauses) causes = cb_bisect_search_changes(bisect, &set->flip, set->changes, error);
+    if (!causes)
+        return FALSE;
+    for (guint i = 0; i < causes->unsplittable->len; i++)
+        if (is_minimal_knot(bisect, set->changes, causes->unsplittable->pdata[i]))
+            g_ptr_array_add(causes->causes, g_array_ref(causes->unsplittable->pdata[i]));
+    for (guint i = 0; i < causes->causes->len; i++) {
+        g_autoptr(CbOptions) options = cb_changes_apply(set->changes, causes->causes->pdata[i]);
+        gboolean stands;
+        if (!cb_control_check(bisect, &set->flip, options, &stands, error))
+            return FALSE;
+        if (stands)
+            g_ptr_array_add(exam->leads, new_lead(bisect, &set->flip, g_steal_pointer(&options)));
+        else
+            cb_bisect_add_suspects(bisect, set->changes, causes->causes->pdata[i]);
+    }
+    cb_bisect_add_suspects(bisect, set->changes, causes->suspects);
+    *settled = causes->causes->len || causes->suspects->len;
+    return TRUE;
+}
+
+/* Takes `options`, which show `flip`. Where they hold what is already known to show it, only the
+ * rest is pursued: in a full sweep that is another cell, and costs nothing. */
+static gboolean pursue(Examination *exam, const CbFlip *flip, CbOptions *options, GError **error)
+{
+    CbBisect *bisect = exam->bisect;
+    g_autoptr(CbLead) set = new_lead(bisect, flip, options);
+    guint n_changes = cb_changes_count(set->changes);
+    if (!n_changes || is_explained(exam, set))
+        return TRUE;
+
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint id = 0; id < n_changes; id++)
+        g_array_append_val(ids, id);
+    set_aside(ids, set, exam->explained);
+    gboolean worth_keeping = ids->len == n_changes;
+    set_aside(ids, set, exam->leads);
+
+    if (ids->len == n_changes) {
+        if (!search(exam, set, &worth_keeping, error))
+            return FALSE;
+    } else if (ids->len) {
+        g_autoptr(CbOptions) rest = cb_changes_apply(set->changes, ids);
+        guint runs = cb_space_excludes(bisect->space, rest) ? 0 : 1;
+        const CbOutcome *outcome = cb_bisect_try(bisect, rest, runs, error);
+        if (!outcome || (shows_flip(bisect, flip, outcome) &&
+                         !pursue(exam, flip, g_steal_pointer(&rest), error)))
+            return FALSE;
+    }
+    if (worth_keeping)
+        g_ptr_array_add(exam->explained, g_steal_pointer(&set));
+    return TRUE;
+}
+
+/* Whether a way of failing can be laid at the door of an option. */
+static gboolean is_news(const Examination *exam, const CbFlip *trigger)
+{
+    CbTally baseline = cb_flip_tally(exam->bisect, trigger, exam->baseline);
+    return !baseline.hits && baseline.clean;
+}
+
+/* The flips (CbFlip) that `outcome` shows. */
+static GArray *list_flips(const Examination *exam, const CbOutcome *outcome)
+{
+    GArray *flips = g_array_new(FALSE, FALSE, sizeof(CbFlip));
+    CbFlip cure = cb_flip_of(exam->bisect, CB_CURE, exam->failure, NULL);
+    if (exam->failure && shows_flip(exam->bisect, &cure, outcome))
+        g_array_append_val(flips, cure);
+
+    CbFlip trigger = cb_flip_of(exam->bisect, CB_TRIGGER, outcome->signature, exam->failure);
+    if (outcome->signature && is_news(exam, &trigger))
+        g_array_append_val(flips, trigger);
+    return flips;
+}
+
+static int fewest_changes_first(gconstpointer a, gconstpointer b)
+{
+    return (int)((const Candidate *)a)->n_changes - (int)((const Candidate *)b)->n_changes;
+}
+
+static GArray *list_candidates(const Examination *exam, const GArray *outcomes)
+{
+    CbCaseRunner *runner = exam->bisect->runner;
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    for (guint i = 0; i < outcomes->len; i++) {
+        guint id = g_array_index(outcomes, guint, i);
+        g_autoptr(GArray) flips = list_flips(exam, cb_runner_outcome(runner, id));
+        if (!flips->len)
+            continue;
+        g_autoptr(CbOptions) options = cb_runner_options(runner, id);
+        g_autoptr(CbChanges) changes = cb_changes_new(exam->bisect->baseline, options);
+        Candidate candidate = { id, cb_changes_count(changes) };
+        g_array_append_val(candidates, candidate);
+    }
+    g_array_sort(candidates, fewest_changes_first);
+    return candidates;
+}
+
+static gboolean pursue_all(Examination *exam, const GArray *outcomes, GError **error)
+{
+    CbCaseRunner *runner = exam->bisect->runner;
+    g_autoptr(GArray) candidates = list_candidates(exam, outcomes);
+    for (guint i = 0; i < candidates->len && !is_outdated(exam); i++) {
+        guint id = g_array_index(candidates, Candidate, i).outcome;
+        g_autoptr(GArray) flips = list_flips(exam, cb_runner_outcome(runner, id));
+        for (guint k = 0; k < flips->len; k++)
+            if (!pursue(exam, &g_array_index(flips, CbFlip, k), cb_runner_options(runner, id),
+                        error))
+                return FALSE;
+    }
+    return TRUE;
+}
+
+/* Returns the ids of the outcomes that have been tried since the last call, which `tried`
+ * (gboolean, by id) remembers. */
+static GArray *newly_tried(const CbCaseRunner *runner, GArray *tried)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_array_set_size(tried, cb_runner_count(runner));
+    for (guint id = 0; id < tried->len; id++) {
+        gboolean now = cb_runner_outcome(runner, id)->verdict != CB_VERDICT_PENDING;
+        if (now && !g_array_index(tried, gboolean, id))
+            g_array_append_val(ids, id);
+        g_array_index(tried, gboolean, id) = now;
+    }
+    return ids;
+}
+
+/* The searches' own probes may have failed in ways that none of `outcomes` did. */
+static gboolean find_leads(Examination *exam, const GArray *outcomes, GError **error)
+{
+    g_autoptr(GArray) tried = g_array_new(FALSE, TRUE, sizeof(gboolean));
+    g_array_unref(newly_tried(exam->bisect->runner, tried));
+    for (gboolean pursued = pursue_all(exam, outcomes, error); pursued;) {
+        g_autoptr(GArray) probes = newly_tried(exam->bisect->runner, tried);
+        if (!probes->len)
+            return TRUE;
+        pursued = pursue_all(exam, probes, error);
+    }
+    return FALSE;
+}
+
+/* Sets `unjudged`, and returns TRUE, if no comparison with the baseline can be trusted. */
+static gboolean rule_out_comparison(CbBisect *bisect)
+{
+    const char *instability = cb_runner_instability(bisect->runner);
+    if (!instability)
+        return FALSE;
+    g_ptr_array_set_size(bisect->conclusion->findings, 0);
+    g_ptr_array_set_size(bisect->conclusion->suspects, 0);
+    bisect->conclusion->unjudged =
+        g_strdup_printf("the baseline's output differs from itself, so no flag is blamed: %s; drop "
+                        "such lines with --ignore, or allow for them with --rel or --abs (in a "
+                        "matrix, under 'compare')",
+                        instability);
+    return TRUE;
+}
+
+/* An earlier finding stays if it is still a lead, and then needs no second confirmation. */
+static gboolean sift_findings(Examination *exam, GError **error)
+{
+    GPtrArray *findings = exam->bisect->conclusion->findings;
+    for (guint i = findings->len; i-- > 0;) {
+        const CbFinding *finding = findings->pdata[i];
+        guint changed = finding->kind == CB_TRIGGER ? finding->failing : finding->passing;
+        guint n_leads = exam->leads->len;
+        for (guint k = n_leads; k-- > 0;) {
+            const CbLead *lead = exam->leads->pdata[k];
+            const CbOutcome *outcome = cb_bisect_try(exam->bisect, lead->options, 0, error);
+            if (!outcome)
+                return FALSE;
+            if (outcome->id == changed && lead->flip.kind == finding->kind)
+                g_ptr_array_remove_index(exam->leads, k);
+        }
+        if (exam->leads->len == n_leads)
+            g_ptr_array_remove_index(findings, i);
+    }
+    return TRUE;
+}
+
+static gboolean examine_once(Examination *exam, const GArray *outcomes, GError **error)
+{
+    CbBisect *bisect = exam->bisect;
+    CbFlip cure = cb_flip_of(exam->bisect, CB_CURE, exam->failure, NULL);
+    gboolean real = TRUE;
+    if (exam->failure && !cb_confirm_hang(bisect, &cure, bisect->baseline, &real, error))
+        return FALSE;
+    if (!real) {
+        bisect->conclusion->unjudged =
+            g_strdup("the baseline is slow, and needs a longer time limit");
+        return TRUE;
+    }
+    if (!find_leads(exam, outcomes, error))
+        return FALSE;
+    if (!is_outdated(exam) &&
+        !(sift_findings(exam, error) && cb_confirm_leads(bisect, exam->leads, error)))
+        return FALSE;
+    return is_outdated(exam) || cb_rates_examine(bisect, outcomes, error);
+}
+
+gboolean cb_bisect_examine(CbBisect *bisect, const GArray *outcomes, GError **error)
+{
+    CbConclusion *conclusion = bisect->conclusion;
+    const CbOutcome *baseline = cb_bisect_try(bisect, bisect->baseline, 0, error);
+    if (!baseline)
+        return FALSE;
+
+    for (gboolean again = TRUE; again && !conclusion->test_at_fault;) {
+        g_ptr_array_set_size(conclusion->suspects, 0);
+        g_clear_pointer(&conclusion->unjudged, g_free);
+        if (rule_out_comparison(bisect))
+            return TRUE;
+
+        g_autoptr(GPtrArray) explained = g_ptr_array_new_with_free_func((GDestroyNotify)free_lead);
+        g_autoptr(GPtrArray) leads = g_ptr_array_new_with_free_func((GDestroyNotify)free_lead);
+        Examination exam = {
+            bisect,    baseline, baseline->signature, cb_runner_fails_variously(bisect->runner),
+            explained, leads
+        };
+        if (!examine_once(&exam, outcomes, error))
+            return FALSE;
+        again = is_outdated(&exam) || cb_runner_instability(bisect->runner);
+    }
+    if (conclusion->test_at_fault)
+        g_ptr_array_set_size(conclusion->suspects, 0);
+    cb_conclusion_tidy(conclusion);
+    if (!conclusion->unjudged && !conclusion->findings->len && !cb_outcome_judged(baseline))
+        conclusion->unjudged = g_strdup(baseline->reason);
+    return TRUE;
+}

@@ -1,0 +1,254 @@
+/* Joins the pure search to the lab: ids become trials, and outcomes become tallies. */
+#include "flip.h"
+
+#include "cudabisect/base/intern.h"
+#include "cudabisect/search/odds.h"
+
+/* What a build's result counts for, where building again would tell nothing new. */
+enum { SETTLED = 1000000 };
+
+enum { RUNS_IN_A_ROW = 5 };
+
+struct CbTrialData {
+    CbBisect *bisect;
+    const CbSearchSettings *question;
+    CbFlip flip;
+    GArray *kept; /* Kept */
+};
+
+typedef struct {
+    void *thing;
+    GDestroyNotify free_thing;
+} Kept;
+
+gboolean cb_flip_is_certain(const CbFlip *flip)
+{
+    return !flip->signature || cb_build_owns_signature(flip->signature);
+}
+
+gboolean cb_flip_is_of_builds(const CbBisect *bisect)
+{
+    const CbCase *c = cb_runner_case(bisect->runner);
+    return cb_executor_settings(cb_runner_executor(bisect->runner))->build_only ||
+           c->compile_only || (c->project && !c->run);
+}
+
+static guint count(const CbOutcome *outcome, const char *signature)
+{
+    if (signature && !*signature)
+        return outcome->built ? outcome->failures : 0;
+    return signature ? cb_outcome_count(outcome, signature) : 0;
+}
+
+static const char *widen(const CbBisect *bisect, const char *signature)
+{
+    gboolean of_a_run = signature && !cb_build_owns_signature(signature);
+    return cb_intern(of_a_run && cb_runner_fails_variously(bisect->runner) ? CB_ANY_FAILURE
+                                                                           : signature);
+}
+
+CbFlip cb_flip_of(const CbBisect *bisect, CbFlipKind kind, const char *signature,
+                  const char *tolerated)
+{
+    CbFlip flip = { kind, widen(bisect, signature), widen(bisect, tolerated) };
+    if (flip.tolerated == flip.signature)
+        flip.tolerated = NULL;
+    return flip;
+}
+
+/* For the question of what a command needs in order to build. */
+static CbTally tally_building(const CbFlip *flip, const CbOutcome *outcome)
+{
+    if (outcome->built || count(outcome, flip->tolerated))
+        return (CbTally){ .clean = SETTLED };
+    return (CbTally){ .hits = cb_outcome_failed(outcome) };
+}
+
+/* A set that builds, and cannot be run here, is free of a failure to build. But it is no cure if it
+ * holds only PTX: the driver's compiler has yet to see it. */
+static CbTally tally_unrun(const CbFlip *flip, const CbOutcome *outcome)
+{
+    gboolean clean = outcome->built && cb_flip_is_certain(flip) &&
+                     (flip->kind == CB_TRIGGER || outcome->machine_code);
+    return (CbTally){ .clean = clean ? SETTLED : 0 };
+}
+
+CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *outcome)
+{
+    if (!flip->signature)
+        return tally_building(flip, outcome);
+    if (!cb_outcome_judged(outcome) || (cb_flip_is_of_builds(bisect) && outcome->built))
+        return tally_unrun(flip, outcome);
+
+    guint hits = count(outcome, flip->signature);
+    guint tolerated = count(outcome, flip->tolerated);
+    if (tolerated && !outcome->built && !hits)
+        return (CbTally){ .clean = SETTLED };
+    /* A set that still fails in some other way has cured nothing. */
+    if (flip->kind == CB_CURE && !hits && outcome->failures > tolerated)
+        return (CbTally){ 0 };
+    return (CbTally){ .hits = hits, .clean = outcome->runs - outcome->failures + tolerated };
+}
+
+void *cb_trial_data_add(CbTrialData *experiment, void *thing, GDestroyNotify free_thing)
+{
+    Kept kept = { thing, free_thing };
+    g_array_append_val(experiment->kept, kept);
+    return thing;
+}
+
+static void free_kept(gpointer data)
+{
+    const Kept *kept = data;
+    kept->free_thing(kept->thing);
+}
+
+static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **error)
+{
+    CbTrialData *experiment = data;
+    const CbSearchSettings *question = experiment->question;
+    CbBisect *bisect = experiment->bisect;
+    CbFlip flip = experiment->flip;
+    guint repeat = cb_runner_case(bisect->runner)->repeat;
+
+    g_autofree CbTrial *trials = g_new0(CbTrial, n_samples);
+    g_autofree CbSample **asked = g_new(CbSample *, n_samples);
+    guint n_trials = 0;
+    for (CbSample *next = samples; next < samples + n_samples; next++) {
+        CbTrial trial = {
+            .runs = next->runs ? MAX(next->runs, repeat) : 0,
+            .until = next->until_hit ? flip.signature : NULL,
+            .build_only = !flip.signature && next->runs,
+        };
+        next->tally = (CbTally){ 0 };
+        if (question->prepare(experiment, next->set, &trial, question->data)) {
+            trials[n_trials] = trial;
+            asked[n_trials++] = next;
+        }
+    }
+    gboolean tried = cb_runner_try(bisect->runner, trials, n_trials, error);
+    for (guint i = 0; tried && i < n_trials; i++)
+        asked[i]->tally = cb_flip_tally(bisect, &flip, trials[i].outcome);
+    g_array_set_size(experiment->kept, 0);
+    return tried;
+}
+
+/* Asking ahead pays only where the extra sets are worked on meanwhile, and cost little besides. */
+static guint useful_width(const CbBisect *bisect, const CbSearchSettings *question)
+{
+    const CbCase *c = cb_runner_case(bisect->runner);
+    gboolean in_turn = c->kind == CB_CASE_SCRIPT && (!c->parallel || c->gpu);
+    gboolean hangs = g_strcmp0(question->signature, CB_SIGNATURE_TIMEOUT) == 0;
+    return question->serial || in_turn || hangs
+               ? 1
+               : cb_executor_jobs(cb_runner_executor(bisect->runner));
+}
+
+CbCauses *cb_bisect_search(CbBisect *bisect, const CbSearchSettings *question, GError **error)
+{
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(Kept));
+    g_array_set_clear_func(kept, free_kept);
+    CbFlip flip = cb_flip_of(bisect, question->kind, question->signature, question->tolerated);
+    CbTrialData experiment = { bisect, question, flip, kept };
+    CbSearch search = {
+        .kind = question->kind,
+        .n_ids = question->n_ids,
+        .width = useful_width(bisect, question),
+        .certain = cb_flip_is_certain(&flip),
+        .first = question->first,
+        .sampler = sample,
+        .data = &experiment,
+    };
+    return cb_search_causes(&search, error);
+}
+
+static gboolean apply_changes(CbTrialData *experiment, const GArray *set, CbTrial *trial,
+                              void *changes)
+{
+    trial->options = cb_trial_data_add(experiment, cb_changes_apply(changes, set),
+                                       (GDestroyNotify)g_ptr_array_unref);
+    return !cb_space_excludes(experiment->bisect->space, trial->options);
+}
+
+CbCauses *cb_bisect_search_changes(CbBisect *bisect, const CbFlip *flip, const CbChanges *changes,
+                                   GError **error)
+{
+    CbSearchSettings question = {
+        .kind = flip->kind,
+        .signature = flip->signature,
+        .tolerated = flip->tolerated,
+        .n_ids = cb_changes_count(changes),
+        .first = !flip->signature,
+        .prepare = apply_changes,
+        .data = (void *)changes,
+    };
+    return cb_bisect_search(bisect, &question, error);
+}
+
+gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trials, guint n_trials,
+                         GError **error)
+{
+    for (gboolean more = TRUE; more;) {
+        if (!cb_runner_try(bisect->runner, trials, n_trials, error))
+            return FALSE;
+        more = FALSE;
+        for (CbTrial *trial = trials; trial < trials + n_trials; trial++) {
+            CbTally tally = cb_flip_tally(bisect, flip, trial->outcome);
+            guint wanted = cb_flip_is_certain(flip) ? 1 : cb_odds_failing_runs(tally);
+            more |= wanted > trial->runs;
+            trial->runs = MAX(trial->runs, wanted);
+        }
+    }
+    return TRUE;
+}
+
+gboolean cb_evidence_compare(CbBisect *bisect, const CbFlip *flip, CbTrial *a, CbTrial *b,
+                             gboolean *differ, GError **error)
+{
+    a->until = b->until = NULL;
+    for (CbTrial *next = b;;) {
+        if (!cb_runner_try(bisect->runner, a, 1, error) ||
+            !cb_runner_try(bisect->runner, b, 1, error))
+            return FALSE;
+        CbTally of_a = cb_flip_tally(bisect, flip, a->outcome);
+        CbTally of_b = cb_flip_tally(bisect, flip, b->outcome);
+        *differ = cb_odds_differ(of_a, of_b);
+        gboolean stuck = next->outcome->runs < next->runs;
+        next = a->outcome->runs < b->outcome->runs ? a : b;
+        if (*differ || stuck || !cb_odds_far_apart(of_a, of_b) ||
+            next->outcome->runs >= CB_ODDS_BAD_END_RUNS)
+            return TRUE;
+        /* In strict turns, a failure of every second run would all fall on one of them. */
+        next->runs = next->outcome->runs + (next == a ? RUNS_IN_A_ROW : 1);
+    }
+}
+
+gboolean cb_bisect_test_all(CbBisect *bisect, const CbFinding *finding, CbTrial *trials,
+                            guint n_trials, CbReproduced *signs, GError **error)
+{
+    const CbOutcome *passing = cb_runner_outcome(bisect->runner, finding->passing);
+    const CbOutcome *failing = cb_runner_outcome(bisect->runner, finding->failing);
+    CbFlip flip = cb_flip_of(bisect, finding->kind, finding->signature, passing->signature);
+    guint enough =
+        cb_flip_is_certain(&flip) ? 1 : cb_odds_clean_runs(cb_flip_tally(bisect, &flip, failing));
+    for (guint i = 0; i < n_trials; i++) {
+        trials[i].runs = enough;
+        trials[i].until = flip.signature;
+    }
+    if (!cb_runner_try(bisect->runner, trials, n_trials, error))
+        return FALSE;
+    for (guint i = 0; i < n_trials; i++) {
+        CbTally tally = cb_flip_tally(bisect, &flip, trials[i].outcome);
+        if (tally.hits)
+            signs[i] = CB_REPRODUCED;
+        else
+            signs[i] = tally.clean >= enough ? CB_NOT_REPRODUCED : CB_INCONCLUSIVE;
+    }
+    return TRUE;
+}
+
+gboolean cb_bisect_test(CbBisect *bisect, const CbFinding *finding, CbTrial *trial,
+                        CbReproduced *sign, GError **error)
+{
+    return cb_bisect_test_all(bisect, finding, trial, 1, sign, error);
+}

@@ -1,0 +1,122 @@
+/* What the files of this folder share: reading outcomes as evidence, and what is done with it. */
+#ifndef CUDABISECT_BISECT_FLIP_H
+#define CUDABISECT_BISECT_FLIP_H
+
+#include "cudabisect/bisect/bisect.h"
+#include "cudabisect/options/changes.h"
+
+/* A flip, apart from what causes it. Strings are interned. */
+typedef struct {
+    CbFlipKind kind;
+    const char *signature, *tolerated; /* as in CbSearchSettings */
+} CbFlip;
+
+/* As a flip's signature, and as a trial's `until`: any failure of a run. */
+#define CB_ANY_FAILURE ""
+
+/* Where the case fails in various ways, all failures of a run are taken for one: a set that showed
+ * another this time may show `signature` the next, and must not pass for innocent. */
+CbFlip cb_flip_of(const CbBisect *bisect, CbFlipKind kind, const char *signature,
+                  const char *tolerated);
+
+/* What `outcome` says about `flip`. */
+CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *outcome);
+
+/* Whether one look settles it, as it does for a failure to build. */
+gboolean cb_flip_is_certain(const CbFlip *flip);
+
+/* Whether a pass means no more than that it builds. */
+gboolean cb_flip_is_of_builds(const CbBisect *bisect);
+
+/* Runs `a` and `b` until the rates of their failure differ, or no longer look far apart, or have
+ * had many runs. Sets `differ` in the first case. */
+gboolean cb_evidence_compare(CbBisect *bisect, const CbFlip *flip, CbTrial *a, CbTrial *b,
+                             gboolean *differ, GError **error);
+
+/* Runs each trial until the rate of its failure is known. */
+gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trials, guint n_trials,
+                         GError **error);
+
+/* The outcome of `options`, once they have been run `runs` times; 0 looks it up. */
+const CbOutcome *cb_bisect_try(CbBisect *bisect, const CbOptions *options, guint runs,
+                               GError **error);
+
+/* An empty array of CbOptions, which it owns. */
+GPtrArray *cb_bisect_new_sets(void);
+
+/* Runs each of `sets` (CbOptions) as often as the case asks, and appends the ids of the outcomes to
+ * `ids`. */
+gboolean cb_bisect_try_all(CbBisect *bisect, const GPtrArray *sets, GArray *ids, GError **error);
+
+/* Gives a set that the user called bad many runs in which to fail. */
+const CbOutcome *cb_bisect_repeat_until_failure(CbBisect *bisect, const CbOptions *options,
+                                                GError **error);
+
+guint cb_bisect_count_failed(const CbBisect *bisect, const GArray *ids);
+
+/* If none of `ids` has failed, provokes the baseline: the user came because something does. */
+gboolean cb_bisect_rule_out_luck(CbBisect *bisect, const GArray *ids, GError **error);
+
+/* If none of `ids` has failed, gives each more runs, as many as cost little, and notes how many. */
+gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **error);
+
+/* cb_bisect_search() over `changes`, which never enters an excluded combination. */
+CbCauses *cb_bisect_search_changes(CbBisect *bisect, const CbFlip *flip, const CbChanges *changes,
+                                   GError **error);
+
+/* Fails with CB_ERROR_INPUT: `what`, which has `options`, is invalid for `reason`. */
+gboolean cb_bisect_refuse(const CbBisect *bisect, const char *what, const CbOptions *options,
+                          const char *reason, GError **error);
+
+/* The options as one line, for a sentence. The caller frees it. */
+char *cb_bisect_describe(const CbOptions *options);
+
+/* Whether `options` differ from the baseline in nvcc's arguments, and not just in the environment
+ * or the compiler. */
+gboolean cb_bisect_changes_flags(const CbBisect *bisect, const CbOptions *options);
+
+/* A minimal change that has been seen to flip, but is not confirmed. */
+typedef struct {
+    CbFlip flip;
+    CbOptions *options; /* the baseline with the change made */
+    CbChanges *changes; /* from the baseline to `options` */
+} CbLead;
+
+/* Sets `real` unless a timeout of `options` turns out to be mere slowness, which it notes. */
+gboolean cb_confirm_hang(CbBisect *bisect, const CbFlip *flip, const CbOptions *options,
+                         gboolean *real, GError **error);
+
+/* Builds and runs both sides of each lead (CbLead) again, and adds those that hold up to the
+ * findings. */
+gboolean cb_confirm_leads(CbBisect *bisect, const GPtrArray *leads, GError **error);
+
+/* Fills in what `finding` adds to the baseline and what it drops, which `changes` do. */
+void cb_confirm_name_options(const CbBisect *bisect, const CbChanges *changes, CbFinding *finding);
+
+/* The control: tries the baseline with an option that can change nothing, where `changed` has been
+ * seen to show `flip`. If that flips too, the conclusion says that the test is at fault, and has no
+ * findings. Sets `stands` if the flip of `changed` may be reported. */
+gboolean cb_control_check(CbBisect *bisect, const CbFlip *flip, const CbOptions *changed,
+                          gboolean *stands, GError **error);
+
+/* Where the baseline fails when it is run, makes enough runs of it to see whether it always does,
+ * and looks among `ids` for changes that make that failure much more frequent or much rarer. The
+ * first are added to the findings, and the second to the notes. */
+gboolean cb_rates_examine(CbBisect *bisect, const GArray *ids, GError **error);
+
+/* Where a search has found nothing, notes what it did not try: `untried`, which is a sentence or
+ * NULL, and what a script did with the flags. */
+void cb_negative_qualify(CbBisect *bisect, const char *untried);
+
+void cb_bisect_add_suspects(CbBisect *bisect, const CbChanges *changes, const GArray *ids);
+
+/* Where the baseline does not compile or link, makes a few builds that hold between them every
+ * value of `space`. If all stop at the baseline's error, sets `unaffected` and notes it. */
+gboolean cb_survey_build_error(CbBisect *bisect, const CbSpace *space, gboolean *unaffected,
+                               GError **error);
+
+/* Tries the catalogue, as far as this nvcc accepts it, on a hunt that has started; examines that
+ * together with the outcomes already in `ids`. */
+gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error);
+
+#endif

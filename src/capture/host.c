@@ -1,0 +1,131 @@
+#include "cudabisect/capture/host.h"
+
+#include "cudabisect/base/path.h"
+
+#include <string.h>
+
+CbHostCall cb_host_parse(const char *const *words)
+{
+    static const char *const no_code[] = { "-E", "-M", "-MM", "-fsyntax-only", "-###", NULL };
+    static const char *const valued[] = { "-o", "-MT", "-MF", "-MQ", "-include", "-x", NULL };
+    CbHostCall call = { .words = words, .kind = CB_HOST_LINK };
+    gboolean any_input = FALSE;
+    for (const char *const *word = words; *word; word++) {
+        if (g_strv_contains(valued, *word) && word[1]) {
+            if (g_str_equal(*word++, "-o"))
+                call.output = *word;
+        } else if (**word != '-') {
+            any_input = TRUE;
+            if (!call.source && cb_path_is_source(*word))
+                call.source = *word;
+        } else if (g_strv_contains(no_code, *word)) {
+            return (CbHostCall){ .words = words, .kind = CB_HOST_OTHER };
+        } else if (g_str_equal(*word, "-c") || g_str_equal(*word, "-S")) {
+            call.kind = CB_HOST_COMPILE;
+        }
+    }
+    if (!any_input)
+        call.kind = CB_HOST_OTHER;
+    return call;
+}
+
+/* Adds each item of one of nvcc's lists, "a,b\,c", after the word `each` unless that is NULL. */
+static void add_items(CbWords *args, const char *each, const char *list)
+{
+    g_autoptr(GString) item = g_string_new(NULL);
+    for (const char *at = list;; at++) {
+        if (*at && *at != ',') {
+            g_string_append_c(item, *at == '\\' && at[1] ? *++at : *at);
+            continue;
+        }
+        if (each)
+            cb_words_add(args, each);
+        cb_words_add(args, item->str);
+        g_string_truncate(item, 0);
+        if (!*at)
+            return;
+    }
+}
+
+static void add_option(CbWords *args, const CbOption *option)
+{
+    if (g_str_equal(option->name, "-Xcompiler"))
+        add_items(args, NULL, option->value);
+    else if (g_str_equal(option->name, "-Xlinker"))
+        add_items(args, "-Xlinker", option->value);
+    else if (strlen(option->name) <= strlen("-D") && option->value)
+        cb_words_add_printf(args, "%s%s", option->name, option->value);
+    else
+        cb_words_add(args, option->text);
+}
+
+static CbOptions *for_any_language(const CbOptions *options)
+{
+    return cb_options_with(options, CB_TRAIT_ANY_LANGUAGE | CB_TRAIT_HOST_LEVEL);
+}
+
+void cb_host_add_compile_options(CbWords *args, const CbOptions *options)
+{
+    g_autoptr(CbOptions) taken = for_any_language(options);
+    for (guint i = 0; i < taken->len; i++)
+        add_option(args, cb_options_at(taken, i));
+}
+
+/* The last -O wins by itself, but a macro that is defined twice draws a warning. */
+static void undefine_macros(CbWords *args, const CbOptions *options)
+{
+    for (guint i = 0; i < options->len; i++) {
+        const CbOption *option = cb_options_at(options, i);
+        if (g_str_equal(option->name, "-D"))
+            cb_words_add_printf(args, "-U%.*s", (int)strcspn(option->value, "=("), option->value);
+    }
+}
+
+static void add_link_options(CbWords *args, const CbOptions *options)
+{
+    for (guint i = 0; i < options->len; i++) {
+        const CbOption *option = cb_options_at(options, i);
+        /* Such as -Xcompiler -fopenmp, which needs its library. */
+        if (option->traits & CB_TRAIT_LINK_INPUT ||
+            (g_str_equal(option->name, "-Xcompiler") && option->stage == CB_STAGE_HOST &&
+             !(option->traits & CB_TRAIT_HOST_LEVEL)))
+            add_option(args, option);
+    }
+}
+
+/* Makes -cudart choose the runtime library, as it does where nvcc links. */
+static void add_link_word(CbWords *args, const char *word, const CbOptions *options)
+{
+    static const struct {
+        const char *option, *from, *to[5];
+    } swaps[] = {
+        { "-cudart=shared", "-lcudart_static", { "-lcudart" } },
+        { "-cudart=static", "-lcudart", { "-lcudart_static", "-lrt", "-lpthread", "-ldl" } },
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(swaps); i++) {
+        if (g_str_equal(word, swaps[i].from) &&
+            cb_options_contain(options, cb_option_from_text(swaps[i].option))) {
+            cb_words_add_all(args, swaps[i].to);
+            return;
+        }
+    }
+    if (g_str_has_suffix(word, "/libcudart_static.a") &&
+        cb_options_contain(options, cb_option_from_text("-cudart=shared")))
+        cb_words_add_printf(args, "%.*s.so", (int)(strlen(word) - strlen("_static.a")), word);
+    else
+        cb_words_add(args, word);
+}
+
+CbWords *cb_host_rewrite(const CbHostCall *call, const CbOptions *options, gboolean any_language)
+{
+    CbWords *args = cb_words_new();
+    for (const char *const *word = call->words; *word; word++)
+        add_link_word(args, *word, options);
+    if (any_language && call->source) {
+        undefine_macros(args, options);
+        cb_host_add_compile_options(args, options);
+    }
+    if (call->kind == CB_HOST_LINK)
+        add_link_options(args, options);
+    return args;
+}

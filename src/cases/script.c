@@ -1,0 +1,77 @@
+/* A `script` case builds by itself, so its "build" only says how to start it. */
+#include "builder.h"
+
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/shell.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/cases/script.h"
+
+#define SHELL "/bin/sh"
+
+gboolean cb_script_check(const CbCase *c, GError **error)
+{
+    if (!c->script)
+        return TRUE;
+    g_autoptr(CbScript) script = cb_script_read(c->script);
+    CbCommand parse = { .argv = CB_WORDS(SHELL, "-n", "-c", script->text, "sh") };
+    g_autoptr(CbProcessResult) result = cb_process_run(&parse, error);
+    if (!result)
+        return FALSE;
+    g_autofree char *complaint = g_strstrip(cb_process_text(result));
+    if (!cb_process_succeeded(result))
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "case '%s': the script has a syntax error: %s\nhint: it is read by " SHELL,
+                       c->name, complaint);
+    if (script->background)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "case '%s': the script ends in '&', so it would pass without waiting for "
+                       "'%s'\nhint: leave out the '&'",
+                       c->name, script->last);
+    return TRUE;
+}
+
+static CbWords *script_words(const CbScript *script, const CbOptions *options)
+{
+    g_autofree const char **flags = cb_options_plain_words(options);
+    CbWords *words = cb_words_new();
+    cb_words_add(words, SHELL);
+    cb_words_add(words, "-c");
+    cb_words_add(words, script->text);
+    cb_words_add(words, "sh");
+    cb_words_add_all(words, flags);
+    return words;
+}
+
+static gboolean script_build(G_GNUC_UNUSED CbBuilder *builder, const CbBuildRequest *request,
+                             CbBuild *build, GError **error)
+{
+    g_autoptr(CbScript) script = cb_script_read(request->c->script);
+    g_autofree const char **flags = cb_options_plain_words(request->options);
+    if (*flags && script->use == CB_SCRIPT_REJECTS_FLAGS)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "case '%s': the script does not use its arguments, and ends in '%s', which "
+                       "cannot take the flags\nhint: write \"$@\" where the flags belong",
+                       request->c->name, script->last);
+    g_autoptr(CbWords) words = script_words(script, request->options);
+    build->argv = cb_words_copy(words);
+    build->dir = g_strdup(request->c->dir);
+    build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
+    if (build->toolkit)
+        build->env = g_environ_setenv(build->env, "NVCC", build->toolkit->nvcc, TRUE);
+    return TRUE;
+}
+
+static char *script_command(const CbCase *c, const CbOptions *options, const char *nvcc)
+{
+    g_autofree const char **variables = cb_options_env(options);
+    g_autoptr(CbWords) env = cb_words_new();
+    cb_words_add_all(env, variables);
+    cb_words_add_printf(env, "NVCC=%s", nvcc ? nvcc : "nvcc");
+    g_autoptr(CbScript) script = cb_script_read(c->script);
+    g_autoptr(CbWords) words = script_words(script, options);
+    g_autofree char *line = cb_shell_join(cb_words_view(env), cb_words_view(words));
+    /* A script may count on its private folder. */
+    return g_strconcat("TMPDIR=$(mktemp -d) ", line, NULL);
+}
+
+const CbKind cb_kind_script = { .build = script_build, .command = script_command };

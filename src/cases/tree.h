@@ -1,0 +1,52 @@
+/* A project's files: surveyed once, and copied for each build. */
+#ifndef CUDABISECT_CASES_TREE_H
+#define CUDABISECT_CASES_TREE_H
+
+#include <glib.h>
+#include <sys/stat.h>
+
+typedef enum {
+    CB_ENTRY_FOLDER,
+    CB_ENTRY_FILE,
+    CB_ENTRY_PRODUCT,     /* a binary: copied as older than any source, so that make remakes it */
+    CB_ENTRY_STALE,       /* compiled earlier from the project's own sources: not copied */
+    CB_ENTRY_INNER_LINK,  /* to the copy of `target` */
+    CB_ENTRY_OUTER_LINK,  /* to `target` itself */
+    CB_ENTRY_GIT_OBJECTS, /* a folder that borrows from the original, as git's alternates do */
+} CbEntryKind;
+
+typedef struct {
+    CbEntryKind kind;
+    char *path;   /* absolute */
+    char *target; /* of a link; absolute */
+    mode_t mode;
+    struct timespec modified;
+} CbEntry;
+
+typedef struct {
+    char *root;         /* free of links */
+    GPtrArray *entries; /* CbEntry, each folder before what it holds */
+} CbTree;
+
+/* What becomes of the files around the project, which it may reach by "..". */
+typedef enum {
+    CB_NEIGHBOURS_COPIED, /* those that its sources and build files name; the rest are absent */
+    CB_NEIGHBOURS_LINKED, /* those that its CMake files name are copied; other near ones linked */
+} CbNeighbours;
+
+/* `left_out` are paths, which need not exist. A root that is no folder is CB_ERROR_INPUT. */
+CbTree *cb_tree_survey(const char *root, CbNeighbours neighbours, const char *const *left_out,
+                       GError **error);
+void cb_tree_free(CbTree *tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbTree, cb_tree_free)
+
+/* Copies the tree into `mirror`, which stands for "/": so ".." stays within the private folder. */
+gboolean cb_tree_copy(const CbTree *tree, const char *mirror, GError **error);
+
+/* Where the copy of `path` is. The caller frees it. */
+char *cb_tree_place(const CbTree *tree, const char *mirror, const char *path);
+
+/* A number that changes when anything under `folder` does. */
+guint64 cb_tree_fingerprint(const char *folder);
+
+#endif

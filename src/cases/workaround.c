@@ -1,0 +1,171 @@
+#include "workaround.h"
+
+#include "cudabisect/capture/records.h"
+#include "cudabisect/options/changes.h"
+#include "project.h"
+
+#include <string.h>
+
+static gboolean all_flags(const CbOptions *options)
+{
+    for (guint i = 0; i < options->len; i++)
+        if (cb_options_at(options, i)->kind != CB_OPTION_FLAG)
+            return FALSE;
+    return TRUE;
+}
+
+/* The options that the files must get, and those that they must lose. FALSE, with neither set, if
+ * the sides differ in more than flags. */
+static gboolean split(const CbRemedy *remedy, CbOptions **added, CbOptions **removed)
+{
+    g_autoptr(CbChanges) changes = cb_changes_new(remedy->failing, remedy->passing);
+    g_autoptr(CbOptions) gained = cb_changes_added(changes, NULL);
+    g_autoptr(CbOptions) lost = cb_changes_removed(changes, NULL);
+    if (!all_flags(gained) || !all_flags(lost))
+        return FALSE;
+    *added = g_steal_pointer(&gained);
+    *removed = g_steal_pointer(&lost);
+    return TRUE;
+}
+
+/* Appends `text` so that make reads it as it stands, given the characters `special` there. */
+static void append_for_make(GString *lines, const char *text, const char *special)
+{
+    for (; *text; text++) {
+        if (*text == '$')
+            g_string_append_c(lines, '$');
+        else if (strchr(special, *text))
+            g_string_append_c(lines, '\\');
+        g_string_append_c(lines, *text);
+    }
+}
+
+/* "TARGET ...: BEFORE flags AFTER" */
+static void append_rule(GString *lines, const CbRemedy *remedy, const char *before,
+                        const CbOptions *options, const char *after)
+{
+    g_autoptr(CbWords) targets = cb_words_new();
+    for (const char *const *output = remedy->outputs; *output; output++) {
+        if (g_strv_contains(cb_words_view(targets), *output))
+            continue;
+        g_string_append(lines, targets->len ? " " : "");
+        append_for_make(lines, *output, " :#%");
+        cb_words_add(targets, *output);
+    }
+    g_autofree char *flags = cb_project_appended_flags(remedy->c, options);
+    g_string_append_printf(lines, ": %s", before);
+    append_for_make(lines, flags, "#");
+    g_string_append_printf(lines, "%s\n", after);
+}
+
+char *cb_remedy_for_make(const CbRemedy *remedy)
+{
+    g_autoptr(CbOptions) added = NULL;
+    g_autoptr(CbOptions) removed = NULL;
+    if (g_strv_contains(remedy->outputs, "") || !split(remedy, &added, &removed))
+        return NULL;
+    GString *lines = g_string_new("# At the end of the Makefile");
+    g_string_append(lines, removed->len ? ", where NVCCFLAGS stands for its nvcc flags:\n" : ":\n");
+    if (removed->len)
+        append_rule(lines, remedy, "NVCCFLAGS := $(filter-out ", removed, ",$(NVCCFLAGS))");
+    if (added->len)
+        append_rule(lines, remedy, "export NVCC_APPEND_FLAGS += ", added, "");
+    return g_strchomp(g_string_free(lines, FALSE));
+}
+
+/* Appends one quoted argument: `before` and `after` as they are, around `text` as mere text. */
+static void append_for_cmake(GString *lines, const char *before, const char *text,
+                             const char *after)
+{
+    g_string_append_printf(lines, " \"%s", before);
+    for (; *text; text++) {
+        if (strchr("\\\"$;", *text))
+            g_string_append_c(lines, '\\');
+        g_string_append_c(lines, *text);
+    }
+    g_string_append_printf(lines, "%s\"", after);
+}
+
+static void append_cmake_source(GString *lines, const char *file)
+{
+    if (g_str_has_prefix(file, CB_BINARY_DIR))
+        append_for_cmake(lines, CB_BINARY_DIR, file + strlen(CB_BINARY_DIR), "");
+    else
+        append_for_cmake(lines, g_path_is_absolute(file) ? "" : "${CMAKE_SOURCE_DIR}/", file, "");
+}
+
+/* "APPEND PROPERTY COMPILE_OPTIONS ...)". A file's suffix does not tell its language, so CMake is
+ * asked. A flag and its value are one word, since CMake drops a word that it has seen before. */
+static void append_cmake_options(GString *lines, const CbOptions *options)
+{
+    g_string_append(lines, " APPEND PROPERTY COMPILE_OPTIONS");
+    for (guint i = 0; i < options->len; i++) {
+        const CbOption *option = cb_options_at(options, i);
+        g_autofree char *word = g_strjoinv("=", (char **)option->plain_words);
+        if (option->traits & CB_TRAIT_ANY_LANGUAGE)
+            append_for_cmake(lines, "", word, "");
+        else
+            append_for_cmake(lines, "$<$<COMPILE_LANGUAGE:CUDA>:", word, ">");
+    }
+    g_string_append(lines, ")\n");
+}
+
+/* CMake compiles to "CMakeFiles/TARGET.dir/...". */
+static char *cmake_target_of(const char *output)
+{
+    const char *folder = strstr(output, "CMakeFiles/");
+    const char *name = folder ? folder + strlen("CMakeFiles/") : NULL;
+    const char *end = name ? strstr(name, ".dir/") : NULL;
+    return end ? g_strndup(name, (gsize)(end - name)) : NULL;
+}
+
+/* CMake cannot take a flag from one file, only give it to all the others. */
+static gboolean append_cmake_removal(GString *lines, const CbRemedy *remedy,
+                                     const CbOptions *removed)
+{
+    g_autoptr(CbWords) targets = cb_words_new();
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; remedy->files[i]; i++) {
+        g_autofree char *target = cmake_target_of(remedy->outputs[i]);
+        if (!target)
+            return FALSE;
+        if (!g_strv_contains(cb_words_view(targets), target))
+            cb_words_add(targets, target);
+        g_autofree char *name = g_regex_escape_string(basename(remedy->files[i]), -1);
+        g_string_append_printf(names, "%s%s", i ? "|" : "", name);
+    }
+    g_autofree char *pattern = g_strdup_printf("(^|/)(%s)$", names->str);
+    g_autofree const char **texts = cb_options_texts(removed);
+    g_autofree char *flags = g_strjoinv(" ", (char **)texts);
+
+    for (guint i = 0; i < targets->len; i++) {
+        const char *target = targets->pdata[i];
+        g_string_append_printf(lines,
+                               "# Take %s out of the flags of %s, and give it to its other files:\n"
+                               "get_target_property(others %s SOURCES)\n",
+                               flags, target, target);
+
+        g_string_append(lines, "list(FILTER others EXCLUDE REGEX");
+        append_for_cmake(lines, "", pattern, "");
+        g_string_append(lines, ")\nset_property(SOURCE ${others}");
+        append_cmake_options(lines, removed);
+    }
+    return TRUE;
+}
+
+char *cb_remedy_for_cmake(const CbRemedy *remedy)
+{
+    g_autoptr(CbOptions) added = NULL;
+    g_autoptr(CbOptions) removed = NULL;
+    if (!split(remedy, &added, &removed))
+        return NULL;
+    g_autoptr(GString) lines = g_string_new("# At the end of the CMakeLists.txt of the target:\n");
+    if (removed->len && !append_cmake_removal(lines, remedy, removed))
+        return NULL;
+    for (const char *const *file = remedy->files; added->len && *file; file++) {
+        g_string_append(lines, "set_property(SOURCE");
+        append_cmake_source(lines, *file);
+        append_cmake_options(lines, added);
+    }
+    return g_strchomp(g_strdup(lines->str));
+}

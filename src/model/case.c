@@ -1,0 +1,60 @@
+#include "cudabisect/model/case.h"
+
+#include <string.h>
+
+enum { DEFAULT_TIMEOUT_S = 60, DEFAULT_BUILD_TIMEOUT_S = 1800 };
+
+CbCase *cb_case_new(CbCaseKind kind, const char *name, const char *dir)
+{
+    CbCase *c = g_new(CbCase, 1);
+    *c = (CbCase){
+        .name = g_strdup(name),
+        .kind = kind,
+        .dir = g_strdup(dir),
+        .flags = g_ptr_array_new(),
+        .args = g_new0(char *, 1),
+        .sources = g_new0(char *, 1),
+        .mode = g_ptr_array_new(),
+        .configure = g_new0(char *, 1),
+        .timeout_s = DEFAULT_TIMEOUT_S,
+        .build_timeout_s = DEFAULT_BUILD_TIMEOUT_S,
+        .repeat = 1,
+        .gpu = TRUE,
+        .parallel = kind != CB_CASE_SCRIPT,
+        .compare.ignore = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref),
+    };
+    return c;
+}
+
+CbCase *cb_case_new_for_source(const char *source, const char *dir)
+{
+    g_autofree char *name = g_path_get_basename(source);
+    char *dot = strrchr(name, '.');
+    if (dot && dot > name)
+        *dot = '\0';
+    return cb_case_new(CB_CASE_SOURCES, name, dir);
+}
+
+void cb_case_free(CbCase *c)
+{
+    if (!c)
+        return;
+    g_free(c->name);
+    g_free(c->dir);
+    g_ptr_array_unref(c->flags);
+    g_free(c->flags_place);
+    g_strfreev(c->args);
+    g_strfreev(c->sources);
+    g_ptr_array_unref(c->mode);
+    g_free(c->script);
+    g_free(c->project);
+    g_free(c->build);
+    g_free(c->run);
+    g_strfreev(c->configure);
+    g_free(c->generator);
+    g_free(c->target);
+    if (c->expect_stdout)
+        g_regex_unref(c->expect_stdout);
+    g_ptr_array_unref(c->compare.ignore);
+    g_free(c);
+}

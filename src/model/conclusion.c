@@ -1,0 +1,234 @@
+#include "cudabisect/model/conclusion.h"
+
+#include "cudabisect/options/options.h"
+
+#include <string.h>
+
+static char **empty_list(void)
+{
+    return g_new0(char *, 1);
+}
+
+CbFinding *cb_finding_new(CbFlipKind kind, const char *signature)
+{
+    CbFinding *finding = g_new0(CbFinding, 1);
+    finding->kind = kind;
+    finding->flags = empty_list();
+    finding->without = empty_list();
+    finding->because = empty_list();
+    finding->signature = g_strdup(signature);
+    return finding;
+}
+
+void cb_finding_free(CbFinding *finding)
+{
+    if (!finding)
+        return;
+    g_strfreev(finding->flags);
+    g_strfreev(finding->without);
+    g_strfreev(finding->because);
+    g_free(finding->signature);
+    g_strfreev(finding->files);
+    g_free(finding->workaround);
+    g_free(finding);
+}
+
+static void free_rung(void *data)
+{
+    CbRung *rung = data;
+    g_free(rung->level);
+    g_free(rung);
+}
+
+CbLadder *cb_ladder_new(const char *tool)
+{
+    CbLadder *ladder = g_new0(CbLadder, 1);
+    ladder->tool = g_strdup(tool);
+    ladder->rungs = g_ptr_array_new_with_free_func(free_rung);
+    return ladder;
+}
+
+static void free_ladder(void *data)
+{
+    CbLadder *ladder = data;
+    g_free(ladder->tool);
+    g_ptr_array_unref(ladder->rungs);
+    g_free(ladder->summary);
+    g_free(ladder);
+}
+
+void cb_ladder_add_rung(CbLadder *ladder, const char *level, guint outcome)
+{
+    CbRung *rung = g_new(CbRung, 1);
+    *rung = (CbRung){ g_strdup(level), outcome };
+    g_ptr_array_add(ladder->rungs, rung);
+}
+
+static void free_exhibit(void *data)
+{
+    CbAttachment *attachment = data;
+    g_free(attachment->title);
+    g_free(attachment->text);
+    g_free(attachment);
+}
+
+CbExplanation *cb_explanation_new(void)
+{
+    CbExplanation *explanation = g_new0(CbExplanation, 1);
+    explanation->finding = -1;
+    explanation->evidence = empty_list();
+    explanation->advice = empty_list();
+    explanation->not_done = empty_list();
+    explanation->attachments = g_ptr_array_new_with_free_func(free_exhibit);
+    return explanation;
+}
+
+void cb_explanation_free(CbExplanation *explanation)
+{
+    if (!explanation)
+        return;
+    g_free(explanation->stage);
+    g_strfreev(explanation->files);
+    g_strfreev(explanation->kernels);
+    g_free(explanation->pass);
+    g_free(explanation->sanitizer);
+    g_free(explanation->class);
+    g_strfreev(explanation->evidence);
+    g_strfreev(explanation->advice);
+    g_strfreev(explanation->not_done);
+    g_ptr_array_unref(explanation->attachments);
+    g_free(explanation);
+}
+
+void cb_explanation_attach(CbExplanation *explanation, const char *title, const char *text)
+{
+    CbAttachment *attachment = g_new(CbAttachment, 1);
+    *attachment = (CbAttachment){ g_strdup(title), g_strdup(text) };
+    g_ptr_array_add(explanation->attachments, attachment);
+}
+
+CbConclusion *cb_conclusion_new(void)
+{
+    CbConclusion *conclusion = g_new0(CbConclusion, 1);
+    conclusion->findings = g_ptr_array_new_with_free_func((GDestroyNotify)cb_finding_free);
+    conclusion->suspects = g_ptr_array_new_with_free_func(g_free);
+    conclusion->notes = g_ptr_array_new_with_free_func(g_free);
+    conclusion->ladders = g_ptr_array_new_with_free_func(free_ladder);
+    return conclusion;
+}
+
+void cb_conclusion_free(CbConclusion *conclusion)
+{
+    if (!conclusion)
+        return;
+    g_ptr_array_unref(conclusion->findings);
+    g_ptr_array_unref(conclusion->suspects);
+    g_ptr_array_unref(conclusion->notes);
+    g_free(conclusion->unjudged);
+    g_ptr_array_unref(conclusion->ladders);
+    cb_explanation_free(conclusion->explanation);
+    g_free(conclusion);
+}
+
+void cb_conclusion_note(CbConclusion *conclusion, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *note = g_strdup_vprintf(format, args);
+    va_end(args);
+    if (!g_ptr_array_find_with_equal_func(conclusion->notes, note, g_str_equal, NULL))
+        g_ptr_array_add(conclusion->notes, g_steal_pointer(&note));
+}
+
+static gboolean list_has(char **list, const char *text)
+{
+    return g_strv_contains((const char *const *)list, text);
+}
+
+static gboolean list_within(char **part, char **whole)
+{
+    for (; *part; part++)
+        if (!list_has(whole, *part))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean cb_finding_within(const CbFinding *part, const CbFinding *whole)
+{
+    return part->kind == whole->kind && g_strcmp0(part->signature, whole->signature) == 0 &&
+           list_within(part->flags, whole->flags) && list_within(part->without, whole->without);
+}
+
+static guint list_cost(char **list)
+{
+    guint cost = 0;
+    for (; *list; list++)
+        cost += cb_option_from_text(*list)->cost;
+    return cost;
+}
+
+static int compare_numbers(guint a, guint b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_lists(char **a, char **b)
+{
+    while (*a && *b && strcmp(*a, *b) == 0)
+        a++, b++;
+    return g_strcmp0(*a, *b);
+}
+
+/* A total order, so that it does not matter which search or shard came first. */
+static int compare_findings(const void *left, const void *right)
+{
+    const CbFinding *a = *(CbFinding *const *)left, *b = *(CbFinding *const *)right;
+    int order = compare_numbers(a->kind == CB_TRIGGER, b->kind == CB_TRIGGER);
+    if (!order)
+        order = compare_numbers(list_cost(a->flags) + list_cost(a->without),
+                                list_cost(b->flags) + list_cost(b->without));
+    if (!order)
+        order = compare_numbers(g_strv_length(a->flags) + g_strv_length(a->without),
+                                g_strv_length(b->flags) + g_strv_length(b->without));
+    if (!order)
+        order = compare_lists(a->flags, b->flags);
+    if (!order)
+        order = compare_lists(a->without, b->without);
+    if (!order)
+        order = g_strcmp0(a->signature, b->signature);
+    return order ? order : compare_numbers(!a->confirmed, !b->confirmed);
+}
+
+static gboolean is_needless(const GPtrArray *findings, guint index)
+{
+    for (guint i = 0; i < findings->len; i++)
+        if (i != index && cb_finding_within(findings->pdata[i], findings->pdata[index]))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean is_settled(const CbConclusion *conclusion, guint index)
+{
+    const char *suspect = conclusion->suspects->pdata[index];
+    for (guint i = 0; i < conclusion->findings->len; i++) {
+        const CbFinding *finding = conclusion->findings->pdata[i];
+        if (list_has(finding->flags, suspect) || list_has(finding->without, suspect))
+            return TRUE;
+    }
+    guint first;
+    g_ptr_array_find_with_equal_func(conclusion->suspects, suspect, g_str_equal, &first);
+    return first < index;
+}
+
+void cb_conclusion_tidy(CbConclusion *conclusion)
+{
+    /* From the end, so that of two equal findings the confirmed one stays. */
+    g_ptr_array_sort(conclusion->findings, compare_findings);
+    for (guint i = conclusion->findings->len; i-- > 0;)
+        if (is_needless(conclusion->findings, i))
+            g_ptr_array_remove_index(conclusion->findings, i);
+
+    for (guint i = conclusion->suspects->len; i-- > 0;)
+        if (is_settled(conclusion, i))
+            g_ptr_array_remove_index(conclusion->suspects, i);
+}

@@ -1,0 +1,105 @@
+#include "cudabisect/model/outcome.h"
+
+#include "cudabisect/base/intern.h"
+
+CbOutcome *cb_outcome_new(guint id, const char **flags)
+{
+    CbOutcome *outcome = g_new0(CbOutcome, 1);
+    outcome->id = id;
+    outcome->flags = flags ? flags : g_new0(const char *, 1);
+    return outcome;
+}
+
+void cb_outcome_free(CbOutcome *outcome)
+{
+    if (!outcome)
+        return;
+    g_free(outcome->flags);
+    g_clear_pointer(&outcome->other_signatures, g_hash_table_unref);
+    g_free(outcome);
+}
+
+void cb_outcome_add_runs(CbOutcome *outcome, const char *signature, guint count)
+{
+    if (count == 0)
+        return;
+    outcome->runs += count;
+    if (signature) {
+        signature = cb_intern(signature);
+        if (outcome->failures == 0) {
+            outcome->signature = signature;
+        } else if (signature != outcome->signature) {
+            if (!outcome->other_signatures)
+                outcome->other_signatures = g_hash_table_new(g_str_hash, g_str_equal);
+            guint total = cb_outcome_count(outcome, signature) + count;
+            g_hash_table_insert(outcome->other_signatures, (char *)signature,
+                                GUINT_TO_POINTER(total));
+        }
+        outcome->failures += count;
+    }
+    outcome->reason = NULL;
+    if (outcome->failures == 0)
+        outcome->verdict = CB_VERDICT_PASS;
+    else
+        outcome->verdict = outcome->failures == outcome->runs ? CB_VERDICT_FAIL : CB_VERDICT_FLAKY;
+}
+
+void cb_outcome_add_run(CbOutcome *outcome, const char *signature)
+{
+    cb_outcome_add_runs(outcome, signature, 1);
+}
+
+guint cb_outcome_count(const CbOutcome *outcome, const char *signature)
+{
+    GHashTable *others = outcome->other_signatures;
+    if (!signature)
+        return 0;
+    if (g_strcmp0(signature, outcome->signature) != 0)
+        return others ? GPOINTER_TO_UINT(g_hash_table_lookup(others, signature)) : 0;
+
+    guint count = outcome->failures;
+    if (others) {
+        GHashTableIter iter;
+        void *other;
+        g_hash_table_iter_init(&iter, others);
+        while (g_hash_table_iter_next(&iter, NULL, &other))
+            count -= MIN(count, GPOINTER_TO_UINT(other));
+    }
+    return count;
+}
+
+gboolean cb_outcome_failed(const CbOutcome *outcome)
+{
+    return outcome->verdict == CB_VERDICT_FAIL || outcome->verdict == CB_VERDICT_FLAKY;
+}
+
+gboolean cb_outcome_judged(const CbOutcome *outcome)
+{
+    return outcome->verdict == CB_VERDICT_PASS || cb_outcome_failed(outcome);
+}
+
+gboolean cb_outcome_has(const CbOutcome *outcome, const char *flag)
+{
+    return outcome && g_strv_contains(outcome->flags, flag);
+}
+
+const char *cb_outcome_reason(const CbOutcome *outcome)
+{
+    if (cb_outcome_judged(outcome))
+        return NULL;
+    if (outcome->reason)
+        return outcome->reason;
+    if (outcome->verdict == CB_VERDICT_INVALID)
+        return "the toolchain refuses these options";
+    return outcome->built ? "it was built, but not run" : "the run ended before it was tried";
+}
+
+const char *cb_verdict_name(CbVerdict verdict)
+{
+    static const char *const names[] = {
+        [CB_VERDICT_PENDING] = "skipped", [CB_VERDICT_PASS] = "pass",
+        [CB_VERDICT_FAIL] = "fail",       [CB_VERDICT_FLAKY] = "flaky",
+        [CB_VERDICT_INVALID] = "invalid", [CB_VERDICT_SKIPPED] = "skipped",
+    };
+    return names[verdict];
+}

@@ -1,0 +1,126 @@
+#include "cudabisect/model/plan.h"
+
+/* Paths are bytes, not UTF-8: "ay" is such a string, and "aay" a list of them. */
+#define REPLACEMENTS_TYPE "a(ayayay)"
+#define REPLACEMENT_FORMAT "(^ay^ay^ay)"
+
+static void clear_replacement(void *data)
+{
+    CbReplacement *replacement = data;
+    g_free(replacement->unit);
+    g_free(replacement->intermediate);
+    g_free(replacement->path);
+}
+
+CbBuildPlan *cb_plan_new(void)
+{
+    CbBuildPlan *plan = g_new0(CbBuildPlan, 1);
+    plan->replacements = g_array_new(FALSE, FALSE, sizeof(CbReplacement));
+    g_array_set_clear_func(plan->replacements, clear_replacement);
+    return plan;
+}
+
+CbBuildPlan *cb_plan_new_mix(const char *const *sources, const CbOptions *options)
+{
+    CbBuildPlan *plan = cb_plan_new();
+    plan->sources = g_strdupv((char **)sources);
+    plan->options = cb_options_copy(options);
+    return plan;
+}
+
+void cb_plan_free(CbBuildPlan *plan)
+{
+    g_strfreev(plan->sources);
+    g_clear_pointer(&plan->options, g_ptr_array_unref);
+    g_array_unref(plan->replacements);
+    g_strfreev(plan->link_words);
+    g_free(plan->keep_dir);
+    g_free(plan);
+}
+
+void cb_plan_replace(CbBuildPlan *plan, const char *unit, const char *intermediate,
+                     const char *path)
+{
+    CbReplacement replacement = { g_strdup(unit), g_strdup(intermediate), g_strdup(path) };
+    g_array_append_val(plan->replacements, replacement);
+}
+
+const char *cb_plan_replacement(const CbBuildPlan *plan, const char *unit, const char *intermediate)
+{
+    for (guint i = plan ? plan->replacements->len : 0; i-- > 0;) {
+        const CbReplacement *replacement = &g_array_index(plan->replacements, CbReplacement, i);
+        if (g_str_equal(replacement->unit, unit) &&
+            g_str_equal(replacement->intermediate, intermediate))
+            return replacement->path;
+    }
+    return NULL;
+}
+
+const CbOptions *cb_plan_options_for(const CbBuildPlan *plan, const char *source,
+                                     const CbOptions *options)
+{
+    return plan && plan->sources && g_strv_contains((const char *const *)plan->sources, source)
+               ? plan->options
+               : options;
+}
+
+gboolean cb_plan_edits_program(const CbBuildPlan *plan)
+{
+    return plan && (plan->replacements->len > 0 || plan->link_words);
+}
+
+gboolean cb_plan_needs_stages(const CbBuildPlan *plan)
+{
+    return cb_plan_edits_program(plan) || (plan && plan->keep_dir);
+}
+
+char *cb_plan_key(const CbBuildPlan *plan)
+{
+    g_autoptr(GVariant) packed = g_variant_ref_sink(cb_plan_pack(plan));
+    return g_variant_print(packed, FALSE);
+}
+
+static GVariant *pack_list(const void *list)
+{
+    return g_variant_new_bytestring_array(list, list ? -1 : 0);
+}
+
+GVariant *cb_plan_pack(const CbBuildPlan *plan)
+{
+    g_autoptr(CbBuildPlan) empty = cb_plan_new();
+    plan = plan ? plan : empty;
+
+    GVariantBuilder replacements;
+    g_variant_builder_init(&replacements, G_VARIANT_TYPE(REPLACEMENTS_TYPE));
+    for (guint i = 0; i < plan->replacements->len; i++) {
+        const CbReplacement *next = &g_array_index(plan->replacements, CbReplacement, i);
+        g_variant_builder_add(&replacements, REPLACEMENT_FORMAT, next->unit, next->intermediate,
+                              next->path);
+    }
+    g_autofree const char **options = cb_options_texts(plan->options);
+    return g_variant_new("(@aay@aay" REPLACEMENTS_TYPE "@aay^ay)", pack_list(plan->sources),
+                         pack_list(options), &replacements, pack_list(plan->link_words),
+                         plan->keep_dir ? plan->keep_dir : "");
+}
+
+CbBuildPlan *cb_plan_unpack(GVariant *packed)
+{
+    CbBuildPlan *plan = cb_plan_new();
+    g_auto(GStrv) options = NULL;
+    g_autoptr(GVariantIter) replacements = NULL;
+    g_variant_get(packed, "(^aay^aay" REPLACEMENTS_TYPE "^aay^ay)", &plan->sources, &options,
+                  &replacements, &plan->link_words, &plan->keep_dir);
+
+    for (CbReplacement next; g_variant_iter_next(replacements, REPLACEMENT_FORMAT, &next.unit,
+                                                 &next.intermediate, &next.path);)
+        g_array_append_val(plan->replacements, next);
+    if (*plan->sources)
+        plan->options = cb_options_from_texts((const char *const *)options);
+    else
+        g_clear_pointer(&plan->sources, g_strfreev);
+    if (!*plan->link_words)
+        g_clear_pointer(&plan->link_words, g_strfreev);
+    if (!*plan->keep_dir)
+        g_clear_pointer(&plan->keep_dir, g_free);
+    return plan;
+}

@@ -1,0 +1,205 @@
+#include "cudabisect/nvcc/command.h"
+
+#include "cudabisect/base/path.h"
+
+/* One word, or a flag and its value. */
+typedef struct {
+    char *words[3];
+    CbOptions *options; /* none if it could not be read */
+} Group;
+
+/* The first row that the call has a flag of decides. */
+static const struct {
+    CbNvccMode kind;
+    const char *names[7];
+} modes[] = {
+    { CB_MODE_QUERY, { "-V", "-h", "-code-ls", "-arch-ls" } },
+    { CB_MODE_LISTING, { "-E", "-M", "-MM", "-dryrun", "-clean" } },
+    { CB_MODE_OBJECT, { "-c" } },
+    { CB_MODE_LINK, { "-dlink" } },
+    { CB_MODE_CODE, { "-ptx", "-cubin", "-fatbin", "-cuda", "-optix-ir", "-ltoir" } },
+    { CB_MODE_ARCHIVE, { "-lib" } },
+};
+
+static void group_free(void *data)
+{
+    Group *group = data;
+    g_free(group->words[0]);
+    g_free(group->words[1]);
+    g_ptr_array_unref(group->options);
+    g_free(group);
+}
+
+static Group *read_group(const char *const *words, const char *dir)
+{
+    Group *group = g_new0(Group, 1);
+    group->words[0] = g_strdup(words[0]);
+    group->options = cb_options_parse_command((const char *const *)group->words, dir, NULL);
+    if (!group->options && words[0][0] == '-' && words[1]) {
+        group->words[1] = g_strdup(words[1]);
+        group->options = cb_options_parse_command((const char *const *)group->words, dir, NULL);
+    }
+    if (!group->options)
+        group->options = cb_options_copy(NULL);
+    return group;
+}
+
+const CbOption *cb_nvcc_command_find(const CbNvccCommand *call, const char *name)
+{
+    for (guint i = call->options->len; i-- > 0;)
+        if (g_str_equal(cb_options_at(call->options, i)->name, name))
+            return cb_options_at(call->options, i);
+    return NULL;
+}
+
+static CbNvccMode kind_of(const CbNvccCommand *call)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(modes); i++)
+        for (const char *const *name = modes[i].names; *name; name++)
+            if (cb_nvcc_command_find(call, *name))
+                return modes[i].kind;
+    return CB_MODE_LINK;
+}
+
+static gboolean is_source(const CbNvccCommand *call, const CbOption *option)
+{
+    return option->kind == CB_OPTION_FILE &&
+           (cb_path_is_source(option->value) || cb_nvcc_command_find(call, "-x"));
+}
+
+CbNvccCommand *cb_nvcc_command_parse(const char *const *words, const char *dir)
+{
+    CbNvccCommand *call = g_new0(CbNvccCommand, 1);
+    call->options = cb_options_copy(NULL);
+    call->sources = cb_words_new();
+    call->groups = g_ptr_array_new_with_free_func(group_free);
+    while (*words) {
+        Group *group = read_group(words, dir);
+        g_ptr_array_add(call->groups, group);
+        for (guint i = 0; i < group->options->len; i++)
+            g_ptr_array_add(call->options, group->options->pdata[i]);
+        words += g_strv_length(group->words);
+    }
+    call->kind = call->groups->len ? kind_of(call) : CB_MODE_QUERY;
+    for (guint i = 0; i < call->options->len; i++)
+        if (is_source(call, cb_options_at(call->options, i)))
+            cb_words_add(call->sources, cb_options_at(call->options, i)->value);
+    return call;
+}
+
+void cb_nvcc_command_free(CbNvccCommand *call)
+{
+    g_ptr_array_unref(call->groups);
+    g_ptr_array_unref(call->sources);
+    g_ptr_array_unref(call->options);
+    g_free(call);
+}
+
+static gboolean is_displaced(const CbOption *own, const CbOptions *options)
+{
+    for (guint i = 0; own->setting && i < options->len; i++)
+        if (cb_options_at(options, i)->setting == own->setting)
+            return TRUE;
+    return FALSE;
+}
+
+CbOptions *cb_nvcc_command_tuning(const CbNvccCommand *call, const CbOptions *options)
+{
+    CbOptions *tuning =
+        cb_options_without(call->options, CB_TRAIT_OUTPUT | CB_TRAIT_PATH | CB_TRAIT_LINK_INPUT);
+    for (guint i = tuning->len; i-- > 0;)
+        if (is_displaced(cb_options_at(tuning, i), options))
+            g_ptr_array_remove_index(tuning, i);
+    return tuning;
+}
+
+const CbOption *cb_nvcc_command_obstacle(const CbNvccCommand *call, const CbOptions *options)
+{
+    g_autoptr(CbOptions) own = cb_nvcc_command_tuning(call, options);
+    g_autoptr(CbOptions) together = cb_options_layer(own, options);
+    if (!cb_options_conflict(together) || cb_options_conflict(own) || cb_options_conflict(options))
+        return NULL;
+    g_autoptr(CbOptions) growing = cb_options_copy(options);
+    for (guint i = 0; i < own->len; i++) {
+        g_ptr_array_add(growing, own->pdata[i]);
+        if (cb_options_conflict(growing))
+            return cb_options_at(own, i);
+    }
+    return NULL;
+}
+
+typedef struct {
+    const CbNvccCommand *call;
+    const CbOptions *options;
+    const char *source;         /* the only one to compile, or NULL */
+    const char *const *objects; /* those that are yet to replace sources, or NULL */
+    CbWords *args;
+} Rewriting;
+
+static gboolean gathers(const CbNvccCommand *call)
+{
+    return call->kind == CB_MODE_LINK || call->kind == CB_MODE_ARCHIVE;
+}
+
+static gboolean stays(const Rewriting *rewriting, const CbOption *own)
+{
+    if (is_displaced(own, rewriting->options))
+        return FALSE;
+    if (rewriting->objects)
+        return !is_source(rewriting->call, own) && !g_str_equal(own->name, "-x");
+    if (!rewriting->source)
+        return TRUE;
+    if (own->kind == CB_OPTION_FILE)
+        return g_str_equal(own->value, rewriting->source);
+    return !gathers(rewriting->call) || !(own->traits & (CB_TRAIT_OUTPUT | CB_TRAIT_LINK_INPUT));
+}
+
+static void rewrite_group(Rewriting *rewriting, const Group *group)
+{
+    gboolean whole = TRUE;
+    for (guint i = 0; i < group->options->len; i++)
+        whole = whole && stays(rewriting, cb_options_at(group->options, i));
+    if (whole) {
+        cb_words_add_all(rewriting->args, (const char *const *)group->words);
+        return;
+    }
+    for (guint i = 0; i < group->options->len; i++) {
+        const CbOption *own = cb_options_at(group->options, i);
+        if (stays(rewriting, own))
+            cb_words_add_all(rewriting->args, own->words);
+        else if (rewriting->objects && is_source(rewriting->call, own))
+            cb_words_add(rewriting->args, *rewriting->objects++);
+    }
+}
+
+static CbWords *rewrite(Rewriting rewriting)
+{
+    rewriting.args = cb_words_new();
+    for (guint i = 0; i < rewriting.call->groups->len; i++)
+        rewrite_group(&rewriting, rewriting.call->groups->pdata[i]);
+    gboolean links = rewriting.call->kind == CB_MODE_LINK && !rewriting.source;
+    g_autoptr(CbOptions) added =
+        cb_options_without(rewriting.options, links ? 0 : CB_TRAIT_LINK_INPUT);
+    cb_words_add_options(rewriting.args, added);
+    return rewriting.args;
+}
+
+CbWords *cb_nvcc_command_rewrite(const CbNvccCommand *call, const CbOptions *options)
+{
+    return rewrite((Rewriting){ .call = call, .options = options });
+}
+
+CbWords *cb_nvcc_command_rewrite_source(const CbNvccCommand *call, const CbOptions *options,
+                                        const char *source, const char *object)
+{
+    CbWords *args = rewrite((Rewriting){ .call = call, .options = options, .source = source });
+    if (gathers(call))
+        cb_words_add_all(args, CB_WORDS("-c", "-o", object));
+    return args;
+}
+
+CbWords *cb_nvcc_command_rewrite_link(const CbNvccCommand *call, const CbOptions *options,
+                                      const char *const *objects)
+{
+    return rewrite((Rewriting){ .call = call, .options = options, .objects = objects });
+}

@@ -1,0 +1,50 @@
+#include "depfile.h"
+
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/words.h"
+#include "markers.h"
+
+#include <string.h>
+
+static const char *find_target(const char *const *args, const char *product)
+{
+    const char *target = product;
+    for (; *args; args++) {
+        if (cb_word_matches(*args, CB_WORDS("-MT", "--dependency-target-name")) && args[1])
+            target = args[1];
+        else if (cb_word_matches(*args, CB_WORDS("-MT=*", "--dependency-target-name=*")))
+            target = strchr(*args, '=') + 1;
+    }
+    return target;
+}
+
+/* nvcc escapes spaces and nothing else, and those only in what is depended on. */
+static void append_path(GString *text, const char *before, const char *path, const char *after)
+{
+    g_autofree char *escaped = cb_word_replace(path, " ", "\\ ");
+    g_string_append_printf(text, "%s%s%s", before, escaped, after);
+}
+
+GBytes *cb_depfile_text(const char *const *args, const char *product, const GPtrArray *preprocessed,
+                        GError **error)
+{
+    gboolean all = !!cb_words_find(args, CB_WORDS("-MD", "--generate-dependencies-with-compile"));
+    gboolean own =
+        !!cb_words_find(args, CB_WORDS("-MMD", "--generate-nonsystem-dependencies-with-compile"));
+    if (all == own || cb_words_find(args, CB_WORDS("-odir*", "--output-directory*"))) {
+        cb_fail(error, CB_ERROR_INPUT, "it is not clear which dependencies are to be listed");
+        return NULL;
+    }
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < preprocessed->len; i++)
+        cb_markers_list(preprocessed->pdata[i], own, paths);
+
+    GString *text = g_string_new(find_target(args, product));
+    for (guint i = 0; i < paths->len; i++)
+        append_path(text, i == 0 ? " : " : " \\\n    ", paths->pdata[i], "");
+    g_string_append_c(text, '\n');
+    if (cb_words_find(args, CB_WORDS("-MP", "--generate-dependency-targets")))
+        for (guint i = 1; i < paths->len; i++)
+            append_path(text, "\n", paths->pdata[i], ":\n");
+    return g_string_free_to_bytes(text);
+}

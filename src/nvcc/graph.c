@@ -1,0 +1,406 @@
+#include "graph.h"
+
+#include "cudabisect/base/words.h"
+
+/* Rough shares of a build's time, by CbNvccStageKind. Any other step counts as 1.
+ * cudafe++ is overrated, since each of its runs holds up more builds than one of cicc does. */
+static const int stage_costs[] = {
+    [CB_NVCC_PREPROCESS] = 10, [CB_NVCC_CUDAFE] = 35,  [CB_NVCC_CICC] = 25,  [CB_NVCC_PTXAS] = 3,
+    [CB_NVCC_FATBINARY] = 1,   [CB_NVCC_COMPILE] = 25, [CB_NVCC_NVLINK] = 1, [CB_NVCC_LINK] = 7,
+};
+
+typedef struct {
+    CbGraph *graph;
+    CbShortcuts shortcuts;
+    GHashTable *latest; /* name to CbFile */
+    CbFile *libraries;  /* once something has needed it */
+} Builder;
+
+static void step_free(void *data)
+{
+    CbStep *step = data;
+    g_strfreev(step->argv);
+    g_ptr_array_unref(step->inputs);
+    g_ptr_array_unref(step->outputs);
+    g_ptr_array_unref(step->readers);
+    g_clear_pointer(&step->yield, cb_step_result_unref);
+    g_free(step);
+}
+
+static void file_free(void *file)
+{
+    g_free(((CbFile *)file)->name);
+    g_free(file);
+}
+
+void cb_graph_free(CbGraph *graph)
+{
+    g_ptr_array_unref(graph->steps);
+    g_ptr_array_unref(graph->files);
+    g_array_unref(graph->products);
+    g_ptr_array_unref(graph->intermediates);
+    g_free(graph);
+}
+
+gboolean cb_step_runs(const CbStep *step, CbNvccStageKind kind)
+{
+    return step->kind == CB_STEP_STAGE && step->stage->kind == kind;
+}
+
+/* Takes `argv`. */
+static CbStep *add_step(Builder *builder, CbStepKind kind, const CbNvccStage *stage, char **argv)
+{
+    CbStep *step = g_new0(CbStep, 1);
+    step->kind = kind;
+    step->stage = stage;
+    step->argv = argv;
+    step->inputs = g_ptr_array_new();
+    step->outputs = g_ptr_array_new();
+    step->readers = g_ptr_array_new();
+    step->order = builder->graph->steps->len;
+    g_ptr_array_add(builder->graph->steps, step);
+    return step;
+}
+
+static CbFile *add_output(Builder *builder, CbStep *step, const char *name)
+{
+    CbFile *file = g_new0(CbFile, 1);
+    file->name = g_strdup(name);
+    file->maker = step;
+    g_ptr_array_add(builder->graph->files, file);
+    g_ptr_array_add(step->outputs, file);
+    if (name)
+        g_hash_table_replace(builder->latest, file->name, file);
+    return file;
+}
+
+/* `file` is NULL for a digest that only a cached step needs. */
+static void add_input(CbStep *step, CbFile *file)
+{
+    if (!file)
+        return;
+    file->needed = TRUE;
+    g_ptr_array_add(step->inputs, file);
+    g_ptr_array_add(file->maker->readers, step);
+}
+
+/* Adds an output that nvcc's dry run names. Returns the file that later stages get for it, which is
+ * another if the build plan replaces it. */
+static CbFile *add_intermediate(Builder *builder, CbStep *step, const char *name)
+{
+    const CbNvccCall *call = builder->graph->call;
+    CbFile *file = add_output(builder, step, name);
+    const char *replacement = cb_plan_replacement(call->plan, call->id, name);
+    if (replacement) {
+        CbStep *replace = add_step(builder, CB_STEP_REPLACE, step->stage, NULL);
+        replace->replacement = replacement;
+        add_input(replace, file);
+        file = add_output(builder, replace, name);
+    }
+    g_ptr_array_add(builder->graph->intermediates, file);
+    return file;
+}
+
+static CbFile *stage_input(const Builder *builder, const CbNvccStage *stage, guint index)
+{
+    return g_hash_table_lookup(builder->latest, stage->inputs->pdata[index]);
+}
+
+static void add_stage_inputs(const Builder *builder, CbStep *step)
+{
+    for (guint i = 0; i < step->stage->inputs->len; i++)
+        add_input(step, stage_input(builder, step->stage, i));
+}
+
+/* A host stage's words but those that match `dropped`, with `mode` for -c, writing `output`. */
+static char **host_command(const CbNvccStage *stage, const char *const *dropped, const char *mode,
+                           const char *output)
+{
+    GPtrArray *words = g_ptr_array_new();
+    g_ptr_array_add(words, g_strdup(stage->argv[0]));
+    for (char **word = stage->argv + 1; *word; word++) {
+        if (g_str_equal(word[-1], "-o"))
+            g_ptr_array_add(words, g_strconcat(CB_WORK, output, NULL));
+        else if (mode && g_str_equal(*word, "-c"))
+            g_ptr_array_add(words, g_strdup(mode));
+        else if (!dropped || !cb_word_matches(*word, dropped))
+            g_ptr_array_add(words, g_strdup(*word));
+    }
+    return cb_words_finish(words);
+}
+
+/* A stage's tool, those of its words that match `kept`, and then `rest`. */
+static char **short_command(const CbNvccStage *stage, const char *const *kept,
+                            const char *const *rest)
+{
+    GPtrArray *words = g_ptr_array_new();
+    g_ptr_array_add(words, g_strdup(stage->argv[0]));
+    for (char **word = stage->argv + 1; *word; word++)
+        if (cb_word_matches(*word, kept))
+            g_ptr_array_add(words, g_strdup(*word));
+    for (; *rest; rest++)
+        g_ptr_array_add(words, g_strdup(*rest));
+    return cb_words_finish(words);
+}
+
+static CbFile *add_tools(Builder *builder, const CbNvccStage *stage)
+{
+    if (!builder->graph->cached)
+        return NULL;
+    const char *language = cb_words_value((const char *const *)stage->argv, "-x");
+    char **argv = short_command(stage, CB_WORDS("-m*=native", "-fuse-ld=*"),
+                                CB_WORDS("-x", language ? language : "c++"));
+    return add_output(builder, add_step(builder, CB_STEP_TOOLS, stage, argv), NULL);
+}
+
+/* The link is the last stage, but nvlink reads the same libraries before it. */
+static CbFile *add_libraries(Builder *builder)
+{
+    if (!builder->libraries && builder->graph->cached) {
+        const GPtrArray *stages = builder->graph->dryrun->stages;
+        const CbNvccStage *link = stages->pdata[stages->len - 1];
+        char **argv = host_command(link, CB_WORDS(CB_WORK "*", "-D?*", "-O[0-3]"), NULL, "trial");
+        CbStep *step = add_step(builder, CB_STEP_LIBRARIES, link, argv);
+        builder->libraries = add_output(builder, step, NULL);
+    }
+    return builder->libraries;
+}
+
+static char *output_name(const CbNvccStage *stage)
+{
+    return stage->product ? g_path_get_basename(stage->product)
+                          : g_strdup(stage->outputs->pdata[0]);
+}
+
+static void note_product(Builder *builder, const CbNvccStage *stage, CbFile *file)
+{
+    if (!stage->product)
+        return;
+    file->needed = TRUE;
+    CbProduct product = { file, stage };
+    g_array_append_val(builder->graph->products, product);
+}
+
+static void add_split(Builder *builder, const CbNvccStage *stage, CbFile *whole)
+{
+    CbStep *step = add_step(builder, CB_STEP_SPLIT, stage, NULL);
+    step->shortcut = CB_SHORTCUT_BLANK_OBJECTS;
+    add_input(step, whole);
+    g_autofree char *blank_name = g_strconcat(whole->name, ".blank", NULL);
+    CbFile *frame = add_output(builder, step, whole->name);
+    frame->blank = add_output(builder, step, blank_name);
+    frame->code = add_output(builder, step, NULL);
+}
+
+/* Fills `unfilled` with the code of each of `holders`, CbFile, that has some. */
+static CbFile *add_fill(Builder *builder, CbFile *unfilled, const GPtrArray *holders)
+{
+    CbStep *step = add_step(builder, CB_STEP_FILL, unfilled->maker->stage, NULL);
+    step->shortcut = unfilled->maker->shortcut;
+    add_input(step, unfilled);
+    for (guint i = 0; i < holders->len; i++) {
+        const CbFile *holder = holders->pdata[i];
+        if (holder->code) {
+            add_input(step, holder->blank);
+            add_input(step, holder->code);
+        }
+    }
+    return add_output(builder, step, unfilled->name);
+}
+
+static void add_device_stage(Builder *builder, const CbNvccStage *stage)
+{
+    CbFile *libraries = stage->kind == CB_NVCC_NVLINK ? add_libraries(builder) : NULL;
+    CbStep *step = add_step(builder, CB_STEP_STAGE, stage, g_strdupv(stage->argv));
+    add_stage_inputs(builder, step);
+    add_input(step, libraries);
+    for (guint i = 0; i < stage->outputs->len; i++) {
+        CbFile *file = add_intermediate(builder, step, stage->outputs->pdata[i]);
+        if ((builder->shortcuts & CB_SHORTCUT_BLANK_OBJECTS) &&
+            g_str_has_suffix(file->name, ".fatbin.c"))
+            add_split(builder, stage, file);
+    }
+}
+
+/* All that cicc takes from cudafe++ is the module id. It can work that out by itself, as it does
+ * for -ptx, and then comes to the same id unless that holds a process id: for a source that defines
+ * no external symbol, and for many under -rdc, where this is not tried. */
+static void add_early_cicc(Builder *builder, const CbNvccStage *stage)
+{
+    char **argv =
+        cb_words_concat((const char *const *)stage->argv, CB_WORDS("--gen_module_id_file"));
+    CbStep *step = add_step(builder, CB_STEP_STAGE, stage, argv);
+    step->shortcut = CB_SHORTCUT_EARLY_CICC;
+    for (guint i = 0; i < stage->outputs->len; i++)
+        add_intermediate(builder, step, stage->outputs->pdata[i]);
+    for (guint i = 0; i < stage->inputs->len; i++) {
+        CbFile *input = stage_input(builder, stage, i);
+        if (!g_str_has_suffix(input->name, ".module_id")) {
+            add_input(step, input);
+            continue;
+        }
+        CbStep *match = add_step(builder, CB_STEP_MATCH, stage, NULL);
+        match->shortcut = CB_SHORTCUT_EARLY_CICC;
+        add_input(match, input);
+        add_input(match, add_output(builder, step, input->name));
+    }
+}
+
+static void add_preprocess(Builder *builder, const CbNvccStage *stage)
+{
+    CbStep *step = add_step(builder, CB_STEP_PREPROCESS, stage, g_strdupv(stage->argv));
+    add_stage_inputs(builder, step);
+    add_intermediate(builder, step, stage->outputs->pdata[0]);
+    add_output(builder, step, NULL);
+}
+
+static CbFile *add_headers(Builder *builder, const CbNvccStage *stage)
+{
+    if (!builder->graph->cached)
+        return NULL;
+    CbStep *step =
+        add_step(builder, CB_STEP_HEADERS, stage, host_command(stage, NULL, "-E", "headers.ii"));
+    add_stage_inputs(builder, step);
+    return add_output(builder, step, NULL);
+}
+
+/* The host compile in `mode`, -c or -S, after the steps that find its hidden inputs. */
+static CbFile *add_compiler(Builder *builder, const CbNvccStage *stage, const char *mode,
+                            const char *output, CbFile *tools)
+{
+    CbFile *headers = add_headers(builder, stage);
+    CbStep *step = add_step(builder, CB_STEP_STAGE, stage, host_command(stage, NULL, mode, output));
+    add_stage_inputs(builder, step);
+    add_input(step, headers);
+    add_input(step, tools);
+    return add_output(builder, step, output);
+}
+
+static CbFile *add_spliced_compile(Builder *builder, const CbNvccStage *stage, const char *name,
+                                   const CbFile *frame, CbFile *tools)
+{
+    g_autofree char *assembly_path = g_strconcat(CB_WORK, name, ".s", NULL);
+    g_autofree char *object_path = g_strconcat(CB_WORK, name, NULL);
+    g_autofree char *assembly_name = g_strconcat(name, ".s", NULL);
+    CbFile *assembly = add_compiler(builder, stage, "-S", assembly_name, tools);
+
+    char **argv = short_command(stage, CB_WORDS("-[gm]*", "-w"),
+                                CB_WORDS("-c", assembly_path, "-o", object_path));
+    CbStep *step = add_step(builder, CB_STEP_STAGE, stage, argv);
+    step->shortcut = CB_SHORTCUT_BLANK_OBJECTS;
+    add_input(step, assembly);
+    add_input(step, frame->blank);
+    add_input(step, tools);
+    CbFile *unfilled = add_output(builder, step, name);
+
+    CbFile *object = add_fill(builder, unfilled, assembly->maker->inputs);
+    object->unfilled = unfilled;
+    object->blank = frame->blank;
+    object->code = frame->code;
+    return object;
+}
+
+static void add_compile(Builder *builder, const CbNvccStage *stage)
+{
+    const CbFile *frame = NULL;
+    for (guint i = 0; i < stage->inputs->len; i++)
+        if (stage_input(builder, stage, i)->code)
+            frame = stage_input(builder, stage, i);
+
+    g_autofree char *name = output_name(stage);
+    CbFile *tools = add_tools(builder, stage);
+    note_product(builder, stage,
+                 frame ? add_spliced_compile(builder, stage, name, frame, tools)
+                       : add_compiler(builder, stage, "-c", name, tools));
+}
+
+static void add_link(Builder *builder, const CbNvccStage *stage)
+{
+    CbFile *tools = add_tools(builder, stage);
+    CbFile *libraries = add_libraries(builder);
+    g_autofree char *name = output_name(stage);
+    g_auto(GStrv) own = host_command(stage, CB_WORDS("-D?*"), NULL, name);
+    /* What the plan adds goes before the libraries that it needs. */
+    const CbBuildPlan *plan = builder->graph->call->plan;
+    g_auto(GStrv) start =
+        cb_words_concat(CB_WORDS(own[0]), plan ? (const char *const *)plan->link_words : NULL);
+    char **argv = cb_words_concat((const char *const *)start, (const char *const *)own + 1);
+    CbStep *step = add_step(builder, CB_STEP_STAGE, stage, argv);
+    g_autoptr(GPtrArray) holders = g_ptr_array_new();
+    for (guint i = 0; i < stage->inputs->len; i++) {
+        CbFile *object = stage_input(builder, stage, i);
+        if ((builder->shortcuts & CB_SHORTCUT_BLANK_PROGRAM) && object->unfilled) {
+            step->shortcut = CB_SHORTCUT_BLANK_PROGRAM;
+            g_ptr_array_add(holders, object);
+            object = object->unfilled;
+        }
+        add_input(step, object);
+    }
+    add_input(step, tools);
+    add_input(step, libraries);
+    CbFile *program = add_output(builder, step, name);
+    note_product(builder, stage, holders->len > 0 ? add_fill(builder, program, holders) : program);
+}
+
+/* Only GCC is known to make the same object by way of -S. A sanitizer records the frame's lines. */
+static CbShortcuts possible_shortcuts(const CbDryrun *dryrun)
+{
+    gboolean cuda = FALSE;
+    for (guint i = 0; i < dryrun->stages->len; i++) {
+        const CbNvccStage *stage = dryrun->stages->pdata[i];
+        const char *const *argv = (const char *const *)stage->argv;
+        if (cb_words_find(argv, CB_WORDS("--clang*", "--pgc*", "--icc*", "-fsanitize=*")))
+            return CB_SHORTCUT_EARLY_CICC;
+        cuda |= stage->kind == CB_NVCC_CUDAFE;
+    }
+    return cuda ? CB_SHORTCUTS_ALL : 0;
+}
+
+static void finish_steps(CbGraph *graph)
+{
+    for (guint i = graph->steps->len; i-- > 0;) {
+        CbStep *step = graph->steps->pdata[i];
+        for (guint j = step->outputs->len; step->kind == CB_STEP_STAGE && j-- > 0;)
+            if (!((CbFile *)step->outputs->pdata[j])->needed)
+                g_ptr_array_remove_index(step->outputs, j);
+
+        for (guint j = 0; j < step->readers->len; j++)
+            step->priority = MAX(step->priority, ((CbStep *)step->readers->pdata[j])->priority);
+        gboolean assembles = step->shortcut == CB_SHORTCUT_BLANK_OBJECTS;
+        gboolean costly = step->kind == CB_STEP_PREPROCESS || step->kind == CB_STEP_STAGE;
+        step->priority += costly && !assembles ? stage_costs[step->stage->kind] : 1;
+    }
+}
+
+CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, gboolean cached,
+                      CbShortcuts shortcuts)
+{
+    CbGraph *graph = g_new0(CbGraph, 1);
+    graph->dryrun = dryrun;
+    graph->call = call;
+    graph->cached = cached;
+    graph->intermediates = g_ptr_array_new();
+    graph->steps = g_ptr_array_new_with_free_func(step_free);
+    graph->files = g_ptr_array_new_with_free_func(file_free);
+    graph->products = g_array_new(FALSE, FALSE, sizeof(CbProduct));
+
+    g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
+    shortcuts &= possible_shortcuts(dryrun);
+    Builder builder = { .graph = graph, .shortcuts = shortcuts, .latest = latest };
+    for (guint i = 0; i < dryrun->stages->len; i++) {
+        const CbNvccStage *stage = dryrun->stages->pdata[i];
+        if (stage->kind == CB_NVCC_PREPROCESS)
+            add_preprocess(&builder, stage);
+        else if (stage->kind == CB_NVCC_COMPILE)
+            add_compile(&builder, stage);
+        else if (stage->kind == CB_NVCC_LINK)
+            add_link(&builder, stage);
+        else if (stage->kind == CB_NVCC_CICC && (shortcuts & CB_SHORTCUT_EARLY_CICC) &&
+                 !g_strv_contains((const char *const *)stage->argv, "--device-c"))
+            add_early_cicc(&builder, stage);
+        else
+            add_device_stage(&builder, stage);
+    }
+    finish_steps(graph);
+    return graph;
+}

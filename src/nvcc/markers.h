@@ -1,0 +1,18 @@
+/* The line markers in preprocessed text: `# 12 "x.h" 1 3`. */
+#ifndef CUDABISECT_NVCC_MARKERS_H
+#define CUDABISECT_NVCC_MARKERS_H
+
+#include <glib.h>
+
+/* The source and the files that it included, each once, in order. With `own_only`, system headers
+ * are left out. Adds those that `paths`, an array of strings that it owns, does not have yet. */
+void cb_markers_list(GBytes *text, gboolean own_only, GPtrArray *paths);
+
+/* The same text, with each marker that names a path under the folder `from` moved under `to`. */
+GBytes *cb_markers_move(GBytes *text, const char *from, const char *to);
+
+/* Whether compiling the text would read a file that it does not hold: a precompiled header, or a
+ * file that its inline assembly names. */
+gboolean cb_markers_hide_input(GBytes *text);
+
+#endif

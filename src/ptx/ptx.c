@@ -1,0 +1,307 @@
+#include "cudabisect/ptx/ptx.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NAME "([A-Za-z_$][\\w$]*)"
+#define LINKAGE "^(?:\\.(?:visible|weak|common)\\s+)?"
+
+/* Its groups are in the order of CbPtxKind. */
+static const char definition_pattern[] =
+    LINKAGE "(?:\\.entry\\s+" NAME "|\\.func\\s*(?:\\([^)]*\\))?\\s*" NAME
+            "|\\.(?:global|const)\\s[^=;]*?\\s" NAME "(?:\\[\\d*\\])*\\s*[=;])";
+
+/* Read-only data that the compiler adds, of which any copy is as good as another. */
+static const char literal_pattern[] = "\\$str|__unnamed_\\d|__cudart_|__const(ant)?_[\\d$]";
+
+guint cb_ptx_target(const char *ptx)
+{
+    static const char directive[] = "\n.target sm_";
+    const char *at = strstr(ptx, directive);
+    return at ? (guint)strtoul(at + strlen(directive), NULL, 10) : 0;
+}
+
+char *cb_ptx_with_version_of(const char *ptx, const char *other)
+{
+    static const char directive[] = "\n.version ";
+    const char *old = strstr(ptx, directive);
+    const char *new = strstr(other, directive);
+    if (!old || !new)
+        return g_strdup(ptx);
+    return g_strdup_printf("%.*s%.*s%s", (int)(old - ptx), ptx, (int)strcspn(new + 1, "\n") + 1,
+                           new, strchrnul(old + 1, '\n'));
+}
+
+static void free_symbol(void *data)
+{
+    CbPtxSymbol *symbol = data;
+    g_free(symbol->name);
+    g_free(symbol->text);
+    g_free(symbol);
+}
+
+static gboolean ends_at_newline(const char *statement)
+{
+    return g_str_has_prefix(statement, ".version") || g_str_has_prefix(statement, ".target") ||
+           g_str_has_prefix(statement, ".address_size") || g_str_has_prefix(statement, ".file");
+}
+
+/* Moves the statement at `at` into `statement`, less its comments, and returns where it ends. */
+static const char *take_statement(const char *at, GString *statement)
+{
+    g_string_truncate(statement, 0);
+    int depth = 0;
+    gboolean quoted = FALSE;
+    gboolean initialised = FALSE;
+    while (*at) {
+        if (!quoted && at[0] == '/' && at[1] == '/') {
+            at += strcspn(at, "\n");
+            continue;
+        }
+        char c = *at++;
+        if (statement->len > 0 || !g_ascii_isspace(c))
+            g_string_append_c(statement, c);
+        quoted = c != '\n' && quoted != (c == '"');
+        if (quoted)
+            continue;
+        depth += (c == '{') - (c == '}');
+        initialised |= depth == 0 && c == '=';
+        if (depth <= 0 && (c == ';' || (c == '}' && !initialised) ||
+                           (c == '\n' && ends_at_newline(statement->str))))
+            break;
+    }
+    return at;
+}
+
+/* The name that `statement` defines or declares, or NULL if it is none of ours. */
+static char *read_name(const char *statement, CbPtxKind *kind)
+{
+    static GRegex *definition;
+    static GRegex *literal;
+    if (g_once_init_enter(&definition)) {
+        literal = g_regex_new(literal_pattern, G_REGEX_RAW, 0, NULL);
+        g_once_init_leave(&definition, g_regex_new(definition_pattern, G_REGEX_RAW, 0, NULL));
+    }
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(definition, statement, 0, &match))
+        return NULL;
+    int group = g_match_info_get_match_count(match) - 1;
+    *kind = (CbPtxKind)(group - 1);
+    g_autofree char *name = g_match_info_fetch(match, group);
+    return *kind == CB_PTX_VARIABLE && g_regex_match(literal, name, 0, NULL)
+               ? NULL
+               : g_steal_pointer(&name);
+}
+
+GPtrArray *cb_ptx_read(const char *ptx)
+{
+    GPtrArray *symbols = g_ptr_array_new_with_free_func(free_symbol);
+    g_autoptr(GString) statement = g_string_new(NULL);
+    while (*ptx) {
+        ptx = take_statement(ptx, statement);
+        CbPtxKind kind;
+        g_autofree char *name = read_name(statement->str, &kind);
+        if (!name || (kind != CB_PTX_VARIABLE && !g_str_has_suffix(statement->str, "}")))
+            continue;
+        CbPtxSymbol *symbol = g_new(CbPtxSymbol, 1);
+        *symbol = (CbPtxSymbol){ kind, g_steal_pointer(&name), g_strdup(statement->str) };
+        g_ptr_array_add(symbols, symbol);
+    }
+    return symbols;
+}
+
+static const char *skip_linkage(const char *statement)
+{
+    gboolean linked =
+        g_str_has_prefix(statement, ".visible") || g_str_has_prefix(statement, ".weak");
+    return linked ? statement + strcspn(statement, " \t") + 1 : statement;
+}
+
+char *cb_ptx_share(const char *ptx, GHashTable *names, gboolean in_names)
+{
+    GString *share = g_string_new(NULL);
+    g_autoptr(GString) statement = g_string_new(NULL);
+    while (*ptx) {
+        ptx = take_statement(ptx, statement);
+        CbPtxKind kind;
+        g_autofree char *name = read_name(statement->str, &kind);
+        /* Debug records point into every kernel; lines point only into the table of strings. */
+        if (g_str_has_prefix(statement->str, ".section") &&
+            !g_regex_match_simple("^\\S+\\s+\\.debug_str", statement->str, G_REGEX_RAW, 0))
+            continue;
+        if (name && kind == CB_PTX_KERNEL && g_hash_table_contains(names, name) != in_names)
+            continue;
+        static const char *const linkages[] = {
+            [CB_PTX_KERNEL] = ".visible ", [CB_PTX_FUNCTION] = "", [CB_PTX_VARIABLE] = ".weak "
+        };
+        g_string_append_printf(share, "%s%s\n", name ? linkages[kind] : "",
+                               skip_linkage(statement->str));
+    }
+    return g_string_free(share, FALSE);
+}
+
+/* A name, and the names that its definitions mention. */
+typedef struct Node {
+    const CbPtxSymbol *symbol;
+    GHashTable *uses;    /* Node */
+    struct Node *leader; /* towards the one that stands for its group; itself at first */
+    gboolean bound;      /* whatever uses it must be in the same module */
+} Node;
+
+static void free_node(void *data)
+{
+    Node *node = data;
+    g_hash_table_unref(node->uses);
+    g_free(node);
+}
+
+static void add_uses(GHashTable *graph, Node *node, const char *text)
+{
+    static const char letters[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$%.";
+    g_autoptr(GString) word = g_string_new(NULL);
+    for (text += strcspn(text, letters); *text; text += strcspn(text, letters)) {
+        gssize length = (gssize)strspn(text, letters);
+        g_string_append_len(g_string_truncate(word, 0), text, length);
+        text += length;
+        Node *used = g_hash_table_lookup(graph, word->str);
+        if (used && used != node)
+            g_hash_table_add(node->uses, used);
+    }
+}
+
+/* Maps each name to its Node. */
+static GHashTable *make_graph(const GPtrArray *symbols)
+{
+    GHashTable *graph = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_node);
+    for (guint i = 0; i < symbols->len; i++) {
+        const CbPtxSymbol *symbol = symbols->pdata[i];
+        if (g_hash_table_contains(graph, symbol->name))
+            continue;
+        Node *node = g_new(Node, 1);
+        *node =
+            (Node){ symbol, g_hash_table_new(NULL, NULL), node, symbol->kind != CB_PTX_FUNCTION };
+        g_hash_table_insert(graph, symbol->name, node);
+    }
+    for (guint i = 0; i < symbols->len; i++) {
+        const CbPtxSymbol *symbol = symbols->pdata[i];
+        add_uses(graph, g_hash_table_lookup(graph, symbol->name), symbol->text);
+    }
+    return graph;
+}
+
+static void reach(Node *node, GHashTable *reached)
+{
+    if (!g_hash_table_add(reached, node))
+        return;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, node->uses);
+    for (void *used; g_hash_table_iter_next(&iter, &used, NULL);)
+        reach(used, reached);
+}
+
+static void append_code(GString *listing, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        const char *start = g_strchomp(*line) + strspn(*line, " \t");
+        gboolean for_debugger = g_str_has_prefix(start, ".loc\t") ||
+                                g_str_has_prefix(start, "$L__tmp") ||
+                                g_str_has_prefix(start, "$L__func_");
+        if (*start && !for_debugger)
+            g_string_append_printf(listing, "%s\n", g_strdelimit(*line, "\t", ' '));
+    }
+}
+
+char *cb_ptx_listing(const GPtrArray *symbols, const char *kernel)
+{
+    g_autoptr(GHashTable) graph = make_graph(symbols);
+    Node *root = g_hash_table_lookup(graph, kernel);
+    GString *listing = g_string_new(NULL);
+    if (!root)
+        return g_string_free(listing, FALSE);
+
+    g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
+    reach(root, reached);
+    append_code(listing, root->symbol->text);
+    for (guint i = 0; i < symbols->len; i++) {
+        const CbPtxSymbol *symbol = symbols->pdata[i];
+        if (symbol->kind == CB_PTX_FUNCTION &&
+            g_hash_table_remove(reached, g_hash_table_lookup(graph, symbol->name)))
+            append_code(listing, symbol->text);
+    }
+    return g_string_free(listing, FALSE);
+}
+
+static Node *leader_of(Node *node)
+{
+    while (node->leader != node)
+        node = node->leader = node->leader->leader;
+    return node;
+}
+
+/* Joins each node to the bound ones that it uses, which binds it too. FALSE if nothing changed. */
+static gboolean join_bound(GHashTable *graph)
+{
+    gboolean changed = FALSE;
+    GHashTableIter nodes;
+    g_hash_table_iter_init(&nodes, graph);
+    for (Node *node; g_hash_table_iter_next(&nodes, NULL, (void **)&node);) {
+        GHashTableIter uses;
+        g_hash_table_iter_init(&uses, node->uses);
+        for (Node *used; g_hash_table_iter_next(&uses, (void **)&used, NULL);) {
+            if (!used->bound || leader_of(used) == leader_of(node))
+                continue;
+            leader_of(node)->leader = leader_of(used);
+            node->bound = changed = TRUE;
+        }
+    }
+    return changed;
+}
+
+static void free_group(void *data)
+{
+    CbPtxGroup *group = data;
+    g_ptr_array_unref(group->kernels);
+    g_ptr_array_unref(group->variables);
+    g_free(group);
+}
+
+GPtrArray *cb_ptx_groups_new(void)
+{
+    return g_ptr_array_new_with_free_func(free_group);
+}
+
+CbPtxGroup *cb_ptx_groups_add(GPtrArray *groups)
+{
+    CbPtxGroup *group = g_new(CbPtxGroup, 1);
+    *group = (CbPtxGroup){ g_ptr_array_new(), g_ptr_array_new() };
+    g_ptr_array_add(groups, group);
+    return group;
+}
+
+GPtrArray *cb_ptx_group(const GPtrArray *symbols)
+{
+    g_autoptr(GHashTable) graph = make_graph(symbols);
+    while (join_bound(graph))
+        continue;
+
+    GPtrArray *groups = cb_ptx_groups_new();
+    g_autoptr(GHashTable) by_leader = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < symbols->len; i++) {
+        const CbPtxSymbol *symbol = symbols->pdata[i];
+        Node *node = g_hash_table_lookup(graph, symbol->name);
+        if (node->symbol != symbol || symbol->kind == CB_PTX_FUNCTION)
+            continue;
+        CbPtxGroup *group = g_hash_table_lookup(by_leader, leader_of(node));
+        if (!group) {
+            group = cb_ptx_groups_add(groups);
+            g_hash_table_insert(by_leader, leader_of(node), group);
+        }
+        g_ptr_array_add(symbol->kind == CB_PTX_KERNEL ? group->kernels : group->variables,
+                        symbol->name);
+    }
+    for (guint i = groups->len; i-- > 0;)
+        if (((CbPtxGroup *)groups->pdata[i])->kernels->len == 0)
+            g_ptr_array_remove_index(groups, i);
+    return groups;
+}

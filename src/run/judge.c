@@ -1,0 +1,207 @@
+#include "judge.h"
+
+#include "cuda_errors.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/run/executor.h"
+
+#include <signal.h>
+#include <string.h>
+
+enum {
+    LONGEST_LINE = 1 << 20, /* a longer one is judged in pieces */
+    DETAIL_BYTES = 200,
+    SCRIPT_SKIPS = 125,
+    SHELL_SIGNAL_BASE = 128,
+};
+
+struct CbJudge {
+    const CbCase *c;
+    GString *unfinished[2]; /* by CbStream: output since the last newline */
+    const char *cuda_error, *cuda_line;
+    CbCudaErrorKind cuda_kind;
+    gboolean stdout_matched;
+};
+
+static const struct {
+    int number;
+    const char *name;
+} signals[] = {
+    { SIGSEGV, "SIGSEGV" }, { SIGABRT, "SIGABRT" }, { SIGBUS, "SIGBUS" },   { SIGFPE, "SIGFPE" },
+    { SIGILL, "SIGILL" },   { SIGTRAP, "SIGTRAP" }, { SIGKILL, "SIGKILL" }, { SIGTERM, "SIGTERM" },
+    { SIGPIPE, "SIGPIPE" }, { SIGALRM, "SIGALRM" }, { SIGSYS, "SIGSYS" },   { SIGXCPU, "SIGXCPU" },
+};
+
+/* What the C library says when the machine is at fault, not the program. */
+static const char *const excuses[] = { "No space left on device", "Disk quota exceeded",
+                                       "error while loading shared libraries" };
+
+CbJudge *cb_judge_new(const CbCase *c)
+{
+    CbJudge *judge = g_new0(CbJudge, 1);
+    judge->c = c;
+    judge->unfinished[CB_STDOUT] = g_string_new(NULL);
+    judge->unfinished[CB_STDERR] = g_string_new(NULL);
+    return judge;
+}
+
+void cb_judge_free(CbJudge *judge)
+{
+    g_string_free(judge->unfinished[CB_STDOUT], TRUE);
+    g_string_free(judge->unfinished[CB_STDERR], TRUE);
+    g_free(judge);
+}
+
+G_GNUC_PRINTF(1, 2) static const char *intern_printf(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    return cb_intern(text);
+}
+
+/* The line of `text` that holds `at`, fit to be shown. */
+static const char *line_around(const char *text, gsize length, const char *at)
+{
+    const char *newline = memrchr(text, '\n', (gsize)(at - text));
+    const char *start = newline ? newline + 1 : text;
+    const char *end = memchr(at, '\n', length - (gsize)(at - text));
+    g_autofree char *line =
+        g_utf8_make_valid(start, MIN((end ? end : text + length) - start, DETAIL_BYTES));
+    return cb_intern(g_strstrip(line));
+}
+
+static const char *last_line(const GString *output)
+{
+    gsize length = output->len;
+    while (length && g_ascii_isspace(output->str[length - 1]))
+        length--;
+    return length ? line_around(output->str, length, output->str + length - 1) : NULL;
+}
+
+static gboolean any_line_matches(const GRegex *pattern, const char *text, gsize length)
+{
+    for (const char *line = text, *limit = text + length; line < limit;) {
+        const char *newline = memchr(line, '\n', (gsize)(limit - line));
+        const char *end = newline ? newline : limit;
+        gssize size = end - line - (end > line && end[-1] == '\r');
+        if (g_regex_match_full(pattern, line, size, 0, 0, NULL, NULL))
+            return TRUE;
+        line = end + 1;
+    }
+    return FALSE;
+}
+
+/* Reads, and drops, the first `length` bytes that are waiting. */
+static void digest(CbJudge *judge, CbStream stream, gsize length)
+{
+    GString *text = judge->unfinished[stream];
+    if (!judge->cuda_error) {
+        CbCudaMention mention = cb_cuda_error_find(text->str, length);
+        judge->cuda_error = mention.name;
+        judge->cuda_kind = mention.kind;
+        if (mention.name)
+            judge->cuda_line = line_around(text->str, length, mention.at);
+    }
+    if (stream == CB_STDOUT && judge->c->expect_stdout && !judge->stdout_matched)
+        judge->stdout_matched = any_line_matches(judge->c->expect_stdout, text->str, length);
+    g_string_erase(text, 0, (gssize)length);
+}
+
+void cb_judge_watch(CbStream stream, const char *bytes, gsize length, void *data)
+{
+    CbJudge *judge = data;
+    GString *text = g_string_append_len(judge->unfinished[stream], bytes, (gssize)length);
+    const char *newline = memrchr(bytes, '\n', length);
+    if (newline)
+        digest(judge, stream, text->len - (gsize)(bytes + length - newline - 1));
+    else if (text->len > LONGEST_LINE)
+        digest(judge, stream, text->len);
+}
+
+static const char *signal_name(int number)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(signals); i++)
+        if (signals[i].number == number)
+            return cb_intern(signals[i].name);
+    return NULL;
+}
+
+/* A shell reports a signal as a status, unless it has replaced itself with the program. */
+static int signal_of(const CbCase *c, const CbProcessResult *result)
+{
+    gboolean by_shell = c->kind != CB_CASE_SOURCES && !result->signal;
+    return by_shell ? result->exit_code - SHELL_SIGNAL_BASE : result->signal;
+}
+
+/* The signature of how it ended, or NULL if that was as expected. */
+static const char *judge_ending(const CbCase *c, const CbProcessResult *result)
+{
+    if (result->timed_out)
+        return cb_intern(CB_SIGNATURE_TIMEOUT);
+    if (result->exit_code == c->expect_exit)
+        return NULL;
+    const char *name = signal_name(signal_of(c, result));
+    if (name)
+        return name;
+    return result->signal ? intern_printf("signal %d", result->signal)
+                          : intern_printf("exit %d", result->exit_code);
+}
+
+static const char *find_excuse(const CbCase *c, const CbProcessResult *result)
+{
+    if (c->kind == CB_CASE_SCRIPT && result->exit_code == SCRIPT_SKIPS)
+        return cb_intern("the script skipped it (exit 125)");
+    if (c->kind != CB_CASE_SCRIPT && !result->timed_out && signal_of(c, result) == SIGKILL)
+        return cb_intern("it was killed from outside, as for lack of memory");
+    const GString *err = result->err;
+    for (guint i = 0; i < G_N_ELEMENTS(excuses); i++) {
+        const char *at = memmem(err->str, err->len, excuses[i], strlen(excuses[i]));
+        if (at)
+            return line_around(err->str, err->len, at);
+    }
+    return NULL;
+}
+
+static CbJudgement judge_cuda_error(const CbJudge *judge)
+{
+    CbCudaErrorKind kind = judge->cuda_kind;
+    CbJudgement judgement = {
+        .signature = kind == CB_CUDA_ABSENT ? NULL : judge->cuda_error,
+        .detail = judge->cuda_line,
+        .no_image = kind == CB_CUDA_NO_IMAGE,
+        .gpu_suspect = kind == CB_CUDA_FAULT || kind == CB_CUDA_ABSENT,
+    };
+    if (kind == CB_CUDA_ABSENT)
+        judgement.reason = intern_printf("it got no GPU (%s)", judge->cuda_error);
+    if (kind == CB_CUDA_NO_IMAGE)
+        judgement.reason = intern_printf("it holds no code for this GPU (%s)", judge->cuda_error);
+    return judgement;
+}
+
+CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result)
+{
+    const CbCase *c = judge->c;
+    digest(judge, CB_STDOUT, judge->unfinished[CB_STDOUT]->len);
+    digest(judge, CB_STDERR, judge->unfinished[CB_STDERR]->len);
+
+    const char *ending = judge_ending(c, result);
+    const char *excuse = ending ? find_excuse(c, result) : NULL;
+    gboolean missed = c->expect_stdout && !judge->stdout_matched;
+    if (excuse)
+        return (CbJudgement){ .reason = excuse };
+    if (judge->cuda_error && (ending || !c->ignore_cuda_errors))
+        return judge_cuda_error(judge);
+    if (ending)
+        return (CbJudgement){
+            .signature = ending,
+            .detail = last_line(result->err->len ? result->err : result->out),
+            .gpu_suspect = result->exit_code < 0 || result->timed_out,
+        };
+    if (missed)
+        return (CbJudgement){
+            .signature = cb_intern(CB_SIGNATURE_OUTPUT),
+            .detail = intern_printf("no line matches %s", g_regex_get_pattern(c->expect_stdout)),
+        };
+    return (CbJudgement){ 0 };
+}

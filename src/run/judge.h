@@ -1,0 +1,29 @@
+/* Decides, from what one run of a program did, whether it passed. */
+#ifndef CUDABISECT_RUN_JUDGE_H
+#define CUDABISECT_RUN_JUDGE_H
+
+#include "cudabisect/base/process.h"
+#include "cudabisect/model/case.h"
+
+/* With neither a signature nor a reason, a pass. Strings are interned. */
+typedef struct {
+    const char *signature; /* it failed */
+    const char *reason;    /* it says nothing about the options */
+    const char *detail;
+    gboolean no_image;    /* it has both: the caller chooses which holds */
+    gboolean gpu_suspect; /* the GPU may be at fault, or have been harmed */
+} CbJudgement;
+
+typedef struct CbJudge CbJudge;
+
+/* For one run of `c`, which it borrows. */
+CbJudge *cb_judge_new(const CbCase *c);
+void cb_judge_free(CbJudge *judge);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbJudge, cb_judge_free)
+
+/* A CbOutputFunc, so that what is judged does not depend on how much output is kept. */
+void cb_judge_watch(CbStream stream, const char *bytes, gsize length, void *data);
+
+CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result);
+
+#endif

@@ -1,0 +1,155 @@
+#include "cudabisect/toolchain/toolkit.h"
+
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/process.h"
+#include "cudabisect/base/words.h"
+
+#include <string.h>
+
+enum { QUESTION_TIMEOUT_S = 120 };
+
+G_LOCK_DEFINE_STATIC(toolkits);
+static GHashTable *toolkits; /* the name that was asked for, "" for the default, to CbToolkit */
+
+/* What the command printed; NULL, with `error`, unless it succeeded. */
+static char *ask(const char *const *argv, GError **error)
+{
+    CbCommand command = { .argv = argv, .timeout_s = QUESTION_TIMEOUT_S };
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
+    if (!result)
+        return NULL;
+    g_autofree char *text = cb_process_text(result);
+    if (!cb_process_succeeded(result)) {
+        cb_fail(error, CB_ERROR_SYSTEM, "'%s %s' failed: %s", argv[0], argv[1], g_strstrip(text));
+        return NULL;
+    }
+    return g_steal_pointer(&text);
+}
+
+/* The first group of the first match, or NULL. */
+static char *extract(const char *pattern, const char *text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return text && g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+static int ascending(gconstpointer a, gconstpointer b)
+{
+    return (int)*(const guint *)a - (int)*(const guint *)b;
+}
+
+static GArray *list_targets(const char *nvcc)
+{
+    GArray *sms = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_autofree char *text = ask(CB_WORDS(nvcc, "--list-gpu-code"), NULL);
+    for (const char *at = text; at && (at = strstr(at, "sm_")); at++) {
+        guint sm = (guint)g_ascii_strtoull(at + strlen("sm_"), NULL, 10);
+        g_array_append_val(sms, sm);
+    }
+    g_array_sort(sms, ascending);
+    return sms;
+}
+
+static char *describe_host_compiler(const char *plan)
+{
+    g_autofree char *line = extract("^#\\$ (.* -E .*)$", plan);
+    g_auto(GStrv) words = NULL;
+    if (!line || !g_shell_parse_argv(line, NULL, &words, NULL))
+        return NULL;
+    g_autofree char *text = ask(CB_WORDS(words[0], "--version"), NULL);
+    g_autofree char *version = extract("(?:\\) |version )(\\d+(?:\\.\\d+)+)", text);
+    g_autofree char *name = g_path_get_basename(words[0]);
+    return g_strjoin(" ", name, version, NULL);
+}
+
+static CbToolkit *examine(const char *nvcc, GError **error)
+{
+    g_autofree char *banner = ask(CB_WORDS(nvcc, "--version"), error);
+    if (!banner)
+        return NULL;
+    char *version = extract("release .*, V([\\d.]+)", banner);
+    if (!version) {
+        cb_fail(error, CB_ERROR_SYSTEM, "%s is not nvcc: its --version names no release", nvcc);
+        return NULL;
+    }
+    CbToolkit *toolkit = g_new0(CbToolkit, 1);
+    toolkit->nvcc = g_strdup(nvcc);
+    toolkit->version = version;
+    toolkit->sms = list_targets(nvcc);
+
+    /* There is no plan where the default host compiler is unfit, but -ccbin may yet mend that. */
+    g_autofree char *plan = ask(CB_WORDS(nvcc, "--dryrun", "-c", "x.cu"), NULL);
+    g_autofree char *sm = extract("-D__CUDA_ARCH__=(\\d+)0\\b", plan);
+    toolkit->host_compiler = describe_host_compiler(plan);
+    if (sm)
+        toolkit->default_sm = (guint)g_ascii_strtoull(sm, NULL, 10);
+    else if (toolkit->sms->len)
+        toolkit->default_sm = g_array_index(toolkit->sms, guint, 0);
+    return toolkit;
+}
+
+static char *find_program(const char *name)
+{
+    g_autofree char *found = g_find_program_in_path(name);
+    return found ? cb_path_resolve(NULL, found) : NULL;
+}
+
+static char *find_default(GError **error)
+{
+    g_autofree char *own = g_build_filename(g_get_user_data_dir(), "cudabisect", "cuda", NULL);
+    const char *homes[] = { g_getenv("CUDA_HOME"), g_getenv("CUDA_PATH"), "/usr/local/cuda", own };
+    char *nvcc = find_program("nvcc");
+    for (guint i = 0; !nvcc && i < G_N_ELEMENTS(homes); i++) {
+        g_autofree char *path = homes[i] ? g_build_filename(homes[i], "bin", "nvcc", NULL) : NULL;
+        nvcc = path ? find_program(path) : NULL;
+    }
+    if (!nvcc)
+        cb_fail(error, CB_ERROR_SYSTEM,
+                "nvcc is not on PATH\nhint: install the CUDA toolkit, or name nvcc with --nvcc");
+    return nvcc;
+}
+
+static char *find_named(const char *name, GError **error)
+{
+    char *nvcc = find_program(name);
+    if (!nvcc)
+        cb_fail(
+            error, CB_ERROR_INPUT,
+            "there is no compiler at '%s'\nhint: name the program, as in /usr/local/cuda/bin/nvcc",
+            name);
+    return nvcc;
+}
+
+const CbToolkit *cb_toolkit_get(const char *nvcc, GError **error)
+{
+    const char *key = cb_intern(nvcc ? nvcc : "");
+    G_LOCK(toolkits);
+    if (!toolkits)
+        toolkits = g_hash_table_new(NULL, NULL);
+    CbToolkit *toolkit = g_hash_table_lookup(toolkits, key);
+    if (!toolkit) {
+        g_autofree char *path = nvcc ? find_named(nvcc, error) : find_default(error);
+        toolkit = path ? examine(path, error) : NULL;
+        g_hash_table_insert(toolkits, (gpointer)key, toolkit);
+    }
+    G_UNLOCK(toolkits);
+    return toolkit;
+}
+
+char *cb_toolkit_find_tool(const CbToolkit *toolkit, const char *name)
+{
+    g_autofree char *bin = g_path_get_dirname(toolkit->nvcc);
+    g_autofree char *beside = g_build_filename(bin, name, NULL);
+    char *found = find_program(beside);
+    return found ? found : find_program(name);
+}
+
+gboolean cb_toolkit_accepts(const CbToolkit *toolkit, const char *const *words)
+{
+    g_auto(GStrv) argv = cb_words_concat(CB_WORDS(toolkit->nvcc, "--dryrun", "x.cu"), words);
+    g_autofree char *plan = ask((const char *const *)argv, NULL);
+    return plan != NULL;
+}
