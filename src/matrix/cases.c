@@ -1,7 +1,6 @@
 #include "cases.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 #include "values.h"
 
 #include <glob.h>

@@ -1,10 +1,9 @@
 #include "cudabisect/matrix/pasted.h"
 
-#include "chain.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
-#include "cudabisect/base/words.h"
+#include "cudabisect/options/split.h"
 #include "cudabisect/toolchain/toolkit.h"
 
 #include <stdlib.h>
@@ -327,7 +326,7 @@ static gboolean check_with_nvcc(const Command *command, const CbCase *c, const C
 CbCase *cb_pasted_read(const char *const *words, const char *dir, const char *nvcc,
                        CbOptions **options, GError **error)
 {
-    g_autoptr(GPtrArray) chain = cb_chain_split(words, error);
+    g_autoptr(GPtrArray) chain = cb_split_commands(words, error);
     if (!chain)
         return NULL;
     g_ptr_array_add(chain, NULL);

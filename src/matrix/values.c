@@ -124,7 +124,7 @@ static gboolean is_cut(const CbNode *before, const CbNode *after, const char *di
     const CbOption *last = cb_options_at(first, first->len - 1);
     g_autofree char *word = g_strndup(after->text, strcspn(after->text, " "));
     if (word[0] == '-')
-        return cb_option_may_go_on(last, word);
+        return cb_option_may_share_list(last, word);
     g_autoptr(CbOptions) second = cb_options_parse(word, dir, NULL);
     return !second && (last->value || g_str_has_prefix(last->text, "-Wl"));
 }

@@ -1,31 +1,29 @@
 #include "cudabisect/options/catalogue.h"
 
-#define VALUES(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
-/* Each value costs a build in every search that has no ends, so add with care. Where toolkits have
- * different defaults, both values are here. */
+/* Each value costs a build in every bisection that is given no flags, so add with care. Where
+ * toolkits have different defaults, both values are here. */
 static const CbCatalogueEntry entries[] = {
-    { "module-loading", VALUES("CUDA_MODULE_LOADING=EAGER", "CUDA_MODULE_LOADING=LAZY") },
-    { "launch-blocking", VALUES("CUDA_LAUNCH_BLOCKING=1") },
-    { "asserts", VALUES("-DNDEBUG") },
-    { "fmad", VALUES("-fmad=false") },
-    { "ftz", VALUES("-ftz=true") },
-    { "division", VALUES("-prec-div=false") },
-    { "square-root", VALUES("-prec-sqrt=false") },
-    { "fast-math", VALUES("-use_fast_math") },
+    { "module-loading", CB_WORDS("CUDA_MODULE_LOADING=EAGER", "CUDA_MODULE_LOADING=LAZY") },
+    { "launch-blocking", CB_WORDS("CUDA_LAUNCH_BLOCKING=1") },
+    { "asserts", CB_WORDS("-DNDEBUG") },
+    { "fmad", CB_WORDS("-fmad=false") },
+    { "ftz", CB_WORDS("-ftz=true") },
+    { "division", CB_WORDS("-prec-div=false") },
+    { "square-root", CB_WORDS("-prec-sqrt=false") },
+    { "fast-math", CB_WORDS("-use_fast_math") },
     { "template-stub",
-      VALUES("-static-global-template-stub=false", "-static-global-template-stub=true") },
-    { "visibility", VALUES("-device-entity-has-hidden-visibility=false",
-                           "-device-entity-has-hidden-visibility=true") },
-    { "cudart", VALUES("-cudart=shared") },
-    { "device-link", VALUES("-rdc=true", "-dlto") },
-    { "registers", VALUES("-maxrregcount=64", "-maxrregcount=32") },
-    { "host", VALUES("-O3", "-O2", "-O1", "-O0") },
-    { "target", VALUES("-arch=sm_native", "-arch=compute_native") },
-    { "jit", VALUES("CUDA_FORCE_PTX_JIT=1") },
-    { "ptxas", VALUES("-Xptxas -O3", "-Xptxas -O2", "-Xptxas -O1", "-Xptxas -O0") },
-    { "cicc", VALUES("-Xcicc -O3", "-Xcicc -O2", "-Xcicc -O1", "-Xcicc -O0") },
-    { "debug", VALUES("-lineinfo", "-G -dopt=on", "-G") },
+      CB_WORDS("-static-global-template-stub=false", "-static-global-template-stub=true") },
+    { "visibility", CB_WORDS("-device-entity-has-hidden-visibility=false",
+                             "-device-entity-has-hidden-visibility=true") },
+    { "cudart", CB_WORDS("-cudart=shared") },
+    { "device-link", CB_WORDS("-rdc=true", "-dlto") },
+    { "registers", CB_WORDS("-maxrregcount=64", "-maxrregcount=32") },
+    { "host", CB_WORDS("-O3", "-O2", "-O1", "-O0") },
+    { "target", CB_WORDS("-arch=sm_native", "-arch=compute_native") },
+    { "jit", CB_WORDS("CUDA_FORCE_PTX_JIT=1") },
+    { "ptxas", CB_WORDS("-Xptxas -O3", "-Xptxas -O2", "-Xptxas -O1", "-Xptxas -O0") },
+    { "cicc", CB_WORDS("-Xcicc -O3", "-Xcicc -O2", "-Xcicc -O1", "-Xcicc -O0") },
+    { "debug", CB_WORDS("-lineinfo", "-G -dopt=on", "-G") },
     { 0 },
 };
 

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* A flag whose long name is its short one with a second dash. */
+#define BOTH(name) name, "-" name
+
 /* Short names, so that a row fits a line. */
 #define SWITCH 0
 #define VALUE CB_SYNTAX_VALUE
@@ -31,12 +34,12 @@
 const CbFlag cb_nvcc_flags[] = {
     /* What to make, and where. */
     { "-c", "--compile", SWITCH, HOST, MODE },
-    { "-cuda", "--cuda", SWITCH, HOST, MODE },
-    { "-cubin", "--cubin", SWITCH, HOST, MODE },
-    { "-fatbin", "--fatbin", SWITCH, HOST, MODE },
-    { "-ptx", "--ptx", SWITCH, HOST, MODE },
-    { "-optix-ir", "--optix-ir", SWITCH, HOST, MODE },
-    { "-ltoir", "--ltoir", SWITCH, HOST, MODE },
+    { BOTH("-cuda"), SWITCH, HOST, MODE },
+    { BOTH("-cubin"), SWITCH, HOST, MODE },
+    { BOTH("-fatbin"), SWITCH, HOST, MODE },
+    { BOTH("-ptx"), SWITCH, HOST, MODE },
+    { BOTH("-optix-ir"), SWITCH, HOST, MODE },
+    { BOTH("-ltoir"), SWITCH, HOST, MODE },
     { "-E", "--preprocess", SWITCH, CPP, MODE },
     { "-M", "--generate-dependencies", SWITCH, CPP, MODE },
     { "-MM", "--generate-nonsystem-dependencies", SWITCH, CPP, MODE },
@@ -46,22 +49,22 @@ const CbFlag cb_nvcc_flags[] = {
     { "-MF", "--dependency-output", VALUE, CPP, OUTPUT | PATH },
     { "-MT", "--dependency-target-name", VALUE, CPP, OUTPUT },
     { "-dlink", "--device-link", SWITCH, LINK, MODE },
-    { "-link", "--link", SWITCH, LINK, OUTPUT },
-    { "-lib", "--lib", SWITCH, LINK, MODE },
-    { "-shared", "--shared", SWITCH, LINK, MODE },
+    { BOTH("-link"), SWITCH, LINK, OUTPUT },
+    { BOTH("-lib"), SWITCH, LINK, MODE },
+    { BOTH("-shared"), SWITCH, LINK, MODE },
     { "-r", "--relocatable-link", SWITCH, LINK, MODE },
-    { "-run", "--run", SWITCH, LINK, OUTPUT },
-    { "-run-args", "--run-args", VALUE | ADDS, LINK, OUTPUT },
+    { BOTH("-run"), SWITCH, LINK, OUTPUT },
+    { BOTH("-run-args"), VALUE | ADDS, LINK, OUTPUT },
     { "-o", "--output-file", VALUE, LINK, OUTPUT | PATH },
     { "-odir", "--output-directory", VALUE, LINK, OUTPUT | PATH },
     { "-objtemp", "--objdir-as-tempdir", SWITCH, CPP, OUTPUT },
-    { "-keep", "--keep", SWITCH, CPP, OUTPUT },
-    { "-keep-dir", "--keep-dir", VALUE, CPP, OUTPUT | PATH },
+    { BOTH("-keep"), SWITCH, CPP, OUTPUT },
+    { BOTH("-keep-dir"), VALUE, CPP, OUTPUT | PATH },
     { "-clean", "--clean-targets", SWITCH, CPP, OUTPUT },
-    { "-time", "--time", VALUE, CPP, OUTPUT | PATH },
-    { "-fdevice-time-trace", "--fdevice-time-trace", VALUE, CICC, OUTPUT | PATH },
-    { "-fdevice-syntax-only", "--fdevice-syntax-only", SWITCH, CICC, MODE },
-    { "-dryrun", "--dryrun", SWITCH, CPP, OUTPUT },
+    { BOTH("-time"), VALUE, CPP, OUTPUT | PATH },
+    { BOTH("-fdevice-time-trace"), VALUE, CICC, OUTPUT | PATH },
+    { BOTH("-fdevice-syntax-only"), SWITCH, CICC, MODE },
+    { BOTH("-dryrun"), SWITCH, CPP, OUTPUT },
     { "-code-ls", "--list-gpu-code", SWITCH, CPP, OUTPUT },
     { "-arch-ls", "--list-gpu-arch", SWITCH, CPP, OUTPUT },
     { "-h", "--help", SWITCH, CPP, OUTPUT },
@@ -75,37 +78,36 @@ const CbFlag cb_nvcc_flags[] = {
     { "-include", "--pre-include", VALUE | LIST | ADDS, CPP, NEEDED | PATH },
     { "-L", "--library-path", JOINED | LIST | ADDS, LINK, NEEDED | INPUT | PATH },
     { "-l", "--library", JOINED | LIST | ADDS, LINK, NEEDED | INPUT },
-    { "-x", "--x", VALUE, CPP, NEEDED },
-    { "-std", "--std", VALUE, CPP, NEEDED },
-    { "-m64", "--m64", SWITCH, CPP, NEEDED },
+    { BOTH("-x"), VALUE, CPP, NEEDED },
+    { BOTH("-std"), VALUE, CPP, NEEDED },
+    { BOTH("-m64"), SWITCH, CPP, NEEDED },
     { "-m", "--machine", VALUE, CPP, NEEDED },
-    { "-expt-relaxed-constexpr", "--expt-relaxed-constexpr", SWITCH, CPP, NEEDED },
-    { "-extended-lambda", "--extended-lambda", SWITCH, CPP, NEEDED },
-    { "-ftemplate-depth", "--ftemplate-depth", VALUE, HOST, NEEDED },
+    { BOTH("-expt-relaxed-constexpr"), SWITCH, CPP, NEEDED },
+    { BOTH("-extended-lambda"), SWITCH, CPP, NEEDED },
+    { BOTH("-ftemplate-depth"), VALUE, HOST, NEEDED },
     { "-nohdinitlist", "--no-host-device-initializer-list", SWITCH, HOST, 0 },
     { "-nohdmoveforward", "--no-host-device-move-forward", SWITCH, HOST, 0 },
-    { "-default-stream", "--default-stream", VALUE, CPP, 0 },
+    { BOTH("-default-stream"), VALUE, CPP, 0 },
 
     /* Which tools, and how they are driven. */
     { "-ccbin", "--compiler-bindir", VALUE, CPP, NEEDED | PATH },
     { "-arbin", "--archiver-binary", VALUE, LINK, NEEDED | PATH },
     { "-ldir", "--libdevice-directory", VALUE, CICC, NEEDED | PATH },
     { "-target-dir", "--target-directory", VALUE, CPP, NEEDED },
-    { "-allow-unsupported-compiler", "--allow-unsupported-compiler", SWITCH, CPP, NEEDED },
-    { "-forward-unknown-to-host-compiler", "--forward-unknown-to-host-compiler", SWITCH, HOST,
-      NEEDED },
-    { "-forward-unknown-to-host-linker", "--forward-unknown-to-host-linker", SWITCH, LINK, NEEDED },
-    { "-forward-unknown-opts", "--forward-unknown-opts", SWITCH, HOST, NEEDED },
-    { "-use-local-env", "--use-local-env", SWITCH, CPP, NEEDED },
-    { "-force-cl-env-setup", "--force-cl-env-setup", SWITCH, CPP, NEEDED },
+    { BOTH("-allow-unsupported-compiler"), SWITCH, CPP, NEEDED },
+    { BOTH("-forward-unknown-to-host-compiler"), SWITCH, HOST, NEEDED },
+    { BOTH("-forward-unknown-to-host-linker"), SWITCH, LINK, NEEDED },
+    { BOTH("-forward-unknown-opts"), SWITCH, HOST, NEEDED },
+    { BOTH("-use-local-env"), SWITCH, CPP, NEEDED },
+    { BOTH("-force-cl-env-setup"), SWITCH, CPP, NEEDED },
     { "-noprof", "--dont-use-profile", SWITCH, CPP, NEEDED },
-    { "-qpp-config", "--qpp-config", VALUE, CPP, NEEDED },
+    { BOTH("-qpp-config"), VALUE, CPP, NEEDED },
     { "-idp", "--input-drive-prefix", VALUE, CPP, NEEDED },
     { "-ddp", "--dependency-drive-prefix", VALUE, CPP, NEEDED },
     { "-dp", "--drive-prefix", VALUE, CPP, NEEDED },
     { "-optf", "--options-file", VALUE | LIST | ADDS, CPP, PATH },
     { "-t", "--threads", VALUE, CPP, 0 },
-    { "-jobserver", "--jobserver", SWITCH, CPP, 0 },
+    { BOTH("-jobserver"), SWITCH, CPP, 0 },
     { "-Xcompiler", "--compiler-options", APART | LIST | ADDS, HOST, 0 },
     { "-Xcicc", "--cicc-options", APART | LIST, CICC, 0 },
     { "-Xptxas", "--ptxas-options", APART | LIST, PTXAS, 0 },
@@ -121,10 +123,9 @@ const CbFlag cb_nvcc_flags[] = {
     { "-pg", "--profile", SWITCH, HOST, 0 },
     { "-noeh", "--no-exceptions", SWITCH, HOST, 0 },
     { "--no-align-double", NULL, SWITCH, HOST, 0 },
-    { "-static-global-template-stub", "--static-global-template-stub", VALUE, HOST, 0 },
-    { "-device-entity-has-hidden-visibility", "--device-entity-has-hidden-visibility", VALUE, HOST,
-      0 },
-    { "-frandom-seed", "--frandom-seed", VALUE, HOST, 0 },
+    { BOTH("-static-global-template-stub"), VALUE, HOST, 0 },
+    { BOTH("-device-entity-has-hidden-visibility"), VALUE, HOST, 0 },
+    { BOTH("-frandom-seed"), VALUE, HOST, 0 },
 
     /* Device code. */
     { "-arch", "--gpu-architecture", VALUE, CICC, TARGET },
@@ -132,60 +133,60 @@ const CbFlag cb_nvcc_flags[] = {
     { "-gencode", "--generate-code", APART | ADDS, CICC, TARGET },
     { "-G", "--device-debug", SWITCH, CICC, 0 },
     { "-lineinfo", "--generate-line-info", SWITCH, CICC, 0 },
-    { "-dopt", "--dopt", VALUE, CICC, 0 },
+    { BOTH("-dopt"), VALUE, CICC, 0 },
     { "-Ofc", "--Ofast-compile", VALUE, CICC, 0 },
-    { "-use_fast_math", "--use_fast_math", SWITCH, CICC, NUMERIC },
-    { "-ftz", "--ftz", VALUE, CICC, NUMERIC },
-    { "-prec-div", "--prec-div", VALUE, CICC, NUMERIC },
-    { "-prec-sqrt", "--prec-sqrt", VALUE, CICC, NUMERIC },
-    { "-fmad", "--fmad", VALUE, CICC, NUMERIC },
+    { BOTH("-use_fast_math"), SWITCH, CICC, NUMERIC },
+    { BOTH("-ftz"), VALUE, CICC, NUMERIC },
+    { BOTH("-prec-div"), VALUE, CICC, NUMERIC },
+    { BOTH("-prec-sqrt"), VALUE, CICC, NUMERIC },
+    { BOTH("-fmad"), VALUE, CICC, NUMERIC },
     { "-rdc", "--relocatable-device-code", VALUE, CICC, 0 },
     { "-dlto", "--dlink-time-opt", SWITCH, CICC, 0 },
-    { "-gen-opt-lto", "--gen-opt-lto", SWITCH, CICC, 0 },
+    { BOTH("-gen-opt-lto"), SWITCH, CICC, 0 },
     { "-ewp", "--extensible-whole-program", SWITCH, CICC, 0 },
-    { "-restrict", "--restrict", SWITCH, CICC, 0 },
-    { "-extra-device-vectorization", "--extra-device-vectorization", SWITCH, CICC, 0 },
-    { "-keep-device-functions", "--keep-device-functions", SWITCH, CICC, 0 },
+    { BOTH("-restrict"), SWITCH, CICC, 0 },
+    { BOTH("-extra-device-vectorization"), SWITCH, CICC, 0 },
+    { BOTH("-keep-device-functions"), SWITCH, CICC, 0 },
     { "-src-in-ptx", "--source-in-ptx", SWITCH, CICC, 0 },
-    { "-split-compile", "--split-compile", VALUE, CICC, 0 },
-    { "-split-compile-extended", "--split-compile-extended", VALUE, CICC, 0 },
+    { BOTH("-split-compile"), VALUE, CICC, 0 },
+    { BOTH("-split-compile-extended"), VALUE, CICC, 0 },
     { "-jtd", "--jump-table-density", VALUE, CICC, 0 },
     { "-reloc-ptx", "--relocatable-ptx", SWITCH, CICC, 0 },
-    { "-device-stack-protector", "--device-stack-protector", VALUE, CICC, 0 },
+    { BOTH("-device-stack-protector"), VALUE, CICC, 0 },
     { "-astoolspatch", "--compile-as-tools-patch", SWITCH, CICC, 0 },
-    { "-maxrregcount", "--maxrregcount", VALUE, PTXAS, 0 },
+    { BOTH("-maxrregcount"), VALUE, PTXAS, 0 },
     { "-e", "--entries", VALUE | ADDS, PTXAS, 0 },
-    { "-sanitize", "--sanitize", VALUE, PTXAS, 0 },
-    { "-fdevice-sanitize", "--fdevice-sanitize", VALUE, PTXAS, 0 },
-    { "-skip-ptx-semantics-check", "--skip-ptx-semantics-check", SWITCH, PTXAS, 0 },
+    { BOTH("-sanitize"), VALUE, PTXAS, 0 },
+    { BOTH("-fdevice-sanitize"), VALUE, PTXAS, 0 },
+    { BOTH("-skip-ptx-semantics-check"), SWITCH, PTXAS, 0 },
 
     /* Linking. */
-    { "-cudart", "--cudart", VALUE, LINK, 0 },
-    { "-cudadevrt", "--cudadevrt", VALUE, LINK, 0 },
+    { BOTH("-cudart"), VALUE, LINK, 0 },
+    { BOTH("-cudadevrt"), VALUE, LINK, 0 },
     { "-nodlink", "--no-device-link", SWITCH, LINK, 0 },
     { "-hls", "--host-linker-script", VALUE, LINK, 0 },
     { "-aug-hls", "--augment-host-linker-script", SWITCH, LINK, 0 },
-    { "-no-compress", "--no-compress", SWITCH, LINK, 0 },
-    { "-compress-mode", "--compress-mode", VALUE, LINK, 0 },
+    { BOTH("-no-compress"), SWITCH, LINK, 0 },
+    { BOTH("-compress-mode"), VALUE, LINK, 0 },
 
     /* Diagnostics. */
     { "-v", "--verbose", SWITCH, CPP, 0 },
     { "-v2", "--verbose2", SWITCH, CPP, 0 },
     { "-w", "--disable-warnings", SWITCH, HOST, 0 },
-    { "-Werror", "--Werror", VALUE | ADDS, HOST, 0 },
-    { "-Wreorder", "--Wreorder", SWITCH, HOST, 0 },
-    { "-Wdefault-stream-launch", "--Wdefault-stream-launch", SWITCH, HOST, 0 },
-    { "-Wmissing-launch-bounds", "--Wmissing-launch-bounds", SWITCH, HOST, 0 },
-    { "-Wext-lambda-captures-this", "--Wext-lambda-captures-this", SWITCH, HOST, 0 },
-    { "-Wno-deprecated-declarations", "--Wno-deprecated-declarations", SWITCH, HOST, 0 },
-    { "-Wno-deprecated-gpu-targets", "--Wno-deprecated-gpu-targets", SWITCH, HOST, 0 },
+    { BOTH("-Werror"), VALUE | ADDS, HOST, 0 },
+    { BOTH("-Wreorder"), SWITCH, HOST, 0 },
+    { BOTH("-Wdefault-stream-launch"), SWITCH, HOST, 0 },
+    { BOTH("-Wmissing-launch-bounds"), SWITCH, HOST, 0 },
+    { BOTH("-Wext-lambda-captures-this"), SWITCH, HOST, 0 },
+    { BOTH("-Wno-deprecated-declarations"), SWITCH, HOST, 0 },
+    { BOTH("-Wno-deprecated-gpu-targets"), SWITCH, HOST, 0 },
     { "-err-no", "--display-error-number", SWITCH, HOST, 0 },
     { "-no-err-no", "--no-display-error-number", SWITCH, HOST, 0 },
-    { "-diag-error", "--diag-error", VALUE | ADDS, HOST, 0 },
-    { "-diag-suppress", "--diag-suppress", VALUE | ADDS, HOST, 0 },
-    { "-diag-warn", "--diag-warn", VALUE | ADDS, HOST, 0 },
+    { BOTH("-diag-error"), VALUE | ADDS, HOST, 0 },
+    { BOTH("-diag-suppress"), VALUE | ADDS, HOST, 0 },
+    { BOTH("-diag-warn"), VALUE | ADDS, HOST, 0 },
     { "-brief-diag", "--brief-diagnostics", VALUE, HOST, 0 },
-    { "-ftemplate-backtrace-limit", "--ftemplate-backtrace-limit", VALUE, HOST, 0 },
+    { BOTH("-ftemplate-backtrace-limit"), VALUE, HOST, 0 },
     { "-opt-info", "--optimization-info", VALUE | ADDS, CICC, 0 },
     { "-res-usage", "--resource-usage", SWITCH, PTXAS, 0 },
     { 0 },
@@ -254,32 +255,32 @@ static const CbFlag cicc_flags[] = {
 static const CbFlag ptxas_flags[] = {
     { "-O", "--opt-level", JOINED, PTXAS, 0 },
     { "-Ofc", "--Ofast-compile", VALUE, PTXAS, 0 },
-    { "-allow-expensive-optimizations", "--allow-expensive-optimizations", VALUE, PTXAS, 0 },
-    { "-fmad", "--fmad", VALUE, PTXAS, NUMERIC },
+    { BOTH("-allow-expensive-optimizations"), VALUE, PTXAS, 0 },
+    { BOTH("-fmad"), VALUE, PTXAS, NUMERIC },
     { "-opt-fp-atomics", "--optimize-float-atomics", SWITCH, PTXAS, NUMERIC },
     { "-dlcm", "--def-load-cache", VALUE, PTXAS, 0 },
     { "-dscm", "--def-store-cache", VALUE, PTXAS, 0 },
     { "-flcm", "--force-load-cache", VALUE, PTXAS, 0 },
     { "-fscm", "--force-store-cache", VALUE, PTXAS, 0 },
-    { "-maxrregcount", "--maxrregcount", VALUE, PTXAS, 0 },
+    { BOTH("-maxrregcount"), VALUE, PTXAS, 0 },
     { "-func-maxrregcount", "--device-function-maxrregcount", VALUE, PTXAS, 0 },
     { "-regUsageLevel", "--register-usage-level", VALUE, PTXAS, 0 },
-    { "-minnctapersm", "--minnctapersm", VALUE, PTXAS, 0 },
-    { "-override-directive-values", "--override-directive-values", SWITCH, PTXAS, 0 },
+    { BOTH("-minnctapersm"), VALUE, PTXAS, 0 },
+    { BOTH("-override-directive-values"), SWITCH, PTXAS, 0 },
     { "-disable-optimizer-consts", "--disable-optimizer-constants", SWITCH, PTXAS, 0 },
     { "-no-bb-merge", "--dont-merge-basicblocks", SWITCH, PTXAS, 0 },
     { "-ret-end", "--return-at-end", SWITCH, PTXAS, 0 },
     { "-g", "--device-debug", SWITCH, PTXAS, 0 },
     { "-lineinfo", "--generate-line-info", SWITCH, PTXAS, 0 },
-    { "-suppress-debug-info", "--suppress-debug-info", SWITCH, PTXAS, 0 },
+    { BOTH("-suppress-debug-info"), SWITCH, PTXAS, 0 },
     { "-c", "--compile-only", SWITCH, PTXAS, 0 },
     { "-ewp", "--extensible-whole-program", SWITCH, PTXAS, 0 },
     { "-pic", "--position-independent-code", VALUE, PTXAS, 0 },
-    { "-preserve-relocs", "--preserve-relocs", SWITCH, PTXAS, 0 },
-    { "-sp-bounds-check", "--sp-bounds-check", SWITCH, PTXAS, 0 },
-    { "-device-stack-protector", "--device-stack-protector", VALUE, PTXAS, 0 },
-    { "-sanitize", "--sanitize", VALUE, PTXAS, 0 },
-    { "-split-compile", "--split-compile", VALUE, PTXAS, 0 },
+    { BOTH("-preserve-relocs"), SWITCH, PTXAS, 0 },
+    { BOTH("-sp-bounds-check"), SWITCH, PTXAS, 0 },
+    { BOTH("-device-stack-protector"), VALUE, PTXAS, 0 },
+    { BOTH("-sanitize"), VALUE, PTXAS, 0 },
+    { BOTH("-split-compile"), VALUE, PTXAS, 0 },
     { "-e", "--entry", VALUE | ADDS, PTXAS, 0 },
     { "-optf", "--options-file", VALUE | ADDS, PTXAS, PATH },
     { "-v", "--verbose", SWITCH, PTXAS, 0 },
@@ -288,7 +289,7 @@ static const CbFlag ptxas_flags[] = {
     { "-warn-double-usage", "--warn-on-double-precision-use", SWITCH, PTXAS, 0 },
     { "-warn-lmem-usage", "--warn-on-local-memory-usage", SWITCH, PTXAS, 0 },
     { "-warn-spills", "--warn-on-spills", SWITCH, PTXAS, 0 },
-    { "-suppress-stack-size-warning", "--suppress-stack-size-warning", SWITCH, PTXAS, 0 },
+    { BOTH("-suppress-stack-size-warning"), SWITCH, PTXAS, 0 },
     { 0 },
 };
 
@@ -296,9 +297,9 @@ static const CbFlag nvlink_flags[] = {
     { "-lto", "--link-time-opt", SWITCH, LINK, 0 },
     { "-L", "--library-path", JOINED | ADDS, LINK, NEEDED | INPUT | PATH },
     { "-l", "--library", JOINED | ADDS, LINK, NEEDED | INPUT },
-    { "-Xptxas", "--Xptxas", VALUE | ADDS, LINK, 0 },
-    { "-Xnvvm", "--Xnvvm", VALUE | ADDS, LINK, 0 },
-    { "-maxrregcount", "--maxrregcount", VALUE, LINK, 0 },
+    { BOTH("-Xptxas"), VALUE | ADDS, LINK, 0 },
+    { BOTH("-Xnvvm"), VALUE | ADDS, LINK, 0 },
+    { BOTH("-maxrregcount"), VALUE, LINK, 0 },
     { "-g", "--debug", SWITCH, LINK, 0 },
     { "-v", "--verbose", SWITCH, LINK, 0 },
     { "-w", "--disable-warnings", SWITCH, LINK, 0 },
@@ -307,8 +308,8 @@ static const CbFlag nvlink_flags[] = {
 };
 
 static const CbFlag linker_flags[] = {
-    { "-rpath", "--rpath", APART, LINK, 0 },    { "-rpath-link", "--rpath-link", APART, LINK, 0 },
-    { "-soname", "--soname", APART, LINK, 0 },  { "-T", "--script", APART, LINK, 0 },
+    { BOTH("-rpath"), APART, LINK, 0 },         { BOTH("-rpath-link"), APART, LINK, 0 },
+    { BOTH("-soname"), APART, LINK, 0 },        { "-T", "--script", APART, LINK, 0 },
     { "-u", "--undefined", APART, LINK, 0 },    { "-z", NULL, APART, LINK, 0 },
     { "-Map", NULL, APART, LINK, 0 },           { "--wrap", NULL, APART, LINK, 0 },
     { "--defsym", NULL, APART, LINK, 0 },       { "--version-script", NULL, APART, LINK, 0 },
@@ -317,7 +318,7 @@ static const CbFlag linker_flags[] = {
 
 static const CbFlag no_flags[] = { { 0 } };
 
-static const CbCarrier carriers[] = {
+static const CbForwarder forwarders[] = {
     { "-D", &cb_quoting_macro, NULL },
     { "-U", &cb_quoting_macro, NULL },
     { "-I", &cb_quoting_path, NULL },
@@ -360,11 +361,11 @@ const CbFlag *cb_flag_find(const CbFlag *table, const char *word, const char **v
     return NULL;
 }
 
-const CbCarrier *cb_flag_carrier(const CbFlag *flag)
+const CbForwarder *cb_flag_forwarder(const CbFlag *flag)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(carriers); i++) {
-        if (g_str_equal(carriers[i].name, flag->name))
-            return &carriers[i];
+    for (gsize i = 0; i < G_N_ELEMENTS(forwarders); i++) {
+        if (g_str_equal(forwarders[i].name, flag->name))
+            return &forwarders[i];
     }
     return NULL;
 }
@@ -397,12 +398,12 @@ const char *cb_option_suggest(const CbOption *option)
     return strlen(typed) > 3 ? cb_nearest(typed, names) : NULL;
 }
 
-gboolean cb_option_may_go_on(const CbOption *option, const char *word)
+gboolean cb_option_may_share_list(const CbOption *option, const char *word)
 {
     const char *value;
     const CbFlag *flag = cb_flag_find(cb_nvcc_flags, option->name, &value);
-    const CbCarrier *carrier = flag ? cb_flag_carrier(flag) : NULL;
-    const CbFlag *tool_flags = carrier ? carrier->tool_flags : NULL;
+    const CbForwarder *forwarder = flag ? cb_flag_forwarder(flag) : NULL;
+    const CbFlag *tool_flags = forwarder ? forwarder->tool_flags : NULL;
     if (!tool_flags && !g_str_has_prefix(option->text, "-Wl"))
         return FALSE;
     if (word[0] != '-')

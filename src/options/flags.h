@@ -29,7 +29,7 @@ typedef struct {
     const char *name;
     const CbQuoting *quoting;
     const CbFlag *tool_flags; /* for -Xtool, the tool's own; else NULL */
-} CbCarrier;
+} CbForwarder;
 
 extern const CbFlag cb_nvcc_flags[];
 
@@ -37,7 +37,7 @@ extern const CbFlag cb_nvcc_flags[];
 const CbFlag *cb_flag_find(const CbFlag *table, const char *word, const char **value);
 
 /* NULL if nvcc reads the value of `flag` itself. */
-const CbCarrier *cb_flag_carrier(const CbFlag *flag);
+const CbForwarder *cb_flag_forwarder(const CbFlag *flag);
 
 /* The words that nvcc takes `word` for, with spaces between; or NULL if it is no alias. */
 const char *cb_flag_alias(const char *word);

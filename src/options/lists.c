@@ -1,5 +1,4 @@
-#include "lists.h"
-
+/* Lists of options: which option replaces which, and the lists as words. */
 #include "option.h"
 
 #include <string.h>
@@ -9,26 +8,17 @@ static guint length_of(const CbOptions *options)
     return options ? options->len : 0;
 }
 
-CbQueue cb_option_queue(const CbOption *option)
-{
-    if (option->setting)
-        return cb_option_is_opaque(option) ? CB_QUEUE_TOOLS : CB_QUEUE_NONE;
-    if (option->kind == CB_OPTION_FILE || (option->traits & CB_TRAIT_LINK_INPUT))
-        return CB_QUEUE_LINK;
-    return option->traits & CB_TRAIT_PATH ? CB_QUEUE_HEADERS : CB_QUEUE_TOOLS;
-}
-
 static gboolean is_for_tool(const CbOption *option)
 {
     return g_str_has_prefix(option->name, "-X");
 }
 
-/* Within one list, an option goes only if nvcc is sure to do the same without it. A word for a tool
- * may be the value of the word before it, or add to its like. nvcc puts -Xtool words before its own
- * whatever their order, but passes on nothing for -O0. */
+/* Within one list, an option is dropped only if nvcc is sure to do the same without it. -Xtool
+ * words may be the value of the word before, or add to an earlier one. nvcc puts them before its
+ * own flags whatever their order, but passes on nothing for -O0. */
 static gboolean makes_needless(const CbOption *later, const CbOption *earlier)
 {
-    if (cb_option_queue(later) != CB_QUEUE_NONE || cb_option_queue(earlier) != CB_QUEUE_NONE ||
+    if (cb_option_group(later) != CB_GROUP_NONE || cb_option_group(earlier) != CB_GROUP_NONE ||
         later->setting != earlier->setting)
         return FALSE;
     if (later->traits & CB_TRAIT_TARGET)
@@ -42,26 +32,26 @@ static gboolean replaces(const CbOption *later, const CbOption *earlier)
 {
     if (later->setting)
         return later->setting == earlier->setting;
-    return later == earlier && cb_option_queue(later) == CB_QUEUE_TOOLS;
+    return later == earlier && cb_option_group(later) == CB_GROUP_TOOLS;
 }
 
 static gboolean any_of(const CbOptions *options, guint from,
-                       gboolean (*beats)(const CbOption *, const CbOption *),
+                       gboolean (*overrides)(const CbOption *, const CbOption *),
                        const CbOption *earlier)
 {
     for (guint i = from; i < length_of(options); i++) {
-        if (beats(cb_options_at(options, i), earlier))
+        if (overrides(cb_options_at(options, i), earlier))
             return TRUE;
     }
     return FALSE;
 }
 
-/* A search path counts where it first stands: here, among the first `n` of `options`. */
+/* Whether `option` is an include path that is among the first `n` of `options`. */
 static gboolean is_searched_already(const CbOption *option, CbOptions *options, guint n)
 {
-    guint place;
-    return cb_option_queue(option) == CB_QUEUE_HEADERS &&
-           g_ptr_array_find(options, option, &place) && place < n;
+    guint index;
+    return cb_option_group(option) == CB_GROUP_HEADERS &&
+           g_ptr_array_find(options, option, &index) && index < n;
 }
 
 void cb_options_override(CbOptions *options, const CbOptions *over)
@@ -83,10 +73,10 @@ void cb_options_override(CbOptions *options, const CbOptions *over)
 
 CbOptions *cb_options_layer(const CbOptions *base, const CbOptions *over)
 {
-    CbOptions *winners = g_ptr_array_sized_new(length_of(base) + length_of(over));
-    cb_options_override(winners, base);
-    cb_options_override(winners, over);
-    return winners;
+    CbOptions *layered = g_ptr_array_sized_new(length_of(base) + length_of(over));
+    cb_options_override(layered, base);
+    cb_options_override(layered, over);
+    return layered;
 }
 
 static CbOptions *filter(const CbOptions *options, CbTrait traits, gboolean wanted)
@@ -114,6 +104,12 @@ CbOptions *cb_options_copy(const CbOptions *options)
     return cb_options_without(options, 0);
 }
 
+void cb_options_append(CbOptions *options, const CbOptions *more)
+{
+    for (guint i = 0; i < length_of(more); i++)
+        g_ptr_array_add(options, more->pdata[i]);
+}
+
 gboolean cb_options_contain(const CbOptions *options, const CbOption *option)
 {
     return options && g_ptr_array_find((GPtrArray *)options, option, NULL);
@@ -130,19 +126,19 @@ const char *cb_options_value_of(const CbOptions *options, CbOptionKind kind)
 
 CbOptions *cb_options_anchor(const CbOptions *options, const char *dir)
 {
-    CbOptions *anchored = cb_options_copy(options);
-    for (guint i = 0; i < anchored->len; i++)
-        anchored->pdata[i] = (void *)cb_option_anchor(anchored->pdata[i], dir);
-    return anchored;
+    CbOptions *absolute = cb_options_copy(options);
+    for (guint i = 0; i < absolute->len; i++)
+        absolute->pdata[i] = (void *)cb_option_absolute(absolute->pdata[i], dir);
+    return absolute;
 }
 
 static int compare_for_key(const void *at_a, const void *at_b)
 {
     const CbOption *a = *(const CbOption *const *)at_a, *b = *(const CbOption *const *)at_b;
-    CbQueue queue = cb_option_queue(a);
-    if (queue != cb_option_queue(b))
-        return queue < cb_option_queue(b) ? -1 : 1;
-    return queue == CB_QUEUE_NONE ? strcmp(a->text, b->text) : 0;
+    CbGroup group = cb_option_group(a);
+    if (group != cb_option_group(b))
+        return group < cb_option_group(b) ? -1 : 1;
+    return group == CB_GROUP_NONE ? strcmp(a->text, b->text) : 0;
 }
 
 char *cb_options_key(const CbOptions *options)
@@ -151,12 +147,6 @@ char *cb_options_key(const CbOptions *options)
     g_ptr_array_sort(sorted, compare_for_key); /* stable */
     g_autofree const char **texts = cb_options_texts(sorted);
     return g_strjoinv("\x1f", (char **)texts);
-}
-
-static const char **finish_list(GPtrArray *list)
-{
-    g_ptr_array_add(list, NULL);
-    return (const char **)g_ptr_array_free(list, FALSE);
 }
 
 const char **cb_options_texts(const CbOptions *options)
@@ -175,7 +165,7 @@ static const char **list_words(const CbOptions *options, gboolean plain)
         for (const char *const *word = plain ? option->plain_words : option->words; *word; word++)
             g_ptr_array_add(list, (void *)*word);
     }
-    return finish_list(list);
+    return (const char **)cb_words_finish(list);
 }
 
 const char **cb_options_words(const CbOptions *options)
@@ -195,15 +185,7 @@ const char **cb_options_env(const CbOptions *options)
         if (cb_options_at(options, i)->kind == CB_OPTION_ENV)
             g_ptr_array_add(list, (void *)cb_options_at(options, i)->text);
     }
-    return finish_list(list);
-}
-
-CbOptions *cb_options_from_texts(const char *const *texts)
-{
-    CbOptions *options = g_ptr_array_new();
-    for (; *texts; texts++)
-        g_ptr_array_add(options, (gpointer)cb_option_from_text(*texts));
-    return options;
+    return (const char **)cb_words_finish(list);
 }
 
 void cb_words_add_options(CbWords *words, const CbOptions *options)

@@ -16,6 +16,60 @@ typedef struct {
     const char *tool_value;
 } Record;
 
+/* See CbOption.cost. The first pattern that matches the text of an option counts. */
+static const struct {
+    const char *pattern;
+    guint cost;
+} costs[] = {
+    { "CUDA_LAUNCH_BLOCKING=*", 14 },
+    { "CUDA_FORCE_*JIT=*", 48 },
+    { "-lineinfo", 15 },
+    { "-g", 15 },
+    { "-D*", 20 },
+    { "-U*", 20 },
+    { "-fmad=*", 26 },
+    { "-use_fast_math", 34 },
+    { "-rdc=*", 36 },
+    { "-dlto", 38 },
+    { "-maxrregcount=*", 39 },
+    { "-O3", 40 },
+    { "-O2", 41 },
+    { "-O1", 42 },
+    { "-O0", 43 },
+    { "-Xcompiler -O3", 40 },
+    { "-Xcompiler -O2", 41 },
+    { "-Xcompiler -O0", 43 },
+    { "-Xcompiler -O*", 42 },
+    { "-Xptxas -O3", 50 },
+    { "-Xptxas -O2", 52 },
+    { "-Xptxas -O1", 54 },
+    { "-Xptxas -O0", 56 },
+    { "-Xcicc -O3", 60 },
+    { "-Xcicc -O2", 62 },
+    { "-Xcicc -O1", 64 },
+    { "-Xcicc -O0", 66 },
+    { "-Ofc=*", 70 },
+    { "-G", 80 },
+};
+
+static guint cost_of(const CbOption *option)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(costs); i++) {
+        if (fnmatch(costs[i].pattern, option->text, 0) == 0)
+            return costs[i].cost;
+    }
+    if (option->traits & CB_TRAIT_TARGET)
+        return 46;
+    if (option->traits & CB_TRAIT_NUMERIC)
+        return 28;
+
+    static const guint by_kind[] = {
+        [CB_OPTION_ENV] = 10,        [CB_OPTION_FLAG] = 24,     [CB_OPTION_FILE] = 24,
+        [CB_OPTION_BUILD_TYPE] = 44, [CB_OPTION_COMPILER] = 90,
+    };
+    return by_kind[option->kind];
+}
+
 static const char *intern_take(char *text)
 {
     const char *interned = cb_intern(text);
@@ -37,7 +91,7 @@ static const CbOption *intern(const Record *draft)
         *record = *draft;
         record->option.words = record->words;
         record->option.plain_words = record->plain_words;
-        record->option.cost = cb_option_cost(&record->option);
+        record->option.cost = cost_of(&record->option);
         g_hash_table_insert(records, (void *)record->option.text, record);
     }
     g_mutex_unlock(&mutex);
@@ -89,67 +143,67 @@ static void spell(const CbFlag *flag, const char *value, const char **words)
     words[0] = intern_take(g_strconcat(flag->name, joined ? "" : "=", value, NULL));
 }
 
-static const char *write_list(const CbQuoting *quoting, const char *const *literals, guint n,
-                              gboolean inert)
+static const char *write_list(const CbQuoting *quoting, const char *const *literals,
+                              gboolean for_shell)
 {
     g_autoptr(GString) list = g_string_new(NULL);
-    for (guint i = 0; i < n; i++) {
+    for (guint i = 0; literals[i]; i++) {
         if (i)
             g_string_append_c(list, ',');
-        cb_quoting_write(quoting, literals[i], inert, list);
+        cb_quoting_write(quoting, literals[i], for_shell, list);
     }
     return cb_intern(list->str);
 }
 
-static Record draft_flag(const CbFlag *flag, const char *plain_value, const char *inert_value)
+static Record draft_flag(const CbFlag *flag, const char *plain_value, const char *escaped_value)
 {
     Record draft = {
         .option = { .kind = CB_OPTION_FLAG, .stage = flag->stage, .traits = flag->traits },
         .flag = flag,
     };
     spell(flag, plain_value, draft.plain_words);
-    spell(flag, inert_value, draft.words);
+    spell(flag, escaped_value, draft.words);
     draft.option.name = cb_intern(flag->name);
     draft.option.text = intern_take(g_strjoinv(" ", (char **)draft.plain_words));
     return draft;
 }
 
-/* nvcc garbles a quote in a search path, so such a path is handed to the tools that search it. */
-static void go_around_nvcc(Record *draft)
+/* nvcc garbles a quote in -I and -L, so such a path is passed by -Xcompiler and -Xnvlink. */
+static void pass_to_tools(Record *draft)
 {
-    const char *literals[] = { draft->option.name, draft->option.value };
+    const char *literals[] = { draft->option.name, draft->option.value, NULL };
     draft->words[0] = cb_intern("-Xcompiler");
-    draft->words[1] = write_list(&cb_quoting_host_tool, literals, 2, TRUE);
+    draft->words[1] = write_list(&cb_quoting_host_tool, literals, TRUE);
     if (draft->option.traits & CB_TRAIT_LINK_INPUT) {
         draft->words[2] = cb_intern("-Xnvlink");
-        draft->words[3] = write_list(&cb_quoting_device_tool, literals, 2, TRUE);
+        draft->words[3] = write_list(&cb_quoting_device_tool, literals, TRUE);
     }
 }
 
 const CbOption *cb_option_of_flag(const CbFlag *flag, const char *value)
 {
-    const CbCarrier *carrier = cb_flag_carrier(flag);
-    const char *plain = value, *inert = value;
-    if (carrier) {
-        plain = write_list(carrier->quoting, &value, 1, FALSE);
-        inert = write_list(carrier->quoting, &value, 1, TRUE);
+    const CbForwarder *forwarder = cb_flag_forwarder(flag);
+    const char *plain = value, *escaped = value;
+    if (forwarder) {
+        plain = write_list(forwarder->quoting, CB_WORDS(value), FALSE);
+        escaped = write_list(forwarder->quoting, CB_WORDS(value), TRUE);
     } else if (value && (flag->traits & CB_TRAIT_PATH)) {
-        inert = intern_take(cb_quoting_escape(value, CB_SHELL_SPECIAL_IN_QUOTES));
+        escaped = intern_take(cb_quoting_escape(value, CB_SHELL_SPECIAL_IN_QUOTES));
     }
 
-    Record draft = draft_flag(flag, plain, inert);
+    Record draft = draft_flag(flag, plain, escaped);
     draft.option.value = cb_intern(value);
     draft.option.setting = setting_of(flag, value ? value : "");
-    if (carrier && value && strpbrk(value, carrier->quoting->refused))
-        go_around_nvcc(&draft);
+    if (forwarder && value && strpbrk(value, forwarder->quoting->refused))
+        pass_to_tools(&draft);
     return intern(&draft);
 }
 
-static Record draft_tool(const CbFlag *flag, const char *const *literals, guint n)
+static Record draft_tool(const CbFlag *flag, const char *const *literals)
 {
-    const CbQuoting *quoting = cb_flag_carrier(flag)->quoting;
-    const char *plain = write_list(quoting, literals, n, FALSE);
-    Record draft = draft_flag(flag, plain, write_list(quoting, literals, n, TRUE));
+    const CbQuoting *quoting = cb_flag_forwarder(flag)->quoting;
+    const char *plain = write_list(quoting, literals, FALSE);
+    Record draft = draft_flag(flag, plain, write_list(quoting, literals, TRUE));
     draft.option.value = plain;
     if (!(flag->syntax & CB_SYNTAX_ADDS))
         draft.option.setting =
@@ -157,9 +211,9 @@ static Record draft_tool(const CbFlag *flag, const char *const *literals, guint 
     return draft;
 }
 
-const CbOption *cb_option_of_tool_words(const CbFlag *flag, const char *const *literals, guint n)
+const CbOption *cb_option_of_tool_words(const CbFlag *flag, const char *const *literals)
 {
-    Record draft = draft_tool(flag, literals, n);
+    Record draft = draft_tool(flag, literals);
     return intern(&draft);
 }
 
@@ -173,9 +227,9 @@ static gboolean shares_setting_with_nvcc(const CbFlag *tool_flag)
 const CbOption *cb_option_of_tool_flag(const CbFlag *flag, const CbFlag *tool_flag,
                                        const char *value)
 {
-    const char *literals[2] = { NULL };
+    const char *literals[3] = { NULL };
     spell(tool_flag, value, literals);
-    Record draft = draft_tool(flag, literals, literals[1] ? 2 : 1);
+    Record draft = draft_tool(flag, literals);
     draft.tool_flag = tool_flag;
     draft.tool_value = cb_intern(value);
     draft.option.stage = tool_flag->stage;
@@ -190,16 +244,26 @@ const CbOption *cb_option_of_tool_flag(const CbFlag *flag, const CbFlag *tool_fl
     return intern(&draft);
 }
 
-gboolean cb_option_is_opaque(const CbOption *option)
+/* Whether `option` is -Xtool words that may belong with the words around them. */
+static gboolean is_opaque(const CbOption *option)
 {
     const Record *record = (const Record *)option;
     if (record->tool_flag)
         return (record->tool_flag->syntax & CB_SYNTAX_APART) != 0;
-    const CbCarrier *carrier = record->flag ? cb_flag_carrier(record->flag) : NULL;
-    return carrier && carrier->tool_flags;
+    const CbForwarder *forwarder = record->flag ? cb_flag_forwarder(record->flag) : NULL;
+    return forwarder && forwarder->tool_flags;
 }
 
-/* If nvcc takes it at all, it is for the host compiler, and is pasted as it stands. */
+CbGroup cb_option_group(const CbOption *option)
+{
+    if (option->setting)
+        return is_opaque(option) ? CB_GROUP_TOOLS : CB_GROUP_NONE;
+    if (option->kind == CB_OPTION_FILE || (option->traits & CB_TRAIT_LINK_INPUT))
+        return CB_GROUP_LINK;
+    return option->traits & CB_TRAIT_PATH ? CB_GROUP_HEADERS : CB_GROUP_TOOLS;
+}
+
+/* nvcc refuses an unknown flag, or pastes it unquoted into the host compiler's command. */
 const CbOption *cb_option_of_unknown(const char *word)
 {
     gsize length = strcspn(word, "=");
@@ -221,19 +285,12 @@ const CbOption *cb_option_of_unknown(const char *word)
     return intern(&draft);
 }
 
-static gboolean matches_any(const char *text, const char *const *patterns)
-{
-    while (*patterns && fnmatch(*patterns, text, 0) != 0)
-        patterns++;
-    return *patterns != NULL;
-}
-
 const CbOption *cb_option_of_file(const char *path)
 {
-    static const char *const linked[] = { "*.o", "*.obj", "*.a", "*.lib", "*.so", "*.so.*", NULL };
-    gboolean is_linked = matches_any(path, linked);
+    gboolean is_linked =
+        cb_word_matches(path, CB_WORDS("*.o", "*.obj", "*.a", "*.lib", "*.so", "*.so.*"));
 
-    /* Its text must not read as an environment option. */
+    /* Without the ./ a name such as A=1.cu would read as an environment variable. */
     const char *prefix = path[strcspn(path, "/=")] == '=' ? "./" : "";
     const char *text = intern_take(g_strconcat(prefix, path, NULL));
     Record draft = {
@@ -270,12 +327,10 @@ static const CbOption *of_assignment(CbOptionKind kind, const char *name, const 
 
 const CbOption *cb_option_of_env(const char *name, const char *value)
 {
-    static const char *const for_nvcc[] = { "NVCC_*", "PTXAS_FLAGS", "INCLUDES", "CPATH", NULL };
-    static const char *const for_jit[] = { "CUDA_*JIT*", "CUDA_CACHE_*", NULL };
     CbStage stage = CB_STAGE_RUNTIME;
-    if (matches_any(name, for_nvcc))
+    if (cb_word_matches(name, CB_WORDS("NVCC_*", "PTXAS_FLAGS", "INCLUDES", "CPATH")))
         stage = CB_STAGE_PREPROCESSOR;
-    else if (matches_any(name, for_jit))
+    else if (cb_word_matches(name, CB_WORDS("CUDA_*JIT*", "CUDA_CACHE_*")))
         stage = CB_STAGE_JIT;
     return of_assignment(CB_OPTION_ENV, name, value, stage);
 }
@@ -290,49 +345,44 @@ const CbOption *cb_option_of_build_type(const char *type)
     return of_assignment(CB_OPTION_BUILD_TYPE, CB_BUILD_TYPE_NAME, type, CB_STAGE_HOST);
 }
 
-/* Some names are looked for elsewhere: a program on PATH, a header in the search path. */
-static const char *anchor_path(const char *flag_name, const char *path, const char *dir)
+/* A name that is looked up, on the PATH or among the include folders, stays as it is. */
+static const char *absolute_path(const char *flag_name, const char *path, const char *dir)
 {
-    static const char *const programs[] = { "nvcc", "-ccbin", "-arbin", NULL };
-    const char *anchored = intern_take(cb_path_resolve(dir, path));
-    if (g_strv_contains(programs, flag_name))
-        return strchr(path, '/') ? anchored : path;
+    const char *absolute = intern_take(cb_path_resolve(dir, path));
+    if (g_strv_contains(CB_WORDS("nvcc", "-ccbin", "-arbin"), flag_name))
+        return strchr(path, '/') ? absolute : path;
     if (g_str_equal(flag_name, "-include"))
-        return g_file_test(anchored, G_FILE_TEST_EXISTS) ? anchored : path;
-    return anchored;
+        return g_file_test(absolute, G_FILE_TEST_EXISTS) ? absolute : path;
+    return absolute;
 }
 
-/* Of the words for a tool that is not looked into, those that name files are taken for paths. */
-static const CbOption *anchor_tool_words(const Record *record, const char *dir)
+/* Any word for the linker that names an existing file is taken for a path. */
+static const CbOption *absolute_linker_words(const Record *record, const char *dir)
 {
-    g_autoptr(GPtrArray) literals = g_ptr_array_new_with_free_func(g_free);
-    cb_quoting_read(cb_flag_carrier(record->flag)->quoting, record->option.value, literals);
+    g_autoptr(CbWords) literals = cb_words_new();
+    cb_quoting_read(cb_flag_forwarder(record->flag)->quoting, record->option.value, literals);
+    g_autoptr(CbWords) absolute = cb_words_new();
     for (guint i = 0; i < literals->len; i++) {
-        char *path = cb_path_resolve(dir, literals->pdata[i]);
-        if (g_file_test(path, G_FILE_TEST_EXISTS)) {
-            g_free(literals->pdata[i]);
-            literals->pdata[i] = g_steal_pointer(&path);
-        }
-        g_free(path);
+        g_autofree char *path = cb_path_resolve(dir, literals->pdata[i]);
+        cb_words_add(absolute, g_file_test(path, G_FILE_TEST_EXISTS) ? path : literals->pdata[i]);
     }
-    return cb_option_of_tool_words(record->flag, (const char *const *)literals->pdata,
-                                   literals->len);
+    return cb_option_of_tool_words(record->flag, cb_words_view(absolute));
 }
 
-const CbOption *cb_option_anchor(const CbOption *option, const char *dir)
+const CbOption *cb_option_absolute(const CbOption *option, const char *dir)
 {
     const Record *record = (const Record *)option;
     if (record->flag && g_str_equal(record->flag->name, "-Xlinker"))
-        return anchor_tool_words(record, dir);
+        return absolute_linker_words(record, dir);
 
     const char *path = record->tool_flag ? record->tool_value : option->value;
     if (!(option->traits & CB_TRAIT_PATH) || !path)
         return option;
     if (record->flag && record->tool_flag)
         return cb_option_of_tool_flag(record->flag, record->tool_flag,
-                                      anchor_path(record->tool_flag->name, path, dir));
+                                      absolute_path(record->tool_flag->name, path, dir));
 
-    path = anchor_path(option->name, path, dir);
+    path = absolute_path(option->name, path, dir);
     if (record->flag)
         return cb_option_of_flag(record->flag, path);
     return option->kind == CB_OPTION_FILE ? cb_option_of_file(path) : cb_option_of_compiler(path);

@@ -1,4 +1,4 @@
-/* Making options, each in its one spelling. All that these return is interned. */
+/* Makes interned options, each in the one spelling that is reported. */
 #ifndef CUDABISECT_OPTIONS_OPTION_H
 #define CUDABISECT_OPTIONS_OPTION_H
 
@@ -10,24 +10,28 @@
 /* `value` is a literal (see quoting.h), or NULL for a flag that takes none. */
 const CbOption *cb_option_of_flag(const CbFlag *flag, const char *value);
 
-/* `flag` is an -Xtool. This one passes on `tool_flag` with `value`, which may be NULL... */
+/* `flag` is an -Xtool. The first passes on `tool_flag` with `value`, which may be NULL; the second,
+ * literals of unknown meaning. */
 const CbOption *cb_option_of_tool_flag(const CbFlag *flag, const CbFlag *tool_flag,
                                        const char *value);
-
-/* ... and this one, `n` literals that are not looked into. */
-const CbOption *cb_option_of_tool_words(const CbFlag *flag, const char *const *literals, guint n);
+const CbOption *cb_option_of_tool_words(const CbFlag *flag, const char *const *literals);
 
 const CbOption *cb_option_of_unknown(const char *word);
 const CbOption *cb_option_of_file(const char *path);
 const CbOption *cb_option_of_build_type(const char *type);
 
-/* Whether `option` is words for a tool whose meaning is not known here. */
-gboolean cb_option_is_opaque(const CbOption *option);
-
 /* `option` with its relative paths under `dir`. */
-const CbOption *cb_option_anchor(const CbOption *option, const char *dir);
+const CbOption *cb_option_absolute(const CbOption *option, const char *dir);
 
-/* The `cost` of an option whose other fields are set. */
-guint cb_option_cost(const CbOption *option);
+/* The order of options matters to nvcc within each of these groups, but not between them. */
+typedef enum {
+    CB_GROUP_NONE, /* its place makes no difference */
+    CB_GROUP_HEADERS,
+    CB_GROUP_TOOLS,
+    CB_GROUP_LINK,
+    CB_N_GROUPS,
+} CbGroup;
+
+CbGroup cb_option_group(const CbOption *option);
 
 #endif

@@ -1,7 +1,6 @@
 #include "cudabisect/options/paths.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 #include "flags.h"
 
 #include <string.h>
@@ -64,7 +63,7 @@ CbPaths *cb_paths_new(void)
 {
     CbPaths *paths = g_new(CbPaths, 1);
     for (guint kind = 0; kind < CB_N_PATH_KINDS; kind++)
-        paths->of[kind] = g_ptr_array_new_with_free_func(g_free);
+        paths->of[kind] = cb_words_new();
     return paths;
 }
 
@@ -88,7 +87,7 @@ static void add(CbPaths *paths, CbPathKind kind, const char *typed, const char *
     g_autofree char *path = is_name ? g_strdup(typed) : cb_path_resolve(dir, typed);
     if (g_ptr_array_find_with_equal_func(paths->of[kind], path, g_str_equal, NULL))
         return;
-    g_ptr_array_add(paths->of[kind], g_strdup(path));
+    cb_words_add(paths->of[kind], path);
 
     g_autofree char *text = NULL;
     if (kind == CB_PATH_OPTIONS_FILE && paths->of[kind]->len < MAX_OPTIONS_FILES &&
@@ -97,27 +96,26 @@ static void add(CbPaths *paths, CbPathKind kind, const char *typed, const char *
 }
 
 /* Adds a word for the host compiler to `plain`, without the wrappers that pass words on. */
-static void unwrap_host_word(const char *word, GPtrArray *plain)
+static void unwrap_host_word(const char *word, CbWords *plain)
 {
     if (g_str_has_prefix(word, "-Wl,") || g_str_has_prefix(word, "-Wp,")) {
         g_auto(GStrv) items = g_strsplit(word, ",", -1);
-        for (char **item = items + 1; *item; item++)
-            g_ptr_array_add(plain, g_strdup(*item));
+        cb_words_add_all(plain, (const char *const *)items + 1);
     } else if (!g_strv_contains(CB_WORDS("-Xlinker", "-Xpreprocessor", "-Xclang"), word)) {
-        g_ptr_array_add(plain, g_strdup(word));
+        cb_words_add(plain, word);
     }
 }
 
 /* Adds the list that is the value of nvcc's `flag` to `plain`, as the tool gets it. */
-static void unwrap_list(const CbFlag *flag, const char *list, GPtrArray *plain)
+static void unwrap_list(const CbFlag *flag, const char *list, CbWords *plain)
 {
-    const CbCarrier *carrier = cb_flag_carrier(flag);
-    if (!carrier && !(flag->traits & CB_TRAIT_LINK_INPUT))
+    const CbForwarder *forwarder = cb_flag_forwarder(flag);
+    if (!forwarder && !(flag->traits & CB_TRAIT_LINK_INPUT))
         return;
-    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
-    cb_quoting_read(carrier ? carrier->quoting : &cb_quoting_path, list, items);
+    g_autoptr(CbWords) items = cb_words_new();
+    cb_quoting_read(forwarder ? forwarder->quoting : &cb_quoting_path, list, items);
     for (guint i = 0; i < items->len; i++) {
-        if (carrier && carrier->tool_flags)
+        if (forwarder && forwarder->tool_flags)
             unwrap_host_word(items->pdata[i], plain);
         else
             g_ptr_array_add(plain, g_strconcat(flag->name, items->pdata[i], NULL));
@@ -127,7 +125,7 @@ static void unwrap_list(const CbFlag *flag, const char *list, GPtrArray *plain)
 /* nvcc's arguments as the tools get them: "-Xlinker -L,lib" is "-L" and "lib". */
 static char **unwrap(const char *const *words)
 {
-    GPtrArray *plain = g_ptr_array_new();
+    CbWords *plain = g_ptr_array_new();
     for (; *words; words++) {
         const char *value;
         const CbFlag *flag = cb_flag_find(cb_nvcc_flags, *words, &value);

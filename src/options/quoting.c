@@ -3,26 +3,26 @@
 #include <string.h>
 
 const CbQuoting cb_quoting_macro = { .in_quotes = TRUE, .unescapes = TRUE, .refused = "" };
-const CbQuoting cb_quoting_path = { .in_quotes = TRUE, .guards = TRUE, .refused = "\"'" };
+const CbQuoting cb_quoting_path = { .in_quotes = TRUE, .escapes = TRUE, .refused = "\"'" };
 const CbQuoting cb_quoting_host_tool = { .unescapes = TRUE, .refused = "" };
-const CbQuoting cb_quoting_other_tool = { .guards = TRUE, .refused = "\"" };
+const CbQuoting cb_quoting_other_tool = { .escapes = TRUE, .refused = "\"" };
 
 /* ptxas's options are pasted twice: bare, and between the quotes of fatbinary's --cmdline. */
-const CbQuoting cb_quoting_device_tool = { .unescapes = TRUE, .guards = TRUE, .refused = "\"\\" };
+const CbQuoting cb_quoting_device_tool = { .unescapes = TRUE, .escapes = TRUE, .refused = "\"\\" };
 
 static gboolean is_one_of(char c, const char *set)
 {
     return c && strchr(set, c);
 }
 
-static void end_literal(GString *literal, GPtrArray *literals)
+static void end_literal(GString *literal, CbWords *literals)
 {
     if (literal->len)
-        g_ptr_array_add(literals, g_strdup(literal->str));
+        cb_words_add(literals, literal->str);
     g_string_truncate(literal, 0);
 }
 
-static void read_in_quotes(const char *item, GPtrArray *literals)
+static void read_in_quotes(const char *item, CbWords *literals)
 {
     g_autoptr(GString) literal = g_string_new(NULL);
     for (const char *p = item; *p; p++) {
@@ -34,14 +34,15 @@ static void read_in_quotes(const char *item, GPtrArray *literals)
 }
 
 /* Unlike a shell, takes a quote that is never closed for part of a name. */
-static void read_bare(const CbQuoting *quoting, const char *item, GPtrArray *literals)
+static void read_bare(const CbQuoting *quoting, const char *item, CbWords *literals)
 {
     g_autoptr(GString) literal = g_string_new(NULL);
-    const char *quotes = quoting->guards ? "\"" : "\"'";
+    const char *quotes = quoting->escapes ? "\"" : "\"'";
     char open = 0;
     for (const char *p = item; *p; p++) {
-        gboolean escapes = open ? open == '"' && is_one_of(p[1], CB_SHELL_SPECIAL_IN_QUOTES) : p[1];
-        if (*p == '\\' && escapes)
+        gboolean is_escape =
+            open ? open == '"' && is_one_of(p[1], CB_SHELL_SPECIAL_IN_QUOTES) : p[1];
+        if (*p == '\\' && is_escape)
             g_string_append_c(literal, *++p);
         else if (*p == open)
             open = 0;
@@ -76,7 +77,7 @@ static void take_item(const CbQuoting *quoting, const char **list, GString *item
     *list = *p ? p + 1 : p;
 }
 
-void cb_quoting_read(const CbQuoting *quoting, const char *value, GPtrArray *literals)
+void cb_quoting_read(const CbQuoting *quoting, const char *value, CbWords *literals)
 {
     while (*value) {
         g_autoptr(GString) item = g_string_new(NULL);
@@ -88,15 +89,36 @@ void cb_quoting_read(const CbQuoting *quoting, const char *value, GPtrArray *lit
     }
 }
 
-static gboolean shell_needs_escape(const CbQuoting *quoting, const char *at, gboolean inert)
+CbWords *cb_quoting_read_file(const char *text)
 {
-    if (quoting->guards && is_one_of(*at, "$'"))
+    CbWords *words = cb_words_new();
+    g_autoptr(GString) word = g_string_new(NULL);
+    gboolean quoted = FALSE;
+    for (const char *p = text; *p; p++) {
+        if (g_ascii_isspace(*p) && !quoted) {
+            end_literal(word, words);
+            continue;
+        }
+        if (*p == '\\' && p[1])
+            p++;
+        if (*p == '"' && !(word->len && word->str[word->len - 1] == '\\'))
+            quoted = !quoted;
+        else
+            g_string_append_c(word, *p);
+    }
+    end_literal(word, words);
+    return words;
+}
+
+static gboolean shell_needs_escape(const CbQuoting *quoting, const char *at, gboolean for_shell)
+{
+    if (quoting->escapes && is_one_of(*at, "$'"))
         return FALSE;
     if (!quoting->in_quotes)
-        return is_one_of(*at, inert ? CB_SHELL_SPECIAL : " \t\"'\\");
+        return is_one_of(*at, for_shell ? CB_SHELL_SPECIAL : " \t\"'\\");
     if (*at == '\\')
         return !at[1] || is_one_of(at[1], CB_SHELL_SPECIAL_IN_QUOTES ",");
-    return inert && is_one_of(*at, "$`");
+    return for_shell && is_one_of(*at, "$`");
 }
 
 static gboolean quotes_pair_up(const char *text)
@@ -107,13 +129,14 @@ static gboolean quotes_pair_up(const char *text)
     return paired;
 }
 
-void cb_quoting_write(const CbQuoting *quoting, const char *literal, gboolean inert, GString *out)
+void cb_quoting_write(const CbQuoting *quoting, const char *literal, gboolean for_shell,
+                      GString *out)
 {
     const char *backslash = quoting->unescapes ? "\\\\" : "\\";
     gboolean bare_quotes = quoting->in_quotes && quoting->unescapes && quotes_pair_up(literal);
     gboolean quoted = FALSE;
     for (const char *p = literal; *p; p++) {
-        if (shell_needs_escape(quoting, p, inert))
+        if (shell_needs_escape(quoting, p, for_shell))
             g_string_append(out, backslash);
 
         if (*p == '\\')

@@ -1,24 +1,19 @@
 /* Which GPUs a program has code for. */
-#include "option.h"
+#include "cudabisect/options/options.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static const CbOption *resolve_native(const CbOption *option, guint sm)
-{
-    g_auto(GStrv) around = g_strsplit(option->text, "_native", -1);
-    g_autofree char *number = g_strdup_printf("_%u", sm);
-    g_autofree char *text = g_strjoinv(number, around);
-    return cb_option_from_text(text);
-}
-
 CbOptions *cb_options_resolve_native(const CbOptions *options, guint sm)
 {
+    g_autofree char *number = g_strdup_printf("_%u", sm);
     CbOptions *resolved = cb_options_copy(options);
     for (guint i = 0; i < resolved->len; i++) {
         const CbOption *option = cb_options_at(resolved, i);
-        if ((option->traits & CB_TRAIT_TARGET) && strstr(option->text, "_native"))
-            resolved->pdata[i] = (void *)resolve_native(option, sm);
+        if ((option->traits & CB_TRAIT_TARGET) && strstr(option->text, "_native")) {
+            g_autofree char *text = cb_word_replace(option->text, "_native", number);
+            resolved->pdata[i] = (void *)cb_option_from_text(text);
+        }
     }
     return resolved;
 }
@@ -69,7 +64,7 @@ gboolean cb_options_make_machine_code(const CbOptions *options)
 }
 
 /* Machine code runs on later GPUs of its generation, and PTX on all later ones. The suffix "f"
- * holds PTX to its generation too, and "a" holds either to the one GPU. */
+ * limits PTX to its generation too, and "a" limits either to one GPU. */
 static gboolean runs_on(const char *code, guint sm)
 {
     const char *underscore = strchr(code, '_');
@@ -83,7 +78,7 @@ static gboolean runs_on(const char *code, guint sm)
     return number <= sm && (number / 10 == sm / 10 || (is_ptx(code) && *suffix != 'f'));
 }
 
-/* A program inherits the variable from the tool, unless an option sets it. */
+/* A program inherits cudabisect's own value of the variable, unless an option sets it. */
 static gboolean is_switched_on(const CbOptions *options, const char *variable)
 {
     const char *value = g_getenv(variable);

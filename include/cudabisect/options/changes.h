@@ -1,4 +1,4 @@
-/* The way from one list of options to another, as changes that can be made one by one. */
+/* The difference between two lists of options, as changes that can be made one by one. */
 #ifndef CUDABISECT_OPTIONS_CHANGES_H
 #define CUDABISECT_OPTIONS_CHANGES_H
 
@@ -15,8 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbChanges, cb_changes_free)
 
 guint cb_changes_count(const CbChanges *changes);
 
-/* `from` with those changes made. None gives `from`, and all give `to`, as cb_options_key() sees.
- */
+/* `from` with those changes made. With all of them, it has the cb_options_key() of `to`. */
 CbOptions *cb_changes_apply(const CbChanges *changes, const GArray *ids);
 
 /* What those changes add, or move, and what they remove. */

@@ -35,8 +35,8 @@ typedef enum {
     CB_TRAIT_MODE = 1 << 8, /* -c, -ptx, -shared: an OUTPUT flag by which no program is made */
 } CbTrait;
 
-/* The smallest thing that can be switched. Options are interned: equal options are one pointer,
- * valid for the life of the process and safe to share between threads. */
+/* One flag, file, variable or compiler that a build can be given. Options are interned: equal
+ * options are one pointer, valid for the life of the process and safe to share between threads. */
 typedef struct {
     CbOptionKind kind;
     const char *text;         /* the one spelling that is reported, unquoted: "-Xptxas -O1" */
@@ -69,15 +69,15 @@ static inline const CbOption *cb_options_at(const CbOptions *options, guint i)
  * CB_TRAIT_OUTPUT are refused. Errors are CB_ERROR_INPUT, and name the word but not its place. */
 CbOptions *cb_options_parse(const char *text, const char *dir, GError **error);
 
-/* The two halves of cb_options_parse(). On an error `*culprit`, unless NULL, is the index of the
+/* The two halves of cb_options_parse(). On an error `*bad_word`, unless NULL, is the index of the
  * word where the faulty option starts. */
 char **cb_options_split(const char *text, GError **error);
-CbOptions *cb_options_parse_words(const char *const *words, const char *dir, guint *culprit,
+CbOptions *cb_options_parse_words(const char *const *words, const char *dir, guint *bad_word,
                                   GError **error);
 
 /* Reads the arguments of a real nvcc command, without nvcc itself. Every bare word is a file,
  * options files are read (under `dir`), and nothing is dropped: pass the result through
- * cb_options_layer() to keep only the winners. -dc is read as -rdc=true -c. */
+ * cb_options_layer() to drop what is overridden. -dc is read as -rdc=true -c. */
 CbOptions *cb_options_parse_command(const char *const *words, const char *dir, GError **error);
 
 /* The option whose `text` this is. Never fails: unknown text is a flag that replaces nothing. */
@@ -91,18 +91,18 @@ const CbOption *cb_option_of_compiler(const char *nvcc);
 const char *cb_option_suggest(const CbOption *option);
 
 /* Whether, in "OPTION,WORD", the flag `word` could be meant for the same tool as `option`. */
-gboolean cb_option_may_go_on(const CbOption *option, const char *word);
+gboolean cb_option_may_share_list(const CbOption *option, const char *word);
 
-/* `base`, then `over`. An option of `over` replaces those of `base` that have its setting, and its
- * own repeats there unless it is a link input. Each list by itself keeps the meaning that it has
- * for nvcc: an option is dropped only for a later one of the same flag and setting. So -O3 and
- * "-Xcompiler -O0" in one list both stay, and nvcc decides between them. */
+/* `base`, then `over`. An option of `over` replaces those of `base` that have its setting, or that
+ * equal it unless it is a link input. Within one list, an option is dropped only for a later one of
+ * the same flag and setting: -O3 and "-Xcompiler -O0" both stay, and nvcc decides between them. */
 CbOptions *cb_options_layer(const CbOptions *base, const CbOptions *over);
 
-/* The same in place, for `options` that are winners already. */
+/* The same in place, for `options` that came from cb_options_layer(). */
 void cb_options_override(CbOptions *options, const CbOptions *over);
 
 CbOptions *cb_options_copy(const CbOptions *options);
+void cb_options_append(CbOptions *options, const CbOptions *more); /* replaces nothing */
 gboolean cb_options_contain(const CbOptions *options, const CbOption *option);
 
 /* Those that have any of `traits`, and those that have none. */
@@ -137,8 +137,8 @@ char *cb_options_join(const CbOptions *options);
 /* The options that `option` stands for, as -use_fast_math stands for -ftz=true; often none. */
 CbOptions *cb_option_parts(const CbOption *option);
 
-/* Whether the toolchain is known to refuse these together, or to ignore one for another's sake. It
- * only saves builds: what is invalid is always measured. */
+/* Whether nvcc is known to refuse these together, or to ignore one of them. This only saves builds:
+ * options are reported as invalid only once nvcc has refused them. */
 gboolean cb_options_conflict(const CbOptions *options);
 
 /* Whether a program built so has any machine code, and whether a GPU of target `sm` would run it
