@@ -3,7 +3,7 @@
 #include "set.h"
 
 enum {
-    MAX_CUTS_AHEAD = 15, /* four steps of a binary search; each further one doubles the waste */
+    MAX_PREFETCHED = 15, /* four steps of a binary search; each further one doubles the waste */
     MAX_PAIRED = 8,      /* doubtful ids are left out two at a time if there are no more */
 };
 
@@ -12,11 +12,11 @@ static CbAnswer ask(const CbOracle *oracle, const GArray *set)
     return oracle->ask(set, oracle->data);
 }
 
-static void foresee(const CbOracle *oracle, const GPtrArray *sets, guint start)
+static void prefetch(const CbOracle *oracle, const GPtrArray *sets, guint start)
 {
     guint count = MIN(oracle->width, sets->len - start);
     if (count > 1)
-        oracle->foresee((const GArray *const *)sets->pdata + start, count, oracle->data);
+        oracle->prefetch((const GArray *const *)sets->pdata + start, count, oracle->data);
 }
 
 /* The first of `sets` to get one of the `wanted` answers, as a new reference; or NULL. */
@@ -24,7 +24,7 @@ static GArray *find_among(const CbOracle *oracle, const GPtrArray *sets, CbAnswe
 {
     for (guint i = 0; i < sets->len; i++) {
         if (i % oracle->width == 0)
-            foresee(oracle, sets, i);
+            prefetch(oracle, sets, i);
         if (ask(oracle, sets->pdata[i]) & wanted)
             return g_array_ref(sets->pdata[i]);
     }
@@ -36,33 +36,34 @@ typedef struct {
     const GArray *pool;
     const GArray *kept; /* all above the ids of any prefix */
     int low, high;      /* lengths: `low` is too short, or -1 at first; `high` is long enough */
-} Bracket;
+} Range;
 
-static GArray *set_at_cut(const Bracket *bracket, int cut)
+static GArray *prefix_set(const Range *range, int length)
 {
-    GArray *set = cb_set_slice(bracket->pool, 0, cut);
-    cb_set_add_all(set, bracket->kept);
+    GArray *set = cb_set_slice(range->pool, 0, length);
+    cb_set_add_all(set, range->kept);
     return set;
 }
 
-static gboolean is_open(const Bracket *bracket)
+static gboolean is_open(const Range *range)
 {
-    return bracket->high - bracket->low > 1;
+    return range->high - range->low > 1;
 }
 
 /* The empty prefix comes first, since most causes are small and `kept` is likely to be enough. */
-static int next_cut(const Bracket *bracket)
+static int next_length(const Range *range)
 {
-    return bracket->low < 0 ? 0 : (bracket->low + bracket->high) / 2;
+    return range->low < 0 ? 0 : (range->low + range->high) / 2;
 }
 
-/* Names the cuts that the next steps may come to, nearest first, and returns how many steps are
- * covered whichever way they go. The steps themselves do not change, so neither does the result. */
-static guint foresee_cuts(const CbOracle *oracle, const Bracket *bracket)
+/* Prefetches the prefixes that the next steps may try, nearest first, and returns how many steps
+ * that covers whichever way they go. The steps themselves do not change, so neither does the
+ * result. */
+static guint prefetch_prefixes(const CbOracle *oracle, const Range *range)
 {
-    guint width = MIN(oracle->width, MAX_CUTS_AHEAD);
+    guint width = MIN(oracle->width, MAX_PREFETCHED);
     g_autoptr(GPtrArray) sets = cb_set_list_new();
-    Bracket queue[2 * MAX_CUTS_AHEAD + 1] = { *bracket };
+    Range queue[2 * MAX_PREFETCHED + 1] = { *range };
     guint depth[G_N_ELEMENTS(queue)] = { 0 };
     guint head = 0;
     for (guint tail = 1; head < tail; head++) {
@@ -70,28 +71,28 @@ static guint foresee_cuts(const CbOracle *oracle, const Bracket *bracket)
             continue;
         if (sets->len == width)
             break;
-        int cut = next_cut(&queue[head]);
-        g_ptr_array_add(sets, set_at_cut(bracket, cut));
+        int length = next_length(&queue[head]);
+        g_ptr_array_add(sets, prefix_set(range, length));
         queue[tail] = queue[tail + 1] = queue[head];
-        queue[tail].high = queue[tail + 1].low = cut;
+        queue[tail].high = queue[tail + 1].low = length;
         depth[tail] = depth[tail + 1] = depth[head] + 1;
         tail += 2;
     }
-    foresee(oracle, sets, 0);
+    prefetch(oracle, sets, 0);
     return head <= 2 * sets->len ? depth[head] : G_MAXUINT;
 }
 
-static void close_bracket(const CbOracle *oracle, Bracket *bracket, CbAnswer wanted)
+static void find_prefix(const CbOracle *oracle, Range *range, CbAnswer wanted)
 {
-    for (guint foreseen = 0; is_open(bracket); foreseen--) {
-        if (foreseen == 0)
-            foreseen = foresee_cuts(oracle, bracket);
-        int cut = next_cut(bracket);
-        g_autoptr(GArray) set = set_at_cut(bracket, cut);
+    for (guint n_ready = 0; is_open(range); n_ready--) {
+        if (n_ready == 0)
+            n_ready = prefetch_prefixes(oracle, range);
+        int length = next_length(range);
+        g_autoptr(GArray) set = prefix_set(range, length);
         if (ask(oracle, set) & wanted)
-            bracket->high = cut;
+            range->high = length;
         else
-            bracket->low = cut;
+            range->low = length;
     }
 }
 
@@ -101,13 +102,13 @@ static void close_bracket(const CbOracle *oracle, Bracket *bracket, CbAnswer wan
 static GArray *narrow(const CbOracle *oracle, const GArray *pool, CbAnswer wanted)
 {
     GArray *kept = cb_set_new(0);
-    Bracket bracket = { .pool = pool, .kept = kept, .low = 0, .high = (int)pool->len };
+    Range range = { .pool = pool, .kept = kept, .low = 0, .high = (int)pool->len };
     for (;;) {
-        close_bracket(oracle, &bracket, wanted);
-        if (bracket.high == 0)
+        find_prefix(oracle, &range, wanted);
+        if (range.high == 0)
             return kept;
-        cb_set_add(kept, cb_set_at(pool, --bracket.high));
-        bracket.low = -1;
+        cb_set_add(kept, cb_set_at(pool, --range.high));
+        range.low = -1;
     }
 }
 
@@ -123,29 +124,29 @@ static GPtrArray *near_subsets(const GArray *set)
 }
 
 /* The ids without which `set` cannot be judged. */
-static GArray *doubtful_ids(const CbOracle *oracle, const GArray *set)
+static GArray *required_ids(const CbOracle *oracle, const GArray *set)
 {
-    GArray *doubtful = cb_set_new(0);
+    GArray *required = cb_set_new(0);
     for (guint i = 0; i < set->len; i++) {
         g_autoptr(GArray) less = cb_set_less(set, i);
         if (ask(oracle, less) == CB_UNKNOWN)
-            cb_set_add(doubtful, cb_set_at(set, i));
+            cb_set_add(required, cb_set_at(set, i));
     }
-    return doubtful;
+    return required;
 }
 
 /* Ids that need each other can only leave `set` together. */
-static GPtrArray *detours(const GArray *set, const GArray *doubtful)
+static GPtrArray *far_subsets(const GArray *set, const GArray *required)
 {
     GPtrArray *subsets = cb_set_list_new();
     if (set->len <= 2)
         return subsets;
-    if (doubtful->len > 2 && doubtful->len < set->len)
-        g_ptr_array_add(subsets, cb_set_difference(set, doubtful));
-    for (guint i = 0; doubtful->len <= MAX_PAIRED && i < doubtful->len; i++) {
+    if (required->len > 2 && required->len < set->len)
+        g_ptr_array_add(subsets, cb_set_difference(set, required));
+    for (guint i = 0; required->len <= MAX_PAIRED && i < required->len; i++) {
         for (guint j = 0; j < i; j++) {
-            g_autoptr(GArray) pair = cb_set_slice(doubtful, j, 1);
-            cb_set_add(pair, cb_set_at(doubtful, i));
+            g_autoptr(GArray) pair = cb_set_slice(required, j, 1);
+            cb_set_add(pair, cb_set_at(required, i));
             g_ptr_array_add(subsets, cb_set_difference(set, pair));
         }
     }
@@ -158,8 +159,8 @@ static GArray *find_smaller(const CbOracle *oracle, const GArray *set, CbAnswer 
     GArray *smaller = find_among(oracle, near, wanted);
     if (smaller)
         return smaller;
-    g_autoptr(GArray) doubtful = doubtful_ids(oracle, set);
-    g_autoptr(GPtrArray) far = detours(set, doubtful);
+    g_autoptr(GArray) required = required_ids(oracle, set);
+    g_autoptr(GPtrArray) far = far_subsets(set, required);
     return find_among(oracle, far, wanted);
 }
 
@@ -178,15 +179,15 @@ static gboolean is_needed(const CbOracle *oracle, const GArray *set, const GArra
     g_autoptr(GArray) less = cb_set_difference(set, id);
     if (ask(oracle, less) != CB_STAYS)
         return FALSE;
-    oracle->rely(less, oracle->data);
+    oracle->confirm(less, oracle->data);
     return TRUE;
 }
 
 /* Records `set`, a minimal flip within `pool`. It is no cause unless one of its ids is shown to be
  * needed: else all that is known is that the cause is somewhere among them. */
-static void blame(const CbOracle *oracle, const GArray *pool, GArray *set, CbCauses *found)
+static void add_cause(const CbOracle *oracle, const GArray *pool, GArray *set, CbCauses *found)
 {
-    oracle->rely(set, oracle->data);
+    oracle->confirm(set, oracle->data);
     gboolean pool_flips = ask(oracle, pool) == CB_FLIPS;
     gboolean shown = FALSE;
     for (guint i = 0; i < set->len; i++) {
@@ -201,12 +202,12 @@ static void blame(const CbOracle *oracle, const GArray *pool, GArray *set, CbCau
 
 /* Returns ids that explain why `pool` gets `answer`, for the caller to set aside: a cause, or what
  * keeps the pool from being judged. Of ids that only clash, one goes to `deferred`. */
-static GArray *account_for(const CbOracle *oracle, const GArray *pool, CbAnswer answer,
+static GArray *find_reason(const CbOracle *oracle, const GArray *pool, CbAnswer answer,
                            GArray *deferred, CbCauses *found)
 {
     g_autoptr(GArray) set = shrink(oracle, pool, answer | CB_FLIPS);
     if (ask(oracle, set) == CB_FLIPS) {
-        blame(oracle, pool, set, found);
+        add_cause(oracle, pool, set, found);
         return g_steal_pointer(&set);
     }
     GArray *last = cb_set_slice(set, set->len - 1, 1);
@@ -224,17 +225,17 @@ void cb_minimise(const CbOracle *oracle, guint n_ids, gboolean first, CbCauses *
         cb_set_add_all(found->suspects, pool);
     if (at_start != CB_STAYS)
         return;
-    oracle->rely(deferred, oracle->data);
+    oracle->confirm(deferred, oracle->data);
 
     while (pool->len + deferred->len > 0 && !(first && found->causes->len > 0)) {
         CbAnswer answer = ask(oracle, pool);
         g_autoptr(GArray) old = pool;
         if (answer == CB_STAYS || old->len == 0) {
-            oracle->rely(old, oracle->data);
+            oracle->confirm(old, oracle->data);
             pool = deferred;
             deferred = cb_set_new(0);
         } else {
-            g_autoptr(GArray) aside = account_for(oracle, old, answer, deferred, found);
+            g_autoptr(GArray) aside = find_reason(oracle, old, answer, deferred, found);
             pool = cb_set_difference(old, aside);
         }
     }

@@ -12,11 +12,11 @@ typedef enum { CB_STAYS = 1 << 0, CB_FLIPS = 1 << 1, CB_UNKNOWN = 1 << 2 } CbAns
 typedef struct {
     CbAnswer (*ask)(const GArray *set, void *data);
 
-    /* Says that the result will rest on the answer that was given for `set`. */
-    void (*rely)(const GArray *set, void *data);
+    /* Says that the result will depend on the answer for `set`, which must therefore be certain. */
+    void (*confirm)(const GArray *set, void *data);
 
     /* Names 2 to `width` sets that may be asked about soon. */
-    void (*foresee)(const GArray *const *sets, guint n_sets, void *data);
+    void (*prefetch)(const GArray *const *sets, guint n_sets, void *data);
     guint width;
 
     void *data;

@@ -9,7 +9,8 @@ enum {
 };
 
 /* The chances taken that a set which does fail is called clean. A pass aims well below what a
- * finding needs, since a hunt tests dozens of sets and any one of them may be the lucky one. */
+ * finding needs, since a bisection tests dozens of sets and any one of them may be the lucky one.
+ */
 static const double FINDING_RISK = 1e-3;
 static const double PASS_RISK = 1e-4;
 static const double PROBE_RISK = 0.05;
@@ -34,8 +35,8 @@ static guint runs_for_risk(CbTally failing, double risk)
     if (failing.hits == 0)
         return CB_ODDS_BAD_END_RUNS;
     guint runs = 0;
-    for (double luck = 1; luck > risk && runs < MAX_CLEAN_RUNS; runs++)
-        luck *= chance_of_clean(failing, runs);
+    for (double chance = 1; chance > risk && runs < MAX_CLEAN_RUNS; runs++)
+        chance *= chance_of_clean(failing, runs);
     return runs;
 }
 
@@ -65,10 +66,10 @@ guint cb_odds_probe_runs(CbTally failing)
 
 double cb_odds_confidence(CbTally failing, guint clean)
 {
-    double luck = 1;
+    double chance = 1;
     for (guint streak = 0; streak < clean; streak++)
-        luck *= chance_of_clean(failing, streak);
-    return 1 - luck;
+        chance *= chance_of_clean(failing, streak);
+    return 1 - chance;
 }
 
 gboolean cb_odds_convincing(double confidence)
@@ -93,11 +94,11 @@ double cb_odds_difference(CbTally a, CbTally b)
 {
     CbTally often = cb_odds_rate(a) > cb_odds_rate(b) ? a : b;
     guint hits = a.hits + b.hits, clean = a.clean + b.clean, runs = often.hits + often.clean;
-    double luck = 0;
+    double chance = 0;
     for (guint k = often.hits; k <= MIN(hits, runs); k++)
-        luck +=
+        chance +=
             exp(log_choose(hits, k) + log_choose(clean, runs - k) - log_choose(hits + clean, runs));
-    return MAX(1 - luck, 0);
+    return MAX(1 - chance, 0);
 }
 
 gboolean cb_odds_far_apart(CbTally a, CbTally b)

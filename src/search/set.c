@@ -67,8 +67,9 @@ void cb_set_add_all(GArray *set, const GArray *other)
         cb_set_add(set, cb_set_at(other, i));
 }
 
-gboolean cb_set_equal(const GArray *set, const GArray *other)
+gboolean cb_set_equal(const void *a, const void *b)
 {
+    const GArray *set = a, *other = b;
     return set->len == other->len &&
            (set->len == 0 || memcmp(set->data, other->data, set->len * sizeof(guint)) == 0);
 }

@@ -17,7 +17,7 @@ GArray *cb_set_difference(const GArray *set, const GArray *other);
 
 void cb_set_add(GArray *set, guint id);
 void cb_set_add_all(GArray *set, const GArray *other);
-gboolean cb_set_equal(const GArray *set, const GArray *other);
+gboolean cb_set_equal(const void *a, const void *b); /* a GEqualFunc */
 
 /* An empty list that owns the sets put in it. */
 GPtrArray *cb_set_list_new(void);

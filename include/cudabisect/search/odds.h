@@ -6,7 +6,7 @@
 
 enum {
     CB_ODDS_STREAK = 8,       /* failures in a row that make a failure deterministic */
-    CB_ODDS_BAD_END_RUNS = 30 /* runs that an end which the user called bad gets to fail */
+    CB_ODDS_BAD_END_RUNS = 30 /* runs in which the side given as --bad must fail */
 };
 
 /* How many runs in all the failing side needs before its rate is known well enough. Ask again

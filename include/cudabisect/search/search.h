@@ -1,4 +1,4 @@
-/* Finds the minimal sets of ids that flip a verdict, even one that chance has a hand in.
+/* Finds the minimal sets of ids that flip a verdict, even a flaky one.
  *
  * The search does no I/O and never learns what an id stands for. A set is an ascending GArray of
  * guint. */
