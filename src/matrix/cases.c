@@ -58,13 +58,13 @@ static gboolean is_file(const char *dir, const char *name)
     return g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
-static void add_source(GPtrArray *sources, const char *name)
+static void add_source(CbWords *sources, const char *name)
 {
-    g_ptr_array_add(sources, g_strconcat(name[0] == '-' ? "./" : "", name, NULL));
+    cb_words_add_printf(sources, "%s%s", name[0] == '-' ? "./" : "", name);
 }
 
-/* In the same order in every locale. */
-static void add_matches(const char *pattern, const char *dir, GPtrArray *sources)
+/* Adds the files that `pattern` matches, sorted by bytes so that the locale does not matter. */
+static void add_matches(const char *pattern, const char *dir, CbWords *sources)
 {
     g_autofree char *prefix = g_strconcat(dir, "/", NULL);
     if (g_path_is_absolute(pattern))
@@ -103,9 +103,8 @@ static gboolean fail_no_file(const CbNode *node, const char *dir, GError **error
                         node->text, dir, more);
 }
 
-/* A file's own name comes first, whatever characters it has. */
-static gboolean find_sources(const CbNode *node, const char *dir, GPtrArray *sources,
-                             GError **error)
+/* A file of that very name wins over a pattern, even if the name has * ? or [ in it. */
+static gboolean find_sources(const CbNode *node, const char *dir, CbWords *sources, GError **error)
 {
     if (!cb_node_check_text(node, "sources", error))
         return FALSE;
@@ -120,7 +119,7 @@ static gboolean find_sources(const CbNode *node, const char *dir, GPtrArray *sou
 /* "[main.cu, '*.cu']" names main.cu once. */
 static gboolean read_sources(const CbNode *list, CbCase *c, GError **error)
 {
-    g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(CbWords) sources = cb_words_new();
     for (guint i = 0; i < cb_node_n_items(list); i++) {
         if (!find_sources(cb_node_item(list, i), c->dir, sources, error))
             return FALSE;
@@ -147,9 +146,7 @@ static gboolean read_project(const CbNode *map, CbCase *c, GError **error)
         return FALSE;
 
     g_autofree char *path = cb_path_resolve(c->dir, name);
-    char *real = realpath(path, NULL);
-    c->project = g_strdup(real);
-    free(real);
+    c->project = realpath(path, NULL);
     if (!c->project || !g_file_test(c->project, G_FILE_TEST_IS_DIR))
         return cb_node_fail(node ? node : map, error,
                             "there is no folder '%s'\nhint: paths are relative to %s", name,
@@ -178,12 +175,11 @@ static GRegex *compile_pattern(const CbNode *node, const char *what, GError **er
 
 static gboolean read_expect(const CbNode *map, CbCase *c, GError **error)
 {
-    static const char *const keys[] = { "exit", "stdout", "cuda_errors", NULL };
-    static const char *const policies[] = { "fail", "ignore", NULL };
+    const char *const *policies = CB_WORDS("fail", "ignore");
     guint status = 0;
     g_autofree char *policy = g_strdup("fail");
-    if (!cb_node_check_map(map, "'expect'", keys, error) ||
-        !cb_node_read_whole(map, "exit", 0, 255, &status, error) ||
+    if (!cb_node_check_map(map, "'expect'", CB_WORDS("exit", "stdout", "cuda_errors"), error) ||
+        !cb_node_read_uint(map, "exit", 0, 255, &status, error) ||
         !cb_node_read_text(map, "cuda_errors", &policy, error))
         return FALSE;
     if (!g_strv_contains(policies, policy))
@@ -199,15 +195,14 @@ static gboolean read_expect(const CbNode *map, CbCase *c, GError **error)
 
 static gboolean read_compare(const CbNode *case_map, CbCompare *compare, GError **error)
 {
-    static const char *const keys[] = { "rel", "abs", "ignore", NULL };
     const CbNode *map = cb_node_get(case_map, "compare");
     if (!map || map->kind == CB_NODE_SCALAR)
-        return cb_node_read_truth(case_map, "compare", &compare->enabled, error);
+        return cb_node_read_bool(case_map, "compare", &compare->enabled, error);
 
     compare->enabled = TRUE;
-    if (!cb_node_check_map(map, "'compare'", keys, error) ||
-        !cb_node_read_real(map, "rel", 1e300, &compare->rel, error) ||
-        !cb_node_read_real(map, "abs", 1e300, &compare->abs, error))
+    if (!cb_node_check_map(map, "'compare'", CB_WORDS("rel", "abs", "ignore"), error) ||
+        !cb_node_read_double(map, "rel", 1e300, &compare->rel, error) ||
+        !cb_node_read_double(map, "abs", 1e300, &compare->abs, error))
         return FALSE;
     const CbNode *patterns = cb_node_get(map, "ignore");
     for (guint i = 0; i < cb_node_n_items(patterns); i++) {
@@ -272,11 +267,11 @@ static gboolean read_how_to_judge(const CbNode *map, CbCase *c, GError **error)
                                 need_a_run[i]);
     }
     return cb_node_read_words(map, "args", &c->args, error) &&
-           cb_node_read_real(map, "timeout", MAX_SECONDS, &c->timeout_s, error) &&
-           cb_node_read_real(map, "build_timeout", MAX_SECONDS, &c->build_timeout_s, error) &&
-           cb_node_read_whole(map, "repeat", 1, MAX_REPEAT, &c->repeat, error) &&
-           cb_node_read_truth(map, "gpu", &c->gpu, error) &&
-           cb_node_read_truth(map, "parallel", &c->parallel, error) &&
+           cb_node_read_double(map, "timeout", MAX_SECONDS, &c->timeout_s, error) &&
+           cb_node_read_double(map, "build_timeout", MAX_SECONDS, &c->build_timeout_s, error) &&
+           cb_node_read_uint(map, "repeat", 1, MAX_REPEAT, &c->repeat, error) &&
+           cb_node_read_bool(map, "gpu", &c->gpu, error) &&
+           cb_node_read_bool(map, "parallel", &c->parallel, error) &&
            read_expect(cb_node_get(map, "expect"), c, error) &&
            read_compare(map, &c->compare, error);
 }
@@ -333,14 +328,13 @@ static gboolean read_map(Reader *reader, const CbNode *map, GError **error)
 /* Each file is a case of its own. */
 static gboolean read_files(Reader *reader, const CbNode *node, GError **error)
 {
-    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(CbWords) files = cb_words_new();
     if (!find_sources(node, reader->dir, files, error))
         return FALSE;
     for (guint i = 0; i < files->len; i++) {
-        char *sources[] = { files->pdata[i], NULL };
         CbCase *c = cb_case_new(CB_CASE_SOURCES, NULL, reader->dir);
         g_strfreev(c->sources);
-        c->sources = g_strdupv(sources);
+        c->sources = cb_words_concat(CB_WORDS(files->pdata[i]), NULL);
         if (!add_case(reader, c, node, error))
             return FALSE;
     }

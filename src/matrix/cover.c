@@ -1,5 +1,5 @@
-/* Greedy, a row at a time. Each starts from a pair that no row has yet, and the other axes climb to
- * the values that bring most new pairs. Of a few random starts the best is kept. */
+/* Greedy, a row at a time. Each starts from a pair that no row has yet, and each other axis in turn
+ * takes the value that adds most new pairs. Of a few random starts the best is kept. */
 #include "cover.h"
 
 #include "cudabisect/base/error.h"
@@ -14,9 +14,9 @@ enum {
 };
 
 typedef enum {
-    PAIR_SETTLED, /* some row has it, or none can */
+    PAIR_DONE, /* some row has it, or none can */
     PAIR_OPEN,
-    PAIR_PUT_OFF, /* no sound row was found for it */
+    PAIR_DEFERRED, /* no preferred row was found for it */
 } PairState;
 
 typedef struct {
@@ -53,11 +53,11 @@ static guint gain_of_row(const Cover *cover, const guint *row)
     return gain / 2;
 }
 
-static void settle(Cover *cover, const guint *row)
+static void mark_covered(Cover *cover, const guint *row)
 {
     for (guint a = 0; a < cover->n_axes; a++) {
         for (guint b = a + 1; b < cover->n_axes; b++)
-            *pair_of(cover, row, a, b) = PAIR_SETTLED;
+            *pair_of(cover, row, a, b) = PAIR_DONE;
     }
 }
 
@@ -65,7 +65,7 @@ static gboolean is_usable(const Cover *cover, const guint *row)
 {
     const CbCoverRequest *request = cover->request;
     return !cb_rules_find(request->excluded, row) &&
-           (cover->wanted == PAIR_PUT_OFF || request->is_sound(row, request->data));
+           (cover->wanted == PAIR_DEFERRED || request->is_preferred(row, request->data));
 }
 
 /* Changes axes that are not pinned until no rule matches. It misses no way to do so, since some
@@ -114,7 +114,7 @@ static gboolean make_usable(const Cover *cover, guint *row)
     return FALSE;
 }
 
-static gboolean climb_axis(Cover *cover, guint *row, guint axis)
+static gboolean improve_axis(Cover *cover, guint *row, guint axis)
 {
     guint size = cover->request->sizes[axis], first = random_below(cover, size);
     guint before = row[axis], best = before, best_gain = gain_on_axis(cover, row, axis);
@@ -130,15 +130,15 @@ static gboolean climb_axis(Cover *cover, guint *row, guint axis)
     return best != before;
 }
 
-static void climb(Cover *cover, guint *row)
+static void improve_axes(Cover *cover, guint *row)
 {
     guint axis = random_below(cover, cover->n_axes);
-    for (guint n_still = 0; n_still < cover->n_axes; axis = (axis + 1) % cover->n_axes)
-        n_still = !cover->pinned[axis] && climb_axis(cover, row, axis) ? 1 : n_still + 1;
+    for (guint n_unchanged = 0; n_unchanged < cover->n_axes; axis = (axis + 1) % cover->n_axes)
+        n_unchanged = !cover->pinned[axis] && improve_axis(cover, row, axis) ? 1 : n_unchanged + 1;
 }
 
 /* Gives the axes that are not pinned random values, as far as the row stays usable. */
-static void scatter(Cover *cover, guint *row)
+static void randomise(Cover *cover, guint *row)
 {
     for (guint axis = 0; axis < cover->n_axes; axis++) {
         guint before = row[axis];
@@ -149,19 +149,19 @@ static void scatter(Cover *cover, guint *row)
     }
 }
 
-static void improve(Cover *cover, guint *row)
+static void best_row(Cover *cover, guint *row)
 {
     gsize row_size = cover->n_axes * sizeof *row;
-    g_autofree guint *trial = g_malloc(row_size);
+    g_autofree guint *other = g_malloc(row_size);
     guint best_gain = 0;
     for (guint start = 0; start < cover->n_starts; start++) {
-        memcpy(trial, row, row_size);
+        memcpy(other, row, row_size);
         if (start)
-            scatter(cover, trial);
-        climb(cover, trial);
-        guint gain = gain_of_row(cover, trial);
+            randomise(cover, other);
+        improve_axes(cover, other);
+        guint gain = gain_of_row(cover, other);
         if (gain > best_gain) {
-            memcpy(row, trial, row_size);
+            memcpy(row, other, row_size);
             best_gain = gain;
         }
     }
@@ -172,18 +172,18 @@ static gboolean cover_pair(Cover *cover, guint8 *pair, guint *row, CbRows *rows,
 {
     cover->repair_steps = 0;
     if (!repair(cover, row)) {
-        *pair = PAIR_SETTLED;
+        *pair = PAIR_DONE;
         return cover->repair_steps < MAX_REPAIR_STEPS ||
                cb_fail(error, CB_ERROR_INPUT,
                        "'exclude' is too tangled to tell which pairs of values it allows\n"
                        "hint: split the matrix, or search it with 'bisect'");
     }
     if (!make_usable(cover, row)) {
-        *pair = PAIR_PUT_OFF;
+        *pair = PAIR_DEFERRED;
         return TRUE;
     }
-    improve(cover, row);
-    settle(cover, row);
+    best_row(cover, row);
+    mark_covered(cover, row);
     cb_rows_add(rows, row);
     return TRUE;
 }
@@ -219,8 +219,8 @@ static gboolean cover_all(Cover *cover, PairState wanted, CbRows *rows, GError *
     cover->wanted = wanted;
     for (guint i = 0; i < rows->count; i++) {
         const guint *row = cb_rows_at(rows, i);
-        if (wanted == PAIR_PUT_OFF || cover->request->is_sound(row, cover->request->data))
-            settle(cover, row);
+        if (wanted == PAIR_DEFERRED || cover->request->is_preferred(row, cover->request->data))
+            mark_covered(cover, row);
     }
 
     g_autofree guint *order = g_new(guint, cover->n_axes);
@@ -267,5 +267,5 @@ gboolean cb_cover_extend(const CbCoverRequest *request, CbRows *rows, GError **e
         .rand = rand,
     };
     return cover_all(&cover, PAIR_OPEN, rows, error) &&
-           cover_all(&cover, PAIR_PUT_OFF, rows, error);
+           cover_all(&cover, PAIR_DEFERRED, rows, error);
 }

@@ -1,12 +1,98 @@
 #include "document.h"
 
-#include "node.h"
-#include "text.h"
-
 #include <string.h>
 #include <yaml.h>
 
 enum { MAX_DEPTH = 32, MAX_NODES = 250000, MAX_EXPANDED_BYTES = 2 * CB_DOCUMENT_MAX_BYTES };
+
+#define UTF8_MARK "\xEF\xBB\xBF"
+
+/* libyaml slows down with the square of the depth, and a matrix this deep is refused anyway. */
+enum { MAX_BRACKETS = 100, PAIR_BYTES = sizeof "\\uD83D\\uDE00" - 1 };
+
+static GString *decode(const char *bytes, gsize length)
+{
+    gboolean utf16 =
+        length >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0);
+    gsize converted_length;
+    g_autofree char *converted =
+        utf16 ? g_convert(bytes, (gssize)length, "UTF-8", "UTF-16", NULL, &converted_length, NULL)
+              : NULL;
+    GString *text = converted ? g_string_new_len(converted, (gssize)converted_length)
+                              : g_string_new_len(bytes, (gssize)length);
+    return g_str_has_prefix(text->str, UTF8_MARK) ? g_string_erase(text, 0, strlen(UTF8_MARK))
+                                                  : text;
+}
+
+/* The character of the surrogate pair at `text`. */
+static gunichar read_pair(const char *text)
+{
+    g_autofree char *pair = g_strndup(text, PAIR_BYTES);
+    guint64 high = g_ascii_strtoull(pair + strlen("\\u"), NULL, 16);
+    guint64 low = g_ascii_strtoull(pair + strlen("\\uD83D\\u"), NULL, 16);
+    return (gunichar)(0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00));
+}
+
+/* Copies a double-quoted scalar. `masked` is the same one with its pairs masked. */
+static void append_quoted(GString *out, const char *start, const char *end, const char *masked)
+{
+    for (const char *p = start; p < end;) {
+        gboolean is_pair = *p != masked[p - start];
+        if (is_pair)
+            g_string_append_printf(out, "\\U%08X", read_pair(p));
+        else
+            g_string_append_c(out, *p);
+        p += is_pair ? PAIR_BYTES : 1;
+    }
+}
+
+/* Only between double quotes is a backslash an escape, and only libyaml knows where those are. */
+static GString *join_pairs(const GString *text, const char *masked)
+{
+    yaml_parser_t scanner;
+    if (!yaml_parser_initialize(&scanner))
+        g_error("out of memory");
+    yaml_parser_set_input_string(&scanner, (const guchar *)masked, text->len);
+    yaml_parser_set_encoding(&scanner, YAML_UTF8_ENCODING);
+
+    GString *out = g_string_new(NULL);
+    const char *rest = text->str;
+    gsize n_copied = 0; /* in characters, as libyaml counts */
+    yaml_token_t token;
+    while (scanner.flow_level < MAX_BRACKETS && yaml_parser_scan(&scanner, &token) &&
+           token.type != YAML_STREAM_END_TOKEN) {
+        if (token.type == YAML_SCALAR_TOKEN &&
+            token.data.scalar.style == YAML_DOUBLE_QUOTED_SCALAR_STYLE) {
+            gsize from = token.start_mark.index, to = token.end_mark.index;
+            const char *start = g_utf8_offset_to_pointer(rest, (glong)(from - n_copied));
+            g_string_append_len(out, rest, start - rest);
+            rest = g_utf8_offset_to_pointer(start, (glong)(to - from));
+            append_quoted(out, start, rest, masked + (start - text->str));
+            n_copied = to;
+        }
+        yaml_token_delete(&token);
+    }
+    yaml_parser_delete(&scanner);
+    return g_string_append_len(out, rest, text->str + text->len - rest);
+}
+
+/* `bytes` in UTF-8 with no byte-order mark, in which each of JSON's surrogate pairs, which libyaml
+ * refuses, is YAML's escape for that character. A wrong encoding is left for libyaml to report. */
+static GString *normalise(const char *bytes, gsize length)
+{
+    g_autoptr(GString) text = decode(bytes, length);
+    if (!g_utf8_validate(text->str, (gssize)text->len, NULL) || !strstr(text->str, "\\u"))
+        return g_steal_pointer(&text);
+
+    /* libyaml can scan the text once its pairs are masked. Escaped backslashes are skipped. */
+    g_autoptr(GRegex) pair = g_regex_new("\\\\\\\\(*SKIP)(*FAIL)|\\\\u[dD][89abAB][[:xdigit:]]{2}"
+                                         "\\\\u[dD][c-fC-F][[:xdigit:]]{2}",
+                                         G_REGEX_RAW, 0, NULL);
+    g_autofree char *mask = g_strnfill(PAIR_BYTES, 'x');
+    g_autofree char *masked =
+        g_regex_replace_literal(pair, text->str, (gssize)text->len, 0, mask, 0, NULL);
+    return join_pairs(text, masked);
+}
 
 typedef struct {
     const char *file, *bytes;
@@ -16,7 +102,8 @@ typedef struct {
     yaml_parser_t yaml;
     yaml_event_t event;
     yaml_mark_t plain_end; /* where the event before this one ended, if it was a plain scalar */
-    CbDocument *document;
+    GPtrArray *nodes;
+    const CbNode *root;
     GHashTable *anchors; /* to nodes that are complete */
     guint n_expanded, expanded_bytes;
 } Parser;
@@ -126,12 +213,12 @@ static CbNode *new_node(Parser *parser, CbNodeKind kind)
     node->kind = kind;
     node->n_expanded = 1;
     node->children = kind == CB_NODE_SCALAR ? NULL : g_ptr_array_new();
-    g_ptr_array_add(parser->document->nodes, node);
+    g_ptr_array_add(parser->nodes, node);
     return node;
 }
 
-/* Counts one more use of `node`, as it is so far. */
-static gboolean count(Parser *parser, const CbNode *node, GError **error)
+/* Counts one more use of `node`, and fails if the expanded document is then too large. */
+static gboolean count_use(Parser *parser, const CbNode *node, GError **error)
 {
     parser->n_expanded += node->n_expanded;
     parser->expanded_bytes += node->expanded_bytes;
@@ -203,16 +290,16 @@ static CbNode *read_scalar(Parser *parser, GError **error)
     node->expanded_bytes = (guint)event->data.scalar.length;
     node->plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     node->folded = node->plain && event->end_mark.line > event->start_mark.line;
-    node->tight = node->plain && event->start_mark.line == parser->plain_end.line &&
-                  event->start_mark.column == parser->plain_end.column + 1;
+    node->unspaced = node->plain && event->start_mark.line == parser->plain_end.line &&
+                     event->start_mark.column == parser->plain_end.column + 1;
     if (strlen(node->text) != event->data.scalar.length) {
         cb_node_fail(node, error, "a value cannot hold a zero byte\nhint: take out the \\0");
         return NULL;
     }
     if (event->end_mark.line > event->start_mark.line)
         read_continued_lines(parser, node);
-    return check_tag(node, event->data.scalar.tag, error) && count(parser, node, error) ? node
-                                                                                        : NULL;
+    return check_tag(node, event->data.scalar.tag, error) && count_use(parser, node, error) ? node
+                                                                                            : NULL;
 }
 
 static CbNode *read_alias(Parser *parser, GError **error)
@@ -220,7 +307,7 @@ static CbNode *read_alias(Parser *parser, GError **error)
     const char *name = (const char *)parser->event.data.alias.anchor;
     CbNode *node = g_hash_table_lookup(parser->anchors, name);
     if (node)
-        return count(parser, node, error) ? node : NULL;
+        return count_use(parser, node, error) ? node : NULL;
     CbNode at = place_of(parser, parser->event.start_mark);
     cb_node_fail(&at, error,
                  "the alias '*%s' names no anchor\n"
@@ -237,7 +324,7 @@ static gboolean is_merge_key(const CbNode *key)
 /* Fills `keys` with the map's own: from their text to where they stand among its children. */
 static gboolean collect_keys(const CbNode *map, GHashTable *keys, GError **error)
 {
-    for (guint i = 0; i < cb_node_count(map); i++) {
+    for (guint i = 0; i < cb_node_n_pairs(map); i++) {
         const CbNode *key = cb_node_key(map, i);
         if (key->kind != CB_NODE_SCALAR)
             return cb_node_fail(key, error,
@@ -269,7 +356,7 @@ static gboolean merge(const CbNode *key, const CbNode *sources, GHashTable *seen
         const CbNode *source = cb_node_item(sources, i);
         if (source->kind != CB_NODE_MAP)
             return cb_node_fail(key, error, "'<<' merges maps only\nhint: as in <<: *defaults");
-        for (guint k = 0; k < cb_node_count(source); k++)
+        for (guint k = 0; k < cb_node_n_pairs(source); k++)
             add_pair(source, k, seen, pairs);
     }
     return TRUE;
@@ -285,7 +372,7 @@ static gboolean finish_map(CbNode *map, GError **error)
      * map's own value for it if there is one. */
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) pairs = g_ptr_array_new();
-    for (guint i = 0; i < cb_node_count(map); i++) {
+    for (guint i = 0; i < cb_node_n_pairs(map); i++) {
         const CbNode *key = cb_node_key(map, i);
         if (!is_merge_key(key))
             add_pair(map, i, seen, pairs);
@@ -311,7 +398,7 @@ static gboolean read_children(Parser *parser, CbNode *node, guint depth, GError 
                             "lists and maps are nested more than %d deep\n"
                             "hint: no matrix needs that; look for brackets that are not closed",
                             MAX_DEPTH);
-    if (!count(parser, node, error))
+    if (!count_use(parser, node, error))
         return FALSE;
     while (advance(parser, error)) {
         if (parser->event.type == YAML_SEQUENCE_END_EVENT)
@@ -366,26 +453,26 @@ static gboolean read_stream(Parser *parser, GError **error)
             return FALSE;
         if (cb_node_is_null(root))
             continue;
-        if (parser->document->root)
+        if (parser->root)
             return cb_node_fail(root, error,
                                 "a second document starts here\nhint: a file holds one matrix");
-        parser->document->root = root;
+        parser->root = root;
     }
     return FALSE;
 }
 
-CbDocument *cb_document_parse(const char *file, const char *bytes, gsize length, GError **error)
+GPtrArray *cb_document_parse(const char *file, const char *bytes, gsize length, const CbNode **root,
+                             GError **error)
 {
-    g_autoptr(CbDocument) document = g_new0(CbDocument, 1);
-    document->nodes = g_ptr_array_new_with_free_func(free_node);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(free_node);
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GString) text = cb_matrix_text_new(bytes, length);
+    g_autoptr(GString) text = normalise(bytes, length);
     Parser parser = {
         .file = file,
         .bytes = text->str,
         .length = text->len,
         .cursor = text->str,
-        .document = document,
+        .nodes = nodes,
         .anchors = anchors,
     };
     if (!yaml_parser_initialize(&parser.yaml))
@@ -396,13 +483,6 @@ CbDocument *cb_document_parse(const char *file, const char *bytes, gsize length,
     gboolean ok = read_stream(&parser, error);
     yaml_event_delete(&parser.event);
     yaml_parser_delete(&parser.yaml);
-    return ok ? g_steal_pointer(&document) : NULL;
-}
-
-void cb_document_free(CbDocument *document)
-{
-    if (!document)
-        return;
-    g_ptr_array_unref(document->nodes);
-    g_free(document);
+    *root = parser.root;
+    return ok ? g_steal_pointer(&nodes) : NULL;
 }

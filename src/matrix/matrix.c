@@ -2,7 +2,7 @@
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/nearest.h"
-#include "rules.h"
+#include "rows.h"
 
 static void free_value(void *data)
 {
@@ -64,22 +64,16 @@ void cb_axis_add_value(CbAxis *axis, const char *label, CbOptions *options)
     g_ptr_array_add(axis->values, value);
 }
 
-static void append_all(CbOptions *all, const CbOptions *options)
-{
-    for (guint i = 0; i < options->len; i++)
-        g_ptr_array_add(all, options->pdata[i]);
-}
-
 CbOptions *cb_matrix_possible_options(const CbMatrix *matrix, const CbCase *c)
 {
     CbOptions *all = cb_options_copy(matrix->flags);
-    append_all(all, c->flags);
+    cb_options_append(all, c->flags);
     for (guint i = 0; i < matrix->axes->len; i++) {
         const CbAxis *axis = matrix->axes->pdata[i];
         for (guint k = 0; k < axis->values->len; k++)
-            append_all(all, ((const CbAxisValue *)axis->values->pdata[k])->options);
+            cb_options_append(all, ((const CbAxisValue *)axis->values->pdata[k])->options);
     }
-    append_all(all, matrix->options_files);
+    cb_options_append(all, matrix->options_files);
     return all;
 }
 
@@ -103,12 +97,6 @@ const char *cb_matrix_place_of(const CbMatrix *matrix, const CbOption *option)
     return NULL;
 }
 
-static gboolean fail_no_case(const char *name, const char **known, GError **error)
-{
-    g_autofree char *hint = cb_nearest_hint(name, known);
-    return cb_fail(error, CB_ERROR_INPUT, "there is no case '%s'\nhint: %s", name, hint);
-}
-
 gboolean cb_matrix_select_cases(CbMatrix *matrix, const char *const *names, GError **error)
 {
     if (!names || !*names)
@@ -117,8 +105,10 @@ gboolean cb_matrix_select_cases(CbMatrix *matrix, const char *const *names, GErr
     for (guint i = 0; i < matrix->cases->len; i++)
         known[i] = ((const CbCase *)matrix->cases->pdata[i])->name;
     for (const char *const *name = names; *name; name++) {
-        if (!g_strv_contains(known, *name))
-            return fail_no_case(*name, known, error);
+        if (!g_strv_contains(known, *name)) {
+            g_autofree char *hint = cb_nearest_hint(*name, known);
+            return cb_fail(error, CB_ERROR_INPUT, "there is no case '%s'\nhint: %s", *name, hint);
+        }
     }
     for (guint i = matrix->cases->len; i-- > 0;) {
         if (!g_strv_contains(names, known[i]))

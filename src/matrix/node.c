@@ -11,7 +11,7 @@ char *cb_node_place(const CbNode *node)
     return g_strdup_printf("%s:%u:%u", node->file, node->line, node->column);
 }
 
-gboolean cb_node_blame(const CbNode *node, GError **error)
+gboolean cb_node_prefix_error(const CbNode *node, GError **error)
 {
     g_autofree char *place = cb_node_place(node);
     g_prefix_error(error, "%s: ", place);
@@ -24,13 +24,13 @@ gboolean cb_node_fail(const CbNode *node, GError **error, const char *format, ..
     va_start(args, format);
     g_propagate_error(error, g_error_new_valist(CB_ERROR, CB_ERROR_INPUT, format, args));
     va_end(args);
-    return cb_node_blame(node, error);
+    return cb_node_prefix_error(node, error);
 }
 
 gboolean cb_node_is_null(const CbNode *node)
 {
-    static const char *const nulls[] = { "", "~", "null", "Null", "NULL", NULL };
-    return !node || (node->plain && g_strv_contains(nulls, node->text));
+    return !node ||
+           (node->plain && g_strv_contains(CB_WORDS("", "~", "null", "Null", "NULL"), node->text));
 }
 
 guint cb_node_n_items(const CbNode *node)
@@ -45,7 +45,7 @@ const CbNode *cb_node_item(const CbNode *node, guint i)
     return node->kind == CB_NODE_LIST ? node->children->pdata[i] : node;
 }
 
-guint cb_node_count(const CbNode *map)
+guint cb_node_n_pairs(const CbNode *map)
 {
     return map && map->kind == CB_NODE_MAP ? map->children->len / 2 : 0;
 }
@@ -62,7 +62,7 @@ const CbNode *cb_node_value(const CbNode *map, guint i)
 
 const CbNode *cb_node_get(const CbNode *map, const char *key)
 {
-    for (guint i = 0; i < cb_node_count(map); i++) {
+    for (guint i = 0; i < cb_node_n_pairs(map); i++) {
         if (g_str_equal(cb_node_key(map, i)->text, key))
             return cb_node_is_null(cb_node_value(map, i)) ? NULL : cb_node_value(map, i);
     }
@@ -91,7 +91,7 @@ gboolean cb_node_check_map(const CbNode *node, const char *what, const char *con
                             "hint: write 'key: value', with a space after the colon%s",
                             what, node->kind == CB_NODE_LIST ? "a list" : "text",
                             node->kind == CB_NODE_LIST ? " and no dash before it" : "");
-    for (guint i = 0; keys && i < cb_node_count(node); i++) {
+    for (guint i = 0; keys && i < cb_node_n_pairs(node); i++) {
         const CbNode *key = cb_node_key(node, i);
         if (!g_strv_contains(keys, key->text))
             return cb_node_fail_unknown(key, "unknown key", key->text, keys, error);
@@ -142,7 +142,7 @@ char **cb_node_split(const CbNode *node, GError **error)
     }
     char **words = cb_options_split(node->text, error);
     if (!words)
-        cb_node_blame(node, error);
+        cb_node_prefix_error(node, error);
     return words;
 }
 
@@ -169,18 +169,17 @@ gboolean cb_node_read_words(const CbNode *map, const char *key, char ***result, 
     return TRUE;
 }
 
-gboolean cb_node_read_truth(const CbNode *map, const char *key, gboolean *result, GError **error)
+gboolean cb_node_read_bool(const CbNode *map, const char *key, gboolean *result, GError **error)
 {
-    static const char *const truths[] = { "true", "yes", "on", "1", NULL };
-    static const char *const falsehoods[] = { "false", "no", "off", "0", NULL };
     const CbNode *node = cb_node_get(map, key);
     if (!node)
         return TRUE;
     g_autofree char *word = g_ascii_strdown(node->text ? node->text : "", -1);
-    if (!g_strv_contains(truths, word) && !g_strv_contains(falsehoods, word))
+    gboolean is_true = g_strv_contains(CB_WORDS("true", "yes", "on", "1"), word);
+    if (!is_true && !g_strv_contains(CB_WORDS("false", "no", "off", "0"), word))
         return cb_node_fail(node, error, "'%s' is neither true nor false\nhint: as in '%s: true'",
                             key, key);
-    *result = g_strv_contains(truths, word);
+    *result = is_true;
     return TRUE;
 }
 
@@ -194,8 +193,8 @@ static gboolean parse_number(const CbNode *node, double *number)
     return end != node->text && !*end;
 }
 
-gboolean cb_node_read_real(const CbNode *map, const char *key, double max, double *result,
-                           GError **error)
+gboolean cb_node_read_double(const CbNode *map, const char *key, double max, double *result,
+                             GError **error)
 {
     const CbNode *node = cb_node_get(map, key);
     double number;
@@ -211,8 +210,8 @@ gboolean cb_node_read_real(const CbNode *map, const char *key, double max, doubl
     return TRUE;
 }
 
-gboolean cb_node_read_whole(const CbNode *map, const char *key, guint min, guint max, guint *result,
-                            GError **error)
+gboolean cb_node_read_uint(const CbNode *map, const char *key, guint min, guint max, guint *result,
+                           GError **error)
 {
     const CbNode *node = cb_node_get(map, key);
     double number;

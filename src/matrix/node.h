@@ -3,7 +3,24 @@
 #ifndef CUDABISECT_MATRIX_NODE_H
 #define CUDABISECT_MATRIX_NODE_H
 
-#include "document.h"
+#include <glib.h>
+
+typedef enum { CB_NODE_SCALAR, CB_NODE_LIST, CB_NODE_MAP } CbNodeKind;
+
+/* An alias is the node that it names, so a node may have several parents. */
+typedef struct {
+    CbNodeKind kind;
+    guint line, column; /* from 1 */
+    gboolean plain;     /* a scalar with no quotes */
+    gboolean unspaced;  /* a plain scalar that follows another after a comma and no space */
+    gboolean folded;    /* a plain scalar of several lines */
+    gboolean joined;    /* in double quotes, where a backslash joins a flag to the line before */
+    const char *file;
+    char *text;          /* of a scalar */
+    GPtrArray *children; /* a list's items; a map's keys and values in turn, with `<<` merged */
+    guint n_expanded;    /* nodes in it, were every alias a copy */
+    guint expanded_bytes;
+} CbNode;
 
 /* "FILE:LINE:COLUMN". The caller frees it. */
 char *cb_node_place(const CbNode *node);
@@ -11,7 +28,7 @@ char *cb_node_place(const CbNode *node);
 /* Each returns FALSE. The second puts the place before an error that is already set. */
 gboolean cb_node_fail(const CbNode *node, GError **error, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
-gboolean cb_node_blame(const CbNode *node, GError **error);
+gboolean cb_node_prefix_error(const CbNode *node, GError **error);
 
 /* Absent (NULL), empty, ~ or null. */
 gboolean cb_node_is_null(const CbNode *node);
@@ -21,7 +38,7 @@ guint cb_node_n_items(const CbNode *node);
 const CbNode *cb_node_item(const CbNode *node, guint i);
 
 /* The pairs of a map. A null node has none. */
-guint cb_node_count(const CbNode *map);
+guint cb_node_n_pairs(const CbNode *map);
 const CbNode *cb_node_key(const CbNode *map, guint i);
 const CbNode *cb_node_value(const CbNode *map, guint i);
 
@@ -44,10 +61,10 @@ char **cb_node_split(const CbNode *node, GError **error);
  * `min`, or 0, to `max`. A list of words is taken as it is, and a string split as a shell would. */
 gboolean cb_node_read_text(const CbNode *map, const char *key, char **result, GError **error);
 gboolean cb_node_read_words(const CbNode *map, const char *key, char ***result, GError **error);
-gboolean cb_node_read_truth(const CbNode *map, const char *key, gboolean *result, GError **error);
-gboolean cb_node_read_real(const CbNode *map, const char *key, double max, double *result,
+gboolean cb_node_read_bool(const CbNode *map, const char *key, gboolean *result, GError **error);
+gboolean cb_node_read_double(const CbNode *map, const char *key, double max, double *result,
+                             GError **error);
+gboolean cb_node_read_uint(const CbNode *map, const char *key, guint min, guint max, guint *result,
                            GError **error);
-gboolean cb_node_read_whole(const CbNode *map, const char *key, guint min, guint max, guint *result,
-                            GError **error);
 
 #endif

@@ -64,7 +64,7 @@ static const char *const *read_env(const char *const *words, CbOptions *env)
 }
 
 /* The program that a shell would start for `name`, where the command sets its own PATH. */
-static char *locate(const Command *command, const char *name, GError **error)
+static char *find_program(const Command *command, const char *name, GError **error)
 {
     const CbOption *search = find(command->prefix, "PATH");
     if (!search || strchr(name, '/'))
@@ -92,7 +92,7 @@ static gboolean read_nvcc(Command *command, const char *const *words, GError **e
                 *words ? *words : "");
         return FALSE;
     }
-    g_autofree char *nvcc = locate(command, *words, error);
+    g_autofree char *nvcc = find_program(command, *words, error);
     if (!nvcc)
         return FALSE;
     if (!g_str_equal(nvcc, "nvcc"))
@@ -104,13 +104,15 @@ static gboolean read_nvcc(Command *command, const char *const *words, GError **e
 
 static gboolean check_builds(const Command *command, GError **error)
 {
-    static const char *const idle[] = { "-dryrun", "-clean", "-V", "-h", "-code-ls", "-arch-ls" };
-    for (gsize i = 0; i < G_N_ELEMENTS(idle); i++)
-        if (find(command->all, idle[i]))
+    static const char *const no_build[] = {
+        "-dryrun", "-clean", "-V", "-h", "-code-ls", "-arch-ls"
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(no_build); i++)
+        if (find(command->all, no_build[i]))
             return cb_fail(error, CB_ERROR_INPUT,
                            "with '%s' nvcc builds nothing, so there is nothing to test\n"
                            "hint: leave it out",
-                           idle[i]);
+                           no_build[i]);
     return TRUE;
 }
 
@@ -156,23 +158,23 @@ static CbCase *new_case(const Command *command, GError **error)
     return NULL;
 }
 
-/* Gives `c` its mode and its inputs, and returns the options that are left. A build names the
- * case's sources before the files among its options, so an object that stands before a source must
- * be one of the sources to keep its place. */
-static CbOptions *take_apart(const Command *command, CbCase *c)
+/* Gives `c` its mode and its sources, and returns the options that are left. A build puts the
+ * sources before the files among the options, so an object that is typed before a source is made
+ * one of the sources, to keep the link order. */
+static CbOptions *extract_sources(const Command *command, CbCase *c)
 {
     guint sources_end = command->all->len;
     while (!is_source(command, cb_options_at(command->all, sources_end - 1)))
         sources_end--;
 
     g_autoptr(CbOptions) flags = g_ptr_array_new();
-    GPtrArray *sources = g_ptr_array_new();
+    CbWords *sources = cb_words_new();
     for (guint i = 0; i < command->all->len; i++) {
         const CbOption *option = cb_options_at(command->all, i);
         if (option->traits & CB_TRAIT_MODE)
             g_ptr_array_add(c->mode, (void *)option);
         else if (option->kind == CB_OPTION_FILE && i < sources_end)
-            g_ptr_array_add(sources, g_strdup(option->value));
+            cb_words_add(sources, option->value);
         else if (!(option->traits & CB_TRAIT_OUTPUT))
             g_ptr_array_add(flags, (void *)option);
     }
@@ -226,8 +228,8 @@ static gboolean read_run_args(const Command *command, CbCase *c, GError **error)
 static char *tidy_path(const char *dir, const char *path)
 {
     g_autofree char *whole = cb_path_resolve(dir, path);
-    g_autoptr(GRegex) detour = g_regex_new("/(\\.?/)+", G_REGEX_RAW, 0, NULL);
-    return g_regex_replace_literal(detour, whole, -1, 0, "/", 0, NULL);
+    g_autoptr(GRegex) redundant = g_regex_new("/(\\.?/)+", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(redundant, whole, -1, 0, "/", 0, NULL);
 }
 
 static gboolean check_runs_program(const Command *command, const char *word, GError **error)
@@ -243,7 +245,7 @@ static gboolean check_runs_program(const Command *command, const char *word, GEr
                    made, word);
 }
 
-static gboolean steers_build(const CbOption *variable)
+static gboolean affects_build(const CbOption *variable)
 {
     return variable->stage == CB_STAGE_PREPROCESSOR || g_str_equal(variable->name, "PATH");
 }
@@ -252,22 +254,22 @@ static gboolean steers_build(const CbOption *variable)
  * the two only if it is meant for that one. Adds those of `run_env` to `options`. */
 static gboolean merge_env(CbOptions *options, const CbOptions *run_env, GError **error)
 {
-    const CbOption *odd = NULL;
+    const CbOption *unshared = NULL;
     for (guint i = 0; i < options->len; i++) {
         const CbOption *own = cb_options_at(options, i), *other = find(run_env, own->name);
-        if (own->kind == CB_OPTION_ENV && (other ? other != own : !steers_build(own)))
-            odd = own;
+        if (own->kind == CB_OPTION_ENV && (other ? other != own : !affects_build(own)))
+            unshared = own;
     }
     for (guint i = 0; i < run_env->len; i++) {
         const CbOption *variable = cb_options_at(run_env, i);
-        if (steers_build(variable) && !cb_options_contain(options, variable))
-            odd = variable;
+        if (affects_build(variable) && !cb_options_contain(options, variable))
+            unshared = variable;
     }
-    if (odd)
+    if (unshared)
         return cb_fail(error, CB_ERROR_INPUT,
                        "'%s' is set for only one of nvcc and the program, but cudabisect gives "
                        "both the same environment\nhint: set it before both, or before neither",
-                       odd->text);
+                       unshared->text);
     cb_options_override(options, run_env);
     return TRUE;
 }
@@ -326,11 +328,11 @@ static gboolean check_with_nvcc(const Command *command, const CbCase *c, const C
 CbCase *cb_pasted_read(const char *const *words, const char *dir, const char *nvcc,
                        CbOptions **options, GError **error)
 {
-    g_autoptr(GPtrArray) chain = cb_split_commands(words, error);
-    if (!chain)
+    g_autoptr(GPtrArray) commands = cb_split_commands(words, error);
+    if (!commands)
         return NULL;
-    g_ptr_array_add(chain, NULL);
-    const char *const *const *next = (const char *const *const *)chain->pdata;
+    g_ptr_array_add(commands, NULL);
+    const char *const *const *next = (const char *const *const *)commands->pdata;
 
     g_auto(Command) command = { .dir = g_strdup(dir) };
     for (; *next && g_str_equal(**next, "cd"); next++)
@@ -340,7 +342,7 @@ CbCase *cb_pasted_read(const char *const *words, const char *dir, const char *nv
         !check_builds(&command, error) || !check_macros(command.all, error))
         return NULL;
     g_autoptr(CbCase) c = new_case(&command, error);
-    g_autoptr(CbOptions) rest = c ? take_apart(&command, c) : NULL;
+    g_autoptr(CbOptions) rest = c ? extract_sources(&command, c) : NULL;
     if (!c || !check_sources(c, error))
         return NULL;
 

@@ -1,4 +1,4 @@
-/* Lists of cells, for those that make them; space.h has what others need. */
+/* Cells as rows of value indexes, and the rules of `exclude` and `include` that select rows. */
 #ifndef CUDABISECT_MATRIX_ROWS_H
 #define CUDABISECT_MATRIX_ROWS_H
 
@@ -15,7 +15,37 @@ void cb_rows_add(CbRows *rows, const guint *row);
 /* Puts them in matrix order, and drops repeats. */
 void cb_rows_sort(CbRows *rows);
 
-/* Needs `rows` sorted. */
-gboolean cb_rows_contain(const CbRows *rows, const guint *row);
+/* A row meets it if it has one of `values` on `axis`. */
+typedef struct {
+    guint axis;
+    GArray *values; /* guint */
+} CbTerm;
+
+/* An entry of `exclude`: CbTerm, one for each axis that it names. It rules out the cells that meet
+ * them all. */
+typedef GArray CbRule;
+
+typedef struct CbRules {
+    GPtrArray *excluded; /* CbRule */
+    CbRows *included;    /* sorted; or NULL */
+    char *place;         /* of the axes; or NULL */
+} CbRules;
+
+CbRules *cb_rules_new(void);
+void cb_rules_free(CbRules *rules);
+
+/* Adds a rule with no terms to `excluded`, which owns it. */
+CbRule *cb_rule_add(GPtrArray *excluded);
+
+/* Adds `value` to the rule's last term if that is for `axis`, and else to a new one. */
+void cb_rule_add_value(CbRule *rule, guint axis, guint value);
+
+gboolean cb_term_has(const CbTerm *term, guint value);
+
+/* The first of `excluded` that rules `row` out, or NULL. */
+const CbRule *cb_rules_find(const GPtrArray *excluded, const guint *row);
+
+/* Whether `row` is a cell of the matrix. */
+gboolean cb_rules_allow(const CbRules *rules, const guint *row);
 
 #endif

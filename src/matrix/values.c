@@ -6,8 +6,8 @@
 
 enum { MAX_WORDS = 1000 };
 
-/* Adds the words of `item`, and for each the item itself to `origins`. */
-static gboolean split_item(const CbNode *item, GPtrArray *words, GPtrArray *origins, GError **error)
+/* Adds the words of `item` to `words`, and `item` to `origins` once for each. */
+static gboolean split_item(const CbNode *item, CbWords *words, GPtrArray *origins, GError **error)
 {
     if (cb_node_is_null(item))
         return TRUE;
@@ -28,7 +28,7 @@ static gboolean split_item(const CbNode *item, GPtrArray *words, GPtrArray *orig
                                 "more than %d words in one value\n"
                                 "hint: put them in a file, and name that with -optf",
                                 MAX_WORDS);
-        g_ptr_array_add(words, g_strdup(*word));
+        cb_words_add(words, *word);
         g_ptr_array_add(origins, (void *)item);
     }
     return TRUE;
@@ -48,21 +48,19 @@ CbOptions *cb_values_read_flags(const CbNode *node, const char *dir, CbOptions *
 {
     if (!cb_values_check_commas(node, dir, error))
         return NULL;
-    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(CbWords) words = cb_words_new();
     g_autoptr(GPtrArray) origins = g_ptr_array_new();
     for (guint i = 0; i < cb_node_n_items(node); i++) {
         if (!split_item(cb_node_item(node, i), words, origins, error))
             return NULL;
     }
-    g_ptr_array_add(words, NULL);
 
-    guint culprit = 0;
-    CbOptions *options =
-        cb_options_parse_words((const char *const *)words->pdata, dir, &culprit, error);
+    guint bad_index = 0;
+    CbOptions *options = cb_options_parse_words(cb_words_view(words), dir, &bad_index, error);
     if (!options)
-        cb_node_blame(origins->pdata[culprit], error);
+        cb_node_prefix_error(origins->pdata[bad_index], error);
     else
-        add_options_files((const char *const *)words->pdata, dir, files_read);
+        add_options_files(cb_words_view(words), dir, files_read);
     return options;
 }
 
@@ -76,10 +74,10 @@ static gboolean add_env(const CbNode *env, CbOptions *options, GError **error)
 {
     if (!cb_node_check_map(env, "'env'", NULL, error))
         return FALSE;
-    if (cb_node_count(env) > MAX_WORDS)
+    if (cb_node_n_pairs(env) > MAX_WORDS)
         return cb_node_fail(env, error, "more than %d variables\nhint: set them in a script",
                             MAX_WORDS);
-    for (guint i = 0; i < cb_node_count(env); i++) {
+    for (guint i = 0; i < cb_node_n_pairs(env); i++) {
         const CbNode *name = cb_node_key(env, i), *value = cb_node_value(env, i);
         if (!is_variable_name(name->text))
             return cb_node_fail(name, error,
@@ -114,7 +112,7 @@ static gboolean is_cut(const CbNode *before, const CbNode *after, const char *di
         return FALSE;
     if (g_str_has_prefix(after->text, "code=") || g_str_has_prefix(after->text, "arch="))
         return strstr(before->text, "arch=") || strstr(before->text, "code=");
-    if (!after->tight || before->text[0] != '-' ||
+    if (!after->unspaced || before->text[0] != '-' ||
         strlen(before->text) + strlen(after->text) > MAX_WORDS)
         return FALSE;
 

@@ -1,4 +1,4 @@
-/* The cells of one case: a matrix's axes as that case, on its GPU, sees them. */
+/* The cells of a matrix, and their options, for one case on one GPU. */
 #ifndef CUDABISECT_MATRIX_SPACE_H
 #define CUDABISECT_MATRIX_SPACE_H
 
@@ -21,8 +21,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbSpace, cb_space_free)
 
 const CbMatrix *cb_space_matrix(const CbSpace *space);
 
-/* cb_options_layer(), with `over` fitted to the case: native targets are resolved, and a build type
- * is dropped unless CMake builds it. */
+/* cb_options_layer(), with the native targets of `over` resolved, and its build type dropped unless
+ * CMake builds the case. */
 CbOptions *cb_space_layer(const CbSpace *space, const CbOptions *base, const CbOptions *over);
 
 /* All the options of a cell: the matrix's, the case's, then each axis's. NULL is the baseline. */
@@ -47,7 +47,7 @@ typedef gboolean (*CbValueFilter)(guint axis, guint value, void *data);
  * be had without. `leave_out` may be NULL. The same input always gives the same rows. */
 CbRows *cb_space_cover(const CbSpace *space, CbValueFilter leave_out, void *data, GError **error);
 
-/* Share `index` (from 1) of `count` of `rows`, as ascending guint positions in `rows`. Shares are
+/* Shard `index` (from 1) of `count` of `rows`, as ascending guint positions in `rows`. Shards are
  * disjoint and about equal, and cells that have early stages in common stay together. They do not
  * depend on `sm`. `rotation` staggers them, so that cases with few cells spread over all shards. */
 GArray *cb_space_shard(const CbSpace *space, const CbRows *rows, guint index, guint count,
