@@ -17,16 +17,18 @@ enum {
     ANY_KIND = SOURCES | SCRIPT | CMAKE | BUILD,
 };
 
+#define ONE_KIND "a case has one of 'sources', 'script', 'cmake' and 'build'"
+
 /* The first four are in the order of CbCaseKind: each makes a case of that kind. */
 static const struct {
     const char *key;
     guint kinds;
     const char *hint; /* for a case of another kind */
 } case_keys[] = {
-    { "sources", SOURCES, "a case has one of 'sources', 'script', 'cmake' and 'build'" },
-    { "script", SCRIPT, "a case has one of 'sources', 'script', 'cmake' and 'build'" },
-    { "cmake", CMAKE, "a case has one of 'sources', 'script', 'cmake' and 'build'" },
-    { "build", BUILD, "a case has one of 'sources', 'script', 'cmake' and 'build'" },
+    { "sources", SOURCES, ONE_KIND },
+    { "script", SCRIPT, ONE_KIND },
+    { "cmake", CMAKE, ONE_KIND },
+    { "build", BUILD, ONE_KIND },
     { "name", ANY_KIND, NULL },
     { "flags", ANY_KIND, NULL },
     { "env", ANY_KIND, NULL },
@@ -58,6 +60,7 @@ static gboolean is_file(const char *dir, const char *name)
     return g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
+/* Adds `name` in a form that nvcc cannot take for a flag. */
 static void add_source(CbWords *sources, const char *name)
 {
     cb_words_add_printf(sources, "%s%s", name[0] == '-' ? "./" : "", name);
@@ -315,11 +318,11 @@ static gboolean read_map(Reader *reader, const CbNode *map, GError **error)
     if (!cb_node_read_text(map, "name", &c->name, error) || !read_what_to_build(map, c, error) ||
         !read_how_to_judge(map, c, error))
         return FALSE;
-    CbOptions *flags = cb_values_read_keys(map, reader->dir, reader->options_files, error);
+    g_autoptr(CbOptions) flags =
+        cb_values_read_keys(map, reader->dir, reader->options_files, error);
     if (!flags)
         return FALSE;
-    g_ptr_array_unref(c->flags);
-    c->flags = flags;
+    cb_options_append(c->flags, flags);
     c->flags_place = cb_node_place(cb_node_get(map, "flags") ? cb_node_get(map, "flags") : map);
     const CbNode *name = cb_node_get(map, "name");
     return add_case(reader, g_steal_pointer(&c), name ? name : map, error);

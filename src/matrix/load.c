@@ -206,7 +206,7 @@ static gboolean read_include(const Reader *reader, const CbNode *list, GError **
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     if (!read_entries(reader, list, "include", entries, error))
         return FALSE;
-    CbRows *included = reader->matrix->rules->included = cb_rows_new(reader->matrix->axes->len);
+    CbRows *included = reader->matrix->included = cb_rows_new(reader->matrix->axes->len);
     guint row[MAX_AXES] = { 0 };
     for (guint i = 0; i < entries->len; i++) {
         if (!add_included(entries->pdata[i], 0, row, included))
@@ -221,14 +221,14 @@ static gboolean read_include(const Reader *reader, const CbNode *list, GError **
 static gboolean read_exclude(const Reader *reader, const CbNode *list, GError **error)
 {
     static const guint baseline[MAX_AXES] = { 0 };
-    const CbRules *rules = reader->matrix->rules;
-    if (!read_entries(reader, list, "exclude", rules->excluded, error))
+    const CbMatrix *matrix = reader->matrix;
+    if (!read_entries(reader, list, "exclude", matrix->excluded, error))
         return FALSE;
-    if (cb_rules_allow(rules, baseline))
+    if (cb_rules_allow(matrix, baseline))
         return TRUE;
 
     guint bad_index = 0;
-    g_ptr_array_find(rules->excluded, cb_rules_find(rules->excluded, baseline), &bad_index);
+    g_ptr_array_find(matrix->excluded, cb_rules_find(matrix->excluded, baseline), &bad_index);
     return cb_node_fail(cb_node_item(list, bad_index), error,
                         "this excludes the baseline, which every other cell is held against\n"
                         "hint: the baseline is the first value of each axis; put another first");
@@ -244,7 +244,7 @@ static gboolean read_axes(const CbNode *root, const char *dir, CbMatrix *matrix,
                             "more than %d axes\n"
                             "hint: to search among many flags, give them to bisect with --bad",
                             MAX_AXES);
-    matrix->rules->place = cb_node_place(axes ? axes : root);
+    matrix->axes_place = cb_node_place(axes ? axes : root);
 
     g_autoptr(GPtrArray) indexes =
         g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);

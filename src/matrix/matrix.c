@@ -28,7 +28,7 @@ CbMatrix *cb_matrix_new(void)
     matrix->axes = g_ptr_array_new_with_free_func(free_axis);
     matrix->cases = g_ptr_array_new_with_free_func((GDestroyNotify)cb_case_free);
     matrix->options_files = g_ptr_array_new();
-    matrix->rules = cb_rules_new();
+    matrix->excluded = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     return matrix;
 }
 
@@ -40,10 +40,12 @@ void cb_matrix_free(CbMatrix *matrix)
     g_free(matrix->digest);
     g_ptr_array_unref(matrix->flags);
     g_free(matrix->flags_place);
+    g_free(matrix->axes_place);
     g_ptr_array_unref(matrix->axes);
     g_ptr_array_unref(matrix->cases);
     g_ptr_array_unref(matrix->options_files);
-    cb_rules_free(matrix->rules);
+    g_ptr_array_unref(matrix->excluded);
+    cb_rows_free(matrix->included);
     g_free(matrix);
 }
 

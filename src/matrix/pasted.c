@@ -197,15 +197,6 @@ static gboolean check_sources(const CbCase *c, GError **error)
     return TRUE;
 }
 
-static gboolean check_makes_program(const CbCase *c, GError **error)
-{
-    return !c->compile_only ||
-           cb_fail(error, CB_ERROR_INPUT,
-                   "with '%s' nvcc makes no program to run\nhint: leave out the run, and building "
-                   "is the test; for a build of several steps, use --build",
-                   cb_options_at(c->mode, 0)->text);
-}
-
 /* For -run. nvcc splits each -run-args at commas, and has a shell read the result. */
 static gboolean read_run_args(const Command *command, CbCase *c, GError **error)
 {
@@ -288,6 +279,29 @@ static gboolean read_run(const Command *command, const char *const *words, CbCas
     return TRUE;
 }
 
+/* The program is run by -run, or by the first of the commands `after` nvcc's, or not at all. */
+static gboolean read_how_to_run(const Command *command, const char *const *const *after, CbCase *c,
+                                CbOptions *options, GError **error)
+{
+    gboolean nvcc_runs = find(command->all, "-run") != NULL;
+    if (!nvcc_runs && !*after)
+        return TRUE;
+    if (c->compile_only)
+        return cb_fail(
+            error, CB_ERROR_INPUT,
+            "with '%s' nvcc makes no program to run\nhint: leave out the run, and building "
+            "is the test; for a build of several steps, use --build",
+            cb_options_at(c->mode, 0)->text);
+    if (!(nvcc_runs ? read_run_args(command, c, error)
+                    : read_run(command, *after++, c, options, error)))
+        return FALSE;
+    return !*after ||
+           cb_fail(error, CB_ERROR_INPUT,
+                   "the command goes on after the program has run, with '%s'\n"
+                   "hint: for a test of several steps, use --script, or --build with --run",
+                   **after);
+}
+
 static CbProcessResult *dry_run(const Command *command, const CbToolkit *toolkit,
                                 const char *const *arguments, GError **error)
 {
@@ -346,21 +360,8 @@ CbCase *cb_pasted_read(const char *const *words, const char *dir, const char *nv
     if (!c || !check_sources(c, error))
         return NULL;
 
-    if (find(command.all, "-run")) {
-        if (!check_makes_program(c, error) || !read_run_args(&command, c, error))
-            return NULL;
-    } else if (*next) {
-        if (!check_makes_program(c, error) || !read_run(&command, *next++, c, rest, error))
-            return NULL;
-    }
-    if (*next) {
-        cb_fail(error, CB_ERROR_INPUT,
-                "the command goes on after the program has run, with '%s'\n"
-                "hint: for a test of several steps, use --script, or --build with --run",
-                **next);
-        return NULL;
-    }
-    if (!check_with_nvcc(&command, c, rest, nvcc, error))
+    if (!read_how_to_run(&command, next, c, rest, error) ||
+        !check_with_nvcc(&command, c, rest, nvcc, error))
         return NULL;
     *options = g_steal_pointer(&rest);
     return g_steal_pointer(&c);

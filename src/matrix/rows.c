@@ -80,21 +80,6 @@ static gboolean contains(const CbRows *rows, const guint *row)
     return FALSE;
 }
 
-CbRules *cb_rules_new(void)
-{
-    CbRules *rules = g_new0(CbRules, 1);
-    rules->excluded = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    return rules;
-}
-
-void cb_rules_free(CbRules *rules)
-{
-    g_ptr_array_unref(rules->excluded);
-    cb_rows_free(rules->included);
-    g_free(rules->place);
-    g_free(rules);
-}
-
 static void clear_term(void *term)
 {
     g_array_unref(((CbTerm *)term)->values);
@@ -145,8 +130,8 @@ const CbRule *cb_rules_find(const GPtrArray *excluded, const guint *row)
     return NULL;
 }
 
-gboolean cb_rules_allow(const CbRules *rules, const guint *row)
+gboolean cb_rules_allow(const CbMatrix *matrix, const guint *row)
 {
-    return !cb_rules_find(rules->excluded, row) ||
-           (rules->included && contains(rules->included, row));
+    return !cb_rules_find(matrix->excluded, row) ||
+           (matrix->included && contains(matrix->included, row));
 }

@@ -25,15 +25,6 @@ typedef struct {
  * them all. */
 typedef GArray CbRule;
 
-typedef struct CbRules {
-    GPtrArray *excluded; /* CbRule */
-    CbRows *included;    /* sorted; or NULL */
-    char *place;         /* of the axes; or NULL */
-} CbRules;
-
-CbRules *cb_rules_new(void);
-void cb_rules_free(CbRules *rules);
-
 /* Adds a rule with no terms to `excluded`, which owns it. */
 CbRule *cb_rule_add(GPtrArray *excluded);
 
@@ -46,6 +37,6 @@ gboolean cb_term_has(const CbTerm *term, guint value);
 const CbRule *cb_rules_find(const GPtrArray *excluded, const guint *row);
 
 /* Whether `row` is a cell of the matrix. */
-gboolean cb_rules_allow(const CbRules *rules, const guint *row);
+gboolean cb_rules_allow(const CbMatrix *matrix, const guint *row);
 
 #endif

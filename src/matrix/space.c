@@ -80,18 +80,27 @@ CbOptions *cb_space_options(const CbSpace *space, const guint *row)
 /* MAX_STEPS bounds the time spent on a vast matrix that `exclude` leaves little of. */
 enum { MAX_CELLS = 1000000, MAX_STEPS = 60000000 };
 
-static gboolean prefix_place(const CbSpace *space, GError **error)
-{
-    if (space->matrix->rules->place)
-        g_prefix_error(error, "%s: ", space->matrix->rules->place);
-    return FALSE;
-}
-
 static void add_included(const CbSpace *space, CbRows *rows)
 {
-    const CbRows *included = space->matrix->rules->included;
+    const CbRows *included = space->matrix->included;
     for (guint i = 0; included && i < included->count; i++)
         cb_rows_add(rows, cb_rows_at(included, i));
+}
+
+static CbRows *baseline_only(const CbSpace *space)
+{
+    CbRows *rows = cb_rows_new(space->n_axes);
+    g_autofree guint *row = g_new0(guint, space->n_axes + 1);
+    cb_rows_add(rows, row);
+    return rows;
+}
+
+/* Puts the place of `axes` before the error, and returns NULL. */
+static CbRows *fail_at_axes(const CbSpace *space, GError **error)
+{
+    if (space->matrix->axes_place)
+        g_prefix_error(error, "%s: ", space->matrix->axes_place);
+    return NULL;
 }
 
 typedef struct {
@@ -107,7 +116,7 @@ static GPtrArray *sort_rules_by_last_axis(const CbSpace *space)
     GPtrArray *rules_at = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (guint axis = 0; axis < space->n_axes; axis++)
         g_ptr_array_add(rules_at, g_ptr_array_new());
-    const GPtrArray *excluded = space->matrix->rules->excluded;
+    const GPtrArray *excluded = space->matrix->excluded;
     for (guint i = 0; i < excluded->len; i++) {
         CbRule *rule = excluded->pdata[i];
         guint last = 0;
@@ -146,7 +155,7 @@ CbRows *cb_space_all(const CbSpace *space, GError **error)
 
     g_autoptr(GPtrArray) rules_at = sort_rules_by_last_axis(space);
     g_autofree guint *row = g_new0(guint, space->n_axes + 1);
-    gboolean has_rules = space->matrix->rules->excluded->len > 0;
+    gboolean has_rules = space->matrix->excluded->len > 0;
     Listing count = { .space = space, .rules_at = rules_at, .row = row };
     if (product > MAX_CELLS && !(has_rules && visit(&count, 0))) {
         cb_fail(error, CB_ERROR_INPUT,
@@ -154,8 +163,7 @@ CbRows *cb_space_all(const CbSpace *space, GError **error)
                 "hint: 'run --cover 2' tries every pair of values in far fewer, and 'bisect' "
                 "searches the axes without sweeping them",
                 product, has_rules ? " before 'exclude'" : "", MAX_CELLS);
-        prefix_place(space, error);
-        return NULL;
+        return fail_at_axes(space, error);
     }
 
     Listing list = {
@@ -173,20 +181,11 @@ static void add_neighbours(const CbSpace *space, const GPtrArray *left_out, CbRo
     g_autofree guint *row = g_new0(guint, space->n_axes + 1);
     for (guint axis = 0; axis < space->n_axes; axis++) {
         for (row[axis] = 1; row[axis] < space->sizes[axis]; row[axis]++) {
-            if (cb_rules_allow(space->matrix->rules, row) &&
-                !(left_out && cb_rules_find(left_out, row)))
+            if (cb_rules_allow(space->matrix, row) && !(left_out && cb_rules_find(left_out, row)))
                 cb_rows_add(rows, row);
         }
         row[axis] = 0;
     }
-}
-
-static CbRows *baseline_only(const CbSpace *space)
-{
-    CbRows *rows = cb_rows_new(space->n_axes);
-    g_autofree guint *row = g_new0(guint, space->n_axes + 1);
-    cb_rows_add(rows, row);
-    return rows;
 }
 
 CbRows *cb_space_neighbours(const CbSpace *space)
@@ -215,9 +214,8 @@ static GPtrArray *rules_for_cover(const CbSpace *space, CbValueFilter leave_out,
             cb_rule_add_value(rule, axis, value);
         }
     }
-    const GPtrArray *excluded = space->matrix->rules->excluded;
-    for (guint i = 0; i < excluded->len; i++)
-        g_ptr_array_add(rules, g_array_ref(excluded->pdata[i]));
+    for (guint i = 0; i < space->matrix->excluded->len; i++)
+        g_ptr_array_add(rules, g_array_ref(space->matrix->excluded->pdata[i]));
     return rules;
 }
 
@@ -227,12 +225,10 @@ CbRows *cb_space_cover(const CbSpace *space, CbValueFilter leave_out, void *data
     add_included(space, rows);
     g_autoptr(GPtrArray) rules = rules_for_cover(space, leave_out, data);
     CbCoverRequest request = { space->n_axes, space->sizes, rules, has_no_conflict, (void *)space };
-    if (space->n_axes < 2) {
+    if (space->n_axes < 2)
         add_neighbours(space, rules, rows);
-    } else if (!cb_cover_extend(&request, rows, error)) {
-        prefix_place(space, error);
-        return NULL;
-    }
+    else if (!cb_cover_extend(&request, rows, error))
+        return fail_at_axes(space, error);
     cb_rows_sort(rows);
     return g_steal_pointer(&rows);
 }
@@ -411,7 +407,7 @@ static gboolean meets(const Match *match, const CbTerm *term)
 
 static gboolean meets_a_rule(const Match *match)
 {
-    const GPtrArray *excluded = match->space->matrix->rules->excluded;
+    const GPtrArray *excluded = match->space->matrix->excluded;
     for (guint i = 0; i < excluded->len; i++) {
         const CbRule *rule = excluded->pdata[i];
         guint t = 0;
@@ -448,7 +444,7 @@ static gboolean is_a_cell(const Match *match, const char *key, guint *row, guint
     if (axis == match->space->n_axes) {
         g_autoptr(CbOptions) options = cb_space_options(match->space, row);
         g_autofree char *cell_key = cb_options_key(options);
-        return g_str_equal(key, cell_key) && cb_rules_allow(match->space->matrix->rules, row);
+        return g_str_equal(key, cell_key) && cb_rules_allow(match->space->matrix, row);
     }
     for (guint i = 0; i < candidates_of(match, axis)->len; i++) {
         row[axis] = g_array_index(candidates_of(match, axis), guint, i);
@@ -460,7 +456,7 @@ static gboolean is_a_cell(const Match *match, const char *key, guint *row, guint
 
 gboolean cb_space_excludes(const CbSpace *space, const CbOptions *options)
 {
-    if (!space->matrix->rules->excluded->len)
+    if (!space->matrix->excluded->len)
         return FALSE;
     g_autoptr(CbOptions) list = cb_options_copy(options);
     g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);

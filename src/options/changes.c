@@ -1,5 +1,6 @@
 #include "cudabisect/options/changes.h"
 
+#include "cudabisect/base/intern.h"
 #include "option.h"
 
 typedef enum { CHANGE_ADD, CHANGE_REMOVE, CHANGE_REORDER } ChangeKind;
@@ -8,9 +9,10 @@ enum { NOWHERE = -1, REORDER_COST = 24 };
 
 typedef struct {
     ChangeKind kind;
-    const CbOption *option; /* NULL for a new order */
-    guint index;            /* of the option in `to`; in `from` if it is removed */
-    CbGroup group;          /* the one that gets its new order */
+    guint
+        index; /* of the option in `to`, or in `from` if it is removed; or the CbGroup to reorder */
+    guint cost;
+    const char *key; /* interned: the option's text, or cb_options_key() of those that move */
 } Change;
 
 /* An option that both lists have is paired: its Nth index in one with its Nth in the other. */
@@ -90,14 +92,9 @@ static CbOptions *list_moved(const CbChanges *changes, CbGroup group)
     return moved;
 }
 
-static guint cost_of(const Change *change)
-{
-    return change->option ? change->option->cost : REORDER_COST;
-}
-
 static int compare_costs(const void *a, const void *b)
 {
-    return (int)cost_of(a) - (int)cost_of(b);
+    return (int)((const Change *)a)->cost - (int)((const Change *)b)->cost;
 }
 
 static void add_change(CbChanges *changes, Change change)
@@ -116,18 +113,20 @@ CbChanges *cb_changes_new(const CbOptions *from, const CbOptions *to)
     pair_up(changes);
 
     for (guint t = 0; t < changes->to->len; t++) {
+        const CbOption *new = changes->to->pdata[t];
         if (changes->index_in_from[t] == NOWHERE)
-            add_change(changes, (Change){ CHANGE_ADD, changes->to->pdata[t], t, CB_GROUP_NONE });
+            add_change(changes, (Change){ CHANGE_ADD, t, new->cost, new->text });
     }
     for (guint f = 0; f < changes->from->len; f++) {
         const CbOption *old = changes->from->pdata[f];
         if (changes->index_in_to[f] == NOWHERE && !is_replaced(changes, old, NULL))
-            add_change(changes, (Change){ CHANGE_REMOVE, old, f, CB_GROUP_NONE });
+            add_change(changes, (Change){ CHANGE_REMOVE, f, old->cost, old->text });
     }
     for (CbGroup group = CB_GROUP_NONE + 1; group < CB_N_GROUPS; group++) {
         g_autoptr(CbOptions) moved = list_moved(changes, group);
+        g_autofree char *key = cb_options_key(moved);
         if (moved->len)
-            add_change(changes, (Change){ CHANGE_REORDER, NULL, 0, group });
+            add_change(changes, (Change){ CHANGE_REORDER, group, REORDER_COST, cb_intern(key) });
     }
     g_array_sort(changes->list, compare_costs); /* stable */
     return changes;
@@ -157,7 +156,7 @@ static gboolean *mark(const CbChanges *changes, const GArray *ids, ChangeKind ki
     for (guint i = 0; i < (ids ? ids->len : changes->list->len); i++) {
         const Change *change = change_at(changes, ids ? g_array_index(ids, guint, i) : i);
         if (change->kind == kind)
-            marks[kind == CHANGE_REORDER ? change->group : change->index] = TRUE;
+            marks[change->index] = TRUE;
     }
     return marks;
 }
@@ -255,26 +254,13 @@ CbOptions *cb_changes_removed(const CbChanges *changes, const GArray *ids)
     return options;
 }
 
-static char *key_of_order(const CbChanges *changes, CbGroup group)
-{
-    g_autoptr(CbOptions) moved = list_moved(changes, group);
-    return cb_options_key(moved);
-}
-
-/* How many of the changes before `end` do what `change`, which is one of `owner`, does. */
-static guint count_alike(const CbChanges *among, guint end, const Change *change,
-                         const CbChanges *owner)
+/* How many of the changes with ids below `end` do the same as `change`. */
+static guint count_alike(const CbChanges *among, guint end, const Change *change)
 {
     guint count = 0;
-    for (guint id = 0; id < end; id++) {
-        const Change *other = change_at(among, id);
-        if (other->kind != change->kind || other->option != change->option ||
-            other->group != change->group)
-            continue;
-        g_autofree char *key = change->option ? NULL : key_of_order(owner, change->group);
-        g_autofree char *other_key = change->option ? NULL : key_of_order(among, change->group);
-        count += g_strcmp0(key, other_key) == 0;
-    }
+    for (guint id = 0; id < end; id++)
+        count +=
+            change_at(among, id)->kind == change->kind && change_at(among, id)->key == change->key;
     return count;
 }
 
@@ -282,8 +268,7 @@ gboolean cb_changes_shared(const CbChanges *changes, guint id, const CbChanges *
 {
     /* To add a library a second time is another change than to add it once. */
     const Change *change = change_at(changes, id);
-    return count_alike(other, other->list->len, change, changes) >
-           count_alike(changes, id, change, changes);
+    return count_alike(other, other->list->len, change) > count_alike(changes, id, change);
 }
 
 gboolean cb_changes_within(const CbChanges *part, const CbChanges *whole)

@@ -190,7 +190,7 @@ const char **cb_options_env(const CbOptions *options)
 
 void cb_words_add_options(CbWords *words, const CbOptions *options)
 {
-    for (guint i = 0; options && i < options->len; i++)
+    for (guint i = 0; i < length_of(options); i++)
         cb_words_add_all(words, cb_options_at(options, i)->words);
 }
 

@@ -14,24 +14,6 @@ typedef struct {
     CbOptions *options; /* what has been read */
 } Reader;
 
-static const struct {
-    const char *character, *name, *instead;
-} look_alikes[] = {
-    { "\u2010", "a typographic dash (U+2010)", "-" },
-    { "\u2011", "a typographic dash (U+2011)", "-" },
-    { "\u2012", "a typographic dash (U+2012)", "-" },
-    { "\u2013", "a typographic dash (U+2013)", "- or --" },
-    { "\u2014", "a typographic dash (U+2014)", "- or --" },
-    { "\u2015", "a typographic dash (U+2015)", "- or --" },
-    { "\u2212", "a typographic dash (U+2212)", "-" },
-    { "\uFF0D", "a typographic dash (U+FF0D)", "-" },
-    { "\u2018", "a typographic quote (U+2018)", "'" },
-    { "\u201C", "a typographic quote (U+201C)", "\"" },
-    { "\u00A0", "a no-break space (U+00A0)", "a space" },
-    { "\u202F", "a no-break space (U+202F)", "a space" },
-    { "\u200B", "a zero-width space (U+200B)", "nothing" },
-};
-
 static gboolean check_one_line(const char *word, GError **error)
 {
     for (const char *p = word; *p; p++) {
@@ -44,16 +26,30 @@ static gboolean check_one_line(const char *word, GError **error)
     return TRUE;
 }
 
-/* Not for paths and macros, which may well hold such characters. */
+/* Refuses the characters that web pages put in place of ASCII. Not for paths and macros, which may
+ * well hold them. */
 static gboolean check_look_alikes(const char *word, GError **error)
 {
+    static const struct {
+        const char *characters, *name, *instead;
+    } look_alikes[] = {
+        { "\u2010\u2011\u2012", "typographic dash", "-" },
+        { "\u2013\u2014\u2015", "typographic dash", "- or --" },
+        { "\u2212\uFF0D", "typographic dash", "-" },
+        { "\u2018", "typographic quote", "'" },
+        { "\u201C", "typographic quote", "\"" },
+        { "\u00A0\u202F", "no-break space", "a space" },
+        { "\u200B", "zero-width space", "nothing" },
+    };
     for (gsize i = 0; i < G_N_ELEMENTS(look_alikes); i++) {
-        if (strstr(word, look_alikes[i].character))
-            return cb_fail(error, CB_ERROR_INPUT,
-                           "'%s' has %s\n"
-                           "hint: text from a web page or a document often does; type %s in its "
-                           "place",
-                           word, look_alikes[i].name, look_alikes[i].instead);
+        for (const char *c = look_alikes[i].characters; *c; c = g_utf8_next_char(c)) {
+            if (memmem(word, strlen(word), c, (gsize)(g_utf8_next_char(c) - c)))
+                return cb_fail(error, CB_ERROR_INPUT,
+                               "'%s' has a %s (U+%04X)\nhint: text from a web page or a document "
+                               "often does; type %s in its place",
+                               word, look_alikes[i].name, g_utf8_get_char(c),
+                               look_alikes[i].instead);
+        }
     }
     return TRUE;
 }

@@ -8,56 +8,31 @@
 /* An options file can name itself, each time by a longer path. */
 enum { MAX_OPTIONS_FILES = 1000 };
 
-typedef struct {
-    const char *name;
+/* The flags of nvcc, gcc, clang and ld that take a path, of which the first that starts a word
+ * counts; and the variables that hold paths with colons between. */
+static const struct {
     CbPathKind kind;
-} PathName;
-
-/* The flags of nvcc, gcc, clang and ld that take a path. The first that starts a word counts. */
-static const PathName path_flags[] = {
-    { "-I", CB_PATH_INCLUDE_DIR },
-    { "-isystem", CB_PATH_INCLUDE_DIR },
-    { "-iquote", CB_PATH_INCLUDE_DIR },
-    { "-idirafter", CB_PATH_INCLUDE_DIR },
-    { "--include-directory-after", CB_PATH_INCLUDE_DIR },
-    { "--include-directory", CB_PATH_INCLUDE_DIR },
-    { "-include", CB_PATH_HEADER },
-    { "--include", CB_PATH_HEADER },
-    { "-imacros", CB_PATH_HEADER },
-    { "-L", CB_PATH_LIBRARY_DIR },
-    { "--library-path", CB_PATH_LIBRARY_DIR },
-    { "-rpath-link", CB_PATH_LIBRARY_DIR },
-    { "-rpath", CB_PATH_LIBRARY_DIR },
-    { "--rpath", CB_PATH_LIBRARY_DIR },
-    { "-l", CB_PATH_LIBRARY },
-    { "--library", CB_PATH_LIBRARY },
-    { "-T", CB_PATH_FILE },
-    { "--script", CB_PATH_FILE },
-    { "--version-script", CB_PATH_FILE },
-    { "--dynamic-list", CB_PATH_FILE },
-    { "-specs", CB_PATH_FILE },
-    { "-fplugin=", CB_PATH_FILE },
-    { "-optf", CB_PATH_OPTIONS_FILE },
-    { "--options-file", CB_PATH_OPTIONS_FILE },
-    { "@", CB_PATH_OPTIONS_FILE },
-};
-
-/* Variables that hold paths with colons between. */
-static const PathName path_variables[] = {
-    { "CPATH", CB_PATH_INCLUDE_DIR },
-    { "C_INCLUDE_PATH", CB_PATH_INCLUDE_DIR },
-    { "CPLUS_INCLUDE_PATH", CB_PATH_INCLUDE_DIR },
-    { "LIBRARY_PATH", CB_PATH_LIBRARY_DIR },
-    { "LD_LIBRARY_PATH", CB_PATH_LIBRARY_DIR },
-    { "LD_RUN_PATH", CB_PATH_LIBRARY_DIR },
+    const char *flags[7], *variables[4];
+} path_names[] = {
+    { CB_PATH_INCLUDE_DIR,
+      { "-I", "-isystem", "-iquote", "-idirafter", "--include-directory-after",
+        "--include-directory" },
+      { "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH" } },
+    { CB_PATH_HEADER, { "-include", "--include", "-imacros" }, { NULL } },
+    { CB_PATH_LIBRARY_DIR,
+      { "-L", "--library-path", "-rpath-link", "-rpath", "--rpath" },
+      { "LIBRARY_PATH", "LD_LIBRARY_PATH", "LD_RUN_PATH" } },
+    { CB_PATH_LIBRARY, { "-l", "--library" }, { NULL } },
+    { CB_PATH_FILE,
+      { "-T", "--script", "--version-script", "--dynamic-list", "-specs", "-fplugin=" },
+      { NULL } },
+    { CB_PATH_OPTIONS_FILE, { "-optf", "--options-file", "@" }, { NULL } },
 };
 
 /* Variables that nvcc takes flags from. */
 static const char *const flag_variables[] = {
     "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", NULL,
 };
-
-static const char *const linker_inputs[] = { "*.o", "*.a", "*.so", "*.so.*", "*.ld", NULL };
 
 CbPaths *cb_paths_new(void)
 {
@@ -95,7 +70,7 @@ static void add(CbPaths *paths, CbPathKind kind, const char *typed, const char *
         add_command(paths, text, dir);
 }
 
-/* Adds a word for the host compiler to `plain`, without the wrappers that pass words on. */
+/* Adds a word for the host compiler to `plain`, without any -Wl, or -Xlinker that passes it on. */
 static void unwrap_host_word(const char *word, CbWords *plain)
 {
     if (g_str_has_prefix(word, "-Wl,") || g_str_has_prefix(word, "-Wp,")) {
@@ -137,11 +112,15 @@ static char **unwrap(const char *const *words)
     return cb_words_finish(plain);
 }
 
-static const PathName *find_path_flag(const char *word)
+/* What follows the path flag that starts `word`, or NULL if none does. */
+static const char *skip_path_flag(const char *word, CbPathKind *kind)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(path_flags); i++)
-        if (g_str_has_prefix(word, path_flags[i].name))
-            return &path_flags[i];
+    for (gsize i = 0; i < G_N_ELEMENTS(path_names); i++) {
+        *kind = path_names[i].kind;
+        for (const char *const *flag = path_names[i].flags; *flag; flag++)
+            if (g_str_has_prefix(word, *flag))
+                return word + strlen(*flag);
+    }
     return NULL;
 }
 
@@ -160,15 +139,15 @@ void cb_paths_add_words(CbPaths *paths, const char *const *words, const char *di
 {
     g_auto(GStrv) plain = unwrap(words);
     for (char **word = plain; *word; word++) {
-        const PathName *flag = find_path_flag(*word);
-        if (flag) {
-            const char *value = *word + strlen(flag->name);
+        CbPathKind kind;
+        const char *value = skip_path_flag(*word, &kind);
+        if (value) {
             if (!*value && word[1])
                 value = *++word;
-            add(paths, flag->kind, *value == '=' ? value + 1 : value, dir);
+            add(paths, kind, *value == '=' ? value + 1 : value, dir);
         } else if (g_str_has_prefix(*word, "-D")) {
             add_macro(paths, *word, dir);
-        } else if (cb_word_matches(*word, linker_inputs)) {
+        } else if (cb_word_matches(*word, CB_WORDS("*.o", "*.a", "*.so", "*.so.*", "*.ld"))) {
             add(paths, CB_PATH_FILE, *word, dir);
         }
     }
@@ -186,9 +165,9 @@ static void add_variable(CbPaths *paths, const char *name, const char *value, co
 {
     if (g_strv_contains(flag_variables, name))
         add_command(paths, value, dir);
-    for (gsize i = 0; i < G_N_ELEMENTS(path_variables); i++)
-        if (g_str_equal(name, path_variables[i].name))
-            add_list(paths, path_variables[i].kind, value, dir);
+    for (gsize i = 0; i < G_N_ELEMENTS(path_names); i++)
+        if (g_strv_contains(path_names[i].variables, name))
+            add_list(paths, path_names[i].kind, value, dir);
 }
 
 void cb_paths_add_options(CbPaths *paths, const CbOptions *options, const char *dir)

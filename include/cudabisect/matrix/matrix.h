@@ -20,11 +20,12 @@ typedef struct {
     char *path;   /* absolute and free of links, or NULL if it is from no file */
     char *digest; /* SHA-256 of the file, or NULL */
     CbOptions *flags;
-    char *flags_place;        /* as a value's `place` */
-    GPtrArray *axes;          /* CbAxis */
-    GPtrArray *cases;         /* CbCase */
-    CbOptions *options_files; /* each file that -optf read flags from, as a CB_OPTION_FILE */
-    struct CbRules *rules;    /* `exclude` and `include`; cb_space_excludes() asks them */
+    char *flags_place, *axes_place; /* as a value's `place` */
+    GPtrArray *axes;                /* CbAxis */
+    GPtrArray *cases;               /* CbCase */
+    CbOptions *options_files;       /* each file that -optf read flags from, as a CB_OPTION_FILE */
+    GPtrArray *excluded;            /* the entries of `exclude`; see cb_space_excludes() */
+    struct CbRows *included;        /* the cells of `include`, sorted; or NULL */
 } CbMatrix;
 
 /* Reads and checks a matrix. Every error is CB_ERROR_INPUT, and starts with FILE:LINE:COLUMN, or
