@@ -73,7 +73,7 @@ static gboolean acts_alone(guint axis, guint value, void *data)
     const CbOutcome *outcome = cb_bisect_try(survey->bisect, options, 0, NULL);
     if (!outcome || (outcome->verdict == CB_VERDICT_INVALID && cb_options_conflict(options)))
         return FALSE;
-    return outcome->signature != survey->baseline->signature ||
+    return outcome->failure != survey->baseline->failure ||
            outcome->built != survey->baseline->built ||
            cb_outcome_judged(outcome) != cb_outcome_judged(survey->baseline);
 }
@@ -87,7 +87,7 @@ static gboolean is_answered(const Survey *survey)
         const CbFinding *finding = findings->pdata[i];
         /* That an older target cannot build it says nothing about how it runs. */
         if (finding->kind == sought &&
-            (sought == CB_CURE || !cb_build_owns_signature(finding->signature)))
+            (sought == CB_CURE || !cb_failure_is_of_build(finding->failure)))
             return TRUE;
     }
     return FALSE;
@@ -124,8 +124,7 @@ gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error)
         add_axis(bisect, matrix, entry);
 
     /* The case's own flags are in the baseline already, as are the targets that were native. */
-    const CbCase *c = cb_runner_case(bisect->runner);
-    g_autoptr(CbCase) bare = cb_case_new(c->kind, c->name, c->dir);
+    g_autoptr(CbCase) bare = cb_case_new_like(cb_runner_case(bisect->runner));
     g_autoptr(CbSpace) space = cb_space_new(matrix, bare, 0);
     gboolean unaffected = FALSE;
     if (ids->len == 0 && !cb_survey_build_error(bisect, space, &unaffected, error))

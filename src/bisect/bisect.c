@@ -80,7 +80,9 @@ const CbOutcome *cb_bisect_repeat_until_failure(CbBisect *bisect, const CbOption
 {
     guint repeat = cb_runner_case(bisect->runner)->repeat;
     CbTrial first = { .options = options, .runs = repeat, .no_image_fails = TRUE };
-    CbTrial more = { .options = options, .runs = CB_ODDS_BAD_END_RUNS, .until = CB_ANY_FAILURE };
+    CbTrial more = { .options = options,
+                     .runs = CB_ODDS_BAD_END_RUNS,
+                     .until = cb_failure_of(CB_FAILURE_ANY) };
     gboolean tried = cb_runner_try(bisect->runner, &first, 1, error) &&
                      cb_runner_try(bisect->runner, &more, 1, error);
     return tried ? more.outcome : NULL;
@@ -117,7 +119,9 @@ gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **e
     g_autofree CbTrial *trials = g_new(CbTrial, ids->len);
     for (guint i = 0; i < ids->len; i++) {
         g_ptr_array_add(sets, cb_runner_options(bisect->runner, g_array_index(ids, guint, i)));
-        trials[i] = (CbTrial){ .options = sets->pdata[i], .runs = runs, .until = CB_ANY_FAILURE };
+        trials[i] = (CbTrial){ .options = sets->pdata[i],
+                               .runs = runs,
+                               .until = cb_failure_of(CB_FAILURE_ANY) };
     }
     if (!cb_runner_try(bisect->runner, trials, ids->len, error))
         return FALSE;

@@ -15,8 +15,8 @@ typedef struct {
 static gboolean is_source_error(const CbOutcome *outcome)
 {
     return cb_outcome_failed(outcome) && outcome->detail &&
-           (g_str_equal(outcome->signature, "compile error") ||
-            g_str_equal(outcome->signature, "link error")) &&
+           (cb_failure_is(outcome->failure, CB_FAILURE_COMPILE) ||
+            cb_failure_is(outcome->failure, CB_FAILURE_LINK)) &&
            !g_str_has_prefix(outcome->detail, "ptxas");
 }
 

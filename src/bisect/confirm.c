@@ -11,9 +11,10 @@ typedef struct {
 
 static gboolean rests_on_timeouts(const CbFlip *flip, const CbOutcome *outcome)
 {
-    if (g_str_equal(flip->signature, CB_ANY_FAILURE))
-        return cb_outcome_count(outcome, CB_SIGNATURE_TIMEOUT) > 0;
-    return g_str_has_suffix(flip->signature, CB_SIGNATURE_TIMEOUT);
+    if (cb_failure_is(flip->failure, CB_FAILURE_ANY))
+        return cb_outcome_count(outcome, cb_failure_of(CB_FAILURE_TIMEOUT)) > 0;
+    return flip->failure->kind == CB_FAILURE_TIMEOUT ||
+           flip->failure->kind == CB_FAILURE_BUILD_TIMEOUT;
 }
 
 gboolean cb_confirm_hang(CbBisect *bisect, const CbFlip *flip, const CbOptions *options,
@@ -182,7 +183,7 @@ static gboolean repeat_passing(CbBisect *bisect, const GPtrArray *leads, CbTrial
                          clean_runs_needed(bisect, flip, passing[i].outcome, failing[i].outcome);
             more |= runs > passing[i].runs;
             passing[i].runs = MAX(passing[i].runs, runs);
-            passing[i].until = flip->signature;
+            passing[i].until = flip->failure;
         }
         if (!cb_runner_try(bisect->runner, passing, leads->len, error))
             return FALSE;
@@ -191,16 +192,16 @@ static gboolean repeat_passing(CbBisect *bisect, const GPtrArray *leads, CbTrial
 }
 
 /* Of various failures, the commonest; but any other says more than a timeout. */
-static const char *name_failure(const CbFlip *flip, const CbOutcome *failing)
+static const CbFailure *name_failure(const CbFlip *flip, const CbOutcome *failing)
 {
-    if (!g_str_equal(flip->signature, CB_ANY_FAILURE))
-        return flip->signature;
-    const char *best = failing->signature;
+    if (!cb_failure_is(flip->failure, CB_FAILURE_ANY))
+        return flip->failure;
+    const CbFailure *best = failing->failure;
     g_autoptr(GList) others =
-        failing->other_signatures ? g_hash_table_get_keys(failing->other_signatures) : NULL;
+        failing->other_failures ? g_hash_table_get_keys(failing->other_failures) : NULL;
     for (const GList *other = others; other; other = other->next)
-        if (g_str_equal(best, CB_SIGNATURE_TIMEOUT) ||
-            (!g_str_equal(other->data, CB_SIGNATURE_TIMEOUT) &&
+        if (cb_failure_is(best, CB_FAILURE_TIMEOUT) ||
+            (!cb_failure_is(other->data, CB_FAILURE_TIMEOUT) &&
              cb_outcome_count(failing, other->data) > cb_outcome_count(failing, best)))
             best = other->data;
     return best;

@@ -21,7 +21,7 @@ static void blame_test(CbBisect *bisect, const CbFlip *flip, const CbOption *har
 {
     GString *reason = g_string_new("the test is at fault, since it ");
     if (flip->kind == CB_TRIGGER)
-        g_string_append_printf(reason, "fails (%s)", control->signature);
+        g_string_append_printf(reason, "fails (%s)", control->failure->signature);
     else
         g_string_append(reason, "stops failing");
     g_string_append_printf(reason, " even with %s, which can change nothing", harmless->text);
@@ -34,8 +34,7 @@ static void blame_test(CbBisect *bisect, const CbFlip *flip, const CbOption *har
     g_free(conclusion->unjudged);
     conclusion->unjudged = g_string_free(reason, FALSE);
 
-    const char *text = cb_runner_case(bisect->runner)->script;
-    g_autoptr(CbScript) script = text ? cb_script_read(text) : NULL;
+    g_autoptr(CbScript) script = cb_script_of(cb_runner_case(bisect->runner));
     if (script && script->several && script->use == CB_SCRIPT_GETS_FLAGS)
         cb_conclusion_note(conclusion,
                            "The flags were added to the script's last command, '%s'. If they "
@@ -78,7 +77,7 @@ gboolean cb_control_check(CbBisect *bisect, const CbFlip *flip, const CbOptions 
     CbTrial control = { .options = options,
                         .variant = &control_variant,
                         .runs = count_runs(bisect, flip, baseline.outcome, suspect.outcome),
-                        .until = flip->signature };
+                        .until = flip->failure };
     if (!cb_runner_try(bisect->runner, &control, 1, error))
         return FALSE;
     if (!shows_flip(flip, cb_flip_tally(bisect, flip, control.outcome), control.runs)) {

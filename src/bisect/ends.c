@@ -37,13 +37,13 @@ static gboolean examine_ends(CbBisect *bisect, const CbOutcome *good, const CbOu
     if (!cb_outcome_failed(good))
         return TRUE;
 
-    CbFlip failure = cb_flip_of(bisect, CB_TRIGGER, good->signature, NULL);
+    CbFlip failure = cb_flip_of(bisect, CB_TRIGGER, good->failure, NULL);
     g_autoptr(CbOptions) options = cb_runner_options(bisect->runner, good->id);
     gboolean real;
     if (!cb_confirm_hang(bisect, &failure, options, &real, error))
         return FALSE;
     if (real)
-        cb_conclusion_note(conclusion, "The good end fails (%s)%s.", good->signature,
+        cb_conclusion_note(conclusion, "The good end fails (%s)%s.", good->failure->signature,
                            good->verdict == CB_VERDICT_FLAKY ? " now and then" : "");
     else if (!conclusion->findings->len && !conclusion->unjudged)
         conclusion->unjudged = g_strdup("the good end is slow, and needs a longer time limit");
@@ -110,7 +110,7 @@ static CbOptions *drop_spare_options(CbBisect *bisect, const CbOptions *whole, C
         return NULL;
 
     const CbOutcome *as_it_is = trials[whole->len].outcome;
-    *building = (CbFlip){ CB_CURE, NULL, as_it_is->built ? NULL : as_it_is->signature };
+    *building = (CbFlip){ CB_CURE, NULL, as_it_is->built ? NULL : as_it_is->failure };
     CbOptions *needed = g_ptr_array_new();
     for (guint i = 0; i < whole->len; i++) {
         const CbOutcome *without = trials[i].outcome;
@@ -159,9 +159,9 @@ static gboolean keep_what_runs(CbBisect *bisect, const CbOptions *whole, const C
                                GError **error)
 {
     const CbOutcome *lean = cb_bisect_try(bisect, bisect->baseline, 0, error);
-    if (!lean || !lean->signature || cb_outcome_count(bad, lean->signature))
+    if (!lean || !lean->failure || cb_outcome_count(bad, lean->failure))
         return lean != NULL;
-    CbFlip lack = cb_flip_of(bisect, CB_CURE, lean->signature, bad->signature);
+    CbFlip lack = cb_flip_of(bisect, CB_CURE, lean->failure, bad->failure);
     g_autoptr(CbChanges) changes = cb_changes_new(bisect->baseline, whole);
     g_autoptr(CbCauses) needed = cb_bisect_search_changes(bisect, &lack, changes, error);
     if (!needed || !needed->causes->len)
@@ -172,15 +172,15 @@ static gboolean keep_what_runs(CbBisect *bisect, const CbOptions *whole, const C
 
 static gboolean fails_alike(const CbOutcome *good, const CbOutcome *bad)
 {
-    return bad->signature && cb_outcome_count(good, bad->signature);
+    return bad->failure && cb_outcome_count(good, bad->failure);
 }
 
-static gboolean has_trigger_of(const CbBisect *bisect, const char *signature)
+static gboolean has_trigger_of(const CbBisect *bisect, const CbFailure *failure)
 {
     const GPtrArray *findings = bisect->conclusion->findings;
     for (guint i = 0; i < findings->len; i++) {
         const CbFinding *finding = findings->pdata[i];
-        if (finding->kind == CB_TRIGGER && g_str_equal(finding->signature, signature))
+        if (finding->kind == CB_TRIGGER && finding->failure == failure)
             return TRUE;
     }
     return FALSE;
@@ -212,7 +212,7 @@ gboolean cb_bisect_command(CbBisect *bisect, const CbOptions *command, GError **
     if (fails_alike(good, bad) ? !cb_rates_examine(bisect, ids, error)
                                : !examine_ends(bisect, good, bad, error))
         return FALSE;
-    if (fails_alike(good, bad) && !has_trigger_of(bisect, bad->signature))
+    if (fails_alike(good, bad) && !has_trigger_of(bisect, bad->failure))
         return search_for_cures(bisect, whole, builders, error);
     cb_negative_qualify(bisect, "Only the command's own options were tried.");
     g_autofree char *kept_flags = cb_bisect_describe(bisect->baseline);

@@ -5,10 +5,10 @@
 typedef struct {
     CbBisect *bisect;
     const CbOutcome *baseline;
-    const char *failure;  /* the baseline's when the examination began, or NULL */
-    gboolean various;     /* whether the case failed in various ways then */
-    GPtrArray *explained; /* CbLead: sets, minimal or not, whose causes have been looked for */
-    GPtrArray *leads;     /* CbLead */
+    const CbFailure *failure; /* the baseline's when the examination began, or NULL */
+    gboolean various;         /* whether the case failed in various ways then */
+    GPtrArray *explained;     /* CbLead: sets, minimal or not, whose causes have been looked for */
+    GPtrArray *leads;         /* CbLead */
 } Examination;
 
 typedef struct {
@@ -33,7 +33,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbLead, free_lead)
 
 static gboolean same_flip(const CbLead *a, const CbLead *b)
 {
-    return a->flip.kind == b->flip.kind && a->flip.signature == b->flip.signature;
+    return a->flip.kind == b->flip.kind && a->flip.failure == b->flip.failure;
 }
 
 /* A baseline that passed by luck turns the hunt round: what looked like triggers are not. And once
@@ -41,7 +41,7 @@ static gboolean same_flip(const CbLead *a, const CbLead *b)
  * test is found to be at fault. */
 static gboolean is_outdated(const Examination *exam)
 {
-    return exam->bisect->conclusion->test_at_fault || exam->baseline->signature != exam->failure ||
+    return exam->bisect->conclusion->test_at_fault || exam->baseline->failure != exam->failure ||
            cb_runner_fails_variously(exam->bisect->runner) != exam->various;
 }
 
@@ -113,7 +113,7 @@ static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, 
         return TRUE;
 
     /* These runs are due anyway, and may spare measuring a failure that the baseline has too. */
-    CbTrial baseline = { .options = bisect->baseline, .until = set->flip.signature };
+    CbTrial baseline = { .options = bisect->baseline, .until = set->flip.failure };
     if (set->flip.kind == CB_TRIGGER && !cb_flip_is_certain(&set->flip))
         baseline.runs = cb_odds_clean_runs((CbTally){ .hits = CB_ODDS_STREAK });
     if (!cb_runner_try(bisect->runner, &baseline, 1, error))
@@ -190,8 +190,8 @@ static GArray *list_flips(const Examination *exam, const CbOutcome *outcome)
     if (exam->failure && shows_flip(exam->bisect, &cure, outcome))
         g_array_append_val(flips, cure);
 
-    CbFlip trigger = cb_flip_of(exam->bisect, CB_TRIGGER, outcome->signature, exam->failure);
-    if (outcome->signature && is_news(exam, &trigger))
+    CbFlip trigger = cb_flip_of(exam->bisect, CB_TRIGGER, outcome->failure, exam->failure);
+    if (outcome->failure && is_news(exam, &trigger))
         g_array_append_val(flips, trigger);
     return flips;
 }
@@ -337,7 +337,7 @@ gboolean cb_bisect_examine(CbBisect *bisect, const GArray *outcomes, GError **er
         g_autoptr(GPtrArray) explained = g_ptr_array_new_with_free_func((GDestroyNotify)free_lead);
         g_autoptr(GPtrArray) leads = g_ptr_array_new_with_free_func((GDestroyNotify)free_lead);
         Examination exam = {
-            bisect,    baseline, baseline->signature, cb_runner_fails_variously(bisect->runner),
+            bisect,    baseline, baseline->failure, cb_runner_fails_variously(bisect->runner),
             explained, leads
         };
         if (!examine_once(&exam, outcomes, error))

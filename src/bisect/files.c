@@ -43,7 +43,7 @@ static gboolean prepare(CbTrialData *experiment, const GArray *set, CbTrial *tri
 static gboolean blame_some(Inquiry *inquiry, gboolean *found, GError **error)
 {
     CbSearchSettings question = { .kind = CB_TRIGGER,
-                                  .signature = inquiry->finding->signature,
+                                  .failure = inquiry->finding->failure,
                                   .n_ids = inquiry->open->len,
                                   .first = TRUE,
                                   .serial = TRUE,
@@ -126,7 +126,7 @@ gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, G
 {
     const CbCase *c = cb_runner_case(bisect->runner);
     CbBuilder *builder = cb_executor_builder(cb_runner_executor(bisect->runner));
-    if (c->kind == CB_CASE_SCRIPT)
+    if (cb_case_traits(c)->hides_compiles)
         return give_up(why_not, "A script builds by itself, so its files cannot be built apart.");
     g_auto(GStrv) files = cb_builder_files(builder, c);
     if (g_strv_length(files) == 1) {
@@ -134,7 +134,7 @@ gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, G
         finding->files = g_steal_pointer(&files);
         return TRUE;
     }
-    if (cb_outcome_count(cb_runner_outcome(bisect->runner, finding->passing), finding->signature))
+    if (cb_outcome_count(cb_runner_outcome(bisect->runner, finding->passing), finding->failure))
         return give_up(why_not, "Both sides fail at times, so no file can be cleared.");
     g_autoptr(CbOptions) passing = cb_runner_options(bisect->runner, finding->passing);
     g_autoptr(CbOptions) failing = cb_runner_options(bisect->runner, finding->failing);

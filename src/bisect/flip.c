@@ -1,7 +1,6 @@
 /* Joins the pure search to the lab: ids become trials, and outcomes become tallies. */
 #include "flip.h"
 
-#include "cudabisect/base/intern.h"
 #include "cudabisect/search/odds.h"
 
 /* What a build's result counts for, where building again would tell nothing new. */
@@ -23,35 +22,35 @@ typedef struct {
 
 gboolean cb_flip_is_certain(const CbFlip *flip)
 {
-    return !flip->signature || cb_build_owns_signature(flip->signature);
+    return !flip->failure || cb_failure_is_of_build(flip->failure);
 }
 
 gboolean cb_flip_is_of_builds(const CbBisect *bisect)
 {
     const CbCase *c = cb_runner_case(bisect->runner);
     return cb_executor_settings(cb_runner_executor(bisect->runner))->build_only ||
-           c->compile_only || (c->project && !c->run);
+           cb_case_only_builds(c);
 }
 
-static guint count(const CbOutcome *outcome, const char *signature)
+static guint count(const CbOutcome *outcome, const CbFailure *failure)
 {
-    if (signature && !*signature)
-        return outcome->built ? outcome->failures : 0;
-    return signature ? cb_outcome_count(outcome, signature) : 0;
+    return cb_failure_is(failure, CB_FAILURE_ANY) && !outcome->built
+               ? 0
+               : cb_outcome_count(outcome, failure);
 }
 
-static const char *widen(const CbBisect *bisect, const char *signature)
+static const CbFailure *widen(const CbBisect *bisect, const CbFailure *failure)
 {
-    gboolean of_a_run = signature && !cb_build_owns_signature(signature);
-    return cb_intern(of_a_run && cb_runner_fails_variously(bisect->runner) ? CB_ANY_FAILURE
-                                                                           : signature);
+    gboolean of_a_run = failure && !cb_failure_is_of_build(failure);
+    return of_a_run && cb_runner_fails_variously(bisect->runner) ? cb_failure_of(CB_FAILURE_ANY)
+                                                                 : failure;
 }
 
-CbFlip cb_flip_of(const CbBisect *bisect, CbFlipKind kind, const char *signature,
-                  const char *tolerated)
+CbFlip cb_flip_of(const CbBisect *bisect, CbFlipKind kind, const CbFailure *failure,
+                  const CbFailure *tolerated)
 {
-    CbFlip flip = { kind, widen(bisect, signature), widen(bisect, tolerated) };
-    if (flip.tolerated == flip.signature)
+    CbFlip flip = { kind, widen(bisect, failure), widen(bisect, tolerated) };
+    if (flip.tolerated == flip.failure)
         flip.tolerated = NULL;
     return flip;
 }
@@ -75,12 +74,12 @@ static CbTally tally_unrun(const CbFlip *flip, const CbOutcome *outcome)
 
 CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *outcome)
 {
-    if (!flip->signature)
+    if (!flip->failure)
         return tally_building(flip, outcome);
     if (!cb_outcome_judged(outcome) || (cb_flip_is_of_builds(bisect) && outcome->built))
         return tally_unrun(flip, outcome);
 
-    guint hits = count(outcome, flip->signature);
+    guint hits = count(outcome, flip->failure);
     guint tolerated = count(outcome, flip->tolerated);
     if (tolerated && !outcome->built && !hits)
         return (CbTally){ .clean = SETTLED };
@@ -117,8 +116,8 @@ static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **
     for (CbSample *next = samples; next < samples + n_samples; next++) {
         CbTrial trial = {
             .runs = next->runs ? MAX(next->runs, repeat) : 0,
-            .until = next->until_hit ? flip.signature : NULL,
-            .build_only = !flip.signature && next->runs,
+            .until = next->until_hit ? flip.failure : NULL,
+            .build_only = !flip.failure && next->runs,
         };
         next->tally = (CbTally){ 0 };
         if (question->prepare(experiment, next->set, &trial, question->data)) {
@@ -137,8 +136,8 @@ static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **
 static guint useful_width(const CbBisect *bisect, const CbSearchSettings *question)
 {
     const CbCase *c = cb_runner_case(bisect->runner);
-    gboolean in_turn = c->kind == CB_CASE_SCRIPT && (!c->parallel || c->gpu);
-    gboolean hangs = g_strcmp0(question->signature, CB_SIGNATURE_TIMEOUT) == 0;
+    gboolean in_turn = cb_case_traits(c)->builds_as_it_runs && (!c->parallel || c->gpu);
+    gboolean hangs = cb_failure_is(question->failure, CB_FAILURE_TIMEOUT);
     return question->serial || in_turn || hangs
                ? 1
                : cb_executor_jobs(cb_runner_executor(bisect->runner));
@@ -148,7 +147,7 @@ CbCauses *cb_bisect_search(CbBisect *bisect, const CbSearchSettings *question, G
 {
     g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(Kept));
     g_array_set_clear_func(kept, free_kept);
-    CbFlip flip = cb_flip_of(bisect, question->kind, question->signature, question->tolerated);
+    CbFlip flip = cb_flip_of(bisect, question->kind, question->failure, question->tolerated);
     CbTrialData experiment = { bisect, question, flip, kept };
     CbSearch search = {
         .kind = question->kind,
@@ -175,10 +174,10 @@ CbCauses *cb_bisect_search_changes(CbBisect *bisect, const CbFlip *flip, const C
 {
     CbSearchSettings question = {
         .kind = flip->kind,
-        .signature = flip->signature,
+        .failure = flip->failure,
         .tolerated = flip->tolerated,
         .n_ids = cb_changes_count(changes),
-        .first = !flip->signature,
+        .first = !flip->failure,
         .prepare = apply_changes,
         .data = (void *)changes,
     };
@@ -228,12 +227,12 @@ gboolean cb_bisect_test_all(CbBisect *bisect, const CbFinding *finding, CbTrial 
 {
     const CbOutcome *passing = cb_runner_outcome(bisect->runner, finding->passing);
     const CbOutcome *failing = cb_runner_outcome(bisect->runner, finding->failing);
-    CbFlip flip = cb_flip_of(bisect, finding->kind, finding->signature, passing->signature);
+    CbFlip flip = cb_flip_of(bisect, finding->kind, finding->failure, passing->failure);
     guint enough =
         cb_flip_is_certain(&flip) ? 1 : cb_odds_clean_runs(cb_flip_tally(bisect, &flip, failing));
     for (guint i = 0; i < n_trials; i++) {
         trials[i].runs = enough;
-        trials[i].until = flip.signature;
+        trials[i].until = flip.failure;
     }
     if (!cb_runner_try(bisect->runner, trials, n_trials, error))
         return FALSE;

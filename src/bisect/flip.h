@@ -5,19 +5,16 @@
 #include "cudabisect/bisect/bisect.h"
 #include "cudabisect/options/changes.h"
 
-/* A flip, apart from what causes it. Strings are interned. */
+/* A flip, apart from what causes it. */
 typedef struct {
     CbFlipKind kind;
-    const char *signature, *tolerated; /* as in CbSearchSettings */
+    const CbFailure *failure, *tolerated; /* as in CbSearchSettings */
 } CbFlip;
 
-/* As a flip's signature, and as a trial's `until`: any failure of a run. */
-#define CB_ANY_FAILURE ""
-
 /* Where the case fails in various ways, all failures of a run are taken for one: a set that showed
- * another this time may show `signature` the next, and must not pass for innocent. */
-CbFlip cb_flip_of(const CbBisect *bisect, CbFlipKind kind, const char *signature,
-                  const char *tolerated);
+ * another this time may show `failure` the next, and must not pass for innocent. */
+CbFlip cb_flip_of(const CbBisect *bisect, CbFlipKind kind, const CbFailure *failure,
+                  const CbFailure *tolerated);
 
 /* What `outcome` says about `flip`. */
 CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *outcome);

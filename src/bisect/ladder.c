@@ -41,7 +41,7 @@ static Shape find_shape(const CbBisect *bisect, const CbLadder *ladder)
 {
     Shape shape = { .same_failure = TRUE };
     const CbOutcome *above = NULL;
-    const char *signature = NULL;
+    const CbFailure *failure = NULL;
     for (guint i = 0; i < ladder->rungs->len; i++) {
         const CbRung *rung = ladder->rungs->pdata[i];
         const CbOutcome *outcome = cb_runner_outcome(bisect->runner, rung->outcome);
@@ -53,9 +53,9 @@ static Shape find_shape(const CbBisect *bisect, const CbLadder *ladder)
             shape.turns++;
             shape.turn = rung;
         }
-        if (outcome->signature) {
-            shape.same_failure &= !signature || signature == outcome->signature;
-            signature = outcome->signature;
+        if (outcome->failure) {
+            shape.same_failure &= !failure || failure == outcome->failure;
+            failure = outcome->failure;
         }
         above = outcome;
     }

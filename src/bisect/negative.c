@@ -17,8 +17,7 @@ void cb_negative_qualify(CbBisect *bisect, const char *untried)
     CbConclusion *conclusion = bisect->conclusion;
     if (conclusion->findings->len > 0 || conclusion->unjudged)
         return;
-    const char *text = cb_runner_case(bisect->runner)->script;
-    g_autoptr(CbScript) script = text ? cb_script_read(text) : NULL;
+    g_autoptr(CbScript) script = cb_script_of(cb_runner_case(bisect->runner));
     if (script && script->use == CB_SCRIPT_IGNORES_FLAGS && flags_were_varied(bisect)) {
         conclusion->unjudged =
             g_strdup_printf("the script does not use its arguments, and ends in '%s', so the flags "

@@ -111,9 +111,9 @@ static gboolean confirm(const RateSearch *search, CbFlipKind kind, const GArray 
     }
 
     g_autoptr(CbChanges) changes = cb_changes_new(bisect->baseline, options);
-    const char *signature =
-        cb_outcome_count(changed, baseline->signature) ? baseline->signature : changed->signature;
-    CbFinding *finding = cb_finding_new(CB_TRIGGER, signature);
+    const CbFailure *failure =
+        cb_outcome_count(changed, baseline->failure) ? baseline->failure : changed->failure;
+    CbFinding *finding = cb_finding_new(CB_TRIGGER, failure);
     finding->passing = baseline->id;
     finding->failing = changed->id;
     finding->confirmed = finding->ran = TRUE;
@@ -188,7 +188,7 @@ gboolean cb_rates_examine(CbBisect *bisect, const GArray *ids, GError **error)
     CbTrial baseline = { .options = bisect->baseline };
     if (!cb_runner_try(bisect->runner, &baseline, 1, error))
         return FALSE;
-    CbFlip flip = cb_flip_of(bisect, CB_TRIGGER, baseline.outcome->signature, NULL);
+    CbFlip flip = cb_flip_of(bisect, CB_TRIGGER, baseline.outcome->failure, NULL);
     /* Where there is a cure, only a failure that is rare as it is has more to tell. */
     double rate = cb_odds_rate(cb_flip_tally(bisect, &flip, baseline.outcome));
     if (cb_flip_is_certain(&flip) || (has_cure(bisect->conclusion) && rate >= RARE))
@@ -196,7 +196,7 @@ gboolean cb_rates_examine(CbBisect *bisect, const GArray *ids, GError **error)
 
     g_autoptr(GPtrArray) sets = list_failing(bisect, &flip, ids, baseline.outcome);
     g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func((GDestroyNotify)cb_changes_free);
-    gboolean hangs = cb_outcome_count(baseline.outcome, CB_SIGNATURE_TIMEOUT) > 0;
+    gboolean hangs = cb_outcome_count(baseline.outcome, cb_failure_of(CB_FAILURE_TIMEOUT)) > 0;
     baseline.runs = hangs ? STEADY_TIMEOUTS : STEADY_RUNS;
     guint runs_of_each = sets->len <= FEW_SETS ? baseline.runs : 1;
     for (guint i = 0; i < sets->len && !bisect->conclusion->test_at_fault; i++) {

@@ -34,7 +34,8 @@ GArray *cb_sweep_plan(CbBisect *bisect, const CbRows *rows, const GArray *positi
 static gboolean baseline_goes_first(CbBisect *bisect)
 {
     const CbCase *c = cb_runner_case(bisect->runner);
-    if (c->kind != CB_CASE_SOURCES || c->compare.enabled || cb_options_conflict(bisect->baseline))
+    if (!cb_case_traits(c)->has_loose_sources || c->compare.enabled ||
+        cb_options_conflict(bisect->baseline))
         return TRUE;
     CbBuilder *builder = cb_executor_builder(cb_runner_executor(bisect->runner));
     const CbToolkit *toolkit = cb_builder_toolkit(builder, c, bisect->baseline, NULL);

@@ -9,13 +9,6 @@
 
 #define PATIENCE 3
 
-static const CbKind *const kinds[] = {
-    [CB_CASE_SOURCES] = &cb_kind_sources,
-    [CB_CASE_SCRIPT] = &cb_kind_script,
-    [CB_CASE_CMAKE] = &cb_kind_cmake,
-    [CB_CASE_BUILD] = &cb_kind_custom,
-};
-
 CbBuild *cb_build_new(void)
 {
     return g_new0(CbBuild, 1);
@@ -25,7 +18,6 @@ void cb_build_free(CbBuild *build)
 {
     if (!build)
         return;
-    g_free(build->signature);
     g_free(build->reason);
     g_free(build->log);
     g_strfreev(build->files);
@@ -35,13 +27,6 @@ void cb_build_free(CbBuild *build)
     g_free(build->dir);
     g_free(build->binary);
     g_free(build);
-}
-
-gboolean cb_build_owns_signature(const char *signature)
-{
-    static const char *const fixed[] = { "compile error", "link error", "build timeout", NULL };
-    return signature &&
-           (g_strv_contains(fixed, signature) || g_str_has_suffix(signature, " crashed"));
 }
 
 const char *cb_build_getenv(const CbBuild *build, const char *name)
@@ -147,7 +132,7 @@ const CbToolkit *cb_builder_toolkit(CbBuilder *builder, const CbCase *c, const C
 /* A script may have no use for nvcc, unless the user has named one. */
 static gboolean needs_toolkit(CbBuilder *builder, const CbBuildRequest *request)
 {
-    return request->c->kind != CB_CASE_SCRIPT || builder->nvcc ||
+    return !cb_case_traits(request->c)->hides_compiles || builder->nvcc ||
            cb_options_value_of(request->options, CB_OPTION_COMPILER);
 }
 
@@ -163,12 +148,12 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
     build->env = g_strdupv((char **)env);
     build->machine_code = cb_options_make_machine_code(request->options);
     build->targets = cb_options_with(request->options, CB_TRAIT_TARGET);
-    if (!kinds[request->c->kind]->build(builder, request, build, error))
+    if (!cb_kind_of(request->c)->build(builder, request, build, error))
         return NULL;
     /* That an edited program does not build says nothing about the options. */
     if (build->status != CB_BUILD_DONE && cb_plan_edits_program(request->plan)) {
         build->status = CB_BUILD_SKIPPED;
-        g_clear_pointer(&build->signature, g_free);
+        build->failure = NULL;
     }
     if (!build->files)
         build->files = g_new0(char *, 1);
@@ -178,12 +163,12 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
 char *cb_build_command(const CbCase *c, const CbOptions *options, const char *nvcc)
 {
     g_autofree char *chosen = chosen_nvcc(c, options, nvcc);
-    return kinds[c->kind]->command(c, options, chosen);
+    return cb_kind_of(c)->command(c, options, chosen);
 }
 
 char *cb_build_run_command(const CbCase *c, const CbOptions *options)
 {
-    const CbKind *kind = kinds[c->kind];
+    const CbKind *kind = cb_kind_of(c);
     return kind->run_command ? kind->run_command(c, options) : NULL;
 }
 
@@ -213,5 +198,5 @@ char *cb_builder_workaround(CbBuilder *builder, const CbCase *c, const CbOptions
                         failing_nvcc,
                         (const char *const *)passing->sources,
                         (const char *const *)outputs };
-    return kinds[c->kind]->workaround ? kinds[c->kind]->workaround(&remedy) : NULL;
+    return cb_kind_of(c)->workaround ? cb_kind_of(c)->workaround(&remedy) : NULL;
 }

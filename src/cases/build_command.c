@@ -60,5 +60,11 @@ static char *custom_run_command(const CbCase *c, const CbOptions *options)
     return paste(c, env, line);
 }
 
-const CbKind cb_kind_custom = { custom_build, custom_command, custom_run_command,
-                                cb_remedy_for_make };
+const CbKind cb_kind_custom = {
+    .traits = { .started_by_shell = TRUE, .copies_tree = TRUE },
+    .find_inputs = cb_project_find_inputs,
+    .build = custom_build,
+    .command = custom_command,
+    .run_command = custom_run_command,
+    .workaround = cb_remedy_for_make,
+};

@@ -4,6 +4,7 @@
 
 #include "cudabisect/cases/build.h"
 #include "cudabisect/nvcc/flag_check.h"
+#include "input_files.h"
 
 struct CbBuilder {
     CbSlots *slots;
@@ -27,6 +28,11 @@ typedef struct {
 } CbRemedy;
 
 typedef struct {
+    CbCaseTraits traits;
+
+    /* Adds the files that `c` is made of. */
+    void (*find_inputs)(CbFinder *finder, const CbCase *c);
+
     /* Fills in `build`, which comes as done, with its toolkit and its environment options. */
     gboolean (*build)(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                       GError **error);
@@ -38,6 +44,8 @@ typedef struct {
 } CbKind;
 
 extern const CbKind cb_kind_sources, cb_kind_script, cb_kind_cmake, cb_kind_custom;
+
+const CbKind *cb_kind_of(const CbCase *c);
 
 /* The folder above the toolkit's "bin". The caller frees it. */
 char *cb_build_toolkit_top(const CbToolkit *toolkit);

@@ -232,4 +232,11 @@ static char *cmake_run_command(const CbCase *c, const CbOptions *options)
     return g_strdup_printf("(cd \"$build\" && %s)", line);
 }
 
-const CbKind cb_kind_cmake = { cmake_build, cmake_command, cmake_run_command, cb_remedy_for_cmake };
+const CbKind cb_kind_cmake = {
+    .traits = { .started_by_shell = TRUE, .copies_tree = TRUE },
+    .find_inputs = cb_project_find_inputs,
+    .build = cmake_build,
+    .command = cmake_command,
+    .run_command = cmake_run_command,
+    .workaround = cb_remedy_for_cmake,
+};

@@ -1,7 +1,6 @@
-/* Finds the files that a case is made of. */
+#include "input_files.h"
+
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
-#include "cudabisect/cases/inputs.h"
 #include "cudabisect/options/paths.h"
 
 #include <stdlib.h>
@@ -13,14 +12,15 @@
     "|^(GNUm|M|m)akefile|^CMakeLists\\.txt)$"
 #define INCLUDE_LINE "^(?:\\xEF\\xBB\\xBF)?[ \\t]*#[ \\t]*include(?:_next)?[ \\t]*[\"<]([^\">\\n]+)"
 
-typedef struct {
+struct CbFinder {
     const CbCase *c;
+    const char *out_dir;
     const char *home; /* real path that names are relative to */
     CbPaths *paths;
     GRegex *source_name, *include_line;
     GHashTable *known; /* the real path of each of `files` */
     GPtrArray *files;  /* CbInputFile */
-} Finder;
+};
 
 static void free_file(gpointer data)
 {
@@ -31,7 +31,7 @@ static void free_file(gpointer data)
 }
 
 /* Returns the file, unless there is none or it is listed already. */
-static const CbInputFile *add_file(Finder *finder, const char *dir, const char *name,
+static const CbInputFile *add_file(CbFinder *finder, const char *dir, const char *name,
                                    CbInputRole role)
 {
     g_autofree char *path = cb_path_resolve(dir, name);
@@ -45,10 +45,14 @@ static const CbInputFile *add_file(Finder *finder, const char *dir, const char *
     return file;
 }
 
-static void add_header(Finder *finder, const char *dir, const char *name, CbInputRole role);
+void cb_finder_add_file(CbFinder *finder, const char *dir, const char *name, CbInputRole role)
+{
+    add_file(finder, dir, name, role);
+}
 
-/* Adds a file, and the headers that it includes. */
-static void add_source(Finder *finder, const char *dir, const char *name, CbInputRole role)
+static void add_header(CbFinder *finder, const char *dir, const char *name, CbInputRole role);
+
+void cb_finder_add_source(CbFinder *finder, const char *dir, const char *name, CbInputRole role)
 {
     const CbInputFile *file = add_file(finder, dir, name, role);
     g_autofree char *text = NULL;
@@ -65,16 +69,16 @@ static void add_source(Finder *finder, const char *dir, const char *name, CbInpu
 }
 
 /* Every match counts, and not only the first, since cells may differ in their search paths. */
-static void add_header(Finder *finder, const char *dir, const char *name, CbInputRole role)
+static void add_header(CbFinder *finder, const char *dir, const char *name, CbInputRole role)
 {
     const GPtrArray *dirs = finder->paths->of[CB_PATH_INCLUDE_DIR];
-    add_source(finder, dir, name, role);
+    cb_finder_add_source(finder, dir, name, role);
     for (guint i = 0; i < dirs->len; i++)
-        add_source(finder, dirs->pdata[i], name, role);
+        cb_finder_add_source(finder, dirs->pdata[i], name, role);
 }
 
 /* `name` is what follows -l. */
-static void add_library(Finder *finder, const char *name, CbInputRole role)
+static void add_library(CbFinder *finder, const char *name, CbInputRole role)
 {
     /* That is the driver, which a run records by its version, and in which shards may differ. */
     if (g_str_equal(name, "cuda"))
@@ -88,7 +92,7 @@ static void add_library(Finder *finder, const char *name, CbInputRole role)
     }
 }
 
-static void add_linked_files(Finder *finder, CbInputRole role)
+void cb_finder_add_linked(CbFinder *finder, CbInputRole role)
 {
     GPtrArray *const *of = finder->paths->of;
     for (guint i = 0; i < of[CB_PATH_FILE]->len; i++)
@@ -97,14 +101,14 @@ static void add_linked_files(Finder *finder, CbInputRole role)
         add_library(finder, of[CB_PATH_LIBRARY]->pdata[i], role);
 }
 
-static void add_compiled_files(Finder *finder, CbInputRole role)
+void cb_finder_add_compiled(CbFinder *finder, CbInputRole role)
 {
     const CbCase *c = finder->c;
     GPtrArray *const *of = finder->paths->of;
     for (char **source = c->sources; *source; source++)
-        add_source(finder, c->dir, *source, role);
+        cb_finder_add_source(finder, c->dir, *source, role);
     for (guint i = 0; i < of[CB_PATH_SOURCE]->len; i++)
-        add_source(finder, NULL, of[CB_PATH_SOURCE]->pdata[i], role);
+        cb_finder_add_source(finder, NULL, of[CB_PATH_SOURCE]->pdata[i], role);
     for (guint i = 0; i < of[CB_PATH_OPTIONS_FILE]->len; i++)
         add_file(finder, NULL, of[CB_PATH_OPTIONS_FILE]->pdata[i], role);
 
@@ -114,9 +118,14 @@ static void add_compiled_files(Finder *finder, CbInputRole role)
         for (char **source = c->sources; *source; source++) {
             g_autofree char *path = cb_path_resolve(c->dir, *source);
             g_autofree char *its_dir = g_path_get_dirname(path);
-            add_source(finder, its_dir, of[CB_PATH_HEADER]->pdata[i], role);
+            cb_finder_add_source(finder, its_dir, of[CB_PATH_HEADER]->pdata[i], role);
         }
     }
+}
+
+gboolean cb_finder_is_source(const CbFinder *finder, const char *name)
+{
+    return g_regex_match(finder->source_name, name, 0, NULL);
 }
 
 static gboolean is_generated(const char *dir, const char *out_dir)
@@ -125,7 +134,7 @@ static gboolean is_generated(const char *dir, const char *out_dir)
     return g_strcmp0(dir, out_dir) == 0 || g_file_test(cmake_cache, G_FILE_TEST_EXISTS);
 }
 
-static void add_tree(Finder *finder, const char *root, const char *out_dir)
+static void add_tree(CbFinder *finder, const char *root, const char *out_dir)
 {
     g_autoptr(GDir) dir = g_dir_open(root, 0, NULL);
     for (const char *name; dir && (name = g_dir_read_name(dir));) {
@@ -135,13 +144,23 @@ static void add_tree(Finder *finder, const char *root, const char *out_dir)
             continue;
         if (S_ISDIR(status.st_mode) && !is_generated(path, out_dir))
             add_tree(finder, path, out_dir);
-        else if (g_regex_match(finder->source_name, name, 0, NULL))
-            add_source(finder, root, name, CB_INPUT_FIXED);
+        else if (cb_finder_is_source(finder, name))
+            cb_finder_add_source(finder, root, name, CB_INPUT_FIXED);
     }
 }
 
-/* The words of a shell command, which may be NULL, without the semicolons that end them. */
-static char **split_command(const char *command)
+void cb_finder_add_project(CbFinder *finder)
+{
+    g_autofree char *real_out_dir = realpath(finder->out_dir, NULL);
+    add_tree(finder, finder->home, real_out_dir);
+}
+
+void cb_finder_read_flags(CbFinder *finder, const char *dir, char **words)
+{
+    cb_paths_add_words(finder->paths, (const char *const *)words, dir);
+}
+
+char **cb_finder_split_command(const char *command)
 {
     char **words;
     if (!command || !g_shell_parse_argv(command, NULL, &words, NULL))
@@ -152,8 +171,7 @@ static char **split_command(const char *command)
     return words;
 }
 
-/* Adds the files that are only named: no more is known of them. It must come last. */
-static void add_arguments(Finder *finder, const char *dir, char **words)
+void cb_finder_add_arguments(CbFinder *finder, const char *dir, char **words)
 {
     for (; words && *words; words++) {
         const char *equals = strchr(*words, '=');
@@ -163,58 +181,8 @@ static void add_arguments(Finder *finder, const char *dir, char **words)
     }
 }
 
-static void find_for_sources(Finder *finder)
-{
-    add_compiled_files(finder, CB_INPUT_FIXED);
-    add_linked_files(finder, CB_INPUT_FIXED);
-    add_arguments(finder, finder->c->dir, finder->c->args);
-}
-
-/* A project is built in a copy, so its build writes none of these files. */
-static void find_for_project(Finder *finder, const char *out_dir)
-{
-    const CbCase *c = finder->c;
-    g_auto(GStrv) build = split_command(c->build);
-    g_auto(GStrv) run = split_command(c->run);
-    g_autofree char *real_out_dir = realpath(out_dir, NULL);
-    cb_paths_add_words(finder->paths, (const char *const *)build, c->project);
-    add_tree(finder, finder->home, real_out_dir);
-    if (*build)
-        add_file(finder, c->project, *build, CB_INPUT_FIXED);
-    add_compiled_files(finder, CB_INPUT_FIXED);
-    add_linked_files(finder, CB_INPUT_FIXED);
-    add_arguments(finder, c->project, build);
-    add_arguments(finder, c->project, run);
-    add_arguments(finder, c->project, c->args);
-}
-
-static void find_for_script(Finder *finder)
-{
-    const char *dir = finder->c->dir;
-    g_auto(GStrv) words = split_command(finder->c->script);
-    for (char **word = words; *word; word++)
-        if (word[1] && g_strv_contains(CB_WORDS("-o", ">", ">>"), *word) &&
-            g_regex_match(finder->source_name, word[1], 0, NULL))
-            add_file(finder, dir, word[1], CB_INPUT_MAYBE_OUTPUT);
-
-    /* The libraries that only the script names, it may also make, and not on every run. */
-    add_linked_files(finder, CB_INPUT_UNDECIDED);
-    cb_paths_add_words(finder->paths, (const char *const *)words, dir);
-    add_linked_files(finder, CB_INPUT_MAYBE_OUTPUT);
-
-    for (char **word = words; *word; word++) {
-        if (word == words || cb_word_matches(*word, CB_WORDS("*.sh", "*.py")))
-            add_file(finder, dir, *word, CB_INPUT_FIXED);
-        else if (g_str_has_suffix(*word, ".ptx"))
-            add_file(finder, dir, *word, CB_INPUT_MAYBE_OUTPUT);
-        else if (g_regex_match(finder->source_name, *word, 0, NULL))
-            add_source(finder, dir, *word, CB_INPUT_UNDECIDED);
-    }
-    add_compiled_files(finder, CB_INPUT_UNDECIDED);
-    add_arguments(finder, dir, words);
-}
-
-GPtrArray *cb_inputs_find(const CbCase *c, const CbOptions *options, const char *out_dir)
+GPtrArray *cb_finder_collect(const CbCase *c, const CbOptions *options, const char *out_dir,
+                             void (*find)(CbFinder *finder, const CbCase *c))
 {
     const GRegexCompileFlags raw = G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_OPTIMIZE;
     g_autoptr(GRegex) source_name = g_regex_new(SOURCE_NAME, raw, 0, NULL);
@@ -225,8 +193,9 @@ GPtrArray *cb_inputs_find(const CbCase *c, const CbOptions *options, const char 
     cb_paths_add_options(paths, options, c->dir);
     cb_paths_add_inherited(paths, c->dir);
 
-    Finder finder = {
+    CbFinder finder = {
         .c = c,
+        .out_dir = out_dir,
         .home = home ? home : c->dir,
         .paths = paths,
         .source_name = source_name,
@@ -234,11 +203,6 @@ GPtrArray *cb_inputs_find(const CbCase *c, const CbOptions *options, const char 
         .known = known,
         .files = g_ptr_array_new_with_free_func(free_file),
     };
-    if (c->project)
-        find_for_project(&finder, out_dir);
-    else if (c->script)
-        find_for_script(&finder);
-    else
-        find_for_sources(&finder);
+    find(&finder, c);
     return finder.files;
 }

@@ -1,6 +1,7 @@
 /* Notices a change to the files that a case is made of. */
 #include "cudabisect/cases/inputs.h"
 
+#include "builder.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
 
@@ -58,6 +59,11 @@ static const char *digest_of(const char *path, const struct stat *status)
         g_hash_table_insert(digests, g_steal_pointer(&version), (gpointer)digest);
     }
     return digest;
+}
+
+GPtrArray *cb_inputs_find(const CbCase *c, const CbOptions *options, const char *out_dir)
+{
+    return cb_finder_collect(c, options, out_dir, cb_kind_of(c)->find_inputs);
 }
 
 CbInputs *cb_inputs_new(const CbCase *c, const CbOptions *options, const char *out_dir)

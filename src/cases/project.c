@@ -253,3 +253,19 @@ gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbB
         prepare_run(request, build);
     return TRUE;
 }
+
+/* A project is built in a copy, so its build writes none of these files. */
+void cb_project_find_inputs(CbFinder *finder, const CbCase *c)
+{
+    g_auto(GStrv) build = cb_finder_split_command(c->build);
+    g_auto(GStrv) run = cb_finder_split_command(c->run);
+    cb_finder_read_flags(finder, c->project, build);
+    cb_finder_add_project(finder);
+    if (*build)
+        cb_finder_add_file(finder, c->project, *build, CB_INPUT_FIXED);
+    cb_finder_add_compiled(finder, CB_INPUT_FIXED);
+    cb_finder_add_linked(finder, CB_INPUT_FIXED);
+    cb_finder_add_arguments(finder, c->project, build);
+    cb_finder_add_arguments(finder, c->project, run);
+    cb_finder_add_arguments(finder, c->project, c->args);
+}

@@ -49,6 +49,9 @@ typedef struct {
  * the result of the last, which is the first that failed. */
 typedef CbProcessResult *(*CbMakeFunc)(CbSite *site, GError **error);
 
+/* As CbKind.find_inputs. */
+void cb_project_find_inputs(CbFinder *finder, const CbCase *c);
+
 /* All of CbKind.build, given `make`. */
 gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                           CbMakeFunc make, GError **error);

@@ -85,7 +85,7 @@ static gboolean note_toolchain(CbSite *site, const CbCallRecord *sample, GError 
 static gboolean skip(CbBuild *build, char *reason)
 {
     build->status = CB_BUILD_SKIPPED;
-    g_clear_pointer(&build->signature, g_free);
+    build->failure = NULL;
     g_free(build->reason);
     build->reason = reason;
     return TRUE;

@@ -8,6 +8,11 @@
 
 #define SHELL "/bin/sh"
 
+CbScript *cb_script_of(const CbCase *c)
+{
+    return c->script ? cb_script_read(c->script) : NULL;
+}
+
 gboolean cb_script_check(const CbCase *c, GError **error)
 {
     if (!c->script)
@@ -74,4 +79,38 @@ static char *script_command(const CbCase *c, const CbOptions *options, const cha
     return g_strconcat("TMPDIR=$(mktemp -d) ", line, NULL);
 }
 
-const CbKind cb_kind_script = { .build = script_build, .command = script_command };
+static void script_find_inputs(CbFinder *finder, const CbCase *c)
+{
+    const char *dir = c->dir;
+    g_auto(GStrv) words = cb_finder_split_command(c->script);
+    for (char **word = words; *word; word++)
+        if (word[1] && g_strv_contains(CB_WORDS("-o", ">", ">>"), *word) &&
+            cb_finder_is_source(finder, word[1]))
+            cb_finder_add_file(finder, dir, word[1], CB_INPUT_MAYBE_OUTPUT);
+
+    /* The libraries that only the script names, it may also make, and not on every run. */
+    cb_finder_add_linked(finder, CB_INPUT_UNDECIDED);
+    cb_finder_read_flags(finder, dir, words);
+    cb_finder_add_linked(finder, CB_INPUT_MAYBE_OUTPUT);
+
+    for (char **word = words; *word; word++) {
+        if (word == words || cb_word_matches(*word, CB_WORDS("*.sh", "*.py")))
+            cb_finder_add_file(finder, dir, *word, CB_INPUT_FIXED);
+        else if (g_str_has_suffix(*word, ".ptx"))
+            cb_finder_add_file(finder, dir, *word, CB_INPUT_MAYBE_OUTPUT);
+        else if (cb_finder_is_source(finder, *word))
+            cb_finder_add_source(finder, dir, *word, CB_INPUT_UNDECIDED);
+    }
+    cb_finder_add_compiled(finder, CB_INPUT_UNDECIDED);
+    cb_finder_add_arguments(finder, dir, words);
+}
+
+const CbKind cb_kind_script = {
+    .traits = { .builds_as_it_runs = TRUE,
+                .hides_compiles = TRUE,
+                .skips_with_125 = TRUE,
+                .started_by_shell = TRUE },
+    .find_inputs = script_find_inputs,
+    .build = script_build,
+    .command = script_command,
+};

@@ -302,5 +302,18 @@ static char *sources_workaround(const CbRemedy *remedy)
     return g_strconcat(lines->str, link, NULL);
 }
 
-const CbKind cb_kind_sources = { sources_build, sources_command, sources_run_command,
-                                 sources_workaround };
+static void sources_find_inputs(CbFinder *finder, const CbCase *c)
+{
+    cb_finder_add_compiled(finder, CB_INPUT_FIXED);
+    cb_finder_add_linked(finder, CB_INPUT_FIXED);
+    cb_finder_add_arguments(finder, c->dir, c->args);
+}
+
+const CbKind cb_kind_sources = {
+    .traits = { .has_loose_sources = TRUE },
+    .find_inputs = sources_find_inputs,
+    .build = sources_build,
+    .command = sources_command,
+    .run_command = sources_run_command,
+    .workaround = sources_workaround,
+};

@@ -1,6 +1,7 @@
 #include "resume.h"
 
 #include "cudabisect/base/error.h"
+#include "cudabisect/cases/traits.h"
 
 #define REFUSAL "cannot resume run %s: "
 #define HINT "\nhint: leave out --resume to start afresh"
@@ -71,7 +72,8 @@ gboolean cb_resume_check_inputs(const CbRun *earlier, const CbCase *c, GHashTabl
 
     /* A file that the stored list lacks is new, unless a script wrote it or an older release
      * did not list its kind. */
-    if (!changed && !c->script && then->inputs_version == CB_INPUTS_VERSION)
+    if (!changed && !cb_case_traits(c)->builds_as_it_runs &&
+        then->inputs_version == CB_INPUTS_VERSION)
         changed = find_difference(inputs, then->inputs);
     return !changed || cb_fail(error, CB_ERROR_INPUT, REFUSAL "%s, of case '%s', has changed" HINT,
                                earlier->id, changed, c->name);

@@ -53,7 +53,7 @@ static gboolean find_toolkit(const CbSession *session, const CbCase *c, const Cb
     g_autoptr(CbOptions) anchored = cb_options_anchor(options, c->dir);
     const char *named = cb_options_value_of(anchored, CB_OPTION_COMPILER);
     const char *nvcc = named ? named : session->args->nvcc;
-    gboolean optional = !session->work || (c->kind == CB_CASE_SCRIPT && !nvcc);
+    gboolean optional = !session->work || (cb_case_traits(c)->hides_compiles && !nvcc);
     *toolkit = cb_toolkit_get(nvcc, optional ? NULL : error);
     return *toolkit || optional;
 }

@@ -28,7 +28,8 @@ static void take_output(const CbBuild *build, const CbProcessResult *run, void *
         else
             g_string_append_printf(output, "[exit status %d]\n", run->exit_code);
     } else {
-        g_string_append_printf(output, "[%s]\n", build->signature ? build->signature : "built");
+        g_string_append_printf(output, "[%s]\n",
+                               build->failure ? build->failure->signature : "built");
     }
     g_free(*text_out);
     *text_out = g_string_free(output, FALSE);
@@ -125,8 +126,8 @@ static char *make_report(const CbExplainState *state, const CbSnapshot *snapshot
     const CbExplanation *explanation = state->explanation;
     GString *report = g_string_new(NULL);
     g_string_append_printf(
-        report, "%s: %s, in %u of %u runs\n\n", state->c->name, state->evidence.signature,
-        cb_outcome_count(state->failure, state->evidence.signature), state->failure->runs);
+        report, "%s: %s, in %u of %u runs\n\n", state->c->name, state->evidence.failure->signature,
+        cb_outcome_count(state->failure, state->evidence.failure), state->failure->runs);
     CbOptions *const *options = snapshot ? snapshot->options : state->options;
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
         g_autofree const char **texts = cb_options_texts(options[side]);
@@ -179,7 +180,7 @@ gboolean cb_explain_bundle(CbExplainState *state, const char *folder, const char
     if (!cb_folder_make(folder, error))
         return FALSE;
     g_autoptr(CbSnapshot) snapshot = NULL;
-    if (state->c->kind == CB_CASE_SOURCES) {
+    if (cb_case_traits(state->c)->has_loose_sources) {
         g_autofree char *sources = g_build_filename(folder, CB_REPRO_SOURCES, NULL);
         snapshot = cb_snapshot_new(state, error);
         if (!snapshot || !cb_snapshot_copy(snapshot, sources, error) ||

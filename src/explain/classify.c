@@ -49,7 +49,7 @@ static CbClass unknown(const CbEvidence *evidence)
 
 CbClass cb_classify(const CbEvidence *evidence)
 {
-    if (evidence->build_fails && g_str_has_suffix(evidence->signature, " crashed"))
+    if (cb_failure_is(evidence->failure, CB_FAILURE_TOOL_CRASH))
         return (CbClass){ "compiler-crash",
                           "A compiler that crashes has a bug, whatever its input.",
                           "Try another toolkit, and report the crash: --reduce shrinks the source, "
@@ -57,7 +57,7 @@ CbClass cb_classify(const CbEvidence *evidence)
     if (evidence->build_fails)
         return (CbClass){ "build", "The program does not build with these options.",
                           "Start from the diagnostic: the build or the source has to change." };
-    if (g_str_equal(evidence->signature, "cudaErrorNoKernelImageForDevice"))
+    if (evidence->failure == cb_failure_cuda("cudaErrorNoKernelImageForDevice"))
         return (CbClass){ "build", "The program was built with no code that this GPU can run.",
                           "Add this GPU's target to the build, as with -arch=native." };
     if (evidence->sanitizer == CB_YES)

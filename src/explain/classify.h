@@ -2,13 +2,14 @@
 #ifndef CUDABISECT_EXPLAIN_CLASSIFY_H
 #define CUDABISECT_EXPLAIN_CLASSIFY_H
 
+#include "cudabisect/model/failure.h"
 #include "cudabisect/options/options.h"
 
 typedef enum { CB_UNTESTED, CB_NO, CB_YES } CbAnswer;
 
 typedef struct {
     /* Known before the first experiment. */
-    const char *signature;
+    const CbFailure *failure;
     gboolean build_fails;
     gboolean flips;          /* some options make the difference, so there is a passing side */
     gboolean confirmed;      /* and plain nvcc agrees */

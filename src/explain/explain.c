@@ -111,7 +111,7 @@ static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *
 /* Stands for the baseline's failure where no option flips it. */
 static CbFinding *finding_without_flip(const CbBisect *bisect, const CbOutcome *baseline)
 {
-    CbFinding *finding = cb_finding_new(CB_CURE, baseline->signature);
+    CbFinding *finding = cb_finding_new(CB_CURE, baseline->failure);
     finding->passing = finding->failing = baseline->id;
     finding->ran = !cb_runner_case(bisect->runner)->gpu || cb_runner_gpu(bisect->runner);
     return finding;

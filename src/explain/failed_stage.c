@@ -17,18 +17,20 @@ static const CbStage stage_of_tool[] = {
 static gboolean read_diagnostic(CbExplainState *state)
 {
     static const struct {
-        const char *pattern;
+        const char *pattern; /* for the tool that crashed, or for the diagnostic */
         CbStage stage;
     } tools[] = {
-        { "(?m)^cicc crashed", CB_STAGE_CICC },
-        { "(?m)^(host compiler|cc1\\w*) crashed", CB_STAGE_HOST },
-        { "(?m)^ptxas\\b", CB_STAGE_PTXAS },
-        { "(?m)^(nvlink\\b|link error)", CB_STAGE_LINK },
+        { "^cicc$", CB_STAGE_CICC },
+        { "^(host compiler|cc1\\w*)$", CB_STAGE_HOST },
+        { "^ptxas\\b", CB_STAGE_PTXAS },
+        { "^nvlink\\b", CB_STAGE_LINK },
     };
+    const CbFailure *failure = state->evidence.failure;
     g_autofree char *seen =
-        g_strjoin("\n", state->evidence.signature, state->failure->detail, NULL);
+        g_strjoin("\n", failure->name ? failure->name : "", state->failure->detail, NULL);
     for (guint i = 0; i < G_N_ELEMENTS(tools); i++) {
-        if (g_regex_match_simple(tools[i].pattern, seen, G_REGEX_RAW, 0)) {
+        if (g_regex_match_simple(tools[i].pattern, seen, G_REGEX_RAW | G_REGEX_MULTILINE, 0) ||
+            (tools[i].stage == CB_STAGE_LINK && failure->kind == CB_FAILURE_LINK)) {
             cb_explain_set_stage(state, tools[i].stage);
             return TRUE;
         }
@@ -54,7 +56,7 @@ static gboolean run(CbExplainState *state, GError **error)
 {
     if (state->failure->detail)
         cb_explain_say(state, "The build fails with: %s", state->failure->detail);
-    if (state->c->kind == CB_CASE_SCRIPT)
+    if (cb_case_traits(state->c)->hides_compiles)
         return read_diagnostic(state);
 
     g_autoptr(CbBuildPlan) plan = cb_plan_new();

@@ -143,7 +143,7 @@ static const char *find_obstacle(const GPtrArray *units, const CbOutcome *outcom
  * unless, built stage by stage, the passing side still passes and the failing side still fails. */
 static gboolean keep_both_sides(CbExplainState *state, GError **error)
 {
-    if (state->c->kind == CB_CASE_SCRIPT) {
+    if (cb_case_traits(state->c)->hides_compiles) {
         state->why_no_units =
             g_strdup("the case builds itself, so nvcc's intermediate files are out of reach");
         return TRUE;

@@ -9,7 +9,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char *pattern; /* in the signature, or in the line that says most */
+    const char *pattern; /* in the CUDA error's name, or in the build's diagnostic */
     Cause causes[6];     /* the likeliest first */
 } Failure;
 
@@ -66,12 +66,11 @@ static char *make_table(const Cause *causes)
 
 static gboolean run(CbExplainState *state, G_GNUC_UNUSED GError **error)
 {
-    g_autofree char *seen =
-        g_strjoin("\n", state->evidence.signature,
-                  state->evidence.build_fails ? state->failure->detail : NULL, NULL);
+    const char *seen =
+        state->evidence.build_fails ? state->failure->detail : state->evidence.failure->name;
     for (const Failure *failure = failures; failure < failures + G_N_ELEMENTS(failures);
          failure++) {
-        if (!g_regex_match_simple(failure->pattern, seen, G_REGEX_RAW, 0))
+        if (!seen || !g_regex_match_simple(failure->pattern, seen, G_REGEX_RAW, 0))
             continue;
         g_autoptr(GString) list = g_string_new(NULL);
         for (const Cause *row = failure->causes; row->cause; row++)

@@ -10,7 +10,7 @@ static const CbFinding *numeric_finding(const CbExplainState *state)
         gboolean numeric = *finding->flags && !*finding->without &&
                            finding->kind == state->finding->kind &&
                            (finding->failing == state->finding->failing) &&
-                           g_str_equal(finding->signature, state->evidence.signature);
+                           finding->failure == state->evidence.failure;
         for (char **flag = finding->flags; *flag; flag++)
             numeric &= (cb_option_from_text(*flag)->traits & CB_TRAIT_NUMERIC) != 0;
         if (numeric)

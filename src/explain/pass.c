@@ -156,7 +156,7 @@ static gboolean close_in(Bisection *bisection, guint width, GError **error)
 
     guint first = 0;
     while (ok && first < n &&
-           cb_outcome_count(trials[first].outcome, bisection->state->evidence.signature) == 0)
+           cb_outcome_count(trials[first].outcome, bisection->state->evidence.failure) == 0)
         first++;
     if (first < n)
         bisection->bad = numbers[first];
@@ -203,7 +203,7 @@ static gboolean name_pass(Bisection *bisection, GError **error)
 {
     CbExplainState *state = bisection->state;
     g_auto(CbPassLog) log = cb_tool_output_passes(bisection->listing, bisection->bad);
-    if (!log.name && state->c->kind != CB_CASE_SCRIPT) {
+    if (!log.name && !cb_case_traits(state->c)->hides_compiles) {
         if (!list_passes_in_full(bisection, error))
             return FALSE;
         log = cb_tool_output_passes(bisection->listing, bisection->bad);
@@ -253,7 +253,7 @@ static gboolean run(CbExplainState *state, GError **error)
 static gboolean applies(const CbEvidence *evidence)
 {
     return cb_evidence_blames(evidence, CB_STAGE_CICC) &&
-           !g_str_equal(evidence->signature, "compile error");
+           !cb_failure_is(evidence->failure, CB_FAILURE_COMPILE);
 }
 
 const CbExperiment cb_experiment_pass = {

@@ -93,7 +93,7 @@ static CbTrial trial_of(Attempt *attempt, CbSide side)
     };
     if (!reduction->wrapper) {
         attempt->variant.observe = time_run;
-    } else if (!g_str_equal(reduction->state->evidence.signature, "timeout")) {
+    } else if (!cb_failure_is(reduction->state->evidence.failure, CB_FAILURE_TIMEOUT)) {
         attempt->variant.wrapper = reduction->wrapper;
     }
     return (CbTrial){ .options = reduction->snapshot->options[side], .variant = &attempt->variant };
@@ -224,11 +224,11 @@ static gboolean reduce(Reduction *reduction, CbCvise cvise, const char *folder, 
 gboolean cb_explain_reduce(CbExplainState *state, const char *folder, double timeout_s,
                            GError **error)
 {
-    if (state->c->kind != CB_CASE_SOURCES)
+    if (!cb_case_traits(state->c)->has_loose_sources)
         return cb_explain_not_done(state, "Reduction", "the case builds itself; name its sources");
     /* With no passing side to hold on to, "exit 1" would shrink to `return 1`. */
-    if (!state->evidence.flips && !g_str_has_suffix(state->evidence.signature, " crashed") &&
-        !g_str_has_prefix(state->evidence.signature, "cudaError"))
+    if (!state->evidence.flips && !cb_failure_is(state->evidence.failure, CB_FAILURE_TOOL_CRASH) &&
+        !cb_failure_is(state->evidence.failure, CB_FAILURE_CUDA))
         return cb_explain_not_done(state, "Reduction",
                                    "there is no passing side to tell the failure by");
     g_autofree char *program = g_find_program_in_path("cvise");

@@ -41,10 +41,10 @@ static void add_environment(GString *script, const CbOptions *options)
 static void add_run(GString *script, const CbExplainState *state, const CbSnapshot *snapshot)
 {
     const CbOutcome *failure = state->failure;
-    guint hits = MAX(cb_outcome_count(failure, state->evidence.signature), 1);
+    guint hits = MAX(cb_outcome_count(failure, state->evidence.failure), 1);
     g_string_append_printf(script, "    run %u",
                            hits == failure->runs ? 1 : SHOWINGS * failure->runs / hits);
-    if (g_str_equal(state->evidence.signature, "timeout"))
+    if (cb_failure_is(state->evidence.failure, CB_FAILURE_TIMEOUT))
         g_string_append_printf(script, " timeout %.0f", ceil(state->c->timeout_s));
     cb_shell_append(script, "./a.out");
     for (char **word = snapshot->args; *word; word++)
@@ -87,9 +87,10 @@ gboolean cb_repro_write(const CbExplainState *state, const CbSnapshot *snapshot,
         add_function(script, state, snapshot, side, sources);
 
         g_autofree char *nvcc = cb_shell_join(NULL, CB_WORDS(toolkit->nvcc));
-        g_autofree char *expected = g_strdup_printf(
-            "%s, with nvcc %s", side == CB_PASSING ? "no failure" : state->evidence.signature,
-            toolkit->version);
+        g_autofree char *expected =
+            g_strdup_printf("%s, with nvcc %s",
+                            side == CB_PASSING ? "no failure" : state->evidence.failure->signature,
+                            toolkit->version);
         const char *variable = toolkit == state->toolkits[CB_FAILING] ? "NVCC" : "PASSING_NVCC";
         g_string_append_printf(calls, "usual_nvcc=%s\nside %s \"${%s:-$usual_nvcc}\"", nvcc,
                                cb_side_name(side), variable);

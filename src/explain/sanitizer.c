@@ -110,7 +110,7 @@ static void report_fault(CbExplainState *state, const Check *check)
 /* Whether a tool that found no fault saw the failure happen, and so speaks for the program. */
 static gboolean report_silence(CbExplainState *state, const Check *check, const CbOutcome *outcome)
 {
-    const char *signature = state->evidence.signature;
+    const CbFailure *failure = state->evidence.failure;
     if (check->log.unusable || !cb_outcome_judged(outcome)) {
         cb_explain_not_done(state, check->tool, "%s",
                             check->log.unusable ? check->log.unusable : outcome->reason);
@@ -124,9 +124,9 @@ static gboolean report_silence(CbExplainState *state, const Check *check, const 
         return FALSE;
     }
     /* The sanitizer turns the program's death by a signal into an exit status of its own. */
-    if (cb_outcome_count(outcome, signature) == 0 && !g_str_has_prefix(signature, "SIG")) {
+    if (cb_outcome_count(outcome, failure) == 0 && failure->kind != CB_FAILURE_SIGNAL) {
         cb_explain_not_done(state, check->tool, "under it the program fails in another way (%s)",
-                            outcome->signature);
+                            outcome->failure->signature);
         return FALSE;
     }
     return TRUE;
@@ -170,7 +170,7 @@ static gboolean run(CbExplainState *state, GError **error)
 
     Check checks[N_TOOLS];
     CbTrial trials[N_TOOLS];
-    gboolean hangs = g_str_equal(state->evidence.signature, "timeout");
+    gboolean hangs = cb_failure_is(state->evidence.failure, CB_FAILURE_TIMEOUT);
     for (guint i = 0; i < N_TOOLS; i++) {
         init_check(&checks[i], sanitizer, tools[i], hangs);
         trials[i] = (CbTrial){ .options = options, .variant = &checks[i].variant, .runs = 1 };

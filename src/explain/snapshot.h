@@ -12,7 +12,7 @@ typedef struct {
     CbOptions *options[CB_N_SIDES]; /* NULL for a side that there is not */
 } CbSnapshot;
 
-/* For a case of the kind CB_CASE_SOURCES. It copies nothing yet. */
+/* For a case that has loose sources. It copies nothing yet. */
 CbSnapshot *cb_snapshot_new(const CbExplainState *state, GError **error);
 void cb_snapshot_free(CbSnapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbSnapshot, cb_snapshot_free)

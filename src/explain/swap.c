@@ -29,7 +29,7 @@ gboolean cb_swap_search(CbSwap *swap, CbSwapFunc prepare, void *data, GError **e
     Search search = { swap, prepare, data, NULL };
     CbSearchSettings question = {
         .kind = CB_TRIGGER,
-        .signature = swap->state->evidence.signature,
+        .failure = swap->state->evidence.failure,
         .n_ids = swap->groups->len,
         .serial = TRUE,
         .prepare = prepare_set,

@@ -9,14 +9,14 @@ static char **empty_list(void)
     return g_new0(char *, 1);
 }
 
-CbFinding *cb_finding_new(CbFlipKind kind, const char *signature)
+CbFinding *cb_finding_new(CbFlipKind kind, const CbFailure *failure)
 {
     CbFinding *finding = g_new0(CbFinding, 1);
     finding->kind = kind;
     finding->flags = empty_list();
     finding->without = empty_list();
     finding->because = empty_list();
-    finding->signature = g_strdup(signature);
+    finding->failure = failure;
     return finding;
 }
 
@@ -27,7 +27,6 @@ void cb_finding_free(CbFinding *finding)
     g_strfreev(finding->flags);
     g_strfreev(finding->without);
     g_strfreev(finding->because);
-    g_free(finding->signature);
     g_strfreev(finding->files);
     g_free(finding->workaround);
     g_free(finding);
@@ -155,7 +154,7 @@ static gboolean list_within(char **part, char **whole)
 
 gboolean cb_finding_within(const CbFinding *part, const CbFinding *whole)
 {
-    return part->kind == whole->kind && g_strcmp0(part->signature, whole->signature) == 0 &&
+    return part->kind == whole->kind && part->failure == whole->failure &&
            list_within(part->flags, whole->flags) && list_within(part->without, whole->without);
 }
 
@@ -195,7 +194,7 @@ static int compare_findings(const void *left, const void *right)
     if (!order)
         order = compare_lists(a->without, b->without);
     if (!order)
-        order = g_strcmp0(a->signature, b->signature);
+        order = strcmp(a->failure->signature, b->failure->signature);
     return order ? order : compare_numbers(!a->confirmed, !b->confirmed);
 }
 

@@ -15,25 +15,41 @@ void cb_outcome_free(CbOutcome *outcome)
     if (!outcome)
         return;
     g_free(outcome->flags);
-    g_clear_pointer(&outcome->other_signatures, g_hash_table_unref);
+    g_clear_pointer(&outcome->other_failures, g_hash_table_unref);
+    g_clear_pointer(&outcome->metrics, g_hash_table_unref);
     g_free(outcome);
 }
 
-void cb_outcome_add_runs(CbOutcome *outcome, const char *signature, guint count)
+void cb_outcome_set_metric(CbOutcome *outcome, const char *name, double value)
+{
+    if (!outcome->metrics)
+        outcome->metrics = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    double *stored = g_new(double, 1);
+    *stored = value;
+    g_hash_table_insert(outcome->metrics, (char *)cb_intern(name), stored);
+}
+
+gboolean cb_outcome_get_metric(const CbOutcome *outcome, const char *name, double *value)
+{
+    const double *stored = outcome->metrics ? g_hash_table_lookup(outcome->metrics, name) : NULL;
+    if (stored)
+        *value = *stored;
+    return stored != NULL;
+}
+
+void cb_outcome_add_runs(CbOutcome *outcome, const CbFailure *failure, guint count)
 {
     if (count == 0)
         return;
     outcome->runs += count;
-    if (signature) {
-        signature = cb_intern(signature);
+    if (failure) {
         if (outcome->failures == 0) {
-            outcome->signature = signature;
-        } else if (signature != outcome->signature) {
-            if (!outcome->other_signatures)
-                outcome->other_signatures = g_hash_table_new(g_str_hash, g_str_equal);
-            guint total = cb_outcome_count(outcome, signature) + count;
-            g_hash_table_insert(outcome->other_signatures, (char *)signature,
-                                GUINT_TO_POINTER(total));
+            outcome->failure = failure;
+        } else if (failure != outcome->failure) {
+            if (!outcome->other_failures)
+                outcome->other_failures = cb_failure_table_new();
+            guint total = cb_outcome_count(outcome, failure) + count;
+            g_hash_table_insert(outcome->other_failures, (void *)failure, GUINT_TO_POINTER(total));
         }
         outcome->failures += count;
     }
@@ -44,18 +60,20 @@ void cb_outcome_add_runs(CbOutcome *outcome, const char *signature, guint count)
         outcome->verdict = outcome->failures == outcome->runs ? CB_VERDICT_FAIL : CB_VERDICT_FLAKY;
 }
 
-void cb_outcome_add_run(CbOutcome *outcome, const char *signature)
+void cb_outcome_add_run(CbOutcome *outcome, const CbFailure *failure)
 {
-    cb_outcome_add_runs(outcome, signature, 1);
+    cb_outcome_add_runs(outcome, failure, 1);
 }
 
-guint cb_outcome_count(const CbOutcome *outcome, const char *signature)
+guint cb_outcome_count(const CbOutcome *outcome, const CbFailure *failure)
 {
-    GHashTable *others = outcome->other_signatures;
-    if (!signature)
+    GHashTable *others = outcome->other_failures;
+    if (!failure)
         return 0;
-    if (g_strcmp0(signature, outcome->signature) != 0)
-        return others ? GPOINTER_TO_UINT(g_hash_table_lookup(others, signature)) : 0;
+    if (failure->kind == CB_FAILURE_ANY)
+        return outcome->failures;
+    if (failure != outcome->failure)
+        return others ? GPOINTER_TO_UINT(g_hash_table_lookup(others, failure)) : 0;
 
     guint count = outcome->failures;
     if (others) {

@@ -139,17 +139,17 @@ void cb_diagnosis_read(CbDiagnosis *diagnosis, const CbProcessResult *result)
     }
 }
 
-char *cb_diagnosis_signature(const CbDiagnosis *diagnosis)
+const CbFailure *cb_diagnosis_failure(const CbDiagnosis *diagnosis)
 {
     switch (diagnosis->fault) {
     case CB_FAULT_TIMEOUT:
-        return g_strdup("build timeout");
+        return cb_failure_of(CB_FAILURE_BUILD_TIMEOUT);
     case CB_FAULT_CRASH:
-        return g_strconcat(diagnosis->tool ? diagnosis->tool : "nvcc", " crashed", NULL);
+        return cb_failure_crash(diagnosis->tool ? diagnosis->tool : "nvcc");
     case CB_FAULT_LINK:
-        return g_strdup("link error");
+        return cb_failure_of(CB_FAILURE_LINK);
     default:
-        return g_strdup("compile error");
+        return cb_failure_of(CB_FAILURE_COMPILE);
     }
 }
 

@@ -190,6 +190,6 @@ gboolean cb_flag_check_judge(CbFlagCheck *flag_check, const CbFailedBuild *charg
         return FALSE;
     build->status = refusal ? CB_BUILD_INVALID : CB_BUILD_FAILED;
     build->reason = g_strdup(refusal ? refusal : diagnosis->line);
-    build->signature = refusal ? NULL : cb_diagnosis_signature(diagnosis);
+    build->failure = refusal ? NULL : cb_diagnosis_failure(diagnosis);
     return TRUE;
 }

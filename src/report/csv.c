@@ -63,7 +63,7 @@ static void put_row(FILE *out, const GPtrArray *axes, const CbRunCase *c, const 
         put_field(out, ",", find_label(c, cell, axes->pdata[i]));
     put_field(out, ",", flags);
     put_field(out, ",", cb_verdict_name(outcome->verdict));
-    put_field(out, ",", cb_outcome_failed(outcome) ? outcome->signature : NULL);
+    put_field(out, ",", cb_outcome_failed(outcome) ? outcome->failure->signature : NULL);
     cb_putf(out, ",%u,%u", outcome->runs, outcome->failures);
     put_field(out, ",", cb_outcome_reason(outcome));
     put_field(out, ",", outcome->detail);

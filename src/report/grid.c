@@ -63,8 +63,8 @@ static gboolean axes_suffice(const CbRunCase *c, const GArray *axes, guint *n_pl
         }
         if (!cb_outcome_judged(cell->outcome))
             continue;
-        if (seen && (seen->verdict != cell->outcome->verdict ||
-                     seen->signature != cell->outcome->signature))
+        if (seen &&
+            (seen->verdict != cell->outcome->verdict || seen->failure != cell->outcome->failure))
             return FALSE;
         seen = cell->outcome;
     }
@@ -261,11 +261,11 @@ static void append_headings(Grid *grid)
     }
 }
 
-static char letter_of(const Grid *grid, const char *signature)
+static char letter_of(const Grid *grid, const CbFailure *failure)
 {
     guint i = 0;
     while (i + 2 < sizeof letters &&
-           ((CbLot *)grid->failures->pdata[i])->example->signature != signature)
+           ((CbLot *)grid->failures->pdata[i])->example->failure != failure)
         i++;
     return letters[i];
 }
@@ -279,7 +279,7 @@ static char *mark_of(const Grid *grid, const CbOutcome *outcome)
             return g_strdup(cb_verdict_name(verdict));
         return g_strdup(verdict == CB_VERDICT_PASS ? "." : sign);
     }
-    char letter = letter_of(grid, outcome->signature);
+    char letter = letter_of(grid, outcome->failure);
     const char *word = verdict == CB_VERDICT_FAIL ? "FAIL" : "FLAKY";
     if (!grid->wordy)
         return g_strdup_printf("%c", verdict == CB_VERDICT_FAIL ? letter : g_ascii_tolower(letter));
@@ -364,8 +364,8 @@ static void append_key_to_marks(Grid *grid)
     for (guint i = 0; i < MIN(grid->failures->len, sizeof letters - 1); i++) {
         gboolean rest = i + 2 == sizeof letters && grid->failures->len > i + 1;
         const CbLot *lot = grid->failures->pdata[i];
-        g_ptr_array_add(
-            items, g_strdup_printf("%c %s", letters[i], rest ? "others" : lot->example->signature));
+        g_ptr_array_add(items, g_strdup_printf("%c %s", letters[i],
+                                               rest ? "others" : lot->example->failure->signature));
     }
     if (!grid->wordy && census.flaky > 0)
         g_ptr_array_add(items, g_strdup("lower case if flaky"));

@@ -43,7 +43,7 @@ static const char *opening(const CbRunCase *c, const CbFinding *finding)
     if (finding->kind == CB_CURE)
         return "Cured by ";
     const CbOutcome *without = c->outcomes->pdata[finding->passing];
-    if (without->verdict == CB_VERDICT_FLAKY && cb_outcome_count(without, finding->signature) > 0)
+    if (without->verdict == CB_VERDICT_FLAKY && cb_outcome_count(without, finding->failure) > 0)
         return "Made much more frequent by ";
     return baseline_fails(c) ? "Another failure is triggered by " : "Triggered by ";
 }
@@ -53,13 +53,13 @@ char *cb_say_finding(const CbRunCase *c, const CbFinding *finding)
     GString *text = g_string_new(opening(c, finding));
     append_change(text, finding);
     append_because(text, finding, TRUE);
-    g_string_append_printf(text, " (%s)", finding->signature);
+    g_string_append_printf(text, " (%s)", finding->failure->signature);
     return g_string_free(text, FALSE);
 }
 
 static gboolean same_flip(const CbFinding *a, const CbFinding *b)
 {
-    return a->kind == b->kind && strcmp(a->signature, b->signature) == 0;
+    return a->kind == b->kind && a->failure == b->failure;
 }
 
 static const CbOption *lone_option(const CbFinding *finding)
@@ -143,9 +143,8 @@ static void append_findings(GString *text, const CbRunCase *c)
         }
         gboolean plain_flip = c->baseline && c->baseline->verdict == CB_VERDICT_PASS &&
                               n_flips == 0 && left->len == 0;
-        if (!plain_flip &&
-            !(c->baseline && g_strcmp0(first->signature, c->baseline->signature) == 0))
-            g_string_append_printf(text, " (%s)", first->signature);
+        if (!plain_flip && !(c->baseline && first->failure == c->baseline->failure))
+            g_string_append_printf(text, " (%s)", first->failure->signature);
         g_string_append_c(text, '.');
     }
 }
@@ -166,10 +165,10 @@ static void append_baseline(GString *text, const CbRun *run, const CbOutcome *ba
     else if (baseline->verdict == CB_VERDICT_PASS)
         g_string_append(text, run->header.build_only ? "builds as it is" : "passes as it is");
     else if (baseline->verdict == CB_VERDICT_FAIL)
-        g_string_append_printf(text, "fails as it is (%s)", baseline->signature);
+        g_string_append_printf(text, "fails as it is (%s)", baseline->failure->signature);
     else
         g_string_append_printf(text, "fails in %u of %u runs as it is (%s)", baseline->failures,
-                               baseline->runs, baseline->signature);
+                               baseline->runs, baseline->failure->signature);
     end_sentence(text);
 }
 
@@ -225,7 +224,7 @@ static gboolean append_uniform(GString *text, const CbRun *run, const CbRunCase 
         g_string_append(text, " tried");
     if (failed)
         g_string_append_printf(text, "%s (%s)", census.flaky ? ", though not in every run" : "",
-                               c->baseline->signature);
+                               c->baseline->failure->signature);
     if (failed && is_whole(run) && census.skipped == 0)
         g_string_append_printf(text, ": no %s here matters",
                                conclusion->ladders->len > 0 ? "level" : "flag");

@@ -52,7 +52,7 @@ static cJSON *from_outcome(Page *page, const CbOutcome *outcome)
     take_text(object, "result", cb_say_outcome(outcome));
     take_text(object, "flags", g_strjoinv(" ", (char **)outcome->flags));
     cJSON_AddNumberToObject(object, "runs", outcome->runs);
-    add_text(object, "signature", cb_outcome_failed(outcome) ? outcome->signature : NULL);
+    add_text(object, "signature", cb_outcome_failed(outcome) ? outcome->failure->signature : NULL);
     add_text(object, "detail", outcome->detail);
     take_text(object, "command", cb_say_command(outcome));
     add_text(object, "log", outcome->log);

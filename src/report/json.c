@@ -38,7 +38,7 @@ static cJSON *add_verdict(cJSON *object, const CbOutcome *outcome)
     static const CbOutcome pending = { .verdict = CB_VERDICT_PENDING };
     outcome = outcome ? outcome : &pending;
     add_text(object, "verdict", cb_verdict_name(outcome->verdict));
-    add_text(object, "signature", cb_outcome_failed(outcome) ? outcome->signature : NULL);
+    add_text(object, "signature", cb_outcome_failed(outcome) ? outcome->failure->signature : NULL);
     if (!cb_outcome_judged(outcome))
         add_text(object, "reason", cb_outcome_reason(outcome));
     return object;
@@ -93,7 +93,7 @@ static cJSON *from_finding(const CbRunCase *c, const CbFinding *finding)
     add(object, "flags", cb_json_list(finding->flags));
     add(object, "without", cb_json_list(finding->without));
     add(object, "because", cb_json_list(finding->because));
-    add_text(object, "signature", finding->signature);
+    add_text(object, "signature", finding->failure->signature);
     cJSON_AddBoolToObject(object, "confirmed", finding->confirmed);
     cJSON_AddBoolToObject(object, "ran", finding->ran);
     cJSON_AddNumberToObject(object, "confidence", finding->confidence);

@@ -35,7 +35,7 @@ static void put_failure(FILE *out, const CbRun *run, const CbOutcome *outcome, g
     g_autofree char *command = cb_say_command(outcome);
     g_autofree char *log = cb_text_log(run, outcome, budget);
     cb_put(out, "      <failure");
-    put_attribute(out, "type", outcome->signature);
+    put_attribute(out, "type", outcome->failure->signature);
     put_attribute(out, "message", message);
     cb_put(out, ">");
     put_line(out, message);

@@ -149,12 +149,11 @@ char *cb_say_census(const CbRunCase *c)
 static void append_counts(GString *text, const CbFinding *finding, const CbOutcome *failing,
                           const CbOutcome *passing)
 {
-    g_string_append_printf(text, "Seen in %u of %u run%s %s the change, and in %u of %u %s it",
-                           cb_outcome_count(failing, finding->signature), failing->runs,
-                           cb_text_plural(failing->runs),
-                           finding->kind == CB_CURE ? "without" : "with",
-                           cb_outcome_count(passing, finding->signature), passing->runs,
-                           finding->kind == CB_CURE ? "with" : "without");
+    g_string_append_printf(
+        text, "Seen in %u of %u run%s %s the change, and in %u of %u %s it",
+        cb_outcome_count(failing, finding->failure), failing->runs, cb_text_plural(failing->runs),
+        finding->kind == CB_CURE ? "without" : "with", cb_outcome_count(passing, finding->failure),
+        passing->runs, finding->kind == CB_CURE ? "with" : "without");
     /* Rounded down: chance is never ruled out entirely. */
     if (failing->verdict == CB_VERDICT_FLAKY)
         g_string_append_printf(text, " (flaky; %.1f%% confidence)",
@@ -263,7 +262,7 @@ GPtrArray *cb_say_case_notes(const CbRunCase *c)
 
 char *cb_say_failures(const CbRunCase *c, const CbLot *lot)
 {
-    return g_strdup_printf("%s in %u %s%s", lot->example->signature, lot->n_cells,
+    return g_strdup_printf("%s in %u %s%s", lot->example->failure->signature, lot->n_cells,
                            c->swept ? "cell" : "set", cb_text_plural(lot->n_cells));
 }
 
@@ -278,10 +277,10 @@ char *cb_say_outcome(const CbOutcome *outcome)
     if (!cb_outcome_judged(outcome))
         return g_strdup_printf("%s: %s", verdict, cb_outcome_reason(outcome));
     if (outcome->verdict == CB_VERDICT_FLAKY)
-        return g_strdup_printf("%s (%s in %u of %u runs)", verdict, outcome->signature,
-                               cb_outcome_count(outcome, outcome->signature), outcome->runs);
+        return g_strdup_printf("%s (%s in %u of %u runs)", verdict, outcome->failure->signature,
+                               cb_outcome_count(outcome, outcome->failure), outcome->runs);
     if (outcome->verdict == CB_VERDICT_FAIL)
-        return g_strdup_printf("%s (%s)", verdict, outcome->signature);
+        return g_strdup_printf("%s (%s)", verdict, outcome->failure->signature);
     return g_strdup(verdict);
 }
 

@@ -8,7 +8,7 @@ CbCensus cb_survey_count(const CbRunCase *c)
 {
     g_autoptr(GArray) cells = cb_run_case_cells(c);
     CbCensus census = { .cells = cells->len, .one_signature = TRUE };
-    const char *signature = NULL;
+    const CbFailure *failure = NULL;
     for (guint i = 0; i < cells->len; i++) {
         const CbOutcome *outcome = g_array_index(cells, CbCell, i).outcome;
         census.pass += outcome->verdict == CB_VERDICT_PASS;
@@ -16,8 +16,8 @@ CbCensus cb_survey_count(const CbRunCase *c)
         census.flaky += outcome->verdict == CB_VERDICT_FLAKY;
         census.invalid += outcome->verdict == CB_VERDICT_INVALID;
         if (cb_outcome_failed(outcome)) {
-            census.one_signature &= !signature || signature == outcome->signature;
-            signature = outcome->signature;
+            census.one_signature &= !failure || failure == outcome->failure;
+            failure = outcome->failure;
         }
     }
     census.skipped = census.cells - census.pass - census.fail - census.flaky - census.invalid;
@@ -75,7 +75,7 @@ static GPtrArray *form_lots(const CbRunCase *c, const char *(*way_of)(const CbOu
 
 static const char *signature_of(const CbOutcome *outcome)
 {
-    return cb_outcome_failed(outcome) ? outcome->signature : NULL;
+    return cb_outcome_failed(outcome) ? outcome->failure->signature : NULL;
 }
 
 GPtrArray *cb_survey_failures(const CbRunCase *c)
@@ -88,10 +88,10 @@ GPtrArray *cb_survey_unjudged(const CbRunCase *c)
     return form_lots(c, cb_outcome_reason);
 }
 
-static gboolean is_in_a_finding(const CbRunCase *c, const char *signature)
+static gboolean is_in_a_finding(const CbRunCase *c, const CbFailure *failure)
 {
     for (guint i = 0; i < c->conclusion->findings->len; i++)
-        if (g_str_equal(((CbFinding *)c->conclusion->findings->pdata[i])->signature, signature))
+        if (((CbFinding *)c->conclusion->findings->pdata[i])->failure == failure)
             return TRUE;
     return FALSE;
 }
@@ -101,9 +101,9 @@ GPtrArray *cb_survey_unexplained(const CbRunCase *c)
     GPtrArray *lots = cb_survey_failures(c);
     for (guint i = lots->len; i-- > 0;) {
         CbLot *lot = lots->pdata[i];
-        if (is_in_a_finding(c, lot->example->signature))
+        if (is_in_a_finding(c, lot->example->failure))
             g_ptr_array_remove_index(lots, i);
-        else if (c->baseline && c->baseline->signature == lot->example->signature)
+        else if (c->baseline && c->baseline->failure == lot->example->failure)
             lot->example = c->baseline;
     }
     g_ptr_array_set_size(lots, (int)MIN(lots->len, MAX_UNEXPLAINED));

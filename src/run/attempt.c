@@ -10,11 +10,6 @@ static gboolean is_stale(const CbCaseRunner *runner, const CbLedgerEntry *entry)
     return entry->staged && cb_runner_distrusts_cache(runner);
 }
 
-static gboolean has_seen(const CbOutcome *outcome, const char *until)
-{
-    return until && (*until ? cb_outcome_count(outcome, until) : outcome->failures) > 0;
-}
-
 static gboolean wants_more(const CbCaseRunner *runner, const CbLedgerEntry *entry,
                            const CbTrial *trial)
 {
@@ -24,7 +19,7 @@ static gboolean wants_more(const CbCaseRunner *runner, const CbLedgerEntry *entr
         return FALSE;
     if (trial->build_only || runner->executor->settings.build_only)
         return !outcome->built && (trial->runs || trial->build_only);
-    return outcome->runs < trial->runs && !has_seen(outcome, trial->until);
+    return outcome->runs < trial->runs && !cb_outcome_count(outcome, trial->until);
 }
 
 gboolean cb_attempt_needed(const CbCaseRunner *runner, const CbLedgerEntry *entry,
@@ -38,9 +33,11 @@ static void forget_runs(CbOutcome *outcome)
 {
     outcome->verdict = CB_VERDICT_PENDING;
     outcome->runs = outcome->failures = 0;
-    outcome->signature = outcome->reason = outcome->detail = outcome->log = NULL;
+    outcome->failure = NULL;
+    outcome->reason = outcome->detail = outcome->log = NULL;
     outcome->built = outcome->no_image = FALSE;
-    g_clear_pointer(&outcome->other_signatures, g_hash_table_unref);
+    g_clear_pointer(&outcome->other_failures, g_hash_table_unref);
+    g_clear_pointer(&outcome->metrics, g_hash_table_unref);
 }
 
 static gboolean store_outcome(const CbAttempt *attempt, GError **error)
@@ -57,13 +54,13 @@ static gboolean record(CbAttempt *attempt, const CbTaken *step, GError **error)
     if (!outcome->log)
         outcome->log = step->log;
     if (!judgement->reason) {
-        if (judgement->signature && !outcome->failures) {
+        if (judgement->failure && !outcome->failures) {
             outcome->detail = judgement->detail;
             g_atomic_int_inc(&attempt->runner->executor->failed);
         }
         outcome->reason = NULL;
-        cb_outcome_add_run(outcome, judgement->signature);
-        if (attempt->entry->own && outcome->built && outcome->other_signatures)
+        cb_outcome_add_run(outcome, judgement->failure);
+        if (attempt->entry->own && outcome->built && outcome->other_failures)
             g_atomic_int_set(&attempt->runner->fails_variously, TRUE);
     } else if (!outcome->runs) {
         outcome->verdict = step->invalid ? CB_VERDICT_INVALID : CB_VERDICT_SKIPPED;
@@ -72,37 +69,37 @@ static gboolean record(CbAttempt *attempt, const CbTaken *step, GError **error)
     }
 
     g_autofree char *flags = g_strjoinv(" ", (char **)outcome->flags);
-    const char *result = judgement->reason ? judgement->reason : judgement->signature;
+    const char *result =
+        judgement->reason ? judgement->reason : cb_failure_signature(judgement->failure);
     g_info("%s [%s]%s: %s", attempt->runner->c->name, flags, attempt->entry->own ? "" : ", altered",
            result ? result : "pass");
     return store_outcome(attempt, error);
 }
 
-/* What all of the cache's runs came to; "" if they passed or only built; NULL if they differed. */
-static const char *unanimous_result(const CbOutcome *outcome)
+/* Whether its runs all failed alike or all passed, or it was only built. */
+static gboolean is_unanimous(const CbOutcome *outcome)
 {
-    if (!outcome->failures)
-        return outcome->built ? "" : NULL;
-    return cb_outcome_count(outcome, outcome->signature) == outcome->runs ? outcome->signature
-                                                                          : NULL;
+    return outcome->failures ? cb_outcome_count(outcome, outcome->failure) == outcome->runs
+                             : outcome->built;
 }
 
-static gboolean agrees(const CbTaken *step, const char *result)
+static gboolean agrees(const CbTaken *step, const CbFailure *result)
 {
     const CbJudgement *judgement = &step->judgement;
     if (judgement->reason) /* Unless the cache could not even build it, this says nothing. */
-        return !cb_build_owns_signature(result);
-    return g_str_equal(judgement->signature ? judgement->signature : "", result);
+        return !cb_failure_is_of_build(result);
+    return judgement->failure == result;
 }
 
-static gboolean distrust_cache(CbAttempt *attempt, const char *cached, GError **error)
+static gboolean distrust_cache(CbAttempt *attempt, const CbFailure *cached, GError **error)
 {
     CbCaseRunner *runner = attempt->runner;
     g_atomic_int_set(&runner->distrusts_cache, TRUE);
     g_autofree char *note = g_strdup_printf(
         "THE BUILD CACHE AND PLAIN NVCC DISAGREE on '%s': from the cache it %s%s, but not from "
         "nvcc. Case %s is judged by plain nvcc alone. Please report this; --no-cache avoids it.",
-        attempt->outcome->command, *cached ? "gives " : "passes", cached, runner->c->name);
+        attempt->outcome->command, cached ? "gives " : "passes", cached ? cached->signature : "",
+        runner->c->name);
     g_warning("%s", note);
     forget_runs(attempt->outcome);
     attempt->outcome->built = !attempt->entry->broken;
@@ -111,7 +108,8 @@ static gboolean distrust_cache(CbAttempt *attempt, const char *cached, GError **
 
 /* The first steps on a plain build. One run that contradicts the cache's may be chance; a streak of
  * them is not. */
-static gboolean cross_check(CbAttempt *attempt, const char *cached, CbTaken *step, GError **error)
+static gboolean cross_check(CbAttempt *attempt, const CbFailure *cached, CbTaken *step,
+                            GError **error)
 {
     CbTaken steps[CB_ODDS_STREAK];
     guint taken = 0;
@@ -122,8 +120,8 @@ static gboolean cross_check(CbAttempt *attempt, const char *cached, CbTaken *ste
     } while (!agrees(step, cached) && !step->final && taken < G_N_ELEMENTS(steps));
 
     /* Output that differs between any two builds says nothing against the cache. */
-    gboolean about_output = g_str_equal(cached, CB_SIGNATURE_OUTPUT) ||
-                            g_strcmp0(step->judgement.signature, CB_SIGNATURE_OUTPUT) == 0;
+    gboolean about_output = cb_failure_is(cached, CB_FAILURE_OUTPUT) ||
+                            cb_failure_is(step->judgement.failure, CB_FAILURE_OUTPUT);
     gboolean excused = about_output && cb_runner_instability(attempt->runner);
     if (!agrees(step, cached) && !excused && !distrust_cache(attempt, cached, error))
         return FALSE;
@@ -149,12 +147,12 @@ static gboolean satisfy(CbAttempt *attempt, GError **error)
     CbTaken step = { 0 };
     gboolean owed = TRUE;
     if (trial->no_cache && !entry->rebuilt) {
-        const char *cached = entry->staged ? unanimous_result(attempt->outcome) : NULL;
+        gboolean checks = entry->staged && is_unanimous(attempt->outcome);
         entry->rebuilt = TRUE;
         g_clear_pointer(&attempt->piece, cb_workpiece_free);
-        if (cached && !cross_check(attempt, cached, &step, error))
+        if (checks && !cross_check(attempt, attempt->outcome->failure, &step, error))
             return FALSE;
-        owed = !cached;
+        owed = !checks;
     }
     for (; owed || (!step.final && wants_more(attempt->runner, entry, trial)); owed = FALSE) {
         if (!cb_step_take(attempt, &step, error) || !record(attempt, &step, error))
@@ -184,7 +182,7 @@ gboolean cb_attempt_make(CbJob *job, GError **error)
 
     if (satisfied && attempt.piece && cb_step_can_run(&attempt))
         cb_rack_put(runner->executor->rack, entry, attempt.piece,
-                    runner->c->project ? PROJECT_WEIGHT : 1);
+                    cb_case_traits(runner->c)->copies_tree ? PROJECT_WEIGHT : 1);
     else if (attempt.piece)
         cb_workpiece_free(attempt.piece);
     return satisfied;

@@ -31,6 +31,7 @@ CbExecutor *cb_executor_new(const CbExecutorSettings *settings, GError **error)
 
     CbExecutor *executor = g_new0(CbExecutor, 1);
     executor->settings = *settings;
+    executor->settings.build = settings->build ? settings->build : cb_builder_build;
     executor->cores = g_steal_pointer(&cores);
     executor->run_slots = cb_slots_new(G_MAXINT);
     executor->builder = builder;

@@ -2,7 +2,7 @@
 
 #include "cuda_errors.h"
 #include "cudabisect/base/intern.h"
-#include "cudabisect/run/executor.h"
+#include "cudabisect/cases/traits.h"
 
 #include <signal.h>
 #include <string.h>
@@ -20,15 +20,6 @@ struct CbJudge {
     const char *cuda_error, *cuda_line;
     CbCudaErrorKind cuda_kind;
     gboolean stdout_matched;
-};
-
-static const struct {
-    int number;
-    const char *name;
-} signals[] = {
-    { SIGSEGV, "SIGSEGV" }, { SIGABRT, "SIGABRT" }, { SIGBUS, "SIGBUS" },   { SIGFPE, "SIGFPE" },
-    { SIGILL, "SIGILL" },   { SIGTRAP, "SIGTRAP" }, { SIGKILL, "SIGKILL" }, { SIGTERM, "SIGTERM" },
-    { SIGPIPE, "SIGPIPE" }, { SIGALRM, "SIGALRM" }, { SIGSYS, "SIGSYS" },   { SIGXCPU, "SIGXCPU" },
 };
 
 /* What the C library says when the machine is at fault, not the program. */
@@ -119,40 +110,30 @@ void cb_judge_watch(CbStream stream, const char *bytes, gsize length, void *data
         digest(judge, stream, text->len);
 }
 
-static const char *signal_name(int number)
-{
-    for (guint i = 0; i < G_N_ELEMENTS(signals); i++)
-        if (signals[i].number == number)
-            return cb_intern(signals[i].name);
-    return NULL;
-}
-
 /* A shell reports a signal as a status, unless it has replaced itself with the program. */
 static int signal_of(const CbCase *c, const CbProcessResult *result)
 {
-    gboolean by_shell = c->kind != CB_CASE_SOURCES && !result->signal;
+    gboolean by_shell = cb_case_traits(c)->started_by_shell && !result->signal;
     return by_shell ? result->exit_code - SHELL_SIGNAL_BASE : result->signal;
 }
 
-/* The signature of how it ended, or NULL if that was as expected. */
-static const char *judge_ending(const CbCase *c, const CbProcessResult *result)
+/* NULL if it ended as expected. */
+static const CbFailure *judge_ending(const CbCase *c, const CbProcessResult *result)
 {
     if (result->timed_out)
-        return cb_intern(CB_SIGNATURE_TIMEOUT);
+        return cb_failure_of(CB_FAILURE_TIMEOUT);
     if (result->exit_code == c->expect_exit)
         return NULL;
-    const char *name = signal_name(signal_of(c, result));
-    if (name)
-        return name;
-    return result->signal ? intern_printf("signal %d", result->signal)
-                          : intern_printf("exit %d", result->exit_code);
+    int number = signal_of(c, result);
+    return result->signal || cb_failure_names_signal(number) ? cb_failure_signal(number)
+                                                             : cb_failure_exit(result->exit_code);
 }
 
 static const char *find_excuse(const CbCase *c, const CbProcessResult *result)
 {
-    if (c->kind == CB_CASE_SCRIPT && result->exit_code == SCRIPT_SKIPS)
+    if (cb_case_traits(c)->skips_with_125 && result->exit_code == SCRIPT_SKIPS)
         return cb_intern("the script skipped it (exit 125)");
-    if (c->kind != CB_CASE_SCRIPT && !result->timed_out && signal_of(c, result) == SIGKILL)
+    if (!cb_case_traits(c)->skips_with_125 && !result->timed_out && signal_of(c, result) == SIGKILL)
         return cb_intern("it was killed from outside, as for lack of memory");
     const GString *err = result->err;
     for (guint i = 0; i < G_N_ELEMENTS(excuses); i++) {
@@ -167,7 +148,7 @@ static CbJudgement judge_cuda_error(const CbJudge *judge)
 {
     CbCudaErrorKind kind = judge->cuda_kind;
     CbJudgement judgement = {
-        .signature = kind == CB_CUDA_ABSENT ? NULL : judge->cuda_error,
+        .failure = kind == CB_CUDA_ABSENT ? NULL : cb_failure_cuda(judge->cuda_error),
         .detail = judge->cuda_line,
         .no_image = kind == CB_CUDA_NO_IMAGE,
         .gpu_suspect = kind == CB_CUDA_FAULT || kind == CB_CUDA_ABSENT,
@@ -185,7 +166,7 @@ CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result)
     digest(judge, CB_STDOUT, judge->unfinished[CB_STDOUT]->len);
     digest(judge, CB_STDERR, judge->unfinished[CB_STDERR]->len);
 
-    const char *ending = judge_ending(c, result);
+    const CbFailure *ending = judge_ending(c, result);
     const char *excuse = ending ? find_excuse(c, result) : NULL;
     gboolean missed = c->expect_stdout && !judge->stdout_matched;
     if (excuse)
@@ -194,13 +175,13 @@ CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result)
         return judge_cuda_error(judge);
     if (ending)
         return (CbJudgement){
-            .signature = ending,
+            .failure = ending,
             .detail = last_line(result->err->len ? result->err : result->out),
             .gpu_suspect = result->exit_code < 0 || result->timed_out,
         };
     if (missed)
         return (CbJudgement){
-            .signature = cb_intern(CB_SIGNATURE_OUTPUT),
+            .failure = cb_failure_of(CB_FAILURE_OUTPUT),
             .detail = intern_printf("no line matches %s", g_regex_get_pattern(c->expect_stdout)),
         };
     return (CbJudgement){ 0 };

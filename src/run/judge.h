@@ -4,11 +4,12 @@
 
 #include "cudabisect/base/process.h"
 #include "cudabisect/model/case.h"
+#include "cudabisect/model/failure.h"
 
-/* With neither a signature nor a reason, a pass. Strings are interned. */
+/* With neither a failure nor a reason, a pass. Strings are interned. */
 typedef struct {
-    const char *signature; /* it failed */
-    const char *reason;    /* it says nothing about the options */
+    const CbFailure *failure; /* it failed */
+    const char *reason;       /* it says nothing about the options */
     const char *detail;
     gboolean no_image;    /* it has both: the caller chooses which holds */
     gboolean gpu_suspect; /* the GPU may be at fault, or have been harmed */

@@ -36,7 +36,7 @@ static Claim claim(CbCaseRunner *runner, const CbLaunch *launch)
     cb_slots_take(executor->run_slots, held.run_slots, 0);
     if (launch->retry_alone)
         held.cores = cb_slots_size(executor->cores);
-    else if (!c->gpu || c->kind == CB_CASE_SCRIPT)
+    else if (!c->gpu || cb_case_traits(c)->builds_as_it_runs)
         held.cores = 1;
     if (held.cores)
         cb_slots_take(executor->cores, held.cores, RUN_PRIORITY);
@@ -139,7 +139,7 @@ static CbJudgement compare(const CbJob *job, const CbLaunch *launch, const CbPro
     if (!is_reference && cb_runner_instability(runner))
         return (CbJudgement){ .reason = cb_intern("the baseline's output differs from itself") };
     return (CbJudgement){
-        .signature = cb_intern(CB_SIGNATURE_OUTPUT),
+        .failure = cb_failure_of(CB_FAILURE_OUTPUT),
         .detail = cb_intern(difference),
     };
 }
@@ -153,7 +153,7 @@ CbProcessResult *cb_launch(const CbJob *job, CbLaunch *launch, GError **error)
     g_autoptr(CbProcessResult) result = execute(job, launch, held.gpu, error);
 
     g_autoptr(GError) fault = NULL;
-    if (result && held.gpu && (judgement->signature || judgement->reason) &&
+    if (result && held.gpu && (judgement->failure || judgement->reason) &&
         !cb_devices_check(executor->devices, held.gpu, judgement->gpu_suspect, &fault)) {
         g_autofree char *flags = g_strjoinv(" ", (char **)job->entry->outcome->flags);
         g_prefix_error(&fault, "after running %s with '%s': ", runner->c->name, flags);
@@ -164,7 +164,7 @@ CbProcessResult *cb_launch(const CbJob *job, CbLaunch *launch, GError **error)
         return NULL;
 
     g_atomic_int_inc(&executor->runs);
-    if (runner->c->compare.enabled && !judgement->signature && !judgement->reason)
+    if (runner->c->compare.enabled && !judgement->failure && !judgement->reason)
         *judgement = compare(job, launch, result);
     return g_steal_pointer(&result);
 }

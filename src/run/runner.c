@@ -153,12 +153,15 @@ void cb_runner_resume(CbCaseRunner *runner, const CbRunCase *earlier)
         const char **flags = entry->outcome->flags;
         *entry->outcome = *past;
         entry->outcome->flags = flags;
-        if (past->other_signatures) {
-            g_hash_table_ref(past->other_signatures);
+        if (past->other_failures) {
+            g_hash_table_ref(past->other_failures);
             runner->fails_variously |= past->built;
         }
+        if (past->metrics)
+            g_hash_table_ref(past->metrics);
         entry->broken = cb_outcome_failed(past) && !past->built;
-        entry->staged = runner->executor->settings.cache_dir && runner->c->kind != CB_CASE_SCRIPT;
+        entry->staged =
+            runner->executor->settings.cache_dir && !cb_case_traits(runner->c)->hides_compiles;
     }
 }
 
@@ -166,7 +169,7 @@ void cb_runner_resume(CbCaseRunner *runner, const CbRunCase *earlier)
 static void merge(CbTrial *into, const CbTrial *trial)
 {
     into->runs = MAX(into->runs, trial->runs);
-    if (g_strcmp0(into->until, trial->until) != 0)
+    if (into->until != trial->until)
         into->until = NULL;
     into->build_only &= trial->build_only;
     into->no_cache |= trial->no_cache;
@@ -179,7 +182,7 @@ static guint flight_limit(const CbCaseRunner *runner)
 {
     const CbExecutorSettings *settings = &runner->executor->settings;
     guint busy = settings->jobs + settings->gpus->devices->len + 1;
-    gboolean staged = runner->c->kind == CB_CASE_SOURCES && settings->cache_dir;
+    gboolean staged = cb_case_traits(runner->c)->has_loose_sources && settings->cache_dir;
     return MAX(busy, staged ? MIN(CELLS_PER_CORE * settings->jobs, MOST_IN_FLIGHT) : 0);
 }
 

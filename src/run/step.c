@@ -35,11 +35,11 @@ gboolean cb_step_build(CbAttempt *attempt, GError **error)
         .plain = copy || attempt->entry->rebuilt || cb_runner_distrusts_cache(runner),
         .retry_alone = attempt->retry_alone,
     };
-    CbBuild *made = cb_builder_build(executor->builder, &request, error);
+    CbBuild *made = executor->settings.build(executor->builder, &request, error);
     attempt->piece->build = made;
     if (!made || !cb_inputs_check(runner->inputs, error))
         return FALSE;
-    if (runner->c->kind != CB_CASE_SCRIPT)
+    if (!cb_case_traits(runner->c)->builds_as_it_runs)
         g_atomic_int_inc(&executor->builds);
 
     CbOutcome *outcome = attempt->outcome;
@@ -84,11 +84,11 @@ static gboolean judge_build(CbAttempt *attempt, CbTaken *step, GError **error)
 
     g_autofree char *reason = NULL;
     if (made->status == CB_BUILD_FAILED) {
-        step->judgement.signature = cb_intern(made->signature);
+        step->judgement.failure = made->failure;
         step->judgement.detail = cb_intern(made->reason);
     } else if (made->status != CB_BUILD_DONE) {
         reason = g_strdup(made->reason);
-    } else if (settings->build_only && attempt->runner->c->kind == CB_CASE_SCRIPT) {
+    } else if (settings->build_only && cb_case_traits(attempt->runner->c)->builds_as_it_runs) {
         reason = g_strdup("a script cannot be built without being run");
     } else if (made->argv && !settings->build_only) {
         reason = g_strconcat("no GPU: ", settings->gpus->absence, NULL);
@@ -113,14 +113,14 @@ static gboolean check_started(const CbAttempt *attempt, const CbProcessResult *r
     gboolean first = attempt->outcome->id == 0 && !attempt->outcome->runs;
     gboolean unstarted = result->exit_code == SHELL_CANNOT_RUN ||
                          result->exit_code == SHELL_NOT_FOUND || has_syntax_error(result);
-    if (c->kind == CB_CASE_SOURCES || !first || !judgement->signature || !unstarted)
+    if (!cb_case_traits(c)->started_by_shell || !first || !judgement->failure || !unstarted)
         return TRUE;
     return cb_fail(error, CB_ERROR_INPUT,
                    "case '%s': cannot run '%s' (exit %d): %s\n"
                    "hint: it starts in %s, and must be a valid, executable program",
-                   c->name, c->script ? c->script : c->run, result->exit_code,
+                   c->name, cb_case_shell_text(c), result->exit_code,
                    judgement->detail ? judgement->detail : "it printed nothing",
-                   c->script ? c->dir : "the folder of the build");
+                   cb_case_traits(c)->builds_as_it_runs ? c->dir : "the folder of the build");
 }
 
 static gboolean chooses_gpus(const CbAttempt *attempt)
@@ -146,7 +146,7 @@ static gboolean find_gpu(CbAttempt *attempt, GError **error)
 /* A script builds as it runs, and is promised an empty folder each time. */
 static void discard_used_folder(CbAttempt *attempt)
 {
-    if (attempt->runner->c->kind == CB_CASE_SCRIPT)
+    if (cb_case_traits(attempt->runner->c)->builds_as_it_runs)
         g_clear_pointer(&attempt->piece, cb_workpiece_free);
 }
 
@@ -154,12 +154,12 @@ static void discard_used_folder(CbAttempt *attempt)
 static gboolean may_be_disturbed(const CbAttempt *attempt, const CbLaunch *launch)
 {
     const CbJudgement *judgement = &launch->judgement;
-    return launch->overlapped && judgement->signature && !judgement->reason &&
-           judgement->signature != attempt->entry->fails_alone &&
-           !g_str_equal(judgement->signature, CB_SIGNATURE_TIMEOUT);
+    return launch->overlapped && judgement->failure && !judgement->reason &&
+           judgement->failure != attempt->entry->fails_alone &&
+           !cb_failure_is(judgement->failure, CB_FAILURE_TIMEOUT);
 }
 
-static gboolean stop_overlapping(CbAttempt *attempt, const char *signature, guint passes,
+static gboolean stop_overlapping(CbAttempt *attempt, const CbFailure *failure, guint passes,
                                  GError **error)
 {
     CbCaseRunner *runner = attempt->runner;
@@ -170,7 +170,7 @@ static gboolean stop_overlapping(CbAttempt *attempt, const char *signature, guin
         "That failure is not counted, and the case's later runs were made alone. If its runs "
         "share a file, set 'parallel: false' or use -j 1; if the failure may be a rare one, add "
         "--repeat.",
-        *flags ? flags : "no flags", runner->c->name, signature, passes, passes);
+        *flags ? flags : "no flags", runner->c->name, failure->signature, passes, passes);
     return cb_journal_add_note(runner->executor->settings.journal, note, error);
 }
 
@@ -178,7 +178,7 @@ static gboolean stop_overlapping(CbAttempt *attempt, const char *signature, guin
  * often for chance. The last of these runs takes its place. */
 static CbProcessResult *repeat_alone(CbAttempt *attempt, CbLaunch *launch, GError **error)
 {
-    const char *signature = launch->judgement.signature;
+    const CbFailure *failure = launch->judgement.failure;
     double seconds = 0;
     launch->alone = TRUE;
     for (guint runs = 1;; runs++) {
@@ -187,13 +187,13 @@ static CbProcessResult *repeat_alone(CbAttempt *attempt, CbLaunch *launch, GErro
             return NULL;
         launch->piece = attempt->piece;
         g_autoptr(CbProcessResult) result = cb_launch(attempt->job, launch, error);
-        if (!result || launch->judgement.signature || launch->judgement.reason ||
+        if (!result || launch->judgement.failure || launch->judgement.reason ||
             g_atomic_int_get(&attempt->runner->runs_alone))
             return g_steal_pointer(&result);
         seconds += result->seconds;
         if (runs == CB_ODDS_BAD_END_RUNS || (runs >= FEWEST_RECHECKS && seconds >= RECHECK_S))
-            return stop_overlapping(attempt, signature, runs, error) ? g_steal_pointer(&result)
-                                                                     : NULL;
+            return stop_overlapping(attempt, failure, runs, error) ? g_steal_pointer(&result)
+                                                                   : NULL;
     }
 }
 
@@ -215,8 +215,8 @@ static CbProcessResult *launch_undisturbed(CbAttempt *attempt, CbJudgement *judg
         result = repeat_alone(attempt, &launch, error);
         cb_slots_give(runner->recheck, 1);
     }
-    if (!launch.overlapped && launch.judgement.signature)
-        attempt->entry->fails_alone = launch.judgement.signature;
+    if (!launch.overlapped && launch.judgement.failure)
+        attempt->entry->fails_alone = launch.judgement.failure;
     *judgement = launch.judgement;
     return result;
 }
@@ -228,12 +228,13 @@ static gboolean run(CbAttempt *attempt, CbTaken *step, GError **error)
     g_autoptr(CbProcessResult) result = launch_undisturbed(attempt, &step->judgement, error);
     if (!result || !check_started(attempt, result, &step->judgement, error))
         return FALSE;
-    if (runner->c->kind == CB_CASE_SCRIPT && !cb_inputs_check_after_script(runner->inputs, error))
+    if (cb_case_traits(runner->c)->builds_as_it_runs &&
+        !cb_inputs_check_after_script(runner->inputs, error))
         return FALSE;
     attempt->outcome->seconds += (float)result->seconds;
     cb_step_observe(attempt, result);
     g_autofree char *text =
-        step->judgement.signature || step->judgement.reason ? cb_process_text(result) : NULL;
+        step->judgement.failure || step->judgement.reason ? cb_process_text(result) : NULL;
     return store_log(attempt, text, step, error);
 }
 
@@ -290,7 +291,7 @@ static void note_gpu(CbAttempt *attempt)
     g_autoptr(CbOptions) options = cb_options_layer(attempt->job->trial.options, made->targets);
     attempt->outcome->gpu = cb_intern(attempt->gpu->name);
     attempt->outcome->jit =
-        runner->c->kind != CB_CASE_SCRIPT && made->toolkit &&
+        !cb_case_traits(runner->c)->hides_compiles && made->toolkit &&
         cb_options_need_jit(options, attempt->gpu->sm, made->toolkit->default_sm);
 }
 

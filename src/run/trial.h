@@ -23,12 +23,12 @@ struct CbExecutor {
 /* One set of options of one subject, with the plan or variant if there is one. */
 typedef struct {
     CbOutcome *outcome;
-    struct CbJob *job;       /* while it is in a batch */
-    const char *fails_alone; /* a signature that it has shown with no other run beside it */
-    guint own : 1;           /* neither plan nor variant, so it is in the journal */
-    guint staged : 1;        /* its runs so far were of a build from the cache */
-    guint rebuilt : 1;       /* it has been built afresh; later builds are plain too */
-    guint broken : 1;        /* its last build failed */
+    struct CbJob *job;            /* while it is in a batch */
+    const CbFailure *fails_alone; /* how it has failed with no other run beside it */
+    guint own : 1;                /* neither plan nor variant, so it is in the journal */
+    guint staged : 1;             /* its runs so far were of a build from the cache */
+    guint rebuilt : 1;            /* it has been built afresh; later builds are plain too */
+    guint broken : 1;             /* its last build failed */
 } CbLedgerEntry;
 
 struct CbCaseRunner {

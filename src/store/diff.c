@@ -88,9 +88,9 @@ static const CbOutcome *find_old(const Pair *pair, const CbCell *cell)
     return twin ? twin->outcome : NULL;
 }
 
-/* An old outcome that showed `signature` only now and then, and whose options `outcome` has too. */
+/* An old outcome that showed `failure` only now and then, and whose options `outcome` has too. */
 static const CbOutcome *find_flaky_kin(const Pair *pair, const CbOutcome *outcome,
-                                       const char *signature)
+                                       const CbFailure *failure)
 {
     for (guint i = 0; i < pair->flaky->len; i++) {
         const CbOutcome *flaky = pair->flaky->pdata[i];
@@ -98,7 +98,7 @@ static const CbOutcome *find_flaky_kin(const Pair *pair, const CbOutcome *outcom
         while (*flag &&
                (cb_outcome_has(outcome, *flag) || cb_outcome_has(pair->old->baseline, *flag)))
             flag++;
-        if (!*flag && cb_outcome_count(flaky, signature) > 0)
+        if (!*flag && cb_outcome_count(flaky, failure) > 0)
             return flaky;
     }
     return NULL;
@@ -112,10 +112,10 @@ static gboolean may_be_luck(const Pair *pair, const CbOutcome *old, const CbOutc
     const CbOutcome *passing = failing == old ? new : old;
     if (old->verdict == CB_VERDICT_FLAKY)
         return TRUE;
-    const CbOutcome *kin = find_flaky_kin(pair, old, failing->signature);
+    const CbOutcome *kin = find_flaky_kin(pair, old, failing->failure);
     if (!kin || (failing->verdict == CB_VERDICT_FAIL && failing->runs >= CB_ODDS_STREAK))
         return FALSE;
-    CbTally rate = { cb_outcome_count(kin, failing->signature), kin->runs - kin->failures };
+    CbTally rate = { cb_outcome_count(kin, failing->failure), kin->runs - kin->failures };
     return !cb_odds_convincing(cb_odds_confidence(rate, passing->runs));
 }
 
@@ -126,9 +126,8 @@ static CbDiffKind judge(const Pair *pair, const CbOutcome *old, const CbOutcome 
     if (!cb_outcome_judged(old))
         return cb_outcome_failed(new) ? CB_DIFF_BROKEN : NO_NEWS;
     if (cb_outcome_failed(old) && cb_outcome_failed(new)) {
-        gboolean alike = old->signature == new->signature ||
-                         cb_outcome_count(old, new->signature) > 0 ||
-                         cb_outcome_count(new, old->signature) > 0;
+        gboolean alike = old->failure == new->failure || cb_outcome_count(old, new->failure) > 0 ||
+                         cb_outcome_count(new, old->failure) > 0;
         return alike ? NO_NEWS : CB_DIFF_CHANGED;
     }
     if (old->verdict == new->verdict)

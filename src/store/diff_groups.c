@@ -38,7 +38,8 @@ static const char *way_of(const CbOutcome *outcome)
 {
     if (!outcome)
         return NULL;
-    return cb_outcome_judged(outcome) ? outcome->signature : cb_outcome_reason(outcome);
+    return cb_outcome_judged(outcome) ? cb_failure_signature(outcome->failure)
+                                      : cb_outcome_reason(outcome);
 }
 
 static gboolean changed_alike(const CbDiffCell *a, const CbDiffCell *b, CbDiffKind kind)
@@ -81,8 +82,7 @@ static gboolean adopt_finding(CbDiffGroup *group, const CbRunCase *c, const CbRu
     for (guint i = 0; c && side && i < c->conclusion->findings->len; i++) {
         const CbFinding *finding = c->conclusion->findings->pdata[i];
         const CbOutcome *failing = finding->kind == CB_TRIGGER ? side : other_side;
-        if (!failing || g_strcmp0(finding->signature, failing->signature) != 0 ||
-            was_found(other, finding))
+        if (!failing || finding->failure != failing->failure || was_found(other, finding))
             continue;
         set_list(group->flags, finding->flags);
         set_list(group->without, finding->without);

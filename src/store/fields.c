@@ -1,6 +1,7 @@
 #include "fields.h"
 
 #include "cudabisect/base/intern.h"
+#include "cudabisect/model/failure.h"
 
 #include <string.h>
 
@@ -73,6 +74,10 @@ static cJSON *from_member(CbFieldKind kind, const void *member)
         const GPtrArray *array = *(GPtrArray *const *)member;
         return from_texts((char **)array->pdata, array->len);
     }
+    case CB_FIELD_FAILURE: {
+        const CbFailure *failure = *(const CbFailure *const *)member;
+        return failure ? cb_field_from_text(failure->signature) : NULL;
+    }
     case CB_FIELD_COUNT:
         return *(const guint *)member ? cJSON_CreateNumber(*(const guint *)member) : NULL;
     case CB_FIELD_REAL:
@@ -133,6 +138,9 @@ static gboolean to_member(const cJSON *value, CbFieldKind kind, void *member)
         return cJSON_IsArray(value) && to_list(value, kind, member);
     case CB_FIELD_ARRAY:
         return cJSON_IsArray(value) && to_array(value, *(GPtrArray **)member);
+    case CB_FIELD_FAILURE:
+        *(const CbFailure **)member = cb_failure_read(cb_field_to_atom(value));
+        return *(const CbFailure **)member != NULL;
     case CB_FIELD_COUNT:
         return cb_field_to_count(value, member);
     case CB_FIELD_REAL:

@@ -5,14 +5,15 @@
 #include "cudabisect/base/json.h"
 
 typedef enum {
-    CB_FIELD_ATOM,  /* const char *, interned */
-    CB_FIELD_ATOMS, /* const char **, of interned strings */
-    CB_FIELD_TEXT,  /* char * */
-    CB_FIELD_TEXTS, /* char ** */
-    CB_FIELD_ARRAY, /* GPtrArray of char *; never NULL */
-    CB_FIELD_COUNT, /* guint */
-    CB_FIELD_REAL,  /* double, not negative */
-    CB_FIELD_BOOL,  /* gboolean */
+    CB_FIELD_ATOM,    /* const char *, interned */
+    CB_FIELD_ATOMS,   /* const char **, of interned strings */
+    CB_FIELD_TEXT,    /* char * */
+    CB_FIELD_TEXTS,   /* char ** */
+    CB_FIELD_ARRAY,   /* GPtrArray of char *; never NULL */
+    CB_FIELD_FAILURE, /* const CbFailure *, as its signature */
+    CB_FIELD_COUNT,   /* guint */
+    CB_FIELD_REAL,    /* double, not negative */
+    CB_FIELD_BOOL,    /* gboolean */
 } CbFieldKind;
 
 /* A table ends with a NULL key. */

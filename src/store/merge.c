@@ -99,13 +99,13 @@ static void pool_outcomes(CbOutcome *outcome, CbOutcome *other)
         return;
 
     cb_outcome_add_runs(outcome, NULL, other->runs - other->failures);
-    cb_outcome_add_runs(outcome, other->signature, cb_outcome_count(other, other->signature));
-    if (other->other_signatures) {
+    cb_outcome_add_runs(outcome, other->failure, cb_outcome_count(other, other->failure));
+    if (other->other_failures) {
         GHashTableIter iter;
-        void *signature, *count;
-        g_hash_table_iter_init(&iter, other->other_signatures);
-        while (g_hash_table_iter_next(&iter, &signature, &count))
-            cb_outcome_add_runs(outcome, signature, GPOINTER_TO_UINT(count));
+        void *failure, *count;
+        g_hash_table_iter_init(&iter, other->other_failures);
+        while (g_hash_table_iter_next(&iter, &failure, &count))
+            cb_outcome_add_runs(outcome, failure, GPOINTER_TO_UINT(count));
     }
 }
 
@@ -132,7 +132,7 @@ static CbOutcome **absorb_outcomes(CbRunCase *whole, CbRunCase *part, const char
             homes[i]->id = whole->outcomes->len;
             g_ptr_array_add(whole->outcomes, homes[i]);
             outcome->flags = NULL;
-            outcome->other_signatures = NULL;
+            outcome->other_failures = outcome->metrics = NULL;
         }
         outcome->id = i;
     }

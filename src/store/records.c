@@ -32,7 +32,7 @@ static const CbField outcome_fields[] = {
     { "flags", CB_FIELD_ATOMS, offsetof(CbOutcome, flags) },
     { "runs", CB_FIELD_COUNT, offsetof(CbOutcome, runs) },
     { "failures", CB_FIELD_COUNT, offsetof(CbOutcome, failures) },
-    { "signature", CB_FIELD_ATOM, offsetof(CbOutcome, signature) },
+    { "signature", CB_FIELD_FAILURE, offsetof(CbOutcome, failure) },
     { "reason", CB_FIELD_ATOM, offsetof(CbOutcome, reason) },
     { "detail", CB_FIELD_ATOM, offsetof(CbOutcome, detail) },
     { "nvcc", CB_FIELD_ATOM, offsetof(CbOutcome, nvcc) },
@@ -131,10 +131,44 @@ static cJSON *from_tally(const void *tally)
     return cJSON_CreateNumber(GPOINTER_TO_UINT(tally));
 }
 
-static void *to_tally(const cJSON *value)
+static cJSON *from_failures(GHashTable *counts)
 {
-    guint tally;
-    return cb_field_to_count(value, &tally) ? GUINT_TO_POINTER(tally) : NULL;
+    g_autoptr(GHashTable) by_signature = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, counts);
+    for (void *failure, *count; g_hash_table_iter_next(&iter, &failure, &count);)
+        g_hash_table_insert(by_signature, (char *)cb_failure_signature(failure), count);
+    return from_table(by_signature, from_tally);
+}
+
+static gboolean to_failures(const cJSON *pairs, CbOutcome *outcome)
+{
+    outcome->other_failures = cb_failure_table_new();
+    for (const cJSON *pair = pairs->child; pair; pair = pair->next) {
+        const CbFailure *failure = cb_failure_read(cb_field_to_atom(cJSON_GetArrayItem(pair, 0)));
+        guint count;
+        if (!failure || !cb_field_to_count(cJSON_GetArrayItem(pair, 1), &count) || count == 0)
+            return FALSE;
+        g_hash_table_insert(outcome->other_failures, (void *)failure, GUINT_TO_POINTER(count));
+    }
+    return TRUE;
+}
+
+static cJSON *from_metric(const void *value)
+{
+    return cJSON_CreateNumber(*(const double *)value);
+}
+
+static gboolean to_metrics(const cJSON *pairs, CbOutcome *outcome)
+{
+    for (const cJSON *pair = pairs ? pairs->child : NULL; pair; pair = pair->next) {
+        const char *name = cb_field_to_atom(cJSON_GetArrayItem(pair, 0));
+        const cJSON *value = cJSON_GetArrayItem(pair, 1);
+        if (!name || !cJSON_IsNumber(value))
+            return FALSE;
+        cb_outcome_set_metric(outcome, name, value->valuedouble);
+    }
+    return TRUE;
 }
 
 cJSON *cb_record_from_case(const char *name, const char *dir, const GArray *axes,
@@ -180,9 +214,10 @@ cJSON *cb_record_from_outcome(const char *name, const CbOutcome *outcome)
     cJSON_AddNumberToObject(record, "id", outcome->id);
     cJSON_AddStringToObject(record, "verdict", verdict_words[outcome->verdict]);
     cb_fields_write(record, outcome_fields, outcome);
-    if (outcome->other_signatures)
-        cJSON_AddItemToObject(record, "other_signatures",
-                              from_table(outcome->other_signatures, from_tally));
+    if (outcome->other_failures)
+        cJSON_AddItemToObject(record, "other_signatures", from_failures(outcome->other_failures));
+    if (outcome->metrics)
+        cJSON_AddItemToObject(record, "metrics", from_table(outcome->metrics, from_metric));
     if (outcome->seconds > 0)
         cJSON_AddNumberToObject(record, "seconds", round(outcome->seconds * 1000.0) / 1000);
     add_if(record, "built", outcome->built);
@@ -208,8 +243,7 @@ static gboolean is_sound(const CbOutcome *outcome)
 {
     if (outcome->log && (g_path_is_absolute(outcome->log) || strstr(outcome->log, "../")))
         return FALSE;
-    return outcome->failures <= outcome->runs &&
-           (outcome->signature || !cb_outcome_failed(outcome));
+    return outcome->failures <= outcome->runs && (outcome->failure || !cb_outcome_failed(outcome));
 }
 
 CbOutcome *cb_record_to_outcome(const cJSON *record)
@@ -221,11 +255,9 @@ CbOutcome *cb_record_to_outcome(const cJSON *record)
         return NULL;
 
     const cJSON *others = cb_field_get(record, "other_signatures");
-    if (others) {
-        outcome->other_signatures = g_hash_table_new(g_str_hash, g_str_equal);
-        if (!to_table(others, outcome->other_signatures, to_tally))
-            return NULL;
-    }
+    if ((others && !to_failures(others, outcome)) ||
+        !to_metrics(cb_field_get(record, "metrics"), outcome))
+        return NULL;
     const cJSON *seconds = cb_field_get(record, "seconds");
     if (cJSON_IsNumber(seconds))
         outcome->seconds = (float)CLAMP(seconds->valuedouble, 0, G_MAXINT);

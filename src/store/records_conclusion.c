@@ -13,7 +13,7 @@ static const CbField finding_fields[] = {
     { "flags", CB_FIELD_TEXTS, offsetof(CbFinding, flags) },
     { "without", CB_FIELD_TEXTS, offsetof(CbFinding, without) },
     { "because", CB_FIELD_TEXTS, offsetof(CbFinding, because) },
-    { "signature", CB_FIELD_TEXT, offsetof(CbFinding, signature) },
+    { "signature", CB_FIELD_FAILURE, offsetof(CbFinding, failure) },
     { "confirmed", CB_FIELD_BOOL, offsetof(CbFinding, confirmed) },
     { "ran", CB_FIELD_BOOL, offsetof(CbFinding, ran) },
     { "passing", CB_FIELD_COUNT, offsetof(CbFinding, passing) },
@@ -111,7 +111,7 @@ static gboolean read_finding(const cJSON *object, guint n_outcomes, CbConclusion
     CbFinding *finding = cb_finding_new(cure ? CB_CURE : CB_TRIGGER, NULL);
     g_ptr_array_add(conclusion->findings, finding);
     return (cure || g_strcmp0(kind, "trigger") == 0) &&
-           cb_fields_read(object, finding_fields, finding) && finding->signature &&
+           cb_fields_read(object, finding_fields, finding) && finding->failure &&
            finding->passing < n_outcomes && finding->failing < n_outcomes;
 }
 

@@ -93,7 +93,7 @@ static void test_row(const void *data)
     cb_diagnosis_read(&diagnosis, result);
     g_assert_cmpint(diagnosis.fault, ==, row->fault);
     g_assert_nonnull(strstr(diagnosis.line, row->line));
-    g_autofree char *signature = row->signature ? cb_diagnosis_signature(&diagnosis) : NULL;
+    const char *signature = row->signature ? cb_diagnosis_failure(&diagnosis)->signature : NULL;
     g_assert_cmpstr(signature, ==, row->signature);
 }
 

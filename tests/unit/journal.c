@@ -1,6 +1,7 @@
 #include "cudabisect/base/error.h"
 #include "sweeps.h"
 
+#include <math.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -64,9 +65,30 @@ static void test_round_trip(void)
 
     const CbRunCase *norm = cb_run_find_case(copy, "norm");
     const CbOutcome *flaky = norm->outcomes->pdata[3], *skipped = norm->outcomes->pdata[2];
-    g_assert_cmpuint(cb_outcome_count(flaky, "output differs"), ==, 6);
-    g_assert_cmpuint(cb_outcome_count(flaky, "timeout"), ==, 1);
+    g_assert_cmpuint(cb_outcome_count(flaky, cb_failure_of(CB_FAILURE_OUTPUT)), ==, 6);
+    g_assert_cmpuint(cb_outcome_count(flaky, cb_failure_of(CB_FAILURE_TIMEOUT)), ==, 1);
     g_assert_true(skipped->no_image && skipped->built && skipped->machine_code && !skipped->jit);
+}
+
+static void test_metrics(void)
+{
+    g_auto(Scratch) folder = make_scratch();
+    g_autoptr(CbRun) run = load_run(FIXTURE);
+    CbOutcome *measured = cb_run_find_case(run, "norm")->outcomes->pdata[1];
+    cb_outcome_set_metric(measured, "registers", 1);
+    cb_outcome_set_metric(measured, "registers", 0);
+    cb_outcome_set_metric(measured, "error", -1.25e-9);
+    g_assert_true(store_again(run, folder));
+
+    g_autoptr(CbRun) copy = load_run(folder);
+    const GPtrArray *outcomes = cb_run_find_case(copy, "norm")->outcomes;
+    double value;
+    g_assert_true(cb_outcome_get_metric(outcomes->pdata[1], "registers", &value));
+    g_assert_cmpfloat(fabs(value), <=, 0);
+    g_assert_true(cb_outcome_get_metric(outcomes->pdata[1], "error", &value));
+    g_assert_cmpfloat(fabs(value + 1.25e-9), <=, 0);
+    g_assert_false(cb_outcome_get_metric(outcomes->pdata[1], "spills", &value));
+    g_assert_null(((const CbOutcome *)outcomes->pdata[0])->metrics);
 }
 
 static void test_bytes_that_are_not_text(void)
@@ -230,6 +252,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/journal/round-trip", test_round_trip);
+    g_test_add_func("/journal/metrics", test_metrics);
     g_test_add_func("/journal/bytes-that-are-not-text", test_bytes_that_are_not_text);
     g_test_add_func("/journal/every-prefix", test_every_prefix);
     g_test_add_func("/journal/full-disk", test_full_disk);

@@ -87,7 +87,7 @@ static void test_judge(const void *row)
         cb_judge_watch(CB_STDERR, given->output, cut, judge);
         cb_judge_watch(CB_STDERR, given->output + cut, length - cut, judge);
         CbJudgement judgement = cb_judge_decide(judge, result);
-        const char *ran = judgement.signature ? judgement.signature : "pass";
+        const char *ran = judgement.failure ? judgement.failure->signature : "pass";
         g_assert_cmpstr(judgement.reason ? "skipped" : ran, ==, given->verdict);
     }
 }

@@ -39,7 +39,9 @@ static inline void apply_mark(CbOutcome *outcome, char mark)
     for (guint i = 0; i < G_N_ELEMENTS(judged); i++) {
         if (judged[i].mark == mark) {
             cb_outcome_add_runs(outcome, NULL, judged[i].passes);
-            cb_outcome_add_runs(outcome, mark == 'G' ? "timeout" : "exit 1", judged[i].failures);
+            cb_outcome_add_runs(
+                outcome, mark == 'G' ? cb_failure_of(CB_FAILURE_TIMEOUT) : cb_failure_exit(1),
+                judged[i].failures);
             outcome->built = TRUE;
         }
     }
@@ -75,7 +77,7 @@ static inline GArray *parse_axes(const char *text)
 
 static inline CbFinding *parse_finding(const char *text)
 {
-    CbFinding *finding = cb_finding_new(text[0] == 'c' ? CB_CURE : CB_TRIGGER, "exit 1");
+    CbFinding *finding = cb_finding_new(text[0] == 'c' ? CB_CURE : CB_TRIGGER, cb_failure_exit(1));
     char ***lists[] = { &finding->flags, &finding->without, &finding->because };
     g_auto(GStrv) parts = g_strsplit(strchr(text, ':') + 1, "/", G_N_ELEMENTS(lists));
     for (guint i = 0; i < G_N_ELEMENTS(lists) && parts[i]; i++) {

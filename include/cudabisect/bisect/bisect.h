@@ -43,8 +43,8 @@ void *cb_trial_data_add(CbTrialData *experiment, void *thing, GDestroyNotify fre
 /* What an id stands for is up to `prepare`: an option, a file, a kernel. */
 typedef struct {
     CbFlipKind kind;
-    const char *signature; /* NULL for any failure to build; then nothing is run */
-    const char *tolerated; /* another signature that counts as clean, or NULL */
+    const CbFailure *failure;   /* NULL for any failure to build; then nothing is run */
+    const CbFailure *tolerated; /* another signature that counts as clean, or NULL */
     guint n_ids;
     gboolean first;  /* stop at one cause */
     gboolean serial; /* try only the sets that are needed, even if cores are idle */

@@ -2,7 +2,8 @@
 #ifndef CUDABISECT_CASES_BUILD_H
 #define CUDABISECT_CASES_BUILD_H
 
-#include "cudabisect/model/case.h"
+#include "cudabisect/cases/traits.h"
+#include "cudabisect/model/failure.h"
 #include "cudabisect/nvcc/compiler.h"
 #include "cudabisect/toolchain/toolkit.h"
 
@@ -19,7 +20,7 @@ typedef struct {
 
 typedef enum {
     CB_BUILD_DONE,
-    CB_BUILD_FAILED,  /* this source does not build with these options; has a signature */
+    CB_BUILD_FAILED,  /* this source does not build with these options; has a failure */
     CB_BUILD_INVALID, /* no source would; has a reason */
     CB_BUILD_SKIPPED, /* it says nothing about the options; has a reason */
 } CbBuildStatus;
@@ -27,7 +28,7 @@ typedef enum {
 /* Owns all that it points to, but the toolkit. */
 typedef struct {
     CbBuildStatus status;
-    char *signature;          /* "compile error", "link error", "cicc crashed", "build timeout" */
+    const CbFailure *failure; /* or NULL */
     char *reason;             /* one line; for a failure, the diagnostic that says most */
     char *log;                /* what the build printed, as UTF-8; or NULL */
     const CbToolkit *toolkit; /* NULL for a script where there is no nvcc */
@@ -49,9 +50,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbBuild, cb_build_free)
 
 /* Lets the program find the toolkit's shared libraries, if `options` link to any. */
 void cb_build_find_libraries(CbBuild *build, const CbOptions *options);
-
-/* Whether a signature is that of a failed build. */
-gboolean cb_build_owns_signature(const char *signature);
 
 typedef struct {
     CbSlots *slots;        /* borrowed */

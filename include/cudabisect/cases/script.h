@@ -22,6 +22,10 @@ typedef struct {
 
 /* Reads any text, but the result means something only if a POSIX shell accepts that text. */
 CbScript *cb_script_read(const char *text);
+
+/* The same for the script of `c`; NULL if it has none. */
+CbScript *cb_script_of(const CbCase *c);
+
 void cb_script_free(CbScript *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbScript, cb_script_free)
 

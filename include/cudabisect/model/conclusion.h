@@ -5,6 +5,7 @@
 #ifndef CUDABISECT_MODEL_CONCLUSION_H
 #define CUDABISECT_MODEL_CONCLUSION_H
 
+#include "cudabisect/model/failure.h"
 #include "cudabisect/search/search.h"
 
 /* A minimal change that flips the verdict. Where the baseline fails, a trigger is a change that
@@ -14,7 +15,7 @@ typedef struct {
     char **flags;   /* options added */
     char **without; /* options of the baseline that must go, and that nothing in `flags` replaces */
     char **because; /* where an option stands for several, the parts that are each enough alone */
-    char *signature;
+    const CbFailure *failure;
     gboolean confirmed;     /* both sides were built again without the cache, and run again */
     gboolean ran;           /* FALSE if the side that builds could not be run here */
     guint passing, failing; /* the outcomes of the two sides */
@@ -65,7 +66,7 @@ typedef struct {
 
 /* Each starts with empty arrays that free their elements, and with empty lists where NULL is not
  * allowed. */
-CbFinding *cb_finding_new(CbFlipKind kind, const char *signature);
+CbFinding *cb_finding_new(CbFlipKind kind, const CbFailure *failure);
 CbLadder *cb_ladder_new(const char *tool);
 CbExplanation *cb_explanation_new(void);
 CbConclusion *cb_conclusion_new(void);

@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_MODEL_OUTCOME_H
 #define CUDABISECT_MODEL_OUTCOME_H
 
-#include <glib.h>
+#include "cudabisect/model/failure.h"
 
 typedef enum {
     CB_VERDICT_PENDING, /* not tried; reported as skipped, since the run stopped before it */
@@ -13,22 +13,24 @@ typedef enum {
     CB_VERDICT_SKIPPED,
 } CbVerdict;
 
-/* Its strings are interned, since a large sweep repeats most of them; it owns the two lists. */
+/* Its strings are interned, since a large sweep repeats most of them; it owns `flags` and the
+ * tables. */
 typedef struct {
     guint id; /* its place among the outcomes of its case */
     CbVerdict verdict;
-    guint runs, failures;         /* a build that failed, or that was the test, counts as a run */
-    const char **flags;           /* the text of each option; NULL-terminated */
-    const char *signature;        /* of the first failure, or NULL */
-    GHashTable *other_signatures; /* interned signature to GUINT_TO_POINTER(count), or NULL */
-    const char *reason;           /* why it was not judged, or NULL */
-    const char *detail;           /* the line that says most about the failure, or NULL */
-    const char *nvcc, *gpu;       /* "13.0.88", "NVIDIA H100"; or NULL */
-    const char *binary;           /* or NULL */
-    const char *command;          /* builds it, in the case's folder */
-    const char *run_command;      /* then runs it; or NULL */
-    const char *log;              /* a path under the run's folder, or NULL */
-    float seconds;                /* spent on it, waiting aside */
+    guint runs, failures;       /* a build that failed, or that was the test, counts as a run */
+    const char **flags;         /* the text of each option; NULL-terminated */
+    const CbFailure *failure;   /* the first, or NULL */
+    GHashTable *other_failures; /* CbFailure to GUINT_TO_POINTER(count), or NULL */
+    const char *reason;         /* why it was not judged, or NULL */
+    const char *detail;         /* the line that says most about the failure, or NULL */
+    const char *nvcc, *gpu;     /* "13.0.88", "NVIDIA H100"; or NULL */
+    const char *binary;         /* or NULL */
+    const char *command;        /* builds it, in the case's folder */
+    const char *run_command;    /* then runs it; or NULL */
+    const char *log;            /* a path under the run's folder, or NULL */
+    GHashTable *metrics;        /* interned name to double *; NULL if there are none */
+    float seconds;              /* spent on it, waiting aside */
     guint built : 1;
     guint machine_code : 1;
     guint jit : 1;      /* the driver's JIT ran it: it was forced, or had no machine code */
@@ -40,13 +42,18 @@ CbOutcome *cb_outcome_new(guint id, const char **flags);
 void cb_outcome_free(CbOutcome *outcome);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbOutcome, cb_outcome_free)
 
-/* Counts one run, which passed if `signature` is NULL, and brings the verdict up to date. The
- * second counts several that ended alike. */
-void cb_outcome_add_run(CbOutcome *outcome, const char *signature);
-void cb_outcome_add_runs(CbOutcome *outcome, const char *signature, guint count);
+/* Sets the number called `name`, which must be finite. The second is FALSE if the outcome has none
+ * of that name. */
+void cb_outcome_set_metric(CbOutcome *outcome, const char *name, double value);
+gboolean cb_outcome_get_metric(const CbOutcome *outcome, const char *name, double *value);
 
-/* How many of its runs failed with `signature`. */
-guint cb_outcome_count(const CbOutcome *outcome, const char *signature);
+/* Counts one run, which passed if `failure` is NULL, and brings the verdict up to date. The
+ * second counts several that ended alike. */
+void cb_outcome_add_run(CbOutcome *outcome, const CbFailure *failure);
+void cb_outcome_add_runs(CbOutcome *outcome, const CbFailure *failure, guint count);
+
+/* How many of its runs failed in that way; 0 for NULL. */
+guint cb_outcome_count(const CbOutcome *outcome, const CbFailure *failure);
 
 /* Fail or flaky; and either of those or pass. */
 gboolean cb_outcome_failed(const CbOutcome *outcome);

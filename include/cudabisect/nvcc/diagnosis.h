@@ -2,6 +2,7 @@
 #ifndef CUDABISECT_NVCC_DIAGNOSIS_H
 #define CUDABISECT_NVCC_DIAGNOSIS_H
 
+#include "cudabisect/model/failure.h"
 #include "cudabisect/nvcc/compiler.h"
 
 /* A shell reports a death by a signal as this plus its number. */
@@ -30,8 +31,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CbDiagnosis, cb_diagnosis_clear)
 /* Replaces what `diagnosis` held. */
 void cb_diagnosis_read(CbDiagnosis *diagnosis, const CbProcessResult *result);
 
-/* "compile error", "cicc crashed". The caller frees it. */
-char *cb_diagnosis_signature(const CbDiagnosis *diagnosis);
+const CbFailure *cb_diagnosis_failure(const CbDiagnosis *diagnosis);
 
 /* cb_compiler_run() and cb_diagnosis_read(). nvcc may not say which of its stages crashed; unless
  * the stage cache saw it, the call is then made once more, to find out. */

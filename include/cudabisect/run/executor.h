@@ -10,9 +10,6 @@
 #include "cudabisect/store/journal.h"
 #include "cudabisect/toolchain/gpu.h"
 
-#define CB_SIGNATURE_TIMEOUT "timeout"
-#define CB_SIGNATURE_OUTPUT "output differs"
-
 typedef struct CbExecutor CbExecutor;
 typedef struct CbCaseRunner CbCaseRunner;
 
@@ -28,6 +25,9 @@ typedef struct {
     const CbGpus *gpus;                     /* borrowed */
     CbJournal *journal;                     /* borrowed */
     gboolean build_only;                    /* a set that builds passes */
+
+    /* cb_builder_build() if NULL. Unit tests give a fake. */
+    CbBuild *(*build)(CbBuilder *builder, const CbBuildRequest *request, GError **error);
 } CbExecutorSettings;
 
 /* Another way to run the case, for an experiment. */
@@ -51,7 +51,7 @@ typedef struct {
     const CbBuildPlan *plan;  /* or NULL */
     const CbVariant *variant; /* or NULL */
     guint runs;               /* wanted in all, earlier ones included; 0 only looks it up */
-    const char *until;        /* stop short of `runs` once this signature is seen; "" for any */
+    const CbFailure *until;   /* stop short of `runs` once this is seen; or NULL */
     gboolean build_only;      /* see whether it builds; a set that does stays pending */
     gboolean no_cache;        /* make at least one more run, of a build made without the cache */
     gboolean retry_alone;     /* make one more run, alone, with three times the time limit */

@@ -1,0 +1,30 @@
+/* What code outside this folder needs to know about a kind of case, without naming the kind. */
+#ifndef CUDABISECT_CASES_TRAITS_H
+#define CUDABISECT_CASES_TRAITS_H
+
+#include "cudabisect/model/case.h"
+
+typedef struct {
+    /* It cannot be built without being run. Each run needs a core and an empty folder, starts in
+     * the case's `dir`, and may write files that looked like inputs. */
+    gboolean builds_as_it_runs;
+
+    /* It calls the compiler out of our reach, if at all: no cache or build plan applies, its GPU
+     * targets are unknown, and it needs no nvcc unless the user names one. */
+    gboolean hides_compiles;
+
+    gboolean skips_with_125;    /* it says itself, by exit status 125, that it cannot be judged */
+    gboolean started_by_shell;  /* so a signal may show as exit status 128 plus its number */
+    gboolean has_loose_sources; /* we compile its `sources` with an nvcc command of our own */
+    gboolean copies_tree;       /* each build has a project's whole source or build tree */
+} CbCaseTraits;
+
+const CbCaseTraits *cb_case_traits(const CbCase *c);
+
+/* Whether building is the whole test, with nothing to run afterwards. */
+gboolean cb_case_only_builds(const CbCase *c);
+
+/* The user's shell text that a run starts with; NULL unless the case is started by a shell. */
+const char *cb_case_shell_text(const CbCase *c);
+
+#endif
