@@ -56,18 +56,30 @@ static void add_command(CbPaths *paths, const char *command, const char *dir)
         cb_paths_add_words(paths, (const char *const *)words, dir);
 }
 
-static void add(CbPaths *paths, CbPathKind kind, const char *typed, const char *dir)
+/* Returns the path as it is listed, or NULL if it was there already. */
+static const char *add(CbPaths *paths, CbPathKind kind, const char *typed, const char *dir)
 {
     gboolean is_name = kind == CB_PATH_HEADER || kind == CB_PATH_LIBRARY;
     g_autofree char *path = is_name ? g_strdup(typed) : cb_path_resolve(dir, typed);
     if (g_ptr_array_find_with_equal_func(paths->of[kind], path, g_str_equal, NULL))
-        return;
-    cb_words_add(paths->of[kind], path);
+        return NULL;
+    g_ptr_array_add(paths->of[kind], path);
+    return g_steal_pointer(&path);
+}
 
+/* The host compiler reads an @FILE much as a shell would; -optf has rules of its own. */
+static void read_options_file(CbPaths *paths, const char *path, gboolean for_host, const char *dir)
+{
     g_autofree char *text = NULL;
-    if (kind == CB_PATH_OPTIONS_FILE && paths->of[kind]->len < MAX_OPTIONS_FILES &&
-        g_file_test(path, G_FILE_TEST_IS_REGULAR) && g_file_get_contents(path, &text, NULL, NULL))
+    if (paths->of[CB_PATH_OPTIONS_FILE]->len >= MAX_OPTIONS_FILES ||
+        !g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(path, &text, NULL, NULL))
+        return;
+    if (for_host) {
         add_command(paths, text, dir);
+    } else {
+        g_autoptr(CbWords) words = cb_quoting_read_file(text);
+        cb_paths_add_words(paths, cb_words_view(words), dir);
+    }
 }
 
 /* Adds a word for the host compiler to `plain`, without any -Wl, or -Xlinker that passes it on. */
@@ -142,9 +154,12 @@ void cb_paths_add_words(CbPaths *paths, const char *const *words, const char *di
         CbPathKind kind;
         const char *value = skip_path_flag(*word, &kind);
         if (value) {
+            gboolean for_host = **word == '@';
             if (!*value && word[1])
                 value = *++word;
-            add(paths, kind, *value == '=' ? value + 1 : value, dir);
+            const char *path = add(paths, kind, *value == '=' ? value + 1 : value, dir);
+            if (path && kind == CB_PATH_OPTIONS_FILE)
+                read_options_file(paths, path, for_host, dir);
         } else if (g_str_has_prefix(*word, "-D")) {
             add_macro(paths, *word, dir);
         } else if (cb_word_matches(*word, CB_WORDS("*.o", "*.a", "*.so", "*.so.*", "*.ld"))) {

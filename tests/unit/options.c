@@ -2,6 +2,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/options/catalogue.h"
+#include "cudabisect/options/paths.h"
 
 #include <string.h>
 
@@ -312,6 +313,17 @@ static void add_rows(const char *group, const Row *rows, gsize n, GTestDataFunc 
     }
 }
 
+static void test_paths_in_options_files(void)
+{
+    write_file("nvcc.rsp", "-I/o'brien -I/usr\n");
+    write_file("gcc.rsp", "'-I/a b'\n");
+    g_autoptr(CbPaths) paths = cb_paths_new();
+    cb_paths_add_words(paths, CB_WORDS("-optf", "nvcc.rsp", "-Xcompiler", "@gcc.rsp"), folder);
+    g_autofree char *found =
+        g_strjoinv("|", (char **)cb_words_view(paths->of[CB_PATH_INCLUDE_DIR]));
+    g_assert_cmpstr(found, ==, "/o'brien|/usr|/a b");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -328,6 +340,7 @@ int main(int argc, char **argv)
     g_test_add_func("/options/later-replaces-earlier", test_layers);
     g_test_add_func("/options/order-counts-where-it-does-for-nvcc", test_keys);
     g_test_add_func("/options/a-command-loses-nothing", test_command);
+    g_test_add_func("/options/paths-in-options-files", test_paths_in_options_files);
     g_test_add_func("/options/targets", test_targets);
     g_test_add_func("/options/conflicts", test_conflicts);
     g_test_add_func("/options/costs", test_costs);
