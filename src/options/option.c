@@ -98,12 +98,6 @@ static const CbOption *intern(const Record *draft)
     return &record->option;
 }
 
-/* -DX, -DX=1, -DX(a)=a and -UX all set X, by whatever way they reach the preprocessor. */
-static const char *macro_setting(const char *definition)
-{
-    return intern_take(g_strdup_printf("-D%.*s", (int)strcspn(definition, "=("), definition));
-}
-
 static gboolean is_macro(const CbFlag *flag)
 {
     return g_str_equal(flag->name, "-D") || g_str_equal(flag->name, "-U");
@@ -115,7 +109,10 @@ static const char *setting_of(const CbFlag *flag, const char *value)
         return cb_intern("-arch");
     if (flag->syntax & CB_SYNTAX_ADDS)
         return NULL;
-    return is_macro(flag) ? macro_setting(value) : cb_intern(flag->name);
+    if (!is_macro(flag))
+        return cb_intern(flag->name);
+    /* -DX, -DX=1, -DX(a)=a and -UX all set X, by whatever way they reach the preprocessor. */
+    return intern_take(g_strdup_printf("-D%.*s", (int)strcspn(value, "=("), value));
 }
 
 /* Joined to -l, the libraries "ib" and "to" would be the flags -lib and -lto. */

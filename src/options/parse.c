@@ -370,13 +370,6 @@ static const Preset *find_preset(const char *word)
     return NULL;
 }
 
-static void add_preset(Reader *reader, const Preset *preset)
-{
-    for (const char *const *flag = preset->flags; *flag; flag++)
-        add(reader, cb_option_from_text(*flag));
-    add(reader, cb_option_of_build_type(preset->name));
-}
-
 static gboolean is_env(const char *word)
 {
     gsize length = strspn(word, G_CSET_A_2_Z G_CSET_DIGITS "_");
@@ -426,7 +419,9 @@ static gboolean read_bare_word(Reader *reader, GError **error)
     const Preset *preset = find_preset(word);
     g_autofree char *path = cb_path_resolve(reader->dir, word);
     if (preset) {
-        add_preset(reader, preset);
+        for (const char *const *flag = preset->flags; *flag; flag++)
+            add(reader, cb_option_from_text(*flag));
+        add(reader, cb_option_of_build_type(preset->name));
     } else if (g_str_equal(word, "nvcc=")) {
         return cb_fail(error, CB_ERROR_INPUT, "'nvcc=' needs the path of a compiler");
     } else if (is_env(word) || g_str_has_prefix(word, "nvcc=") ||

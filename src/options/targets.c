@@ -18,14 +18,6 @@ CbOptions *cb_options_resolve_native(const CbOptions *options, guint sm)
     return resolved;
 }
 
-/* What nvcc embeds for `arch` when no -code says otherwise. */
-static void add_implied_codes(GString *codes, const char *arch)
-{
-    g_string_append_printf(codes, "%s,", arch);
-    if (g_str_has_prefix(arch, "sm_"))
-        g_string_append_printf(codes, "compute_%lu,", strtoul(arch + strlen("sm_"), NULL, 10));
-}
-
 /* The names of all that is embedded, such as "sm_90" and "compute_90", among empty strings. */
 static char **list_codes(const CbOptions *options, guint default_sm)
 {
@@ -43,8 +35,12 @@ static char **list_codes(const CbOptions *options, guint default_sm)
         else
             g_string_append_printf(codes, "%s,", list ? list + strlen(",code=") : target->value);
     }
-    if (arch && !has_code)
-        add_implied_codes(codes, arch);
+    /* With no -code, nvcc embeds what -arch names, and the PTX for it. */
+    if (arch && !has_code) {
+        g_string_append_printf(codes, "%s,", arch);
+        if (g_str_has_prefix(arch, "sm_"))
+            g_string_append_printf(codes, "compute_%lu,", strtoul(arch + strlen("sm_"), NULL, 10));
+    }
     return g_strsplit_set(codes->str, ",[]\"", -1);
 }
 

@@ -48,9 +48,8 @@ GArray *cb_set_difference(const GArray *set, const GArray *other)
 {
     GArray *rest = cb_set_new(0);
     for (guint i = 0; i < set->len; i++) {
-        guint id = cb_set_at(set, i);
-        if (!has(other, id))
-            g_array_append_val(rest, id);
+        if (!has(other, cb_set_at(set, i)))
+            cb_set_add(rest, cb_set_at(set, i));
     }
     return rest;
 }

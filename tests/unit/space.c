@@ -239,7 +239,7 @@ int main(int argc, char **argv)
     g_test_add_func("/space/lists-cells-in-matrix-order", test_order);
     g_test_add_func("/space/no-axes-are-one-cell", test_no_axes);
     g_test_add_func("/space/limits-cells-after-exclude", test_limit);
-    g_test_add_func("/space/keeps-probes-out-of-excluded-combinations", test_probes);
+    g_test_add_func("/space/keeps-searches-out-of-excluded-combinations", test_probes);
     g_test_add_func("/space/cover/is-small", test_cover_sizes);
     g_test_add_func("/space/cover/has-just-the-allowed-pairs", test_random_rules);
     g_test_add_func("/space/cover/avoids-conflicts-and-values-left-out", test_cover_avoids);
