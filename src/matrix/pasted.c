@@ -315,8 +315,7 @@ static CbProcessResult *dry_run(const Command *command, const CbToolkit *toolkit
 }
 
 /* nvcc may refuse a command for a word that a case drops, as it does -o with -c and two sources.
- * What it refuses without those words too is left to the first build, which says whose fault it is.
- */
+ * If it refuses it without those words too, the first build will report that. */
 static gboolean check_with_nvcc(const Command *command, const CbCase *c, const CbOptions *options,
                                 const char *nvcc, GError **error)
 {

@@ -127,7 +127,7 @@ static GPtrArray *sort_rules_by_last_axis(const CbSpace *space)
     return rules_at;
 }
 
-/* Visits the cells that start as `walk->row` does before `axis`. FALSE if there are too many. */
+/* Visits the cells that start as `listing->row` does before `axis`. FALSE if there are too many. */
 static gboolean visit(Listing *listing, guint axis)
 {
     if (axis == listing->space->n_axes) {
@@ -323,8 +323,7 @@ static gboolean may_give(const Match *match, guint first, const CbOption *option
     return FALSE;
 }
 
-/* Whether the list has an option with the setting of `option` that an axis after `axis` may give.
- */
+/* Whether the list has an option with the setting of `option` that a later axis may give. */
 static gboolean is_replaced_later(const Match *match, guint axis, const CbOption *option)
 {
     for (guint i = 0; option->setting && i < match->options->len; i++) {

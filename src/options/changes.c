@@ -9,8 +9,7 @@ enum { NOWHERE = -1, REORDER_COST = 24 };
 
 typedef struct {
     ChangeKind kind;
-    guint
-        index; /* of the option in `to`, or in `from` if it is removed; or the CbGroup to reorder */
+    guint index; /* in `to` to add, in `from` to remove; the CbGroup to reorder */
     guint cost;
     const char *key; /* interned: the option's text, or cb_options_key() of those that move */
 } Change;

@@ -57,8 +57,7 @@ static int next_length(const Range *range)
 }
 
 /* Prefetches the prefixes that the next steps may try, nearest first, and returns how many steps
- * that covers whichever way they go. The steps themselves do not change, so neither does the
- * result. */
+ * that covers whichever way they go. This changes neither the steps nor the result. */
 static guint prefetch_prefixes(const CbOracle *oracle, const Range *range)
 {
     guint width = MIN(oracle->width, MAX_PREFETCHED);

@@ -8,9 +8,8 @@ enum {
     MAX_CLEAN_RUNS = 300,
 };
 
-/* The chances taken that a set which does fail is called clean. A pass aims well below what a
- * finding needs, since a bisection tests dozens of sets and any one of them may be the lucky one.
- */
+/* The accepted chances that a set which does fail is called clean. A pass aims well below what a
+ * finding needs, since a bisection tests dozens of sets and any one may be lucky. */
 static const double FINDING_RISK = 1e-3;
 static const double PASS_RISK = 1e-4;
 static const double PROBE_RISK = 0.05;
