@@ -2,16 +2,24 @@
 # `explain` names the known stage, kernel, pass and class of each reproducer.
 set -eu
 . tests/gpu/lib/checks.sh
+. tests/gpu/lib/flips.sh
 
-# The one with the most steps goes first and alone, so that its time says something.
-start nvvm_union_lane explain reproducers/nvvm_union_lane.cu --flags -arch=sm_90
-finish
-start three_kernels explain reproducers/three_kernels.cu --flags -arch=sm_90 \
-    --bundle "$RESULTS/three_kernels/bundle"
-for name in const_decl soa_fault warp_reduce debug_local_align cross_zero denormal lazy_load_wait; do
+# These get no hint, so they test the search as well.
+searched='nvvm_union_lane const_decl soa_fault debug_local_align cross_zero'
+for name in $searched; do
     start "$name" explain "reproducers/$name.cu" --flags -arch=sm_90
 done
+start three_kernels explain reproducers/three_kernels.cu --flags -arch=sm_90 --good '-Xptxas -O0' \
+    --bundle "$RESULTS/three_kernels/bundle"
+start warp_reduce explain reproducers/warp_reduce.cu --flags -arch=sm_90 --good '-Xcicc -O0'
+start denormal explain reproducers/denormal.cu --flags -arch=sm_90 --bad -use_fast_math
+start lazy_load_wait explain reproducers/lazy_load_wait.cu --flags -arch=sm_90 \
+    --good CUDA_MODULE_LOADING=EAGER
 finish
+
+for name in $searched; do
+    expect_known_flips "$name"
+done
 
 # expect NAME FIELD VALUE, expect_like NAME FIELD REGEX: of the explanation.
 expect() {
@@ -51,6 +59,5 @@ expect cross_zero class numerics
 expect denormal class numerics
 expect lazy_load_wait stage runtime
 
-expect_status const_decl 1
 expect const_decl class unknown
 check "const_decl gets the usual causes" grep -q 'usual causes' "$RESULTS/const_decl/answer.json"

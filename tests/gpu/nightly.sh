@@ -1,14 +1,21 @@
 #!/bin/sh
-# The nightly matrix gives the known verdicts and flips. It runs alone, so its time can be quoted.
+# The nightly matrix gives the known verdicts and flips. The other scripts check those flips too,
+# so only $FULL sweeps every case.
 set -eu
 . tests/gpu/lib/checks.sh
 
-start nightly run matrices/nightly.yaml
+if [ -n "${FULL-}" ]; then
+    swept=.
+    start nightly run matrices/nightly.yaml
+else
+    swept='^three_kernels '
+    start nightly run matrices/nightly.yaml --case three_kernels --case thrust_sort
+fi
 finish
 
 expect_status nightly 1
 expect_verdicts nightly
-expect_among_findings nightly <<EOF
+grep "$swept" <<EOF | expect_among_findings nightly
 cross_zero cure -Xptxas -O0
 cross_zero cure -G
 debug_local_align trigger -G

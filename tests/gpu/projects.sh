@@ -1,5 +1,6 @@
 #!/bin/sh
 # The reproducers that are projects fail where they are known to, and the right flag is blamed.
+# `explain` crosses stages and swaps kernels in a project as it does in loose sources.
 set -eu
 . tests/gpu/lib/checks.sh
 
@@ -12,14 +13,45 @@ failing() {
     done
 }
 
+# explain_project NAME OPTION...: three_kernels.cu, in a project that both make and CMake can build.
+explain_project() {
+    name=$1
+    shift
+    start "$name" explain "$@" --run ./app --flags -arch=sm_90 --good '-Xptxas -O0'
+}
+
+expect_overshoot_by_crossing() {
+    expect_status "$1" 0
+    expect_field "$1" cases.0.explanation.stage ptxas
+    expect_match "$1" cases.0.explanation.evidence \
+        "device code fails with the passing side's host code"
+    expect_field "$1" cases.0.explanation.kernels overshoot
+}
+
+project=$RESULTS/project
+mkdir "$project"
+cp reproducers/three_kernels.cu reproducers/check.h "$project"
+cat >"$project/Makefile" <<'EOF'
+app: three_kernels.o ; nvcc $^ -o $@
+%.o: %.cu ; nvcc -c $<
+EOF
+cat >"$project/CMakeLists.txt" <<'EOF'
+cmake_minimum_required(VERSION 3.18)
+project(three_kernels CUDA)
+add_executable(app three_kernels.cu)
+EOF
+
+explain_project explain-make --build make --dir "$project"
 start device-link run matrices/device-link.yaml
 start device-link-sources bisect reproducers/device_link/main.cu reproducers/device_link/helper.cu \
     --flags -arch=sm_native --good -rdc=true
 if command -v cmake >/dev/null; then
+    explain_project explain-cmake --cmake "$project"
     start shared-library run matrices/shared-library.yaml
 fi
 finish
 
+expect_overshoot_by_crossing explain-make
 expect_status device-link 1
 expect_findings device-link <<EOF
 device_link cure -lhelper
@@ -29,9 +61,11 @@ expect_field device-link-sources cases.0.findings.0.flags -rdc=true
 expect_field device-link-sources cases.0.findings.0.ran true
 
 if ! command -v cmake >/dev/null; then
+    skip "explain names the kernel in a CMake project" "no cmake"
     skip "shared_library fails in one build type" "no cmake"
     exit
 fi
+expect_overshoot_by_crossing explain-cmake
 expect_status shared-library 1
 expect_equal "shared_library fails only in Debug" \
     "$(failing shared-library 0)" "Debug cudaErrorMissingConfiguration"

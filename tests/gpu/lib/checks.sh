@@ -9,15 +9,11 @@
 #
 # tests/gpu/run starts it in the checkout, with $CUDABISECT, $ROOT and its own folder $RESULTS. A
 # command called NAME leaves its runs, its answer.json and its log in $RESULTS/NAME.
+#
+# Descriptor 9 is a pipe that all the tests share. It holds a line for each command that may start.
 
 # shellcheck source=tests/gpu/lib/json.sh
 . "$ROOT/tests/gpu/lib/json.sh"
-
-# One command's builds overlap another's runs. A pipe holds a token for each that may run.
-mkfifo "$RESULTS/tokens"
-exec 9<>"$RESULTS/tokens"
-rm "$RESULTS/tokens"
-seq "${TEST_JOBS:-4}" >&9
 
 started_jobs=
 trap 'kill $started_jobs 2>/dev/null; wait; exit 1' INT TERM
@@ -29,17 +25,16 @@ run_job() {
     trap 'kill $!; wait' TERM
     wait $! || status=$?
     echo "$status" >"$folder/status"
-    echo $(($(date +%s) - began)) >"$folder/seconds"
     fields <"$folder/answer.json" >"$folder/fields"
-    echo "# $(cat "$folder/seconds") s, exit $status: cudabisect $subcommand $*"
+    echo "# $(($(date +%s) - began)) s, exit $status: cudabisect $subcommand $*" >&2
 }
 
 # start NAME COMMAND ARGS...: runs `cudabisect COMMAND --json ARGS...` in the background.
 start() {
     mkdir -p "$RESULTS/$1"
-    read -r token <&9
+    read -r _ <&9
     (
-        trap 'echo "$token" >&9' EXIT
+        trap 'echo >&9' EXIT
         run_job "$@"
     ) &
     started_jobs="$started_jobs $!"
@@ -71,11 +66,6 @@ expect_equal() {
 # field NAME PATH: prints a value of the answer, such as cases.0.findings.0.flags.
 field() {
     awk -F '\t' -v path="$2" '$1 == path { print $2 }' "$RESULTS/$1/fields"
-}
-
-# seconds NAME: prints how long it took.
-seconds() {
-    cat "$RESULTS/$1/seconds"
 }
 
 # expect_status NAME STATUS
