@@ -135,11 +135,23 @@ dist: $(BUILD)/dist/cudabisect ## pack a tarball that runs wherever it is unpack
 demo: $(PROGRAM) ## sweep matrices/demo.yaml, and check what it finds
 	$(Q)$(TESTED) tests/demo matrices/demo.yaml
 
-TESTS = $(wildcard tests/cli/*.bats) $(UNIT_TESTS) $(REPLAYS)
-test: $(PROGRAM) $(UNIT_TESTS) $(REPLAYS) ## run the tests that need no GPU
+# The longest suites start first, so that none is left running alone at the end.
+LONGEST := $(patsubst %,tests/cli/%.bats,experiments projects) $(BUILD)/tests/identity \
+	$(patsubst %,tests/cli/%.bats,slurm cache files docs faults explain run bisect)
+SUITES := $(LONGEST) $(filter-out $(LONGEST),$(wildcard tests/cli/*.bats) $(UNIT_TESTS) $(REPLAYS))
+
+# The sanitizers cannot see into nvcc, so they leave out the tests that mostly wait for it. In a
+# bats file that is tagged no-sanitize, a test that is tagged sanitize still runs.
+ifeq ($(VARIANT),sanitize)
+SUITES := $(filter-out %/identity,$(SUITES))
+export BATS_OPTIONS ?= --filter-tags !no-sanitize --filter-tags sanitize
+endif
+
+TESTS = $(SUITES)
+test: $(PROGRAM) $(TESTS) ## run the tests that need no GPU
 	$(Q)$(TESTED) tests/run $(BUILD)/logs $(TESTS)
 
-test-sanitize: | $(SETUP) ## run them under ASan and UBSan
+test-sanitize: | $(SETUP) ## run most of them under ASan and UBSan
 	$(Q)$(MAKE) test VARIANT=sanitize
 
 test-slow: $(PROGRAM) ## run the tests that take minutes
@@ -189,9 +201,10 @@ lint-page: | $(SETUP)
 lint-manual: | $(SETUP)
 	$(call step,MAN,page) mandoc -T lint -W warning docs/cudabisect.1
 
-# The object is the stamp: a file is checked again only when it or a header has changed.
+# The object is the stamp: a file is checked again only when it or a header has changed. The
+# warnings that need the optimiser come from the ordinary build, where CI makes them errors.
 out/lint/%.o: %.c .clang-tidy | $(SETUP)
-	$(call step,TIDY,$<) $(COMPILE) -g0 -Werror
+	$(call step,TIDY,$<) $(COMPILE) -O0 -g0 -Werror
 	$(Q)$(CLANG_TIDY) --quiet $< -- $(PROJECT_FLAGS) -fno-caret-diagnostics
 
 format: | $(SETUP) ## lay out all C and CUDA as `lint` wants it

@@ -243,13 +243,13 @@ END
     search 1 ladder
 }
 
-@test "ladder looks harder before it says that every rung passes" {
+@test "ladder repeats its passes before it says that every level passes" {
     write_script try.sh <<<"has '-Xcicc -O0' || exit 0; $(every 3)"
     search 0 ladder
     expect_findings "trigger -Xcicc -O0: exit 1"
 }
 
-@test "ladder repeats each rung of a flaky failure" {
+@test "ladder repeats each level of a flaky failure" {
     write_script try.sh <<<"has '-Xptxas -O0' && exit 0; $(every 3)"
     search 0 ladder
     expect_findings "cure -Xptxas -O0: exit 1"

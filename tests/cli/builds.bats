@@ -76,6 +76,7 @@ END
     expect_in "$output$stderr" "cannot build an empty program"
 }
 
+# bats test_tags=no-sanitize
 @test "names stay names, in the build and in the command to paste" {
     local folder='a "b" $(touch ran) `touch ran`, é'
     mkdir "$folder"
@@ -95,9 +96,14 @@ END
     [ -z "$(find "$BATS_TEST_TMPDIR" -name ran)" ]
 }
 
+# The system's loader may know a real libcudart.so, so this toolkit's has a function of its own.
 @test "a program finds the toolkit's shared runtime" {
-    printf '#include <cuda_runtime.h>\nint main() { int v; return cudaRuntimeGetVersion(&v) < 0; }\n' >main.cpp
-    matrix '[-cudart shared]'
-    cudabisect 0 run m.yaml --json
+    mkdir -p kit/bin kit/lib
+    (cd kit/bin && stand_in </dev/null)
+    printf 'int %s(void) { return 0; }\n' only_in_kit __cudaRegisterFatBinary{,End} \
+        __cudaUnregisterFatBinary | cc -x c -shared -fPIC - -o kit/lib/libcudart.so
+    echo 'extern "C" int only_in_kit(); int main() { return only_in_kit(); }' >main.cpp
+    matrix '[-Lkit/lib -cudart shared]'
+    cudabisect 0 run m.yaml --json --nvcc kit/bin/nvcc
     expect_json "$verdicts" '["pass"]'
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The stage cache: it shares what it can, and never gives a stale or a different program.
 # shellcheck disable=SC2154,SC2030,SC2031
+# bats file_tags=no-sanitize
 
 load helpers
 
@@ -67,6 +68,7 @@ make_library() {
     touch -d 2020-01-01 "$1"
 }
 
+# bats test_tags=sanitize
 @test "a ladder shares all but ptxas and what follows, gives nvcc's bytes, and runs nothing twice" {
     write_case k.cu $'#define VALUE 1\n__global__ void k(float *v) { *v = *v * *v + 1; }'
     add_ladder
@@ -161,6 +163,7 @@ make_library() {
     [ "$(binaries)" != "$before" ]
 }
 
+# bats test_tags=sanitize
 @test "what the cache cannot follow goes to plain nvcc, and --verbose says why" {
     echo -DVALUE=1 >flags
     write_case k.cpp '' '-Xcompiler @flags'
@@ -180,6 +183,7 @@ make_library() {
     expect_in "$stderr" "is a thin archive"
 }
 
+# bats test_tags=sanitize
 @test "a failed stage is confirmed by plain nvcc once, and is not kept" {
     write_case k.cpp $'int value();\n#define VALUE value()' '-L. -lvalue'
     ar cr libvalue.a
@@ -191,6 +195,7 @@ make_library() {
     cache_gives 1
 }
 
+# bats test_tags=sanitize
 @test "equal base names, a source with no external symbol, and odd paths" {
     mkdir -p "it's a dir/a" "it's a dir/b"
     cd "it's a dir"
@@ -199,9 +204,11 @@ make_library() {
     echo 'cases: [{name: c, sources: [a/é k.cu, b/é k.cu], gpu: false}]' >m.yaml
     # shellcheck disable=SC2016
     cache_gives 0 --cache-dir 'a "cache", $HOME'
-    expect_in "$stderr" "going the longer way"
+    # cicc starts beside cudafe++, and they disagree on a module id. So it runs again for both files.
+    ran cicc 4
 }
 
+# bats test_tags=sanitize
 @test "damaged entries are made again" {
     write_case k.cpp '#define VALUE 1'
     cache_gives 1
@@ -255,6 +262,7 @@ END
     expect_in "$stderr" "not being kept in the cache"
 }
 
+# bats test_tags=sanitize
 @test "the size is bounded, shown and cleaned" {
     cudabisect 0 cache info --json
     expect_json '[.entries, .bytes, .limit]' '[0,0,5000000000]'
@@ -274,6 +282,7 @@ END
     [ -z "$(entries)" ]
 }
 
+# bats test_tags=sanitize
 @test "bad words are refused" {
     cudabisect 2 cache
     cudabisect 2 cache purge

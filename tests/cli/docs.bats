@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The manual says what the program does.
+# bats file_tags=no-sanitize
 
 load helpers
 

@@ -102,6 +102,7 @@ END
     expect_said not_done 'memcheck: Error: Device not supported.'
 }
 
+# bats test_tags=no-sanitize
 @test "an unresolved device function is the build's fault" {
     cp -R "$ROOT"/reproducers/{device_link,check.h} .
     cudabisect 0 explain --json device_link/{main,helper}.cu --good -rdc=true

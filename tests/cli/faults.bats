@@ -160,6 +160,7 @@ END
     expect_json '.cases[0] | [.findings, [.cells[].verdict]]' '[[],["pass","skipped"]]'
 }
 
+# bats test_tags=no-sanitize
 @test "two runs can share an output folder and a cache" {
     echo 'int main() {}' >a.cu
     printf 'axes: {a: ["", -Xptxas -O1]}\ncases: [{name: a, sources: a.cu, gpu: false}]\n' >m.yaml

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # From a flag to the files that need it, and the workaround for those files.
 # shellcheck disable=SC2016,SC2154
+# bats file_tags=no-sanitize
 
 load helpers
 load parts
@@ -21,7 +22,7 @@ workaround() {
     jq -r '.cases[0].findings[0].workaround' <<<"$output"
 }
 
-@test "one guilty file of 30 takes at most 12 mixed builds" {
+@test "one failing file of 30 is found in at most 12 mixed builds" {
     write_parts 30 17
     write_cmake_lists
     cudabisect 0 explain --cmake p --run ./app --generator Ninja --host-only --bad -DBAD --json
@@ -36,7 +37,7 @@ workaround() {
     build/app
 }
 
-@test "Make: two files that fail only together, with lines that mend them" {
+@test "Make: two files that fail only together, and a workaround for them" {
     write_parts 4 1 3
     cat >p/Makefile <<'END'
 app: $(patsubst %.c,%.o,$(wildcard *.c))
@@ -51,7 +52,8 @@ END
     p/app
 }
 
-@test "sources: two files that each fail alone are both mended" {
+# bats test_tags=sanitize
+@test "sources: two files that each fail alone both get a workaround" {
     JOIN='||' write_parts 4 1 3
     cd p
     cudabisect 0 explain ./*.c --host-only --bad -DBAD --json
@@ -60,6 +62,7 @@ END
     ./a.out
 }
 
+# bats test_tags=sanitize
 @test "a Makefile's one command for all its sources is taken apart" {
     write_parts 3 2
     printf 'app:\n\tnvcc *.c -o app\n' >p/Makefile

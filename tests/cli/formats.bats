@@ -84,6 +84,7 @@ browse() {
     [[ $text != *'<'* ]]
 }
 
+# bats test_tags=no-sanitize
 @test "the page works from a file, by mouse and by keyboard" {
     BROWSER_PROGRAM=$(command -v chromium || command -v google-chrome) || skip 'needs Chromium'
     run -1 grep -E 'https?:|<link|<img' "$SWEPT/r.html"

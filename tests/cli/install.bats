@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What `make install` and `make dist` deliver.
+# bats file_tags=no-sanitize
 
 load helpers
 

@@ -57,6 +57,7 @@ cells_of() {
     expect_json '.cases[0].cells | length <= 40' true
 }
 
+# bats test_tags=no-sanitize
 @test "the real nvcc hands flags to its tools as text" {
     mkdir 'a $(touch ran) `touch ran`; b,c' "it's"
     echo '#define FIRST 1' >'a $(touch ran) `touch ran`; b,c/first.h'

@@ -1,8 +1,8 @@
-# A program of many small files, for the tests that look for the guilty ones.
+# A program of many small files, for the tests that search for the files that fail.
 # shellcheck shell=bash
 
-# write_parts COUNT GUILTY...: p/main.c and COUNT - 1 more files. The program fails when all the
-# guilty ones are built with -DBAD; or, with JOIN='||', when any of them is.
+# write_parts COUNT NUMBER...: p/main.c and COUNT - 1 more files. The program fails when all the
+# numbered ones are built with -DBAD; or, with JOIN='||', when any of them is.
 write_parts() {
     local count=$1 i test=
     shift

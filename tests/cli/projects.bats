@@ -2,6 +2,7 @@
 # `build` and `cmake` cases, with the real Make, Ninja, CMake and nvcc. Most sources are C++, which
 # nvcc compiles ten times faster than CUDA.
 # shellcheck disable=SC2016,SC2154
+# bats file_tags=no-sanitize
 
 load helpers
 
@@ -45,6 +46,7 @@ listing() {
     expect_json "$verdicts" '["pass","exit 1"]'
 }
 
+# bats test_tags=sanitize
 @test "what an earlier build left is built again, and the user's tree is not written" {
     make_project nvcc
     mkdir elsewhere
@@ -82,6 +84,7 @@ listing() {
     expect_in "$stderr" "p/libkernel.a, which an earlier build made"
 }
 
+# bats test_tags=sanitize
 @test "a build that no option reaches is an error" {
     matrix '["", -DMODE=2]'
     for compiler in g++ "env -i PATH=$PATH nvcc"; do
@@ -110,6 +113,7 @@ listing() {
     expect_json "$verdicts" '["pass","pass","skipped"]'
 }
 
+# bats test_tags=sanitize
 @test "a build may not compile into the user's tree" {
     make_project nvcc "-o $PWD/p/main.o"
     matrix '[""]'
@@ -118,6 +122,7 @@ listing() {
     [ ! -e p/main.o ]
 }
 
+# bats test_tags=sanitize
 @test "files that the project names beside it are there, and are copies" {
     make_project nvcc -I../common
     mkdir common bin
@@ -129,6 +134,7 @@ listing() {
     [ ! -e bin/app ]
 }
 
+# bats test_tags=sanitize
 @test "an option that cannot win is skipped, with the reason" {
     make_project nvcc -G
     matrix '["", -Xptxas -O2]'
@@ -207,6 +213,7 @@ END
     [ "$(grep -c 'ran ptxas' <<<"$stderr")" -eq 3 ]
 }
 
+# bats test_tags=sanitize
 @test "CMake: a build type is taken apart, for C++ files too, and compilers are detected once" {
     mkdir p
     cat >p/CMakeLists.txt <<END
@@ -277,6 +284,22 @@ END
     [ ! -e p/answer.h ]
 }
 
+@test "CMake with Ninja: -cudart chooses the runtime, though the host compiler links" {
+    mkdir p
+    printf 'cmake_minimum_required(VERSION 3.18)\nproject(p CUDA)\nadd_executable(app main.cu)\n' \
+        >p/CMakeLists.txt
+    echo 'int main() { int version; return cudaRuntimeGetVersion(&version) < 0; }' >p/main.cu
+    cat >m.yaml <<'END'
+axes: {runtime: ["", -cudart shared]}
+cases:
+  - {name: c, cmake: p, generator: Ninja, gpu: false,
+     run: "readelf -d app | grep -q NEEDED.*libcudart && ./app"}
+END
+    cudabisect 1 run m.yaml --json
+    expect_json "$verdicts" '["exit 1","pass"]'
+}
+
+# bats test_tags=sanitize
 @test "CMake: a generator with a folder for each build type is refused" {
     mkdir p
     touch p/CMakeLists.txt

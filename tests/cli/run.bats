@@ -9,6 +9,7 @@ script_matrix() {
     { cat; echo "cases: [{name: try, script: ./try.sh, gpu: false${1:+, $1}}]"; } >m.yaml
 }
 
+# bats test_tags=no-sanitize
 @test "a real sweep finds the host level, and its commands show both sides" {
     cp "$ROOT"/reproducers/{host_overflow.cu,check.h} .
     cat >m.yaml <<'END'

@@ -5,7 +5,7 @@
 load ../cli/helpers
 load ../cli/parts
 
-@test "Make: a guilty pair among 30 files, with lines that mend them" {
+@test "Make: two of 30 files that fail only together, and a workaround for them" {
     write_parts 30 4 23
     cat >p/Makefile <<'END'
 app: $(patsubst %.c,%.o,$(wildcard *.c))
@@ -40,7 +40,7 @@ END
     expect_json '[.cases[].cells[].verdict]' '["pass","fail","pass","fail"]'
 }
 
-@test "CMake: the lines for a flag of nvcc's mend a CUDA file with a C++ suffix" {
+@test "CMake: the workaround for a flag of nvcc's cures a CUDA file with a C++ suffix" {
     mkdir p
     echo 'int status(); int main() { return status(); }' >p/main.cpp
     printf 'int status()\n{\n#ifdef __CUDACC_DEBUG__\n    return 0;\n#endif\n    return 1;\n}\n' >p/status.cpp
@@ -61,7 +61,7 @@ END
 @test "CMake: a fetched file is named by its place in the build folder, and ctest shows its error" {
     mkdir p dep
     echo 'add_library(dep dep.cpp)' >dep/CMakeLists.txt
-    printf '#include <cstdio>\nint dep()\n{\n#ifndef MEND\n    return puts("cudaErrorIllegalAddress");\n#endif\n    return 0;\n}\n' >dep/dep.cpp
+    printf '#include <cstdio>\nint dep()\n{\n#ifndef CURE\n    return puts("cudaErrorIllegalAddress");\n#endif\n    return 0;\n}\n' >dep/dep.cpp
     tar -cf p/dep.tar dep
     echo 'int dep(); int main() { return dep() != 0; }' >p/main.cpp
     cat >p/CMakeLists.txt <<'END'
@@ -76,8 +76,8 @@ target_link_libraries(app dep)
 enable_testing()
 add_test(NAME app COMMAND app)
 END
-    cudabisect 0 bisect --cmake p --run ctest --host-only --good -DMEND --json
-    expect_findings "cure -DMEND: cudaErrorIllegalAddress"
+    cudabisect 0 bisect --cmake p --run ctest --host-only --good -DCURE --json
+    expect_findings "cure -DCURE: cudaErrorIllegalAddress"
     expect_json '.cases[0].findings[0].files' '["${CMAKE_BINARY_DIR}/_deps/my_dep-src/dep.cpp"]'
     expect_in "$(jq -r '.cases[0].findings[0].workaround' <<<"$output")" 'SOURCE "${CMAKE_BINARY_DIR}/_deps/'
 }

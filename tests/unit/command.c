@@ -21,6 +21,8 @@ static const Row nvcc_rows[] = {
       "-c a.cu",
       "-arch=sm_86", "-c a.cu -arch=sm_86" },
     { "/call/displaces-half-of-dc", "-dc a.cu", "-rdc=false", "-c a.cu -rdc=false" },
+    { "/call/displaces-the-runtime", "--cudart static a.o -o app", "-cudart shared",
+      "a.o -o app -cudart=shared" },
     { "/call/spares-a-compile-the-libraries", "-c a.cu", "-lm -g", "-c a.cu -g" },
     { "/call/gives-a-device-link-the-libraries", "-dlink a.o -o d.o", "-lb -la",
       "-dlink a.o -o d.o -lb -la" },
@@ -37,6 +39,10 @@ static const Row host_rows[] = {
       "a.o -o app -L/x -lb -la -Xlinker -z -Xlinker now -fopenmp" },
     { "/host/swaps-the-runtime", "a.o -lcudart_static /t/libcudart_static.a", "-cudart shared",
       "a.o -lcudart /t/libcudart.so" },
+    { "/host/swaps-the-runtime-back", "a.o -lcudart", "-cudart static",
+      "a.o -lcudart_static -lrt -lpthread -ldl" },
+    { "/host/keeps-the-runtime-unless-asked", "a.o -lcudart_static /t/libcudart_static.a -lcudart",
+      "-g", "a.o -lcudart_static /t/libcudart_static.a -lcudart" },
     { "/host/leaves-a-query", "--version", "-O1 -lm", "--version" },
 };
 

@@ -19,8 +19,8 @@ enum { TARGET_SM = 90, MAX_AXES = 32, MAX_VALUES = 8, CANDIDATES = 300, SEED = 1
 static const CbToolkit *toolkit;
 static CbCompiler *compiler;
 static char *sources; /* the folder that has `files` */
-static int detours;   /* how often a shortcut was given up */
 static int cicc_runs;
+static int links; /* runs of the stage that writes "app" */
 
 static const char *const files[][2] = {
     { "main.cu", "#include \"a b.h\"\n"
@@ -35,10 +35,10 @@ static const char *const files[][2] = {
     { "other.c", "int thrice(int x) { return 3 * x; }\n" },
 };
 
-static void count_events(const char *domain, GLogLevelFlags level, const char *text, void *data)
+static void count_stages(const char *domain, GLogLevelFlags level, const char *text, void *data)
 {
     (void)domain, (void)level, (void)data;
-    g_atomic_int_add(&detours, g_str_has_prefix(text, "going the longer way"));
+    g_atomic_int_add(&links, g_pattern_match_simple("ran * for app in *", text));
     g_atomic_int_add(&cicc_runs, g_str_has_prefix(text, "ran cicc"));
     if (!g_str_has_prefix(text, "ran "))
         g_printerr("# %s\n", text);
@@ -133,31 +133,29 @@ static gboolean compare(const char *line)
 
 typedef struct {
     const char *path, *line;
-    int detours;
-    const char *needs; /* a program, or NULL */
+    gboolean links_twice; /* the device code cannot be patched into the first link's program */
+    const char *needs;    /* a program, or NULL */
 } Row;
 
-static const Row quick_rows[] = {
-    { "/identity/machine-code", "-arch=sm_90 main.cu", 0, NULL },
-    { "/identity/ptx-only", "-arch=compute_90 -Xptxas -O1 main.cu", 0, NULL },
-    { "/identity/debug", "-arch=sm_90 -G -g main.cu", 0, NULL },
-    { "/identity/device-link", "-rdc=true -O2 caller.cu callee.cu host.cpp other.c -lm", 0, NULL },
-};
-
-static const Row slow_rows[] = {
+static const Row rows[] = {
+    { "/identity/machine-code", "-arch=sm_90 main.cu", FALSE, NULL },
+    { "/identity/ptx-only", "-arch=compute_90 -Xptxas -O1 main.cu", FALSE, NULL },
+    { "/identity/debug", "-arch=sm_90 -G -g main.cu", FALSE, NULL },
+    { "/identity/device-link", "-rdc=true -O2 caller.cu callee.cu host.cpp other.c -lm", FALSE,
+      NULL },
     { "/identity/two-targets",
       "-rdc=true -gencode arch=compute_80,code=sm_80 "
       "-gencode arch=compute_90,code=[sm_90,compute_90] caller.cu callee.cu",
-      0, NULL },
-    { "/identity/suffixed-target", "-arch=sm_90a main.cu", 0, NULL },
-    { "/identity/object", "-lineinfo -c main.cu", 0, NULL },
-    { "/identity/shared-library", "-shared -Xcompiler -fPIC main.cu", 0, NULL },
-    { "/identity/stripped", "-Xlinker -s,--build-id=none main.cu", 0, NULL },
-    { "/identity/dropped-sections", "-Xlinker --gc-sections main.cu", 1, NULL },
-    { "/identity/another-build-id", "-Xlinker --build-id=md5 main.cu", 1, NULL },
-    { "/identity/gold", "-Xcompiler -fuse-ld=gold -Xlinker --build-id main.cu", 1, "ld.gold" },
-    { "/identity/lld", "-Xcompiler -fuse-ld=lld -Xlinker --build-id main.cu", 1, "ld.lld" },
-    { "/identity/clang", "-ccbin clang++ -allow-unsupported-compiler main.cu", 0, "clang++" },
+      FALSE, NULL },
+    { "/identity/suffixed-target", "-arch=sm_90a main.cu", FALSE, NULL },
+    { "/identity/object", "-lineinfo -c main.cu", FALSE, NULL },
+    { "/identity/shared-library", "-shared -Xcompiler -fPIC main.cu", FALSE, NULL },
+    { "/identity/stripped", "-Xlinker -s,--build-id=none main.cu", FALSE, NULL },
+    { "/identity/dropped-sections", "-Xlinker --gc-sections main.cu", TRUE, NULL },
+    { "/identity/another-build-id", "-Xlinker --build-id=md5 main.cu", TRUE, NULL },
+    { "/identity/gold", "-Xcompiler -fuse-ld=gold -Xlinker --build-id main.cu", TRUE, "ld.gold" },
+    { "/identity/lld", "-Xcompiler -fuse-ld=lld -Xlinker --build-id main.cu", TRUE, "ld.lld" },
+    { "/identity/clang", "-ccbin clang++ -allow-unsupported-compiler main.cu", FALSE, "clang++" },
 };
 
 static gboolean can_run(const char *needs)
@@ -167,8 +165,8 @@ static gboolean can_run(const char *needs)
         g_test_skip("there is no nvcc");
     else if (needs && !found)
         g_test_skip("a program that it needs is not installed");
-    g_log_set_handler(NULL, G_LOG_LEVEL_INFO, count_events, NULL);
-    detours = cicc_runs = 0;
+    g_log_set_handler(NULL, G_LOG_LEVEL_INFO, count_stages, NULL);
+    links = cicc_runs = 0;
     return toolkit && (!needs || found);
 }
 
@@ -178,7 +176,18 @@ static void test_row(const void *data)
     if (!can_run(row->needs))
         return;
     g_assert_true(compare(row->line));
-    g_assert_cmpint(detours, ==, row->detours);
+    g_assert_cmpint(links > 1, ==, row->links_twice);
+}
+
+/* Device code of the same size is patched into the program that was linked before. */
+static void test_shared_link(void)
+{
+    if (!can_run(NULL))
+        return;
+    g_autoptr(GBytes) first = build("-arch=sm_90 -Xlinker -O1 -Xptxas -O1 main.cu", FALSE);
+    g_autoptr(GBytes) second = build("-arch=sm_90 -Xlinker -O1 -Xptxas -O2 main.cu", FALSE);
+    g_assert_false(g_bytes_equal(first, second));
+    g_assert_cmpint(links, ==, 1);
 }
 
 /* Two copies of a project share their stages, and give what nvcc gives in the original. */
@@ -329,14 +338,14 @@ static void test_catalogue(void)
     GThreadPool *pool =
         g_thread_pool_new(check_flags, &found, (int)g_get_num_processors(), TRUE, NULL);
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
-    gsize rows = 0;
-    for (char *flags; (flags = next_flags(cover, random)); rows++)
+    gsize sets = 0;
+    for (char *flags; (flags = next_flags(cover, random)); sets++)
         g_thread_pool_push(pool, flags, NULL);
     g_thread_pool_free(pool, FALSE, TRUE);
 
-    g_assert_cmpuint(rows, >=, found.gl_pathc);
-    g_test_message("nvcc %s: %zu sets of options over %zu reproducers, %d detours",
-                   toolkit->version, rows, found.gl_pathc, detours);
+    g_assert_cmpuint(sets, >=, found.gl_pathc);
+    g_test_message("nvcc %s: %zu sets of options over %zu reproducers", toolkit->version, sets,
+                   found.gl_pathc);
     globfree(&found);
     for (guint i = 0; i < cover->count; i++)
         g_ptr_array_unref(cover->values[i]);
@@ -352,15 +361,13 @@ int main(int argc, char **argv)
     g_autoptr(CbSlots) slots = cb_slots_new(g_get_num_processors());
     compiler = cb_compiler_new(slots, cache, NULL);
 
-    for (gsize i = 0; i < G_N_ELEMENTS(quick_rows); i++)
-        g_test_add_data_func(quick_rows[i].path, &quick_rows[i], test_row);
+    for (gsize i = 0; i < G_N_ELEMENTS(rows); i++)
+        g_test_add_data_func(rows[i].path, &rows[i], test_row);
+    g_test_add_func("/identity/shared-link", test_shared_link);
     g_test_add_func("/identity/copies-of-a-project", test_copies);
-    for (gsize i = 0; g_test_slow() && i < G_N_ELEMENTS(slow_rows); i++)
-        g_test_add_data_func(slow_rows[i].path, &slow_rows[i], test_row);
-    if (g_test_slow()) {
-        g_test_add_func("/identity/touched-source", test_touched);
+    g_test_add_func("/identity/touched-source", test_touched);
+    if (g_test_slow())
         g_test_add_func("/identity/catalogue", test_catalogue);
-    }
     int status = g_test_run();
 
     cb_compiler_free(compiler);
