@@ -48,11 +48,11 @@ static gboolean write_output(CbExplainState *state, const CbSnapshot *snapshot, 
     };
     CbTrial trial = { .options = (snapshot ? snapshot->options : state->options)[side],
                       .variant = &variant };
-    CbReproduced sign;
+    CbReproduced seen;
     if ((snapshot && !cb_snapshot_copy(snapshot, place, error)) ||
-        !cb_explain_test(state, &trial, 1, &sign, error))
+        !cb_explain_test(state, &trial, 1, &seen, error))
         return FALSE;
-    if (sign != (side == CB_PASSING ? CB_NOT_REPRODUCED : CB_REPRODUCED))
+    if (seen != (side == CB_PASSING ? CB_NOT_REPRODUCED : CB_REPRODUCED))
         cb_explain_not_done(
             state, "Bundle",
             "its %s side does not behave as the original does; %s.log may show which "
@@ -130,8 +130,7 @@ static char *make_report(const CbExplainState *state, const CbSnapshot *snapshot
         cb_outcome_count(state->failure, state->evidence.failure), state->failure->runs);
     CbOptions *const *options = snapshot ? snapshot->options : state->options;
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
-        g_autofree const char **texts = cb_options_texts(options[side]);
-        g_autofree char *flags = g_strjoinv(" ", (char **)texts);
+        g_autofree char *flags = cb_options_join(options[side]);
         if (options[side])
             add_fact(report, side == CB_PASSING ? "Passes" : "Fails", *flags ? flags : "as it is");
     }

@@ -108,9 +108,9 @@ static const Crossing crossings[] = {
     { CB_STAGE_LINK, NULL, "program", "environment", hand_over_program },
 };
 
-/* Sets `signs[side]` for the program that the other side makes of that side's output. */
+/* Sets `results[side]` for the program that the other side makes of that side's output. */
 static gboolean cross(CbExplainState *state, const Crossing *crossing,
-                      CbReproduced signs[CB_N_SIDES], GError **error)
+                      CbReproduced results[CB_N_SIDES], GError **error)
 {
     Direction directions[CB_N_SIDES] = { 0 };
     CbTrial trials[CB_N_SIDES];
@@ -127,7 +127,7 @@ static gboolean cross(CbExplainState *state, const Crossing *crossing,
     }
     ok = ok && cb_explain_test(state, trials, n_trials, seen, error);
     for (CbSide from = CB_N_SIDES; from-- > 0;) {
-        signs[from] = ok && directions[from].plan ? seen[--n_trials] : CB_INCONCLUSIVE;
+        results[from] = ok && directions[from].plan ? seen[--n_trials] : CB_INCONCLUSIVE;
         g_clear_pointer(&directions[from].plan, cb_plan_free);
         g_strfreev(directions[from].env);
     }
@@ -163,16 +163,16 @@ static gboolean run(CbExplainState *state, GError **error)
     for (const Crossing *next = crossings + first; next < crossings + G_N_ELEMENTS(crossings);
          next++) {
         gboolean same;
-        CbReproduced signs[CB_N_SIDES];
-        if (!is_same(state, next, &same, error) || (!same && !cross(state, next, signs, error)))
+        CbReproduced results[CB_N_SIDES];
+        if (!is_same(state, next, &same, error) || (!same && !cross(state, next, results, error)))
             return FALSE;
         if (same) {
             last_same = next;
             continue;
         }
         /* If both directions fail, it may be the crossing itself that broke them. */
-        if (signs[CB_FAILING] == CB_INCONCLUSIVE ||
-            (signs[CB_FAILING] == CB_REPRODUCED && signs[CB_PASSING] == CB_REPRODUCED))
+        if (results[CB_FAILING] == CB_INCONCLUSIVE ||
+            (results[CB_FAILING] == CB_REPRODUCED && results[CB_PASSING] == CB_REPRODUCED))
             return cb_explain_not_done(state, "Crossing",
                                        "one side's %s does not fit the other's %s", next->output,
                                        next->later);
@@ -180,8 +180,8 @@ static gboolean run(CbExplainState *state, GError **error)
         last_same = NULL;
         cb_explain_say(
             state, "The failing side's %s %s with the passing side's %s; the reverse %s.",
-            next->output, verbs[signs[CB_FAILING]], next->later, verbs[signs[CB_PASSING]]);
-        if (signs[CB_FAILING] == CB_REPRODUCED) {
+            next->output, verbs[results[CB_FAILING]], next->later, verbs[results[CB_PASSING]]);
+        if (results[CB_FAILING] == CB_REPRODUCED) {
             cb_explain_set_stage(state, next->stage);
             return TRUE;
         }

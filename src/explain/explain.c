@@ -13,7 +13,8 @@ static const CbExperiment *const experiments[] = {
     &cb_experiment_known_errors,
 };
 
-/* An option for one tool alone says more than one that reaches it among others: -Xcicc than -G. */
+/* The later in the toolchain an option acts, the less it changes, and so the more it tells. One
+ * that goes to a single tool counts as later than one that also reaches others: -Xcicc than -G. */
 static guint lateness_of_option(const CbOption *option)
 {
     return 2 * option->stage + g_str_has_prefix(option->name, "-X");

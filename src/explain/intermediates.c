@@ -154,8 +154,8 @@ static gboolean keep_both_sides(CbExplainState *state, GError **error)
     failing_plan->keep_dir = g_build_filename(state->folder, cb_side_name(CB_FAILING), NULL);
     CbTrial trials[] = { { .options = state->options[CB_PASSING], .plan = passing_plan },
                          { .options = state->options[CB_FAILING], .plan = failing_plan } };
-    CbReproduced signs[CB_N_SIDES];
-    if (!cb_explain_test(state, trials, CB_N_SIDES, signs, error))
+    CbReproduced results[CB_N_SIDES];
+    if (!cb_explain_test(state, trials, CB_N_SIDES, results, error))
         return FALSE;
     g_autoptr(GPtrArray) passing = cb_units_read(passing_plan->keep_dir, error);
     g_autoptr(GPtrArray) failing = passing ? cb_units_read(failing_plan->keep_dir, error) : NULL;
@@ -167,7 +167,7 @@ static gboolean keep_both_sides(CbExplainState *state, GError **error)
     if (obstacle) {
         state->why_no_units =
             g_strdup_printf("the case cannot be built stage by stage (%s)", obstacle);
-    } else if (signs[CB_PASSING] != CB_NOT_REPRODUCED || signs[CB_FAILING] != CB_REPRODUCED) {
+    } else if (results[CB_PASSING] != CB_NOT_REPRODUCED || results[CB_FAILING] != CB_REPRODUCED) {
         state->why_no_units = g_strdup("built stage by stage, the two sides no longer differ");
     } else {
         state->units[CB_PASSING] = g_steal_pointer(&passing);

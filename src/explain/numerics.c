@@ -44,14 +44,14 @@ static gboolean run(CbExplainState *state, GError **error)
     /* A project's own options cannot be taken out, only overridden. */
     static const char strict[] = "-fmad=false -ftz=false -prec-div=true -prec-sqrt=true";
     g_autoptr(CbOptions) rest = cb_options_without(state->options[CB_FAILING], CB_TRAIT_NUMERIC);
-    CbReproduced sign;
-    if (!cb_explain_test_flags(state, rest, strict, &sign, error))
+    CbReproduced seen;
+    if (!cb_explain_test_flags(state, rest, strict, &seen, error))
         return FALSE;
-    if (sign == CB_INCONCLUSIVE)
+    if (seen == CB_INCONCLUSIVE)
         return cb_explain_not_done(state, "Numerics", "the case cannot be judged with %s", strict);
-    state->evidence.numerics = sign == CB_NOT_REPRODUCED ? CB_YES : CB_NO;
+    state->evidence.numerics = seen == CB_NOT_REPRODUCED ? CB_YES : CB_NO;
     cb_explain_say(state, "With strict floating point (-fmad=false, no fast math) it %s.",
-                   sign == CB_NOT_REPRODUCED ? "passes" : "still fails");
+                   seen == CB_NOT_REPRODUCED ? "passes" : "still fails");
     return TRUE;
 }
 

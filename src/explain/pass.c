@@ -46,11 +46,11 @@ static CbTrial trial_of(const Limit *limit)
     return (CbTrial){ .options = limit->options, .plan = limit->plan, .runs = 1 };
 }
 
-static gboolean test_limit(const Bisection *bisection, int n, CbReproduced *sign, GError **error)
+static gboolean test_limit(const Bisection *bisection, int n, CbReproduced *seen, GError **error)
 {
     g_auto(Limit) limit = new_limit(bisection, n);
     CbTrial trial = trial_of(&limit);
-    return cb_explain_test(bisection->state, &trial, 1, sign, error);
+    return cb_explain_test(bisection->state, &trial, 1, seen, error);
 }
 
 static GPtrArray *build_limit(const Bisection *bisection, int n, GError **error)
@@ -67,14 +67,14 @@ static void take_listing(const CbBuild *build, const CbProcessResult *run, void 
     bisection->listing = build->log || !run ? g_strdup(build->log) : cb_process_text(run);
 }
 
-static gboolean list_passes(Bisection *bisection, CbReproduced *sign, CbPassLog *log,
+static gboolean list_passes(Bisection *bisection, CbReproduced *seen, CbPassLog *log,
                             GError **error)
 {
     g_auto(Limit) limit = new_limit(bisection, NO_LIMIT);
     CbVariant variant = { .label = "passes", .observe = take_listing, .data = bisection };
     CbTrial trial = trial_of(&limit);
     trial.variant = &variant;
-    if (!cb_explain_test(bisection->state, &trial, 1, sign, error))
+    if (!cb_explain_test(bisection->state, &trial, 1, seen, error))
         return FALSE;
     *log = cb_tool_output_passes(bisection->listing ? bisection->listing : "", 0);
     return TRUE;
@@ -113,27 +113,27 @@ static gboolean list_passes_in_full(Bisection *bisection, GError **error)
 static gboolean find_ends(Bisection *bisection, const char **why_not, GError **error)
 {
     CbExplainState *state = bisection->state;
-    CbReproduced sign;
+    CbReproduced seen;
     CbPassLog log;
-    if (!list_passes(bisection, &sign, &log, error))
+    if (!list_passes(bisection, &seen, &log, error))
         return FALSE;
     if (log.n_runs > 1 && cb_runner_gpu(state->bisect->runner)) {
         g_ptr_array_unref(bisection->options);
         bisection->options = cb_explain_add_flags(state, state->options[CB_FAILING],
                                                   "-gencode arch=compute_native,code=sm_native");
-        if (!list_passes(bisection, &sign, &log, error))
+        if (!list_passes(bisection, &seen, &log, error))
             return FALSE;
     }
     bisection->bad = log.n_passes;
     if (log.n_passes == 0)
         *why_not = "cicc lists no passes under -opt-bisect-limit";
-    else if (sign != CB_REPRODUCED)
+    else if (seen != CB_REPRODUCED)
         *why_not = "the failure does not show under -opt-bisect-limit";
-    else if (!test_limit(bisection, 0, &sign, error))
+    else if (!test_limit(bisection, 0, &seen, error))
         return FALSE;
-    else if (sign == CB_REPRODUCED)
+    else if (seen == CB_REPRODUCED)
         *why_not = "it fails even with all of NVVM's optional passes left out";
-    else if (sign == CB_INCONCLUSIVE)
+    else if (seen == CB_INCONCLUSIVE)
         *why_not = "the case cannot be judged with NVVM's optional passes left out";
     return TRUE;
 }
@@ -160,11 +160,11 @@ static gboolean close_in(Bisection *bisection, guint width, GError **error)
         first++;
     if (first < n)
         bisection->bad = numbers[first];
-    CbReproduced sign = CB_INCONCLUSIVE;
-    for (guint i = first; ok && sign != CB_NOT_REPRODUCED && i-- > 0;) {
-        ok = cb_explain_test(bisection->state, &trials[i], 1, &sign, error);
-        if (ok && sign != CB_INCONCLUSIVE)
-            *(sign == CB_REPRODUCED ? &bisection->bad : &bisection->clean) = numbers[i];
+    CbReproduced seen = CB_INCONCLUSIVE;
+    for (guint i = first; ok && seen != CB_NOT_REPRODUCED && i-- > 0;) {
+        ok = cb_explain_test(bisection->state, &trials[i], 1, &seen, error);
+        if (ok && seen != CB_INCONCLUSIVE)
+            *(seen == CB_REPRODUCED ? &bisection->bad : &bisection->clean) = numbers[i];
     }
     for (guint i = 0; i < n; i++)
         clear_limit(&limits[i]);

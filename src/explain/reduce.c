@@ -1,6 +1,9 @@
 #include "reduce.h"
 
+#include "cudabisect/base/bytes.h"
+#include "cudabisect/base/digest.h"
 #include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
 #include "cvise.h"
 #include "repro.h"
@@ -20,14 +23,14 @@ typedef struct {
     const char *const *wrapper; /* limits a run; NULL until the original has been timed */
 } Reduction;
 
-/* One side of one candidate. */
+/* A smaller version of the sources that C-Vise has offered. */
 typedef struct {
     Reduction *reduction;
     CbCviseCandidate *candidate;
     char *tree, *digest;
     CbCase copy;
     CbVariant variant;
-} Attempt;
+} Version;
 
 static gsize count_bytes(const GPtrArray *texts)
 {
@@ -51,11 +54,10 @@ static guint count_lines(const GPtrArray *texts)
 
 static char *digest_of(const GPtrArray *texts)
 {
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    for (guint i = 0; i < texts->len; i++) /* Each with its zero byte, to keep them apart. */
-        g_checksum_update(checksum, g_bytes_get_data(texts->pdata[i], NULL),
-                          (gssize)g_bytes_get_size(texts->pdata[i]) + 1);
-    return g_strdup(g_checksum_get_string(checksum));
+    GChecksum *sum = cb_digest_start("sources");
+    for (guint i = 0; i < texts->len; i++)
+        cb_digest_add(sum, g_bytes_get_data(texts->pdata[i], NULL));
+    return g_strdup(cb_digest_finish(sum).hex);
 }
 
 static gboolean write_tree(const Reduction *reduction, const GPtrArray *texts, const char *tree,
@@ -65,9 +67,7 @@ static gboolean write_tree(const Reduction *reduction, const GPtrArray *texts, c
         return FALSE;
     for (guint i = 0; i < texts->len; i++) {
         g_autofree char *path = g_build_filename(tree, reduction->names->pdata[i], NULL);
-        GBytes *text = texts->pdata[i];
-        if (!g_file_set_contents(path, g_bytes_get_data(text, NULL), (gssize)g_bytes_get_size(text),
-                                 error))
+        if (!cb_bytes_write(path, texts->pdata[i], FALSE, error))
             return FALSE;
     }
     return TRUE;
@@ -76,45 +76,45 @@ static gboolean write_tree(const Reduction *reduction, const GPtrArray *texts, c
 static void time_run(const CbBuild *build, const CbProcessResult *run, void *data)
 {
     (void)build;
-    Reduction *reduction = ((Attempt *)data)->reduction;
+    Reduction *reduction = ((Version *)data)->reduction;
     if (run)
         reduction->longest_run_s = MAX(reduction->longest_run_s, run->seconds);
 }
 
 /* It is built from the copy, but run where the original is, among whatever files that reads. */
-static CbTrial trial_of(Attempt *attempt, CbSide side)
+static CbTrial trial_of(Version *version, CbSide side)
 {
-    const Reduction *reduction = attempt->reduction;
+    const Reduction *reduction = version->reduction;
     const CbCase *original = reduction->state->c;
-    attempt->copy = cb_snapshot_case(reduction->snapshot, original, attempt->tree);
-    attempt->copy.args = original->args;
-    attempt->variant = (CbVariant){
-        .label = attempt->digest, .c = &attempt->copy, .dir = original->dir, .data = attempt
+    version->copy = cb_snapshot_case(reduction->snapshot, original, version->tree);
+    version->copy.args = original->args;
+    version->variant = (CbVariant){
+        .label = version->digest, .c = &version->copy, .dir = original->dir, .data = version
     };
     if (!reduction->wrapper) {
-        attempt->variant.observe = time_run;
+        version->variant.observe = time_run;
     } else if (!cb_failure_is(reduction->state->evidence.failure, CB_FAILURE_TIMEOUT)) {
-        attempt->variant.wrapper = reduction->wrapper;
+        version->variant.wrapper = reduction->wrapper;
     }
-    return (CbTrial){ .options = reduction->snapshot->options[side], .variant = &attempt->variant };
+    return (CbTrial){ .options = reduction->snapshot->options[side], .variant = &version->variant };
 }
 
 /* Clears `good` of each candidate whose `side` does not behave as the original's does. */
-static gboolean test_side(Reduction *reduction, Attempt *attempts, guint n, CbSide side,
+static gboolean test_side(Reduction *reduction, Version *versions, guint n, CbSide side,
                           GError **error)
 {
     g_autofree CbTrial *trials = g_new(CbTrial, n);
-    g_autofree CbReproduced *signs = g_new(CbReproduced, n);
+    g_autofree CbReproduced *results = g_new(CbReproduced, n);
     guint n_trials = 0;
     for (guint i = 0; i < n; i++)
-        if (attempts[i].candidate->good)
-            trials[n_trials++] = trial_of(&attempts[i], side);
-    if (!cb_explain_test(reduction->state, trials, n_trials, signs, error))
+        if (versions[i].candidate->good)
+            trials[n_trials++] = trial_of(&versions[i], side);
+    if (!cb_explain_test(reduction->state, trials, n_trials, results, error))
         return FALSE;
     for (guint i = 0; i < n_trials; i++) {
-        const Attempt *attempt = trials[i].variant->data;
-        attempt->candidate->good = side == CB_FAILING ? signs[i] == CB_REPRODUCED
-                                                      : signs[i] == CB_NOT_REPRODUCED &&
+        const Version *version = trials[i].variant->data;
+        version->candidate->good = side == CB_FAILING ? results[i] == CB_REPRODUCED
+                                                      : results[i] == CB_NOT_REPRODUCED &&
                                                             !cb_outcome_failed(trials[i].outcome);
     }
     return TRUE;
@@ -123,21 +123,21 @@ static gboolean test_side(Reduction *reduction, Attempt *attempts, guint n, CbSi
 static gboolean judge(CbCviseCandidate *candidates, guint n, void *data, GError **error)
 {
     Reduction *reduction = data;
-    g_autofree Attempt *attempts = g_new0(Attempt, n);
+    g_autofree Version *versions = g_new0(Version, n);
     gboolean ok = TRUE;
     for (guint i = 0; i < n; i++) {
-        attempts[i] = (Attempt){
+        versions[i] = (Version){
             .reduction = reduction,
             .candidate = &candidates[i],
             .tree = g_build_filename(candidates[i].folder, "tree", NULL),
             .digest = digest_of(candidates[i].texts),
         };
         candidates[i].good = TRUE;
-        ok = ok && write_tree(reduction, candidates[i].texts, attempts[i].tree, error);
+        ok = ok && write_tree(reduction, candidates[i].texts, versions[i].tree, error);
     }
-    ok = ok && test_side(reduction, attempts, n, CB_FAILING, error) &&
+    ok = ok && test_side(reduction, versions, n, CB_FAILING, error) &&
          (!reduction->state->options[CB_PASSING] ||
-          test_side(reduction, attempts, n, CB_PASSING, error));
+          test_side(reduction, versions, n, CB_PASSING, error));
     for (guint i = 0; i < n; i++) {
         candidates[i].good &= ok;
         if (candidates[i].good && count_bytes(candidates[i].texts) < count_bytes(reduction->best)) {
@@ -146,8 +146,8 @@ static gboolean judge(CbCviseCandidate *candidates, guint n, void *data, GError 
             g_info("%s: reduced to %zu bytes", reduction->state->c->name,
                    count_bytes(reduction->best));
         }
-        g_free(attempts[i].tree);
-        g_free(attempts[i].digest);
+        g_free(versions[i].tree);
+        g_free(versions[i].digest);
     }
     return ok;
 }
@@ -156,7 +156,7 @@ static gboolean read_sources(Reduction *reduction, GError **error)
 {
     const CbSnapshot *snapshot = reduction->snapshot;
     for (char **source = snapshot->sources; *source; source++) {
-        if (!cb_word_matches(*source, CB_WORDS("*.cu", "*.c", "*.cc", "*.cpp", "*.cxx")))
+        if (!cb_path_is_source(*source))
             continue;
         g_autofree char *path = g_build_filename(snapshot->root, *source, NULL);
         g_autofree char *bytes = NULL;
@@ -226,7 +226,7 @@ gboolean cb_explain_reduce(CbExplainState *state, const char *folder, double tim
 {
     if (!cb_case_traits(state->c)->has_loose_sources)
         return cb_explain_not_done(state, "Reduction", "the case builds itself; name its sources");
-    /* With no passing side to hold on to, "exit 1" would shrink to `return 1`. */
+    /* With no passing side that must go on passing, "exit 1" would shrink to `return 1`. */
     if (!state->evidence.flips && !cb_failure_is(state->evidence.failure, CB_FAILURE_TOOL_CRASH) &&
         !cb_failure_is(state->evidence.failure, CB_FAILURE_CUDA))
         return cb_explain_not_done(state, "Reduction",

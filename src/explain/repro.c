@@ -1,12 +1,12 @@
 #include "repro.h"
 
 #include "assets.h"
-#include "cudabisect/base/error.h"
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/words.h"
 
 #include <math.h>
-#include <sys/stat.h>
+#include <string.h>
 
 /* A flaky failure gets as many runs as would show it this many times, on average. */
 enum { SHOWINGS = 5 };
@@ -14,8 +14,8 @@ enum { SHOWINGS = 5 };
 gboolean cb_script_write(const char *folder, const char *name, const char *text, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    return g_file_set_contents(path, text, -1, error) &&
-           (chmod(path, 0755) == 0 || cb_fail_errno(error, "set the mode of", path));
+    g_autoptr(GBytes) bytes = g_bytes_new(text, strlen(text));
+    return cb_bytes_write(path, bytes, TRUE, error);
 }
 
 static void add_export(GString *script, const char *assignment)

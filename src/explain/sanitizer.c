@@ -13,7 +13,7 @@ typedef struct {
     char **wrapper;
     CbVariant variant;
     GMutex lock;
-    CbSanitizerLog log; /* that of the run which says most */
+    CbSanitizerLog log; /* of a run with a fault, or else of one that was unusable */
 } Check;
 
 static int weight(const CbSanitizerLog *log)
@@ -71,10 +71,10 @@ static CbOptions *choose_options(CbExplainState *state, GError **error)
     CbOptions *failing = state->options[CB_FAILING];
     if (cb_options_contain(failing, cb_option_from_text("-G")))
         return g_ptr_array_ref(failing);
-    CbReproduced sign;
-    if (!cb_explain_test_flags(state, failing, "-lineinfo", &sign, error))
+    CbReproduced seen;
+    if (!cb_explain_test_flags(state, failing, "-lineinfo", &seen, error))
         return NULL;
-    if (sign == CB_REPRODUCED)
+    if (seen == CB_REPRODUCED)
         return cb_explain_add_flags(state, failing, "-lineinfo");
     cb_explain_not_done(state, "Source lines", "the failure does not show with -lineinfo");
     return g_ptr_array_ref(failing);
@@ -86,9 +86,9 @@ static gboolean run_checks(CbExplainState *state, Check *checks, CbTrial *trials
     if (!cb_runner_try(state->bisect->runner, trials, N_TOOLS, error))
         return FALSE;
     for (guint i = 0; i < N_TOOLS && !checks[i].log.fault; i++) {
-        CbReproduced sign;
+        CbReproduced seen;
         if (!checks[i].log.unusable && trials[i].outcome->verdict == CB_VERDICT_PASS &&
-            !cb_explain_test(state, &trials[i], 1, &sign, error))
+            !cb_explain_test(state, &trials[i], 1, &seen, error))
             return FALSE;
     }
     return TRUE;
@@ -107,8 +107,9 @@ static void report_fault(CbExplainState *state, const Check *check)
     cb_explain_attach(state, title, file, check->log.report);
 }
 
-/* Whether a tool that found no fault saw the failure happen, and so speaks for the program. */
-static gboolean report_silence(CbExplainState *state, const Check *check, const CbOutcome *outcome)
+/* Whether a tool that reported nothing watched the failure happen. Only then does it count as
+ * clean. */
+static gboolean is_clean(CbExplainState *state, const Check *check, const CbOutcome *outcome)
 {
     const CbFailure *failure = state->evidence.failure;
     if (check->log.unusable || !cb_outcome_judged(outcome)) {
@@ -146,7 +147,7 @@ static void report(CbExplainState *state, const Check *checks, const CbTrial *tr
     g_autoptr(GString) clean = g_string_new(NULL);
     guint n_clean = 0;
     for (guint i = 0; i < N_TOOLS; i++)
-        if (report_silence(state, &checks[i], trials[i].outcome))
+        if (is_clean(state, &checks[i], trials[i].outcome))
             g_string_append_printf(clean, "%s%s", n_clean++ > 0 ? ", " : "", checks[i].tool);
     if (n_clean > 0)
         cb_explain_say(state, "It fails under %s, with nothing reported.", clean->str);

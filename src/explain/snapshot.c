@@ -1,5 +1,6 @@
 #include "snapshot.h"
 
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
@@ -8,12 +9,12 @@
 
 #include <string.h>
 
-/* What is found out before the root is known. Paths are absolute and tidy. */
+/* The files that the case needs, by their absolute paths with no "." or "..". */
 typedef struct {
     const CbCase *c;
     GHashTable *files;
     char *root;
-} Survey;
+} Needed;
 
 /* Drops "." and "..", but follows no link, so that each file keeps the name it is included by. */
 static char *tidy_path(const char *dir, const char *path)
@@ -36,31 +37,31 @@ static gboolean is_within(const char *path, const char *folder)
     return g_str_has_prefix(path, folder) && (path[strlen(folder)] == '/' || !path[strlen(folder)]);
 }
 
-static void widen_root(Survey *survey, const char *folder)
+static void widen_root(Needed *needed, const char *folder)
 {
-    if (!survey->root)
-        survey->root = g_strdup(folder);
-    while (!is_within(folder, survey->root))
-        *strrchr(survey->root, '/') = '\0';
+    if (!needed->root)
+        needed->root = g_strdup(folder);
+    while (!is_within(folder, needed->root))
+        *strrchr(needed->root, '/') = '\0';
 }
 
-static void add_file(Survey *survey, const char *path)
+static void add_file(Needed *needed, const char *path)
 {
-    char *file = tidy_path(survey->c->dir, path);
+    char *file = tidy_path(needed->c->dir, path);
     g_autofree char *folder = tidy_path(file, "..");
-    widen_root(survey, folder);
-    g_hash_table_add(survey->files, file);
+    widen_root(needed, folder);
+    g_hash_table_add(needed->files, file);
 }
 
 /* A header that is included by way of ".." needs the folder where that way turns. */
-static void add_header(Survey *survey, const char *path)
+static void add_header(Needed *needed, const char *path)
 {
-    add_file(survey, path);
+    add_file(needed, path);
     const char *turn = g_strrstr(path, "/../");
     if (turn) {
         g_autofree char *way = g_strndup(path, (gsize)(turn - path) + strlen("/.."));
-        g_autofree char *folder = tidy_path(survey->c->dir, way);
-        widen_root(survey, folder);
+        g_autofree char *folder = tidy_path(needed->c->dir, way);
+        widen_root(needed, folder);
     }
 }
 
@@ -119,23 +120,23 @@ static CbProcessResult *list_headers(const CbExplainState *state, const char *so
 }
 
 /* A source that cannot be preprocessed adds no headers, and the copy is then seen not to build. */
-static gboolean add_source(Survey *survey, const CbExplainState *state, const char *source,
+static gboolean add_source(Needed *needed, const CbExplainState *state, const char *source,
                            const CbOptions *options, GError **error)
 {
-    add_file(survey, source);
+    add_file(needed, source);
     g_autoptr(CbProcessResult) result = list_headers(state, source, options, error);
     if (!result)
         return FALSE;
     g_auto(GStrv) listed = cb_tool_output_dependencies(result->out->str);
     for (char **path = listed; *path; path++)
-        if (!is_toolkits(*path, (const char *const *)listed) && is_file(survey->c, *path) &&
+        if (!is_toolkits(*path, (const char *const *)listed) && is_file(needed->c, *path) &&
             !is_within(*path, cb_shutdown_scratch()))
-            add_header(survey, *path);
+            add_header(needed, *path);
     return TRUE;
 }
 
-/* The path in an anchored option, if a file of the survey is in it or is it. */
-static char *surveyed_path(const Survey *survey, const CbOption *option)
+/* The path in an anchored option, if a needed file is in it or is it. */
+static char *needed_path(const Needed *needed, const CbOption *option)
 {
     const char *start = strchr(option->text, '/');
     if (!start || !(option->traits & CB_TRAIT_PATH) || option->kind == CB_OPTION_COMPILER ||
@@ -143,50 +144,50 @@ static char *surveyed_path(const Survey *survey, const CbOption *option)
         return NULL;
     g_autofree char *path = tidy_path(NULL, start);
     GHashTableIter files;
-    g_hash_table_iter_init(&files, survey->files);
+    g_hash_table_iter_init(&files, needed->files);
     for (void *file; g_hash_table_iter_next(&files, &file, NULL);)
         if (is_within(file, path))
             return g_steal_pointer(&path);
     return NULL;
 }
 
-static gboolean survey_side(Survey *survey, const CbExplainState *state, const CbOptions *options,
-                            GError **error)
+static gboolean add_side(Needed *needed, const CbExplainState *state, const CbOptions *options,
+                         GError **error)
 {
-    for (char **source = survey->c->sources; *source; source++)
-        if (!add_source(survey, state, *source, options, error))
+    for (char **source = needed->c->sources; *source; source++)
+        if (!add_source(needed, state, *source, options, error))
             return FALSE;
     for (guint i = 0; i < options->len; i++) {
         const CbOption *option = cb_options_at(options, i);
         if (option->kind == CB_OPTION_FILE &&
-            !add_source(survey, state, option->value, options, error))
+            !add_source(needed, state, option->value, options, error))
             return FALSE;
     }
-    g_autoptr(CbOptions) anchored = cb_options_anchor(options, survey->c->dir);
+    g_autoptr(CbOptions) anchored = cb_options_anchor(options, needed->c->dir);
     for (guint i = 0; i < anchored->len; i++) {
-        g_autofree char *path = surveyed_path(survey, cb_options_at(anchored, i));
-        if (path && !g_hash_table_contains(survey->files, path))
-            widen_root(survey, path);
+        g_autofree char *path = needed_path(needed, cb_options_at(anchored, i));
+        if (path && !g_hash_table_contains(needed->files, path))
+            widen_root(needed, path);
     }
     return TRUE;
 }
 
-static char *relocate(const Survey *survey, const char *path)
+static char *relocate(const Needed *needed, const char *path)
 {
-    g_autofree char *tidy = tidy_path(survey->c->dir, path);
-    const char *rest = tidy + strlen(survey->root);
+    g_autofree char *tidy = tidy_path(needed->c->dir, path);
+    const char *rest = tidy + strlen(needed->root);
     return *rest && rest[1] != '-' ? g_strdup(rest + 1) : g_strconcat(".", rest, NULL);
 }
 
-static CbOptions *relocate_options(const Survey *survey, const CbOptions *options)
+static CbOptions *relocate_options(const Needed *needed, const CbOptions *options)
 {
-    g_autoptr(CbOptions) anchored = cb_options_anchor(options, survey->c->dir);
+    g_autoptr(CbOptions) anchored = cb_options_anchor(options, needed->c->dir);
     CbOptions *moved = cb_options_copy(NULL);
     for (guint i = 0; i < anchored->len; i++) {
         const CbOption *option = cb_options_at(anchored, i);
-        g_autofree char *path = surveyed_path(survey, option);
+        g_autofree char *path = needed_path(needed, option);
         if (path) {
-            g_autofree char *place = relocate(survey, path);
+            g_autofree char *place = relocate(needed, path);
             g_autofree char *text =
                 g_strdup_printf("%.*s%s", (int)strcspn(option->text, "/"), option->text, place);
             option = cb_option_from_text(text);
@@ -198,44 +199,44 @@ static CbOptions *relocate_options(const Survey *survey, const CbOptions *option
     return moved;
 }
 
-static char **relocate_words(const Survey *survey, char **words)
+static char **relocate_words(const Needed *needed, char **words)
 {
     GPtrArray *moved = g_ptr_array_new();
     for (; *words; words++)
         g_ptr_array_add(moved,
-                        is_file(survey->c, *words) ? relocate(survey, *words) : g_strdup(*words));
+                        is_file(needed->c, *words) ? relocate(needed, *words) : g_strdup(*words));
     return cb_words_finish(moved);
 }
 
-static CbSnapshot *conclude(const Survey *survey, const CbExplainState *state)
+static CbSnapshot *lay_out(const Needed *needed, const CbExplainState *state)
 {
     CbSnapshot *snapshot = g_new0(CbSnapshot, 1);
-    snapshot->root = g_strconcat(survey->root, "/", NULL);
+    snapshot->root = g_strconcat(needed->root, "/", NULL);
     snapshot->files = g_ptr_array_new_with_free_func(g_free);
     GHashTableIter files;
-    g_hash_table_iter_init(&files, survey->files);
+    g_hash_table_iter_init(&files, needed->files);
     for (void *file; g_hash_table_iter_next(&files, &file, NULL);)
-        g_ptr_array_add(snapshot->files, relocate(survey, file));
-    snapshot->sources = relocate_words(survey, survey->c->sources);
-    snapshot->args = relocate_words(survey, survey->c->args);
+        g_ptr_array_add(snapshot->files, relocate(needed, file));
+    snapshot->sources = relocate_words(needed, needed->c->sources);
+    snapshot->args = relocate_words(needed, needed->c->args);
     for (CbSide side = 0; side < CB_N_SIDES; side++)
         if (state->options[side])
-            snapshot->options[side] = relocate_options(survey, state->options[side]);
+            snapshot->options[side] = relocate_options(needed, state->options[side]);
     return snapshot;
 }
 
 CbSnapshot *cb_snapshot_new(const CbExplainState *state, GError **error)
 {
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Survey survey = { state->c, files, NULL };
+    Needed needed = { state->c, files, NULL };
     for (char **word = state->c->args; *word; word++)
         if (is_file(state->c, *word))
-            add_file(&survey, *word);
+            add_file(&needed, *word);
     gboolean ok = TRUE;
     for (CbSide side = 0; ok && side < CB_N_SIDES; side++)
-        ok = !state->options[side] || survey_side(&survey, state, state->options[side], error);
-    CbSnapshot *snapshot = ok ? conclude(&survey, state) : NULL;
-    g_free(survey.root);
+        ok = !state->options[side] || add_side(&needed, state, state->options[side], error);
+    CbSnapshot *snapshot = ok ? lay_out(&needed, state) : NULL;
+    g_free(needed.root);
     return snapshot;
 }
 
@@ -256,10 +257,9 @@ gboolean cb_snapshot_copy(const CbSnapshot *snapshot, const char *folder, GError
         g_autofree char *from = g_build_filename(snapshot->root, snapshot->files->pdata[i], NULL);
         g_autofree char *to = g_build_filename(folder, snapshot->files->pdata[i], NULL);
         g_autofree char *parent = g_path_get_dirname(to);
-        g_autofree char *contents = NULL;
-        gsize size;
-        if (!g_file_get_contents(from, &contents, &size, error) || !cb_folder_make(parent, error) ||
-            !g_file_set_contents(to, contents, (gssize)size, error))
+        g_autoptr(GBytes) contents = cb_bytes_read(from, error);
+        if (!contents || !cb_folder_make(parent, error) ||
+            !cb_bytes_write(to, contents, FALSE, error))
             return FALSE;
     }
     return TRUE;

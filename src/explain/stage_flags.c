@@ -31,23 +31,23 @@ static gboolean cicc_or_ptxas_applies(const CbEvidence *evidence)
 static gboolean tell_cicc_from_ptxas(CbExplainState *state, GError **error)
 {
     const CbOptions *failing = state->options[CB_FAILING];
-    CbReproduced sign;
-    if (!cb_explain_test_flags(state, failing, "-Xptxas -O0", &sign, error))
+    CbReproduced seen;
+    if (!cb_explain_test_flags(state, failing, "-Xptxas -O0", &seen, error))
         return FALSE;
-    if (sign == CB_NOT_REPRODUCED) {
+    if (seen == CB_NOT_REPRODUCED) {
         cb_explain_say(state, "The failing side's PTX passes with -Xptxas -O0, so the failure "
                               "needs ptxas to optimise it.");
         cb_explain_set_stage(state, CB_STAGE_PTXAS);
     }
-    if (sign != CB_REPRODUCED)
+    if (seen != CB_REPRODUCED)
         return TRUE;
     cb_explain_say(state, "It fails with -Xptxas -O0 too.");
     if (state->evidence.has_stage)
         return TRUE;
 
-    if (!cb_explain_test_flags(state, failing, "-Xcicc -O0", &sign, error))
+    if (!cb_explain_test_flags(state, failing, "-Xcicc -O0", &seen, error))
         return FALSE;
-    if (sign == CB_NOT_REPRODUCED) {
+    if (seen == CB_NOT_REPRODUCED) {
         cb_explain_say(state, "It passes with -Xcicc -O0.");
         cb_explain_set_stage(state, CB_STAGE_CICC);
     }
@@ -95,16 +95,16 @@ static gboolean tell_ptxas_from_jit(CbExplainState *state, GError **error)
                   "-gencode arch=compute_%u,code=sm_%u CUDA_FORCE_PTX_JIT=0 CUDA_FORCE_JIT=0",
                   target, sm)
             : g_strdup_printf("-arch=compute_%u", target);
-    CbReproduced sign;
-    if (!cb_explain_test_flags(state, failing, flags, &sign, error))
+    CbReproduced seen;
+    if (!cb_explain_test_flags(state, failing, flags, &seen, error))
         return FALSE;
-    cb_explain_set_stage(state, jit && sign != CB_REPRODUCED ? CB_STAGE_JIT : CB_STAGE_PTXAS);
-    if (sign == CB_INCONCLUSIVE)
+    cb_explain_set_stage(state, jit && seen != CB_REPRODUCED ? CB_STAGE_JIT : CB_STAGE_PTXAS);
+    if (seen == CB_INCONCLUSIVE)
         return cb_explain_not_done(state, "The driver's JIT", "the case cannot be judged with %s",
                                    flags);
     cb_explain_say(state, "Assembled by %s, the same PTX %s.",
                    jit ? "ptxas instead of the driver's JIT" : "the driver's JIT instead of ptxas",
-                   sign == CB_REPRODUCED ? "fails too" : "passes");
+                   seen == CB_REPRODUCED ? "fails too" : "passes");
     return TRUE;
 }
 

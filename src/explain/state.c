@@ -160,9 +160,9 @@ void cb_explain_attach(CbExplainState *state, const char *title, const char *fil
 }
 
 gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials,
-                         CbReproduced *signs, GError **error)
+                         CbReproduced *results, GError **error)
 {
-    return cb_bisect_test_all(state->bisect, state->finding, trials, n_trials, signs, error);
+    return cb_bisect_test_all(state->bisect, state->finding, trials, n_trials, results, error);
 }
 
 CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,
@@ -174,13 +174,13 @@ CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *ba
 }
 
 gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, const char *flags,
-                               CbReproduced *sign, GError **error)
+                               CbReproduced *seen, GError **error)
 {
     g_autoptr(CbOptions) options = cb_explain_add_flags(state, base, flags);
     CbTrial trial = { .options = options };
-    *sign = CB_INCONCLUSIVE;
+    *seen = CB_INCONCLUSIVE;
     return cb_space_excludes(state->bisect->space, options) ||
-           cb_explain_test(state, &trial, 1, sign, error);
+           cb_explain_test(state, &trial, 1, seen, error);
 }
 
 char *cb_demangle(const char *name, gboolean in_full, GError **error)

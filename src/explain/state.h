@@ -70,7 +70,7 @@ char *cb_demangle(const char *name, gboolean in_full, GError **error);
 
 /* Runs each of `trials` until it shows the failure or is cleared of it. */
 gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials,
-                         CbReproduced *signs, GError **error);
+                         CbReproduced *results, GError **error);
 
 /* `base` with `flags` layered over it. The flags are our own text, not the user's. */
 CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,
@@ -78,6 +78,6 @@ CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *ba
 
 /* Tests the case with `flags` layered over `base`, unless the matrix excludes that. */
 gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, const char *flags,
-                               CbReproduced *sign, GError **error);
+                               CbReproduced *seen, GError **error);
 
 #endif

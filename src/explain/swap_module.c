@@ -1,5 +1,6 @@
 /* Swaps kernels as the program starts. assets/swap.cpp, which is linked into it, does the work. */
 #include "assets.h"
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/fatbin.h"
@@ -17,10 +18,9 @@ typedef struct {
 static gboolean write_module(const Program *program, guint number, CbSide side, const char *source,
                              GError **error)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(source, FALSE, error);
-    if (!file)
+    g_autoptr(GBytes) text = cb_bytes_read(source, error);
+    if (!text)
         return FALSE;
-    g_autoptr(GBytes) text = g_mapped_file_get_bytes(file);
     g_autoptr(GBytes) module = cb_fatbin_read(text);
     g_autofree char *path =
         g_strdup_printf("%s/%u.%s", program->folder, number, cb_side_name(side));

@@ -8,7 +8,7 @@
 typedef struct {
     char *fault;    /* the first fault of the program, on one line with its place */
     char *report;   /* that fault as the tool printed it */
-    char *unusable; /* with no fault: why the tool's silence proves nothing */
+    char *unusable; /* with no fault: why that proves nothing */
 } CbSanitizerLog;
 
 /* The program's own lines may be among those of `text`. A failed API call is not a fault. */

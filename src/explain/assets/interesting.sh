@@ -3,10 +3,10 @@
 # folder in the pipe `queue`, and waits for cudabisect to write the verdict.
 set -eu
 here=${0%/*}
-box=$(mktemp -d "$here/box-XXXXXX")
-cp ./*.cpp "$box"
-mkfifo "$box/verdict"
-exec 3<>"$box/verdict"
-echo "${box##*/}" >"$here/queue"
+folder=$(mktemp -d "$here/try-XXXXXX")
+cp ./*.cpp "$folder"
+mkfifo "$folder/verdict"
+exec 3<>"$folder/verdict"
+echo "${folder##*/}" >"$here/queue"
 read -r verdict <&3
 [ "$verdict" = yes ]

@@ -1,9 +1,9 @@
 // Linked into a program to run some of its kernels from another build of it. The linker's --wrap
 // puts these functions between the program and the CUDA runtime.
 //
-// $CUDABISECT_SWAP_MODULES is a folder with each module of the program as N.failing, and its twin
-// from the other build as N.passing. $CUDABISECT_SWAP_NAMES is a file that lists, each between line
-// breaks, the kernels and variables to register with the twin.
+// $CUDABISECT_SWAP_MODULES is a folder with each module of the program as N.failing, and its
+// counterpart from the other build as N.passing. $CUDABISECT_SWAP_NAMES is a file that lists, each
+// between line breaks, the kernels and variables to register with the counterpart.
 //
 // It runs before main(), in any order with the program's own constructors, so it has none.
 #include <stdio.h>
@@ -17,15 +17,15 @@ struct Wrapper {
     const void *data, *prelinked;
 };
 
-struct Twin {
+struct Counterpart {
     void **original, **handle;
     Wrapper wrapper;
-    Twin *next;
+    Counterpart *next;
 };
 
 const size_t HEADER_BYTES = 16; // of a module; it holds the size of the rest
 
-Twin *twins;
+Counterpart *counterparts;
 char *names;
 
 char *load(const char *path, size_t *size)
@@ -51,7 +51,7 @@ char *load_module(int number, const char *side, size_t *size)
 }
 
 // NULL for a module that is not the program's own, such as a static library's.
-char *load_twin(const void *module)
+char *load_counterpart(const void *module)
 {
     size_t size;
     for (int number = 0; char *failing = load_module(number, "failing", &size); number++) {
@@ -64,12 +64,12 @@ char *load_twin(const void *module)
     return NULL;
 }
 
-Twin *twin_of(void **original)
+Counterpart *counterpart_of(void **original)
 {
-    Twin *twin = twins;
-    while (twin && twin->original != original)
-        twin = twin->next;
-    return twin;
+    Counterpart *counterpart = counterparts;
+    while (counterpart && counterpart->original != original)
+        counterpart = counterpart->next;
+    return counterpart;
 }
 
 void **choose(void **original, const char *name)
@@ -77,10 +77,10 @@ void **choose(void **original, const char *name)
     size_t size;
     if (!names && !(names = load(getenv("CUDABISECT_SWAP_NAMES"), &size)))
         abort();
-    Twin *twin = twin_of(original);
-    for (const char *at = names; twin && (at = strstr(at + 1, name));)
+    Counterpart *counterpart = counterpart_of(original);
+    for (const char *at = names; counterpart && (at = strstr(at + 1, name));)
         if (at[-1] == '\n' && at[strlen(name)] == '\n')
-            return twin->handle;
+            return counterpart->handle;
     return original;
 }
 } // namespace
@@ -106,15 +106,15 @@ void __real___cudaRegisterVar(void **, void *, void *, const char *, int, size_t
 void **__wrap___cudaRegisterFatBinary(Wrapper *wrapper)
 {
     void **original = __real___cudaRegisterFatBinary(wrapper);
-    if (char *module = load_twin(wrapper->data)) {
-        Twin *twin = static_cast<Twin *>(calloc(1, sizeof(Twin)));
-        twin->original = original;
-        twin->wrapper.magic = wrapper->magic;
-        twin->wrapper.version = 1;
-        twin->wrapper.data = module;
-        twin->handle = __real___cudaRegisterFatBinary(&twin->wrapper);
-        twin->next = twins;
-        twins = twin;
+    if (char *module = load_counterpart(wrapper->data)) {
+        Counterpart *counterpart = static_cast<Counterpart *>(calloc(1, sizeof(Counterpart)));
+        counterpart->original = original;
+        counterpart->wrapper.magic = wrapper->magic;
+        counterpart->wrapper.version = 1;
+        counterpart->wrapper.data = module;
+        counterpart->handle = __real___cudaRegisterFatBinary(&counterpart->wrapper);
+        counterpart->next = counterparts;
+        counterparts = counterpart;
     }
     return original;
 }
@@ -122,14 +122,14 @@ void **__wrap___cudaRegisterFatBinary(Wrapper *wrapper)
 void __wrap___cudaRegisterFatBinaryEnd(void **original)
 {
     __real___cudaRegisterFatBinaryEnd(original);
-    if (Twin *twin = twin_of(original))
-        __real___cudaRegisterFatBinaryEnd(twin->handle);
+    if (Counterpart *counterpart = counterpart_of(original))
+        __real___cudaRegisterFatBinaryEnd(counterpart->handle);
 }
 
 void __wrap___cudaUnregisterFatBinary(void **original)
 {
-    if (Twin *twin = twin_of(original))
-        __real___cudaUnregisterFatBinary(twin->handle);
+    if (Counterpart *counterpart = counterpart_of(original))
+        __real___cudaUnregisterFatBinary(counterpart->handle);
     __real___cudaUnregisterFatBinary(original);
 }
 
