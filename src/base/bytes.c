@@ -20,6 +20,14 @@ GBytes *cb_bytes_read(const char *path, GError **error)
                                    : g_mapped_file_get_bytes(file);
 }
 
+GBytes *cb_bytes_load(const char *path, GError **error)
+{
+    char *content;
+    gsize size;
+    return g_file_get_contents(path, &content, &size, error) ? g_bytes_new_take(content, size)
+                                                             : NULL;
+}
+
 /* A program cannot start while it is open for writing, and a child that another thread is starting
  * has a copy of each descriptor until its exec. The writer's lock lasts as long as any copy. */
 static void await_writers(const char *path)

@@ -10,7 +10,7 @@ static gboolean same_letter(char a, char b)
 }
 
 /* The edit distance, where swapping two neighbours is one edit; or at least `limit`. */
-static gsize count_slips(const char *a, const char *b, gsize limit)
+static gsize edit_distance(const char *a, const char *b, gsize limit)
 {
     gsize n = strlen(a), m = strlen(b);
     if (MAX(n, m) > MAX_LENGTH || MAX(n, m) - MIN(n, m) >= limit)
@@ -38,7 +38,7 @@ const char *cb_nearest(const char *word, const char *const *known)
     const char *nearest = NULL;
     gsize fewest = strlen(word) / 3 + 2;
     for (; *known; known++) {
-        gsize slips = count_slips(word, *known, fewest);
+        gsize slips = edit_distance(word, *known, fewest);
         if (slips < fewest && slips < strlen(*known)) {
             nearest = *known;
             fewest = slips;

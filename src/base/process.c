@@ -3,6 +3,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/shutdown.h"
+#include "cudabisect/base/words.h"
 #include "reaper.h"
 
 #include <errno.h>
@@ -18,8 +19,8 @@ enum {
     DEFAULT_KEEP_BYTES = 1 << 20,
     READ_BYTES = 1 << 16,
     MAX_FINAL_READS = 32, /* more than a pipe holds, yet finite: the writer may have escaped */
-    SHORTEST_NAP_US = 20,
-    LONGEST_NAP_US = 50000,
+    MIN_WAIT_US = 20,
+    MAX_WAIT_US = 50000,
     GRACE_US = G_USEC_PER_SEC, /* between SIGTERM and SIGKILL */
     MAX_BUSY_TRIES = 100,
 };
@@ -39,17 +40,8 @@ typedef struct {
 
 static char **environment_for(const CbCommand *command)
 {
-    char **env = g_get_environ();
-    for (const char *const *entry = command->env; entry && *entry; entry++) {
-        g_auto(GStrv) parts = g_strsplit(*entry, "=", 2);
-        env = parts[1] ? g_environ_setenv(env, parts[0], parts[1], TRUE)
-                       : g_environ_unsetenv(env, parts[0]);
-    }
-    if (cb_reaper_mark() && !command->hands_off) {
-        g_auto(GStrv) parts = g_strsplit(cb_reaper_mark(), "=", 2);
-        env = g_environ_setenv(env, parts[0], parts[1], TRUE);
-    }
-    return env;
+    const char *mark = command->hands_off ? NULL : cb_reaper_mark();
+    return cb_words_apply_env(cb_words_apply_env(g_get_environ(), command->env), CB_WORDS(mark));
 }
 
 /* Returns 0, or the number of the error. */
@@ -80,7 +72,7 @@ static int spawn(const CbCommand *command, int out, int err, pid_t *pid)
         failure = posix_spawnp(pid, argv[0], &actions, &attributes, argv, env);
         if (failure != ETXTBSY || tries == MAX_BUSY_TRIES)
             break;
-        g_usleep(LONGEST_NAP_US);
+        g_usleep(MAX_WAIT_US);
     }
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
@@ -139,15 +131,16 @@ static void read_from(Child *child, CbStream stream)
         trim(capture, child->keep_bytes);
 }
 
-/* Waits at most `nap_us` for output or for `wake_fd`, and tells whether a stream had news. */
-static gboolean collect(Child *child, gint64 nap_us, int wake_fd)
+/* Waits at most `wait_us` for output or for `wake_fd`, and tells whether a stream had data or
+ * ended. */
+static gboolean collect(Child *child, gint64 wait_us, int wake_fd)
 {
     struct pollfd fds[] = {
         [CB_STDOUT] = { .fd = child->captures[CB_STDOUT].fd, .events = POLLIN },
         [CB_STDERR] = { .fd = child->captures[CB_STDERR].fd, .events = POLLIN },
         { .fd = wake_fd, .events = POLLIN },
     };
-    ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){ .tv_nsec = nap_us * 1000 }, NULL);
+    ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){ .tv_nsec = wait_us * 1000 }, NULL);
     if (fds[CB_STDOUT].revents)
         read_from(child, CB_STDOUT);
     if (fds[CB_STDERR].revents)
@@ -162,16 +155,16 @@ static gboolean has_ended(const Child *child)
     return waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
 }
 
-/* FALSE if `deadline` came first, or the work was called off while that is `heeded`. The end of the
- * pipes is no sign of the child's: it may close them early, or leave them to a child of its own. */
-static gboolean await_end(Child *child, gint64 deadline, gboolean heeded)
+/* FALSE if `deadline` came first or, with `interruptible`, the work was called off. Closed pipes do
+ * not mean that the child has ended: it may close them early, or pass them to its own child. */
+static gboolean await_end(Child *child, gint64 deadline, gboolean interruptible)
 {
-    gint64 nap_us = LONGEST_NAP_US;
+    gint64 wait_us = MAX_WAIT_US;
     while (!has_ended(child)) {
-        if (g_get_monotonic_time() >= deadline || (heeded && !cb_shutdown_check(NULL)))
+        if (g_get_monotonic_time() >= deadline || (interruptible && !cb_shutdown_check(NULL)))
             return FALSE;
-        gboolean news = collect(child, nap_us, heeded ? cb_shutdown_descriptor() : -1);
-        nap_us = news ? SHORTEST_NAP_US : MIN(2 * nap_us, LONGEST_NAP_US);
+        gboolean active = collect(child, wait_us, interruptible ? cb_shutdown_descriptor() : -1);
+        wait_us = active ? MIN_WAIT_US : MIN(2 * wait_us, MAX_WAIT_US);
     }
     return TRUE;
 }

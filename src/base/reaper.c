@@ -16,9 +16,9 @@ enum { MAX_GROUPS = 4096, MAX_SWEEPS = 100, SWEEP_PAUSE_US = 10000 };
 
 static struct {
     pid_t pid;
-    int lifeline; /* the warden wakes when this closes */
+    int pipe_fd; /* the reaper wakes when this closes */
     char *mark;
-    int *groups; /* shared with the warden; 0 is a free place */
+    int *groups; /* shared with the reaper; 0 is a free place */
 } reaper;
 
 static gboolean is_marked(const char *pid)
@@ -46,17 +46,17 @@ static gboolean kill_marked(void)
 static void detach(void)
 {
     setsid();
-    prctl(PR_SET_NAME, "cb-warden");
+    prctl(PR_SET_NAME, "cb-reaper");
     int nothing = open("/dev/null", O_RDWR);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(nothing, fd);
 }
 
-G_GNUC_NORETURN static void keep_watch(int lifeline, const char *scratch)
+G_GNUC_NORETURN static void run_reaper(int pipe_fd, const char *scratch)
 {
     detach();
     char byte;
-    while (read(lifeline, &byte, 1) < 0 && errno == EINTR)
+    while (read(pipe_fd, &byte, 1) < 0 && errno == EINTR)
         continue;
 
     for (guint i = 0; i < MAX_GROUPS; i++)
@@ -86,10 +86,10 @@ gboolean cb_reaper_start(const char *scratch, GError **error)
         return cb_fail_errno(error, "start", "the clean-up process");
     if (reaper.pid == 0) {
         close(ends[1]);
-        keep_watch(ends[0], scratch);
+        run_reaper(ends[0], scratch);
     }
     close(ends[0]);
-    reaper.lifeline = ends[1];
+    reaper.pipe_fd = ends[1];
     return TRUE;
 }
 
@@ -115,11 +115,11 @@ void cb_reaper_forget(pid_t group)
     replace_group(group, 0);
 }
 
-void cb_reaper_dismiss(void)
+void cb_reaper_finish(void)
 {
     if (reaper.pid <= 0)
         return;
-    close(reaper.lifeline);
+    close(reaper.pipe_fd);
     waitpid(reaper.pid, NULL, 0);
     reaper.pid = 0;
 }

@@ -14,13 +14,13 @@
 #include <unistd.h>
 
 static char *scratch;
-static int alarm_pipe[2] = { -1, -1 }; /* holds a byte while the work is called off */
+static int interrupt_pipe[2] = { -1, -1 }; /* holds a byte while the work is called off */
 static volatile sig_atomic_t caught;
 
 void cb_shutdown_request(void)
 {
     int saved = errno;
-    if (write(alarm_pipe[1], "", 1) < 0)
+    if (write(interrupt_pipe[1], "", 1) < 0)
         errno = saved; /* A full pipe is readable already. */
 }
 
@@ -60,7 +60,7 @@ gboolean cb_shutdown_prepare(GError **error)
     scratch = cb_folder_make_unique(parent, "cudabisect", error);
     if (!scratch || !cb_reaper_start(scratch, error))
         return FALSE;
-    if (pipe2(alarm_pipe, O_CLOEXEC | O_NONBLOCK) < 0)
+    if (pipe2(interrupt_pipe, O_CLOEXEC | O_NONBLOCK) < 0)
         return cb_fail_errno(error, "open", "a pipe");
     catch_signals();
 
@@ -79,19 +79,19 @@ const char *cb_shutdown_scratch(void)
 
 int cb_shutdown_descriptor(void)
 {
-    return alarm_pipe[0];
+    return interrupt_pipe[0];
 }
 
 void cb_shutdown_allow_children(void)
 {
     char byte;
-    while (read(alarm_pipe[0], &byte, 1) > 0)
+    while (read(interrupt_pipe[0], &byte, 1) > 0)
         continue;
 }
 
 gboolean cb_shutdown_sleep(double seconds, GError **error)
 {
-    struct pollfd called_off = { .fd = alarm_pipe[0], .events = POLLIN };
+    struct pollfd called_off = { .fd = interrupt_pipe[0], .events = POLLIN };
     int ready;
     while ((ready = poll(&called_off, 1, (int)(seconds * 1000))) < 0 && errno == EINTR)
         continue;
@@ -105,7 +105,7 @@ gboolean cb_shutdown_check(GError **error)
 
 void cb_shutdown_finish(void)
 {
-    cb_reaper_dismiss();
+    cb_reaper_finish();
     if (caught) {
         sigaction(caught, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
         kill(getpid(), caught);

@@ -57,11 +57,9 @@ char **cb_words_apply_env(char **env, const char *const *changes)
 
 char **cb_words_concat(const char *const *first, const char *const *second)
 {
-    GPtrArray *words = g_ptr_array_new();
-    for (; first && *first; first++)
-        g_ptr_array_add(words, g_strdup(*first));
-    for (; second && *second; second++)
-        g_ptr_array_add(words, g_strdup(*second));
+    CbWords *words = cb_words_new();
+    cb_words_add_all(words, first);
+    cb_words_add_all(words, second);
     return cb_words_finish(words);
 }
 

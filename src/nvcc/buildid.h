@@ -1,4 +1,4 @@
-/* The build id of a linked program: the one part of it that follows from its device code. */
+/* Recomputes the GNU build id of a program, after device code has been patched into it. */
 #ifndef CUDABISECT_NVCC_BUILDID_H
 #define CUDABISECT_NVCC_BUILDID_H
 

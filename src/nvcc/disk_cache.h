@@ -1,7 +1,7 @@
-/* Keeps yields on disk, one file for each key, for any number of processes and machines at once.
+/* Stores the results of stages, one file for each key, for many processes and machines at once.
  *
- * An entry is written aside and renamed, and carries a digest of its key and content, so that a
- * reader gets all of it or nothing. Nothing depends on locks, and no failure here fails a build. */
+ * An entry is written under another name and renamed, and has a checksum of its key and content,
+ * so a reader gets all of it or nothing. No failure here fails a build. */
 #ifndef CUDABISECT_NVCC_DISK_CACHE_H
 #define CUDABISECT_NVCC_DISK_CACHE_H
 
@@ -9,21 +9,22 @@
 
 typedef struct CbDiskCache CbDiskCache;
 
-/* Fails only as cb_cache_limit() does. Any thread may call the functions that take a shelf. */
+/* Fails only as cb_cache_limit() does. Any thread may use the cache. */
 CbDiskCache *cb_disk_cache_open(const char *cache_dir, GError **error);
-void cb_disk_cache_free(CbDiskCache *shelf);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbDiskCache, cb_disk_cache_free)
+void cb_disk_cache_free(CbDiskCache *cache);
 
-/* NULL if the entry is missing or damaged. Counts as a use. */
-CbStepResult *cb_disk_cache_load(CbDiskCache *shelf, const CbDigest *key);
+/* The caller frees it. */
+char *cb_disk_cache_entry_path(const char *cache_dir, const CbDigest *key);
 
-/* Keeps a yield that succeeded and whose digests are those of its bytes. Past the size limit, the
- * entries that were used longest ago make room. */
-void cb_disk_cache_store(CbDiskCache *shelf, const CbDigest *key, const CbStepResult *yield);
+/* NULL if the entry is missing or damaged. Marks it as recently used. */
+CbStepResult *cb_disk_cache_load(CbDiskCache *cache, const CbDigest *key);
 
-/* Tells other processes that this one is making the entry, after waiting, for a limited time, for
- * one that said so first. That only saves work. Returns the claim to release. */
-int cb_disk_cache_claim(CbDiskCache *shelf, const CbDigest *key);
-void cb_disk_cache_release(int claim);
+/* Stores a success whose outputs were added by cb_step_result_add(), and evicts old entries. */
+void cb_disk_cache_store(CbDiskCache *cache, const CbDigest *key, const CbStepResult *result);
+
+/* Waits, for a limited time, for any other process that is making this entry, then makes others
+ * wait. It only saves work: nothing depends on it. Returns the descriptor to unlock. */
+int cb_disk_cache_lock(CbDiskCache *cache, const CbDigest *key);
+void cb_disk_cache_unlock(int fd);
 
 #endif

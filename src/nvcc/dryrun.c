@@ -15,20 +15,21 @@ enum { MAX_TEXT_BYTES = 64 << 20 };
 typedef struct {
     char *name;
     const CbNvccStage *maker; /* the first stage to give its path; NULL until then */
-    GPtrArray *includes;      /* WorkFile: those that its maker knew by name alone */
-} WorkFile;
+    GPtrArray *includes;      /* Intermediate: those that its maker knew by name alone */
+} Intermediate;
 
 typedef struct {
     CbDryrun *dryrun;
     GString *warnings;
-    GHashTable *files; /* nvcc's name, such as "tmpxft_0000321b_00000000-6_x.ptx", to WorkFile */
-    GHashTable *names; /* those that are taken */
-    GPtrArray *by_path, *by_name; /* WorkFile: what the current line mentions */
+    GHashTable
+        *files; /* nvcc's name, such as "tmpxft_0000321b_00000000-6_x.ptx", to Intermediate */
+    GHashTable *names;            /* those that are taken */
+    GPtrArray *by_path, *by_name; /* Intermediate: what the current line mentions */
 } Parser;
 
-static void work_file_free(void *data)
+static void intermediate_free(void *data)
 {
-    WorkFile *file = data;
+    Intermediate *file = data;
     g_free(file->name);
     g_ptr_array_unref(file->includes);
     g_free(file);
@@ -71,10 +72,10 @@ static gboolean is_literal(const char *line)
     return TRUE;
 }
 
-/* The work file that nvcc calls `temporary`, or NULL if that is no name of the known form. */
-static WorkFile *find_file(Parser *parser, const char *temporary)
+/* The file that nvcc calls `temporary`, or NULL if that is no name of the known form. */
+static Intermediate *find_file(Parser *parser, const char *temporary)
 {
-    WorkFile *file = g_hash_table_lookup(parser->files, temporary);
+    Intermediate *file = g_hash_table_lookup(parser->files, temporary);
     if (file)
         return file;
     const char *dash = strchr(temporary, '-');
@@ -83,8 +84,8 @@ static WorkFile *find_file(Parser *parser, const char *temporary)
         g_str_equal(bar, "_.") || g_str_equal(bar, "_.."))
         return NULL;
 
-    /* a/x.cu and b/x.cu must not share their work files, as they would under --keep. */
-    file = g_new0(WorkFile, 1);
+    /* a/x.cu and b/x.cu must not share their files, as they would under --keep. */
+    file = g_new0(Intermediate, 1);
     file->name = g_strdup(bar + 1);
     for (guint n = 2; g_hash_table_contains(parser->names, file->name); n++) {
         g_free(file->name);
@@ -96,9 +97,9 @@ static WorkFile *find_file(Parser *parser, const char *temporary)
     return file;
 }
 
-/* Gives the work file in `*word`, if there is one, its lasting name, and notes the mention. The
+/* Gives the file in `*word`, if there is one, its name under --keep, and notes the mention. The
  * name ends the word, but for the closing quote of a macro's value. */
-static gboolean rename_work_file(Parser *parser, char **word)
+static gboolean rename_intermediate(Parser *parser, char **word)
 {
     const char *start = strstr(*word, TEMPORARY_MARK);
     if (!start)
@@ -106,7 +107,7 @@ static gboolean rename_work_file(Parser *parser, char **word)
     gsize length = strcspn(start, "\"");
     g_autofree char *before = g_strndup(*word, (gsize)(start - *word));
     g_autofree char *temporary = g_strndup(start, length);
-    WorkFile *file = find_file(parser, temporary);
+    Intermediate *file = find_file(parser, temporary);
     gboolean by_path = g_str_has_suffix(before, CB_WORK);
     if (!file || (!by_path && *before))
         return FALSE;
@@ -156,7 +157,7 @@ static gboolean add_name(GPtrArray *names, const char *name)
 }
 
 /* FALSE unless an earlier stage has made the file, and all that it includes. */
-static gboolean add_input(CbNvccStage *stage, const WorkFile *file)
+static gboolean add_input(CbNvccStage *stage, const Intermediate *file)
 {
     if (!file->maker || file->maker == stage)
         return FALSE;
@@ -173,7 +174,7 @@ static gboolean add_input(CbNvccStage *stage, const WorkFile *file)
 static gboolean connect_files(const Parser *parser, CbNvccStage *stage)
 {
     for (guint i = 0; i < parser->by_path->len; i++) {
-        WorkFile *file = parser->by_path->pdata[i];
+        Intermediate *file = parser->by_path->pdata[i];
         if (!file->maker) {
             file->maker = stage;
             for (guint j = 0; j < parser->by_name->len; j++)
@@ -181,7 +182,7 @@ static gboolean connect_files(const Parser *parser, CbNvccStage *stage)
         }
         if (file->maker != stage && !add_input(stage, file))
             return FALSE;
-        /* With several targets, each nvlink has its turn at the one registration file. */
+        /* With several targets, each nvlink writes the same registration file. */
         if (file->maker == stage ||
             (stage->kind == CB_NVCC_NVLINK && file->maker->kind == CB_NVCC_NVLINK))
             add_name(stage->outputs, file->name);
@@ -211,7 +212,7 @@ static gboolean parse_command(Parser *parser, const char *line)
     g_ptr_array_set_size(parser->by_path, 0);
     g_ptr_array_set_size(parser->by_name, 0);
     for (char **word = argv + 1; *word; word++)
-        if (!rename_work_file(parser, word))
+        if (!rename_intermediate(parser, word))
             return FALSE;
 
     CbNvccStage *stage = g_new0(CbNvccStage, 1);
@@ -260,7 +261,7 @@ CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error)
 
     g_autoptr(GString) warnings = g_string_new(NULL);
     g_autoptr(GHashTable) files =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, work_file_free);
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, intermediate_free);
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) by_path = g_ptr_array_new();
     g_autoptr(GPtrArray) by_name = g_ptr_array_new();
@@ -283,19 +284,26 @@ CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error)
     return g_steal_pointer(&dryrun);
 }
 
-CbDryrun *cb_dryrun_ask(const CbNvccCall *call, GError **error)
+CbProcessResult *cb_nvcc_run(const CbNvccCall *call, gboolean dryrun, GError **error)
 {
+    /* An nvcc that is killed leaves its temporary files behind. */
     g_autofree char *tmpdir = g_strconcat("TMPDIR=", call->scratch, NULL);
-    g_auto(GStrv) argv = cb_words_concat(CB_WORDS(call->nvcc, "--dryrun"), call->args);
+    g_auto(GStrv) argv =
+        cb_words_concat(CB_WORDS(call->nvcc, dryrun ? "--dryrun" : NULL), call->args);
     g_auto(GStrv) env = cb_words_concat(call->env, CB_WORDS(tmpdir));
     CbCommand command = {
         .argv = (const char *const *)argv,
         .dir = call->dir,
         .env = (const char *const *)env,
         .timeout_s = call->timeout_s,
-        .keep_bytes = MAX_TEXT_BYTES,
+        .keep_bytes = dryrun ? MAX_TEXT_BYTES : 0,
     };
-    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
+    return cb_process_run(&command, error);
+}
+
+CbDryrun *cb_dryrun_ask(const CbNvccCall *call, GError **error)
+{
+    g_autoptr(CbProcessResult) result = cb_nvcc_run(call, TRUE, error);
     if (!result)
         return NULL;
     if (!cb_process_succeeded(result) || result->out->len > 0 ||
@@ -306,12 +314,12 @@ CbDryrun *cb_dryrun_ask(const CbNvccCall *call, GError **error)
     return cb_dryrun_parse(result->err->str, call->scratch, error);
 }
 
-CbProcessResult *cb_dryrun_run(const CbDryrun *dryrun, CbCommand command, const char *work,
+CbProcessResult *cb_dryrun_run(const CbDryrun *dryrun, CbCommand command, const char *folder,
                                GError **error)
 {
-    g_autofree char *tmpdir = g_strconcat("TMPDIR=", work, NULL);
-    g_auto(GStrv) given = cb_words_concat(command.env, (const char *const *)dryrun->env);
-    g_auto(GStrv) env = cb_words_concat((const char *const *)given, CB_WORDS(tmpdir));
+    g_autofree char *tmpdir = g_strconcat("TMPDIR=", folder, NULL);
+    g_auto(GStrv) added = cb_words_concat((const char *const *)dryrun->env, CB_WORDS(tmpdir));
+    g_auto(GStrv) env = cb_words_concat(command.env, (const char *const *)added);
     g_auto(GStrv) argv =
         cb_words_concat(CB_WORDS("/bin/sh", "-c", "exec \"$@\" 9<\"$TMPDIR\"", "sh"), command.argv);
     command.argv = (const char *const *)argv;

@@ -1,7 +1,6 @@
 #include "fatbin_patch.h"
 
 #include "cudabisect/base/digest.h"
-#include "cudabisect/nvcc/fatbin.h"
 
 #include <string.h>
 
@@ -33,7 +32,7 @@ static gboolean skip_past(Cursor *cursor, const char *text)
     return found != NULL;
 }
 
-static gboolean read_quad(Cursor *cursor, GByteArray *code)
+static gboolean read_quad(Cursor *cursor, GByteArray *fatbin)
 {
     if (!skip(cursor, "0x") || cursor->end - cursor->at < QUAD_DIGITS)
         return FALSE;
@@ -45,87 +44,85 @@ static gboolean read_quad(Cursor *cursor, GByteArray *code)
         quad = quad << 4 | (guint)digit;
     }
     quad = GUINT64_TO_LE(quad); /* as on every host that CUDA has */
-    g_byte_array_append(code, (const guint8 *)&quad, sizeof quad);
+    g_byte_array_append(fatbin, (const guint8 *)&quad, sizeof quad);
     return TRUE;
 }
 
-static gboolean read_quad_lines(Cursor *cursor, GByteArray *code)
+/* Reads the .quad lines of `text`. Sets `start` to the first, and `cursor` to what follows them. */
+static GBytes *read_fatbin(GBytes *text, const char **start, Cursor *cursor)
 {
+    gsize size;
+    cursor->at = g_bytes_get_data(text, &size);
+    cursor->end = cursor->at + size;
+    if (size == 0 || !skip_past(cursor, LABEL_LINE))
+        return NULL;
+    *start = cursor->at;
+    g_autoptr(GByteArray) fatbin = g_byte_array_new();
     while (skip(cursor, QUADS_START)) {
         do {
-            if (!read_quad(cursor, code))
-                return FALSE;
+            if (!read_quad(cursor, fatbin))
+                return NULL;
         } while (skip(cursor, ", ") || skip(cursor, ","));
         if (!skip(cursor, QUADS_END))
-            return FALSE;
+            return NULL;
     }
-    return code->len >= TAG_BYTES;
+    return fatbin->len >= TAG_BYTES ? g_byte_array_free_to_bytes(g_steal_pointer(&fatbin)) : NULL;
 }
 
 GBytes *cb_fatbin_read(GBytes *text)
 {
-    gsize size;
-    const char *start = g_bytes_get_data(text, &size);
-    Cursor cursor = { start, start + size };
-    g_autoptr(GByteArray) code = g_byte_array_new();
-    if (size == 0 || !skip_past(&cursor, LABEL_LINE) || !read_quad_lines(&cursor, code))
-        return NULL;
-    return g_byte_array_free_to_bytes(g_steal_pointer(&code));
+    const char *start;
+    return read_fatbin(text, &start, &(Cursor){ 0 });
 }
 
 /* The tag has bytes that no text has, so that a program cannot spell it by chance. */
-static GBytes *new_blank(const char *path, gsize size)
+static GBytes *new_placeholder(const char *path, gsize size)
 {
     CbDigest digest = cb_digest_of(path, strlen(path));
-    guint8 *blank = g_malloc0(size);
+    guint8 *placeholder = g_malloc0(size);
     for (gsize i = 0; i < TAG_BYTES; i++)
-        blank[i] = (guint8)~digest.hex[i];
-    return g_bytes_new_take(blank, size);
+        placeholder[i] = (guint8)~digest.hex[i];
+    return g_bytes_new_take(placeholder, size);
 }
 
-gboolean cb_splice_split(GBytes *text, const char *blank_path, CbSplit *split)
+gboolean cb_fatbin_split(GBytes *text, const char *path, CbFatbinParts *parts)
 {
-    gsize size;
-    const char *start = g_bytes_get_data(text, &size);
-    if (size == 0 || strpbrk(blank_path, "\"\\?"))
+    const char *quads;
+    Cursor cursor;
+    g_autoptr(GBytes) fatbin = read_fatbin(text, &quads, &cursor);
+    if (!fatbin || strpbrk(path, "\"\\?"))
         return FALSE;
-    Cursor cursor = { start, start + size };
-    if (!skip_past(&cursor, LABEL_LINE))
-        return FALSE;
-    g_autoptr(GString) frame = g_string_new_len(start, cursor.at - start);
-
-    g_autoptr(GByteArray) code = g_byte_array_new();
-    if (!read_quad_lines(&cursor, code))
-        return FALSE;
-    g_string_append_printf(frame, "\".incbin \\\"%s\\\"\\n\"\n", blank_path);
+    const char *start = g_bytes_get_data(text, NULL);
+    g_autoptr(GString) c_file = g_string_new_len(start, quads - start);
+    g_string_append_printf(c_file, "\".incbin \\\"%s\\\"\\n\"\n", path);
 
     const char *rest = cursor.at;
-    g_autofree char *count = g_strdup_printf("%zu]", code->len / sizeof(guint64));
+    g_autofree char *count = g_strdup_printf("%zu]", g_bytes_get_size(fatbin) / sizeof(guint64));
     if (!skip_past(&cursor, DECLARATION))
         return FALSE;
-    g_string_append_len(frame, rest, cursor.at - rest);
+    g_string_append_len(c_file, rest, cursor.at - rest);
     if (!skip(&cursor, count))
         return FALSE;
-    g_string_append_c(frame, ']');
-    g_string_append_len(frame, cursor.at, cursor.end - cursor.at);
+    g_string_append_c(c_file, ']');
+    g_string_append_len(c_file, cursor.at, cursor.end - cursor.at);
 
-    split->blank = new_blank(blank_path, code->len);
-    split->frame = g_string_free_to_bytes(g_steal_pointer(&frame));
-    split->code = g_byte_array_free_to_bytes(g_steal_pointer(&code));
+    parts->placeholder = new_placeholder(path, g_bytes_get_size(fatbin));
+    parts->c_file = g_string_free_to_bytes(g_steal_pointer(&c_file));
+    parts->fatbin = g_steal_pointer(&fatbin);
     return TRUE;
 }
 
-gboolean cb_splice_fill(GByteArray *file, GBytes *blank, GBytes *code)
+gboolean cb_fatbin_patch(GByteArray *file, GBytes *placeholder, GBytes *fatbin)
 {
     gsize size;
-    const void *wanted = g_bytes_get_data(blank, &size);
-    guint8 *place = file->len >= size ? memmem(file->data, file->len, wanted, TAG_BYTES) : NULL;
-    if (!place)
+    const void *wanted = g_bytes_get_data(placeholder, &size);
+    guint8 *found = file->len >= size ? memmem(file->data, file->len, wanted, TAG_BYTES) : NULL;
+    if (!found)
         return FALSE;
-    gsize left = file->len - (gsize)(place - file->data);
-    if (left < size || memcmp(place, wanted, size) != 0 ||
-        memmem(place + size, left - size, wanted, TAG_BYTES))
+    gsize left = file->len - (gsize)(found - file->data);
+    if (left < size || memcmp(found, wanted, size) != 0 ||
+        memmem(found + size, left - size, wanted, TAG_BYTES))
         return FALSE;
-    memcpy(place, g_bytes_get_data(code, NULL), size);
+    memcpy(found, g_bytes_get_data(fatbin, NULL), size);
     return TRUE;
 }

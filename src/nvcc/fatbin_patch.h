@@ -1,25 +1,25 @@
-/* Takes the device code out of the host compile and the link, and puts it back afterwards.
+/* Takes the device code out of the host compile and the link, and patches it in afterwards.
  *
- * fatbinary writes device code as a C file that the host compile includes. Apart from its size,
- * neither the compiler, nor the assembler, nor the linker looks at that code. So the compiler gets
- * the file without it, the other two get a blank of the right size, and builds that differ in
- * device code alone share their work. */
+ * fatbinary spells the fatbin out in x.fatbin.c, which the host compile includes. The compiler,
+ * assembler and linker care only for its size. So they get a placeholder of that size, and builds
+ * that differ in device code alone share their work. */
 #ifndef CUDABISECT_NVCC_FATBIN_PATCH_H
 #define CUDABISECT_NVCC_FATBIN_PATCH_H
 
-#include <glib.h>
+#include "cudabisect/nvcc/fatbin.h"
 
 typedef struct {
-    GBytes *frame; /* the C file, in which the assembler is told to read the code from a file */
-    GBytes *code;
-    GBytes *blank; /* as long as the code, and to be found again by its first bytes */
-} CbSplit;
+    GBytes *c_file; /* x.fatbin.c, with an .incbin of the placeholder for the numbers */
+    GBytes *fatbin;
+    GBytes *placeholder; /* as long as the fatbin; its first bytes identify it */
+} CbFatbinParts;
 
-/* Splits what fatbinary wrote, with `blank_path` as the file that the frame names; each blank in a
- * program needs its own. FALSE if the text is of an unknown form. The caller unrefs the parts. */
-gboolean cb_splice_split(GBytes *text, const char *blank_path, CbSplit *split);
+/* Splits the `text` of x.fatbin.c. `path` is where the placeholder will be, and must differ for
+ * each fatbin of a program. FALSE if the text is of an unknown form. The caller unrefs the parts.
+ */
+gboolean cb_fatbin_split(GBytes *text, const char *path, CbFatbinParts *parts);
 
-/* Writes `code` over `blank`. FALSE unless the blank is in `file` exactly once. */
-gboolean cb_splice_fill(GByteArray *file, GBytes *blank, GBytes *code);
+/* Writes `fatbin` over `placeholder`. FALSE unless that is in `file` exactly once. */
+gboolean cb_fatbin_patch(GByteArray *file, GBytes *placeholder, GBytes *fatbin);
 
 #endif

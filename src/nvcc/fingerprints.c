@@ -1,7 +1,5 @@
 #include "fingerprints.h"
 
-#include "cudabisect/base/path.h"
-
 #include <string.h>
 #include <sys/stat.h>
 
@@ -17,27 +15,27 @@ typedef struct {
 typedef struct {
     Stamp stamp;
     CbDigest digest;
-} Print;
+} Fingerprint;
 
-struct CbPrints {
+struct CbFingerprints {
     GMutex lock;
     GHashTable *by_path;
-    gboolean broken;
+    gboolean changed;
 };
 
-CbPrints *cb_prints_new(void)
+CbFingerprints *cb_fingerprints_new(void)
 {
-    CbPrints *prints = g_new0(CbPrints, 1);
-    g_mutex_init(&prints->lock);
-    prints->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    return prints;
+    CbFingerprints *fingerprints = g_new0(CbFingerprints, 1);
+    g_mutex_init(&fingerprints->lock);
+    fingerprints->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return fingerprints;
 }
 
-void cb_prints_free(CbPrints *prints)
+void cb_fingerprints_free(CbFingerprints *fingerprints)
 {
-    g_mutex_clear(&prints->lock);
-    g_hash_table_unref(prints->by_path);
-    g_free(prints);
+    g_mutex_clear(&fingerprints->lock);
+    g_hash_table_unref(fingerprints->by_path);
+    g_free(fingerprints);
 }
 
 static gboolean read_stamp(const char *path, Stamp *stamp)
@@ -49,46 +47,46 @@ static gboolean read_stamp(const char *path, Stamp *stamp)
     return TRUE;
 }
 
-static Print *take_print(const char *path, const Stamp *stamp)
+static Fingerprint *read_fingerprint(const char *path, const Stamp *stamp)
 {
-    Print *print = g_new(Print, 1);
-    print->stamp = *stamp;
+    Fingerprint *entry = g_new(Fingerprint, 1);
+    entry->stamp = *stamp;
     g_autofree char *content = NULL;
     gsize size;
     if (stamp->size <= MAX_READ_BYTES && g_file_get_contents(path, &content, &size, NULL))
-        print->digest = cb_digest_of(content, size);
+        entry->digest = cb_digest_of(content, size);
     else
-        print->digest = cb_digest_of(stamp, sizeof *stamp);
-    return print;
+        entry->digest = cb_digest_of(stamp, sizeof *stamp);
+    return entry;
 }
 
-void cb_prints_add(CbPrints *prints, GChecksum *sum, const char *dir, const char *path)
+void cb_fingerprints_add(CbFingerprints *fingerprints, GChecksum *sum, const char *path)
 {
-    g_autofree char *absolute = cb_path_resolve(dir, path);
     Stamp stamp;
-    if (!read_stamp(absolute, &stamp)) {
+    if (!read_stamp(path, &stamp)) {
         cb_digest_add(sum, NULL);
         return;
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&prints->lock);
-    Print *print = g_hash_table_lookup(prints->by_path, absolute);
-    if (!print || memcmp(&print->stamp, &stamp, sizeof stamp) != 0) {
-        prints->broken |= print != NULL;
-        print = take_print(absolute, &stamp);
-        g_hash_table_insert(prints->by_path, g_steal_pointer(&absolute), print);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fingerprints->lock);
+    Fingerprint *entry = g_hash_table_lookup(fingerprints->by_path, path);
+    if (!entry || memcmp(&entry->stamp, &stamp, sizeof stamp) != 0) {
+        fingerprints->changed |= entry != NULL;
+        entry = read_fingerprint(path, &stamp);
+        g_hash_table_insert(fingerprints->by_path, g_strdup(path), entry);
     }
-    cb_digest_add(sum, print->digest.hex);
+    cb_digest_add(sum, entry->digest.hex);
 }
 
-gboolean cb_prints_still_hold(CbPrints *prints)
+gboolean cb_fingerprints_unchanged(CbFingerprints *fingerprints)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&prints->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fingerprints->lock);
     GHashTableIter iter;
-    g_hash_table_iter_init(&iter, prints->by_path);
-    for (void *path, *print; !prints->broken && g_hash_table_iter_next(&iter, &path, &print);) {
+    g_hash_table_iter_init(&iter, fingerprints->by_path);
+    for (void *path, *entry;
+         !fingerprints->changed && g_hash_table_iter_next(&iter, &path, &entry);) {
         Stamp stamp;
-        prints->broken = !read_stamp(path, &stamp) ||
-                         memcmp(&((Print *)print)->stamp, &stamp, sizeof stamp) != 0;
+        fingerprints->changed = !read_stamp(path, &stamp) ||
+                                memcmp(&((Fingerprint *)entry)->stamp, &stamp, sizeof stamp) != 0;
     }
-    return !prints->broken;
+    return !fingerprints->changed;
 }

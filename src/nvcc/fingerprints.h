@@ -4,20 +4,20 @@
 
 #include "cudabisect/base/digest.h"
 
-typedef struct CbPrints CbPrints;
+typedef struct CbFingerprints CbFingerprints;
 
 /* Any thread may call the functions that take it. */
-CbPrints *cb_prints_new(void);
-void cb_prints_free(CbPrints *prints);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbPrints, cb_prints_free)
+CbFingerprints *cb_fingerprints_new(void);
+void cb_fingerprints_free(CbFingerprints *fingerprints);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbFingerprints, cb_fingerprints_free)
 
-/* Adds to `sum` what is at `path` under `dir`, or that no file is. A small file counts by content.
- * A large one counts by inode, size and times: its change time moves with every write, and unlike
- * its modification time cannot be set back. */
-void cb_prints_add(CbPrints *prints, GChecksum *sum, const char *dir, const char *path);
+/* Adds to `sum` the file at the absolute `path`, or that there is none. A small file counts by
+ * content. A large one counts by inode, size and times: its change time moves with every write, and
+ * unlike its modification time cannot be set back. */
+void cb_fingerprints_add(CbFingerprints *fingerprints, GChecksum *sum, const char *path);
 
 /* Whether every file that was added is still as it was. If not, a stage may have read something
- * other than what its key says, and what it made must not outlive this process. */
-gboolean cb_prints_still_hold(CbPrints *prints);
+ * other than what its key says, and what it made must not be stored. */
+gboolean cb_fingerprints_unchanged(CbFingerprints *fingerprints);
 
 #endif

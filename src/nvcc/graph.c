@@ -2,6 +2,8 @@
 
 #include "cudabisect/base/words.h"
 
+#include <string.h>
+
 /* Rough shares of a build's time, by CbNvccStageKind. Any other step counts as 1.
  * cudafe++ is overrated, since each of its runs holds up more builds than one of cicc does. */
 static const int stage_costs[] = {
@@ -23,7 +25,7 @@ static void step_free(void *data)
     g_ptr_array_unref(step->inputs);
     g_ptr_array_unref(step->outputs);
     g_ptr_array_unref(step->readers);
-    g_clear_pointer(&step->yield, cb_step_result_unref);
+    g_clear_pointer(&step->result, cb_step_result_unref);
     g_free(step);
 }
 
@@ -37,7 +39,7 @@ void cb_graph_free(CbGraph *graph)
 {
     g_ptr_array_unref(graph->steps);
     g_ptr_array_unref(graph->files);
-    g_array_unref(graph->products);
+    g_ptr_array_unref(graph->products);
     g_ptr_array_unref(graph->intermediates);
     g_free(graph);
 }
@@ -112,34 +114,33 @@ static void add_stage_inputs(const Builder *builder, CbStep *step)
         add_input(step, stage_input(builder, step->stage, i));
 }
 
-/* A host stage's words but those that match `dropped`, with `mode` for -c, writing `output`. */
+/* A host stage's words but those that compare `dropped`, with `mode` for -c, writing `output`. */
 static char **host_command(const CbNvccStage *stage, const char *const *dropped, const char *mode,
                            const char *output)
 {
-    GPtrArray *words = g_ptr_array_new();
-    g_ptr_array_add(words, g_strdup(stage->argv[0]));
+    CbWords *words = cb_words_new();
+    cb_words_add(words, stage->argv[0]);
     for (char **word = stage->argv + 1; *word; word++) {
         if (g_str_equal(word[-1], "-o"))
-            g_ptr_array_add(words, g_strconcat(CB_WORK, output, NULL));
+            cb_words_add_printf(words, CB_WORK "%s", output);
         else if (mode && g_str_equal(*word, "-c"))
-            g_ptr_array_add(words, g_strdup(mode));
+            cb_words_add(words, mode);
         else if (!dropped || !cb_word_matches(*word, dropped))
-            g_ptr_array_add(words, g_strdup(*word));
+            cb_words_add(words, *word);
     }
     return cb_words_finish(words);
 }
 
-/* A stage's tool, those of its words that match `kept`, and then `rest`. */
+/* A stage's tool, those of its words that compare `kept`, and then `rest`. */
 static char **short_command(const CbNvccStage *stage, const char *const *kept,
                             const char *const *rest)
 {
-    GPtrArray *words = g_ptr_array_new();
-    g_ptr_array_add(words, g_strdup(stage->argv[0]));
+    CbWords *words = cb_words_new();
+    cb_words_add(words, stage->argv[0]);
     for (char **word = stage->argv + 1; *word; word++)
         if (cb_word_matches(*word, kept))
-            g_ptr_array_add(words, g_strdup(*word));
-    for (; *rest; rest++)
-        g_ptr_array_add(words, g_strdup(*rest));
+            cb_words_add(words, *word);
+    cb_words_add_all(words, rest);
     return cb_words_finish(words);
 }
 
@@ -174,38 +175,39 @@ static char *output_name(const CbNvccStage *stage)
 
 static void note_product(Builder *builder, const CbNvccStage *stage, CbFile *file)
 {
+    CbGraph *graph = builder->graph;
     if (!stage->product)
         return;
     file->needed = TRUE;
-    CbProduct product = { file, stage };
-    g_array_append_val(builder->graph->products, product);
+    graph->output = graph->output ? graph->output : stage->product;
+    g_ptr_array_add(graph->products, file);
 }
 
 static void add_split(Builder *builder, const CbNvccStage *stage, CbFile *whole)
 {
     CbStep *step = add_step(builder, CB_STEP_SPLIT, stage, NULL);
-    step->shortcut = CB_SHORTCUT_BLANK_OBJECTS;
+    step->shortcut = CB_SHORTCUT_PATCH_OBJECTS;
     add_input(step, whole);
-    g_autofree char *blank_name = g_strconcat(whole->name, ".blank", NULL);
-    CbFile *frame = add_output(builder, step, whole->name);
-    frame->blank = add_output(builder, step, blank_name);
-    frame->code = add_output(builder, step, NULL);
+    g_autofree char *name = g_strconcat(whole->name, ".blank", NULL);
+    CbFile *c_file = add_output(builder, step, whole->name);
+    c_file->placeholder = add_output(builder, step, name);
+    c_file->fatbin = add_output(builder, step, NULL);
 }
 
-/* Fills `unfilled` with the code of each of `holders`, CbFile, that has some. */
-static CbFile *add_fill(Builder *builder, CbFile *unfilled, const GPtrArray *holders)
+/* Patches into `unpatched` the fatbin of each of `holders`, CbFile, that has one. */
+static CbFile *add_patch(Builder *builder, CbFile *unpatched, const GPtrArray *holders)
 {
-    CbStep *step = add_step(builder, CB_STEP_FILL, unfilled->maker->stage, NULL);
-    step->shortcut = unfilled->maker->shortcut;
-    add_input(step, unfilled);
+    CbStep *step = add_step(builder, CB_STEP_PATCH, unpatched->maker->stage, NULL);
+    step->shortcut = unpatched->maker->shortcut;
+    add_input(step, unpatched);
     for (guint i = 0; i < holders->len; i++) {
         const CbFile *holder = holders->pdata[i];
-        if (holder->code) {
-            add_input(step, holder->blank);
-            add_input(step, holder->code);
+        if (holder->fatbin) {
+            add_input(step, holder->placeholder);
+            add_input(step, holder->fatbin);
         }
     }
-    return add_output(builder, step, unfilled->name);
+    return add_output(builder, step, unpatched->name);
 }
 
 static void add_device_stage(Builder *builder, const CbNvccStage *stage)
@@ -216,7 +218,7 @@ static void add_device_stage(Builder *builder, const CbNvccStage *stage)
     add_input(step, libraries);
     for (guint i = 0; i < stage->outputs->len; i++) {
         CbFile *file = add_intermediate(builder, step, stage->outputs->pdata[i]);
-        if ((builder->shortcuts & CB_SHORTCUT_BLANK_OBJECTS) &&
+        if ((builder->shortcuts & CB_SHORTCUT_PATCH_OBJECTS) &&
             g_str_has_suffix(file->name, ".fatbin.c"))
             add_split(builder, stage, file);
     }
@@ -239,10 +241,10 @@ static void add_early_cicc(Builder *builder, const CbNvccStage *stage)
             add_input(step, input);
             continue;
         }
-        CbStep *match = add_step(builder, CB_STEP_MATCH, stage, NULL);
-        match->shortcut = CB_SHORTCUT_EARLY_CICC;
-        add_input(match, input);
-        add_input(match, add_output(builder, step, input->name));
+        CbStep *compare = add_step(builder, CB_STEP_COMPARE, stage, NULL);
+        compare->shortcut = CB_SHORTCUT_EARLY_CICC;
+        add_input(compare, input);
+        add_input(compare, add_output(builder, step, input->name));
     }
 }
 
@@ -264,7 +266,7 @@ static CbFile *add_headers(Builder *builder, const CbNvccStage *stage)
     return add_output(builder, step, NULL);
 }
 
-/* The host compile in `mode`, -c or -S, after the steps that find its hidden inputs. */
+/* The host compile in `mode`, -c or -S, after the scan of its headers. */
 static CbFile *add_compiler(Builder *builder, const CbNvccStage *stage, const char *mode,
                             const char *output, CbFile *tools)
 {
@@ -276,42 +278,42 @@ static CbFile *add_compiler(Builder *builder, const CbNvccStage *stage, const ch
     return add_output(builder, step, output);
 }
 
-static CbFile *add_spliced_compile(Builder *builder, const CbNvccStage *stage, const char *name,
-                                   const CbFile *frame, CbFile *tools)
+/* Compiles to assembly without the fatbin, assembles with its placeholder, then patches. */
+static CbFile *add_patched_compile(Builder *builder, const CbNvccStage *stage, const char *name,
+                                   const CbFile *c_file, CbFile *tools)
 {
     g_autofree char *assembly_path = g_strconcat(CB_WORK, name, ".s", NULL);
     g_autofree char *object_path = g_strconcat(CB_WORK, name, NULL);
-    g_autofree char *assembly_name = g_strconcat(name, ".s", NULL);
-    CbFile *assembly = add_compiler(builder, stage, "-S", assembly_name, tools);
+    CbFile *assembly = add_compiler(builder, stage, "-S", assembly_path + strlen(CB_WORK), tools);
 
     char **argv = short_command(stage, CB_WORDS("-[gm]*", "-w"),
                                 CB_WORDS("-c", assembly_path, "-o", object_path));
     CbStep *step = add_step(builder, CB_STEP_STAGE, stage, argv);
-    step->shortcut = CB_SHORTCUT_BLANK_OBJECTS;
+    step->shortcut = CB_SHORTCUT_PATCH_OBJECTS;
     add_input(step, assembly);
-    add_input(step, frame->blank);
+    add_input(step, c_file->placeholder);
     add_input(step, tools);
-    CbFile *unfilled = add_output(builder, step, name);
+    CbFile *unpatched = add_output(builder, step, name);
 
-    CbFile *object = add_fill(builder, unfilled, assembly->maker->inputs);
-    object->unfilled = unfilled;
-    object->blank = frame->blank;
-    object->code = frame->code;
+    CbFile *object = add_patch(builder, unpatched, assembly->maker->inputs);
+    object->unpatched = unpatched;
+    object->placeholder = c_file->placeholder;
+    object->fatbin = c_file->fatbin;
     return object;
 }
 
 static void add_compile(Builder *builder, const CbNvccStage *stage)
 {
-    const CbFile *frame = NULL;
+    const CbFile *c_file = NULL;
     for (guint i = 0; i < stage->inputs->len; i++)
-        if (stage_input(builder, stage, i)->code)
-            frame = stage_input(builder, stage, i);
+        if (stage_input(builder, stage, i)->fatbin)
+            c_file = stage_input(builder, stage, i);
 
     g_autofree char *name = output_name(stage);
     CbFile *tools = add_tools(builder, stage);
     note_product(builder, stage,
-                 frame ? add_spliced_compile(builder, stage, name, frame, tools)
-                       : add_compiler(builder, stage, "-c", name, tools));
+                 c_file ? add_patched_compile(builder, stage, name, c_file, tools)
+                        : add_compiler(builder, stage, "-c", name, tools));
 }
 
 static void add_link(Builder *builder, const CbNvccStage *stage)
@@ -329,20 +331,21 @@ static void add_link(Builder *builder, const CbNvccStage *stage)
     g_autoptr(GPtrArray) holders = g_ptr_array_new();
     for (guint i = 0; i < stage->inputs->len; i++) {
         CbFile *object = stage_input(builder, stage, i);
-        if ((builder->shortcuts & CB_SHORTCUT_BLANK_PROGRAM) && object->unfilled) {
-            step->shortcut = CB_SHORTCUT_BLANK_PROGRAM;
+        if ((builder->shortcuts & CB_SHORTCUT_PATCH_PROGRAM) && object->unpatched) {
+            step->shortcut = CB_SHORTCUT_PATCH_PROGRAM;
             g_ptr_array_add(holders, object);
-            object = object->unfilled;
+            object = object->unpatched;
         }
         add_input(step, object);
     }
     add_input(step, tools);
     add_input(step, libraries);
     CbFile *program = add_output(builder, step, name);
-    note_product(builder, stage, holders->len > 0 ? add_fill(builder, program, holders) : program);
+    note_product(builder, stage, holders->len > 0 ? add_patch(builder, program, holders) : program);
 }
 
-/* Only GCC is known to make the same object by way of -S. A sanitizer records the frame's lines. */
+/* Only GCC is known to make the same object by way of -S. A sanitizer records line numbers of
+ * x.fatbin.c, which splitting it changes. */
 static CbShortcuts possible_shortcuts(const CbDryrun *dryrun)
 {
     gboolean cuda = FALSE;
@@ -356,6 +359,7 @@ static CbShortcuts possible_shortcuts(const CbDryrun *dryrun)
     return cuda ? CB_SHORTCUTS_ALL : 0;
 }
 
+/* Drops the outputs that nothing reads, and works out the priorities. */
 static void finish_steps(CbGraph *graph)
 {
     for (guint i = graph->steps->len; i-- > 0;) {
@@ -366,7 +370,7 @@ static void finish_steps(CbGraph *graph)
 
         for (guint j = 0; j < step->readers->len; j++)
             step->priority = MAX(step->priority, ((CbStep *)step->readers->pdata[j])->priority);
-        gboolean assembles = step->shortcut == CB_SHORTCUT_BLANK_OBJECTS;
+        gboolean assembles = step->shortcut == CB_SHORTCUT_PATCH_OBJECTS;
         gboolean costly = step->kind == CB_STEP_PREPROCESS || step->kind == CB_STEP_STAGE;
         step->priority += costly && !assembles ? stage_costs[step->stage->kind] : 1;
     }
@@ -382,7 +386,7 @@ CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, gboolean c
     graph->intermediates = g_ptr_array_new();
     graph->steps = g_ptr_array_new_with_free_func(step_free);
     graph->files = g_ptr_array_new_with_free_func(file_free);
-    graph->products = g_array_new(FALSE, FALSE, sizeof(CbProduct));
+    graph->products = g_ptr_array_new();
 
     g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
     shortcuts &= possible_shortcuts(dryrun);

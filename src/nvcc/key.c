@@ -1,4 +1,5 @@
-#include "key.h"
+/* cb_step_key(): what goes into the key of a step. */
+#include "step.h"
 
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
@@ -6,26 +7,26 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Change it whenever an old entry would be misread, or was made by a rule that has been mended. */
+/* Change it whenever an old entry would be misread, or was made by a rule that has been fixed. */
 #define KEY_VERSION "stages 1"
 
 typedef struct {
     GChecksum *sum;
     const CbStep *step;
-    const CbPlace *place;
-    CbPrints *prints;
+    const CbStepEnv *env;
 } Key;
-
-static void add_file(const Key *key, const char *path)
-{
-    cb_prints_add(key->prints, key->sum, key->place->dir, path);
-}
 
 static void add_file_under(const Key *key, const char *folder, const char *name)
 {
     g_autofree char *path = folder ? g_build_filename(folder, name, NULL) : NULL;
     if (path)
-        add_file(key, path);
+        cb_step_env_add_file(key->env, key->sum, path);
+}
+
+static void add_mapped(const Key *key, const char *word)
+{
+    g_autofree char *mapped = cb_step_env_map(key->env, word);
+    cb_digest_add(key->sum, mapped);
 }
 
 /* An option that is passed through may name a file to read: a linker script, a list of controls. */
@@ -34,7 +35,7 @@ static void add_named_files(const Key *key, const char *word)
     g_auto(GStrv) pieces = g_strsplit_set(word, ",=", -1);
     for (char **piece = pieces; *piece; piece++)
         if (**piece && **piece != '-' && !strstr(*piece, CB_WORK))
-            add_file(key, *piece);
+            cb_step_env_add_file(key->env, key->sum, *piece);
 }
 
 /* Where a host compile looks for headers does not matter: what it finds is one of its inputs. */
@@ -46,16 +47,14 @@ static gboolean is_search_path(char *const *word)
 
 static void add_compile_command(const Key *key)
 {
-    for (char **word = key->step->argv + 1; *word; word++) {
-        g_autofree char *disguised = cb_place_disguise(key->place, *word);
+    for (char **word = key->step->argv + 1; *word; word++)
         if (!is_search_path(word))
-            cb_digest_add(key->sum, disguised);
-    }
+            add_mapped(key, *word);
 }
 
 static void add_command(const Key *key)
 {
-    g_auto(GStrv) argv = cb_place_step_argv(key->place, key->step);
+    g_auto(GStrv) argv = cb_step_env_argv(key->env, key->step, NULL);
     for (char **word = argv + 1; *word; word++) {
         cb_digest_add(key->sum, *word);
         gboolean only_a_name =
@@ -83,7 +82,7 @@ static void add_source_times(const Key *key, GBytes *ptx)
             continue;
         *close = '\0';
         g_autofree char *name = g_strcompress(open + 1);
-        g_autofree char *path = cb_path_resolve(key->place->dir, name);
+        g_autofree char *path = cb_path_resolve(key->env->dir, name);
         struct stat status;
         gboolean found = stat(path, &status) == 0;
         cb_digest_add_number(key->sum, found ? status.st_mtime : -1);
@@ -94,7 +93,7 @@ static void add_source_times(const Key *key, GBytes *ptx)
 /* nvlink takes libX.a even where the host's linker, whose libraries are an input, takes libX.so. */
 static void add_device_libraries(const Key *key)
 {
-    const char *variable = g_environ_getenv(key->place->env, "LIBRARY_PATH");
+    const char *variable = g_environ_getenv(key->env->variables, "LIBRARY_PATH");
     g_auto(GStrv) folders = g_strsplit(variable ? variable : "", ":", -1);
     char **argv = key->step->argv;
     for (char **library = argv; *library; library++) {
@@ -109,11 +108,11 @@ static void add_device_libraries(const Key *key)
     }
 }
 
-/* What a tool reads with no word about it. For the host's tools, other steps find that out. */
+/* Files that a CUDA tool reads though no argument names them. The host's tools have scan steps. */
 static void add_hidden_inputs(const Key *key)
 {
     const CbStep *step = key->step;
-    const char *libdevice = g_environ_getenv(key->place->env, "NVVMIR_LIBRARY_DIR");
+    const char *libdevice = g_environ_getenv(key->env->variables, "NVVMIR_LIBRARY_DIR");
     if (cb_step_runs(step, CB_NVCC_CICC) || cb_step_runs(step, CB_NVCC_NVLINK)) {
         add_file_under(key, libdevice, "libdevice.10.bc");
         add_file_under(key, libdevice, "../lib64/libnvvm.so");
@@ -130,45 +129,43 @@ static void add_object_path(const Key *key)
 {
     if (!g_strv_contains((const char *const *)key->step->argv, "--device-c"))
         return;
-    g_autofree char *path = cb_path_resolve(key->place->dir, key->place->product);
-    g_autofree char *disguised = cb_place_disguise(key->place, path);
-    cb_digest_add(key->sum, disguised);
+    g_autofree char *path = cb_path_resolve(key->env->dir, key->env->graph->output);
+    add_mapped(key, path);
 }
 
 static void add_stage(const Key *key)
 {
-    g_autofree char *tool = cb_place_find_program(key->place, key->step->argv[0]);
+    g_autofree char *tool = cb_step_env_which(key->env, key->step->argv[0]);
     cb_digest_add(key->sum, tool);
-    add_file(key, tool);
+    cb_step_env_add_file(key->env, key->sum, tool);
     if (cb_step_runs(key->step, CB_NVCC_COMPILE))
         add_compile_command(key);
     else
         add_command(key);
     add_hidden_inputs(key);
-    if (cb_step_runs(key->step, CB_NVCC_CUDAFE) && *key->place->roots)
+    if (cb_step_runs(key->step, CB_NVCC_CUDAFE) && *key->env->roots)
         add_object_path(key);
-    if (cb_place_is_recorded(key->step)) {
-        g_autofree char *dir = cb_place_step_dir(key->place, key->step);
-        g_autofree char *recorded = cb_place_disguise(key->place, dir);
-        cb_digest_add(key->sum, recorded);
+    if (cb_step_records_dir(key->step)) {
+        g_autofree char *dir = cb_step_env_dir(key->env, key->step);
+        add_mapped(key, dir);
     }
 }
 
-static void add_look(const Key *key)
+static void add_scan(const Key *key)
 {
     cb_digest_add_all(key->sum, (const char *const *)key->step->argv);
-    cb_digest_add(key->sum, key->place->dir);
-    cb_digest_add(key->sum, g_environ_getenv(key->place->env, "PATH"));
-    cb_digest_add_all(key->sum, (const char *const *)key->place->roots);
-    cb_digest_add(key->sum, key->place->root_as);
+    cb_digest_add(key->sum, key->env->dir);
+    cb_digest_add(key->sum, g_environ_getenv(key->env->variables, "PATH"));
+    cb_digest_add_all(key->sum, (const char *const *)key->env->roots);
+    cb_digest_add(key->sum, key->env->graph->call->root_as);
 }
 
-CbDigest cb_key_of(const CbStep *step, const CbPlace *place, CbPrints *prints)
+CbDigest cb_step_key(const CbStepEnv *env, const CbStep *step)
 {
-    Key key = { cb_digest_start(KEY_VERSION), step, place, prints };
+    Key key = { cb_digest_start(KEY_VERSION), step, env };
     cb_digest_add_number(key.sum, step->kind);
     cb_digest_add_number(key.sum, step->shortcut);
-    cb_digest_add(key.sum, place->settings.hex);
+    cb_digest_add(key.sum, env->settings.hex);
     cb_digest_add_number(key.sum, step->inputs->len);
     for (guint i = 0; i < step->inputs->len; i++) {
         const CbFile *input = step->inputs->pdata[i];
@@ -182,6 +179,6 @@ CbDigest cb_key_of(const CbStep *step, const CbPlace *place, CbPrints *prints)
     if (step->kind == CB_STEP_STAGE)
         add_stage(&key);
     else if (step->argv)
-        add_look(&key);
+        add_scan(&key);
     return cb_digest_finish(key.sum);
 }

@@ -97,7 +97,7 @@ GBytes *cb_markers_move(GBytes *text, const char *from, const char *to)
     return g_string_free_to_bytes(moved);
 }
 
-gboolean cb_markers_hide_input(GBytes *text)
+gboolean cb_markers_have_hidden_input(GBytes *text)
 {
     static const char *const signs[] = {
         "#pragma GCC pch_preprocess", ".incbin", ".include \\\"", ".include\\", ".include \"",

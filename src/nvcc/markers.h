@@ -5,7 +5,7 @@
 #include <glib.h>
 
 /* The source and the files that it included, each once, in order. With `own_only`, system headers
- * are left out. Adds those that `paths`, an array of strings that it owns, does not have yet. */
+ * are left out. Adds those that `paths`, an array that owns its strings, lacks. */
 void cb_markers_list(GBytes *text, gboolean own_only, GPtrArray *paths);
 
 /* The same text, with each marker that names a path under the folder `from` moved under `to`. */
@@ -13,6 +13,6 @@ GBytes *cb_markers_move(GBytes *text, const char *from, const char *to);
 
 /* Whether compiling the text would read a file that it does not hold: a precompiled header, or a
  * file that its inline assembly names. */
-gboolean cb_markers_hide_input(GBytes *text);
+gboolean cb_markers_have_hidden_input(GBytes *text);
 
 #endif

@@ -7,7 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Search paths for headers, libraries and programs are not here: what they find is keyed. */
+/* The variables that are part of keys. Search paths for headers, libraries and programs are not:
+ * the files found there are. */
 /* clang-format off */
 static const char *const tool_variables[] = {
     "LANG=*", "LANGUAGE=*", "LC_ALL=*", "LC_CTYPE=*", "LC_MESSAGES=*", "SOURCE_DATE_EPOCH=*",
@@ -17,17 +18,7 @@ static const char *const tool_variables[] = {
 /* clang-format on */
 
 /* A call's own variables may be under test, so they all count, but for these. */
-static const char *const idle_variables[] = { "CUDA_*", "TMPDIR=*", "PATH=*", "PWD=*", NULL };
-
-static char **apply(char **env, const char *const *entries)
-{
-    for (; entries && *entries; entries++) {
-        g_auto(GStrv) parts = g_strsplit(*entries, "=", 2);
-        env = parts[1] ? g_environ_setenv(env, parts[0], parts[1], TRUE)
-                       : g_environ_unsetenv(env, parts[0]);
-    }
-    return env;
-}
+static const char *const ignored_variables[] = { "CUDA_*", "TMPDIR=*", "PATH=*", "PWD=*", NULL };
 
 static CbDigest digest_settings(char **env, const char *const *own)
 {
@@ -35,47 +26,53 @@ static CbDigest digest_settings(char **env, const char *const *own)
     GChecksum *sum = cb_digest_start("settings");
     for (; *env; env++)
         if (cb_word_matches(*env, tool_variables) ||
-            (own && g_strv_contains(own, *env) && !cb_word_matches(*env, idle_variables)))
+            (own && g_strv_contains(own, *env) && !cb_word_matches(*env, ignored_variables)))
             cb_digest_add(sum, *env);
     return cb_digest_finish(sum);
 }
 
-CbPlace *cb_place_new(const CbGraph *graph)
+CbStepEnv *cb_step_env_new(const CbGraph *graph, CbSlots *slots, CbFingerprints *fingerprints)
 {
     const CbNvccCall *call = graph->call;
-    CbPlace *place = g_new0(CbPlace, 1);
-    place->env = apply(apply(g_get_environ(), call->env), (const char *const *)graph->dryrun->env);
-    place->settings = digest_settings(place->env, call->env);
-    place->dir = call->dir ? cb_path_resolve(NULL, call->dir) : g_get_current_dir();
+    CbStepEnv *env = g_new(CbStepEnv, 1);
+    *env = (CbStepEnv){ .graph = graph, .slots = slots, .fingerprints = fingerprints };
+    env->variables = cb_words_apply_env(cb_words_apply_env(g_get_environ(), call->env),
+                                        (const char *const *)graph->dryrun->env);
+    env->settings = digest_settings(env->variables, call->env);
+    env->dir = call->dir ? cb_path_resolve(NULL, call->dir) : g_get_current_dir();
 
     /* nvcc follows links in the path of a source, and the preprocessor does not. */
     g_autofree char *real_root = call->root ? realpath(call->root, NULL) : NULL;
     gboolean linked = real_root && !g_str_equal(real_root, call->root);
-    place->roots = cb_words_concat(CB_WORDS(call->root, linked ? real_root : NULL), NULL);
-    place->root_as = call->root_as;
-    place->product = g_array_index(graph->products, CbProduct, 0).stage->product;
-    return place;
+    env->roots = cb_words_concat(CB_WORDS(call->root, linked ? real_root : NULL), NULL);
+    return env;
 }
 
-void cb_place_free(CbPlace *place)
+void cb_step_env_free(CbStepEnv *env)
 {
-    g_strfreev(place->env);
-    g_free(place->dir);
-    g_strfreev(place->roots);
-    g_free(place);
+    g_strfreev(env->variables);
+    g_free(env->dir);
+    g_strfreev(env->roots);
+    g_free(env);
 }
 
-char *cb_place_disguise(const CbPlace *place, const char *word)
+void cb_step_env_add_file(const CbStepEnv *env, GChecksum *sum, const char *path)
 {
-    for (char **root = place->roots; *root; root++) {
+    g_autofree char *absolute = cb_path_resolve(env->dir, path);
+    cb_fingerprints_add(env->fingerprints, sum, absolute);
+}
+
+char *cb_step_env_map(const CbStepEnv *env, const char *word)
+{
+    for (char **root = env->roots; *root; root++) {
         const char *rest = g_str_has_prefix(word, *root) ? word + strlen(*root) : NULL;
         if (rest && (*rest == '/' || !*rest))
-            return g_strconcat(place->root_as, rest, NULL);
+            return g_strconcat(env->graph->call->root_as, rest, NULL);
     }
     return g_strdup(word);
 }
 
-gboolean cb_place_is_recorded(const CbStep *step)
+gboolean cb_step_records_dir(const CbStep *step)
 {
     const char *const *argv = (const char *const *)step->argv;
     if (cb_step_runs(step, CB_NVCC_CICC))
@@ -83,46 +80,47 @@ gboolean cb_place_is_recorded(const CbStep *step)
     return cb_step_runs(step, CB_NVCC_COMPILE) && cb_words_find(argv, CB_WORDS("-g*"));
 }
 
-/* cicc has no option for the folder that it records, but then it reads nothing there either. */
-char *cb_place_step_dir(const CbPlace *place, const CbStep *step)
+/* cicc has no -fdebug-prefix-map, but it reads nothing in its folder, so it can run in another. */
+char *cb_step_env_dir(const CbStepEnv *env, const CbStep *step)
 {
-    if (!cb_step_runs(step, CB_NVCC_CICC) || !cb_place_is_recorded(step))
-        return g_strdup(place->dir);
-    g_autofree char *dir = cb_place_disguise(place, place->dir);
+    if (!cb_step_runs(step, CB_NVCC_CICC) || !cb_step_records_dir(step))
+        return g_strdup(env->dir);
+    g_autofree char *dir = cb_step_env_map(env, env->dir);
     return g_strdup(g_file_test(dir, G_FILE_TEST_IS_DIR) ? dir : "/");
 }
 
-static char *disguise_source_name(const CbPlace *place, const char *before, const char *word)
+static char *map_source_name(const CbStepEnv *env, const char *before, const char *word)
 {
     static const char ident[] = "--ident=";
     if (g_str_has_prefix(before, "--orig_src_"))
-        return cb_place_disguise(place, word);
+        return cb_step_env_map(env, word);
     if (!g_str_has_prefix(word, ident))
         return g_strdup(word);
-    g_autofree char *name = cb_place_disguise(place, word + strlen(ident));
+    g_autofree char *name = cb_step_env_map(env, word + strlen(ident));
     return g_strconcat(ident, name, NULL);
 }
 
-char **cb_place_step_argv(const CbPlace *place, const CbStep *step)
+char **cb_step_env_argv(const CbStepEnv *env, const CbStep *step, const char *const *more)
 {
-    GPtrArray *words = g_ptr_array_new();
-    g_ptr_array_add(words, g_strdup(step->argv[0]));
-    if (cb_step_runs(step, CB_NVCC_COMPILE) && cb_place_is_recorded(step))
-        for (char **root = place->roots; *root; root++)
-            g_ptr_array_add(words,
-                            g_strdup_printf("-fdebug-prefix-map=%s=%s", *root, place->root_as));
+    CbWords *words = cb_words_new();
+    cb_words_add(words, step->argv[0]);
+    if (cb_step_runs(step, CB_NVCC_COMPILE) && cb_step_records_dir(step))
+        for (char **root = env->roots; *root; root++)
+            cb_words_add_printf(words, "-fdebug-prefix-map=%s=%s", *root,
+                                env->graph->call->root_as);
     for (char **word = step->argv + 1; *word; word++)
-        g_ptr_array_add(words, disguise_source_name(place, word[-1], *word));
+        g_ptr_array_add(words, map_source_name(env, word[-1], *word));
+    cb_words_add_all(words, more);
     return cb_words_finish(words);
 }
 
-char *cb_place_find_program(const CbPlace *place, const char *program)
+char *cb_step_env_which(const CbStepEnv *env, const char *program)
 {
-    const char *path = g_environ_getenv(place->env, "PATH");
+    const char *path = g_environ_getenv(env->variables, "PATH");
     g_auto(GStrv) folders = g_strsplit(path && !strchr(program, '/') ? path : "", ":", -1);
     for (char **folder = folders; *folder; folder++) {
         g_autofree char *relative = g_build_filename(*folder, program, NULL);
-        g_autofree char *file = cb_path_resolve(place->dir, relative);
+        g_autofree char *file = cb_path_resolve(env->dir, relative);
         if (access(file, X_OK) == 0 && g_file_test(file, G_FILE_TEST_IS_REGULAR))
             return g_steal_pointer(&file);
     }

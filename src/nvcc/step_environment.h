@@ -1,38 +1,41 @@
-/* The surroundings of a call as its stages meet them: folders, programs and the environment. */
+/* What the steps of one nvcc call run with: their folder, variables and paths. */
 #ifndef CUDABISECT_NVCC_STEP_ENVIRONMENT_H
 #define CUDABISECT_NVCC_STEP_ENVIRONMENT_H
 
-#include "cudabisect/base/digest.h"
+#include "fingerprints.h"
 #include "graph.h"
 
 typedef struct {
-    char **env;          /* all of it, as the stages have it */
-    char *dir;           /* where nvcc would start; absolute */
-    char **roots;        /* the spellings of the call's root; empty if it has none */
-    const char *root_as; /* borrowed */
-    const char *product; /* the path of the call's first; borrowed */
-    CbDigest settings;   /* of those variables that may change what a tool makes */
-} CbPlace;
+    const CbGraph *graph; /* these three are borrowed */
+    CbSlots *slots;
+    CbFingerprints *fingerprints;
 
-CbPlace *cb_place_new(const CbGraph *graph);
-void cb_place_free(CbPlace *place);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbPlace, cb_place_free)
+    char **variables;  /* the whole environment of the stages */
+    CbDigest settings; /* of those variables that can change what a tool makes */
+    char *dir;         /* where nvcc would start; absolute */
+    char **roots;      /* CbNvccCall.root, as given and without links; empty if there is none */
+} CbStepEnv;
 
-/* The caller frees what these return. */
+CbStepEnv *cb_step_env_new(const CbGraph *graph, CbSlots *slots, CbFingerprints *fingerprints);
+void cb_step_env_free(CbStepEnv *env);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbStepEnv, cb_step_env_free)
 
-/* `word`, moved from the call's root to what stands for it if it is a path in there. */
-char *cb_place_disguise(const CbPlace *place, const char *word);
+/* Adds the fingerprint of a file to `sum`. A relative path starts at `dir`. */
+void cb_step_env_add_file(const CbStepEnv *env, GChecksum *sum, const char *path);
 
-/* The folder that a step runs in. */
-char *cb_place_step_dir(const CbPlace *place, const CbStep *step);
+/* Whether a step writes the folder that it runs in into debug records. */
+gboolean cb_step_records_dir(const CbStep *step);
 
-/* The command that a step runs. */
-char **cb_place_step_argv(const CbPlace *place, const CbStep *step);
+/* The caller frees what the rest return. */
+
+/* `word`, with CbNvccCall.root_as in place of the root if it is a path under that. */
+char *cb_step_env_map(const CbStepEnv *env, const char *word);
+
+/* The folder that a step runs in, and its command with `more` words, which may be NULL. */
+char *cb_step_env_dir(const CbStepEnv *env, const CbStep *step);
+char **cb_step_env_argv(const CbStepEnv *env, const CbStep *step, const char *const *more);
 
 /* The file that the shell would run for `program`, or else `program` itself. */
-char *cb_place_find_program(const CbPlace *place, const char *program);
-
-/* Whether a step writes the folder that it runs in into what it makes. */
-gboolean cb_place_is_recorded(const CbStep *step);
+char *cb_step_env_which(const CbStepEnv *env, const char *program);
 
 #endif

@@ -7,68 +7,59 @@ static void clear_blob(void *blob)
 
 CbStepResult *cb_step_result_new(void)
 {
-    CbStepResult *yield = g_new0(CbStepResult, 1);
-    yield->references = 1;
-    yield->result = cb_process_result_new();
-    yield->blobs = g_array_new(FALSE, FALSE, sizeof(CbBlob));
-    g_array_set_clear_func(yield->blobs, clear_blob);
-    g_mutex_init(&yield->lock);
-    return yield;
+    CbStepResult *result = g_new0(CbStepResult, 1);
+    result->references = 1;
+    result->process = cb_process_result_new();
+    result->blobs = g_array_new(FALSE, FALSE, sizeof(CbBlob));
+    g_array_set_clear_func(result->blobs, clear_blob);
+    g_mutex_init(&result->lock);
+    return result;
 }
 
-CbStepResult *cb_step_result_ref(CbStepResult *yield)
+CbStepResult *cb_step_result_ref(CbStepResult *result)
 {
-    g_atomic_int_inc(&yield->references);
-    return yield;
+    g_atomic_int_inc(&result->references);
+    return result;
 }
 
-void cb_step_result_unref(CbStepResult *yield)
+void cb_step_result_unref(CbStepResult *result)
 {
-    if (!g_atomic_int_dec_and_test(&yield->references))
+    if (!g_atomic_int_dec_and_test(&result->references))
         return;
-    cb_process_result_free(yield->result);
-    g_array_unref(yield->blobs);
-    g_free(yield->trouble);
-    g_mutex_clear(&yield->lock);
-    g_clear_pointer(&yield->second_opinion, cb_process_result_free);
-    g_free(yield);
+    cb_process_result_free(result->process);
+    g_array_unref(result->blobs);
+    g_clear_error(&result->error);
+    g_mutex_clear(&result->lock);
+    g_clear_pointer(&result->plain_nvcc, cb_process_result_free);
+    g_free(result);
 }
 
-void cb_step_result_add(CbStepResult *yield, GBytes *bytes)
+void cb_step_result_add(CbStepResult *result, GBytes *bytes)
 {
-    cb_step_result_add_known(yield, bytes,
+    cb_step_result_add_known(result, bytes,
                              cb_digest_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)));
 }
 
-void cb_step_result_add_known(CbStepResult *yield, GBytes *bytes, CbDigest digest)
+void cb_step_result_add_known(CbStepResult *result, GBytes *bytes, CbDigest digest)
 {
     CbBlob blob = { bytes, digest };
-    g_array_append_val(yield->blobs, blob);
+    g_array_append_val(result->blobs, blob);
 }
 
-void cb_step_result_add_digest(CbStepResult *yield, CbDigest digest)
+void cb_step_result_add_digest(CbStepResult *result, CbDigest digest)
 {
-    cb_step_result_add_known(yield, g_bytes_new(NULL, 0), digest);
+    cb_step_result_add_known(result, g_bytes_new(NULL, 0), digest);
 }
 
-gboolean cb_step_result_take_result(CbStepResult *yield, CbProcessResult *result)
+gboolean cb_step_result_succeeded(const CbStepResult *result)
 {
-    if (!result)
-        return FALSE;
-    cb_process_result_free(yield->result);
-    yield->result = result;
-    return TRUE;
+    return !result->error && cb_process_succeeded(result->process);
 }
 
-gboolean cb_step_result_succeeded(const CbStepResult *yield)
+gsize cb_step_result_size(const CbStepResult *result)
 {
-    return !yield->trouble && cb_process_succeeded(yield->result);
-}
-
-gsize cb_step_result_size(const CbStepResult *yield)
-{
-    gsize size = yield->result->out->len + yield->result->err->len;
-    for (guint i = 0; i < yield->blobs->len; i++)
-        size += g_bytes_get_size(g_array_index(yield->blobs, CbBlob, i).bytes);
+    gsize size = result->process->out->len + result->process->err->len;
+    for (guint i = 0; i < result->blobs->len; i++)
+        size += g_bytes_get_size(g_array_index(result->blobs, CbBlob, i).bytes);
     return size;
 }

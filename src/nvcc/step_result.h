@@ -1,4 +1,4 @@
-/* What a step of a build gave, shared by all the builds that have that step. */
+/* The result of a step, shared by all the builds that have that step. */
 #ifndef CUDABISECT_NVCC_STEP_RESULT_H
 #define CUDABISECT_NVCC_STEP_RESULT_H
 
@@ -14,33 +14,30 @@ typedef struct {
 /* Once shared it is constant, but for what `lock` guards. */
 typedef struct {
     int references;
-    CbProcessResult *result;
+    CbProcessResult *process;
     GArray *blobs; /* CbBlob, one for each output of a step that succeeded */
-    char *trouble; /* why the step could not be taken, which says nothing of the source; or NULL */
+    GError *error; /* why the step could not be run, which is no fault of the source; or NULL */
 
-    /* For a step that failed: how the first build to meet it ended with plain nvcc, or NULL. */
+    /* For a step that failed: what plain nvcc gave for the first build that has it, or NULL. */
     GMutex lock;
-    CbProcessResult *second_opinion;
+    CbProcessResult *plain_nvcc;
 } CbStepResult;
 
 /* A success with no outputs. */
 CbStepResult *cb_step_result_new(void);
-CbStepResult *cb_step_result_ref(CbStepResult *yield);
-void cb_step_result_unref(CbStepResult *yield);
+CbStepResult *cb_step_result_ref(CbStepResult *result);
+void cb_step_result_unref(CbStepResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbStepResult, cb_step_result_unref)
 
-/* Each adds an output and takes `bytes`. The second is for bytes whose digest can be had for less
- * than reading them, and the third for an output that is there only to be part of keys. */
-void cb_step_result_add(CbStepResult *yield, GBytes *bytes);
-void cb_step_result_add_known(CbStepResult *yield, GBytes *bytes, CbDigest digest);
-void cb_step_result_add_digest(CbStepResult *yield, CbDigest digest);
+/* Each adds an output and takes `bytes`. The second saves hashing them, where some other digest
+ * determines them. The third is for an output that serves only as part of keys. */
+void cb_step_result_add(CbStepResult *result, GBytes *bytes);
+void cb_step_result_add_known(CbStepResult *result, GBytes *bytes, CbDigest digest);
+void cb_step_result_add_digest(CbStepResult *result, CbDigest digest);
 
-/* Takes `result` in place of the yield's own, unless it is NULL. Tells whether it did. */
-gboolean cb_step_result_take_result(CbStepResult *yield, CbProcessResult *result);
-
-gboolean cb_step_result_succeeded(const CbStepResult *yield);
+gboolean cb_step_result_succeeded(const CbStepResult *result);
 
 /* The bytes of its outputs and its diagnostics. */
-gsize cb_step_result_size(const CbStepResult *yield);
+gsize cb_step_result_size(const CbStepResult *result);
 
 #endif

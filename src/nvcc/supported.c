@@ -92,7 +92,7 @@ static guint count_stages(const CbDryrun *dryrun, CbNvccStageKind kind)
     return count;
 }
 
-gboolean cb_vet_replayable(const char *const *args, const CbDryrun *dryrun, GError **error)
+gboolean cb_check_replayable(const char *const *args, const CbDryrun *dryrun, GError **error)
 {
     if (!check_absent(args, nvcc_changes_files, error))
         return FALSE;
@@ -104,7 +104,7 @@ gboolean cb_vet_replayable(const char *const *args, const CbDryrun *dryrun, GErr
            cb_fail(error, CB_ERROR_INPUT, "it makes neither objects nor a program");
 }
 
-gboolean cb_vet_cacheable(const char *const *args, const CbDryrun *dryrun, GError **error)
+gboolean cb_check_cacheable(const char *const *args, const CbDryrun *dryrun, GError **error)
 {
     if (!check_absent(args, nvcc_reports, error))
         return FALSE;

@@ -1,5 +1,6 @@
 #include "cudabisect/nvcc/unit.h"
 
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/words.h"
 
@@ -20,16 +21,15 @@ char *cb_unit_record(const CbNvccCall *call, const CbDryrun *dryrun, const CbNvc
     if (failed)
         g_ptr_array_find(dryrun->stages, failed, &failed_index);
     g_auto(GStrv) env = cb_words_concat(call->env, NULL);
-    g_autoptr(GVariant) record = g_variant_ref_sink(
-        g_variant_new(RECORD_FORMAT, call->id, call->sources, call->nvcc, call->args, env,
-                      dryrun ? dryrun->text : "", why_plain ? why_plain : "", failed_index));
-
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA1, call->id, -1);
     g_autofree char *folder = g_build_filename(call->plan->keep_dir, name, NULL);
     g_autofree char *path = g_build_filename(folder, RECORD_FILE, NULL);
     if (!cb_folder_make(folder, error) ||
-        !g_file_set_contents(path, g_variant_get_data(record), (gssize)g_variant_get_size(record),
-                             error))
+        !cb_bytes_save_variant(path,
+                               g_variant_new(RECORD_FORMAT, call->id, call->sources, call->nvcc,
+                                             call->args, env, dryrun ? dryrun->text : "",
+                                             why_plain ? why_plain : "", failed_index),
+                               error))
         return NULL;
     return g_steal_pointer(&folder);
 }
@@ -50,11 +50,10 @@ static void free_unit(void *data)
 
 static gboolean read_record(CbUnit *unit, GError **error)
 {
-    g_autoptr(GBytes) bytes = cb_unit_read(unit, RECORD_FILE, error);
-    if (!bytes)
+    g_autofree char *path = cb_unit_path(unit, RECORD_FILE);
+    g_autoptr(GVariant) record = cb_bytes_load_variant(path, RECORD_TYPE, error);
+    if (!record)
         return FALSE;
-    g_autoptr(GVariant) record =
-        g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(RECORD_TYPE), bytes, FALSE));
     g_autofree char *dryrun = NULL;
     guint failed_index;
     g_variant_get(record, RECORD_FORMAT, &unit->id, &unit->sources, &unit->nvcc, &unit->args,
@@ -122,11 +121,7 @@ char *cb_unit_path(const CbUnit *unit, const char *name)
 GBytes *cb_unit_read(const CbUnit *unit, const char *name, GError **error)
 {
     g_autofree char *path = cb_unit_path(unit, name);
-    char *contents;
-    gsize size;
-    if (!g_file_get_contents(path, &contents, &size, error))
-        return NULL;
-    return g_bytes_new_take(contents, size);
+    return cb_bytes_load(path, error);
 }
 
 CbProcessResult *cb_unit_run_tool(const CbUnit *unit, const char *const *argv, const char *folder,

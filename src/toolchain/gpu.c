@@ -44,14 +44,14 @@ static CbProcessResult *ask_driver(const char *task, const char *const *env, dou
     return cb_process_run(&command, error);
 }
 
-static const char *complaint(CbProcessResult *result)
+static const char *describe_failure(CbProcessResult *result)
 {
     if (result->timed_out)
         return "the driver does not answer";
     return result->signal ? "the driver crashes" : g_strstrip(result->out->str);
 }
 
-/* The driver numbers devices by their place in CUDA_VISIBLE_DEVICES, where that is set. */
+/* The driver numbers devices by their position in CUDA_VISIBLE_DEVICES, where that is set. */
 static char *id_of(guint ordinal, const char *const *env)
 {
     const char *visible =
@@ -72,7 +72,7 @@ static void add_device(CbGpus *gpus, char *id, const char *line)
     g_ptr_array_add(gpus->devices, gpu);
 }
 
-/* Sets the place of each chosen device in `chosen`. */
+/* Sets `chosen[n]` for each number n in `choice`. */
 static gboolean read_choice(const char *choice, guint count, gboolean *chosen, GError **error)
 {
     g_auto(GStrv) numbers = g_strsplit(choice, ",", -1);
@@ -95,7 +95,7 @@ static CbGpus *list_gpus(const char *const *env, const char *choice, GError **er
     if (!result)
         return NULL;
     if (!cb_process_succeeded(result))
-        return cb_gpus_none(complaint(result));
+        return cb_gpus_none(describe_failure(result));
 
     g_auto(GStrv) lines = g_strsplit(g_strstrip(result->out->str), "\n", -1);
     guint count = *lines ? g_strv_length(lines) - 1 : 0;
@@ -140,7 +140,7 @@ gboolean cb_gpu_check(const CbGpu *gpu, GError **error)
         ask_driver("check", (const char *const *)env, ANSWER_TIMEOUT_S, error);
     return result && (cb_process_succeeded(result) ||
                       cb_fail(error, CB_ERROR_SYSTEM, "GPU %s (%s) does not work: %s", gpu->id,
-                              gpu->name, complaint(result)));
+                              gpu->name, describe_failure(result)));
 }
 
 gboolean cb_gpus_keep_working(CbGpus *gpus, GError **error)

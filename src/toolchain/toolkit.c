@@ -8,15 +8,15 @@
 
 #include <string.h>
 
-enum { QUESTION_TIMEOUT_S = 120 };
+enum { QUERY_TIMEOUT_S = 120 };
 
 G_LOCK_DEFINE_STATIC(toolkits);
 static GHashTable *toolkits; /* the name that was asked for, "" for the default, to CbToolkit */
 
 /* What the command printed; NULL, with `error`, unless it succeeded. */
-static char *ask(const char *const *argv, GError **error)
+static char *output_of(const char *const *argv, GError **error)
 {
-    CbCommand command = { .argv = argv, .timeout_s = QUESTION_TIMEOUT_S };
+    CbCommand command = { .argv = argv, .timeout_s = QUERY_TIMEOUT_S };
     g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
     if (!result)
         return NULL;
@@ -44,7 +44,7 @@ static int ascending(gconstpointer a, gconstpointer b)
 static GArray *list_targets(const char *nvcc)
 {
     GArray *sms = g_array_new(FALSE, FALSE, sizeof(guint));
-    g_autofree char *text = ask(CB_WORDS(nvcc, "--list-gpu-code"), NULL);
+    g_autofree char *text = output_of(CB_WORDS(nvcc, "--list-gpu-code"), NULL);
     for (const char *at = text; at && (at = strstr(at, "sm_")); at++) {
         guint sm = (guint)g_ascii_strtoull(at + strlen("sm_"), NULL, 10);
         g_array_append_val(sms, sm);
@@ -53,13 +53,13 @@ static GArray *list_targets(const char *nvcc)
     return sms;
 }
 
-static char *describe_host_compiler(const char *plan)
+static char *describe_host_compiler(const char *dryrun)
 {
-    g_autofree char *line = extract("^#\\$ (.* -E .*)$", plan);
+    g_autofree char *line = extract("^#\\$ (.* -E .*)$", dryrun);
     g_auto(GStrv) words = NULL;
     if (!line || !g_shell_parse_argv(line, NULL, &words, NULL))
         return NULL;
-    g_autofree char *text = ask(CB_WORDS(words[0], "--version"), NULL);
+    g_autofree char *text = output_of(CB_WORDS(words[0], "--version"), NULL);
     g_autofree char *version = extract("(?:\\) |version )(\\d+(?:\\.\\d+)+)", text);
     g_autofree char *name = g_path_get_basename(words[0]);
     return g_strjoin(" ", name, version, NULL);
@@ -67,7 +67,7 @@ static char *describe_host_compiler(const char *plan)
 
 static CbToolkit *examine(const char *nvcc, GError **error)
 {
-    g_autofree char *banner = ask(CB_WORDS(nvcc, "--version"), error);
+    g_autofree char *banner = output_of(CB_WORDS(nvcc, "--version"), error);
     if (!banner)
         return NULL;
     char *version = extract("release .*, V([\\d.]+)", banner);
@@ -80,10 +80,10 @@ static CbToolkit *examine(const char *nvcc, GError **error)
     toolkit->version = version;
     toolkit->sms = list_targets(nvcc);
 
-    /* There is no plan where the default host compiler is unfit, but -ccbin may yet mend that. */
-    g_autofree char *plan = ask(CB_WORDS(nvcc, "--dryrun", "-c", "x.cu"), NULL);
-    g_autofree char *sm = extract("-D__CUDA_ARCH__=(\\d+)0\\b", plan);
-    toolkit->host_compiler = describe_host_compiler(plan);
+    /* The dry run fails if nvcc rejects the default host compiler, but -ccbin may fix that. */
+    g_autofree char *dryrun = output_of(CB_WORDS(nvcc, "--dryrun", "-c", "x.cu"), NULL);
+    g_autofree char *sm = extract("-D__CUDA_ARCH__=(\\d+)0\\b", dryrun);
+    toolkit->host_compiler = describe_host_compiler(dryrun);
     if (sm)
         toolkit->default_sm = (guint)g_ascii_strtoull(sm, NULL, 10);
     else if (toolkit->sms->len)
@@ -97,11 +97,18 @@ static char *find_program(const char *name)
     return found ? cb_path_resolve(NULL, found) : NULL;
 }
 
-static char *find_default(GError **error)
+static char *find_nvcc(const char *name, GError **error)
 {
+    char *nvcc = find_program(name ? name : "nvcc");
+    if (name && !nvcc) {
+        cb_fail(error, CB_ERROR_INPUT,
+                "there is no compiler at '%s'\n"
+                "hint: name the program, as in /usr/local/cuda/bin/nvcc",
+                name);
+        return NULL;
+    }
     g_autofree char *own = g_build_filename(g_get_user_data_dir(), "cudabisect", "cuda", NULL);
     const char *homes[] = { g_getenv("CUDA_HOME"), g_getenv("CUDA_PATH"), "/usr/local/cuda", own };
-    char *nvcc = find_program("nvcc");
     for (guint i = 0; !nvcc && i < G_N_ELEMENTS(homes); i++) {
         g_autofree char *path = homes[i] ? g_build_filename(homes[i], "bin", "nvcc", NULL) : NULL;
         nvcc = path ? find_program(path) : NULL;
@@ -109,17 +116,6 @@ static char *find_default(GError **error)
     if (!nvcc)
         cb_fail(error, CB_ERROR_SYSTEM,
                 "nvcc is not on PATH\nhint: install the CUDA toolkit, or name nvcc with --nvcc");
-    return nvcc;
-}
-
-static char *find_named(const char *name, GError **error)
-{
-    char *nvcc = find_program(name);
-    if (!nvcc)
-        cb_fail(
-            error, CB_ERROR_INPUT,
-            "there is no compiler at '%s'\nhint: name the program, as in /usr/local/cuda/bin/nvcc",
-            name);
     return nvcc;
 }
 
@@ -131,7 +127,7 @@ const CbToolkit *cb_toolkit_get(const char *nvcc, GError **error)
         toolkits = g_hash_table_new(NULL, NULL);
     CbToolkit *toolkit = g_hash_table_lookup(toolkits, key);
     if (!toolkit) {
-        g_autofree char *path = nvcc ? find_named(nvcc, error) : find_default(error);
+        g_autofree char *path = find_nvcc(nvcc, error);
         toolkit = path ? examine(path, error) : NULL;
         g_hash_table_insert(toolkits, (gpointer)key, toolkit);
     }
@@ -150,6 +146,6 @@ char *cb_toolkit_find_tool(const CbToolkit *toolkit, const char *name)
 gboolean cb_toolkit_accepts(const CbToolkit *toolkit, const char *const *words)
 {
     g_auto(GStrv) argv = cb_words_concat(CB_WORDS(toolkit->nvcc, "--dryrun", "x.cu"), words);
-    g_autofree char *plan = ask((const char *const *)argv, NULL);
-    return plan != NULL;
+    g_autofree char *dryrun = output_of((const char *const *)argv, NULL);
+    return dryrun != NULL;
 }

@@ -1,8 +1,8 @@
 #include "../../src/nvcc/disk_cache.h"
 
-#include "../../src/nvcc/eviction.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
+#include "cudabisect/nvcc/cache.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -10,26 +10,26 @@
 
 typedef struct {
     char *dir;
-    CbDiskCache *shelf;
+    CbDiskCache *cache;
 } Fixture;
 
 static void reopen(Fixture *fixture, const char *limit)
 {
     g_setenv("CUDABISECT_CACHE_SIZE", limit, TRUE);
-    g_clear_pointer(&fixture->shelf, cb_disk_cache_free);
-    fixture->shelf = cb_disk_cache_open(fixture->dir, NULL);
+    g_clear_pointer(&fixture->cache, cb_disk_cache_free);
+    fixture->cache = cb_disk_cache_open(fixture->dir, NULL);
 }
 
 static void set_up(Fixture *fixture, const void *limit)
 {
-    fixture->dir = cb_folder_make_unique(g_get_tmp_dir(), "shelf", NULL);
+    fixture->dir = cb_folder_make_unique(g_get_tmp_dir(), "cache", NULL);
     reopen(fixture, limit);
 }
 
 static void tear_down(Fixture *fixture, const void *limit)
 {
     (void)limit;
-    cb_disk_cache_free(fixture->shelf);
+    cb_disk_cache_free(fixture->cache);
     cb_folder_remove(fixture->dir);
     g_free(fixture->dir);
 }
@@ -42,24 +42,24 @@ static CbDigest key_of(guint number)
 /* An entry of one block. Returns its path. */
 static char *store(Fixture *fixture, guint number)
 {
-    g_autoptr(CbStepResult) yield = cb_step_result_new();
-    g_string_append_len(yield->result->err, "warn\0ing", 8);
-    cb_step_result_add(yield, g_bytes_new(&number, sizeof number));
-    cb_step_result_add(yield, g_bytes_new(NULL, 0));
+    g_autoptr(CbStepResult) result = cb_step_result_new();
+    g_string_append_len(result->process->err, "warn\0ing", 8);
+    cb_step_result_add(result, g_bytes_new(&number, sizeof number));
+    cb_step_result_add(result, g_bytes_new(NULL, 0));
     CbDigest key = key_of(number);
-    cb_disk_cache_store(fixture->shelf, &key, yield);
-    return cb_stock_entry_path(fixture->dir, &key);
+    cb_disk_cache_store(fixture->cache, &key, result);
+    return cb_disk_cache_entry_path(fixture->dir, &key);
 }
 
 static gboolean has(Fixture *fixture, guint number)
 {
     CbDigest key = key_of(number);
-    g_autoptr(CbStepResult) yield = cb_disk_cache_load(fixture->shelf, &key);
-    if (!yield)
+    g_autoptr(CbStepResult) result = cb_disk_cache_load(fixture->cache, &key);
+    if (!result)
         return FALSE;
-    g_assert_cmpmem(yield->result->err->str, yield->result->err->len, "warn\0ing", 8);
-    g_assert_cmpuint(yield->blobs->len, ==, 2);
-    GBytes *first = g_array_index(yield->blobs, CbBlob, 0).bytes;
+    g_assert_cmpmem(result->process->err->str, result->process->err->len, "warn\0ing", 8);
+    g_assert_cmpuint(result->blobs->len, ==, 2);
+    GBytes *first = g_array_index(result->blobs, CbBlob, 0).bytes;
     g_assert_cmpmem(g_bytes_get_data(first, NULL), g_bytes_get_size(first), &number, sizeof number);
     return TRUE;
 }
@@ -159,9 +159,9 @@ static void test_limits(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add("/shelf/notices-any-damage", Fixture, "", set_up, test_damage, tear_down);
-    g_test_add("/shelf/drops-the-oldest-use", Fixture, "40KiB", set_up, test_bound, tear_down);
-    g_test_add("/shelf/cleans-only-its-own", Fixture, "", set_up, test_clean, tear_down);
-    g_test_add_func("/shelf/reads-sizes", test_limits);
+    g_test_add("/disk-cache/notices-any-damage", Fixture, "", set_up, test_damage, tear_down);
+    g_test_add("/disk-cache/drops-the-oldest-use", Fixture, "40KiB", set_up, test_bound, tear_down);
+    g_test_add("/disk-cache/cleans-only-its-own", Fixture, "", set_up, test_clean, tear_down);
+    g_test_add_func("/disk-cache/reads-sizes", test_limits);
     return g_test_run();
 }

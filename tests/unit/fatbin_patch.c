@@ -7,17 +7,17 @@
 #define ABC QUADS("0x6867666564636261,0x706f6e6d6c6b6a69") QUADS("0x7877767574737271")
 #define END(count) ");\nextern const unsigned long long fatbinData[" count "];\n"
 
-static gboolean split_text(const char *text, const char *path, CbSplit *split)
+static gboolean split_text(const char *text, const char *path, CbFatbinParts *split)
 {
     g_autoptr(GBytes) bytes = g_bytes_new_static(text, strlen(text));
-    return cb_splice_split(bytes, path, split);
+    return cb_fatbin_split(bytes, path, split);
 }
 
-static void clear_split(CbSplit *split)
+static void clear_split(CbFatbinParts *split)
 {
-    g_bytes_unref(split->frame);
-    g_bytes_unref(split->code);
-    g_bytes_unref(split->blank);
+    g_bytes_unref(split->c_file);
+    g_bytes_unref(split->fatbin);
+    g_bytes_unref(split->placeholder);
 }
 
 static void assert_text(GBytes *bytes, const char *text)
@@ -27,10 +27,10 @@ static void assert_text(GBytes *bytes, const char *text)
 
 static void test_split(void)
 {
-    CbSplit split;
-    g_assert_true(split_text(LABEL ABC END("3"), "x.blank", &split));
-    assert_text(split.frame, LABEL "\".incbin \\\"x.blank\\\"\\n\"\n" END(""));
-    assert_text(split.code, "abcdefghijklmnopqrstuvwx");
+    CbFatbinParts split;
+    g_assert_true(split_text(LABEL ABC END("3"), "x.placeholder", &split));
+    assert_text(split.c_file, LABEL "\".incbin \\\"x.placeholder\\\"\\n\"\n" END(""));
+    assert_text(split.fatbin, "abcdefghijklmnopqrstuvwx");
     clear_split(&split);
 }
 
@@ -45,9 +45,9 @@ static void test_other_forms(void)
         LABEL QUADS("0x1,0x2") END("2"),
         LABEL ABC,
     };
-    CbSplit split;
+    CbFatbinParts split;
     for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
-        g_assert_false(split_text(texts[i], "x.blank", &split));
+        g_assert_false(split_text(texts[i], "x.placeholder", &split));
     g_assert_false(split_text(LABEL ABC END("3"), "x\".blank", &split));
 }
 
@@ -58,19 +58,19 @@ static void append(GByteArray *file, GBytes *bytes)
 
 static void test_fill(void)
 {
-    CbSplit mine;
-    CbSplit other;
-    g_assert_true(split_text(LABEL ABC END("3"), "x.blank", &mine));
-    g_assert_true(split_text(LABEL ABC END("3"), "y.blank", &other));
+    CbFatbinParts mine;
+    CbFatbinParts other;
+    g_assert_true(split_text(LABEL ABC END("3"), "x.placeholder", &mine));
+    g_assert_true(split_text(LABEL ABC END("3"), "y.placeholder", &other));
     g_autoptr(GByteArray) file = g_byte_array_new();
 
-    append(file, other.blank);
-    g_assert_false(cb_splice_fill(file, mine.blank, mine.code));
-    append(file, mine.blank);
-    g_assert_true(cb_splice_fill(file, mine.blank, mine.code));
+    append(file, other.placeholder);
+    g_assert_false(cb_fatbin_patch(file, mine.placeholder, mine.fatbin));
+    append(file, mine.placeholder);
+    g_assert_true(cb_fatbin_patch(file, mine.placeholder, mine.fatbin));
     g_assert_cmpmem(file->data + 24, file->len - 24, "abcdefghijklmnopqrstuvwx", 24);
-    append(file, other.blank);
-    g_assert_false(cb_splice_fill(file, other.blank, other.code));
+    append(file, other.placeholder);
+    g_assert_false(cb_fatbin_patch(file, other.placeholder, other.fatbin));
 
     clear_split(&mine);
     clear_split(&other);
@@ -79,8 +79,8 @@ static void test_fill(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/splice/takes-the-code-out", test_split);
-    g_test_add_func("/splice/leaves-other-forms-alone", test_other_forms);
-    g_test_add_func("/splice/fills-only-a-blank-that-is-there-once", test_fill);
+    g_test_add_func("/fatbin-patch/takes-the-code-out", test_split);
+    g_test_add_func("/fatbin-patch/leaves-other-forms-alone", test_other_forms);
+    g_test_add_func("/fatbin-patch/patches-only-a-placeholder-that-is-there-once", test_fill);
     return g_test_run();
 }

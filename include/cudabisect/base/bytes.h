@@ -1,4 +1,4 @@
-/* Whole files as bytes, where nothing else can see them half written. */
+/* Reading and writing whole files. */
 #ifndef CUDABISECT_BASE_BYTES_H
 #define CUDABISECT_BASE_BYTES_H
 
@@ -7,7 +7,10 @@
 /* A large file is mapped, and so must not change afterwards. It may be removed. */
 GBytes *cb_bytes_read(const char *path, GError **error);
 
-/* Writes a file as a compiler does: an older one is replaced, not overwritten. */
+/* Never maps the file. A zero byte follows the content, and is not counted in its size. */
+GBytes *cb_bytes_load(const char *path, GError **error);
+
+/* Unlinks any older file first, as a compiler does. Readers can see it half written. */
 gboolean cb_bytes_write(const char *path, GBytes *bytes, gboolean executable, GError **error);
 
 /* Writes `value`, which it sinks, to a file that appears whole or not at all; and reads it back. */

@@ -9,7 +9,7 @@
 #define CB_ERROR (cb_error_quark())
 
 typedef enum {
-    CB_ERROR_INPUT,       /* the user can mend it in the matrix or the command line */
+    CB_ERROR_INPUT,       /* the user can fix it in the matrix or the command line */
     CB_ERROR_SYSTEM,      /* the machine: a broken toolchain, a dead GPU, a full disk */
     CB_ERROR_INTERRUPTED, /* the work was called off; see shutdown.h */
 } CbErrorCode;

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-/* The one of `known` (NULL-terminated) that the fewest slips of the hand turn into `word`, letter
+/* The one of `known` (NULL-terminated) that the fewest typing errors turn into `word`, letter
  * case aside; or NULL if none is close. */
 const char *cb_nearest(const char *word, const char *const *known);
 

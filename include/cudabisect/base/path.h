@@ -1,4 +1,4 @@
-/* Questions about absolute paths. */
+/* Resolving and taking apart paths. */
 #ifndef CUDABISECT_BASE_PATH_H
 #define CUDABISECT_BASE_PATH_H
 
@@ -8,8 +8,7 @@
  * ".." are left as they are. The caller frees it. */
 char *cb_path_resolve(const char *dir, const char *path);
 
-/* The way from the folder `from` to `path`, both absolute and free of links. The caller frees it.
- */
+/* `path` relative to the folder `from`, both absolute and free of links. The caller frees it. */
 char *cb_path_relate(const char *from, const char *path);
 
 /* Where `path`, under `dir` if it is relative, leads: free of links, "." and "..", whether or not

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-/* Catches SIGINT, SIGTERM and SIGHUP, makes the scratch folder, and forks a warden that cleans up
+/* Catches SIGINT, SIGTERM and SIGHUP, makes the scratch folder, and forks a reaper that cleans up
  * even after SIGKILL. Call it before any thread starts; later calls do nothing. Children can be run
  * without it, but are then not guarded. */
 gboolean cb_shutdown_prepare(GError **error);
@@ -25,7 +25,7 @@ gboolean cb_shutdown_check(GError **error);
 /* Sleeps, but fails as cb_shutdown_check() does as soon as the work is called off. */
 gboolean cb_shutdown_sleep(double seconds, GError **error);
 
-/* Waits for the warden to clean up. If a signal was caught, dies by it. */
+/* Waits for the reaper to clean up. If a signal was caught, dies by it. */
 void cb_shutdown_finish(void);
 
 #endif

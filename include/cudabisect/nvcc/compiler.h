@@ -16,10 +16,10 @@ typedef struct {
     const char *scratch;     /* a folder for this call alone, which the caller removes */
     double timeout_s;        /* of work, not of waiting for a slot; 0 for none */
     gboolean plain;          /* do not use the cache */
-    gboolean alone;          /* take every slot, and so all the memory; implies `plain` */
+    gboolean alone;          /* take every job slot, to have all the memory; implies `plain` */
 
-    /* A private folder, holding `dir`, whose path differs between calls that should share stages,
-     * or NULL; and the path that stands for it in module ids and debug records. */
+    /* `root` is a folder, holding `dir`, that differs between calls that should share stages, such
+     * as a build folder; or NULL. Module ids and debug records get `root_as` in its place. */
     const char *root, *root_as;
 
     /* What an experiment keeps or replaces in this call, or NULL. With a plan, `id` names the call

@@ -4,9 +4,9 @@
 
 #include "cudabisect/nvcc/compiler.h"
 
-/* Where a stage finds the work files, which are nvcc's temporary files under the names that --keep
- * would give them. It leads to a folder that is chosen when the stage is run. The stages write the
- * paths of these files into programs, so the path has to be the same whatever the folder. */
+/* Where a stage finds the intermediate files, under the names that --keep would give them.
+ * Descriptor 9 is opened on a new folder for each stage. The tools write these paths into
+ * programs, so the path has to be the same whatever the folder. */
 #define CB_WORK "/proc/self/fd/9/"
 
 typedef enum {
@@ -22,10 +22,10 @@ typedef enum {
 
 typedef struct {
     CbNvccStageKind kind;
-    char **argv;        /* argv[0] may be a name on the dry run's PATH */
-    GPtrArray *inputs;  /* names of the work files that it reads, by #include too: "x.ptx" */
+    char **argv;       /* argv[0] may be a name on the dry run's PATH */
+    GPtrArray *inputs; /* names of the intermediate files that it reads, by #include too: "x.ptx" */
     GPtrArray *outputs; /* names of those that it may write */
-    char *product;      /* the path after -o, if that is no work file; or NULL */
+    char *product;      /* the path after -o, if that is no intermediate file; or NULL */
 } CbNvccStage;
 
 typedef struct {
@@ -33,13 +33,16 @@ typedef struct {
     char **env;        /* NAME=value: what nvcc adds to the environment of its stages */
     char *warnings;    /* what nvcc itself had to say; often empty */
     char *text;        /* what was read, with CB_WORK in place of the temporary folder */
-    char *depfile;     /* what nvcc would write for -MD, a step that no stage takes; or NULL */
+    char *depfile;     /* the file that nvcc itself would write for -MD; or NULL */
 } CbDryrun;
 
 /* Reads what nvcc printed on standard error, without --keep and with `tmpdir` as its TMPDIR; or,
  * with no `tmpdir`, the `text` of another dry run. Fails with CB_ERROR_INPUT on any line that is
  * not fully understood. */
 CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error);
+
+/* Runs nvcc itself, with or without --dryrun. Takes no slot. */
+CbProcessResult *cb_nvcc_run(const CbNvccCall *call, gboolean dryrun, GError **error);
 
 /* Asks nvcc how it would carry out `call`. Takes no slot. Fails with CB_ERROR_INPUT if nvcc refuses
  * the call, too. */
@@ -48,9 +51,9 @@ CbDryrun *cb_dryrun_ask(const CbNvccCall *call, GError **error);
 void cb_dryrun_free(CbDryrun *dryrun);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbDryrun, cb_dryrun_free)
 
-/* Runs `command`, a stage's or one made from it, as nvcc would, with the work files in the folder
- * `work`, an absolute path. Takes no slot. A stage that crashes has a `signal`. */
-CbProcessResult *cb_dryrun_run(const CbDryrun *dryrun, CbCommand command, const char *work,
+/* Runs `command`, a stage's or one made from it, as nvcc would, with CB_WORK leading to the
+ * absolute `folder`. Takes no slot. A stage that crashes has a `signal`. */
+CbProcessResult *cb_dryrun_run(const CbDryrun *dryrun, CbCommand command, const char *folder,
                                GError **error);
 
 #endif

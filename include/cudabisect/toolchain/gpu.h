@@ -29,8 +29,7 @@ CbGpus *cb_gpus_find(const char *choice, GError **error);
  * CUDA_VISIBLE_DEVICES. */
 CbGpus *cb_gpus_seen_with(const char *const *env, GError **error);
 
-/* The environment, as in CbCommand, that shows a program `gpu` and no other. The caller frees it.
- */
+/* The CbCommand.env that shows a program `gpu` and no other. The caller frees it. */
 char **cb_gpu_environment(const CbGpu *gpu);
 
 /* No GPUs, for work that needs none. */

@@ -21,7 +21,7 @@ const CbToolkit *cb_toolkit_get(const char *nvcc, GError **error);
 /* The path of a program beside nvcc or on PATH, or NULL. The caller frees it. */
 char *cb_toolkit_find_tool(const CbToolkit *toolkit, const char *name);
 
-/* Whether nvcc can plan a build with `words`. Its stages may still refuse them. */
+/* Whether nvcc --dryrun accepts `words`. Its stages may still refuse them. */
 gboolean cb_toolkit_accepts(const CbToolkit *toolkit, const char *const *words);
 
 #endif
