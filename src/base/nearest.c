@@ -38,10 +38,10 @@ const char *cb_nearest(const char *word, const char *const *known)
     const char *nearest = NULL;
     gsize fewest = strlen(word) / 3 + 2;
     for (; *known; known++) {
-        gsize slips = edit_distance(word, *known, fewest);
-        if (slips < fewest && slips < strlen(*known)) {
+        gsize edits = edit_distance(word, *known, fewest);
+        if (edits < fewest && edits < strlen(*known)) {
             nearest = *known;
-            fewest = slips;
+            fewest = edits;
         }
     }
     return nearest;

@@ -94,6 +94,17 @@ const char *cb_words_find(const char *const *words, const char *const *patterns)
     return NULL;
 }
 
+char **cb_words_extract(const char *pattern, const char *text, gssize length)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    GPtrArray *found = g_ptr_array_new();
+    for (g_regex_match_full(regex, text ? text : "", length, 0, 0, &match, NULL);
+         g_match_info_matches(match); g_match_info_next(match, NULL))
+        g_ptr_array_add(found, g_match_info_fetch(match, g_match_info_get_match_count(match) - 1));
+    return cb_words_finish(found);
+}
+
 char *cb_word_replace(const char *text, const char *from, const char *to)
 {
     g_auto(GStrv) pieces = g_strsplit(text, from, -1);

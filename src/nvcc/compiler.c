@@ -41,11 +41,6 @@ void cb_compiler_free(CbCompiler *compiler)
     g_free(compiler);
 }
 
-CbSlots *cb_compiler_slots(CbCompiler *compiler)
-{
-    return compiler->slots;
-}
-
 static CbProcessResult *run_plain(CbCompiler *compiler, const CbNvccCall *call, GError **error)
 {
     guint count = call->alone ? cb_slots_size(compiler->slots) : 1;

@@ -20,7 +20,6 @@ typedef struct {
 
 typedef struct {
     CbDryrun *dryrun;
-    GString *warnings;
     GHashTable
         *files; /* nvcc's name, such as "tmpxft_0000321b_00000000-6_x.ptx", to Intermediate */
     GHashTable *names;            /* those that are taken */
@@ -121,21 +120,15 @@ static gboolean rename_intermediate(Parser *parser, char **word)
 
 static gboolean classify(const char *const *argv, CbNvccStageKind *kind)
 {
-    static const struct {
-        const char *tool;
-        CbNvccStageKind kind;
-    } tools[] = {
-        { "cudafe++", CB_NVCC_CUDAFE },     { "cicc", CB_NVCC_CICC },
-        { "ptxas", CB_NVCC_PTXAS },         { "nvlink", CB_NVCC_NVLINK },
-        { "fatbinary", CB_NVCC_FATBINARY },
-    };
+    static const char *const tools[] = { [CB_NVCC_CUDAFE] = "cudafe++",
+                                         [CB_NVCC_CICC] = "cicc",
+                                         [CB_NVCC_PTXAS] = "ptxas",
+                                         [CB_NVCC_FATBINARY] = "fatbinary",
+                                         [CB_NVCC_NVLINK] = "nvlink" };
     g_autofree char *tool = g_path_get_basename(argv[0]);
-    for (gsize i = 0; i < G_N_ELEMENTS(tools); i++) {
-        if (g_str_equal(tool, tools[i].tool)) {
-            *kind = tools[i].kind;
+    for (*kind = 0; *kind < G_N_ELEMENTS(tools); ++*kind)
+        if (g_strcmp0(tool, tools[*kind]) == 0)
             return TRUE;
-        }
-    }
     /* A host compiler can have any name. */
     if (g_strv_contains(argv, "-E"))
         *kind = CB_NVCC_PREPROCESS;
@@ -231,8 +224,8 @@ static gboolean parse_line(Parser *parser, const char *line)
 {
     CbDryrun *dryrun = parser->dryrun;
     if (!g_str_has_prefix(line, LINE_MARK)) {
-        if (*line)
-            g_string_append_printf(parser->warnings, "%s\n", line);
+        g_autofree char *earlier = dryrun->warnings;
+        dryrun->warnings = g_strconcat(earlier, line, *line ? "\n" : "", NULL);
         /* Anything else is the rest of a line that had a line break in it. */
         return !*line || g_str_has_prefix(line, "nvcc warning");
     }
@@ -258,14 +251,14 @@ CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error)
     g_autoptr(CbDryrun) dryrun = g_new0(CbDryrun, 1);
     dryrun->stages = g_ptr_array_new_with_free_func(stage_free);
     dryrun->env = g_new0(char *, 1);
+    dryrun->warnings = g_strdup("");
 
-    g_autoptr(GString) warnings = g_string_new(NULL);
     g_autoptr(GHashTable) files =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, intermediate_free);
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) by_path = g_ptr_array_new();
     g_autoptr(GPtrArray) by_name = g_ptr_array_new();
-    Parser parser = { dryrun, warnings, files, names, by_path, by_name };
+    Parser parser = { dryrun, files, names, by_path, by_name };
 
     g_autofree char *prefix = g_strconcat(tmpdir, "/" TEMPORARY_MARK, NULL);
     dryrun->text = tmpdir ? cb_word_replace(text, prefix, CB_WORK TEMPORARY_MARK) : g_strdup(text);
@@ -280,7 +273,6 @@ CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error)
         cb_fail(error, CB_ERROR_INPUT, "nvcc's plan has no stages");
         return NULL;
     }
-    dryrun->warnings = g_strdup(warnings->str);
     return g_steal_pointer(&dryrun);
 }
 

@@ -22,4 +22,11 @@ gboolean cb_fatbin_split(GBytes *text, const char *path, CbFatbinParts *parts);
 /* Writes `fatbin` over `placeholder`. FALSE unless that is in `file` exactly once. */
 gboolean cb_fatbin_patch(GByteArray *file, GBytes *placeholder, GBytes *fatbin);
 
+/* Gives a patched `program` the build id that GNU ld would, if it has one. FALSE if it is no ELF64
+ * file or its id is not a SHA-1. */
+gboolean cb_buildid_renew(GByteArray *program);
+
+/* Whether that is right for this linker: it leaves `program`, fresh from the link, as it is. */
+gboolean cb_buildid_is_understood(GBytes *program);
+
 #endif

@@ -9,7 +9,6 @@ typedef struct CbFingerprints CbFingerprints;
 /* Any thread may call the functions that take it. */
 CbFingerprints *cb_fingerprints_new(void);
 void cb_fingerprints_free(CbFingerprints *fingerprints);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbFingerprints, cb_fingerprints_free)
 
 /* Adds to `sum` the file at the absolute `path`, or that there is none. A small file counts by
  * content. A large one counts by inode, size and times: its change time moves with every write, and

@@ -82,6 +82,7 @@ static void add_input(CbStep *step, CbFile *file)
     if (!file)
         return;
     file->needed = TRUE;
+    step->missing++;
     g_ptr_array_add(step->inputs, file);
     g_ptr_array_add(file->maker->readers, step);
 }
@@ -114,7 +115,7 @@ static void add_stage_inputs(const Builder *builder, CbStep *step)
         add_input(step, stage_input(builder, step->stage, i));
 }
 
-/* A host stage's words but those that compare `dropped`, with `mode` for -c, writing `output`. */
+/* A host stage's words but those that match `dropped`, with `mode` for -c, writing `output`. */
 static char **host_command(const CbNvccStage *stage, const char *const *dropped, const char *mode,
                            const char *output)
 {
@@ -131,7 +132,7 @@ static char **host_command(const CbNvccStage *stage, const char *const *dropped,
     return cb_words_finish(words);
 }
 
-/* A stage's tool, those of its words that compare `kept`, and then `rest`. */
+/* A stage's tool, those of its words that match `kept`, and then `rest`. */
 static char **short_command(const CbNvccStage *stage, const char *const *kept,
                             const char *const *rest)
 {
@@ -256,21 +257,17 @@ static void add_preprocess(Builder *builder, const CbNvccStage *stage)
     add_output(builder, step, NULL);
 }
 
-static CbFile *add_headers(Builder *builder, const CbNvccStage *stage)
-{
-    if (!builder->graph->cached)
-        return NULL;
-    CbStep *step =
-        add_step(builder, CB_STEP_HEADERS, stage, host_command(stage, NULL, "-E", "headers.ii"));
-    add_stage_inputs(builder, step);
-    return add_output(builder, step, NULL);
-}
-
 /* The host compile in `mode`, -c or -S, after the scan of its headers. */
 static CbFile *add_compiler(Builder *builder, const CbNvccStage *stage, const char *mode,
                             const char *output, CbFile *tools)
 {
-    CbFile *headers = add_headers(builder, stage);
+    CbFile *headers = NULL;
+    if (builder->graph->cached) {
+        char **argv = host_command(stage, NULL, "-E", "headers.ii");
+        CbStep *scan = add_step(builder, CB_STEP_HEADERS, stage, argv);
+        add_stage_inputs(builder, scan);
+        headers = add_output(builder, scan, NULL);
+    }
     CbStep *step = add_step(builder, CB_STEP_STAGE, stage, host_command(stage, NULL, mode, output));
     add_stage_inputs(builder, step);
     add_input(step, headers);

@@ -52,6 +52,7 @@ struct CbStep {
     GPtrArray *outputs;       /* CbFile */
     GPtrArray *readers;       /* CbStep, once for each input that it takes from this one */
     guint order;              /* as nvcc would take them, which puts makers before readers */
+    guint missing;            /* how many of its inputs are yet to be made */
     int priority;             /* the cost of the longest path from here to the end */
     CbStepResult *result;     /* once it has run */
 };

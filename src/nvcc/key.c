@@ -68,20 +68,11 @@ static void add_command(const Key *key)
 /* ptxas records the time and size of each source that the PTX names. */
 static void add_source_times(const Key *key, GBytes *ptx)
 {
-    static const char directive[] = "\t.file\t";
-    gsize size;
-    const char *at = g_bytes_get_data(ptx, &size);
-    const char *end = size ? at + size : at;
-    while (at != end && (at = memmem(at, (gsize)(end - at), directive, strlen(directive)))) {
-        const char *newline = memchr(at, '\n', (gsize)(end - at));
-        g_autofree char *line = g_strndup(at, (gsize)((newline ? newline : end) - at));
-        at += strlen(directive);
-        char *open = strchr(line, '"');
-        char *close = strrchr(line, '"');
-        if (open == close)
-            continue;
-        *close = '\0';
-        g_autofree char *name = g_strcompress(open + 1);
+    g_auto(GStrv) names =
+        cb_words_extract("\t\\.file\t[^\"\n]*\"([^\n]*)\"", g_bytes_get_data(ptx, NULL),
+                         (gssize)g_bytes_get_size(ptx));
+    for (char **escaped = names; *escaped; escaped++) {
+        g_autofree char *name = g_strcompress(*escaped);
         g_autofree char *path = cb_path_resolve(key->env->dir, name);
         struct stat status;
         gboolean found = stat(path, &status) == 0;

@@ -10,7 +10,6 @@ enum {
 /* A graph that is being run. */
 typedef struct {
     const CbStepEnv *env;
-    guint *missing;       /* by step: how many of its inputs are yet to be made */
     guint pending;        /* steps that are ready and not done */
     const CbStep *failed; /* the first so far that did not succeed */
     GCond done;
@@ -66,8 +65,7 @@ static void start_readers(CbSchedule *schedule, Build *build, const CbStep *step
     for (guint i = 0; i < step->readers->len; i++) {
         CbStep *reader = step->readers->pdata[i];
         /* Steps that nvcc would take before a failed one go on: one of them may fail first. */
-        if (--build->missing[reader->order] == 0 &&
-            (!build->failed || reader->order < build->failed->order))
+        if (--reader->missing == 0 && (!build->failed || reader->order < build->failed->order))
             enqueue(schedule, build, reader);
     }
 }
@@ -221,15 +219,13 @@ void cb_schedule_free(CbSchedule *schedule)
 const CbStep *cb_schedule_run(CbSchedule *schedule, CbGraph *graph)
 {
     g_autoptr(CbStepEnv) env = cb_step_env_new(graph, schedule->slots, schedule->fingerprints);
-    g_autofree guint *missing = g_new(guint, graph->steps->len);
-    Build build = { .env = env, .missing = missing };
+    Build build = { .env = env };
     g_cond_init(&build.done);
 
     g_mutex_lock(&schedule->lock);
     for (guint i = 0; i < graph->steps->len; i++) {
         CbStep *step = graph->steps->pdata[i];
-        missing[i] = step->inputs->len;
-        if (missing[i] == 0)
+        if (step->missing == 0)
             enqueue(schedule, &build, step);
     }
     while (build.pending > 0)

@@ -1,6 +1,5 @@
 #include "step.h"
 
-#include "buildid.h"
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
@@ -12,6 +11,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/statvfs.h>
+
+/* How GNU ld, gold and lld name a file that they read, under --verbose. */
+#define OPENED_PATTERN                                                                             \
+    "[Aa]ttempt to open (.*) succeeded$|^opened script file (.*)$|"                                \
+    "^(?:.*/)?ld\\.lld: (?!error|warning)(.*)$"
 
 enum { MIN_FREE_BYTES = 1 << 20 };
 
@@ -75,6 +79,12 @@ static gboolean add_output(const Context *context, const char *name, GError **er
     return bytes != NULL;
 }
 
+/* Finishes `sum` as an output that serves only as part of keys. */
+static void add_digest(const Context *context, GChecksum *sum)
+{
+    cb_step_result_add_known(context->result, g_bytes_new(NULL, 0), cb_digest_finish(sum));
+}
+
 static gboolean run_stage(const Context *context, GError **error)
 {
     const CbStep *step = context->step;
@@ -123,18 +133,9 @@ static gboolean preprocess(const Context *context, GError **error)
     return !context->env->graph->cached || check_complete(text, error);
 }
 
-/* Preprocessing loses columns, comments and macros, which debug records and warnings go by. */
-static void add_own_files(const Context *context, GChecksum *sum, GBytes *text)
-{
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    cb_markers_list(text, TRUE, paths);
-    for (guint i = 0; i < paths->len; i++)
-        cb_step_env_add_file(context->env, sum, paths->pdata[i]);
-}
-
 static gboolean scan_headers(const Context *context, GError **error)
 {
-    gboolean generated = context->step->inputs->len > 0;
+    gboolean generated = context->step->inputs->len > 0; /* by cudafe++, not the user's source */
     g_autoptr(GBytes) text =
         run_preprocessor(context, generated ? NULL : CB_WORDS("-fpch-preprocess"), error);
     if (!text)
@@ -143,9 +144,13 @@ static gboolean scan_headers(const Context *context, GError **error)
     g_autoptr(GBytes) mapped = map_markers(context->env, text);
     GChecksum *sum = cb_digest_start("headers");
     g_checksum_update(sum, g_bytes_get_data(mapped, NULL), (gssize)g_bytes_get_size(mapped));
+    /* Preprocessing loses columns, comments and macros, which debug records and warnings go by. */
+    g_autoptr(CbWords) own_files = cb_words_new();
     if (!generated)
-        add_own_files(context, sum, text);
-    cb_step_result_add_digest(context->result, cb_digest_finish(sum));
+        cb_markers_list(text, TRUE, own_files);
+    for (guint i = 0; i < own_files->len; i++)
+        cb_step_env_add_file(context->env, sum, own_files->pdata[i]);
+    add_digest(context, sum);
     return generated || check_complete(text, error);
 }
 
@@ -163,21 +168,6 @@ static gboolean is_thin_archive(const char *dir, const char *path)
     return thin;
 }
 
-/* The files that GNU ld or gold says it opened, or lld that it read. */
-static GPtrArray *list_opened(const char *report)
-{
-    g_autoptr(GRegex) opened =
-        g_regex_new("[Aa]ttempt to open (.*) succeeded$|^opened script file (.*)$|"
-                    "^(?:.*/)?ld\\.lld: (?!error|warning)(.*)$",
-                    G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(opened, report, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL))
-        g_ptr_array_add(paths, g_match_info_fetch(match, g_match_info_get_match_count(match) - 1));
-    return paths;
-}
-
 /* A link without the objects fails, but only after it has opened every library. */
 static gboolean scan_libraries(const Context *context, GError **error)
 {
@@ -185,20 +175,19 @@ static gboolean scan_libraries(const Context *context, GError **error)
     if (!result)
         return FALSE;
     g_autofree char *report = g_strconcat(result->out->str, "\n", result->err->str, NULL);
-    g_autoptr(GPtrArray) paths = list_opened(report);
-    if (paths->len == 0 || result->truncated || result->exit_code < 0 ||
+    g_auto(GStrv) paths = cb_words_extract(OPENED_PATTERN, report, -1);
+    if (!*paths || result->truncated || result->exit_code < 0 ||
         strstr(report, "terminated with signal"))
         return cb_fail(error, CB_ERROR_INPUT, "the linker does not say which libraries it reads");
 
     g_autoptr(GChecksum) sum = cb_digest_start("libraries");
-    for (guint i = 0; i < paths->len; i++) {
-        const char *path = paths->pdata[i];
-        if (is_thin_archive(context->env->dir, path))
-            return cb_fail(error, CB_ERROR_INPUT, "%s is a thin archive", path);
-        cb_digest_add(sum, path);
-        cb_step_env_add_file(context->env, sum, path);
+    for (char **path = paths; *path; path++) {
+        if (is_thin_archive(context->env->dir, *path))
+            return cb_fail(error, CB_ERROR_INPUT, "%s is a thin archive", *path);
+        cb_digest_add(sum, *path);
+        cb_step_env_add_file(context->env, sum, *path);
     }
-    cb_step_result_add_digest(context->result, cb_digest_finish(g_steal_pointer(&sum)));
+    add_digest(context, g_steal_pointer(&sum));
     return TRUE;
 }
 
@@ -246,7 +235,7 @@ static gboolean scan_tools(const Context *context, GError **error)
     cb_digest_add(sum, report);
     add_subcommands(context, sum, compile->err->str);
     add_program(context, sum, g_strstrip(linker->out->str));
-    cb_step_result_add_digest(context->result, cb_digest_finish(sum));
+    add_digest(context, sum);
     return TRUE;
 }
 
@@ -277,7 +266,8 @@ static gboolean patch(const Context *context, GError **error)
                                   input_at(context, i + 1)->blob->bytes);
     if (!patched ||
         (context->step->shortcut == CB_SHORTCUT_PATCH_PROGRAM && !cb_buildid_renew(file)))
-        return cb_fail(error, CB_ERROR_INPUT, "%s has no place for its device code", unpatched->name);
+        return cb_fail(error, CB_ERROR_INPUT, "%s has no place for its device code",
+                       unpatched->name);
     cb_step_result_add_known(context->result, g_byte_array_free_to_bytes(g_steal_pointer(&file)),
                              context->key);
     return TRUE;

@@ -46,11 +46,6 @@ void cb_step_result_add_known(CbStepResult *result, GBytes *bytes, CbDigest dige
     g_array_append_val(result->blobs, blob);
 }
 
-void cb_step_result_add_digest(CbStepResult *result, CbDigest digest)
-{
-    cb_step_result_add_known(result, g_bytes_new(NULL, 0), digest);
-}
-
 gboolean cb_step_result_succeeded(const CbStepResult *result)
 {
     return !result->error && cb_process_succeeded(result->process);

@@ -30,10 +30,9 @@ void cb_step_result_unref(CbStepResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbStepResult, cb_step_result_unref)
 
 /* Each adds an output and takes `bytes`. The second saves hashing them, where some other digest
- * determines them. The third is for an output that serves only as part of keys. */
+ * determines them. */
 void cb_step_result_add(CbStepResult *result, GBytes *bytes);
 void cb_step_result_add_known(CbStepResult *result, GBytes *bytes, CbDigest digest);
-void cb_step_result_add_digest(CbStepResult *result, CbDigest digest);
 
 gboolean cb_step_result_succeeded(const CbStepResult *result);
 

@@ -61,17 +61,6 @@ static char *id_of(guint ordinal, const char *const *env)
                                         : g_strdup_printf("%u", ordinal);
 }
 
-/* Takes `id`. */
-static void add_device(CbGpus *gpus, char *id, const char *line)
-{
-    CbGpu *gpu = g_new0(CbGpu, 1);
-    char *name;
-    gpu->sm = (guint)g_ascii_strtoull(line, &name, 10);
-    gpu->name = g_strstrip(g_strdup(name));
-    gpu->id = id;
-    g_ptr_array_add(gpus->devices, gpu);
-}
-
 /* Sets `chosen[n]` for each number n in `choice`. */
 static gboolean read_choice(const char *choice, guint count, gboolean *chosen, GError **error)
 {
@@ -105,9 +94,15 @@ static CbGpus *list_gpus(const char *const *env, const char *choice, GError **er
 
     CbGpus *gpus = cb_gpus_none(NULL);
     gpus->driver = g_strdup(lines[0]);
-    for (guint ordinal = 0; ordinal < count; ordinal++)
-        if (!choice || chosen[ordinal])
-            add_device(gpus, id_of(ordinal, env), lines[ordinal + 1]);
+    for (guint ordinal = 0; ordinal < count; ordinal++) {
+        if (choice && !chosen[ordinal])
+            continue;
+        char *name;
+        guint sm = (guint)g_ascii_strtoull(lines[ordinal + 1], &name, 10);
+        CbGpu *gpu = g_new(CbGpu, 1);
+        *gpu = (CbGpu){ g_strdup(g_strstrip(name)), id_of(ordinal, env), sm };
+        g_ptr_array_add(gpus->devices, gpu);
+    }
     if (!gpus->devices->len)
         gpus->absence = g_strdup("no device is visible");
     return gpus;

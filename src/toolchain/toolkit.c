@@ -6,8 +6,6 @@
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/words.h"
 
-#include <string.h>
-
 enum { QUERY_TIMEOUT_S = 120 };
 
 G_LOCK_DEFINE_STATIC(toolkits);
@@ -28,12 +26,10 @@ static char *output_of(const char *const *argv, GError **error)
     return g_steal_pointer(&text);
 }
 
-/* The first group of the first match, or NULL. */
-static char *extract(const char *pattern, const char *text)
+static char *first_match(const char *pattern, const char *text)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return text && g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    g_auto(GStrv) matches = cb_words_extract(pattern, text, -1);
+    return g_strdup(matches[0]);
 }
 
 static int ascending(gconstpointer a, gconstpointer b)
@@ -45,8 +41,9 @@ static GArray *list_targets(const char *nvcc)
 {
     GArray *sms = g_array_new(FALSE, FALSE, sizeof(guint));
     g_autofree char *text = output_of(CB_WORDS(nvcc, "--list-gpu-code"), NULL);
-    for (const char *at = text; at && (at = strstr(at, "sm_")); at++) {
-        guint sm = (guint)g_ascii_strtoull(at + strlen("sm_"), NULL, 10);
+    g_auto(GStrv) numbers = cb_words_extract("sm_(\\d+)", text, -1);
+    for (char **number = numbers; *number; number++) {
+        guint sm = (guint)g_ascii_strtoull(*number, NULL, 10);
         g_array_append_val(sms, sm);
     }
     g_array_sort(sms, ascending);
@@ -55,12 +52,12 @@ static GArray *list_targets(const char *nvcc)
 
 static char *describe_host_compiler(const char *dryrun)
 {
-    g_autofree char *line = extract("^#\\$ (.* -E .*)$", dryrun);
+    g_autofree char *line = first_match("^#\\$ (.* -E .*)$", dryrun);
     g_auto(GStrv) words = NULL;
     if (!line || !g_shell_parse_argv(line, NULL, &words, NULL))
         return NULL;
     g_autofree char *text = output_of(CB_WORDS(words[0], "--version"), NULL);
-    g_autofree char *version = extract("(?:\\) |version )(\\d+(?:\\.\\d+)+)", text);
+    g_autofree char *version = first_match("(?:\\) |version )(\\d+(?:\\.\\d+)+)", text);
     g_autofree char *name = g_path_get_basename(words[0]);
     return g_strjoin(" ", name, version, NULL);
 }
@@ -70,7 +67,7 @@ static CbToolkit *examine(const char *nvcc, GError **error)
     g_autofree char *banner = output_of(CB_WORDS(nvcc, "--version"), error);
     if (!banner)
         return NULL;
-    char *version = extract("release .*, V([\\d.]+)", banner);
+    char *version = first_match("release .*, V([\\d.]+)", banner);
     if (!version) {
         cb_fail(error, CB_ERROR_SYSTEM, "%s is not nvcc: its --version names no release", nvcc);
         return NULL;
@@ -82,7 +79,7 @@ static CbToolkit *examine(const char *nvcc, GError **error)
 
     /* The dry run fails if nvcc rejects the default host compiler, but -ccbin may fix that. */
     g_autofree char *dryrun = output_of(CB_WORDS(nvcc, "--dryrun", "-c", "x.cu"), NULL);
-    g_autofree char *sm = extract("-D__CUDA_ARCH__=(\\d+)0\\b", dryrun);
+    g_autofree char *sm = first_match("-D__CUDA_ARCH__=(\\d+)0\\b", dryrun);
     toolkit->host_compiler = describe_host_compiler(dryrun);
     if (sm)
         toolkit->default_sm = (guint)g_ascii_strtoull(sm, NULL, 10);

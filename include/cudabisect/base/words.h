@@ -42,6 +42,10 @@ gboolean cb_word_matches(const char *word, const char *const *patterns);
 /* The first of `words` that matches one of `patterns`, or NULL. */
 const char *cb_words_find(const char *const *words, const char *const *patterns);
 
+/* For each match of the regular expression in `text`, the last group that took part. ^ and $ match
+ * at every line. `length` is -1 for a string. */
+char **cb_words_extract(const char *pattern, const char *text, gssize length);
+
 /* A copy of `text` with `to` in place of every `from`. */
 char *cb_word_replace(const char *text, const char *from, const char *to);
 

@@ -39,8 +39,6 @@ CbCompiler *cb_compiler_new(CbSlots *slots, const char *cache_dir, GError **erro
 void cb_compiler_free(CbCompiler *compiler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCompiler, cb_compiler_free)
 
-CbSlots *cb_compiler_slots(CbCompiler *compiler);
-
 /* Leaves the files, the exit status and the diagnostics that nvcc would. A failed build is a
  * result; NULL is a fault of the machine. Calls from many threads share their stages. `staged`, if
  * not NULL, tells whether the cache had a part in it. */
