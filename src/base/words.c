@@ -96,7 +96,8 @@ const char *cb_words_find(const char *const *words, const char *const *patterns)
 
 char **cb_words_extract(const char *pattern, const char *text, gssize length)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) regex =
+        g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     GPtrArray *found = g_ptr_array_new();
     for (g_regex_match_full(regex, text ? text : "", length, 0, 0, &match, NULL);

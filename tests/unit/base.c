@@ -6,6 +6,7 @@
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/slots.h"
+#include "cudabisect/base/words.h"
 
 #include <signal.h>
 #include <string.h>
@@ -147,9 +148,20 @@ static void test_cores_under_slurm(void)
     g_assert_cmpuint(cb_cores_usable(), ==, 1);
 }
 
+/* The second byte of "\xc3\x85", an A with a ring, is a line break in Latin-1. */
+static void test_extract(void)
+{
+    g_auto(GStrv) found =
+        cb_words_extract("^open (.*)$|^read (.*)$", "open /\xc3\x85/libx.a\nskip y\nread z", -1);
+    g_assert_cmpuint(g_strv_length(found), ==, 2);
+    g_assert_cmpstr(found[0], ==, "/\xc3\x85/libx.a");
+    g_assert_cmpstr(found[1], ==, "z");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/words/extracts-whole-lines", test_extract);
     g_test_add_func("/process/streams-and-status", test_streams_and_status);
     g_test_add_func("/process/signal", test_signal);
     g_test_add_func("/process/timeout-with-closed-pipes", test_timeout_with_closed_pipes);
