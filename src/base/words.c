@@ -13,6 +13,14 @@ void cb_words_add(CbWords *words, const char *word)
     g_ptr_array_add(words, g_strdup(word));
 }
 
+gboolean cb_words_add_once(CbWords *words, const char *word)
+{
+    if (g_ptr_array_find_with_equal_func(words, word, g_str_equal, NULL))
+        return FALSE;
+    cb_words_add(words, word);
+    return TRUE;
+}
+
 void cb_words_add_printf(CbWords *words, const char *format, ...)
 {
     va_list args;

@@ -141,20 +141,12 @@ static gboolean classify(const char *const *argv, CbNvccStageKind *kind)
     return cb_words_value(argv, "-o") != NULL;
 }
 
-static gboolean add_name(GPtrArray *names, const char *name)
-{
-    if (g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
-        return FALSE;
-    g_ptr_array_add(names, g_strdup(name));
-    return TRUE;
-}
-
 /* FALSE unless an earlier stage has made the file, and all that it includes. */
 static gboolean add_input(CbNvccStage *stage, const Intermediate *file)
 {
     if (!file->maker || file->maker == stage)
         return FALSE;
-    if (!add_name(stage->inputs, file->name) || stage->kind != CB_NVCC_COMPILE)
+    if (!cb_words_add_once(stage->inputs, file->name) || stage->kind != CB_NVCC_COMPILE)
         return TRUE;
     for (guint i = 0; i < file->includes->len; i++)
         if (!add_input(stage, file->includes->pdata[i]))
@@ -178,7 +170,7 @@ static gboolean connect_files(const Parser *parser, CbNvccStage *stage)
         /* With several targets, each nvlink writes the same registration file. */
         if (file->maker == stage ||
             (stage->kind == CB_NVCC_NVLINK && file->maker->kind == CB_NVCC_NVLINK))
-            add_name(stage->outputs, file->name);
+            cb_words_add_once(stage->outputs, file->name);
     }
     return TRUE;
 }
@@ -210,8 +202,8 @@ static gboolean parse_command(Parser *parser, const char *line)
 
     CbNvccStage *stage = g_new0(CbNvccStage, 1);
     stage->kind = kind;
-    stage->inputs = g_ptr_array_new_with_free_func(g_free);
-    stage->outputs = g_ptr_array_new_with_free_func(g_free);
+    stage->inputs = cb_words_new();
+    stage->outputs = cb_words_new();
     const char *output = cb_words_value((const char *const *)argv, "-o");
     if (output && !g_str_has_prefix(output, CB_WORK))
         stage->product = g_strdup(output);

@@ -46,12 +46,8 @@ static gboolean next_marker(Lines *lines, Marker *marker)
     return FALSE;
 }
 
-void cb_markers_list(GBytes *text, gboolean own_only, GPtrArray *paths)
+void cb_markers_list(GBytes *text, gboolean own_only, CbWords *paths)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < paths->len; i++)
-        g_hash_table_add(seen, paths->pdata[i]);
-
     Lines lines = lines_of(text);
     Marker marker;
     for (gboolean first = TRUE; next_marker(&lines, &marker); first = FALSE) {
@@ -59,38 +55,31 @@ void cb_markers_list(GBytes *text, gboolean own_only, GPtrArray *paths)
             continue;
         g_autofree char *escaped = g_strndup(marker.name, marker.length);
         g_autofree char *path = g_strcompress(escaped);
-        if (!g_hash_table_contains(seen, path)) {
-            g_hash_table_add(seen, path);
-            g_ptr_array_add(paths, g_steal_pointer(&path));
-        }
+        cb_words_add_once(paths, path);
     }
 }
 
-static GString *escape(const char *path)
+static char *escape(const char *path)
 {
-    GString *escaped = g_string_new(NULL);
-    for (; *path; path++) {
-        if (*path == '"' || *path == '\\')
-            g_string_append_c(escaped, '\\');
-        g_string_append_c(escaped, *path);
-    }
-    return escaped;
+    g_autofree char *doubled = cb_word_replace(path, "\\", "\\\\");
+    return cb_word_replace(doubled, "\"", "\\\"");
 }
 
 GBytes *cb_markers_move(GBytes *text, const char *from, const char *to)
 {
-    g_autoptr(GString) old = escape(from);
-    g_autoptr(GString) new = escape(to);
+    g_autofree char *old = escape(from);
+    g_autofree char *new = escape(to);
+    gsize length = strlen(old);
     GString *moved = g_string_sized_new(g_bytes_get_size(text));
     Lines lines = lines_of(text);
     const char *copied = lines.at;
     for (Marker marker; next_marker(&lines, &marker);) {
-        if (marker.length <= old->len || memcmp(marker.name, old->str, old->len) != 0 ||
-            marker.name[old->len] != '/')
+        if (marker.length <= length || memcmp(marker.name, old, length) != 0 ||
+            marker.name[length] != '/')
             continue;
         g_string_append_len(moved, copied, marker.name - copied);
-        g_string_append(moved, new->str);
-        copied = marker.name + old->len;
+        g_string_append(moved, new);
+        copied = marker.name + length;
     }
     if (copied)
         g_string_append_len(moved, copied, lines.end - copied);

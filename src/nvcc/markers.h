@@ -2,11 +2,11 @@
 #ifndef CUDABISECT_NVCC_MARKERS_H
 #define CUDABISECT_NVCC_MARKERS_H
 
-#include <glib.h>
+#include "cudabisect/base/words.h"
 
-/* The source and the files that it included, each once, in order. With `own_only`, system headers
- * are left out. Adds those that `paths`, an array that owns its strings, lacks. */
-void cb_markers_list(GBytes *text, gboolean own_only, GPtrArray *paths);
+/* Adds to `paths`, each once, the source and the files that it included; with `own_only`, no
+ * system headers. */
+void cb_markers_list(GBytes *text, gboolean own_only, CbWords *paths);
 
 /* The same text, with each marker that names a path under the folder `from` moved under `to`. */
 GBytes *cb_markers_move(GBytes *text, const char *from, const char *to);

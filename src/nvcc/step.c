@@ -164,7 +164,7 @@ static gboolean is_thin_archive(const char *dir, const char *path)
         return FALSE;
     char start[sizeof magic];
     gboolean thin = fgets(start, sizeof start, file) && g_str_equal(start, magic);
-    fclose(file);
+    (void)fclose(file);
     return thin;
 }
 
