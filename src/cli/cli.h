@@ -1,17 +1,12 @@
-/* What the commands have in common: exit statuses, options, and reading a command line. */
+/* What the commands have in common: their entry points, and reading a command line. */
 #ifndef CUDABISECT_CLI_H
 #define CUDABISECT_CLI_H
+
+#include "cudabisect/base/exit_status.h"
 
 #include <glib.h>
 
 #define CB_VERSION_LINE "cudabisect " CB_VERSION
-
-typedef enum {
-    CB_EXIT_YES = 0,      /* nothing failed; or, for a search, a finding */
-    CB_EXIT_NO = 1,       /* something failed; or, for a search, no flip */
-    CB_EXIT_INPUT = 2,    /* bad input or usage */
-    CB_EXIT_UNJUDGED = 3, /* no answer can be given here */
-} CbExit;
 
 /* A command gets its own name as argv[0]. If it sets `error`, main() prints that and takes the exit
  * status from it, whatever is returned. */

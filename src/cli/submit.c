@@ -1,25 +1,18 @@
 #include "submit.h"
 
-#include "batch.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shell.h"
+#include "cudabisect/base/words.h"
 #include "cudabisect/cases/inputs.h"
 #include "cudabisect/matrix/space.h"
-#include "cudabisect/slurm/slurm.h"
+#include "cudabisect/slurm/sweep.h"
 #include "cudabisect/store/archive.h"
-#include "cudabisect/store/journal.h"
+#include "progress.h"
 #include "resume.h"
 
-enum {
-    /* Each shard builds its baselines and confirms its findings for itself, so tiny ones are waste.
-     */
-    CELLS_PER_SHARD = 64,
-    MAX_DEFAULT_SHARDS = 16,
-    MAX_SHARDS = 10000,
-    MAX_LOSSES_TOLD = 3,
-};
+enum { MAX_SHARDS = 10000 };
 
 static struct {
     gboolean slurm;
@@ -48,12 +41,6 @@ gboolean cb_submit_wanted(gboolean *wanted, GError **error)
     return TRUE;
 }
 
-static char **read_sbatch_options(GError **error)
-{
-    g_autofree char *text = typed.sbatch ? g_strjoinv("\n", typed.sbatch) : g_strdup("");
-    return cb_slurm_parse_options(text, error);
-}
-
 /* The number does not depend on the GPU, so none is looked for. */
 static gboolean count_cells(const CbMatrix *matrix, guint cover, guint *n_cells, GError **error)
 {
@@ -69,58 +56,40 @@ static gboolean count_cells(const CbMatrix *matrix, guint cover, guint *n_cells,
     return TRUE;
 }
 
-static guint default_shards(const CbBatch *batch)
-{
-    guint by_size = CLAMP(batch->n_cells / CELLS_PER_SHARD, 2, MAX_DEFAULT_SHARDS);
-    return MAX(MIN(by_size, MIN(batch->n_cells, batch->array_limit)), 1);
-}
-
-static void append_option(GString *line, const char *option, const char *value)
-{
-    if (value) {
-        g_autofree char *word = g_strconcat(option, "=", value, NULL);
-        cb_shell_append(line, word);
-    }
-}
-
-static void append_number(GString *line, const char *option, double value, gboolean given)
-{
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    append_option(line, option, given ? g_ascii_dtostr(text, sizeof text, value) : NULL);
-}
-
-static void append_switch(GString *line, const char *option, gboolean given)
-{
-    if (given)
-        cb_shell_append(line, option);
-}
-
-/* The command line again, less all that concerns the whole run: its reports and its archive. */
+/* Our own command line, without the options that concern the whole run, such as its reports. */
 static char *shard_command(const CbArgs *args, const CbRunHeader *header)
 {
     g_autofree char *matrix = cb_path_resolve(NULL, args->operands[0]);
-    GString *line = g_string_new(NULL);
-    cb_shell_append(line, cb_process_self());
-    cb_shell_append(line, "run");
-    cb_shell_append(line, matrix);
+    g_autoptr(CbWords) words = cb_words_new();
+    cb_words_add_all(words, CB_WORDS(cb_process_self(), "run", matrix));
     for (char **name = args->cases; name && *name; name++)
-        append_option(line, "--case", *name);
-    append_option(line, "--out", args->out_dir);
-    append_option(line, "--cache-dir", args->cache_dir);
-    append_option(line, "--nvcc", args->nvcc);
-    append_option(line, "--gpus", args->gpus);
-    append_number(line, "--jobs", args->jobs, args->jobs_given);
-    append_number(line, "--timeout", args->timeout_s, args->timeout_s >= 0);
-    append_number(line, "--build-timeout", args->build_timeout_s, args->build_timeout_s >= 0);
-    append_number(line, "--repeat", args->repeat, args->repeat > 0);
-    append_number(line, "--cover", header->cover, header->cover > 0);
-    append_switch(line, "--build-only", header->build_only);
-    append_switch(line, "--no-cache", args->no_cache);
-    append_switch(line, "--verbose", args->verbose);
-    return g_string_free(line, FALSE);
+        cb_words_add_printf(words, "--case=%s", *name);
+    cb_words_add_printf(words, "--out=%s", args->out_dir);
+    cb_words_add_printf(words, "--cache-dir=%s", args->cache_dir);
+    if (args->nvcc)
+        cb_words_add_printf(words, "--nvcc=%s", args->nvcc);
+    if (args->gpus)
+        cb_words_add_printf(words, "--gpus=%s", args->gpus);
+    if (args->jobs_given)
+        cb_words_add_printf(words, "--jobs=%u", args->jobs);
+    if (args->timeout_s >= 0)
+        cb_words_add_printf(words, "--timeout=%.17g", args->timeout_s);
+    if (args->build_timeout_s >= 0)
+        cb_words_add_printf(words, "--build-timeout=%.17g", args->build_timeout_s);
+    if (args->repeat)
+        cb_words_add_printf(words, "--repeat=%u", args->repeat);
+    if (header->cover)
+        cb_words_add_printf(words, "--cover=%u", header->cover);
+    if (header->build_only)
+        cb_words_add(words, "--build-only");
+    if (args->no_cache)
+        cb_words_add(words, "--no-cache");
+    if (args->verbose)
+        cb_words_add(words, "--verbose");
+    return cb_shell_join(NULL, cb_words_view(words));
 }
 
-/* Compares the files that this host can find. The toolkit, and the rest, each shard checks. */
+/* Compares the files that this host can find. Each shard checks the others, and the toolkit. */
 static gboolean check_sources(const CbRun *earlier, const CbMatrix *matrix, const CbCase *c,
                               const char *out_dir, GError **error)
 {
@@ -174,50 +143,36 @@ static CbJournal *open_run(const CbArgs *args, const CbMatrix *matrix, CbRunHead
     return folder ? cb_journal_create(folder, header, error) : NULL;
 }
 
-static char *tell_losses(const GPtrArray *losses)
+static CbProgress read_progress(void *data)
 {
-    if (losses->len == 0)
-        return NULL;
-    GString *text = g_string_new(NULL);
-    for (guint i = 0; i < MIN(losses->len, MAX_LOSSES_TOLD); i++)
-        g_string_append_printf(text, "%s; ", (const char *)losses->pdata[i]);
-    g_string_append(text, "add --resume to run what is left");
-    return g_string_free(text, FALSE);
+    CbSlurmSweep *sweep = data;
+    guint done = g_atomic_int_get(&sweep->n_done);
+    return (CbProgress){ done, MAX(done, sweep->n_cells), g_atomic_int_get(&sweep->n_failed) };
 }
 
-static gboolean sweep(const CbBatch *batch, CbJournal *journal, GError **error)
+static void start_progress(CbSlurmSweep *sweep)
 {
-    const CbRunStats no_work = { 0 };
-    g_autoptr(GPtrArray) losses = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GError) failure = NULL;
-    if (!cb_batch_run(batch, losses, &failure)) {
-        cb_journal_finish(journal, &no_work, failure->message, NULL);
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return FALSE;
-    }
-    g_autofree char *stopped = tell_losses(losses);
-    return cb_journal_finish(journal, &no_work, stopped, error);
+    cb_progress_start(read_progress, sweep);
 }
 
 char *cb_submit_sweep(const CbArgs *args, const CbMatrix *matrix, const CbRunHeader *header,
                       gboolean resume, GError **error)
 {
-    g_auto(GStrv) options = read_sbatch_options(error);
+    g_auto(GStrv) options = cb_slurm_parse_options(typed.sbatch, error);
     g_autofree char *command = shard_command(args, header);
-    CbBatch batch = { .command = command, .options = (const char *const *)options };
-    CbRunHeader whole = *header;
+    CbSlurmSweep sweep = { command, options, .start_progress = start_progress,
+                           .stop_progress = cb_progress_stop };
     if (!options ||
-        !cb_args_read_count("--shards", typed.shards, MAX_SHARDS, &whole.n_shards, error) ||
-        !count_cells(matrix, header->cover, &batch.n_cells, error) ||
-        !cb_slurm_array_limit(&batch.array_limit, error))
+        !cb_args_read_count("--shards", typed.shards, MAX_SHARDS, &sweep.n_shards, error) ||
+        !count_cells(matrix, header->cover, &sweep.n_cells, error) ||
+        !cb_slurm_sweep_plan(&sweep, error))
         return NULL;
-    if (!typed.shards)
-        whole.n_shards = default_shards(&batch);
 
+    CbRunHeader whole = *header;
+    whole.n_shards = sweep.n_shards;
     g_autoptr(CbJournal) journal = open_run(args, matrix, &whole, resume, error);
-    if (!journal)
-        return NULL;
-    batch.folder = cb_journal_folder(journal);
-    batch.n_shards = whole.n_shards;
-    return sweep(&batch, journal, error) ? g_strdup(batch.folder) : NULL;
+    sweep.n_shards = whole.n_shards;
+    return journal && cb_slurm_sweep_run(&sweep, journal, error)
+               ? g_strdup(cb_journal_folder(journal))
+               : NULL;
 }
