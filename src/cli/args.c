@@ -13,57 +13,46 @@
 
 enum { MAX_JOBS = 1024, MAX_REPEAT = 1000000, MAX_TIMEOUT_S = 100000000 };
 
-/* Options as typed, which have yet to be checked. */
-typedef struct {
+/* The options that are checked or converted before they go into CbArgs. */
+static struct {
     char *out, *cache_dir, *jobs, *timeout, *build_timeout, *repeat;
     gboolean help, version;
-} Typed;
+} typed;
 
-static void clear_typed(Typed *typed)
-{
-    g_free(typed->out);
-    g_free(typed->cache_dir);
-    g_free(typed->jobs);
-    g_free(typed->timeout);
-    g_free(typed->build_timeout);
-    g_free(typed->repeat);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Typed, clear_typed)
-
-static void add_shared_options(GOptionContext *context, CbTakes takes, CbArgs *args, Typed *typed)
+static void add_shared_options(GOptionContext *context, CbOptionGroups takes, CbArgs *args)
 {
     const GOptionArg none = G_OPTION_ARG_NONE;
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const struct {
-        CbTakes group;
+        CbOptionGroups group;
         GOptionEntry entry;
     } shared[] = {
         { CB_TAKES_CASE,
           { "case", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &args->cases,
             "Only this case of the matrix; may be repeated", "NAME" } },
-        { CB_TAKES_TRIALS,
-          { "jobs", 'j', 0, text, &typed->jobs, "Builds and host runs at once (all cores)", "N" } },
-        { CB_TAKES_TRIALS,
-          { "timeout", 0, 0, text, &typed->timeout, "Seconds for one run (60; 0: none)", "S" } },
-        { CB_TAKES_TRIALS,
-          { "build-timeout", 0, 0, text, &typed->build_timeout, "Seconds for one build (1800)",
+        { CB_TAKES_EXECUTION,
+          { "jobs", 'j', 0, text, &typed.jobs, "Builds and host runs at once (all cores)", "N" } },
+        { CB_TAKES_EXECUTION,
+          { "timeout", 0, 0, text, &typed.timeout, "Seconds for one run (60; 0: none)", "S" } },
+        { CB_TAKES_EXECUTION,
+          { "build-timeout", 0, 0, text, &typed.build_timeout, "Seconds for one build (1800)",
             "S" } },
-        { CB_TAKES_TRIALS,
-          { "repeat", 0, 0, text, &typed->repeat, "Run each set at least N times (1)", "N" } },
+        { CB_TAKES_EXECUTION,
+          { "repeat", 0, 0, text, &typed.repeat, "Run each set at least N times (1)", "N" } },
         { CB_TAKES_MACHINE, { "nvcc", 0, 0, text, &args->nvcc, "The compiler to use", "PATH" } },
         { CB_TAKES_MACHINE,
           { "gpus", 0, 0, text, &args->gpus, "Only these GPUs, as in 0,2", "LIST" } },
-        { CB_TAKES_OUT, { "out", 0, 0, text, &typed->out, "Where runs are stored (out)", "DIR" } },
+        { CB_TAKES_OUT, { "out", 0, 0, text, &typed.out, "Where runs are stored (out)", "DIR" } },
         { CB_TAKES_CACHE,
-          { "cache-dir", 0, 0, text, &typed->cache_dir, "The build cache (~/.cache/cudabisect)",
+          { "cache-dir", 0, 0, text, &typed.cache_dir, "The build cache (~/.cache/cudabisect)",
             "DIR" } },
-        { CB_TAKES_TRIALS,
+        { CB_TAKES_EXECUTION,
           { "no-cache", 0, 0, none, &args->no_cache, "Build everything with plain nvcc", NULL } },
         { CB_TAKES_JSON, { "json", 0, 0, none, &args->json, "Print one JSON document", NULL } },
         { 0, { "quiet", 'q', 0, none, &args->quiet, "Show no progress", NULL } },
         { 0, { "verbose", 'v', 0, none, &args->verbose, "Show each step", NULL } },
-        { 0, { "help", 'h', 0, none, &typed->help, "Show this", NULL } },
-        { 0, { "version", 0, 0, none, &typed->version, "Print the version", NULL } },
+        { 0, { "help", 'h', 0, none, &typed.help, "Show this", NULL } },
+        { 0, { "version", 0, 0, none, &typed.version, "Print the version", NULL } },
     };
     for (guint i = 0; i < G_N_ELEMENTS(shared); i++)
         if ((shared[i].group & takes) == shared[i].group)
@@ -82,34 +71,37 @@ gboolean cb_args_read_count(const char *option, const char *text, guint max, gui
     return TRUE;
 }
 
+gboolean cb_args_parse_number(const char *text, double max, double *number)
+{
+    char *end;
+    *number = g_ascii_strtod(text, &end);
+    return end != text && !*end && *number >= 0 && *number <= max;
+}
+
 gboolean cb_args_read_seconds(const char *option, const char *text, double *seconds, GError **error)
 {
-    if (!text)
-        return TRUE;
-    char *end;
-    *seconds = g_ascii_strtod(text, &end);
-    return (end != text && !*end && *seconds >= 0 && *seconds <= MAX_TIMEOUT_S) ||
+    return !text || cb_args_parse_number(text, MAX_TIMEOUT_S, seconds) ||
            cb_fail(error, CB_ERROR_INPUT, "%s takes a number of seconds, or 0 for none, not '%s'",
                    option, text);
 }
 
-static gboolean settle(CbArgs *args, const Typed *typed, GError **error)
+static gboolean convert_typed(CbArgs *args, GError **error)
 {
-    args->out_dir = cb_path_resolve(NULL, typed->out ? typed->out : "out");
-    args->cache_dir = typed->cache_dir
-                          ? cb_path_resolve(NULL, typed->cache_dir)
+    args->out_dir = cb_path_resolve(NULL, typed.out ? typed.out : "out");
+    args->cache_dir = typed.cache_dir
+                          ? cb_path_resolve(NULL, typed.cache_dir)
                           : g_build_filename(g_get_user_cache_dir(), "cudabisect", NULL);
     if (args->nvcc && strchr(args->nvcc, '/')) {
         g_autofree char *relative = args->nvcc;
         args->nvcc = cb_path_resolve(NULL, relative);
     }
     args->jobs = cb_cores_usable();
-    args->jobs_given = typed->jobs != NULL;
+    args->jobs_given = typed.jobs != NULL;
     args->timeout_s = args->build_timeout_s = -1;
-    return cb_args_read_count("-j", typed->jobs, MAX_JOBS, &args->jobs, error) &&
-           cb_args_read_count("--repeat", typed->repeat, MAX_REPEAT, &args->repeat, error) &&
-           cb_args_read_seconds("--timeout", typed->timeout, &args->timeout_s, error) &&
-           cb_args_read_seconds("--build-timeout", typed->build_timeout, &args->build_timeout_s,
+    return cb_args_read_count("-j", typed.jobs, MAX_JOBS, &args->jobs, error) &&
+           cb_args_read_count("--repeat", typed.repeat, MAX_REPEAT, &args->repeat, error) &&
+           cb_args_read_seconds("--timeout", typed.timeout, &args->timeout_s, error) &&
+           cb_args_read_seconds("--build-timeout", typed.build_timeout, &args->build_timeout_s,
                                 error);
 }
 
@@ -131,7 +123,8 @@ static GOptionContext *new_context(const char *command, const CbUsage *usage)
     g_autofree char *example = g_strconcat("Example:\n  ", usage->example, NULL);
     g_set_prgname(name);
     GOptionContext *context = g_option_context_new(usage->operands);
-    g_option_context_set_help_enabled(context, FALSE); /* Its own group would fill the screen. */
+    g_option_context_set_help_enabled(context,
+                                      FALSE); /* GLib's help options would add a section. */
     g_option_context_set_summary(context, usage->summary);
     g_option_context_set_description(context, example);
     for (guint i = 0; i < G_N_ELEMENTS(usage->entries) && usage->entries[i]; i++)
@@ -139,18 +132,11 @@ static GOptionContext *new_context(const char *command, const CbUsage *usage)
     return context;
 }
 
-static void print_help(GOptionContext *context)
-{
-    g_autofree char *help = g_option_context_get_help(context, TRUE, NULL);
-    puts(g_strchomp(help));
-}
-
 CbArgs *cb_args_parse(char **argv, const CbUsage *usage, GError **error)
 {
     g_autoptr(CbArgs) args = g_new0(CbArgs, 1);
-    g_auto(Typed) typed = { 0 };
     g_autoptr(GOptionContext) context = new_context(argv[0], usage);
-    add_shared_options(context, usage->takes, args, &typed);
+    add_shared_options(context, usage->takes, args);
 
     g_auto(GStrv) words = split_at_dashes(argv, &args->after_dashes);
     g_autoptr(GError) misuse = NULL;
@@ -162,15 +148,14 @@ CbArgs *cb_args_parse(char **argv, const CbUsage *usage, GError **error)
                 for_nvcc ? "nvcc's flags go in --flags '...', or after '-- nvcc'; " : "", argv[0]);
         return NULL;
     }
-    if (typed.help)
-        print_help(context);
-    else if (typed.version)
-        puts(CB_VERSION_LINE);
-    if (typed.help || typed.version)
+    if (typed.help || typed.version) {
+        g_autofree char *help = g_option_context_get_help(context, TRUE, NULL);
+        puts(typed.help ? g_strchomp(help) : CB_VERSION_LINE);
         exit(EXIT_SUCCESS);
+    }
     args->operands = g_strdupv(words + 1);
     cb_progress_setup(args->quiet, args->verbose);
-    return settle(args, &typed, error) ? g_steal_pointer(&args) : NULL;
+    return convert_typed(args, error) ? g_steal_pointer(&args) : NULL;
 }
 
 void cb_args_free(CbArgs *args)

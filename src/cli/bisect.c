@@ -1,8 +1,119 @@
-/* cudabisect bisect: the fewest flags that flip a case, and the files that need them. */
-#include "cudabisect/bisect/files.h"
-#include "query.h"
+/* cudabisect bisect and ladder: the searches whose case is described on the command line. */
+#include "bisect.h"
 
-/* Only for the first finding, which is the one that a user ships with. */
+#include "case_args.h"
+#include "cudabisect/bisect/files.h"
+#include "cudabisect/bisect/strategies.h"
+#include "output.h"
+
+static char **good_flags, **bad_flags;
+
+const GOptionEntry cb_cli_side_entries[] = {
+    { "good", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &good_flags, "Flags with which it passes",
+      "FLAGS" },
+    { "bad", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &bad_flags, "Flags with which it fails", "FLAGS" },
+    { 0 },
+};
+
+/* `pasted` has the options after "-- nvcc". Options that were not given are NULL. */
+typedef struct {
+    CbMatrix *matrix;
+    CbOptions *pasted, *good, *bad;
+    CbBisectFunc then;
+    void *data;
+} Search;
+
+static void clear_search(Search *search)
+{
+    g_clear_pointer(&search->matrix, cb_matrix_free);
+    g_clear_pointer(&search->pasted, g_ptr_array_unref);
+    g_clear_pointer(&search->good, g_ptr_array_unref);
+    g_clear_pointer(&search->bad, g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, clear_search)
+
+static gboolean read_side(const Search *search, const char *option, char **flags, CbOptions **side,
+                          GError **error)
+{
+    const CbCase *c = search->matrix->cases->pdata[0];
+    *side = flags ? cb_case_args_flags(option, flags, c->dir, error) : NULL;
+    return *side || !flags;
+}
+
+/* Treats the options of a pasted command like --flags: always given, and never blamed. */
+static void move_pasted_to_flags(Search *search)
+{
+    g_autoptr(CbOptions) pasted = g_steal_pointer(&search->pasted);
+    CbCase *c = search->matrix->cases->pdata[0];
+    g_autoptr(CbOptions) flags = c->flags;
+    c->flags = cb_options_layer(flags, pasted);
+}
+
+static gboolean read_search(const CbArgs *args, Search *search, GError **error)
+{
+    search->matrix = cb_case_args_matrix(args, &search->pasted, error);
+    if (!search->matrix || !read_side(search, "--good", good_flags, &search->good, error) ||
+        !read_side(search, "--bad", bad_flags, &search->bad, error))
+        return FALSE;
+    if (search->good || search->bad)
+        move_pasted_to_flags(search);
+    return TRUE;
+}
+
+static CbExit exit_status(const CbRun *run)
+{
+    gboolean found = FALSE;
+    gboolean unjudged = FALSE;
+    for (guint i = 0; i < run->cases->len; i++) {
+        const CbConclusion *conclusion = ((const CbRunCase *)run->cases->pdata[i])->conclusion;
+        found |= conclusion->findings->len > 0;
+        unjudged |= conclusion->unjudged || conclusion->suspects->len;
+    }
+    if (found && run->complete)
+        return CB_EXIT_YES;
+    return unjudged || !run->complete ? CB_EXIT_UNJUDGED : CB_EXIT_NO;
+}
+
+static CbExit execute_and_show(const CbArgs *args, const char *command, Search *search,
+                               CbBisectFunc work, GError **error)
+{
+    g_autoptr(CbOptions) extra = g_ptr_array_new();
+    const CbOptions *given[] = { search->bad, search->good, search->pasted };
+    for (guint i = 0; i < G_N_ELEMENTS(given); i++)
+        if (given[i])
+            cb_options_append(extra, given[i]);
+
+    CbWorkload workload = cb_workload_of(args, command, search->matrix);
+    workload.extra_options = extra;
+    workload.work = work;
+    workload.data = search;
+    g_autoptr(CbRun) run = cb_workload_execute(&workload, error);
+    return run && cb_output_run(args, run, error) ? exit_status(run) : CB_EXIT_UNJUDGED;
+}
+
+static gboolean find_flips(CbBisect *bisect, void *data, GError **error)
+{
+    const Search *search = data;
+    gboolean searched;
+    if (search->pasted)
+        searched = cb_bisect_command(bisect, search->pasted, error);
+    else if (search->good || search->bad)
+        searched = cb_bisect_ends(bisect, search->good, search->bad, error);
+    else
+        searched = cb_bisect_axes(bisect, error);
+    return searched && search->then(bisect, search->data, error);
+}
+
+CbExit cb_cli_bisect_then(const CbArgs *args, const char *command, CbBisectFunc then, void *data,
+                          GError **error)
+{
+    g_auto(Search) search = { .then = then, .data = data };
+    if (!read_search(args, &search, error))
+        return CB_EXIT_INPUT;
+    return execute_and_show(args, command, &search, find_flips, error);
+}
+
+/* Only for the first finding, which the workaround is made from. */
 static gboolean narrow_to_files(CbBisect *bisect, G_GNUC_UNUSED void *data, GError **error)
 {
     GPtrArray *findings = bisect->conclusion->findings;
@@ -24,8 +135,30 @@ CbExit cb_cli_bisect(char **argv, GError **error)
         .example = "cudabisect bisect kernel.cu --flags -arch=sm_native\n"
                    "  cudabisect bisect -- nvcc -O3 -use_fast_math -arch=sm_90 kernel.cu",
         .takes = CB_TAKES_ALL,
-        .entries = { cb_query_end_entries, cb_query_case_entries },
+        .entries = { cb_cli_side_entries, cb_case_args_entries },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
-    return args ? cb_query_bisect(args, "bisect", narrow_to_files, NULL, error) : CB_EXIT_INPUT;
+    return args ? cb_cli_bisect_then(args, "bisect", narrow_to_files, NULL, error) : CB_EXIT_INPUT;
+}
+
+static gboolean measure_ladder(CbBisect *bisect, G_GNUC_UNUSED void *data, GError **error)
+{
+    return cb_ladder_measure(bisect, error);
+}
+
+CbExit cb_cli_ladder(char **argv, GError **error)
+{
+    static const CbUsage usage = {
+        .operands = "SOURCE... | MATRIX | -- nvcc ARGS...",
+        .summary = "Try every -Xptxas level and every -Xcicc level, and say which matter.",
+        .example = "cudabisect ladder kernel.cu --flags -arch=sm_native",
+        .takes = CB_TAKES_ALL,
+        .entries = { cb_case_args_entries },
+    };
+    g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
+    g_auto(Search) search = { 0 };
+    if (!args || !read_search(args, &search, error))
+        return CB_EXIT_INPUT;
+    move_pasted_to_flags(&search);
+    return execute_and_show(args, "ladder", &search, measure_ladder, error);
 }

@@ -2,23 +2,21 @@
 #include "cudabisect/nvcc/cache.h"
 #include "cli.h"
 #include "cudabisect/base/error.h"
+#include "cudabisect/base/json.h"
 
-#include <cJSON.h>
 #include <stdio.h>
 
 static void print_json(const char *dir, const CbCacheUsage *usage, guint64 limit)
 {
     g_autofree char *text_dir = g_utf8_make_valid(dir, -1);
-    cJSON *document = cJSON_CreateObject();
+    g_autoptr(cJSON) document = cJSON_CreateObject();
     cJSON_AddNumberToObject(document, "schema", 1);
     cJSON_AddStringToObject(document, "dir", text_dir);
     cJSON_AddNumberToObject(document, "entries", (double)usage->entries);
     cJSON_AddNumberToObject(document, "bytes", (double)usage->bytes);
     cJSON_AddNumberToObject(document, "limit", (double)limit);
-    char *text = cJSON_Print(document);
+    g_autofree char *text = cJSON_Print(document);
     puts(text);
-    cJSON_free(text);
-    cJSON_Delete(document);
 }
 
 static gboolean show(const CbArgs *args, GError **error)
@@ -32,9 +30,9 @@ static gboolean show(const CbArgs *args, GError **error)
         return TRUE;
     }
     g_autofree char *size = g_format_size(usage.bytes);
-    g_autofree char *most = g_format_size(limit);
+    g_autofree char *max_size = g_format_size(limit);
     printf("folder   %s\nentries  %" G_GUINT64_FORMAT "\nsize     %s of %s\n", args->cache_dir,
-           usage.entries, size, most);
+           usage.entries, size, max_size);
     return TRUE;
 }
 

@@ -3,11 +3,13 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/shell.h"
+#include "cudabisect/base/words.h"
 #include "cudabisect/bisect/strategies.h"
 
 enum { MAX_SHARDS = 100000 };
 
 static char *cover, *shard;
+static GHashTable *planned_cells; /* each CbBisect to what cb_sweep_plan() returned for it */
 
 const GOptionEntry cb_cells_entries[] = {
     { "cover", 0, 0, G_OPTION_ARG_FILENAME, &cover, "Only enough cells to try each pair of values",
@@ -15,11 +17,6 @@ const GOptionEntry cb_cells_entries[] = {
     { "shard", 0, 0, G_OPTION_ARG_FILENAME, &shard, "Only share I of N, counted from 1", "I/N" },
     { 0 },
 };
-
-typedef struct {
-    const CbRunHeader *header;
-    GHashTable *planned; /* CbBisect to what cb_sweep_plan() gave */
-} Cells;
 
 static gboolean read_shard(CbRunHeader *header, GError **error)
 {
@@ -31,25 +28,20 @@ static gboolean read_shard(CbRunHeader *header, GError **error)
     return cb_fail(error, CB_ERROR_INPUT, "--shard takes I/N with I from 1 to N, not '%s'", shard);
 }
 
-static int by_text(gconstpointer a, gconstpointer b)
-{
-    return g_strcmp0(*(const char *const *)a, *(const char *const *)b);
-}
-
-/* The same for command lines that differ only in the order of their options. */
+/* The options that --resume must be given again, in an order that does not depend on the typing. */
 static const char *describe_selection(const CbArgs *args)
 {
     g_autoptr(GString) line = g_string_new(cover ? "--cover=2" : "");
-    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(CbWords) words = cb_words_new();
     for (char **name = args->cases; name && *name; name++)
-        g_ptr_array_add(words, g_strconcat("--case=", *name, NULL));
+        cb_words_add_printf(words, "--case=%s", *name);
     if (args->repeat)
-        g_ptr_array_add(words, g_strdup_printf("--repeat=%u", args->repeat));
+        cb_words_add_printf(words, "--repeat=%u", args->repeat);
     if (args->timeout_s >= 0)
-        g_ptr_array_add(words, g_strdup_printf("--timeout=%g", args->timeout_s));
+        cb_words_add_printf(words, "--timeout=%g", args->timeout_s);
     if (args->build_timeout_s >= 0)
-        g_ptr_array_add(words, g_strdup_printf("--build-timeout=%g", args->build_timeout_s));
-    g_ptr_array_sort(words, by_text);
+        cb_words_add_printf(words, "--build-timeout=%g", args->build_timeout_s);
+    g_ptr_array_sort(words, cb_words_compare);
     for (guint i = 0; i < words->len; i++)
         cb_shell_append(line, words->pdata[i]);
     return cb_intern(line->str);
@@ -60,58 +52,60 @@ static CbRows *list_rows(const CbSpace *space, GError **error)
     return cover ? cb_space_cover(space, NULL, NULL, error) : cb_space_all(space, error);
 }
 
+/* The number does not depend on the GPU, so none is looked for. */
+gboolean cb_cells_count(const CbMatrix *matrix, guint *n_cells, GError **error)
+{
+    *n_cells = 0;
+    for (guint i = 0; i < matrix->cases->len; i++) {
+        g_autoptr(CbSpace) space = cb_space_new(matrix, matrix->cases->pdata[i], 0);
+        g_autoptr(CbRows) rows = list_rows(space, error);
+        if (!rows)
+            return FALSE;
+        *n_cells += cb_rows_count(rows);
+    }
+    return TRUE;
+}
+
 static gboolean plan(CbBisect *bisect, void *data, GError **error)
 {
-    Cells *cells = data;
-    const CbRunHeader *header = cells->header;
+    const CbRunHeader *header = data;
     g_autoptr(CbRows) rows = list_rows(bisect->space, error);
     if (!rows)
         return FALSE;
-    guint place = 0;
-    g_ptr_array_find(cb_space_matrix(bisect->space)->cases, cb_runner_case(bisect->runner), &place);
-    g_autoptr(GArray) positions =
-        header->shard ? cb_space_shard(bisect->space, rows, header->shard, header->n_shards, place)
-                      : NULL;
+    guint case_index = 0;
+    g_ptr_array_find(cb_space_matrix(bisect->space)->cases, cb_runner_case(bisect->runner),
+                     &case_index);
+    g_autoptr(GArray) positions = header->shard ? cb_space_shard(bisect->space, rows, header->shard,
+                                                                 header->n_shards, case_index)
+                                                : NULL;
     GArray *planned = cb_sweep_plan(bisect, rows, positions, error);
     if (!planned)
         return FALSE;
-    g_hash_table_insert(cells->planned, bisect, planned);
+    g_hash_table_insert(planned_cells, bisect, planned);
     cb_executor_expect(cb_runner_executor(bisect->runner), (int)planned->len);
     return TRUE;
 }
 
-gboolean cb_cells_sweep(CbBisect *bisect, void *data, GError **error)
+gboolean cb_cells_sweep(CbBisect *bisect, G_GNUC_UNUSED void *data, GError **error)
 {
-    const Cells *cells = data;
-    return cb_sweep(bisect, g_hash_table_lookup(cells->planned, bisect), error);
+    return cb_sweep(bisect, g_hash_table_lookup(planned_cells, bisect), error);
 }
 
-gboolean cb_cells_choose(CbSession *session, GError **error)
+gboolean cb_cells_choose(CbWorkload *workload, GError **error)
 {
     if (cover && !g_str_equal(cover, "2"))
         return cb_fail(error, CB_ERROR_INPUT, "--cover takes 2, for pairs, not '%s'", cover);
-    if (shard && !read_shard(&session->header, error))
+    if (shard && !read_shard(&workload->header, error))
         return FALSE;
-    g_autoptr(CbSpace) space = cb_space_new(session->matrix, session->matrix->cases->pdata[0], 0);
+    g_autoptr(CbSpace) space = cb_space_new(workload->matrix, workload->matrix->cases->pdata[0], 0);
     g_autoptr(CbRows) rows = list_rows(space, error);
     if (!rows)
         return FALSE;
 
-    Cells *cells = g_new(Cells, 1);
-    cells->header = &session->header;
-    cells->planned = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    session->header.cover = cover ? 2 : 0;
-    session->header.selection = describe_selection(session->args);
-    session->header.matrix = cb_intern(session->matrix->path);
-    session->header.matrix_digest = cb_intern(session->matrix->digest);
-    session->plan = plan;
-    session->data = cells;
+    planned_cells = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    workload->header.cover = cover ? 2 : 0;
+    workload->header.selection = describe_selection(workload->args);
+    workload->plan = plan;
+    workload->data = &workload->header;
     return TRUE;
-}
-
-void cb_cells_clear(CbSession *session)
-{
-    Cells *cells = g_steal_pointer(&session->data);
-    g_hash_table_unref(cells->planned);
-    g_free(cells);
 }

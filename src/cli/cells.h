@@ -1,18 +1,19 @@
-/* The part of a session that `run` and `plan` share: which cells there are. */
+/* Chooses the cells of a matrix for `run` and `plan`. */
 #ifndef CUDABISECT_CLI_CELLS_H
 #define CUDABISECT_CLI_CELLS_H
 
-#include "session.h"
+#include "workload.h"
 
-/* --cover and --shard. It keeps their values for the functions below. */
+/* --cover and --shard, whose values the functions below use. */
 extern const GOptionEntry cb_cells_entries[];
 
-/* Fills in the session's choice of cells, its `plan` and its `data`. Free that with
- * cb_cells_clear(). Too many cells are refused here, before a run is begun. */
-gboolean cb_cells_choose(CbSession *session, GError **error);
-void cb_cells_clear(CbSession *session);
+/* Records the choice in the workload's header, and sets its `plan`. Refuses too many cells. */
+gboolean cb_cells_choose(CbWorkload *workload, GError **error);
 
-/* A session's `work`, which sweeps the cells that were chosen. */
+/* Sets `n_cells` to the number of cells in all shards. */
+gboolean cb_cells_count(const CbMatrix *matrix, guint *n_cells, GError **error);
+
+/* A workload's `work`, which tries the chosen cells. */
 gboolean cb_cells_sweep(CbBisect *bisect, void *data, GError **error);
 
 #endif

@@ -20,21 +20,21 @@ typedef enum {
     CB_TAKES_JSON = 1 << 0,
     CB_TAKES_OUT = 1 << 1,
     CB_TAKES_CASE = 1 << 2,
-    CB_TAKES_MACHINE = 1 << 3, /* --nvcc, --gpus */
-    CB_TAKES_CACHE = 1 << 4,   /* --cache-dir */
-    CB_TAKES_TRIALS = 1 << 5,  /* -j, --timeout, --build-timeout, --repeat, --no-cache */
+    CB_TAKES_MACHINE = 1 << 3,   /* --nvcc, --gpus */
+    CB_TAKES_CACHE = 1 << 4,     /* --cache-dir */
+    CB_TAKES_EXECUTION = 1 << 5, /* -j, --timeout, --build-timeout, --repeat, --no-cache */
     CB_TAKES_ALL = (1 << 6) - 1,
-} CbTakes;
+} CbOptionGroups;
 
 typedef struct {
     const char *operands; /* "MATRIX" */
     const char *summary;
     const char *example; /* a whole command line */
-    CbTakes takes;
+    CbOptionGroups takes;
     const GOptionEntry *entries[4]; /* the command's own tables; unused ones are NULL */
 } CbUsage;
 
-/* A command line, read. Options that were not given have their defaults. */
+/* A parsed command line. Options that were not given have their defaults. */
 typedef struct {
     char **operands;
     char **after_dashes; /* the words after "--"; NULL if there is none */
@@ -62,5 +62,8 @@ gboolean cb_args_read_count(const char *option, const char *text, guint max, gui
                             GError **error);
 gboolean cb_args_read_seconds(const char *option, const char *text, double *seconds,
                               GError **error);
+
+/* Whether `text` is a number from 0 to `max`, and nothing else. */
+gboolean cb_args_parse_number(const char *text, double max, double *number);
 
 #endif

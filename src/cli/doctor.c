@@ -1,4 +1,4 @@
-/* cudabisect doctor: what this machine can do, and how to mend what it cannot. */
+/* cudabisect doctor: what this machine can do, and how to fix what it cannot. */
 #include "cli.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/json.h"

@@ -1,8 +1,9 @@
-/* `explain`: bisect, then narrow the finding and say whose fault it is likely to be. */
+/* cudabisect explain: bisects, then narrows the finding and says whose bug it is. */
 #include "cudabisect/explain/explain.h"
+#include "bisect.h"
+#include "case_args.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "query.h"
 
 #include <unistd.h>
 
@@ -54,7 +55,7 @@ CbExit cb_cli_explain(char **argv, GError **error)
                    "whose bug it is.",
         .example = "cudabisect explain kernel.cu --flags -arch=sm_native --bundle report",
         .takes = CB_TAKES_ALL,
-        .entries = { entries, cb_query_end_entries, cb_query_case_entries },
+        .entries = { entries, cb_cli_side_entries, cb_case_args_entries },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     if (!args || !cb_args_read_seconds("--reduce-timeout", reduce_timeout,
@@ -68,5 +69,5 @@ CbExit cb_cli_explain(char **argv, GError **error)
     if (bundle_dir && !check_bundle_dir(bundle_dir, error))
         return CB_EXIT_INPUT;
     settings.bundle_dir = bundle_dir;
-    return cb_query_bisect(args, "explain", explain, &settings, error);
+    return cb_cli_bisect_then(args, "explain", explain, &settings, error);
 }

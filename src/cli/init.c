@@ -1,11 +1,11 @@
 /* cudabisect init: writes a commented matrix to start from. */
 #include "cli.h"
 #include "cudabisect/base/error.h"
+#include "cudabisect/base/path.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const char before_sources[] =
     "# A matrix for cudabisect. Paths are relative to this file.\n"
@@ -47,29 +47,16 @@ static const char after_sources[] =
 static char *real_folder_of(const char *path)
 {
     g_autofree char *folder = g_path_get_dirname(path);
-    char *real = realpath(folder, NULL);
-    char *copy = g_strdup(real);
-    free(real);
-    return copy;
+    return realpath(folder, NULL);
 }
 
-/* The way to the file `path` from the folder `from`, which is absolute and free of links. */
+/* `path` relative to the real folder `from`. If the file itself is a link, it keeps its name. */
 static char *make_relative(const char *path, const char *from)
 {
     g_autofree char *folder = real_folder_of(path);
     g_autofree char *name = g_path_get_basename(path);
-    g_auto(GStrv) up = g_strsplit(from + 1, "/", -1);
-    g_auto(GStrv) down = g_strsplit(folder ? folder + 1 : "", "/", -1);
-    gsize shared = 0;
-    while (up[shared] && g_strcmp0(up[shared], down[shared]) == 0)
-        shared++;
-
-    GString *way = g_string_new(NULL);
-    for (gsize i = shared; up[i]; i++)
-        g_string_append(way, "../");
-    for (gsize i = shared; down[i]; i++)
-        g_string_append_printf(way, "%s/", down[i]);
-    return g_string_free(g_string_append(way, name), FALSE);
+    g_autofree char *absolute = g_build_filename("/", folder ? folder : "", name, NULL);
+    return cb_path_relate(from, absolute);
 }
 
 /* `text` is UTF-8. */

@@ -71,7 +71,7 @@ static CbExit dispatch(char **argv, GError **error)
 }
 
 /* If a standard stream is closed, the next file to be opened would take its number, and a report
- * would be printed into the journal. Writes to the stopgap fail, as they should. */
+ * would be printed into the journal. /dev/null is opened read-only, so writes still fail. */
 static void occupy_standard_streams(void)
 {
     int fd;
@@ -89,8 +89,7 @@ int main(int argc, char **argv)
 
     occupy_standard_streams();
     (void)setlocale(LC_CTYPE, "");
-    /* A write that fails is to be reported, and a child's end to be seen, whatever was inherited.
-     */
+    /* Whatever was inherited, failed writes must return errors and children must be waitable. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     (void)signal(SIGCHLD, SIG_DFL);

@@ -34,24 +34,24 @@ const GOptionEntry cb_output_entries[] = {
     { 0 },
 };
 
-/* A report file being written. What is not a plain file, such as a pipe, is written in place. */
+/* A report is written to `temporary`, then renamed to `target`. A pipe or device has neither. */
 typedef struct {
-    char *target, *aside;
+    char *target, *temporary;
     FILE *out;
-} Draft;
+} ReportFile;
 
-static void clear_draft(Draft *draft)
+static void clear_report_file(ReportFile *file)
 {
-    if (draft->out)
-        (void)fclose(draft->out);
-    if (draft->aside)
-        unlink(draft->aside);
-    g_free(draft->target);
-    g_free(draft->aside);
+    if (file->out)
+        (void)fclose(file->out);
+    if (file->temporary)
+        unlink(file->temporary);
+    g_free(file->target);
+    g_free(file->temporary);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, clear_draft)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReportFile, clear_report_file)
 
-/* As /dev/stdout is, even where that is a plain file, which must then not be replaced. */
+/* Standard output may be redirected to a plain file, which must then not be replaced. */
 static gboolean is_standard_output(const char *path)
 {
     struct stat a, b;
@@ -65,11 +65,11 @@ static gboolean is_special(const char *path)
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-static gboolean open_draft(Draft *draft, const char *path, GError **error)
+static gboolean open_report_file(ReportFile *file, const char *path, GError **error)
 {
     if (is_standard_output(path) || is_special(path)) {
-        draft->out = is_standard_output(path) ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path, "we");
-        return draft->out || cb_fail_errno(error, "write", path);
+        file->out = is_standard_output(path) ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path, "we");
+        return file->out || cb_fail_errno(error, "write", path);
     }
     if (g_str_equal(path, "-"))
         return cb_fail(error, CB_ERROR_INPUT,
@@ -79,30 +79,30 @@ static gboolean open_draft(Draft *draft, const char *path, GError **error)
         return cb_fail(error, CB_ERROR_INPUT, "'%s' is a folder, not a file", path);
 
     /* A link is written through, not replaced. */
-    draft->target = cb_overwrite_target(path);
-    g_autofree char *folder = g_path_get_dirname(draft->target);
-    g_autofree char *aside = g_build_filename(folder, ".cudabisect-XXXXXX", NULL);
+    file->target = cb_overwrite_target(path);
+    g_autofree char *folder = g_path_get_dirname(file->target);
+    g_autofree char *temporary = g_build_filename(folder, ".cudabisect-XXXXXX", NULL);
     if (!cb_folder_make(folder, error))
         return FALSE;
-    int fd = g_mkstemp_full(aside, O_WRONLY | O_CLOEXEC, 0666);
+    int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
     if (fd < 0)
         return cb_fail_errno(error, "write", path);
-    draft->aside = g_steal_pointer(&aside);
-    draft->out = fdopen(fd, "w");
-    return draft->out || cb_fail_errno(error, "write", path);
+    file->temporary = g_steal_pointer(&temporary);
+    file->out = fdopen(fd, "w");
+    return file->out || cb_fail_errno(error, "write", path);
 }
 
 static gboolean write_file(const char *path, CbReportFunc *write, const CbReport *report,
                            GError **error)
 {
-    g_auto(Draft) draft = { 0 };
-    if (!open_draft(&draft, path, error))
+    g_auto(ReportFile) file = { 0 };
+    if (!open_report_file(&file, path, error))
         return FALSE;
-    write(draft.out, report);
-    if (fflush(draft.out) != 0 || ferror(draft.out) || fclose(g_steal_pointer(&draft.out)) != 0 ||
-        (draft.aside && rename(draft.aside, draft.target) != 0))
+    write(file.out, report);
+    if (fflush(file.out) != 0 || ferror(file.out) || fclose(g_steal_pointer(&file.out)) != 0 ||
+        (file.temporary && rename(file.temporary, file.target) != 0))
         return cb_fail_errno(error, "write", path);
-    g_clear_pointer(&draft.aside, g_free);
+    g_clear_pointer(&file.temporary, g_free);
     return TRUE;
 }
 
@@ -113,23 +113,13 @@ static gboolean fail_overwrite(guint format, const char *what, GError **error)
                    formats[format].option, formats[format].path, what);
 }
 
-gboolean cb_output_check_matrix(const CbArgs *args, const CbMatrix *matrix, GError **error)
+gboolean cb_output_check_inputs(const CbArgs *args, const CbMatrix *matrix, const CbRun *run,
+                                GError **error)
 {
     for (guint i = 0; i < G_N_ELEMENTS(formats); i++) {
         const char *path = formats[i].path;
         g_autofree char *input =
-            path ? cb_overwrite_find_in_matrix(path, matrix, args->out_dir) : NULL;
-        if (input)
-            return fail_overwrite(i, input, error);
-    }
-    return TRUE;
-}
-
-gboolean cb_output_check_run(const CbArgs *args, const CbRun *run, GError **error)
-{
-    for (guint i = 0; i < G_N_ELEMENTS(formats); i++) {
-        const char *path = formats[i].path;
-        g_autofree char *input = path ? cb_overwrite_find_in_run(path, run, args->out_dir) : NULL;
+            path ? cb_overwrite_find_input(path, matrix, run, args->out_dir) : NULL;
         if (input)
             return fail_overwrite(i, input, error);
     }
@@ -140,7 +130,7 @@ gboolean cb_output_check(GError **error)
 {
     for (guint i = 0; i < G_N_ELEMENTS(formats); i++) {
         const char *path = formats[i].path;
-        g_auto(Draft) draft = { 0 };
+        g_auto(ReportFile) file = { 0 };
         g_autoptr(GError) cause = NULL;
         if (!path || is_special(path))
             continue;
@@ -150,7 +140,7 @@ gboolean cb_output_check(GError **error)
             if (formats[j].path && cb_overwrite_same_file(path, formats[j].path))
                 return cb_fail(error, CB_ERROR_INPUT, "%s and %s both name %s", formats[j].option,
                                formats[i].option, path);
-        if (!open_draft(&draft, path, &cause))
+        if (!open_report_file(&file, path, &cause))
             return cb_fail(error, CB_ERROR_INPUT, "%s: %s", formats[i].option, cause->message);
     }
     return TRUE;
@@ -169,7 +159,7 @@ static gboolean print(CbReportFunc *write, CbReport report, GError **error)
            cb_fail_errno(error, "write to", "standard output");
 }
 
-/* One destination that fails does not cost the others. The first error is the one reported. */
+/* If one destination fails, the others are still written. The first error is the one reported. */
 static gboolean show(const CbArgs *args, const CbReport *report, GError **error)
 {
     gboolean ok = TRUE;

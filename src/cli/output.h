@@ -6,17 +6,17 @@
 #include "cudabisect/matrix/matrix.h"
 #include "cudabisect/store/stored_run.h"
 
-/* --html, --junit, --markdown and --csv. It keeps their values for the functions below. */
+/* --html, --junit, --markdown and --csv. The functions below use their values. */
 extern const GOptionEntry cb_output_entries[];
 
 /* Fails with CB_ERROR_INPUT if a report file could not be written, or would replace a stored run's
  * file or another report. Call it before a long run. */
 gboolean cb_output_check(GError **error);
 
-/* These fail with CB_ERROR_INPUT if a report file would replace an input of the matrix, or one of
- * the stored run. Call them before --case drops any case. */
-gboolean cb_output_check_matrix(const CbArgs *args, const CbMatrix *matrix, GError **error);
-gboolean cb_output_check_run(const CbArgs *args, const CbRun *run, GError **error);
+/* Fails with CB_ERROR_INPUT if a report file would replace an input of `matrix` or, if that is
+ * NULL, of the stored `run`. Call it before --case drops any case. */
+gboolean cb_output_check_inputs(const CbArgs *args, const CbMatrix *matrix, const CbRun *run,
+                                GError **error);
 
 /* Writes the report files that were asked for, then prints the run as text or JSON. */
 gboolean cb_output_run(const CbArgs *args, const CbRun *run, GError **error);

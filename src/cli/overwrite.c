@@ -64,11 +64,8 @@ static char *describe_input(const char *name, const char *case_name)
     return g_strdup_printf("%s, an input of case '%s'", name, case_name);
 }
 
-char *cb_overwrite_find_in_matrix(const char *path, const CbMatrix *matrix, const char *out_dir)
+static char *find_in_matrix(const char *target, const CbMatrix *matrix, const char *out_dir)
 {
-    g_autofree char *target = cb_overwrite_target(path);
-    if (!g_file_test(target, G_FILE_TEST_IS_REGULAR))
-        return NULL;
     if (matrix->path && same_inode(target, matrix->path))
         return g_strdup("the matrix");
     for (guint i = 0; i < matrix->cases->len; i++) {
@@ -101,14 +98,11 @@ static char *find_in_stored_matrix(const char *target, const char *file, const c
         return g_strdup("the matrix");
     g_autoptr(CbMatrix) matrix =
         g_file_test(file, G_FILE_TEST_IS_REGULAR) ? cb_matrix_load(file, NULL) : NULL;
-    return matrix ? cb_overwrite_find_in_matrix(target, matrix, out_dir) : NULL;
+    return matrix ? find_in_matrix(target, matrix, out_dir) : NULL;
 }
 
-char *cb_overwrite_find_in_run(const char *path, const CbRun *run, const char *out_dir)
+static char *find_in_run(const char *target, const CbRun *run, const char *out_dir)
 {
-    g_autofree char *target = cb_overwrite_target(path);
-    if (!g_file_test(target, G_FILE_TEST_IS_REGULAR))
-        return NULL;
     for (guint i = 0; i < run->cases->len; i++) {
         const CbRunCase *c = run->cases->pdata[i];
         GHashTableIter inputs;
@@ -118,4 +112,13 @@ char *cb_overwrite_find_in_run(const char *path, const CbRun *run, const char *o
                 return describe_input(name, c->name);
     }
     return run->header.matrix ? find_in_stored_matrix(target, run->header.matrix, out_dir) : NULL;
+}
+
+char *cb_overwrite_find_input(const char *path, const CbMatrix *matrix, const CbRun *run,
+                              const char *out_dir)
+{
+    g_autofree char *target = cb_overwrite_target(path);
+    if (!g_file_test(target, G_FILE_TEST_IS_REGULAR))
+        return NULL;
+    return matrix ? find_in_matrix(target, matrix, out_dir) : find_in_run(target, run, out_dir);
 }

@@ -15,11 +15,9 @@ gboolean cb_overwrite_same_file(const char *a, const char *b);
 /* Whether `path` is, or would be, the journal or a log of a stored run. */
 gboolean cb_overwrite_hits_stored_run(const char *path);
 
-/* If `path` is the matrix or a file of one of its cases, a phrase that says so, such as "the
- * matrix"; else NULL. The caller frees it. `out_dir` is as for cb_inputs_find(). */
-char *cb_overwrite_find_in_matrix(const char *path, const CbMatrix *matrix, const char *out_dir);
-
-/* The same for what a stored run was made from, though its files may have moved since. */
-char *cb_overwrite_find_in_run(const char *path, const CbRun *run, const char *out_dir);
+/* If `path` is an input of `matrix` or, if that is NULL, of the stored `run`, a new phrase that
+ * names it, such as "the matrix"; else NULL. `out_dir` is as for cb_inputs_find(). */
+char *cb_overwrite_find_input(const char *path, const CbMatrix *matrix, const CbRun *run,
+                              const char *out_dir);
 
 #endif

@@ -1,4 +1,4 @@
-/* cudabisect plan: a run in which nothing is tried, and which is not kept. */
+/* cudabisect plan: lists the cells, by making a temporary run in which nothing is built. */
 #include "cells.h"
 #include "cudabisect/base/shutdown.h"
 #include "output.h"
@@ -13,14 +13,15 @@ CbExit cb_cli_plan(char **argv, GError **error)
         .entries = { cb_cells_entries },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
-    g_autoptr(CbMatrix) matrix = args ? cb_session_load_matrix(args, "plan", error) : NULL;
-    CbSession session = { .args = args, .matrix = matrix, .header.command = "plan" };
-    if (!matrix || !cb_shutdown_prepare(error) || !cb_cells_choose(&session, error))
+    g_autoptr(CbMatrix) matrix = args ? cb_workload_load_matrix(args, "plan", error) : NULL;
+    if (!matrix)
+        return CB_EXIT_INPUT;
+    CbWorkload workload = cb_workload_of(args, "plan", matrix);
+    if (!cb_shutdown_prepare(error) || !cb_cells_choose(&workload, error))
         return CB_EXIT_INPUT;
 
     g_autofree char *folder = g_build_filename(cb_shutdown_scratch(), "plan", NULL);
-    session.folder = folder;
-    g_autoptr(CbRun) run = cb_session_run(&session, error);
-    cb_cells_clear(&session);
+    workload.folder = folder;
+    g_autoptr(CbRun) run = cb_workload_execute(&workload, error);
     return run && cb_output_run(args, run, error) && run->complete ? CB_EXIT_YES : CB_EXIT_UNJUDGED;
 }

@@ -28,8 +28,8 @@ static void erase(void)
     progress.drawn = FALSE;
 }
 
-static void print_notice(G_GNUC_UNUSED const char *domain, GLogLevelFlags level,
-                         const char *message, G_GNUC_UNUSED gpointer data)
+static void print_message(G_GNUC_UNUSED const char *domain, GLogLevelFlags level,
+                          const char *message, G_GNUC_UNUSED gpointer data)
 {
     gboolean warning = (level & G_LOG_LEVEL_WARNING) != 0;
     if (!warning && (progress.quiet || ((level & G_LOG_LEVEL_INFO) && !progress.verbose)))
@@ -45,7 +45,7 @@ void cb_progress_setup(gboolean quiet, gboolean verbose)
     progress.quiet = quiet;
     progress.verbose = verbose;
     g_log_set_handler(NULL, G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE | G_LOG_LEVEL_INFO,
-                      print_notice, NULL);
+                      print_message, NULL);
 }
 
 static void append_duration(GString *line, gint64 microseconds)
@@ -76,7 +76,7 @@ static void show(CbProgress now, gint64 elapsed_us, gboolean terminal)
     progress.drawn = terminal;
 }
 
-static gpointer keep_showing(G_GNUC_UNUSED gpointer data)
+static gpointer show_until_stopped(G_GNUC_UNUSED gpointer data)
 {
     gboolean terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
     gint64 started = g_get_monotonic_time();
@@ -102,7 +102,7 @@ void cb_progress_start(CbProgress (*read)(void *data), void *data)
     progress.data = data;
     progress.stopped = FALSE;
     if (!progress.quiet)
-        progress.thread = g_thread_new("progress", keep_showing, NULL);
+        progress.thread = g_thread_new("progress", show_until_stopped, NULL);
 }
 
 void cb_progress_stop(void)

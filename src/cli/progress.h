@@ -1,4 +1,4 @@
-/* What goes to standard error while the tool works: notices, and a line of progress. */
+/* What goes to standard error while the tool works: messages, and a line of progress. */
 #ifndef CUDABISECT_CLI_PROGRESS_H
 #define CUDABISECT_CLI_PROGRESS_H
 

@@ -1,4 +1,4 @@
-/* `cudabisect report [RUN...]`: shows a stored run again, or several shards as one. */
+/* cudabisect report: shows a stored run again, or several shards as one. */
 #include "cudabisect/base/error.h"
 #include "cudabisect/store/archive.h"
 #include "output.h"
@@ -35,7 +35,7 @@ CbExit cb_cli_report(char **argv, GError **error)
         return CB_EXIT_INPUT;
     }
     g_autoptr(CbRun) run = open_runs(args->out_dir, args->operands, error);
-    if (!run || !cb_output_check_run(args, run, error) ||
+    if (!run || !cb_output_check_inputs(args, NULL, run, error) ||
         !cb_run_select_cases(run, NULL, (const char *const *)args->cases, error) ||
         !cb_output_check(error))
         return CB_EXIT_INPUT;

@@ -11,8 +11,8 @@ static const char *or_none(const char *text)
     return text && *text ? text : "none";
 }
 
-/* How many there are does not matter, but a case must not move to another model. */
-static gboolean same_models(const char *const *a, const char *const *b)
+/* Whether every GPU model in `a` is in `b`. The number of GPUs of a model does not matter. */
+static gboolean models_within(const char *const *a, const char *const *b)
 {
     for (const char *const *name = a; name && *name; name++)
         if (!b || !g_strv_contains(b, *name))
@@ -23,7 +23,7 @@ static gboolean same_models(const char *const *a, const char *const *b)
 static gboolean check_gpus(const CbRun *earlier, const char **now, GError **error)
 {
     const char **then = earlier->header.gpus;
-    if (!now || (same_models(then, now) && same_models(now, then)))
+    if (!now || (models_within(then, now) && models_within(now, then)))
         return TRUE;
     return cb_fail(error, CB_ERROR_INPUT, REFUSAL "the GPU was %s and is now %s" HINT, earlier->id,
                    or_none(then ? *then : NULL), or_none(*now));

@@ -7,7 +7,7 @@
 #include "cudabisect/model/case.h"
 #include "cudabisect/store/stored_run.h"
 
-/* What either does not know, as the host that submits to Slurm does not, is not compared. */
+/* What either header lacks is not compared: the host that submits to Slurm knows no toolkit. */
 gboolean cb_resume_check_header(const CbRun *earlier, const CbRunHeader *now, GError **error);
 
 /* `inputs` is as in CbRunCase. */

@@ -1,7 +1,6 @@
-/* cudabisect run: the sweep, whether here or on a cluster, once or night after night. */
+/* cudabisect run: sweeps a matrix, on this machine or through Slurm. */
 #include "cells.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/store/archive.h"
@@ -23,6 +22,7 @@ static const GOptionEntry entries[] = {
       "Show what changed since RUN, such as 'latest'", "RUN" },
     { "keep-runs", 0, 0, G_OPTION_ARG_FILENAME, &keep_runs,
       "Keep only the newest N runs of this matrix", "N" },
+    /* For a Slurm task: keep or continue the journal in this folder, outside the archive. */
     { "into", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &into, NULL, NULL },
     { 0 },
 };
@@ -45,8 +45,8 @@ static CbExit exit_status(const CbRun *run)
     return cb_run_has_unjudged_case(run) ? CB_EXIT_UNJUDGED : CB_EXIT_YES;
 }
 
-/* The newest finished run; but one of other cases gives way to an older one that has these. */
-static char *find_last_night(const char *out_dir, const CbRunHeader *header)
+/* The newest finished run that had all cases or the same options; else the newest finished run. */
+static char *find_latest(const char *out_dir, const CbRunHeader *header)
 {
     g_autoptr(GPtrArray) runs = cb_archive_list(out_dir, header);
     for (guint i = 0; i < runs->len; i++) {
@@ -59,50 +59,46 @@ static char *find_last_night(const char *out_dir, const CbRunHeader *header)
     return cb_archive_newest(out_dir, header, TRUE);
 }
 
-/* Looks before the sweep, so that a mistake does not cost the night. `folder` stays NULL on the
- * first night. */
-static gboolean find_old_run(const CbSession *session, char **folder, GError **error)
+/* Called before the sweep, so that a mistake in --against shows at once. `folder` stays NULL if
+ * "latest" is asked for and there is no run yet. */
+static gboolean find_old_run(const CbWorkload *workload, char **folder, GError **error)
 {
-    const char *out_dir = session->args->out_dir;
+    const char *out_dir = workload->args->out_dir;
     if (g_str_equal(against, "latest")) {
-        *folder = find_last_night(out_dir, &session->header);
+        *folder = find_latest(out_dir, &workload->header);
         return TRUE;
     }
     *folder = cb_archive_find(out_dir, against, error);
     g_autoptr(CbRun) old = *folder ? cb_run_peek(*folder, error) : NULL;
-    if (old && old->header.build_only != session->header.build_only)
+    if (old && old->header.build_only != workload->header.build_only)
         return cb_fail(error, CB_ERROR_INPUT,
                        "--against: only one of run %s and this one is --build-only", old->id);
     return old != NULL;
 }
 
-static CbRun *sweep_here(CbSession *session, GError **error)
+static CbRun *sweep_here(CbWorkload *workload, GError **error)
 {
-    const char *out_dir = session->args->out_dir;
+    const char *out_dir = workload->args->out_dir;
     g_autofree char *folder = into ? cb_path_resolve(NULL, into) : NULL;
     if (resume && !folder) {
-        folder = cb_archive_newest(out_dir, &session->header, FALSE);
+        folder = cb_archive_newest(out_dir, &workload->header, FALSE);
         if (folder && !cb_archive_set_latest(out_dir, folder, error))
             return NULL;
         if (!folder)
             g_message("No run of this matrix is unfinished, so this one starts afresh.");
     }
-    session->folder = folder;
-    session->work = cb_cells_sweep;
-    return cb_session_run(session, error);
+    workload->folder = folder;
+    workload->work = cb_cells_sweep;
+    return cb_workload_execute(workload, error);
 }
 
-static CbRun *sweep_by_slurm(const CbSession *session, GError **error)
+static CbRun *sweep_by_slurm(const CbWorkload *workload, GError **error)
 {
-    if (session->header.shard) {
+    if (workload->header.shard) {
         cb_fail(error, CB_ERROR_INPUT, "--slurm makes its own shards\nhint: use --shards N");
         return NULL;
     }
-    if (!cb_shutdown_prepare(error))
-        return NULL;
-    g_autofree char *folder =
-        cb_submit_sweep(session->args, session->matrix, &session->header, resume, error);
-    return folder ? cb_run_load(folder, error) : NULL;
+    return cb_shutdown_prepare(error) ? cb_submit_sweep(workload, resume, error) : NULL;
 }
 
 static CbExit show(const CbArgs *args, const CbRun *run, const char *old_folder, GError **error)
@@ -120,24 +116,24 @@ static CbExit show(const CbArgs *args, const CbRun *run, const char *old_folder,
     return status;
 }
 
-static CbExit sweep_and_show(CbSession *session, GError **error)
+static CbExit sweep_and_show(CbWorkload *workload, GError **error)
 {
-    const CbArgs *args = session->args;
+    const CbArgs *args = workload->args;
     guint keep = 0;
     gboolean slurm;
     g_autofree char *old_folder = NULL;
     if (!cb_args_read_count("--keep-runs", keep_runs, MAX_KEPT_RUNS, &keep, error) ||
         !cb_submit_wanted(&slurm, error) || !cb_output_check(error) ||
-        (against && !find_old_run(session, &old_folder, error)))
+        (against && !find_old_run(workload, &old_folder, error)))
         return CB_EXIT_INPUT;
 
-    g_autoptr(CbRun) run = slurm ? sweep_by_slurm(session, error) : sweep_here(session, error);
+    g_autoptr(CbRun) run = slurm ? sweep_by_slurm(workload, error) : sweep_here(workload, error);
     if (!run)
         return CB_EXIT_UNJUDGED;
     CbExit status = show(args, run, old_folder, error);
     /* A run that stopped early must not push out the last one that is fit to compare with. */
     if (keep && run->complete && !*error)
-        cb_archive_prune(args->out_dir, &session->header, keep, error);
+        cb_archive_prune(args->out_dir, &workload->header, keep, error);
     return status;
 }
 
@@ -152,15 +148,10 @@ CbExit cb_cli_run(char **argv, GError **error)
         .entries = { entries, cb_cells_entries, cb_submit_entries, cb_output_entries },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
-    g_autoptr(CbMatrix) matrix = args ? cb_session_load_matrix(args, "run", error) : NULL;
-    CbSession session = {
-        .args = args,
-        .matrix = matrix,
-        .header = { .command = cb_intern("run"), .build_only = build_only },
-    };
-    if (!matrix || !cb_cells_choose(&session, error))
+    g_autoptr(CbMatrix) matrix = args ? cb_workload_load_matrix(args, "run", error) : NULL;
+    if (!matrix)
         return CB_EXIT_INPUT;
-    CbExit status = sweep_and_show(&session, error);
-    cb_cells_clear(&session);
-    return status;
+    CbWorkload workload = cb_workload_of(args, "run", matrix);
+    workload.header.build_only = build_only;
+    return cb_cells_choose(&workload, error) ? sweep_and_show(&workload, error) : CB_EXIT_INPUT;
 }

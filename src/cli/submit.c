@@ -1,12 +1,12 @@
 #include "submit.h"
 
+#include "cells.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/cases/inputs.h"
-#include "cudabisect/matrix/space.h"
 #include "cudabisect/slurm/sweep.h"
 #include "cudabisect/store/archive.h"
 #include "progress.h"
@@ -38,21 +38,6 @@ gboolean cb_submit_wanted(gboolean *wanted, GError **error)
     if (!typed.slurm && typed.shards)
         return cb_fail(error, CB_ERROR_INPUT,
                        "--shards needs --slurm\nhint: to run one shard here, use --shard I/N");
-    return TRUE;
-}
-
-/* The number does not depend on the GPU, so none is looked for. */
-static gboolean count_cells(const CbMatrix *matrix, guint cover, guint *n_cells, GError **error)
-{
-    *n_cells = 0;
-    for (guint i = 0; i < matrix->cases->len; i++) {
-        g_autoptr(CbSpace) space = cb_space_new(matrix, matrix->cases->pdata[i], 0);
-        g_autoptr(CbRows) rows =
-            cover ? cb_space_cover(space, NULL, NULL, error) : cb_space_all(space, error);
-        if (!rows)
-            return FALSE;
-        *n_cells += cb_rows_count(rows);
-    }
     return TRUE;
 }
 
@@ -110,14 +95,14 @@ static gboolean check_sources(const CbRun *earlier, const CbMatrix *matrix, cons
 }
 
 /* Sets the header's number of shards to the stored one. */
-static CbJournal *resume_run(const CbArgs *args, const CbMatrix *matrix, const char *folder,
+static CbJournal *resume_run(const CbMatrix *matrix, const char *out_dir, const char *folder,
                              CbRunHeader *header, GError **error)
 {
     g_autoptr(CbRun) earlier = cb_run_load(folder, error);
     if (!earlier || !cb_resume_check_header(earlier, header, error))
         return NULL;
     for (guint i = 0; i < matrix->cases->len; i++) {
-        if (!check_sources(earlier, matrix, matrix->cases->pdata[i], args->out_dir, error))
+        if (!check_sources(earlier, matrix, matrix->cases->pdata[i], out_dir, error))
             return NULL;
     }
     if (typed.shards && header->n_shards != earlier->header.n_shards) {
@@ -127,19 +112,19 @@ static CbJournal *resume_run(const CbArgs *args, const CbMatrix *matrix, const c
         return NULL;
     }
     header->n_shards = earlier->header.n_shards;
-    return cb_archive_set_latest(args->out_dir, folder, error) ? cb_journal_reopen(folder, error)
-                                                               : NULL;
+    return cb_archive_set_latest(out_dir, folder, error) ? cb_journal_reopen(folder, error) : NULL;
 }
 
-static CbJournal *open_run(const CbArgs *args, const CbMatrix *matrix, CbRunHeader *header,
-                           gboolean resume, GError **error)
+static CbJournal *open_run(const CbWorkload *workload, CbRunHeader *header, gboolean resume,
+                           GError **error)
 {
-    g_autofree char *unfinished = resume ? cb_archive_newest(args->out_dir, header, FALSE) : NULL;
-    if (unfinished)
-        return resume_run(args, matrix, unfinished, header, error);
+    const char *out_dir = workload->args->out_dir;
+    g_autofree char *folder = resume ? cb_archive_newest(out_dir, header, FALSE) : NULL;
+    if (folder)
+        return resume_run(workload->matrix, out_dir, folder, header, error);
     if (resume)
         g_message("No run of this matrix by Slurm is unfinished, so this one starts afresh.");
-    g_autofree char *folder = cb_archive_add(args->out_dir, error);
+    folder = cb_archive_add(out_dir, error);
     return folder ? cb_journal_create(folder, header, error) : NULL;
 }
 
@@ -155,24 +140,26 @@ static void start_progress(CbSlurmSweep *sweep)
     cb_progress_start(read_progress, sweep);
 }
 
-char *cb_submit_sweep(const CbArgs *args, const CbMatrix *matrix, const CbRunHeader *header,
-                      gboolean resume, GError **error)
+CbRun *cb_submit_sweep(const CbWorkload *workload, gboolean resume, GError **error)
 {
     g_auto(GStrv) options = cb_slurm_parse_options(typed.sbatch, error);
-    g_autofree char *command = shard_command(args, header);
+    g_autofree char *command = shard_command(workload->args, &workload->header);
     CbSlurmSweep sweep = { command, options, .start_progress = start_progress,
                            .stop_progress = cb_progress_stop };
     if (!options ||
         !cb_args_read_count("--shards", typed.shards, MAX_SHARDS, &sweep.n_shards, error) ||
-        !count_cells(matrix, header->cover, &sweep.n_cells, error) ||
+        !cb_cells_count(workload->matrix, &sweep.n_cells, error) ||
         !cb_slurm_sweep_plan(&sweep, error))
         return NULL;
 
-    CbRunHeader whole = *header;
-    whole.n_shards = sweep.n_shards;
-    g_autoptr(CbJournal) journal = open_run(args, matrix, &whole, resume, error);
-    sweep.n_shards = whole.n_shards;
-    return journal && cb_slurm_sweep_run(&sweep, journal, error)
-               ? g_strdup(cb_journal_folder(journal))
-               : NULL;
+    CbRunHeader header = workload->header;
+    header.n_shards = sweep.n_shards;
+    g_autoptr(CbJournal) journal = open_run(workload, &header, resume, error);
+    sweep.n_shards = header.n_shards;
+    if (!journal || !cb_slurm_sweep_run(&sweep, journal, error))
+        return NULL;
+    g_autofree char *folder = g_strdup(cb_journal_folder(journal));
+    g_clear_pointer(&journal,
+                    cb_journal_free); /* A locked journal is read as still being written. */
+    return cb_run_load(folder, error);
 }

@@ -1,24 +1,18 @@
-/* `run --slurm`: a sweep as a job array of shards. */
+/* Reads the options of `run --slurm`, and hands the sweep to slurm/. */
 #ifndef CUDABISECT_CLI_SUBMIT_H
 #define CUDABISECT_CLI_SUBMIT_H
 
-#include "cli.h"
-#include "cudabisect/matrix/matrix.h"
-#include "cudabisect/store/stored_run.h"
+#include "workload.h"
 
-/* --slurm, --sbatch and --shards. It keeps their values for the functions below. */
+/* --slurm, --sbatch and --shards. The functions below use their values. */
 extern const GOptionEntry cb_submit_entries[];
 
 /* Sets `wanted` if --slurm was given. Its other options without it are CB_ERROR_INPUT. */
 gboolean cb_submit_wanted(gboolean *wanted, GError **error);
 
-/* Submits the sweep that `header` describes, or with `resume` its unfinished shards, and waits.
- * Returns the run's folder, even if shards were lost: cb_run_load() tells. Needs neither a GPU nor
- * nvcc here. Needs cb_shutdown_prepare().
- *
- * Each task is `run MATRIX --shard I/N --into FOLDER/shards/I`. With --into, `run` keeps its
- * journal in that folder, goes on from the one that is there, and leaves the archive alone. */
-char *cb_submit_sweep(const CbArgs *args, const CbMatrix *matrix, const CbRunHeader *header,
-                      gboolean resume, GError **error);
+/* Submits the sweep, or with `resume` its unfinished shards, and waits. Returns the stored run,
+ * even if some shards did not finish. Needs cb_shutdown_prepare(), but neither a GPU nor nvcc here.
+ */
+CbRun *cb_submit_sweep(const CbWorkload *workload, gboolean resume, GError **error);
 
 #endif

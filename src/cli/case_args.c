@@ -1,8 +1,8 @@
-#include "describe.h"
+#include "case_args.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/matrix/pasted.h"
-#include "query.h"
+#include "workload.h"
 
 #include <stdlib.h>
 
@@ -16,7 +16,7 @@ static struct {
 } given;
 
 #define TEXT G_OPTION_ARG_FILENAME
-const GOptionEntry cb_query_case_entries[] = {
+const GOptionEntry cb_case_args_entries[] = {
     { "flags", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.flags, "Flags to start from; never blamed",
       "FLAGS" },
     { "args", 0, 0, TEXT, &given.args, "The program's arguments", "ARGS" },
@@ -39,7 +39,7 @@ const GOptionEntry cb_query_case_entries[] = {
     { 0 },
 };
 
-CbOptions *cb_describe_flags(const char *option, char **values, const char *dir, GError **error)
+CbOptions *cb_case_args_flags(const char *option, char **values, const char *dir, GError **error)
 {
     g_autofree char *text = values ? g_strjoinv(" ", values) : g_strdup("");
     CbOptions *options = cb_options_parse(text, dir, error);
@@ -71,12 +71,12 @@ static void replace(char **text, const char *with)
     *text = g_strdup(with);
 }
 
-static gboolean check_companions(const CbCase *c, GError **error)
+static gboolean check_combinations(const CbCase *c, GError **error)
 {
     const struct {
         const char *option, *value;
-        gboolean fits;
-        const char *companion;
+        gboolean allowed;
+        const char *needs;
     } rules[] = {
         { "--configure", given.configure, c->kind == CB_CASE_CMAKE, "--cmake" },
         { "--generator", given.generator, c->kind == CB_CASE_CMAKE, "--cmake" },
@@ -87,9 +87,9 @@ static gboolean check_companions(const CbCase *c, GError **error)
           "sources, or with --run" },
     };
     for (guint i = 0; i < G_N_ELEMENTS(rules); i++)
-        if (rules[i].value && !rules[i].fits)
+        if (rules[i].value && !rules[i].allowed)
             return cb_fail(error, CB_ERROR_INPUT, "%s goes with %s", rules[i].option,
-                           rules[i].companion);
+                           rules[i].needs);
     return TRUE;
 }
 
@@ -97,11 +97,7 @@ static gboolean check_companions(const CbCase *c, GError **error)
 static gboolean read_tolerance(const char *option, const char *text, double *tolerance,
                                GError **error)
 {
-    if (!text)
-        return TRUE;
-    char *end;
-    *tolerance = g_ascii_strtod(text, &end);
-    return (end != text && !*end && *tolerance >= 0 && *tolerance <= MAX_TOLERANCE) ||
+    return !text || cb_args_parse_number(text, MAX_TOLERANCE, tolerance) ||
            cb_fail(error, CB_ERROR_INPUT,
                    "%s takes a number from 0 to %g, not '%s'\n"
                    "hint: write it with a decimal point and no unit, as in 10, 0.5 or 1e-6",
@@ -126,7 +122,7 @@ static gboolean add_ignored(CbCompare *compare, const char *pattern, GError **er
 }
 
 /* Tolerances replace those of a matrix; patterns add to its own. */
-static gboolean adjust_compare(CbCompare *compare, GError **error)
+static gboolean apply_compare_options(CbCompare *compare, GError **error)
 {
     compare->enabled |= given.compare || given.rel || given.abs || given.ignore;
     for (char **pattern = given.ignore; pattern && *pattern; pattern++)
@@ -137,10 +133,10 @@ static gboolean adjust_compare(CbCompare *compare, GError **error)
 }
 
 /* Applies the options that suit a case of a matrix as well as one of the command line. */
-static gboolean adjust(CbCase *c, GError **error)
+static gboolean apply_options(CbCase *c, GError **error)
 {
-    g_autoptr(CbOptions) flags = cb_describe_flags("--flags", given.flags, c->dir, error);
-    if (!flags || !check_companions(c, error) ||
+    g_autoptr(CbOptions) flags = cb_case_args_flags("--flags", given.flags, c->dir, error);
+    if (!flags || !check_combinations(c, error) ||
         !split_into("--args", given.args, &c->args, error) ||
         !split_into("--configure", given.configure, &c->configure, error))
         return FALSE;
@@ -150,10 +146,10 @@ static gboolean adjust(CbCase *c, GError **error)
     replace(&c->target, given.target);
     replace(&c->run, given.run);
     c->gpu &= !given.host_only;
-    return adjust_compare(&c->compare, error);
+    return apply_compare_options(&c->compare, error);
 }
 
-static CbCase *new_sources_case(char **sources, const char *here, GError **error)
+static CbCase *new_sources_case(char **sources, const char *cwd, GError **error)
 {
     for (char **source = sources; *source; source++)
         if (!g_file_test(*source, G_FILE_TEST_IS_REGULAR)) {
@@ -163,13 +159,13 @@ static CbCase *new_sources_case(char **sources, const char *here, GError **error
                            : "quote flags as one word, as in --bad '-Xptxas -O3'");
             return NULL;
         }
-    CbCase *c = cb_case_new_for_source(sources[0], here);
+    CbCase *c = cb_case_new_for_source(sources[0], cwd);
     g_strfreev(c->sources);
     c->sources = g_strdupv(sources);
     return c;
 }
 
-static CbCase *new_project_case(const char *here, GError **error)
+static CbCase *new_project_case(const char *cwd, GError **error)
 {
     const char *dir = given.dir ? given.dir : ".";
     g_autofree char *project = realpath(given.cmake ? given.cmake : dir, NULL);
@@ -183,41 +179,37 @@ static CbCase *new_project_case(const char *here, GError **error)
         return NULL;
     }
     g_autofree char *name = g_path_get_basename(project);
-    CbCase *c = cb_case_new(given.cmake ? CB_CASE_CMAKE : CB_CASE_BUILD, name, here);
+    CbCase *c = cb_case_new(given.cmake ? CB_CASE_CMAKE : CB_CASE_BUILD, name, cwd);
     c->project = g_steal_pointer(&project);
     c->build = g_strdup(given.build);
     return c;
 }
 
-static CbCase *new_script_case(const char *here)
+static CbCase *new_case(const CbArgs *args, CbOptions **pasted, GError **error)
 {
-    CbCase *c = cb_case_new(CB_CASE_SCRIPT, "script", here);
-    c->script = g_strdup(given.script);
-    return c;
-}
-
-static CbCase *new_case(const CbArgs *args, CbOptions **command, GError **error)
-{
-    g_autofree char *here = g_get_current_dir();
+    g_autofree char *cwd = g_get_current_dir();
     if (args->cases) {
         cb_fail(error, CB_ERROR_INPUT, "--case goes with a matrix file");
         return NULL;
     }
     if (args->after_dashes)
-        return cb_pasted_read((const char *const *)args->after_dashes, here, args->nvcc, command,
+        return cb_pasted_read((const char *const *)args->after_dashes, cwd, args->nvcc, pasted,
                               error);
-    if (given.script)
-        return new_script_case(here);
-    return *args->operands ? new_sources_case(args->operands, here, error)
-                           : new_project_case(here, error);
+    if (given.script) {
+        CbCase *c = cb_case_new(CB_CASE_SCRIPT, "script", cwd);
+        c->script = g_strdup(given.script);
+        return c;
+    }
+    return *args->operands ? new_sources_case(args->operands, cwd, error)
+                           : new_project_case(cwd, error);
 }
 
-static CbMatrix *new_matrix(const CbArgs *args, CbOptions **command, GError **error)
+static CbMatrix *new_matrix(const CbArgs *args, CbOptions **pasted, GError **error)
 {
     const char *first = args->operands[0];
     if (first && g_regex_match_simple("\\.(ya?ml|json)$", first, G_REGEX_CASELESS | G_REGEX_RAW, 0))
-        return cb_session_load_matrix(args, "a search", error);
-    CbCase *c = new_case(args, command, error);
+        return cb_workload_load_matrix(args, "a search", error);
+    CbCase *c = new_case(args, pasted, error);
     if (!c)
         return NULL;
     CbMatrix *matrix = cb_matrix_new();
@@ -225,7 +217,7 @@ static CbMatrix *new_matrix(const CbArgs *args, CbOptions **command, GError **er
     return matrix;
 }
 
-CbMatrix *cb_describe_matrix(const CbArgs *args, CbOptions **command, GError **error)
+CbMatrix *cb_case_args_matrix(const CbArgs *args, CbOptions **pasted, GError **error)
 {
     int ways =
         !!*args->operands + !!args->after_dashes + !!given.script + !!given.cmake + !!given.build;
@@ -237,9 +229,9 @@ CbMatrix *cb_describe_matrix(const CbArgs *args, CbOptions **command, GError **e
                      : "");
         return NULL;
     }
-    g_autoptr(CbMatrix) matrix = new_matrix(args, command, error);
+    g_autoptr(CbMatrix) matrix = new_matrix(args, pasted, error);
     for (guint i = 0; matrix && i < matrix->cases->len; i++)
-        if (!adjust(matrix->cases->pdata[i], error))
+        if (!apply_options(matrix->cases->pdata[i], error))
             return NULL;
     return g_steal_pointer(&matrix);
 }

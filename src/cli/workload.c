@@ -1,0 +1,413 @@
+#include "workload.h"
+
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/store/archive.h"
+#include "output.h"
+#include "progress.h"
+#include "resume.h"
+
+/* What sm_native stands for where there is neither a GPU nor an nvcc to ask. */
+enum { OLDEST_CURRENT_SM = 75 };
+
+/* What one case uses on this machine. */
+typedef struct {
+    const CbGpu *gpu; /* its runs keep to this model; NULL if there is none */
+    guint sm;         /* what sm_native stands for */
+    CbInputs *inputs;
+    GHashTable *digests; /* as in CbRunCase.inputs */
+} CaseResources;
+
+/* What cb_workload_execute() holds while it works. */
+typedef struct {
+    const CbWorkload *workload;
+    CbRunHeader header; /* the workload's, with the toolkit and the GPUs filled in */
+    CbGpus *gpus;
+    CaseResources *resources; /* for each case of the matrix */
+    CbWords *notes;           /* sentences about the whole run */
+    CbRun *earlier;           /* the stored part of a run that is being continued, or NULL */
+    CbJournal *journal;
+    CbExecutor *executor;
+    GPtrArray *bisects; /* CbBisect, for each case that is not yet concluded */
+} State;
+
+static void free_bisect(gpointer data)
+{
+    CbBisect *bisect = data;
+    cb_runner_free(bisect->runner);
+    cb_space_free((CbSpace *)bisect->space);
+    cb_bisect_free(bisect);
+}
+
+static void clear_state(State *state)
+{
+    g_clear_pointer(&state->bisects, g_ptr_array_unref);
+    g_clear_pointer(&state->executor, cb_executor_free);
+    g_clear_pointer(&state->journal, cb_journal_free);
+    g_clear_pointer(&state->earlier, cb_run_free);
+    for (guint i = 0; i < state->workload->matrix->cases->len; i++) {
+        g_clear_pointer(&state->resources[i].inputs, cb_inputs_free);
+        g_clear_pointer(&state->resources[i].digests, g_hash_table_unref);
+    }
+    g_free(state->resources);
+    g_ptr_array_unref(state->notes);
+    g_clear_pointer(&state->gpus, cb_gpus_free);
+    g_free(state->header.gpus);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(State, clear_state)
+
+CbMatrix *cb_workload_load_matrix(const CbArgs *args, const char *command, GError **error)
+{
+    if (g_strv_length(args->operands) != 1 || args->after_dashes) {
+        cb_fail(error, CB_ERROR_INPUT,
+                "%s takes one matrix file\nhint: 'cudabisect init SOURCE...' writes one", command);
+        return NULL;
+    }
+    g_autoptr(CbMatrix) matrix = cb_matrix_load(args->operands[0], error);
+    if (!matrix || !cb_output_check_inputs(args, matrix, NULL, error) ||
+        (args->cases && !cb_matrix_select_cases(matrix, (const char *const *)args->cases, error)))
+        return NULL;
+    return g_steal_pointer(&matrix);
+}
+
+CbWorkload cb_workload_of(const CbArgs *args, const char *command, CbMatrix *matrix)
+{
+    for (guint i = 0; i < matrix->cases->len; i++) {
+        CbCase *c = matrix->cases->pdata[i];
+        if (args->timeout_s >= 0)
+            c->timeout_s = args->timeout_s;
+        if (args->build_timeout_s >= 0)
+            c->build_timeout_s = args->build_timeout_s;
+        if (args->repeat)
+            c->repeat = args->repeat;
+    }
+    CbRunHeader header = { .command = cb_intern(command),
+                           .matrix = cb_intern(matrix->path),
+                           .matrix_digest = cb_intern(matrix->digest) };
+    return (CbWorkload){ .args = args, .matrix = matrix, .header = header };
+}
+
+/* Every option that the case may be given, even those that replace each other. */
+static CbOptions *possible_options(const CbWorkload *workload, const CbCase *c)
+{
+    CbOptions *all = cb_matrix_possible_options(workload->matrix, c);
+    if (workload->extra_options)
+        cb_options_append(all, workload->extra_options);
+    return all;
+}
+
+static gboolean has_native_target(const CbOptions *options)
+{
+    g_autoptr(CbOptions) resolved = cb_options_resolve_native(options, OLDEST_CURRENT_SM);
+    for (guint i = 0; i < options->len; i++)
+        if (!cb_options_contain(resolved, cb_options_at(options, i)))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean runs_on_gpu(const CbWorkload *workload, const CbCase *c)
+{
+    return c->gpu && workload->work && !workload->header.build_only;
+}
+
+static CbGpus *find_gpus(const CbWorkload *workload, GError **error)
+{
+    gboolean runs = FALSE;
+    gboolean native = FALSE;
+    for (guint i = 0; i < workload->matrix->cases->len; i++) {
+        const CbCase *c = workload->matrix->cases->pdata[i];
+        g_autoptr(CbOptions) options = possible_options(workload, c);
+        runs |= runs_on_gpu(workload, c);
+        native |= has_native_target(options);
+    }
+    if (!runs && !native)
+        return cb_gpus_none("none is needed");
+
+    g_autoptr(CbGpus) gpus = cb_gpus_find(workload->args->gpus, error);
+    if (gpus && runs) {
+        cb_gpus_hold(gpus);
+        if (!cb_gpus_keep_working(gpus, error))
+            return NULL;
+    }
+    return g_steal_pointer(&gpus);
+}
+
+/* The toolkit that `options` choose. It may be NULL for a script, or if nothing is built. */
+static gboolean find_toolkit(const CbWorkload *workload, const CbCase *c, const CbOptions *options,
+                             const CbToolkit **toolkit, GError **error)
+{
+    g_autoptr(CbOptions) absolute = cb_options_anchor(options, c->dir);
+    const char *named = cb_options_value_of(absolute, CB_OPTION_COMPILER);
+    const char *nvcc = named ? named : workload->args->nvcc;
+    gboolean optional = !workload->work || (cb_case_traits(c)->hides_compiles && !nvcc);
+    *toolkit = cb_toolkit_get(nvcc, optional ? NULL : error);
+    return *toolkit || optional;
+}
+
+/* Adds each toolkit's version to the case's digests, and raises `sm` to the newest of their default
+ * targets, which all of them accept. */
+static gboolean add_toolkits(const CbWorkload *workload, const CbCase *c, const CbOptions *options,
+                             CaseResources *resources, GError **error)
+{
+    for (guint i = 0; i < options->len; i++) {
+        const CbOption *option = cb_options_at(options, i);
+        if (option->kind != CB_OPTION_COMPILER)
+            continue;
+        g_autoptr(CbOptions) alone = g_ptr_array_new();
+        g_ptr_array_add(alone, (gpointer)option);
+        const CbToolkit *toolkit;
+        if (!find_toolkit(workload, c, alone, &toolkit, error)) {
+            const char *place = cb_matrix_place_of(workload->matrix, option);
+            g_prefix_error(error, "%s: ", place ? place : option->text);
+            return FALSE;
+        }
+        if (toolkit) {
+            g_hash_table_insert(resources->digests, (gpointer)cb_intern(option->text),
+                                (gpointer)cb_intern(toolkit->version));
+            resources->sm = MAX(resources->sm, toolkit->default_sm);
+        }
+    }
+    return TRUE;
+}
+
+static gboolean find_case_resources(State *state, guint index, GError **error)
+{
+    const CbWorkload *workload = state->workload;
+    const CbCase *c = workload->matrix->cases->pdata[index];
+    CaseResources *resources = &state->resources[index];
+    g_autoptr(CbOptions) options = possible_options(workload, c);
+    resources->inputs = cb_inputs_new(c, options, workload->args->out_dir);
+    resources->digests = cb_inputs_digests(resources->inputs);
+
+    g_autoptr(CbSpace) space = cb_space_new(workload->matrix, c, OLDEST_CURRENT_SM);
+    g_autoptr(CbOptions) cell = cb_space_options(space, NULL);
+    g_autoptr(CbOptions) baseline = cb_options_layer(cell, workload->extra_options);
+    const CbToolkit *toolkit;
+    if (!add_toolkits(workload, c, options, resources, error) ||
+        !find_toolkit(workload, c, baseline, &toolkit, error))
+        return FALSE;
+    if (toolkit && !state->header.nvcc) {
+        state->header.nvcc = cb_intern(toolkit->version);
+        state->header.host_compiler = cb_intern(toolkit->host_compiler);
+    }
+
+    /* Cases take turns among the GPUs, which spreads them over models in proportion. */
+    const GPtrArray *devices = state->gpus->devices;
+    resources->gpu = devices->len ? devices->pdata[index % devices->len] : NULL;
+    if (!resources->gpu && runs_on_gpu(workload, c))
+        cb_words_add(state->notes, "With no GPU, a program is run only if it is said to need "
+                                   "none: by --host-only, or 'gpu: false'.");
+    resources->sm = MAX(resources->sm, toolkit ? toolkit->default_sm : OLDEST_CURRENT_SM);
+    if (resources->gpu)
+        resources->sm = resources->gpu->sm;
+    else if (has_native_target(options))
+        cb_words_add_printf(state->notes,
+                            "There is no GPU, so sm_native and compute_native stand for "
+                            "nvcc's default target, %u.",
+                            resources->sm);
+    return TRUE;
+}
+
+/* Finds the GPUs, the toolkits and the input files, and completes the header. */
+static gboolean find_resources(State *state, GError **error)
+{
+    const CbGpus *gpus = state->gpus = find_gpus(state->workload, error);
+    if (!gpus)
+        return FALSE;
+    state->header.driver = cb_intern(gpus->driver);
+    state->header.gpus = g_new0(const char *, gpus->devices->len + 1);
+    for (guint i = 0; i < gpus->devices->len; i++)
+        state->header.gpus[i] = cb_intern(((const CbGpu *)gpus->devices->pdata[i])->name);
+
+    for (guint i = 0; i < state->workload->matrix->cases->len; i++)
+        if (!find_case_resources(state, i, error))
+            return FALSE;
+    return TRUE;
+}
+
+static CbJournal *continue_journal(State *state, GError **error)
+{
+    const CbWorkload *workload = state->workload;
+    g_autoptr(CbJournal) journal = cb_journal_reopen(workload->folder, error);
+    state->earlier = journal ? cb_run_load(workload->folder, error) : NULL;
+    if (!state->earlier || !cb_resume_check_header(state->earlier, &state->header, error))
+        return NULL;
+    for (guint i = 0; i < workload->matrix->cases->len; i++) {
+        const CbCase *c = workload->matrix->cases->pdata[i];
+        if (!cb_resume_check_inputs(state->earlier, c, state->resources[i].digests, error))
+            return NULL;
+    }
+    return g_steal_pointer(&journal);
+}
+
+static CbJournal *open_journal(State *state, GError **error)
+{
+    const CbWorkload *workload = state->workload;
+    if (!workload->folder) {
+        g_autofree char *folder = cb_archive_add(workload->args->out_dir, error);
+        return folder ? cb_journal_create(folder, &state->header, error) : NULL;
+    }
+    g_autofree char *path = g_build_filename(workload->folder, "journal.jsonl", NULL);
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return continue_journal(state, error);
+    return cb_folder_make(workload->folder, error)
+               ? cb_journal_create(workload->folder, &state->header, error)
+               : NULL;
+}
+
+static void clear_axis(gpointer axis)
+{
+    g_free(((CbRunAxis *)axis)->values);
+}
+
+static GArray *axis_labels(const CbMatrix *matrix)
+{
+    GArray *axes = g_array_new(FALSE, FALSE, sizeof(CbRunAxis));
+    g_array_set_clear_func(axes, clear_axis);
+    for (guint i = 0; i < matrix->axes->len; i++) {
+        const CbAxis *axis = matrix->axes->pdata[i];
+        CbRunAxis labels = { axis->name, g_new0(const char *, axis->values->len + 1) };
+        for (guint k = 0; k < axis->values->len; k++)
+            labels.values[k] = ((const CbAxisValue *)axis->values->pdata[k])->label;
+        g_array_append_val(axes, labels);
+    }
+    return axes;
+}
+
+static gboolean add_case(State *state, guint index, GError **error)
+{
+    const CbWorkload *workload = state->workload;
+    const CbCase *c = workload->matrix->cases->pdata[index];
+    const CaseResources *resources = &state->resources[index];
+    const CbRunCase *earlier = state->earlier ? cb_run_find_case(state->earlier, c->name) : NULL;
+    if (earlier && earlier->concluded)
+        return TRUE;
+
+    g_autoptr(GArray) axes = workload->plan ? axis_labels(workload->matrix) : NULL;
+    if (!cb_journal_add_case(state->journal, c->name, c->dir, axes, resources->digests, error))
+        return FALSE;
+    cb_inputs_set_journal(resources->inputs, state->journal);
+    CbCaseRunner *runner = cb_runner_new(state->executor, c, resources->inputs, resources->gpu);
+    if (earlier)
+        cb_runner_resume(runner, earlier);
+    CbBisect *bisect = cb_bisect_new(runner, cb_space_new(workload->matrix, c, resources->sm));
+    g_ptr_array_add(state->bisects, bisect);
+    return !workload->plan || workload->plan(bisect, workload->data, error);
+}
+
+static gboolean conclude_case(const State *state, CbBisect *bisect, GError **error)
+{
+    const CbWorkload *workload = state->workload;
+    if (!workload->work(bisect, workload->data, error))
+        return FALSE;
+    /* A build from the cache proved to differ from plain nvcc's, so earlier results are void. */
+    if (cb_runner_distrusts_cache(bisect->runner)) {
+        g_ptr_array_set_size(bisect->conclusion->findings, 0);
+        if (!workload->work(bisect, workload->data, error))
+            return FALSE;
+    }
+    return cb_journal_put_conclusion(state->journal, cb_runner_case(bisect->runner)->name,
+                                     bisect->conclusion, error);
+}
+
+static void conclude_on_thread(gpointer bisect, gpointer data)
+{
+    const State *state = data;
+    g_autoptr(GError) error = NULL;
+    if (!conclude_case(state, bisect, &error))
+        cb_executor_abandon(state->executor, error);
+}
+
+static CbProgress read_progress(void *executor)
+{
+    CbExecutorCounts counts = cb_executor_counts(executor);
+    return (CbProgress){ .done = counts.done, .asked = counts.asked, .failed = counts.failed };
+}
+
+/* Several cases at once, since a search alone keeps few cores busy. */
+static gboolean conclude_all(State *state, GError **error)
+{
+    cb_progress_start(read_progress, state->executor);
+    int threads = (int)state->workload->args->jobs + 1;
+    GThreadPool *pool = g_thread_pool_new(conclude_on_thread, state, threads, FALSE, NULL);
+    for (guint i = 0; i < state->bisects->len; i++)
+        g_thread_pool_push(pool, state->bisects->pdata[i], NULL);
+    g_thread_pool_free(pool, FALSE, TRUE);
+    cb_progress_stop();
+    return cb_executor_check(state->executor, error);
+}
+
+static gboolean execute(State *state, GError **error)
+{
+    const CbWorkload *workload = state->workload;
+    const CbArgs *args = workload->args;
+    CbExecutorSettings settings = {
+        .jobs = args->jobs,
+        .nvcc = args->nvcc,
+        .cache_dir = args->no_cache || !workload->work ? NULL : args->cache_dir,
+        .out_dir = args->out_dir,
+        .gpus = state->gpus,
+        .journal = state->journal,
+        .build_only = workload->header.build_only,
+    };
+    state->executor = cb_executor_new(&settings, error);
+    if (!state->executor)
+        return FALSE;
+    for (guint i = 0; i < state->notes->len; i++)
+        if (!cb_journal_add_note(state->journal, state->notes->pdata[i], error))
+            return FALSE;
+
+    state->bisects = g_ptr_array_new_with_free_func(free_bisect);
+    for (guint i = 0; i < workload->matrix->cases->len; i++)
+        if (!add_case(state, i, error))
+            return FALSE;
+    g_clear_pointer(&state->earlier, cb_run_free);
+    return !workload->work || conclude_all(state, error);
+}
+
+/* Returns the folder of the run, unless it never began. `stop` tells what ended it early. */
+static char *make_run(const CbWorkload *workload, GError **stop)
+{
+    gint64 started = g_get_monotonic_time();
+    g_auto(State) state = { .workload = workload, .header = workload->header };
+    state.resources = g_new0(CaseResources, workload->matrix->cases->len);
+    state.notes = cb_words_new();
+    state.journal = find_resources(&state, stop) ? open_journal(&state, stop) : NULL;
+    if (!state.journal)
+        return NULL;
+    if (state.earlier && state.earlier->complete)
+        return g_strdup(workload->folder);
+
+    gboolean complete = execute(&state, stop);
+    CbExecutorCounts counts =
+        state.executor ? cb_executor_counts(state.executor) : (CbExecutorCounts){ 0 };
+    CbRunStats stats = { counts.builds, counts.runs,
+                         (double)(g_get_monotonic_time() - started) / G_USEC_PER_SEC };
+    cb_journal_finish(state.journal, &stats, complete ? NULL : (*stop)->message,
+                      complete ? stop : NULL);
+    return g_strdup(cb_journal_folder(state.journal));
+}
+
+CbRun *cb_workload_execute(const CbWorkload *workload, GError **error)
+{
+    if (!cb_shutdown_prepare(error))
+        return NULL;
+
+    g_autoptr(GError) stop = NULL;
+    g_autofree char *folder = make_run(workload, &stop);
+    if (folder && g_error_matches(stop, CB_ERROR, CB_ERROR_INTERRUPTED)) {
+        cb_fail(error, CB_ERROR_INTERRUPTED, "interrupted; the results so far are in %s%s", folder,
+                workload->plan ? "\nhint: the same command with --resume goes on from there" : "");
+        return NULL;
+    }
+    if (!folder || g_error_matches(stop, CB_ERROR, CB_ERROR_INPUT)) {
+        g_propagate_error(error, g_steal_pointer(&stop));
+        return NULL;
+    }
+    if (stop)
+        g_warning("stopped early: %s", stop->message);
+    return cb_run_load(folder, error);
+}
