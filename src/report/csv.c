@@ -16,11 +16,11 @@ static void put_field(FILE *out, const char *separator, const char *text)
     char first = line[strspn(line, " ")];
     const char *guard = first && strchr("=+-@", first) ? "'" : "";
     const char *quote = strpbrk(line, "\",;") ? "\"" : "";
-    g_auto(GStrv) pieces = g_strsplit(line, "\"", -1);
-    g_autofree char *doubled = g_strjoinv("\"\"", pieces);
+    g_autofree char *doubled = cb_word_replace(line, "\"", "\"\"");
     cb_putf(out, "%s%s%s%s%s", separator, quote, guard, doubled, quote);
 }
 
+/* The names of the axes of all cases, each once. */
 static GPtrArray *list_axes(const CbRun *run)
 {
     GPtrArray *names = g_ptr_array_new();
@@ -63,7 +63,7 @@ static void put_row(FILE *out, const GPtrArray *axes, const CbRunCase *c, const 
         put_field(out, ",", find_label(c, cell, axes->pdata[i]));
     put_field(out, ",", flags);
     put_field(out, ",", cb_verdict_name(outcome->verdict));
-    put_field(out, ",", cb_outcome_failed(outcome) ? outcome->failure->signature : NULL);
+    put_field(out, ",", cb_text_signature(outcome));
     cb_putf(out, ",%u,%u", outcome->runs, outcome->failures);
     put_field(out, ",", cb_outcome_reason(outcome));
     put_field(out, ",", outcome->detail);

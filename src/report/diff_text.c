@@ -2,10 +2,7 @@
 #include "sentences.h"
 #include "text.h"
 
-enum { MAX_SOURCES = 8 };
-
-const char cb_say_nothing_to_compare[] = "There was nothing to compare with: no earlier run of "
-                                         "this matrix is stored.";
+enum { MAX_INPUTS = 8 };
 
 static const struct {
     const char *title, *one, *many;
@@ -19,41 +16,40 @@ static const struct {
     [CB_DIFF_ADDED] = { "New cells that fail", "new cell fails", "new cells fail" },
 };
 
-const char *cb_say_news_kind(CbDiffKind kind)
+const char *cb_say_diff_kind(CbDiffKind kind)
 {
     return kinds[kind].title;
 }
 
 char *cb_say_diff(const CbDiff *diff)
 {
-    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
+    if (!diff)
+        return g_strdup(
+            "There was nothing to compare with: no earlier run of this matrix is stored.");
+    g_autoptr(GPtrArray) parts = cb_words_new();
     for (guint kind = 0; kind < CB_DIFF_KINDS; kind++) {
         guint count = diff->news[kind]->len;
         if (count > 0)
-            g_ptr_array_add(
-                parts,
-                g_strdup_printf("%u %s", count, count == 1 ? kinds[kind].one : kinds[kind].many));
+            cb_words_add_printf(parts, "%u %s", count,
+                                count == 1 ? kinds[kind].one : kinds[kind].many);
     }
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "Since %s: ", diff->old->id);
-    if (diff->news[CB_DIFF_BROKEN]->len == 0)
-        g_string_append(text, parts->len > 0 ? "nothing newly fails; " : "nothing newly fails");
-    cb_say_list(text, (const char *const *)parts->pdata, parts->len, "and");
-    g_string_append_printf(text, " (%u compared).", diff->n_compared);
-    return g_string_free(text, FALSE);
+    const char *none = parts->len > 0 ? "nothing newly fails; " : "nothing newly fails";
+    g_autofree char *list = cb_say_list(cb_words_view(parts), "and");
+    return g_strdup_printf("Since %s: %s%s (%u compared).", diff->old->id,
+                           diff->news[CB_DIFF_BROKEN]->len == 0 ? none : "", list,
+                           diff->n_compared);
 }
 
-static void append_options(GString *text, const char *preposition, const GPtrArray *options)
+static void append_options(GString *text, const char *preposition, CbWords *options)
 {
-    if (options->len == 0)
-        return;
-    g_string_append_printf(text, "%s%s ", text->len > 0 ? ", " : "", preposition);
-    cb_say_list(text, (const char *const *)options->pdata, options->len, "and");
+    g_autofree char *list = cb_say_list(cb_words_view(options), "and");
+    if (options->len > 0)
+        g_string_append_printf(text, "%s%s %s", text->len > 0 ? ", " : "", preposition, list);
 }
 
-char *cb_say_news(const CbDiffGroup *group)
+char *cb_say_diff_group(const CbDiffGroup *group)
 {
-    if (group->scattered)
+    if (group->is_rest)
         return g_strdup_printf("in %u more cell%s, with no options in common", group->n_cells,
                                cb_text_plural(group->n_cells));
     GString *text = g_string_new(NULL);
@@ -62,15 +58,15 @@ char *cb_say_news(const CbDiffGroup *group)
     if (text->len == 0)
         g_string_append(text, "as it is");
 
-    const CbDiffCell *news = group->example;
-    g_autofree char *old = news->old ? cb_say_outcome(news->old) : NULL;
-    g_autofree char *new = news->new ? cb_say_outcome(news->new) : g_strdup("not reached");
+    const CbDiffCell *change = group->example;
+    g_autofree char *old = change->old ? cb_say_outcome(change->old) : NULL;
+    g_autofree char *new = change->new ? cb_say_outcome(change->new) : g_strdup("not reached");
     g_string_append_printf(text, " (%u cell%s): %s%s%s", group->n_cells,
                            cb_text_plural(group->n_cells), old ? old : "", old ? " -> " : "", new);
     return g_string_free(text, FALSE);
 }
 
-static void add_shift(GPtrArray *notes, const CbDiffSetting *shift)
+static void add_tool_note(GPtrArray *notes, const CbDiffTool *tool)
 {
     static const char *const subjects[][2] = {
         { "nvcc", "nvcc" },
@@ -79,19 +75,18 @@ static void add_shift(GPtrArray *notes, const CbDiffSetting *shift)
         { "gpus", "The GPU" },
     };
     for (guint i = 0; i < G_N_ELEMENTS(subjects); i++)
-        if (g_str_equal(shift->key, subjects[i][0]))
-            g_ptr_array_add(notes, g_strdup_printf("%s changed from %s to %s.", subjects[i][1],
-                                                   shift->old ? shift->old : "none",
-                                                   shift->new ? shift->new : "none"));
+        if (g_str_equal(tool->key, subjects[i][0]))
+            cb_words_add_printf(notes, "%s changed from %s to %s.", subjects[i][1],
+                                tool->old ? tool->old : "none", tool->new ? tool->new : "none");
 }
 
-static void add_sources(GPtrArray *notes, const GPtrArray *sources)
+static void add_inputs_note(GPtrArray *notes, const GPtrArray *inputs)
 {
     GString *note = g_string_new("Inputs that changed: ");
-    for (guint i = 0; i < MIN(sources->len, MAX_SOURCES); i++)
-        g_string_append_printf(note, "%s%s", i > 0 ? ", " : "", (const char *)sources->pdata[i]);
-    if (sources->len > MAX_SOURCES)
-        g_string_append_printf(note, " and %u more", sources->len - MAX_SOURCES);
+    for (guint i = 0; i < MIN(inputs->len, MAX_INPUTS); i++)
+        g_string_append_printf(note, "%s%s", i > 0 ? ", " : "", (const char *)inputs->pdata[i]);
+    if (inputs->len > MAX_INPUTS)
+        g_string_append_printf(note, " and %u more", inputs->len - MAX_INPUTS);
     g_ptr_array_add(notes, g_string_free(g_string_append_c(note, '.'), FALSE));
 }
 
@@ -103,36 +98,36 @@ static void add_unjudged_cases(GPtrArray *notes, const CbRun *run)
         if (cb_run_case_is_unjudged(c))
             g_ptr_array_add(names, (char *)c->name);
     }
-    if (names->len == 0)
-        return;
-    GString *note = g_string_new("The new run could not judge ");
-    cb_say_list(note, (const char *const *)names->pdata, names->len, "or");
-    g_ptr_array_add(notes, g_string_free(g_string_append_c(note, '.'), FALSE));
+    g_autofree char *list = cb_say_list(cb_words_view(names), "or");
+    if (names->len > 0)
+        cb_words_add_printf(notes, "The new run could not judge %s.", list);
 }
 
 GPtrArray *cb_say_diff_notes(const CbDiff *diff)
 {
-    GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < diff->settings_changed->len; i++)
-        add_shift(notes, &g_array_index(diff->settings_changed, CbDiffSetting, i));
-    if (diff->sources->len > 0)
-        add_sources(notes, diff->sources);
+    GPtrArray *notes = cb_words_new();
+    if (!diff)
+        return notes;
+    for (guint i = 0; i < diff->tools->len; i++)
+        add_tool_note(notes, &g_array_index(diff->tools, CbDiffTool, i));
+    if (diff->inputs->len > 0)
+        add_inputs_note(notes, diff->inputs);
     if (notes->len == 0)
-        g_ptr_array_add(notes, g_strdup("The toolkit, driver, GPU and sources are the same."));
+        cb_words_add(notes, "The toolkit, driver, GPU and sources are the same.");
     if (diff->matrix_changed)
-        g_ptr_array_add(notes, g_strdup("The matrix file changed."));
+        cb_words_add(notes, "The matrix file changed.");
     if (diff->n_added > 0 || diff->n_removed > 0)
-        g_ptr_array_add(
-            notes, g_strdup_printf("Not compared: %u cell%s only in the new run, and %u "
-                                   "only in the old.",
-                                   diff->n_added, cb_text_plural(diff->n_added), diff->n_removed));
+        cb_words_add_printf(notes,
+                            "Not compared: %u cell%s only in the new run, and %u "
+                            "only in the old.",
+                            diff->n_added, cb_text_plural(diff->n_added), diff->n_removed);
     if (diff->n_flaky > 0)
-        g_ptr_array_add(notes, g_strdup_printf("Not counted: %u cell%s known to be flaky.",
-                                               diff->n_flaky, cb_text_plural(diff->n_flaky)));
+        cb_words_add_printf(notes, "Not counted: %u cell%s known to be flaky.", diff->n_flaky,
+                            cb_text_plural(diff->n_flaky));
     add_unjudged_cases(notes, diff->new);
     if (!diff->new->complete)
-        g_ptr_array_add(notes, g_strdup("The new run is not complete."));
+        cb_words_add(notes, "The new run is not complete.");
     if (!diff->old->complete)
-        g_ptr_array_add(notes, g_strdup("The old run is not complete."));
+        cb_words_add(notes, "The old run is not complete.");
     return notes;
 }

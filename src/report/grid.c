@@ -1,12 +1,11 @@
 #include "grid.h"
 
 #include "sentences.h"
-#include "survey.h"
 #include "text.h"
 
-/* Up to WORDY_ROWS, a grid has one axis across and spells its verdicts out. A larger one has
+/* Up to MAX_WORD_ROWS, a grid has one axis across and shows verdicts as words. A larger one has
  * several axes across and a letter for each cell. */
-enum { WORDY_ROWS = 24, MAX_ROWS = 100, GAP = 2, INDENT = 2 };
+enum { MAX_WORD_ROWS = 24, MAX_ROWS = 100, GAP = 2, INDENT = 2 };
 
 /* Signatures take these letters in turn, in lower case where they are flaky. */
 static const char letters[] = "FGHJKLMNPQRSTUVWX";
@@ -14,12 +13,12 @@ static const char digits[] = "123456789abcdefghijklmnopqrstuvwxyz";
 
 typedef struct {
     const CbRunCase *c;
-    gboolean colour, wordy;
+    gboolean colour, words;
     guint width;               /* of the screen */
-    guint pitch;               /* the columns that a letter takes */
-    GPtrArray *failures;       /* CbLot */
-    GArray *down, *across;     /* guint: axes */
-    GPtrArray *rows, *columns; /* CbCell: one for each line, which has its values */
+    guint pitch;               /* the screen columns that a letter takes */
+    GPtrArray *failures;       /* CbCellGroup */
+    GArray *down, *across;     /* guint: the axes of the rows and of the columns */
+    GPtrArray *rows, *columns; /* CbCell: one of each row and each column */
     GString *text;
 } Grid;
 
@@ -49,16 +48,16 @@ static char *label_at(const Grid *grid, const CbCell *cell, const GArray *axes, 
 }
 
 /* Whether the cells that agree on `axes` agree in their verdicts too. Those that were not judged
- * say nothing against it. Sets `n_places` to the number of such groups. */
-static gboolean axes_suffice(const CbRunCase *c, const GArray *axes, guint *n_places)
+ * say nothing against it. Sets `n_groups` to the number of such groups. */
+static gboolean axes_suffice(const CbRunCase *c, const GArray *axes, guint *n_groups)
 {
-    g_autoptr(GPtrArray) cells = cb_survey_sort(c, axes);
+    g_autoptr(GPtrArray) cells = cb_aggregate_sort(c, axes);
     const CbOutcome *seen = NULL;
-    *n_places = 0;
+    *n_groups = 0;
     for (guint i = 0; i < cells->len; i++) {
         const CbCell *cell = cells->pdata[i];
-        if (i == 0 || cb_survey_compare(cells->pdata[i - 1], cell, axes) != 0) {
-            ++*n_places;
+        if (i == 0 || cb_aggregate_compare(cells->pdata[i - 1], cell, axes) != 0) {
+            ++*n_groups;
             seen = NULL;
         }
         if (!cb_outcome_judged(cell->outcome))
@@ -72,21 +71,21 @@ static gboolean axes_suffice(const CbRunCase *c, const GArray *axes, guint *n_pl
 }
 
 /* Leaves in `down` the axes that make a difference, and names the others in `dropped`. An axis is
- * cleared only by cells that differ on it alone. */
+ * dropped only if some cells differ on that axis alone. */
 static void choose_axes(Grid *grid, GPtrArray *dropped)
 {
-    guint n_places = grid->c->cells->len, fewer;
+    guint n_groups = grid->c->cells->len, fewer;
     for (guint axis = 0; axis < grid->c->axes->len; axis++)
         g_array_append_val(grid->down, axis);
     for (guint i = 0; i < grid->down->len;) {
-        const CbRunAxis *described = axis_at(grid, grid->down, i);
+        const CbRunAxis *info = axis_at(grid, grid->down, i);
         guint axis = g_array_index(grid->down, guint, i);
         g_array_remove_index(grid->down, i);
-        if (!described->values[1])
+        if (!info->values[1])
             continue;
-        if (axes_suffice(grid->c, grid->down, &fewer) && fewer < n_places) {
-            g_ptr_array_add(dropped, (char *)described->name);
-            n_places = fewer;
+        if (axes_suffice(grid->c, grid->down, &fewer) && fewer < n_groups) {
+            g_ptr_array_add(dropped, (char *)info->name);
+            n_groups = fewer;
         } else {
             g_array_insert_val(grid->down, i++, axis);
         }
@@ -96,10 +95,10 @@ static void choose_axes(Grid *grid, GPtrArray *dropped)
 /* One cell for each combination of values on `axes` that was swept. */
 static GPtrArray *list_lines(const CbRunCase *c, const GArray *axes)
 {
-    g_autoptr(GPtrArray) cells = cb_survey_sort(c, axes);
+    g_autoptr(GPtrArray) cells = cb_aggregate_sort(c, axes);
     GPtrArray *lines = g_ptr_array_new();
     for (guint i = 0; i < cells->len; i++)
-        if (i == 0 || cb_survey_compare(cells->pdata[i - 1], cells->pdata[i], axes) != 0)
+        if (i == 0 || cb_aggregate_compare(cells->pdata[i - 1], cells->pdata[i], axes) != 0)
             g_ptr_array_add(lines, cells->pdata[i]);
     return lines;
 }
@@ -136,17 +135,17 @@ static guint margin(const Grid *grid)
     return INDENT + MAX(labels, names);
 }
 
-/* In a grid of letters, a gap sets off each round of the fastest axis. */
+/* In a grid of letters, a gap follows each cycle through the last axis. */
 static guint column_width(const Grid *grid, guint column)
 {
     const CbCell *cell = grid->columns->pdata[column];
-    if (grid->wordy) {
+    if (grid->words) {
         g_autofree char *label = grid->across->len ? label_at(grid, cell, grid->across, 0) : NULL;
         return MAX(label ? cb_text_width(label) : 0, sizeof "skipped" - 1) + GAP;
     }
     const CbCell *next = column + 1 < grid->columns->len ? grid->columns->pdata[column + 1] : cell;
-    guint fastest = g_array_index(grid->across, guint, grid->across->len - 1);
-    return next->values[fastest] <= cell->values[fastest] ? grid->pitch + 1 : grid->pitch;
+    guint last = g_array_index(grid->across, guint, grid->across->len - 1);
+    return next->values[last] <= cell->values[last] ? grid->pitch + 1 : grid->pitch;
 }
 
 static gboolean fits(Grid *grid)
@@ -159,7 +158,7 @@ static gboolean fits(Grid *grid)
 }
 
 /* Moves axis `i` of `down` across, if it fits there. */
-static gboolean turn(Grid *grid, guint i)
+static gboolean move_across(Grid *grid, guint i)
 {
     guint axis = g_array_index(grid->down, guint, i);
     if (cb_run_axis_length(axis_at(grid, grid->down, i)) >= sizeof digits)
@@ -174,31 +173,31 @@ static gboolean turn(Grid *grid, guint i)
     return FALSE;
 }
 
-static void turn_what_fits(Grid *grid, guint pitch)
+static void move_all_that_fit(Grid *grid, guint pitch)
 {
     grid->pitch = pitch;
-    for (guint i = grid->down->len; i-- > 0 && grid->rows->len > WORDY_ROWS / 2;)
+    for (guint i = grid->down->len; i-- > 0 && grid->rows->len > MAX_WORD_ROWS / 2;)
         if (grid->down->len > 1)
-            turn(grid, i);
+            move_across(grid, i);
 }
 
 static void lay_out(Grid *grid)
 {
-    grid->wordy = TRUE;
+    grid->words = TRUE;
     find_lines(grid);
     for (guint i = grid->down->len; grid->down->len > 1 && i-- > 0;)
-        if (turn(grid, i))
+        if (move_across(grid, i))
             break;
-    if (grid->rows->len <= WORDY_ROWS)
+    if (grid->rows->len <= MAX_WORD_ROWS)
         return;
 
-    grid->wordy = FALSE;
-    turn_what_fits(grid, 2);
+    grid->words = FALSE;
+    move_all_that_fit(grid, 2);
     guint n_spaced = grid->across->len;
-    if (grid->rows->len > WORDY_ROWS)
-        turn_what_fits(grid, 1);
+    if (grid->rows->len > MAX_WORD_ROWS)
+        move_all_that_fit(grid, 1);
     grid->pitch = grid->across->len > n_spaced ? 1 : 2;
-    grid->wordy = grid->across->len == 0;
+    grid->words = grid->across->len == 0;
 }
 
 static void append_padded(Grid *grid, const char *line, guint width)
@@ -222,12 +221,12 @@ static void append_margin(Grid *grid, const CbCell *row, const CbCell *above)
     guint used = INDENT;
     append_padded(grid, "", INDENT);
     for (guint i = 0; i < grid->down->len; i++) {
-        const CbRunAxis *described = axis_at(grid, grid->down, i);
-        guint axis = g_array_index(grid->down, guint, i), width = widest_label(described) + GAP;
+        const CbRunAxis *info = axis_at(grid, grid->down, i);
+        guint axis = g_array_index(grid->down, guint, i), width = widest_label(info) + GAP;
         if (above && above->values[axis] != row->values[axis])
             above = NULL;
         g_autofree char *label =
-            row ? label_at(grid, row, grid->down, i) : cb_text_line(described->name);
+            row ? label_at(grid, row, grid->down, i) : cb_text_line(info->name);
         append_padded(grid, above ? "" : label, width);
         used += width;
     }
@@ -238,7 +237,7 @@ static void append_headings(Grid *grid)
 {
     for (guint i = 0; i < grid->across->len; i++) {
         g_autofree char *name = cb_text_line(axis_at(grid, grid->across, i)->name);
-        if (grid->wordy) {
+        if (grid->words) {
             append_padded(grid, "", margin(grid));
             g_string_append_printf(grid->text, "%s\n", name);
             append_margin(grid, NULL, NULL);
@@ -250,12 +249,12 @@ static void append_headings(Grid *grid)
             const CbCell *cell = grid->columns->pdata[column];
             guint value = cell->values[g_array_index(grid->across, guint, i)];
             g_autofree char *label =
-                grid->wordy ? label_at(grid, cell, grid->across, i) : g_strndup(digits + value, 1);
+                grid->words ? label_at(grid, cell, grid->across, i) : g_strndup(digits + value, 1);
             append_padded(grid, label, column_width(grid, column));
         }
         end_line(grid);
     }
-    if (!grid->wordy || grid->across->len == 0) {
+    if (!grid->words || grid->across->len == 0) {
         append_margin(grid, NULL, NULL);
         end_line(grid);
     }
@@ -265,7 +264,7 @@ static char letter_of(const Grid *grid, const CbFailure *failure)
 {
     guint i = 0;
     while (i + 2 < sizeof letters &&
-           ((CbLot *)grid->failures->pdata[i])->example->failure != failure)
+           ((CbCellGroup *)grid->failures->pdata[i])->example->failure != failure)
         i++;
     return letters[i];
 }
@@ -275,13 +274,13 @@ static char *mark_of(const Grid *grid, const CbOutcome *outcome)
     CbVerdict verdict = outcome->verdict;
     if (!cb_outcome_failed(outcome)) {
         const char *sign = verdict == CB_VERDICT_INVALID ? "-" : "?";
-        if (grid->wordy)
+        if (grid->words)
             return g_strdup(cb_verdict_name(verdict));
         return g_strdup(verdict == CB_VERDICT_PASS ? "." : sign);
     }
     char letter = letter_of(grid, outcome->failure);
     const char *word = verdict == CB_VERDICT_FAIL ? "FAIL" : "FLAKY";
-    if (!grid->wordy)
+    if (!grid->words)
         return g_strdup_printf("%c", verdict == CB_VERDICT_FAIL ? letter : g_ascii_tolower(letter));
     return grid->failures->len > 1 ? g_strdup_printf("%s %c", word, letter) : g_strdup(word);
 }
@@ -302,7 +301,7 @@ static void append_rows(Grid *grid)
     g_autoptr(GArray) axes = g_array_new(FALSE, FALSE, sizeof(guint));
     g_array_append_vals(axes, grid->down->data, grid->down->len);
     g_array_append_vals(axes, grid->across->data, grid->across->len);
-    g_autoptr(GPtrArray) cells = cb_survey_sort(grid->c, axes);
+    g_autoptr(GPtrArray) cells = cb_aggregate_sort(grid->c, axes);
 
     guint next = 0;
     for (guint i = 0; i < grid->rows->len; i++) {
@@ -312,8 +311,8 @@ static void append_rows(Grid *grid)
             const CbOutcome *shown = NULL;
             for (; next < cells->len; next++) {
                 const CbCell *cell = cells->pdata[next];
-                if (cb_survey_compare(cell, row, grid->down) != 0 ||
-                    cb_survey_compare(cell, grid->columns->pdata[column], grid->across) != 0)
+                if (cb_aggregate_compare(cell, row, grid->down) != 0 ||
+                    cb_aggregate_compare(cell, grid->columns->pdata[column], grid->across) != 0)
                     break;
                 if (!shown || cb_outcome_judged(cell->outcome))
                     shown = cell->outcome;
@@ -347,62 +346,48 @@ static void append_items(Grid *grid, const GPtrArray *items)
 
 static void append_key_to_columns(Grid *grid, const CbRunAxis *axis)
 {
-    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) items = cb_words_new();
     for (guint value = 0; axis->values[value]; value++)
-        g_ptr_array_add(items,
-                        g_strdup_printf("%s%s%c %s", value ? "" : axis->name, value ? "" : ": ",
-                                        digits[value], cb_say_label(axis->values[value])));
-    append_items(grid, items);
-}
-
-static void append_key_to_marks(Grid *grid)
-{
-    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
-    CbCensus census = cb_survey_count(grid->c);
-    if (!grid->wordy)
-        g_ptr_array_add(items, g_strdup(". pass"));
-    for (guint i = 0; i < MIN(grid->failures->len, sizeof letters - 1); i++) {
-        gboolean rest = i + 2 == sizeof letters && grid->failures->len > i + 1;
-        const CbLot *lot = grid->failures->pdata[i];
-        g_ptr_array_add(items, g_strdup_printf("%c %s", letters[i],
-                                               rest ? "others" : lot->example->failure->signature));
-    }
-    if (!grid->wordy && census.flaky > 0)
-        g_ptr_array_add(items, g_strdup("lower case if flaky"));
-    if (!grid->wordy && census.invalid > 0)
-        g_ptr_array_add(items, g_strdup("- invalid"));
-    if (!grid->wordy && census.skipped > 0)
-        g_ptr_array_add(items, g_strdup("? skipped"));
+        cb_words_add_printf(items, "%s%s%c %s", value ? "" : axis->name, value ? "" : ": ",
+                            digits[value], cb_say_label(axis->values[value]));
     append_items(grid, items);
 }
 
 static void append_key(Grid *grid)
 {
-    for (guint i = 0; !grid->wordy && i < grid->across->len; i++)
+    for (guint i = 0; !grid->words && i < grid->across->len; i++)
         append_key_to_columns(grid, axis_at(grid, grid->across, i));
-    if (!grid->wordy || grid->failures->len > 1)
-        append_key_to_marks(grid);
-}
-
-static void append_dropped(Grid *grid, const GPtrArray *dropped)
-{
-    if (dropped->len == 0)
+    if (grid->words && grid->failures->len < 2)
         return;
-    g_autoptr(GString) names = g_string_new(NULL);
-    cb_say_list(names, (const char *const *)dropped->pdata, dropped->len, "and");
-    g_autofree char *line = cb_text_line(names->str);
-    g_string_append_printf(grid->text, "  (%s made no difference)\n", line);
+
+    g_autoptr(GPtrArray) items = cb_words_new();
+    CbCellCounts counts = cb_aggregate_count(grid->c);
+    if (!grid->words)
+        cb_words_add(items, ". pass");
+    for (guint i = 0; i < MIN(grid->failures->len, sizeof letters - 1); i++) {
+        gboolean rest = i + 2 == sizeof letters && grid->failures->len > i + 1;
+        const CbCellGroup *group = grid->failures->pdata[i];
+        cb_words_add_printf(items, "%c %s", letters[i],
+                            rest ? "others" : group->example->failure->signature);
+    }
+    if (!grid->words && counts.flaky > 0)
+        cb_words_add(items, "lower case if flaky");
+    if (!grid->words && counts.invalid > 0)
+        cb_words_add(items, "- invalid");
+    if (!grid->words && counts.skipped > 0)
+        cb_words_add(items, "? skipped");
+    append_items(grid, items);
 }
 
 char *cb_grid_draw(const CbRun *run, const CbRunCase *c, guint width, gboolean colour)
 {
     g_autoptr(GArray) down = g_array_new(FALSE, FALSE, sizeof(guint));
-    guint n_places;
-    if (c->cells->len == 0 || run->header.cover > 0 || axes_suffice(c, down, &n_places))
+    guint n_groups;
+    if (c->cells->len == 0 || run->header.cover > 0 || axes_suffice(c, down, &n_groups))
         return NULL;
 
     g_autoptr(GArray) across = g_array_new(FALSE, FALSE, sizeof(guint));
-    g_autoptr(GPtrArray) failures = cb_survey_failures(c);
+    g_autoptr(GPtrArray) failures = cb_aggregate_failures(c);
     g_autoptr(GPtrArray) dropped = g_ptr_array_new();
     Grid grid = { .c = c, .colour = colour, .failures = failures, .down = down, .across = across };
     grid.width = width;
@@ -417,7 +402,10 @@ char *cb_grid_draw(const CbRun *run, const CbRunCase *c, guint width, gboolean c
         append_rows(&grid);
         append_key(&grid);
     }
-    append_dropped(&grid, dropped);
+    g_autofree char *names = cb_say_list(cb_words_view(dropped), "and");
+    g_autofree char *line = cb_text_line(names);
+    if (dropped->len > 0)
+        g_string_append_printf(grid.text, "  (%s made no difference)\n", line);
     g_ptr_array_unref(grid.rows);
     g_ptr_array_unref(grid.columns);
     return g_string_free(grid.text, FALSE);

@@ -1,4 +1,4 @@
-/* The verdicts of a sweep as a table of text, less the axes that make no difference. */
+/* The verdicts of a sweep as a table of text, without the axes that make no difference. */
 #ifndef CUDABISECT_REPORT_GRID_H
 #define CUDABISECT_REPORT_GRID_H
 

@@ -1,15 +1,15 @@
-/* The answer for a case, in a sentence or two. */
+/* The result of a case, in a sentence or two. */
 #include "cudabisect/options/options.h"
 #include "cudabisect/search/odds.h"
 #include "sentences.h"
-#include "survey.h"
 #include "text.h"
 
 #include <string.h>
 
 static void append_strv(GString *text, char **list, const char *conjunction)
 {
-    cb_say_list(text, (const char *const *)list, g_strv_length(list), conjunction);
+    g_autofree char *joined = cb_say_list((const char *const *)list, conjunction);
+    g_string_append(text, joined);
 }
 
 /* "-G", "-O1 and -DX together", "dropping -DX" */
@@ -38,7 +38,7 @@ static gboolean baseline_fails(const CbRunCase *c)
     return c->baseline && cb_outcome_failed(c->baseline);
 }
 
-static const char *opening(const CbRunCase *c, const CbFinding *finding)
+static const char *finding_verb(const CbRunCase *c, const CbFinding *finding)
 {
     if (finding->kind == CB_CURE)
         return "Cured by ";
@@ -50,7 +50,7 @@ static const char *opening(const CbRunCase *c, const CbFinding *finding)
 
 char *cb_say_finding(const CbRunCase *c, const CbFinding *finding)
 {
-    GString *text = g_string_new(opening(c, finding));
+    GString *text = g_string_new(finding_verb(c, finding));
     append_change(text, finding);
     append_because(text, finding, TRUE);
     g_string_append_printf(text, " (%s)", finding->failure->signature);
@@ -62,22 +62,22 @@ static gboolean same_flip(const CbFinding *a, const CbFinding *b)
     return a->kind == b->kind && a->failure == b->failure;
 }
 
-static const CbOption *lone_option(const CbFinding *finding)
+static const CbOption *only_option(const CbFinding *finding)
 {
     if (g_strv_length(finding->flags) != 1 || finding->without[0] || finding->because[0])
         return NULL;
     return cb_option_from_text(finding->flags[0]);
 }
 
-/* Two values of one setting, such as two levels of ptxas, that are equally sure. */
-static gboolean are_siblings(const CbFinding *a, const CbFinding *b)
+/* Whether two findings differ only in the value of one option, as -Xptxas -O1 and -O0 do. */
+static gboolean same_setting(const CbFinding *a, const CbFinding *b)
 {
-    const CbOption *x = lone_option(a), *y = lone_option(b);
+    const CbOption *x = only_option(a), *y = only_option(b);
     return x && y && x->setting && x->setting == y->setting && strcmp(x->name, y->name) == 0 &&
            a->confirmed == b->confirmed && a->ran == b->ran;
 }
 
-/* Moves out of `findings` those that go with the first, which goes too. */
+/* Removes and returns the first of `findings` and all that are `alike` to it. */
 static GPtrArray *take_like_first(GPtrArray *findings,
                                   gboolean (*alike)(const CbFinding *, const CbFinding *))
 {
@@ -92,33 +92,32 @@ static GPtrArray *take_like_first(GPtrArray *findings,
     return taken;
 }
 
-/* Whether each part that explains a cure is listed as a cure by itself, and needs no repeating. */
+/* Whether each option in `because` is also listed as a cure by itself, and need not be repeated. */
 static gboolean parts_are_cures(const CbRunCase *c, const CbFinding *finding)
 {
     guint n_listed = 0;
     for (guint i = 0; i < c->conclusion->findings->len; i++) {
         const CbFinding *other = c->conclusion->findings->pdata[i];
-        n_listed += same_flip(finding, other) && lone_option(other) &&
+        n_listed += same_flip(finding, other) && only_option(other) &&
                     g_strv_contains((const char *const *)finding->because, other->flags[0]);
     }
     return finding->kind == CB_CURE && n_listed == g_strv_length(finding->because);
 }
 
 /* "-Xptxas -O1 (and -O0)" */
-static void append_siblings(GString *text, const CbRunCase *c, const GPtrArray *siblings,
-                            gboolean last)
+static void append_values(GString *text, const CbRunCase *c, const GPtrArray *values, gboolean last)
 {
-    const CbFinding *first = siblings->pdata[0];
+    const CbFinding *first = values->pdata[0];
     append_change(text, first);
     if (!parts_are_cures(c, first))
         append_because(text, first, last);
-    for (guint i = 1; i < siblings->len; i++) {
-        const CbOption *option = lone_option(siblings->pdata[i]);
-        gboolean passed_on = g_str_has_prefix(option->name, "-X") && option->value;
+    for (guint i = 1; i < values->len; i++) {
+        const CbOption *option = only_option(values->pdata[i]);
+        gboolean forwarded = g_str_has_prefix(option->name, "-X") && option->value;
         g_string_append_printf(text, "%s%s", i == 1 ? " (and " : ", ",
-                               passed_on ? option->value : option->text);
+                               forwarded ? option->value : option->text);
     }
-    if (siblings->len > 1)
+    if (values->len > 1)
         g_string_append_c(text, ')');
     if (!first->confirmed)
         g_string_append(text, " (not confirmed)");
@@ -135,10 +134,10 @@ static void append_findings(GString *text, const CbRunCase *c)
     for (guint n_flips = 0; left->len > 0; n_flips++) {
         g_autoptr(GPtrArray) flip = take_like_first(left, same_flip);
         const CbFinding *first = flip->pdata[0];
-        g_string_append_printf(text, " %s", opening(c, first));
+        g_string_append_printf(text, " %s", finding_verb(c, first));
         while (flip->len > 0) {
-            g_autoptr(GPtrArray) siblings = take_like_first(flip, are_siblings);
-            append_siblings(text, c, siblings, flip->len == 0);
+            g_autoptr(GPtrArray) values = take_like_first(flip, same_setting);
+            append_values(text, c, values, flip->len == 0);
             g_string_append(text, flip->len > 0 ? ", or by " : "");
         }
         gboolean plain_flip = c->baseline && c->baseline->verdict == CB_VERDICT_PASS &&
@@ -172,13 +171,13 @@ static void append_baseline(GString *text, const CbRun *run, const CbOutcome *ba
     end_sentence(text);
 }
 
-static gboolean is_whole(const CbRun *run)
+static gboolean has_all_cells(const CbRun *run)
 {
     return run->complete && run->header.shard == 0;
 }
 
 /* What to say where the baseline fails and there is no cure, or NULL. */
-static const char *lack_of_cure(const CbRun *run, const CbRunCase *c, CbCensus census)
+static const char *lack_of_cure(const CbRun *run, const CbRunCase *c, CbCellCounts counts)
 {
     const CbConclusion *conclusion = c->conclusion;
     if (!baseline_fails(c) || !c->concluded)
@@ -186,8 +185,8 @@ static const char *lack_of_cure(const CbRun *run, const CbRunCase *c, CbCensus c
     for (guint i = 0; i < conclusion->findings->len; i++)
         if (((CbFinding *)conclusion->findings->pdata[i])->kind == CB_CURE)
             return NULL;
-    if (is_whole(run) && !conclusion->unjudged && conclusion->suspects->len == 0 &&
-        census.pass == 0 && census.fail + census.flaky > 1)
+    if (has_all_cells(run) && !conclusion->unjudged && conclusion->suspects->len == 0 &&
+        counts.pass == 0 && counts.failed > 1)
         return " No flag here cures it.";
     return conclusion->findings->len > 0 ? " No cure was established." : NULL;
 }
@@ -206,39 +205,40 @@ static gboolean rates_differ(const CbRunCase *c)
 }
 
 /* Says so if every cell that was judged ended as the baseline did. */
-static gboolean append_uniform(GString *text, const CbRun *run, const CbRunCase *c, CbCensus census)
+static gboolean append_uniform(GString *text, const CbRun *run, const CbRunCase *c,
+                               CbCellCounts counts)
 {
     const CbConclusion *conclusion = c->conclusion;
-    guint failed = census.fail + census.flaky, judged = census.pass + failed;
+    guint failed = counts.failed, judged = counts.judged;
     if (!c->baseline || !cb_outcome_judged(c->baseline) || !c->concluded || judged < 2 ||
         conclusion->findings->len > 0 || conclusion->suspects->len > 0 || conclusion->unjudged ||
-        !census.one_signature || failed != (baseline_fails(c) ? judged : 0) || rates_differ(c))
+        !counts.one_signature || failed != (baseline_fails(c) ? judged : 0) || rates_differ(c))
         return FALSE;
 
     const char *verb = run->header.build_only ? "builds" : "passes";
     g_string_append_printf(text, "%s in all %u %s", failed ? "fails" : verb, judged,
                            c->swept ? "cells" : "sets");
-    if (judged < census.cells)
+    if (judged < counts.cells)
         g_string_append(text, " that could be judged");
     else if (!c->swept)
         g_string_append(text, " tried");
     if (failed)
-        g_string_append_printf(text, "%s (%s)", census.flaky ? ", though not in every run" : "",
+        g_string_append_printf(text, "%s (%s)", counts.flaky ? ", though not in every run" : "",
                                c->baseline->failure->signature);
-    if (failed && is_whole(run) && census.skipped == 0)
+    if (failed && has_all_cells(run) && counts.skipped == 0)
         g_string_append_printf(text, ": no %s here matters",
                                conclusion->ladders->len > 0 ? "level" : "flag");
     g_string_append_c(text, '.');
     return TRUE;
 }
 
-static void append_lack_of_findings(GString *text, const CbRunCase *c, CbCensus census)
+static void append_lack_of_findings(GString *text, const CbRunCase *c, CbCellCounts counts)
 {
     const CbConclusion *conclusion = c->conclusion;
-    guint failed = census.fail + census.flaky;
+    guint failed = counts.failed;
     gboolean judged = c->baseline && cb_outcome_judged(c->baseline);
     if (c->cells->len > 1 && failed > 0)
-        g_string_append_printf(text, " Of its %u cells, %u fail%s.", census.cells, failed,
+        g_string_append_printf(text, " Of its %u cells, %u fail%s.", counts.cells, failed,
                                failed == 1 ? "s" : "");
     if (!judged && failed == 0)
         return;
@@ -248,7 +248,7 @@ static void append_lack_of_findings(GString *text, const CbRunCase *c, CbCensus 
         g_string_append(text, " The run ended before a flag was named");
     else if (conclusion->suspects->len > 0)
         g_string_append(text, " No flag could be blamed, but there are suspects");
-    else if (census.cells > 1 && conclusion->ladders->len == 0)
+    else if (counts.cells > 1 && conclusion->ladders->len == 0)
         g_string_append(text, " No flip was established");
     end_sentence(text);
 }
@@ -256,18 +256,18 @@ static void append_lack_of_findings(GString *text, const CbRunCase *c, CbCensus 
 char *cb_say_case(const CbRun *run, const CbRunCase *c)
 {
     GString *text = g_string_new(NULL);
-    CbCensus census = cb_survey_count(c);
+    CbCellCounts counts = cb_aggregate_count(c);
     if (cb_run_is_plan(run)) {
-        g_string_printf(text, "has %u cell%s.", census.cells, cb_text_plural(census.cells));
-    } else if (!append_uniform(text, run, c, census)) {
+        g_string_printf(text, "has %u cell%s.", counts.cells, cb_text_plural(counts.cells));
+    } else if (!append_uniform(text, run, c, counts)) {
         append_baseline(text, run, c->baseline);
-        const char *no_cure = lack_of_cure(run, c, census);
+        const char *no_cure = lack_of_cure(run, c, counts);
         if (no_cure)
             g_string_append(text, no_cure);
         if (c->conclusion->findings->len > 0)
             append_findings(text, c);
         else if (!no_cure)
-            append_lack_of_findings(text, c, census);
+            append_lack_of_findings(text, c, counts);
     }
     return g_string_free(text, FALSE);
 }

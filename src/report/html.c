@@ -1,9 +1,8 @@
 /* One self-contained page: the files in page/, with the run as JSON for the script to draw. */
 #include "cudabisect/report/report.h"
 #include "cudabisect/store/archive.h"
+#include "json_writer.h"
 #include "sentences.h"
-#include "stream.h"
-#include "survey.h"
 #include "text.h"
 
 #include <string.h>
@@ -22,7 +21,7 @@ EMBED(page_script, "page.js");
 
 /* The shapes written here are the typedefs at the top of page.js. */
 typedef struct {
-    CbStream stream;
+    CbJsonWriter json;
     const CbRun *run;
     GHashTable *logs; /* interned paths, to the first outcome that has each */
 } Page;
@@ -52,7 +51,7 @@ static cJSON *from_outcome(Page *page, const CbOutcome *outcome)
     take_text(object, "result", cb_say_outcome(outcome));
     take_text(object, "flags", g_strjoinv(" ", (char **)outcome->flags));
     cJSON_AddNumberToObject(object, "runs", outcome->runs);
-    add_text(object, "signature", cb_outcome_failed(outcome) ? outcome->failure->signature : NULL);
+    add_text(object, "signature", cb_text_signature(outcome));
     add_text(object, "detail", outcome->detail);
     take_text(object, "command", cb_say_command(outcome));
     add_text(object, "log", outcome->log);
@@ -136,49 +135,49 @@ static cJSON *list_axes(const CbRunCase *c)
 
 static void put_case(Page *page, const CbRunCase *c)
 {
-    CbStream *stream = &page->stream;
-    cb_stream_open(stream, NULL, '{');
-    cb_stream_put(stream, "name", cb_json_take_text(cb_text_line(c->name)));
-    cb_stream_put(stream, "dir", cb_json_text(c->dir));
-    cb_stream_put(stream, "headline", cb_json_take_text(cb_say_case(page->run, c)));
-    cb_stream_put(stream, "census", cb_json_take_text(cb_say_census(c)));
-    cb_stream_put(stream, "notes", cb_json_take_array(cb_say_case_notes(c)));
-    cb_stream_put(stream, "panels", list_panels(c));
-    cb_stream_put(stream, "axes", list_axes(c));
+    CbJsonWriter *json = &page->json;
+    cb_json_open(json, NULL, '{');
+    cb_json_put(json, "name", cb_json_take_text(cb_text_line(c->name)));
+    cb_json_put_text(json, "dir", c->dir);
+    cb_json_put(json, "headline", cb_json_take_text(cb_say_case(page->run, c)));
+    cb_json_put(json, "census", cb_json_take_text(cb_say_counts(c)));
+    cb_json_put(json, "notes", cb_json_take_array(cb_say_case_notes(c)));
+    cb_json_put(json, "panels", list_panels(c));
+    cb_json_put(json, "axes", list_axes(c));
 
-    cb_stream_open(stream, "findings", '[');
+    cb_json_open(json, "findings", '[');
     for (guint i = 0; i < c->conclusion->findings->len; i++)
-        cb_stream_put(stream, NULL, from_finding(page, c, c->conclusion->findings->pdata[i]));
-    cb_stream_close(stream, ']');
+        cb_json_put(json, NULL, from_finding(page, c, c->conclusion->findings->pdata[i]));
+    cb_json_close(json, ']');
 
     g_autoptr(GArray) cells = cb_run_case_cells(c);
-    cb_stream_open(stream, "cells", '[');
+    cb_json_open(json, "cells", '[');
     for (guint i = 0; i < cells->len; i++) {
         const CbCell *cell = &g_array_index(cells, CbCell, i);
         cJSON *object = from_outcome(page, cell->outcome);
         cJSON *values = cJSON_AddArrayToObject(object, "values");
         for (guint axis = 0; axis < c->axes->len; axis++)
             cJSON_AddItemToArray(values, cJSON_CreateNumber(cell->values[axis]));
-        cb_stream_put(stream, NULL, object);
+        cb_json_put(json, NULL, object);
     }
-    cb_stream_close(stream, ']');
-    cb_stream_close(stream, '}');
+    cb_json_close(json, ']');
+    cb_json_close(json, '}');
 }
 
 static cJSON *from_diff(const CbDiff *diff)
 {
     cJSON *object = cJSON_CreateObject();
-    take_text(object, "headline", diff ? cb_say_diff(diff) : g_strdup(cb_say_nothing_to_compare));
-    add(object, "notes", diff ? cb_json_take_array(cb_say_diff_notes(diff)) : cJSON_CreateArray());
+    take_text(object, "headline", cb_say_diff(diff));
+    add(object, "notes", cb_json_take_array(cb_say_diff_notes(diff)));
     cJSON *panels = cJSON_AddArrayToObject(object, "panels");
     for (CbDiffKind kind = 0; diff && kind < CB_DIFF_KINDS; kind++) {
         if (diff->groups[kind]->len == 0)
             continue;
-        cJSON *pairs = cJSON_AddArrayToObject(add_panel(panels, cb_say_news_kind(kind)), "pairs");
+        cJSON *pairs = cJSON_AddArrayToObject(add_panel(panels, cb_say_diff_kind(kind)), "pairs");
         for (guint i = 0; i < diff->groups[kind]->len; i++) {
             const CbDiffGroup *group = diff->groups[kind]->pdata[i];
             cJSON_AddItemToArray(pairs, cb_json_text(group->example->c->name));
-            cJSON_AddItemToArray(pairs, cb_json_take_text(cb_say_news(group)));
+            cJSON_AddItemToArray(pairs, cb_json_take_text(cb_say_diff_group(group)));
         }
     }
     return object;
@@ -188,38 +187,38 @@ static void put_logs(Page *page)
 {
     gsize budget = LOG_BUDGET_BYTES;
     g_autoptr(GList) paths = g_list_sort(g_hash_table_get_keys(page->logs), (GCompareFunc)strcmp);
-    cb_stream_open(&page->stream, "logs", '[');
+    cb_json_open(&page->json, "logs", '[');
     for (const GList *path = paths; path; path = path->next) {
         char *text = cb_text_log(page->run, g_hash_table_lookup(page->logs, path->data), &budget);
         cJSON *log = cJSON_CreateObject();
         add_text(log, "path", path->data);
         take_text(log, "text", text);
-        cb_stream_put(&page->stream, NULL, log);
+        cb_json_put(&page->json, NULL, log);
     }
-    cb_stream_close(&page->stream, ']');
+    cb_json_close(&page->json, ']');
 }
 
-/* Returns the number of its cells. */
-static guint put_night(Page *page, const CbRun *run)
+/* Writes one line of the history. Returns the number of cells in `run`. */
+static guint put_past_run(Page *page, const CbRun *run)
 {
     guint n_cells = 0;
-    cJSON *night = cJSON_CreateObject();
-    add_text(night, "id", run->id);
-    take_text(night, "environment", cb_say_environment(&run->header));
-    cJSON_AddBoolToObject(night, "complete", run->complete);
-    cJSON *cases = cJSON_AddArrayToObject(night, "cases");
+    cJSON *entry = cJSON_CreateObject();
+    add_text(entry, "id", run->id);
+    take_text(entry, "environment", cb_say_environment(&run->header));
+    cJSON_AddBoolToObject(entry, "complete", run->complete);
+    cJSON *cases = cJSON_AddArrayToObject(entry, "cases");
     for (guint i = 0; i < run->cases->len; i++) {
         const CbRunCase *c = run->cases->pdata[i];
-        CbCensus census = cb_survey_count(c);
-        cJSON *tally = cJSON_CreateObject();
-        take_text(tally, "name", cb_text_line(c->name));
-        take_text(tally, "headline", cb_say_case(run, c));
-        cJSON_AddNumberToObject(tally, "failed", census.fail + census.flaky);
-        cJSON_AddNumberToObject(tally, "judged", census.pass + census.fail + census.flaky);
-        cJSON_AddItemToArray(cases, tally);
-        n_cells += census.cells;
+        CbCellCounts counts = cb_aggregate_count(c);
+        cJSON *item = cJSON_CreateObject();
+        take_text(item, "name", cb_text_line(c->name));
+        take_text(item, "headline", cb_say_case(run, c));
+        cJSON_AddNumberToObject(item, "failed", counts.failed);
+        cJSON_AddNumberToObject(item, "judged", counts.judged);
+        cJSON_AddItemToArray(cases, item);
+        n_cells += counts.cells;
     }
-    cb_stream_put(&page->stream, NULL, night);
+    cb_json_put(&page->json, NULL, entry);
     return n_cells;
 }
 
@@ -227,21 +226,21 @@ static guint put_night(Page *page, const CbRun *run)
 static void put_history(Page *page, const char *out_dir)
 {
     const CbRun *run = page->run;
-    cb_stream_open(&page->stream, "history", '[');
-    guint n_cells = put_night(page, run), n_runs = 1;
+    cb_json_open(&page->json, "history", '[');
+    guint n_cells = put_past_run(page, run), n_runs = 1;
     g_autoptr(GPtrArray) stored =
         out_dir && run->header.matrix ? cb_archive_list(out_dir, &run->header) : g_ptr_array_new();
     for (guint i = 0; i < stored->len && n_runs < MAX_HISTORY_RUNS && n_cells < MAX_HISTORY_CELLS;
          i++) {
-        const CbRun *glimpse = stored->pdata[i];
+        const CbRun *peeked = stored->pdata[i];
         g_autoptr(CbRun) earlier =
-            strcmp(glimpse->id, run->id) < 0 ? cb_run_load(glimpse->folder, NULL) : NULL;
+            strcmp(peeked->id, run->id) < 0 ? cb_run_load(peeked->folder, NULL) : NULL;
         if (earlier) {
-            n_cells += put_night(page, earlier);
+            n_cells += put_past_run(page, earlier);
             n_runs++;
         }
     }
-    cb_stream_close(&page->stream, ']');
+    cb_json_close(&page->json, ']');
 }
 
 static void put_data(FILE *out, const CbReport *report)
@@ -249,23 +248,23 @@ static void put_data(FILE *out, const CbReport *report)
     const CbRun *run = report->run;
     g_autoptr(GHashTable) logs = g_hash_table_new(NULL, NULL);
     Page page = { { .out = out, .in_html = TRUE }, run, logs };
-    CbStream *stream = &page.stream;
-    cb_stream_open(stream, NULL, '{');
-    cb_stream_put(stream, "id", cb_json_text(run->id));
-    cb_stream_put(stream, "subject",
-                  cb_json_take_text(run->header.matrix ? g_path_get_basename(run->header.matrix)
-                                                       : g_strdup(run->header.command)));
-    cb_stream_put(stream, "footer", cb_json_take_text(cb_say_run(run)));
-    cb_stream_put(stream, "notes", cb_json_take_array(cb_say_run_notes(run)));
+    CbJsonWriter *json = &page.json;
+    cb_json_open(json, NULL, '{');
+    cb_json_put_text(json, "id", run->id);
+    cb_json_put(json, "subject",
+                cb_json_take_text(run->header.matrix ? g_path_get_basename(run->header.matrix)
+                                                     : g_strdup(run->header.command)));
+    cb_json_put(json, "footer", cb_json_take_text(cb_say_run(run)));
+    cb_json_put(json, "notes", cb_json_take_array(cb_say_run_notes(run)));
     if (report->against)
-        cb_stream_put(stream, "diff", from_diff(report->diff));
-    cb_stream_open(stream, "cases", '[');
+        cb_json_put(json, "diff", from_diff(report->diff));
+    cb_json_open(json, "cases", '[');
     for (guint i = 0; i < run->cases->len; i++)
         put_case(&page, run->cases->pdata[i]);
-    cb_stream_close(stream, ']');
+    cb_json_close(json, ']');
     put_logs(&page);
     put_history(&page, report->out_dir);
-    cb_stream_close(stream, '}');
+    cb_json_close(json, '}');
 }
 
 void cb_report_html(FILE *out, const CbReport *report)

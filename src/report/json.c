@@ -1,11 +1,17 @@
-/* The JSON documents. Their fields are promised for ever; docs/reports.md lists them. */
+/* The JSON documents. docs/reports.md lists their fields, which later releases must keep. */
 #include "cudabisect/report/report.h"
+#include "json_writer.h"
 #include "sentences.h"
-#include "stream.h"
+#include "text.h"
 
 #include <math.h>
 
 enum { SCHEMA = 1 };
+
+static const char *const diff_kinds[] = {
+    [CB_DIFF_BROKEN] = "broken", [CB_DIFF_CHANGED] = "changed", [CB_DIFF_UNJUDGED] = "unjudged",
+    [CB_DIFF_FIXED] = "fixed",   [CB_DIFF_ADDED] = "added",
+};
 
 static void add(cJSON *object, const char *key, cJSON *value)
 {
@@ -17,7 +23,7 @@ static void add_text(cJSON *object, const char *key, const char *text)
     add(object, key, cb_json_text(text));
 }
 
-static double to_milliseconds(double seconds)
+static double round_seconds(double seconds)
 {
     return round(seconds * 1000) / 1000;
 }
@@ -38,14 +44,15 @@ static cJSON *add_verdict(cJSON *object, const CbOutcome *outcome)
     static const CbOutcome pending = { .verdict = CB_VERDICT_PENDING };
     outcome = outcome ? outcome : &pending;
     add_text(object, "verdict", cb_verdict_name(outcome->verdict));
-    add_text(object, "signature", cb_outcome_failed(outcome) ? outcome->failure->signature : NULL);
+    add_text(object, "signature", cb_text_signature(outcome));
     if (!cb_outcome_judged(outcome))
         add_text(object, "reason", cb_outcome_reason(outcome));
     return object;
 }
 
-static void add_counts(cJSON *object, const CbOutcome *outcome)
+static void add_result(cJSON *object, const CbOutcome *outcome)
 {
+    add_verdict(object, outcome);
     cJSON_AddNumberToObject(object, "runs", outcome->runs);
     cJSON_AddNumberToObject(object, "failures", outcome->failures);
 }
@@ -63,13 +70,13 @@ static cJSON *from_cell(const CbRun *run, const CbRunCase *c, const CbCell *cell
     add(object, "settings", from_settings(c, cell));
     add(object, "flags", cb_json_list(outcome->flags));
     if (!cb_run_is_plan(run)) {
-        add_counts(add_verdict(object, outcome), outcome);
+        add_result(object, outcome);
         add_text(object, "detail", outcome->detail);
         add_text(object, "nvcc", outcome->nvcc);
         add_text(object, "gpu", outcome->gpu);
         add_text(object, "binary", outcome->binary);
         cJSON_AddBoolToObject(object, "jit", outcome->jit != 0);
-        cJSON_AddNumberToObject(object, "seconds", to_milliseconds(outcome->seconds));
+        cJSON_AddNumberToObject(object, "seconds", round_seconds(outcome->seconds));
         add(object, "log", cb_json_take_text(cb_run_log_path(run, outcome)));
     }
     add_commands(object, outcome);
@@ -80,7 +87,7 @@ static cJSON *from_side(const CbOutcome *outcome)
 {
     cJSON *object = cJSON_CreateObject();
     add(object, "flags", cb_json_list(outcome->flags));
-    add_counts(add_verdict(object, outcome), outcome);
+    add_result(object, outcome);
     add_text(object, "detail", outcome->detail);
     add_commands(object, outcome);
     return object;
@@ -115,80 +122,80 @@ static cJSON *from_ladder(const CbRunCase *c, const CbLadder *ladder)
         const CbOutcome *outcome = c->outcomes->pdata[rung->outcome];
         cJSON *item = cJSON_CreateObject();
         add_text(item, "level", rung->level);
-        add_counts(add_verdict(item, outcome), outcome);
+        add_result(item, outcome);
         cJSON_AddItemToArray(rungs, item);
     }
     return object;
 }
 
-static void put_explanation(CbStream *stream, const CbExplanation *explanation)
+static void put_explanation(CbJsonWriter *json, const CbExplanation *explanation)
 {
-    cb_stream_open(stream, "explanation", '{');
-    cb_stream_put(stream, "finding",
-                  explanation->finding < 0 ? cJSON_CreateNull()
-                                           : cJSON_CreateNumber(explanation->finding));
-    cb_stream_put(stream, "stage", cb_json_text(explanation->stage));
-    cb_stream_put(stream, "files", cb_json_list(explanation->files));
-    cb_stream_put(stream, "kernels", cb_json_list(explanation->kernels));
-    cb_stream_put(stream, "pass", cb_json_text(explanation->pass));
-    cb_stream_put(stream, "sanitizer", cb_json_text(explanation->sanitizer));
-    cb_stream_put(stream, "class", cb_json_text(explanation->class));
-    cb_stream_put(stream, "evidence", cb_json_list(explanation->evidence));
-    cb_stream_put(stream, "advice", cb_json_list(explanation->advice));
-    cb_stream_put(stream, "not_done", cb_json_list(explanation->not_done));
-    cb_stream_open(stream, "exhibits", '[');
+    cb_json_open(json, "explanation", '{');
+    cb_json_put(json, "finding",
+                explanation->finding < 0 ? cJSON_CreateNull()
+                                         : cJSON_CreateNumber(explanation->finding));
+    cb_json_put_text(json, "stage", explanation->stage);
+    cb_json_put(json, "files", cb_json_list(explanation->files));
+    cb_json_put(json, "kernels", cb_json_list(explanation->kernels));
+    cb_json_put_text(json, "pass", explanation->pass);
+    cb_json_put_text(json, "sanitizer", explanation->sanitizer);
+    cb_json_put_text(json, "class", explanation->class);
+    cb_json_put(json, "evidence", cb_json_list(explanation->evidence));
+    cb_json_put(json, "advice", cb_json_list(explanation->advice));
+    cb_json_put(json, "not_done", cb_json_list(explanation->not_done));
+    cb_json_open(json, "exhibits", '[');
     for (guint i = 0; i < explanation->attachments->len; i++) {
         const CbAttachment *attachment = explanation->attachments->pdata[i];
         cJSON *item = cJSON_CreateObject();
         add_text(item, "title", attachment->title);
         add_text(item, "text", attachment->text);
-        cb_stream_put(stream, NULL, item);
+        cb_json_put(json, NULL, item);
     }
-    cb_stream_close(stream, ']');
-    cb_stream_close(stream, '}');
+    cb_json_close(json, ']');
+    cb_json_close(json, '}');
 }
 
-static void put_conclusion(CbStream *stream, const CbRunCase *c)
+static void put_conclusion(CbJsonWriter *json, const CbRunCase *c)
 {
     const CbConclusion *conclusion = c->conclusion;
-    cb_stream_open(stream, "findings", '[');
+    cb_json_open(json, "findings", '[');
     for (guint i = 0; i < conclusion->findings->len; i++)
-        cb_stream_put(stream, NULL, from_finding(c, conclusion->findings->pdata[i]));
-    cb_stream_close(stream, ']');
-    cb_stream_put(stream, "suspects", cb_json_array(conclusion->suspects));
-    cb_stream_put(stream, "unjudged", cb_json_text(conclusion->unjudged));
-    cb_stream_put(stream, "notes", cb_json_take_array(cb_say_case_notes(c)));
+        cb_json_put(json, NULL, from_finding(c, conclusion->findings->pdata[i]));
+    cb_json_close(json, ']');
+    cb_json_put(json, "suspects", cb_json_array(conclusion->suspects));
+    cb_json_put_text(json, "unjudged", conclusion->unjudged);
+    cb_json_put(json, "notes", cb_json_take_array(cb_say_case_notes(c)));
     if (conclusion->ladders->len > 0) {
-        cb_stream_open(stream, "ladders", '[');
+        cb_json_open(json, "ladders", '[');
         for (guint i = 0; i < conclusion->ladders->len; i++)
-            cb_stream_put(stream, NULL, from_ladder(c, conclusion->ladders->pdata[i]));
-        cb_stream_close(stream, ']');
+            cb_json_put(json, NULL, from_ladder(c, conclusion->ladders->pdata[i]));
+        cb_json_close(json, ']');
     }
     if (conclusion->explanation)
-        put_explanation(stream, conclusion->explanation);
+        put_explanation(json, conclusion->explanation);
 }
 
-static void put_case(CbStream *stream, const CbRun *run, const CbRunCase *c)
+static void put_case(CbJsonWriter *json, const CbRun *run, const CbRunCase *c)
 {
-    cb_stream_open(stream, NULL, '{');
-    cb_stream_put(stream, "name", cb_json_text(c->name));
-    cb_stream_put(stream, "dir", cb_json_text(c->dir));
+    cb_json_open(json, NULL, '{');
+    cb_json_put_text(json, "name", c->name);
+    cb_json_put_text(json, "dir", c->dir);
     if (!cb_run_is_plan(run)) {
-        cb_stream_put(stream, "summary", cb_json_take_text(cb_say_case(run, c)));
-        cb_stream_put(stream, "baseline", add_verdict(cJSON_CreateObject(), c->baseline));
+        cb_json_put(json, "summary", cb_json_take_text(cb_say_case(run, c)));
+        cb_json_put(json, "baseline", add_verdict(cJSON_CreateObject(), c->baseline));
     }
     g_autoptr(GArray) cells = cb_run_case_cells(c);
-    cb_stream_open(stream, "cells", '[');
+    cb_json_open(json, "cells", '[');
     for (guint i = 0; i < cells->len; i++)
-        cb_stream_put(stream, NULL, from_cell(run, c, &g_array_index(cells, CbCell, i)));
-    cb_stream_close(stream, ']');
+        cb_json_put(json, NULL, from_cell(run, c, &g_array_index(cells, CbCell, i)));
+    cb_json_close(json, ']');
     if (cb_run_is_plan(run)) {
-        cb_stream_put(stream, "findings", cJSON_CreateArray());
-        cb_stream_put(stream, "suspects", cJSON_CreateArray());
+        cb_json_put(json, "findings", cJSON_CreateArray());
+        cb_json_put(json, "suspects", cJSON_CreateArray());
     } else {
-        put_conclusion(stream, c);
+        put_conclusion(json, c);
     }
-    cb_stream_close(stream, '}');
+    cb_json_close(json, '}');
 }
 
 static cJSON *from_gpus(const CbRunHeader *header)
@@ -226,46 +233,46 @@ static cJSON *from_stats(const CbRunStats *stats)
     cJSON *object = cJSON_CreateObject();
     cJSON_AddNumberToObject(object, "builds", stats->builds);
     cJSON_AddNumberToObject(object, "runs", stats->runs);
-    cJSON_AddNumberToObject(object, "seconds", to_milliseconds(stats->seconds));
+    cJSON_AddNumberToObject(object, "seconds", round_seconds(stats->seconds));
     return object;
 }
 
-static cJSON *from_news(const CbDiffCell *news)
+static cJSON *from_change(const CbDiffCell *change)
 {
     cJSON *object = cJSON_CreateObject();
-    add_text(object, "case", news->c->name);
-    add(object, "settings", from_settings(news->c, &news->cell));
-    add(object, "flags", cb_json_list(news->cell.outcome->flags));
+    add_text(object, "case", change->c->name);
+    add(object, "settings", from_settings(change->c, &change->cell));
+    add(object, "flags", cb_json_list(change->cell.outcome->flags));
     add(object, "old",
-        news->old ? add_verdict(cJSON_CreateObject(), news->old) : cJSON_CreateNull());
-    add(object, "new", add_verdict(cJSON_CreateObject(), news->new));
+        change->old ? add_verdict(cJSON_CreateObject(), change->old) : cJSON_CreateNull());
+    add(object, "new", add_verdict(cJSON_CreateObject(), change->new));
     return object;
 }
 
 static cJSON *from_group(CbDiffKind kind, const CbDiffGroup *group)
 {
     cJSON *object = cJSON_CreateObject();
-    add_text(object, "kind", cb_diff_kind_name(kind));
+    add_text(object, "kind", diff_kinds[kind]);
     add_text(object, "case", group->example->c->name);
-    add(object, "flags", group->scattered ? cJSON_CreateNull() : cb_json_array(group->flags));
-    add(object, "without", group->scattered ? cJSON_CreateNull() : cb_json_array(group->without));
+    add(object, "flags", group->is_rest ? cJSON_CreateNull() : cb_json_array(group->flags));
+    add(object, "without", group->is_rest ? cJSON_CreateNull() : cb_json_array(group->without));
     cJSON_AddNumberToObject(object, "cells", group->n_cells);
-    add(object, "text", cb_json_take_text(cb_say_news(group)));
+    add(object, "text", cb_json_take_text(cb_say_diff_group(group)));
     return object;
 }
 
-static cJSON *from_shifts(const CbDiff *diff)
+static cJSON *from_tools(const CbDiff *diff)
 {
     cJSON *object = cJSON_CreateObject();
-    for (guint i = 0; i < diff->settings_changed->len; i++) {
-        const CbDiffSetting *shift = &g_array_index(diff->settings_changed, CbDiffSetting, i);
-        gboolean gpus = g_str_equal(shift->key, "gpus");
-        cJSON *pair = cJSON_AddObjectToObject(object, shift->key);
-        add(pair, "old", gpus ? from_gpus(&diff->old->header) : cb_json_text(shift->old));
-        add(pair, "new", gpus ? from_gpus(&diff->new->header) : cb_json_text(shift->new));
+    for (guint i = 0; i < diff->tools->len; i++) {
+        const CbDiffTool *tool = &g_array_index(diff->tools, CbDiffTool, i);
+        gboolean gpus = g_str_equal(tool->key, "gpus");
+        cJSON *pair = cJSON_AddObjectToObject(object, tool->key);
+        add(pair, "old", gpus ? from_gpus(&diff->old->header) : cb_json_text(tool->old));
+        add(pair, "new", gpus ? from_gpus(&diff->new->header) : cb_json_text(tool->new));
     }
-    if (diff->sources->len > 0)
-        add(object, "sources", cb_json_array(diff->sources));
+    if (diff->inputs->len > 0)
+        add(object, "sources", cb_json_array(diff->inputs));
     return object;
 }
 
@@ -279,57 +286,57 @@ static cJSON *from_diff_counts(const CbDiff *diff)
     return object;
 }
 
-static void put_diff(CbStream *stream, const char *key, const CbDiff *diff)
+static void put_diff(CbJsonWriter *json, const char *key, const CbDiff *diff)
 {
-    cb_stream_open(stream, key, '{');
-    cb_stream_put(stream, "schema", cJSON_CreateNumber(SCHEMA));
-    cb_stream_put(stream, "old", cb_json_text(diff->old->id));
-    cb_stream_put(stream, "new", cb_json_text(diff->new->id));
+    cb_json_open(json, key, '{');
+    cb_json_put(json, "schema", cJSON_CreateNumber(SCHEMA));
+    cb_json_put_text(json, "old", diff->old->id);
+    cb_json_put_text(json, "new", diff->new->id);
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++) {
-        cb_stream_open(stream, cb_diff_kind_name(kind), '[');
+        cb_json_open(json, diff_kinds[kind], '[');
         for (guint i = 0; i < diff->news[kind]->len; i++)
-            cb_stream_put(stream, NULL, from_news(&g_array_index(diff->news[kind], CbDiffCell, i)));
-        cb_stream_close(stream, ']');
+            cb_json_put(json, NULL, from_change(&g_array_index(diff->news[kind], CbDiffCell, i)));
+        cb_json_close(json, ']');
     }
-    cb_stream_open(stream, "summary", '[');
+    cb_json_open(json, "summary", '[');
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++)
         for (guint i = 0; i < diff->groups[kind]->len; i++)
-            cb_stream_put(stream, NULL, from_group(kind, diff->groups[kind]->pdata[i]));
-    cb_stream_close(stream, ']');
-    cb_stream_put(stream, "counts", from_diff_counts(diff));
-    cb_stream_put(stream, "environment", from_shifts(diff));
-    cb_stream_close(stream, '}');
+            cb_json_put(json, NULL, from_group(kind, diff->groups[kind]->pdata[i]));
+    cb_json_close(json, ']');
+    cb_json_put(json, "counts", from_diff_counts(diff));
+    cb_json_put(json, "environment", from_tools(diff));
+    cb_json_close(json, '}');
 }
 
 void cb_report_diff_json(FILE *out, const CbReport *report)
 {
-    CbStream stream = { .out = out };
-    put_diff(&stream, NULL, report->diff);
+    CbJsonWriter json = { .out = out };
+    put_diff(&json, NULL, report->diff);
 }
 
 void cb_report_json(FILE *out, const CbReport *report)
 {
     const CbRun *run = report->run;
-    CbStream stream = { .out = out };
-    cb_stream_open(&stream, NULL, '{');
-    cb_stream_put(&stream, "schema", cJSON_CreateNumber(SCHEMA));
-    cb_stream_put(&stream, "run", cb_json_text(cb_run_is_plan(run) ? NULL : run->id));
-    cb_stream_put(&stream, "command", cb_json_text(run->header.command));
-    cb_stream_put(&stream, "matrix", cb_json_text(run->header.matrix));
-    cb_stream_put(&stream, "build_only", cJSON_CreateBool(run->header.build_only));
-    cb_stream_put(&stream, "complete", cJSON_CreateBool(run->complete));
-    cb_stream_put(&stream, "stopped", cb_json_text(run->stopped));
-    cb_stream_put(&stream, "shards", from_shards(run));
-    cb_stream_put(&stream, "environment", from_environment(&run->header));
-    cb_stream_put(&stream, "notes", cb_json_take_array(cb_say_run_notes(run)));
-    cb_stream_open(&stream, "cases", '[');
+    CbJsonWriter json = { .out = out };
+    cb_json_open(&json, NULL, '{');
+    cb_json_put(&json, "schema", cJSON_CreateNumber(SCHEMA));
+    cb_json_put_text(&json, "run", cb_run_is_plan(run) ? NULL : run->id);
+    cb_json_put_text(&json, "command", run->header.command);
+    cb_json_put_text(&json, "matrix", run->header.matrix);
+    cb_json_put(&json, "build_only", cJSON_CreateBool(run->header.build_only));
+    cb_json_put(&json, "complete", cJSON_CreateBool(run->complete));
+    cb_json_put_text(&json, "stopped", run->stopped);
+    cb_json_put(&json, "shards", from_shards(run));
+    cb_json_put(&json, "environment", from_environment(&run->header));
+    cb_json_put(&json, "notes", cb_json_take_array(cb_say_run_notes(run)));
+    cb_json_open(&json, "cases", '[');
     for (guint i = 0; i < run->cases->len; i++)
-        put_case(&stream, run, run->cases->pdata[i]);
-    cb_stream_close(&stream, ']');
-    cb_stream_put(&stream, "stats", from_stats(&run->stats));
+        put_case(&json, run, run->cases->pdata[i]);
+    cb_json_close(&json, ']');
+    cb_json_put(&json, "stats", from_stats(&run->stats));
     if (report->diff)
-        put_diff(&stream, "diff", report->diff);
+        put_diff(&json, "diff", report->diff);
     else if (report->against)
-        cb_stream_put(&stream, "diff", cJSON_CreateNull());
-    cb_stream_close(&stream, '}');
+        cb_json_put(&json, "diff", cJSON_CreateNull());
+    cb_json_close(&json, '}');
 }

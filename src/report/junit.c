@@ -1,7 +1,6 @@
 /* JUnit XML, as Jenkins and GitLab read it: a suite for each case, and a test for each cell. */
 #include "cudabisect/report/report.h"
 #include "sentences.h"
-#include "survey.h"
 #include "text.h"
 
 /* GitLab refuses a file of 30 MB. */
@@ -78,7 +77,7 @@ static void put_suite(FILE *out, const CbRun *run, const CbRunCase *c, const GPt
                       gsize *budget)
 {
     g_autoptr(GArray) cells = cb_run_case_cells(c);
-    CbCensus census = cb_survey_count(c);
+    CbCellCounts counts = cb_aggregate_count(c);
     double seconds = 0;
     for (guint i = 0; i < cells->len; i++)
         seconds += g_array_index(cells, CbCell, i).outcome->seconds;
@@ -86,7 +85,7 @@ static void put_suite(FILE *out, const CbRun *run, const CbRunCase *c, const GPt
     cb_put(out, "  <testsuite");
     put_attribute(out, "name", c->name);
     cb_putf(out, " tests=\"%u\" failures=\"%u\" errors=\"0\" skipped=\"%u\" time=\"%.3f\">\n",
-            census.cells, census.fail + census.flaky, census.invalid + census.skipped, seconds);
+            counts.cells, counts.failed, counts.invalid + counts.skipped, seconds);
     for (guint i = 0; i < cells->len; i++)
         put_test(out, run, c, &g_array_index(cells, CbCell, i), budget);
 
@@ -106,9 +105,9 @@ void cb_report_junit(FILE *out, const CbReport *report)
     gsize budget = LOG_BUDGET_BYTES;
     guint tests = 0, failures = 0;
     for (guint i = 0; i < run->cases->len; i++) {
-        CbCensus census = cb_survey_count(run->cases->pdata[i]);
-        tests += census.cells;
-        failures += census.fail + census.flaky;
+        CbCellCounts counts = cb_aggregate_count(run->cases->pdata[i]);
+        tests += counts.cells;
+        failures += counts.failed;
     }
     cb_putf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"

@@ -35,16 +35,16 @@ static void put_text(FILE *out, const char *before, const char *text, const char
     cb_putf(out, "%s%s", escaped->str, after);
 }
 
-static void put_bullets(FILE *out, char *const *texts, guint count)
+static void put_bullets(FILE *out, const char *const *texts)
 {
-    for (guint i = 0; i < count; i++)
-        put_text(out, "- ", texts[i], i + 1 < count ? "\n" : "\n\n");
+    for (; *texts; texts++)
+        put_text(out, "- ", *texts, texts[1] ? "\n" : "\n\n");
 }
 
 /* Takes `texts`. */
 static void put_notes(FILE *out, GPtrArray *texts)
 {
-    put_bullets(out, (char **)texts->pdata, texts->len);
+    put_bullets(out, cb_words_view(texts));
     g_ptr_array_unref(texts);
 }
 
@@ -59,7 +59,7 @@ static void put_code(FILE *out, const char *text)
 
 static void put_diff(FILE *out, const CbDiff *diff)
 {
-    g_autofree char *headline = diff ? cb_say_diff(diff) : g_strdup(cb_say_nothing_to_compare);
+    g_autofree char *headline = cb_say_diff(diff);
     put_text(out, "**", headline, "**\n\n");
     if (!diff)
         return;
@@ -67,10 +67,10 @@ static void put_diff(FILE *out, const CbDiff *diff)
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++) {
         const GPtrArray *groups = diff->groups[kind];
         if (groups->len > 0)
-            cb_putf(out, "### %s\n\n", cb_say_news_kind(kind));
+            cb_putf(out, "### %s\n\n", cb_say_diff_kind(kind));
         for (guint i = 0; i < groups->len; i++) {
             const CbDiffGroup *group = groups->pdata[i];
-            g_autofree char *sentence = cb_say_news(group);
+            g_autofree char *sentence = cb_say_diff_group(group);
             put_text(out, "- **", group->example->c->name, "** ");
             put_text(out, "", sentence, i + 1 < groups->len ? "\n" : "\n\n");
         }
@@ -101,13 +101,13 @@ static void put_finding(FILE *out, const CbRun *run, const CbRunCase *c, const C
         put_code(out, finding->workaround);
 }
 
-static void put_failures(FILE *out, const CbRunCase *c, const CbLot *lot)
+static void put_failures(FILE *out, const CbRunCase *c, const CbCellGroup *group)
 {
-    g_autofree char *title = cb_say_failures(c, lot);
-    g_autofree char *command = cb_say_command(lot->example);
+    g_autofree char *title = cb_say_failures(c, group);
+    g_autofree char *command = cb_say_command(group->example);
     put_text(out, "**", title, ".**\n\n");
-    if (lot->example->detail)
-        put_text(out, "> ", lot->example->detail, "\n\n");
+    if (group->example->detail)
+        put_text(out, "> ", group->example->detail, "\n\n");
     if (command)
         put_code(out, command);
 }
@@ -129,7 +129,7 @@ static void put_section(FILE *out, const char *title, char **sentences)
 {
     if (*sentences)
         cb_putf(out, "%s:\n\n", title);
-    put_bullets(out, sentences, g_strv_length(sentences));
+    put_bullets(out, (const char *const *)sentences);
 }
 
 static void put_explanation(FILE *out, const CbExplanation *explanation)
@@ -154,15 +154,15 @@ static void put_case(FILE *out, const CbRun *run, const CbRunCase *c)
 {
     const CbConclusion *conclusion = c->conclusion;
     g_autofree char *grid = cb_grid_draw(run, c, GRID_WIDTH, FALSE);
-    g_autofree char *census = cb_say_census(c);
+    g_autofree char *counts = cb_say_counts(c);
     put_text(out, "### ", c->name, "\n\n");
-    put_text(out, "", census, ".\n\n");
+    put_text(out, "", counts, ".\n\n");
     if (grid)
         put_code(out, grid);
     put_notes(out, cb_say_case_notes(c));
     for (guint i = 0; i < conclusion->ladders->len; i++)
         put_ladder(out, c, conclusion->ladders->pdata[i]);
-    g_autoptr(GPtrArray) unexplained = cb_survey_unexplained(c);
+    g_autoptr(GPtrArray) unexplained = cb_aggregate_unexplained(c);
     if (c->dir && conclusion->findings->len + unexplained->len > 0)
         put_text(out, "Commands start in ", c->dir, ".\n\n");
     for (guint i = 0; i < conclusion->findings->len; i++)

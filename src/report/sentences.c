@@ -1,7 +1,7 @@
 #include "sentences.h"
 
+#include "aggregate.h"
 #include "cudabisect/options/options.h"
-#include "survey.h"
 #include "text.h"
 
 #include <math.h>
@@ -9,34 +9,23 @@
 
 enum { MAX_REASONS = 6 };
 
-void cb_say_list(GString *text, const char *const *items, guint count, const char *conjunction)
+char *cb_say_list(const char *const *items, const char *conjunction)
 {
-    for (guint i = 0; i < count; i++) {
-        if (i > 0 && i + 1 == count)
-            g_string_append_printf(text, " %s ", conjunction);
-        else if (i > 0)
-            g_string_append(text, ", ");
-        g_string_append(text, items[i]);
+    GString *text = g_string_new(items[0]);
+    for (guint i = 1; items[0] && items[i]; i++) {
+        if (items[i + 1])
+            g_string_append_printf(text, ", %s", items[i]);
+        else
+            g_string_append_printf(text, " %s %s", conjunction, items[i]);
     }
+    return g_string_free(text, FALSE);
 }
 
-static void append_array(GString *text, const GPtrArray *items)
+/* Adds `start` and `rest` as one note, which ends in a full stop. */
+static void add_sentence(CbWords *notes, const char *start, const char *rest)
 {
-    cb_say_list(text, (const char *const *)items->pdata, items->len, "and");
-}
-
-/* Takes `sentence`. */
-static void add_sentence(GPtrArray *sentences, GString *sentence)
-{
-    if (sentence->len > 0 && sentence->str[sentence->len - 1] != '.')
-        g_string_append_c(sentence, '.');
-    g_ptr_array_add(sentences, g_string_free(sentence, FALSE));
-}
-
-static void add_copies(GPtrArray *sentences, const GPtrArray *texts)
-{
-    for (guint i = 0; i < texts->len; i++)
-        g_ptr_array_add(sentences, g_strdup(texts->pdata[i]));
+    gboolean has_stop = g_str_has_suffix(*rest ? rest : start, ".");
+    cb_words_add_printf(notes, "%s%s%s", start, rest, has_stop ? "" : ".");
 }
 
 static void add_jit_note(GPtrArray *notes, const CbRun *run)
@@ -49,44 +38,36 @@ static void add_jit_note(GPtrArray *notes, const CbRun *run)
     }
     if (names->len == 0)
         return;
-    GString *note = g_string_new(NULL);
-    if (names->len > 1 && names->len == run->cases->len)
-        g_string_append(note, "Every case");
-    else
-        append_array(note, names);
-    g_string_append(note, " ran through the driver's JIT, for lack of machine code for this GPU or "
-                          "because the environment forces it. "
-                          "To test what this toolkit's ptxas makes, add -arch=sm_native");
-    add_sentence(notes, note);
+    g_autofree char *list = cb_say_list(cb_words_view(names), "and");
+    add_sentence(notes, names->len > 1 && names->len == run->cases->len ? "Every case" : list,
+                 " ran through the driver's JIT, for lack of machine code for this GPU or "
+                 "because the environment forces it. "
+                 "To test what this toolkit's ptxas makes, add -arch=sm_native");
 }
 
 GPtrArray *cb_say_run_notes(const CbRun *run)
 {
     const CbRunHeader *header = &run->header;
-    GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *notes = cb_words_new();
     add_jit_note(notes, run);
-    if (!run->complete && !cb_run_is_plan(run)) {
-        GString *note = g_string_new("This run is not complete: ");
-        g_string_append(note, run->stopped ? run->stopped : "it was killed, or is still at work");
-        add_sentence(notes, note);
-    }
-    add_copies(notes, run->notes);
+    if (!run->complete && !cb_run_is_plan(run))
+        add_sentence(notes, "This run is not complete: ",
+                     run->stopped ? run->stopped : "it was killed, or is still at work");
+    cb_words_add_all(notes, cb_words_view(run->notes));
     if (header->shard > 0)
-        g_ptr_array_add(notes, g_strdup_printf("This is shard %u of %u; 'cudabisect report RUN...' "
-                                               "merges it with the others.",
-                                               header->shard, header->n_shards));
+        cb_words_add_printf(notes,
+                            "This is shard %u of %u; 'cudabisect report RUN...' "
+                            "merges it with the others.",
+                            header->shard, header->n_shards);
     if (header->build_only)
-        g_ptr_array_add(notes,
-                        g_strdup("Nothing was run (--build-only): a cell passes if it builds."));
+        cb_words_add(notes, "Nothing was run (--build-only): a cell passes if it builds.");
     if (header->cover > 0)
-        g_ptr_array_add(notes,
-                        g_strdup("The cells cover every pair of values (--cover 2). A failure "
-                                 "that needs three values together may be missed."));
+        cb_words_add(notes, "The cells cover every pair of values (--cover 2). A failure "
+                            "that needs three values together may be missed.");
     for (guint i = 0; i < run->cases->len; i++) {
-        if (cb_survey_host_levels(run->cases->pdata[i])) {
-            g_ptr_array_add(notes,
-                            g_strdup("nvcc's -O0 to -O3 reach only the host code. For device "
-                                     "code, the levels are -Xptxas -On and -Xcicc -On."));
+        if (cb_aggregate_vary_host_level(run->cases->pdata[i])) {
+            cb_words_add(notes, "nvcc's -O0 to -O3 reach only the host code. For device "
+                                "code, the levels are -Xptxas -On and -Xcicc -On.");
             break;
         }
     }
@@ -123,19 +104,19 @@ char *cb_say_run(const CbRun *run)
                            stats->seconds, *environment ? "; " : "", environment);
 }
 
-char *cb_say_census(const CbRunCase *c)
+char *cb_say_counts(const CbRunCase *c)
 {
-    CbCensus census = cb_survey_count(c);
+    CbCellCounts counts = cb_aggregate_count(c);
     const struct {
         guint count;
         const char *word;
     } parts[] = {
-        { census.pass, "pass" },       { census.fail, "fail" },       { census.flaky, "flaky" },
-        { census.invalid, "invalid" }, { census.skipped, "skipped" },
+        { counts.pass, "pass" },       { counts.fail, "fail" },       { counts.flaky, "flaky" },
+        { counts.invalid, "invalid" }, { counts.skipped, "skipped" },
     };
     GString *text = g_string_new(NULL);
-    g_string_printf(text, c->swept ? "%u cell%s" : "%u set%s tried", census.cells,
-                    cb_text_plural(census.cells));
+    g_string_printf(text, c->swept ? "%u cell%s" : "%u set%s tried", counts.cells,
+                    cb_text_plural(counts.cells));
     const char *separator = ": ";
     for (guint i = 0; i < G_N_ELEMENTS(parts); i++) {
         if (parts[i].count > 0) {
@@ -174,96 +155,91 @@ char *cb_say_evidence(const CbRun *run, const CbRunCase *c, const CbFinding *fin
     return g_string_free(text, FALSE);
 }
 
-/* For a flag that nvcc names in its refusal. */
-static void append_suggestion(GString *text, const CbLot *lot)
+/* Suggests a spelling for each flag that nvcc names in its error. */
+static void append_suggestion(GString *text, const CbCellGroup *group)
 {
-    for (guint i = 0; i < lot->flags->len; i++) {
-        const CbOption *option = cb_option_from_text(lot->flags->pdata[i]);
+    for (guint i = 0; i < group->flags->len; i++) {
+        const CbOption *option = cb_option_from_text(group->flags->pdata[i]);
         const char *meant = cb_option_suggest(option);
-        if (meant && strstr(cb_outcome_reason(lot->example), option->text))
+        if (meant && strstr(cb_outcome_reason(group->example), option->text))
             g_string_append_printf(text, " (did you mean %s?)", meant);
     }
 }
 
 static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
 {
-    g_autoptr(GPtrArray) lots = cb_survey_unjudged(c);
+    g_autoptr(GPtrArray) groups = cb_aggregate_unjudged(c);
     const char *noun = c->swept ? "cell" : "set";
     guint n_listed = 0, n_unlisted = 0;
-    /* Then the headline has said it all. */
-    if (lots->len == 1 && c->baseline && !cb_outcome_judged(c->baseline) &&
-        ((CbLot *)lots->pdata[0])->n_cells == cb_survey_count(c).cells &&
-        ((CbLot *)lots->pdata[0])->example->reason == c->baseline->reason)
-        return;
-    for (guint i = 0; i < lots->len; i++) {
-        const CbLot *lot = lots->pdata[i];
-        /* A search makes its own sets. That some are refused is nothing for the user to mend. */
-        if (!c->swept && lot->example->verdict == CB_VERDICT_INVALID)
+    /* If every cell has the baseline's reason, the headline already gives it. */
+    if (groups->len == 1 && c->baseline && !cb_outcome_judged(c->baseline)) {
+        const CbCellGroup *only = groups->pdata[0];
+        if (only->n_cells == cb_aggregate_count(c).cells &&
+            only->example->reason == c->baseline->reason)
+            return;
+    }
+    for (guint i = 0; i < groups->len; i++) {
+        const CbCellGroup *group = groups->pdata[i];
+        /* A search makes its own sets, so the user cannot mend those that are invalid. */
+        if (!c->swept && group->example->verdict == CB_VERDICT_INVALID)
             continue;
         if (n_listed++ >= MAX_REASONS) {
-            n_unlisted += lot->n_cells;
+            n_unlisted += group->n_cells;
             continue;
         }
-        GString *note = g_string_new(NULL);
-        g_string_printf(note, "%u %s%s %s", lot->n_cells, noun, lot->n_cells == 1 ? " is" : "s are",
-                        cb_verdict_name(lot->example->verdict));
-        if (lot->flags->len > 0 && (c->swept || lot->flags->len <= 2)) {
-            g_string_append(note, lot->n_cells == 1 ? ", with " : ", all with ");
-            append_array(note, lot->flags);
+        g_autoptr(GString) note = g_string_new(NULL);
+        g_string_printf(note, "%u %s%s %s", group->n_cells, noun,
+                        group->n_cells == 1 ? " is" : "s are",
+                        cb_verdict_name(group->example->verdict));
+        if (group->flags->len > 0 && (c->swept || group->flags->len <= 2)) {
+            g_autofree char *flags = cb_say_list(cb_words_view(group->flags), "and");
+            g_string_append_printf(note, ", %swith %s", group->n_cells == 1 ? "" : "all ", flags);
         }
-        g_string_append_printf(note, ": %s", cb_outcome_reason(lot->example));
-        if (lot->example->verdict == CB_VERDICT_INVALID)
-            append_suggestion(note, lot);
-        add_sentence(notes, note);
+        g_string_append_printf(note, ": %s", cb_outcome_reason(group->example));
+        if (group->example->verdict == CB_VERDICT_INVALID)
+            append_suggestion(note, group);
+        add_sentence(notes, note->str, "");
     }
     if (n_unlisted > 0)
-        g_ptr_array_add(
-            notes,
-            g_strdup_printf("%u more could not be judged; --json has the reasons.", n_unlisted));
+        cb_words_add_printf(notes, "%u more could not be judged; --json has the reasons.",
+                            n_unlisted);
 }
 
-static void add_idle_note(GPtrArray *notes, const CbRunCase *c)
+static void add_no_effect_note(GPtrArray *notes, const CbRunCase *c)
 {
-    g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) labels = cb_words_new();
     for (guint i = 0; i < c->axes->len; i++) {
         const CbRunAxis *axis = &g_array_index(c->axes, CbRunAxis, i);
-        g_autofree gboolean *idle = cb_survey_idle_values(c, i);
+        g_autofree gboolean *ineffective = cb_aggregate_ineffective_values(c, i);
         for (guint value = 1; axis->values[value]; value++)
-            if (idle[value])
-                g_ptr_array_add(
-                    labels,
-                    g_strdup_printf("%s (%s)", cb_say_label(axis->values[value]), axis->name));
+            if (ineffective[value])
+                cb_words_add_printf(labels, "%s (%s)", cb_say_label(axis->values[value]),
+                                    axis->name);
     }
-    if (labels->len == 0)
-        return;
-    GString *note = g_string_new(NULL);
-    append_array(note, labels);
-    g_string_append(note, " changed nothing: the program was the same, byte for byte");
-    add_sentence(notes, note);
+    g_autofree char *list = cb_say_list(cb_words_view(labels), "and");
+    if (labels->len > 0)
+        add_sentence(notes, list, " changed nothing: the program was the same, byte for byte");
 }
 
 GPtrArray *cb_say_case_notes(const CbRunCase *c)
 {
     const CbConclusion *conclusion = c->conclusion;
-    GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
-    if (conclusion->suspects->len > 0) {
-        GString *note = g_string_new("Suspects, which could be neither blamed nor cleared: ");
-        append_array(note, conclusion->suspects);
-        add_sentence(notes, note);
-    }
-    add_copies(notes, conclusion->notes);
+    GPtrArray *notes = cb_words_new();
+    g_autofree char *suspects = cb_say_list(cb_words_view(conclusion->suspects), "and");
+    if (conclusion->suspects->len > 0)
+        add_sentence(notes, "Suspects, which could be neither blamed nor cleared: ", suspects);
+    cb_words_add_all(notes, cb_words_view(conclusion->notes));
     if (conclusion->unjudged && conclusion->findings->len > 0)
-        add_sentence(notes, g_string_append(g_string_new("The rest could not be judged: "),
-                                            conclusion->unjudged));
+        add_sentence(notes, "The rest could not be judged: ", conclusion->unjudged);
     add_unjudged_notes(notes, c);
-    add_idle_note(notes, c);
+    add_no_effect_note(notes, c);
     return notes;
 }
 
-char *cb_say_failures(const CbRunCase *c, const CbLot *lot)
+char *cb_say_failures(const CbRunCase *c, const CbCellGroup *group)
 {
-    return g_strdup_printf("%s in %u %s%s", lot->example->failure->signature, lot->n_cells,
-                           c->swept ? "cell" : "set", cb_text_plural(lot->n_cells));
+    return g_strdup_printf("%s in %u %s%s", group->example->failure->signature, group->n_cells,
+                           c->swept ? "cell" : "set", cb_text_plural(group->n_cells));
 }
 
 char *cb_say_ladder(const CbLadder *ladder)
@@ -320,11 +296,11 @@ GPtrArray *cb_say_explanation(const CbExplanation *explanation)
         { "files", file_list },          { "kernels", kernel_list },
         { "pass", explanation->pass },   { "sanitizer", explanation->sanitizer },
     };
-    GPtrArray *pairs = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *pairs = cb_words_new();
     for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
         if (rows[i][1]) {
-            g_ptr_array_add(pairs, g_strdup(rows[i][0]));
-            g_ptr_array_add(pairs, g_strdup(rows[i][1]));
+            cb_words_add(pairs, rows[i][0]);
+            cb_words_add(pairs, rows[i][1]);
         }
     }
     return pairs;

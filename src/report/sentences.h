@@ -5,10 +5,10 @@
 #ifndef CUDABISECT_REPORT_SENTENCES_H
 #define CUDABISECT_REPORT_SENTENCES_H
 
+#include "aggregate.h"
 #include "cudabisect/store/diff.h"
-#include "survey.h"
 
-/* ---- The answer, in headline.c */
+/* ---- The result of a case, in headline.c */
 
 /* Follows the name of the case: "fails as it is (exit 1). Cured by -Xptxas -O1 (and -O0)." */
 char *cb_say_case(const CbRun *run, const CbRunCase *c);
@@ -16,9 +16,9 @@ char *cb_say_case(const CbRun *run, const CbRunCase *c);
 /* "Triggered by -use_fast_math, because of -ftz=true (exit 1)" */
 char *cb_say_finding(const CbRunCase *c, const CbFinding *finding);
 
-/* ---- What goes with it, in sentences.c */
+/* ---- Details, in sentences.c */
 
-/* What the reader must know before anything else. */
+/* Notes on the whole run, to be shown first. */
 GPtrArray *cb_say_run_notes(const CbRun *run);
 
 /* "nvcc 13.0.88, gcc 13.3.0, driver 580.178.04, NVIDIA H100"; may be empty. */
@@ -28,16 +28,16 @@ char *cb_say_environment(const CbRunHeader *header);
 char *cb_say_run(const CbRun *run);
 
 /* "48 cells: 12 pass, 36 fail", or "31 sets tried: ..." */
-char *cb_say_census(const CbRunCase *c);
+char *cb_say_counts(const CbRunCase *c);
 
 /* What a finding rests on: counts, confidence, and what was not done. */
 char *cb_say_evidence(const CbRun *run, const CbRunCase *c, const CbFinding *finding);
 
-/* Suspects, the hunt's notes, cells that were not judged, and values that changed nothing. */
+/* Suspects, the search's notes, cells that were not judged, and values that changed nothing. */
 GPtrArray *cb_say_case_notes(const CbRunCase *c);
 
 /* "exit 1 in 12 cells" */
-char *cb_say_failures(const CbRunCase *c, const CbLot *lot);
+char *cb_say_failures(const CbRunCase *c, const CbCellGroup *group);
 
 /* "ptxas: hidden at -Xptxas -O1 and below" */
 char *cb_say_ladder(const CbLadder *ladder);
@@ -45,7 +45,7 @@ char *cb_say_ladder(const CbLadder *ladder);
 /* "pass", "fail (exit 1)", "flaky (exit 1 in 3 of 9 runs)", "skipped: no GPU" */
 char *cb_say_outcome(const CbOutcome *outcome);
 
-/* Builds and runs it, in the case's folder; NULL if it has no command. */
+/* The command that builds and runs it, in the case's folder; NULL if it has no command. */
 char *cb_say_command(const CbOutcome *outcome);
 
 /* "ptxas=-Xptxas -O1, debug=(none)"; for a search, the flags. */
@@ -57,23 +57,21 @@ const char *cb_say_label(const char *label);
 /* Pairs of a title and its text: the stage, files, kernels, pass and sanitizer, where known. */
 GPtrArray *cb_say_explanation(const CbExplanation *explanation);
 
-/* "a, b and c", with `conjunction` for "and". */
-void cb_say_list(GString *text, const char *const *items, guint count, const char *conjunction);
+/* "a, b and c", with `conjunction` for "and". `items` ends in NULL. */
+char *cb_say_list(const char *const *items, const char *conjunction);
 
-/* ---- Comparisons, in news.c */
+/* ---- Comparisons, in diff_text.c */
 
-extern const char cb_say_nothing_to_compare[];
-
-/* "Since RUN: 24 cells newly fail, 3 are fixed." */
+/* "Since RUN: 24 cells newly fail, 3 are fixed." `diff` may be NULL. */
 char *cb_say_diff(const CbDiff *diff);
 
 /* "Newly failing". Not to be freed. */
-const char *cb_say_news_kind(CbDiffKind kind);
+const char *cb_say_diff_kind(CbDiffKind kind);
 
 /* Follows the name of the case: "with -G (24 cells): pass -> fail (exit 1)" */
-char *cb_say_news(const CbDiffGroup *group);
+char *cb_say_diff_group(const CbDiffGroup *group);
 
-/* What changed beside the verdicts, and which cells were left out. */
+/* What changed beside the verdicts, and which cells were left out. `diff` may be NULL. */
 GPtrArray *cb_say_diff_notes(const CbDiff *diff);
 
 #endif

@@ -3,7 +3,6 @@
 #include "cudabisect/report/report.h"
 #include "grid.h"
 #include "sentences.h"
-#include "survey.h"
 #include "text.h"
 
 #include <string.h>
@@ -31,7 +30,7 @@ static guint put_styled(const Terminal *term, const char *style, const char *tex
     return MAX(used, width);
 }
 
-/* Ends a line of which `column` columns are used, and wraps to that column. */
+/* Writes the rest of a line that has reached `column`. Further lines are indented that far. */
 static void put_wrapped(const Terminal *term, guint column, const char *style, const char *text)
 {
     g_autofree char *line = cb_text_line(text);
@@ -41,11 +40,11 @@ static void put_wrapped(const Terminal *term, guint column, const char *style, c
     cb_put(term->out, styled ? style : "");
     for (guint i = 0; words[i]; i++) {
         /* "-Xptxas -O1" is one option, and stays on one line. */
-        gboolean glued = i > 0 && g_str_has_prefix(words[i - 1], "-X");
+        gboolean is_value = i > 0 && g_str_has_prefix(words[i - 1], "-X");
         guint needed = cb_text_width(words[i]);
         guint ahead =
             g_str_has_prefix(words[i], "-X") && words[i + 1] ? cb_text_width(words[i + 1]) + 1 : 0;
-        if (i > 0 && !glued && width > 0 && used + 1 + needed + ahead > width) {
+        if (i > 0 && !is_value && width > 0 && used + 1 + needed + ahead > width) {
             cb_putf(term->out, "\n%*s", (int)column, "");
             used = column;
         } else if (i > 0) {
@@ -58,15 +57,10 @@ static void put_wrapped(const Terminal *term, guint column, const char *style, c
     cb_put(term->out, styled ? CB_COLOUR_END "\n" : "\n");
 }
 
-static void put_paragraph(const Terminal *term, const char *lead, const char *text)
+static void put_paragraphs(const Terminal *term, const char *lead, const char *const *texts)
 {
-    put_wrapped(term, put_styled(term, NULL, lead, 0), NULL, text);
-}
-
-static void put_paragraphs(const Terminal *term, const char *lead, const GPtrArray *texts)
-{
-    for (guint i = 0; i < texts->len; i++)
-        put_paragraph(term, lead, texts->pdata[i]);
+    for (; *texts; texts++)
+        put_wrapped(term, put_styled(term, NULL, lead, 0), NULL, *texts);
 }
 
 static void put_heading(const Terminal *term, const char *title)
@@ -83,7 +77,7 @@ static void put_block(const Terminal *term, const char *indent, const char *text
         cb_putf(term->out, "%s%s\n", **line ? indent : "", *line);
 }
 
-/* What is to be pasted is neither wrapped nor indented further. */
+/* Does not wrap `text`, which may be a command to paste. */
 static void put_tagged(const Terminal *term, const char *style, const char *tag, const char *text)
 {
     if (!text)
@@ -118,8 +112,7 @@ static void put_folder(const Terminal *term, const CbRunCase *c, const char *bef
 
 static gboolean has_commands(const CbRunCase *c)
 {
-    CbCensus census = cb_survey_count(c);
-    return census.fail + census.flaky > 0 || c->conclusion->findings->len > 0;
+    return cb_aggregate_count(c).failed > 0 || c->conclusion->findings->len > 0;
 }
 
 /* Names the folder now, if several cases have the same one. */
@@ -143,7 +136,7 @@ static void put_command(const Terminal *term, const char *tag, const CbOutcome *
     put_tagged(term, cb_grid_colour(outcome->verdict), tag, command);
 }
 
-static void put_symptoms(const Terminal *term, const CbOutcome *outcome)
+static void put_detail_and_log(const Terminal *term, const CbOutcome *outcome)
 {
     g_autofree char *log = cb_run_log_path(term->run, outcome);
     g_autofree char *detail = outcome->detail ? cb_text_line(outcome->detail) : NULL;
@@ -164,11 +157,11 @@ static void put_finding(const Terminal *term, const CbRunCase *c, guint index)
     const char *good = finding->ran && !term->run->header.build_only ? "passes" : "builds";
 
     put_heading(term, title);
-    put_paragraph(term, "    ", evidence);
+    put_paragraphs(term, "    ", CB_WORDS(evidence));
     put_command(term, cb_outcome_failed(passing) ? "as is" : good, passing);
     put_command(term, "fails", failing);
     if (index == 0 || ((CbFinding *)findings->pdata[index - 1])->failing != finding->failing)
-        put_symptoms(term, failing);
+        put_detail_and_log(term, failing);
     if (finding->files && finding->files[0]) {
         g_autofree char *files = g_strjoinv(", ", finding->files);
         put_tagged(term, NULL, "files", files);
@@ -181,13 +174,13 @@ static void put_finding(const Terminal *term, const CbRunCase *c, guint index)
 
 static void put_unexplained(const Terminal *term, const CbRunCase *c)
 {
-    g_autoptr(GPtrArray) lots = cb_survey_unexplained(c);
-    for (guint i = 0; i < lots->len; i++) {
-        const CbLot *lot = lots->pdata[i];
-        g_autofree char *title = cb_say_failures(c, lot);
+    g_autoptr(GPtrArray) groups = cb_aggregate_unexplained(c);
+    for (guint i = 0; i < groups->len; i++) {
+        const CbCellGroup *group = groups->pdata[i];
+        g_autofree char *title = cb_say_failures(c, group);
         put_heading(term, title);
-        put_command(term, "fails", lot->example);
-        put_symptoms(term, lot->example);
+        put_command(term, "fails", group->example);
+        put_detail_and_log(term, group->example);
     }
 }
 
@@ -212,8 +205,7 @@ static void put_bullets(const Terminal *term, const char *title, char **sentence
 {
     if (*sentences)
         put_heading(term, title);
-    for (; *sentences; sentences++)
-        put_paragraph(term, "    - ", *sentences);
+    put_paragraphs(term, "    - ", (const char *const *)sentences);
 }
 
 static void put_explanation(const Terminal *term, const CbRunCase *c)
@@ -264,7 +256,7 @@ static void put_details(const Terminal *term, const CbRunCase *c)
     g_autoptr(GPtrArray) notes = cb_say_case_notes(c);
     if (grid || conclusion->ladders->len > 0)
         cb_put(term->out, notes->len > 0 ? "\n" : "");
-    put_paragraphs(term, "  ", notes);
+    put_paragraphs(term, "  ", cb_words_view(notes));
     if (!term->one_folder && has_commands(c))
         put_folder(term, c, "\n  ", "");
     for (guint i = 0; i < conclusion->findings->len; i++)
@@ -285,18 +277,18 @@ static guint widest_name(const CbRun *run)
     return MIN(width, MAX_NAME_WIDTH);
 }
 
-/* One case leads with its answer. Several end with theirs, which so stay on the screen. */
+/* The headline of a single case comes first. Those of several come last, to stay on screen. */
 static void put_cases(const Terminal *term)
 {
     const GPtrArray *cases = term->run->cases;
     for (guint i = 0; i < cases->len; i++) {
         const CbRunCase *c = cases->pdata[i];
-        g_autofree char *census = cb_say_census(c);
+        g_autofree char *counts = cb_say_counts(c);
         if (cases->len == 1)
             put_headline(term, c, 0);
         else
             put_styled(term, BOLD, c->name, 0);
-        cb_putf(term->out, "  %s\n", census);
+        cb_putf(term->out, "  %s\n", counts);
         put_details(term, c);
     }
     if (cases->len < 2)
@@ -333,22 +325,20 @@ void cb_report_diff_terminal(FILE *out, const CbReport *report)
 {
     const Terminal term = { .out = out, .report = report, .run = report->run };
     const CbDiff *diff = report->diff;
-    if (!diff) {
-        put_wrapped(&term, 0, BOLD, cb_say_nothing_to_compare);
-        return;
-    }
     g_autofree char *headline = cb_say_diff(diff);
     g_autoptr(GPtrArray) notes = cb_say_diff_notes(diff);
     put_wrapped(&term, 0, BOLD, headline);
-    put_paragraphs(&term, "  ", notes);
+    put_paragraphs(&term, "  ", cb_words_view(notes));
+    if (!diff)
+        return;
 
     guint width = widest_name(diff->new);
-    for (guint kind = 0; kind < CB_DIFF_KINDS; kind++) {
+    for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++) {
         if (diff->groups[kind]->len > 0)
-            put_heading(&term, cb_say_news_kind((CbDiffKind)kind));
+            put_heading(&term, cb_say_diff_kind(kind));
         for (guint i = 0; i < diff->groups[kind]->len; i++) {
             const CbDiffGroup *group = diff->groups[kind]->pdata[i];
-            g_autofree char *sentence = cb_say_news(group);
+            g_autofree char *sentence = cb_say_diff_group(group);
             cb_put(out, "    ");
             guint column = put_styled(&term, NULL, group->example->c->name, width);
             cb_put(out, "  ");
@@ -361,7 +351,7 @@ void cb_report_terminal(FILE *out, const CbReport *report)
 {
     Terminal term = { .out = out, .report = report, .run = report->run };
     g_autoptr(GPtrArray) notes = cb_say_run_notes(report->run);
-    put_paragraphs(&term, "Note: ", notes);
+    put_paragraphs(&term, "Note: ", cb_words_view(notes));
     cb_put(out, notes->len > 0 ? "\n" : "");
     put_shared_folder(&term);
     if (cb_run_is_plan(report->run)) {

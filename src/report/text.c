@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* A compiler's first error is at the start of a log, and a program's last words at the end. */
+/* A compiler's first error is at the start of a log, and a program's is at the end. */
 enum { LOG_END_BYTES = 8192 };
 
 void cb_put(FILE *out, const char *text)
@@ -14,9 +14,8 @@ void cb_putf(FILE *out, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
+    (void)vfprintf(out, format, args);
     va_end(args);
-    cb_put(out, text);
 }
 
 static char *make_visible(const char *text, gboolean keep_layout)
@@ -56,6 +55,11 @@ guint cb_text_width(const char *line)
             width += g_unichar_iswide(c) ? 2 : 1;
     }
     return width;
+}
+
+const char *cb_text_signature(const CbOutcome *outcome)
+{
+    return cb_outcome_failed(outcome) ? outcome->failure->signature : NULL;
 }
 
 const char *cb_text_plural(guint count)

@@ -1,4 +1,4 @@
-/* Text on its way out: whatever a program printed or a user typed, made safe to show. */
+/* Makes text that a program printed or a user typed safe to show. */
 #ifndef CUDABISECT_REPORT_TEXT_H
 #define CUDABISECT_REPORT_TEXT_H
 
@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* Errors stay in the stream, where the writer of the whole report looks for them once. */
+/* These ignore errors. The caller of the report checks ferror() once, at the end. */
 void cb_put(FILE *out, const char *text);
 void cb_putf(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -17,6 +17,9 @@ char *cb_text_block(const char *text);
 
 /* The columns that a result of cb_text_line() takes in a terminal. */
 guint cb_text_width(const char *line);
+
+/* Its signature if it failed, else NULL. */
+const char *cb_text_signature(const CbOutcome *outcome);
 
 /* "s" unless `count` is 1. */
 const char *cb_text_plural(guint count);

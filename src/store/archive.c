@@ -3,6 +3,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
+#include "cudabisect/base/words.h"
 #include "cudabisect/store/journal.h"
 #include "records.h"
 
@@ -34,11 +35,11 @@ gboolean cb_archive_set_latest(const char *out_dir, const char *folder, GError *
     g_autofree char *id = g_path_get_basename(folder);
     g_autofree char *target = g_build_filename("runs", id, NULL);
     g_autofree char *latest = g_build_filename(out_dir, "latest", NULL);
-    g_autofree char *draft = g_strdup_printf("%s/.latest-%08x", out_dir, g_random_int());
-    if (symlink(target, draft) == 0 && rename(draft, latest) == 0)
+    g_autofree char *temporary = g_strdup_printf("%s/.latest-%08x", out_dir, g_random_int());
+    if (symlink(target, temporary) == 0 && rename(temporary, latest) == 0)
         return TRUE;
     cb_fail_errno(error, "make the link", latest);
-    unlink(draft);
+    unlink(temporary);
     return FALSE;
 }
 
@@ -68,13 +69,13 @@ static char *resolve_run(const char *folder)
 
 static int compare_newest_first(const void *a, const void *b)
 {
-    return strcmp(*(char *const *)b, *(char *const *)a);
+    return cb_words_compare(b, a);
 }
 
 /* The folders of all runs, newest first. */
 static GPtrArray *list_folders(const char *out_dir)
 {
-    GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+    CbWords *folders = cb_words_new();
     g_autofree char *runs = runs_folder(out_dir);
     g_autoptr(GDir) dir = g_dir_open(runs, 0, NULL);
     for (const char *name; dir && (name = g_dir_read_name(dir));)
@@ -83,7 +84,7 @@ static GPtrArray *list_folders(const char *out_dir)
     return folders;
 }
 
-/* The link is gone after a trip through a CI artifact, or points at a run that never began. */
+/* Falls back on the newest run: CI artifacts lose links, and a link may name an empty folder. */
 static char *find_latest(const char *out_dir)
 {
     g_autofree char *link = g_build_filename(out_dir, "latest", NULL);
@@ -133,7 +134,7 @@ CbRun *cb_archive_open(const char *out_dir, const char *run, GError **error)
     return folder ? cb_run_load(folder, error) : NULL;
 }
 
-/* A sweep that was submitted in shards is a whole one. */
+/* A sweep submitted in shards has `shard` 0, so it matches one that was run whole. */
 static gboolean is_like(const CbRunHeader *header, const CbRunHeader *like)
 {
     return g_strcmp0(header->command, like->command) == 0 &&

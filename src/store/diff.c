@@ -1,47 +1,113 @@
-/* Matches the cells of two runs, and decides which of them are news. */
-#include "assemble.h"
+#include "cudabisect/store/diff.h"
+
 #include "cudabisect/base/error.h"
+#include "cudabisect/base/intern.h"
 #include "cudabisect/options/options.h"
 #include "cudabisect/search/odds.h"
-#include "diff_parts.h"
 
 #include <string.h>
 
-#define NO_NEWS CB_DIFF_KINDS
+/* Past this many groups in a case, the changes follow no pattern worth reading. */
+enum { MAX_GROUPS = 20 };
+
+#define UNCHANGED CB_DIFF_KINDS
 
 /* One case, as both runs have it. */
 typedef struct {
     CbDiff *diff;
-    const CbRunCase *old, *new; /* one that a run lacks stands in as a case with no cells */
+    const CbRunCase *old, *new; /* an empty case if that run has none of this name */
     GArray *old_cells;
-    GHashTable *by_options, *by_settings; /* a key to a CbCell of `old_cells` */
-    GHashTable *matched;                  /* the old outcomes that a new cell stands for */
-    GPtrArray *flaky;                     /* the old outcomes that are flaky */
-} Pair;
+    GHashTable *by_options, *by_labels; /* a key to a CbCell of `old_cells` */
+    GHashTable *matched;                /* the old outcomes that a new cell was matched with */
+    GPtrArray *flaky;                   /* the old outcomes that are flaky */
+} CasePair;
 
-const char *cb_diff_kind_name(CbDiffKind kind)
+/* ---- Tools, GPUs and input files */
+
+/* `old` and `new` are interned. */
+static void compare_tool(CbDiff *diff, const char *key, const char *old, const char *new)
 {
-    static const char *const names[] = {
-        [CB_DIFF_BROKEN] = "broken", [CB_DIFF_CHANGED] = "changed", [CB_DIFF_UNJUDGED] = "unjudged",
-        [CB_DIFF_FIXED] = "fixed",   [CB_DIFF_ADDED] = "added",
-    };
-    return names[kind];
+    CbDiffTool tool = { key, old, new };
+    if (old != new)
+        g_array_append_val(diff->tools, tool);
 }
+
+static void sort_unique(CbWords *words)
+{
+    g_ptr_array_sort(words, cb_words_compare);
+    for (guint i = words->len; i-- > 1;)
+        if (g_str_equal(words->pdata[i], words->pdata[i - 1]))
+            g_ptr_array_remove_index(words, i);
+}
+
+/* Names each model once, since the number of GPUs makes no difference to a verdict. */
+static const char *list_models(const char **gpus)
+{
+    g_autoptr(CbWords) models = cb_words_new();
+    cb_words_add_all(models, gpus);
+    sort_unique(models);
+    g_autofree char *list = g_strjoinv(", ", (char **)cb_words_view(models));
+    return models->len > 0 ? cb_intern(list) : NULL;
+}
+
+/* Two runs may use different checkouts, so inputs are matched by base name and digest. */
+static char *input_key(const char *path, const char *digest)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    return g_strconcat(name, "/", digest, NULL);
+}
+
+/* Adds the paths of the `inputs` that `others` lacks. With `any_content`, only names count. */
+static void add_lacking(CbWords *paths, GHashTable *inputs, GHashTable *others,
+                        gboolean any_content)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTableIter iter;
+    void *path, *digest;
+    g_hash_table_iter_init(&iter, others);
+    while (g_hash_table_iter_next(&iter, &path, &digest))
+        g_hash_table_add(known, input_key(path, any_content ? "" : digest));
+
+    g_hash_table_iter_init(&iter, inputs);
+    while (g_hash_table_iter_next(&iter, &path, &digest)) {
+        g_autofree char *key = input_key(path, any_content ? "" : digest);
+        if (!g_hash_table_contains(known, key))
+            cb_words_add(paths, path);
+    }
+}
+
+static void compare_inputs(CbDiff *diff, const CbRunCase *old, const CbRunCase *new)
+{
+    /* A file that only a later release lists has not changed. */
+    gboolean same_version = old->inputs_version == new->inputs_version;
+    if (same_version)
+        add_lacking(diff->inputs, new->inputs, old->inputs, FALSE);
+    add_lacking(diff->inputs, old->inputs, new->inputs, same_version);
+}
+
+static void compare_headers(CbDiff *diff, const CbRunHeader *old, const CbRunHeader *new)
+{
+    compare_tool(diff, "nvcc", old->nvcc, new->nvcc);
+    compare_tool(diff, "host_compiler", old->host_compiler, new->host_compiler);
+    compare_tool(diff, "driver", old->driver, new->driver);
+    compare_tool(diff, "gpus", list_models(old->gpus), list_models(new->gpus));
+    diff->matrix_changed = old->matrix_digest != new->matrix_digest;
+}
+
+/* ---- Matching and comparing cells */
 
 static char *options_key(const CbOutcome *outcome, CbTrait ignored)
 {
-    g_autoptr(CbOptions) options = g_ptr_array_new();
-    for (const char **flag = outcome->flags; *flag; flag++) {
-        const CbOption *option = cb_option_from_text(*flag);
-        if (!(option->traits & ignored))
-            g_ptr_array_add(options, (CbOption *)option);
-    }
+    g_autoptr(CbOptions) options = cb_options_from_texts(outcome->flags);
+    for (guint i = options->len; i-- > 0;)
+        if (((const CbOption *)options->pdata[i])->traits & ignored)
+            g_ptr_array_remove_index(options, i);
     return cb_options_key(options);
 }
 
-/* sm_native is stored resolved, so on another GPU, or on none, the same cell has another target.
- * This key knows it by its settings instead. */
-static char *settings_key(const CbRunCase *c, const CbCell *cell)
+/* -arch=sm_native is stored as the architecture that it stood for, which depends on the GPU. This
+ * key has the labels of the cell in place of its target. */
+static char *labels_key(const CbRunCase *c, const CbCell *cell)
 {
     g_autofree char *options = options_key(cell->outcome, CB_TRAIT_TARGET);
     GString *key = g_string_new(options);
@@ -53,22 +119,22 @@ static char *settings_key(const CbRunCase *c, const CbCell *cell)
 static gboolean native_may_differ(const CbDiff *diff)
 {
     const char **gpus = diff->new->header.gpus;
-    for (guint i = 0; i < diff->settings_changed->len; i++) {
-        const char *key = g_array_index(diff->settings_changed, CbDiffSetting, i).key;
+    for (guint i = 0; i < diff->tools->len; i++) {
+        const char *key = g_array_index(diff->tools, CbDiffTool, i).key;
         if (strcmp(key, "gpus") == 0 || (strcmp(key, "nvcc") == 0 && !(gpus && *gpus)))
             return TRUE;
     }
     return FALSE;
 }
 
-static void index_old_cells(Pair *pair)
+static void index_old_cells(CasePair *pair)
 {
-    gboolean by_settings = native_may_differ(pair->diff);
+    gboolean by_labels = native_may_differ(pair->diff);
     for (guint i = 0; i < pair->old_cells->len; i++) {
         CbCell *cell = &g_array_index(pair->old_cells, CbCell, i);
         g_hash_table_insert(pair->by_options, options_key(cell->outcome, 0), cell);
-        if (by_settings && pair->old->cells->len > 0)
-            g_hash_table_insert(pair->by_settings, settings_key(pair->old, cell), cell);
+        if (by_labels && pair->old->cells->len > 0)
+            g_hash_table_insert(pair->by_labels, labels_key(pair->old, cell), cell);
     }
     for (guint i = 0; i < pair->old->outcomes->len; i++) {
         CbOutcome *outcome = pair->old->outcomes->pdata[i];
@@ -77,20 +143,20 @@ static void index_old_cells(Pair *pair)
     }
 }
 
-static const CbOutcome *find_old(const Pair *pair, const CbCell *cell)
+static const CbOutcome *find_old(const CasePair *pair, const CbCell *cell)
 {
     g_autofree char *key = options_key(cell->outcome, 0);
-    const CbCell *twin = g_hash_table_lookup(pair->by_options, key);
-    if (!twin && g_hash_table_size(pair->by_settings) > 0) {
-        g_autofree char *other_key = settings_key(pair->new, cell);
-        twin = g_hash_table_lookup(pair->by_settings, other_key);
+    const CbCell *match = g_hash_table_lookup(pair->by_options, key);
+    if (!match && g_hash_table_size(pair->by_labels) > 0) {
+        g_autofree char *other_key = labels_key(pair->new, cell);
+        match = g_hash_table_lookup(pair->by_labels, other_key);
     }
-    return twin ? twin->outcome : NULL;
+    return match ? match->outcome : NULL;
 }
 
-/* An old outcome that showed `failure` only now and then, and whose options `outcome` has too. */
-static const CbOutcome *find_flaky_kin(const Pair *pair, const CbOutcome *outcome,
-                                       const CbFailure *failure)
+/* An old outcome in which `failure` was flaky, and whose options `outcome` has too. */
+static const CbOutcome *find_flaky_subset(const CasePair *pair, const CbOutcome *outcome,
+                                          const CbFailure *failure)
 {
     for (guint i = 0; i < pair->flaky->len; i++) {
         const CbOutcome *flaky = pair->flaky->pdata[i];
@@ -104,75 +170,75 @@ static const CbOutcome *find_flaky_kin(const Pair *pair, const CbOutcome *outcom
     return NULL;
 }
 
-/* Most cells run once, so a flaky failure shows as a pass on one night and a fail on the next. It
- * is luck unless one side was run often enough to rule that out. */
-static gboolean may_be_luck(const Pair *pair, const CbOutcome *old, const CbOutcome *new)
+/* Most cells run once, so a flaky failure shows as a pass in one stored run and a fail in the
+ * next. That counts as chance unless one side was repeated often enough to rule it out. */
+static gboolean may_be_chance(const CasePair *pair, const CbOutcome *old, const CbOutcome *new)
 {
     const CbOutcome *failing = cb_outcome_failed(old) ? old : new;
     const CbOutcome *passing = failing == old ? new : old;
     if (old->verdict == CB_VERDICT_FLAKY)
         return TRUE;
-    const CbOutcome *kin = find_flaky_kin(pair, old, failing->failure);
-    if (!kin || (failing->verdict == CB_VERDICT_FAIL && failing->runs >= CB_ODDS_STREAK))
+    const CbOutcome *flaky = find_flaky_subset(pair, old, failing->failure);
+    if (!flaky || (failing->verdict == CB_VERDICT_FAIL && failing->runs >= CB_ODDS_STREAK))
         return FALSE;
-    CbTally rate = { cb_outcome_count(kin, failing->failure), kin->runs - kin->failures };
+    CbTally rate = { cb_outcome_count(flaky, failing->failure), flaky->runs - flaky->failures };
     return !cb_odds_convincing(cb_odds_confidence(rate, passing->runs));
 }
 
-static CbDiffKind judge(const Pair *pair, const CbOutcome *old, const CbOutcome *new)
+static CbDiffKind classify(const CasePair *pair, const CbOutcome *old, const CbOutcome *new)
 {
     if (!cb_outcome_judged(new))
-        return cb_outcome_judged(old) ? CB_DIFF_UNJUDGED : NO_NEWS;
+        return cb_outcome_judged(old) ? CB_DIFF_UNJUDGED : UNCHANGED;
     if (!cb_outcome_judged(old))
-        return cb_outcome_failed(new) ? CB_DIFF_BROKEN : NO_NEWS;
+        return cb_outcome_failed(new) ? CB_DIFF_BROKEN : UNCHANGED;
     if (cb_outcome_failed(old) && cb_outcome_failed(new)) {
         gboolean alike = old->failure == new->failure || cb_outcome_count(old, new->failure) > 0 ||
                          cb_outcome_count(new, old->failure) > 0;
-        return alike ? NO_NEWS : CB_DIFF_CHANGED;
+        return alike ? UNCHANGED : CB_DIFF_CHANGED;
     }
     if (old->verdict == new->verdict)
-        return NO_NEWS;
-    if (may_be_luck(pair, old, new)) {
+        return UNCHANGED;
+    if (may_be_chance(pair, old, new)) {
         pair->diff->n_flaky++;
-        return NO_NEWS;
+        return UNCHANGED;
     }
     return cb_outcome_failed(new) ? CB_DIFF_BROKEN : CB_DIFF_FIXED;
 }
 
-static void compare_new_cells(Pair *pair)
+static void compare_new_cells(CasePair *pair)
 {
     CbDiff *diff = pair->diff;
     g_autoptr(GArray) cells = cb_run_case_cells(pair->new);
     for (guint i = 0; i < cells->len; i++) {
         const CbCell *cell = &g_array_index(cells, CbCell, i);
-        CbDiffCell news = { pair->new, *cell, find_old(pair, cell), cell->outcome };
+        CbDiffCell change = { pair->new, *cell, find_old(pair, cell), cell->outcome };
         CbDiffKind kind;
-        if (news.old) {
-            g_hash_table_add(pair->matched, (CbOutcome *)news.old);
+        if (change.old) {
+            g_hash_table_add(pair->matched, (CbOutcome *)change.old);
             diff->n_compared++;
-            kind = judge(pair, news.old, news.new);
+            kind = classify(pair, change.old, change.new);
         } else {
             diff->n_added++;
-            kind = cb_outcome_failed(news.new) ? CB_DIFF_ADDED : NO_NEWS;
+            kind = cb_outcome_failed(change.new) ? CB_DIFF_ADDED : UNCHANGED;
         }
-        if (kind != NO_NEWS && pair->new->conclusion->test_at_fault)
+        if (kind != UNCHANGED && pair->new->conclusion->test_at_fault)
             kind = CB_DIFF_UNJUDGED;
-        if (kind != NO_NEWS)
-            g_array_append_val(diff->news[kind], news);
+        if (kind != UNCHANGED)
+            g_array_append_val(diff->news[kind], change);
     }
 }
 
-/* A cell that a complete run lacks was taken out of the matrix. One that another lacks is lost. */
-static void account_for_old_cells(const Pair *pair)
+/* A cell missing from a complete run has left the matrix; from any other, it was not reached. */
+static void count_unmatched_cells(const CasePair *pair)
 {
     CbDiff *diff = pair->diff;
     for (guint i = 0; i < pair->old_cells->len; i++) {
         const CbCell *cell = &g_array_index(pair->old_cells, CbCell, i);
-        CbDiffCell news = { pair->old, *cell, cell->outcome, NULL };
+        CbDiffCell change = { pair->old, *cell, cell->outcome, NULL };
         if (g_hash_table_contains(pair->matched, cell->outcome))
             continue;
         if (!diff->new->complete && cb_outcome_judged(cell->outcome))
-            g_array_append_val(diff->news[CB_DIFF_UNJUDGED], news);
+            g_array_append_val(diff->news[CB_DIFF_UNJUDGED], change);
         else
             diff->n_removed++;
     }
@@ -182,14 +248,147 @@ static void compare_case(CbDiff *diff, const CbRunCase *old, const CbRunCase *ne
 {
     g_autoptr(GArray) old_cells = cb_run_case_cells(old);
     g_autoptr(GHashTable) by_options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) by_settings =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) flaky = g_ptr_array_new();
-    Pair pair = { diff, old, new, old_cells, by_options, by_settings, matched, flaky };
+    CasePair pair = { diff, old, new, old_cells, by_options, by_labels, matched, flaky };
     index_old_cells(&pair);
     compare_new_cells(&pair);
-    account_for_old_cells(&pair);
+    count_unmatched_cells(&pair);
+}
+
+/* ---- Grouping changed cells by their options */
+
+static void free_group(void *data)
+{
+    CbDiffGroup *group = data;
+    g_ptr_array_unref(group->flags);
+    g_ptr_array_unref(group->without);
+    g_free(group);
+}
+
+/* Counts the flags of `outcome` that `other` lacks, and adds them to `list` unless that is NULL. */
+static int extra_flags(const CbOutcome *outcome, const CbOutcome *other, CbWords *list)
+{
+    int count = 0;
+    for (const char **flag = outcome ? outcome->flags : NULL; flag && *flag; flag++) {
+        if (cb_outcome_has(other, *flag))
+            continue;
+        count++;
+        if (list)
+            cb_words_add(list, *flag);
+    }
+    return count;
+}
+
+static int compare_distances(const void *left, const void *right)
+{
+    const CbDiffCell *a = *(CbDiffCell *const *)left, *b = *(CbDiffCell *const *)right;
+    return extra_flags(a->cell.outcome, a->c->baseline, NULL) -
+           extra_flags(b->cell.outcome, b->c->baseline, NULL);
+}
+
+/* Its signature, or the reason why it was not judged. */
+static const char *result_of(const CbOutcome *outcome)
+{
+    if (!outcome)
+        return NULL;
+    return cb_outcome_judged(outcome) ? cb_failure_signature(outcome->failure)
+                                      : cb_outcome_reason(outcome);
+}
+
+static gboolean changed_alike(const CbDiffCell *a, const CbDiffCell *b, CbDiffKind kind)
+{
+    return g_strcmp0(result_of(a->new), result_of(b->new)) == 0 &&
+           (kind == CB_DIFF_UNJUDGED || g_strcmp0(result_of(a->old), result_of(b->old)) == 0);
+}
+
+static gboolean fits(const CbOutcome *outcome, const char *const *flags, const char *const *without)
+{
+    while (*flags && cb_outcome_has(outcome, *flags))
+        flags++;
+    while (*without && !cb_outcome_has(outcome, *without))
+        without++;
+    return !*flags && !*without;
+}
+
+static gboolean was_found(const CbRunCase *c, const CbFinding *finding)
+{
+    for (guint i = 0; c && i < c->conclusion->findings->len; i++)
+        if (cb_finding_within(c->conclusion->findings->pdata[i], finding))
+            return TRUE;
+    return FALSE;
+}
+
+/* Gives the group the options of a finding that `c` has and `other` lacks, if one explains the
+ * change. A finding can name one option of an axis value that has several; a cell cannot. */
+static gboolean use_finding(CbDiffGroup *group, const CbRunCase *c, const CbRunCase *other,
+                            const CbOutcome *outcome, const CbOutcome *other_outcome)
+{
+    for (guint i = 0; c && outcome && i < c->conclusion->findings->len; i++) {
+        const CbFinding *finding = c->conclusion->findings->pdata[i];
+        const CbOutcome *failing = finding->kind == CB_TRIGGER ? outcome : other_outcome;
+        const char *const *flags = (const char *const *)finding->flags;
+        const char *const *without = (const char *const *)finding->without;
+        if (failing && finding->failure == failing->failure && !was_found(other, finding) &&
+            fits(outcome, flags, without)) {
+            cb_words_add_all(group->flags, flags);
+            cb_words_add_all(group->without, without);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+static CbDiffGroup *start_group(const CbDiff *diff, const CbDiffCell *change, gboolean is_rest)
+{
+    CbDiffGroup *group = g_new(CbDiffGroup, 1);
+    *group = (CbDiffGroup){ change, cb_words_new(), cb_words_new(), is_rest, 0 };
+    const CbRunCase *old = cb_run_find_case(diff->old, change->c->name);
+    const CbRunCase *new = cb_run_find_case(diff->new, change->c->name);
+    if (is_rest || use_finding(group, new, old, change->new, change->old) ||
+        use_finding(group, old, new, change->old, change->new))
+        return group;
+    if (extra_flags(change->cell.outcome, change->c->baseline, group->flags) == 0)
+        extra_flags(change->c->baseline, change->cell.outcome, group->without);
+    return group;
+}
+
+/* Cells nearest to the baseline go first. Each joins the first group that fits, or starts one. */
+static void group_case(const CbDiff *diff, CbDiffKind kind, GPtrArray *members, GPtrArray *groups)
+{
+    guint first = groups->len;
+    g_ptr_array_sort(members, compare_distances);
+    for (guint i = 0; i < members->len; i++) {
+        const CbDiffCell *change = members->pdata[i];
+        guint index = first;
+        for (; index < groups->len; index++) {
+            const CbDiffGroup *group = groups->pdata[index];
+            if (group->is_rest || (changed_alike(group->example, change, kind) &&
+                                   fits(change->cell.outcome, cb_words_view(group->flags),
+                                        cb_words_view(group->without))))
+                break;
+        }
+        if (index == groups->len)
+            g_ptr_array_add(groups, start_group(diff, change, index - first == MAX_GROUPS));
+        ((CbDiffGroup *)groups->pdata[index])->n_cells++;
+    }
+}
+
+static GPtrArray *group_changes(const CbDiff *diff, CbDiffKind kind)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func(free_group);
+    g_autoptr(GPtrArray) members = g_ptr_array_new();
+    const GArray *all = diff->news[kind];
+    for (guint i = 0; i < all->len; i++) {
+        CbDiffCell *change = &g_array_index(all, CbDiffCell, i);
+        g_ptr_array_add(members, change);
+        if (i + 1 == all->len || change[1].c != change->c) {
+            group_case(diff, kind, members, groups);
+            g_ptr_array_set_size(members, 0);
+        }
+    }
+    return groups;
 }
 
 CbDiff *cb_diff_new(const CbRun *old, const CbRun *new, GError **error)
@@ -204,24 +403,29 @@ CbDiff *cb_diff_new(const CbRun *old, const CbRun *new, GError **error)
     CbDiff *diff = g_new0(CbDiff, 1);
     diff->old = old;
     diff->new = new;
-    cb_diff_compare_environments(diff);
-    for (guint kind = 0; kind < CB_DIFF_KINDS; kind++)
+    diff->tools = g_array_new(FALSE, FALSE, sizeof(CbDiffTool));
+    diff->inputs = cb_words_new();
+    compare_headers(diff, &old->header, &new->header);
+    for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++)
         diff->news[kind] = g_array_new(FALSE, FALSE, sizeof(CbDiffCell));
 
     CbRunCase *absent = cb_run_case_new("");
     for (guint i = 0; i < new->cases->len; i++) {
         const CbRunCase *c = new->cases->pdata[i];
-        const CbRunCase *twin = cb_run_find_case(old, c->name);
-        compare_case(diff, twin ? twin : absent, c);
+        const CbRunCase *match = cb_run_find_case(old, c->name);
+        if (match)
+            compare_inputs(diff, match, c);
+        compare_case(diff, match ? match : absent, c);
     }
+    sort_unique(diff->inputs);
     for (guint i = 0; i < old->cases->len; i++) {
         const CbRunCase *c = old->cases->pdata[i];
         if (!cb_run_find_case(new, c->name))
             compare_case(diff, c, absent);
     }
     cb_run_case_free(absent);
-    for (guint kind = 0; kind < CB_DIFF_KINDS; kind++)
-        diff->groups[kind] = cb_diff_group(diff, (CbDiffKind)kind);
+    for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++)
+        diff->groups[kind] = group_changes(diff, kind);
     return diff;
 }
 
@@ -229,11 +433,11 @@ void cb_diff_free(CbDiff *diff)
 {
     if (!diff)
         return;
-    for (guint kind = 0; kind < CB_DIFF_KINDS; kind++) {
+    for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++) {
         g_array_unref(diff->news[kind]);
         g_ptr_array_unref(diff->groups[kind]);
     }
-    g_array_unref(diff->settings_changed);
-    g_ptr_array_unref(diff->sources);
+    g_array_unref(diff->tools);
+    g_ptr_array_unref(diff->inputs);
     g_free(diff);
 }

@@ -1,18 +1,27 @@
 #include "fields.h"
 
 #include "cudabisect/base/intern.h"
+#include "cudabisect/base/words.h"
 #include "cudabisect/model/failure.h"
 
 #include <string.h>
 
 cJSON *cb_field_from_text(const char *text)
 {
+    if (!text)
+        return NULL;
     if (g_utf8_validate(text, -1, NULL))
         return cJSON_CreateString(text);
     g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
     cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "base64", encoded);
     return object;
+}
+
+void cb_field_add_text(cJSON *object, const char *key, const char *text)
+{
+    if (text)
+        cJSON_AddItemToObject(object, key, cb_field_from_text(text));
 }
 
 char *cb_field_to_text(const cJSON *value)
@@ -27,7 +36,7 @@ char *cb_field_to_text(const cJSON *value)
     return g_strndup((const char *)bytes, length);
 }
 
-const char *cb_field_to_atom(const cJSON *value)
+const char *cb_field_to_interned(const cJSON *value)
 {
     g_autofree char *text = cb_field_to_text(value);
     return cb_intern(text);
@@ -49,35 +58,27 @@ const cJSON *cb_field_get(const cJSON *object, const char *key)
     return cJSON_IsNull(value) ? NULL : value;
 }
 
-static cJSON *from_texts(char *const *texts, guint count)
+static cJSON *from_list(const char *const *texts)
 {
-    cJSON *array = cJSON_CreateArray();
-    for (guint i = 0; i < count; i++)
-        cJSON_AddItemToArray(array, cb_field_from_text(texts[i]));
+    cJSON *array = texts ? cJSON_CreateArray() : NULL;
+    for (; texts && *texts; texts++)
+        cJSON_AddItemToArray(array, cb_field_from_text(*texts));
     return array;
 }
 
 static cJSON *from_member(CbFieldKind kind, const void *member)
 {
     switch (kind) {
-    case CB_FIELD_ATOM:
-    case CB_FIELD_TEXT: {
-        const char *text = *(const char *const *)member;
-        return text ? cb_field_from_text(text) : NULL;
-    }
-    case CB_FIELD_ATOMS:
-    case CB_FIELD_TEXTS: {
-        char **texts = *(char **const *)member;
-        return texts ? from_texts(texts, g_strv_length(texts)) : NULL;
-    }
-    case CB_FIELD_ARRAY: {
-        const GPtrArray *array = *(GPtrArray *const *)member;
-        return from_texts((char **)array->pdata, array->len);
-    }
-    case CB_FIELD_FAILURE: {
-        const CbFailure *failure = *(const CbFailure *const *)member;
-        return failure ? cb_field_from_text(failure->signature) : NULL;
-    }
+    case CB_FIELD_INTERNED:
+    case CB_FIELD_TEXT:
+        return cb_field_from_text(*(const char *const *)member);
+    case CB_FIELD_INTERNED_LIST:
+    case CB_FIELD_LIST:
+        return from_list(*(const char *const *const *)member);
+    case CB_FIELD_ARRAY:
+        return from_list(cb_words_view(*(CbWords *const *)member));
+    case CB_FIELD_FAILURE:
+        return cb_field_from_text(cb_failure_signature(*(const CbFailure *const *)member));
     case CB_FIELD_COUNT:
         return *(const guint *)member ? cJSON_CreateNumber(*(const guint *)member) : NULL;
     case CB_FIELD_REAL:
@@ -99,13 +100,14 @@ void cb_fields_write(cJSON *object, const CbField *fields, const void *structure
 
 static gboolean to_list(const cJSON *value, CbFieldKind kind, char ***list)
 {
-    if (kind == CB_FIELD_ATOMS)
+    if (kind == CB_FIELD_INTERNED_LIST)
         g_free(*list);
     else
         g_strfreev(*list);
     char **next = *list = g_new0(char *, (gsize)cJSON_GetArraySize(value) + 1);
     for (const cJSON *item = value->child; item; item = item->next) {
-        *next = kind == CB_FIELD_ATOMS ? (char *)cb_field_to_atom(item) : cb_field_to_text(item);
+        *next = kind == CB_FIELD_INTERNED_LIST ? (char *)cb_field_to_interned(item)
+                                               : cb_field_to_text(item);
         if (!*next++)
             return FALSE;
     }
@@ -126,20 +128,20 @@ static gboolean to_array(const cJSON *value, GPtrArray *array)
 static gboolean to_member(const cJSON *value, CbFieldKind kind, void *member)
 {
     switch (kind) {
-    case CB_FIELD_ATOM:
-        *(const char **)member = cb_field_to_atom(value);
+    case CB_FIELD_INTERNED:
+        *(const char **)member = cb_field_to_interned(value);
         return *(const char **)member != NULL;
     case CB_FIELD_TEXT:
         g_free(*(char **)member);
         *(char **)member = cb_field_to_text(value);
         return *(char **)member != NULL;
-    case CB_FIELD_ATOMS:
-    case CB_FIELD_TEXTS:
+    case CB_FIELD_INTERNED_LIST:
+    case CB_FIELD_LIST:
         return cJSON_IsArray(value) && to_list(value, kind, member);
     case CB_FIELD_ARRAY:
         return cJSON_IsArray(value) && to_array(value, *(GPtrArray **)member);
     case CB_FIELD_FAILURE:
-        *(const CbFailure **)member = cb_failure_read(cb_field_to_atom(value));
+        *(const CbFailure **)member = cb_failure_read(cb_field_to_interned(value));
         return *(const CbFailure **)member != NULL;
     case CB_FIELD_COUNT:
         return cb_field_to_count(value, member);

@@ -13,7 +13,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-/* A node that is lost takes its page cache with it, so records are pushed out this often. */
+/* The journal is synced this often, since a cluster node that dies loses its page cache. */
 enum { SYNC_INTERVAL_US = G_USEC_PER_SEC };
 
 struct CbJournal {
@@ -94,8 +94,8 @@ static gboolean put(CbJournal *journal, cJSON *record, GError **error)
     return append(journal, record, FALSE, error);
 }
 
-/* The lock goes with the process, however that ends. Some cluster file systems are mounted without
- * locks; there a journal is written unguarded. */
+/* The kernel drops the lock when the process ends. Some cluster file systems are mounted without
+ * locks; there the journal is written without one. */
 static gboolean open_locked(CbJournal *journal, const char *path, int flags, GError **error)
 {
     journal->fd = open(path, O_RDWR | O_APPEND | O_CLOEXEC | flags, 0666);
@@ -120,27 +120,27 @@ gboolean cb_journal_in_use(const char *folder)
     return locked;
 }
 
-/* Renames the journal into place once it has its header, so that none is ever seen without. */
-static gboolean begin(CbJournal *journal, const char *draft, const CbRunHeader *header,
-                      GError **error)
+/* The journal gets its name only once it has its header, so that no reader sees it without. */
+static gboolean write_header(CbJournal *journal, const char *temporary, const CbRunHeader *header,
+                             GError **error)
 {
     if (g_file_test(journal->path, G_FILE_TEST_EXISTS))
         return cb_fail(error, CB_ERROR_INPUT, "%s already holds a run", journal->folder);
     if (ftruncate(journal->fd, 0) != 0)
-        return cb_fail_errno(error, "write", draft);
+        return cb_fail_errno(error, "write", temporary);
     g_autofree char *id = g_path_get_basename(journal->folder);
     return put(journal, cb_record_from_header(id, header), error) &&
-           (rename(draft, journal->path) == 0 || cb_fail_errno(error, "write", journal->path));
+           (rename(temporary, journal->path) == 0 || cb_fail_errno(error, "write", journal->path));
 }
 
 CbJournal *cb_journal_create(const char *folder, const CbRunHeader *header, GError **error)
 {
     g_autoptr(CbJournal) journal = journal_new(folder);
-    g_autofree char *draft = g_strconcat(journal->path, ".new", NULL);
-    if (!open_locked(journal, draft, O_CREAT, error))
+    g_autofree char *temporary = g_strconcat(journal->path, ".new", NULL);
+    if (!open_locked(journal, temporary, O_CREAT, error))
         return NULL;
-    if (!begin(journal, draft, header, error)) {
-        unlink(draft);
+    if (!write_header(journal, temporary, header, error)) {
+        unlink(temporary);
         return NULL;
     }
     return g_steal_pointer(&journal);
@@ -182,23 +182,21 @@ CbJournal *cb_journal_reopen(const char *folder, GError **error)
 gboolean cb_journal_add_note(CbJournal *journal, const char *note, GError **error)
 {
     cJSON *record = cb_record_new("note", NULL);
-    cJSON_AddItemToObject(record, "text", cb_field_from_text(note));
+    cb_field_add_text(record, "text", note);
     return put(journal, record, error);
 }
 
 gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *dir,
                              const GArray *axes, GHashTable *inputs, GError **error)
 {
-    cJSON *record = cb_record_from_case(name, dir, axes, inputs);
-    cJSON_AddNumberToObject(record, "inputs_version", CB_INPUTS_VERSION);
-    return put(journal, record, error);
+    return put(journal, cb_record_from_case(name, dir, axes, inputs), error);
 }
 
 gboolean cb_journal_add_written(CbJournal *journal, const char *name, const char *path,
                                 GError **error)
 {
     cJSON *record = cb_record_new("written", name);
-    cJSON_AddItemToObject(record, "path", cb_field_from_text(path));
+    cb_field_add_text(record, "path", path);
     return put(journal, record, error);
 }
 

@@ -1,6 +1,6 @@
 /* Reads a journal back, line by line. */
-#include "assemble.h"
 #include "cudabisect/base/error.h"
+#include "merge.h"
 #include "records.h"
 
 #include <errno.h>
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Holds any "finish" record without `stopped`, many times over. */
+/* cb_run_peek() reads this much of the end: far more than the "finish" of a complete run. */
 enum { TAIL_BYTES = 4096 };
 
 typedef struct {
@@ -82,19 +82,17 @@ static gboolean read_note(Reader *reader, const cJSON *record)
 {
     g_autofree char *text = cb_field_to_text(cb_field_get(record, "text"));
     if (text)
-        cb_run_note(reader->run, text);
+        cb_run_add_note(reader->run, text);
     return text != NULL;
 }
 
 static gboolean read_case(Reader *reader, const cJSON *record)
 {
-    const char *name = cb_field_to_atom(cb_field_get(record, "case"));
+    const char *name = cb_field_to_interned(cb_field_get(record, "case"));
     if (!name || g_hash_table_contains(reader->cases, name))
         return name != NULL;
     CbRunCase *c = cb_run_case_new(name);
     c->swept = strcmp(reader->run->header.command, "run") == 0 || cb_run_is_plan(reader->run);
-    const cJSON *version = cb_field_get(record, "inputs_version");
-    c->inputs_version = cJSON_IsNumber(version) ? (guint)version->valueint : 0;
     if (!cb_record_to_case(record, c)) {
         cb_run_case_free(c);
         return FALSE;
@@ -112,8 +110,8 @@ static char *describe_damage(const Reader *reader)
 
 static gboolean read_resume(Reader *reader, const cJSON *record G_GNUC_UNUSED)
 {
-    /* The new writer started from what could be read, and made up for the rest. Since the damage
-     * may also have come later, it is still named. */
+    /* The resumed run tried again whatever it could not read, so it can still be complete. The
+     * damage is reported all the same, since it may have happened after the resumption. */
     if (reader->n_damaged > 0)
         g_ptr_array_add(reader->run->notes, describe_damage(reader));
     reader->n_damaged = 0;
@@ -145,16 +143,16 @@ static gboolean read_outcome(CbRunCase *c, const cJSON *record)
         g_ptr_array_add(c->outcomes, g_steal_pointer(&outcome));
         return TRUE;
     }
-    /* In place, because cells point at it. */
-    CbOutcome *place = c->outcomes->pdata[outcome->id], earlier = *place;
-    *place = *outcome;
+    /* In stored, because cells point at it. */
+    CbOutcome *stored = c->outcomes->pdata[outcome->id], earlier = *stored;
+    *stored = *outcome;
     *outcome = earlier;
     return TRUE;
 }
 
 static gboolean read_written(CbRunCase *c, const cJSON *record)
 {
-    const char *path = cb_field_to_atom(cb_field_get(record, "path"));
+    const char *path = cb_field_to_interned(cb_field_get(record, "path"));
     if (path)
         g_hash_table_remove(c->inputs, path);
     return path != NULL;
@@ -208,7 +206,7 @@ static gboolean read_record(Reader *reader, const cJSON *record)
             continue;
         if (record_types[i].read_into_run)
             return record_types[i].read_into_run(reader, record);
-        const char *name = cb_field_to_atom(cb_field_get(record, "case"));
+        const char *name = cb_field_to_interned(cb_field_get(record, "case"));
         CbRunCase *c = g_hash_table_lookup(reader->cases, name);
         return c && record_types[i].read_into_case(c, record);
     }
@@ -233,7 +231,7 @@ static CbRun *load_journal(const char *folder, GError **error)
         reader.run->stopped = describe_damage(&reader);
     }
     for (guint i = 0; i < reader.run->cases->len; i++)
-        cb_run_case_order_cells(reader.run->cases->pdata[i]);
+        cb_run_case_sort_cells(reader.run->cases->pdata[i]);
     return g_steal_pointer(&reader.run);
 }
 
@@ -252,8 +250,9 @@ static CbRun *peek_journal(const char *folder, GError **error)
 
 typedef CbRun *(*ReadFunc)(const char *folder, GError **error);
 
-/* A shard that cannot be read is missing: that must not hide what the others found. */
-static gboolean absorb_shard(CbRun *whole, guint index, ReadFunc read)
+/* Returns whether the shard is complete. One that cannot be read only counts as missing, so that
+ * what the others found is still shown. */
+static gboolean add_shard(CbRun *whole, guint index, ReadFunc read)
 {
     g_autofree char *prefix = g_strdup_printf("shards/%u", index);
     g_autofree char *folder = g_build_filename(whole->folder, prefix, NULL);
@@ -263,14 +262,14 @@ static gboolean absorb_shard(CbRun *whole, guint index, ReadFunc read)
 
     g_autoptr(GError) error = NULL;
     g_autoptr(CbRun) shard = read(folder, &error);
-    g_autofree char *mismatch = shard ? cb_run_mismatch(shard, whole) : NULL;
+    g_autofree char *mismatch = shard ? cb_merge_mismatch(shard, whole) : NULL;
     if (!shard || mismatch) {
         g_autofree char *note =
             g_strdup_printf("Shard %u is left out: %s.", index, error ? error->message : mismatch);
-        cb_run_note(whole, note);
+        cb_run_add_note(whole, note);
         return FALSE;
     }
-    cb_run_absorb(whole, shard, prefix);
+    cb_merge_add(whole, shard, prefix);
     return shard->complete;
 }
 
@@ -282,8 +281,8 @@ static CbRun *read_run(const char *folder, ReadFunc read, GError **error)
     if (run->header.shard == 0 && run->header.n_shards > 0) {
         g_autofree gboolean *finished = g_new(gboolean, run->header.n_shards);
         for (guint i = 0; i < run->header.n_shards; i++)
-            finished[i] = absorb_shard(run, i + 1, read);
-        cb_run_seal(run, finished);
+            finished[i] = add_shard(run, i + 1, read);
+        cb_merge_finish(run, finished);
     }
     if (cb_run_is_plan(run))
         g_clear_pointer(&run->folder, g_free);

@@ -1,9 +1,14 @@
-/* Makes one run of the shards of a sweep. */
-#include "assemble.h"
+#include "merge.h"
+
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
+#include "cudabisect/base/words.h"
 
-#include <string.h>
+/* Whether two interned strings are both known, and differ. */
+static gboolean conflict(const char *a, const char *b)
+{
+    return a && b && a != b;
+}
 
 static gboolean same_lists(const char *const *a, const char *const *b)
 {
@@ -23,9 +28,9 @@ static gboolean same_axes(const CbRunCase *a, const CbRunCase *b)
     return a->axes->len == b->axes->len;
 }
 
-/* An input of `a` whose content `b` lacks, or NULL. Paths do not count: each machine of a fleet has
+/* An input of `a` whose content `b` lacks, or NULL. Paths do not count, since each machine may have
  * its own checkout. */
-static const char *foreign_input(const CbRunCase *a, const CbRunCase *b)
+static const char *differing_input(const CbRunCase *a, const CbRunCase *b)
 {
     g_autoptr(GHashTable) digests = g_hash_table_new(NULL, NULL);
     GHashTableIter iter;
@@ -41,7 +46,7 @@ static const char *foreign_input(const CbRunCase *a, const CbRunCase *b)
     return NULL;
 }
 
-char *cb_run_mismatch(const CbRun *shard, const CbRun *other)
+char *cb_merge_mismatch(const CbRun *shard, const CbRun *other)
 {
     const CbRunHeader *a = &shard->header, *b = &other->header;
     if (a->n_shards != b->n_shards)
@@ -50,16 +55,16 @@ char *cb_run_mismatch(const CbRun *shard, const CbRun *other)
         return g_strdup("it swept a different matrix");
     if (a->build_only != b->build_only || a->cover != b->cover || a->selection != b->selection)
         return g_strdup("it was started with different options");
-    if (a->nvcc && b->nvcc && a->nvcc != b->nvcc)
+    if (conflict(a->nvcc, b->nvcc))
         return g_strdup_printf("it was built with nvcc %s, not %s", a->nvcc, b->nvcc);
 
     for (guint i = 0; i < shard->cases->len; i++) {
-        const CbRunCase *c = shard->cases->pdata[i], *twin = cb_run_find_case(other, c->name);
-        if (!twin)
+        const CbRunCase *c = shard->cases->pdata[i], *match = cb_run_find_case(other, c->name);
+        if (!match)
             continue;
-        if (!same_axes(c, twin))
+        if (!same_axes(c, match))
             return g_strdup_printf("its case '%s' has different axes", c->name);
-        const char *input = foreign_input(c, twin);
+        const char *input = differing_input(c, match);
         if (input)
             return g_strdup_printf("it was made from a different %s", input);
     }
@@ -75,15 +80,16 @@ static guint hash_set(const void *key)
     return hash;
 }
 
-/* Runs on two models of GPU are two experiments, never one flaky one. */
+/* Outcomes from two models of GPU stay apart. Added up, they could look like one flaky outcome. */
 static gboolean same_set(const void *left, const void *right)
 {
     const CbOutcome *a = left, *b = right;
-    return same_lists(a->flags, b->flags) && (a->gpu == b->gpu || !a->gpu || !b->gpu);
+    return same_lists(a->flags, b->flags) && !conflict(a->gpu, b->gpu);
 }
 
-/* Leaves in `other` whatever is to be freed. */
-static void pool_outcomes(CbOutcome *outcome, CbOutcome *other)
+/* Adds the runs of `other` to `outcome`. The details come from the one that says more (failed, then
+ * judged), so the two may be swapped. */
+static void add_up(CbOutcome *outcome, CbOutcome *other)
 {
     gboolean says_more = cb_outcome_judged(outcome)
                              ? cb_outcome_failed(other) && !cb_outcome_failed(outcome)
@@ -102,53 +108,51 @@ static void pool_outcomes(CbOutcome *outcome, CbOutcome *other)
     cb_outcome_add_runs(outcome, other->failure, cb_outcome_count(other, other->failure));
     if (other->other_failures) {
         GHashTableIter iter;
-        void *failure, *count;
         g_hash_table_iter_init(&iter, other->other_failures);
-        while (g_hash_table_iter_next(&iter, &failure, &count))
+        for (void *failure, *count; g_hash_table_iter_next(&iter, &failure, &count);)
             cb_outcome_add_runs(outcome, failure, GPOINTER_TO_UINT(count));
     }
 }
 
 /* Returns, for each id of `part`, the outcome of `whole` that it went into. */
-static CbOutcome **absorb_outcomes(CbRunCase *whole, CbRunCase *part, const char *log_prefix)
+static CbOutcome **merge_outcomes(CbRunCase *whole, CbRunCase *part, const char *log_prefix)
 {
     g_autoptr(GHashTable) known = g_hash_table_new(hash_set, same_set);
     for (guint i = 0; i < whole->outcomes->len; i++)
         g_hash_table_add(known, whole->outcomes->pdata[i]);
 
-    CbOutcome **homes = g_new(CbOutcome *, part->outcomes->len);
+    CbOutcome **merged = g_new(CbOutcome *, part->outcomes->len);
     for (guint i = 0; i < part->outcomes->len; i++) {
         CbOutcome *outcome = part->outcomes->pdata[i];
         if (outcome->log) {
             g_autofree char *log = g_build_filename(log_prefix, outcome->log, NULL);
             outcome->log = cb_intern(log);
         }
-        homes[i] = g_hash_table_lookup(known, outcome);
-        if (homes[i]) {
-            pool_outcomes(homes[i], outcome);
+        merged[i] = g_hash_table_lookup(known, outcome);
+        if (merged[i]) {
+            add_up(merged[i], outcome);
         } else {
-            homes[i] = g_new(CbOutcome, 1);
-            *homes[i] = *outcome;
-            homes[i]->id = whole->outcomes->len;
-            g_ptr_array_add(whole->outcomes, homes[i]);
+            merged[i] = g_new(CbOutcome, 1);
+            *merged[i] = *outcome;
+            merged[i]->id = whole->outcomes->len;
+            g_ptr_array_add(whole->outcomes, merged[i]);
             outcome->flags = NULL;
             outcome->other_failures = outcome->metrics = NULL;
         }
         outcome->id = i;
     }
-    return homes;
+    return merged;
 }
 
-static void absorb_conclusion(CbConclusion *whole, CbConclusion *part, CbOutcome *const *homes)
+static void merge_conclusion(CbConclusion *whole, CbConclusion *part, CbOutcome *const *merged)
 {
     for (guint i = 0; i < part->findings->len; i++) {
         CbFinding *finding = g_steal_pointer(&part->findings->pdata[i]);
-        finding->passing = homes[finding->passing]->id;
-        finding->failing = homes[finding->failing]->id;
+        finding->passing = merged[finding->passing]->id;
+        finding->failing = merged[finding->failing]->id;
         g_ptr_array_add(whole->findings, finding);
     }
-    for (guint i = 0; i < part->suspects->len; i++)
-        g_ptr_array_add(whole->suspects, g_strdup(part->suspects->pdata[i]));
+    cb_words_add_all(whole->suspects, cb_words_view(part->suspects));
     for (guint i = 0; i < part->notes->len; i++)
         cb_conclusion_note(whole, "%s", (const char *)part->notes->pdata[i]);
     if (!whole->unjudged)
@@ -156,48 +160,47 @@ static void absorb_conclusion(CbConclusion *whole, CbConclusion *part, CbOutcome
     whole->test_at_fault |= part->test_at_fault;
 }
 
-static CbRunCase *add_case_like(CbRun *run, const CbRunCase *model)
+static CbRunCase *add_case_like(CbRun *run, const CbRunCase *part)
 {
-    CbRunCase *c = cb_run_case_new(model->name);
-    c->dir = model->dir;
+    CbRunCase *c = cb_run_case_new(part->name);
+    c->dir = part->dir;
     c->concluded = TRUE;
-    c->swept = model->swept;
+    c->swept = part->swept;
     g_hash_table_unref(c->inputs);
-    c->inputs = g_hash_table_ref(model->inputs);
-    c->inputs_version = model->inputs_version;
-    g_array_append_vals(c->axes, model->axes->data, model->axes->len);
-    g_array_set_size(model->axes, 0);
+    c->inputs = g_hash_table_ref(part->inputs);
+    c->inputs_version = part->inputs_version;
+    g_array_append_vals(c->axes, part->axes->data, part->axes->len);
+    g_array_set_size(part->axes, 0);
     g_ptr_array_add(run->cases, c);
     return c;
 }
 
-static void absorb_case(CbRun *run, CbRunCase *part, const char *log_prefix)
+static void merge_case(CbRun *run, CbRunCase *part, const char *log_prefix)
 {
     CbRunCase *whole = (CbRunCase *)cb_run_find_case(run, part->name);
     if (!whole)
         whole = add_case_like(run, part);
-    g_autofree CbOutcome **homes = absorb_outcomes(whole, part, log_prefix);
+    g_autofree CbOutcome **merged = merge_outcomes(whole, part, log_prefix);
 
     for (guint i = 0; i < part->cells->len; i++) {
         CbCell cell = g_array_index(part->cells, CbCell, i);
-        cell.outcome = homes[cell.outcome->id];
+        cell.outcome = merged[cell.outcome->id];
         g_array_append_val(whole->cells, cell);
     }
     g_array_set_size(part->cells, 0);
 
     if (part->baseline && (!whole->baseline || !cb_outcome_judged(whole->baseline)))
-        whole->baseline = homes[part->baseline->id];
-    absorb_conclusion(whole->conclusion, part->conclusion, homes);
+        whole->baseline = merged[part->baseline->id];
+    merge_conclusion(whole->conclusion, part->conclusion, merged);
     whole->concluded = whole->concluded && part->concluded;
 }
 
-static void absorb_environment(CbRun *run, const CbRunHeader *part)
+static void merge_tools(CbRun *run, const CbRunHeader *part)
 {
     CbRunHeader *whole = &run->header;
-    if ((whole->driver && part->driver && whole->driver != part->driver) ||
-        (whole->host_compiler && part->host_compiler &&
-         whole->host_compiler != part->host_compiler))
-        cb_run_note(run, "The shards did not all have the same driver and host compiler.");
+    if (conflict(whole->driver, part->driver) ||
+        conflict(whole->host_compiler, part->host_compiler))
+        cb_run_add_note(run, "The shards did not all have the same driver and host compiler.");
     whole->nvcc = whole->nvcc ? whole->nvcc : part->nvcc;
     whole->driver = whole->driver ? whole->driver : part->driver;
     whole->host_compiler = whole->host_compiler ? whole->host_compiler : part->host_compiler;
@@ -211,23 +214,24 @@ static void absorb_environment(CbRun *run, const CbRunHeader *part)
         whole->gpus[count] = NULL;
     }
     if (n_known > 0 && count > n_known)
-        cb_run_note(run, "The shards ran on different models of GPU. Each finding was made on one "
-                         "model, but cells of different shards cannot be compared.");
+        cb_run_add_note(run,
+                        "The shards ran on different models of GPU. Each finding was made on one "
+                        "model, but cells of different shards cannot be compared.");
 }
 
-void cb_run_absorb(CbRun *whole, CbRun *shard, const char *log_prefix)
+void cb_merge_add(CbRun *whole, CbRun *shard, const char *log_prefix)
 {
-    absorb_environment(whole, &shard->header);
+    merge_tools(whole, &shard->header);
     cb_run_add_stats(whole, &shard->stats);
     for (guint i = 0; i < shard->notes->len; i++)
-        cb_run_note(whole, shard->notes->pdata[i]);
+        cb_run_add_note(whole, shard->notes->pdata[i]);
     if (shard->stopped) {
         g_autofree char *note =
             g_strdup_printf("Shard %u stopped early: %s", shard->header.shard, shard->stopped);
-        cb_run_note(whole, note);
+        cb_run_add_note(whole, note);
     }
     for (guint i = 0; i < shard->cases->len; i++)
-        absorb_case(whole, shard->cases->pdata[i], log_prefix);
+        merge_case(whole, shard->cases->pdata[i], log_prefix);
 }
 
 /* "shards 2, 4-7 of 8 are missing or did not finish" */
@@ -247,11 +251,11 @@ static char *name_missing(const GArray *missing, guint n_shards)
     return g_string_free(text, FALSE);
 }
 
-void cb_run_seal(CbRun *whole, const gboolean *finished)
+void cb_merge_finish(CbRun *whole, const gboolean *finished)
 {
     for (guint i = 0; i < whole->cases->len; i++) {
         CbRunCase *c = whole->cases->pdata[i];
-        cb_run_case_order_cells(c);
+        cb_run_case_sort_cells(c);
         if (!c->conclusion->explanation)
             cb_conclusion_tidy(c->conclusion);
     }
@@ -270,19 +274,19 @@ void cb_run_seal(CbRun *whole, const gboolean *finished)
 static gboolean check_shard(const GPtrArray *shards, guint index, GError **error)
 {
     const CbRun *shard = shards->pdata[index];
-    const char *place = shard->folder ? shard->folder : shard->id;
+    const char *name = shard->folder ? shard->folder : shard->id;
     if (shard->header.shard == 0)
         return cb_fail(error, CB_ERROR_INPUT,
                        "%s is not a shard, and only shards of one sweep can be merged\n"
                        "hint: to compare two runs, use 'cudabisect diff OLD NEW'",
-                       place);
+                       name);
     for (guint i = 0; i < index; i++) {
         const CbRun *other = shards->pdata[i];
-        g_autofree char *mismatch = cb_run_mismatch(shard, other);
+        g_autofree char *mismatch = cb_merge_mismatch(shard, other);
         if (!mismatch && shard->header.shard == other->header.shard)
             mismatch = g_strdup_printf("both are shard %u", shard->header.shard);
         if (mismatch)
-            return cb_fail(error, CB_ERROR_INPUT, "cannot merge %s with %s: %s", place,
+            return cb_fail(error, CB_ERROR_INPUT, "cannot merge %s with %s: %s", name,
                            other->folder ? other->folder : other->id, mismatch);
     }
     return TRUE;
@@ -312,9 +316,9 @@ CbRun *cb_run_merge(GPtrArray *shards, GError **error)
     g_autofree gboolean *finished = g_new0(gboolean, whole->header.n_shards);
     for (guint i = 0; i < shards->len; i++) {
         CbRun *shard = shards->pdata[i];
-        cb_run_absorb(whole, shard, shard->folder ? shard->folder : "");
+        cb_merge_add(whole, shard, shard->folder ? shard->folder : "");
         finished[shard->header.shard - 1] = shard->complete;
     }
-    cb_run_seal(whole, finished);
+    cb_merge_finish(whole, finished);
     return whole;
 }

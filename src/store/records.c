@@ -7,40 +7,40 @@
 enum { MAX_SHARDS = 100000 };
 
 static const CbField header_fields[] = {
-    { "command", CB_FIELD_ATOM, offsetof(CbRunHeader, command) },
-    { "matrix", CB_FIELD_ATOM, offsetof(CbRunHeader, matrix) },
-    { "matrix_digest", CB_FIELD_ATOM, offsetof(CbRunHeader, matrix_digest) },
-    { "selection", CB_FIELD_ATOM, offsetof(CbRunHeader, selection) },
+    { "command", CB_FIELD_INTERNED, offsetof(CbRunHeader, command) },
+    { "matrix", CB_FIELD_INTERNED, offsetof(CbRunHeader, matrix) },
+    { "matrix_digest", CB_FIELD_INTERNED, offsetof(CbRunHeader, matrix_digest) },
+    { "selection", CB_FIELD_INTERNED, offsetof(CbRunHeader, selection) },
     { "build_only", CB_FIELD_BOOL, offsetof(CbRunHeader, build_only) },
     { "cover", CB_FIELD_COUNT, offsetof(CbRunHeader, cover) },
     { "shard", CB_FIELD_COUNT, offsetof(CbRunHeader, shard) },
     { "shards", CB_FIELD_COUNT, offsetof(CbRunHeader, n_shards) },
-    { "nvcc", CB_FIELD_ATOM, offsetof(CbRunHeader, nvcc) },
-    { "host_compiler", CB_FIELD_ATOM, offsetof(CbRunHeader, host_compiler) },
-    { "driver", CB_FIELD_ATOM, offsetof(CbRunHeader, driver) },
-    { "gpus", CB_FIELD_ATOMS, offsetof(CbRunHeader, gpus) },
+    { "nvcc", CB_FIELD_INTERNED, offsetof(CbRunHeader, nvcc) },
+    { "host_compiler", CB_FIELD_INTERNED, offsetof(CbRunHeader, host_compiler) },
+    { "driver", CB_FIELD_INTERNED, offsetof(CbRunHeader, driver) },
+    { "gpus", CB_FIELD_INTERNED_LIST, offsetof(CbRunHeader, gpus) },
     { 0 },
 };
 
 static const CbField axis_fields[] = {
-    { "name", CB_FIELD_ATOM, offsetof(CbRunAxis, name) },
-    { "values", CB_FIELD_ATOMS, offsetof(CbRunAxis, values) },
+    { "name", CB_FIELD_INTERNED, offsetof(CbRunAxis, name) },
+    { "values", CB_FIELD_INTERNED_LIST, offsetof(CbRunAxis, values) },
     { 0 },
 };
 
 static const CbField outcome_fields[] = {
-    { "flags", CB_FIELD_ATOMS, offsetof(CbOutcome, flags) },
+    { "flags", CB_FIELD_INTERNED_LIST, offsetof(CbOutcome, flags) },
     { "runs", CB_FIELD_COUNT, offsetof(CbOutcome, runs) },
     { "failures", CB_FIELD_COUNT, offsetof(CbOutcome, failures) },
     { "signature", CB_FIELD_FAILURE, offsetof(CbOutcome, failure) },
-    { "reason", CB_FIELD_ATOM, offsetof(CbOutcome, reason) },
-    { "detail", CB_FIELD_ATOM, offsetof(CbOutcome, detail) },
-    { "nvcc", CB_FIELD_ATOM, offsetof(CbOutcome, nvcc) },
-    { "gpu", CB_FIELD_ATOM, offsetof(CbOutcome, gpu) },
-    { "binary", CB_FIELD_ATOM, offsetof(CbOutcome, binary) },
-    { "command", CB_FIELD_ATOM, offsetof(CbOutcome, command) },
-    { "run_command", CB_FIELD_ATOM, offsetof(CbOutcome, run_command) },
-    { "log", CB_FIELD_ATOM, offsetof(CbOutcome, log) },
+    { "reason", CB_FIELD_INTERNED, offsetof(CbOutcome, reason) },
+    { "detail", CB_FIELD_INTERNED, offsetof(CbOutcome, detail) },
+    { "nvcc", CB_FIELD_INTERNED, offsetof(CbOutcome, nvcc) },
+    { "gpu", CB_FIELD_INTERNED, offsetof(CbOutcome, gpu) },
+    { "binary", CB_FIELD_INTERNED, offsetof(CbOutcome, binary) },
+    { "command", CB_FIELD_INTERNED, offsetof(CbOutcome, command) },
+    { "run_command", CB_FIELD_INTERNED, offsetof(CbOutcome, run_command) },
+    { "log", CB_FIELD_INTERNED, offsetof(CbOutcome, log) },
     { 0 },
 };
 
@@ -51,18 +51,86 @@ static const CbField stats_fields[] = {
     { 0 },
 };
 
+static const CbField conclusion_fields[] = {
+    { "suspects", CB_FIELD_ARRAY, offsetof(CbConclusion, suspects) },
+    { "notes", CB_FIELD_ARRAY, offsetof(CbConclusion, notes) },
+    { "unjudged", CB_FIELD_TEXT, offsetof(CbConclusion, unjudged) },
+    { "test_at_fault", CB_FIELD_BOOL, offsetof(CbConclusion, test_at_fault) },
+    { 0 },
+};
+
+static const CbField finding_fields[] = {
+    { "flags", CB_FIELD_LIST, offsetof(CbFinding, flags) },
+    { "without", CB_FIELD_LIST, offsetof(CbFinding, without) },
+    { "because", CB_FIELD_LIST, offsetof(CbFinding, because) },
+    { "signature", CB_FIELD_FAILURE, offsetof(CbFinding, failure) },
+    { "confirmed", CB_FIELD_BOOL, offsetof(CbFinding, confirmed) },
+    { "ran", CB_FIELD_BOOL, offsetof(CbFinding, ran) },
+    { "passing", CB_FIELD_COUNT, offsetof(CbFinding, passing) },
+    { "failing", CB_FIELD_COUNT, offsetof(CbFinding, failing) },
+    { "confidence", CB_FIELD_REAL, offsetof(CbFinding, confidence) },
+    { "files", CB_FIELD_LIST, offsetof(CbFinding, files) },
+    { "workaround", CB_FIELD_TEXT, offsetof(CbFinding, workaround) },
+    { 0 },
+};
+
+static const CbField ladder_fields[] = {
+    { "tool", CB_FIELD_TEXT, offsetof(CbLadder, tool) },
+    { "summary", CB_FIELD_TEXT, offsetof(CbLadder, summary) },
+    { 0 },
+};
+
+static const CbField rung_fields[] = {
+    { "level", CB_FIELD_TEXT, offsetof(CbRung, level) },
+    { "outcome", CB_FIELD_COUNT, offsetof(CbRung, outcome) },
+    { 0 },
+};
+
+static const CbField explanation_fields[] = {
+    { "stage", CB_FIELD_TEXT, offsetof(CbExplanation, stage) },
+    { "files", CB_FIELD_LIST, offsetof(CbExplanation, files) },
+    { "kernels", CB_FIELD_LIST, offsetof(CbExplanation, kernels) },
+    { "pass", CB_FIELD_TEXT, offsetof(CbExplanation, pass) },
+    { "sanitizer", CB_FIELD_TEXT, offsetof(CbExplanation, sanitizer) },
+    { "class", CB_FIELD_TEXT, offsetof(CbExplanation, class) },
+    { "evidence", CB_FIELD_LIST, offsetof(CbExplanation, evidence) },
+    { "advice", CB_FIELD_LIST, offsetof(CbExplanation, advice) },
+    { "not_done", CB_FIELD_LIST, offsetof(CbExplanation, not_done) },
+    { 0 },
+};
+
+static const CbField attachment_fields[] = {
+    { "title", CB_FIELD_TEXT, offsetof(CbAttachment, title) },
+    { "text", CB_FIELD_TEXT, offsetof(CbAttachment, text) },
+    { 0 },
+};
+
 static const char *const verdict_words[] = {
     [CB_VERDICT_PENDING] = "pending", [CB_VERDICT_PASS] = "pass",
     [CB_VERDICT_FAIL] = "fail",       [CB_VERDICT_FLAKY] = "flaky",
     [CB_VERDICT_INVALID] = "invalid", [CB_VERDICT_SKIPPED] = "skipped",
 };
 
+static cJSON *append(cJSON *array, const CbField *fields, const void *structure)
+{
+    cJSON *object = cJSON_CreateObject();
+    cb_fields_write(object, fields, structure);
+    cJSON_AddItemToArray(array, object);
+    return object;
+}
+
+/* The first item of the list `key`, or NULL. */
+static const cJSON *first_of(const cJSON *object, const char *key)
+{
+    const cJSON *array = cb_field_get(object, key);
+    return array ? array->child : NULL;
+}
+
 cJSON *cb_record_new(const char *type, const char *name)
 {
     cJSON *record = cJSON_CreateObject();
     cJSON_AddStringToObject(record, "type", type);
-    if (name)
-        cJSON_AddItemToObject(record, "case", cb_field_from_text(name));
+    cb_field_add_text(record, "case", name);
     return record;
 }
 
@@ -76,7 +144,7 @@ cJSON *cb_record_from_header(const char *id, const CbRunHeader *header)
     cJSON *record = cb_record_new("run", NULL);
     cJSON_AddNumberToObject(record, "format", CB_JOURNAL_FORMAT);
     cJSON_AddStringToObject(record, "writer", "cudabisect " CB_VERSION);
-    cJSON_AddItemToObject(record, "id", cb_field_from_text(id));
+    cb_field_add_text(record, "id", id);
     cb_fields_write(record, header_fields, header);
     return record;
 }
@@ -89,7 +157,7 @@ gboolean cb_record_to_header(const cJSON *record, CbRun *run)
            header->shard <= header->n_shards && header->n_shards <= MAX_SHARDS;
 }
 
-/* A table is stored as a list of pairs, since its keys too may be other than UTF-8. */
+/* A table is stored as a list of pairs, since its keys may not be UTF-8, as JSON keys must. */
 static cJSON *from_table(GHashTable *table, cJSON *(*from_value)(const void *value))
 {
     cJSON *pairs = cJSON_CreateArray();
@@ -103,32 +171,14 @@ static cJSON *from_table(GHashTable *table, cJSON *(*from_value)(const void *val
     return pairs;
 }
 
-/* `to_value` gives NULL for a damaged value. */
-static gboolean to_table(const cJSON *pairs, GHashTable *table, void *(*to_value)(const cJSON *))
-{
-    for (const cJSON *pair = pairs ? pairs->child : NULL; pair; pair = pair->next) {
-        const char *key = cb_field_to_atom(cJSON_GetArrayItem(pair, 0));
-        void *value = to_value(cJSON_GetArrayItem(pair, 1));
-        if (!key || !value)
-            return FALSE;
-        g_hash_table_insert(table, (char *)key, value);
-    }
-    return TRUE;
-}
-
 static cJSON *from_digest(const void *digest)
 {
     return cb_field_from_text(digest ? digest : "");
 }
 
-static void *to_digest(const cJSON *value)
+static cJSON *from_count(const void *count)
 {
-    return (char *)cb_field_to_atom(value);
-}
-
-static cJSON *from_tally(const void *tally)
-{
-    return cJSON_CreateNumber(GPOINTER_TO_UINT(tally));
+    return cJSON_CreateNumber(GPOINTER_TO_UINT(count));
 }
 
 static cJSON *from_failures(GHashTable *counts)
@@ -138,14 +188,15 @@ static cJSON *from_failures(GHashTable *counts)
     g_hash_table_iter_init(&iter, counts);
     for (void *failure, *count; g_hash_table_iter_next(&iter, &failure, &count);)
         g_hash_table_insert(by_signature, (char *)cb_failure_signature(failure), count);
-    return from_table(by_signature, from_tally);
+    return from_table(by_signature, from_count);
 }
 
-static gboolean to_failures(const cJSON *pairs, CbOutcome *outcome)
+static gboolean to_failures(const cJSON *record, CbOutcome *outcome)
 {
-    outcome->other_failures = cb_failure_table_new();
-    for (const cJSON *pair = pairs->child; pair; pair = pair->next) {
-        const CbFailure *failure = cb_failure_read(cb_field_to_atom(cJSON_GetArrayItem(pair, 0)));
+    if (cb_field_get(record, "other_signatures"))
+        outcome->other_failures = cb_failure_table_new();
+    for (const cJSON *pair = first_of(record, "other_signatures"); pair; pair = pair->next) {
+        const CbFailure *failure = cb_failure_read(cb_field_to_interned(pair->child));
         guint count;
         if (!failure || !cb_field_to_count(cJSON_GetArrayItem(pair, 1), &count) || count == 0)
             return FALSE;
@@ -159,10 +210,10 @@ static cJSON *from_metric(const void *value)
     return cJSON_CreateNumber(*(const double *)value);
 }
 
-static gboolean to_metrics(const cJSON *pairs, CbOutcome *outcome)
+static gboolean to_metrics(const cJSON *record, CbOutcome *outcome)
 {
-    for (const cJSON *pair = pairs ? pairs->child : NULL; pair; pair = pair->next) {
-        const char *name = cb_field_to_atom(cJSON_GetArrayItem(pair, 0));
+    for (const cJSON *pair = first_of(record, "metrics"); pair; pair = pair->next) {
+        const char *name = cb_field_to_interned(pair->child);
         const cJSON *value = cJSON_GetArrayItem(pair, 1);
         if (!name || !cJSON_IsNumber(value))
             return FALSE;
@@ -175,31 +226,35 @@ cJSON *cb_record_from_case(const char *name, const char *dir, const GArray *axes
                            GHashTable *inputs)
 {
     cJSON *record = cb_record_new("case", name);
-    if (dir)
-        cJSON_AddItemToObject(record, "dir", cb_field_from_text(dir));
+    cb_field_add_text(record, "dir", dir);
     cJSON *list = cJSON_AddArrayToObject(record, "axes");
-    for (guint i = 0; axes && i < axes->len; i++) {
-        cJSON *axis = cJSON_CreateObject();
-        cb_fields_write(axis, axis_fields, &g_array_index(axes, CbRunAxis, i));
-        cJSON_AddItemToArray(list, axis);
-    }
+    for (guint i = 0; axes && i < axes->len; i++)
+        append(list, axis_fields, &g_array_index(axes, CbRunAxis, i));
     if (inputs)
         cJSON_AddItemToObject(record, "inputs", from_table(inputs, from_digest));
+    cJSON_AddNumberToObject(record, "inputs_version", CB_INPUTS_VERSION);
     return record;
 }
 
 gboolean cb_record_to_case(const cJSON *record, CbRunCase *c)
 {
-    c->dir = cb_field_to_atom(cb_field_get(record, "dir"));
-    const cJSON *axes = cb_field_get(record, "axes");
-    for (const cJSON *item = axes ? axes->child : NULL; item; item = item->next) {
+    c->dir = cb_field_to_interned(cb_field_get(record, "dir"));
+    cb_field_to_count(cb_field_get(record, "inputs_version"), &c->inputs_version);
+    for (const cJSON *item = first_of(record, "axes"); item; item = item->next) {
         CbRunAxis axis = { 0 };
-        gboolean whole = cb_fields_read(item, axis_fields, &axis);
+        gboolean valid = cb_fields_read(item, axis_fields, &axis);
         g_array_append_val(c->axes, axis);
-        if (!whole || !axis.name || !axis.values || !axis.values[0])
+        if (!valid || !axis.name || !axis.values || !axis.values[0])
             return FALSE;
     }
-    return to_table(cb_field_get(record, "inputs"), c->inputs, to_digest);
+    for (const cJSON *pair = first_of(record, "inputs"); pair; pair = pair->next) {
+        const char *path = cb_field_to_interned(pair->child);
+        const char *digest = cb_field_to_interned(cJSON_GetArrayItem(pair, 1));
+        if (!path || !digest)
+            return FALSE;
+        g_hash_table_insert(c->inputs, (char *)path, (char *)digest);
+    }
+    return TRUE;
 }
 
 static void add_if(cJSON *record, const char *key, guint bit)
@@ -239,7 +294,7 @@ static gboolean to_verdict(const cJSON *value, CbVerdict *verdict)
 }
 
 /* Reports quote logs, so a journal must not be able to point outside its own folder. */
-static gboolean is_sound(const CbOutcome *outcome)
+static gboolean is_valid(const CbOutcome *outcome)
 {
     if (outcome->log && (g_path_is_absolute(outcome->log) || strstr(outcome->log, "../")))
         return FALSE;
@@ -251,13 +306,10 @@ CbOutcome *cb_record_to_outcome(const cJSON *record)
     g_autoptr(CbOutcome) outcome = cb_outcome_new(0, NULL);
     if (!cb_field_to_count(cb_field_get(record, "id"), &outcome->id) ||
         !to_verdict(cb_field_get(record, "verdict"), &outcome->verdict) ||
-        !cb_fields_read(record, outcome_fields, outcome) || !is_sound(outcome))
+        !cb_fields_read(record, outcome_fields, outcome) || !is_valid(outcome) ||
+        !to_failures(record, outcome) || !to_metrics(record, outcome))
         return NULL;
 
-    const cJSON *others = cb_field_get(record, "other_signatures");
-    if ((others && !to_failures(others, outcome)) ||
-        !to_metrics(cb_field_get(record, "metrics"), outcome))
-        return NULL;
     const cJSON *seconds = cb_field_get(record, "seconds");
     if (cJSON_IsNumber(seconds))
         outcome->seconds = (float)CLAMP(seconds->valuedouble, 0, G_MAXINT);
@@ -310,12 +362,105 @@ cJSON *cb_record_from_finish(const CbRunStats *stats, const char *stopped)
 {
     cJSON *record = cb_record_new("finish", NULL);
     cb_fields_write(record, stats_fields, stats);
-    if (stopped)
-        cJSON_AddItemToObject(record, "stopped", cb_field_from_text(stopped));
+    cb_field_add_text(record, "stopped", stopped);
     return record;
 }
 
 gboolean cb_record_to_stats(const cJSON *record, CbRunStats *stats)
 {
     return cb_fields_read(record, stats_fields, stats);
+}
+
+static void add_list(cJSON *object, const char *key, const CbField *fields, const GPtrArray *list)
+{
+    cJSON *array = cJSON_AddArrayToObject(object, key);
+    for (guint i = 0; i < list->len; i++)
+        append(array, fields, list->pdata[i]);
+}
+
+cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusion)
+{
+    cJSON *record = cb_record_new("conclusion", name);
+    cJSON *findings = cJSON_AddArrayToObject(record, "findings");
+    for (guint i = 0; i < conclusion->findings->len; i++) {
+        const CbFinding *finding = conclusion->findings->pdata[i];
+        cJSON_AddStringToObject(append(findings, finding_fields, finding), "kind",
+                                finding->kind == CB_CURE ? "cure" : "trigger");
+    }
+    cb_fields_write(record, conclusion_fields, conclusion);
+
+    cJSON *ladders = cJSON_AddArrayToObject(record, "ladders");
+    for (guint i = 0; i < conclusion->ladders->len; i++) {
+        const CbLadder *ladder = conclusion->ladders->pdata[i];
+        add_list(append(ladders, ladder_fields, ladder), "rungs", rung_fields, ladder->rungs);
+    }
+
+    const CbExplanation *explanation = conclusion->explanation;
+    if (explanation) {
+        cJSON *object = cJSON_AddObjectToObject(record, "explanation");
+        if (explanation->finding >= 0)
+            cJSON_AddNumberToObject(object, "finding", explanation->finding);
+        cb_fields_write(object, explanation_fields, explanation);
+        add_list(object, "exhibits", attachment_fields, explanation->attachments);
+    }
+    return record;
+}
+
+static gboolean read_finding(const cJSON *object, guint n_outcomes, CbConclusion *conclusion)
+{
+    const char *kind = cJSON_GetStringValue(cb_field_get(object, "kind"));
+    gboolean cure = g_strcmp0(kind, "cure") == 0;
+    CbFinding *finding = cb_finding_new(cure ? CB_CURE : CB_TRIGGER, NULL);
+    g_ptr_array_add(conclusion->findings, finding);
+    return (cure || g_strcmp0(kind, "trigger") == 0) &&
+           cb_fields_read(object, finding_fields, finding) && finding->failure &&
+           finding->passing < n_outcomes && finding->failing < n_outcomes;
+}
+
+static gboolean read_ladder(const cJSON *object, guint n_outcomes, CbConclusion *conclusion)
+{
+    CbLadder *ladder = cb_ladder_new("");
+    g_ptr_array_add(conclusion->ladders, ladder);
+    for (const cJSON *item = first_of(object, "rungs"); item; item = item->next) {
+        cb_ladder_add_rung(ladder, "", 0);
+        CbRung *rung = ladder->rungs->pdata[ladder->rungs->len - 1];
+        if (!cb_fields_read(item, rung_fields, rung) || rung->outcome >= n_outcomes)
+            return FALSE;
+    }
+    return cb_fields_read(object, ladder_fields, ladder);
+}
+
+static gboolean read_explanation(const cJSON *object, CbConclusion *conclusion)
+{
+    CbExplanation *explanation = conclusion->explanation = cb_explanation_new();
+    guint finding;
+    if (cb_field_to_count(cb_field_get(object, "finding"), &finding)) {
+        if (finding >= conclusion->findings->len)
+            return FALSE;
+        explanation->finding = (int)finding;
+    }
+    GPtrArray *attachments = explanation->attachments;
+    for (const cJSON *item = first_of(object, "exhibits"); item; item = item->next) {
+        cb_explanation_attach(explanation, "", "");
+        if (!cb_fields_read(item, attachment_fields, attachments->pdata[attachments->len - 1]))
+            return FALSE;
+    }
+    return cb_fields_read(object, explanation_fields, explanation);
+}
+
+CbConclusion *cb_record_to_conclusion(const cJSON *record, const CbRunCase *c)
+{
+    g_autoptr(CbConclusion) conclusion = cb_conclusion_new();
+    if (!cb_fields_read(record, conclusion_fields, conclusion))
+        return NULL;
+    for (const cJSON *item = first_of(record, "findings"); item; item = item->next)
+        if (!read_finding(item, c->outcomes->len, conclusion))
+            return NULL;
+    for (const cJSON *item = first_of(record, "ladders"); item; item = item->next)
+        if (!read_ladder(item, c->outcomes->len, conclusion))
+            return NULL;
+    const cJSON *explanation = cb_field_get(record, "explanation");
+    if (explanation && !read_explanation(explanation, conclusion))
+        return NULL;
+    return g_steal_pointer(&conclusion);
 }

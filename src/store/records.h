@@ -1,4 +1,4 @@
-/* The records of a journal, in both directions. docs/format.md describes them.
+/* Converts the records of a journal to and from structures. docs/format.md describes them.
  *
  * A key, once released, keeps its name and meaning for ever. Adding a key or a type of record needs
  * no new format, since readers pass over what they do not know. */

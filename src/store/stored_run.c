@@ -1,7 +1,9 @@
-#include "assemble.h"
+#include "cudabisect/store/stored_run.h"
+
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/nearest.h"
+#include "cudabisect/base/path.h"
 
 #include <string.h>
 
@@ -98,7 +100,7 @@ GArray *cb_run_case_cells(const CbRunCase *c)
     GArray *cells = g_array_new(FALSE, FALSE, sizeof(CbCell));
     for (guint id = 0; id < c->outcomes->len; id++) {
         CbCell cell = { .position = id, .outcome = c->outcomes->pdata[id] };
-        /* A set stays pending if it was built ahead of need, or only to see that it builds. */
+        /* A set stays pending if it was built in advance, or only to see that it builds. */
         if (cell.outcome->verdict != CB_VERDICT_PENDING)
             g_array_append_val(cells, cell);
     }
@@ -145,14 +147,10 @@ guint cb_run_axis_length(const CbRunAxis *axis)
 
 char *cb_run_log_path(const CbRun *run, const CbOutcome *outcome)
 {
-    if (!outcome->log || !run->folder)
-        return NULL;
-    if (g_path_is_absolute(outcome->log))
-        return g_strdup(outcome->log);
-    return g_build_filename(run->folder, outcome->log, NULL);
+    return outcome->log && run->folder ? cb_path_resolve(run->folder, outcome->log) : NULL;
 }
 
-void cb_run_note(CbRun *run, const char *note)
+void cb_run_add_note(CbRun *run, const char *note)
 {
     if (!g_ptr_array_find_with_equal_func(run->notes, note, g_str_equal, NULL))
         g_ptr_array_add(run->notes, g_strdup(note));
@@ -171,7 +169,7 @@ static int compare_positions(const void *left, const void *right)
     return (a->position > b->position) - (a->position < b->position);
 }
 
-void cb_run_case_order_cells(CbRunCase *c)
+void cb_run_case_sort_cells(CbRunCase *c)
 {
     g_array_sort(c->cells, compare_positions); /* stable */
     CbCell *cells = (CbCell *)c->cells->data;

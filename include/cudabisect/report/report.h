@@ -12,12 +12,12 @@ typedef struct {
     gboolean against;    /* a comparison was asked for */
     const CbDiff *diff;  /* that comparison; NULL if there was no run to compare with */
     const char *out_dir; /* where the runs are that make up the page's history; or NULL */
-    gboolean colour;     /* for the terminal, as is the next */
+    gboolean colour;     /* for the terminal only */
     guint width;         /* the column to wrap sentences at; 0 for none */
 } CbReport;
 
 /* Writes as it goes, so memory does not grow with the report. The caller checks `out` for errors.
- * Whatever bytes the run holds, the result is valid UTF-8 in which they are text. */
+ * The result is valid UTF-8, with all text from the run escaped for its format. */
 typedef void CbReportFunc(FILE *out, const CbReport *report);
 
 CbReportFunc cb_report_terminal, cb_report_json, cb_report_html, cb_report_junit,

@@ -18,16 +18,14 @@ CbRun *cb_archive_open(const char *out_dir, const char *run, GError **error);
 /* Points `latest` at a run of this archive. */
 gboolean cb_archive_set_latest(const char *out_dir, const char *folder, GError **error);
 
-/* The runs with the command, matrix file, mode and shard of `like`, newest first, as cb_run_peek()
- * gives them. Those that cannot be read are left out. */
+/* The runs with the `command`, `matrix`, `build_only` and shard of `like`, newest first, as
+ * cb_run_peek() gives them. Those that cannot be read are left out. */
 GPtrArray *cb_archive_list(const char *out_dir, const CbRunHeader *like);
 
-/* The newest run that is complete, or the newest that is not, with the command, matrix file, mode
- * (`build_only`) and shard of `like`; NULL if there is none. */
+/* The newest of those runs that is complete, or that is not; NULL if there is none. */
 char *cb_archive_newest(const char *out_dir, const CbRunHeader *like, gboolean complete);
 
-/* Removes all but the newest `keep` runs of `like`'s matrix file, mode and shard. Runs that are
- * being written stay, as does `latest`. */
+/* Removes all but the newest `keep` of those runs. Runs being written stay, as does `latest`. */
 gboolean cb_archive_prune(const char *out_dir, const CbRunHeader *like, guint keep, GError **error);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef CUDABISECT_STORE_DIFF_H
 #define CUDABISECT_STORE_DIFF_H
 
+#include "cudabisect/base/words.h"
 #include "cudabisect/store/stored_run.h"
 
 typedef enum {
@@ -13,27 +14,27 @@ typedef enum {
     CB_DIFF_KINDS
 } CbDiffKind;
 
-/* One cell that is news. */
+/* A cell whose result changed. */
 typedef struct {
     const CbRunCase *c;         /* the new run's; the old run's if the new never got to the cell */
     CbCell cell;                /* of `c` */
     const CbOutcome *old, *new; /* NULL where that run has no such cell */
 } CbDiffCell;
 
-/* Cells of one case that changed in one way, and the fewest options that they have in common. With
- * no `flags` and no `without`, the baseline is among them. */
+/* Cells of one case that changed in the same way, and the options that they share. If `flags` and
+ * `without` are both empty, the baseline is among them. */
 typedef struct {
     const CbDiffCell *example;
-    GPtrArray *flags, *without; /* texts: options beyond the baseline's, and those that are gone */
-    gboolean scattered;         /* these are the cells left over, which share nothing */
+    CbWords *flags, *without; /* options added to the baseline, and dropped from it */
+    gboolean is_rest;         /* the cells that fit no earlier group; they share no options */
     guint n_cells;
 } CbDiffGroup;
 
-/* Something other than the flags that differs between the runs. */
+/* A tool or GPU that differs between the runs. */
 typedef struct {
-    const char *key; /* "nvcc", "host_compiler", "driver" or "gpus" */
-    char *old, *new; /* NULL for none */
-} CbDiffSetting;
+    const char *key;       /* "nvcc", "host_compiler", "driver" or "gpus" */
+    const char *old, *new; /* interned; NULL for none */
+} CbDiffTool;
 
 /* Borrows both runs. */
 typedef struct {
@@ -41,9 +42,9 @@ typedef struct {
     GArray *news[CB_DIFF_KINDS];      /* CbDiffCell, in the new run's order */
     GPtrArray *groups[CB_DIFF_KINDS]; /* CbDiffGroup */
     guint n_compared, n_added, n_removed;
-    guint n_flaky; /* cells whose verdicts differ no more than known flakiness explains */
-    GArray *settings_changed; /* CbDiffSetting */
-    GPtrArray *sources;       /* interned paths of the inputs that changed, came or went; sorted */
+    guint n_flaky;   /* cells whose verdicts differ no more than known flakiness explains */
+    GArray *tools;   /* CbDiffTool */
+    CbWords *inputs; /* paths of those that changed, came or went; sorted */
     gboolean matrix_changed;
 } CbDiff;
 
@@ -52,8 +53,5 @@ typedef struct {
 CbDiff *cb_diff_new(const CbRun *old, const CbRun *new, GError **error);
 void cb_diff_free(CbDiff *diff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbDiff, cb_diff_free)
-
-/* "broken", as in JSON. */
-const char *cb_diff_kind_name(CbDiffKind kind);
 
 #endif

@@ -11,7 +11,7 @@ typedef struct CbJournal CbJournal;
 /* Starts the journal of a new run in `folder`, which exists. The folder's name is the run's id. */
 CbJournal *cb_journal_create(const char *folder, const CbRunHeader *header, GError **error);
 
-/* Goes on after the last whole line. CB_ERROR_INPUT if its writer is still at work. */
+/* Appends after the last whole line. CB_ERROR_INPUT if another process is writing it. */
 CbJournal *cb_journal_reopen(const char *folder, GError **error);
 
 void cb_journal_free(CbJournal *journal);
@@ -50,7 +50,7 @@ gboolean cb_journal_put_conclusion(CbJournal *journal, const char *name,
 gboolean cb_journal_put_log(CbJournal *journal, const char *name, CbOutcome *outcome,
                             const char *text, GError **error);
 
-/* Ends this writer's part: the run is complete, unless `stopped` says why not. */
+/* Writes the last record. The run is complete, unless `stopped` says why not. */
 gboolean cb_journal_finish(CbJournal *journal, const CbRunStats *stats, const char *stopped,
                            GError **error);
 

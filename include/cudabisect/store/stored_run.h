@@ -30,22 +30,22 @@ typedef struct {
     CbOutcome *outcome;
 } CbCell;
 
-/* Rises when more kinds of file count as inputs. Between two lists of inputs of different versions,
- * a file that only the newer has is no change. */
+/* Rises when more kinds of file count as inputs. A file that only the list of the higher version
+ * has does not count as changed. */
 enum { CB_INPUTS_VERSION = 1 };
 
 typedef struct {
     const char *name;
-    const char *dir;          /* where its commands are to be pasted */
+    const char *dir;          /* the folder in which its commands are run */
     GArray *axes;             /* CbRunAxis; empty unless the run has cells */
-    GHashTable *inputs;       /* interned: each file or toolkit that it is made of, to its digest */
+    GHashTable *inputs;       /* path of each input file or toolkit to its digest; interned */
     guint inputs_version;     /* CB_INPUTS_VERSION of the release that listed them */
     GPtrArray *outcomes;      /* CbOutcome, by id: every set that was planned or tried */
     GArray *cells;            /* CbCell, by position; empty for a search, which shows `outcomes` */
     CbOutcome *baseline;      /* NULL if the run stopped before it had one */
     CbConclusion *conclusion; /* empty until `concluded` */
     gboolean concluded;
-    gboolean swept; /* it is of a `run` or a `plan`, even if none of its cells fell to this shard */
+    gboolean swept; /* of a `run` or `plan`; then `cells` is shown, even if a shard has none */
 } CbRunCase;
 
 typedef struct {
@@ -71,14 +71,21 @@ typedef struct {
  * over; then the run is not complete, and `stopped` names the line. */
 CbRun *cb_run_load(const char *folder, GError **error);
 
-/* Reads only the ends of the journal: enough for `id`, `header`, `complete` and `missing_shards`.
- */
+/* Reads only the ends of the journal, for `id`, `header`, `complete` and `missing_shards`. */
 CbRun *cb_run_peek(const char *folder, GError **error);
 
-/* One run made of `shards` (CbRun, at least one), which are left fit only to be freed. Runs that
- * are not distinct shards of one sweep are CB_ERROR_INPUT. */
+/* Moves the results of `shards` (CbRun, at least one) into a new run; afterwards they can only be
+ * freed. Runs that are not distinct shards of one sweep are CB_ERROR_INPUT. */
 CbRun *cb_run_merge(GPtrArray *shards, GError **error);
 
+/* For putting a run together. Each starts empty; a run frees its cases. */
+CbRun *cb_run_new(void);
+CbRunCase *cb_run_case_new(const char *name);
+void cb_run_add_note(CbRun *run, const char *note); /* unless it is there already */
+void cb_run_add_stats(CbRun *run, const CbRunStats *stats);
+void cb_run_case_sort_cells(CbRunCase *c); /* by position, keeping the last cell of each */
+
+void cb_run_case_free(CbRunCase *c);
 void cb_run_free(CbRun *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbRun, cb_run_free)
 
@@ -93,9 +100,8 @@ gboolean cb_run_select_cases(CbRun *run, CbRun *other, const char *const *names,
  * `values`. An array of CbCell, which the caller unrefs and must not change. */
 GArray *cb_run_case_cells(const CbRunCase *c);
 
-/* Whether the case says nothing about how its program behaves: it has no verdict, or none but
- * failed builds beside sets that were skipped, or its test is at fault. The second asks it of every
- * case. */
+/* Whether the case says nothing about how its program behaves: it has no verdict, or only failed
+ * builds beside skipped sets, or its test is at fault. */
 gboolean cb_run_case_is_unjudged(const CbRunCase *c);
 gboolean cb_run_has_unjudged_case(const CbRun *run);
 
