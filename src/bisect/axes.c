@@ -1,13 +1,13 @@
 /* The search with no ends given: each value of each axis alone, then pairs of them. */
 #include "cudabisect/bisect/strategies.h"
 #include "cudabisect/options/catalogue.h"
-#include "flip.h"
+#include "internal.h"
 
 typedef struct {
     CbBisect *bisect;
     const CbSpace *space;
     const CbOutcome *baseline;
-} Survey;
+} AxisSearch;
 
 /* With no toolkit to ask, as for a script, everything is offered. */
 static void offer(const CbBisect *bisect, const CbToolkit *toolkit, CbAxis *axis, const char *text)
@@ -35,8 +35,7 @@ static void offer_older_targets(const CbBisect *bisect, const CbToolkit *toolkit
 static void add_axis(const CbBisect *bisect, CbMatrix *matrix, const CbCatalogueEntry *entry)
 {
     const CbToolkit *toolkit =
-        cb_builder_toolkit(cb_executor_builder(cb_runner_executor(bisect->runner)),
-                           cb_runner_case(bisect->runner), bisect->baseline, NULL);
+        cb_builder_toolkit(bisect->builder, bisect->c, bisect->baseline, NULL);
     CbAxis *axis = cb_matrix_add_axis(matrix, entry->name);
     g_autoptr(CbOptions) nothing = g_ptr_array_new();
     cb_axis_add_value(axis, "", nothing);
@@ -47,42 +46,42 @@ static void add_axis(const CbBisect *bisect, CbMatrix *matrix, const CbCatalogue
 }
 
 /* Those of a user's matrix are tried even if they are known to conflict: the user asked. */
-static gboolean try_rows(const Survey *survey, const CbRows *rows, GArray *ids, GError **error)
+static gboolean try_rows(const AxisSearch *search, const CbRows *rows, GArray *ids, GError **error)
 {
     gboolean spare =
-        survey->space != survey->bisect->space && !cb_options_conflict(survey->bisect->baseline);
+        search->space != search->bisect->space && !cb_options_conflict(search->bisect->baseline);
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
     for (guint i = 0; i < cb_rows_count(rows); i++) {
-        g_autoptr(CbOptions) options = cb_space_options(survey->space, cb_rows_at(rows, i));
+        g_autoptr(CbOptions) options = cb_space_options(search->space, cb_rows_at(rows, i));
         if (!spare || !cb_options_conflict(options))
             g_ptr_array_add(sets, g_steal_pointer(&options));
     }
-    return cb_bisect_try_all(survey->bisect, sets, ids, error);
+    return cb_bisect_try_all(search->bisect, sets, ids, error);
 }
 
 /* A value that makes a difference alone would only hide what its companions do. One that is invalid
  * alone may need a companion, unless nvcc would have none of it. */
 static gboolean acts_alone(guint axis, guint value, void *data)
 {
-    const Survey *survey = data;
-    g_autofree guint *row = g_new0(guint, cb_space_matrix(survey->space)->axes->len);
+    const AxisSearch *search = data;
+    g_autofree guint *row = g_new0(guint, cb_space_matrix(search->space)->axes->len);
     row[axis] = value;
-    g_autoptr(CbOptions) options = cb_space_options(survey->space, row);
-    if (value == 0 || cb_space_excludes(survey->space, options))
+    g_autoptr(CbOptions) options = cb_space_options(search->space, row);
+    if (value == 0 || cb_space_excludes(search->space, options))
         return FALSE;
-    const CbOutcome *outcome = cb_bisect_try(survey->bisect, options, 0, NULL);
+    const CbOutcome *outcome = cb_bisect_try(search->bisect, options, 0, NULL);
     if (!outcome || (outcome->verdict == CB_VERDICT_INVALID && cb_options_conflict(options)))
         return FALSE;
-    return outcome->failure != survey->baseline->failure ||
-           outcome->built != survey->baseline->built ||
-           cb_outcome_judged(outcome) != cb_outcome_judged(survey->baseline);
+    return outcome->failure != search->baseline->failure ||
+           outcome->built != search->baseline->built ||
+           cb_outcome_judged(outcome) != cb_outcome_judged(search->baseline);
 }
 
 /* Whether there is a cure for a baseline that fails, or a trigger for one that does not. */
-static gboolean is_answered(const Survey *survey)
+static gboolean is_answered(const AxisSearch *search)
 {
-    const GPtrArray *findings = survey->bisect->conclusion->findings;
-    CbFlipKind sought = cb_outcome_failed(survey->baseline) ? CB_CURE : CB_TRIGGER;
+    const GPtrArray *findings = search->bisect->conclusion->findings;
+    CbFlipKind sought = cb_outcome_failed(search->baseline) ? CB_CURE : CB_TRIGGER;
     for (guint i = 0; i < findings->len; i++) {
         const CbFinding *finding = findings->pdata[i];
         /* That an older target cannot build it says nothing about how it runs. */
@@ -93,25 +92,25 @@ static gboolean is_answered(const Survey *survey)
     return FALSE;
 }
 
-static gboolean survey_space(CbBisect *bisect, const CbSpace *space, GArray *ids, GError **error)
+static gboolean search_space(CbBisect *bisect, const CbSpace *space, GArray *ids, GError **error)
 {
-    Survey survey = { bisect, space, cb_bisect_try(bisect, bisect->baseline, 0, error) };
+    AxisSearch search = { bisect, space, cb_bisect_try(bisect, bisect->baseline, 0, error) };
     g_autoptr(CbRows) singles = cb_space_neighbours(space);
-    if (!survey.baseline || !try_rows(&survey, singles, ids, error) ||
+    if (!search.baseline || !try_rows(&search, singles, ids, error) ||
         !cb_bisect_rule_out_luck(bisect, ids, error) || !cb_bisect_examine(bisect, ids, error))
         return FALSE;
     /* The catalogue's pairs are a last resort; all that a matrix's axes hold is of interest. */
-    if (bisect->conclusion->test_at_fault || (space != bisect->space && is_answered(&survey)))
+    if (bisect->conclusion->test_at_fault || (space != bisect->space && is_answered(&search)))
         return TRUE;
-    g_autoptr(CbRows) pairs = cb_space_cover(space, acts_alone, &survey, error);
-    if (!pairs || !try_rows(&survey, pairs, ids, error) ||
+    g_autoptr(CbRows) pairs = cb_space_cover(space, acts_alone, &search, error);
+    if (!pairs || !try_rows(&search, pairs, ids, error) ||
         !cb_bisect_repeat_passes(bisect, ids, error) || !cb_bisect_examine(bisect, ids, error))
         return FALSE;
-    cb_negative_qualify(bisect, space == bisect->space
-                                    ? "Not tried: most cells that differ on three or more axes, "
-                                      "which 'cudabisect run' sweeps."
-                                    : "Not tried: most sets of three or more options, options "
-                                      "outside the catalogue, and other toolkits.");
+    cb_bisect_note_untried(bisect, space == bisect->space
+                                       ? "Not tried: most cells that differ on three or more axes, "
+                                         "which 'cudabisect run' sweeps."
+                                       : "Not tried: most sets of three or more options, options "
+                                         "outside the catalogue, and other toolkits.");
     return TRUE;
 }
 
@@ -124,12 +123,12 @@ gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error)
         add_axis(bisect, matrix, entry);
 
     /* The case's own flags are in the baseline already, as are the targets that were native. */
-    g_autoptr(CbCase) bare = cb_case_new_like(cb_runner_case(bisect->runner));
+    g_autoptr(CbCase) bare = cb_case_new_like(bisect->c);
     g_autoptr(CbSpace) space = cb_space_new(matrix, bare, 0);
     gboolean unaffected = FALSE;
-    if (ids->len == 0 && !cb_survey_build_error(bisect, space, &unaffected, error))
+    if (ids->len == 0 && !cb_build_error_check(bisect, space, &unaffected, error))
         return FALSE;
-    return unaffected || survey_space(bisect, space, ids, error);
+    return unaffected || search_space(bisect, space, ids, error);
 }
 
 gboolean cb_bisect_axes(CbBisect *bisect, GError **error)
@@ -139,7 +138,7 @@ gboolean cb_bisect_axes(CbBisect *bisect, GError **error)
     if (!cb_bisect_start(bisect, baseline, error) ||
         !cb_bisect_try_baseline(bisect, !has_axes, error))
         return FALSE;
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
-    return has_axes ? survey_space(bisect, bisect->space, ids, error)
+    g_autoptr(GArray) ids = cb_bisect_new_ids();
+    return has_axes ? search_space(bisect, bisect->space, ids, error)
                     : cb_bisect_catalogue(bisect, ids, error);
 }

@@ -1,15 +1,15 @@
-/* A hunt's baseline, and the simplest ways of trying things from it. */
+/* The baseline of a bisection, and the ways of trying sets that all searches use. */
 #include "cudabisect/base/error.h"
 #include "cudabisect/cases/script.h"
 #include "cudabisect/search/odds.h"
-#include "flip.h"
+#include "internal.h"
 
 #include <string.h>
 
 enum {
     SHORT_FLAG = 3, /* flags this short, such as -g, turn up in any message */
-    HARDER_LOOK_S = 10,
-    HARDER_LOOK_RUNS = 20, /* these miss a failure of 1 run in 5 about once in 100 */
+    REPEAT_PASSES_S = 10,
+    REPEAT_PASSES_RUNS = 20, /* these miss a failure of 1 run in 5 about once in 100 */
 };
 
 CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space)
@@ -17,6 +17,10 @@ CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space)
     CbBisect *bisect = g_new0(CbBisect, 1);
     bisect->runner = runner;
     bisect->space = space;
+    bisect->c = cb_runner_case(runner);
+    bisect->execution = cb_executor_settings(cb_runner_executor(runner));
+    bisect->builder = cb_executor_builder(cb_runner_executor(runner));
+    bisect->only_builds = bisect->execution->build_only || cb_case_only_builds(bisect->c);
     bisect->conclusion = cb_conclusion_new();
     bisect->hangs = g_hash_table_new(NULL, NULL);
     return bisect;
@@ -62,12 +66,21 @@ GPtrArray *cb_bisect_new_sets(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 }
 
+GArray *cb_bisect_new_ids(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(guint));
+}
+
+const CbOutcome *cb_bisect_outcome_at(const CbBisect *bisect, const GArray *ids, guint i)
+{
+    return cb_runner_outcome(bisect->runner, g_array_index(ids, guint, i));
+}
+
 gboolean cb_bisect_try_all(CbBisect *bisect, const GPtrArray *sets, GArray *ids, GError **error)
 {
-    guint repeat = cb_runner_case(bisect->runner)->repeat;
     g_autofree CbTrial *trials = g_new(CbTrial, sets->len);
     for (guint i = 0; i < sets->len; i++)
-        trials[i] = (CbTrial){ .options = sets->pdata[i], .runs = repeat };
+        trials[i] = (CbTrial){ .options = sets->pdata[i], .runs = bisect->c->repeat };
     if (!cb_runner_try(bisect->runner, trials, sets->len, error))
         return FALSE;
     for (guint i = 0; i < sets->len; i++)
@@ -78,8 +91,7 @@ gboolean cb_bisect_try_all(CbBisect *bisect, const GPtrArray *sets, GArray *ids,
 const CbOutcome *cb_bisect_repeat_until_failure(CbBisect *bisect, const CbOptions *options,
                                                 GError **error)
 {
-    guint repeat = cb_runner_case(bisect->runner)->repeat;
-    CbTrial first = { .options = options, .runs = repeat, .no_image_fails = TRUE };
+    CbTrial first = { .options = options, .runs = bisect->c->repeat, .no_image_fails = TRUE };
     CbTrial more = { .options = options,
                      .runs = CB_ODDS_BAD_END_RUNS,
                      .until = cb_failure_of(CB_FAILURE_ANY) };
@@ -92,7 +104,7 @@ guint cb_bisect_count_failed(const CbBisect *bisect, const GArray *ids)
 {
     guint failed = 0;
     for (guint i = 0; i < ids->len; i++)
-        if (cb_outcome_failed(cb_runner_outcome(bisect->runner, g_array_index(ids, guint, i))))
+        if (cb_outcome_failed(cb_bisect_outcome_at(bisect, ids, i)))
             failed++;
     return failed;
 }
@@ -108,13 +120,13 @@ gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **e
     const CbOutcome *baseline = cb_bisect_try(bisect, bisect->baseline, 0, error);
     if (!baseline)
         return FALSE;
-    if (baseline->verdict != CB_VERDICT_PASS || cb_flip_is_of_builds(bisect) ||
+    if (baseline->verdict != CB_VERDICT_PASS || bisect->only_builds ||
         cb_bisect_count_failed(bisect, ids))
         return TRUE;
 
     double round_s = (double)baseline->seconds / baseline->runs * ids->len;
-    guint runs = 1 + (guint)MIN(HARDER_LOOK_S / round_s, HARDER_LOOK_RUNS - 1);
-    runs = MAX(runs, cb_runner_case(bisect->runner)->repeat);
+    guint runs = 1 + (guint)MIN(REPEAT_PASSES_S / round_s, REPEAT_PASSES_RUNS - 1);
+    runs = MAX(runs, bisect->c->repeat);
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
     g_autofree CbTrial *trials = g_new(CbTrial, ids->len);
     for (guint i = 0; i < ids->len; i++) {
@@ -125,17 +137,17 @@ gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **e
     }
     if (!cb_runner_try(bisect->runner, trials, ids->len, error))
         return FALSE;
-    if (runs < HARDER_LOOK_RUNS && !cb_bisect_count_failed(bisect, ids))
+    if (runs < REPEAT_PASSES_RUNS && !cb_bisect_count_failed(bisect, ids))
         cb_conclusion_note(bisect->conclusion,
                            "Each set was run %u time%s. For a failure that comes and goes, add "
                            "--repeat %u.",
-                           runs, runs == 1 ? "" : "s", HARDER_LOOK_RUNS);
+                           runs, runs == 1 ? "" : "s", REPEAT_PASSES_RUNS);
     return TRUE;
 }
 
 const CbOutcome *cb_bisect_start(CbBisect *bisect, const CbOptions *baseline, GError **error)
 {
-    if (!bisect->baseline && !cb_script_check(cb_runner_case(bisect->runner), error))
+    if (!bisect->baseline && !cb_script_check(bisect->c, error))
         return NULL;
     CbOptions *copy = cb_options_copy(baseline);
     g_clear_pointer(&bisect->baseline, g_ptr_array_unref);
@@ -143,10 +155,10 @@ const CbOutcome *cb_bisect_start(CbBisect *bisect, const CbOptions *baseline, GE
     cb_conclusion_free(bisect->conclusion);
     bisect->conclusion = cb_conclusion_new();
 
-    CbJournal *journal = cb_executor_settings(cb_runner_executor(bisect->runner))->journal;
-    const char *name = cb_runner_case(bisect->runner)->name;
+    CbJournal *journal = bisect->execution->journal;
     const CbOutcome *outcome = cb_bisect_try(bisect, bisect->baseline, 0, error);
-    return outcome && cb_journal_put_baseline(journal, name, outcome, error) ? outcome : NULL;
+    return outcome && cb_journal_put_baseline(journal, bisect->c->name, outcome, error) ? outcome
+                                                                                        : NULL;
 }
 
 /* The option that a refusal quotes, as in "Unknown option '--bogus'"; or NULL. */
@@ -177,15 +189,15 @@ gboolean cb_bisect_refuse(const CbBisect *bisect, const char *what, const CbOpti
     g_autofree char *hint = meant ? g_strdup_printf("did you mean %s?", meant)
                                   : g_strdup("nvcc refuses these flags whatever the source");
     return cb_fail(error, CB_ERROR_INPUT, "%s%s%s of '%s' (%s) is invalid: %s\nhint: %s",
-                   place ? place : "", place ? ": " : "", what,
-                   cb_runner_case(bisect->runner)->name, flags, reason, hint);
+                   place ? place : "", place ? ": " : "", what, bisect->c->name, flags, reason,
+                   hint);
 }
 
 gboolean cb_bisect_try_baseline(CbBisect *bisect, gboolean no_image_fails, GError **error)
 {
     CbTrial trial = {
         .options = bisect->baseline,
-        .runs = cb_runner_case(bisect->runner)->repeat,
+        .runs = bisect->c->repeat,
         .no_image_fails = no_image_fails,
     };
     if (!cb_runner_set_reference(bisect->runner, bisect->baseline, error) ||
@@ -207,4 +219,35 @@ void cb_bisect_add_suspects(CbBisect *bisect, const CbChanges *changes, const GA
             !g_ptr_array_find_with_equal_func(suspects, option->text, g_str_equal, NULL))
             g_ptr_array_add(suspects, g_strdup(option->text));
     }
+}
+
+static gboolean flags_were_varied(const CbBisect *bisect)
+{
+    for (guint id = 0; id < cb_runner_count(bisect->runner); id++) {
+        g_autoptr(CbOptions) options = cb_runner_options(bisect->runner, id);
+        if (cb_bisect_changes_flags(bisect, options))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+void cb_bisect_note_untried(CbBisect *bisect, const char *untried)
+{
+    CbConclusion *conclusion = bisect->conclusion;
+    if (conclusion->findings->len > 0 || conclusion->unjudged)
+        return;
+    g_autoptr(CbScript) script = cb_script_of(bisect->c);
+    if (script && script->use == CB_SCRIPT_IGNORES_FLAGS && flags_were_varied(bisect)) {
+        conclusion->unjudged =
+            g_strdup_printf("the script does not use its arguments, and ends in '%s', so the flags "
+                            "reached nothing; write \"$@\" where they belong",
+                            script->last);
+        return;
+    }
+    if (!untried)
+        return;
+    cb_conclusion_note(conclusion, "%s", untried);
+    if (script && script->several && script->use == CB_SCRIPT_GETS_FLAGS)
+        cb_conclusion_note(conclusion, "Only the script's last command, '%s', was given the flags.",
+                           script->last);
 }

@@ -1,5 +1,5 @@
 /* Tells in a few builds that no option touches a build error, as none does a missing header. */
-#include "flip.h"
+#include "internal.h"
 
 #include <string.h>
 
@@ -123,8 +123,8 @@ static gboolean build_rows(CbBisect *bisect, const CbSpace *space, const GPtrArr
     return TRUE;
 }
 
-gboolean cb_survey_build_error(CbBisect *bisect, const CbSpace *space, gboolean *unaffected,
-                               GError **error)
+gboolean cb_build_error_check(CbBisect *bisect, const CbSpace *space, gboolean *unaffected,
+                              GError **error)
 {
     const CbOutcome *baseline = cb_bisect_try(bisect, bisect->baseline, 0, error);
     *unaffected = baseline && is_source_error(baseline) && !cb_options_conflict(bisect->baseline);

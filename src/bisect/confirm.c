@@ -1,10 +1,10 @@
-/* The last word on a lead: no flag is blamed unless the flip is seen again, from plain nvcc. */
+/* Confirms candidates: no flag is blamed unless the flip is seen again, from plain nvcc. */
 #include "cudabisect/search/odds.h"
-#include "flip.h"
+#include "internal.h"
 
 enum { CHEAP_S = 1, MOST_POOLED_RUNS = 100 };
 
-/* What had been seen of a lead's sides before its confirmation. */
+/* What had been seen of a candidate's sides before its confirmation. */
 typedef struct {
     guint passing_runs, hits;
 } Earlier;
@@ -27,9 +27,8 @@ gboolean cb_confirm_hang(CbBisect *bisect, const CbFlip *flip, const CbOptions *
     if (!rests_on_timeouts(flip, outcome) || g_hash_table_contains(bisect->hangs, outcome))
         return TRUE;
 
-    /* A try that ends well within the limit was not slow: the hang may be one that comes and goes.
-     */
-    double quick_s = cb_runner_case(bisect->runner)->timeout_s / 2;
+    /* A run that ends well within the limit was not slow: the hang may come and go. */
+    double quick_s = bisect->c->timeout_s / 2;
     guint tries = cb_flip_is_certain(flip) ? 1 : CB_ODDS_BAD_END_RUNS;
     guint failures = outcome->failures;
     for (gboolean quick = TRUE; quick && tries > 0; tries--) {
@@ -52,16 +51,11 @@ gboolean cb_confirm_hang(CbBisect *bisect, const CbFlip *flip, const CbOptions *
     return TRUE;
 }
 
-static char **texts_of(const CbOptions *options)
-{
-    g_autofree const char **texts = cb_options_texts(options);
-    return g_strdupv((char **)texts);
-}
-
 static void replace_list(char ***list, const CbOptions *options)
 {
+    g_autofree const char **texts = cb_options_texts(options);
     g_strfreev(*list);
-    *list = texts_of(options);
+    *list = g_strdupv((char **)texts);
 }
 
 /* Where the change only lets one of the user's starting options through again, the blame goes to
@@ -85,12 +79,13 @@ void cb_confirm_name_options(const CbBisect *bisect, const CbChanges *changes, C
     replace_list(&finding->without, removed);
 }
 
-/* Adds to `parts` and `sets` each part of `whole`, and the lead's options with it in that place. */
-static void list_parts(const CbBisect *bisect, const CbLead *lead, const CbOption *whole,
+/* Adds to `parts` and `sets` each part of `whole`, and the candidate's options with it in that
+ * place. */
+static void list_parts(const CbBisect *bisect, const CbCandidate *candidate, const CbOption *whole,
                        CbOptions *parts, GPtrArray *sets)
 {
     g_autoptr(CbOptions) its_parts = cb_option_parts(whole);
-    g_autoptr(CbOptions) rest = cb_options_copy(lead->options);
+    g_autoptr(CbOptions) rest = cb_options_copy(candidate->options);
     g_ptr_array_remove(rest, (gpointer)whole);
     for (guint i = 0; i < its_parts->len; i++) {
         g_autoptr(CbOptions) part = g_ptr_array_new();
@@ -103,23 +98,23 @@ static void list_parts(const CbBisect *bisect, const CbLead *lead, const CbOptio
     }
 }
 
-static gboolean find_because(CbBisect *bisect, const CbLead *lead, CbFinding *finding,
+static gboolean find_because(CbBisect *bisect, const CbCandidate *candidate, CbFinding *finding,
                              GError **error)
 {
-    g_autoptr(CbOptions) added = cb_changes_added(lead->changes, NULL);
+    g_autoptr(CbOptions) added = cb_changes_added(candidate->changes, NULL);
     g_autoptr(CbOptions) parts = g_ptr_array_new();
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
     for (guint i = 0; i < added->len; i++)
-        list_parts(bisect, lead, cb_options_at(added, i), parts, sets);
+        list_parts(bisect, candidate, cb_options_at(added, i), parts, sets);
 
     g_autofree CbTrial *trials = g_new0(CbTrial, sets->len);
-    g_autofree CbReproduced *signs = g_new(CbReproduced, sets->len);
+    g_autofree CbReproduced *seen = g_new(CbReproduced, sets->len);
     for (guint i = 0; i < sets->len; i++)
         trials[i].options = sets->pdata[i];
-    if (!cb_bisect_test_all(bisect, finding, trials, sets->len, signs, error))
+    if (!cb_bisect_test_all(bisect, finding, trials, sets->len, seen, error))
         return FALSE;
     for (guint i = sets->len; i-- > 0;)
-        if (signs[i] != (finding->kind == CB_TRIGGER ? CB_REPRODUCED : CB_NOT_REPRODUCED))
+        if (seen[i] != (finding->kind == CB_TRIGGER ? CB_REPRODUCED : CB_NOT_REPRODUCED))
             g_ptr_array_remove_index(parts, i);
     replace_list(&finding->because, parts);
     return TRUE;
@@ -170,13 +165,13 @@ static guint clean_runs_needed(const CbBisect *bisect, const CbFlip *flip, const
 
 /* Luck must be ruled out by new runs alone: of many sets, some pass the search's runs by chance.
  * One side that turns out flaky raises what the others need, hence the rounds. */
-static gboolean repeat_passing(CbBisect *bisect, const GPtrArray *leads, CbTrial *passing,
+static gboolean repeat_passing(CbBisect *bisect, const GPtrArray *candidates, CbTrial *passing,
                                const CbTrial *failing, const Earlier *earlier, GError **error)
 {
     for (gboolean more = TRUE; more;) {
         more = FALSE;
-        for (guint i = 0; i < leads->len; i++) {
-            const CbFlip *flip = &((const CbLead *)leads->pdata[i])->flip;
+        for (guint i = 0; i < candidates->len; i++) {
+            const CbFlip *flip = &((const CbCandidate *)candidates->pdata[i])->flip;
             if (cb_flip_is_certain(flip))
                 continue;
             guint runs = earlier[i].passing_runs +
@@ -185,7 +180,7 @@ static gboolean repeat_passing(CbBisect *bisect, const GPtrArray *leads, CbTrial
             passing[i].runs = MAX(passing[i].runs, runs);
             passing[i].until = flip->failure;
         }
-        if (!cb_runner_try(bisect->runner, passing, leads->len, error))
+        if (!cb_runner_try(bisect->runner, passing, candidates->len, error))
             return FALSE;
     }
     return TRUE;
@@ -207,50 +202,51 @@ static const CbFailure *name_failure(const CbFlip *flip, const CbOutcome *failin
     return best;
 }
 
-static gboolean conclude(CbBisect *bisect, const CbLead *lead, const CbOutcome *passing,
+static gboolean conclude(CbBisect *bisect, const CbCandidate *candidate, const CbOutcome *passing,
                          const CbOutcome *failing, guint earlier_hits, GError **error)
 {
-    CbTally good = cb_flip_tally(bisect, &lead->flip, passing);
-    CbTally bad = cb_flip_tally(bisect, &lead->flip, failing);
+    CbTally good = cb_flip_tally(bisect, &candidate->flip, passing);
+    CbTally bad = cb_flip_tally(bisect, &candidate->flip, failing);
     if (good.hits)
         return TRUE;
-    double confidence = cb_flip_is_certain(&lead->flip) ? 1 : cb_odds_confidence(bad, good.clean);
+    double confidence =
+        cb_flip_is_certain(&candidate->flip) ? 1 : cb_odds_confidence(bad, good.clean);
     if (!good.clean || bad.hits <= earlier_hits || !cb_odds_convincing(confidence)) {
-        cb_bisect_add_suspects(bisect, lead->changes, NULL);
+        cb_bisect_add_suspects(bisect, candidate->changes, NULL);
         return TRUE;
     }
 
     g_autoptr(CbFinding) finding =
-        cb_finding_new(lead->flip.kind, name_failure(&lead->flip, failing));
+        cb_finding_new(candidate->flip.kind, name_failure(&candidate->flip, failing));
     finding->passing = passing->id;
     finding->failing = failing->id;
     finding->confirmed = TRUE;
     finding->confidence = confidence;
-    finding->ran = cb_outcome_judged(passing) && !cb_flip_is_of_builds(bisect);
-    cb_confirm_name_options(bisect, lead->changes, finding);
-    if (!find_because(bisect, lead, finding, error))
+    finding->ran = cb_outcome_judged(passing) && !bisect->only_builds;
+    cb_confirm_name_options(bisect, candidate->changes, finding);
+    if (!find_because(bisect, candidate, finding, error))
         return FALSE;
     g_ptr_array_add(bisect->conclusion->findings, g_steal_pointer(&finding));
     return TRUE;
 }
 
-gboolean cb_confirm_leads(CbBisect *bisect, const GPtrArray *leads, GError **error)
+gboolean cb_confirm_candidates(CbBisect *bisect, const GPtrArray *candidates, GError **error)
 {
     /* One batch, so that the plain builds fill the cores: the passing sides, then the failing. */
-    guint n = leads->len;
+    guint n = candidates->len;
     g_autofree CbTrial *passing = g_new0(CbTrial, 2 * (gsize)n + 1);
     CbTrial *failing = passing + n;
     g_autofree Earlier *earlier = g_new0(Earlier, n);
     for (guint i = 0; i < n; i++) {
-        const CbLead *lead = leads->pdata[i];
-        gboolean trigger = lead->flip.kind == CB_TRIGGER;
-        passing[i].options = trigger ? bisect->baseline : lead->options;
-        failing[i].options = trigger ? lead->options : bisect->baseline;
+        const CbCandidate *candidate = candidates->pdata[i];
+        gboolean trigger = candidate->flip.kind == CB_TRIGGER;
+        passing[i].options = trigger ? bisect->baseline : candidate->options;
+        failing[i].options = trigger ? candidate->options : bisect->baseline;
     }
     if (!cb_runner_try(bisect->runner, passing, 2 * n, error))
         return FALSE;
     for (guint i = 0; i < n; i++) {
-        const CbFlip *flip = &((const CbLead *)leads->pdata[i])->flip;
+        const CbFlip *flip = &((const CbCandidate *)candidates->pdata[i])->flip;
         earlier[i] = (Earlier){ passing[i].outcome->runs,
                                 cb_flip_tally(bisect, flip, failing[i].outcome).hits };
         passing[i].no_cache = failing[i].no_cache = TRUE;
@@ -259,21 +255,21 @@ gboolean cb_confirm_leads(CbBisect *bisect, const GPtrArray *leads, GError **err
         return FALSE;
 
     for (guint i = 0; i < n; i++) {
-        const CbLead *lead = leads->pdata[i];
+        const CbCandidate *candidate = candidates->pdata[i];
         passing[i].no_cache = failing[i].no_cache = FALSE;
-        if (!repeat_failing(bisect, &lead->flip, &failing[i], earlier[i], error))
+        if (!repeat_failing(bisect, &candidate->flip, &failing[i], earlier[i], error))
             return FALSE;
     }
-    if (!repeat_passing(bisect, leads, passing, failing, earlier, error))
+    if (!repeat_passing(bisect, candidates, passing, failing, earlier, error))
         return FALSE;
 
     for (guint i = 0; i < n; i++) {
-        const CbLead *lead = leads->pdata[i];
+        const CbCandidate *candidate = candidates->pdata[i];
         gboolean real;
-        if (!cb_confirm_hang(bisect, &lead->flip, failing[i].options, &real, error))
+        if (!cb_confirm_hang(bisect, &candidate->flip, failing[i].options, &real, error))
             return FALSE;
-        if (real &&
-            !conclude(bisect, lead, passing[i].outcome, failing[i].outcome, earlier[i].hits, error))
+        if (real && !conclude(bisect, candidate, passing[i].outcome, failing[i].outcome,
+                              earlier[i].hits, error))
             return FALSE;
     }
     return TRUE;

@@ -1,8 +1,7 @@
-/* The control: a flip says something about an option only if a harmless option does not flip too.
- */
+/* The control: a flip is blamed on an option only if a harmless option does not flip too. */
 #include "cudabisect/cases/script.h"
 #include "cudabisect/search/odds.h"
-#include "flip.h"
+#include "internal.h"
 
 #define UNUSED_NAME "CUDABISECT_CONTROL"
 
@@ -34,7 +33,7 @@ static void blame_test(CbBisect *bisect, const CbFlip *flip, const CbOption *har
     g_free(conclusion->unjudged);
     conclusion->unjudged = g_string_free(reason, FALSE);
 
-    g_autoptr(CbScript) script = cb_script_of(cb_runner_case(bisect->runner));
+    g_autoptr(CbScript) script = cb_script_of(bisect->c);
     if (script && script->several && script->use == CB_SCRIPT_GETS_FLAGS)
         cb_conclusion_note(conclusion,
                            "The flags were added to the script's last command, '%s'. If they "
@@ -87,10 +86,10 @@ gboolean cb_control_check(CbBisect *bisect, const CbFlip *flip, const CbOptions 
 
     /* It may only have met a rare failure that the baseline has too. */
     gboolean flips = cb_flip_is_certain(flip);
-    if (!flips && !cb_evidence_compare(bisect, flip, &baseline, &control, &flips, error))
+    if (!flips && !cb_flip_compare_rates(bisect, flip, &baseline, &control, &flips, error))
         return FALSE;
     if (!flips)
-        return cb_evidence_compare(bisect, flip, &suspect, &control, stands, error);
+        return cb_flip_compare_rates(bisect, flip, &suspect, &control, stands, error);
     blame_test(bisect, flip, harmless, control.outcome);
     return TRUE;
 }

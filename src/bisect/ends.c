@@ -1,6 +1,6 @@
 /* The searches between a good end and a bad one. */
 #include "cudabisect/bisect/strategies.h"
-#include "flip.h"
+#include "internal.h"
 
 static const CbOutcome *try_bad_end(CbBisect *bisect, const char *what, const CbOptions *options,
                                     GError **error)
@@ -18,7 +18,7 @@ static const CbOutcome *try_bad_end(CbBisect *bisect, const char *what, const Cb
 static gboolean examine_ends(CbBisect *bisect, const CbOutcome *good, const CbOutcome *bad,
                              GError **error)
 {
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_autoptr(GArray) ids = cb_bisect_new_ids();
     g_array_append_vals(ids, &good->id, 1);
     g_array_append_vals(ids, &bad->id, 1);
     if (!cb_bisect_examine(bisect, ids, error))
@@ -61,8 +61,7 @@ gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions
         !cb_runner_set_reference(bisect->runner, good_end, error))
         return FALSE;
 
-    const CbOutcome *good_outcome =
-        cb_bisect_try(bisect, good_end, cb_runner_case(bisect->runner)->repeat, error);
+    const CbOutcome *good_outcome = cb_bisect_try(bisect, good_end, bisect->c->repeat, error);
     if (!good_outcome)
         return FALSE;
     if (good_outcome->verdict == CB_VERDICT_INVALID)
@@ -70,10 +69,11 @@ gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions
     const CbOutcome *bad_outcome = try_bad_end(bisect, "the bad end", bad_end, error);
     if (!bad_outcome || !examine_ends(bisect, good_outcome, bad_outcome, error))
         return FALSE;
-    cb_negative_qualify(bisect, good_outcome == bad_outcome
-                                    ? "The two ends have the same options, so no flag was tried."
-                                    : "Only the options in which the two ends differ were tried. "
-                                      "Without --good and --bad, the catalogue is.");
+    cb_bisect_note_untried(bisect,
+                           good_outcome == bad_outcome
+                               ? "The two ends have the same options, so no flag was tried."
+                               : "Only the options in which the two ends differ were tried. "
+                                 "Without --good and --bad, the catalogue is.");
     return TRUE;
 }
 
@@ -94,9 +94,10 @@ static CbOptions *all_but(const CbOptions *options, guint index)
 }
 
 /* Builds `whole` without each of its tunable options in turn, and returns it less those that it can
- * spare. `building` gets the question that was asked, and `builders` the sets that built. */
+ * spare. `building` gets the flip by which they were judged, and `that_build` the sets that built.
+ */
 static CbOptions *drop_spare_options(CbBisect *bisect, const CbOptions *whole, CbFlip *building,
-                                     GPtrArray *builders, GError **error)
+                                     GPtrArray *that_build, GError **error)
 {
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
     g_autofree CbTrial *trials = g_new0(CbTrial, whole->len + 1);
@@ -117,18 +118,18 @@ static CbOptions *drop_spare_options(CbBisect *bisect, const CbOptions *whole, C
         if (without == as_it_is || cb_flip_tally(bisect, building, without).hits)
             g_ptr_array_add(needed, whole->pdata[i]);
         else if (without->built && !as_it_is->built)
-            g_ptr_array_add(builders, g_ptr_array_ref(sets->pdata[i]));
+            g_ptr_array_add(that_build, g_ptr_array_ref(sets->pdata[i]));
     }
     return needed;
 }
 
 /* The least of `whole` that gets as far in building as `whole` does. Options that can each be
  * spared may stand in for each other, so some may have to be put back. */
-static CbOptions *keep_what_builds(CbBisect *bisect, const CbOptions *whole, GPtrArray *builders,
+static CbOptions *keep_what_builds(CbBisect *bisect, const CbOptions *whole, GPtrArray *that_build,
                                    GError **error)
 {
     CbFlip building;
-    g_autoptr(CbOptions) bare = drop_spare_options(bisect, whole, &building, builders, error);
+    g_autoptr(CbOptions) bare = drop_spare_options(bisect, whole, &building, that_build, error);
     CbTrial trial = { .options = bare, .variant = &trial_build, .build_only = TRUE };
     if (!bare || !cb_runner_try(bisect->runner, &trial, 1, error))
         return NULL;
@@ -143,13 +144,13 @@ static CbOptions *keep_what_builds(CbBisect *bisect, const CbOptions *whole, GPt
 }
 
 /* One option may break the build while another is needed for it, so that dropping all cures
- * nothing: `builders` are the sets that build with a single one dropped. */
+ * nothing: `that_build` are the sets that build with a single one dropped. */
 static gboolean search_for_cures(CbBisect *bisect, const CbOptions *whole,
-                                 const GPtrArray *builders, GError **error)
+                                 const GPtrArray *that_build, GError **error)
 {
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_autoptr(GArray) ids = cb_bisect_new_ids();
     return cb_bisect_start(bisect, whole, error) &&
-           cb_bisect_try_all(bisect, builders, ids, error) &&
+           cb_bisect_try_all(bisect, that_build, ids, error) &&
            cb_bisect_catalogue(bisect, ids, error);
 }
 
@@ -192,8 +193,8 @@ gboolean cb_bisect_command(CbBisect *bisect, const CbOptions *command, GError **
     g_autoptr(CbOptions) whole = cb_space_layer(bisect->space, start, command);
     bisect->given = bisect->given ? bisect->given : cb_options_copy(start);
 
-    g_autoptr(GPtrArray) builders = cb_bisect_new_sets();
-    g_autoptr(CbOptions) kept = keep_what_builds(bisect, whole, builders, error);
+    g_autoptr(GPtrArray) that_build = cb_bisect_new_sets();
+    g_autoptr(CbOptions) kept = keep_what_builds(bisect, whole, that_build, error);
     g_autoptr(CbOptions) lean = kept ? cb_options_layer(start, kept) : NULL;
     if (!lean || !cb_bisect_start(bisect, lean, error) ||
         !cb_runner_set_reference(bisect->runner, lean, error))
@@ -207,14 +208,14 @@ gboolean cb_bisect_command(CbBisect *bisect, const CbOptions *command, GError **
         return FALSE;
 
     /* The examination runs the lean command many times, and so may yet see it fail. */
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_autoptr(GArray) ids = cb_bisect_new_ids();
     g_array_append_vals(ids, &bad->id, 1);
     if (fails_alike(good, bad) ? !cb_rates_examine(bisect, ids, error)
                                : !examine_ends(bisect, good, bad, error))
         return FALSE;
     if (fails_alike(good, bad) && !has_trigger_of(bisect, bad->failure))
-        return search_for_cures(bisect, whole, builders, error);
-    cb_negative_qualify(bisect, "Only the command's own options were tried.");
+        return search_for_cures(bisect, whole, that_build, error);
+    cb_bisect_note_untried(bisect, "Only the command's own options were tried.");
     g_autofree char *kept_flags = cb_bisect_describe(bisect->baseline);
     if (good != bad)
         cb_conclusion_note(bisect->conclusion,

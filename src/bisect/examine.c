@@ -1,42 +1,43 @@
 /* From outcomes that differ from the baseline's to the minimal changes behind them. */
 #include "cudabisect/search/odds.h"
-#include "flip.h"
+#include "internal.h"
 
 typedef struct {
     CbBisect *bisect;
     const CbOutcome *baseline;
     const CbFailure *failure; /* the baseline's when the examination began, or NULL */
     gboolean various;         /* whether the case failed in various ways then */
-    GPtrArray *explained;     /* CbLead: sets, minimal or not, whose causes have been looked for */
-    GPtrArray *leads;         /* CbLead */
+    GPtrArray *explained; /* CbCandidate: sets, minimal or not, whose causes have been looked for */
+    GPtrArray *candidates; /* CbCandidate */
 } Examination;
 
+/* An outcome that differs from the baseline's. */
 typedef struct {
     guint outcome, n_changes;
-} Candidate;
+} Differing;
 
 /* Takes `options`. */
-static CbLead *new_lead(const CbBisect *bisect, const CbFlip *flip, CbOptions *options)
+static CbCandidate *new_candidate(const CbBisect *bisect, const CbFlip *flip, CbOptions *options)
 {
-    CbLead *lead = g_new(CbLead, 1);
-    *lead = (CbLead){ *flip, options, cb_changes_new(bisect->baseline, options) };
-    return lead;
+    CbCandidate *candidate = g_new(CbCandidate, 1);
+    *candidate = (CbCandidate){ *flip, options, cb_changes_new(bisect->baseline, options) };
+    return candidate;
 }
 
-static void free_lead(CbLead *lead)
+static void free_candidate(CbCandidate *candidate)
 {
-    g_ptr_array_unref(lead->options);
-    cb_changes_free(lead->changes);
-    g_free(lead);
+    g_ptr_array_unref(candidate->options);
+    cb_changes_free(candidate->changes);
+    g_free(candidate);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbLead, free_lead)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCandidate, free_candidate)
 
-static gboolean same_flip(const CbLead *a, const CbLead *b)
+static gboolean same_flip(const CbCandidate *a, const CbCandidate *b)
 {
     return a->flip.kind == b->flip.kind && a->flip.failure == b->flip.failure;
 }
 
-/* A baseline that passed by luck turns the hunt round: what looked like triggers are not. And once
+/* A baseline that passed by luck means that what looked like triggers are not. And once
  * one set has failed in two ways, what looked like two bugs may be one. Nothing holds once the
  * test is found to be at fault. */
 static gboolean is_outdated(const Examination *exam)
@@ -51,22 +52,22 @@ static gboolean shows_flip(const CbBisect *bisect, const CbFlip *flip, const CbO
     return flip->kind == CB_TRIGGER ? tally.hits > 0 : !tally.hits && tally.clean;
 }
 
-/* A part of an explained set is one of the probes that explained it. */
-static gboolean is_explained(const Examination *exam, const CbLead *set)
+/* A part of an explained set is one of the sets that its search tried. */
+static gboolean is_explained(const Examination *exam, const CbCandidate *set)
 {
     for (guint i = 0; i < exam->explained->len; i++) {
-        const CbLead *known = exam->explained->pdata[i];
+        const CbCandidate *known = exam->explained->pdata[i];
         if (same_flip(known, set) && cb_changes_within(set->changes, known->changes))
             return TRUE;
     }
     return FALSE;
 }
 
-/* Removes from `ids` the changes of each of `known` (CbLead) that lies within `set`. */
-static void set_aside(GArray *ids, const CbLead *set, const GPtrArray *known)
+/* Removes from `ids` the changes of each of `known` (CbCandidate) that lies within `set`. */
+static void set_aside(GArray *ids, const CbCandidate *set, const GPtrArray *known)
 {
     for (guint i = 0; i < known->len; i++) {
-        const CbLead *part = known->pdata[i];
+        const CbCandidate *part = known->pdata[i];
         if (!same_flip(part, set) || !cb_changes_within(part->changes, set->changes))
             continue;
         for (guint k = ids->len; k-- > 0;)
@@ -78,7 +79,7 @@ static void set_aside(GArray *ids, const CbLead *set, const GPtrArray *known)
 /* Whether each set with one of these changes left out is known to fail in some other way. */
 static gboolean parts_fail_otherwise(CbBisect *bisect, const CbChanges *changes, const GArray *ids)
 {
-    g_autoptr(GArray) fewer = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_autoptr(GArray) fewer = cb_bisect_new_ids();
     for (guint i = 0; i < ids->len; i++) {
         g_array_append_vals(g_array_set_size(fewer, 0), ids->data, ids->len);
         g_autoptr(CbOptions) options = cb_changes_apply(changes, g_array_remove_index(fewer, i));
@@ -91,7 +92,7 @@ static gboolean parts_fail_otherwise(CbBisect *bisect, const CbChanges *changes,
 
 /* A flip of which no part could be judged is minimal all the same if it is one option in place of
  * another, which is a single change to the user, or if its parts fail in other ways. */
-static gboolean is_minimal_knot(CbBisect *bisect, const CbChanges *changes, const GArray *ids)
+static gboolean is_minimal_unsplit(CbBisect *bisect, const CbChanges *changes, const GArray *ids)
 {
     g_autoptr(CbOptions) added = cb_changes_added(changes, ids);
     g_autoptr(CbOptions) removed = cb_changes_removed(changes, ids);
@@ -99,7 +100,7 @@ static gboolean is_minimal_knot(CbBisect *bisect, const CbChanges *changes, cons
 }
 
 /* Sets `settled` unless the flip was luck. */
-static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, GError **error)
+static gboolean search(Examination *exam, const CbCandidate *set, gboolean *settled, GError **error)
 {
     CbBisect *bisect = exam->bisect;
     gboolean real = TRUE;
@@ -125,7 +126,7 @@ static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, 
     if (!causes)
         return FALSE;
     for (guint i = 0; i < causes->unsplittable->len; i++)
-        if (is_minimal_knot(bisect, set->changes, causes->unsplittable->pdata[i]))
+        if (is_minimal_unsplit(bisect, set->changes, causes->unsplittable->pdata[i]))
             g_ptr_array_add(causes->causes, g_array_ref(causes->unsplittable->pdata[i]));
     for (guint i = 0; i < causes->causes->len; i++) {
         g_autoptr(CbOptions) options = cb_changes_apply(set->changes, causes->causes->pdata[i]);
@@ -133,7 +134,8 @@ static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, 
         if (!cb_control_check(bisect, &set->flip, options, &stands, error))
             return FALSE;
         if (stands)
-            g_ptr_array_add(exam->leads, new_lead(bisect, &set->flip, g_steal_pointer(&options)));
+            g_ptr_array_add(exam->candidates,
+                            new_candidate(bisect, &set->flip, g_steal_pointer(&options)));
         else
             cb_bisect_add_suspects(bisect, set->changes, causes->causes->pdata[i]);
     }
@@ -143,21 +145,22 @@ static gboolean search(Examination *exam, const CbLead *set, gboolean *settled, 
 }
 
 /* Takes `options`, which show `flip`. Where they hold what is already known to show it, only the
- * rest is pursued: in a full sweep that is another cell, and costs nothing. */
-static gboolean pursue(Examination *exam, const CbFlip *flip, CbOptions *options, GError **error)
+ * rest is searched: in a full sweep that is another cell, and costs nothing. */
+static gboolean find_causes(Examination *exam, const CbFlip *flip, CbOptions *options,
+                            GError **error)
 {
     CbBisect *bisect = exam->bisect;
-    g_autoptr(CbLead) set = new_lead(bisect, flip, options);
+    g_autoptr(CbCandidate) set = new_candidate(bisect, flip, options);
     guint n_changes = cb_changes_count(set->changes);
     if (!n_changes || is_explained(exam, set))
         return TRUE;
 
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_autoptr(GArray) ids = cb_bisect_new_ids();
     for (guint id = 0; id < n_changes; id++)
         g_array_append_val(ids, id);
     set_aside(ids, set, exam->explained);
     gboolean worth_keeping = ids->len == n_changes;
-    set_aside(ids, set, exam->leads);
+    set_aside(ids, set, exam->candidates);
 
     if (ids->len == n_changes) {
         if (!search(exam, set, &worth_keeping, error))
@@ -167,7 +170,7 @@ static gboolean pursue(Examination *exam, const CbFlip *flip, CbOptions *options
         guint runs = cb_space_excludes(bisect->space, rest) ? 0 : 1;
         const CbOutcome *outcome = cb_bisect_try(bisect, rest, runs, error);
         if (!outcome || (shows_flip(bisect, flip, outcome) &&
-                         !pursue(exam, flip, g_steal_pointer(&rest), error)))
+                         !find_causes(exam, flip, g_steal_pointer(&rest), error)))
             return FALSE;
     }
     if (worth_keeping)
@@ -175,8 +178,8 @@ static gboolean pursue(Examination *exam, const CbFlip *flip, CbOptions *options
     return TRUE;
 }
 
-/* Whether a way of failing can be laid at the door of an option. */
-static gboolean is_news(const Examination *exam, const CbFlip *trigger)
+/* Whether a way of failing is one that the baseline is known not to have. */
+static gboolean is_new_failure(const Examination *exam, const CbFlip *trigger)
 {
     CbTally baseline = cb_flip_tally(exam->bisect, trigger, exam->baseline);
     return !baseline.hits && baseline.clean;
@@ -191,20 +194,20 @@ static GArray *list_flips(const Examination *exam, const CbOutcome *outcome)
         g_array_append_val(flips, cure);
 
     CbFlip trigger = cb_flip_of(exam->bisect, CB_TRIGGER, outcome->failure, exam->failure);
-    if (outcome->failure && is_news(exam, &trigger))
+    if (outcome->failure && is_new_failure(exam, &trigger))
         g_array_append_val(flips, trigger);
     return flips;
 }
 
 static int fewest_changes_first(gconstpointer a, gconstpointer b)
 {
-    return (int)((const Candidate *)a)->n_changes - (int)((const Candidate *)b)->n_changes;
+    return (int)((const Differing *)a)->n_changes - (int)((const Differing *)b)->n_changes;
 }
 
-static GArray *list_candidates(const Examination *exam, const GArray *outcomes)
+static GArray *list_differing(const Examination *exam, const GArray *outcomes)
 {
-    CbCaseRunner *runner = exam->bisect->runner;
-    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    const CbCaseRunner *runner = exam->bisect->runner;
+    GArray *differing = g_array_new(FALSE, FALSE, sizeof(Differing));
     for (guint i = 0; i < outcomes->len; i++) {
         guint id = g_array_index(outcomes, guint, i);
         g_autoptr(GArray) flips = list_flips(exam, cb_runner_outcome(runner, id));
@@ -212,23 +215,23 @@ static GArray *list_candidates(const Examination *exam, const GArray *outcomes)
             continue;
         g_autoptr(CbOptions) options = cb_runner_options(runner, id);
         g_autoptr(CbChanges) changes = cb_changes_new(exam->bisect->baseline, options);
-        Candidate candidate = { id, cb_changes_count(changes) };
-        g_array_append_val(candidates, candidate);
+        Differing next = { id, cb_changes_count(changes) };
+        g_array_append_val(differing, next);
     }
-    g_array_sort(candidates, fewest_changes_first);
-    return candidates;
+    g_array_sort(differing, fewest_changes_first);
+    return differing;
 }
 
-static gboolean pursue_all(Examination *exam, const GArray *outcomes, GError **error)
+static gboolean find_all_causes(Examination *exam, const GArray *outcomes, GError **error)
 {
     CbCaseRunner *runner = exam->bisect->runner;
-    g_autoptr(GArray) candidates = list_candidates(exam, outcomes);
-    for (guint i = 0; i < candidates->len && !is_outdated(exam); i++) {
-        guint id = g_array_index(candidates, Candidate, i).outcome;
+    g_autoptr(GArray) differing = list_differing(exam, outcomes);
+    for (guint i = 0; i < differing->len && !is_outdated(exam); i++) {
+        guint id = g_array_index(differing, Differing, i).outcome;
         g_autoptr(GArray) flips = list_flips(exam, cb_runner_outcome(runner, id));
         for (guint k = 0; k < flips->len; k++)
-            if (!pursue(exam, &g_array_index(flips, CbFlip, k), cb_runner_options(runner, id),
-                        error))
+            if (!find_causes(exam, &g_array_index(flips, CbFlip, k), cb_runner_options(runner, id),
+                             error))
                 return FALSE;
     }
     return TRUE;
@@ -238,7 +241,7 @@ static gboolean pursue_all(Examination *exam, const GArray *outcomes, GError **e
  * (gboolean, by id) remembers. */
 static GArray *newly_tried(const CbCaseRunner *runner, GArray *tried)
 {
-    GArray *ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    GArray *ids = cb_bisect_new_ids();
     g_array_set_size(tried, cb_runner_count(runner));
     for (guint id = 0; id < tried->len; id++) {
         gboolean now = cb_runner_outcome(runner, id)->verdict != CB_VERDICT_PENDING;
@@ -249,16 +252,16 @@ static GArray *newly_tried(const CbCaseRunner *runner, GArray *tried)
     return ids;
 }
 
-/* The searches' own probes may have failed in ways that none of `outcomes` did. */
-static gboolean find_leads(Examination *exam, const GArray *outcomes, GError **error)
+/* The sets that the searches try may have failed in ways that none of `outcomes` did. */
+static gboolean find_candidates(Examination *exam, const GArray *outcomes, GError **error)
 {
     g_autoptr(GArray) tried = g_array_new(FALSE, TRUE, sizeof(gboolean));
     g_array_unref(newly_tried(exam->bisect->runner, tried));
-    for (gboolean pursued = pursue_all(exam, outcomes, error); pursued;) {
+    for (gboolean ok = find_all_causes(exam, outcomes, error); ok;) {
         g_autoptr(GArray) probes = newly_tried(exam->bisect->runner, tried);
         if (!probes->len)
             return TRUE;
-        pursued = pursue_all(exam, probes, error);
+        ok = find_all_causes(exam, probes, error);
     }
     return FALSE;
 }
@@ -279,23 +282,23 @@ static gboolean rule_out_comparison(CbBisect *bisect)
     return TRUE;
 }
 
-/* An earlier finding stays if it is still a lead, and then needs no second confirmation. */
-static gboolean sift_findings(Examination *exam, GError **error)
+/* An earlier finding stays if it is still a candidate, and then needs no second confirmation. */
+static gboolean keep_standing_findings(Examination *exam, GError **error)
 {
     GPtrArray *findings = exam->bisect->conclusion->findings;
     for (guint i = findings->len; i-- > 0;) {
         const CbFinding *finding = findings->pdata[i];
         guint changed = finding->kind == CB_TRIGGER ? finding->failing : finding->passing;
-        guint n_leads = exam->leads->len;
-        for (guint k = n_leads; k-- > 0;) {
-            const CbLead *lead = exam->leads->pdata[k];
-            const CbOutcome *outcome = cb_bisect_try(exam->bisect, lead->options, 0, error);
+        guint n_candidates = exam->candidates->len;
+        for (guint k = n_candidates; k-- > 0;) {
+            const CbCandidate *candidate = exam->candidates->pdata[k];
+            const CbOutcome *outcome = cb_bisect_try(exam->bisect, candidate->options, 0, error);
             if (!outcome)
                 return FALSE;
-            if (outcome->id == changed && lead->flip.kind == finding->kind)
-                g_ptr_array_remove_index(exam->leads, k);
+            if (outcome->id == changed && candidate->flip.kind == finding->kind)
+                g_ptr_array_remove_index(exam->candidates, k);
         }
-        if (exam->leads->len == n_leads)
+        if (exam->candidates->len == n_candidates)
             g_ptr_array_remove_index(findings, i);
     }
     return TRUE;
@@ -313,10 +316,10 @@ static gboolean examine_once(Examination *exam, const GArray *outcomes, GError *
             g_strdup("the baseline is slow, and needs a longer time limit");
         return TRUE;
     }
-    if (!find_leads(exam, outcomes, error))
+    if (!find_candidates(exam, outcomes, error))
         return FALSE;
-    if (!is_outdated(exam) &&
-        !(sift_findings(exam, error) && cb_confirm_leads(bisect, exam->leads, error)))
+    if (!is_outdated(exam) && !(keep_standing_findings(exam, error) &&
+                                cb_confirm_candidates(bisect, exam->candidates, error)))
         return FALSE;
     return is_outdated(exam) || cb_rates_examine(bisect, outcomes, error);
 }
@@ -334,11 +337,13 @@ gboolean cb_bisect_examine(CbBisect *bisect, const GArray *outcomes, GError **er
         if (rule_out_comparison(bisect))
             return TRUE;
 
-        g_autoptr(GPtrArray) explained = g_ptr_array_new_with_free_func((GDestroyNotify)free_lead);
-        g_autoptr(GPtrArray) leads = g_ptr_array_new_with_free_func((GDestroyNotify)free_lead);
+        g_autoptr(GPtrArray) explained =
+            g_ptr_array_new_with_free_func((GDestroyNotify)free_candidate);
+        g_autoptr(GPtrArray) candidates =
+            g_ptr_array_new_with_free_func((GDestroyNotify)free_candidate);
         Examination exam = {
-            bisect,    baseline, baseline->failure, cb_runner_fails_variously(bisect->runner),
-            explained, leads
+            bisect,    baseline,  baseline->failure, cb_runner_fails_variously(bisect->runner),
+            explained, candidates
         };
         if (!examine_once(&exam, outcomes, error))
             return FALSE;

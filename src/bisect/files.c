@@ -10,80 +10,80 @@ typedef struct {
     const CbFinding *finding;
     const CbOptions *passing, *failing;
     GPtrArray *open;   /* files that are neither blamed nor cleared */
-    GPtrArray *guilty; /* both borrow their names */
-} Inquiry;
+    GPtrArray *blamed; /* both borrow their names */
+} FileSearch;
 
-/* The guilty files, and the open ones outside `set`; with no `set`, the guilty ones alone. */
-static const char **passing_files(const Inquiry *inquiry, const GArray *set)
+/* The blamed files, and the open ones outside `set`; with no `set`, the blamed ones alone. */
+static const char **passing_files(const FileSearch *search, const GArray *set)
 {
     GPtrArray *files = g_ptr_array_new();
-    for (guint i = 0; i < inquiry->guilty->len; i++)
-        g_ptr_array_add(files, inquiry->guilty->pdata[i]);
-    for (guint id = 0, next = 0; set && id < inquiry->open->len; id++) {
+    for (guint i = 0; i < search->blamed->len; i++)
+        g_ptr_array_add(files, search->blamed->pdata[i]);
+    for (guint id = 0, next = 0; set && id < search->open->len; id++) {
         if (next < set->len && g_array_index(set, guint, next) == id)
             next++;
         else
-            g_ptr_array_add(files, inquiry->open->pdata[id]);
+            g_ptr_array_add(files, search->open->pdata[id]);
     }
     return (const char **)cb_words_finish(files);
 }
 
-static gboolean prepare(CbTrialData *experiment, const GArray *set, CbTrial *trial, void *data)
+static gboolean prepare(CbTrialData *store, const GArray *set, CbTrial *trial, void *data)
 {
-    const Inquiry *inquiry = data;
-    g_autofree const char **files = passing_files(inquiry, set);
-    trial->options = inquiry->failing;
+    const FileSearch *search = data;
+    g_autofree const char **files = passing_files(search, set);
+    trial->options = search->failing;
     if (files[0])
-        trial->plan = cb_trial_data_add(experiment, cb_plan_new_mix(files, inquiry->passing),
+        trial->plan = cb_trial_data_add(store, cb_plan_new_mix(files, search->passing),
                                         (GDestroyNotify)cb_plan_free);
     return TRUE;
 }
 
-/* Moves one minimal set of files from `open` to `guilty`, if it finds one. */
-static gboolean blame_some(Inquiry *inquiry, gboolean *found, GError **error)
+/* Moves one minimal set of files from `open` to `blamed`, if it finds one. */
+static gboolean blame_some(FileSearch *search, gboolean *found, GError **error)
 {
-    CbSearchSettings question = { .kind = CB_TRIGGER,
-                                  .failure = inquiry->finding->failure,
-                                  .n_ids = inquiry->open->len,
+    CbSearchSettings settings = { .kind = CB_TRIGGER,
+                                  .failure = search->finding->failure,
+                                  .n_ids = search->open->len,
                                   .first = TRUE,
                                   .serial = TRUE,
                                   .prepare = prepare,
-                                  .data = inquiry };
-    g_autoptr(CbCauses) causes = cb_bisect_search(inquiry->bisect, &question, error);
+                                  .data = search };
+    g_autoptr(CbCauses) causes = cb_bisect_search(search->bisect, &settings, error);
     if (!causes)
         return FALSE;
     *found = causes->causes->len > 0;
     const GArray *cause = *found ? causes->causes->pdata[0] : NULL;
     for (guint i = 0; cause && i < cause->len; i++) {
         guint place = g_array_index(cause, guint, i) - i;
-        g_ptr_array_add(inquiry->guilty, g_ptr_array_remove_index(inquiry->open, place));
+        g_ptr_array_add(search->blamed, g_ptr_array_remove_index(search->open, place));
     }
     return TRUE;
 }
 
-/* Whether the failure is gone with only the guilty files on the passing side. */
-static gboolean try_workaround(const Inquiry *inquiry, CbReproduced *sign, GError **error)
+/* Whether the failure is gone with only the blamed files on the passing side. */
+static gboolean try_workaround(const FileSearch *search, CbReproduced *seen, GError **error)
 {
-    g_autofree const char **files = passing_files(inquiry, NULL);
-    g_autoptr(CbBuildPlan) plan = cb_plan_new_mix(files, inquiry->passing);
-    CbTrial trial = { .options = inquiry->failing, .plan = plan };
-    return cb_bisect_test(inquiry->bisect, inquiry->finding, &trial, sign, error);
+    g_autofree const char **files = passing_files(search, NULL);
+    g_autoptr(CbBuildPlan) plan = cb_plan_new_mix(files, search->passing);
+    CbTrial trial = { .options = search->failing, .plan = plan };
+    return cb_bisect_test(search->bisect, search->finding, &trial, seen, error);
 }
 
 /* Several files may each fail alone, so it goes on for as long as the rest still do. */
-static gboolean blame_all(Inquiry *inquiry, gboolean *mended, GError **error)
+static gboolean blame_all(FileSearch *search, gboolean *cured, GError **error)
 {
-    CbReproduced sign = CB_REPRODUCED;
-    while (sign == CB_REPRODUCED && inquiry->open->len) {
+    CbReproduced seen = CB_REPRODUCED;
+    while (seen == CB_REPRODUCED && search->open->len) {
         gboolean found;
-        if (!blame_some(inquiry, &found, error))
+        if (!blame_some(search, &found, error))
             return FALSE;
         if (!found)
             break;
-        if (!try_workaround(inquiry, &sign, error))
+        if (!try_workaround(search, &seen, error))
             return FALSE;
     }
-    *mended = sign == CB_NOT_REPRODUCED;
+    *cured = seen == CB_NOT_REPRODUCED;
     return TRUE;
 }
 
@@ -112,23 +112,21 @@ static gboolean give_up(char **why_not, const char *sentence)
     return TRUE;
 }
 
-/* The guilty files, in the order of `files`. */
-static char **list_guilty(const Inquiry *inquiry, char **files)
+/* The blamed files, in the order of `files`. */
+static char **list_blamed(const FileSearch *search, char **files)
 {
     GPtrArray *names = g_ptr_array_new();
     for (; *files; files++)
-        if (g_ptr_array_find(inquiry->guilty, *files, NULL))
+        if (g_ptr_array_find(search->blamed, *files, NULL))
             g_ptr_array_add(names, g_strdup(*files));
     return cb_words_finish(names);
 }
 
 gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, GError **error)
 {
-    const CbCase *c = cb_runner_case(bisect->runner);
-    CbBuilder *builder = cb_executor_builder(cb_runner_executor(bisect->runner));
-    if (cb_case_traits(c)->hides_compiles)
+    if (cb_case_traits(bisect->c)->hides_compiles)
         return give_up(why_not, "A script builds by itself, so its files cannot be built apart.");
-    g_auto(GStrv) files = cb_builder_files(builder, c);
+    g_auto(GStrv) files = cb_builder_files(bisect->builder, bisect->c);
     if (g_strv_length(files) == 1) {
         g_strfreev(finding->files);
         finding->files = g_steal_pointer(&files);
@@ -142,23 +140,23 @@ gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, G
         return give_up(why_not, "The change acts on the whole program, and on no one file.");
 
     g_autoptr(GPtrArray) open = g_ptr_array_new();
-    g_autoptr(GPtrArray) guilty = g_ptr_array_new();
+    g_autoptr(GPtrArray) blamed = g_ptr_array_new();
     for (char **file = files; *file; file++)
         g_ptr_array_add(open, *file);
-    Inquiry inquiry = { bisect, finding, passing, failing, open, guilty };
-    gboolean mended;
-    if (!blame_all(&inquiry, &mended, error))
+    FileSearch search = { bisect, finding, passing, failing, open, blamed };
+    gboolean cured;
+    if (!blame_all(&search, &cured, error))
         return FALSE;
-    if (!guilty->len)
+    if (!blamed->len)
         return give_up(why_not, "No mix of files from the two sides showed the difference: it "
                                 "may lie in the link, or need all files built alike.");
 
     g_strfreev(finding->files);
-    finding->files = list_guilty(&inquiry, files);
+    finding->files = list_blamed(&search, files);
     g_clear_pointer(&finding->workaround, g_free);
-    if (mended && open->len) {
+    if (cured && open->len) {
         g_autoptr(CbBuildPlan) mix = cb_plan_new_mix((const char *const *)finding->files, passing);
-        finding->workaround = cb_builder_workaround(builder, c, failing, mix);
+        finding->workaround = cb_builder_workaround(bisect->builder, bisect->c, failing, mix);
     }
     return TRUE;
 }

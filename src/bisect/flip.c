@@ -1,35 +1,28 @@
-/* Joins the pure search to the lab: ids become trials, and outcomes become tallies. */
-#include "flip.h"
+/* Joins the pure search to the case runner: ids become trials, and outcomes become tallies. */
+#include "internal.h"
 
 #include "cudabisect/search/odds.h"
 
-/* What a build's result counts for, where building again would tell nothing new. */
+/* The number of clean runs that a build counts for, where building again would tell nothing new. */
 enum { SETTLED = 1000000 };
 
 enum { RUNS_IN_A_ROW = 5 };
 
 struct CbTrialData {
     CbBisect *bisect;
-    const CbSearchSettings *question;
+    const CbSearchSettings *settings;
     CbFlip flip;
-    GArray *kept; /* Kept */
+    GArray *kept; /* Allocation */
 };
 
 typedef struct {
     void *thing;
     GDestroyNotify free_thing;
-} Kept;
+} Allocation;
 
 gboolean cb_flip_is_certain(const CbFlip *flip)
 {
     return !flip->failure || cb_failure_is_of_build(flip->failure);
-}
-
-gboolean cb_flip_is_of_builds(const CbBisect *bisect)
-{
-    const CbCase *c = cb_runner_case(bisect->runner);
-    return cb_executor_settings(cb_runner_executor(bisect->runner))->build_only ||
-           cb_case_only_builds(c);
 }
 
 static guint count(const CbOutcome *outcome, const CbFailure *failure)
@@ -55,7 +48,7 @@ CbFlip cb_flip_of(const CbBisect *bisect, CbFlipKind kind, const CbFailure *fail
     return flip;
 }
 
-/* For the question of what a command needs in order to build. */
+/* For finding what a command needs in order to build. */
 static CbTally tally_building(const CbFlip *flip, const CbOutcome *outcome)
 {
     if (outcome->built || count(outcome, flip->tolerated))
@@ -76,7 +69,7 @@ CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcom
 {
     if (!flip->failure)
         return tally_building(flip, outcome);
-    if (!cb_outcome_judged(outcome) || (cb_flip_is_of_builds(bisect) && outcome->built))
+    if (!cb_outcome_judged(outcome) || (bisect->only_builds && outcome->built))
         return tally_unrun(flip, outcome);
 
     guint hits = count(outcome, flip->failure);
@@ -89,26 +82,26 @@ CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcom
     return (CbTally){ .hits = hits, .clean = outcome->runs - outcome->failures + tolerated };
 }
 
-void *cb_trial_data_add(CbTrialData *experiment, void *thing, GDestroyNotify free_thing)
+void *cb_trial_data_add(CbTrialData *store, void *thing, GDestroyNotify free_thing)
 {
-    Kept kept = { thing, free_thing };
-    g_array_append_val(experiment->kept, kept);
+    Allocation kept = { thing, free_thing };
+    g_array_append_val(store->kept, kept);
     return thing;
 }
 
-static void free_kept(gpointer data)
+static void free_allocation(gpointer data)
 {
-    const Kept *kept = data;
+    const Allocation *kept = data;
     kept->free_thing(kept->thing);
 }
 
 static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **error)
 {
-    CbTrialData *experiment = data;
-    const CbSearchSettings *question = experiment->question;
-    CbBisect *bisect = experiment->bisect;
-    CbFlip flip = experiment->flip;
-    guint repeat = cb_runner_case(bisect->runner)->repeat;
+    CbTrialData *store = data;
+    const CbSearchSettings *settings = store->settings;
+    CbBisect *bisect = store->bisect;
+    CbFlip flip = store->flip;
+    guint repeat = bisect->c->repeat;
 
     g_autofree CbTrial *trials = g_new0(CbTrial, n_samples);
     g_autofree CbSample **asked = g_new(CbSample *, n_samples);
@@ -120,7 +113,7 @@ static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **
             .build_only = !flip.failure && next->runs,
         };
         next->tally = (CbTally){ 0 };
-        if (question->prepare(experiment, next->set, &trial, question->data)) {
+        if (settings->prepare(store, next->set, &trial, settings->data)) {
             trials[n_trials] = trial;
             asked[n_trials++] = next;
         }
@@ -128,51 +121,48 @@ static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **
     gboolean tried = cb_runner_try(bisect->runner, trials, n_trials, error);
     for (guint i = 0; tried && i < n_trials; i++)
         asked[i]->tally = cb_flip_tally(bisect, &flip, trials[i].outcome);
-    g_array_set_size(experiment->kept, 0);
+    g_array_set_size(store->kept, 0);
     return tried;
 }
 
-/* Asking ahead pays only where the extra sets are worked on meanwhile, and cost little besides. */
-static guint useful_width(const CbBisect *bisect, const CbSearchSettings *question)
+/* How many sets to try at once. Sets that may not be needed pay only if they run in parallel. */
+static guint useful_width(const CbBisect *bisect, const CbSearchSettings *settings)
 {
-    const CbCase *c = cb_runner_case(bisect->runner);
-    gboolean in_turn = cb_case_traits(c)->builds_as_it_runs && (!c->parallel || c->gpu);
-    gboolean hangs = cb_failure_is(question->failure, CB_FAILURE_TIMEOUT);
-    return question->serial || in_turn || hangs
-               ? 1
-               : cb_executor_jobs(cb_runner_executor(bisect->runner));
+    const CbCase *c = bisect->c;
+    gboolean one_at_a_time = cb_case_traits(c)->builds_as_it_runs && (!c->parallel || c->gpu);
+    gboolean hangs = cb_failure_is(settings->failure, CB_FAILURE_TIMEOUT);
+    return settings->serial || one_at_a_time || hangs ? 1 : bisect->execution->jobs;
 }
 
-CbCauses *cb_bisect_search(CbBisect *bisect, const CbSearchSettings *question, GError **error)
+CbCauses *cb_bisect_search(CbBisect *bisect, const CbSearchSettings *settings, GError **error)
 {
-    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(Kept));
-    g_array_set_clear_func(kept, free_kept);
-    CbFlip flip = cb_flip_of(bisect, question->kind, question->failure, question->tolerated);
-    CbTrialData experiment = { bisect, question, flip, kept };
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(Allocation));
+    g_array_set_clear_func(kept, free_allocation);
+    CbFlip flip = cb_flip_of(bisect, settings->kind, settings->failure, settings->tolerated);
+    CbTrialData store = { bisect, settings, flip, kept };
     CbSearch search = {
-        .kind = question->kind,
-        .n_ids = question->n_ids,
-        .width = useful_width(bisect, question),
+        .kind = settings->kind,
+        .n_ids = settings->n_ids,
+        .width = useful_width(bisect, settings),
         .certain = cb_flip_is_certain(&flip),
-        .first = question->first,
+        .first = settings->first,
         .sampler = sample,
-        .data = &experiment,
+        .data = &store,
     };
     return cb_search_causes(&search, error);
 }
 
-static gboolean apply_changes(CbTrialData *experiment, const GArray *set, CbTrial *trial,
-                              void *changes)
+static gboolean apply_changes(CbTrialData *store, const GArray *set, CbTrial *trial, void *changes)
 {
-    trial->options = cb_trial_data_add(experiment, cb_changes_apply(changes, set),
-                                       (GDestroyNotify)g_ptr_array_unref);
-    return !cb_space_excludes(experiment->bisect->space, trial->options);
+    trial->options =
+        cb_trial_data_add(store, cb_changes_apply(changes, set), (GDestroyNotify)g_ptr_array_unref);
+    return !cb_space_excludes(store->bisect->space, trial->options);
 }
 
 CbCauses *cb_bisect_search_changes(CbBisect *bisect, const CbFlip *flip, const CbChanges *changes,
                                    GError **error)
 {
-    CbSearchSettings question = {
+    CbSearchSettings settings = {
         .kind = flip->kind,
         .failure = flip->failure,
         .tolerated = flip->tolerated,
@@ -181,7 +171,7 @@ CbCauses *cb_bisect_search_changes(CbBisect *bisect, const CbFlip *flip, const C
         .prepare = apply_changes,
         .data = (void *)changes,
     };
-    return cb_bisect_search(bisect, &question, error);
+    return cb_bisect_search(bisect, &settings, error);
 }
 
 gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trials, guint n_trials,
@@ -201,8 +191,8 @@ gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trials, 
     return TRUE;
 }
 
-gboolean cb_evidence_compare(CbBisect *bisect, const CbFlip *flip, CbTrial *a, CbTrial *b,
-                             gboolean *differ, GError **error)
+gboolean cb_flip_compare_rates(CbBisect *bisect, const CbFlip *flip, CbTrial *a, CbTrial *b,
+                               gboolean *differ, GError **error)
 {
     a->until = b->until = NULL;
     for (CbTrial *next = b;;) {
@@ -223,7 +213,7 @@ gboolean cb_evidence_compare(CbBisect *bisect, const CbFlip *flip, CbTrial *a, C
 }
 
 gboolean cb_bisect_test_all(CbBisect *bisect, const CbFinding *finding, CbTrial *trials,
-                            guint n_trials, CbReproduced *signs, GError **error)
+                            guint n_trials, CbReproduced *seen, GError **error)
 {
     const CbOutcome *passing = cb_runner_outcome(bisect->runner, finding->passing);
     const CbOutcome *failing = cb_runner_outcome(bisect->runner, finding->failing);
@@ -239,15 +229,15 @@ gboolean cb_bisect_test_all(CbBisect *bisect, const CbFinding *finding, CbTrial 
     for (guint i = 0; i < n_trials; i++) {
         CbTally tally = cb_flip_tally(bisect, &flip, trials[i].outcome);
         if (tally.hits)
-            signs[i] = CB_REPRODUCED;
+            seen[i] = CB_REPRODUCED;
         else
-            signs[i] = tally.clean >= enough ? CB_NOT_REPRODUCED : CB_INCONCLUSIVE;
+            seen[i] = tally.clean >= enough ? CB_NOT_REPRODUCED : CB_INCONCLUSIVE;
     }
     return TRUE;
 }
 
 gboolean cb_bisect_test(CbBisect *bisect, const CbFinding *finding, CbTrial *trial,
-                        CbReproduced *sign, GError **error)
+                        CbReproduced *seen, GError **error)
 {
-    return cb_bisect_test_all(bisect, finding, trial, 1, sign, error);
+    return cb_bisect_test_all(bisect, finding, trial, 1, seen, error);
 }

@@ -2,7 +2,7 @@
 #include "cudabisect/bisect/strategies.h"
 #include "cudabisect/options/catalogue.h"
 #include "cudabisect/search/odds.h"
-#include "flip.h"
+#include "internal.h"
 
 static const char *const tools[] = { "ptxas", "cicc" };
 
@@ -138,12 +138,12 @@ static CbLadder *new_ladder(const CbBisect *bisect, const char *tool, GPtrArray 
 static gboolean repeat_passes(CbBisect *bisect, const GPtrArray *sets, GError **error)
 {
     g_autofree CbTrial *trials = g_new0(CbTrial, sets->len);
-    g_autofree CbReproduced *signs = g_new(CbReproduced, sets->len);
+    g_autofree CbReproduced *seen = g_new(CbReproduced, sets->len);
     const GPtrArray *findings = bisect->conclusion->findings;
     for (guint i = 0; i < sets->len; i++)
         trials[i].options = sets->pdata[i];
     for (guint i = 0; i < findings->len; i++)
-        if (!cb_bisect_test_all(bisect, findings->pdata[i], trials, sets->len, signs, error))
+        if (!cb_bisect_test_all(bisect, findings->pdata[i], trials, sets->len, seen, error))
             return FALSE;
     return TRUE;
 }
@@ -154,7 +154,7 @@ static void require_all_judged(CbBisect *bisect, const GArray *ids)
     CbConclusion *conclusion = bisect->conclusion;
     guint n_unjudged = 0;
     for (guint i = 0; i < ids->len; i++)
-        n_unjudged += is_unjudged(cb_runner_outcome(bisect->runner, g_array_index(ids, guint, i)));
+        n_unjudged += is_unjudged(cb_bisect_outcome_at(bisect, ids, i));
     if (n_unjudged > 0 && !conclusion->findings->len && !conclusion->unjudged)
         conclusion->unjudged =
             g_strdup_printf("%u of the %u levels could not be judged", n_unjudged, ids->len);
@@ -170,7 +170,7 @@ gboolean cb_ladder_measure(CbBisect *bisect, GError **error)
     for (guint i = 0; i < G_N_ELEMENTS(tools); i++)
         g_ptr_array_add(ladders, new_ladder(bisect, tools[i], sets));
 
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_autoptr(GArray) ids = cb_bisect_new_ids();
     if (!cb_bisect_try_all(bisect, sets, ids, error) ||
         !cb_bisect_rule_out_luck(bisect, ids, error) ||
         !cb_bisect_repeat_passes(bisect, ids, error))
@@ -184,7 +184,8 @@ gboolean cb_ladder_measure(CbBisect *bisect, GError **error)
         again = cb_bisect_count_failed(bisect, ids) > failed;
     }
 
-    cb_negative_qualify(bisect, "Only these levels were tried; bisect tries the whole catalogue.");
+    cb_bisect_note_untried(bisect,
+                           "Only these levels were tried; bisect tries the whole catalogue.");
     for (guint i = 0; i < ladders->len; i++) {
         CbLadder *ladder = ladders->pdata[i];
         for (guint k = 0; k < ladder->rungs->len; k++) {

@@ -1,6 +1,6 @@
 /* Changes that flip no verdict, but make the baseline's failure much more or less frequent. */
 #include "cudabisect/search/odds.h"
-#include "flip.h"
+#include "internal.h"
 
 enum {
     STEADY_RUNS = 5,     /* a failure of 1 run in 4 fills these once in 1,000 times */
@@ -50,8 +50,8 @@ static gboolean classify_all(CbSample *samples, guint n_samples, void *search, G
 }
 
 /* Makes `count` more runs of a plain build of `options`, and adds them to `fresh`. */
-static const CbOutcome *run_afresh(const RateSearch *search, const CbOptions *options, guint count,
-                                   CbTally *fresh, GError **error)
+static const CbOutcome *run_without_cache(const RateSearch *search, const CbOptions *options,
+                                          guint count, CbTally *fresh, GError **error)
 {
     CbBisect *bisect = search->bisect;
     const CbOutcome *outcome = cb_bisect_try(bisect, options, 0, error);
@@ -89,8 +89,8 @@ static gboolean confirm(const RateSearch *search, CbFlipKind kind, const GArray 
     CbTally without = { 0 }, with = { 0 };
     for (guint runs = 0; runs < CB_ODDS_BAD_END_RUNS && !cb_odds_differ(without, with);
          runs += FRESH_RUNS) {
-        baseline = run_afresh(search, bisect->baseline, FRESH_RUNS, &without, error);
-        changed = baseline ? run_afresh(search, options, FRESH_RUNS, &with, error) : NULL;
+        baseline = run_without_cache(search, bisect->baseline, FRESH_RUNS, &without, error);
+        changed = baseline ? run_without_cache(search, options, FRESH_RUNS, &with, error) : NULL;
         if (!changed)
             return FALSE;
         if (!cb_odds_far_apart(without, with))
@@ -168,7 +168,7 @@ static GPtrArray *list_failing(const CbBisect *bisect, const CbFlip *flip, const
 {
     GPtrArray *sets = cb_bisect_new_sets();
     for (guint i = 0; i < ids->len; i++) {
-        const CbOutcome *outcome = cb_runner_outcome(bisect->runner, g_array_index(ids, guint, i));
+        const CbOutcome *outcome = cb_bisect_outcome_at(bisect, ids, i);
         if (outcome != baseline && cb_flip_tally(bisect, flip, outcome).hits > 0)
             g_ptr_array_add(sets, cb_runner_options(bisect->runner, outcome->id));
     }
@@ -203,7 +203,7 @@ gboolean cb_rates_examine(CbBisect *bisect, const GArray *ids, GError **error)
         CbTrial set = { .options = sets->pdata[i], .runs = runs_of_each };
         gboolean differ = FALSE;
         if (!holds_any(bisect, set.options, known) &&
-            !cb_evidence_compare(bisect, &flip, &baseline, &set, &differ, error))
+            !cb_flip_compare_rates(bisect, &flip, &baseline, &set, &differ, error))
             return FALSE;
         if (differ && !search_set(bisect, &flip, &baseline, &set, known, error))
             return FALSE;

@@ -1,8 +1,9 @@
 /* The sweep: every cell, then the changes behind those that differ from the baseline. */
 #include "cudabisect/bisect/strategies.h"
-#include "flip.h"
+#include "internal.h"
 
-/* Cells go to the lab this many at a time, which bounds the memory that a large sweep takes. */
+/* Cells go to the case runner this many at a time, which bounds the memory that a large sweep
+ * takes. */
 enum { BATCH = 4096 };
 
 GArray *cb_sweep_plan(CbBisect *bisect, const CbRows *rows, const GArray *positions, GError **error)
@@ -11,8 +12,6 @@ GArray *cb_sweep_plan(CbBisect *bisect, const CbRows *rows, const GArray *positi
     if (!cb_bisect_start(bisect, baseline, error))
         return NULL;
 
-    CbExecutor *executor = cb_runner_executor(bisect->runner);
-    const char *name = cb_runner_case(bisect->runner)->name;
     guint n_axes = cb_space_matrix(bisect->space)->axes->len;
     guint n_cells = positions ? positions->len : cb_rows_count(rows);
     g_autoptr(GArray) planned = g_array_sized_new(FALSE, FALSE, sizeof(guint), n_cells);
@@ -21,8 +20,8 @@ GArray *cb_sweep_plan(CbBisect *bisect, const CbRows *rows, const GArray *positi
         cell.values = (guint *)cb_rows_at(rows, cell.position);
         g_autoptr(CbOptions) options = cb_space_options(bisect->space, cell.values);
         cell.outcome = (CbOutcome *)cb_bisect_try(bisect, options, 0, error);
-        if (!cell.outcome || !cb_journal_put_cell(cb_executor_settings(executor)->journal, name,
-                                                  &cell, n_axes, error))
+        if (!cell.outcome ||
+            !cb_journal_put_cell(bisect->execution->journal, bisect->c->name, &cell, n_axes, error))
             return NULL;
         g_array_append_val(planned, cell.outcome->id);
     }
@@ -33,12 +32,11 @@ GArray *cb_sweep_plan(CbBisect *bisect, const CbRows *rows, const GArray *positi
  * compared with it, or where it may well turn out to be bad input. */
 static gboolean baseline_goes_first(CbBisect *bisect)
 {
-    const CbCase *c = cb_runner_case(bisect->runner);
+    const CbCase *c = bisect->c;
     if (!cb_case_traits(c)->has_loose_sources || c->compare.enabled ||
         cb_options_conflict(bisect->baseline))
         return TRUE;
-    CbBuilder *builder = cb_executor_builder(cb_runner_executor(bisect->runner));
-    const CbToolkit *toolkit = cb_builder_toolkit(builder, c, bisect->baseline, NULL);
+    const CbToolkit *toolkit = cb_builder_toolkit(bisect->builder, c, bisect->baseline, NULL);
     g_autofree const char **words = cb_options_words(bisect->baseline);
     return !toolkit || !cb_toolkit_accepts(toolkit, words);
 }
@@ -50,7 +48,7 @@ gboolean cb_sweep(CbBisect *bisect, const GArray *planned, GError **error)
 
     for (guint from = 0; from < planned->len; from += BATCH) {
         g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
-        g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
+        g_autoptr(GArray) ids = cb_bisect_new_ids();
         guint to = MIN(from + BATCH, planned->len);
         g_ptr_array_add(sets, cb_options_copy(bisect->baseline));
         for (guint i = from; i < to; i++)
@@ -63,6 +61,6 @@ gboolean cb_sweep(CbBisect *bisect, const GArray *planned, GError **error)
     }
     if (!cb_bisect_try_baseline(bisect, FALSE, error) || !cb_bisect_examine(bisect, planned, error))
         return FALSE;
-    cb_negative_qualify(bisect, NULL);
+    cb_bisect_note_untried(bisect, NULL);
     return TRUE;
 }

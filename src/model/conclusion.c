@@ -63,7 +63,7 @@ void cb_ladder_add_rung(CbLadder *ladder, const char *level, guint outcome)
     g_ptr_array_add(ladder->rungs, rung);
 }
 
-static void free_exhibit(void *data)
+static void free_attachment(void *data)
 {
     CbAttachment *attachment = data;
     g_free(attachment->title);
@@ -78,7 +78,7 @@ CbExplanation *cb_explanation_new(void)
     explanation->evidence = empty_list();
     explanation->advice = empty_list();
     explanation->not_done = empty_list();
-    explanation->attachments = g_ptr_array_new_with_free_func(free_exhibit);
+    explanation->attachments = g_ptr_array_new_with_free_func(free_attachment);
     return explanation;
 }
 

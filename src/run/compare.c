@@ -40,7 +40,7 @@ static gboolean advance(const CbCompare *compare, Cursor *line)
     return FALSE;
 }
 
-/* Whether it has passed any. */
+/* Returns whether there was any white space. */
 static gboolean skip_space(Cursor *line)
 {
     const char *before = line->at;
@@ -131,7 +131,7 @@ static gboolean numbers_agree(const CbCompare *compare, const Number *wanted, co
     return g_str_equal(a, b);
 }
 
-/* Leaves the cursors where the lines part. */
+/* Leaves the cursors at the first difference. */
 static gboolean lines_agree(const CbCompare *compare, Cursor *wanted, Cursor *got)
 {
     for (gboolean after_number = FALSE;;) {

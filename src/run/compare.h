@@ -1,4 +1,4 @@
-/* Holds one program's output against another's, with a tolerance for numbers. */
+/* Compares one program's output with another's, with a tolerance for numbers. */
 #ifndef CUDABISECT_RUN_COMPARE_H
 #define CUDABISECT_RUN_COMPARE_H
 

@@ -1,19 +1,40 @@
-/* The lab: what all subjects share. */
+/* The executor: the threads, cores and GPUs that all cases share. */
 #include "cudabisect/base/shutdown.h"
-#include "trial.h"
+#include "cudabisect/base/words.h"
+#include "resources.h"
 
-/* Workers mostly wait: for a core, for a GPU, or for a stage that another is building. */
-enum { SPARE_WORKERS = 512, RACK_CAPACITY = 256 };
+enum {
+    SPARE_WORKERS = 512,    /* most wait: for a core, a GPU, or a stage that another is building */
+    RUN_PRIORITY = 1000000, /* above every build, so that results come early */
+    LOGGED_BYTES = 64 << 10,
+    COMPARED_BYTES = 256 << 20,
+};
 
-static void work(gpointer data, G_GNUC_UNUSED gpointer unused)
+struct CbExecutor {
+    CbExecutorSettings settings;
+    CbSlots *cores;
+    CbSlots *run_slots; /* a run holds one; a run that must be alone holds all */
+    CbBuilder *builder;
+    CbDevices *devices;
+    CbRecentBuilds *recent_builds;
+    GThreadPool *workers; /* of Task */
+    GMutex lock;          /* guards `counts` */
+    CbExecutorCounts counts;
+    gint runs_started, runs_ended; /* atomic */
+    GError *first_error;           /* atomic; set once */
+};
+
+typedef struct {
+    void (*work)(void *item);
+    void *item;
+    GAsyncQueue *finished; /* gets the task when it is done */
+} Task;
+
+static void do_task(void *data, G_GNUC_UNUSED void *unused)
 {
-    CbJob *job = data;
-    CbExecutor *executor = job->runner->executor;
-    g_autoptr(GError) error = NULL;
-    if (!cb_executor_check(executor, &error) || !cb_attempt_make(job, &error))
-        cb_executor_abandon(executor, error);
-    g_atomic_int_inc(&executor->done);
-    g_async_queue_push(job->finished, job);
+    Task *task = data;
+    task->work(task->item);
+    g_async_queue_push(task->finished, task);
 }
 
 CbExecutor *cb_executor_new(const CbExecutorSettings *settings, GError **error)
@@ -36,21 +57,23 @@ CbExecutor *cb_executor_new(const CbExecutorSettings *settings, GError **error)
     executor->run_slots = cb_slots_new(G_MAXINT);
     executor->builder = builder;
     executor->devices = cb_devices_new(settings->gpus);
-    executor->rack = cb_rack_new(RACK_CAPACITY);
+    executor->recent_builds = cb_recent_builds_new();
+    g_mutex_init(&executor->lock);
     executor->workers =
-        g_thread_pool_new(work, NULL, (int)settings->jobs + SPARE_WORKERS, FALSE, NULL);
+        g_thread_pool_new(do_task, NULL, (int)settings->jobs + SPARE_WORKERS, FALSE, NULL);
     return executor;
 }
 
 void cb_executor_free(CbExecutor *executor)
 {
     g_thread_pool_free(executor->workers, FALSE, TRUE);
-    cb_rack_free(executor->rack);
+    cb_recent_builds_free(executor->recent_builds);
+    g_mutex_clear(&executor->lock);
     cb_devices_free(executor->devices);
     cb_builder_free(executor->builder);
     cb_slots_free(executor->run_slots);
     cb_slots_free(executor->cores);
-    g_clear_error(&executor->failure);
+    g_clear_error(&executor->first_error);
     g_free(executor);
 }
 
@@ -69,35 +92,136 @@ guint cb_executor_jobs(const CbExecutor *executor)
     return executor->settings.jobs;
 }
 
+CbDevices *cb_executor_devices(CbExecutor *executor)
+{
+    return executor->devices;
+}
+
+CbRecentBuilds *cb_executor_recent_builds(CbExecutor *executor)
+{
+    return executor->recent_builds;
+}
+
 CbExecutorCounts cb_executor_counts(CbExecutor *executor)
 {
-    return (CbExecutorCounts){
-        .asked = (guint)g_atomic_int_get(&executor->asked),
-        .done = (guint)g_atomic_int_get(&executor->done),
-        .failed = (guint)g_atomic_int_get(&executor->failed),
-        .builds = (guint)g_atomic_int_get(&executor->builds),
-        .runs = (guint)g_atomic_int_get(&executor->runs),
-    };
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&executor->lock);
+    return executor->counts;
+}
+
+void cb_executor_count(CbExecutor *executor, CbExecutorCounts more)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&executor->lock);
+    executor->counts.asked += more.asked;
+    executor->counts.done += more.done;
+    executor->counts.failed += more.failed;
+    executor->counts.builds += more.builds;
+    executor->counts.runs += more.runs;
 }
 
 void cb_executor_expect(CbExecutor *executor, int trials)
 {
-    g_atomic_int_add(&executor->asked, trials);
+    cb_executor_count(executor, (CbExecutorCounts){ .asked = (guint)trials });
 }
 
 void cb_executor_abandon(CbExecutor *executor, const GError *error)
 {
     GError *copy = g_error_copy(error);
-    if (!g_atomic_pointer_compare_and_exchange(&executor->failure, NULL, copy))
+    if (!g_atomic_pointer_compare_and_exchange(&executor->first_error, NULL, copy))
         g_error_free(copy);
     cb_shutdown_request();
 }
 
 gboolean cb_executor_check(CbExecutor *executor, GError **error)
 {
-    const GError *failure = g_atomic_pointer_get(&executor->failure);
-    if (!failure)
+    const GError *first = g_atomic_pointer_get(&executor->first_error);
+    if (!first)
         return cb_shutdown_check(error);
-    g_propagate_error(error, g_error_copy(failure));
+    g_propagate_error(error, g_error_copy(first));
     return FALSE;
+}
+
+void cb_executor_for_each(CbExecutor *executor, const GPtrArray *items, guint limit,
+                          void (*work)(void *item))
+{
+    g_autoptr(GAsyncQueue) finished = g_async_queue_new();
+    g_autofree Task *tasks = g_new(Task, items->len);
+    for (guint started = 0, ended = 0; ended < items->len; ended++) {
+        for (; started < items->len && started - ended < limit; started++) {
+            tasks[started] = (Task){ work, items->pdata[started], finished };
+            g_thread_pool_push(executor->workers, &tasks[started], NULL);
+        }
+        g_async_queue_pop(finished);
+    }
+}
+
+static CbProcessResult *execute(CbExecutor *executor, CbLaunch *launch, const CbGpu *gpu,
+                                GError **error)
+{
+    const CbBuild *build = launch->build;
+    const CbCase *c = launch->c;
+    const CbVariant *variant = launch->trial->variant ? launch->trial->variant : &(CbVariant){ 0 };
+
+    /* A case that chooses its own GPUs, as one that needs several must, keeps its choice. */
+    gboolean selects_gpu = gpu && !g_environ_getenv(build->env, CB_GPU_VISIBLE);
+    g_auto(GStrv) selection = selects_gpu ? cb_gpu_environment(gpu) : NULL;
+    g_auto(GStrv) own_env =
+        cb_words_concat((const char *const *)build->env, (const char *const *)selection);
+    g_auto(GStrv) env = cb_words_concat((const char *const *)own_env, variant->env);
+    g_auto(GStrv) argv = cb_words_concat(variant->wrapper, (const char *const *)build->argv);
+
+    g_autoptr(CbJudge) judge = cb_judge_new(c);
+    CbCommand command = {
+        .argv = (const char *const *)argv,
+        .dir = variant->dir ? variant->dir : build->dir,
+        .env = (const char *const *)env,
+        .timeout_s = c->timeout_s * (launch->retry_alone ? CB_RETRY_TIME_FACTOR : 1) *
+                     (variant->timeout_factor > 0 ? variant->timeout_factor : 1),
+        .keep_bytes = c->compare.enabled ? COMPARED_BYTES : LOGGED_BYTES,
+        .watch = cb_judge_watch,
+        .watch_data = judge,
+    };
+    int started = g_atomic_int_add(&executor->runs_started, 1);
+    launch->overlapped = g_atomic_int_get(&executor->runs_ended) != started;
+    CbProcessResult *result = cb_process_run(&command, error);
+    launch->overlapped |= g_atomic_int_get(&executor->runs_started) != started + 1;
+    g_atomic_int_inc(&executor->runs_ended);
+    if (result)
+        launch->judgement = cb_judge_decide(judge, result);
+    return result;
+}
+
+/* Calls off all work if the run has left `gpu` broken. */
+static void check_gpu(CbExecutor *executor, const CbLaunch *launch, const CbGpu *gpu)
+{
+    g_autoptr(GError) error = NULL;
+    if (cb_devices_check(executor->devices, gpu, launch->judgement.gpu_suspect, &error))
+        return;
+    g_autofree char *flags = g_strjoinv(" ", (char **)launch->trial->outcome->flags);
+    g_prefix_error(&error, "after running %s with '%s': ", launch->c->name, flags);
+    cb_executor_abandon(executor, error);
+}
+
+CbProcessResult *cb_executor_launch(CbExecutor *executor, CbLaunch *launch, GError **error)
+{
+    gboolean needs_core = !launch->c->gpu || cb_case_traits(launch->c)->builds_as_it_runs;
+    guint cores = launch->retry_alone ? cb_slots_size(executor->cores) : (guint)needs_core;
+    guint run_slots = launch->alone || launch->retry_alone ? cb_slots_size(executor->run_slots) : 1;
+
+    /* All runs take these in the same order, so none can deadlock. */
+    const CbGpu *gpu = launch->gpu ? cb_devices_take(executor->devices, launch->gpu) : NULL;
+    cb_slots_take(executor->run_slots, run_slots, 0);
+    if (cores)
+        cb_slots_take(executor->cores, cores, RUN_PRIORITY);
+    g_autoptr(CbProcessResult) result = execute(executor, launch, gpu, error);
+    if (result && gpu && !cb_judgement_passed(&launch->judgement))
+        check_gpu(executor, launch, gpu);
+    cb_slots_give(executor->cores, cores);
+    cb_slots_give(executor->run_slots, run_slots);
+    if (gpu)
+        cb_devices_give(executor->devices, gpu);
+
+    if (!result || !cb_executor_check(executor, error))
+        return NULL;
+    cb_executor_count(executor, (CbExecutorCounts){ .runs = 1 });
+    return g_steal_pointer(&result);
 }

@@ -23,8 +23,13 @@ struct CbJudge {
 };
 
 /* What the C library says when the machine is at fault, not the program. */
-static const char *const excuses[] = { "No space left on device", "Disk quota exceeded",
-                                       "error while loading shared libraries" };
+static const char *const machine_faults[] = { "No space left on device", "Disk quota exceeded",
+                                              "error while loading shared libraries" };
+
+gboolean cb_judgement_passed(const CbJudgement *judgement)
+{
+    return !judgement->failure && !judgement->reason;
+}
 
 CbJudge *cb_judge_new(const CbCase *c)
 {
@@ -84,7 +89,7 @@ static gboolean any_line_matches(const GRegex *pattern, const char *text, gsize 
 }
 
 /* Reads, and drops, the first `length` bytes that are waiting. */
-static void digest(CbJudge *judge, CbStream stream, gsize length)
+static void scan_output(CbJudge *judge, CbStream stream, gsize length)
 {
     GString *text = judge->unfinished[stream];
     if (!judge->cuda_error) {
@@ -105,9 +110,9 @@ void cb_judge_watch(CbStream stream, const char *bytes, gsize length, void *data
     GString *text = g_string_append_len(judge->unfinished[stream], bytes, (gssize)length);
     const char *newline = memrchr(bytes, '\n', length);
     if (newline)
-        digest(judge, stream, text->len - (gsize)(bytes + length - newline - 1));
+        scan_output(judge, stream, text->len - (gsize)(bytes + length - newline - 1));
     else if (text->len > LONGEST_LINE)
-        digest(judge, stream, text->len);
+        scan_output(judge, stream, text->len);
 }
 
 /* A shell reports a signal as a status, unless it has replaced itself with the program. */
@@ -129,15 +134,16 @@ static const CbFailure *judge_ending(const CbCase *c, const CbProcessResult *res
                                                              : cb_failure_exit(result->exit_code);
 }
 
-static const char *find_excuse(const CbCase *c, const CbProcessResult *result)
+/* Why a run that ended badly says nothing about the options; or NULL. */
+static const char *find_skip_reason(const CbCase *c, const CbProcessResult *result)
 {
     if (cb_case_traits(c)->skips_with_125 && result->exit_code == SCRIPT_SKIPS)
         return cb_intern("the script skipped it (exit 125)");
     if (!cb_case_traits(c)->skips_with_125 && !result->timed_out && signal_of(c, result) == SIGKILL)
         return cb_intern("it was killed from outside, as for lack of memory");
     const GString *err = result->err;
-    for (guint i = 0; i < G_N_ELEMENTS(excuses); i++) {
-        const char *at = memmem(err->str, err->len, excuses[i], strlen(excuses[i]));
+    for (guint i = 0; i < G_N_ELEMENTS(machine_faults); i++) {
+        const char *at = memmem(err->str, err->len, machine_faults[i], strlen(machine_faults[i]));
         if (at)
             return line_around(err->str, err->len, at);
     }
@@ -163,14 +169,14 @@ static CbJudgement judge_cuda_error(const CbJudge *judge)
 CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result)
 {
     const CbCase *c = judge->c;
-    digest(judge, CB_STDOUT, judge->unfinished[CB_STDOUT]->len);
-    digest(judge, CB_STDERR, judge->unfinished[CB_STDERR]->len);
+    scan_output(judge, CB_STDOUT, judge->unfinished[CB_STDOUT]->len);
+    scan_output(judge, CB_STDERR, judge->unfinished[CB_STDERR]->len);
 
     const CbFailure *ending = judge_ending(c, result);
-    const char *excuse = ending ? find_excuse(c, result) : NULL;
+    const char *reason = ending ? find_skip_reason(c, result) : NULL;
     gboolean missed = c->expect_stdout && !judge->stdout_matched;
-    if (excuse)
-        return (CbJudgement){ .reason = excuse };
+    if (reason)
+        return (CbJudgement){ .reason = reason };
     if (judge->cuda_error && (ending || !c->ignore_cuda_errors))
         return judge_cuda_error(judge);
     if (ending)

@@ -11,9 +11,11 @@ typedef struct {
     const CbFailure *failure; /* it failed */
     const char *reason;       /* it says nothing about the options */
     const char *detail;
-    gboolean no_image;    /* it has both: the caller chooses which holds */
+    gboolean no_image;    /* no code for this GPU: the caller picks `failure` or `reason` */
     gboolean gpu_suspect; /* the GPU may be at fault, or have been harmed */
 } CbJudgement;
+
+gboolean cb_judgement_passed(const CbJudgement *judgement);
 
 typedef struct CbJudge CbJudge;
 

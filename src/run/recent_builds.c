@@ -1,85 +1,77 @@
 #include "recent_builds.h"
 
 #include "cudabisect/base/folder.h"
-#include "cudabisect/base/shutdown.h"
+
+/* A single program weighs 1. */
+enum { CAPACITY = 256, PROJECT_WEIGHT = 32 };
 
 typedef struct {
-    const void *owner;
-    CbWorkpiece *piece;
+    char *key;
+    CbBuildFolder *folder;
     guint weight;
 } Item;
 
-struct CbRack {
+struct CbRecentBuilds {
     GMutex lock;
     GQueue items; /* Item, newest first */
-    guint capacity, load;
+    guint load;
 };
 
-CbWorkpiece *cb_workpiece_new(GError **error)
+void cb_build_folder_free(CbBuildFolder *folder)
 {
-    char *folder = cb_folder_make_unique(cb_shutdown_scratch(), "cell", error);
-    if (!folder)
-        return NULL;
-    CbWorkpiece *piece = g_new0(CbWorkpiece, 1);
-    piece->folder = folder;
-    return piece;
+    cb_build_free(folder->build);
+    cb_folder_remove(folder->path);
+    g_free(folder->path);
+    g_free(folder);
 }
 
-void cb_workpiece_free(CbWorkpiece *piece)
+CbRecentBuilds *cb_recent_builds_new(void)
 {
-    if (piece->build)
-        cb_build_free(piece->build);
-    cb_folder_remove(piece->folder);
-    g_free(piece->folder);
-    g_free(piece);
+    CbRecentBuilds *recent = g_new0(CbRecentBuilds, 1);
+    g_mutex_init(&recent->lock);
+    return recent;
 }
 
-CbRack *cb_rack_new(guint capacity)
-{
-    CbRack *rack = g_new0(CbRack, 1);
-    g_mutex_init(&rack->lock);
-    rack->capacity = capacity;
-    return rack;
-}
-
-static CbWorkpiece *withdraw(CbRack *rack, GList *link)
+static CbBuildFolder *remove_item(CbRecentBuilds *recent, GList *link)
 {
     g_autofree Item *item = link->data;
-    g_queue_delete_link(&rack->items, link);
-    rack->load -= item->weight;
-    return item->piece;
+    g_queue_delete_link(&recent->items, link);
+    recent->load -= item->weight;
+    g_free(item->key);
+    return item->folder;
 }
 
-void cb_rack_free(CbRack *rack)
+void cb_recent_builds_free(CbRecentBuilds *recent)
 {
-    while (rack->items.tail)
-        cb_workpiece_free(withdraw(rack, rack->items.tail));
-    g_mutex_clear(&rack->lock);
-    g_free(rack);
+    while (recent->items.tail)
+        cb_build_folder_free(remove_item(recent, recent->items.tail));
+    g_mutex_clear(&recent->lock);
+    g_free(recent);
 }
 
-void cb_rack_put(CbRack *rack, const void *owner, CbWorkpiece *piece, guint weight)
+void cb_recent_builds_put(CbRecentBuilds *recent, const char *key, CbBuildFolder *folder,
+                          const CbCase *c)
 {
     Item *item = g_new(Item, 1);
-    *item = (Item){ owner, piece, weight };
+    *item = (Item){ g_strdup(key), folder, cb_case_traits(c)->copies_tree ? PROJECT_WEIGHT : 1 };
     GSList *evicted = NULL;
 
-    g_mutex_lock(&rack->lock);
-    g_queue_push_head(&rack->items, item);
-    rack->load += weight;
-    while (rack->load > rack->capacity)
-        evicted = g_slist_prepend(evicted, withdraw(rack, rack->items.tail));
-    g_mutex_unlock(&rack->lock);
-    g_slist_free_full(evicted, (GDestroyNotify)cb_workpiece_free);
+    g_mutex_lock(&recent->lock);
+    g_queue_push_head(&recent->items, item);
+    recent->load += item->weight;
+    while (recent->load > CAPACITY)
+        evicted = g_slist_prepend(evicted, remove_item(recent, recent->items.tail));
+    g_mutex_unlock(&recent->lock);
+    g_slist_free_full(evicted, (GDestroyNotify)cb_build_folder_free);
 }
 
-CbWorkpiece *cb_rack_take(CbRack *rack, const void *owner)
+CbBuildFolder *cb_recent_builds_take(CbRecentBuilds *recent, const char *key)
 {
-    g_mutex_lock(&rack->lock);
-    GList *link = rack->items.head;
-    while (link && ((Item *)link->data)->owner != owner)
+    g_mutex_lock(&recent->lock);
+    GList *link = recent->items.head;
+    while (link && !g_str_equal(((Item *)link->data)->key, key))
         link = link->next;
-    CbWorkpiece *piece = link ? withdraw(rack, link) : NULL;
-    g_mutex_unlock(&rack->lock);
-    return piece;
+    CbBuildFolder *folder = link ? remove_item(recent, link) : NULL;
+    g_mutex_unlock(&recent->lock);
+    return folder;
 }

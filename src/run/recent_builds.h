@@ -4,27 +4,25 @@
 
 #include "cudabisect/cases/build.h"
 
-/* A build with the folder that holds its files. */
+/* A build with the folder that holds its files. Freeing it removes the folder. */
 typedef struct {
     CbBuild *build; /* or NULL */
-    char *folder;
-} CbWorkpiece;
+    char *path;
+} CbBuildFolder;
 
-/* With a new, empty folder in the scratch folder, which freeing it removes. */
-CbWorkpiece *cb_workpiece_new(GError **error);
-void cb_workpiece_free(CbWorkpiece *piece);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbWorkpiece, cb_workpiece_free)
+void cb_build_folder_free(CbBuildFolder *folder);
 
-/* Any thread may use a rack. */
-typedef struct CbRack CbRack;
+/* Any thread may use it. */
+typedef struct CbRecentBuilds CbRecentBuilds;
 
-CbRack *cb_rack_new(guint capacity);
-void cb_rack_free(CbRack *rack);
+CbRecentBuilds *cb_recent_builds_new(void);
+void cb_recent_builds_free(CbRecentBuilds *recent);
 
-/* Takes over `piece`, which uses up `weight` of the capacity; the oldest make room. */
-void cb_rack_put(CbRack *rack, const void *owner, CbWorkpiece *piece, guint weight);
+/* Takes over `folder`, a build of `c`, and deletes the oldest builds if there are too many. */
+void cb_recent_builds_put(CbRecentBuilds *recent, const char *key, CbBuildFolder *folder,
+                          const CbCase *c);
 
-/* Hands back the piece of `owner`, or NULL. */
-CbWorkpiece *cb_rack_take(CbRack *rack, const void *owner);
+/* Removes the build with that key and returns it, or NULL. */
+CbBuildFolder *cb_recent_builds_take(CbRecentBuilds *recent, const char *key);
 
 #endif

@@ -1,52 +1,67 @@
-/* A subject's memory of what was tried, and its batches. */
+/* The case runner: remembers each set of options that was tried, and runs it as often as asked. */
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/shutdown.h"
-#include "trial.h"
+#include "cudabisect/search/odds.h"
+#include "run_once.h"
 
 enum {
     REFERENCE_RUNS = 2,   /* of its first build */
     CLOCK_LAG_US = 20000, /* time() reads a clock that moves only with the kernel's ticks */
-    CELLS_PER_CORE = 16, /* in flight, so that cores find work while cells wait for shared stages */
-    MOST_IN_FLIGHT = 256,
+    CELLS_PER_CORE = 16,  /* so that cores find work while cells wait for shared stages */
+    MOST_AT_ONCE = 256,
 };
 
-static void free_entry(gpointer data)
+struct CbCaseRunner {
+    CbExecutor *executor;
+    const CbExecutorSettings *settings;
+    const CbCase *c;
+    const CbGpu *gpu;
+    int number; /* tells its recent builds from those of other runners */
+    CbCaseRuns *runs;
+    GHashTable *sets; /* CbSet, by key_of() */
+    GPtrArray *own;   /* CbSet, by the id of its outcome */
+    CbReference reference;
+    gint distrusts_cache, fails_variously; /* atomic */
+};
+
+/* The jobs of a batch that can share one build. One thread does them, one after another. */
+typedef struct {
+    CbCaseRunner *runner;
+    char *build_key;
+    GArray *jobs; /* CbJob */
+} JobGroup;
+
+static void free_set(gpointer data)
 {
-    CbLedgerEntry *entry = data;
-    cb_outcome_free(entry->outcome);
-    g_free(entry);
+    CbSet *set = data;
+    cb_outcome_free(set->outcome);
+    g_free(set);
 }
 
 CbCaseRunner *cb_runner_new(CbExecutor *executor, const CbCase *c, CbInputs *inputs,
                             const CbGpu *gpu)
 {
+    static gint n_runners;
     CbCaseRunner *runner = g_new0(CbCaseRunner, 1);
     runner->executor = executor;
     runner->c = c;
-    runner->inputs = inputs;
+    runner->settings = cb_executor_settings(executor);
+    runner->number = g_atomic_int_add(&n_runners, 1);
+    runner->runs = cb_case_runs_new(executor, c, inputs, gpu, &runner->reference);
     runner->gpu = gpu;
-    runner->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_entry);
+    runner->sets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_set);
     runner->own = g_ptr_array_new();
-    runner->turn = cb_slots_new(1);
-    runner->recheck = cb_slots_new(1);
-    runner->shared_runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_mutex_init(&runner->lock);
-    g_cond_init(&runner->shared_run_done);
     return runner;
 }
 
 void cb_runner_free(CbCaseRunner *runner)
 {
-    g_hash_table_unref(runner->entries);
+    g_hash_table_unref(runner->sets);
     g_ptr_array_unref(runner->own);
-    cb_slots_free(runner->turn);
-    cb_slots_free(runner->recheck);
-    g_hash_table_unref(runner->shared_runs);
-    if (runner->reference_output)
-        g_string_free(runner->reference_output, TRUE);
-    g_free(runner->reference_folder);
-    g_mutex_clear(&runner->lock);
-    g_cond_clear(&runner->shared_run_done);
+    cb_case_runs_free(runner->runs);
+    if (runner->reference.output)
+        g_string_free(runner->reference.output, TRUE);
+    g_free(runner->reference.folder);
     g_free(runner);
 }
 
@@ -67,7 +82,7 @@ const CbGpu *cb_runner_gpu(const CbCaseRunner *runner)
 
 const char *cb_runner_instability(const CbCaseRunner *runner)
 {
-    return g_atomic_pointer_get(&runner->instability);
+    return g_atomic_pointer_get(&runner->reference.instability);
 }
 
 gboolean cb_runner_fails_variously(const CbCaseRunner *runner)
@@ -87,7 +102,7 @@ guint cb_runner_count(const CbCaseRunner *runner)
 
 const CbOutcome *cb_runner_outcome(const CbCaseRunner *runner, guint id)
 {
-    return ((const CbLedgerEntry *)runner->own->pdata[id])->outcome;
+    return ((const CbSet *)runner->own->pdata[id])->outcome;
 }
 
 CbOptions *cb_runner_options(const CbCaseRunner *runner, guint id)
@@ -96,47 +111,43 @@ CbOptions *cb_runner_options(const CbCaseRunner *runner, guint id)
 }
 
 /* A digest, since a sweep keeps one for every cell. */
-static char *key_of(const CbTrial *trial)
+static char *key_of(const CbTrial *trial, const CbVariant *variant)
 {
     g_autofree char *options = cb_options_key(trial->options);
     g_autofree char *plan = trial->plan ? cb_plan_key(trial->plan) : NULL;
-    g_autofree char *key =
-        g_strjoin("\n\n", options, trial->variant ? trial->variant->label : "", plan, NULL);
+    g_autofree char *key = g_strjoin("\n\n", options, variant ? variant->label : "", plan, NULL);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA1, key, -1);
 }
 
 /* Takes `key`. */
-static CbLedgerEntry *add_entry(CbCaseRunner *runner, char *key, const CbOptions *options,
-                                gboolean own)
+static CbSet *add_set(CbCaseRunner *runner, char *key, const CbOptions *options, gboolean own)
 {
-    CbLedgerEntry *entry = g_new0(CbLedgerEntry, 1);
-    entry->own = own != FALSE;
-    entry->outcome = cb_outcome_new(own ? runner->own->len : G_MAXUINT, cb_options_texts(options));
-    g_hash_table_insert(runner->entries, key, entry);
+    CbSet *set = g_new0(CbSet, 1);
+    set->own = own != FALSE;
+    set->outcome = cb_outcome_new(own ? runner->own->len : G_MAXUINT, cb_options_texts(options));
+    g_hash_table_insert(runner->sets, key, set);
     if (own)
-        g_ptr_array_add(runner->own, entry);
-    return entry;
+        g_ptr_array_add(runner->own, set);
+    return set;
 }
 
-static CbLedgerEntry *find_entry(CbCaseRunner *runner, const CbTrial *trial, GError **error)
+static CbSet *find_set(CbCaseRunner *runner, const CbTrial *trial, GError **error)
 {
-    g_autofree char *key = key_of(trial);
-    CbLedgerEntry *entry = g_hash_table_lookup(runner->entries, key);
-    if (entry)
-        return entry;
-    entry =
-        add_entry(runner, g_steal_pointer(&key), trial->options, !trial->plan && !trial->variant);
-    if (!entry->own)
-        return entry;
+    g_autofree char *key = key_of(trial, trial->variant);
+    CbSet *set = g_hash_table_lookup(runner->sets, key);
+    if (set)
+        return set;
+    set = add_set(runner, g_steal_pointer(&key), trial->options, !trial->plan && !trial->variant);
+    if (!set->own)
+        return set;
 
-    const CbExecutorSettings *settings = &runner->executor->settings;
-    g_autofree char *command = cb_build_command(runner->c, trial->options, settings->nvcc);
+    g_autofree char *command = cb_build_command(runner->c, trial->options, runner->settings->nvcc);
     g_autofree char *run_command = cb_build_run_command(runner->c, trial->options);
-    entry->outcome->command = cb_intern(command);
-    entry->outcome->run_command = cb_intern(run_command);
+    set->outcome->command = cb_intern(command);
+    set->outcome->run_command = cb_intern(run_command);
     gboolean stored =
-        cb_journal_put_outcome(settings->journal, runner->c->name, entry->outcome, error);
-    return stored ? entry : NULL;
+        cb_journal_put_outcome(runner->settings->journal, runner->c->name, set->outcome, error);
+    return stored ? set : NULL;
 }
 
 void cb_runner_resume(CbCaseRunner *runner, const CbRunCase *earlier)
@@ -144,25 +155,230 @@ void cb_runner_resume(CbCaseRunner *runner, const CbRunCase *earlier)
     for (guint id = 0; id < earlier->outcomes->len; id++) {
         const CbOutcome *past = earlier->outcomes->pdata[id];
         g_autoptr(CbOptions) options = cb_options_from_texts(past->flags);
-        g_autofree char *key = key_of(&(CbTrial){ .options = options });
+        g_autofree char *key = key_of(&(CbTrial){ .options = options }, NULL);
         /* Another release may have told apart sets that are one to this. Each keeps its id. */
-        char *unique = g_hash_table_contains(runner->entries, key) ? g_strdup_printf("%u", id)
-                                                                   : g_steal_pointer(&key);
-        CbLedgerEntry *entry = add_entry(runner, unique, options, TRUE);
+        char *unique = g_hash_table_contains(runner->sets, key) ? g_strdup_printf("%u", id)
+                                                                : g_steal_pointer(&key);
+        CbSet *set = add_set(runner, unique, options, TRUE);
 
-        const char **flags = entry->outcome->flags;
-        *entry->outcome = *past;
-        entry->outcome->flags = flags;
+        const char **flags = set->outcome->flags;
+        *set->outcome = *past;
+        set->outcome->flags = flags;
         if (past->other_failures) {
             g_hash_table_ref(past->other_failures);
             runner->fails_variously |= past->built;
         }
         if (past->metrics)
             g_hash_table_ref(past->metrics);
-        entry->broken = cb_outcome_failed(past) && !past->built;
-        entry->staged =
-            runner->executor->settings.cache_dir && !cb_case_traits(runner->c)->hides_compiles;
+        set->build_failed = cb_outcome_failed(past) && !past->built;
+        set->cached = runner->settings->cache_dir && !cb_case_traits(runner->c)->hides_compiles;
     }
+}
+
+/* Whether its runs were of a build from a cache that has since been found wrong. */
+static gboolean is_stale(const CbCaseRunner *runner, const CbSet *set)
+{
+    return set->cached && cb_runner_distrusts_cache(runner);
+}
+
+static gboolean wants_more(const CbCaseRunner *runner, const CbSet *set, const CbTrial *trial)
+{
+    const CbOutcome *outcome = set->outcome;
+    if (set->build_failed || outcome->verdict == CB_VERDICT_INVALID ||
+        outcome->verdict == CB_VERDICT_SKIPPED)
+        return FALSE;
+    if (trial->build_only || runner->settings->build_only)
+        return !outcome->built && (trial->runs || trial->build_only);
+    return outcome->runs < trial->runs && !cb_outcome_count(outcome, trial->until);
+}
+
+static gboolean needs_work(const CbCaseRunner *runner, const CbSet *set, const CbTrial *trial)
+{
+    return trial->no_cache || trial->retry_alone || (trial->runs && is_stale(runner, set)) ||
+           wants_more(runner, set, trial);
+}
+
+static void forget_runs(CbOutcome *outcome)
+{
+    outcome->verdict = CB_VERDICT_PENDING;
+    outcome->runs = outcome->failures = 0;
+    outcome->failure = NULL;
+    outcome->reason = outcome->detail = outcome->log = NULL;
+    outcome->built = outcome->no_image = FALSE;
+    g_clear_pointer(&outcome->other_failures, g_hash_table_unref);
+    g_clear_pointer(&outcome->metrics, g_hash_table_unref);
+}
+
+static gboolean store_outcome(const CbCaseRunner *runner, const CbJob *job, GError **error)
+{
+    return !job->set->own || cb_journal_put_outcome(runner->settings->journal, runner->c->name,
+                                                    job->set->outcome, error);
+}
+
+static gboolean record(CbCaseRunner *runner, CbJob *job, const CbRunResult *result, GError **error)
+{
+    CbOutcome *outcome = job->set->outcome;
+    const CbJudgement *judgement = &result->judgement;
+    if (!outcome->log)
+        outcome->log = result->log;
+    if (!judgement->reason) {
+        if (judgement->failure && !outcome->failures) {
+            outcome->detail = judgement->detail;
+            cb_executor_count(runner->executor, (CbExecutorCounts){ .failed = 1 });
+        }
+        outcome->reason = NULL;
+        cb_outcome_add_run(outcome, judgement->failure);
+        if (job->set->own && outcome->built && outcome->other_failures)
+            g_atomic_int_set(&runner->fails_variously, TRUE);
+    } else if (!outcome->runs) {
+        outcome->verdict = result->invalid ? CB_VERDICT_INVALID : CB_VERDICT_SKIPPED;
+        outcome->reason = judgement->reason;
+        outcome->no_image = judgement->no_image != FALSE;
+    }
+
+    g_autofree char *flags = g_strjoinv(" ", (char **)outcome->flags);
+    const char *text =
+        judgement->reason ? judgement->reason : cb_failure_signature(judgement->failure);
+    g_info("%s [%s]%s: %s", runner->c->name, flags, job->set->own ? "" : ", altered",
+           text ? text : "pass");
+    return store_outcome(runner, job, error);
+}
+
+/* Whether its runs all failed alike or all passed, or it was only built. */
+static gboolean is_unanimous(const CbOutcome *outcome)
+{
+    return outcome->failures ? cb_outcome_count(outcome, outcome->failure) == outcome->runs
+                             : outcome->built;
+}
+
+static gboolean agrees(const CbRunResult *result, const CbFailure *cached)
+{
+    const CbJudgement *judgement = &result->judgement;
+    if (judgement->reason) /* Unless the cache could not even build it, this says nothing. */
+        return !cb_failure_is_of_build(cached);
+    return judgement->failure == cached;
+}
+
+static gboolean distrust_cache(CbCaseRunner *runner, CbJob *job, const CbFailure *cached,
+                               GError **error)
+{
+    g_atomic_int_set(&runner->distrusts_cache, TRUE);
+    g_autofree char *note = g_strdup_printf(
+        "THE BUILD CACHE AND PLAIN NVCC DISAGREE on '%s': from the cache it %s%s, but not from "
+        "nvcc. Case %s is judged by plain nvcc alone. Please report this; --no-cache avoids it.",
+        job->set->outcome->command, cached ? "gives " : "passes", cached ? cached->signature : "",
+        runner->c->name);
+    g_warning("%s", note);
+    forget_runs(job->set->outcome);
+    job->set->outcome->built = !job->set->build_failed;
+    return cb_journal_add_note(runner->settings->journal, note, error);
+}
+
+/* Makes the first runs of a build by plain nvcc, whose build from the cache gave `cached`. One run
+ * that disagrees may be chance; a streak of them is not. */
+static gboolean cross_check(CbCaseRunner *runner, CbJob *job, const CbFailure *cached,
+                            CbRunResult *result, GError **error)
+{
+    CbRunResult results[CB_ODDS_STREAK];
+    guint n_results = 0;
+    do {
+        if (!cb_job_run_once(job, result, error))
+            return FALSE;
+        results[n_results++] = *result;
+    } while (!agrees(result, cached) && !result->final && n_results < G_N_ELEMENTS(results));
+
+    /* Output that differs between any two builds says nothing against the cache. */
+    gboolean about_output = cb_failure_is(cached, CB_FAILURE_OUTPUT) ||
+                            cb_failure_is(result->judgement.failure, CB_FAILURE_OUTPUT);
+    gboolean excused = about_output && cb_runner_instability(runner);
+    if (!agrees(result, cached) && !excused && !distrust_cache(runner, job, cached, error))
+        return FALSE;
+    for (guint i = 0; i < n_results; i++)
+        if (!record(runner, job, &results[i], error))
+            return FALSE;
+    return TRUE;
+}
+
+/* Builds and runs until the job has all that its trial asks for. */
+static gboolean satisfy(CbCaseRunner *runner, CbJob *job, GError **error)
+{
+    CbSet *set = job->set;
+    CbTrial *trial = &job->trial;
+    if (trial->build_only && !runner->settings->build_only) {
+        if (!cb_job_build(job, error))
+            return FALSE;
+        if (set->outcome->built) {
+            cb_job_observe(job, NULL);
+            return store_outcome(runner, job, error);
+        }
+    }
+
+    CbRunResult result = { 0 };
+    gboolean must_run = TRUE;
+    if (trial->no_cache && !set->rebuilt) {
+        gboolean checks = set->cached && is_unanimous(set->outcome);
+        set->rebuilt = TRUE;
+        g_clear_pointer(&job->folder, cb_build_folder_free);
+        if (checks && !cross_check(runner, job, set->outcome->failure, &result, error))
+            return FALSE;
+        must_run = !checks;
+    }
+    for (; must_run || (!result.final && wants_more(runner, set, trial)); must_run = FALSE) {
+        if (!cb_job_run_once(job, &result, error) || !record(runner, job, &result, error))
+            return FALSE;
+        trial->retry_alone = FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean do_job(CbCaseRunner *runner, CbJob *job, const char *build_key, GError **error)
+{
+    CbRecentBuilds *recent = cb_executor_recent_builds(runner->executor);
+    job->no_cache = cb_runner_distrusts_cache(runner);
+    job->folder = cb_recent_builds_take(recent, build_key);
+    if (job->folder && job->folder->build->staged && (job->no_cache || job->set->rebuilt))
+        g_clear_pointer(&job->folder, cb_build_folder_free);
+    if (is_stale(runner, job->set)) {
+        forget_runs(job->set->outcome);
+        job->set->cached = FALSE;
+    }
+    gboolean satisfied = satisfy(runner, job, error);
+    if (satisfied && job->folder && cb_job_can_run(job))
+        cb_recent_builds_put(recent, build_key, job->folder, runner->c);
+    else if (job->folder)
+        cb_build_folder_free(job->folder);
+    return satisfied;
+}
+
+static void do_group(void *data)
+{
+    const JobGroup *group = data;
+    CbExecutor *executor = group->runner->executor;
+    for (guint i = 0; i < group->jobs->len; i++) {
+        g_autoptr(GError) error = NULL;
+        CbJob *job = &g_array_index(group->jobs, CbJob, i);
+        if (!cb_executor_check(executor, &error) ||
+            !do_job(group->runner, job, group->build_key, &error))
+            cb_executor_abandon(executor, error);
+        cb_executor_count(executor, (CbExecutorCounts){ .done = 1 });
+    }
+}
+
+static void free_group(void *data)
+{
+    JobGroup *group = data;
+    g_free(group->build_key);
+    g_array_unref(group->jobs);
+    g_free(group);
+}
+
+/* A variant that only changes how the program is run needs no build of its own. */
+static char *build_key_of(const CbCaseRunner *runner, const CbTrial *trial)
+{
+    const CbVariant *variant = trial->variant;
+    gboolean own_build = variant && (variant->c || cb_case_traits(runner->c)->builds_as_it_runs);
+    g_autofree char *key = key_of(trial, own_build ? variant : NULL);
+    return g_strdup_printf("%d %s", runner->number, key);
 }
 
 /* Two trials of one set in a batch become one job that satisfies both. */
@@ -177,53 +393,56 @@ static void merge(CbTrial *into, const CbTrial *trial)
     into->no_image_fails |= trial->no_image_fails;
 }
 
-/* A cell in flight has a folder, which for a project is a copy of the whole tree. */
-static guint flight_limit(const CbCaseRunner *runner)
+static void add_job(JobGroup *group, CbSet *set, const CbTrial *trial)
 {
-    const CbExecutorSettings *settings = &runner->executor->settings;
-    guint busy = settings->jobs + settings->gpus->devices->len + 1;
-    gboolean staged = cb_case_traits(runner->c)->has_loose_sources && settings->cache_dir;
-    return MAX(busy, staged ? MIN(CELLS_PER_CORE * settings->jobs, MOST_IN_FLIGHT) : 0);
+    for (guint i = 0; i < group->jobs->len; i++) {
+        CbJob *job = &g_array_index(group->jobs, CbJob, i);
+        if (job->set == set) {
+            merge(&job->trial, trial);
+            return;
+        }
+    }
+    CbJob job = { .runs = group->runner->runs, .set = set, .trial = *trial };
+    g_array_append_val(group->jobs, job);
+    cb_executor_expect(group->runner->executor, 1);
 }
 
-static void work_through(CbCaseRunner *runner, CbJob *jobs, guint n_jobs)
+/* How many sets may be worked on at once. Each has a folder, which for a project is a copy of the
+ * whole tree. */
+static guint concurrency(const CbCaseRunner *runner)
 {
-    g_autoptr(GAsyncQueue) finished = g_async_queue_new();
-    guint limit = flight_limit(runner);
-    cb_executor_expect(runner->executor, (int)n_jobs);
-    for (guint started = 0, ended = 0; ended < n_jobs; ended++) {
-        for (; started < n_jobs && started - ended < limit; started++) {
-            jobs[started].finished = finished;
-            g_thread_pool_push(runner->executor->workers, &jobs[started], NULL);
-        }
-        g_async_queue_pop(finished);
-    }
+    const CbExecutorSettings *settings = runner->settings;
+    guint busy = settings->jobs + settings->gpus->devices->len + 1;
+    gboolean staged = cb_case_traits(runner->c)->has_loose_sources && settings->cache_dir;
+    return MAX(busy, staged ? MIN(CELLS_PER_CORE * settings->jobs, MOST_AT_ONCE) : 0);
 }
 
 gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GError **error)
 {
-    g_autofree CbJob *jobs = g_new0(CbJob, n_trials);
-    guint n_jobs = 0;
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_group);
+    g_autoptr(GHashTable) by_build = g_hash_table_new(g_str_hash, g_str_equal);
     for (CbTrial *trial = trials; trial < trials + n_trials; trial++) {
-        g_autoptr(GError) failure = NULL;
-        CbLedgerEntry *entry = find_entry(runner, trial, &failure);
-        if (!entry) {
-            cb_executor_abandon(runner->executor, failure);
+        g_autoptr(GError) journal_error = NULL;
+        CbSet *set = find_set(runner, trial, &journal_error);
+        if (!set) {
+            cb_executor_abandon(runner->executor, journal_error);
             break;
         }
-        trial->outcome = entry->outcome;
-        if (!cb_attempt_needed(runner, entry, trial))
+        trial->outcome = set->outcome;
+        if (!needs_work(runner, set, trial))
             continue;
-        if (entry->job) {
-            merge(&entry->job->trial, trial);
-        } else {
-            entry->job = &jobs[n_jobs++];
-            *entry->job = (CbJob){ .runner = runner, .entry = entry, .trial = *trial };
+        g_autofree char *key = build_key_of(runner, trial);
+        JobGroup *group = g_hash_table_lookup(by_build, key);
+        if (!group) {
+            group = g_new(JobGroup, 1);
+            *group = (JobGroup){ runner, g_steal_pointer(&key),
+                                 g_array_new(FALSE, FALSE, sizeof(CbJob)) };
+            g_hash_table_insert(by_build, group->build_key, group);
+            g_ptr_array_add(groups, group);
         }
+        add_job(group, set, trial);
     }
-    work_through(runner, jobs, n_jobs);
-    for (guint i = 0; i < n_jobs; i++)
-        jobs[i].entry->job = NULL;
+    cb_executor_for_each(runner->executor, groups, concurrency(runner), do_group);
     return cb_executor_check(runner->executor, error);
 }
 
@@ -239,22 +458,23 @@ static gboolean rebuild_reference(CbCaseRunner *runner, CbTrial *trial, GError *
 
 gboolean cb_runner_set_reference(CbCaseRunner *runner, const CbOptions *options, GError **error)
 {
-    if (!runner->c->compare.enabled || runner->reference)
+    if (!runner->c->compare.enabled || runner->reference.outcome)
         return TRUE;
     CbTrial trial = { .options = options };
-    runner->reference = find_entry(runner, &trial, error);
-    if (!runner->reference)
+    const CbSet *set = find_set(runner, &trial, error);
+    if (!set)
         return FALSE;
-    trial.runs = runner->reference->outcome->runs + REFERENCE_RUNS;
+    runner->reference.outcome = set->outcome;
+    trial.runs = set->outcome->runs + REFERENCE_RUNS;
     if (!cb_runner_try(runner, &trial, 1, error))
         return FALSE;
-    if (runner->reference_output)
+    if (runner->reference.output)
         return cb_runner_instability(runner) || rebuild_reference(runner, &trial, error);
-    if (!cb_outcome_failed(trial.outcome))
+    if (!cb_outcome_failed(set->outcome))
         return TRUE;
     g_autofree char *note = g_strdup_printf(
         "The baseline of %s fails, so there is no output to compare with: a pass means only that "
         "it did not fail otherwise.",
         runner->c->name);
-    return cb_journal_add_note(runner->executor->settings.journal, note, error);
+    return cb_journal_add_note(runner->settings->journal, note, error);
 }

@@ -1,15 +1,20 @@
-/* A hunt: turns differences between the outcomes of one case into confirmed findings. */
+/* A bisection: turns differences between the outcomes of one case into confirmed findings. */
 #ifndef CUDABISECT_BISECT_BISECT_H
 #define CUDABISECT_BISECT_BISECT_H
 
 #include "cudabisect/matrix/space.h"
 #include "cudabisect/run/executor.h"
 
-/* Borrows the subject and the space; owns the rest. */
+/* Borrows the first group of fields; owns the rest. */
 typedef struct {
     CbCaseRunner *runner;
     const CbSpace *space;
-    CbOptions *baseline; /* NULL until the hunt has started */
+    const CbCase *c;
+    const CbExecutorSettings *execution;
+    CbBuilder *builder;
+    gboolean only_builds; /* a pass means no more than that it builds */
+
+    CbOptions *baseline; /* NULL until cb_bisect_start() */
     CbOptions *given;    /* the user's starting point, which is never blamed; or NULL */
     CbConclusion *conclusion;
     GHashTable *hangs; /* the outcomes that failed even alone, with three times the limit */
@@ -31,20 +36,20 @@ gboolean cb_bisect_try_baseline(CbBisect *bisect, gboolean no_image_fails, GErro
  * outcomes (ids, as guint) differ from the baseline's. Earlier findings stay if they still hold. */
 gboolean cb_bisect_examine(CbBisect *bisect, const GArray *outcomes, GError **error);
 
-/* Turns a set of ids into an experiment: fills in `options`, and `plan` or `variant`, of `trial`.
+/* Turns a set of ids into a trial: fills in `options`, and `plan` or `variant`, of `trial`.
  * Whatever it allocates for that it hands to cb_trial_data_add(). FALSE rules the set out. */
 typedef struct CbTrialData CbTrialData;
-typedef gboolean (*CbPrepareFunc)(CbTrialData *experiment, const GArray *set, CbTrial *trial,
+typedef gboolean (*CbPrepareFunc)(CbTrialData *store, const GArray *set, CbTrial *trial,
                                   void *data);
 
 /* Frees `thing` once the trials are done, and returns it. */
-void *cb_trial_data_add(CbTrialData *experiment, void *thing, GDestroyNotify free_thing);
+void *cb_trial_data_add(CbTrialData *store, void *thing, GDestroyNotify free_thing);
 
 /* What an id stands for is up to `prepare`: an option, a file, a kernel. */
 typedef struct {
     CbFlipKind kind;
     const CbFailure *failure;   /* NULL for any failure to build; then nothing is run */
-    const CbFailure *tolerated; /* another signature that counts as clean, or NULL */
+    const CbFailure *tolerated; /* another failure that counts as clean, or NULL */
     guint n_ids;
     gboolean first;  /* stop at one cause */
     gboolean serial; /* try only the sets that are needed, even if cores are idle */
@@ -52,8 +57,8 @@ typedef struct {
     void *data;
 } CbSearchSettings;
 
-/* cb_search_causes() through the seam. */
-CbCauses *cb_bisect_search(CbBisect *bisect, const CbSearchSettings *question, GError **error);
+/* cb_search_causes(), with each set of ids built and run by the case runner. */
+CbCauses *cb_bisect_search(CbBisect *bisect, const CbSearchSettings *settings, GError **error);
 
 typedef enum {
     CB_REPRODUCED,     /* the failure was seen */
@@ -64,10 +69,10 @@ typedef enum {
 /* Runs `trial` until it shows the failure of `finding` or is cleared of it. It sets `runs` and
  * `until`. */
 gboolean cb_bisect_test(CbBisect *bisect, const CbFinding *finding, CbTrial *trial,
-                        CbReproduced *sign, GError **error);
+                        CbReproduced *seen, GError **error);
 
-/* The same for a batch, which is worked on side by side. `signs` has a place for each trial. */
+/* The same for a batch, which is worked on in parallel. `seen` has a place for each trial. */
 gboolean cb_bisect_test_all(CbBisect *bisect, const CbFinding *finding, CbTrial *trials,
-                            guint n_trials, CbReproduced *signs, GError **error);
+                            guint n_trials, CbReproduced *seen, GError **error);
 
 #endif

@@ -1,18 +1,18 @@
-/* The ways to hunt: each chooses the sets to try, and has their outcomes examined. */
+/* The ways to bisect: each chooses the sets to try, and has their outcomes examined. */
 #ifndef CUDABISECT_BISECT_STRATEGIES_H
 #define CUDABISECT_BISECT_STRATEGIES_H
 
 #include "cudabisect/bisect/bisect.h"
 
-/* Starts the hunt and stores its cells, untried: those of `rows` at `positions` (guint), or all if
- * that is NULL. Returns the ids of their outcomes, as guint. */
+/* Sets the baseline and stores the cells, untried: those of `rows` at `positions` (guint), or all
+ * if that is NULL. Returns the ids of their outcomes, as guint. */
 GArray *cb_sweep_plan(CbBisect *bisect, const CbRows *rows, const GArray *positions,
                       GError **error);
 
 /* Tries the baseline and every planned cell that has no verdict yet. */
 gboolean cb_sweep(CbBisect *bisect, const GArray *planned, GError **error);
 
-/* Searches the axes of the hunt's matrix, or the catalogue if it has none: each value alone, then
+/* Searches the axes of the matrix, or the catalogue if it has none: each value alone, then
  * each pair of values that do nothing alone. The catalogue's pairs are tried only if need be. */
 gboolean cb_bisect_axes(CbBisect *bisect, GError **error);
 

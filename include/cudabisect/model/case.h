@@ -6,7 +6,10 @@
 
 typedef enum { CB_CASE_SOURCES, CB_CASE_SCRIPT, CB_CASE_CMAKE, CB_CASE_BUILD } CbCaseKind;
 
-/* How a program's output is held against the baseline's. */
+/* A build or run that is retried alone gets this many times its time limit. */
+#define CB_RETRY_TIME_FACTOR 3
+
+/* How a program's output is compared with the baseline's. */
 typedef struct {
     gboolean enabled;
     double rel, abs;

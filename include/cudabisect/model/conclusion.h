@@ -21,7 +21,7 @@ typedef struct {
     guint passing, failing; /* the outcomes of the two sides */
     double confidence;      /* that the passing side is not luck; 1 for a failure to build */
     char **files;           /* the fewest sources that need it; NULL if not established */
-    char *workaround;       /* lines for the user's build that mend just those files, or NULL */
+    char *workaround;       /* lines for the user's build that change just those files, or NULL */
 } CbFinding;
 
 typedef struct {
@@ -50,7 +50,7 @@ typedef struct {
     char *class;
     char **evidence;        /* sentences */
     char **advice;          /* sentences: what to do next */
-    char **not_done;        /* sentences: each step that could not be made, and why */
+    char **not_done;        /* sentences: each experiment that could not be made, and why */
     GPtrArray *attachments; /* CbAttachment */
 } CbExplanation;
 
@@ -71,7 +71,7 @@ CbLadder *cb_ladder_new(const char *tool);
 CbExplanation *cb_explanation_new(void);
 CbConclusion *cb_conclusion_new(void);
 
-/* Whether `whole` is of the same kind and signature as `part`, and makes every change of it. */
+/* Whether `whole` is of the same kind and failure as `part`, and makes every change of it. */
 gboolean cb_finding_within(const CbFinding *part, const CbFinding *whole);
 
 void cb_ladder_add_rung(CbLadder *ladder, const char *level, guint outcome);
@@ -80,7 +80,7 @@ void cb_explanation_attach(CbExplanation *explanation, const char *title, const 
 /* Adds a note, unless it is there already. */
 void cb_conclusion_note(CbConclusion *conclusion, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Drops each finding that repeats another or holds all of it, for the same kind and signature; then
+/* Drops each finding that repeats another or holds all of it, for the same kind and failure; then
  * puts the rest in order, and clears from the suspects whatever a finding names. */
 void cb_conclusion_tidy(CbConclusion *conclusion);
 

@@ -1,7 +1,7 @@
-/* The seam: try these sets of options for this case, and give me their outcomes.
+/* Builds and runs sets of options for a case, and gives their outcomes.
  *
- * A lab has the cores and the GPUs. A subject is one case in a lab, with the memory of all that was
- * tried on it. Each subject is for one thread at a time; several subjects may work at once. */
+ * The executor shares out the cores and the GPUs. A case runner uses them for one case, and
+ * remembers all that was tried. Each is for one thread at a time; several may work at once. */
 #ifndef CUDABISECT_RUN_EXECUTOR_H
 #define CUDABISECT_RUN_EXECUTOR_H
 
@@ -30,7 +30,8 @@ typedef struct {
     CbBuild *(*build)(CbBuilder *builder, const CbBuildRequest *request, GError **error);
 } CbExecutorSettings;
 
-/* Another way to run the case, for an experiment. */
+/* Another way to run the case, for an experiment. Without `c`, it shares the build of other trials
+ * with the same options and plan. */
 typedef struct {
     const char *label; /* with the options and the plan, it tells this experiment from all others */
 
@@ -57,7 +58,7 @@ typedef struct {
     gboolean retry_alone;     /* make one more run, alone, with three times the time limit */
     gboolean no_image_fails;  /* the user called it bad, so even "no kernel image" is a failure */
 
-    /* The answer: it lasts as long as the subject, and later trials of the same set update it. */
+    /* The answer: it lasts as long as the runner, and later trials of the same set update it. */
     const CbOutcome *outcome;
 } CbTrial;
 
@@ -90,8 +91,8 @@ CbExecutor *cb_runner_executor(const CbCaseRunner *runner);
 const CbCase *cb_runner_case(const CbCaseRunner *runner);
 const CbGpu *cb_runner_gpu(const CbCaseRunner *runner);
 
-/* Works on a batch side by side, and returns when all of it is done. Outcomes are in the journal by
- * then, but for those with a plan or a variant, which are not the case's own. FALSE means that
+/* Works on the trials in parallel, and returns when all of it is done. Outcomes are in the journal
+ * by then, but for those with a plan or a variant, which are not the case's own. FALSE means that
  * nothing more can be trusted: a dead GPU, a full disk, an interrupt. */
 gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GError **error);
 
@@ -99,14 +100,14 @@ gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GE
 void cb_runner_resume(CbCaseRunner *runner, const CbRunCase *earlier);
 
 /* Where the case compares output, builds `options` twice, runs it a few times, and makes its output
- * the one that all others are held against. Until then, and if it fails, nothing is compared. */
+ * the one that all others are compared with. Until then, and if it fails, nothing is compared. */
 gboolean cb_runner_set_reference(CbCaseRunner *runner, const CbOptions *options, GError **error);
 
 /* How the reference has differed from itself, or NULL. Output that differs is then not judged. */
 const char *cb_runner_instability(const CbCaseRunner *runner);
 
-/* Whether runs of one set have failed in more than one way, as those of a race may. Signatures then
- * cannot tell one bug from another. */
+/* Whether runs of one set have failed in more than one way, as those of a race may. The kind of
+ * failure then cannot tell one bug from another. */
 gboolean cb_runner_fails_variously(const CbCaseRunner *runner);
 
 /* Whether a build from the cache has behaved otherwise than plain nvcc's. From then on every build

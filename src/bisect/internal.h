@@ -1,11 +1,11 @@
-/* What the files of this folder share: reading outcomes as evidence, and what is done with it. */
-#ifndef CUDABISECT_BISECT_FLIP_H
-#define CUDABISECT_BISECT_FLIP_H
+/* What the files of this folder share: reading outcomes, trying sets, and confirming findings. */
+#ifndef CUDABISECT_BISECT_INTERNAL_H
+#define CUDABISECT_BISECT_INTERNAL_H
 
 #include "cudabisect/bisect/bisect.h"
 #include "cudabisect/options/changes.h"
 
-/* A flip, apart from what causes it. */
+/* A change of verdict, apart from what causes it: a failure that is brought on or cured. */
 typedef struct {
     CbFlipKind kind;
     const CbFailure *failure, *tolerated; /* as in CbSearchSettings */
@@ -19,16 +19,13 @@ CbFlip cb_flip_of(const CbBisect *bisect, CbFlipKind kind, const CbFailure *fail
 /* What `outcome` says about `flip`. */
 CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *outcome);
 
-/* Whether one look settles it, as it does for a failure to build. */
+/* Whether one try settles it, as it does for a failure to build. */
 gboolean cb_flip_is_certain(const CbFlip *flip);
-
-/* Whether a pass means no more than that it builds. */
-gboolean cb_flip_is_of_builds(const CbBisect *bisect);
 
 /* Runs `a` and `b` until the rates of their failure differ, or no longer look far apart, or have
  * had many runs. Sets `differ` in the first case. */
-gboolean cb_evidence_compare(CbBisect *bisect, const CbFlip *flip, CbTrial *a, CbTrial *b,
-                             gboolean *differ, GError **error);
+gboolean cb_flip_compare_rates(CbBisect *bisect, const CbFlip *flip, CbTrial *a, CbTrial *b,
+                               gboolean *differ, GError **error);
 
 /* Runs each trial until the rate of its failure is known. */
 gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trials, guint n_trials,
@@ -38,8 +35,12 @@ gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trials, 
 const CbOutcome *cb_bisect_try(CbBisect *bisect, const CbOptions *options, guint runs,
                                GError **error);
 
-/* An empty array of CbOptions, which it owns. */
+/* Empty arrays: of CbOptions, which it owns; and of guint. */
 GPtrArray *cb_bisect_new_sets(void);
+GArray *cb_bisect_new_ids(void);
+
+/* The outcome whose id is at place `i` of `ids`. */
+const CbOutcome *cb_bisect_outcome_at(const CbBisect *bisect, const GArray *ids, guint i);
 
 /* Runs each of `sets` (CbOptions) as often as the case asks, and appends the ids of the outcomes to
  * `ids`. */
@@ -51,7 +52,8 @@ const CbOutcome *cb_bisect_repeat_until_failure(CbBisect *bisect, const CbOption
 
 guint cb_bisect_count_failed(const CbBisect *bisect, const GArray *ids);
 
-/* If none of `ids` has failed, provokes the baseline: the user came because something does. */
+/* If none of `ids` has failed, repeats the baseline until it does, since the user has seen a
+ * failure. */
 gboolean cb_bisect_rule_out_luck(CbBisect *bisect, const GArray *ids, GError **error);
 
 /* If none of `ids` has failed, gives each more runs, as many as cost little, and notes how many. */
@@ -77,15 +79,15 @@ typedef struct {
     CbFlip flip;
     CbOptions *options; /* the baseline with the change made */
     CbChanges *changes; /* from the baseline to `options` */
-} CbLead;
+} CbCandidate;
 
 /* Sets `real` unless a timeout of `options` turns out to be mere slowness, which it notes. */
 gboolean cb_confirm_hang(CbBisect *bisect, const CbFlip *flip, const CbOptions *options,
                          gboolean *real, GError **error);
 
-/* Builds and runs both sides of each lead (CbLead) again, and adds those that hold up to the
- * findings. */
-gboolean cb_confirm_leads(CbBisect *bisect, const GPtrArray *leads, GError **error);
+/* Builds and runs both sides of each candidate (CbCandidate) again, and adds those that hold up to
+ * the findings. */
+gboolean cb_confirm_candidates(CbBisect *bisect, const GPtrArray *candidates, GError **error);
 
 /* Fills in what `finding` adds to the baseline and what it drops, which `changes` do. */
 void cb_confirm_name_options(const CbBisect *bisect, const CbChanges *changes, CbFinding *finding);
@@ -103,16 +105,17 @@ gboolean cb_rates_examine(CbBisect *bisect, const GArray *ids, GError **error);
 
 /* Where a search has found nothing, notes what it did not try: `untried`, which is a sentence or
  * NULL, and what a script did with the flags. */
-void cb_negative_qualify(CbBisect *bisect, const char *untried);
+void cb_bisect_note_untried(CbBisect *bisect, const char *untried);
 
+/* Makes suspects of the changes in `ids`, or of all if that is NULL. */
 void cb_bisect_add_suspects(CbBisect *bisect, const CbChanges *changes, const GArray *ids);
 
 /* Where the baseline does not compile or link, makes a few builds that hold between them every
  * value of `space`. If all stop at the baseline's error, sets `unaffected` and notes it. */
-gboolean cb_survey_build_error(CbBisect *bisect, const CbSpace *space, gboolean *unaffected,
-                               GError **error);
+gboolean cb_build_error_check(CbBisect *bisect, const CbSpace *space, gboolean *unaffected,
+                              GError **error);
 
-/* Tries the catalogue, as far as this nvcc accepts it, on a hunt that has started; examines that
+/* Tries the catalogue, as far as this nvcc accepts it, once the baseline is set; examines that
  * together with the outcomes already in `ids`. */
 gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error);
 

@@ -1,0 +1,38 @@
+/* What the executor offers to the rest of this folder: its threads, cores, GPUs and recent builds.
+ */
+#ifndef CUDABISECT_RUN_RESOURCES_H
+#define CUDABISECT_RUN_RESOURCES_H
+
+#include "cudabisect/run/executor.h"
+#include "devices.h"
+#include "judge.h"
+#include "recent_builds.h"
+
+CbDevices *cb_executor_devices(CbExecutor *executor);
+CbRecentBuilds *cb_executor_recent_builds(CbExecutor *executor);
+
+/* Adds `more` to the counts. */
+void cb_executor_count(CbExecutor *executor, CbExecutorCounts more);
+
+/* Calls `work` on each of `items` on worker threads, at most `limit` at a time, and waits. */
+void cb_executor_for_each(CbExecutor *executor, const GPtrArray *items, guint limit,
+                          void (*work)(void *item));
+
+/* One run of a finished build. */
+typedef struct {
+    const CbCase *c;
+    const CbTrial *trial;
+    const CbBuild *build;
+    const CbGpu *gpu;     /* the model to run on; NULL for a run without a GPU */
+    gboolean alone;       /* no other run may overlap it */
+    gboolean retry_alone; /* no build may either, and its time limit is longer */
+
+    /* The results. */
+    CbJudgement judgement;
+    gboolean overlapped; /* another run, of any case, went on during it */
+} CbLaunch;
+
+/* Waits for the GPU and cores that the run needs, makes it, and judges it. */
+CbProcessResult *cb_executor_launch(CbExecutor *executor, CbLaunch *launch, GError **error);
+
+#endif

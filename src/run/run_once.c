@@ -1,0 +1,438 @@
+#include "run_once.h"
+
+#include "compare.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/search/odds.h"
+
+#include <string.h>
+
+enum { LONGEST_LOG = 256 << 10, SHELL_SYNTAX = 2, SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
+
+/* A failure beside other runs gets this long to show itself alone, and at least this many runs. */
+enum { RECHECK_S = 5, FEWEST_RECHECKS = 3 };
+
+/* The first run of a program, which other sets that build the same bytes need not repeat. */
+typedef struct {
+    CbRunResult result;
+    gboolean done;
+} SharedRun;
+
+struct CbCaseRuns {
+    CbExecutor *executor;
+    const CbExecutorSettings *settings;
+    const CbCase *c;
+    CbInputs *inputs;
+    const CbGpu *gpu;
+    CbReference *reference;
+    CbSlots *run_lock;               /* held by each run of a case that is not `parallel` */
+    CbSlots *recheck_lock;           /* held while a failure is repeated alone */
+    gint no_image_fails, runs_alone; /* atomic */
+
+    GMutex lock; /* guards `shared_runs` */
+    GCond shared_run_done;
+    GHashTable *shared_runs; /* SharedRun, by the program's digest and its environment */
+};
+
+CbCaseRuns *cb_case_runs_new(CbExecutor *executor, const CbCase *c, CbInputs *inputs,
+                             const CbGpu *gpu, CbReference *reference)
+{
+    CbCaseRuns *runs = g_new(CbCaseRuns, 1);
+    *runs = (CbCaseRuns){
+        .executor = executor,
+        .settings = cb_executor_settings(executor),
+        .c = c,
+        .inputs = inputs,
+        .gpu = gpu,
+        .reference = reference,
+        .run_lock = cb_slots_new(1),
+        .recheck_lock = cb_slots_new(1),
+        .shared_runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+    };
+    g_mutex_init(&runs->lock);
+    g_cond_init(&runs->shared_run_done);
+    return runs;
+}
+
+void cb_case_runs_free(CbCaseRuns *runs)
+{
+    cb_slots_free(runs->run_lock);
+    cb_slots_free(runs->recheck_lock);
+    g_hash_table_unref(runs->shared_runs);
+    g_mutex_clear(&runs->lock);
+    g_cond_clear(&runs->shared_run_done);
+    g_free(runs);
+}
+
+static gboolean build_in_new_folder(CbJob *job, GError **error)
+{
+    const CbCaseRuns *runs = job->runs;
+    char *path = cb_folder_make_unique(cb_shutdown_scratch(), "cell", error);
+    if (!path)
+        return FALSE;
+    const CbCase *copy = job->trial.variant ? job->trial.variant->c : NULL;
+    CbBuildRequest request = {
+        .c = copy ? copy : runs->c,
+        .options = job->trial.options,
+        .plan = job->trial.plan,
+        .folder = path,
+        .plain = copy || job->set->rebuilt || job->no_cache,
+        .retry_alone = job->trial.retry_alone,
+    };
+    CbBuild *build = runs->settings->build(cb_executor_builder(runs->executor), &request, error);
+    job->folder = g_new(CbBuildFolder, 1);
+    *job->folder = (CbBuildFolder){ build, path };
+    if (!build || !cb_inputs_check(runs->inputs, error))
+        return FALSE;
+    if (!cb_case_traits(runs->c)->builds_as_it_runs)
+        cb_executor_count(runs->executor, (CbExecutorCounts){ .builds = 1 });
+    job->set->cached = FALSE;
+    return TRUE;
+}
+
+gboolean cb_job_build(CbJob *job, GError **error)
+{
+    if (!job->folder && !build_in_new_folder(job, error))
+        return FALSE;
+    const CbBuild *build = job->folder->build;
+    CbOutcome *outcome = job->set->outcome;
+    job->set->cached |= build->staged != FALSE;
+    job->set->build_failed = build->status == CB_BUILD_FAILED;
+    outcome->built = build->status == CB_BUILD_DONE;
+    outcome->machine_code = build->machine_code != FALSE;
+    outcome->nvcc = build->toolkit ? cb_intern(build->toolkit->version) : NULL;
+    if (!outcome->binary) /* Plain nvcc never makes the same bytes twice. */
+        outcome->binary = cb_intern(build->binary);
+    return TRUE;
+}
+
+static gboolean store_log(CbJob *job, char *text, CbRunResult *result, GError **error)
+{
+    if (!job->set->own || job->set->outcome->log || !text)
+        return TRUE;
+    if (strlen(text) > LONGEST_LOG)
+        *g_utf8_find_prev_char(text, text + LONGEST_LOG) = '\0';
+    CbCaseRuns *runs = job->runs;
+    if (!cb_journal_put_log(runs->settings->journal, runs->c->name, job->set->outcome, text, error))
+        return FALSE;
+    result->log = job->set->outcome->log;
+    return TRUE;
+}
+
+void cb_job_observe(const CbJob *job, const CbProcessResult *run)
+{
+    const CbVariant *variant = job->trial.variant;
+    if (variant && variant->observe)
+        variant->observe(job->folder->build, run, variant->data);
+}
+
+/* The result of a build that is not followed by a run. */
+static gboolean judge_build(CbJob *job, CbRunResult *result, GError **error)
+{
+    CbBuild *build = job->folder->build;
+    const CbExecutorSettings *settings = job->runs->settings;
+    *result = (CbRunResult){ .final = TRUE, .invalid = build->status == CB_BUILD_INVALID };
+    cb_job_observe(job, NULL);
+
+    g_autofree char *reason = NULL;
+    if (build->status == CB_BUILD_FAILED) {
+        result->judgement.failure = build->failure;
+        result->judgement.detail = cb_intern(build->reason);
+    } else if (build->status != CB_BUILD_DONE) {
+        reason = g_strdup(build->reason);
+    } else if (settings->build_only && cb_case_traits(job->runs->c)->builds_as_it_runs) {
+        reason = g_strdup("a script cannot be built without being run");
+    } else if (build->argv && !settings->build_only) {
+        reason = g_strconcat("no GPU: ", settings->gpus->absence, NULL);
+    }
+    result->judgement.reason = cb_intern(reason);
+    return build->status == CB_BUILD_DONE || store_log(job, build->log, result, error);
+}
+
+/* Whether dash or bash reported a syntax error. */
+static gboolean has_syntax_error(const CbProcessResult *process)
+{
+    return process->exit_code == SHELL_SYNTAX &&
+           g_regex_match_simple("^\\S+: (?:line )?\\d+: [Ss]yntax error", process->err->str,
+                                G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
+/* A command that never starts would fail in every cell, and look like a result. */
+static gboolean check_started(const CbJob *job, const CbProcessResult *process,
+                              const CbJudgement *judgement, GError **error)
+{
+    const CbCase *c = job->runs->c;
+    gboolean first = job->set->outcome->id == 0 && !job->set->outcome->runs;
+    gboolean unstarted = process->exit_code == SHELL_CANNOT_RUN ||
+                         process->exit_code == SHELL_NOT_FOUND || has_syntax_error(process);
+    if (!cb_case_traits(c)->started_by_shell || !first || !judgement->failure || !unstarted)
+        return TRUE;
+    return cb_fail(error, CB_ERROR_INPUT,
+                   "case '%s': cannot run '%s' (exit %d): %s\n"
+                   "hint: it starts in %s, and must be a valid, executable program",
+                   c->name, cb_case_shell_text(c), process->exit_code,
+                   judgement->detail ? judgement->detail : "it printed nothing",
+                   cb_case_traits(c)->builds_as_it_runs ? c->dir : "the folder of the build");
+}
+
+/* Sets the model of GPU that the job's build runs on, or NULL. */
+static gboolean find_gpu(const CbJob *job, const CbGpu **gpu, GError **error)
+{
+    const CbCaseRuns *runs = job->runs;
+    CbDevices *devices = cb_executor_devices(runs->executor);
+    char **env = job->folder->build->env;
+    const char *choice = g_environ_getenv(env, CB_GPU_VISIBLE);
+    *gpu = runs->c->gpu ? runs->gpu : NULL;
+    if (*gpu && choice && !cb_devices_seen_with(devices, env, gpu, error))
+        return FALSE;
+    return !*gpu || cb_devices_have(devices, *gpu) ||
+           cb_fail(error, CB_ERROR_INPUT,
+                   "case '%s': its " CB_GPU_VISIBLE "=%s chooses a GPU (%s) that this run does not "
+                   "use\nhint: leave the choice to --gpus, or let the run use that GPU too",
+                   runs->c->name, choice, (*gpu)->name);
+}
+
+/* The part of the program's path that is new with each build, such as "cell-Xy12Ab". */
+static char *private_folder(const CbBuildFolder *build)
+{
+    const char *scratch = cb_shutdown_scratch();
+    const char *program = build->build->argv[0];
+    g_autofree char *folder =
+        g_str_has_prefix(program, scratch) ? g_path_get_dirname(program) : g_strdup(build->path);
+    return g_strdup(folder + strlen(scratch));
+}
+
+/* Keeps the first difference between the reference's runs. */
+static void note_instability(CbReference *reference, const char *folder, const char *difference)
+{
+    gboolean rebuilt = !g_str_equal(folder, reference->folder);
+    g_autofree char *text = g_strdup_printf("between two %s of the same flags, %s",
+                                            rebuilt ? "builds" : "runs", difference);
+    if (!g_atomic_pointer_get(&reference->instability))
+        g_atomic_pointer_set(&reference->instability, cb_intern(text));
+}
+
+static gboolean is_reference(const CbJob *job)
+{
+    return job->set->outcome == job->runs->reference->outcome;
+}
+
+/* Judges the output of a run that has passed so far. */
+static CbJudgement compare(const CbJob *job, const CbLaunch *launch, const CbProcessResult *process)
+{
+    CbReference *reference = job->runs->reference;
+    if (process->truncated)
+        return (CbJudgement){ .reason = cb_intern("its output is too long to compare") };
+    g_autofree char *folder = private_folder(job->folder);
+    g_autoptr(GString) output = cb_compare_mask(process->out, folder, "/BUILD");
+    if (is_reference(job) && !reference->output) {
+        reference->output = g_steal_pointer(&output);
+        reference->folder = g_steal_pointer(&folder);
+        return (CbJudgement){ 0 };
+    }
+    if (!reference->output && reference->outcome && !cb_outcome_judged(reference->outcome))
+        return (CbJudgement){ .reason = cb_intern("the baseline gave no output to compare with") };
+    if (!reference->output)
+        return (CbJudgement){ 0 };
+
+    g_autofree char *difference =
+        cb_compare_outputs(&job->runs->c->compare, reference->output, output);
+    if (!difference)
+        return (CbJudgement){ 0 };
+    if (is_reference(job) && !launch->overlapped)
+        note_instability(reference, folder, difference);
+    if (!is_reference(job) && g_atomic_pointer_get(&reference->instability))
+        return (CbJudgement){ .reason = cb_intern("the baseline's output differs from itself") };
+    return (CbJudgement){
+        .failure = cb_failure_of(CB_FAILURE_OUTPUT),
+        .detail = cb_intern(difference),
+    };
+}
+
+static CbProcessResult *launch_and_compare(const CbJob *job, CbLaunch *launch, GError **error)
+{
+    CbCaseRuns *runs = job->runs;
+    if (!runs->c->parallel)
+        cb_slots_take(runs->run_lock, 1, 0);
+    launch->build = job->folder->build;
+    launch->alone |= g_atomic_int_get(&runs->runs_alone);
+    CbProcessResult *process = cb_executor_launch(runs->executor, launch, error);
+    if (!runs->c->parallel)
+        cb_slots_give(runs->run_lock, 1);
+    if (process && runs->c->compare.enabled && cb_judgement_passed(&launch->judgement))
+        launch->judgement = compare(job, launch, process);
+    return process;
+}
+
+/* A case that builds as it runs is promised an empty folder each time. */
+static void discard_used_folder(CbJob *job)
+{
+    if (cb_case_traits(job->runs->c)->builds_as_it_runs)
+        g_clear_pointer(&job->folder, cb_build_folder_free);
+}
+
+/* Whether a failure may be the doing of another run. Timeouts have a check of their own. */
+static gboolean may_be_disturbed(const CbJob *job, const CbLaunch *launch)
+{
+    const CbJudgement *judgement = &launch->judgement;
+    return launch->overlapped && judgement->failure && !judgement->reason &&
+           judgement->failure != job->set->fails_alone &&
+           !cb_failure_is(judgement->failure, CB_FAILURE_TIMEOUT);
+}
+
+static gboolean stop_overlapping(CbJob *job, const CbFailure *failure, guint passes, GError **error)
+{
+    CbCaseRuns *runs = job->runs;
+    g_atomic_int_set(&runs->runs_alone, TRUE);
+    g_autofree char *flags = g_strjoinv(" ", (char **)job->set->outcome->flags);
+    g_autofree char *note = g_strdup_printf(
+        "With %s, %s failed (%s) while another program ran, then passed %u runs out of %u alone. "
+        "That failure is not counted, and the case's later runs were made alone. If its runs "
+        "share a file, set 'parallel: false' or use -j 1; if the failure may be a rare one, add "
+        "--repeat.",
+        *flags ? flags : "no flags", runs->c->name, failure->signature, passes, passes);
+    return cb_journal_add_note(runs->settings->journal, note, error);
+}
+
+/* Repeats, alone, a `launch` that failed beside another run, until it fails again or has passed too
+ * often for chance. The last of these runs takes its place. */
+static CbProcessResult *repeat_alone(CbJob *job, CbLaunch *launch, GError **error)
+{
+    const CbFailure *failure = launch->judgement.failure;
+    double seconds = 0;
+    launch->alone = TRUE;
+    for (guint passes = 1;; passes++) {
+        discard_used_folder(job);
+        if (!cb_job_build(job, error))
+            return NULL;
+        g_autoptr(CbProcessResult) process = launch_and_compare(job, launch, error);
+        if (!process || !cb_judgement_passed(&launch->judgement) ||
+            g_atomic_int_get(&job->runs->runs_alone))
+            return g_steal_pointer(&process);
+        seconds += process->seconds;
+        if (passes == CB_ODDS_BAD_END_RUNS || (passes >= FEWEST_RECHECKS && seconds >= RECHECK_S))
+            return stop_overlapping(job, failure, passes, error) ? g_steal_pointer(&process) : NULL;
+    }
+}
+
+static CbProcessResult *launch_undisturbed(CbJob *job, const CbGpu *gpu, CbJudgement *judgement,
+                                           GError **error)
+{
+    CbCaseRuns *runs = job->runs;
+    gboolean sets_reference = is_reference(job) && !runs->reference->output;
+    gboolean chooses_gpus = gpu && g_environ_getenv(job->folder->build->env, CB_GPU_VISIBLE);
+    CbLaunch launch = {
+        .c = runs->c,
+        .trial = &job->trial,
+        .gpu = gpu,
+        .alone = sets_reference || chooses_gpus,
+        .retry_alone = job->trial.retry_alone,
+    };
+    CbProcessResult *process = launch_and_compare(job, &launch, error);
+    if (process && may_be_disturbed(job, &launch)) {
+        cb_process_result_free(process);
+        cb_slots_take(runs->recheck_lock, 1, 0);
+        process = repeat_alone(job, &launch, error);
+        cb_slots_give(runs->recheck_lock, 1);
+    }
+    if (!launch.overlapped && launch.judgement.failure)
+        job->set->fails_alone = launch.judgement.failure;
+    *judgement = launch.judgement;
+    return process;
+}
+
+static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **error)
+{
+    CbCaseRuns *runs = job->runs;
+    *result = (CbRunResult){ 0 };
+    g_autoptr(CbProcessResult) process = launch_undisturbed(job, gpu, &result->judgement, error);
+    if (!process || !check_started(job, process, &result->judgement, error))
+        return FALSE;
+    if (cb_case_traits(runs->c)->builds_as_it_runs &&
+        !cb_inputs_check_after_script(runs->inputs, error))
+        return FALSE;
+    job->set->outcome->seconds += (float)process->seconds;
+    cb_job_observe(job, process);
+    g_autofree char *text =
+        cb_judgement_passed(&result->judgement) ? NULL : cb_process_text(process);
+    return store_log(job, text, result, error);
+}
+
+/* Sets that build the same program share its first run. */
+static gboolean run_or_share(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **error)
+{
+    CbCaseRuns *runs = job->runs;
+    const char *binary = job->folder->build->binary;
+    if (!binary || job->set->outcome->runs || !job->set->own || job->set->rebuilt ||
+        is_reference(job) || job->trial.retry_alone)
+        return run(job, gpu, result, error);
+
+    g_autofree const char **env = cb_options_env(job->trial.options);
+    g_autofree char *joined = g_strjoinv("\n", (char **)env);
+    g_autofree char *key = g_strconcat(binary, joined, NULL);
+    g_mutex_lock(&runs->lock);
+    SharedRun *shared = g_hash_table_lookup(runs->shared_runs, key);
+    gboolean ours = !shared;
+    if (ours) {
+        shared = g_new0(SharedRun, 1);
+        g_hash_table_insert(runs->shared_runs, g_steal_pointer(&key), shared);
+    }
+    while (!ours && !shared->done)
+        g_cond_wait(&runs->shared_run_done, &runs->lock);
+    *result = shared->result;
+    g_mutex_unlock(&runs->lock);
+    if (!ours)
+        return cb_executor_check(runs->executor, error);
+
+    /* Work is called off before those who wait can take a run that was never made for a pass. */
+    g_autoptr(GError) run_error = NULL;
+    if (!run(job, gpu, result, &run_error))
+        cb_executor_abandon(runs->executor, run_error);
+    g_mutex_lock(&runs->lock);
+    *shared = (SharedRun){ *result, TRUE };
+    g_cond_broadcast(&runs->shared_run_done);
+    g_mutex_unlock(&runs->lock);
+    return cb_executor_check(runs->executor, error);
+}
+
+gboolean cb_job_can_run(const CbJob *job)
+{
+    const CbCaseRuns *runs = job->runs;
+    const CbBuild *build = job->folder->build;
+    return build->status == CB_BUILD_DONE && build->argv && !runs->settings->build_only &&
+           (runs->gpu || !runs->c->gpu);
+}
+
+static void note_gpu(CbJob *job, const CbGpu *gpu)
+{
+    const CbCaseRuns *runs = job->runs;
+    const CbBuild *build = job->folder->build;
+    g_autoptr(CbOptions) options = cb_options_layer(job->trial.options, build->targets);
+    job->set->outcome->gpu = cb_intern(gpu->name);
+    job->set->outcome->jit = !cb_case_traits(runs->c)->hides_compiles && build->toolkit &&
+                             cb_options_need_jit(options, gpu->sm, build->toolkit->default_sm);
+}
+
+gboolean cb_job_run_once(CbJob *job, CbRunResult *result, GError **error)
+{
+    if (!cb_job_build(job, error))
+        return FALSE;
+    if (!cb_job_can_run(job))
+        return judge_build(job, result, error);
+    const CbGpu *gpu;
+    if (!find_gpu(job, &gpu, error) || !run_or_share(job, gpu, result, error))
+        return FALSE;
+    if (gpu)
+        note_gpu(job, gpu);
+
+    CbJudgement *judgement = &result->judgement;
+    if (judgement->no_image && job->trial.no_image_fails)
+        g_atomic_int_set(&job->runs->no_image_fails, TRUE);
+    if (judgement->no_image && g_atomic_int_get(&job->runs->no_image_fails))
+        judgement->reason = NULL;
+    result->final = judgement->reason != NULL;
+    discard_used_folder(job);
+    return TRUE;
+}

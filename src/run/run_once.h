@@ -1,0 +1,61 @@
+/* Builds one set of options if need be, and runs it once. */
+#ifndef CUDABISECT_RUN_RUN_ONCE_H
+#define CUDABISECT_RUN_RUN_ONCE_H
+
+#include "resources.h"
+
+/* The output that all runs of a case are compared with. Its set is run before all others. */
+typedef struct {
+    const CbOutcome *outcome; /* of the set that prints it; NULL until that is chosen */
+    GString *output;          /* NULL until that set has passed */
+    char *folder;             /* of the build that printed it */
+    const char *instability;  /* as cb_runner_instability() returns it; atomic */
+} CbReference;
+
+/* What the runs of one case share. Any thread may use it. */
+typedef struct CbCaseRuns CbCaseRuns;
+
+/* Borrows all its arguments, which are as for cb_runner_new(). */
+CbCaseRuns *cb_case_runs_new(CbExecutor *executor, const CbCase *c, CbInputs *inputs,
+                             const CbGpu *gpu, CbReference *reference);
+void cb_case_runs_free(CbCaseRuns *runs);
+
+/* One set of options, with its plan and variant. */
+typedef struct {
+    CbOutcome *outcome;
+    const CbFailure *fails_alone; /* how it has failed with no other run beside it, or NULL */
+    guint own : 1;                /* it has neither plan nor variant, so it is in the journal */
+    guint cached : 1;             /* its runs so far were of a build from the cache */
+    guint rebuilt : 1;            /* it has been built without the cache, as it will be from now */
+    guint build_failed : 1;
+} CbSet;
+
+/* The work that one thread does on one set. */
+typedef struct {
+    CbCaseRuns *runs;
+    CbSet *set;
+    CbTrial trial;         /* its `retry_alone` holds for the next build and run */
+    gboolean no_cache;     /* for the next build, even if the set has not been rebuilt */
+    CbBuildFolder *folder; /* the set's build, or NULL */
+} CbJob;
+
+typedef struct {
+    CbJudgement judgement;
+    gboolean invalid;
+    gboolean final;  /* another run would tell nothing new */
+    const char *log; /* the path of a log that is stored already, or NULL */
+} CbRunResult;
+
+/* Gives the job a build, unless it has one. Fills in what the outcome says of the build. */
+gboolean cb_job_build(CbJob *job, GError **error);
+
+/* Whether the job's build can be run here. */
+gboolean cb_job_can_run(const CbJob *job);
+
+/* Builds, and runs if it can. Leaves the outcome's verdict and counts to the caller. */
+gboolean cb_job_run_once(CbJob *job, CbRunResult *result, GError **error);
+
+/* Shows the job's build, and `run` if there was one, to its variant. */
+void cb_job_observe(const CbJob *job, const CbProcessResult *run);
+
+#endif
