@@ -77,7 +77,7 @@ $(BUILD)/obj/%.o: %.c | $(SETUP)
 # The assembler embeds these files, so the compiler's lists of dependencies lack them.
 $(call objects,src/report/*.c): $(PAGE)
 $(BUILD)/obj/src/explain/assets.o: $(wildcard src/explain/assets/*)
-$(BUILD)/obj/src/cases/intercept.o out/lint/src/cases/intercept.o: $(PRELOAD)
+$(BUILD)/obj/src/capture/intercept.o out/lint/src/capture/intercept.o: $(PRELOAD)
 
 # It is loaded into the user's build tools, so it takes none of this build's flags or sanitizers.
 $(PRELOAD): src/capture/preload/preload.c include/cudabisect/capture/preload.h | $(SETUP)

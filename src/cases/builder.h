@@ -3,7 +3,7 @@
 #define CUDABISECT_CASES_BUILDER_H
 
 #include "cudabisect/cases/build.h"
-#include "cudabisect/nvcc/flag_check.h"
+#include "flag_check.h"
 #include "input_files.h"
 
 struct CbBuilder {
@@ -20,12 +20,11 @@ struct CbBuilder {
 
 /* What a workaround is to do: build `files` with `passing`, where the rest has `failing`. */
 typedef struct {
+    CbBuilder *builder;
     const CbCase *c;
     const CbOptions *passing, *failing;
-    const char *passing_nvcc, *failing_nvcc; /* as the user asked for them, or NULL */
     const char *const *files;
-    const char *const *outputs; /* what a project compiles each of them to */
-} CbRemedy;
+} CbWorkaround;
 
 typedef struct {
     CbCaseTraits traits;
@@ -39,13 +38,23 @@ typedef struct {
 
     /* As cb_build_command(), where `nvcc` is the compiler that was asked for, or NULL. */
     char *(*command)(const CbCase *c, const CbOptions *options, const char *nvcc);
+
+    /* These may be NULL: cb_build_run_command(), cb_builder_files(), cb_builder_workaround(). */
     char *(*run_command)(const CbCase *c, const CbOptions *options);
-    char *(*workaround)(const CbRemedy *remedy);
+    char **(*list_sources)(CbBuilder *builder, const CbCase *c);
+    char *(*workaround)(const CbWorkaround *request);
 } CbKind;
 
-extern const CbKind cb_kind_sources, cb_kind_script, cb_kind_cmake, cb_kind_custom;
+extern const CbKind cb_kind_sources, cb_kind_script, cb_kind_cmake, cb_kind_build_command;
 
 const CbKind *cb_kind_of(const CbCase *c);
+
+/* The nvcc that `options` name, or else `otherwise`: a name, an absolute path or NULL. The caller
+ * frees it. */
+char *cb_build_named_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise);
+
+/* Whether the user chose an nvcc, by --nvcc or among `options`. */
+gboolean cb_builder_names_nvcc(const CbBuilder *builder, const CbOptions *options);
 
 /* The folder above the toolkit's "bin". The caller frees it. */
 char *cb_build_toolkit_top(const CbToolkit *toolkit);

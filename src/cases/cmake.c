@@ -1,27 +1,101 @@
 /* A `cmake` case: configured and built in a fresh build folder for each cell. */
 #include "project.h"
 
-#include "cmake_detection.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/capture/host.h"
-#include "workaround.h"
 
 #include <string.h>
+
+/* The entries that CMake's detection makes, and that it would miss once it skips that. */
+#define DETECTED_PATTERN                                                                           \
+    "^CMAKE_(?:(?!HOME|TOOLCHAIN|PROJECT)\\w+:FILEPATH|[A-Z]+_COMPILER:\\w+|CUDA_ARCHITECTURES:"   \
+    "STRING|"                                                                                      \
+    "(?:PLATFORM_INFO_INITIALIZED|EXECUTABLE_FORMAT|UNAME|HAVE_\\w+):INTERNAL)=.*$"
 
 /* What a build type's flags are set to, since a cell brings those as options of their own. It
  * changes nothing; but an empty list breaks the projects that pass it unquoted to string(). */
 #define NO_FLAGS "-UCUDABISECT"
 
-/* In module ids and debug records, for the private folder of each cell. */
-#define NOMINAL_FOLDER "/cudabisect"
+/* Replaces each cell's private folder in module ids and debug records. */
+#define MAPPED_FOLDER "/cudabisect"
 
-/* How a project has its build, as opposed to its configuring, write outside the build folder. */
-#define STRAY_OUTPUT                                                                               \
+/* CMake code that may make the build, and not the configure, write outside the build folder. */
+#define OUTSIDE_OUTPUT_PATTERN                                                                     \
     "add_custom_(?:command|target)|ExternalProject_Add|"                                           \
     "OUTPUT_(?:DIRECTORY|PATH)\\w*\\s++(?!\"?\\$\\{\\w*BINARY_DIR\\})"
+
+/* FetchContent would download each dependency again. */
+static void reuse_downloads(const char *detection, GString *cache)
+{
+    g_autofree char *deps = g_build_filename(detection, "_deps", NULL);
+    g_autoptr(GDir) dir = g_dir_open(deps, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        if (!g_str_has_suffix(name, "-src"))
+            continue;
+        g_autofree char *content = g_ascii_strup(name, (gssize)(strlen(name) - strlen("-src")));
+        g_string_append_printf(cache, "FETCHCONTENT_SOURCE_DIR_%s:PATH=%s/%s\n", content, deps,
+                               name);
+    }
+}
+
+static gboolean copy_cache_entries(const char *detection, const char *folder, GError **error)
+{
+    g_autofree char *from = g_build_filename(detection, "CMakeCache.txt", NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(from, &text, NULL, error))
+        return FALSE;
+    g_autoptr(GString) cache = g_string_new(NULL);
+    g_autoptr(GRegex) detected =
+        g_regex_new(DETECTED_PATTERN, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(detected, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *entry = g_match_info_fetch(match, 0);
+        g_string_append_printf(cache, "%s\n", entry);
+    }
+    reuse_downloads(detection, cache);
+    g_autofree char *to = g_build_filename(folder, "CMakeCache.txt", NULL);
+    return g_file_set_contents(to, cache->str, -1, error);
+}
+
+static gboolean copy_scripts(const char *from, const char *to, GError **error)
+{
+    g_autoptr(GDir) dir = g_dir_open(from, 0, error);
+    if (!dir || !cb_folder_make(to, error))
+        return FALSE;
+    for (const char *name; (name = g_dir_read_name(dir));) {
+        g_autofree char *original = g_build_filename(from, name, NULL);
+        g_autofree char *copy = g_build_filename(to, name, NULL);
+        g_autofree char *text = NULL;
+        if (g_str_has_suffix(name, ".cmake") &&
+            !(g_file_get_contents(original, &text, NULL, error) &&
+              g_file_set_contents(copy, text, -1, error)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Copies CMake's compiler detection from the configured folder `detection`, which must last, into
+ * the empty `folder`. Nothing is copied that a project or a build type decides. */
+static gboolean copy_detection(const char *detection, const char *folder, GError **error)
+{
+    g_autofree char *files = g_build_filename(detection, "CMakeFiles", NULL);
+    g_autoptr(GDir) dir = g_dir_open(files, 0, error);
+    if (!dir)
+        return FALSE;
+    /* The findings are in a folder that is named for CMake's version. */
+    for (const char *name; (name = g_dir_read_name(dir));) {
+        g_autofree char *from = g_build_filename(files, name, NULL);
+        g_autofree char *system = g_build_filename(from, "CMakeSystem.cmake", NULL);
+        g_autofree char *to = g_build_filename(folder, "CMakeFiles", name, NULL);
+        if (g_file_test(system, G_FILE_TEST_EXISTS) && !copy_scripts(from, to, error))
+            return FALSE;
+    }
+    return copy_cache_entries(detection, folder, error);
+}
 
 /* All the arguments for configuring, but the two folders. The user's own may set the flags of a
  * build type, but not what a cell has set. */
@@ -43,17 +117,16 @@ static void add_settings(CbWords *args, const CbCase *c, const CbOptions *option
         cb_words_add(args, "-DCMAKE_CUDA_SEPARABLE_COMPILATION=ON");
 }
 
-static CbProcessResult *configure(const CbSite *site, const char *sources, const char *folder,
-                                  GError **error)
+static CbProcessResult *configure(const CbProjectBuild *state, const char *sources,
+                                  const char *folder, GError **error)
 {
-    const CbBuildRequest *request = site->request;
-    gboolean chosen =
-        site->builder->nvcc || cb_options_value_of(request->options, CB_OPTION_COMPILER);
+    const CbBuildRequest *request = state->request;
+    gboolean chosen = cb_builder_names_nvcc(state->builder, request->options);
     g_autoptr(CbWords) args = cb_words_new();
     cb_words_add_all(args, (const char *[]){ "cmake", "--no-warn-unused-cli", "-S", sources, "-B",
                                              folder, NULL });
-    add_settings(args, request->c, request->options, chosen ? site->build->toolkit->nvcc : NULL);
-    return cb_site_run(site, cb_words_view(args), request->c->dir, NULL, error);
+    add_settings(args, request->c, request->options, chosen ? state->build->toolkit->nvcc : NULL);
+    return cb_project_run(state, cb_words_view(args), request->c->dir, error);
 }
 
 static gboolean may_build_among_sources(const CbTree *tree)
@@ -62,96 +135,100 @@ static gboolean may_build_among_sources(const CbTree *tree)
         const CbEntry *entry = tree->entries->pdata[i];
         g_autofree char *text = NULL;
         if (cb_path_is_cmake(entry->path) && g_file_get_contents(entry->path, &text, NULL, NULL) &&
-            g_regex_match_simple(STRAY_OUTPUT, text, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+            g_regex_match_simple(OUTSIDE_OUTPUT_PATTERN, text, G_REGEX_CASELESS | G_REGEX_RAW, 0))
             return TRUE;
     }
     return FALSE;
 }
 
 /* Configures a copy of the project, which also shows whether that writes among the sources. */
-static CbProcessResult *grow_seed(CbSite *site, const char *home, const char *seed, GError **error)
+static CbProcessResult *detect_compilers(CbProjectBuild *state, const char *home,
+                                         const char *detection, GError **error)
 {
-    CbProject *project = site->project;
-    g_autofree char *mirror = g_build_filename(home, "tree", NULL);
-    g_autofree char *sources = cb_tree_place(project->tree, mirror, project->tree->root);
-    if (!cb_tree_copy(project->tree, mirror, error))
+    CbProject *project = state->project;
+    g_autofree char *copy_root = g_build_filename(home, "tree", NULL);
+    g_autofree char *sources = cb_tree_copy_path(project->tree, copy_root, project->tree->root);
+    if (!cb_tree_copy(project->tree, copy_root, error))
         return NULL;
-    guint64 before = cb_tree_fingerprint(mirror);
-    CbProcessResult *result = configure(site, sources, seed, error);
+    guint64 before = cb_tree_fingerprint(copy_root);
+    CbProcessResult *result = configure(state, sources, detection, error);
     if (!project->writes_sources &&
-        (cb_tree_fingerprint(mirror) != before || may_build_among_sources(project->tree))) {
+        (cb_tree_fingerprint(copy_root) != before || may_build_among_sources(project->tree))) {
         g_info("%s: the project may write among its sources, so each cell gets a copy of them",
-               site->request->c->name);
+               state->request->c->name);
         project->writes_sources = TRUE;
     }
     return result;
 }
 
 /* Compilers are detected anew for another nvcc, or for a variable that may choose one. */
-static char *seed_key(const CbSite *site)
+static char *detection_key(const CbProjectBuild *state)
 {
-    GString *key = g_string_new(site->build->toolkit->nvcc);
-    g_autofree const char **env = cb_options_env(site->request->options);
+    GString *key = g_string_new(state->build->toolkit->nvcc);
+    g_autofree const char **env = cb_options_env(state->request->options);
     for (const char **variable = env; *variable; variable++)
         if (!g_regex_match_simple("^CUDA_(?!PATH|HOME)", *variable, G_REGEX_RAW, 0))
             g_string_append_printf(key, "\n%s", *variable);
     return g_string_free(key, FALSE);
 }
 
-/* Plants the project's seed in `folder`, once it has grown one. A result that is no success is that
- * of the first configuring. Sets `copy` if the sources have to be copied. */
-static CbProcessResult *sow(CbSite *site, const char *folder, gboolean *copy, GError **error)
+/* Gives `folder` CMake's compiler detection, after configuring once if this toolchain has none
+ * yet. A failed result is that configure's. Sets `copy` if the sources have to be copied. */
+static CbProcessResult *apply_detection(CbProjectBuild *state, const char *folder, gboolean *copy,
+                                        GError **error)
 {
-    CbProject *project = site->project;
-    g_autofree char *key = seed_key(site);
+    CbProject *project = state->project;
+    g_autofree char *key = detection_key(state);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->setup);
-    if (!g_hash_table_contains(project->seeds, key)) {
-        g_autofree char *home = cb_folder_make_unique(site->builder->scratch, "seed", error);
-        g_autofree char *seed = home ? cb_path_real(home, "build") : NULL;
-        g_autoptr(CbProcessResult) result = home ? grow_seed(site, home, seed, error) : NULL;
+    if (!g_hash_table_contains(project->detections, key)) {
+        g_autofree char *home = cb_folder_make_unique(state->builder->scratch, "detection", error);
+        g_autofree char *detection = home ? cb_path_real(home, "build") : NULL;
+        g_autoptr(CbProcessResult) result =
+            home ? detect_compilers(state, home, detection, error) : NULL;
         if (!result || !cb_process_succeeded(result)) {
             if (home)
                 cb_folder_remove(home);
             return g_steal_pointer(&result);
         }
-        g_hash_table_insert(project->seeds, g_strdup(key), g_steal_pointer(&seed));
+        g_hash_table_insert(project->detections, g_strdup(key), g_steal_pointer(&detection));
     }
     *copy = project->writes_sources || strpbrk(project->tree->root, "$`\"");
-    const char *seed = g_hash_table_lookup(project->seeds, key);
-    site->binary_dirs = cb_words_concat(CB_WORDS(folder, seed), NULL);
-    return cb_seed_plant(seed, folder, error) ? cb_process_result_new() : NULL;
+    const char *detection = g_hash_table_lookup(project->detections, key);
+    state->binary_dirs = cb_words_concat(CB_WORDS(folder, detection), NULL);
+    return copy_detection(detection, folder, error) ? cb_process_result_new() : NULL;
 }
 
-static CbProcessResult *set_up(CbSite *site, const char *folder, GError **error)
+static CbProcessResult *set_up(CbProjectBuild *state, const char *folder, GError **error)
 {
-    const CbTree *tree = cb_site_tree(site, CB_NEIGHBOURS_LINKED, error);
+    const CbTree *tree = cb_project_tree(state, CB_NEIGHBOURS_LINKED, error);
     if (!tree || !cb_folder_make(folder, error))
         return NULL;
     gboolean copy = FALSE;
-    g_autoptr(CbProcessResult) sown = sow(site, folder, &copy, error);
-    if (!sown || !cb_process_succeeded(sown))
-        return g_steal_pointer(&sown);
-    if (copy && !cb_tree_copy(tree, site->mirror, error))
+    g_autoptr(CbProcessResult) detected = apply_detection(state, folder, &copy, error);
+    if (!detected || !cb_process_succeeded(detected))
+        return g_steal_pointer(&detected);
+    if (copy && !cb_tree_copy(tree, state->copy_root, error))
         return NULL;
-    site->sources = copy ? cb_tree_place(tree, site->mirror, tree->root) : g_strdup(tree->root);
-    site->root = g_strdup(site->work);
-    site->root_as = g_strdup(NOMINAL_FOLDER);
-    return configure(site, site->sources, folder, error);
+    state->sources =
+        copy ? cb_tree_copy_path(tree, state->copy_root, tree->root) : g_strdup(tree->root);
+    state->root = g_strdup(state->work);
+    state->root_as = g_strdup(MAPPED_FOLDER);
+    return configure(state, state->sources, folder, error);
 }
 
-static CbProcessResult *make_fresh(CbSite *site, GError **error)
+static CbProcessResult *configure_and_build(CbProjectBuild *state, GError **error)
 {
-    site->build->dir = g_build_filename(site->work, "build", NULL);
-    const char *folder = site->build->dir;
-    g_autoptr(CbProcessResult) configured = set_up(site, folder, error);
+    state->build->dir = g_build_filename(state->work, "build", NULL);
+    const char *folder = state->build->dir;
+    g_autoptr(CbProcessResult) configured = set_up(state, folder, error);
     if (!configured || !cb_process_succeeded(configured))
         return g_steal_pointer(&configured);
     g_autoptr(CbWords) args = cb_words_new();
     cb_words_add_all(args, CB_WORDS("cmake", "--build", folder, "--parallel"));
-    cb_words_add_printf(args, "%u", site->jobs);
-    if (site->request->c->target)
-        cb_words_add_all(args, CB_WORDS("--target", site->request->c->target));
-    return cb_site_intercept(site, cb_words_view(args), folder, error);
+    cb_words_add_printf(args, "%u", state->jobs);
+    if (state->request->c->target)
+        cb_words_add_all(args, CB_WORDS("--target", state->request->c->target));
+    return cb_project_run_captured(state, cb_words_view(args), folder, error);
 }
 
 /* Such a generator has a folder for each build type, so that `run` would miss the program in some
@@ -177,12 +254,9 @@ static gboolean cmake_build(CbBuilder *builder, const CbBuildRequest *request, C
                        request->c->name);
     if (request->plan && request->plan->options &&
         cb_project_needs_device_link(request->options) !=
-            cb_project_needs_device_link(request->plan->options)) {
-        build->status = CB_BUILD_SKIPPED;
-        build->reason = g_strdup("CMake has separable compilation for whole targets only");
-        return TRUE;
-    }
-    return cb_project_build(builder, request, build, make_fresh, error);
+            cb_project_needs_device_link(request->plan->options))
+        return cb_build_skip(build, "CMake has separable compilation for whole targets only");
+    return cb_project_build(builder, request, build, configure_and_build, error);
 }
 
 static void add_host_flags(CbWords *args, const CbOptions *options)
@@ -205,11 +279,7 @@ static char *cmake_command(const CbCase *c, const CbOptions *options, const char
     add_settings(args, c, options, nvcc);
     g_autofree char *configuring = cb_shell_join(variables, cb_words_view(args));
 
-    g_autoptr(CbWords) env = cb_words_new();
-    cb_words_add_all(env, variables);
-    g_autofree char *flags = cb_project_appended_flags(c, options);
-    if (*flags)
-        cb_words_add_printf(env, "NVCC_APPEND_FLAGS=%s", flags);
+    g_autoptr(CbWords) env = cb_project_pasted_env(c, options, NULL);
     g_autofree char *building = cb_shell_join(cb_words_view(env), CB_WORDS("cmake", "--build"));
 
     GString *line = g_string_new(NULL);
@@ -224,12 +294,7 @@ static char *cmake_command(const CbCase *c, const CbOptions *options, const char
 
 static char *cmake_run_command(const CbCase *c, const CbOptions *options)
 {
-    if (!c->run)
-        return NULL;
-    g_autofree const char **env = cb_options_env(options);
-    g_autofree char *run = cb_project_run_line(c);
-    g_autofree char *line = cb_shell_join(env, CB_WORDS("sh", "-c", run));
-    return g_strdup_printf("(cd \"$build\" && %s)", line);
+    return cb_project_paste_run(c, options, "cd \"$build\"");
 }
 
 const CbKind cb_kind_cmake = {
@@ -238,5 +303,6 @@ const CbKind cb_kind_cmake = {
     .build = cmake_build,
     .command = cmake_command,
     .run_command = cmake_run_command,
-    .workaround = cb_remedy_for_cmake,
+    .list_sources = cb_project_files,
+    .workaround = cb_workaround_for_cmake,
 };

@@ -30,9 +30,8 @@ static void free_file(gpointer data)
     g_free(file);
 }
 
-/* Returns the file, unless there is none or it is listed already. */
-static const CbInputFile *add_file(CbFinder *finder, const char *dir, const char *name,
-                                   CbInputRole role)
+const CbInputFile *cb_finder_add_file(CbFinder *finder, const char *dir, const char *name,
+                                      CbInputRole role)
 {
     g_autofree char *path = cb_path_resolve(dir, name);
     g_autofree char *real = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? realpath(path, NULL) : NULL;
@@ -45,16 +44,11 @@ static const CbInputFile *add_file(CbFinder *finder, const char *dir, const char
     return file;
 }
 
-void cb_finder_add_file(CbFinder *finder, const char *dir, const char *name, CbInputRole role)
-{
-    add_file(finder, dir, name, role);
-}
-
 static void add_header(CbFinder *finder, const char *dir, const char *name, CbInputRole role);
 
 void cb_finder_add_source(CbFinder *finder, const char *dir, const char *name, CbInputRole role)
 {
-    const CbInputFile *file = add_file(finder, dir, name, role);
+    const CbInputFile *file = cb_finder_add_file(finder, dir, name, role);
     g_autofree char *text = NULL;
     gsize length;
     if (!file || !g_file_get_contents(file->path, &text, &length, NULL))
@@ -87,8 +81,8 @@ static void add_library(CbFinder *finder, const char *name, CbInputRole role)
     g_autofree char *archive = g_strconcat("lib", name, ".a", NULL);
     const GPtrArray *dirs = finder->paths->of[CB_PATH_LIBRARY_DIR];
     for (guint i = 0; i < dirs->len; i++) {
-        add_file(finder, dirs->pdata[i], name[0] == ':' ? name + 1 : shared, role);
-        add_file(finder, dirs->pdata[i], archive, role);
+        cb_finder_add_file(finder, dirs->pdata[i], name[0] == ':' ? name + 1 : shared, role);
+        cb_finder_add_file(finder, dirs->pdata[i], archive, role);
     }
 }
 
@@ -96,7 +90,7 @@ void cb_finder_add_linked(CbFinder *finder, CbInputRole role)
 {
     GPtrArray *const *of = finder->paths->of;
     for (guint i = 0; i < of[CB_PATH_FILE]->len; i++)
-        add_file(finder, NULL, of[CB_PATH_FILE]->pdata[i], role);
+        cb_finder_add_file(finder, NULL, of[CB_PATH_FILE]->pdata[i], role);
     for (guint i = 0; i < of[CB_PATH_LIBRARY]->len; i++)
         add_library(finder, of[CB_PATH_LIBRARY]->pdata[i], role);
 }
@@ -110,7 +104,7 @@ void cb_finder_add_compiled(CbFinder *finder, CbInputRole role)
     for (guint i = 0; i < of[CB_PATH_SOURCE]->len; i++)
         cb_finder_add_source(finder, NULL, of[CB_PATH_SOURCE]->pdata[i], role);
     for (guint i = 0; i < of[CB_PATH_OPTIONS_FILE]->len; i++)
-        add_file(finder, NULL, of[CB_PATH_OPTIONS_FILE]->pdata[i], role);
+        cb_finder_add_file(finder, NULL, of[CB_PATH_OPTIONS_FILE]->pdata[i], role);
 
     /* A header that a macro names is looked for beside the source that includes it. */
     for (guint i = 0; i < of[CB_PATH_HEADER]->len; i++) {
@@ -175,9 +169,9 @@ void cb_finder_add_arguments(CbFinder *finder, const char *dir, char **words)
 {
     for (; words && *words; words++) {
         const char *equals = strchr(*words, '=');
-        add_file(finder, dir, *words, CB_INPUT_UNWATCHED);
+        cb_finder_add_file(finder, dir, *words, CB_INPUT_UNWATCHED);
         if (equals)
-            add_file(finder, dir, equals + 1, CB_INPUT_UNWATCHED);
+            cb_finder_add_file(finder, dir, equals + 1, CB_INPUT_UNWATCHED);
     }
 }
 

@@ -16,8 +16,11 @@ GPtrArray *cb_finder_collect(const CbCase *c, const CbOptions *options, const ch
 /* Makes the paths that the compiler flags among `words` name known too. */
 void cb_finder_read_flags(CbFinder *finder, const char *dir, char **words);
 
-/* One file; and one with the headers that it includes. */
-void cb_finder_add_file(CbFinder *finder, const char *dir, const char *name, CbInputRole role);
+/* Adds one file, and returns it unless it is missing or listed already. */
+const CbInputFile *cb_finder_add_file(CbFinder *finder, const char *dir, const char *name,
+                                      CbInputRole role);
+
+/* Adds a file and the headers that it includes. */
 void cb_finder_add_source(CbFinder *finder, const char *dir, const char *name, CbInputRole role);
 
 /* What the case's sources and the known paths give the compiler; and what they give the linker. */

@@ -109,8 +109,8 @@ void cb_inputs_set_journal(CbInputs *inputs, CbJournal *journal)
 
 typedef enum { UNTOUCHED, TOUCHED, CHANGED } State;
 
-/* No write leaves the change time as it was, so only then is the file read again. */
-static State look_at(Input *input)
+/* Every write updates the change time, so the file is read again only if that differs. */
+static State check_state(Input *input)
 {
     struct stat now;
     if (stat(input->file->path, &now) < 0)
@@ -126,7 +126,7 @@ static State look_at(Input *input)
 }
 
 /* It may have been the user who wrote the file, so the report says what was assumed. */
-static gboolean take_for_output(const CbInputs *inputs, CbInputFile *file, GError **error)
+static gboolean treat_as_output(const CbInputs *inputs, CbInputFile *file, GError **error)
 {
     file->role = CB_INPUT_UNWATCHED;
     g_autofree char *note = g_strdup_printf(
@@ -143,7 +143,7 @@ static gboolean check_one(const CbInputs *inputs, Input *input, gboolean after_s
     CbInputFile *file = input->file;
     if (file->role == CB_INPUT_UNWATCHED)
         return TRUE;
-    State state = look_at(input);
+    State state = check_state(input);
     if (file->role == CB_INPUT_UNDECIDED && state != UNTOUCHED)
         file->role = CB_INPUT_MAYBE_OUTPUT;
     else if (file->role == CB_INPUT_UNDECIDED && after_script)
@@ -152,7 +152,7 @@ static gboolean check_one(const CbInputs *inputs, Input *input, gboolean after_s
     if (state != CHANGED)
         return TRUE;
     if (file->role == CB_INPUT_MAYBE_OUTPUT)
-        return take_for_output(inputs, file, error);
+        return treat_as_output(inputs, file, error);
     return cb_fail(error, CB_ERROR_SYSTEM,
                    "%s changed during the run, so results from here on could not be compared with "
                    "those so far\nhint: start again, and leave it as it is%s",

@@ -1,11 +1,14 @@
-/* The table of the kinds of case. */
-#include "builder.h"
+/* The table of the kinds of case, and the builder, which passes each request to a case's kind. */
+#include "project.h"
+
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/shutdown.h"
 
 static const CbKind *const kinds[] = {
     [CB_CASE_SOURCES] = &cb_kind_sources,
     [CB_CASE_SCRIPT] = &cb_kind_script,
     [CB_CASE_CMAKE] = &cb_kind_cmake,
-    [CB_CASE_BUILD] = &cb_kind_custom,
+    [CB_CASE_BUILD] = &cb_kind_build_command,
 };
 
 const CbKind *cb_kind_of(const CbCase *c)
@@ -26,4 +29,103 @@ gboolean cb_case_only_builds(const CbCase *c)
 const char *cb_case_shell_text(const CbCase *c)
 {
     return c->script ? c->script : c->run;
+}
+
+CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error)
+{
+    g_autoptr(CbBuilder) builder = g_new0(CbBuilder, 1);
+    g_mutex_init(&builder->lock);
+    builder->slots = settings->slots;
+    builder->nvcc = g_strdup(settings->nvcc);
+    builder->cache_dir = g_strdup(settings->cache_dir);
+    builder->out_dir = g_strdup(settings->out_dir);
+    builder->projects =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cb_project_free);
+    if (!(builder->scratch = cb_folder_make_unique(cb_shutdown_scratch(), "builder", error)) ||
+        !(builder->compiler = cb_compiler_new(builder->slots, builder->cache_dir, error)) ||
+        !(builder->flag_check = cb_flag_check_new(builder->compiler, builder->scratch, error)))
+        return NULL;
+    return g_steal_pointer(&builder);
+}
+
+void cb_builder_free(CbBuilder *builder)
+{
+    if (!builder)
+        return;
+    g_hash_table_unref(builder->projects);
+    g_clear_pointer(&builder->flag_check, cb_flag_check_free);
+    g_clear_pointer(&builder->compiler, cb_compiler_free);
+    if (builder->scratch)
+        cb_folder_remove(builder->scratch);
+    g_free(builder->scratch);
+    g_free(builder->out_dir);
+    g_free(builder->cache_dir);
+    g_free(builder->nvcc);
+    g_mutex_clear(&builder->lock);
+    g_free(builder);
+}
+
+static CbBuild *build_once(CbBuilder *builder, const CbBuildRequest *request, GError **error)
+{
+    g_autoptr(CbBuild) build = cb_build_new();
+    /* A script may have no use for nvcc, unless the user has named one. */
+    gboolean needed = !cb_case_traits(request->c)->hides_compiles ||
+                      cb_builder_names_nvcc(builder, request->options);
+    build->toolkit =
+        cb_builder_toolkit(builder, request->c, request->options, needed ? error : NULL);
+    if (needed && !build->toolkit)
+        return NULL;
+    g_autofree const char **env = cb_options_env(request->options);
+    build->env = g_strdupv((char **)env);
+    build->machine_code = cb_options_make_machine_code(request->options);
+    build->targets = cb_options_with(request->options, CB_TRAIT_TARGET);
+    if (!cb_kind_of(request->c)->build(builder, request, build, error))
+        return NULL;
+    /* That an edited program does not build says nothing about the options. */
+    if (build->status != CB_BUILD_DONE && cb_plan_edits_program(request->plan)) {
+        build->status = CB_BUILD_SKIPPED;
+        build->failure = NULL;
+    }
+    if (!build->files)
+        build->files = g_new0(char *, 1);
+    return g_steal_pointer(&build);
+}
+
+CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GError **error)
+{
+    g_autoptr(CbBuild) build = build_once(builder, request, error);
+    if (!build || !build->killed)
+        return g_steal_pointer(&build);
+    /* The builds beside it may have used up the memory. */
+    g_info("%s: %s; building it again alone", request->c->name, build->killed);
+    CbBuildRequest again = *request;
+    again.after_kill = TRUE;
+    return build_once(builder, &again, error);
+}
+
+char *cb_build_command(const CbCase *c, const CbOptions *options, const char *nvcc)
+{
+    g_autofree char *chosen = cb_build_named_nvcc(c, options, nvcc);
+    return cb_kind_of(c)->command(c, options, chosen);
+}
+
+char *cb_build_run_command(const CbCase *c, const CbOptions *options)
+{
+    const CbKind *kind = cb_kind_of(c);
+    return kind->run_command ? kind->run_command(c, options) : NULL;
+}
+
+char **cb_builder_files(CbBuilder *builder, const CbCase *c)
+{
+    const CbKind *kind = cb_kind_of(c);
+    return kind->list_sources ? kind->list_sources(builder, c) : g_new0(char *, 1);
+}
+
+char *cb_builder_workaround(CbBuilder *builder, const CbCase *c, const CbOptions *failing,
+                            const CbBuildPlan *passing)
+{
+    const CbKind *kind = cb_kind_of(c);
+    CbWorkaround request = { builder, c, passing->options, failing,
+                             (const char *const *)passing->sources };
+    return kind->workaround ? kind->workaround(&request) : NULL;
 }

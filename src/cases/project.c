@@ -1,15 +1,19 @@
 #include "project.h"
 
+#include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
+#include "cudabisect/capture/intercept.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-CbProject *cb_project_get(CbBuilder *builder, const CbCase *c)
+#define QUOTED_LINES 12
+
+static CbProject *get_project(CbBuilder *builder, const CbCase *c)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     CbProject *project = g_hash_table_lookup(builder->projects, c->name);
@@ -17,7 +21,7 @@ CbProject *cb_project_get(CbBuilder *builder, const CbCase *c)
         project = g_new0(CbProject, 1);
         g_mutex_init(&project->setup);
         g_mutex_init(&project->lock);
-        project->seeds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+        project->detections = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
         project->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
         g_hash_table_insert(builder->projects, g_strdup(c->name), project);
     }
@@ -27,15 +31,16 @@ CbProject *cb_project_get(CbBuilder *builder, const CbCase *c)
 void cb_project_free(CbProject *project)
 {
     g_hash_table_unref(project->outputs);
-    g_hash_table_unref(project->seeds);
+    g_hash_table_unref(project->detections);
     cb_tree_free(project->tree);
     g_mutex_clear(&project->lock);
     g_mutex_clear(&project->setup);
     g_free(project);
 }
 
-char **cb_project_files(CbProject *project)
+char **cb_project_files(CbBuilder *builder, const CbCase *c)
 {
+    CbProject *project = get_project(builder, c);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
     guint count;
     g_autofree void **names = g_hash_table_get_keys_as_array(project->outputs, &count);
@@ -43,23 +48,24 @@ char **cb_project_files(CbProject *project)
     return g_strdupv((char **)names);
 }
 
-char **cb_project_outputs(CbProject *project, const char *const *files)
+char **cb_project_outputs(const CbWorkaround *request)
 {
+    CbProject *project = get_project(request->builder, request->c);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
     g_autoptr(CbWords) outputs = cb_words_new();
-    for (; *files; files++) {
-        const char *output = g_hash_table_lookup(project->outputs, *files);
+    for (const char *const *file = request->files; *file; file++) {
+        const char *output = g_hash_table_lookup(project->outputs, *file);
         cb_words_add(outputs, output ? output : "");
     }
     return cb_words_copy(outputs);
 }
 
-const CbTree *cb_site_tree(CbSite *site, CbNeighbours neighbours, GError **error)
+const CbTree *cb_project_tree(CbProjectBuild *state, CbNeighbours neighbours, GError **error)
 {
-    const CbBuilder *builder = site->builder;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&site->project->setup);
-    if (site->project->tree)
-        return site->project->tree;
+    const CbBuilder *builder = state->builder;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state->project->setup);
+    if (state->project->tree)
+        return state->project->tree;
 
     g_autoptr(CbWords) left_out = cb_words_new();
     cb_words_add(left_out, cb_shutdown_scratch());
@@ -68,28 +74,95 @@ const CbTree *cb_site_tree(CbSite *site, CbNeighbours neighbours, GError **error
         cb_words_add(left_out, builder->out_dir);
         cb_words_add_printf(left_out, "%s/runs", builder->out_dir);
     }
-    site->project->tree =
-        cb_tree_survey(site->request->c->project, neighbours, cb_words_view(left_out), error);
-    return site->project->tree;
+    state->project->tree =
+        cb_tree_scan(state->request->c->project, neighbours, cb_words_view(left_out), error);
+    return state->project->tree;
 }
 
-CbProcessResult *cb_site_run(const CbSite *site, const char *const *argv, const char *dir,
-                             const char *const *more_env, GError **error)
+static CbProcessResult *run_with(const CbProjectBuild *state, const char *const *argv,
+                                 const char *dir, const char *const *env, GError **error)
 {
-    g_autoptr(CbWords) env = cb_words_new();
-    cb_words_add_all(env, (const char *const *)site->env);
-    cb_words_add_all(env, more_env);
-    CbCommand command = { .argv = argv,
-                          .dir = dir,
-                          .env = cb_words_view(env),
-                          .timeout_s = cb_build_time_limit(site->request) };
+    CbCommand command = {
+        .argv = argv, .dir = dir, .env = env, .timeout_s = cb_build_time_limit(state->request)
+    };
     return cb_process_run(&command, error);
 }
 
-/* Makes the toolkit the one that the project finds, whichever way it looks. */
-static void offer_toolkit(const CbSite *site, CbWords *env)
+CbProcessResult *cb_project_run(const CbProjectBuild *state, const char *const *argv,
+                                const char *dir, GError **error)
 {
-    const CbToolkit *toolkit = site->build->toolkit;
+    return run_with(state, argv, dir, (const char *const *)state->env, error);
+}
+
+/* A library that an option names within the project is the one that this cell builds. */
+static const CbOption *move_into_copy(const CbProjectBuild *state, const CbOption *option)
+{
+    g_autofree char *path = cb_path_real(NULL, option->value);
+    const char *inside = cb_path_below(state->project->tree->root, path);
+    if (!inside || !cb_path_below(state->copy_root, state->sources))
+        return option;
+    g_autofree char *text = g_strdup_printf("%s%s/%s", option->name, state->sources, inside);
+    return cb_option_from_text(text);
+}
+
+/* Unless the user has asked for a compiler, the project keeps the one that it calls. */
+static CbOptions *options_for_wrapper(const CbProjectBuild *state, const CbOptions *options,
+                                      GError **error)
+{
+    g_autoptr(CbOptions) anchored = cb_options_anchor(options, state->request->c->dir);
+    g_autoptr(CbOptions) result = cb_options_copy(NULL);
+    for (guint i = 0; i < anchored->len; i++) {
+        const CbOption *option = cb_options_at(anchored, i);
+        if (option->kind == CB_OPTION_FILE || g_str_equal(option->name, "-L"))
+            option = move_into_copy(state, option);
+        if (*option->words)
+            g_ptr_array_add(result, (gpointer)option);
+    }
+    if (cb_builder_names_nvcc(state->builder, options)) {
+        const CbToolkit *toolkit =
+            cb_builder_toolkit(state->builder, state->request->c, options, error);
+        if (!toolkit)
+            return NULL;
+        g_ptr_array_add(result, (gpointer)cb_option_of_compiler(toolkit->nvcc));
+    }
+    return g_steal_pointer(&result);
+}
+
+CbProcessResult *cb_project_run_captured(const CbProjectBuild *state, const char *const *argv,
+                                         const char *dir, GError **error)
+{
+    const CbBuildRequest *request = state->request;
+    const CbBuildPlan *plan = request->plan;
+    g_autoptr(CbOptions) options = options_for_wrapper(state, request->options, error);
+    g_autoptr(CbOptions) mixed =
+        options ? options_for_wrapper(state, plan ? plan->options : NULL, error) : NULL;
+    if (!mixed)
+        return NULL;
+    CbBuildPlan wrapper_plan = plan ? *plan : (CbBuildPlan){ 0 };
+    wrapper_plan.options = mixed;
+    CbWrapperSettings settings = { .options = options,
+                                   .plan = plan ? &wrapper_plan : NULL,
+                                   .work = state->work,
+                                   .copy_root = state->copy_root,
+                                   .sources = state->sources,
+                                   .binary_dirs = state->binary_dirs,
+                                   .root = state->root,
+                                   .root_as = state->root_as,
+                                   .cache_dir = request->plain ? NULL : state->builder->cache_dir,
+                                   .any_language = request->c->kind == CB_CASE_CMAKE,
+                                   .jobs = state->jobs };
+    g_autoptr(CbWords) env = cb_words_new();
+    cb_words_add_all(env, (const char *const *)state->env);
+    if (!cb_intercept_prepare(&settings, state->capture_dir, state->build->toolkit->nvcc, env,
+                              error))
+        return NULL;
+    return run_with(state, argv, dir, cb_words_view(env), error);
+}
+
+/* Makes the toolkit the one that the project finds, whichever way it looks. */
+static void add_toolkit_variables(const CbProjectBuild *state, CbWords *env)
+{
+    const CbToolkit *toolkit = state->build->toolkit;
     cb_words_add_printf(env, "NVCC=%s", toolkit->nvcc);
     g_autofree char *on_path = g_find_program_in_path("nvcc");
     if (g_strcmp0(on_path, toolkit->nvcc) == 0)
@@ -104,83 +177,315 @@ static void offer_toolkit(const CbSite *site, CbWords *env)
     }
 }
 
-static char **environment(const CbSite *site, const char *tmp)
+static char **environment(const CbProjectBuild *state, const char *tmp)
 {
     g_autoptr(CbWords) env = cb_words_new();
-    offer_toolkit(site, env);
+    add_toolkit_variables(state, env);
     cb_words_add_printf(env, "TMPDIR=%s", tmp);
-    /* ccache would answer for the project's own flags, before the shim saw the call. */
+    /* ccache would answer for the project's own flags, before the wrapper saw the call. */
     cb_words_add(env, "CCACHE_DISABLE=1");
     cb_words_add(env, "GIT_OPTIONAL_LOCKS=0");
     if (g_getenv("MAKELEVEL")) /* The make that runs this tool has no say in the project's. */
         cb_words_add_all(env, CB_WORDS("MAKELEVEL", "MAKEFLAGS", "MFLAGS"));
-    g_autofree const char **options = cb_options_env(site->request->options);
+    g_autofree const char **options = cb_options_env(state->request->options);
     cb_words_add_all(env, options);
     return cb_words_copy(env);
 }
 
-static void site_clear(CbSite *site)
+static void project_build_clear(CbProjectBuild *state)
 {
-    g_free(site->work);
-    g_free(site->mirror);
-    g_free(site->post);
-    g_strfreev(site->env);
-    g_free(site->sources);
-    g_free(site->root);
-    g_free(site->root_as);
-    g_strfreev(site->binary_dirs);
+    g_free(state->work);
+    g_free(state->copy_root);
+    g_free(state->capture_dir);
+    g_strfreev(state->env);
+    g_free(state->sources);
+    g_free(state->root);
+    g_free(state->root_as);
+    g_strfreev(state->binary_dirs);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CbSite, site_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CbProjectBuild, project_build_clear)
 
-static gboolean clear_ground(CbSite *site, GError **error)
+static gboolean make_work_folder(CbProjectBuild *state, GError **error)
 {
-    site->work = cb_path_real(site->request->folder, "work");
-    site->mirror = g_build_filename(site->work, "tree", NULL);
-    site->post = g_build_filename(site->work, "post", NULL);
-    g_autofree char *tmp = g_build_filename(site->work, "tmp", NULL);
-    site->env = environment(site, tmp);
-    g_clear_pointer(&site->build->dir, g_free);
-    cb_folder_remove(site->work);
-    return cb_folder_make(site->post, error) && cb_folder_make(tmp, error);
+    state->work = cb_path_real(state->request->folder, "work");
+    state->copy_root = g_build_filename(state->work, "tree", NULL);
+    state->capture_dir = g_build_filename(state->work, "capture_dir", NULL);
+    g_autofree char *tmp = g_build_filename(state->work, "tmp", NULL);
+    state->env = environment(state, tmp);
+    cb_folder_remove(state->work);
+    return cb_folder_make(state->capture_dir, error) && cb_folder_make(tmp, error);
 }
 
 /* An equal share of the cores for each project that is building or waiting to. */
-static guint share_of_slots(const CbSite *site)
+static guint share_of_slots(const CbProjectBuild *state)
 {
-    CbBuilder *builder = site->builder;
+    CbBuilder *builder = state->builder;
     /* The count is best taken late, when the rest of a batch has arrived. */
     cb_slots_take(builder->slots, 1, 0);
     cb_slots_give(builder->slots, 1);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&site->project->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state->project->lock);
     guint building = (guint)g_atomic_int_get(&builder->n_projects_building);
-    return site->project->serial ? 1 : MAX(1, cb_slots_size(builder->slots) / building);
+    return state->project->serial ? 1 : MAX(1, cb_slots_size(builder->slots) / building);
 }
 
 /* The copy is gone by the time that the user reads of its files. */
-static void name_originals(const CbSite *site, char **text)
+static void use_original_paths(const CbProjectBuild *state, char **text)
 {
     g_autofree char *before = *text;
-    *text = before ? cb_word_replace(before, site->mirror, "") : NULL;
+    *text = before ? cb_word_replace(before, state->copy_root, "") : NULL;
 }
 
-/* `killed` is as in cb_site_conclude(); the attempt that has none is the one after such an end. */
-static gboolean attempt(CbSite blank, CbMakeFunc make, gboolean *killed, GError **error)
+/* Makes one result of a project's build and of the records of its compiler calls. */
+
+/* A summary of a build's call records. It points into them. */
+typedef struct {
+    const CbCallRecord *refusal;
+    const CbCallRecord *failure; /* the call with the highest CbFault */
+    const CbCallRecord *sample;  /* a call of nvcc; where it can be, one that compiled something */
+    const CbCallRecord *last;    /* the call of nvcc that ended last */
+    gboolean overlapped;
+} Summary;
+
+static Summary summarise(const GPtrArray *records)
 {
-    g_auto(CbSite) site = blank;
-    CbBuilder *builder = site.builder;
-    g_atomic_int_inc(&builder->n_projects_building);
-    gboolean alone = !killed || site.request->retry_alone;
-    guint slots = alone ? cb_slots_size(builder->slots) : share_of_slots(&site);
-    site.jobs = killed ? slots : 1;
-    cb_slots_take(builder->slots, slots, 0);
-    g_autoptr(CbProcessResult) result = clear_ground(&site, error) ? make(&site, error) : NULL;
-    g_atomic_int_add(&builder->n_projects_building, -1);
-    cb_slots_give(builder->slots, slots);
-    if (!result || !cb_site_conclude(&site, result, killed, error))
-        return FALSE;
-    name_originals(&site, &site.build->log);
-    name_originals(&site, &site.build->reason);
+    Summary summary = { 0 };
+    for (guint i = 0; i < records->len; i++) {
+        const CbCallRecord *record = records->pdata[i];
+        if (record->refusal > (summary.refusal ? summary.refusal->refusal : 0))
+            summary.refusal = record;
+        if (record->diagnosis.fault > (summary.failure ? summary.failure->diagnosis.fault : 0))
+            summary.failure = record;
+        if (*record->nvcc && (!summary.sample || !summary.sample->files[0]))
+            summary.sample = record;
+        if (*record->nvcc && (!summary.last || record->ended_us > summary.last->ended_us))
+            summary.last = record;
+        summary.overlapped |= record->overlapped;
+    }
+    return summary;
+}
+
+static const CbOptions *options_of(const CbProjectBuild *state, const CbCallRecord *record)
+{
+    return record && record->mixed ? state->request->plan->options : state->request->options;
+}
+
+static CbOptions *own_options(const CbCallRecord *record)
+{
+    CbOptions *own = cb_options_parse_command((const char *const *)record->own, NULL, NULL);
+    return own ? own : cb_options_copy(NULL);
+}
+
+static void read_files(CbProjectBuild *state, const GPtrArray *records)
+{
+    g_autoptr(CbWords) files = cb_words_new();
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state->project->lock);
+    for (guint i = 0; i < records->len; i++) {
+        const CbCallRecord *record = records->pdata[i];
+        state->build->staged |= record->staged;
+        for (char **note = record->notes; *note; note++)
+            g_info("%s", *note);
+        for (char **file = record->files; *file; file++) {
+            g_hash_table_replace(state->project->outputs, g_strdup(*file),
+                                 g_strdup(record->output));
+            if (!g_strv_contains(cb_words_view(files), *file))
+                cb_words_add(files, *file);
+        }
+    }
+    state->build->files = cb_words_copy(files);
+}
+
+/* The project may have chosen its own nvcc and GPU targets. */
+static gboolean read_toolchain(CbProjectBuild *state, const CbCallRecord *sample, GError **error)
+{
+    CbBuild *build = state->build;
+    g_autoptr(CbOptions) own = own_options(sample);
+    g_autoptr(CbOptions) all = cb_options_layer(own, options_of(state, sample));
+    g_ptr_array_unref(build->targets);
+    build->targets = cb_options_with(all, CB_TRAIT_TARGET);
+    build->machine_code = cb_options_make_machine_code(all);
+    /* A wrapper within the copy is gone with it. */
+    if (!cb_path_below(state->work, sample->nvcc))
+        build->toolkit = cb_toolkit_get(sample->nvcc, error);
+    return build->toolkit != NULL;
+}
+
+static gboolean report_refusal(const CbProjectBuild *state, const CbCallRecord *record,
+                               GError **error)
+{
+    if (record->refusal == CB_REFUSAL_SKIP)
+        return cb_build_skip(state->build, "%s", record->reason);
+    return cb_fail(error, record->refusal == CB_REFUSAL_INPUT ? CB_ERROR_INPUT : CB_ERROR_SYSTEM,
+                   "%s: %s", state->request->c->name, record->reason);
+}
+
+static char *last_lines(const char *log)
+{
+    g_autofree char *text = g_strstrip(g_strdup(log));
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    guint count = g_strv_length(lines);
+    g_autofree char *end = g_strjoinv("\n  ", lines + count - MIN(count, QUOTED_LINES));
+    return count ? g_strconcat("; it ended with\n  ", end, NULL) : g_strdup("");
+}
+
+static gboolean fail_nothing_compiled(const CbProjectBuild *state, GError **error)
+{
+    g_autofree char *end = last_lines(state->build->log);
+    return cb_fail(error, CB_ERROR_INPUT,
+                   "%s: the build compiled nothing with nvcc, so no option reached it%s\n"
+                   "hint: it may take its outputs for up to date (then build with `make -B`, or "
+                   "clean first), or run nvcc in a container or a cleared environment (then use a "
+                   "`script` case)",
+                   state->request->c->name, end);
+}
+
+static gboolean has_more_than_flags(const CbOptions *options)
+{
+    return cb_options_value_of(options, CB_OPTION_ENV) ||
+           cb_options_value_of(options, CB_OPTION_COMPILER) ||
+           cb_options_value_of(options, CB_OPTION_BUILD_TYPE);
+}
+
+/* No flag can have had a part in a failure before the first compiler call. */
+static gboolean report_early_failure(const CbProjectBuild *state, const CbDiagnosis *diagnosis,
+                                     GError **error)
+{
+    if (has_more_than_flags(state->request->options))
+        return cb_build_skip(state->build, "the build stopped before it compiled anything: %s",
+                             diagnosis->line);
+    g_autofree char *end = last_lines(state->build->log);
+    return cb_fail(error, CB_ERROR_INPUT, "%s: the build stopped before it compiled anything%s",
+                   state->request->c->name, end);
+}
+
+/* A path that climbs out of the project, which the build missed and which the original has. */
+static char *missed_neighbour(const CbProjectBuild *state)
+{
+    g_autoptr(GRegex) missed = g_regex_new(
+        "(?|((?:\\.\\./)+[^\\s:']+)'?: No such file|No rule to make target '(\\.\\./[^']+)')",
+        G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(missed, state->build->log, 0, &match))
+        return NULL;
+    g_autofree char *path = g_match_info_fetch(match, 1);
+    g_autofree char *original = cb_path_real(state->project->tree->root, path);
+    gboolean exists = g_file_test(original, G_FILE_TEST_EXISTS);
+    return exists && !cb_path_below(state->project->tree->root, original)
+               ? g_steal_pointer(&original)
+               : NULL;
+}
+
+/* Fails if the build missed something that the user's tree has and its copy lacks. */
+static gboolean check_copy(const CbProjectBuild *state, GError **error)
+{
+    const char *name = state->request->c->name;
+    if (!state->sources || !cb_path_below(state->copy_root, state->sources))
+        return TRUE;
+    const CbEntry *stale =
+        cb_tree_missed_stale(state->project->tree, state->copy_root, state->build->log);
+    if (stale)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "%s: the build needs %s, which an earlier build made from the project's "
+                       "sources, and does not make it again, so no option would reach it\n"
+                       "hint: give a build command that makes it too",
+                       name, stale->path);
+    g_autofree char *neighbour = missed_neighbour(state);
+    if (neighbour)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "%s: the build needs %s, which is outside the folder that is copied\n"
+                       "hint: give a `dir` that holds both, and build with `make -C FOLDER`",
+                       name, neighbour);
     return TRUE;
+}
+
+/* Skips a failure that the options and the project's own flags bring about only together. */
+static gboolean check_conflict(const CbProjectBuild *state, const CbCallRecord *failure,
+                               CbFailedBuild failed, GError **error)
+{
+    g_autoptr(CbOptions) own = own_options(failure);
+    g_autoptr(CbOptions) together = cb_options_layer(own, failed.options);
+    const char *conflict, *rejection;
+    failed.options = together;
+    if (!cb_flag_check_try_options(state->builder->flag_check, &failed, &conflict, error))
+        return FALSE;
+    if (!conflict)
+        return TRUE;
+    failed.options = own;
+    if (!cb_flag_check_try_options(state->builder->flag_check, &failed, &rejection, error))
+        return FALSE;
+    return rejection ||
+           cb_build_skip(state->build, "these options cannot displace the project's own: %s",
+                         conflict);
+}
+
+static gboolean misses_device_link(const CbProjectBuild *state)
+{
+    return strstr(state->build->log, "__cudaRegisterLinkedBinary") &&
+           cb_project_needs_device_link(state->request->options);
+}
+
+static gboolean judge(const CbProjectBuild *state, const CbDiagnosis *diagnosis,
+                      const CbCallRecord *failure, GError **error)
+{
+    CbBuild *build = state->build;
+    if (diagnosis->fault == CB_FAULT_LINK && misses_device_link(state))
+        return cb_build_skip(build, "relocatable device code needs a device link, and the project "
+                                    "links with the host compiler alone");
+
+    /* The libraries among them may be the project's, which an empty program would not find. */
+    g_autoptr(CbOptions) options =
+        cb_options_without(options_of(state, failure), CB_TRAIT_LINK_INPUT);
+    CbFailedBuild failed = { diagnosis, build->toolkit, options, state->request->c->dir,
+                             state->request->plain };
+    if (!cb_flag_check_judge(state->builder->flag_check, &failed, build, error))
+        return FALSE;
+    return build->status != CB_BUILD_FAILED || !failure || !options->len ||
+           check_conflict(state, failure, failed, error);
+}
+
+static gboolean is_machine_fault(CbFault fault)
+{
+    return fault == CB_FAULT_TIMEOUT || fault == CB_FAULT_KILLED || fault == CB_FAULT_DISK;
+}
+
+/* The call of nvcc that the build failed by, or NULL. A build that succeeds may have tried calls
+ * that it can do without; but if its last one failed, it has only lost the status, as `make | tee`
+ * does. */
+static const CbCallRecord *find_failure(const Summary *summary, CbFault whole)
+{
+    if (is_machine_fault(whole))
+        return NULL;
+    return whole || (summary->last && summary->last->diagnosis.fault) ? summary->failure : NULL;
+}
+
+/* Fills in the CbBuild from the build command's `result` and the records of its compiler calls. */
+static gboolean read_result(CbProjectBuild *state, const CbProcessResult *result, GError **error)
+{
+    g_autoptr(GPtrArray) records = cb_call_records_read(state->capture_dir, error);
+    if (!records)
+        return FALSE;
+    Summary summary = summarise(records);
+    g_auto(CbDiagnosis) whole = { 0 };
+    cb_diagnosis_read(&whole, result);
+    const CbCallRecord *failure = find_failure(&summary, whole.fault);
+    const CbDiagnosis *diagnosis = failure ? &failure->diagnosis : &whole;
+
+    state->build->log = cb_process_text(result);
+    read_files(state, records);
+    if (summary.refusal && (diagnosis->fault != CB_FAULT_KILLED || state->request->after_kill))
+        return report_refusal(state, summary.refusal, error);
+    if (summary.sample && !read_toolchain(state, summary.sample, error))
+        return FALSE;
+    if (diagnosis->fault == CB_FAULT_NONE) {
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state->project->lock);
+        state->project->serial = state->request->c->kind == CB_CASE_BUILD && !summary.overlapped;
+        return (summary.sample && summary.sample->files[0]) || fail_nothing_compiled(state, error);
+    }
+    if (is_machine_fault(diagnosis->fault))
+        return judge(state, diagnosis, NULL, error);
+    if (!check_copy(state, error))
+        return FALSE;
+    return records->len ? judge(state, diagnosis, failure, error)
+                        : report_early_failure(state, diagnosis, error);
 }
 
 gboolean cb_project_needs_device_link(const CbOptions *options)
@@ -189,7 +494,8 @@ gboolean cb_project_needs_device_link(const CbOptions *options)
            cb_options_contain(options, cb_option_from_text("-dlto"));
 }
 
-char *cb_project_run_line(const CbCase *c)
+/* The case's `run` with its `args`, as a shell command. */
+static char *run_line(const CbCase *c)
 {
     g_autofree char *run = g_strchomp(g_strdup(c->run));
     GString *line = g_string_new(run);
@@ -205,11 +511,11 @@ char *cb_project_appended_flags(const CbCase *c, const CbOptions *options)
     return g_strjoinv(" ", (char **)words);
 }
 
-/* The program runs without the hook, which might disturb it. But a `run` such as `make check` may
- * compile more, and that must not pass for a test of options that it never had. */
+/* The program runs without the preload library, which might disturb it. But a `run` such as `make
+ * check` may compile more, and that must not pass for a test of options that it never had. */
 static void prepare_run(const CbBuildRequest *request, CbBuild *build)
 {
-    g_autofree char *line = cb_project_run_line(request->c);
+    g_autofree char *line = run_line(request->c);
     build->argv = g_strdupv((char *[]){ "/bin/sh", "-c", line, NULL });
     build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
     build->env = g_environ_setenv(build->env, "NVCC", build->toolkit->nvcc, FALSE);
@@ -239,19 +545,50 @@ gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbB
                           CbMakeFunc make, GError **error)
 {
     const CbOption *source = find_source(request->options);
-    if (source) {
-        build->status = CB_BUILD_SKIPPED;
-        build->reason = g_strdup_printf("%s cannot be added to a project's sources", source->text);
-        return TRUE;
-    }
+    if (source)
+        return cb_build_skip(build, "%s cannot be added to a project's sources", source->text);
 
-    CbSite site = { builder, request, build, .project = cb_project_get(builder, request->c) };
-    gboolean killed = FALSE;
-    if (!attempt(site, make, &killed, error) || (killed && !attempt(site, make, NULL, error)))
+    g_auto(CbProjectBuild) state = { builder, request, build,
+                                     .project = get_project(builder, request->c) };
+    g_atomic_int_inc(&builder->n_projects_building);
+    gboolean alone = request->after_kill || request->retry_alone;
+    guint slots = alone ? cb_slots_size(builder->slots) : share_of_slots(&state);
+    state.jobs = request->after_kill ? 1 : slots;
+    cb_slots_take(builder->slots, slots, 0);
+    g_autoptr(CbProcessResult) result =
+        make_work_folder(&state, error) ? make(&state, error) : NULL;
+    g_atomic_int_add(&builder->n_projects_building, -1);
+    cb_slots_give(builder->slots, slots);
+    if (!result || !read_result(&state, result, error))
         return FALSE;
+    use_original_paths(&state, &build->log);
+    use_original_paths(&state, &build->reason);
     if (build->status == CB_BUILD_DONE && request->c->run)
         prepare_run(request, build);
     return TRUE;
+}
+
+CbWords *cb_project_pasted_env(const CbCase *c, const CbOptions *options, const char *nvcc)
+{
+    g_autofree const char **variables = cb_options_env(options);
+    CbWords *env = cb_words_new();
+    cb_words_add_all(env, variables);
+    if (nvcc)
+        cb_words_add_printf(env, "NVCC=%s", nvcc);
+    g_autofree char *flags = cb_project_appended_flags(c, options);
+    if (*flags)
+        cb_words_add_printf(env, "NVCC_APPEND_FLAGS=%s", flags);
+    return env;
+}
+
+char *cb_project_paste_run(const CbCase *c, const CbOptions *options, const char *cd)
+{
+    if (!c->run)
+        return NULL;
+    g_autofree const char **env = cb_options_env(options);
+    g_autofree char *run = run_line(c);
+    g_autofree char *line = cb_shell_join(env, CB_WORDS("sh", "-c", run));
+    return g_strdup_printf("(%s && %s)", cd, line);
 }
 
 /* A project is built in a copy, so its build writes none of these files. */

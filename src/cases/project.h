@@ -1,5 +1,5 @@
-/* What `cmake` and `build` cases share: a build of the user's own making, with its compiler calls
- * diverted to the shim. */
+/* What `cmake` and `build` cases share: running the user's own build, with its compiler calls
+ * sent to the compiler wrapper. */
 #ifndef CUDABISECT_CASES_PROJECT_H
 #define CUDABISECT_CASES_PROJECT_H
 
@@ -9,9 +9,9 @@
 
 /* What is learnt about a project, for all its builds. */
 typedef struct {
-    GMutex setup; /* held while `tree` or a seed is made, so that others wait for it */
+    GMutex setup; /* held while `tree` or `detections` is filled in, so that others wait */
     CbTree *tree;
-    GHashTable *seeds;       /* CMake's findings about a toolchain, for cmake.c to fill */
+    GHashTable *detections;  /* for each toolchain, a folder that CMake has configured */
     gboolean writes_sources; /* so CMake cannot be given the user's own tree */
 
     GMutex lock;         /* guards all below */
@@ -19,35 +19,39 @@ typedef struct {
     gboolean serial;     /* a whole build never had two compilers at work */
 } CbProject;
 
-/* The builder owns it. */
-CbProject *cb_project_get(CbBuilder *builder, const CbCase *c);
 void cb_project_free(CbProject *project);
 
-/* New lists: the sorted keys of `outputs`, and its values for `files`. */
-char **cb_project_files(CbProject *project);
-char **cb_project_outputs(CbProject *project, const char *const *files);
+/* As CbKind.list_sources: those that have been compiled so far, sorted. */
+char **cb_project_files(CbBuilder *builder, const CbCase *c);
 
-/* One attempt at one build. */
+/* A new list of what each of the request's `files` is compiled to; "" where that is not known. */
+char **cb_project_outputs(const CbWorkaround *request);
+
+/* As CbKind.workaround, in workaround.c. */
+char *cb_workaround_for_make(const CbWorkaround *request);
+char *cb_workaround_for_cmake(const CbWorkaround *request);
+
+/* The state of one build of a project. */
 typedef struct {
     CbBuilder *builder;
     const CbBuildRequest *request;
     CbBuild *build;
     CbProject *project;
     guint jobs;
-    char *work;   /* holds all that the build writes */
-    char *mirror; /* under `work`: where a copy of the tree goes */
-    char *post;   /* under `work`: see orders.h */
-    char **env;   /* for all the project's commands */
+    char *work;        /* holds all that the build writes */
+    char *copy_root;   /* under `work`: where a copy of the tree goes */
+    char *capture_dir; /* under `work`: see capture/records.h */
+    char **env;        /* for all the project's commands */
 
-    /* Set by the kind, and freed with the site. */
+    /* Set by the kind, and freed when the build ends. */
     char *sources;        /* the project, or its copy */
     char *root, *root_as; /* as in CbNvccCall */
     char **binary_dirs;   /* as in CbWrapperSettings, or NULL */
-} CbSite;
+} CbProjectBuild;
 
 /* Sets `sources`, `root`, `root_as` and the build's `dir`, and runs the project's commands. Returns
  * the result of the last, which is the first that failed. */
-typedef CbProcessResult *(*CbMakeFunc)(CbSite *site, GError **error);
+typedef CbProcessResult *(*CbMakeFunc)(CbProjectBuild *state, GError **error);
 
 /* As CbKind.find_inputs. */
 void cb_project_find_inputs(CbFinder *finder, const CbCase *c);
@@ -56,25 +60,23 @@ void cb_project_find_inputs(CbFinder *finder, const CbCase *c);
 gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                           CbMakeFunc make, GError **error);
 
-/* The project's tree, which is surveyed the first time. */
-const CbTree *cb_site_tree(CbSite *site, CbNeighbours neighbours, GError **error);
+/* The project's tree, which is scanned the first time. */
+const CbTree *cb_project_tree(CbProjectBuild *state, CbNeighbours neighbours, GError **error);
 
-/* Runs a command of the build: as it is, and with its compiler calls diverted. */
-CbProcessResult *cb_site_run(const CbSite *site, const char *const *argv, const char *dir,
-                             const char *const *more_env, GError **error);
-CbProcessResult *cb_site_intercept(CbSite *site, const char *const *argv, const char *dir,
-                                   GError **error);
-
-/* Fills in the site's build from `result` and from the receipts of its compiler calls. Sets
- * `killed`, and does no more, where it deserves another attempt; `killed` may be NULL. */
-gboolean cb_site_conclude(CbSite *site, const CbProcessResult *result, gboolean *killed,
-                          GError **error);
+/* Runs a command of the build: as it is, and with its compiler calls sent to the wrapper. */
+CbProcessResult *cb_project_run(const CbProjectBuild *state, const char *const *argv,
+                                const char *dir, GError **error);
+CbProcessResult *cb_project_run_captured(const CbProjectBuild *state, const char *const *argv,
+                                         const char *dir, GError **error);
 
 /* Whether `options` make device code that is of no use until it is linked. */
 gboolean cb_project_needs_device_link(const CbOptions *options);
 
-/* The case's `run` with its `args`, as a shell command. The caller frees it. */
-char *cb_project_run_line(const CbCase *c);
+/* The variables that give `options`, and `nvcc` unless NULL, to a build that the user pastes. */
+CbWords *cb_project_pasted_env(const CbCase *c, const CbOptions *options, const char *nvcc);
+
+/* As CbKind.run_command, where the shell command `cd` goes to the folder to run in. */
+char *cb_project_paste_run(const CbCase *c, const CbOptions *options, const char *cd);
 
 /* The flags among `options`, as a value for NVCC_APPEND_FLAGS. The caller frees it. */
 char *cb_project_appended_flags(const CbCase *c, const CbOptions *options);

@@ -15,9 +15,9 @@ CbScript *cb_script_of(const CbCase *c)
 
 gboolean cb_script_check(const CbCase *c, GError **error)
 {
-    if (!c->script)
+    g_autoptr(CbScript) script = cb_script_of(c);
+    if (!script)
         return TRUE;
-    g_autoptr(CbScript) script = cb_script_read(c->script);
     CbCommand parse = { .argv = CB_WORDS(SHELL, "-n", "-c", script->text, "sh") };
     g_autoptr(CbProcessResult) result = cb_process_run(&parse, error);
     if (!result)
@@ -35,16 +35,10 @@ gboolean cb_script_check(const CbCase *c, GError **error)
     return TRUE;
 }
 
-static CbWords *script_words(const CbScript *script, const CbOptions *options)
+static char **script_words(const CbScript *script, const CbOptions *options)
 {
     g_autofree const char **flags = cb_options_plain_words(options);
-    CbWords *words = cb_words_new();
-    cb_words_add(words, SHELL);
-    cb_words_add(words, "-c");
-    cb_words_add(words, script->text);
-    cb_words_add(words, "sh");
-    cb_words_add_all(words, flags);
-    return words;
+    return cb_words_concat(CB_WORDS(SHELL, "-c", script->text, "sh"), flags);
 }
 
 static gboolean script_build(G_GNUC_UNUSED CbBuilder *builder, const CbBuildRequest *request,
@@ -57,8 +51,7 @@ static gboolean script_build(G_GNUC_UNUSED CbBuilder *builder, const CbBuildRequ
                        "case '%s': the script does not use its arguments, and ends in '%s', which "
                        "cannot take the flags\nhint: write \"$@\" where the flags belong",
                        request->c->name, script->last);
-    g_autoptr(CbWords) words = script_words(script, request->options);
-    build->argv = cb_words_copy(words);
+    build->argv = script_words(script, request->options);
     build->dir = g_strdup(request->c->dir);
     build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
     if (build->toolkit)
@@ -73,8 +66,8 @@ static char *script_command(const CbCase *c, const CbOptions *options, const cha
     cb_words_add_all(env, variables);
     cb_words_add_printf(env, "NVCC=%s", nvcc ? nvcc : "nvcc");
     g_autoptr(CbScript) script = cb_script_read(c->script);
-    g_autoptr(CbWords) words = script_words(script, options);
-    g_autofree char *line = cb_shell_join(cb_words_view(env), cb_words_view(words));
+    g_auto(GStrv) words = script_words(script, options);
+    g_autofree char *line = cb_shell_join(cb_words_view(env), (const char *const *)words);
     /* A script may count on its private folder. */
     return g_strconcat("TMPDIR=$(mktemp -d) ", line, NULL);
 }

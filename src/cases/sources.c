@@ -1,4 +1,5 @@
-/* A `sources` case is one nvcc command; a mix of it is one for each source, and a link. */
+/* A `sources` case is one nvcc command, or, under a plan that names sources, one for each
+ * source and a link. */
 #include "builder.h"
 
 #include "cudabisect/base/folder.h"
@@ -12,22 +13,25 @@ typedef struct {
     CbBuilder *builder;
     const CbBuildRequest *request;
     CbBuild *build;
+    const char *program;
     GString *log;
-} Job;
+    const char *const *compiled; /* in a split build, the sources that are compiled one by one */
+    GError **error;
+} SourcesBuild;
 
 /* The flags go before the sources, and libraries after them, as a linker wants. Words for the host
  * compiler and for nvlink are flags whatever they name, so that they keep their order. */
-static gboolean trails(const CbOption *option)
+static gboolean follows_sources(const CbOption *option)
 {
     return option->kind == CB_OPTION_FILE ||
            g_strv_contains(CB_WORDS("-l", "-L", "-Xlinker"), option->name);
 }
 
-static CbOptions *leading(const CbOptions *options)
+static CbOptions *flags_before_sources(const CbOptions *options)
 {
     CbOptions *flags = cb_options_copy(options);
     for (guint i = flags->len; i-- > 0;)
-        if (trails(cb_options_at(flags, i)))
+        if (follows_sources(cb_options_at(flags, i)))
             g_ptr_array_remove_index(flags, i);
     return flags;
 }
@@ -37,7 +41,7 @@ static gboolean joins_inputs(const CbCase *c)
 {
     g_autofree const char **mode = cb_options_words(c->mode);
     g_autoptr(CbNvccCommand) call = cb_nvcc_command_parse(mode, c->dir);
-    return !*mode || call->kind == CB_MODE_LINK || call->kind == CB_MODE_ARCHIVE;
+    return !*mode || cb_nvcc_command_joins_inputs(call);
 }
 
 /* The stage cache knows links and -c. */
@@ -48,38 +52,61 @@ static gboolean is_cacheable(const CbOptions *mode)
             g_strv_contains(CB_WORDS("-c", "-shared"), cb_options_at(mode, 0)->name));
 }
 
-static gboolean add_file(Job *job, CbWords *args, const char *file, GError **error)
-{
-    char *name = cb_alias_name(job->request->c->dir, file, job->builder->scratch, error);
-    if (name)
-        g_ptr_array_add(args, name);
-    return name != NULL;
-}
+typedef struct {
+    const char *text;
+    gboolean is_file; /* so it may need an alias */
+} Argument;
 
-static gboolean add_trailing(Job *job, CbWords *args, GError **error)
+/* nvcc's arguments (Argument) but the mode and the output, both to run and to paste. */
+static GArray *arrange(const CbOptions *options, const char *const *inputs)
 {
-    const CbOptions *options = job->request->options;
+    GArray *args = g_array_new(FALSE, FALSE, sizeof(Argument));
+    guint n_leading = 0;
+    for (; *inputs; inputs++)
+        g_array_append_vals(args, &(Argument){ *inputs, TRUE }, 1);
     for (guint i = 0; options && i < options->len; i++) {
         const CbOption *option = cb_options_at(options, i);
-        if (option->kind == CB_OPTION_FILE) {
-            if (!add_file(job, args, option->value, error))
-                return FALSE;
-        } else if (trails(option)) {
-            cb_words_add_all(args, option->words);
-        }
+        gboolean is_file = option->kind == CB_OPTION_FILE;
+        const char *const *words = is_file ? CB_WORDS(option->value) : option->words;
+        for (; *words; words++)
+            g_array_insert_vals(args, follows_sources(option) ? args->len : n_leading++,
+                                &(Argument){ *words, is_file }, 1);
     }
-    return TRUE;
+    return args;
 }
 
-/* Runs nvcc once on `sources`, with `mode` after `args`, and has the build judged if it fails. */
-static gboolean call_nvcc(Job *job, const char *const *sources, const CbOptions *options,
-                          const CbOptions *mode, CbWords *args, GError **error)
+static CbWords *arguments_to_run(const CbBuilder *builder, const CbCase *c,
+                                 const CbOptions *options, const char *const *inputs,
+                                 GError **error)
 {
-    const CbBuildRequest *request = job->request;
-    gboolean plain =
-        request->plain || !is_cacheable(mode) || !g_strv_contains(cb_words_view(args), "-o");
+    g_autoptr(GArray) args = arrange(options, inputs);
+    g_autoptr(CbWords) words = cb_words_new();
+    for (guint i = 0; i < args->len; i++) {
+        const Argument *arg = &g_array_index(args, Argument, i);
+        char *word = arg->is_file ? cb_alias_name(c->dir, arg->text, builder->scratch, error)
+                                  : g_strdup(arg->text);
+        if (!word)
+            return NULL;
+        g_ptr_array_add(words, word);
+    }
+    return g_steal_pointer(&words);
+}
+
+/* Runs nvcc once, and has the build judged if it fails. `sources` are those of `inputs` that the
+ * user wrote, and `output` is -o or -odir with its value. FALSE on an error or a failed build. */
+static gboolean call_nvcc(SourcesBuild *state, const char *const *inputs,
+                          const char *const *sources, const CbOptions *options,
+                          const CbOptions *mode, const char *const *output)
+{
+    const CbBuildRequest *request = state->request;
+    GError **error = state->error;
+    g_autoptr(CbWords) args = arguments_to_run(state->builder, request->c, options, inputs, error);
+    if (!args)
+        return FALSE;
+    cb_words_add_all(args, output);
     cb_words_add_options(args, mode);
-    const CbToolkit *toolkit = cb_builder_toolkit(job->builder, request->c, options, error);
+    gboolean plain = request->plain || !is_cacheable(mode) || !g_str_equal(*output, "-o");
+    const CbToolkit *toolkit = cb_builder_toolkit(state->builder, request->c, options, error);
     g_autofree char *scratch =
         toolkit ? cb_folder_make_unique(request->folder, "nvcc", error) : NULL;
     if (!scratch)
@@ -94,109 +121,101 @@ static gboolean call_nvcc(Job *job, const char *const *sources, const CbOptions 
                         .scratch = scratch,
                         .timeout_s = cb_build_time_limit(request),
                         .plain = plain,
-                        .alone = request->retry_alone,
+                        .alone = request->retry_alone || request->after_kill,
                         .plan = request->plan,
                         .id = id,
                         .sources = sources };
-    CbCompiler *compiler = job->builder->compiler;
     g_auto(CbDiagnosis) diagnosis = { 0 };
     gboolean staged = FALSE;
     g_autoptr(CbProcessResult) result =
-        cb_diagnosis_run(&diagnosis, compiler, &call, &staged, error);
-    if (result && diagnosis.fault == CB_FAULT_KILLED && !call.alone) {
-        g_info("%s: %s; building it again alone", request->c->name, diagnosis.line);
-        call.alone = TRUE;
-        cb_process_result_free(result);
-        result = cb_diagnosis_run(&diagnosis, compiler, &call, &staged, error);
-    }
+        cb_diagnosis_run(&diagnosis, state->builder->compiler, &call, &staged, error);
     if (!result)
         return FALSE;
 
     g_autofree char *text = cb_process_text(result);
-    g_string_append(job->log, text);
-    job->build->staged |= staged;
+    g_string_append(state->log, text);
+    state->build->staged |= staged;
     g_autoptr(CbOptions) in_mode = cb_options_layer(options, mode);
-    CbFailedBuild charge = { &diagnosis, toolkit, in_mode, request->c->dir, plain };
-    return diagnosis.fault == CB_FAULT_NONE ||
-           cb_flag_check_judge(job->builder->flag_check, &charge, job->build, error);
+    CbFailedBuild failed = { &diagnosis, toolkit, in_mode, request->c->dir, plain };
+    if (diagnosis.fault != CB_FAULT_NONE)
+        cb_flag_check_judge(state->builder->flag_check, &failed, state->build, error);
+    return diagnosis.fault == CB_FAULT_NONE;
 }
 
 /* The mode for a source that is compiled by itself. */
-static CbOptions *mode_apart(const CbCase *c)
+static CbOptions *single_source_mode(const CbCase *c)
 {
     return joins_inputs(c) ? cb_options_parse_command(CB_WORDS("-c"), NULL, NULL)
                            : cb_options_copy(c->mode);
 }
 
-/* Compiles source `index` by itself, and adds its object to `link`. */
-static gboolean compile_apart(Job *job, guint index, CbWords *link, GError **error)
+static gboolean compile_part(void *data, guint index, const CbOptions *options, const char *object)
 {
-    const CbBuildRequest *request = job->request;
-    const char *source = request->c->sources[index];
-    const CbOptions *options = cb_plan_options_for(request->plan, source, request->options);
-    g_autofree char *object = g_strdup_printf("%s/%u.o", request->folder, index);
-    g_autoptr(CbOptions) flags = leading(options);
-    g_autoptr(CbWords) args = cb_words_new();
-    cb_words_add_options(args, flags);
-    if (!add_file(job, args, source, error))
-        return FALSE;
-    cb_words_add_all(args, CB_WORDS("-o", object));
-    cb_words_add(link, object);
-    g_autoptr(CbOptions) mode = mode_apart(request->c);
-    return call_nvcc(job, CB_WORDS(source), options, mode, args, error);
+    SourcesBuild *state = data;
+    const char *const *source = CB_WORDS(state->compiled[index]);
+    g_autoptr(CbOptions) flags = flags_before_sources(options);
+    g_autoptr(CbOptions) mode = single_source_mode(state->request->c);
+    return call_nvcc(state, source, source, flags, mode, CB_WORDS("-o", object));
 }
 
-/* Adds the arguments that make the program, but its name. Sources that have to be compiled apart
- * are compiled on the way, until one fails. */
-static gboolean gather(Job *job, gboolean apart, CbWords *args, GError **error)
+static CbOptions *without_language(const CbOptions *options)
 {
-    const CbBuildRequest *request = job->request;
-    g_autoptr(CbOptions) flags = leading(request->options);
-    gboolean all_are_sources = !joins_inputs(request->c);
-    for (guint i = flags->len; apart && i-- > 0;)
-        if (g_str_equal(cb_options_at(flags, i)->name, "-x")) {
-            all_are_sources = TRUE;
-            g_ptr_array_remove_index(flags, i); /* It would have nvcc compile the objects. */
-        }
-    cb_words_add_options(args, flags);
+    CbOptions *rest = cb_options_copy(options);
+    for (guint i = rest->len; i-- > 0;)
+        if (g_str_equal(cb_options_at(rest, i)->name, "-x"))
+            g_ptr_array_remove_index(rest, i);
+    return rest;
+}
 
-    for (guint i = 0; request->c->sources[i]; i++) {
-        const char *source = request->c->sources[i];
-        if (!apart || !(all_are_sources || cb_path_is_source(source))) {
-            if (!add_file(job, args, source, error))
-                return FALSE;
-        } else if (job->build->status == CB_BUILD_DONE && !compile_apart(job, i, args, error)) {
-            return FALSE;
-        }
-    }
-    return add_trailing(job, args, error);
+static gboolean link_parts(void *data, const char *const *objects)
+{
+    SourcesBuild *state = data;
+    const CbCase *c = state->request->c;
+    g_autoptr(CbWords) inputs = cb_words_new();
+    for (char **source = c->sources; *source; source++)
+        cb_words_add(inputs, g_strv_contains(state->compiled, *source) ? *objects++ : *source);
+    /* -x would have nvcc compile the objects. */
+    g_autoptr(CbOptions) options = without_language(state->request->options);
+    return call_nvcc(state, cb_words_view(inputs), CB_WORDS(NULL), options, c->mode,
+                     CB_WORDS("-o", state->program));
+}
+
+static char **sources_list(G_GNUC_UNUSED CbBuilder *builder, const CbCase *c)
+{
+    g_autoptr(CbWords) files = cb_words_new();
+    for (char **source = c->sources; *source; source++)
+        if (cb_path_is_source(*source))
+            cb_words_add(files, *source);
+    return cb_words_copy(files);
 }
 
 char **cb_builder_arguments(CbBuilder *builder, const CbCase *c, const CbOptions *options,
                             GError **error)
 {
-    Job job = { builder, &(CbBuildRequest){ .c = c, .options = options }, NULL, NULL };
-    g_autoptr(CbWords) args = cb_words_new();
-    return gather(&job, FALSE, args, error) ? cb_words_copy(args) : NULL;
+    g_autoptr(CbWords) args =
+        arguments_to_run(builder, c, options, (const char *const *)c->sources, error);
+    return args ? cb_words_copy(args) : NULL;
 }
 
-static gboolean make_program(Job *job, const char *program, GError **error)
+/* FALSE on an error or a failed build. */
+static gboolean make_program(SourcesBuild *state)
 {
-    const CbBuildRequest *request = job->request;
-    g_autoptr(CbWords) args = cb_words_new();
+    const CbBuildRequest *request = state->request;
     const CbCase *c = request->c;
-    gboolean apart = request->plan && request->plan->sources;
-    if (!gather(job, apart, args, error))
-        return FALSE;
-    if (job->build->status != CB_BUILD_DONE || (apart && !joins_inputs(c)))
-        return TRUE;
-    gboolean one_input = !c->sources[1] && !cb_options_value_of(request->options, CB_OPTION_FILE);
-    if (one_input || joins_inputs(c))
-        cb_words_add_all(args, CB_WORDS("-o", program));
-    else
-        cb_words_add_all(args, CB_WORDS("-odir", request->folder));
-    return call_nvcc(job, apart ? CB_WORDS(NULL) : (const char *const *)c->sources,
-                     request->options, c->mode, args, error);
+    const char *const *sources = (const char *const *)c->sources;
+    gboolean joins = joins_inputs(c);
+    if (request->plan && request->plan->sources) {
+        g_autoptr(CbOptions) rest = without_language(request->options);
+        gboolean all = !joins || (request->options && rest->len < request->options->len);
+        state->compiled = all ? sources : (const char *const *)state->build->files;
+        return cb_nvcc_command_split(
+            state->compiled, request->plan, request->options, request->folder,
+            (CbSplitRunner){ compile_part, joins ? link_parts : NULL, state });
+    }
+    gboolean one_input = !sources[1] && !cb_options_value_of(request->options, CB_OPTION_FILE);
+    return call_nvcc(state, sources, sources, request->options, c->mode,
+                     one_input || joins ? CB_WORDS("-o", state->program)
+                                        : CB_WORDS("-odir", request->folder));
 }
 
 static char *digest_of(const char *path, GError **error)
@@ -216,11 +235,11 @@ static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request,
 {
     g_autofree char *program = g_build_filename(request->folder, "app", NULL);
     g_autoptr(GString) log = g_string_new(NULL);
-    Job job = { builder, request, build, log };
-    if (!make_program(&job, program, error))
+    build->files = sources_list(builder, request->c);
+    SourcesBuild state = { builder, request, build, program, log, .error = error };
+    if (!make_program(&state) && build->status == CB_BUILD_DONE)
         return FALSE;
     build->log = log->len ? g_strdup(log->str) : NULL;
-    build->files = cb_builder_files(builder, request->c);
     if (build->status != CB_BUILD_DONE || request->c->compile_only)
         return TRUE;
 
@@ -236,23 +255,16 @@ static char *paste(const CbCase *c, const CbOptions *options, const CbOptions *m
                    const char *nvcc, const char *const *inputs)
 {
     g_autofree const char **env = cb_options_env(options);
-    g_autoptr(CbOptions) flags = leading(options);
-    g_autoptr(CbWords) words = cb_words_new();
-    cb_words_add(words, nvcc ? nvcc : "nvcc");
-    cb_words_add_options(words, flags);
-    g_autofree char *start = cb_shell_join(env, cb_words_view(words));
-
+    g_autofree char *start = cb_shell_join(env, CB_WORDS(nvcc ? nvcc : "nvcc"));
     g_autoptr(GString) line = g_string_new(start);
     g_autoptr(GString) preamble = g_string_new(NULL);
-    for (; *inputs; inputs++)
-        cb_alias_paste(c->dir, *inputs, preamble, line);
-    for (guint i = 0; options && i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
-        if (option->kind == CB_OPTION_FILE)
-            cb_alias_paste(c->dir, option->value, preamble, line);
-        else if (trails(option))
-            for (const char *const *word = option->words; *word; word++)
-                cb_shell_append(line, *word);
+    g_autoptr(GArray) args = arrange(options, inputs);
+    for (guint i = 0; i < args->len; i++) {
+        const Argument *arg = &g_array_index(args, Argument, i);
+        if (arg->is_file)
+            cb_alias_paste(c->dir, arg->text, preamble, line);
+        else
+            cb_shell_append(line, arg->text);
     }
     for (guint i = 0; i < mode->len; i++)
         cb_shell_append(line, cb_options_at(mode, i)->text);
@@ -273,21 +285,26 @@ static char *sources_run_command(const CbCase *c, const CbOptions *options)
     return cb_shell_join(env, (const char *const *)words);
 }
 
-/* The files apart, with the options that pass; then the user's command with their objects. */
-static char *sources_workaround(const CbRemedy *remedy)
+/* One compile for each file, with the passing options; then the user's command with their objects.
+ */
+static char *sources_workaround(const CbWorkaround *request)
 {
-    const CbCase *c = remedy->c;
+    const CbCase *c = request->c;
+    g_autofree char *passing_nvcc =
+        cb_build_named_nvcc(c, request->passing, request->builder->nvcc);
+    g_autofree char *failing_nvcc =
+        cb_build_named_nvcc(c, request->failing, request->builder->nvcc);
     g_autoptr(GString) lines = g_string_new(NULL);
     g_autoptr(CbWords) inputs = cb_words_new();
-    g_autoptr(CbOptions) flags = leading(remedy->passing);
-    g_autoptr(CbOptions) mode = mode_apart(c);
+    g_autoptr(CbOptions) flags = flags_before_sources(request->passing);
+    g_autoptr(CbOptions) mode = single_source_mode(c);
     for (char **source = c->sources; *source; source++) {
-        if (!g_strv_contains(remedy->files, *source)) {
+        if (!g_strv_contains(request->files, *source)) {
             cb_words_add(inputs, *source);
             continue;
         }
         g_autofree char *object = g_strconcat(*source, ".o", NULL);
-        g_autofree char *compile = paste(c, flags, mode, remedy->passing_nvcc, CB_WORDS(*source));
+        g_autofree char *compile = paste(c, flags, mode, passing_nvcc, CB_WORDS(*source));
         g_autofree char *output = cb_shell_join(NULL, CB_WORDS("-o", object));
         if (joins_inputs(c))
             g_string_append_printf(lines, "%s %s\n", compile, output);
@@ -298,7 +315,7 @@ static char *sources_workaround(const CbRemedy *remedy)
     if (!joins_inputs(c))
         return g_strchomp(g_strdup(lines->str));
     g_autofree char *link =
-        paste(c, remedy->failing, c->mode, remedy->failing_nvcc, cb_words_view(inputs));
+        paste(c, request->failing, c->mode, failing_nvcc, cb_words_view(inputs));
     return g_strconcat(lines->str, link, NULL);
 }
 
@@ -315,5 +332,6 @@ const CbKind cb_kind_sources = {
     .build = sources_build,
     .command = sources_command,
     .run_command = sources_run_command,
+    .list_sources = sources_list,
     .workaround = sources_workaround,
 };

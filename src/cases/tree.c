@@ -1,17 +1,144 @@
-/* Decides what a private copy of a project is to hold. */
 #include "tree.h"
 
 #include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
+#include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
-#include "stale.h"
 
+#include <fcntl.h>
+#include <fts.h>
+#include <linux/fs.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
+
+/* The name of nvcc's host file for X.cu stays in the symbol table of all that is made from it. */
+#define HOST_FILE_SUFFIX ".cudafe1.cpp"
+#define HOST_FILE_PATTERN "^(?:tmpxft_[0-9a-f_]+-\\d+_)?(.*?)(?:\\.compute_\\w+)?$"
 
 #define LINKED_LEVELS 3
 #define LARGEST_BUILD_FILE (1 << 20)
 #define LARGEST_COPIED_NEIGHBOUR (16 << 20)
+
+/* The date given to copied binaries: a day after the epoch, since make warns of times nearer to it.
+ */
+#define OLD_DATE_S 86400
+
+static gboolean is_binary(const char *path)
+{
+    char start[8] = "";
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return FALSE;
+    gsize length = fread(start, 1, sizeof start, file);
+    (void)fclose(file);
+    return length == sizeof start &&
+           (memcmp(start, "\177ELF", 4) == 0 || memcmp(start, "!<arch>\n", 8) == 0);
+}
+
+static gboolean is_device_code(const char *path)
+{
+    static const char *const suffixes[] = { ".ptx", ".cubin", ".fatbin", ".optixir", NULL };
+    return g_strv_contains(suffixes, cb_path_suffix(path));
+}
+
+/* x.o or x.cu.o, where the project has an x.cu. */
+static gboolean is_object_of(const char *path, GHashTable *stems)
+{
+    if (!g_str_has_suffix(path, ".o"))
+        return FALSE;
+    g_autofree char *stem = cb_path_stem(path);
+    g_autofree char *inner = cb_path_stem(stem);
+    return g_hash_table_contains(stems, cb_path_is_source(stem) ? inner : stem);
+}
+
+/* Whether it names files that end in `ending`, all the project's. A vendor's library has others. */
+static gboolean is_linked_from(const char *path, const char *ending, GHashTable *stems)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+    if (!file)
+        return FALSE;
+    g_autoptr(GRegex) host_file = g_regex_new(HOST_FILE_PATTERN, G_REGEX_RAW, 0, NULL);
+    const char *at = g_mapped_file_get_contents(file);
+    const char *end = at + g_mapped_file_get_length(file);
+    gboolean any = FALSE;
+    gsize size = strlen(ending) + 1;
+    for (const char *suffix; (suffix = memmem(at, (gsize)(end - at), ending, size));
+         at = suffix + size) {
+        const char *start = suffix;
+        while (start > at && start[-1] != '\0' && start[-1] != '/')
+            start--;
+        g_autofree char *name = g_strndup(start, (gsize)(suffix - start));
+        g_autofree char *stem = g_regex_replace(host_file, name, -1, 0, "\\1", 0, NULL);
+        if (!g_hash_table_contains(stems, stem))
+            return FALSE;
+        any = TRUE;
+    }
+    return any;
+}
+
+static gboolean is_stale(const char *binary, GHashTable *stems)
+{
+    if (is_object_of(binary, stems) || is_linked_from(binary, HOST_FILE_SUFFIX, stems))
+        return TRUE;
+    /* nvcc leaves no mark on the C++ files that it compiles, so any may have been its work. */
+    return cb_word_matches(binary, CB_WORDS("*.a", "*.so")) &&
+           (is_linked_from(binary, ".cpp", stems) || is_linked_from(binary, ".cc", stems) ||
+            is_linked_from(binary, ".cxx", stems));
+}
+
+/* Finds the files that an earlier build left in the project, and sets their kinds. */
+static void mark_build_outputs(CbTree *tree)
+{
+    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < tree->entries->len; i++) {
+        const CbEntry *entry = tree->entries->pdata[i];
+        if (cb_path_is_source(entry->path))
+            g_hash_table_add(stems, cb_path_stem(entry->path));
+    }
+    for (guint i = 0; i < tree->entries->len; i++) {
+        CbEntry *entry = tree->entries->pdata[i];
+        if (entry->kind == CB_ENTRY_OUTER_LINK && is_object_of(entry->path, stems))
+            entry->kind = CB_ENTRY_STALE;
+        if (entry->kind != CB_ENTRY_FILE)
+            continue;
+        gboolean binary = is_binary(entry->path);
+        if (binary && is_stale(entry->path, stems))
+            entry->kind = CB_ENTRY_STALE;
+        else if (binary || is_device_code(entry->path))
+            entry->kind = CB_ENTRY_BINARY;
+    }
+}
+
+static gboolean complains_of(const char *log, const char *path)
+{
+    const char *name = basename(path);
+    g_autofree char *file = g_regex_escape_string(name, -1);
+    g_autofree char *stem =
+        cb_path_stem(g_str_has_prefix(name, "lib") ? name + strlen("lib") : name);
+    g_autofree char *library = g_regex_escape_string(stem, -1);
+    g_autofree char *pattern = g_strdup_printf(
+        "(?:No rule to make target|cannot find|Could not open input file) \\S*(?<![\\w.-])%s\\b|"
+        "(?<![\\w.-])%s'?(?:: No such file|, needed by)|cannot find -l%s\\b",
+        file, file, library);
+    return g_regex_match_simple(pattern, log, G_REGEX_RAW, 0);
+}
+
+const CbEntry *cb_tree_missed_stale(const CbTree *tree, const char *copy_root, const char *log)
+{
+    for (guint i = 0; i < tree->entries->len; i++) {
+        const CbEntry *entry = tree->entries->pdata[i];
+        if (entry->kind != CB_ENTRY_STALE)
+            continue;
+        g_autofree char *copy = cb_tree_copy_path(tree, copy_root, entry->path);
+        if (!g_file_test(copy, G_FILE_TEST_EXISTS) && complains_of(log, entry->path))
+            return entry;
+    }
+    return NULL;
+}
 
 typedef struct {
     CbTree *tree;
@@ -20,7 +147,7 @@ typedef struct {
     GRegex *upward;   /* a path that starts with ".." */
     GQueue waiting;   /* paths */
     GHashTable *seen; /* owns every path that was ever waiting */
-} Survey;
+} Scan;
 
 static void entry_free(void *data)
 {
@@ -30,26 +157,26 @@ static void entry_free(void *data)
     g_free(entry);
 }
 
-static CbEntry *add_entry(Survey *survey, CbEntryKind kind, const char *path, const char *target)
+static CbEntry *add_entry(Scan *scan, CbEntryKind kind, const char *path, const char *target)
 {
     CbEntry *entry = g_new0(CbEntry, 1);
     entry->kind = kind;
     entry->path = g_strdup(path);
     entry->target = g_strdup(target);
-    g_ptr_array_add(survey->tree->entries, entry);
+    g_ptr_array_add(scan->tree->entries, entry);
     return entry;
 }
 
 /* Takes `path`. */
-static void enqueue(Survey *survey, char *path)
+static void enqueue(Scan *scan, char *path)
 {
-    if (g_hash_table_contains(survey->seen, path) ||
-        g_strv_contains(cb_words_view(survey->left_out), path)) {
+    if (g_hash_table_contains(scan->seen, path) ||
+        g_strv_contains(cb_words_view(scan->left_out), path)) {
         g_free(path);
         return;
     }
-    g_hash_table_add(survey->seen, path);
-    g_queue_push_tail(&survey->waiting, path);
+    g_hash_table_add(scan->seen, path);
+    g_queue_push_tail(&scan->waiting, path);
 }
 
 static gboolean holds(const char *folder, const char *name)
@@ -70,7 +197,7 @@ static gboolean is_generated_by_cmake(const char *folder, const char *name)
            holds(folder, "CMakeFiles");
 }
 
-static gboolean list_folder(Survey *survey, const char *folder, GError **error)
+static gboolean list_folder(Scan *scan, const char *folder, GError **error)
 {
     g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
     if (!dir)
@@ -79,15 +206,15 @@ static gboolean list_folder(Survey *survey, const char *folder, GError **error)
         return TRUE;
     for (const char *name; (name = g_dir_read_name(dir));)
         if (!is_generated_by_cmake(folder, name))
-            enqueue(survey, g_build_filename(folder, name, NULL));
+            enqueue(scan, g_build_filename(folder, name, NULL));
     return TRUE;
 }
 
-static gboolean may_name_neighbours(const Survey *survey, const char *path)
+static gboolean may_name_neighbours(const Scan *scan, const char *path)
 {
     if (cb_path_is_cmake(path))
         return TRUE;
-    if (survey->neighbours == CB_NEIGHBOURS_LINKED)
+    if (scan->neighbours == CB_NEIGHBOURS_LINKED)
         return FALSE;
     static const char *const suffixes[] = { ".h",  ".hh",  ".hpp", ".cuh",   ".inl", ".inc",
                                             ".mk", ".mak", ".sh",  ".ninja", NULL };
@@ -96,11 +223,10 @@ static gboolean may_name_neighbours(const Survey *survey, const char *path)
                                 0);
 }
 
-/* Takes in the neighbour that holds `path`: the first step of it that leaves the way to the root.
- */
-static void take_neighbour(Survey *survey, const char *path)
+/* Queues the outermost folder or file of `path` that is neither in nor above the project. */
+static void take_neighbour(Scan *scan, const char *path)
 {
-    const char *root = survey->tree->root;
+    const char *root = scan->tree->root;
     if (cb_path_below(root, path) || cb_path_below(path, root))
         return;
     g_autofree char *neighbour = g_strdup(path);
@@ -111,23 +237,23 @@ static void take_neighbour(Survey *survey, const char *path)
         parent = g_path_get_dirname(neighbour);
     }
     if (!g_str_equal(parent, "/"))
-        enqueue(survey, g_steal_pointer(&neighbour));
+        enqueue(scan, g_steal_pointer(&neighbour));
 }
 
-static void follow_references(Survey *survey, const char *path)
+static void follow_references(Scan *scan, const char *path)
 {
     g_autofree char *text = NULL;
     if (!g_file_get_contents(path, &text, NULL, NULL))
         return;
     g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(survey->upward, text, 0, &match); g_match_info_matches(match);
+    for (g_regex_match(scan->upward, text, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
         g_autofree char *reference = g_match_info_fetch(match, 0);
         g_autofree char *climb = g_match_info_fetch(match, 1);
         g_autofree char *above = cb_path_real(folder, climb);
         g_autofree char *named = g_build_filename(above, reference + strlen(climb), NULL);
-        take_neighbour(survey, named);
+        take_neighbour(scan, named);
     }
 }
 
@@ -140,76 +266,76 @@ static gboolean holds_objects(const char *folder)
     return FALSE;
 }
 
-static gboolean visit_link(Survey *survey, const char *path, GError **error)
+static gboolean visit_link(Scan *scan, const char *path, GError **error)
 {
-    const char *root = survey->tree->root;
+    const char *root = scan->tree->root;
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *text = g_file_read_link(path, error);
     if (!text)
         return FALSE;
     g_autofree char *target = cb_path_real(folder, text);
     if (cb_path_below(root, target) || cb_path_below(target, root)) {
-        add_entry(survey, CB_ENTRY_INNER_LINK, path, target);
+        add_entry(scan, CB_ENTRY_INNER_LINK, path, target);
     } else if (holds_objects(target)) {
         /* The build's own folder, kept on another disk: each copy needs one to itself. */
-        add_entry(survey, CB_ENTRY_FOLDER, path, NULL);
-        return list_folder(survey, path, error);
+        add_entry(scan, CB_ENTRY_FOLDER, path, NULL);
+        return list_folder(scan, path, error);
     } else {
-        add_entry(survey, CB_ENTRY_OUTER_LINK, path, target);
+        add_entry(scan, CB_ENTRY_OUTER_LINK, path, target);
     }
     return TRUE;
 }
 
-static void visit_file(Survey *survey, const char *path, const struct stat *status)
+static void visit_file(Scan *scan, const char *path, const struct stat *status)
 {
-    if (status->st_size > LARGEST_COPIED_NEIGHBOUR && !cb_path_below(survey->tree->root, path)) {
-        add_entry(survey, CB_ENTRY_OUTER_LINK, path, path);
+    if (status->st_size > LARGEST_COPIED_NEIGHBOUR && !cb_path_below(scan->tree->root, path)) {
+        add_entry(scan, CB_ENTRY_OUTER_LINK, path, path);
         return;
     }
-    CbEntry *entry = add_entry(survey, CB_ENTRY_FILE, path, NULL);
+    CbEntry *entry = add_entry(scan, CB_ENTRY_FILE, path, NULL);
     entry->mode = status->st_mode;
     entry->modified = status->st_mtim;
-    if (status->st_size <= LARGEST_BUILD_FILE && may_name_neighbours(survey, path))
-        follow_references(survey, path);
+    if (status->st_size <= LARGEST_BUILD_FILE && may_name_neighbours(scan, path))
+        follow_references(scan, path);
 }
 
-static gboolean visit(Survey *survey, const char *path, GError **error)
+static gboolean visit(Scan *scan, const char *path, GError **error)
 {
     struct stat status;
     if (lstat(path, &status) != 0)
         return TRUE; /* a neighbour that is named but not there */
     if (S_ISLNK(status.st_mode))
-        return visit_link(survey, path, error);
+        return visit_link(scan, path, error);
     if (access(path, R_OK) != 0) {
         g_info("%s cannot be read, and is left out of the project's copies", path);
     } else if (S_ISREG(status.st_mode)) {
-        visit_file(survey, path, &status);
+        visit_file(scan, path, &status);
     } else if (S_ISDIR(status.st_mode)) {
         gboolean borrowed = g_str_has_suffix(path, "/.git/objects");
-        add_entry(survey, borrowed ? CB_ENTRY_GIT_OBJECTS : CB_ENTRY_FOLDER, path, NULL);
-        return borrowed || list_folder(survey, path, error);
+        add_entry(scan, borrowed ? CB_ENTRY_GIT_OBJECTS : CB_ENTRY_FOLDER, path, NULL);
+        return borrowed || list_folder(scan, path, error);
     }
     return TRUE;
 }
 
-static void link_neighbours(Survey *survey)
+static void link_neighbours(Scan *scan)
 {
-    g_autofree char *inner = g_strdup(survey->tree->root);
+    g_autofree char *inner = g_strdup(scan->tree->root);
     for (guint level = 0; level < LINKED_LEVELS && !g_str_equal(inner, "/"); level++) {
         char *folder = g_path_get_dirname(inner);
         g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
         for (const char *name; dir && (name = g_dir_read_name(dir));) {
             g_autofree char *path = g_build_filename(folder, name, NULL);
-            if (!g_str_equal(path, inner) && !g_hash_table_contains(survey->seen, path))
-                add_entry(survey, CB_ENTRY_OUTER_LINK, path, path);
+            if (!g_str_equal(path, inner) && !g_hash_table_contains(scan->seen, path))
+                add_entry(scan, CB_ENTRY_OUTER_LINK, path, path);
         }
         g_free(inner);
         inner = folder;
     }
 }
 
-CbTree *cb_tree_survey(const char *root, CbNeighbours neighbours, const char *const *left_out,
-                       GError **error)
+CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *const *left_out,
+                     GError **error)
 {
     if (!g_file_test(root, G_FILE_TEST_IS_DIR)) {
         cb_fail(error, CB_ERROR_INPUT, "the project %s is not a folder", root);
@@ -223,19 +349,19 @@ CbTree *cb_tree_survey(const char *root, CbNeighbours neighbours, const char *co
     g_autoptr(GRegex) upward =
         g_regex_new("((?:\\.\\./)+)\\w[\\w.+-]*(?:/\\w[\\w.+-]*)*", G_REGEX_RAW, 0, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Survey survey = { tree, neighbours, unwanted, upward, G_QUEUE_INIT, seen };
-    enqueue(&survey, g_strdup(tree->root));
+    Scan scan = { tree, neighbours, unwanted, upward, G_QUEUE_INIT, seen };
+    enqueue(&scan, g_strdup(tree->root));
     for (; left_out && *left_out; left_out++)
         g_ptr_array_add(unwanted, cb_path_real(NULL, *left_out));
 
     gboolean ok = TRUE;
-    for (const char *path; (path = g_queue_pop_head(&survey.waiting));)
-        ok = ok && visit(&survey, path, error);
+    for (const char *path; (path = g_queue_pop_head(&scan.waiting));)
+        ok = ok && visit(&scan, path, error);
     if (!ok)
         return NULL;
-    cb_stale_mark(tree);
+    mark_build_outputs(tree);
     if (neighbours == CB_NEIGHBOURS_LINKED)
-        link_neighbours(&survey);
+        link_neighbours(&scan);
     return g_steal_pointer(&tree);
 }
 
@@ -246,4 +372,101 @@ void cb_tree_free(CbTree *tree)
     g_ptr_array_unref(tree->entries);
     g_free(tree->root);
     g_free(tree);
+}
+
+char *cb_tree_copy_path(const CbTree *tree, const char *copy_root, const char *path)
+{
+    /* nvcc would have a shell expand these in the path of each source. */
+    g_autofree char *plain = g_strdup(path);
+    for (gsize i = 0; path[i] && path[i] == tree->root[i]; i++)
+        if (strchr("$`\"", path[i]))
+            plain[i] = '_';
+    return g_build_filename(copy_root, plain, NULL);
+}
+
+static gboolean copy_bytes(int from, int to)
+{
+    if (ioctl(to, FICLONE, from) == 0)
+        return TRUE;
+    gssize sent;
+    while ((sent = sendfile(to, from, NULL, G_MAXINT)) > 0)
+        continue;
+    return sent == 0;
+}
+
+static gboolean copy_file(const CbEntry *entry, const char *copy, GError **error)
+{
+    struct timespec times[2] = { { .tv_nsec = UTIME_OMIT }, entry->modified };
+    if (entry->kind == CB_ENTRY_BINARY)
+        times[1] = (struct timespec){ .tv_sec = OLD_DATE_S };
+    else
+        times[1].tv_sec = MAX(times[1].tv_sec, OLD_DATE_S + 1);
+
+    int from = open(entry->path, O_RDONLY | O_CLOEXEC);
+    if (from < 0)
+        return cb_fail_errno(error, "copy", entry->path);
+    int to = open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (entry->mode & 0777) | 0600);
+    gboolean ok = (to >= 0 && copy_bytes(from, to) && futimens(to, times) == 0) ||
+                  cb_fail_errno(error, "write", copy);
+    close(from);
+    if (to >= 0 && close(to) != 0 && ok)
+        return cb_fail_errno(error, "write", copy);
+    return ok;
+}
+
+static gboolean borrow_git_objects(const CbEntry *entry, const char *copy, GError **error)
+{
+    g_autofree char *info = g_build_filename(copy, "info", NULL);
+    g_autofree char *alternates = g_build_filename(info, "alternates", NULL);
+    return cb_folder_make(info, error) && g_file_set_contents(alternates, entry->path, -1, error);
+}
+
+static gboolean copy_entry(const CbTree *tree, const CbEntry *entry, const char *copy_root,
+                           GError **error)
+{
+    g_autofree char *copy = cb_tree_copy_path(tree, copy_root, entry->path);
+    switch (entry->kind) {
+    case CB_ENTRY_FOLDER:
+        return cb_folder_make(copy, error);
+    case CB_ENTRY_FILE:
+    case CB_ENTRY_BINARY:
+        return copy_file(entry, copy, error);
+    case CB_ENTRY_GIT_OBJECTS:
+        return borrow_git_objects(entry, copy, error);
+    case CB_ENTRY_INNER_LINK: {
+        g_autofree char *target = cb_tree_copy_path(tree, copy_root, entry->target);
+        return symlink(target, copy) == 0 || cb_fail_errno(error, "make", copy);
+    }
+    case CB_ENTRY_OUTER_LINK:
+        return symlink(entry->target, copy) == 0 || cb_fail_errno(error, "make", copy);
+    case CB_ENTRY_STALE:
+        break;
+    }
+    return TRUE;
+}
+
+gboolean cb_tree_copy(const CbTree *tree, const char *copy_root, GError **error)
+{
+    for (guint i = 0; i < tree->entries->len; i++)
+        if (!cb_shutdown_check(error) ||
+            !copy_entry(tree, tree->entries->pdata[i], copy_root, error))
+            return FALSE;
+    return TRUE;
+}
+
+guint64 cb_tree_fingerprint(const char *folder)
+{
+    guint64 sum = 0;
+    FTS *walk = fts_open((char *[]){ (char *)folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    if (!walk)
+        return 0;
+    for (const FTSENT *entry; (entry = fts_read(walk));) {
+        if (g_str_equal(entry->fts_name, ".git")) /* Even `git describe` may write there. */
+            fts_set(walk, (FTSENT *)entry, FTS_SKIP);
+        else if (entry->fts_info != FTS_NS)
+            sum += g_str_hash(entry->fts_path) + (guint64)entry->fts_statp->st_mtim.tv_sec +
+                   (guint64)entry->fts_statp->st_mtim.tv_nsec;
+    }
+    fts_close(walk);
+    return sum;
 }

@@ -1,4 +1,4 @@
-/* A project's files: surveyed once, and copied for each build. */
+/* A project's files: scanned once, and copied for each build. */
 #ifndef CUDABISECT_CASES_TREE_H
 #define CUDABISECT_CASES_TREE_H
 
@@ -8,7 +8,7 @@
 typedef enum {
     CB_ENTRY_FOLDER,
     CB_ENTRY_FILE,
-    CB_ENTRY_PRODUCT,     /* a binary: copied as older than any source, so that make remakes it */
+    CB_ENTRY_BINARY,      /* a binary: copied as older than any source, so that make remakes it */
     CB_ENTRY_STALE,       /* compiled earlier from the project's own sources: not copied */
     CB_ENTRY_INNER_LINK,  /* to the copy of `target` */
     CB_ENTRY_OUTER_LINK,  /* to `target` itself */
@@ -35,16 +35,20 @@ typedef enum {
 } CbNeighbours;
 
 /* `left_out` are paths, which need not exist. A root that is no folder is CB_ERROR_INPUT. */
-CbTree *cb_tree_survey(const char *root, CbNeighbours neighbours, const char *const *left_out,
-                       GError **error);
+CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *const *left_out,
+                     GError **error);
 void cb_tree_free(CbTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbTree, cb_tree_free)
 
-/* Copies the tree into `mirror`, which stands for "/": so ".." stays within the private folder. */
-gboolean cb_tree_copy(const CbTree *tree, const char *mirror, GError **error);
+/* Copies the tree into `copy_root`, which stands for "/": so ".." stays within the private folder.
+ */
+gboolean cb_tree_copy(const CbTree *tree, const char *copy_root, GError **error);
 
 /* Where the copy of `path` is. The caller frees it. */
-char *cb_tree_place(const CbTree *tree, const char *mirror, const char *path);
+char *cb_tree_copy_path(const CbTree *tree, const char *copy_root, const char *path);
+
+/* The stale entry that a failed build under `copy_root` missed, judging by its `log`; or NULL. */
+const CbEntry *cb_tree_missed_stale(const CbTree *tree, const char *copy_root, const char *log);
 
 /* A number that changes when anything under `folder` does. */
 guint64 cb_tree_fingerprint(const char *folder);

@@ -1,8 +1,8 @@
-#include "workaround.h"
+/* Writes a workaround for some files of a project, in the language of its build. */
+#include "project.h"
 
 #include "cudabisect/capture/records.h"
 #include "cudabisect/options/changes.h"
-#include "project.h"
 
 #include <string.h>
 
@@ -16,9 +16,9 @@ static gboolean all_flags(const CbOptions *options)
 
 /* The options that the files must get, and those that they must lose. FALSE, with neither set, if
  * the sides differ in more than flags. */
-static gboolean split(const CbRemedy *remedy, CbOptions **added, CbOptions **removed)
+static gboolean split(const CbWorkaround *request, CbOptions **added, CbOptions **removed)
 {
-    g_autoptr(CbChanges) changes = cb_changes_new(remedy->failing, remedy->passing);
+    g_autoptr(CbChanges) changes = cb_changes_new(request->failing, request->passing);
     g_autoptr(CbOptions) gained = cb_changes_added(changes, NULL);
     g_autoptr(CbOptions) lost = cb_changes_removed(changes, NULL);
     if (!all_flags(gained) || !all_flags(lost))
@@ -41,35 +41,37 @@ static void append_for_make(GString *lines, const char *text, const char *specia
 }
 
 /* "TARGET ...: BEFORE flags AFTER" */
-static void append_rule(GString *lines, const CbRemedy *remedy, const char *before,
+static void append_rule(GString *lines, const CbCase *c, char **outputs, const char *before,
                         const CbOptions *options, const char *after)
 {
     g_autoptr(CbWords) targets = cb_words_new();
-    for (const char *const *output = remedy->outputs; *output; output++) {
+    for (char **output = outputs; *output; output++) {
         if (g_strv_contains(cb_words_view(targets), *output))
             continue;
         g_string_append(lines, targets->len ? " " : "");
         append_for_make(lines, *output, " :#%");
         cb_words_add(targets, *output);
     }
-    g_autofree char *flags = cb_project_appended_flags(remedy->c, options);
+    g_autofree char *flags = cb_project_appended_flags(c, options);
     g_string_append_printf(lines, ": %s", before);
     append_for_make(lines, flags, "#");
     g_string_append_printf(lines, "%s\n", after);
 }
 
-char *cb_remedy_for_make(const CbRemedy *remedy)
+char *cb_workaround_for_make(const CbWorkaround *request)
 {
     g_autoptr(CbOptions) added = NULL;
     g_autoptr(CbOptions) removed = NULL;
-    if (g_strv_contains(remedy->outputs, "") || !split(remedy, &added, &removed))
+    g_auto(GStrv) outputs = cb_project_outputs(request);
+    if (g_strv_contains((const char *const *)outputs, "") || !split(request, &added, &removed))
         return NULL;
     GString *lines = g_string_new("# At the end of the Makefile");
     g_string_append(lines, removed->len ? ", where NVCCFLAGS stands for its nvcc flags:\n" : ":\n");
     if (removed->len)
-        append_rule(lines, remedy, "NVCCFLAGS := $(filter-out ", removed, ",$(NVCCFLAGS))");
+        append_rule(lines, request->c, outputs, "NVCCFLAGS := $(filter-out ", removed,
+                    ",$(NVCCFLAGS))");
     if (added->len)
-        append_rule(lines, remedy, "export NVCC_APPEND_FLAGS += ", added, "");
+        append_rule(lines, request->c, outputs, "export NVCC_APPEND_FLAGS += ", added, "");
     return g_strchomp(g_string_free(lines, FALSE));
 }
 
@@ -120,23 +122,23 @@ static char *cmake_target_of(const char *output)
 }
 
 /* CMake cannot take a flag from one file, only give it to all the others. */
-static gboolean append_cmake_removal(GString *lines, const CbRemedy *remedy,
+static gboolean append_cmake_removal(GString *lines, const CbWorkaround *request,
                                      const CbOptions *removed)
 {
     g_autoptr(CbWords) targets = cb_words_new();
+    g_auto(GStrv) outputs = cb_project_outputs(request);
     g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; remedy->files[i]; i++) {
-        g_autofree char *target = cmake_target_of(remedy->outputs[i]);
+    for (guint i = 0; request->files[i]; i++) {
+        g_autofree char *target = cmake_target_of(outputs[i]);
         if (!target)
             return FALSE;
         if (!g_strv_contains(cb_words_view(targets), target))
             cb_words_add(targets, target);
-        g_autofree char *name = g_regex_escape_string(basename(remedy->files[i]), -1);
+        g_autofree char *name = g_regex_escape_string(basename(request->files[i]), -1);
         g_string_append_printf(names, "%s%s", i ? "|" : "", name);
     }
     g_autofree char *pattern = g_strdup_printf("(^|/)(%s)$", names->str);
-    g_autofree const char **texts = cb_options_texts(removed);
-    g_autofree char *flags = g_strjoinv(" ", (char **)texts);
+    g_autofree char *flags = cb_options_join(removed);
 
     for (guint i = 0; i < targets->len; i++) {
         const char *target = targets->pdata[i];
@@ -153,16 +155,16 @@ static gboolean append_cmake_removal(GString *lines, const CbRemedy *remedy,
     return TRUE;
 }
 
-char *cb_remedy_for_cmake(const CbRemedy *remedy)
+char *cb_workaround_for_cmake(const CbWorkaround *request)
 {
     g_autoptr(CbOptions) added = NULL;
     g_autoptr(CbOptions) removed = NULL;
-    if (!split(remedy, &added, &removed))
+    if (!split(request, &added, &removed))
         return NULL;
     g_autoptr(GString) lines = g_string_new("# At the end of the CMakeLists.txt of the target:\n");
-    if (removed->len && !append_cmake_removal(lines, remedy, removed))
+    if (removed->len && !append_cmake_removal(lines, request, removed))
         return NULL;
-    for (const char *const *file = remedy->files; added->len && *file; file++) {
+    for (const char *const *file = request->files; added->len && *file; file++) {
         g_string_append(lines, "set_property(SOURCE");
         append_cmake_source(lines, *file);
         append_cmake_options(lines, added);

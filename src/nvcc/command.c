@@ -10,7 +10,7 @@ typedef struct {
 
 /* The first row that the call has a flag of decides. */
 static const struct {
-    CbNvccMode kind;
+    CbNvccMode mode;
     const char *names[7];
 } modes[] = {
     { CB_MODE_QUERY, { "-V", "-h", "-code-ls", "-arch-ls" } },
@@ -52,12 +52,12 @@ const CbOption *cb_nvcc_command_find(const CbNvccCommand *call, const char *name
     return NULL;
 }
 
-static CbNvccMode kind_of(const CbNvccCommand *call)
+static CbNvccMode mode_of(const CbNvccCommand *call)
 {
     for (guint i = 0; i < G_N_ELEMENTS(modes); i++)
         for (const char *const *name = modes[i].names; *name; name++)
             if (cb_nvcc_command_find(call, *name))
-                return modes[i].kind;
+                return modes[i].mode;
     return CB_MODE_LINK;
 }
 
@@ -80,7 +80,7 @@ CbNvccCommand *cb_nvcc_command_parse(const char *const *words, const char *dir)
             g_ptr_array_add(call->options, group->options->pdata[i]);
         words += g_strv_length(group->words);
     }
-    call->kind = call->groups->len ? kind_of(call) : CB_MODE_QUERY;
+    call->mode = call->groups->len ? mode_of(call) : CB_MODE_QUERY;
     for (guint i = 0; i < call->options->len; i++)
         if (is_source(call, cb_options_at(call->options, i)))
             cb_words_add(call->sources, cb_options_at(call->options, i)->value);
@@ -136,9 +136,9 @@ typedef struct {
     CbWords *args;
 } Rewriting;
 
-static gboolean gathers(const CbNvccCommand *call)
+gboolean cb_nvcc_command_joins_inputs(const CbNvccCommand *call)
 {
-    return call->kind == CB_MODE_LINK || call->kind == CB_MODE_ARCHIVE;
+    return call->mode == CB_MODE_LINK || call->mode == CB_MODE_ARCHIVE;
 }
 
 static gboolean stays(const Rewriting *rewriting, const CbOption *own)
@@ -151,7 +151,8 @@ static gboolean stays(const Rewriting *rewriting, const CbOption *own)
         return TRUE;
     if (own->kind == CB_OPTION_FILE)
         return g_str_equal(own->value, rewriting->source);
-    return !gathers(rewriting->call) || !(own->traits & (CB_TRAIT_OUTPUT | CB_TRAIT_LINK_INPUT));
+    return !cb_nvcc_command_joins_inputs(rewriting->call) ||
+           !(own->traits & (CB_TRAIT_OUTPUT | CB_TRAIT_LINK_INPUT));
 }
 
 static void rewrite_group(Rewriting *rewriting, const Group *group)
@@ -177,7 +178,7 @@ static CbWords *rewrite(Rewriting rewriting)
     rewriting.args = cb_words_new();
     for (guint i = 0; i < rewriting.call->groups->len; i++)
         rewrite_group(&rewriting, rewriting.call->groups->pdata[i]);
-    gboolean links = rewriting.call->kind == CB_MODE_LINK && !rewriting.source;
+    gboolean links = rewriting.call->mode == CB_MODE_LINK && !rewriting.source;
     g_autoptr(CbOptions) added =
         cb_options_without(rewriting.options, links ? 0 : CB_TRAIT_LINK_INPUT);
     cb_words_add_options(rewriting.args, added);
@@ -193,7 +194,7 @@ CbWords *cb_nvcc_command_rewrite_source(const CbNvccCommand *call, const CbOptio
                                         const char *source, const char *object)
 {
     CbWords *args = rewrite((Rewriting){ .call = call, .options = options, .source = source });
-    if (gathers(call))
+    if (cb_nvcc_command_joins_inputs(call))
         cb_words_add_all(args, CB_WORDS("-c", "-o", object));
     return args;
 }
@@ -202,4 +203,17 @@ CbWords *cb_nvcc_command_rewrite_link(const CbNvccCommand *call, const CbOptions
                                       const char *const *objects)
 {
     return rewrite((Rewriting){ .call = call, .options = options, .objects = objects });
+}
+
+gboolean cb_nvcc_command_split(const char *const *sources, const CbBuildPlan *plan,
+                               const CbOptions *options, const char *folder, CbSplitRunner runner)
+{
+    g_autoptr(CbWords) objects = cb_words_new();
+    for (guint i = 0; sources[i]; i++) {
+        cb_words_add_printf(objects, "%s/%u.o", folder, i);
+        if (!runner.compile(runner.data, i, cb_plan_options_for(plan, sources[i], options),
+                            objects->pdata[i]))
+            return FALSE;
+    }
+    return !runner.link || runner.link(runner.data, cb_words_view(objects));
 }

@@ -18,7 +18,7 @@ static const struct {
     CbFault fault;
     const char *tool; /* the one that crashed, unless the pattern has a group of this name */
     const char *pattern;
-} symptoms[] = {
+} known_errors[] = {
     { CB_FAULT_DISK, NULL, UNQUOTED "(?:No space left on device|Disk quota exceeded)" },
     { CB_FAULT_KILLED, NULL,
       "^Killed$|" UNQUOTED
@@ -70,20 +70,20 @@ static char *line_around(const char *text, const char *at)
     return g_strstrip(g_utf8_make_valid(line, -1));
 }
 
-static void read_symptoms(CbDiagnosis *diagnosis, const char *text)
+static void match_known_errors(CbDiagnosis *diagnosis, const char *text)
 {
-    for (guint i = 0; i < G_N_ELEMENTS(symptoms); i++) {
+    for (guint i = 0; i < G_N_ELEMENTS(known_errors); i++) {
         g_autoptr(GRegex) regex =
-            g_regex_new(symptoms[i].pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+            g_regex_new(known_errors[i].pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
         g_autoptr(GMatchInfo) match = NULL;
         if (!g_regex_match(regex, text, 0, &match))
             continue;
         int start;
         g_match_info_fetch_pos(match, 0, &start, NULL);
         g_autofree char *tool = g_match_info_fetch_named(match, "tool");
-        diagnosis->fault = symptoms[i].fault;
+        diagnosis->fault = known_errors[i].fault;
         diagnosis->line = line_around(text, text + start);
-        diagnosis->tool = tool ? g_path_get_basename(tool) : g_strdup(symptoms[i].tool);
+        diagnosis->tool = tool ? g_path_get_basename(tool) : g_strdup(known_errors[i].tool);
         return;
     }
     diagnosis->fault = CB_FAULT_COMPILE;
@@ -124,7 +124,7 @@ void cb_diagnosis_read(CbDiagnosis *diagnosis, const CbProcessResult *result)
     }
 
     g_autofree char *text = cb_process_text(result);
-    read_symptoms(diagnosis, text);
+    match_known_errors(diagnosis, text);
     int number = signal_of(result);
     gboolean explained = diagnosis->fault == CB_FAULT_DISK || diagnosis->fault == CB_FAULT_KILLED ||
                          diagnosis->fault == CB_FAULT_CRASH;
@@ -170,10 +170,8 @@ static char *last_stage(const CbProcessResult *verbose)
 static gboolean find_crashed_tool(CbDiagnosis *diagnosis, CbCompiler *compiler, CbNvccCall call,
                                   GError **error)
 {
-    g_autoptr(CbWords) args = cb_words_new();
-    cb_words_add(args, "-v");
-    cb_words_add_all(args, call.args);
-    call.args = cb_words_view(args);
+    g_auto(GStrv) args = cb_words_concat(CB_WORDS("-v"), call.args);
+    call.args = (const char *const *)args;
     call.plain = TRUE;
     g_autoptr(CbProcessResult) verbose = cb_compiler_run(compiler, &call, NULL, error);
     if (verbose && !cb_process_succeeded(verbose))

@@ -102,7 +102,7 @@ static void test_taking_apart(void)
 {
     g_autoptr(CbNvccCommand) call = call_of("-x cu -Iinc a.cpp b.cpp -lm -shared -o lib.so");
     g_autoptr(CbOptions) options = cb_options_parse("-g -lz", "/", NULL);
-    g_assert_cmpint(call->kind, ==, CB_MODE_LINK);
+    g_assert_cmpint(call->mode, ==, CB_MODE_LINK);
     assert_words(cb_nvcc_command_rewrite_source(call, options, "b.cpp", "1.o"),
                  "-x cu -Iinc b.cpp -g -c -o 1.o");
     assert_words(cb_nvcc_command_rewrite_link(call, options, CB_WORDS("0.o", "1.o")),

@@ -1,4 +1,4 @@
-/* A project's call of a C or C++ compiler, and what a cell's options make of it. */
+/* A project's call of a C or C++ compiler, and how a cell's options change it. */
 #ifndef CUDABISECT_CAPTURE_HOST_H
 #define CUDABISECT_CAPTURE_HOST_H
 

@@ -1,16 +1,16 @@
-/* What the hook and the shim agree on. The hook has no GLib, so neither has this header. */
+/* What the preload library and the compiler wrapper agree on. The library cannot use GLib. */
 #ifndef CUDABISECT_CAPTURE_PRELOAD_H
 #define CUDABISECT_CAPTURE_PRELOAD_H
 
-/* The path of the shim. The hook does nothing without it. */
-#define CB_PRELOAD_WRAPPER_VARIABLE "CUDABISECT_SHIM"
+/* The path of the wrapper. The preload library does nothing without it. */
+#define CB_PRELOAD_WRAPPER_VARIABLE "CUDABISECT_WRAPPER"
 
 /* The path of an nvcc that may go by another name. */
-#define CB_PRELOAD_NVCC_VARIABLE "CUDABISECT_SHIM_NVCC"
+#define CB_PRELOAD_NVCC_VARIABLE "CUDABISECT_WRAPPER_NVCC"
 
-/* The shim is started as: SHIM ROLE PROGRAM ARGUMENT... */
-#define CB_PRELOAD_ROLE_NVCC "--shim-nvcc"
-#define CB_PRELOAD_ROLE_HOST "--shim-host"
-#define CB_PRELOAD_ROLE_LAUNCHER "--shim-launcher"
+/* The wrapper is started as: WRAPPER ROLE PROGRAM ARGUMENT... */
+#define CB_PRELOAD_ROLE_NVCC "--wrapper-nvcc"
+#define CB_PRELOAD_ROLE_HOST "--wrapper-host"
+#define CB_PRELOAD_ROLE_LAUNCHER "--wrapper-launcher"
 
 #endif

@@ -1,5 +1,6 @@
-/* How a project's build and its shims talk: orders go down in one file, and a receipt for each
- * compiler call comes back in a file of its own. Both ends are the same program. */
+/* The files between a captured command and the compiler wrapper: the wrapper reads its settings
+ * from one, and writes a record of each compiler call to another. Both ends are the same program.
+ */
 #ifndef CUDABISECT_CAPTURE_RECORDS_H
 #define CUDABISECT_CAPTURE_RECORDS_H
 
@@ -7,7 +8,7 @@
 #include "cudabisect/nvcc/diagnosis.h"
 
 /* The folder that holds these files. */
-#define CB_POST_VARIABLE "CUDABISECT_POST"
+#define CB_CAPTURE_DIR_VARIABLE "CUDABISECT_CAPTURE_DIR"
 
 /* Begins the name of a source in one of the `binary_dirs`, whose own paths do not last. */
 #define CB_BINARY_DIR "${CMAKE_BINARY_DIR}/"
@@ -18,7 +19,7 @@ typedef struct {
     CbOptions *options;
     CbBuildPlan *plan;
     char *work;           /* the build may write here and nowhere else */
-    char *mirror;         /* what stands for "/" in the project's copy */
+    char *copy_root;      /* what stands for "/" in the project's copy */
     char *sources;        /* the project, or its copy */
     char **binary_dirs;   /* where CMake keeps the sources that it generates or downloads */
     char *root, *root_as; /* as in CbNvccCall */
@@ -28,11 +29,11 @@ typedef struct {
 } CbWrapperSettings;
 
 typedef enum {
-    CB_OBJECTION_NONE,
-    CB_OBJECTION_SKIP,   /* an option cannot win */
-    CB_OBJECTION_INPUT,  /* as CB_ERROR_INPUT */
-    CB_OBJECTION_SYSTEM, /* as CB_ERROR_SYSTEM */
-} CbObjection;
+    CB_REFUSAL_NONE,
+    CB_REFUSAL_SKIP,   /* an option cannot override the project's own flags */
+    CB_REFUSAL_INPUT,  /* as CB_ERROR_INPUT */
+    CB_REFUSAL_SYSTEM, /* as CB_ERROR_SYSTEM */
+} CbRefusal;
 
 typedef struct {
     char *nvcc;   /* empty for a host compiler */
@@ -43,23 +44,21 @@ typedef struct {
     gboolean overlapped;   /* it began while another call was at work */
     gint64 ended_us;       /* by the monotonic clock */
     CbDiagnosis diagnosis; /* a host compiler's failures are only in the build's log */
-    CbObjection objection; /* why the shim did not carry out the call */
+    CbRefusal refusal;     /* why the wrapper did not carry out the call */
     char *reason;
     char **notes; /* what it would have said with --verbose */
 } CbCallRecord;
 
-gboolean cb_wrapper_settings_write(const CbWrapperSettings *orders, const char *post,
+gboolean cb_wrapper_settings_write(const CbWrapperSettings *settings, const char *capture_dir,
                                    GError **error);
-CbWrapperSettings *cb_wrapper_settings_read(const char *post, GError **error);
-void cb_wrapper_settings_free(CbWrapperSettings *orders);
+CbWrapperSettings *cb_wrapper_settings_read(const char *capture_dir, GError **error);
+void cb_wrapper_settings_free(CbWrapperSettings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbWrapperSettings, cb_wrapper_settings_free)
 
 /* The two that write take NULL for an empty string or list. */
-gboolean cb_call_record_write(const CbCallRecord *receipt, const char *post, GError **error);
-void cb_call_record_free(CbCallRecord *receipt);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCallRecord, cb_call_record_free)
+gboolean cb_call_record_write(const CbCallRecord *record, const char *capture_dir, GError **error);
 
 /* CbCallRecord, by their files and outputs, so that the order does not depend on timing. */
-GPtrArray *cb_call_records_read(const char *post, GError **error);
+GPtrArray *cb_call_records_read(const char *capture_dir, GError **error);
 
 #endif

@@ -1,4 +1,4 @@
-/* The program's other role: standing in for each compiler call of a project's build. */
+/* The compiler wrapper: this program, started in place of a compiler that a build has called. */
 #ifndef CUDABISECT_CAPTURE_WRAPPER_H
 #define CUDABISECT_CAPTURE_WRAPPER_H
 

@@ -16,12 +16,13 @@ typedef struct {
     const char *folder;      /* empty and private; the caller removes it when done with the build */
     gboolean plain;          /* do not use the cache */
     gboolean retry_alone;    /* build alone, with three times the time limit */
+    gboolean after_kill;     /* the builder's own: this is its second try, alone, after a kill */
 } CbBuildRequest;
 
 typedef enum {
     CB_BUILD_DONE,
     CB_BUILD_FAILED,  /* this source does not build with these options; has a failure */
-    CB_BUILD_INVALID, /* no source would; has a reason */
+    CB_BUILD_INVALID, /* even an empty program fails with them; has a reason */
     CB_BUILD_SKIPPED, /* it says nothing about the options; has a reason */
 } CbBuildStatus;
 
@@ -29,12 +30,13 @@ typedef enum {
 typedef struct {
     CbBuildStatus status;
     const CbFailure *failure; /* or NULL */
-    char *reason;             /* one line; for a failure, the diagnostic that says most */
+    char *reason;             /* one line; for a failure, the diagnostic that best explains it */
+    const char *killed;       /* interned: the line that shows a compiler was killed; or NULL */
     char *log;                /* what the build printed, as UTF-8; or NULL */
     const CbToolkit *toolkit; /* NULL for a script where there is no nvcc */
     gboolean staged;          /* the stage cache had a part in it */
     gboolean machine_code;    /* not PTX alone */
-    CbOptions *targets;       /* those that it was built for, be they a project's own; or NULL */
+    CbOptions *targets;       /* the GPU targets built for, even if a project chose them; or NULL */
     char **files;             /* the sources that were compiled, relative to the case or project */
 
     /* How to run it, once it is done. With no `argv`, building was the test. */
@@ -47,6 +49,9 @@ typedef struct {
 CbBuild *cb_build_new(void);
 void cb_build_free(CbBuild *build);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbBuild, cb_build_free)
+
+/* Marks the build as skipped, for that reason. Returns TRUE. */
+gboolean cb_build_skip(CbBuild *build, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Lets the program find the toolkit's shared libraries, if `options` link to any. */
 void cb_build_find_libraries(CbBuild *build, const CbOptions *options);

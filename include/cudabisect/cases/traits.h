@@ -9,7 +9,7 @@ typedef struct {
      * the case's `dir`, and may write files that looked like inputs. */
     gboolean builds_as_it_runs;
 
-    /* It calls the compiler out of our reach, if at all: no cache or build plan applies, its GPU
+    /* We cannot see its compiler calls: no cache or build plan applies, its GPU
      * targets are unknown, and it needs no nvcc unless the user names one. */
     gboolean hides_compiles;
 

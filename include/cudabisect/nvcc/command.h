@@ -1,10 +1,11 @@
-/* A project's call of nvcc, and what a cell's options make of it.
+/* A project's call of nvcc, and how a cell's options change it.
  *
- * The project's words are passed on exactly as they came, but for those that must give way. */
+ * The project's words are passed on exactly as they came, except those that the options override.
+ */
 #ifndef CUDABISECT_NVCC_COMMAND_H
 #define CUDABISECT_NVCC_COMMAND_H
 
-#include "cudabisect/options/options.h"
+#include "cudabisect/model/plan.h"
 
 typedef enum {
     CB_MODE_QUERY,   /* asks about nvcc: --version */
@@ -16,7 +17,7 @@ typedef enum {
 } CbNvccMode;
 
 typedef struct {
-    CbNvccMode kind;
+    CbNvccMode mode;
     CbOptions *options; /* all that could be read, with options files opened */
     CbWords *sources;
     GPtrArray *groups; /* private */
@@ -46,5 +47,20 @@ CbWords *cb_nvcc_command_rewrite_source(const CbNvccCommand *call, const CbOptio
 /* The same with `objects` in place of the sources, one for one. */
 CbWords *cb_nvcc_command_rewrite_link(const CbNvccCommand *call, const CbOptions *options,
                                       const char *const *objects);
+
+/* Whether nvcc makes one file of all the inputs, and not one of each. */
+gboolean cb_nvcc_command_joins_inputs(const CbNvccCommand *call);
+
+/* How to run the parts of a split call. Each function returns FALSE to stop. */
+typedef struct {
+    gboolean (*compile)(void *data, guint source, const CbOptions *options, const char *object);
+    gboolean (*link)(void *data, const char *const *objects); /* NULL if there is no link */
+    void *data;
+} CbSplitRunner;
+
+/* Compiles each of `sources` (named as in `plan`) by itself to an object in `folder`, with the
+ * plan's options for it or else `options`, and then links the objects. FALSE if it was stopped. */
+gboolean cb_nvcc_command_split(const char *const *sources, const CbBuildPlan *plan,
+                               const CbOptions *options, const char *folder, CbSplitRunner runner);
 
 #endif

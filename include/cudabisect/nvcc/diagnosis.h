@@ -21,7 +21,7 @@ typedef enum {
 
 typedef struct {
     CbFault fault;
-    char *line; /* the diagnostic that says most; NULL only with no fault */
+    char *line; /* the diagnostic that best explains it; NULL only with no fault */
     char *tool; /* the one that crashed, or NULL */
 } CbDiagnosis;
 

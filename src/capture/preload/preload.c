@@ -1,7 +1,7 @@
 /* A library that is preloaded into every process of a project's build. In a compiler, it hands the
- * call to the shim before main() starts; in anything else it does nothing.
+ * call to the wrapper before main() starts; in anything else it does nothing.
  *
- * A stand-in on PATH would miss the nvcc whose path a Makefile spells out, and would mislead the
+ * A fake nvcc on PATH would miss the nvcc whose path a Makefile spells out, and would mislead the
  * many Makefiles that find the toolkit from `which nvcc`. This way the build sees the real one. */
 #include "cudabisect/capture/preload.h"
 
@@ -42,24 +42,24 @@ static int first_argument(int argc, char **argv, const char *path)
 }
 
 /* glibc passes the arguments of main() to constructors. */
-__attribute__((constructor)) static void divert(int argc, char **argv)
+__attribute__((constructor)) static void exec_wrapper(int argc, char **argv)
 {
-    const char *shim = getenv(CB_PRELOAD_WRAPPER_VARIABLE);
+    const char *wrapper = getenv(CB_PRELOAD_WRAPPER_VARIABLE);
     const char *path = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
-    const char *role = shim && path ? role_of(path) : NULL;
+    const char *role = wrapper && path ? role_of(path) : NULL;
     if (!role)
         return;
 
     const char **words = calloc((size_t)argc + 4, sizeof *words);
     if (words) {
-        words[0] = shim;
+        words[0] = wrapper;
         words[1] = role;
         words[2] = path;
         for (int from = first_argument(argc, argv, path), to = 3; from < argc; from++, to++)
             words[to] = argv[from];
-        execv(shim, (char **)words);
+        execv(wrapper, (char **)words);
     }
     /* Going on would build without the options, and that would pass for a result. */
-    perror(shim);
+    perror(wrapper);
     _exit(127);
 }

@@ -1,4 +1,4 @@
-#include "cudabisect/nvcc/flag_check.h"
+#include "flag_check.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
@@ -10,25 +10,25 @@
 #define EMPTY_PROGRAM "__global__ void kernel();\n__global__ void kernel() {}\nint main() {}\n"
 #define EMPTY_PROGRAM_TIMEOUT_S 600
 
-/* What came of building the empty program in one way. */
+/* The remembered result of building the empty program with one toolkit and set of options. */
 typedef struct {
-    GMutex lock; /* held while it is found out, so that others wait for the answer */
+    GMutex lock; /* held during that build, so that others wait for the answer */
     gboolean known;
-    const char *refusal; /* interned, or NULL */
-} Precedent;
+    const char *rejection; /* interned, or NULL */
+} EmptyBuild;
 
 struct CbFlagCheck {
     CbCompiler *compiler;
     char *scratch, *source;
     GMutex lock;
-    GHashTable *precedents; /* by toolkit, folder and options */
+    GHashTable *empty_builds; /* by toolkit, folder and options */
 };
 
-static void precedent_free(void *data)
+static void empty_build_free(void *data)
 {
-    Precedent *precedent = data;
-    g_mutex_clear(&precedent->lock);
-    g_free(precedent);
+    EmptyBuild *empty = data;
+    g_mutex_clear(&empty->lock);
+    g_free(empty);
 }
 
 CbFlagCheck *cb_flag_check_new(CbCompiler *compiler, const char *scratch, GError **error)
@@ -41,15 +41,14 @@ CbFlagCheck *cb_flag_check_new(CbCompiler *compiler, const char *scratch, GError
     flag_check->scratch = g_strdup(scratch);
     flag_check->source = g_steal_pointer(&source);
     g_mutex_init(&flag_check->lock);
-    flag_check->precedents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, precedent_free);
+    flag_check->empty_builds =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, empty_build_free);
     return flag_check;
 }
 
 void cb_flag_check_free(CbFlagCheck *flag_check)
 {
-    if (!flag_check)
-        return;
-    g_hash_table_unref(flag_check->precedents);
+    g_hash_table_unref(flag_check->empty_builds);
     g_mutex_clear(&flag_check->lock);
     g_free(flag_check->source);
     g_free(flag_check->scratch);
@@ -64,8 +63,8 @@ static gboolean fail_disk(const CbDiagnosis *diagnosis, GError **error)
                    diagnosis->line);
 }
 
-static gboolean build_empty_program(CbFlagCheck *flag_check, const CbFailedBuild *charge,
-                                    const CbOptions *options, Precedent *precedent, GError **error)
+static gboolean build_empty_program(CbFlagCheck *flag_check, const CbFailedBuild *failed,
+                                    const CbOptions *options, EmptyBuild *empty, GError **error)
 {
     g_autofree char *folder = cb_folder_make_unique(flag_check->scratch, "empty", error);
     if (!folder)
@@ -77,14 +76,14 @@ static gboolean build_empty_program(CbFlagCheck *flag_check, const CbFailedBuild
     cb_words_add_printf(args, "%s/empty", folder);
     g_autofree const char **env = cb_options_env(options);
 
-    CbNvccCall call = { .nvcc = charge->toolkit->nvcc,
+    CbNvccCall call = { .nvcc = failed->toolkit->nvcc,
                         .args = cb_words_view(args),
-                        .dir = charge->dir,
+                        .dir = failed->dir,
                         .env = env,
                         .scratch = folder,
                         .timeout_s = EMPTY_PROGRAM_TIMEOUT_S,
                         .plain =
-                            charge->plain || charge->diagnosis->fault == CB_FAULT_MISSING_TOOL };
+                            failed->plain || failed->diagnosis->fault == CB_FAULT_MISSING_TOOL };
     g_autoptr(CbProcessResult) result = cb_compiler_run(flag_check->compiler, &call, NULL, error);
     cb_folder_remove(folder);
     if (!result)
@@ -97,43 +96,44 @@ static gboolean build_empty_program(CbFlagCheck *flag_check, const CbFailedBuild
     if (diagnosis.fault == CB_FAULT_KILLED || diagnosis.fault == CB_FAULT_TIMEOUT)
         return cb_fail(error, CB_ERROR_SYSTEM, "%s could not finish an empty program: %s",
                        call.nvcc, diagnosis.line);
-    precedent->refusal = cb_intern(diagnosis.line);
-    precedent->known = TRUE;
+    empty->rejection = cb_intern(diagnosis.line);
+    empty->known = TRUE;
     return TRUE;
 }
 
-static Precedent *find_precedent(CbFlagCheck *flag_check, const CbFailedBuild *charge,
-                                 const CbOptions *options)
+static EmptyBuild *find_empty_build(CbFlagCheck *flag_check, const CbFailedBuild *failed,
+                                    const CbOptions *options)
 {
     g_autofree char *meaning = cb_options_key(options);
-    g_autofree char *key = g_strjoin("\n", charge->toolkit->nvcc, charge->dir, meaning, NULL);
+    g_autofree char *key = g_strjoin("\n", failed->toolkit->nvcc, failed->dir, meaning, NULL);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flag_check->lock);
-    Precedent *precedent = g_hash_table_lookup(flag_check->precedents, key);
-    if (!precedent) {
-        precedent = g_new0(Precedent, 1);
-        g_mutex_init(&precedent->lock);
-        g_hash_table_insert(flag_check->precedents, g_steal_pointer(&key), precedent);
+    EmptyBuild *empty = g_hash_table_lookup(flag_check->empty_builds, key);
+    if (!empty) {
+        empty = g_new0(EmptyBuild, 1);
+        g_mutex_init(&empty->lock);
+        g_hash_table_insert(flag_check->empty_builds, g_steal_pointer(&key), empty);
     }
-    return precedent;
+    return empty;
 }
 
-/* Tries the empty program with those options of `charge` that `keep` picks. */
-static gboolean ask(CbFlagCheck *flag_check, const CbFailedBuild *charge,
-                    gboolean (*keep)(const CbOption *), const char **refusal, GError **error)
+/* Tries the empty program with those options of `failed` that `keep` picks. */
+static gboolean try_empty_program(CbFlagCheck *flag_check, const CbFailedBuild *failed,
+                                  gboolean (*keep)(const CbOption *), const char **rejection,
+                                  GError **error)
 {
     g_autoptr(CbOptions) options = cb_options_copy(NULL);
-    for (guint i = 0; keep && charge->options && i < charge->options->len; i++)
-        if (keep(cb_options_at(charge->options, i)))
-            g_ptr_array_add(options, charge->options->pdata[i]);
+    for (guint i = 0; keep && failed->options && i < failed->options->len; i++)
+        if (keep(cb_options_at(failed->options, i)))
+            g_ptr_array_add(options, failed->options->pdata[i]);
 
-    Precedent *precedent = find_precedent(flag_check, charge, options);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&precedent->lock);
+    EmptyBuild *empty = find_empty_build(flag_check, failed, options);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&empty->lock);
     /* A tool that was there earlier in the sweep may have gone since, with its file server. */
-    gboolean doubted = charge->diagnosis->fault == CB_FAULT_MISSING_TOOL && !precedent->refusal;
-    if ((!precedent->known || doubted) &&
-        !build_empty_program(flag_check, charge, options, precedent, error))
+    gboolean recheck = failed->diagnosis->fault == CB_FAULT_MISSING_TOOL && !empty->rejection;
+    if ((!empty->known || recheck) &&
+        !build_empty_program(flag_check, failed, options, empty, error))
         return FALSE;
-    *refusal = precedent->refusal;
+    *rejection = empty->rejection;
     return TRUE;
 }
 
@@ -151,45 +151,44 @@ static gboolean picks_host_compiler(const CbOption *option)
            g_str_equal(option->name, "-allow-unsupported-compiler");
 }
 
-gboolean cb_flag_check_try_options(CbFlagCheck *flag_check, const CbFailedBuild *charge,
-                                   const char **refusal, GError **error)
+gboolean cb_flag_check_try_options(CbFlagCheck *flag_check, const CbFailedBuild *failed,
+                                   const char **rejection, GError **error)
 {
-    if (!ask(flag_check, charge, suits_empty_program, refusal, error))
+    if (!try_empty_program(flag_check, failed, suits_empty_program, rejection, error))
         return FALSE;
-    if (!*refusal)
+    if (!*rejection)
         return TRUE;
 
     /* Where the default host compiler is too new for nvcc, another one is part of the toolchain. */
     const char *broken;
-    if (!ask(flag_check, charge, NULL, &broken, error) ||
-        (broken && !ask(flag_check, charge, picks_host_compiler, &broken, error)))
+    if (!try_empty_program(flag_check, failed, NULL, &broken, error) ||
+        (broken && !try_empty_program(flag_check, failed, picks_host_compiler, &broken, error)))
         return FALSE;
     if (broken)
         return cb_fail(error, CB_ERROR_SYSTEM,
                        "%s cannot build an empty program: %s\nhint: run `cudabisect doctor`",
-                       charge->toolkit->nvcc, broken);
+                       failed->toolkit->nvcc, broken);
     return TRUE;
 }
 
-gboolean cb_flag_check_judge(CbFlagCheck *flag_check, const CbFailedBuild *charge, CbBuild *build,
+gboolean cb_flag_check_judge(CbFlagCheck *flag_check, const CbFailedBuild *failed, CbBuild *build,
                              GError **error)
 {
-    const CbDiagnosis *diagnosis = charge->diagnosis;
+    const CbDiagnosis *diagnosis = failed->diagnosis;
     if (diagnosis->fault == CB_FAULT_DISK)
         return fail_disk(diagnosis, error);
     if (diagnosis->fault == CB_FAULT_KILLED) {
-        build->status = CB_BUILD_SKIPPED;
-        build->reason = g_strconcat(
-            "the compiler was killed or ran out of memory, even alone: ", diagnosis->line, NULL);
-        return TRUE;
+        build->killed = cb_intern(diagnosis->line);
+        return cb_build_skip(build, "the compiler was killed or ran out of memory, even alone: %s",
+                             diagnosis->line);
     }
 
-    const char *refusal = NULL;
+    const char *rejection = NULL;
     if (diagnosis->fault != CB_FAULT_TIMEOUT &&
-        !cb_flag_check_try_options(flag_check, charge, &refusal, error))
+        !cb_flag_check_try_options(flag_check, failed, &rejection, error))
         return FALSE;
-    build->status = refusal ? CB_BUILD_INVALID : CB_BUILD_FAILED;
-    build->reason = g_strdup(refusal ? refusal : diagnosis->line);
-    build->failure = refusal ? NULL : cb_diagnosis_failure(diagnosis);
+    build->status = rejection ? CB_BUILD_INVALID : CB_BUILD_FAILED;
+    build->reason = g_strdup(rejection ? rejection : diagnosis->line);
+    build->failure = rejection ? NULL : cb_diagnosis_failure(diagnosis);
     return TRUE;
 }
