@@ -116,11 +116,32 @@ static void add_link_word(CbWords *args, const char *word, const CbOptions *opti
         cb_words_add(args, word);
 }
 
+/* CMake's Makefiles put the libraries in a response file, "@FILE". Its words take its place only if
+ * one of them changes, since the file may be there to keep the command short. */
+static gboolean add_response_file(CbWords *args, const char *word, const CbOptions *options)
+{
+    g_autofree char *text = NULL;
+    g_auto(GStrv) words = NULL;
+    if (*word != '@' || !g_file_get_contents(word + 1, &text, NULL, NULL) ||
+        !g_shell_parse_argv(text, NULL, &words, NULL))
+        return FALSE;
+    g_autoptr(CbWords) swapped = cb_words_new();
+    gboolean changed = FALSE;
+    for (guint i = 0; words[i]; i++) {
+        add_link_word(swapped, words[i], options);
+        changed = changed || !g_str_equal(words[i], swapped->pdata[i]);
+    }
+    if (changed)
+        cb_words_add_all(args, cb_words_view(swapped));
+    return changed;
+}
+
 CbWords *cb_host_rewrite(const CbHostCall *call, const CbOptions *options, gboolean any_language)
 {
     CbWords *args = cb_words_new();
     for (const char *const *word = call->words; *word; word++)
-        add_link_word(args, *word, options);
+        if (!add_response_file(args, *word, options))
+            add_link_word(args, *word, options);
     if (any_language && call->source) {
         undefine_macros(args, options);
         cb_host_add_compile_options(args, options);

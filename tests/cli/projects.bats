@@ -284,7 +284,7 @@ END
     [ ! -e p/answer.h ]
 }
 
-@test "CMake with Ninja: -cudart chooses the runtime, though the host compiler links" {
+@test "CMake: -cudart chooses the runtime, though the host compiler links" {
     mkdir p
     printf 'cmake_minimum_required(VERSION 3.18)\nproject(p CUDA)\nadd_executable(app main.cu)\n' \
         >p/CMakeLists.txt
@@ -292,7 +292,7 @@ END
     cat >m.yaml <<'END'
 axes: {runtime: ["", -cudart shared]}
 cases:
-  - {name: c, cmake: p, generator: Ninja, gpu: false,
+  - {name: c, cmake: p, gpu: false,
      run: "readelf -d app | grep -q NEEDED.*libcudart && ./app"}
 END
     cudabisect 1 run m.yaml --json
