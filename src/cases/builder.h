@@ -1,4 +1,5 @@
-/* What the kinds of case share: the builder, and the table that each of them fills in. */
+/* The interface between the builder and the kinds of case. kinds.c calls each kind through its
+ * CbKind; the helpers that the kinds call are in build.c. */
 #ifndef CUDABISECT_CASES_BUILDER_H
 #define CUDABISECT_CASES_BUILDER_H
 

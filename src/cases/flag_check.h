@@ -11,7 +11,6 @@ typedef struct CbFlagCheck CbFlagCheck;
 CbFlagCheck *cb_flag_check_new(CbCompiler *compiler, const char *scratch, GError **error);
 void cb_flag_check_free(CbFlagCheck *flag_check);
 
-/* A failed build. */
 typedef struct {
     const CbDiagnosis *diagnosis;
     const CbToolkit *toolkit;
@@ -25,8 +24,8 @@ typedef struct {
 gboolean cb_flag_check_judge(CbFlagCheck *flag_check, const CbFailedBuild *failed, CbBuild *build,
                              GError **error);
 
-/* Sets `rejection` to what the toolchain says against the options of `failed` when it is given an
- * empty program, or to NULL. It is interned. */
+/* Sets `rejection` to the interned error from building an empty program with the options of
+ * `failed`, or to NULL if it builds. */
 gboolean cb_flag_check_try_options(CbFlagCheck *flag_check, const CbFailedBuild *failed,
                                    const char **rejection, GError **error);
 

@@ -220,7 +220,7 @@ static gboolean make_work_folder(CbProjectBuild *state, GError **error)
 static guint share_of_slots(const CbProjectBuild *state)
 {
     CbBuilder *builder = state->builder;
-    /* The count is best taken late, when the rest of a batch has arrived. */
+    /* Wait for a free slot first, so that the builds queued with this one are counted. */
     cb_slots_take(builder->slots, 1, 0);
     cb_slots_give(builder->slots, 1);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state->project->lock);
@@ -228,14 +228,12 @@ static guint share_of_slots(const CbProjectBuild *state)
     return state->project->serial ? 1 : MAX(1, cb_slots_size(builder->slots) / building);
 }
 
-/* The copy is gone by the time that the user reads of its files. */
+/* Rewrites paths in the copy as the user's own, since the copy is gone when they read the text. */
 static void use_original_paths(const CbProjectBuild *state, char **text)
 {
     g_autofree char *before = *text;
     *text = before ? cb_word_replace(before, state->copy_root, "") : NULL;
 }
-
-/* Makes one result of a project's build and of the records of its compiler calls. */
 
 /* A summary of a build's call records. It points into them. */
 typedef struct {
@@ -303,7 +301,7 @@ static gboolean read_toolchain(CbProjectBuild *state, const CbCallRecord *sample
     g_ptr_array_unref(build->targets);
     build->targets = cb_options_with(all, CB_TRAIT_TARGET);
     build->machine_code = cb_options_make_machine_code(all);
-    /* A wrapper within the copy is gone with it. */
+    /* An nvcc script inside the work folder is removed with it. */
     if (!cb_path_below(state->work, sample->nvcc))
         build->toolkit = cb_toolkit_get(sample->nvcc, error);
     return build->toolkit != NULL;
@@ -447,7 +445,7 @@ static gboolean is_machine_fault(CbFault fault)
     return fault == CB_FAULT_TIMEOUT || fault == CB_FAULT_KILLED || fault == CB_FAULT_DISK;
 }
 
-/* The call of nvcc that the build failed by, or NULL. A build that succeeds may have tried calls
+/* The nvcc call that made the build fail, or NULL. A build that succeeds may have tried calls
  * that it can do without; but if its last one failed, it has only lost the status, as `make | tee`
  * does. */
 static const CbCallRecord *find_failure(const Summary *summary, CbFault whole)

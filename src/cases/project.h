@@ -7,7 +7,7 @@
 #include "cudabisect/base/words.h"
 #include "tree.h"
 
-/* What is learnt about a project, for all its builds. */
+/* What all the builds of one project share. */
 typedef struct {
     GMutex setup; /* held while `tree` or `detections` is filled in, so that others wait */
     CbTree *tree;
@@ -16,7 +16,7 @@ typedef struct {
 
     GMutex lock;         /* guards all below */
     GHashTable *outputs; /* from each file that got options to what it was compiled to */
-    gboolean serial;     /* a whole build never had two compilers at work */
+    gboolean serial;     /* its build runs one compiler at a time, so it needs only one core */
 } CbProject;
 
 void cb_project_free(CbProject *project);

@@ -28,7 +28,7 @@ typedef struct {
     GPtrArray *entries; /* CbEntry, each folder before what it holds */
 } CbTree;
 
-/* What becomes of the files around the project, which it may reach by "..". */
+/* How a copy treats the files outside the project, which it may reach by "..". */
 typedef enum {
     CB_NEIGHBOURS_COPIED, /* those that its sources and build files name; the rest are absent */
     CB_NEIGHBOURS_LINKED, /* those that its CMake files name are copied; other near ones linked */

@@ -55,7 +55,7 @@ CbWrapperSettings *cb_wrapper_settings_read(const char *capture_dir, GError **er
 void cb_wrapper_settings_free(CbWrapperSettings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbWrapperSettings, cb_wrapper_settings_free)
 
-/* The two that write take NULL for an empty string or list. */
+/* Both _write functions take NULL for an empty string or list. */
 gboolean cb_call_record_write(const CbCallRecord *record, const char *capture_dir, GError **error);
 
 /* CbCallRecord, by their files and outputs, so that the order does not depend on timing. */

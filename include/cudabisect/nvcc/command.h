@@ -31,7 +31,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbNvccCommand, cb_nvcc_command_free)
 /* The project's last option with this name, or NULL. */
 const CbOption *cb_nvcc_command_find(const CbNvccCommand *call, const char *name);
 
-/* Those options of the project's that steer the compiler and that `options` do not replace. */
+/* The project's flags that `options` do not replace, without outputs, paths and libraries. */
 CbOptions *cb_nvcc_command_tuning(const CbNvccCommand *call, const CbOptions *options);
 
 /* An option of the project's that one of `options` can neither replace nor work beside, or NULL. */
