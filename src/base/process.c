@@ -40,7 +40,7 @@ typedef struct {
 
 static char **environment_for(const CbCommand *command)
 {
-    const char *mark = command->hands_off ? NULL : cb_reaper_mark();
+    const char *mark = command->leaves_daemon ? NULL : cb_reaper_mark();
     return cb_words_apply_env(cb_words_apply_env(g_get_environ(), command->env), CB_WORDS(mark));
 }
 

@@ -50,12 +50,6 @@ double cb_build_time_limit(const CbBuildRequest *request)
     return request->c->build_timeout_s * (request->retry_alone ? RETRY_TIME_FACTOR : 1);
 }
 
-char *cb_build_toolkit_top(const CbToolkit *toolkit)
-{
-    g_autofree char *nvcc = cb_path_real(NULL, toolkit->nvcc);
-    return cb_path_real(nvcc, "../..");
-}
-
 static gboolean links_shared_library(const CbOptions *options)
 {
     for (guint i = 0; options && i < options->len; i++) {
@@ -72,7 +66,7 @@ void cb_build_find_libraries(CbBuild *build, const CbOptions *options)
 {
     if (!links_shared_library(options))
         return;
-    g_autofree char *top = cb_build_toolkit_top(build->toolkit);
+    g_autofree char *top = cb_toolkit_top(build->toolkit);
     g_autofree char *lib64 = g_build_filename(top, "lib64", NULL);
     const char *before = cb_build_getenv(build, "LD_LIBRARY_PATH");
     gboolean any = before && *before;

@@ -57,9 +57,6 @@ char *cb_build_named_nvcc(const CbCase *c, const CbOptions *options, const char 
 /* Whether the user chose an nvcc, by --nvcc or among `options`. */
 gboolean cb_builder_names_nvcc(const CbBuilder *builder, const CbOptions *options);
 
-/* The folder above the toolkit's "bin". The caller frees it. */
-char *cb_build_toolkit_top(const CbToolkit *toolkit);
-
 /* The variable as the environment options of `build` leave it, or NULL. */
 const char *cb_build_getenv(const CbBuild *build, const char *name);
 

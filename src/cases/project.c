@@ -109,7 +109,7 @@ static const CbOption *move_into_copy(const CbProjectBuild *state, const CbOptio
 static CbOptions *options_for_wrapper(const CbProjectBuild *state, const CbOptions *options,
                                       GError **error)
 {
-    g_autoptr(CbOptions) anchored = cb_options_anchor(options, state->request->c->dir);
+    g_autoptr(CbOptions) anchored = cb_options_absolute(options, state->request->c->dir);
     g_autoptr(CbOptions) result = cb_options_copy(NULL);
     for (guint i = 0; i < anchored->len; i++) {
         const CbOption *option = cb_options_at(anchored, i);
@@ -169,7 +169,7 @@ static void add_toolkit_variables(const CbProjectBuild *state, CbWords *env)
         return;
     g_autofree char *bin = g_path_get_dirname(toolkit->nvcc);
     cb_words_add_printf(env, "PATH=%s:%s", bin, g_getenv("PATH") ? g_getenv("PATH") : "/usr/bin");
-    g_autofree char *top = cb_build_toolkit_top(toolkit);
+    g_autofree char *top = cb_toolkit_top(toolkit);
     g_autofree char *nvvm = g_build_filename(top, "nvvm", NULL);
     if (g_file_test(nvvm, G_FILE_TEST_IS_DIR)) {
         cb_words_add_printf(env, "CUDA_HOME=%s", top);
@@ -504,7 +504,7 @@ static char *run_line(const CbCase *c)
 
 char *cb_project_appended_flags(const CbCase *c, const CbOptions *options)
 {
-    g_autoptr(CbOptions) anchored = cb_options_anchor(options, c->dir);
+    g_autoptr(CbOptions) anchored = cb_options_absolute(options, c->dir);
     g_autofree const char **words = cb_options_words(anchored);
     return g_strjoinv(" ", (char **)words);
 }

@@ -177,9 +177,9 @@ gboolean cb_output_run(const CbArgs *args, const CbRun *run, GError **error)
 
 static CbExit status_of(const CbDiff *diff)
 {
-    if (diff && diff->news[CB_DIFF_BROKEN]->len > 0)
+    if (diff && diff->changes[CB_DIFF_BROKEN]->len > 0)
         return CB_EXIT_NO;
-    if (diff && (diff->news[CB_DIFF_UNJUDGED]->len > 0 || cb_run_has_unjudged_case(diff->new)))
+    if (diff && (diff->changes[CB_DIFF_UNJUDGED]->len > 0 || cb_run_has_unjudged_case(diff->new)))
         return CB_EXIT_UNJUDGED;
     return CB_EXIT_YES;
 }

@@ -139,7 +139,7 @@ static CbGpus *find_gpus(const CbWorkload *workload, GError **error)
 static gboolean find_toolkit(const CbWorkload *workload, const CbCase *c, const CbOptions *options,
                              const CbToolkit **toolkit, GError **error)
 {
-    g_autoptr(CbOptions) absolute = cb_options_anchor(options, c->dir);
+    g_autoptr(CbOptions) absolute = cb_options_absolute(options, c->dir);
     const char *named = cb_options_value_of(absolute, CB_OPTION_COMPILER);
     const char *nvcc = named ? named : workload->args->nvcc;
     gboolean optional = !workload->work || (cb_case_traits(c)->hides_compiles && !nvcc);

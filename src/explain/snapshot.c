@@ -163,7 +163,7 @@ static gboolean add_side(Needed *needed, const CbExplainState *state, const CbOp
             !add_source(needed, state, option->value, options, error))
             return FALSE;
     }
-    g_autoptr(CbOptions) anchored = cb_options_anchor(options, needed->c->dir);
+    g_autoptr(CbOptions) anchored = cb_options_absolute(options, needed->c->dir);
     for (guint i = 0; i < anchored->len; i++) {
         g_autofree char *path = needed_path(needed, cb_options_at(anchored, i));
         if (path && !g_hash_table_contains(needed->files, path))
@@ -181,7 +181,7 @@ static char *relocate(const Needed *needed, const char *path)
 
 static CbOptions *relocate_options(const Needed *needed, const CbOptions *options)
 {
-    g_autoptr(CbOptions) anchored = cb_options_anchor(options, needed->c->dir);
+    g_autoptr(CbOptions) anchored = cb_options_absolute(options, needed->c->dir);
     CbOptions *moved = cb_options_copy(NULL);
     for (guint i = 0; i < anchored->len; i++) {
         const CbOption *option = cb_options_at(anchored, i);

@@ -51,7 +51,7 @@ static gboolean assemble_share(const Assembly *assembly, CbSide side, GHashTable
     g_auto(GStrv) argv =
         cb_words_concat((const char *const *)assembly->stage->argv, CB_WORDS("--compile-only"));
     for (char **word = argv; *word; word++) {
-        if (g_str_has_prefix(*word, CB_WORK)) {
+        if (g_str_has_prefix(*word, CB_STAGE_DIR)) {
             const char *suffix = g_str_has_suffix(*word, ".ptx") ? ".ptx" : ".cubin";
             g_free(*word);
             *word = g_strconcat(cb_side_name(side), suffix, NULL);

@@ -319,7 +319,7 @@ static CbProcessResult *dry_run(const Command *command, const CbToolkit *toolkit
 static gboolean check_with_nvcc(const Command *command, const CbCase *c, const CbOptions *options,
                                 const char *nvcc, GError **error)
 {
-    g_autoptr(CbOptions) anchored = cb_options_anchor(command->prefix, command->dir);
+    g_autoptr(CbOptions) anchored = cb_options_absolute(command->prefix, command->dir);
     const char *named = cb_options_value_of(anchored, CB_OPTION_COMPILER);
     const CbToolkit *toolkit = cb_toolkit_get(named ? named : nvcc, error);
     g_autoptr(CbProcessResult) as_typed =

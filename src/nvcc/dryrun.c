@@ -107,7 +107,7 @@ static gboolean rename_intermediate(Parser *parser, char **word)
     g_autofree char *before = g_strndup(*word, (gsize)(start - *word));
     g_autofree char *temporary = g_strndup(start, length);
     Intermediate *file = find_file(parser, temporary);
-    gboolean by_path = g_str_has_suffix(before, CB_WORK);
+    gboolean by_path = g_str_has_suffix(before, CB_STAGE_DIR);
     if (!file || (!by_path && *before))
         return FALSE;
 
@@ -205,7 +205,7 @@ static gboolean parse_command(Parser *parser, const char *line)
     stage->inputs = cb_words_new();
     stage->outputs = cb_words_new();
     const char *output = cb_words_value((const char *const *)argv, "-o");
-    if (output && !g_str_has_prefix(output, CB_WORK))
+    if (output && !g_str_has_prefix(output, CB_STAGE_DIR))
         stage->product = g_strdup(output);
     stage->argv = g_steal_pointer(&argv);
     g_ptr_array_add(parser->dryrun->stages, stage);
@@ -235,7 +235,7 @@ static gboolean parse_line(Parser *parser, const char *line)
         dryrun->depfile = g_strdup(line + strlen(DEPFILE_MARK));
         return TRUE;
     }
-    return g_str_has_prefix(line, "rm " CB_WORK) || parse_command(parser, line);
+    return g_str_has_prefix(line, "rm " CB_STAGE_DIR) || parse_command(parser, line);
 }
 
 CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error)
@@ -253,7 +253,8 @@ CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error)
     Parser parser = { dryrun, files, names, by_path, by_name };
 
     g_autofree char *prefix = g_strconcat(tmpdir, "/" TEMPORARY_MARK, NULL);
-    dryrun->text = tmpdir ? cb_word_replace(text, prefix, CB_WORK TEMPORARY_MARK) : g_strdup(text);
+    dryrun->text =
+        tmpdir ? cb_word_replace(text, prefix, CB_STAGE_DIR TEMPORARY_MARK) : g_strdup(text);
     g_auto(GStrv) lines = g_strsplit(dryrun->text, "\n", -1);
     for (char **line = lines; *line; line++) {
         if (!parse_line(&parser, *line)) {

@@ -123,7 +123,7 @@ static char **host_command(const CbNvccStage *stage, const char *const *dropped,
     cb_words_add(words, stage->argv[0]);
     for (char **word = stage->argv + 1; *word; word++) {
         if (g_str_equal(word[-1], "-o"))
-            cb_words_add_printf(words, CB_WORK "%s", output);
+            cb_words_add_printf(words, CB_STAGE_DIR "%s", output);
         else if (mode && g_str_equal(*word, "-c"))
             cb_words_add(words, mode);
         else if (!dropped || !cb_word_matches(*word, dropped))
@@ -161,7 +161,8 @@ static CbFile *add_libraries(Builder *builder)
     if (!builder->libraries && builder->graph->cached) {
         const GPtrArray *stages = builder->graph->dryrun->stages;
         const CbNvccStage *link = stages->pdata[stages->len - 1];
-        char **argv = host_command(link, CB_WORDS(CB_WORK "*", "-D?*", "-O[0-3]"), NULL, "trial");
+        char **argv =
+            host_command(link, CB_WORDS(CB_STAGE_DIR "*", "-D?*", "-O[0-3]"), NULL, "trial");
         CbStep *step = add_step(builder, CB_STEP_LIBRARIES, link, argv);
         builder->libraries = add_output(builder, step, NULL);
     }
@@ -279,9 +280,10 @@ static CbFile *add_compiler(Builder *builder, const CbNvccStage *stage, const ch
 static CbFile *add_patched_compile(Builder *builder, const CbNvccStage *stage, const char *name,
                                    const CbFile *c_file, CbFile *tools)
 {
-    g_autofree char *assembly_path = g_strconcat(CB_WORK, name, ".s", NULL);
-    g_autofree char *object_path = g_strconcat(CB_WORK, name, NULL);
-    CbFile *assembly = add_compiler(builder, stage, "-S", assembly_path + strlen(CB_WORK), tools);
+    g_autofree char *assembly_path = g_strconcat(CB_STAGE_DIR, name, ".s", NULL);
+    g_autofree char *object_path = g_strconcat(CB_STAGE_DIR, name, NULL);
+    CbFile *assembly =
+        add_compiler(builder, stage, "-S", assembly_path + strlen(CB_STAGE_DIR), tools);
 
     char **argv = short_command(stage, CB_WORDS("-[gm]*", "-w"),
                                 CB_WORDS("-c", assembly_path, "-o", object_path));

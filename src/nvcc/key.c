@@ -34,7 +34,7 @@ static void add_named_files(const Key *key, const char *word)
 {
     g_auto(GStrv) pieces = g_strsplit_set(word, ",=", -1);
     for (char **piece = pieces; *piece; piece++)
-        if (**piece && **piece != '-' && !strstr(*piece, CB_WORK))
+        if (**piece && **piece != '-' && !strstr(*piece, CB_STAGE_DIR))
             cb_step_env_add_file(key->env, key->sum, *piece);
 }
 

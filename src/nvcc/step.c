@@ -101,7 +101,7 @@ static gboolean run_stage(const Context *context, GError **error)
 static GBytes *run_preprocessor(const Context *context, const char *const *more, GError **error)
 {
     const char *output = cb_words_value((const char *const *)context->step->argv, "-o");
-    g_autofree char *path = g_build_filename(context->folder, output + strlen(CB_WORK), NULL);
+    g_autofree char *path = g_build_filename(context->folder, output + strlen(CB_STAGE_DIR), NULL);
     return run_tool(context, more, error) ? cb_bytes_read(path, error) : NULL;
 }
 
@@ -243,7 +243,7 @@ static gboolean split(const Context *context, GError **error)
 {
     const CbFile *whole = input_at(context, 0);
     const CbFile *placeholder = context->step->outputs->pdata[1];
-    g_autofree char *path = g_strconcat(CB_WORK, placeholder->name, NULL);
+    g_autofree char *path = g_strconcat(CB_STAGE_DIR, placeholder->name, NULL);
     CbFatbinParts parts;
     if (!cb_fatbin_split(whole->blob->bytes, path, &parts))
         return cb_fail(error, CB_ERROR_INPUT, "%s is of an unknown form", whole->name);

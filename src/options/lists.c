@@ -124,7 +124,7 @@ const char *cb_options_value_of(const CbOptions *options, CbOptionKind kind)
     return NULL;
 }
 
-CbOptions *cb_options_anchor(const CbOptions *options, const char *dir)
+CbOptions *cb_options_absolute(const CbOptions *options, const char *dir)
 {
     CbOptions *absolute = cb_options_copy(options);
     for (guint i = 0; i < absolute->len; i++)

@@ -28,7 +28,7 @@ char *cb_say_diff(const CbDiff *diff)
             "There was nothing to compare with: no earlier run of this matrix is stored.");
     g_autoptr(GPtrArray) parts = cb_words_new();
     for (guint kind = 0; kind < CB_DIFF_KINDS; kind++) {
-        guint count = diff->news[kind]->len;
+        guint count = diff->changes[kind]->len;
         if (count > 0)
             cb_words_add_printf(parts, "%u %s", count,
                                 count == 1 ? kinds[kind].one : kinds[kind].many);
@@ -36,7 +36,7 @@ char *cb_say_diff(const CbDiff *diff)
     const char *none = parts->len > 0 ? "nothing newly fails; " : "nothing newly fails";
     g_autofree char *list = cb_say_list(cb_words_view(parts), "and");
     return g_strdup_printf("Since %s: %s%s (%u compared).", diff->old->id,
-                           diff->news[CB_DIFF_BROKEN]->len == 0 ? none : "", list,
+                           diff->changes[CB_DIFF_BROKEN]->len == 0 ? none : "", list,
                            diff->n_compared);
 }
 

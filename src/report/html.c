@@ -140,7 +140,7 @@ static void put_case(Page *page, const CbRunCase *c)
     cb_json_put(json, "name", cb_json_take_text(cb_text_line(c->name)));
     cb_json_put_text(json, "dir", c->dir);
     cb_json_put(json, "headline", cb_json_take_text(cb_say_case(page->run, c)));
-    cb_json_put(json, "census", cb_json_take_text(cb_say_counts(c)));
+    cb_json_put(json, "counts", cb_json_take_text(cb_say_counts(c)));
     cb_json_put(json, "notes", cb_json_take_array(cb_say_case_notes(c)));
     cb_json_put(json, "panels", list_panels(c));
     cb_json_put(json, "axes", list_axes(c));

@@ -294,8 +294,9 @@ static void put_diff(CbJsonWriter *json, const char *key, const CbDiff *diff)
     cb_json_put_text(json, "new", diff->new->id);
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++) {
         cb_json_open(json, diff_kinds[kind], '[');
-        for (guint i = 0; i < diff->news[kind]->len; i++)
-            cb_json_put(json, NULL, from_change(&g_array_index(diff->news[kind], CbDiffCell, i)));
+        for (guint i = 0; i < diff->changes[kind]->len; i++)
+            cb_json_put(json, NULL,
+                        from_change(&g_array_index(diff->changes[kind], CbDiffCell, i)));
         cb_json_close(json, ']');
     }
     cb_json_open(json, "summary", '[');

@@ -37,7 +37,7 @@ static char *call(const char *const *argv, GError **error)
         .env = cb_words_view(unset),
         .timeout_s = TIMEOUT_S,
         .keep_bytes = KEEP_BYTES,
-        .hands_off = TRUE,
+        .leaves_daemon = TRUE,
     };
     g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
     if (!result)

@@ -224,7 +224,7 @@ static void compare_new_cells(CasePair *pair)
         if (kind != UNCHANGED && pair->new->conclusion->test_at_fault)
             kind = CB_DIFF_UNJUDGED;
         if (kind != UNCHANGED)
-            g_array_append_val(diff->news[kind], change);
+            g_array_append_val(diff->changes[kind], change);
     }
 }
 
@@ -238,7 +238,7 @@ static void count_unmatched_cells(const CasePair *pair)
         if (g_hash_table_contains(pair->matched, cell->outcome))
             continue;
         if (!diff->new->complete && cb_outcome_judged(cell->outcome))
-            g_array_append_val(diff->news[CB_DIFF_UNJUDGED], change);
+            g_array_append_val(diff->changes[CB_DIFF_UNJUDGED], change);
         else
             diff->n_removed++;
     }
@@ -379,7 +379,7 @@ static GPtrArray *group_changes(const CbDiff *diff, CbDiffKind kind)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func(free_group);
     g_autoptr(GPtrArray) members = g_ptr_array_new();
-    const GArray *all = diff->news[kind];
+    const GArray *all = diff->changes[kind];
     for (guint i = 0; i < all->len; i++) {
         CbDiffCell *change = &g_array_index(all, CbDiffCell, i);
         g_ptr_array_add(members, change);
@@ -407,7 +407,7 @@ CbDiff *cb_diff_new(const CbRun *old, const CbRun *new, GError **error)
     diff->inputs = cb_words_new();
     compare_headers(diff, &old->header, &new->header);
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++)
-        diff->news[kind] = g_array_new(FALSE, FALSE, sizeof(CbDiffCell));
+        diff->changes[kind] = g_array_new(FALSE, FALSE, sizeof(CbDiffCell));
 
     CbRunCase *absent = cb_run_case_new("");
     for (guint i = 0; i < new->cases->len; i++) {
@@ -434,7 +434,7 @@ void cb_diff_free(CbDiff *diff)
     if (!diff)
         return;
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++) {
-        g_array_unref(diff->news[kind]);
+        g_array_unref(diff->changes[kind]);
         g_ptr_array_unref(diff->groups[kind]);
     }
     g_array_unref(diff->tools);

@@ -146,3 +146,9 @@ gboolean cb_toolkit_accepts(const CbToolkit *toolkit, const char *const *words)
     g_autofree char *dryrun = output_of((const char *const *)argv, NULL);
     return dryrun != NULL;
 }
+
+char *cb_toolkit_top(const CbToolkit *toolkit)
+{
+    g_autofree char *nvcc = cb_path_real(NULL, toolkit->nvcc);
+    return cb_path_real(nvcc, "../..");
+}

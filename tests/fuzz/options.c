@@ -21,7 +21,7 @@ static void check_option(const CbOption *option)
 static void check_list(const CbOptions *options)
 {
     g_autoptr(CbOptions) resolved = cb_options_resolve_native(options, 90);
-    g_autoptr(CbOptions) anchored = cb_options_anchor(resolved, "/nowhere/it's a,b");
+    g_autoptr(CbOptions) anchored = cb_options_absolute(resolved, "/nowhere/it's a,b");
     for (guint i = 0; i < options->len; i++) {
         check_option(cb_options_at(options, i));
         check_option(cb_options_at(resolved, i));

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define WRONG_CODE "// wrong code\n"
-#define FILE_PATH CB_WORK "tmpxft_0-1_x"
+#define FILE_PATH CB_STAGE_DIR "tmpxft_0-1_x"
 
 /* The fake compiler's bug: `stage` miscompiles each of `sources` that is given all of `flags`. */
 typedef struct {

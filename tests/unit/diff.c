@@ -141,8 +141,8 @@ static void test_comparison(const void *data)
         guint grouped = 0;
         for (guint i = 0; i < diff->groups[kind]->len; i++)
             grouped += ((CbDiffGroup *)diff->groups[kind]->pdata[i])->n_cells;
-        g_assert_cmpuint(diff->news[kind]->len, ==, row->counts[kind] - '0');
-        g_assert_cmpuint(grouped, ==, diff->news[kind]->len);
+        g_assert_cmpuint(diff->changes[kind]->len, ==, row->counts[kind] - '0');
+        g_assert_cmpuint(grouped, ==, diff->changes[kind]->len);
     }
     g_autofree char *text = render(cb_report_diff_terminal, (CbReport){ .run = new, .diff = diff });
     assert_contains(text, row->says);

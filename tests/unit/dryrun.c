@@ -67,7 +67,7 @@ static void test_stages(void)
     }
     char **first = ((CbNvccStage *)dryrun->stages->pdata[0])->argv;
     g_assert_cmpstr(first[2], ==, "-DS=\"a b\"");
-    g_assert_cmpstr(first[5], ==, CB_WORK "x.cpp4.ii");
+    g_assert_cmpstr(first[5], ==, CB_STAGE_DIR "x.cpp4.ii");
     g_assert_cmpstr(dryrun->warnings, ==, "nvcc warning : one\n");
     g_assert_cmpstr(dryrun->depfile, ==, "a b/x.d");
     g_assert_true(can_cache(CB_WORDS("x.cu"), dryrun, NULL));

@@ -145,7 +145,7 @@ static void test_anchor(const void *data)
 {
     const Row *row = data;
     g_autoptr(CbOptions) options = parse(row->given);
-    g_autoptr(CbOptions) anchored = cb_options_anchor(options, folder);
+    g_autoptr(CbOptions) anchored = cb_options_absolute(options, folder);
     g_auto(GStrv) around = g_strsplit(row->expected, "@", -1);
     g_autofree char *expected = g_strjoinv(folder, around);
     assert_list(cb_options_texts(anchored), expected);

@@ -16,7 +16,7 @@ typedef struct {
     const char *const *env;  /* NAME=value over the tool's environment; a bare NAME unsets */
     double timeout_s;        /* 0 for none */
     gsize keep_bytes;        /* of each stream, half from its start, half from its end; 0: 1 MiB */
-    gboolean hands_off;      /* the reaper spares what it starts through a daemon, as sbatch does */
+    gboolean leaves_daemon;  /* the reaper spares what it starts through a daemon, as sbatch does */
     CbOutputFunc watch;
     void *watch_data;
 } CbCommand;

@@ -7,7 +7,7 @@
 /* Where a stage finds the intermediate files, under the names that --keep would give them.
  * Descriptor 9 is opened on a new folder for each stage. The tools write these paths into
  * programs, so the path has to be the same whatever the folder. */
-#define CB_WORK "/proc/self/fd/9/"
+#define CB_STAGE_DIR "/proc/self/fd/9/"
 
 typedef enum {
     CB_NVCC_PREPROCESS, /* the host compiler with -E */
@@ -32,7 +32,7 @@ typedef struct {
     GPtrArray *stages; /* CbNvccStage, in nvcc's order */
     char **env;        /* NAME=value: what nvcc adds to the environment of its stages */
     char *warnings;    /* what nvcc itself had to say; often empty */
-    char *text;        /* what was read, with CB_WORK in place of the temporary folder */
+    char *text;        /* what was read, with CB_STAGE_DIR in place of the temporary folder */
     char *depfile;     /* the file that nvcc itself would write for -MD; or NULL */
 } CbDryrun;
 
@@ -51,7 +51,7 @@ CbDryrun *cb_dryrun_ask(const CbNvccCall *call, GError **error);
 void cb_dryrun_free(CbDryrun *dryrun);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbDryrun, cb_dryrun_free)
 
-/* Runs `command`, a stage's or one made from it, as nvcc would, with CB_WORK leading to the
+/* Runs `command`, a stage's or one made from it, as nvcc would, with CB_STAGE_DIR leading to the
  * absolute `folder`. Takes no slot. A stage that crashes has a `signal`. */
 CbProcessResult *cb_dryrun_run(const CbDryrun *dryrun, CbCommand command, const char *folder,
                                GError **error);

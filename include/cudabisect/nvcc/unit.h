@@ -34,7 +34,7 @@ char *cb_unit_path(const CbUnit *unit, const char *name);
 GBytes *cb_unit_read(const CbUnit *unit, const char *name, GError **error);
 
 /* Runs `argv`, a command made from one of the unit's stages, in the environment of those stages.
- * Paths under CB_WORK lead into `folder`. */
+ * Paths under CB_STAGE_DIR lead into `folder`. */
 CbProcessResult *cb_unit_run_tool(const CbUnit *unit, const char *const *argv, const char *folder,
                                   GError **error);
 

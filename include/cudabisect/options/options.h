@@ -116,7 +116,7 @@ const char *cb_options_value_of(const CbOptions *options, CbOptionKind kind);
 CbOptions *cb_options_resolve_native(const CbOptions *options, guint sm);
 
 /* With relative paths made absolute under `dir`, for an nvcc that starts elsewhere. */
-CbOptions *cb_options_anchor(const CbOptions *options, const char *dir);
+CbOptions *cb_options_absolute(const CbOptions *options, const char *dir);
 
 /* Equal for lists that mean the same: order counts only where it counts for nvcc. The caller frees
  * it. Not stable between releases, so never stored. */

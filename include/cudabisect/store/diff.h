@@ -39,7 +39,7 @@ typedef struct {
 /* Borrows both runs. */
 typedef struct {
     const CbRun *old, *new;
-    GArray *news[CB_DIFF_KINDS];      /* CbDiffCell, in the new run's order */
+    GArray *changes[CB_DIFF_KINDS];   /* CbDiffCell, in the new run's order */
     GPtrArray *groups[CB_DIFF_KINDS]; /* CbDiffGroup */
     guint n_compared, n_added, n_removed;
     guint n_flaky;   /* cells whose verdicts differ no more than known flakiness explains */

@@ -18,6 +18,9 @@ typedef struct {
  * at all, or one that does not work, is CB_ERROR_SYSTEM. */
 const CbToolkit *cb_toolkit_get(const char *nvcc, GError **error);
 
+/* The folder above the toolkit's "bin". The caller frees it. */
+char *cb_toolkit_top(const CbToolkit *toolkit);
+
 /* The path of a program beside nvcc or on PATH, or NULL. The caller frees it. */
 char *cb_toolkit_find_tool(const CbToolkit *toolkit, const char *name);
 

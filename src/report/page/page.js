@@ -10,7 +10,7 @@
  * @typedef {{title: string, evidence: string, passing: Outcome, failing: Outcome, files?: string,
  *            workaround?: string}} Finding
  * @typedef {{title: string, pairs?: string[], items?: string[], text?: string}} Panel
- * @typedef {{name: string, dir: string | null, headline: string, census: string,
+ * @typedef {{name: string, dir: string | null, headline: string, counts: string,
  *            notes: string[], panels: Panel[], axes: Axis[], findings: Finding[],
  *            cells: Cell[]}} Case
  * @typedef {{name: string, headline: string, failed: number, judged: number}} Tally
@@ -397,7 +397,7 @@ function drawCase(c, index) {
     const words = make("div", {}, findings.length === 0 && make("p", {}, `It ${c.headline}`),
         findings, bullets(c.notes), c.panels.map(drawPanel));
     return make("section", { id: `case-${index}`, class: "case" },
-        make("h2", {}, c.name, make("small", {}, c.census)),
+        make("h2", {}, c.name, make("small", {}, c.counts)),
         make("div", { class: "columns" }, words, drawExplorer(c)));
 }
 
