@@ -167,7 +167,7 @@ static char *detection_key(const CbProjectBuild *state)
     GString *key = g_string_new(state->build->toolkit->nvcc);
     g_autofree const char **env = cb_options_env(state->request->options);
     for (const char **variable = env; *variable; variable++)
-        if (!g_regex_match_simple("^CUDA_(?!PATH|HOME)", *variable, G_REGEX_RAW, 0))
+        if (!g_regex_match_simple("^CUDA_(?!PATH|HOME)|^CUDABISECT_", *variable, G_REGEX_RAW, 0))
             g_string_append_printf(key, "\n%s", *variable);
     return g_string_free(key, FALSE);
 }

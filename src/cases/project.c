@@ -209,7 +209,7 @@ static gboolean make_work_folder(CbProjectBuild *state, GError **error)
 {
     state->work = cb_path_real(state->request->folder, "work");
     state->copy_root = g_build_filename(state->work, "tree", NULL);
-    state->capture_dir = g_build_filename(state->work, "capture_dir", NULL);
+    state->capture_dir = g_build_filename(state->work, "capture", NULL);
     g_autofree char *tmp = g_build_filename(state->work, "tmp", NULL);
     state->env = environment(state, tmp);
     cb_folder_remove(state->work);
