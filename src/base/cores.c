@@ -1,5 +1,7 @@
 #include "cudabisect/base/cores.h"
 
+#include "cudabisect/base/words.h"
+
 #include <sched.h>
 #include <string.h>
 
@@ -49,7 +51,7 @@ static guint quota_of_line(const char *line, const char *mounts)
         return quota_with_parents(mounts, fields[2], TRUE);
     g_auto(GStrv) controllers = g_strsplit(fields[1], ",", -1);
     g_autofree char *root = g_build_filename(mounts, "cpu", NULL);
-    return g_strv_contains((const char *const *)controllers, "cpu")
+    return g_strv_contains(cb_words_of(controllers), "cpu")
                ? quota_with_parents(root, fields[2], FALSE)
                : G_MAXUINT;
 }

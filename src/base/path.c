@@ -33,6 +33,12 @@ const char *cb_path_below(const char *outer, const char *inner)
     return !*rest || g_str_has_suffix(outer, "/") ? rest : NULL;
 }
 
+gboolean cb_path_exists(const char *dir, const char *name)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
 const char *cb_path_suffix(const char *path)
 {
     const char *dot = strrchr(basename(path), '.');

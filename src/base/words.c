@@ -1,7 +1,6 @@
 #include "cudabisect/base/words.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 CbWords *cb_words_new(void)
 {
@@ -112,6 +111,12 @@ char **cb_words_extract(const char *pattern, const char *text, gssize length)
          g_match_info_matches(match); g_match_info_next(match, NULL))
         g_ptr_array_add(found, g_match_info_fetch(match, g_match_info_get_match_count(match) - 1));
     return cb_words_finish(found);
+}
+
+char *cb_word_extract(const char *pattern, const char *text)
+{
+    g_auto(GStrv) found = cb_words_extract(pattern, text, -1);
+    return g_strdup(found[0]);
 }
 
 char *cb_word_replace(const char *text, const char *from, const char *to)

@@ -82,8 +82,7 @@ static gboolean is_answered(const AxisSearch *search)
 {
     const GPtrArray *findings = search->bisect->conclusion->findings;
     CbFlipKind sought = cb_outcome_failed(search->baseline) ? CB_CURE : CB_TRIGGER;
-    for (guint i = 0; i < findings->len; i++) {
-        const CbFinding *finding = findings->pdata[i];
+    CB_FOR_EACH (const CbFinding, finding, findings) {
         /* That an older target cannot build it says nothing about how it runs. */
         if (finding->kind == sought &&
             (sought == CB_CURE || !cb_failure_is_of_build(finding->failure)))

@@ -37,8 +37,7 @@ void cb_bisect_free(CbBisect *bisect)
 
 char *cb_bisect_describe(const CbOptions *options)
 {
-    g_autofree const char **texts = cb_options_texts(options);
-    return *texts ? g_strjoinv(" ", (char **)texts) : g_strdup("no flags");
+    return options && options->len ? cb_options_join(options) : g_strdup("no flags");
 }
 
 static char *join_words(const CbOptions *options)
@@ -164,8 +163,7 @@ const CbOutcome *cb_bisect_start(CbBisect *bisect, const CbOptions *baseline, GE
 /* The option that a refusal quotes, as in "Unknown option '--bogus'"; or NULL. */
 static const CbOption *find_refused(const CbOptions *options, const char *reason)
 {
-    for (guint i = 0; i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options) {
         g_autofree char *value = g_strdup_printf("'%s'", option->value ? option->value : "");
         if ((strlen(option->text) > SHORT_FLAG && strstr(reason, option->text)) ||
             (option->value && strstr(reason, value)))

@@ -45,8 +45,7 @@ static gboolean conflicts(const CbSpace *space, const guint *row)
 /* Puts the value in the first of `rows` that can take it, or in a new one. */
 static void place_value(const CbSpace *space, GPtrArray *rows, guint axis, guint value)
 {
-    for (guint i = 0; i < rows->len; i++) {
-        guint *row = rows->pdata[i];
+    CB_FOR_EACH (guint, row, rows) {
         if (row[axis] != 0)
             continue;
         row[axis] = value;

@@ -69,11 +69,9 @@ void cb_confirm_name_options(const CbBisect *bisect, const CbChanges *changes, C
         if (!option->setting || !cb_options_contain(bisect->given, option))
             continue;
         g_ptr_array_remove_index(added, i);
-        for (guint k = 0; k < bisect->baseline->len; k++) {
-            const CbOption *replaced = cb_options_at(bisect->baseline, k);
+        CB_FOR_EACH (const CbOption, replaced, bisect->baseline)
             if (replaced->setting == option->setting && !cb_options_contain(removed, replaced))
                 g_ptr_array_add(removed, (gpointer)replaced);
-        }
     }
     replace_list(&finding->flags, added);
     replace_list(&finding->without, removed);
@@ -104,8 +102,8 @@ static gboolean find_because(CbBisect *bisect, const CbCandidate *candidate, CbF
     g_autoptr(CbOptions) added = cb_changes_added(candidate->changes, NULL);
     g_autoptr(CbOptions) parts = g_ptr_array_new();
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
-    for (guint i = 0; i < added->len; i++)
-        list_parts(bisect, candidate, cb_options_at(added, i), parts, sets);
+    CB_FOR_EACH (const CbOption, option, added)
+        list_parts(bisect, candidate, option, parts, sets);
 
     g_autofree CbTrial *trials = g_new0(CbTrial, sets->len);
     g_autofree CbReproduced *seen = g_new(CbReproduced, sets->len);

@@ -179,11 +179,9 @@ static gboolean fails_alike(const CbOutcome *good, const CbOutcome *bad)
 static gboolean has_trigger_of(const CbBisect *bisect, const CbFailure *failure)
 {
     const GPtrArray *findings = bisect->conclusion->findings;
-    for (guint i = 0; i < findings->len; i++) {
-        const CbFinding *finding = findings->pdata[i];
+    CB_FOR_EACH (const CbFinding, finding, findings)
         if (finding->kind == CB_TRIGGER && finding->failure == failure)
             return TRUE;
-    }
     return FALSE;
 }
 

@@ -55,19 +55,16 @@ static gboolean shows_flip(const CbBisect *bisect, const CbFlip *flip, const CbO
 /* A part of an explained set is one of the sets that its search tried. */
 static gboolean is_explained(const Examination *exam, const CbCandidate *set)
 {
-    for (guint i = 0; i < exam->explained->len; i++) {
-        const CbCandidate *known = exam->explained->pdata[i];
+    CB_FOR_EACH (const CbCandidate, known, exam->explained)
         if (same_flip(known, set) && cb_changes_within(set->changes, known->changes))
             return TRUE;
-    }
     return FALSE;
 }
 
 /* Removes from `ids` the changes of each of `known` (CbCandidate) that lies within `set`. */
 static void set_aside(GArray *ids, const CbCandidate *set, const GPtrArray *known)
 {
-    for (guint i = 0; i < known->len; i++) {
-        const CbCandidate *part = known->pdata[i];
+    CB_FOR_EACH (const CbCandidate, part, known) {
         if (!same_flip(part, set) || !cb_changes_within(part->changes, set->changes))
             continue;
         for (guint k = ids->len; k-- > 0;)
@@ -229,9 +226,8 @@ static gboolean find_all_causes(Examination *exam, const GArray *outcomes, GErro
     for (guint i = 0; i < differing->len && !is_outdated(exam); i++) {
         guint id = g_array_index(differing, Differing, i).outcome;
         g_autoptr(GArray) flips = list_flips(exam, cb_runner_outcome(runner, id));
-        for (guint k = 0; k < flips->len; k++)
-            if (!find_causes(exam, &g_array_index(flips, CbFlip, k), cb_runner_options(runner, id),
-                             error))
+        CB_FOR_EACH_STRUCT (const CbFlip, flip, flips)
+            if (!find_causes(exam, flip, cb_runner_options(runner, id), error))
                 return FALSE;
     }
     return TRUE;

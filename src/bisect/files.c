@@ -1,6 +1,5 @@
 #include "cudabisect/bisect/files.h"
 
-#include "cudabisect/base/words.h"
 #include "cudabisect/options/changes.h"
 
 /* An id is one of the `open` files. A set of ids is built on the failing side, as is the link; all
@@ -89,12 +88,10 @@ static gboolean blame_all(FileSearch *search, gboolean *cured, GError **error)
 
 static gboolean any_acts_on_files(const CbOptions *options)
 {
-    for (guint i = 0; i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options)
         if (option->kind == CB_OPTION_COMPILER ||
             (option->kind == CB_OPTION_FLAG && option->stage < CB_STAGE_LINK))
             return TRUE;
-    }
     return FALSE;
 }
 
@@ -155,7 +152,7 @@ gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, G
     finding->files = list_blamed(&search, files);
     g_clear_pointer(&finding->workaround, g_free);
     if (cured && open->len) {
-        g_autoptr(CbBuildPlan) mix = cb_plan_new_mix((const char *const *)finding->files, passing);
+        g_autoptr(CbBuildPlan) mix = cb_plan_new_mix(cb_words_of(finding->files), passing);
         finding->workaround = cb_builder_workaround(bisect->builder, bisect->c, failing, mix);
     }
     return TRUE;

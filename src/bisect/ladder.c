@@ -22,11 +22,9 @@ static gboolean is_unjudged(const CbOutcome *outcome)
 static char *list_levels(const CbBisect *bisect, const CbLadder *ladder, OutcomeTest wanted)
 {
     GString *levels = g_string_new(NULL);
-    for (guint i = 0; i < ladder->rungs->len; i++) {
-        const CbRung *rung = ladder->rungs->pdata[i];
+    CB_FOR_EACH (const CbRung, rung, ladder->rungs)
         if (wanted(cb_runner_outcome(bisect->runner, rung->outcome)))
             g_string_append_printf(levels, "%s%s", levels->len ? ", " : "", rung->level);
-    }
     return g_string_free(levels, FALSE);
 }
 
@@ -42,8 +40,7 @@ static Shape find_shape(const CbBisect *bisect, const CbLadder *ladder)
     Shape shape = { .same_failure = TRUE };
     const CbOutcome *above = NULL;
     const CbFailure *failure = NULL;
-    for (guint i = 0; i < ladder->rungs->len; i++) {
-        const CbRung *rung = ladder->rungs->pdata[i];
+    CB_FOR_EACH (const CbRung, rung, ladder->rungs) {
         const CbOutcome *outcome = cb_runner_outcome(bisect->runner, rung->outcome);
         if (!cb_outcome_judged(outcome))
             continue;
@@ -142,8 +139,8 @@ static gboolean repeat_passes(CbBisect *bisect, const GPtrArray *sets, GError **
     const GPtrArray *findings = bisect->conclusion->findings;
     for (guint i = 0; i < sets->len; i++)
         trials[i].options = sets->pdata[i];
-    for (guint i = 0; i < findings->len; i++)
-        if (!cb_bisect_test_all(bisect, findings->pdata[i], trials, sets->len, seen, error))
+    CB_FOR_EACH (const CbFinding, finding, findings)
+        if (!cb_bisect_test_all(bisect, finding, trials, sets->len, seen, error))
             return FALSE;
     return TRUE;
 }
@@ -186,12 +183,9 @@ gboolean cb_ladder_measure(CbBisect *bisect, GError **error)
 
     cb_bisect_note_untried(bisect,
                            "Only these levels were tried; bisect tries the whole catalogue.");
-    for (guint i = 0; i < ladders->len; i++) {
-        CbLadder *ladder = ladders->pdata[i];
-        for (guint k = 0; k < ladder->rungs->len; k++) {
-            CbRung *rung = ladder->rungs->pdata[k];
+    CB_FOR_EACH (CbLadder, ladder, ladders) {
+        CB_FOR_EACH (CbRung, rung, ladder->rungs)
             rung->outcome = g_array_index(ids, guint, rung->outcome);
-        }
         g_free(ladder->summary);
         ladder->summary = summarise(bisect, ladder);
     }

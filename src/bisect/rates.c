@@ -177,8 +177,8 @@ static GPtrArray *list_failing(const CbBisect *bisect, const CbFlip *flip, const
 
 static gboolean has_cure(const CbConclusion *conclusion)
 {
-    for (guint i = 0; i < conclusion->findings->len; i++)
-        if (((const CbFinding *)conclusion->findings->pdata[i])->kind == CB_CURE)
+    CB_FOR_EACH (const CbFinding, finding, conclusion->findings)
+        if (finding->kind == CB_CURE)
             return TRUE;
     return FALSE;
 }

@@ -67,24 +67,21 @@ static CbOptions *for_any_language(const CbOptions *options)
 void cb_host_add_compile_options(CbWords *args, const CbOptions *options)
 {
     g_autoptr(CbOptions) taken = for_any_language(options);
-    for (guint i = 0; i < taken->len; i++)
-        add_option(args, cb_options_at(taken, i));
+    CB_FOR_EACH (const CbOption, option, taken)
+        add_option(args, option);
 }
 
 /* The last -O wins by itself, but a macro that is defined twice draws a warning. */
 static void undefine_macros(CbWords *args, const CbOptions *options)
 {
-    for (guint i = 0; i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options)
         if (g_str_equal(option->name, "-D"))
             cb_words_add_printf(args, "-U%.*s", (int)strcspn(option->value, "=("), option->value);
-    }
 }
 
 static void add_link_options(CbWords *args, const CbOptions *options)
 {
-    for (guint i = 0; i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options) {
         /* Such as -Xcompiler -fopenmp, which needs its library. */
         if (option->traits & CB_TRAIT_LINK_INPUT ||
             (g_str_equal(option->name, "-Xcompiler") && option->stage == CB_STAGE_HOST &&

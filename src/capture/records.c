@@ -21,7 +21,7 @@ static const char *text(const char *string)
 static const char *const *list(char **strings)
 {
     static const char *const none[] = { NULL };
-    return strings ? (const char *const *)strings : none;
+    return strings ? cb_words_of(strings) : none;
 }
 
 gboolean cb_wrapper_settings_write(const CbWrapperSettings *o, const char *capture_dir,
@@ -48,7 +48,7 @@ CbWrapperSettings *cb_wrapper_settings_read(const char *capture_dir, GError **er
     g_variant_get(value, SETTINGS_FORMAT, &options, &plan, &o->work, &o->copy_root, &o->sources,
                   &o->binary_dirs, &o->root, &o->root_as, &o->cache_dir, &o->any_language,
                   &o->jobs);
-    o->options = cb_options_from_texts((const char *const *)options);
+    o->options = cb_options_from_texts(cb_words_of(options));
     o->plan = cb_plan_unpack(plan);
     return o;
 }

@@ -13,7 +13,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -201,7 +200,7 @@ static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Uni
                              .dir = wrapper->dir,
                              .plan = wrapper->settings->plan,
                              .id = id,
-                             .sources = (const char *const *)files };
+                             .sources = cb_words_of(files) };
     nvcc_call.plain = !make_cacheable(call, unit, args);
     nvcc_call.args = cb_words_view(args);
     g_autoptr(GError) error = NULL;
@@ -271,8 +270,8 @@ static int run_split(const Wrapper *wrapper, const CbNvccCommand *call)
     Split split = { wrapper, call, 0 };
     CbSplitRunner runner = { compile_part, cb_nvcc_command_joins_inputs(call) ? link_parts : NULL,
                              &split };
-    cb_nvcc_command_split((const char *const *)names, wrapper->settings->plan,
-                          wrapper->settings->options, cb_shutdown_scratch(), runner);
+    cb_nvcc_command_split(cb_words_of(names), wrapper->settings->plan, wrapper->settings->options,
+                          cb_shutdown_scratch(), runner);
     return split.status;
 }
 
@@ -342,12 +341,12 @@ static int wrap_host(Wrapper *wrapper, const char *const *args)
         cb_host_rewrite(&call, options_for(wrapper, mixed), takes_options);
     /* What the plan adds to a link goes before the libraries that it needs. */
     char **more = call.kind == CB_HOST_LINK ? wrapper->settings->plan->link_words : NULL;
-    g_auto(GStrv) words = cb_words_concat((const char *const *)more, cb_words_view(rewritten));
+    g_auto(GStrv) words = cb_words_concat(cb_words_of(more), cb_words_view(rewritten));
     wait_for_slot(wrapper);
     if (write_record(wrapper, (CbCallRecord){ .files = files, .output = (char *)call.output }, 0) !=
         0)
         return EXIT_FAILURE;
-    return exec_compiler(wrapper->program, (const char *const *)words);
+    return exec_compiler(wrapper->program, cb_words_of(words));
 }
 
 /* Where CMake tries out a compiler, in a build that runs CMake itself. */
@@ -368,7 +367,7 @@ int cb_wrapper_main(G_GNUC_UNUSED int argc, char **argv)
 {
     const char *role = argv[1];
     const char *program = argv[2];
-    const char *const *args = (const char *const *)argv + 3;
+    const char *const *args = cb_words_of(argv) + 3;
     /* sccache would answer for the project's own flags, or compile in its daemon, past the preload
      * library. */
     if (g_str_equal(role, CB_PRELOAD_ROLE_LAUNCHER) && args[0] && args[0][0] != '-')

@@ -52,11 +52,9 @@ double cb_build_time_limit(const CbBuildRequest *request)
 
 static gboolean links_shared_library(const CbOptions *options)
 {
-    for (guint i = 0; options && i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options)
         if (g_str_equal(option->name, "-l") || g_str_equal(option->text, "-cudart=shared"))
             return TRUE;
-    }
     return FALSE;
 }
 

@@ -89,9 +89,8 @@ static gboolean copy_detection(const char *detection, const char *folder, GError
     /* The findings are in a folder that is named for CMake's version. */
     for (const char *name; (name = g_dir_read_name(dir));) {
         g_autofree char *from = g_build_filename(files, name, NULL);
-        g_autofree char *system = g_build_filename(from, "CMakeSystem.cmake", NULL);
         g_autofree char *to = g_build_filename(folder, "CMakeFiles", name, NULL);
-        if (g_file_test(system, G_FILE_TEST_EXISTS) && !copy_scripts(from, to, error))
+        if (cb_path_exists(from, "CMakeSystem.cmake") && !copy_scripts(from, to, error))
             return FALSE;
     }
     return copy_cache_entries(detection, folder, error);
@@ -108,7 +107,7 @@ static void add_settings(CbWords *args, const CbCase *c, const CbOptions *option
     static const char *const languages[] = { "C", "CXX", "CUDA" };
     for (guint i = 0; type && i < G_N_ELEMENTS(languages); i++)
         cb_words_add_printf(args, "-DCMAKE_%s_FLAGS_%s=" NO_FLAGS, languages[i], suffix);
-    cb_words_add_all(args, (const char *const *)c->configure);
+    cb_words_add_all(args, cb_words_of(c->configure));
     if (type)
         cb_words_add_printf(args, "-DCMAKE_BUILD_TYPE=%s", type);
     if (nvcc)
@@ -131,8 +130,7 @@ static CbProcessResult *configure(const CbProjectBuild *state, const char *sourc
 
 static gboolean may_build_among_sources(const CbTree *tree)
 {
-    for (guint i = 0; i < tree->entries->len; i++) {
-        const CbEntry *entry = tree->entries->pdata[i];
+    CB_FOR_EACH (const CbEntry, entry, tree->entries) {
         g_autofree char *text = NULL;
         if (cb_path_is_cmake(entry->path) && g_file_get_contents(entry->path, &text, NULL, NULL) &&
             g_regex_match_simple(OUTSIDE_OUTPUT_PATTERN, text, G_REGEX_CASELESS | G_REGEX_RAW, 0))
@@ -238,7 +236,7 @@ static gboolean is_multi_config(const CbCase *c, const CbBuild *build)
     const char *generator = c->generator ? c->generator : cb_build_getenv(build, "CMAKE_GENERATOR");
     const char *const *multi = CB_WORDS("*Ninja Multi-Config");
     return cb_words_find(CB_WORDS(generator), multi) ||
-           cb_words_find((const char *const *)c->configure, multi);
+           cb_words_find(cb_words_of(c->configure), multi);
 }
 
 static gboolean cmake_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,

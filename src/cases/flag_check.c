@@ -3,7 +3,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/intern.h"
-#include "cudabisect/base/words.h"
 
 /* Some flags are refused only where there is a kernel, as -dlto is with a PTX-only target. It is
  * declared first, so that no warning that is made an error applies. */

@@ -80,9 +80,9 @@ static void add_library(CbFinder *finder, const char *name, CbInputRole role)
     g_autofree char *shared = g_strconcat("lib", name, ".so", NULL);
     g_autofree char *archive = g_strconcat("lib", name, ".a", NULL);
     const GPtrArray *dirs = finder->paths->of[CB_PATH_LIBRARY_DIR];
-    for (guint i = 0; i < dirs->len; i++) {
-        cb_finder_add_file(finder, dirs->pdata[i], name[0] == ':' ? name + 1 : shared, role);
-        cb_finder_add_file(finder, dirs->pdata[i], archive, role);
+    CB_FOR_EACH (const char, dir, dirs) {
+        cb_finder_add_file(finder, dir, name[0] == ':' ? name + 1 : shared, role);
+        cb_finder_add_file(finder, dir, archive, role);
     }
 }
 
@@ -124,8 +124,7 @@ gboolean cb_finder_is_source(const CbFinder *finder, const char *name)
 
 static gboolean is_generated(const char *dir, const char *out_dir)
 {
-    g_autofree char *cmake_cache = g_build_filename(dir, "CMakeCache.txt", NULL);
-    return g_strcmp0(dir, out_dir) == 0 || g_file_test(cmake_cache, G_FILE_TEST_EXISTS);
+    return g_strcmp0(dir, out_dir) == 0 || cb_path_exists(dir, "CMakeCache.txt");
 }
 
 static void add_tree(CbFinder *finder, const char *root, const char *out_dir)
@@ -151,7 +150,7 @@ void cb_finder_add_project(CbFinder *finder)
 
 void cb_finder_read_flags(CbFinder *finder, const char *dir, char **words)
 {
-    cb_paths_add_words(finder->paths, (const char *const *)words, dir);
+    cb_paths_add_words(finder->paths, cb_words_of(words), dir);
 }
 
 char **cb_finder_split_command(const char *command)

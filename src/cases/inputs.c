@@ -94,11 +94,9 @@ void cb_inputs_free(CbInputs *inputs)
 GHashTable *cb_inputs_digests(const CbInputs *inputs)
 {
     GHashTable *digests = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < inputs->watched->len; i++) {
-        const Input *input = &g_array_index(inputs->watched, Input, i);
+    CB_FOR_EACH_STRUCT (const Input, input, inputs->watched)
         g_hash_table_insert(digests, (gpointer)cb_intern(input->file->name),
                             (gpointer)input->digest);
-    }
     return digests;
 }
 
@@ -163,8 +161,8 @@ static gboolean check_one(const CbInputs *inputs, Input *input, gboolean after_s
 static gboolean check_all(CbInputs *inputs, gboolean after_script, GError **error)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&inputs->lock);
-    for (guint i = 0; i < inputs->watched->len; i++)
-        if (!check_one(inputs, &g_array_index(inputs->watched, Input, i), after_script, error))
+    CB_FOR_EACH_STRUCT (Input, input, inputs->watched)
+        if (!check_one(inputs, input, after_script, error))
             return FALSE;
     return TRUE;
 }

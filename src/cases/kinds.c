@@ -125,7 +125,6 @@ char *cb_builder_workaround(CbBuilder *builder, const CbCase *c, const CbOptions
                             const CbBuildPlan *passing)
 {
     const CbKind *kind = cb_kind_of(c);
-    CbWorkaround request = { builder, c, passing->options, failing,
-                             (const char *const *)passing->sources };
+    CbWorkaround request = { builder, c, passing->options, failing, cb_words_of(passing->sources) };
     return kind->workaround ? kind->workaround(&request) : NULL;
 }

@@ -5,7 +5,6 @@
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/capture/intercept.h"
 
 #include <stdlib.h>
@@ -91,7 +90,7 @@ static CbProcessResult *run_with(const CbProjectBuild *state, const char *const 
 CbProcessResult *cb_project_run(const CbProjectBuild *state, const char *const *argv,
                                 const char *dir, GError **error)
 {
-    return run_with(state, argv, dir, (const char *const *)state->env, error);
+    return run_with(state, argv, dir, cb_words_of(state->env), error);
 }
 
 /* A library that an option names within the project is the one that this cell builds. */
@@ -111,8 +110,7 @@ static CbOptions *options_for_wrapper(const CbProjectBuild *state, const CbOptio
 {
     g_autoptr(CbOptions) anchored = cb_options_absolute(options, state->request->c->dir);
     g_autoptr(CbOptions) result = cb_options_copy(NULL);
-    for (guint i = 0; i < anchored->len; i++) {
-        const CbOption *option = cb_options_at(anchored, i);
+    CB_FOR_EACH (const CbOption, option, anchored) {
         if (option->kind == CB_OPTION_FILE || g_str_equal(option->name, "-L"))
             option = move_into_copy(state, option);
         if (*option->words)
@@ -152,7 +150,7 @@ CbProcessResult *cb_project_run_captured(const CbProjectBuild *state, const char
                                    .any_language = request->c->kind == CB_CASE_CMAKE,
                                    .jobs = state->jobs };
     g_autoptr(CbWords) env = cb_words_new();
-    cb_words_add_all(env, (const char *const *)state->env);
+    cb_words_add_all(env, cb_words_of(state->env));
     if (!cb_intercept_prepare(&settings, state->capture_dir, state->build->toolkit->nvcc, env,
                               error))
         return NULL;
@@ -247,8 +245,7 @@ typedef struct {
 static Summary summarise(const GPtrArray *records)
 {
     Summary summary = { 0 };
-    for (guint i = 0; i < records->len; i++) {
-        const CbCallRecord *record = records->pdata[i];
+    CB_FOR_EACH (const CbCallRecord, record, records) {
         if (record->refusal > (summary.refusal ? summary.refusal->refusal : 0))
             summary.refusal = record;
         if (record->diagnosis.fault > (summary.failure ? summary.failure->diagnosis.fault : 0))
@@ -269,7 +266,7 @@ static const CbOptions *options_of(const CbProjectBuild *state, const CbCallReco
 
 static CbOptions *own_options(const CbCallRecord *record)
 {
-    CbOptions *own = cb_options_parse_command((const char *const *)record->own, NULL, NULL);
+    CbOptions *own = cb_options_parse_command(cb_words_of(record->own), NULL, NULL);
     return own ? own : cb_options_copy(NULL);
 }
 
@@ -277,8 +274,7 @@ static void read_files(CbProjectBuild *state, const GPtrArray *records)
 {
     g_autoptr(CbWords) files = cb_words_new();
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state->project->lock);
-    for (guint i = 0; i < records->len; i++) {
-        const CbCallRecord *record = records->pdata[i];
+    CB_FOR_EACH (const CbCallRecord, record, records) {
         state->build->staged |= record->staged;
         for (char **note = record->notes; *note; note++)
             g_info("%s", *note);
@@ -358,13 +354,11 @@ static gboolean report_early_failure(const CbProjectBuild *state, const CbDiagno
 /* A path that climbs out of the project, which the build missed and which the original has. */
 static char *missed_neighbour(const CbProjectBuild *state)
 {
-    g_autoptr(GRegex) missed = g_regex_new(
+    g_autofree char *path = cb_word_extract(
         "(?|((?:\\.\\./)+[^\\s:']+)'?: No such file|No rule to make target '(\\.\\./[^']+)')",
-        G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(missed, state->build->log, 0, &match))
+        state->build->log);
+    if (!path)
         return NULL;
-    g_autofree char *path = g_match_info_fetch(match, 1);
     g_autofree char *original = cb_path_real(state->project->tree->root, path);
     gboolean exists = g_file_test(original, G_FILE_TEST_EXISTS);
     return exists && !cb_path_below(state->project->tree->root, original)
@@ -531,11 +525,9 @@ static void prepare_run(const CbBuildRequest *request, CbBuild *build)
 
 static const CbOption *find_source(const CbOptions *options)
 {
-    for (guint i = 0; options && i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options)
         if (option->kind == CB_OPTION_FILE && !(option->traits & CB_TRAIT_LINK_INPUT))
             return option;
-    }
     return NULL;
 }
 

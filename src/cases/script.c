@@ -3,7 +3,6 @@
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/shell.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/cases/script.h"
 
 #define SHELL "/bin/sh"
@@ -67,7 +66,7 @@ static char *script_command(const CbCase *c, const CbOptions *options, const cha
     cb_words_add_printf(env, "NVCC=%s", nvcc ? nvcc : "nvcc");
     g_autoptr(CbScript) script = cb_script_read(c->script);
     g_auto(GStrv) words = script_words(script, options);
-    g_autofree char *line = cb_shell_join(cb_words_view(env), (const char *const *)words);
+    g_autofree char *line = cb_shell_join(cb_words_view(env), cb_words_of(words));
     /* A script may count on its private folder. */
     return g_strconcat("TMPDIR=$(mktemp -d) ", line, NULL);
 }

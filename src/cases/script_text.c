@@ -144,8 +144,7 @@ static void read_here_documents(Reader *reader)
     g_autoptr(GArray) documents = reader->here_documents;
     reader->here_documents = g_array_new(FALSE, FALSE, sizeof(HereDocument));
     guint n_uses = reader->n_uses;
-    for (guint i = 0; i < documents->len; i++) {
-        const HereDocument *document = &g_array_index(documents, HereDocument, i);
+    CB_FOR_EACH_STRUCT (const HereDocument, document, documents) {
         while (*reader->at && !is_at_line(reader, document->delimiter)) {
             if (document->expands)
                 read_expandable_until(reader, '\n');

@@ -64,8 +64,7 @@ static GArray *arrange(const CbOptions *options, const char *const *inputs)
     guint n_leading = 0;
     for (; *inputs; inputs++)
         g_array_append_vals(args, &(Argument){ *inputs, TRUE }, 1);
-    for (guint i = 0; options && i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options) {
         gboolean is_file = option->kind == CB_OPTION_FILE;
         const char *const *words = is_file ? CB_WORDS(option->value) : option->words;
         for (; *words; words++)
@@ -81,8 +80,7 @@ static CbWords *arguments_to_run(const CbBuilder *builder, const CbCase *c,
 {
     g_autoptr(GArray) args = arrange(options, inputs);
     g_autoptr(CbWords) words = cb_words_new();
-    for (guint i = 0; i < args->len; i++) {
-        const Argument *arg = &g_array_index(args, Argument, i);
+    CB_FOR_EACH_STRUCT (const Argument, arg, args) {
         char *word = arg->is_file ? cb_alias_name(c->dir, arg->text, builder->scratch, error)
                                   : g_strdup(arg->text);
         if (!word)
@@ -192,8 +190,7 @@ static char **sources_list(G_GNUC_UNUSED CbBuilder *builder, const CbCase *c)
 char **cb_builder_arguments(CbBuilder *builder, const CbCase *c, const CbOptions *options,
                             GError **error)
 {
-    g_autoptr(CbWords) args =
-        arguments_to_run(builder, c, options, (const char *const *)c->sources, error);
+    g_autoptr(CbWords) args = arguments_to_run(builder, c, options, cb_words_of(c->sources), error);
     return args ? cb_words_copy(args) : NULL;
 }
 
@@ -202,12 +199,12 @@ static gboolean make_program(SourcesBuild *state)
 {
     const CbBuildRequest *request = state->request;
     const CbCase *c = request->c;
-    const char *const *sources = (const char *const *)c->sources;
+    const char *const *sources = cb_words_of(c->sources);
     gboolean joins = joins_inputs(c);
     if (request->plan && request->plan->sources) {
         g_autoptr(CbOptions) rest = without_language(request->options);
         gboolean all = !joins || (request->options && rest->len < request->options->len);
-        state->compiled = all ? sources : (const char *const *)state->build->files;
+        state->compiled = all ? sources : cb_words_of(state->build->files);
         return cb_nvcc_command_split(
             state->compiled, request->plan, request->options, request->folder,
             (CbSplitRunner){ compile_part, joins ? link_parts : NULL, state });
@@ -243,7 +240,7 @@ static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request,
     if (build->status != CB_BUILD_DONE || request->c->compile_only)
         return TRUE;
 
-    build->argv = cb_words_concat(CB_WORDS(program), (const char *const *)request->c->args);
+    build->argv = cb_words_concat(CB_WORDS(program), cb_words_of(request->c->args));
     build->dir = g_strdup(request->c->dir);
     cb_build_find_libraries(build, request->options);
     /* The shared libraries that it loads follow from these bytes and its environment. */
@@ -259,21 +256,20 @@ static char *paste(const CbCase *c, const CbOptions *options, const CbOptions *m
     g_autoptr(GString) line = g_string_new(start);
     g_autoptr(GString) preamble = g_string_new(NULL);
     g_autoptr(GArray) args = arrange(options, inputs);
-    for (guint i = 0; i < args->len; i++) {
-        const Argument *arg = &g_array_index(args, Argument, i);
+    CB_FOR_EACH_STRUCT (const Argument, arg, args) {
         if (arg->is_file)
             cb_alias_paste(c->dir, arg->text, preamble, line);
         else
             cb_shell_append(line, arg->text);
     }
-    for (guint i = 0; i < mode->len; i++)
-        cb_shell_append(line, cb_options_at(mode, i)->text);
+    CB_FOR_EACH (const CbOption, option, mode)
+        cb_shell_append(line, option->text);
     return g_strconcat(preamble->str, preamble->len ? " " : "", line->str, NULL);
 }
 
 static char *sources_command(const CbCase *c, const CbOptions *options, const char *nvcc)
 {
-    return paste(c, options, c->mode, nvcc, (const char *const *)c->sources);
+    return paste(c, options, c->mode, nvcc, cb_words_of(c->sources));
 }
 
 static char *sources_run_command(const CbCase *c, const CbOptions *options)
@@ -281,8 +277,8 @@ static char *sources_run_command(const CbCase *c, const CbOptions *options)
     if (c->compile_only)
         return NULL;
     g_autofree const char **env = cb_options_env(options);
-    g_auto(GStrv) words = cb_words_concat(CB_WORDS("./a.out"), (const char *const *)c->args);
-    return cb_shell_join(env, (const char *const *)words);
+    g_auto(GStrv) words = cb_words_concat(CB_WORDS("./a.out"), cb_words_of(c->args));
+    return cb_shell_join(env, cb_words_of(words));
 }
 
 /* One compile for each file, with the passing options; then the user's command with their objects.

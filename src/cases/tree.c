@@ -94,13 +94,10 @@ static gboolean is_stale(const char *binary, GHashTable *stems)
 static void mark_build_outputs(CbTree *tree)
 {
     g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < tree->entries->len; i++) {
-        const CbEntry *entry = tree->entries->pdata[i];
+    CB_FOR_EACH (const CbEntry, entry, tree->entries)
         if (cb_path_is_source(entry->path))
             g_hash_table_add(stems, cb_path_stem(entry->path));
-    }
-    for (guint i = 0; i < tree->entries->len; i++) {
-        CbEntry *entry = tree->entries->pdata[i];
+    CB_FOR_EACH (CbEntry, entry, tree->entries) {
         if (entry->kind == CB_ENTRY_OUTER_LINK && is_object_of(entry->path, stems))
             entry->kind = CB_ENTRY_STALE;
         if (entry->kind != CB_ENTRY_FILE)
@@ -129,8 +126,7 @@ static gboolean complains_of(const char *log, const char *path)
 
 const CbEntry *cb_tree_missed_stale(const CbTree *tree, const char *copy_root, const char *log)
 {
-    for (guint i = 0; i < tree->entries->len; i++) {
-        const CbEntry *entry = tree->entries->pdata[i];
+    CB_FOR_EACH (const CbEntry, entry, tree->entries) {
         if (entry->kind != CB_ENTRY_STALE)
             continue;
         g_autofree char *copy = cb_tree_copy_path(tree, copy_root, entry->path);
@@ -179,12 +175,6 @@ static void enqueue(Scan *scan, char *path)
     g_queue_push_tail(&scan->waiting, path);
 }
 
-static gboolean holds(const char *folder, const char *name)
-{
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
 /* What CMake generates is tied to its folder by absolute paths. Built from a copy, it would write
  * to the original. */
 static gboolean is_generated_by_cmake(const char *folder, const char *name)
@@ -193,8 +183,8 @@ static gboolean is_generated_by_cmake(const char *folder, const char *name)
         "CMakeCache.txt",      "CMakeFiles",          "Makefile", "build.ninja",
         "cmake_install.cmake", "CTestTestfile.cmake", NULL
     };
-    return g_strv_contains(names, name) && holds(folder, "cmake_install.cmake") &&
-           holds(folder, "CMakeFiles");
+    return g_strv_contains(names, name) && cb_path_exists(folder, "cmake_install.cmake") &&
+           cb_path_exists(folder, "CMakeFiles");
 }
 
 static gboolean list_folder(Scan *scan, const char *folder, GError **error)
@@ -202,7 +192,7 @@ static gboolean list_folder(Scan *scan, const char *folder, GError **error)
     g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
     if (!dir)
         return FALSE;
-    if (holds(folder, "CMakeCache.txt") && !holds(folder, "CMakeLists.txt"))
+    if (cb_path_exists(folder, "CMakeCache.txt") && !cb_path_exists(folder, "CMakeLists.txt"))
         return TRUE;
     for (const char *name; (name = g_dir_read_name(dir));)
         if (!is_generated_by_cmake(folder, name))
@@ -337,10 +327,8 @@ static void link_neighbours(Scan *scan)
 CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *const *left_out,
                      GError **error)
 {
-    if (!g_file_test(root, G_FILE_TEST_IS_DIR)) {
-        cb_fail(error, CB_ERROR_INPUT, "the project %s is not a folder", root);
-        return NULL;
-    }
+    if (!g_file_test(root, G_FILE_TEST_IS_DIR))
+        return cb_fail_null(error, CB_ERROR_INPUT, "the project %s is not a folder", root);
     g_autoptr(CbTree) tree = g_new0(CbTree, 1);
     tree->root = cb_path_real(NULL, root);
     tree->entries = g_ptr_array_new_with_free_func(entry_free);

@@ -8,8 +8,8 @@
 
 static gboolean all_flags(const CbOptions *options)
 {
-    for (guint i = 0; i < options->len; i++)
-        if (cb_options_at(options, i)->kind != CB_OPTION_FLAG)
+    CB_FOR_EACH (const CbOption, option, options)
+        if (option->kind != CB_OPTION_FLAG)
             return FALSE;
     return TRUE;
 }
@@ -63,7 +63,7 @@ char *cb_workaround_for_make(const CbWorkaround *request)
     g_autoptr(CbOptions) added = NULL;
     g_autoptr(CbOptions) removed = NULL;
     g_auto(GStrv) outputs = cb_project_outputs(request);
-    if (g_strv_contains((const char *const *)outputs, "") || !split(request, &added, &removed))
+    if (g_strv_contains(cb_words_of(outputs), "") || !split(request, &added, &removed))
         return NULL;
     GString *lines = g_string_new("# At the end of the Makefile");
     g_string_append(lines, removed->len ? ", where NVCCFLAGS stands for its nvcc flags:\n" : ":\n");
@@ -101,8 +101,7 @@ static void append_cmake_source(GString *lines, const char *file)
 static void append_cmake_options(GString *lines, const CbOptions *options)
 {
     g_string_append(lines, " APPEND PROPERTY COMPILE_OPTIONS");
-    for (guint i = 0; i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options) {
         g_autofree char *word = g_strjoinv("=", (char **)option->plain_words);
         if (option->traits & CB_TRAIT_ANY_LANGUAGE)
             append_for_cmake(lines, "", word, "");
@@ -140,8 +139,7 @@ static gboolean append_cmake_removal(GString *lines, const CbWorkaround *request
     g_autofree char *pattern = g_strdup_printf("(^|/)(%s)$", names->str);
     g_autofree char *flags = cb_options_join(removed);
 
-    for (guint i = 0; i < targets->len; i++) {
-        const char *target = targets->pdata[i];
+    CB_FOR_EACH (const char, target, targets) {
         g_string_append_printf(lines,
                                "# Take %s out of the flags of %s, and give it to its other files:\n"
                                "get_target_property(others %s SOURCES)\n",

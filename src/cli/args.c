@@ -113,7 +113,7 @@ static char **split_at_dashes(char **argv, char ***after)
         gboolean joined = g_regex_match_simple("^-j\\d+$", *argv, G_REGEX_RAW, 0);
         g_ptr_array_add(before, joined ? g_strconcat("--jobs=", *argv + 2, NULL) : g_strdup(*argv));
     }
-    *after = *argv ? cb_split_shell_words((const char *const *)argv + 1) : NULL;
+    *after = *argv ? cb_split_shell_words(cb_words_of(argv) + 1) : NULL;
     return cb_words_finish(before);
 }
 
@@ -143,10 +143,10 @@ CbArgs *cb_args_parse(char **argv, const CbUsage *usage, GError **error)
     if (!g_option_context_parse_strv(context, &words, &misuse)) {
         gboolean for_nvcc = misuse->code == G_OPTION_ERROR_UNKNOWN_OPTION && usage->operands &&
                             strstr(usage->operands, "nvcc");
-        cb_fail(error, CB_ERROR_INPUT, "%s\nhint: %s'cudabisect %s --help' lists the options",
-                misuse->message,
-                for_nvcc ? "nvcc's flags go in --flags '...', or after '-- nvcc'; " : "", argv[0]);
-        return NULL;
+        return cb_fail_null(
+            error, CB_ERROR_INPUT, "%s\nhint: %s'cudabisect %s --help' lists the options",
+            misuse->message,
+            for_nvcc ? "nvcc's flags go in --flags '...', or after '-- nvcc'; " : "", argv[0]);
     }
     if (typed.help || typed.version) {
         g_autofree char *help = g_option_context_get_help(context, TRUE, NULL);

@@ -64,8 +64,8 @@ static CbExit exit_status(const CbRun *run)
 {
     gboolean found = FALSE;
     gboolean unjudged = FALSE;
-    for (guint i = 0; i < run->cases->len; i++) {
-        const CbConclusion *conclusion = ((const CbRunCase *)run->cases->pdata[i])->conclusion;
+    CB_FOR_EACH (const CbRunCase, c, run->cases) {
+        const CbConclusion *conclusion = c->conclusion;
         found |= conclusion->findings->len > 0;
         unjudged |= conclusion->unjudged || conclusion->suspects->len;
     }

@@ -154,10 +154,10 @@ static CbCase *new_sources_case(char **sources, const char *cwd, GError **error)
     for (char **source = sources; *source; source++)
         if (!g_file_test(*source, G_FILE_TEST_IS_REGULAR)) {
             gboolean folder = g_file_test(*source, G_FILE_TEST_IS_DIR);
-            cb_fail(error, CB_ERROR_INPUT, "there is no source file '%s'\nhint: %s", *source,
-                    folder ? "for a project, use --cmake DIR or --build CMD"
-                           : "quote flags as one word, as in --bad '-Xptxas -O3'");
-            return NULL;
+            return cb_fail_null(error, CB_ERROR_INPUT, "there is no source file '%s'\nhint: %s",
+                                *source,
+                                folder ? "for a project, use --cmake DIR or --build CMD"
+                                       : "quote flags as one word, as in --bad '-Xptxas -O3'");
         }
     CbCase *c = cb_case_new_for_source(sources[0], cwd);
     g_strfreev(c->sources);
@@ -170,14 +170,11 @@ static CbCase *new_project_case(const char *cwd, GError **error)
     const char *dir = given.dir ? given.dir : ".";
     g_autofree char *project = realpath(given.cmake ? given.cmake : dir, NULL);
     g_autofree char *lists = project ? g_build_filename(project, "CMakeLists.txt", NULL) : NULL;
-    if (given.cmake && !(lists && g_file_test(lists, G_FILE_TEST_EXISTS))) {
-        cb_fail(error, CB_ERROR_INPUT, "--cmake: there is no CMakeLists.txt in '%s'", given.cmake);
-        return NULL;
-    }
-    if (!project || !g_file_test(project, G_FILE_TEST_IS_DIR)) {
-        cb_fail(error, CB_ERROR_INPUT, "--dir: there is no folder '%s'", dir);
-        return NULL;
-    }
+    if (given.cmake && !(lists && g_file_test(lists, G_FILE_TEST_EXISTS)))
+        return cb_fail_null(error, CB_ERROR_INPUT, "--cmake: there is no CMakeLists.txt in '%s'",
+                            given.cmake);
+    if (!project || !g_file_test(project, G_FILE_TEST_IS_DIR))
+        return cb_fail_null(error, CB_ERROR_INPUT, "--dir: there is no folder '%s'", dir);
     g_autofree char *name = g_path_get_basename(project);
     CbCase *c = cb_case_new(given.cmake ? CB_CASE_CMAKE : CB_CASE_BUILD, name, cwd);
     c->project = g_steal_pointer(&project);
@@ -188,13 +185,10 @@ static CbCase *new_project_case(const char *cwd, GError **error)
 static CbCase *new_case(const CbArgs *args, CbOptions **pasted, GError **error)
 {
     g_autofree char *cwd = g_get_current_dir();
-    if (args->cases) {
-        cb_fail(error, CB_ERROR_INPUT, "--case goes with a matrix file");
-        return NULL;
-    }
+    if (args->cases)
+        return cb_fail_null(error, CB_ERROR_INPUT, "--case goes with a matrix file");
     if (args->after_dashes)
-        return cb_pasted_read((const char *const *)args->after_dashes, cwd, args->nvcc, pasted,
-                              error);
+        return cb_pasted_read(cb_words_of(args->after_dashes), cwd, args->nvcc, pasted, error);
     if (given.script) {
         CbCase *c = cb_case_new(CB_CASE_SCRIPT, "script", cwd);
         c->script = g_strdup(given.script);
@@ -221,14 +215,12 @@ CbMatrix *cb_case_args_matrix(const CbArgs *args, CbOptions **pasted, GError **e
 {
     int ways =
         !!*args->operands + !!args->after_dashes + !!given.script + !!given.cmake + !!given.build;
-    if (ways != 1) {
-        cb_fail(error, CB_ERROR_INPUT,
-                "name %s: sources, a matrix, '-- nvcc ARGS...', --cmake, --build or --script%s",
-                ways ? "the case in one way only" : "a case",
-                ways ? "\nhint: quote flags and commands as one word, as in --bad '-Xptxas -O3'"
-                     : "");
-        return NULL;
-    }
+    if (ways != 1)
+        return cb_fail_null(
+            error, CB_ERROR_INPUT,
+            "name %s: sources, a matrix, '-- nvcc ARGS...', --cmake, --build or --script%s",
+            ways ? "the case in one way only" : "a case",
+            ways ? "\nhint: quote flags and commands as one word, as in --bad '-Xptxas -O3'" : "");
     g_autoptr(CbMatrix) matrix = new_matrix(args, pasted, error);
     for (guint i = 0; matrix && i < matrix->cases->len; i++)
         if (!apply_options(matrix->cases->pdata[i], error))

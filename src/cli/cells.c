@@ -3,7 +3,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/shell.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/bisect/strategies.h"
 
 enum { MAX_SHARDS = 100000 };
@@ -42,8 +41,8 @@ static const char *describe_selection(const CbArgs *args)
     if (args->build_timeout_s >= 0)
         cb_words_add_printf(words, "--build-timeout=%g", args->build_timeout_s);
     g_ptr_array_sort(words, cb_words_compare);
-    for (guint i = 0; i < words->len; i++)
-        cb_shell_append(line, words->pdata[i]);
+    CB_FOR_EACH (const char, word, words)
+        cb_shell_append(line, word);
     return cb_intern(line->str);
 }
 
@@ -56,8 +55,8 @@ static CbRows *list_rows(const CbSpace *space, GError **error)
 gboolean cb_cells_count(const CbMatrix *matrix, guint *n_cells, GError **error)
 {
     *n_cells = 0;
-    for (guint i = 0; i < matrix->cases->len; i++) {
-        g_autoptr(CbSpace) space = cb_space_new(matrix, matrix->cases->pdata[i], 0);
+    CB_FOR_EACH (const CbCase, c, matrix->cases) {
+        g_autoptr(CbSpace) space = cb_space_new(matrix, c, 0);
         g_autoptr(CbRows) rows = list_rows(space, error);
         if (!rows)
             return FALSE;

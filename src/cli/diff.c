@@ -26,7 +26,7 @@ CbExit cb_cli_diff(char **argv, GError **error)
     g_autoptr(CbRun) old = cb_archive_open(args->out_dir, args->operands[0], error);
     g_autoptr(CbRun) new = old ? cb_archive_open(args->out_dir, args->operands[1], error) : NULL;
     CbExit status = CB_EXIT_INPUT;
-    if (new != NULL && cb_run_select_cases(new, old, (const char *const *)args->cases, error))
+    if (new != NULL && cb_run_select_cases(new, old, cb_words_of(args->cases), error))
         cb_output_diff(args, old, new, &status, error);
     return status;
 }

@@ -7,7 +7,6 @@
 #include "cudabisect/capture/wrapper.h"
 #include "cudabisect/toolchain/gpu.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
 #include <signal.h>

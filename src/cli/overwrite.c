@@ -68,15 +68,12 @@ static char *find_in_matrix(const char *target, const CbMatrix *matrix, const ch
 {
     if (matrix->path && same_inode(target, matrix->path))
         return g_strdup("the matrix");
-    for (guint i = 0; i < matrix->cases->len; i++) {
-        const CbCase *c = matrix->cases->pdata[i];
+    CB_FOR_EACH (const CbCase, c, matrix->cases) {
         g_autoptr(CbOptions) options = cb_matrix_possible_options(matrix, c);
         g_autoptr(GPtrArray) files = cb_inputs_find(c, options, out_dir);
-        for (guint k = 0; k < files->len; k++) {
-            const CbInputFile *file = files->pdata[k];
+        CB_FOR_EACH (const CbInputFile, file, files)
             if (same_inode(target, file->path))
                 return describe_input(file->name, c->name);
-        }
     }
     return NULL;
 }
@@ -103,8 +100,7 @@ static char *find_in_stored_matrix(const char *target, const char *file, const c
 
 static char *find_in_run(const char *target, const CbRun *run, const char *out_dir)
 {
-    for (guint i = 0; i < run->cases->len; i++) {
-        const CbRunCase *c = run->cases->pdata[i];
+    CB_FOR_EACH (const CbRunCase, c, run->cases) {
         GHashTableIter inputs;
         g_hash_table_iter_init(&inputs, c->inputs);
         for (gpointer name; g_hash_table_iter_next(&inputs, &name, NULL);)

@@ -36,8 +36,7 @@ CbExit cb_cli_report(char **argv, GError **error)
     }
     g_autoptr(CbRun) run = open_runs(args->out_dir, args->operands, error);
     if (!run || !cb_output_check_inputs(args, NULL, run, error) ||
-        !cb_run_select_cases(run, NULL, (const char *const *)args->cases, error) ||
-        !cb_output_check(error))
+        !cb_run_select_cases(run, NULL, cb_words_of(args->cases), error) || !cb_output_check(error))
         return CB_EXIT_INPUT;
     return cb_output_run(args, run, error) ? CB_EXIT_YES : CB_EXIT_UNJUDGED;
 }

@@ -30,8 +30,8 @@ static const GOptionEntry entries[] = {
 static gboolean has_failure(const CbRunCase *c)
 {
     gboolean failed = c->baseline && cb_outcome_failed(c->baseline);
-    for (guint i = 0; i < c->cells->len; i++)
-        failed |= cb_outcome_failed(g_array_index(c->cells, CbCell, i).outcome);
+    CB_FOR_EACH_STRUCT (const CbCell, cell, c->cells)
+        failed |= cb_outcome_failed(cell->outcome);
     return failed && !c->conclusion->test_at_fault;
 }
 
@@ -39,8 +39,8 @@ static CbExit exit_status(const CbRun *run)
 {
     if (!run->complete)
         return CB_EXIT_UNJUDGED;
-    for (guint i = 0; i < run->cases->len; i++)
-        if (has_failure(run->cases->pdata[i]))
+    CB_FOR_EACH (const CbRunCase, c, run->cases)
+        if (has_failure(c))
             return CB_EXIT_NO;
     return cb_run_has_unjudged_case(run) ? CB_EXIT_UNJUDGED : CB_EXIT_YES;
 }
@@ -49,8 +49,7 @@ static CbExit exit_status(const CbRun *run)
 static char *find_latest(const char *out_dir, const CbRunHeader *header)
 {
     g_autoptr(GPtrArray) runs = cb_archive_list(out_dir, header);
-    for (guint i = 0; i < runs->len; i++) {
-        const CbRun *run = runs->pdata[i];
+    CB_FOR_EACH (const CbRun, run, runs) {
         const char *selection = run->header.selection;
         if (run->complete &&
             (!selection || !strstr(selection, "--case=") || selection == header->selection))
@@ -94,10 +93,9 @@ static CbRun *sweep_here(CbWorkload *workload, GError **error)
 
 static CbRun *sweep_by_slurm(const CbWorkload *workload, GError **error)
 {
-    if (workload->header.shard) {
-        cb_fail(error, CB_ERROR_INPUT, "--slurm makes its own shards\nhint: use --shards N");
-        return NULL;
-    }
+    if (workload->header.shard)
+        return cb_fail_null(error, CB_ERROR_INPUT,
+                            "--slurm makes its own shards\nhint: use --shards N");
     return cb_shutdown_prepare(error) ? cb_submit_sweep(workload, resume, error) : NULL;
 }
 

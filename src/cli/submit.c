@@ -3,10 +3,7 @@
 #include "cells.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/process.h"
 #include "cudabisect/base/shell.h"
-#include "cudabisect/base/words.h"
-#include "cudabisect/cases/inputs.h"
 #include "cudabisect/slurm/sweep.h"
 #include "cudabisect/store/archive.h"
 #include "progress.h"
@@ -101,16 +98,15 @@ static CbJournal *resume_run(const CbMatrix *matrix, const char *out_dir, const 
     g_autoptr(CbRun) earlier = cb_run_load(folder, error);
     if (!earlier || !cb_resume_check_header(earlier, header, error))
         return NULL;
-    for (guint i = 0; i < matrix->cases->len; i++) {
-        if (!check_sources(earlier, matrix, matrix->cases->pdata[i], out_dir, error))
+    CB_FOR_EACH (const CbCase, c, matrix->cases) {
+        if (!check_sources(earlier, matrix, c, out_dir, error))
             return NULL;
     }
-    if (typed.shards && header->n_shards != earlier->header.n_shards) {
-        cb_fail(error, CB_ERROR_INPUT,
-                "cannot resume run %s: it has %u shards, not %u\nhint: leave out --shards",
-                earlier->id, earlier->header.n_shards, header->n_shards);
-        return NULL;
-    }
+    if (typed.shards && header->n_shards != earlier->header.n_shards)
+        return cb_fail_null(
+            error, CB_ERROR_INPUT,
+            "cannot resume run %s: it has %u shards, not %u\nhint: leave out --shards", earlier->id,
+            earlier->header.n_shards, header->n_shards);
     header->n_shards = earlier->header.n_shards;
     return cb_archive_set_latest(out_dir, folder, error) ? cb_journal_reopen(folder, error) : NULL;
 }

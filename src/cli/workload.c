@@ -3,8 +3,8 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/intern.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/store/archive.h"
 #include "output.h"
 #include "progress.h"
@@ -61,22 +61,20 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(State, clear_state)
 
 CbMatrix *cb_workload_load_matrix(const CbArgs *args, const char *command, GError **error)
 {
-    if (g_strv_length(args->operands) != 1 || args->after_dashes) {
-        cb_fail(error, CB_ERROR_INPUT,
-                "%s takes one matrix file\nhint: 'cudabisect init SOURCE...' writes one", command);
-        return NULL;
-    }
+    if (g_strv_length(args->operands) != 1 || args->after_dashes)
+        return cb_fail_null(
+            error, CB_ERROR_INPUT,
+            "%s takes one matrix file\nhint: 'cudabisect init SOURCE...' writes one", command);
     g_autoptr(CbMatrix) matrix = cb_matrix_load(args->operands[0], error);
     if (!matrix || !cb_output_check_inputs(args, matrix, NULL, error) ||
-        (args->cases && !cb_matrix_select_cases(matrix, (const char *const *)args->cases, error)))
+        (args->cases && !cb_matrix_select_cases(matrix, cb_words_of(args->cases), error)))
         return NULL;
     return g_steal_pointer(&matrix);
 }
 
 CbWorkload cb_workload_of(const CbArgs *args, const char *command, CbMatrix *matrix)
 {
-    for (guint i = 0; i < matrix->cases->len; i++) {
-        CbCase *c = matrix->cases->pdata[i];
+    CB_FOR_EACH (CbCase, c, matrix->cases) {
         if (args->timeout_s >= 0)
             c->timeout_s = args->timeout_s;
         if (args->build_timeout_s >= 0)
@@ -102,8 +100,8 @@ static CbOptions *possible_options(const CbWorkload *workload, const CbCase *c)
 static gboolean has_native_target(const CbOptions *options)
 {
     g_autoptr(CbOptions) resolved = cb_options_resolve_native(options, OLDEST_CURRENT_SM);
-    for (guint i = 0; i < options->len; i++)
-        if (!cb_options_contain(resolved, cb_options_at(options, i)))
+    CB_FOR_EACH (const CbOption, option, options)
+        if (!cb_options_contain(resolved, option))
             return TRUE;
     return FALSE;
 }
@@ -117,8 +115,7 @@ static CbGpus *find_gpus(const CbWorkload *workload, GError **error)
 {
     gboolean runs = FALSE;
     gboolean native = FALSE;
-    for (guint i = 0; i < workload->matrix->cases->len; i++) {
-        const CbCase *c = workload->matrix->cases->pdata[i];
+    CB_FOR_EACH (const CbCase, c, workload->matrix->cases) {
         g_autoptr(CbOptions) options = possible_options(workload, c);
         runs |= runs_on_gpu(workload, c);
         native |= has_native_target(options);
@@ -152,8 +149,7 @@ static gboolean find_toolkit(const CbWorkload *workload, const CbCase *c, const 
 static gboolean add_toolkits(const CbWorkload *workload, const CbCase *c, const CbOptions *options,
                              CaseResources *resources, GError **error)
 {
-    for (guint i = 0; i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options) {
         if (option->kind != CB_OPTION_COMPILER)
             continue;
         g_autoptr(CbOptions) alone = g_ptr_array_new();
@@ -250,8 +246,7 @@ static CbJournal *open_journal(State *state, GError **error)
         g_autofree char *folder = cb_archive_add(workload->args->out_dir, error);
         return folder ? cb_journal_create(folder, &state->header, error) : NULL;
     }
-    g_autofree char *path = g_build_filename(workload->folder, "journal.jsonl", NULL);
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
+    if (cb_path_exists(workload->folder, "journal.jsonl"))
         return continue_journal(state, error);
     return cb_folder_make(workload->folder, error)
                ? cb_journal_create(workload->folder, &state->header, error)
@@ -267,8 +262,7 @@ static GArray *axis_labels(const CbMatrix *matrix)
 {
     GArray *axes = g_array_new(FALSE, FALSE, sizeof(CbRunAxis));
     g_array_set_clear_func(axes, clear_axis);
-    for (guint i = 0; i < matrix->axes->len; i++) {
-        const CbAxis *axis = matrix->axes->pdata[i];
+    CB_FOR_EACH (const CbAxis, axis, matrix->axes) {
         CbRunAxis labels = { axis->name, g_new0(const char *, axis->values->len + 1) };
         for (guint k = 0; k < axis->values->len; k++)
             labels.values[k] = ((const CbAxisValue *)axis->values->pdata[k])->label;
@@ -356,8 +350,8 @@ static gboolean execute(State *state, GError **error)
     state->executor = cb_executor_new(&settings, error);
     if (!state->executor)
         return FALSE;
-    for (guint i = 0; i < state->notes->len; i++)
-        if (!cb_journal_add_note(state->journal, state->notes->pdata[i], error))
+    CB_FOR_EACH (const char, note, state->notes)
+        if (!cb_journal_add_note(state->journal, note, error))
             return FALSE;
 
     state->bisects = g_ptr_array_new_with_free_func(free_bisect);
@@ -398,11 +392,10 @@ CbRun *cb_workload_execute(const CbWorkload *workload, GError **error)
 
     g_autoptr(GError) stop = NULL;
     g_autofree char *folder = make_run(workload, &stop);
-    if (folder && g_error_matches(stop, CB_ERROR, CB_ERROR_INTERRUPTED)) {
-        cb_fail(error, CB_ERROR_INTERRUPTED, "interrupted; the results so far are in %s%s", folder,
-                workload->plan ? "\nhint: the same command with --resume goes on from there" : "");
-        return NULL;
-    }
+    if (folder && g_error_matches(stop, CB_ERROR, CB_ERROR_INTERRUPTED))
+        return cb_fail_null(
+            error, CB_ERROR_INTERRUPTED, "interrupted; the results so far are in %s%s", folder,
+            workload->plan ? "\nhint: the same command with --resume goes on from there" : "");
     if (!folder || g_error_matches(stop, CB_ERROR, CB_ERROR_INPUT)) {
         g_propagate_error(error, g_steal_pointer(&stop));
         return NULL;

@@ -338,14 +338,13 @@ static char *read_file(const char *path, gsize *length, GError **error)
 
 CbMatrix *cb_matrix_load(const char *path, GError **error)
 {
-    if (g_regex_match_simple("\\.(cu|c|cc|cpp|cxx)$", path, G_REGEX_RAW, 0)) {
-        cb_fail(error, CB_ERROR_INPUT,
-                "%s is a source, not a matrix\n"
-                "hint: 'cudabisect bisect SOURCE' needs no matrix, and 'cudabisect init SOURCE -o "
-                "matrix.yaml' writes one",
-                path);
-        return NULL;
-    }
+    if (g_regex_match_simple("\\.(cu|c|cc|cpp|cxx)$", path, G_REGEX_RAW, 0))
+        return cb_fail_null(
+            error, CB_ERROR_INPUT,
+            "%s is a source, not a matrix\n"
+            "hint: 'cudabisect bisect SOURCE' needs no matrix, and 'cudabisect init SOURCE -o "
+            "matrix.yaml' writes one",
+            path);
     gsize length;
     g_autofree char *bytes = read_file(path, &length, error);
     if (!bytes)

@@ -70,11 +70,9 @@ CbOptions *cb_matrix_possible_options(const CbMatrix *matrix, const CbCase *c)
 {
     CbOptions *all = cb_options_copy(matrix->flags);
     cb_options_append(all, c->flags);
-    for (guint i = 0; i < matrix->axes->len; i++) {
-        const CbAxis *axis = matrix->axes->pdata[i];
-        for (guint k = 0; k < axis->values->len; k++)
-            cb_options_append(all, ((const CbAxisValue *)axis->values->pdata[k])->options);
-    }
+    CB_FOR_EACH (const CbAxis, axis, matrix->axes)
+        CB_FOR_EACH (const CbAxisValue, value, axis->values)
+            cb_options_append(all, value->options);
     cb_options_append(all, matrix->options_files);
     return all;
 }
@@ -83,18 +81,13 @@ const char *cb_matrix_place_of(const CbMatrix *matrix, const CbOption *option)
 {
     if (cb_options_contain(matrix->flags, option))
         return matrix->flags_place;
-    for (guint i = 0; i < matrix->cases->len; i++) {
-        const CbCase *c = matrix->cases->pdata[i];
+    CB_FOR_EACH (const CbCase, c, matrix->cases)
         if (cb_options_contain(c->flags, option))
             return c->flags_place;
-    }
-    for (guint i = 0; i < matrix->axes->len; i++) {
-        const CbAxis *axis = matrix->axes->pdata[i];
-        for (guint k = 0; k < axis->values->len; k++) {
-            const CbAxisValue *value = axis->values->pdata[k];
+    CB_FOR_EACH (const CbAxis, axis, matrix->axes) {
+        CB_FOR_EACH (const CbAxisValue, value, axis->values)
             if (cb_options_contain(value->options, option))
                 return value->place;
-        }
     }
     return NULL;
 }

@@ -76,8 +76,8 @@ static char *find_program(const Command *command, const char *name, GError **err
         if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
             return g_steal_pointer(&path);
     }
-    cb_fail(error, CB_ERROR_INPUT, "there is no '%s' on the PATH that the command sets", name);
-    return NULL;
+    return cb_fail_null(error, CB_ERROR_INPUT, "there is no '%s' on the PATH that the command sets",
+                        name);
 }
 
 static gboolean read_nvcc(Command *command, const char *const *words, GError **error)
@@ -124,8 +124,7 @@ static gboolean check_macros(const CbOptions *all, GError **error)
         !cb_options_contain(all, cb_option_from_text("-Werror=all-warnings")))
         return TRUE;
     g_autoptr(GHashTable) definitions = g_hash_table_new(NULL, NULL); /* by setting */
-    for (guint i = 0; i < all->len; i++) {
-        const CbOption *option = cb_options_at(all, i);
+    CB_FOR_EACH (const CbOption, option, all) {
         if (!option->setting || !g_str_has_prefix(option->setting, "-D"))
             continue;
         const CbOption *earlier = g_hash_table_lookup(definitions, option->setting);
@@ -149,13 +148,13 @@ static gboolean is_source(const Command *command, const CbOption *option)
 
 static CbCase *new_case(const Command *command, GError **error)
 {
-    for (guint i = 0; i < command->all->len; i++)
-        if (is_source(command, cb_options_at(command->all, i)))
-            return cb_case_new_for_source(cb_options_at(command->all, i)->value, command->dir);
-    cb_fail(error, CB_ERROR_INPUT,
-            "the nvcc command names no source file, so no flag could change the program\n"
-            "hint: for a build of several steps, use --build");
-    return NULL;
+    CB_FOR_EACH (const CbOption, option, command->all)
+        if (is_source(command, option))
+            return cb_case_new_for_source(option->value, command->dir);
+    return cb_fail_null(
+        error, CB_ERROR_INPUT,
+        "the nvcc command names no source file, so no flag could change the program\n"
+        "hint: for a build of several steps, use --build");
 }
 
 /* Gives `c` its mode and its sources, and returns the options that are left. A build puts the
@@ -201,9 +200,9 @@ static gboolean check_sources(const CbCase *c, GError **error)
 static gboolean read_run_args(const Command *command, CbCase *c, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < command->all->len; i++)
-        if (g_str_equal(cb_options_at(command->all, i)->name, "-run-args"))
-            g_string_append_printf(text, " %s", cb_options_at(command->all, i)->value);
+    CB_FOR_EACH (const CbOption, option, command->all)
+        if (g_str_equal(option->name, "-run-args"))
+            g_string_append_printf(text, " %s", option->value);
     const char *special = strpbrk(text->str, "';&|<>()*?[{~#");
     if (special)
         return cb_fail(error, CB_ERROR_INPUT,
@@ -246,16 +245,14 @@ static gboolean affects_build(const CbOption *variable)
 static gboolean merge_env(CbOptions *options, const CbOptions *run_env, GError **error)
 {
     const CbOption *unshared = NULL;
-    for (guint i = 0; i < options->len; i++) {
-        const CbOption *own = cb_options_at(options, i), *other = find(run_env, own->name);
+    CB_FOR_EACH (const CbOption, option, options) {
+        const CbOption *own = option, *other = find(run_env, own->name);
         if (own->kind == CB_OPTION_ENV && (other ? other != own : !affects_build(own)))
             unshared = own;
     }
-    for (guint i = 0; i < run_env->len; i++) {
-        const CbOption *variable = cb_options_at(run_env, i);
+    CB_FOR_EACH (const CbOption, variable, run_env)
         if (affects_build(variable) && !cb_options_contain(options, variable))
             unshared = variable;
-    }
     if (unshared)
         return cb_fail(error, CB_ERROR_INPUT,
                        "'%s' is set for only one of nvcc and the program, but cudabisect gives "
@@ -307,10 +304,9 @@ static CbProcessResult *dry_run(const Command *command, const CbToolkit *toolkit
 {
     g_auto(GStrv) argv = cb_words_concat(CB_WORDS(toolkit->nvcc, "--dryrun"), arguments);
     g_autofree const char **env = cb_options_env(command->prefix);
-    CbCommand child = { .argv = (const char *const *)argv,
-                        .dir = command->dir,
-                        .env = env,
-                        .timeout_s = DRYRUN_TIMEOUT_S };
+    CbCommand child = {
+        .argv = cb_words_of(argv), .dir = command->dir, .env = env, .timeout_s = DRYRUN_TIMEOUT_S
+    };
     return cb_process_run(&child, error);
 }
 
@@ -329,9 +325,8 @@ static gboolean check_with_nvcc(const Command *command, const CbCase *c, const C
 
     g_autoptr(CbOptions) kept = cb_options_layer(c->mode, options);
     g_autofree const char **flags = cb_options_words(kept);
-    g_auto(GStrv) arguments = cb_words_concat((const char *const *)c->sources, flags);
-    g_autoptr(CbProcessResult) as_kept =
-        dry_run(command, toolkit, (const char *const *)arguments, error);
+    g_auto(GStrv) arguments = cb_words_concat(cb_words_of(c->sources), flags);
+    g_autoptr(CbProcessResult) as_kept = dry_run(command, toolkit, cb_words_of(arguments), error);
     if (!as_kept || !cb_process_succeeded(as_kept))
         return as_kept != NULL;
     g_autofree char *text = cb_process_text(as_typed);

@@ -113,11 +113,9 @@ gboolean cb_term_has(const CbTerm *term, guint value)
 
 static gboolean rule_matches(const CbRule *rule, const guint *row)
 {
-    for (guint i = 0; i < rule->len; i++) {
-        const CbTerm *term = &g_array_index(rule, CbTerm, i);
+    CB_FOR_EACH_STRUCT (const CbTerm, term, rule)
         if (!cb_term_has(term, row[term->axis]))
             return FALSE;
-    }
     return TRUE;
 }
 

@@ -117,11 +117,10 @@ static GPtrArray *sort_rules_by_last_axis(const CbSpace *space)
     for (guint axis = 0; axis < space->n_axes; axis++)
         g_ptr_array_add(rules_at, g_ptr_array_new());
     const GPtrArray *excluded = space->matrix->excluded;
-    for (guint i = 0; i < excluded->len; i++) {
-        CbRule *rule = excluded->pdata[i];
+    CB_FOR_EACH (CbRule, rule, excluded) {
         guint last = 0;
-        for (guint t = 0; t < rule->len; t++)
-            last = MAX(last, g_array_index(rule, CbTerm, t).axis);
+        CB_FOR_EACH_STRUCT (const CbTerm, term, rule)
+            last = MAX(last, term->axis);
         g_ptr_array_add(rules_at->pdata[last], rule);
     }
     return rules_at;
@@ -407,8 +406,7 @@ static gboolean meets(const Match *match, const CbTerm *term)
 static gboolean meets_a_rule(const Match *match)
 {
     const GPtrArray *excluded = match->space->matrix->excluded;
-    for (guint i = 0; i < excluded->len; i++) {
-        const CbRule *rule = excluded->pdata[i];
+    CB_FOR_EACH (const CbRule, rule, excluded) {
         guint t = 0;
         while (t < rule->len && meets(match, &g_array_index(rule, CbTerm, t)))
             t++;
@@ -422,8 +420,7 @@ static gboolean meets_a_rule(const Match *match)
 static gboolean can_supply(const Match *match, const guint *row, guint end)
 {
     const CbSpace *space = match->space;
-    for (guint i = 0; i < match->options->len; i++) {
-        const CbOption *option = cb_options_at(match->options, i);
+    CB_FOR_EACH (const CbOption, option, match->options) {
         gboolean supplied = cb_options_contain(space->common, option);
         for (guint axis = 0; !supplied && axis < end; axis++)
             supplied = cb_options_contain(space->values[axis][row[axis]], option);

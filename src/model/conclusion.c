@@ -141,7 +141,7 @@ void cb_conclusion_note(CbConclusion *conclusion, const char *format, ...)
 
 static gboolean list_has(char **list, const char *text)
 {
-    return g_strv_contains((const char *const *)list, text);
+    return g_strv_contains(cb_words_of(list), text);
 }
 
 static gboolean list_within(char **part, char **whole)
@@ -209,11 +209,9 @@ static gboolean is_needless(const GPtrArray *findings, guint index)
 static gboolean is_settled(const CbConclusion *conclusion, guint index)
 {
     const char *suspect = conclusion->suspects->pdata[index];
-    for (guint i = 0; i < conclusion->findings->len; i++) {
-        const CbFinding *finding = conclusion->findings->pdata[i];
+    CB_FOR_EACH (const CbFinding, finding, conclusion->findings)
         if (list_has(finding->flags, suspect) || list_has(finding->without, suspect))
             return TRUE;
-    }
     guint first;
     g_ptr_array_find_with_equal_func(conclusion->suspects, suspect, g_str_equal, &first);
     return first < index;

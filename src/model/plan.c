@@ -59,7 +59,7 @@ const char *cb_plan_replacement(const CbBuildPlan *plan, const char *unit, const
 const CbOptions *cb_plan_options_for(const CbBuildPlan *plan, const char *source,
                                      const CbOptions *options)
 {
-    return plan && plan->sources && g_strv_contains((const char *const *)plan->sources, source)
+    return plan && plan->sources && g_strv_contains(cb_words_of(plan->sources), source)
                ? plan->options
                : options;
 }
@@ -92,11 +92,9 @@ GVariant *cb_plan_pack(const CbBuildPlan *plan)
 
     GVariantBuilder replacements;
     g_variant_builder_init(&replacements, G_VARIANT_TYPE(REPLACEMENTS_TYPE));
-    for (guint i = 0; i < plan->replacements->len; i++) {
-        const CbReplacement *next = &g_array_index(plan->replacements, CbReplacement, i);
+    CB_FOR_EACH_STRUCT (const CbReplacement, next, plan->replacements)
         g_variant_builder_add(&replacements, REPLACEMENT_FORMAT, next->unit, next->intermediate,
                               next->path);
-    }
     g_autofree const char **options = cb_options_texts(plan->options);
     return g_variant_new("(@aay@aay" REPLACEMENTS_TYPE "@aay^ay)", pack_list(plan->sources),
                          pack_list(options), &replacements, pack_list(plan->link_words),
@@ -115,7 +113,7 @@ CbBuildPlan *cb_plan_unpack(GVariant *packed)
                                                  &next.intermediate, &next.path);)
         g_array_append_val(plan->replacements, next);
     if (*plan->sources)
-        plan->options = cb_options_from_texts((const char *const *)options);
+        plan->options = cb_options_from_texts(cb_words_of(options));
     else
         g_clear_pointer(&plan->sources, g_strfreev);
     if (!*plan->link_words)

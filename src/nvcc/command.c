@@ -34,10 +34,10 @@ static Group *read_group(const char *const *words, const char *dir)
 {
     Group *group = g_new0(Group, 1);
     group->words[0] = g_strdup(words[0]);
-    group->options = cb_options_parse_command((const char *const *)group->words, dir, NULL);
+    group->options = cb_options_parse_command(cb_words_of(group->words), dir, NULL);
     if (!group->options && words[0][0] == '-' && words[1]) {
         group->words[1] = g_strdup(words[1]);
-        group->options = cb_options_parse_command((const char *const *)group->words, dir, NULL);
+        group->options = cb_options_parse_command(cb_words_of(group->words), dir, NULL);
     }
     if (!group->options)
         group->options = cb_options_copy(NULL);
@@ -81,9 +81,9 @@ CbNvccCommand *cb_nvcc_command_parse(const char *const *words, const char *dir)
         words += g_strv_length(group->words);
     }
     call->mode = call->groups->len ? mode_of(call) : CB_MODE_QUERY;
-    for (guint i = 0; i < call->options->len; i++)
-        if (is_source(call, cb_options_at(call->options, i)))
-            cb_words_add(call->sources, cb_options_at(call->options, i)->value);
+    CB_FOR_EACH (const CbOption, option, call->options)
+        if (is_source(call, option))
+            cb_words_add(call->sources, option->value);
     return call;
 }
 
@@ -158,14 +158,13 @@ static gboolean stays(const Rewriting *rewriting, const CbOption *own)
 static void rewrite_group(Rewriting *rewriting, const Group *group)
 {
     gboolean whole = TRUE;
-    for (guint i = 0; i < group->options->len; i++)
-        whole = whole && stays(rewriting, cb_options_at(group->options, i));
+    CB_FOR_EACH (const CbOption, option, group->options)
+        whole = whole && stays(rewriting, option);
     if (whole) {
-        cb_words_add_all(rewriting->args, (const char *const *)group->words);
+        cb_words_add_all(rewriting->args, cb_words_of(group->words));
         return;
     }
-    for (guint i = 0; i < group->options->len; i++) {
-        const CbOption *own = cb_options_at(group->options, i);
+    CB_FOR_EACH (const CbOption, own, group->options) {
         if (stays(rewriting, own))
             cb_words_add_all(rewriting->args, own->words);
         else if (rewriting->objects && is_source(rewriting->call, own))

@@ -62,8 +62,7 @@ static CbProcessResult *combine_results(const CbGraph *graph)
 {
     CbProcessResult *result = cb_process_result_new();
     g_string_append(result->err, graph->dryrun->warnings);
-    for (guint i = 0; i < graph->steps->len; i++) {
-        const CbStep *step = graph->steps->pdata[i];
+    CB_FOR_EACH (const CbStep, step, graph->steps) {
         if (!step->result)
             continue;
         result->timed_out |= step->result->process->timed_out;
@@ -110,11 +109,9 @@ static gboolean write_depfile(const CbGraph *graph, GError **error)
         return cb_fail(error, CB_ERROR_INPUT,
                        "it is not clear which dependencies are to be listed");
     g_autoptr(CbWords) paths = cb_words_new();
-    for (guint i = 0; i < graph->steps->len; i++) {
-        const CbStep *step = graph->steps->pdata[i];
+    CB_FOR_EACH (const CbStep, step, graph->steps)
         if (step->kind == CB_STEP_PREPROCESS)
             cb_markers_list(((const CbFile *)step->outputs->pdata[1])->blob->bytes, own, paths);
-    }
 
     GString *text = g_string_new(depfile_target(args, graph->output));
     for (guint i = 0; i < paths->len; i++)
@@ -132,8 +129,7 @@ static gboolean write_products(const CbGraph *graph, GError **error)
 {
     if (graph->dryrun->depfile && !write_depfile(graph, error))
         return FALSE;
-    for (guint i = 0; i < graph->products->len; i++) {
-        const CbFile *file = graph->products->pdata[i];
+    CB_FOR_EACH (const CbFile, file, graph->products) {
         const CbNvccStage *stage = file->maker->stage;
         g_autofree char *path = cb_path_resolve(graph->call->dir, stage->product);
         if (!cb_bytes_write(path, file->blob->bytes, stage->kind == CB_NVCC_LINK, error))
@@ -154,10 +150,9 @@ static CbProcessResult *confirm_failure(CbCompiler *compiler, const CbNvccCall *
         return NULL;
 
     const CbProcessResult *plain = shared->plain_nvcc;
-    if (!first && (plain->exit_code == 0 || plain->timed_out)) {
-        cb_fail(reason, CB_ERROR_SYSTEM, "%s failed alone, but not under nvcc", step->argv[0]);
-        return NULL;
-    }
+    if (!first && (plain->exit_code == 0 || plain->timed_out))
+        return cb_fail_null(reason, CB_ERROR_SYSTEM, "%s failed alone, but not under nvcc",
+                            step->argv[0]);
     if (first)
         g_info("%s failed, so plain nvcc was asked, and it %s", step->argv[0],
                cb_process_succeeded(plain) ? "succeeded" : "failed too");
@@ -257,10 +252,9 @@ static CbProcessResult *fall_back(CbCompiler *compiler, const CbNvccCall *call, 
                                   GError **error)
 {
     g_autofree char *args = cb_shell_join(NULL, call->args);
-    if (has_replacements(call)) {
-        cb_fail(error, CB_ERROR_SYSTEM, "cannot run the stages of nvcc %s: %s", args, reason);
-        return NULL;
-    }
+    if (has_replacements(call))
+        return cb_fail_null(error, CB_ERROR_SYSTEM, "cannot run the stages of nvcc %s: %s", args,
+                            reason);
     g_info("using plain nvcc for %s: %s", args, reason);
     if (call->plan && call->plan->keep_dir) {
         g_autofree char *folder = cb_unit_record(call, NULL, NULL, reason, error);

@@ -1,7 +1,5 @@
 #include "cudabisect/nvcc/diagnosis.h"
 
-#include "cudabisect/base/words.h"
-
 #include <signal.h>
 #include <string.h>
 
@@ -171,7 +169,7 @@ static gboolean find_crashed_tool(CbDiagnosis *diagnosis, CbCompiler *compiler, 
                                   GError **error)
 {
     g_auto(GStrv) args = cb_words_concat(CB_WORDS("-v"), call.args);
-    call.args = (const char *const *)args;
+    call.args = cb_words_of(args);
     call.plain = TRUE;
     g_autoptr(CbProcessResult) verbose = cb_compiler_run(compiler, &call, NULL, error);
     if (verbose && !cb_process_succeeded(verbose))

@@ -1,6 +1,7 @@
 #include "disk_cache.h"
 
 #include "cudabisect/base/bytes.h"
+#include "cudabisect/base/each.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"
@@ -139,8 +140,8 @@ static GArray *list_entries(const char *cache_dir, GError **error)
 static CbCacheUsage usage_of(const GArray *entries)
 {
     CbCacheUsage usage = { .entries = entries->len };
-    for (guint i = 0; i < entries->len; i++)
-        usage.bytes += g_array_index(entries, Entry, i).blocks * BLOCK_BYTES;
+    CB_FOR_EACH_STRUCT (const Entry, entry, entries)
+        usage.bytes += entry->blocks * BLOCK_BYTES;
     return usage;
 }
 
@@ -157,8 +158,8 @@ gboolean cb_cache_clean(const char *cache_dir, CbCacheUsage *removed, GError **e
     g_autoptr(GArray) entries = list_entries(cache_dir, error);
     if (!entries)
         return FALSE;
-    for (guint i = 0; i < entries->len; i++) {
-        const char *path = g_array_index(entries, Entry, i).path;
+    CB_FOR_EACH_STRUCT (const Entry, entry, entries) {
+        const char *path = entry->path;
         if (unlink(path) < 0 && errno != ENOENT)
             return cb_fail_errno(error, "remove", path);
     }
@@ -242,8 +243,8 @@ static CbDigest checksum_of(const CbDigest *key, const CbStepResult *result)
     GChecksum *sum = cb_digest_start(key->hex);
     cb_digest_add(sum, cb_digest_of(process->out->str, process->out->len).hex);
     cb_digest_add(sum, cb_digest_of(process->err->str, process->err->len).hex);
-    for (guint i = 0; i < result->blobs->len; i++)
-        cb_digest_add(sum, g_array_index(result->blobs, CbBlob, i).digest.hex);
+    CB_FOR_EACH_STRUCT (const CbBlob, blob, result->blobs)
+        cb_digest_add(sum, blob->digest.hex);
     return cb_digest_finish(sum);
 }
 
@@ -279,10 +280,9 @@ static GBytes *pack(const CbDigest *key, const CbStepResult *result)
         g_variant_builder_add_value(
             &parts,
             g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, streams[i]->str, streams[i]->len, 1));
-    for (guint i = 0; i < result->blobs->len; i++)
+    CB_FOR_EACH_STRUCT (const CbBlob, blob, result->blobs)
         g_variant_builder_add_value(
-            &parts, g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING,
-                                             g_array_index(result->blobs, CbBlob, i).bytes, TRUE));
+            &parts, g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, blob->bytes, TRUE));
     g_autoptr(GVariant) entry =
         g_variant_ref_sink(g_variant_new(ENTRY_TYPE, checksum_of(key, result).hex, &parts));
     return g_variant_get_data_as_bytes(entry);

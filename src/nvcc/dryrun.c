@@ -1,7 +1,6 @@
 #include "cudabisect/nvcc/dryrun.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/words.h"
 
 #include <string.h>
 
@@ -158,8 +157,7 @@ static gboolean add_input(CbNvccStage *stage, const Intermediate *file)
  * bare name writes an #include of it. No position is relied on: they move between toolkits. */
 static gboolean connect_files(const Parser *parser, CbNvccStage *stage)
 {
-    for (guint i = 0; i < parser->by_path->len; i++) {
-        Intermediate *file = parser->by_path->pdata[i];
+    CB_FOR_EACH (Intermediate, file, parser->by_path) {
         if (!file->maker) {
             file->maker = stage;
             for (guint j = 0; j < parser->by_name->len; j++)
@@ -192,7 +190,7 @@ static gboolean parse_command(Parser *parser, const char *line)
 {
     g_auto(GStrv) argv = split_command(parser, line);
     CbNvccStageKind kind;
-    if (!argv || !classify((const char *const *)argv, &kind))
+    if (!argv || !classify(cb_words_of(argv), &kind))
         return FALSE;
     g_ptr_array_set_size(parser->by_path, 0);
     g_ptr_array_set_size(parser->by_name, 0);
@@ -204,7 +202,7 @@ static gboolean parse_command(Parser *parser, const char *line)
     stage->kind = kind;
     stage->inputs = cb_words_new();
     stage->outputs = cb_words_new();
-    const char *output = cb_words_value((const char *const *)argv, "-o");
+    const char *output = cb_words_value(cb_words_of(argv), "-o");
     if (output && !g_str_has_prefix(output, CB_STAGE_DIR))
         stage->product = g_strdup(output);
     stage->argv = g_steal_pointer(&argv);
@@ -257,15 +255,12 @@ CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error)
         tmpdir ? cb_word_replace(text, prefix, CB_STAGE_DIR TEMPORARY_MARK) : g_strdup(text);
     g_auto(GStrv) lines = g_strsplit(dryrun->text, "\n", -1);
     for (char **line = lines; *line; line++) {
-        if (!parse_line(&parser, *line)) {
-            cb_fail(error, CB_ERROR_INPUT, "this line of nvcc's plan is not understood: %s", *line);
-            return NULL;
-        }
+        if (!parse_line(&parser, *line))
+            return cb_fail_null(error, CB_ERROR_INPUT,
+                                "this line of nvcc's plan is not understood: %s", *line);
     }
-    if (dryrun->stages->len == 0) {
-        cb_fail(error, CB_ERROR_INPUT, "nvcc's plan has no stages");
-        return NULL;
-    }
+    if (dryrun->stages->len == 0)
+        return cb_fail_null(error, CB_ERROR_INPUT, "nvcc's plan has no stages");
     return g_steal_pointer(&dryrun);
 }
 
@@ -277,9 +272,9 @@ CbProcessResult *cb_nvcc_run(const CbNvccCall *call, gboolean dryrun, GError **e
         cb_words_concat(CB_WORDS(call->nvcc, dryrun ? "--dryrun" : NULL), call->args);
     g_auto(GStrv) env = cb_words_concat(call->env, CB_WORDS(tmpdir));
     CbCommand command = {
-        .argv = (const char *const *)argv,
+        .argv = cb_words_of(argv),
         .dir = call->dir,
-        .env = (const char *const *)env,
+        .env = cb_words_of(env),
         .timeout_s = call->timeout_s,
         .keep_bytes = dryrun ? MAX_TEXT_BYTES : 0,
     };
@@ -291,11 +286,8 @@ CbDryrun *cb_dryrun_ask(const CbNvccCall *call, GError **error)
     g_autoptr(CbProcessResult) result = cb_nvcc_run(call, TRUE, error);
     if (!result)
         return NULL;
-    if (!cb_process_succeeded(result) || result->out->len > 0 ||
-        result->err->len >= MAX_TEXT_BYTES) {
-        cb_fail(error, CB_ERROR_INPUT, "nvcc gives no plan for this command");
-        return NULL;
-    }
+    if (!cb_process_succeeded(result) || result->out->len > 0 || result->err->len >= MAX_TEXT_BYTES)
+        return cb_fail_null(error, CB_ERROR_INPUT, "nvcc gives no plan for this command");
     return cb_dryrun_parse(result->err->str, call->scratch, error);
 }
 
@@ -303,11 +295,11 @@ CbProcessResult *cb_dryrun_run(const CbDryrun *dryrun, CbCommand command, const 
                                GError **error)
 {
     g_autofree char *tmpdir = g_strconcat("TMPDIR=", folder, NULL);
-    g_auto(GStrv) added = cb_words_concat((const char *const *)dryrun->env, CB_WORDS(tmpdir));
-    g_auto(GStrv) env = cb_words_concat(command.env, (const char *const *)added);
+    g_auto(GStrv) added = cb_words_concat(cb_words_of(dryrun->env), CB_WORDS(tmpdir));
+    g_auto(GStrv) env = cb_words_concat(command.env, cb_words_of(added));
     g_auto(GStrv) argv =
         cb_words_concat(CB_WORDS("/bin/sh", "-c", "exec \"$@\" 9<\"$TMPDIR\"", "sh"), command.argv);
-    command.argv = (const char *const *)argv;
-    command.env = (const char *const *)env;
+    command.argv = cb_words_of(argv);
+    command.env = cb_words_of(env);
     return cb_process_run(&command, error);
 }

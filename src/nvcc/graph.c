@@ -1,7 +1,5 @@
 #include "graph.h"
 
-#include "cudabisect/base/words.h"
-
 #include <string.h>
 
 /* Rough shares of a build's time, by CbNvccStageKind. Any other step counts as 1.
@@ -149,7 +147,7 @@ static CbFile *add_tools(Builder *builder, const CbNvccStage *stage)
 {
     if (!builder->graph->cached)
         return NULL;
-    const char *language = cb_words_value((const char *const *)stage->argv, "-x");
+    const char *language = cb_words_value(cb_words_of(stage->argv), "-x");
     char **argv = short_command(stage, CB_WORDS("-m*=native", "-fuse-ld=*"),
                                 CB_WORDS("-x", language ? language : "c++"));
     return add_output(builder, add_step(builder, CB_STEP_TOOLS, stage, argv), NULL);
@@ -202,8 +200,7 @@ static CbFile *add_patch(Builder *builder, CbFile *unpatched, const GPtrArray *h
     CbStep *step = add_step(builder, CB_STEP_PATCH, unpatched->maker->stage, NULL);
     step->shortcut = unpatched->maker->shortcut;
     add_input(step, unpatched);
-    for (guint i = 0; i < holders->len; i++) {
-        const CbFile *holder = holders->pdata[i];
+    CB_FOR_EACH (const CbFile, holder, holders) {
         if (holder->fatbin) {
             add_input(step, holder->placeholder);
             add_input(step, holder->fatbin);
@@ -231,8 +228,7 @@ static void add_device_stage(Builder *builder, const CbNvccStage *stage)
  * no external symbol, and for many under -rdc, where this is not tried. */
 static void add_early_cicc(Builder *builder, const CbNvccStage *stage)
 {
-    char **argv =
-        cb_words_concat((const char *const *)stage->argv, CB_WORDS("--gen_module_id_file"));
+    char **argv = cb_words_concat(cb_words_of(stage->argv), CB_WORDS("--gen_module_id_file"));
     CbStep *step = add_step(builder, CB_STEP_STAGE, stage, argv);
     step->shortcut = CB_SHORTCUT_EARLY_CICC;
     for (guint i = 0; i < stage->outputs->len; i++)
@@ -324,8 +320,8 @@ static void add_link(Builder *builder, const CbNvccStage *stage)
     /* What the plan adds goes before the libraries that it needs. */
     const CbBuildPlan *plan = builder->graph->call->plan;
     g_auto(GStrv) start =
-        cb_words_concat(CB_WORDS(own[0]), plan ? (const char *const *)plan->link_words : NULL);
-    char **argv = cb_words_concat((const char *const *)start, (const char *const *)own + 1);
+        cb_words_concat(CB_WORDS(own[0]), plan ? cb_words_of(plan->link_words) : NULL);
+    char **argv = cb_words_concat(cb_words_of(start), cb_words_of(own) + 1);
     CbStep *step = add_step(builder, CB_STEP_STAGE, stage, argv);
     g_autoptr(GPtrArray) holders = g_ptr_array_new();
     for (guint i = 0; i < stage->inputs->len; i++) {
@@ -348,9 +344,8 @@ static void add_link(Builder *builder, const CbNvccStage *stage)
 static CbShortcuts possible_shortcuts(const CbDryrun *dryrun)
 {
     gboolean cuda = FALSE;
-    for (guint i = 0; i < dryrun->stages->len; i++) {
-        const CbNvccStage *stage = dryrun->stages->pdata[i];
-        const char *const *argv = (const char *const *)stage->argv;
+    CB_FOR_EACH (const CbNvccStage, stage, dryrun->stages) {
+        const char *const *argv = cb_words_of(stage->argv);
         if (cb_words_find(argv, CB_WORDS("--clang*", "--pgc*", "--icc*", "-fsanitize=*")))
             return CB_SHORTCUT_EARLY_CICC;
         cuda |= stage->kind == CB_NVCC_CUDAFE;
@@ -390,8 +385,7 @@ CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, gboolean c
     g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
     shortcuts &= possible_shortcuts(dryrun);
     Builder builder = { .graph = graph, .shortcuts = shortcuts, .latest = latest };
-    for (guint i = 0; i < dryrun->stages->len; i++) {
-        const CbNvccStage *stage = dryrun->stages->pdata[i];
+    CB_FOR_EACH (const CbNvccStage, stage, dryrun->stages) {
         if (stage->kind == CB_NVCC_PREPROCESS)
             add_preprocess(&builder, stage);
         else if (stage->kind == CB_NVCC_COMPILE)
@@ -399,7 +393,7 @@ CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, gboolean c
         else if (stage->kind == CB_NVCC_LINK)
             add_link(&builder, stage);
         else if (stage->kind == CB_NVCC_CICC && (shortcuts & CB_SHORTCUT_EARLY_CICC) &&
-                 !g_strv_contains((const char *const *)stage->argv, "--device-c"))
+                 !g_strv_contains(cb_words_of(stage->argv), "--device-c"))
             add_early_cicc(&builder, stage);
         else
             add_device_stage(&builder, stage);

@@ -118,7 +118,7 @@ static void add_hidden_inputs(const Key *key)
  * may count on that to link two objects that are made from it. */
 static void add_object_path(const Key *key)
 {
-    if (!g_strv_contains((const char *const *)key->step->argv, "--device-c"))
+    if (!g_strv_contains(cb_words_of(key->step->argv), "--device-c"))
         return;
     g_autofree char *path = cb_path_resolve(key->env->dir, key->env->graph->output);
     add_mapped(key, path);
@@ -144,10 +144,10 @@ static void add_stage(const Key *key)
 
 static void add_scan(const Key *key)
 {
-    cb_digest_add_all(key->sum, (const char *const *)key->step->argv);
+    cb_digest_add_all(key->sum, cb_words_of(key->step->argv));
     cb_digest_add(key->sum, key->env->dir);
     cb_digest_add(key->sum, g_environ_getenv(key->env->variables, "PATH"));
-    cb_digest_add_all(key->sum, (const char *const *)key->env->roots);
+    cb_digest_add_all(key->sum, cb_words_of(key->env->roots));
     cb_digest_add(key->sum, key->env->graph->call->root_as);
 }
 
@@ -158,14 +158,13 @@ CbDigest cb_step_key(const CbStepEnv *env, const CbStep *step)
     cb_digest_add_number(key.sum, step->shortcut);
     cb_digest_add(key.sum, env->settings.hex);
     cb_digest_add_number(key.sum, step->inputs->len);
-    for (guint i = 0; i < step->inputs->len; i++) {
-        const CbFile *input = step->inputs->pdata[i];
+    CB_FOR_EACH (const CbFile, input, step->inputs) {
         cb_digest_add(key.sum, input->name);
         cb_digest_add(key.sum, input->blob->digest.hex);
     }
     cb_digest_add_number(key.sum, step->outputs->len);
-    for (guint i = 0; i < step->outputs->len; i++)
-        cb_digest_add(key.sum, ((const CbFile *)step->outputs->pdata[i])->name);
+    CB_FOR_EACH (const CbFile, file, step->outputs)
+        cb_digest_add(key.sum, file->name);
 
     if (step->kind == CB_STEP_STAGE)
         add_stage(&key);

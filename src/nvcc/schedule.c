@@ -62,8 +62,7 @@ static void start_readers(CbSchedule *schedule, Build *build, const CbStep *step
 {
     for (guint i = 0; i < step->outputs->len; i++)
         ((CbFile *)step->outputs->pdata[i])->blob = &g_array_index(step->result->blobs, CbBlob, i);
-    for (guint i = 0; i < step->readers->len; i++) {
-        CbStep *reader = step->readers->pdata[i];
+    CB_FOR_EACH (CbStep, reader, step->readers) {
         /* Steps that nvcc would take before a failed one go on: one of them may fail first. */
         if (--reader->missing == 0 && (!build->failed || reader->order < build->failed->order))
             enqueue(schedule, build, reader);
@@ -223,11 +222,9 @@ const CbStep *cb_schedule_run(CbSchedule *schedule, CbGraph *graph)
     g_cond_init(&build.done);
 
     g_mutex_lock(&schedule->lock);
-    for (guint i = 0; i < graph->steps->len; i++) {
-        CbStep *step = graph->steps->pdata[i];
+    CB_FOR_EACH (CbStep, step, graph->steps)
         if (step->missing == 0)
             enqueue(schedule, &build, step);
-    }
     while (build.pending > 0)
         g_cond_wait(&build.done, &schedule->lock);
     g_mutex_unlock(&schedule->lock);

@@ -4,7 +4,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 #include "fatbin_patch.h"
 #include "markers.h"
 
@@ -42,9 +41,9 @@ static CbProcessResult *run_command(const Context *context, const char *const *m
     /* The linker's list of libraries is parsed, so it has to be in English. */
     g_auto(GStrv) env = cb_words_concat(
         graph->call->env, step->kind == CB_STEP_LIBRARIES ? CB_WORDS("LC_ALL=C") : NULL);
-    CbCommand command = { .argv = (const char *const *)argv,
+    CbCommand command = { .argv = cb_words_of(argv),
                           .dir = dir,
-                          .env = (const char *const *)env,
+                          .env = cb_words_of(env),
                           .timeout_s = graph->call->timeout_s };
     cb_slots_take(context->env->slots, 1, step->priority);
     CbProcessResult *process = cb_dryrun_run(graph->dryrun, command, context->folder, error);
@@ -90,8 +89,8 @@ static gboolean run_stage(const Context *context, GError **error)
     const CbStep *step = context->step;
     if (!run_tool(context, NULL, error))
         return FALSE;
-    for (guint i = 0; i < step->outputs->len; i++)
-        if (!add_output(context, ((const CbFile *)step->outputs->pdata[i])->name, error))
+    CB_FOR_EACH (const CbFile, file, step->outputs)
+        if (!add_output(context, file->name, error))
             return FALSE;
     return step->shortcut != CB_SHORTCUT_PATCH_PROGRAM ||
            cb_buildid_is_understood(g_array_index(context->result->blobs, CbBlob, 0).bytes) ||
@@ -100,7 +99,7 @@ static gboolean run_stage(const Context *context, GError **error)
 
 static GBytes *run_preprocessor(const Context *context, const char *const *more, GError **error)
 {
-    const char *output = cb_words_value((const char *const *)context->step->argv, "-o");
+    const char *output = cb_words_value(cb_words_of(context->step->argv), "-o");
     g_autofree char *path = g_build_filename(context->folder, output + strlen(CB_STAGE_DIR), NULL);
     return run_tool(context, more, error) ? cb_bytes_read(path, error) : NULL;
 }
@@ -148,8 +147,8 @@ static gboolean scan_headers(const Context *context, GError **error)
     g_autoptr(CbWords) own_files = cb_words_new();
     if (!generated)
         cb_markers_list(text, TRUE, own_files);
-    for (guint i = 0; i < own_files->len; i++)
-        cb_step_env_add_file(context->env, sum, own_files->pdata[i]);
+    CB_FOR_EACH (const char, file, own_files)
+        cb_step_env_add_file(context->env, sum, file);
     add_digest(context, sum);
     return generated || check_complete(text, error);
 }

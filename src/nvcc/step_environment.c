@@ -1,7 +1,6 @@
 #include "step_environment.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +36,7 @@ CbStepEnv *cb_step_env_new(const CbGraph *graph, CbSlots *slots, CbFingerprints 
     CbStepEnv *env = g_new(CbStepEnv, 1);
     *env = (CbStepEnv){ .graph = graph, .slots = slots, .fingerprints = fingerprints };
     env->variables = cb_words_apply_env(cb_words_apply_env(g_get_environ(), call->env),
-                                        (const char *const *)graph->dryrun->env);
+                                        cb_words_of(graph->dryrun->env));
     env->settings = digest_settings(env->variables, call->env);
     env->dir = call->dir ? cb_path_resolve(NULL, call->dir) : g_get_current_dir();
 
@@ -74,7 +73,7 @@ char *cb_step_env_map(const CbStepEnv *env, const char *word)
 
 gboolean cb_step_records_dir(const CbStep *step)
 {
-    const char *const *argv = (const char *const *)step->argv;
+    const char *const *argv = cb_words_of(step->argv);
     if (cb_step_runs(step, CB_NVCC_CICC))
         return cb_words_find(argv, CB_WORDS("-g", "*generate-line-info*")) != NULL;
     return cb_step_runs(step, CB_NVCC_COMPILE) && cb_words_find(argv, CB_WORDS("-g*"));

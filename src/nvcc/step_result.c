@@ -1,5 +1,7 @@
 #include "step_result.h"
 
+#include "cudabisect/base/each.h"
+
 static void clear_blob(void *blob)
 {
     g_bytes_unref(((CbBlob *)blob)->bytes);
@@ -54,7 +56,7 @@ gboolean cb_step_result_succeeded(const CbStepResult *result)
 gsize cb_step_result_size(const CbStepResult *result)
 {
     gsize size = result->process->out->len + result->process->err->len;
-    for (guint i = 0; i < result->blobs->len; i++)
-        size += g_bytes_get_size(g_array_index(result->blobs, CbBlob, i).bytes);
+    CB_FOR_EACH_STRUCT (const CbBlob, blob, result->blobs)
+        size += g_bytes_get_size(blob->bytes);
     return size;
 }

@@ -1,7 +1,6 @@
 #include "supported.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/words.h"
 
 #include <string.h>
 
@@ -87,8 +86,8 @@ static gboolean check_outputs(const CbNvccStage *stage, GError **error)
 static guint count_stages(const CbDryrun *dryrun, CbNvccStageKind kind)
 {
     guint count = 0;
-    for (guint i = 0; i < dryrun->stages->len; i++)
-        count += ((const CbNvccStage *)dryrun->stages->pdata[i])->kind == kind;
+    CB_FOR_EACH (const CbNvccStage, stage, dryrun->stages)
+        count += stage->kind == kind;
     return count;
 }
 
@@ -96,8 +95,8 @@ gboolean cb_check_replayable(const char *const *args, const CbDryrun *dryrun, GE
 {
     if (!check_absent(args, nvcc_changes_files, error))
         return FALSE;
-    for (guint i = 0; i < dryrun->stages->len; i++)
-        if (!check_outputs(dryrun->stages->pdata[i], error))
+    CB_FOR_EACH (const CbNvccStage, stage, dryrun->stages)
+        if (!check_outputs(stage, error))
             return FALSE;
     const CbNvccStage *last = dryrun->stages->pdata[dryrun->stages->len - 1];
     return (last->product && count_stages(dryrun, CB_NVCC_LINK) == (last->kind == CB_NVCC_LINK)) ||
@@ -108,12 +107,10 @@ gboolean cb_check_cacheable(const char *const *args, const CbDryrun *dryrun, GEr
 {
     if (!check_absent(args, nvcc_reports, error))
         return FALSE;
-    for (guint i = 0; i < dryrun->stages->len; i++) {
-        const CbNvccStage *stage = dryrun->stages->pdata[i];
+    CB_FOR_EACH (const CbNvccStage, stage, dryrun->stages)
         for (char **word = stage->argv + 1; *word; word++)
             if (!is_known(stage, word[-1], *word))
                 return refuse_option(*word, stage->argv[0], error);
-    }
     /* A device link comes with one compile, of nvcc's own stub. Which libraries it reads is found
      * out from the link that follows it. */
     gboolean device_link = count_stages(dryrun, CB_NVCC_NVLINK) > 0;

@@ -90,10 +90,8 @@ static const char *take_value(Reader *reader, const char *within, GError **error
     const char *value = within;
     if (!value && *reader->next)
         value = *reader->next++;
-    if (!value) {
-        cb_fail(error, CB_ERROR_INPUT, "'%s' needs a value", word);
-        return NULL;
-    }
+    if (!value)
+        return cb_fail_null(error, CB_ERROR_INPUT, "'%s' needs a value", word);
     return check_one_line(value, error) ? value : NULL;
 }
 
@@ -196,8 +194,7 @@ static gboolean read_literals(Reader *reader, const CbFlag *flag, const char *va
     const char *refused = g_str_equal(flag->name, "-include") ? quoting->refused : "";
     if (quoting == &cb_quoting_path && !*refused)
         refused = "\"";
-    for (guint i = 0; i < literals->len; i++) {
-        const char *literal = literals->pdata[i];
+    CB_FOR_EACH (const char, literal, literals) {
         gboolean ok = g_str_equal(flag->name, "-optf")
                           ? read_options_file(reader, literal, error)
                           : check_passable(flag->name, literal, refused, error) &&
@@ -231,13 +228,11 @@ static char *respell_gencode(const char *value, GError **error)
             g_string_append_printf(codes, codes->len ? ",%s" : "%s", code);
         }
     }
-    if (!understood || !arch || !codes->len) {
-        cb_fail(error, CB_ERROR_INPUT,
-                "'-gencode %s' needs one arch= and a code=\n"
-                "hint: as in -gencode arch=compute_90,code=sm_90",
-                value);
-        return NULL;
-    }
+    if (!understood || !arch || !codes->len)
+        return cb_fail_null(error, CB_ERROR_INPUT,
+                            "'-gencode %s' needs one arch= and a code=\n"
+                            "hint: as in -gencode arch=compute_90,code=sm_90",
+                            value);
     return g_strdup_printf(strchr(codes->str, ',') ? "%s,code=[%s]" : "%s,code=%s", arch,
                            codes->str);
 }
@@ -292,7 +287,7 @@ static gboolean read_flag(Reader *reader, GError **error)
     if (alias) {
         g_auto(GStrv) words = g_strsplit(alias, " ", -1);
         reader->next++;
-        return read_words(reader, (const char *const *)words, error);
+        return read_words(reader, cb_words_of(words), error);
     }
 
     const char *within;
@@ -479,7 +474,7 @@ CbOptions *cb_options_parse_words(const char *const *words, const char *dir, gui
 CbOptions *cb_options_parse(const char *text, const char *dir, GError **error)
 {
     g_auto(GStrv) words = cb_options_split(text, error);
-    return words ? cb_options_parse_words((const char *const *)words, dir, NULL, error) : NULL;
+    return words ? cb_options_parse_words(cb_words_of(words), dir, NULL, error) : NULL;
 }
 
 static const CbOption *flag_from_text(const char *text)
@@ -491,7 +486,7 @@ static const CbOption *flag_from_text(const char *text)
         return cb_option_of_unknown(text);
 
     gboolean is_apart = flag && (flag->syntax & CB_SYNTAX_APART);
-    const char *const *words = is_apart ? (const char *const *)apart : CB_WORDS(text);
+    const char *const *words = is_apart ? cb_words_of(apart) : CB_WORDS(text);
     g_autoptr(CbOptions) options = cb_options_parse_command(words, NULL, NULL);
     return options && options->len == 1 ? cb_options_at(options, 0) : cb_option_of_unknown(text);
 }

@@ -53,7 +53,7 @@ static void add_command(CbPaths *paths, const char *command, const char *dir)
 {
     g_auto(GStrv) words = NULL;
     if (g_shell_parse_argv(command, NULL, &words, NULL))
-        cb_paths_add_words(paths, (const char *const *)words, dir);
+        cb_paths_add_words(paths, cb_words_of(words), dir);
 }
 
 /* Returns the path as it is listed, or NULL if it was there already. */
@@ -87,7 +87,7 @@ static void unwrap_host_word(const char *word, CbWords *plain)
 {
     if (g_str_has_prefix(word, "-Wl,") || g_str_has_prefix(word, "-Wp,")) {
         g_auto(GStrv) items = g_strsplit(word, ",", -1);
-        cb_words_add_all(plain, (const char *const *)items + 1);
+        cb_words_add_all(plain, cb_words_of(items) + 1);
     } else if (!g_strv_contains(CB_WORDS("-Xlinker", "-Xpreprocessor", "-Xclang"), word)) {
         cb_words_add(plain, word);
     }
@@ -187,8 +187,7 @@ static void add_variable(CbPaths *paths, const char *name, const char *value, co
 
 void cb_paths_add_options(CbPaths *paths, const CbOptions *options, const char *dir)
 {
-    for (guint i = 0; i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options) {
         if (option->kind == CB_OPTION_FILE)
             add(paths, option->traits & CB_TRAIT_LINK_INPUT ? CB_PATH_FILE : CB_PATH_SOURCE,
                 option->value, dir);

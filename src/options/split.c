@@ -92,11 +92,10 @@ char **cb_options_split(const char *text, GError **error)
         return words;
     if (cause->code == G_SHELL_ERROR_EMPTY_STRING)
         return g_new0(char *, 1);
-    cb_fail(error, CB_ERROR_INPUT,
-            "a quote is not closed, or a backslash has nothing after it, in: %s\n"
-            "hint: words are split as a shell would split them",
-            text);
-    return NULL;
+    return cb_fail_null(error, CB_ERROR_INPUT,
+                        "a quote is not closed, or a backslash has nothing after it, in: %s\n"
+                        "hint: words are split as a shell would split them",
+                        text);
 }
 
 static void split_shell_word(const char *word, GPtrArray *words)

@@ -26,8 +26,7 @@ static char **list_codes(const CbOptions *options, guint default_sm)
     g_autofree char *default_arch = g_strdup_printf("sm_%u", default_sm);
     const char *arch = targets->len ? NULL : default_arch;
     gboolean has_code = FALSE;
-    for (guint i = 0; i < targets->len; i++) {
-        const CbOption *target = cb_options_at(targets, i);
+    CB_FOR_EACH (const CbOption, target, targets) {
         const char *list = strstr(target->value, ",code=");
         has_code = has_code || g_str_equal(target->name, "-code");
         if (g_str_equal(target->name, "-arch"))
@@ -78,11 +77,9 @@ static gboolean runs_on(const char *code, guint sm)
 static gboolean is_switched_on(const CbOptions *options, const char *variable)
 {
     const char *value = g_getenv(variable);
-    for (guint i = 0; options && i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options)
         if (option->kind == CB_OPTION_ENV && g_str_equal(option->name, variable))
             value = option->value;
-    }
     return value && strtol(value, NULL, 10) != 0;
 }
 

@@ -10,8 +10,8 @@ CbCellCounts cb_aggregate_count(const CbRunCase *c)
     g_autoptr(GArray) cells = cb_run_case_cells(c);
     CbCellCounts counts = { .cells = cells->len, .one_signature = TRUE };
     const CbFailure *failure = NULL;
-    for (guint i = 0; i < cells->len; i++) {
-        const CbOutcome *outcome = g_array_index(cells, CbCell, i).outcome;
+    CB_FOR_EACH_STRUCT (const CbCell, cell, cells) {
+        const CbOutcome *outcome = cell->outcome;
         counts.pass += outcome->verdict == CB_VERDICT_PASS;
         counts.fail += outcome->verdict == CB_VERDICT_FAIL;
         counts.flaky += outcome->verdict == CB_VERDICT_FLAKY;
@@ -60,8 +60,8 @@ static GPtrArray *group_cells(const CbRunCase *c, const char *(*key_of)(const Cb
     GPtrArray *groups = g_ptr_array_new_with_free_func(free_group);
     g_autoptr(GHashTable) by_key = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) cells = cb_run_case_cells(c);
-    for (guint i = 0; i < cells->len; i++) {
-        const CbOutcome *outcome = g_array_index(cells, CbCell, i).outcome;
+    CB_FOR_EACH_STRUCT (const CbCell, cell, cells) {
+        const CbOutcome *outcome = cell->outcome;
         const char *key = key_of(outcome);
         if (!key)
             continue;
@@ -88,8 +88,8 @@ GPtrArray *cb_aggregate_unjudged(const CbRunCase *c)
 
 static gboolean is_in_a_finding(const CbRunCase *c, const CbFailure *failure)
 {
-    for (guint i = 0; i < c->conclusion->findings->len; i++)
-        if (((CbFinding *)c->conclusion->findings->pdata[i])->failure == failure)
+    CB_FOR_EACH (CbFinding, finding, c->conclusion->findings)
+        if (finding->failure == failure)
             return TRUE;
     return FALSE;
 }
@@ -126,8 +126,8 @@ static int compare_pointed(const void *a, const void *b, void *axes)
 GPtrArray *cb_aggregate_sort(const CbRunCase *c, const GArray *axes)
 {
     GPtrArray *cells = g_ptr_array_sized_new(c->cells->len);
-    for (guint i = 0; i < c->cells->len; i++)
-        g_ptr_array_add(cells, &g_array_index(c->cells, CbCell, i));
+    CB_FOR_EACH_STRUCT (CbCell, cell, c->cells)
+        g_ptr_array_add(cells, cell);
     g_ptr_array_sort_with_data(cells, compare_pointed, (GArray *)axes);
     return cells;
 }
@@ -153,8 +153,7 @@ gboolean *cb_aggregate_ineffective_values(const CbRunCase *c, guint axis)
     /* The sort is stable, so cells that differ only on `axis` start with its first value. */
     g_autoptr(GPtrArray) cells = cb_aggregate_sort(c, others);
     const CbCell *first = NULL;
-    for (guint i = 0; i < cells->len; i++) {
-        const CbCell *cell = cells->pdata[i];
+    CB_FOR_EACH (const CbCell, cell, cells) {
         guint value = cell->values[axis];
         if (value == 0)
             first = cell;
@@ -182,12 +181,10 @@ static gboolean has_host_level(const char *const *flags, const CbOutcome *except
 gboolean cb_aggregate_vary_host_level(const CbRunCase *c)
 {
     const GPtrArray *findings = c->conclusion->findings;
-    for (guint i = 0; i < findings->len; i++) {
-        const CbFinding *finding = findings->pdata[i];
-        if (has_host_level((const char *const *)finding->flags, NULL) ||
-            has_host_level((const char *const *)finding->without, NULL))
+    CB_FOR_EACH (const CbFinding, finding, findings)
+        if (has_host_level(cb_words_of(finding->flags), NULL) ||
+            has_host_level(cb_words_of(finding->without), NULL))
             return TRUE;
-    }
     for (guint i = 1; i < c->cells->len; i++) {
         const CbOutcome *first = g_array_index(c->cells, CbCell, 0).outcome;
         const CbOutcome *outcome = g_array_index(c->cells, CbCell, i).outcome;

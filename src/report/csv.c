@@ -24,11 +24,11 @@ static void put_field(FILE *out, const char *separator, const char *text)
 static GPtrArray *list_axes(const CbRun *run)
 {
     GPtrArray *names = g_ptr_array_new();
-    for (guint i = 0; i < run->cases->len; i++) {
-        const GArray *axes = ((CbRunCase *)run->cases->pdata[i])->axes;
-        for (guint j = 0; j < axes->len; j++)
-            if (!g_ptr_array_find(names, g_array_index(axes, CbRunAxis, j).name, NULL))
-                g_ptr_array_add(names, (char *)g_array_index(axes, CbRunAxis, j).name);
+    CB_FOR_EACH (CbRunCase, c, run->cases) {
+        const GArray *axes = c->axes;
+        CB_FOR_EACH_STRUCT (const CbRunAxis, axis, axes)
+            if (!g_ptr_array_find(names, axis->name, NULL))
+                g_ptr_array_add(names, (char *)axis->name);
     }
     return names;
 }
@@ -79,10 +79,9 @@ void cb_report_csv(FILE *out, const CbReport *report)
 {
     g_autoptr(GPtrArray) axes = list_axes(report->run);
     put_header(out, axes);
-    for (guint i = 0; i < report->run->cases->len; i++) {
-        const CbRunCase *c = report->run->cases->pdata[i];
+    CB_FOR_EACH (const CbRunCase, c, report->run->cases) {
         g_autoptr(GArray) cells = cb_run_case_cells(c);
-        for (guint j = 0; j < cells->len; j++)
-            put_row(out, axes, c, &g_array_index(cells, CbCell, j));
+        CB_FOR_EACH_STRUCT (const CbCell, cell, cells)
+            put_row(out, axes, c, cell);
     }
 }

@@ -93,11 +93,9 @@ static void add_inputs_note(GPtrArray *notes, const GPtrArray *inputs)
 static void add_unjudged_cases(GPtrArray *notes, const CbRun *run)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (guint i = 0; i < run->cases->len; i++) {
-        const CbRunCase *c = run->cases->pdata[i];
+    CB_FOR_EACH (const CbRunCase, c, run->cases)
         if (cb_run_case_is_unjudged(c))
             g_ptr_array_add(names, (char *)c->name);
-    }
     g_autofree char *list = cb_say_list(cb_words_view(names), "or");
     if (names->len > 0)
         cb_words_add_printf(notes, "The new run could not judge %s.", list);
@@ -108,8 +106,8 @@ GPtrArray *cb_say_diff_notes(const CbDiff *diff)
     GPtrArray *notes = cb_words_new();
     if (!diff)
         return notes;
-    for (guint i = 0; i < diff->tools->len; i++)
-        add_tool_note(notes, &g_array_index(diff->tools, CbDiffTool, i));
+    CB_FOR_EACH_STRUCT (const CbDiffTool, tool, diff->tools)
+        add_tool_note(notes, tool);
     if (diff->inputs->len > 0)
         add_inputs_note(notes, diff->inputs);
     if (notes->len == 0)

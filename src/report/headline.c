@@ -8,7 +8,7 @@
 
 static void append_strv(GString *text, char **list, const char *conjunction)
 {
-    g_autofree char *joined = cb_say_list((const char *const *)list, conjunction);
+    g_autofree char *joined = cb_say_list(cb_words_of(list), conjunction);
     g_string_append(text, joined);
 }
 
@@ -96,11 +96,9 @@ static GPtrArray *take_like_first(GPtrArray *findings,
 static gboolean parts_are_cures(const CbRunCase *c, const CbFinding *finding)
 {
     guint n_listed = 0;
-    for (guint i = 0; i < c->conclusion->findings->len; i++) {
-        const CbFinding *other = c->conclusion->findings->pdata[i];
+    CB_FOR_EACH (const CbFinding, other, c->conclusion->findings)
         n_listed += same_flip(finding, other) && only_option(other) &&
-                    g_strv_contains((const char *const *)finding->because, other->flags[0]);
-    }
+                    g_strv_contains(cb_words_of(finding->because), other->flags[0]);
     return finding->kind == CB_CURE && n_listed == g_strv_length(finding->because);
 }
 
@@ -128,8 +126,8 @@ static void append_values(GString *text, const CbRunCase *c, const GPtrArray *va
 static void append_findings(GString *text, const CbRunCase *c)
 {
     g_autoptr(GPtrArray) left = g_ptr_array_new();
-    for (guint i = 0; i < c->conclusion->findings->len; i++)
-        g_ptr_array_add(left, c->conclusion->findings->pdata[i]);
+    CB_FOR_EACH (CbFinding, finding, c->conclusion->findings)
+        g_ptr_array_add(left, finding);
 
     for (guint n_flips = 0; left->len > 0; n_flips++) {
         g_autoptr(GPtrArray) flip = take_like_first(left, same_flip);
@@ -182,8 +180,8 @@ static const char *lack_of_cure(const CbRun *run, const CbRunCase *c, CbCellCoun
     const CbConclusion *conclusion = c->conclusion;
     if (!baseline_fails(c) || !c->concluded)
         return NULL;
-    for (guint i = 0; i < conclusion->findings->len; i++)
-        if (((CbFinding *)conclusion->findings->pdata[i])->kind == CB_CURE)
+    CB_FOR_EACH (CbFinding, finding, conclusion->findings)
+        if (finding->kind == CB_CURE)
             return NULL;
     if (has_all_cells(run) && !conclusion->unjudged && conclusion->suspects->len == 0 &&
         counts.pass == 0 && counts.failed > 1)
@@ -195,8 +193,7 @@ static const char *lack_of_cure(const CbRun *run, const CbRunCase *c, CbCellCoun
 static gboolean rates_differ(const CbRunCase *c)
 {
     CbTally baseline = { c->baseline->failures, c->baseline->runs - c->baseline->failures };
-    for (guint i = 0; i < c->outcomes->len; i++) {
-        const CbOutcome *outcome = c->outcomes->pdata[i];
+    CB_FOR_EACH (const CbOutcome, outcome, c->outcomes) {
         if (cb_odds_differ(baseline,
                            (CbTally){ outcome->failures, outcome->runs - outcome->failures }))
             return TRUE;

@@ -90,8 +90,7 @@ static void add_ladder_panel(cJSON *panels, const CbRunCase *c, const CbLadder *
 {
     g_autofree char *title = cb_say_ladder(ladder);
     cJSON *pairs = cJSON_AddArrayToObject(add_panel(panels, title), "pairs");
-    for (guint i = 0; i < ladder->rungs->len; i++) {
-        const CbRung *rung = ladder->rungs->pdata[i];
+    CB_FOR_EACH (const CbRung, rung, ladder->rungs) {
         cJSON_AddItemToArray(pairs, cb_json_text(rung->level));
         cJSON_AddItemToArray(pairs,
                              cb_json_take_text(cb_say_outcome(c->outcomes->pdata[rung->outcome])));
@@ -101,8 +100,8 @@ static void add_ladder_panel(cJSON *panels, const CbRunCase *c, const CbLadder *
 static cJSON *list_panels(const CbRunCase *c)
 {
     cJSON *panels = cJSON_CreateArray();
-    for (guint i = 0; i < c->conclusion->ladders->len; i++)
-        add_ladder_panel(panels, c, c->conclusion->ladders->pdata[i]);
+    CB_FOR_EACH (const CbLadder, ladder, c->conclusion->ladders)
+        add_ladder_panel(panels, c, ladder);
     const CbExplanation *explanation = c->conclusion->explanation;
     if (!explanation)
         return panels;
@@ -111,18 +110,15 @@ static cJSON *list_panels(const CbRunCase *c)
     add_list_panel(panels, "Evidence", explanation->evidence);
     add_list_panel(panels, "Not done", explanation->not_done);
     add_list_panel(panels, "What to do next", explanation->advice);
-    for (guint i = 0; i < explanation->attachments->len; i++) {
-        const CbAttachment *attachment = explanation->attachments->pdata[i];
+    CB_FOR_EACH (const CbAttachment, attachment, explanation->attachments)
         add_text(add_panel(panels, attachment->title), "text", attachment->text);
-    }
     return panels;
 }
 
 static cJSON *list_axes(const CbRunCase *c)
 {
     cJSON *axes = cJSON_CreateArray();
-    for (guint i = 0; i < c->axes->len; i++) {
-        const CbRunAxis *axis = &g_array_index(c->axes, CbRunAxis, i);
+    CB_FOR_EACH_STRUCT (const CbRunAxis, axis, c->axes) {
         cJSON *object = cJSON_CreateObject();
         add_text(object, "name", axis->name);
         cJSON *values = cJSON_AddArrayToObject(object, "values");
@@ -146,14 +142,13 @@ static void put_case(Page *page, const CbRunCase *c)
     cb_json_put(json, "axes", list_axes(c));
 
     cb_json_open(json, "findings", '[');
-    for (guint i = 0; i < c->conclusion->findings->len; i++)
-        cb_json_put(json, NULL, from_finding(page, c, c->conclusion->findings->pdata[i]));
+    CB_FOR_EACH (const CbFinding, finding, c->conclusion->findings)
+        cb_json_put(json, NULL, from_finding(page, c, finding));
     cb_json_close(json, ']');
 
     g_autoptr(GArray) cells = cb_run_case_cells(c);
     cb_json_open(json, "cells", '[');
-    for (guint i = 0; i < cells->len; i++) {
-        const CbCell *cell = &g_array_index(cells, CbCell, i);
+    CB_FOR_EACH_STRUCT (const CbCell, cell, cells) {
         cJSON *object = from_outcome(page, cell->outcome);
         cJSON *values = cJSON_AddArrayToObject(object, "values");
         for (guint axis = 0; axis < c->axes->len; axis++)
@@ -174,8 +169,7 @@ static cJSON *from_diff(const CbDiff *diff)
         if (diff->groups[kind]->len == 0)
             continue;
         cJSON *pairs = cJSON_AddArrayToObject(add_panel(panels, cb_say_diff_kind(kind)), "pairs");
-        for (guint i = 0; i < diff->groups[kind]->len; i++) {
-            const CbDiffGroup *group = diff->groups[kind]->pdata[i];
+        CB_FOR_EACH (const CbDiffGroup, group, diff->groups[kind]) {
             cJSON_AddItemToArray(pairs, cb_json_text(group->example->c->name));
             cJSON_AddItemToArray(pairs, cb_json_take_text(cb_say_diff_group(group)));
         }
@@ -207,8 +201,7 @@ static guint put_past_run(Page *page, const CbRun *run)
     take_text(entry, "environment", cb_say_environment(&run->header));
     cJSON_AddBoolToObject(entry, "complete", run->complete);
     cJSON *cases = cJSON_AddArrayToObject(entry, "cases");
-    for (guint i = 0; i < run->cases->len; i++) {
-        const CbRunCase *c = run->cases->pdata[i];
+    CB_FOR_EACH (const CbRunCase, c, run->cases) {
         CbCellCounts counts = cb_aggregate_count(c);
         cJSON *item = cJSON_CreateObject();
         take_text(item, "name", cb_text_line(c->name));
@@ -259,8 +252,8 @@ static void put_data(FILE *out, const CbReport *report)
     if (report->against)
         cb_json_put(json, "diff", from_diff(report->diff));
     cb_json_open(json, "cases", '[');
-    for (guint i = 0; i < run->cases->len; i++)
-        put_case(&page, run->cases->pdata[i]);
+    CB_FOR_EACH (const CbRunCase, c, run->cases)
+        put_case(&page, c);
     cb_json_close(json, ']');
     put_logs(&page);
     put_history(&page, report->out_dir);

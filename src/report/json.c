@@ -117,8 +117,7 @@ static cJSON *from_ladder(const CbRunCase *c, const CbLadder *ladder)
     add_text(object, "tool", ladder->tool);
     add_text(object, "summary", ladder->summary);
     cJSON *rungs = cJSON_AddArrayToObject(object, "rungs");
-    for (guint i = 0; i < ladder->rungs->len; i++) {
-        const CbRung *rung = ladder->rungs->pdata[i];
+    CB_FOR_EACH (const CbRung, rung, ladder->rungs) {
         const CbOutcome *outcome = c->outcomes->pdata[rung->outcome];
         cJSON *item = cJSON_CreateObject();
         add_text(item, "level", rung->level);
@@ -144,8 +143,7 @@ static void put_explanation(CbJsonWriter *json, const CbExplanation *explanation
     cb_json_put(json, "advice", cb_json_list(explanation->advice));
     cb_json_put(json, "not_done", cb_json_list(explanation->not_done));
     cb_json_open(json, "exhibits", '[');
-    for (guint i = 0; i < explanation->attachments->len; i++) {
-        const CbAttachment *attachment = explanation->attachments->pdata[i];
+    CB_FOR_EACH (const CbAttachment, attachment, explanation->attachments) {
         cJSON *item = cJSON_CreateObject();
         add_text(item, "title", attachment->title);
         add_text(item, "text", attachment->text);
@@ -159,16 +157,16 @@ static void put_conclusion(CbJsonWriter *json, const CbRunCase *c)
 {
     const CbConclusion *conclusion = c->conclusion;
     cb_json_open(json, "findings", '[');
-    for (guint i = 0; i < conclusion->findings->len; i++)
-        cb_json_put(json, NULL, from_finding(c, conclusion->findings->pdata[i]));
+    CB_FOR_EACH (const CbFinding, finding, conclusion->findings)
+        cb_json_put(json, NULL, from_finding(c, finding));
     cb_json_close(json, ']');
     cb_json_put(json, "suspects", cb_json_array(conclusion->suspects));
     cb_json_put_text(json, "unjudged", conclusion->unjudged);
     cb_json_put(json, "notes", cb_json_take_array(cb_say_case_notes(c)));
     if (conclusion->ladders->len > 0) {
         cb_json_open(json, "ladders", '[');
-        for (guint i = 0; i < conclusion->ladders->len; i++)
-            cb_json_put(json, NULL, from_ladder(c, conclusion->ladders->pdata[i]));
+        CB_FOR_EACH (const CbLadder, ladder, conclusion->ladders)
+            cb_json_put(json, NULL, from_ladder(c, ladder));
         cb_json_close(json, ']');
     }
     if (conclusion->explanation)
@@ -186,8 +184,8 @@ static void put_case(CbJsonWriter *json, const CbRun *run, const CbRunCase *c)
     }
     g_autoptr(GArray) cells = cb_run_case_cells(c);
     cb_json_open(json, "cells", '[');
-    for (guint i = 0; i < cells->len; i++)
-        cb_json_put(json, NULL, from_cell(run, c, &g_array_index(cells, CbCell, i)));
+    CB_FOR_EACH_STRUCT (const CbCell, cell, cells)
+        cb_json_put(json, NULL, from_cell(run, c, cell));
     cb_json_close(json, ']');
     if (cb_run_is_plan(run)) {
         cb_json_put(json, "findings", cJSON_CreateArray());
@@ -264,8 +262,7 @@ static cJSON *from_group(CbDiffKind kind, const CbDiffGroup *group)
 static cJSON *from_tools(const CbDiff *diff)
 {
     cJSON *object = cJSON_CreateObject();
-    for (guint i = 0; i < diff->tools->len; i++) {
-        const CbDiffTool *tool = &g_array_index(diff->tools, CbDiffTool, i);
+    CB_FOR_EACH_STRUCT (const CbDiffTool, tool, diff->tools) {
         gboolean gpus = g_str_equal(tool->key, "gpus");
         cJSON *pair = cJSON_AddObjectToObject(object, tool->key);
         add(pair, "old", gpus ? from_gpus(&diff->old->header) : cb_json_text(tool->old));
@@ -294,9 +291,8 @@ static void put_diff(CbJsonWriter *json, const char *key, const CbDiff *diff)
     cb_json_put_text(json, "new", diff->new->id);
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++) {
         cb_json_open(json, diff_kinds[kind], '[');
-        for (guint i = 0; i < diff->changes[kind]->len; i++)
-            cb_json_put(json, NULL,
-                        from_change(&g_array_index(diff->changes[kind], CbDiffCell, i)));
+        CB_FOR_EACH_STRUCT (const CbDiffCell, cell, diff->changes[kind])
+            cb_json_put(json, NULL, from_change(cell));
         cb_json_close(json, ']');
     }
     cb_json_open(json, "summary", '[');
@@ -331,8 +327,8 @@ void cb_report_json(FILE *out, const CbReport *report)
     cb_json_put(&json, "environment", from_environment(&run->header));
     cb_json_put(&json, "notes", cb_json_take_array(cb_say_run_notes(run)));
     cb_json_open(&json, "cases", '[');
-    for (guint i = 0; i < run->cases->len; i++)
-        put_case(&json, run, run->cases->pdata[i]);
+    CB_FOR_EACH (const CbRunCase, c, run->cases)
+        put_case(&json, run, c);
     cb_json_close(&json, ']');
     cb_json_put(&json, "stats", from_stats(&run->stats));
     if (report->diff)

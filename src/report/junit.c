@@ -79,21 +79,21 @@ static void put_suite(FILE *out, const CbRun *run, const CbRunCase *c, const GPt
     g_autoptr(GArray) cells = cb_run_case_cells(c);
     CbCellCounts counts = cb_aggregate_count(c);
     double seconds = 0;
-    for (guint i = 0; i < cells->len; i++)
-        seconds += g_array_index(cells, CbCell, i).outcome->seconds;
+    CB_FOR_EACH_STRUCT (const CbCell, cell, cells)
+        seconds += cell->outcome->seconds;
 
     cb_put(out, "  <testsuite");
     put_attribute(out, "name", c->name);
     cb_putf(out, " tests=\"%u\" failures=\"%u\" errors=\"0\" skipped=\"%u\" time=\"%.3f\">\n",
             counts.cells, counts.failed, counts.invalid + counts.skipped, seconds);
-    for (guint i = 0; i < cells->len; i++)
-        put_test(out, run, c, &g_array_index(cells, CbCell, i), budget);
+    CB_FOR_EACH_STRUCT (const CbCell, cell, cells)
+        put_test(out, run, c, cell, budget);
 
     g_autofree char *answer = cb_say_case(run, c);
     g_autofree char *headline = g_strconcat(c->name, " ", answer, NULL);
     cb_put(out, "    <system-out>");
-    for (guint i = 0; i < run_notes->len; i++)
-        put_line(out, run_notes->pdata[i]);
+    CB_FOR_EACH (const char, note, run_notes)
+        put_line(out, note);
     put_line(out, headline);
     cb_put(out, "</system-out>\n  </testsuite>\n");
 }
@@ -104,8 +104,8 @@ void cb_report_junit(FILE *out, const CbReport *report)
     g_autoptr(GPtrArray) notes = cb_say_run_notes(run);
     gsize budget = LOG_BUDGET_BYTES;
     guint tests = 0, failures = 0;
-    for (guint i = 0; i < run->cases->len; i++) {
-        CbCellCounts counts = cb_aggregate_count(run->cases->pdata[i]);
+    CB_FOR_EACH (const CbRunCase, c, run->cases) {
+        CbCellCounts counts = cb_aggregate_count(c);
         tests += counts.cells;
         failures += counts.failed;
     }
@@ -114,7 +114,7 @@ void cb_report_junit(FILE *out, const CbReport *report)
             "<testsuites name=\"cudabisect\" tests=\"%u\" failures=\"%u\" errors=\"0\" "
             "time=\"%.3f\">\n",
             tests, failures, run->stats.seconds);
-    for (guint i = 0; i < run->cases->len; i++)
-        put_suite(out, run, run->cases->pdata[i], notes, &budget);
+    CB_FOR_EACH (const CbRunCase, c, run->cases)
+        put_suite(out, run, c, notes, &budget);
     cb_put(out, "</testsuites>\n");
 }

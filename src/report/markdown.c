@@ -116,8 +116,7 @@ static void put_ladder(FILE *out, const CbRunCase *c, const CbLadder *ladder)
 {
     g_autofree char *title = cb_say_ladder(ladder);
     put_text(out, "**", title, "**\n\n| Level | Verdict |\n| --- | --- |\n");
-    for (guint i = 0; i < ladder->rungs->len; i++) {
-        const CbRung *rung = ladder->rungs->pdata[i];
+    CB_FOR_EACH (const CbRung, rung, ladder->rungs) {
         g_autofree char *verdict = cb_say_outcome(c->outcomes->pdata[rung->outcome]);
         put_text(out, "| ", rung->level, " | ");
         put_text(out, "", verdict, " |\n");
@@ -129,7 +128,7 @@ static void put_section(FILE *out, const char *title, char **sentences)
 {
     if (*sentences)
         cb_putf(out, "%s:\n\n", title);
-    put_bullets(out, (const char *const *)sentences);
+    put_bullets(out, cb_words_of(sentences));
 }
 
 static void put_explanation(FILE *out, const CbExplanation *explanation)
@@ -143,8 +142,7 @@ static void put_explanation(FILE *out, const CbExplanation *explanation)
     put_section(out, "Evidence", explanation->evidence);
     put_section(out, "Not done", explanation->not_done);
     put_section(out, "What to do next", explanation->advice);
-    for (guint i = 0; i < explanation->attachments->len; i++) {
-        const CbAttachment *attachment = explanation->attachments->pdata[i];
+    CB_FOR_EACH (const CbAttachment, attachment, explanation->attachments) {
         put_text(out, "", attachment->title, ":\n\n");
         put_code(out, attachment->text);
     }
@@ -160,13 +158,13 @@ static void put_case(FILE *out, const CbRun *run, const CbRunCase *c)
     if (grid)
         put_code(out, grid);
     put_notes(out, cb_say_case_notes(c));
-    for (guint i = 0; i < conclusion->ladders->len; i++)
-        put_ladder(out, c, conclusion->ladders->pdata[i]);
+    CB_FOR_EACH (const CbLadder, ladder, conclusion->ladders)
+        put_ladder(out, c, ladder);
     g_autoptr(GPtrArray) unexplained = cb_aggregate_unexplained(c);
     if (c->dir && conclusion->findings->len + unexplained->len > 0)
         put_text(out, "Commands start in ", c->dir, ".\n\n");
-    for (guint i = 0; i < conclusion->findings->len; i++)
-        put_finding(out, run, c, conclusion->findings->pdata[i]);
+    CB_FOR_EACH (const CbFinding, finding, conclusion->findings)
+        put_finding(out, run, c, finding);
     for (guint i = 0; i < unexplained->len; i++)
         put_failures(out, c, unexplained->pdata[i]);
     if (conclusion->explanation)
@@ -184,8 +182,7 @@ void cb_report_markdown(FILE *out, const CbReport *report)
         put_diff(out, report->diff);
 
     cb_put(out, "| Case | Result |\n| --- | --- |\n");
-    for (guint i = 0; i < run->cases->len; i++) {
-        const CbRunCase *c = run->cases->pdata[i];
+    CB_FOR_EACH (const CbRunCase, c, run->cases) {
         g_autofree char *headline = cb_say_case(run, c);
         put_text(out, "| ", c->name, " | ");
         put_text(out, "", headline, " |\n");

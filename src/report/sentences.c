@@ -1,6 +1,5 @@
 #include "sentences.h"
 
-#include "aggregate.h"
 #include "cudabisect/options/options.h"
 #include "text.h"
 
@@ -31,11 +30,9 @@ static void add_sentence(CbWords *notes, const char *start, const char *rest)
 static void add_jit_note(GPtrArray *notes, const CbRun *run)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (guint i = 0; i < run->cases->len; i++) {
-        const CbRunCase *c = run->cases->pdata[i];
+    CB_FOR_EACH (const CbRunCase, c, run->cases)
         if (c->baseline && c->baseline->jit)
             g_ptr_array_add(names, (char *)c->name);
-    }
     if (names->len == 0)
         return;
     g_autofree char *list = cb_say_list(cb_words_view(names), "and");
@@ -64,8 +61,8 @@ GPtrArray *cb_say_run_notes(const CbRun *run)
     if (header->cover > 0)
         cb_words_add(notes, "The cells cover every pair of values (--cover 2). A failure "
                             "that needs three values together may be missed.");
-    for (guint i = 0; i < run->cases->len; i++) {
-        if (cb_aggregate_vary_host_level(run->cases->pdata[i])) {
+    CB_FOR_EACH (const CbRunCase, c, run->cases) {
+        if (cb_aggregate_vary_host_level(c)) {
             cb_words_add(notes, "nvcc's -O0 to -O3 reach only the host code. For device "
                                 "code, the levels are -Xptxas -On and -Xcicc -On.");
             break;
@@ -178,8 +175,7 @@ static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
             only->example->reason == c->baseline->reason)
             return;
     }
-    for (guint i = 0; i < groups->len; i++) {
-        const CbCellGroup *group = groups->pdata[i];
+    CB_FOR_EACH (const CbCellGroup, group, groups) {
         /* A search makes its own sets, so the user cannot mend those that are invalid. */
         if (!c->swept && group->example->verdict == CB_VERDICT_INVALID)
             continue;

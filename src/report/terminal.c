@@ -121,8 +121,7 @@ static void put_shared_folder(Terminal *term)
     const GPtrArray *cases = term->run->cases;
     gboolean needed = cb_run_is_plan(term->run);
     term->one_folder = cases->len > 1;
-    for (guint i = 0; i < cases->len; i++) {
-        const CbRunCase *c = cases->pdata[i];
+    CB_FOR_EACH (const CbRunCase, c, cases) {
         term->one_folder &= c->dir == ((CbRunCase *)cases->pdata[0])->dir;
         needed |= has_commands(c);
     }
@@ -175,8 +174,7 @@ static void put_finding(const Terminal *term, const CbRunCase *c, guint index)
 static void put_unexplained(const Terminal *term, const CbRunCase *c)
 {
     g_autoptr(GPtrArray) groups = cb_aggregate_unexplained(c);
-    for (guint i = 0; i < groups->len; i++) {
-        const CbCellGroup *group = groups->pdata[i];
+    CB_FOR_EACH (const CbCellGroup, group, groups) {
         g_autofree char *title = cb_say_failures(c, group);
         put_heading(term, title);
         put_command(term, "fails", group->example);
@@ -187,12 +185,11 @@ static void put_unexplained(const Terminal *term, const CbRunCase *c)
 static void put_ladder(const Terminal *term, const CbRunCase *c, const CbLadder *ladder)
 {
     guint width = 0;
-    for (guint i = 0; i < ladder->rungs->len; i++)
-        width = MAX(width, (guint)strlen(((CbRung *)ladder->rungs->pdata[i])->level));
+    CB_FOR_EACH (CbRung, rung, ladder->rungs)
+        width = MAX(width, (guint)strlen(rung->level));
     g_autofree char *title = cb_say_ladder(ladder);
     put_heading(term, title);
-    for (guint i = 0; i < ladder->rungs->len; i++) {
-        const CbRung *rung = ladder->rungs->pdata[i];
+    CB_FOR_EACH (const CbRung, rung, ladder->rungs) {
         const CbOutcome *outcome = c->outcomes->pdata[rung->outcome];
         g_autofree char *verdict = cb_say_outcome(outcome);
         cb_put(term->out, "    ");
@@ -205,14 +202,13 @@ static void put_bullets(const Terminal *term, const char *title, char **sentence
 {
     if (*sentences)
         put_heading(term, title);
-    put_paragraphs(term, "    - ", (const char *const *)sentences);
+    put_paragraphs(term, "    - ", cb_words_of(sentences));
 }
 
 static void put_explanation(const Terminal *term, const CbRunCase *c)
 {
     const CbExplanation *explanation = c->conclusion->explanation;
-    for (guint i = 0; i < explanation->attachments->len; i++) {
-        const CbAttachment *attachment = explanation->attachments->pdata[i];
+    CB_FOR_EACH (const CbAttachment, attachment, explanation->attachments) {
         put_heading(term, attachment->title);
         put_block(term, "    ", attachment->text);
     }
@@ -250,8 +246,8 @@ static void put_details(const Terminal *term, const CbRunCase *c)
         cb_grid_draw(term->run, c, report->width ? report->width : PIPE_WIDTH, report->colour);
     if (grid)
         cb_putf(term->out, "\n%s", grid);
-    for (guint i = 0; i < conclusion->ladders->len; i++)
-        put_ladder(term, c, conclusion->ladders->pdata[i]);
+    CB_FOR_EACH (const CbLadder, ladder, conclusion->ladders)
+        put_ladder(term, c, ladder);
 
     g_autoptr(GPtrArray) notes = cb_say_case_notes(c);
     if (grid || conclusion->ladders->len > 0)
@@ -270,8 +266,8 @@ static void put_details(const Terminal *term, const CbRunCase *c)
 static guint widest_name(const CbRun *run)
 {
     guint width = 0;
-    for (guint i = 0; i < run->cases->len; i++) {
-        g_autofree char *name = cb_text_line(((CbRunCase *)run->cases->pdata[i])->name);
+    CB_FOR_EACH (CbRunCase, c, run->cases) {
+        g_autofree char *name = cb_text_line(c->name);
         width = MAX(width, cb_text_width(name));
     }
     return MIN(width, MAX_NAME_WIDTH);
@@ -281,8 +277,7 @@ static guint widest_name(const CbRun *run)
 static void put_cases(const Terminal *term)
 {
     const GPtrArray *cases = term->run->cases;
-    for (guint i = 0; i < cases->len; i++) {
-        const CbRunCase *c = cases->pdata[i];
+    CB_FOR_EACH (const CbRunCase, c, cases) {
         g_autofree char *counts = cb_say_counts(c);
         if (cases->len == 1)
             put_headline(term, c, 0);
@@ -302,13 +297,11 @@ static void put_cases(const Terminal *term)
 static void put_plan(const Terminal *term)
 {
     guint total = 0;
-    for (guint i = 0; i < term->run->cases->len; i++) {
-        const CbRunCase *c = term->run->cases->pdata[i];
+    CB_FOR_EACH (const CbRunCase, c, term->run->cases) {
         put_headline(term, c, 0);
         if (!term->one_folder)
             put_folder(term, c, "  ", "");
-        for (guint j = 0; j < c->cells->len; j++) {
-            const CbCell *cell = &g_array_index(c->cells, CbCell, j);
+        CB_FOR_EACH_STRUCT (const CbCell, cell, c->cells) {
             g_autofree char *settings = cb_say_cell(c, cell);
             g_autofree char *command = cb_say_command(cell->outcome);
             g_autofree char *line = cb_text_line(settings);
@@ -336,8 +329,7 @@ void cb_report_diff_terminal(FILE *out, const CbReport *report)
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++) {
         if (diff->groups[kind]->len > 0)
             put_heading(&term, cb_say_diff_kind(kind));
-        for (guint i = 0; i < diff->groups[kind]->len; i++) {
-            const CbDiffGroup *group = diff->groups[kind]->pdata[i];
+        CB_FOR_EACH (const CbDiffGroup, group, diff->groups[kind]) {
             g_autofree char *sentence = cb_say_diff_group(group);
             cb_put(out, "    ");
             guint column = put_styled(&term, NULL, group->example->c->name, width);

@@ -20,8 +20,7 @@ CbDevices *cb_devices_new(const CbGpus *gpus)
     g_mutex_init(&devices->lock);
     devices->seen =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cb_gpus_free);
-    for (guint i = 0; i < gpus->devices->len; i++) {
-        CbGpu *gpu = gpus->devices->pdata[i];
+    CB_FOR_EACH (CbGpu, gpu, gpus->devices) {
         if (!g_hash_table_contains(devices->idle, gpu->name))
             g_hash_table_insert(devices->idle, gpu->name, g_async_queue_new());
         gint64 *checked_at = g_new(gint64, 1);

@@ -164,16 +164,15 @@ static CbProcessResult *execute(CbExecutor *executor, CbLaunch *launch, const Cb
     /* A case that chooses its own GPUs, as one that needs several must, keeps its choice. */
     gboolean selects_gpu = gpu && !g_environ_getenv(build->env, CB_GPU_VISIBLE);
     g_auto(GStrv) selection = selects_gpu ? cb_gpu_environment(gpu) : NULL;
-    g_auto(GStrv) own_env =
-        cb_words_concat((const char *const *)build->env, (const char *const *)selection);
-    g_auto(GStrv) env = cb_words_concat((const char *const *)own_env, variant->env);
-    g_auto(GStrv) argv = cb_words_concat(variant->wrapper, (const char *const *)build->argv);
+    g_auto(GStrv) own_env = cb_words_concat(cb_words_of(build->env), cb_words_of(selection));
+    g_auto(GStrv) env = cb_words_concat(cb_words_of(own_env), variant->env);
+    g_auto(GStrv) argv = cb_words_concat(variant->wrapper, cb_words_of(build->argv));
 
     g_autoptr(CbJudge) judge = cb_judge_new(c);
     CbCommand command = {
-        .argv = (const char *const *)argv,
+        .argv = cb_words_of(argv),
         .dir = variant->dir ? variant->dir : build->dir,
-        .env = (const char *const *)env,
+        .env = cb_words_of(env),
         .timeout_s = c->timeout_s * (launch->retry_alone ? CB_RETRY_TIME_FACTOR : 1) *
                      (variant->timeout_factor > 0 ? variant->timeout_factor : 1),
         .keep_bytes = c->compare.enabled ? COMPARED_BYTES : LOGGED_BYTES,

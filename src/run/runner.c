@@ -395,8 +395,7 @@ static void merge(CbTrial *into, const CbTrial *trial)
 
 static void add_job(JobGroup *group, CbSet *set, const CbTrial *trial)
 {
-    for (guint i = 0; i < group->jobs->len; i++) {
-        CbJob *job = &g_array_index(group->jobs, CbJob, i);
+    CB_FOR_EACH_STRUCT (CbJob, job, group->jobs) {
         if (job->set == set) {
             merge(&job->trial, trial);
             return;

@@ -45,9 +45,8 @@ static char *call(const char *const *argv, GError **error)
     if (cb_process_succeeded(result))
         return g_strdup(result->out->str);
     g_autofree char *printed = cb_process_text(result);
-    cb_fail(error, CB_ERROR_SYSTEM, "%s failed: %s", argv[0],
-            result->timed_out ? "it did not answer" : g_strstrip(printed));
-    return NULL;
+    return cb_fail_null(error, CB_ERROR_SYSTEM, "%s failed: %s", argv[0],
+                        result->timed_out ? "it did not answer" : g_strstrip(printed));
 }
 
 /* `program`, the option that names the cluster of `job` if it has one, and `prefix` with its id. */
@@ -62,17 +61,9 @@ static CbWords *new_job_command(const char *program, const char *prefix, const c
     return words;
 }
 
-/* The first group of the first match of `pattern` in the lines of `text`, or NULL. */
-static char *find_group(const char *pattern, const char *text)
-{
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
-}
-
 static guint find_limit(const char *pattern, const char *text)
 {
-    g_autofree char *digits = find_group(pattern, text);
+    g_autofree char *digits = cb_word_extract(pattern, text);
     return digits ? (guint)g_ascii_strtoull(digits, NULL, 10) : G_MAXUINT;
 }
 
@@ -138,7 +129,7 @@ char *cb_slurm_submit(const CbSlurmRequest *request, GError **error)
         return NULL;
     }
     /* A site's wrapper may print more than the id. */
-    char *job = find_group("^(\\d+(;\\S+)?)$", printed);
+    char *job = cb_word_extract("^(\\d+(?:;\\S+)?)$", printed);
     if (!job)
         cb_fail(error, CB_ERROR_SYSTEM, "sbatch named no job; it printed '%s'",
                 g_strstrip(printed));

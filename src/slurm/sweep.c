@@ -42,18 +42,16 @@ char **cb_slurm_parse_options(char **values, GError **error)
     if (!g_shell_parse_argv(text, NULL, &words, &misquoted)) {
         if (g_error_matches(misquoted, G_SHELL_ERROR, G_SHELL_ERROR_EMPTY_STRING))
             return g_new0(char *, 1);
-        cb_fail(error, CB_ERROR_INPUT, "--sbatch: %s", misquoted->message);
-        return NULL;
+        return cb_fail_null(error, CB_ERROR_INPUT, "--sbatch: %s", misquoted->message);
     }
     for (char **word = words; *word; word++) {
         if (g_regex_match_simple("^(-a|-W$|--(array|wrap|wait|test-only)(=|$))", *word, G_REGEX_RAW,
-                                 0)) {
-            cb_fail(error, CB_ERROR_INPUT,
-                    "--sbatch cannot take '%s', since cudabisect makes the array and waits for it\n"
-                    "hint: --shards N sets the number of tasks",
-                    *word);
-            return NULL;
-        }
+                                 0))
+            return cb_fail_null(
+                error, CB_ERROR_INPUT,
+                "--sbatch cannot take '%s', since cudabisect makes the array and waits for it\n"
+                "hint: --shards N sets the number of tasks",
+                *word);
     }
     return g_steal_pointer(&words);
 }
@@ -146,9 +144,9 @@ static gboolean submit(Job *job, GError **error)
     g_autofree char *run_id = g_path_get_basename(job->folder);
     g_autofree char *name = g_strconcat("cudabisect-", run_id, NULL);
     g_autofree char *log = job_file(job, ".log");
-    job->id = cb_slurm_submit(&(CbSlurmRequest){ name, script, log, job->n_tasks,
-                                                 (const char *const *)job->sweep->options },
-                              error);
+    job->id = cb_slurm_submit(
+        &(CbSlurmRequest){ name, script, log, job->n_tasks, cb_words_of(job->sweep->options) },
+        error);
     if (!job->id)
         return FALSE;
 
@@ -169,8 +167,8 @@ static void count_verdicts(Job *job)
     guint failed = 0;
     for (guint i = 0; run && i < run->cases->len; i++) {
         const CbRunCase *c = run->cases->pdata[i];
-        for (guint j = 0; j < c->cells->len; j++) {
-            const CbOutcome *outcome = g_array_index(c->cells, CbCell, j).outcome;
+        CB_FOR_EACH_STRUCT (const CbCell, cell, c->cells) {
+            const CbOutcome *outcome = cell->outcome;
             done += outcome->verdict != CB_VERDICT_PENDING;
             failed += cb_outcome_failed(outcome);
         }
@@ -184,8 +182,7 @@ static gboolean record_states(Job *job, const GArray *tasks)
 {
     gboolean running = FALSE;
     const CbSlurmTask *waiting = NULL;
-    for (guint i = 0; i < tasks->len; i++) {
-        const CbSlurmTask *task = &g_array_index(tasks, CbSlurmTask, i);
+    CB_FOR_EACH_STRUCT (const CbSlurmTask, task, tasks) {
         if (g_str_equal(task->state, "PENDING"))
             waiting = task;
         else if (!task->ended)

@@ -63,8 +63,7 @@ char *cb_archive_add(const char *out_dir, GError **error)
 /* The real path of `folder`, if that holds a run. */
 static char *resolve_run(const char *folder)
 {
-    g_autofree char *journal = g_build_filename(folder, CB_JOURNAL_FILE, NULL);
-    return g_file_test(journal, G_FILE_TEST_EXISTS) ? realpath(folder, NULL) : NULL;
+    return cb_path_exists(folder, CB_JOURNAL_FILE) ? realpath(folder, NULL) : NULL;
 }
 
 static int compare_newest_first(const void *a, const void *b)
@@ -158,8 +157,7 @@ GPtrArray *cb_archive_list(const char *out_dir, const CbRunHeader *like)
 char *cb_archive_newest(const char *out_dir, const CbRunHeader *like, gboolean complete)
 {
     g_autoptr(GPtrArray) runs = cb_archive_list(out_dir, like);
-    for (guint i = 0; i < runs->len; i++) {
-        const CbRun *run = runs->pdata[i];
+    CB_FOR_EACH (const CbRun, run, runs) {
         /* A run can be resumed only in the way that it was started: here, or in shards. */
         if (complete ? run->complete
                      : !run->complete && (run->header.n_shards > 0) == (like->n_shards > 0))

@@ -119,8 +119,8 @@ static char *labels_key(const CbRunCase *c, const CbCell *cell)
 static gboolean native_may_differ(const CbDiff *diff)
 {
     const char **gpus = diff->new->header.gpus;
-    for (guint i = 0; i < diff->tools->len; i++) {
-        const char *key = g_array_index(diff->tools, CbDiffTool, i).key;
+    CB_FOR_EACH_STRUCT (const CbDiffTool, tool, diff->tools) {
+        const char *key = tool->key;
         if (strcmp(key, "gpus") == 0 || (strcmp(key, "nvcc") == 0 && !(gpus && *gpus)))
             return TRUE;
     }
@@ -130,17 +130,14 @@ static gboolean native_may_differ(const CbDiff *diff)
 static void index_old_cells(CasePair *pair)
 {
     gboolean by_labels = native_may_differ(pair->diff);
-    for (guint i = 0; i < pair->old_cells->len; i++) {
-        CbCell *cell = &g_array_index(pair->old_cells, CbCell, i);
+    CB_FOR_EACH_STRUCT (CbCell, cell, pair->old_cells) {
         g_hash_table_insert(pair->by_options, options_key(cell->outcome, 0), cell);
         if (by_labels && pair->old->cells->len > 0)
             g_hash_table_insert(pair->by_labels, labels_key(pair->old, cell), cell);
     }
-    for (guint i = 0; i < pair->old->outcomes->len; i++) {
-        CbOutcome *outcome = pair->old->outcomes->pdata[i];
+    CB_FOR_EACH (CbOutcome, outcome, pair->old->outcomes)
         if (outcome->verdict == CB_VERDICT_FLAKY)
             g_ptr_array_add(pair->flaky, outcome);
-    }
 }
 
 static const CbOutcome *find_old(const CasePair *pair, const CbCell *cell)
@@ -158,8 +155,7 @@ static const CbOutcome *find_old(const CasePair *pair, const CbCell *cell)
 static const CbOutcome *find_flaky_subset(const CasePair *pair, const CbOutcome *outcome,
                                           const CbFailure *failure)
 {
-    for (guint i = 0; i < pair->flaky->len; i++) {
-        const CbOutcome *flaky = pair->flaky->pdata[i];
+    CB_FOR_EACH (const CbOutcome, flaky, pair->flaky) {
         const char **flag = flaky->flags;
         while (*flag &&
                (cb_outcome_has(outcome, *flag) || cb_outcome_has(pair->old->baseline, *flag)))
@@ -209,8 +205,7 @@ static void compare_new_cells(CasePair *pair)
 {
     CbDiff *diff = pair->diff;
     g_autoptr(GArray) cells = cb_run_case_cells(pair->new);
-    for (guint i = 0; i < cells->len; i++) {
-        const CbCell *cell = &g_array_index(cells, CbCell, i);
+    CB_FOR_EACH_STRUCT (const CbCell, cell, cells) {
         CbDiffCell change = { pair->new, *cell, find_old(pair, cell), cell->outcome };
         CbDiffKind kind;
         if (change.old) {
@@ -232,8 +227,7 @@ static void compare_new_cells(CasePair *pair)
 static void count_unmatched_cells(const CasePair *pair)
 {
     CbDiff *diff = pair->diff;
-    for (guint i = 0; i < pair->old_cells->len; i++) {
-        const CbCell *cell = &g_array_index(pair->old_cells, CbCell, i);
+    CB_FOR_EACH_STRUCT (const CbCell, cell, pair->old_cells) {
         CbDiffCell change = { pair->old, *cell, cell->outcome, NULL };
         if (g_hash_table_contains(pair->matched, cell->outcome))
             continue;
@@ -328,8 +322,8 @@ static gboolean use_finding(CbDiffGroup *group, const CbRunCase *c, const CbRunC
     for (guint i = 0; c && outcome && i < c->conclusion->findings->len; i++) {
         const CbFinding *finding = c->conclusion->findings->pdata[i];
         const CbOutcome *failing = finding->kind == CB_TRIGGER ? outcome : other_outcome;
-        const char *const *flags = (const char *const *)finding->flags;
-        const char *const *without = (const char *const *)finding->without;
+        const char *const *flags = cb_words_of(finding->flags);
+        const char *const *without = cb_words_of(finding->without);
         if (failing && finding->failure == failing->failure && !was_found(other, finding) &&
             fits(outcome, flags, without)) {
             cb_words_add_all(group->flags, flags);
@@ -359,8 +353,7 @@ static void group_case(const CbDiff *diff, CbDiffKind kind, GPtrArray *members, 
 {
     guint first = groups->len;
     g_ptr_array_sort(members, compare_distances);
-    for (guint i = 0; i < members->len; i++) {
-        const CbDiffCell *change = members->pdata[i];
+    CB_FOR_EACH (const CbDiffCell, change, members) {
         guint index = first;
         for (; index < groups->len; index++) {
             const CbDiffGroup *group = groups->pdata[index];
@@ -393,13 +386,12 @@ static GPtrArray *group_changes(const CbDiff *diff, CbDiffKind kind)
 
 CbDiff *cb_diff_new(const CbRun *old, const CbRun *new, GError **error)
 {
-    if (!old->header.build_only != !new->header.build_only) {
-        cb_fail(error, CB_ERROR_INPUT,
-                "cannot compare %s with %s: only %s is a --build-only run, where `pass` means no "
-                "more than that a cell built",
-                old->id, new->id, old->header.build_only ? "the first" : "the second");
-        return NULL;
-    }
+    if (!old->header.build_only != !new->header.build_only)
+        return cb_fail_null(
+            error, CB_ERROR_INPUT,
+            "cannot compare %s with %s: only %s is a --build-only run, where `pass` means no "
+            "more than that a cell built",
+            old->id, new->id, old->header.build_only ? "the first" : "the second");
     CbDiff *diff = g_new0(CbDiff, 1);
     diff->old = old;
     diff->new = new;
@@ -410,19 +402,16 @@ CbDiff *cb_diff_new(const CbRun *old, const CbRun *new, GError **error)
         diff->changes[kind] = g_array_new(FALSE, FALSE, sizeof(CbDiffCell));
 
     CbRunCase *absent = cb_run_case_new("");
-    for (guint i = 0; i < new->cases->len; i++) {
-        const CbRunCase *c = new->cases->pdata[i];
+    CB_FOR_EACH (const CbRunCase, c, new->cases) {
         const CbRunCase *match = cb_run_find_case(old, c->name);
         if (match)
             compare_inputs(diff, match, c);
         compare_case(diff, match ? match : absent, c);
     }
     sort_unique(diff->inputs);
-    for (guint i = 0; i < old->cases->len; i++) {
-        const CbRunCase *c = old->cases->pdata[i];
+    CB_FOR_EACH (const CbRunCase, c, old->cases)
         if (!cb_run_find_case(new, c->name))
             compare_case(diff, c, absent);
-    }
     cb_run_case_free(absent);
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++)
         diff->groups[kind] = group_changes(diff, kind);

@@ -1,5 +1,7 @@
 /* Reads a journal back, line by line. */
+#include "cudabisect/base/each.h"
 #include "cudabisect/base/error.h"
+#include "cudabisect/base/path.h"
 #include "merge.h"
 #include "records.h"
 
@@ -230,8 +232,8 @@ static CbRun *load_journal(const char *folder, GError **error)
         g_free(reader.run->stopped);
         reader.run->stopped = describe_damage(&reader);
     }
-    for (guint i = 0; i < reader.run->cases->len; i++)
-        cb_run_case_sort_cells(reader.run->cases->pdata[i]);
+    CB_FOR_EACH (CbRunCase, c, reader.run->cases)
+        cb_run_case_sort_cells(c);
     return g_steal_pointer(&reader.run);
 }
 
@@ -256,8 +258,7 @@ static gboolean add_shard(CbRun *whole, guint index, ReadFunc read)
 {
     g_autofree char *prefix = g_strdup_printf("shards/%u", index);
     g_autofree char *folder = g_build_filename(whole->folder, prefix, NULL);
-    g_autofree char *path = g_build_filename(folder, CB_JOURNAL_FILE, NULL);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+    if (!cb_path_exists(folder, CB_JOURNAL_FILE))
         return FALSE;
 
     g_autoptr(GError) error = NULL;

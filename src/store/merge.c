@@ -153,8 +153,8 @@ static void merge_conclusion(CbConclusion *whole, CbConclusion *part, CbOutcome 
         g_ptr_array_add(whole->findings, finding);
     }
     cb_words_add_all(whole->suspects, cb_words_view(part->suspects));
-    for (guint i = 0; i < part->notes->len; i++)
-        cb_conclusion_note(whole, "%s", (const char *)part->notes->pdata[i]);
+    CB_FOR_EACH (const char, note, part->notes)
+        cb_conclusion_note(whole, "%s", note);
     if (!whole->unjudged)
         whole->unjudged = g_strdup(part->unjudged);
     whole->test_at_fault |= part->test_at_fault;
@@ -223,15 +223,15 @@ void cb_merge_add(CbRun *whole, CbRun *shard, const char *log_prefix)
 {
     merge_tools(whole, &shard->header);
     cb_run_add_stats(whole, &shard->stats);
-    for (guint i = 0; i < shard->notes->len; i++)
-        cb_run_add_note(whole, shard->notes->pdata[i]);
+    CB_FOR_EACH (const char, note, shard->notes)
+        cb_run_add_note(whole, note);
     if (shard->stopped) {
         g_autofree char *note =
             g_strdup_printf("Shard %u stopped early: %s", shard->header.shard, shard->stopped);
         cb_run_add_note(whole, note);
     }
-    for (guint i = 0; i < shard->cases->len; i++)
-        merge_case(whole, shard->cases->pdata[i], log_prefix);
+    CB_FOR_EACH (CbRunCase, c, shard->cases)
+        merge_case(whole, c, log_prefix);
 }
 
 /* "shards 2, 4-7 of 8 are missing or did not finish" */
@@ -253,8 +253,7 @@ static char *name_missing(const GArray *missing, guint n_shards)
 
 void cb_merge_finish(CbRun *whole, const gboolean *finished)
 {
-    for (guint i = 0; i < whole->cases->len; i++) {
-        CbRunCase *c = whole->cases->pdata[i];
+    CB_FOR_EACH (CbRunCase, c, whole->cases) {
         cb_run_case_sort_cells(c);
         if (!c->conclusion->explanation)
             cb_conclusion_tidy(c->conclusion);
@@ -314,8 +313,7 @@ CbRun *cb_run_merge(GPtrArray *shards, GError **error)
     whole->header.gpus = NULL;
 
     g_autofree gboolean *finished = g_new0(gboolean, whole->header.n_shards);
-    for (guint i = 0; i < shards->len; i++) {
-        CbRun *shard = shards->pdata[i];
+    CB_FOR_EACH (CbRun, shard, shards) {
         cb_merge_add(whole, shard, shard->folder ? shard->folder : "");
         finished[shard->header.shard - 1] = shard->complete;
     }

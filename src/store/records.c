@@ -1,5 +1,7 @@
 #include "records.h"
 
+#include "cudabisect/base/each.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -228,8 +230,8 @@ cJSON *cb_record_from_case(const char *name, const char *dir, const GArray *axes
     cJSON *record = cb_record_new("case", name);
     cb_field_add_text(record, "dir", dir);
     cJSON *list = cJSON_AddArrayToObject(record, "axes");
-    for (guint i = 0; axes && i < axes->len; i++)
-        append(list, axis_fields, &g_array_index(axes, CbRunAxis, i));
+    CB_FOR_EACH_STRUCT (const CbRunAxis, axis, axes)
+        append(list, axis_fields, axis);
     if (inputs)
         cJSON_AddItemToObject(record, "inputs", from_table(inputs, from_digest));
     cJSON_AddNumberToObject(record, "inputs_version", CB_INPUTS_VERSION);
@@ -382,18 +384,14 @@ cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusio
 {
     cJSON *record = cb_record_new("conclusion", name);
     cJSON *findings = cJSON_AddArrayToObject(record, "findings");
-    for (guint i = 0; i < conclusion->findings->len; i++) {
-        const CbFinding *finding = conclusion->findings->pdata[i];
+    CB_FOR_EACH (const CbFinding, finding, conclusion->findings)
         cJSON_AddStringToObject(append(findings, finding_fields, finding), "kind",
                                 finding->kind == CB_CURE ? "cure" : "trigger");
-    }
     cb_fields_write(record, conclusion_fields, conclusion);
 
     cJSON *ladders = cJSON_AddArrayToObject(record, "ladders");
-    for (guint i = 0; i < conclusion->ladders->len; i++) {
-        const CbLadder *ladder = conclusion->ladders->pdata[i];
+    CB_FOR_EACH (const CbLadder, ladder, conclusion->ladders)
         add_list(append(ladders, ladder_fields, ladder), "rungs", rung_fields, ladder->rungs);
-    }
 
     const CbExplanation *explanation = conclusion->explanation;
     if (explanation) {

@@ -1,5 +1,6 @@
 #include "cudabisect/store/stored_run.h"
 
+#include "cudabisect/base/each.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/nearest.h"
@@ -44,10 +45,10 @@ CbRunCase *cb_run_case_new(const char *name)
 
 void cb_run_case_free(CbRunCase *c)
 {
-    for (guint i = 0; i < c->axes->len; i++)
-        g_free(g_array_index(c->axes, CbRunAxis, i).values);
-    for (guint i = 0; i < c->cells->len; i++)
-        g_free(g_array_index(c->cells, CbCell, i).values);
+    CB_FOR_EACH_STRUCT (const CbRunAxis, axis, c->axes)
+        g_free(axis->values);
+    CB_FOR_EACH_STRUCT (const CbCell, cell, c->cells)
+        g_free(cell->values);
     g_array_unref(c->axes);
     g_hash_table_unref(c->inputs);
     g_ptr_array_unref(c->outcomes);
@@ -58,11 +59,9 @@ void cb_run_case_free(CbRunCase *c)
 
 const CbRunCase *cb_run_find_case(const CbRun *run, const char *name)
 {
-    for (guint i = 0; i < run->cases->len; i++) {
-        const CbRunCase *c = run->cases->pdata[i];
+    CB_FOR_EACH (const CbRunCase, c, run->cases)
         if (strcmp(c->name, name) == 0)
             return c;
-    }
     return NULL;
 }
 
@@ -122,8 +121,7 @@ gboolean cb_run_case_is_unjudged(const CbRunCase *c)
     if (c->conclusion->test_at_fault)
         return TRUE;
     gboolean build_failed = FALSE, skipped = FALSE;
-    for (guint i = 0; i < c->outcomes->len; i++) {
-        const CbOutcome *outcome = c->outcomes->pdata[i];
+    CB_FOR_EACH (const CbOutcome, outcome, c->outcomes) {
         if (outcome->verdict == CB_VERDICT_PASS || (cb_outcome_failed(outcome) && outcome->built))
             return FALSE;
         build_failed |= cb_outcome_failed(outcome);
@@ -134,8 +132,8 @@ gboolean cb_run_case_is_unjudged(const CbRunCase *c)
 
 gboolean cb_run_has_unjudged_case(const CbRun *run)
 {
-    for (guint i = 0; i < run->cases->len; i++)
-        if (cb_run_case_is_unjudged(run->cases->pdata[i]))
+    CB_FOR_EACH (const CbRunCase, c, run->cases)
+        if (cb_run_case_is_unjudged(c))
             return TRUE;
     return FALSE;
 }

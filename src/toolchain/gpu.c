@@ -132,7 +132,7 @@ gboolean cb_gpu_check(const CbGpu *gpu, GError **error)
 {
     g_auto(GStrv) env = cb_gpu_environment(gpu);
     g_autoptr(CbProcessResult) result =
-        ask_driver("check", (const char *const *)env, ANSWER_TIMEOUT_S, error);
+        ask_driver("check", cb_words_of(env), ANSWER_TIMEOUT_S, error);
     return result && (cb_process_succeeded(result) ||
                       cb_fail(error, CB_ERROR_SYSTEM, "GPU %s (%s) does not work: %s", gpu->id,
                               gpu->name, describe_failure(result)));

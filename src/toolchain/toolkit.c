@@ -19,17 +19,10 @@ static char *output_of(const char *const *argv, GError **error)
     if (!result)
         return NULL;
     g_autofree char *text = cb_process_text(result);
-    if (!cb_process_succeeded(result)) {
-        cb_fail(error, CB_ERROR_SYSTEM, "'%s %s' failed: %s", argv[0], argv[1], g_strstrip(text));
-        return NULL;
-    }
+    if (!cb_process_succeeded(result))
+        return cb_fail_null(error, CB_ERROR_SYSTEM, "'%s %s' failed: %s", argv[0], argv[1],
+                            g_strstrip(text));
     return g_steal_pointer(&text);
-}
-
-static char *first_match(const char *pattern, const char *text)
-{
-    g_auto(GStrv) matches = cb_words_extract(pattern, text, -1);
-    return g_strdup(matches[0]);
 }
 
 static int ascending(gconstpointer a, gconstpointer b)
@@ -52,12 +45,12 @@ static GArray *list_targets(const char *nvcc)
 
 static char *describe_host_compiler(const char *dryrun)
 {
-    g_autofree char *line = first_match("^#\\$ (.* -E .*)$", dryrun);
+    g_autofree char *line = cb_word_extract("^#\\$ (.* -E .*)$", dryrun);
     g_auto(GStrv) words = NULL;
     if (!line || !g_shell_parse_argv(line, NULL, &words, NULL))
         return NULL;
     g_autofree char *text = output_of(CB_WORDS(words[0], "--version"), NULL);
-    g_autofree char *version = first_match("(?:\\) |version )(\\d+(?:\\.\\d+)+)", text);
+    g_autofree char *version = cb_word_extract("(?:\\) |version )(\\d+(?:\\.\\d+)+)", text);
     g_autofree char *name = g_path_get_basename(words[0]);
     return g_strjoin(" ", name, version, NULL);
 }
@@ -67,11 +60,10 @@ static CbToolkit *examine(const char *nvcc, GError **error)
     g_autofree char *banner = output_of(CB_WORDS(nvcc, "--version"), error);
     if (!banner)
         return NULL;
-    char *version = first_match("release .*, V([\\d.]+)", banner);
-    if (!version) {
-        cb_fail(error, CB_ERROR_SYSTEM, "%s is not nvcc: its --version names no release", nvcc);
-        return NULL;
-    }
+    char *version = cb_word_extract("release .*, V([\\d.]+)", banner);
+    if (!version)
+        return cb_fail_null(error, CB_ERROR_SYSTEM,
+                            "%s is not nvcc: its --version names no release", nvcc);
     CbToolkit *toolkit = g_new0(CbToolkit, 1);
     toolkit->nvcc = g_strdup(nvcc);
     toolkit->version = version;
@@ -79,7 +71,7 @@ static CbToolkit *examine(const char *nvcc, GError **error)
 
     /* The dry run fails if nvcc rejects the default host compiler, but -ccbin may fix that. */
     g_autofree char *dryrun = output_of(CB_WORDS(nvcc, "--dryrun", "-c", "x.cu"), NULL);
-    g_autofree char *sm = first_match("-D__CUDA_ARCH__=(\\d+)0\\b", dryrun);
+    g_autofree char *sm = cb_word_extract("-D__CUDA_ARCH__=(\\d+)0\\b", dryrun);
     toolkit->host_compiler = describe_host_compiler(dryrun);
     if (sm)
         toolkit->default_sm = (guint)g_ascii_strtoull(sm, NULL, 10);
@@ -97,13 +89,11 @@ static char *find_program(const char *name)
 static char *find_nvcc(const char *name, GError **error)
 {
     char *nvcc = find_program(name ? name : "nvcc");
-    if (name && !nvcc) {
-        cb_fail(error, CB_ERROR_INPUT,
-                "there is no compiler at '%s'\n"
-                "hint: name the program, as in /usr/local/cuda/bin/nvcc",
-                name);
-        return NULL;
-    }
+    if (name && !nvcc)
+        return cb_fail_null(error, CB_ERROR_INPUT,
+                            "there is no compiler at '%s'\n"
+                            "hint: name the program, as in /usr/local/cuda/bin/nvcc",
+                            name);
     g_autofree char *own = g_build_filename(g_get_user_data_dir(), "cudabisect", "cuda", NULL);
     const char *homes[] = { g_getenv("CUDA_HOME"), g_getenv("CUDA_PATH"), "/usr/local/cuda", own };
     for (guint i = 0; !nvcc && i < G_N_ELEMENTS(homes); i++) {
@@ -143,7 +133,7 @@ char *cb_toolkit_find_tool(const CbToolkit *toolkit, const char *name)
 gboolean cb_toolkit_accepts(const CbToolkit *toolkit, const char *const *words)
 {
     g_auto(GStrv) argv = cb_words_concat(CB_WORDS(toolkit->nvcc, "--dryrun", "x.cu"), words);
-    g_autofree char *dryrun = output_of((const char *const *)argv, NULL);
+    g_autofree char *dryrun = output_of(cb_words_of(argv), NULL);
     return dryrun != NULL;
 }
 

@@ -19,6 +19,9 @@ GQuark cb_error_quark(void);
 /* Sets `error` and returns FALSE, so that a failure is one `return` statement. */
 gboolean cb_fail(GError **error, CbErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* The same for a function that returns a pointer: its value is NULL. */
+#define cb_fail_null(...) (cb_fail(__VA_ARGS__), NULL)
+
 /* Fails with CB_ERROR_SYSTEM and "cannot VERB PATH: " before the text of errno. */
 gboolean cb_fail_errno(GError **error, const char *verb, const char *path);
 

@@ -18,6 +18,9 @@ char *cb_path_real(const char *dir, const char *path);
 /* What follows `outer` in `inner`, with no leading slash; NULL if it is not at or under that. */
 const char *cb_path_below(const char *outer, const char *inner);
 
+/* Whether `name` under the folder `dir` leads to anything. */
+gboolean cb_path_exists(const char *dir, const char *name);
+
 /* ".cu", or "". */
 const char *cb_path_suffix(const char *path);
 

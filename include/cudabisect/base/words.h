@@ -2,10 +2,16 @@
 #ifndef CUDABISECT_BASE_WORDS_H
 #define CUDABISECT_BASE_WORDS_H
 
-#include <glib.h>
+#include "cudabisect/base/each.h"
 
 /* A constant list that ends in NULL. */
 #define CB_WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* The same list, as constant: C does not convert to that type by itself. */
+static inline const char *const *cb_words_of(char *const *list)
+{
+    return (const char *const *)list;
+}
 
 /* A list that grows. It owns its words. */
 typedef GPtrArray CbWords;
@@ -46,6 +52,7 @@ const char *cb_words_find(const char *const *words, const char *const *patterns)
 /* For each match of the regular expression in `text`, the last group that took part. ^ and $ match
  * at every line. `length` is -1 for a string. */
 char **cb_words_extract(const char *pattern, const char *text, gssize length);
+char *cb_word_extract(const char *pattern, const char *text); /* the first alone, or NULL */
 
 /* A copy of `text` with `to` in place of every `from`. */
 char *cb_word_replace(const char *text, const char *from, const char *to);

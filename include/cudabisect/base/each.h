@@ -1,0 +1,22 @@
+/* Loops over GLib's arrays. */
+#ifndef CUDABISECT_BASE_EACH_H
+#define CUDABISECT_BASE_EACH_H
+
+#include <glib.h>
+
+/* Runs the next statement with `Type *item` set to each pointer of a GPtrArray, or to the address
+ * of each element of a GArray. NULL is the empty array. `break` and `continue` work as usual.
+ * `array` is evaluated anew for each item, so the loop reaches items that it appends. */
+#define CB_FOR_EACH(Type, item, array) CB_LOOP(Type, item, array, (array)->pdata[item##_index])
+#define CB_FOR_EACH_STRUCT(Type, item, array)                                                      \
+    CB_LOOP(Type, item, array, &g_array_index(array, Type, item##_index))
+
+/* The outer loop runs once. It declares the index, since one `for` cannot declare two types. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `Type` and `item` form a declaration. */
+#define CB_LOOP(Type, item, array, element)                                                        \
+    for (guint item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                    \
+        for (Type * item; (array) && item##_index < (array)->len && (item = (element), TRUE);      \
+             item##_index++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif
