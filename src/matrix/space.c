@@ -355,10 +355,9 @@ static void find_candidates(Match *match)
 static CbOptions *intersect(const CbOptions *options, const CbOptions *others)
 {
     CbOptions *shared = g_ptr_array_new();
-    for (guint i = 0; i < options->len; i++) {
-        if (cb_options_contain(others, cb_options_at(options, i)))
-            g_ptr_array_add(shared, options->pdata[i]);
-    }
+    CB_FOR_EACH (const CbOption, option, options)
+        if (cb_options_contain(others, option))
+            g_ptr_array_add(shared, (void *)option);
     return shared;
 }
 

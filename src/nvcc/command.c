@@ -120,10 +120,10 @@ const CbOption *cb_nvcc_command_obstacle(const CbNvccCommand *call, const CbOpti
     if (!cb_options_conflict(together) || cb_options_conflict(own) || cb_options_conflict(options))
         return NULL;
     g_autoptr(CbOptions) growing = cb_options_copy(options);
-    for (guint i = 0; i < own->len; i++) {
-        g_ptr_array_add(growing, own->pdata[i]);
+    CB_FOR_EACH (const CbOption, option, own) {
+        g_ptr_array_add(growing, (void *)option);
         if (cb_options_conflict(growing))
-            return cb_options_at(own, i);
+            return option;
     }
     return NULL;
 }

@@ -82,10 +82,9 @@ CbOptions *cb_options_layer(const CbOptions *base, const CbOptions *over)
 static CbOptions *filter(const CbOptions *options, CbTrait traits, gboolean wanted)
 {
     CbOptions *kept = g_ptr_array_sized_new(length_of(options));
-    for (guint i = 0; i < length_of(options); i++) {
-        if (((cb_options_at(options, i)->traits & traits) != 0) == wanted)
-            g_ptr_array_add(kept, options->pdata[i]);
-    }
+    CB_FOR_EACH (const CbOption, option, options)
+        if (((option->traits & traits) != 0) == wanted)
+            g_ptr_array_add(kept, (void *)option);
     return kept;
 }
 
@@ -106,8 +105,8 @@ CbOptions *cb_options_copy(const CbOptions *options)
 
 void cb_options_append(CbOptions *options, const CbOptions *more)
 {
-    for (guint i = 0; i < length_of(more); i++)
-        g_ptr_array_add(options, more->pdata[i]);
+    CB_FOR_EACH (const CbOption, option, more)
+        g_ptr_array_add(options, (void *)option);
 }
 
 gboolean cb_options_contain(const CbOptions *options, const CbOption *option)
@@ -160,11 +159,9 @@ const char **cb_options_texts(const CbOptions *options)
 static const char **list_words(const CbOptions *options, gboolean plain)
 {
     GPtrArray *list = g_ptr_array_new();
-    for (guint i = 0; i < length_of(options); i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options)
         for (const char *const *word = plain ? option->plain_words : option->words; *word; word++)
             g_ptr_array_add(list, (void *)*word);
-    }
     return (const char **)cb_words_finish(list);
 }
 
@@ -181,17 +178,16 @@ const char **cb_options_plain_words(const CbOptions *options)
 const char **cb_options_env(const CbOptions *options)
 {
     GPtrArray *list = g_ptr_array_new();
-    for (guint i = 0; i < length_of(options); i++) {
-        if (cb_options_at(options, i)->kind == CB_OPTION_ENV)
-            g_ptr_array_add(list, (void *)cb_options_at(options, i)->text);
-    }
+    CB_FOR_EACH (const CbOption, option, options)
+        if (option->kind == CB_OPTION_ENV)
+            g_ptr_array_add(list, (void *)option->text);
     return (const char **)cb_words_finish(list);
 }
 
 void cb_words_add_options(CbWords *words, const CbOptions *options)
 {
-    for (guint i = 0; i < length_of(options); i++)
-        cb_words_add_all(words, cb_options_at(options, i)->words);
+    CB_FOR_EACH (const CbOption, option, options)
+        cb_words_add_all(words, option->words);
 }
 
 char *cb_options_join(const CbOptions *options)
