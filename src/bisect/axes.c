@@ -116,13 +116,12 @@ static gboolean search_space(CbBisect *bisect, const CbSpace *space, GArray *ids
 gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error)
 {
     g_autoptr(CbMatrix) matrix = cb_matrix_new();
-    for (guint i = 0; i < bisect->baseline->len; i++)
-        g_ptr_array_add(matrix->flags, bisect->baseline->pdata[i]);
+    cb_options_append(matrix->flags, bisect->baseline);
     for (const CbCatalogueEntry *entry = cb_catalogue(); entry->name; entry++)
         add_axis(bisect, matrix, entry);
 
     /* The case's own flags are in the baseline already, as are the targets that were native. */
-    g_autoptr(CbCase) bare = cb_case_new_like(bisect->c);
+    g_autoptr(CbCase) bare = cb_case_new(bisect->c->kind, bisect->c->name, bisect->c->dir);
     g_autoptr(CbSpace) space = cb_space_new(matrix, bare, 0);
     gboolean unaffected = FALSE;
     if (ids->len == 0 && !cb_build_error_check(bisect, space, &unaffected, error))

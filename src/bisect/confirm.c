@@ -85,13 +85,13 @@ static void list_parts(const CbBisect *bisect, const CbCandidate *candidate, con
     g_autoptr(CbOptions) its_parts = cb_option_parts(whole);
     g_autoptr(CbOptions) rest = cb_options_copy(candidate->options);
     g_ptr_array_remove(rest, (gpointer)whole);
-    for (guint i = 0; i < its_parts->len; i++) {
+    CB_FOR_EACH (CbOption, option, its_parts) {
         g_autoptr(CbOptions) part = g_ptr_array_new();
-        g_ptr_array_add(part, its_parts->pdata[i]);
+        g_ptr_array_add(part, option);
         g_autoptr(CbOptions) set = cb_options_layer(rest, part);
         if (cb_space_excludes(bisect->space, set))
             continue;
-        g_ptr_array_add(parts, its_parts->pdata[i]);
+        g_ptr_array_add(parts, option);
         g_ptr_array_add(sets, g_steal_pointer(&set));
     }
 }

@@ -122,11 +122,11 @@ static gboolean search(Examination *exam, const CbCandidate *set, gboolean *sett
     g_autoptr(CbCauses) causes = cb_bisect_search_changes(bisect, &set->flip, set->changes, error);
     if (!causes)
         return FALSE;
-    for (guint i = 0; i < causes->unsplittable->len; i++)
-        if (is_minimal_unsplit(bisect, set->changes, causes->unsplittable->pdata[i]))
-            g_ptr_array_add(causes->causes, g_array_ref(causes->unsplittable->pdata[i]));
-    for (guint i = 0; i < causes->causes->len; i++) {
-        g_autoptr(CbOptions) options = cb_changes_apply(set->changes, causes->causes->pdata[i]);
+    CB_FOR_EACH (GArray, ids, causes->unsplittable)
+        if (is_minimal_unsplit(bisect, set->changes, ids))
+            g_ptr_array_add(causes->causes, g_array_ref(ids));
+    CB_FOR_EACH (const GArray, cause, causes->causes) {
+        g_autoptr(CbOptions) options = cb_changes_apply(set->changes, cause);
         gboolean stands;
         if (!cb_control_check(bisect, &set->flip, options, &stands, error))
             return FALSE;
@@ -134,7 +134,7 @@ static gboolean search(Examination *exam, const CbCandidate *set, gboolean *sett
             g_ptr_array_add(exam->candidates,
                             new_candidate(bisect, &set->flip, g_steal_pointer(&options)));
         else
-            cb_bisect_add_suspects(bisect, set->changes, causes->causes->pdata[i]);
+            cb_bisect_add_suspects(bisect, set->changes, cause);
     }
     cb_bisect_add_suspects(bisect, set->changes, causes->suspects);
     *settled = causes->causes->len || causes->suspects->len;

@@ -156,8 +156,8 @@ static gboolean search_set(CbBisect *bisect, const CbFlip *flip, const CbTrial *
 static gboolean holds_any(const CbBisect *bisect, const CbOptions *options, const GPtrArray *known)
 {
     g_autoptr(CbChanges) changes = cb_changes_new(bisect->baseline, options);
-    for (guint i = 0; i < known->len; i++)
-        if (cb_changes_within(known->pdata[i], changes))
+    CB_FOR_EACH (const CbChanges, cause, known)
+        if (cb_changes_within(cause, changes))
             return TRUE;
     return FALSE;
 }

@@ -134,10 +134,10 @@ static const char *nvcc_for(const Wrapper *wrapper, gboolean mixed)
 static gboolean make_cacheable(const CbNvccCommand *call, const Unit *unit, CbWords *args)
 {
     if ((call->mode != CB_MODE_OBJECT && call->mode != CB_MODE_LINK) || !unit->sources[0] ||
-        cb_nvcc_command_find(call, "-odir") || cb_nvcc_command_find(call, "-dlink") ||
-        cb_nvcc_command_find(call, "-run"))
+        cb_options_find(call->options, "-odir") || cb_options_find(call->options, "-dlink") ||
+        cb_options_find(call->options, "-run"))
         return FALSE;
-    if (cb_nvcc_command_find(call, "-o") || g_strv_contains(cb_words_view(args), "-o"))
+    if (cb_options_find(call->options, "-o") || g_strv_contains(cb_words_view(args), "-o"))
         return TRUE;
     if (!unit->output)
         return FALSE;
@@ -225,7 +225,7 @@ static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Uni
 /* What nvcc makes of `sources` in this call, if that is one file; or NULL. */
 static char *output_of(const CbNvccCommand *call, const char *const *sources)
 {
-    const CbOption *named = cb_nvcc_command_find(call, "-o");
+    const CbOption *named = cb_options_find(call->options, "-o");
     if (named)
         return g_strdup(named->value);
     if (call->mode == CB_MODE_LINK)
@@ -305,13 +305,13 @@ static int wrap_nvcc(Wrapper *wrapper, const char *const *args)
     g_autoptr(CbNvccCommand) call = cb_nvcc_command_parse(cb_words_view(words), wrapper->dir);
     if (call->mode == CB_MODE_QUERY)
         return exec_compiler(nvcc_for(wrapper, FALSE), cb_words_view(words));
-    if (call->mode == CB_MODE_LISTING || cb_nvcc_command_find(call, "-")) {
+    if (call->mode == CB_MODE_LISTING || cb_options_find(call->options, "-")) {
         g_autoptr(CbWords) rewritten = cb_nvcc_command_rewrite(call, wrapper->settings->options);
         return exec_compiler(nvcc_for(wrapper, FALSE), cb_words_view(rewritten));
     }
 
     const CbOption *output =
-        cb_nvcc_command_find(call, cb_nvcc_command_find(call, "-o") ? "-o" : "-odir");
+        cb_options_find(call->options, cb_options_find(call->options, "-o") ? "-o" : "-odir");
     g_autofree char *problem = check_output(wrapper, output ? output->value : NULL);
     if (problem)
         return refuse(wrapper, CB_REFUSAL_INPUT, problem);

@@ -7,11 +7,6 @@
 
 #define RETRY_TIME_FACTOR 3
 
-CbBuild *cb_build_new(void)
-{
-    return g_new0(CbBuild, 1);
-}
-
 void cb_build_free(CbBuild *build)
 {
     if (!build)

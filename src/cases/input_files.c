@@ -89,10 +89,10 @@ static void add_library(CbFinder *finder, const char *name, CbInputRole role)
 void cb_finder_add_linked(CbFinder *finder, CbInputRole role)
 {
     GPtrArray *const *of = finder->paths->of;
-    for (guint i = 0; i < of[CB_PATH_FILE]->len; i++)
-        cb_finder_add_file(finder, NULL, of[CB_PATH_FILE]->pdata[i], role);
-    for (guint i = 0; i < of[CB_PATH_LIBRARY]->len; i++)
-        add_library(finder, of[CB_PATH_LIBRARY]->pdata[i], role);
+    CB_FOR_EACH (const char, file, of[CB_PATH_FILE])
+        cb_finder_add_file(finder, NULL, file, role);
+    CB_FOR_EACH (const char, library, of[CB_PATH_LIBRARY])
+        add_library(finder, library, role);
 }
 
 void cb_finder_add_compiled(CbFinder *finder, CbInputRole role)
@@ -101,18 +101,18 @@ void cb_finder_add_compiled(CbFinder *finder, CbInputRole role)
     GPtrArray *const *of = finder->paths->of;
     for (char **source = c->sources; *source; source++)
         cb_finder_add_source(finder, c->dir, *source, role);
-    for (guint i = 0; i < of[CB_PATH_SOURCE]->len; i++)
-        cb_finder_add_source(finder, NULL, of[CB_PATH_SOURCE]->pdata[i], role);
-    for (guint i = 0; i < of[CB_PATH_OPTIONS_FILE]->len; i++)
-        cb_finder_add_file(finder, NULL, of[CB_PATH_OPTIONS_FILE]->pdata[i], role);
+    CB_FOR_EACH (const char, source, of[CB_PATH_SOURCE])
+        cb_finder_add_source(finder, NULL, source, role);
+    CB_FOR_EACH (const char, file, of[CB_PATH_OPTIONS_FILE])
+        cb_finder_add_file(finder, NULL, file, role);
 
     /* A header that a macro names is looked for beside the source that includes it. */
-    for (guint i = 0; i < of[CB_PATH_HEADER]->len; i++) {
-        add_header(finder, c->dir, of[CB_PATH_HEADER]->pdata[i], role);
+    CB_FOR_EACH (const char, header, of[CB_PATH_HEADER]) {
+        add_header(finder, c->dir, header, role);
         for (char **source = c->sources; *source; source++) {
             g_autofree char *path = cb_path_resolve(c->dir, *source);
             g_autofree char *its_dir = g_path_get_dirname(path);
-            cb_finder_add_source(finder, its_dir, of[CB_PATH_HEADER]->pdata[i], role);
+            cb_finder_add_source(finder, its_dir, header, role);
         }
     }
 }

@@ -73,8 +73,8 @@ CbInputs *cb_inputs_new(const CbCase *c, const CbOptions *options, const char *o
     inputs->c = c;
     inputs->files = cb_inputs_find(c, options, out_dir);
     inputs->watched = g_array_new(FALSE, FALSE, sizeof(Input));
-    for (guint i = 0; i < inputs->files->len; i++) {
-        Input input = { .file = inputs->files->pdata[i] };
+    CB_FOR_EACH (CbInputFile, file, inputs->files) {
+        Input input = { .file = file };
         if (input.file->role != CB_INPUT_UNWATCHED && stat(input.file->path, &input.seen) == 0)
             input.digest = digest_of(input.file->path, &input.seen);
         if (input.digest)

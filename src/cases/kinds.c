@@ -67,7 +67,7 @@ void cb_builder_free(CbBuilder *builder)
 
 static CbBuild *build_once(CbBuilder *builder, const CbBuildRequest *request, GError **error)
 {
-    g_autoptr(CbBuild) build = cb_build_new();
+    g_autoptr(CbBuild) build = g_new0(CbBuild, 1);
     /* A script may have no use for nvcc, unless the user has named one. */
     gboolean needed = !cb_case_traits(request->c)->hides_compiles ||
                       cb_builder_names_nvcc(builder, request->options);

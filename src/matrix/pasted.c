@@ -27,15 +27,6 @@ static void clear_command(Command *command)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Command, clear_command)
 
-/* The last option of that name, or NULL. */
-static const CbOption *find(const CbOptions *options, const char *name)
-{
-    for (guint i = options->len; i-- > 0;)
-        if (g_str_equal(cb_options_at(options, i)->name, name))
-            return cb_options_at(options, i);
-    return NULL;
-}
-
 static gboolean change_dir(Command *command, const char *const *words, GError **error)
 {
     if (!words[1] || words[2])
@@ -66,7 +57,7 @@ static const char *const *read_env(const char *const *words, CbOptions *env)
 /* The program that a shell would start for `name`, where the command sets its own PATH. */
 static char *find_program(const Command *command, const char *name, GError **error)
 {
-    const CbOption *search = find(command->prefix, "PATH");
+    const CbOption *search = cb_options_find(command->prefix, "PATH");
     if (!search || strchr(name, '/'))
         return g_strdup(name);
     g_auto(GStrv) folders = g_strsplit(search->value, ":", -1);
@@ -108,7 +99,7 @@ static gboolean check_builds(const Command *command, GError **error)
         "-dryrun", "-clean", "-V", "-h", "-code-ls", "-arch-ls"
     };
     for (gsize i = 0; i < G_N_ELEMENTS(no_build); i++)
-        if (find(command->all, no_build[i]))
+        if (cb_options_find(command->all, no_build[i]))
             return cb_fail(error, CB_ERROR_INPUT,
                            "with '%s' nvcc builds nothing, so there is nothing to test\n"
                            "hint: leave it out",
@@ -142,8 +133,8 @@ static gboolean check_macros(const CbOptions *all, GError **error)
 static gboolean is_source(const Command *command, const CbOption *option)
 {
     return option->kind == CB_OPTION_FILE &&
-           (!(option->traits & CB_TRAIT_LINK_INPUT) || find(command->all, "-x") ||
-            find(command->all, "-dlink"));
+           (!(option->traits & CB_TRAIT_LINK_INPUT) || cb_options_find(command->all, "-x") ||
+            cb_options_find(command->all, "-dlink"));
 }
 
 static CbCase *new_case(const Command *command, GError **error)
@@ -224,7 +215,8 @@ static char *tidy_path(const char *dir, const char *path)
 
 static gboolean check_runs_program(const Command *command, const char *word, GError **error)
 {
-    const CbOption *named = find(command->all, "-o"), *folder = find(command->all, "-odir");
+    const CbOption *named = cb_options_find(command->all, "-o"),
+                   *folder = cb_options_find(command->all, "-odir");
     g_autofree char *unnamed = g_build_filename(folder ? folder->value : ".", "a.out", NULL);
     g_autofree char *made = tidy_path(command->dir, named ? named->value : unnamed);
     g_autofree char *run = tidy_path(command->dir, word);
@@ -245,8 +237,8 @@ static gboolean affects_build(const CbOption *variable)
 static gboolean merge_env(CbOptions *options, const CbOptions *run_env, GError **error)
 {
     const CbOption *unshared = NULL;
-    CB_FOR_EACH (const CbOption, option, options) {
-        const CbOption *own = option, *other = find(run_env, own->name);
+    CB_FOR_EACH (const CbOption, own, options) {
+        const CbOption *other = cb_options_find(run_env, own->name);
         if (own->kind == CB_OPTION_ENV && (other ? other != own : !affects_build(own)))
             unshared = own;
     }
@@ -280,7 +272,7 @@ static gboolean read_run(const Command *command, const char *const *words, CbCas
 static gboolean read_how_to_run(const Command *command, const char *const *const *after, CbCase *c,
                                 CbOptions *options, GError **error)
 {
-    gboolean nvcc_runs = find(command->all, "-run") != NULL;
+    gboolean nvcc_runs = cb_options_find(command->all, "-run") != NULL;
     if (!nvcc_runs && !*after)
         return TRUE;
     if (c->compile_only)

@@ -121,10 +121,9 @@ static gboolean rule_matches(const CbRule *rule, const guint *row)
 
 const CbRule *cb_rules_find(const GPtrArray *excluded, const guint *row)
 {
-    for (guint i = 0; i < excluded->len; i++) {
-        if (rule_matches(excluded->pdata[i], row))
-            return excluded->pdata[i];
-    }
+    CB_FOR_EACH (const GArray, rule, excluded)
+        if (rule_matches(rule, row))
+            return rule;
     return NULL;
 }
 

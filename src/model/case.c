@@ -35,11 +35,6 @@ CbCase *cb_case_new_for_source(const char *source, const char *dir)
     return cb_case_new(CB_CASE_SOURCES, name, dir);
 }
 
-CbCase *cb_case_new_like(const CbCase *c)
-{
-    return cb_case_new(c->kind, c->name, c->dir);
-}
-
 void cb_case_free(CbCase *c)
 {
     if (!c)

@@ -29,14 +29,6 @@ void cb_outcome_set_metric(CbOutcome *outcome, const char *name, double value)
     g_hash_table_insert(outcome->metrics, (char *)cb_intern(name), stored);
 }
 
-gboolean cb_outcome_get_metric(const CbOutcome *outcome, const char *name, double *value)
-{
-    const double *stored = outcome->metrics ? g_hash_table_lookup(outcome->metrics, name) : NULL;
-    if (stored)
-        *value = *stored;
-    return stored != NULL;
-}
-
 void cb_outcome_add_runs(CbOutcome *outcome, const CbFailure *failure, guint count)
 {
     if (count == 0)

@@ -44,19 +44,11 @@ static Group *read_group(const char *const *words, const char *dir)
     return group;
 }
 
-const CbOption *cb_nvcc_command_find(const CbNvccCommand *call, const char *name)
-{
-    for (guint i = call->options->len; i-- > 0;)
-        if (g_str_equal(cb_options_at(call->options, i)->name, name))
-            return cb_options_at(call->options, i);
-    return NULL;
-}
-
 static CbNvccMode mode_of(const CbNvccCommand *call)
 {
     for (guint i = 0; i < G_N_ELEMENTS(modes); i++)
         for (const char *const *name = modes[i].names; *name; name++)
-            if (cb_nvcc_command_find(call, *name))
+            if (cb_options_find(call->options, *name))
                 return modes[i].mode;
     return CB_MODE_LINK;
 }
@@ -64,7 +56,7 @@ static CbNvccMode mode_of(const CbNvccCommand *call)
 static gboolean is_source(const CbNvccCommand *call, const CbOption *option)
 {
     return option->kind == CB_OPTION_FILE &&
-           (cb_path_is_source(option->value) || cb_nvcc_command_find(call, "-x"));
+           (cb_path_is_source(option->value) || cb_options_find(call->options, "-x"));
 }
 
 CbNvccCommand *cb_nvcc_command_parse(const char *const *words, const char *dir)
@@ -76,8 +68,7 @@ CbNvccCommand *cb_nvcc_command_parse(const char *const *words, const char *dir)
     while (*words) {
         Group *group = read_group(words, dir);
         g_ptr_array_add(call->groups, group);
-        for (guint i = 0; i < group->options->len; i++)
-            g_ptr_array_add(call->options, group->options->pdata[i]);
+        cb_options_append(call->options, group->options);
         words += g_strv_length(group->words);
     }
     call->mode = call->groups->len ? mode_of(call) : CB_MODE_QUERY;

@@ -158,11 +158,9 @@ gboolean cb_cache_clean(const char *cache_dir, CbCacheUsage *removed, GError **e
     g_autoptr(GArray) entries = list_entries(cache_dir, error);
     if (!entries)
         return FALSE;
-    CB_FOR_EACH_STRUCT (const Entry, entry, entries) {
-        const char *path = entry->path;
-        if (unlink(path) < 0 && errno != ENOENT)
-            return cb_fail_errno(error, "remove", path);
-    }
+    CB_FOR_EACH_STRUCT (const Entry, entry, entries)
+        if (unlink(entry->path) < 0 && errno != ENOENT)
+            return cb_fail_errno(error, "remove", entry->path);
     g_autofree char *tally = cache_path(cache_dir, TALLY);
     unlink(tally);
     *removed = usage_of(entries);

@@ -147,8 +147,8 @@ static gboolean add_input(CbNvccStage *stage, const Intermediate *file)
         return FALSE;
     if (!cb_words_add_once(stage->inputs, file->name) || stage->kind != CB_NVCC_COMPILE)
         return TRUE;
-    for (guint i = 0; i < file->includes->len; i++)
-        if (!add_input(stage, file->includes->pdata[i]))
+    CB_FOR_EACH (const Intermediate, included, file->includes)
+        if (!add_input(stage, included))
             return FALSE;
     return TRUE;
 }

@@ -195,3 +195,12 @@ char *cb_options_join(const CbOptions *options)
     g_autofree const char **texts = cb_options_texts(options);
     return g_strjoinv(" ", (char **)texts);
 }
+
+/* The last option of that name, or NULL. */
+const CbOption *cb_options_find(const CbOptions *options, const char *name)
+{
+    for (guint i = options->len; i-- > 0;)
+        if (g_str_equal(cb_options_at(options, i)->name, name))
+            return cb_options_at(options, i);
+    return NULL;
+}

@@ -359,9 +359,9 @@ static const CbOption *absolute_linker_words(const Record *record, const char *d
     g_autoptr(CbWords) literals = cb_words_new();
     cb_quoting_read(cb_flag_forwarder(record->flag)->quoting, record->option.value, literals);
     g_autoptr(CbWords) absolute = cb_words_new();
-    for (guint i = 0; i < literals->len; i++) {
-        g_autofree char *path = cb_path_resolve(dir, literals->pdata[i]);
-        cb_words_add(absolute, g_file_test(path, G_FILE_TEST_EXISTS) ? path : literals->pdata[i]);
+    CB_FOR_EACH (const char, literal, literals) {
+        g_autofree char *path = cb_path_resolve(dir, literal);
+        cb_words_add(absolute, g_file_test(path, G_FILE_TEST_EXISTS) ? path : literal);
     }
     return cb_option_of_tool_words(record->flag, cb_words_view(absolute));
 }

@@ -101,11 +101,11 @@ static void unwrap_list(const CbFlag *flag, const char *list, CbWords *plain)
         return;
     g_autoptr(CbWords) items = cb_words_new();
     cb_quoting_read(forwarder ? forwarder->quoting : &cb_quoting_path, list, items);
-    for (guint i = 0; i < items->len; i++) {
+    CB_FOR_EACH (const char, item, items) {
         if (forwarder && forwarder->tool_flags)
-            unwrap_host_word(items->pdata[i], plain);
+            unwrap_host_word(item, plain);
         else
-            g_ptr_array_add(plain, g_strconcat(flag->name, items->pdata[i], NULL));
+            g_ptr_array_add(plain, g_strconcat(flag->name, item, NULL));
     }
 }
 

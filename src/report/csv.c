@@ -59,8 +59,8 @@ static void put_row(FILE *out, const GPtrArray *axes, const CbRunCase *c, const 
     const CbOutcome *outcome = cell->outcome;
     g_autofree char *flags = g_strjoinv(" ", (char **)outcome->flags);
     put_field(out, "", c->name);
-    for (guint i = 0; i < axes->len; i++)
-        put_field(out, ",", find_label(c, cell, axes->pdata[i]));
+    CB_FOR_EACH (const char, axis, axes)
+        put_field(out, ",", find_label(c, cell, axis));
     put_field(out, ",", flags);
     put_field(out, ",", cb_verdict_name(outcome->verdict));
     put_field(out, ",", cb_text_signature(outcome));

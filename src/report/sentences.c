@@ -155,8 +155,8 @@ char *cb_say_evidence(const CbRun *run, const CbRunCase *c, const CbFinding *fin
 /* Suggests a spelling for each flag that nvcc names in its error. */
 static void append_suggestion(GString *text, const CbCellGroup *group)
 {
-    for (guint i = 0; i < group->flags->len; i++) {
-        const CbOption *option = cb_option_from_text(group->flags->pdata[i]);
+    CB_FOR_EACH (const char, flag, group->flags) {
+        const CbOption *option = cb_option_from_text(flag);
         const char *meant = cb_option_suggest(option);
         if (meant && strstr(cb_outcome_reason(group->example), option->text))
             g_string_append_printf(text, " (did you mean %s?)", meant);

@@ -146,8 +146,8 @@ GPtrArray *cb_archive_list(const char *out_dir, const CbRunHeader *like)
 {
     GPtrArray *runs = g_ptr_array_new_with_free_func((GDestroyNotify)cb_run_free);
     g_autoptr(GPtrArray) folders = list_folders(out_dir);
-    for (guint i = 0; i < folders->len; i++) {
-        g_autoptr(CbRun) run = cb_run_peek(folders->pdata[i], NULL);
+    CB_FOR_EACH (const char, candidate, folders) {
+        g_autoptr(CbRun) run = cb_run_peek(candidate, NULL);
         if (run && run->folder && is_like(&run->header, like))
             g_ptr_array_add(runs, g_steal_pointer(&run));
     }

@@ -118,8 +118,8 @@ static void add_up(CbOutcome *outcome, CbOutcome *other)
 static CbOutcome **merge_outcomes(CbRunCase *whole, CbRunCase *part, const char *log_prefix)
 {
     g_autoptr(GHashTable) known = g_hash_table_new(hash_set, same_set);
-    for (guint i = 0; i < whole->outcomes->len; i++)
-        g_hash_table_add(known, whole->outcomes->pdata[i]);
+    CB_FOR_EACH (CbOutcome, outcome, whole->outcomes)
+        g_hash_table_add(known, outcome);
 
     CbOutcome **merged = g_new(CbOutcome *, part->outcomes->len);
     for (guint i = 0; i < part->outcomes->len; i++) {

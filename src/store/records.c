@@ -376,8 +376,8 @@ gboolean cb_record_to_stats(const cJSON *record, CbRunStats *stats)
 static void add_list(cJSON *object, const char *key, const CbField *fields, const GPtrArray *list)
 {
     cJSON *array = cJSON_AddArrayToObject(object, key);
-    for (guint i = 0; i < list->len; i++)
-        append(array, fields, list->pdata[i]);
+    CB_FOR_EACH (const void, item, list)
+        append(array, fields, item);
 }
 
 cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusion)

@@ -86,7 +86,7 @@ static CbBuild *fake_build(G_GNUC_UNUSED CbBuilder *builder, const CbBuildReques
     gboolean wrong = FALSE;
     for (char **source = request->c->sources; *source; source++)
         wrong |= miscompiles(request, *source);
-    CbBuild *build = cb_build_new();
+    CbBuild *build = g_new0(CbBuild, 1);
     build->machine_code = TRUE;
     build->argv = cb_words_concat(CB_WORDS(wrong ? "/bin/false" : "/bin/true"), NULL);
     return build;

@@ -82,12 +82,12 @@ static void test_metrics(void)
 
     g_autoptr(CbRun) copy = load_run(folder);
     const GPtrArray *outcomes = cb_run_find_case(copy, "norm")->outcomes;
-    double value;
-    g_assert_true(cb_outcome_get_metric(outcomes->pdata[1], "registers", &value));
-    g_assert_cmpfloat(fabs(value), <=, 0);
-    g_assert_true(cb_outcome_get_metric(outcomes->pdata[1], "error", &value));
-    g_assert_cmpfloat(fabs(value + 1.25e-9), <=, 0);
-    g_assert_false(cb_outcome_get_metric(outcomes->pdata[1], "spills", &value));
+    GHashTable *metrics = ((const CbOutcome *)outcomes->pdata[1])->metrics;
+    const double *registers = g_hash_table_lookup(metrics, "registers");
+    const double *error = g_hash_table_lookup(metrics, "error");
+    g_assert_true(registers && fabs(*registers) <= 0);
+    g_assert_true(error && fabs(*error + 1.25e-9) <= 0);
+    g_assert_false(g_hash_table_contains(metrics, "spills"));
     g_assert_null(((const CbOutcome *)outcomes->pdata[0])->metrics);
 }
 

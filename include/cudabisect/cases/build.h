@@ -46,7 +46,6 @@ typedef struct {
     char *binary; /* SHA-256 of the program, where that is all of the code that runs; or NULL */
 } CbBuild;
 
-CbBuild *cb_build_new(void);
 void cb_build_free(CbBuild *build);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbBuild, cb_build_free)
 

@@ -53,9 +53,6 @@ CbCase *cb_case_new(CbCaseKind kind, const char *name, const char *dir);
 /* The same for a `sources` case that is named after the file `source`. It has no sources yet. */
 CbCase *cb_case_new_for_source(const char *source, const char *dir);
 
-/* The same for a case of the kind, name and folder of `c`. */
-CbCase *cb_case_new_like(const CbCase *c);
-
 void cb_case_free(CbCase *c);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCase, cb_case_free)
 

@@ -42,10 +42,8 @@ CbOutcome *cb_outcome_new(guint id, const char **flags);
 void cb_outcome_free(CbOutcome *outcome);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbOutcome, cb_outcome_free)
 
-/* Sets the number called `name`, which must be finite. The second is FALSE if the outcome has none
- * of that name. */
+/* Sets the number called `name`, which must be finite. */
 void cb_outcome_set_metric(CbOutcome *outcome, const char *name, double value);
-gboolean cb_outcome_get_metric(const CbOutcome *outcome, const char *name, double *value);
 
 /* Counts one run, which passed if `failure` is NULL, and brings the verdict up to date. The
  * second counts several that ended alike. */

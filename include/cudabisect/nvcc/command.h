@@ -28,9 +28,6 @@ CbNvccCommand *cb_nvcc_command_parse(const char *const *words, const char *dir);
 void cb_nvcc_command_free(CbNvccCommand *call);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbNvccCommand, cb_nvcc_command_free)
 
-/* The project's last option with this name, or NULL. */
-const CbOption *cb_nvcc_command_find(const CbNvccCommand *call, const char *name);
-
 /* The project's flags that `options` do not replace, without outputs, paths and libraries. */
 CbOptions *cb_nvcc_command_tuning(const CbNvccCommand *call, const CbOptions *options);
 

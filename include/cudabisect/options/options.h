@@ -109,6 +109,9 @@ gboolean cb_options_contain(const CbOptions *options, const CbOption *option);
 CbOptions *cb_options_with(const CbOptions *options, CbTrait traits);
 CbOptions *cb_options_without(const CbOptions *options, CbTrait traits);
 
+/* The last option whose `name` this is, or NULL. */
+const CbOption *cb_options_find(const CbOptions *options, const char *name);
+
 /* The value of the last option of `kind`, or NULL. */
 const char *cb_options_value_of(const CbOptions *options, CbOptionKind kind);
 
