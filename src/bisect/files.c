@@ -66,7 +66,7 @@ static gboolean try_workaround(const FileSearch *search, CbReproduced *seen, GEr
     g_autofree const char **files = passing_files(search, NULL);
     g_autoptr(CbBuildPlan) plan = cb_plan_new_mix(files, search->passing);
     CbTrial trial = { .options = search->failing, .plan = plan };
-    return cb_bisect_test(search->bisect, search->finding, &trial, seen, error);
+    return cb_bisect_test_all(search->bisect, search->finding, &trial, 1, seen, error);
 }
 
 /* Several files may each fail alone, so it goes on for as long as the rest still do. */

@@ -235,9 +235,3 @@ gboolean cb_bisect_test_all(CbBisect *bisect, const CbFinding *finding, CbTrial 
     }
     return TRUE;
 }
-
-gboolean cb_bisect_test(CbBisect *bisect, const CbFinding *finding, CbTrial *trial,
-                        CbReproduced *seen, GError **error)
-{
-    return cb_bisect_test_all(bisect, finding, trial, 1, seen, error);
-}

@@ -256,11 +256,9 @@ static int compare_by_stages(const void *at_a, const void *at_b, void *data)
     const StageOrder *order = data;
     const guint *a = cb_rows_at(order->rows, *(const guint *)at_a);
     const guint *b = cb_rows_at(order->rows, *(const guint *)at_b);
-    for (guint i = 0; i < order->axes->len; i++) {
-        guint axis = g_array_index(order->axes, guint, i);
-        if (a[axis] != b[axis])
-            return a[axis] < b[axis] ? -1 : 1;
-    }
+    CB_FOR_EACH_STRUCT (const guint, axis, order->axes)
+        if (a[*axis] != b[*axis])
+            return a[*axis] < b[*axis] ? -1 : 1;
     return 0;
 }
 

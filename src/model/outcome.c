@@ -52,11 +52,6 @@ void cb_outcome_add_runs(CbOutcome *outcome, const CbFailure *failure, guint cou
         outcome->verdict = outcome->failures == outcome->runs ? CB_VERDICT_FAIL : CB_VERDICT_FLAKY;
 }
 
-void cb_outcome_add_run(CbOutcome *outcome, const CbFailure *failure)
-{
-    cb_outcome_add_runs(outcome, failure, 1);
-}
-
 guint cb_outcome_count(const CbOutcome *outcome, const CbFailure *failure)
 {
     GHashTable *others = outcome->other_failures;

@@ -110,11 +110,9 @@ GPtrArray *cb_aggregate_unexplained(const CbRunCase *c)
 
 int cb_aggregate_compare(const CbCell *a, const CbCell *b, const GArray *axes)
 {
-    for (guint i = 0; i < axes->len; i++) {
-        guint axis = g_array_index(axes, guint, i);
-        if (a->values[axis] != b->values[axis])
-            return a->values[axis] < b->values[axis] ? -1 : 1;
-    }
+    CB_FOR_EACH_STRUCT (const guint, axis, axes)
+        if (a->values[*axis] != b->values[*axis])
+            return a->values[*axis] < b->values[*axis] ? -1 : 1;
     return 0;
 }
 

@@ -185,7 +185,7 @@ static void put_unexplained(const Terminal *term, const CbRunCase *c)
 static void put_ladder(const Terminal *term, const CbRunCase *c, const CbLadder *ladder)
 {
     guint width = 0;
-    CB_FOR_EACH (CbRung, rung, ladder->rungs)
+    CB_FOR_EACH (const CbRung, rung, ladder->rungs)
         width = MAX(width, (guint)strlen(rung->level));
     g_autofree char *title = cb_say_ladder(ladder);
     put_heading(term, title);
@@ -266,7 +266,7 @@ static void put_details(const Terminal *term, const CbRunCase *c)
 static guint widest_name(const CbRun *run)
 {
     guint width = 0;
-    CB_FOR_EACH (CbRunCase, c, run->cases) {
+    CB_FOR_EACH (const CbRunCase, c, run->cases) {
         g_autofree char *name = cb_text_line(c->name);
         width = MAX(width, cb_text_width(name));
     }

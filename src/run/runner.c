@@ -227,7 +227,7 @@ static gboolean record(CbCaseRunner *runner, CbJob *job, const CbRunResult *resu
             cb_executor_count(runner->executor, (CbExecutorCounts){ .failed = 1 });
         }
         outcome->reason = NULL;
-        cb_outcome_add_run(outcome, judgement->failure);
+        cb_outcome_add_runs(outcome, judgement->failure, 1);
         if (job->set->own && outcome->built && outcome->other_failures)
             g_atomic_int_set(&runner->fails_variously, TRUE);
     } else if (!outcome->runs) {

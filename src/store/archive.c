@@ -168,9 +168,8 @@ char *cb_archive_newest(const char *out_dir, const CbRunHeader *like, gboolean c
 
 static gboolean is_being_written(const CbRun *run)
 {
-    for (guint i = 0; i < run->missing_shards->len; i++) {
-        guint shard = g_array_index(run->missing_shards, guint, i);
-        g_autofree char *folder = g_strdup_printf("%s/shards/%u", run->folder, shard);
+    CB_FOR_EACH_STRUCT (const guint, shard, run->missing_shards) {
+        g_autofree char *folder = g_strdup_printf("%s/shards/%u", run->folder, *shard);
         if (cb_journal_in_use(folder))
             return TRUE;
     }

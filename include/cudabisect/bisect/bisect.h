@@ -66,12 +66,8 @@ typedef enum {
     CB_INCONCLUSIVE    /* it could not be judged, or failed in another way */
 } CbReproduced;
 
-/* Runs `trial` until it shows the failure of `finding` or is cleared of it. It sets `runs` and
- * `until`. */
-gboolean cb_bisect_test(CbBisect *bisect, const CbFinding *finding, CbTrial *trial,
-                        CbReproduced *seen, GError **error);
-
-/* The same for a batch, which is worked on in parallel. `seen` has a place for each trial. */
+/* Runs the trials in parallel, each until it shows the failure of `finding` or is cleared of it. It
+ * sets their `runs` and `until`. `seen` has a place for each trial. */
 gboolean cb_bisect_test_all(CbBisect *bisect, const CbFinding *finding, CbTrial *trials,
                             guint n_trials, CbReproduced *seen, GError **error);
 

@@ -45,9 +45,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbOutcome, cb_outcome_free)
 /* Sets the number called `name`, which must be finite. */
 void cb_outcome_set_metric(CbOutcome *outcome, const char *name, double value);
 
-/* Counts one run, which passed if `failure` is NULL, and brings the verdict up to date. The
- * second counts several that ended alike. */
-void cb_outcome_add_run(CbOutcome *outcome, const CbFailure *failure);
+/* Counts runs that ended alike, passing if `failure` is NULL, and brings the verdict up to date. */
 void cb_outcome_add_runs(CbOutcome *outcome, const CbFailure *failure, guint count);
 
 /* How many of its runs failed in that way; 0 for NULL. */
