@@ -14,10 +14,8 @@ gboolean cb_folder_make(const char *path, GError **error)
 char *cb_folder_make_unique(const char *parent, const char *prefix, GError **error)
 {
     g_autofree char *path = g_strdup_printf("%s/%s-XXXXXX", parent, prefix);
-    if (!g_mkdtemp(path)) {
-        cb_fail_errno(error, "make a folder in", parent);
-        return NULL;
-    }
+    if (!g_mkdtemp(path))
+        return cb_fail_errno_null(error, "make a folder in", parent);
     return g_steal_pointer(&path);
 }
 

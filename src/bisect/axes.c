@@ -117,7 +117,7 @@ gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error)
 {
     g_autoptr(CbMatrix) matrix = cb_matrix_new();
     cb_options_append(matrix->flags, bisect->baseline);
-    for (const CbCatalogueEntry *entry = cb_catalogue(); entry->name; entry++)
+    for (const CbCatalogueEntry *entry = cb_catalogue; entry->name; entry++)
         add_axis(bisect, matrix, entry);
 
     /* The case's own flags are in the baseline already, as are the targets that were native. */

@@ -205,14 +205,13 @@ static GArray *list_differing(const Examination *exam, const GArray *outcomes)
 {
     const CbCaseRunner *runner = exam->bisect->runner;
     GArray *differing = g_array_new(FALSE, FALSE, sizeof(Differing));
-    for (guint i = 0; i < outcomes->len; i++) {
-        guint id = g_array_index(outcomes, guint, i);
-        g_autoptr(GArray) flips = list_flips(exam, cb_runner_outcome(runner, id));
+    CB_FOR_EACH_STRUCT (const guint, id, outcomes) {
+        g_autoptr(GArray) flips = list_flips(exam, cb_runner_outcome(runner, *id));
         if (!flips->len)
             continue;
-        g_autoptr(CbOptions) options = cb_runner_options(runner, id);
+        g_autoptr(CbOptions) options = cb_runner_options(runner, *id);
         g_autoptr(CbChanges) changes = cb_changes_new(exam->bisect->baseline, options);
-        Differing next = { id, cb_changes_count(changes) };
+        Differing next = { *id, cb_changes_count(changes) };
         g_array_append_val(differing, next);
     }
     g_array_sort(differing, fewest_changes_first);

@@ -112,7 +112,7 @@ static char *summarise(const CbBisect *bisect, const CbLadder *ladder)
 
 static const CbCatalogueEntry *find_entry(const char *tool)
 {
-    const CbCatalogueEntry *entry = cb_catalogue();
+    const CbCatalogueEntry *entry = cb_catalogue;
     while (!g_str_equal(entry->name, tool))
         entry++;
     return entry;

@@ -59,14 +59,10 @@ static void add_option(CbWords *args, const CbOption *option)
         cb_words_add(args, option->text);
 }
 
-static CbOptions *for_any_language(const CbOptions *options)
-{
-    return cb_options_with(options, CB_TRAIT_ANY_LANGUAGE | CB_TRAIT_HOST_LEVEL);
-}
-
 void cb_host_add_compile_options(CbWords *args, const CbOptions *options)
 {
-    g_autoptr(CbOptions) taken = for_any_language(options);
+    g_autoptr(CbOptions) taken =
+        cb_options_with(options, CB_TRAIT_ANY_LANGUAGE | CB_TRAIT_HOST_LEVEL);
     CB_FOR_EACH (const CbOption, option, taken)
         add_option(args, option);
 }

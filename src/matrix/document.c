@@ -292,10 +292,9 @@ static CbNode *read_scalar(Parser *parser, GError **error)
     node->folded = node->plain && event->end_mark.line > event->start_mark.line;
     node->unspaced = node->plain && event->start_mark.line == parser->plain_end.line &&
                      event->start_mark.column == parser->plain_end.column + 1;
-    if (strlen(node->text) != event->data.scalar.length) {
-        cb_node_fail(node, error, "a value cannot hold a zero byte\nhint: take out the \\0");
-        return NULL;
-    }
+    if (strlen(node->text) != event->data.scalar.length)
+        return cb_node_fail_null(node, error,
+                                 "a value cannot hold a zero byte\nhint: take out the \\0");
     if (event->end_mark.line > event->start_mark.line)
         read_continued_lines(parser, node);
     return check_tag(node, event->data.scalar.tag, error) && count_use(parser, node, error) ? node

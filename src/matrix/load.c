@@ -298,24 +298,21 @@ CbMatrix *cb_matrix_parse(const char *name, const char *dir, const char *bytes, 
                           GError **error)
 {
     const CbNode start = { .file = name, .line = 1, .column = 1 };
-    if (length > CB_DOCUMENT_MAX_BYTES) {
-        cb_node_fail(&start, error,
-                     "the file is larger than %d MiB, the limit for a matrix\n"
-                     "hint: list each axis's values, not the cells; for very many cells, use "
-                     "'run --cover 2' or 'bisect'",
-                     CB_DOCUMENT_MAX_BYTES >> 20);
-        return NULL;
-    }
+    if (length > CB_DOCUMENT_MAX_BYTES)
+        return cb_node_fail_null(
+            &start, error,
+            "the file is larger than %d MiB, the limit for a matrix\n"
+            "hint: list each axis's values, not the cells; for very many cells, use "
+            "'run --cover 2' or 'bisect'",
+            CB_DOCUMENT_MAX_BYTES >> 20);
     const CbNode *root;
     g_autoptr(GPtrArray) nodes = cb_document_parse(name, bytes, length, &root, error);
     if (!nodes)
         return NULL;
-    if (!root) {
-        cb_node_fail(
+    if (!root)
+        return cb_node_fail_null(
             &start, error,
             "the matrix is empty\nhint: 'cudabisect init SOURCE' writes one to start from");
-        return NULL;
-    }
 
     g_autoptr(CbMatrix) matrix = cb_matrix_new();
     matrix->digest = g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)bytes, length);

@@ -127,19 +127,17 @@ char **cb_node_split(const CbNode *node, GError **error)
 {
     /* Splitting takes a hundred times the memory of the text, so the limit comes first. */
     enum { MAX_BYTES = 128 << 10 };
-    if (node->expanded_bytes > MAX_BYTES) {
-        cb_node_fail(node, error,
-                     "the value is longer than %d KiB\n"
-                     "hint: put flags in a file that -optf names, and arguments in a script",
-                     MAX_BYTES >> 10);
-        return NULL;
-    }
-    if (node->joined) {
-        cb_node_fail(node, error,
-                     "in double quotes, a backslash at the end of a line joins two flags into one\n"
-                     "hint: put a space before the backslash, or take it away");
-        return NULL;
-    }
+    if (node->expanded_bytes > MAX_BYTES)
+        return cb_node_fail_null(
+            node, error,
+            "the value is longer than %d KiB\n"
+            "hint: put flags in a file that -optf names, and arguments in a script",
+            MAX_BYTES >> 10);
+    if (node->joined)
+        return cb_node_fail_null(
+            node, error,
+            "in double quotes, a backslash at the end of a line joins two flags into one\n"
+            "hint: put a space before the backslash, or take it away");
     char **words = cb_options_split(node->text, error);
     if (!words)
         cb_node_prefix_error(node, error);

@@ -28,6 +28,7 @@ char *cb_node_place(const CbNode *node);
 /* Each returns FALSE. The second puts the place before an error that is already set. */
 gboolean cb_node_fail(const CbNode *node, GError **error, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+#define cb_node_fail_null(...) (cb_node_fail(__VA_ARGS__), NULL)
 gboolean cb_node_prefix_error(const CbNode *node, GError **error);
 
 /* Absent (NULL), empty, ~ or null. */

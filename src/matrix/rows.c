@@ -104,10 +104,9 @@ void cb_rule_add_value(CbRule *rule, guint axis, guint value)
 
 gboolean cb_term_has(const CbTerm *term, guint value)
 {
-    for (guint i = 0; i < term->values->len; i++) {
-        if (g_array_index(term->values, guint, i) == value)
+    CB_FOR_EACH_STRUCT (const guint, each, term->values)
+        if (*each == value)
             return TRUE;
-    }
     return FALSE;
 }
 

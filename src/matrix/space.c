@@ -237,9 +237,8 @@ static CbStage first_stage_of_axis(const CbSpace *space, guint axis)
     CbStage first = CB_STAGE_RUNTIME;
     for (guint value = 0; value < space->sizes[axis]; value++) {
         const CbOptions *options = space->values[axis][value];
-        for (guint i = 0; i < options->len; i++) {
+        CB_FOR_EACH (const CbOption, option, options) {
             /* A target defines __CUDA_ARCH__, and so changes all that is compiled. */
-            const CbOption *option = cb_options_at(options, i);
             first = MIN(first, option->traits & CB_TRAIT_TARGET ? CB_STAGE_HOST : option->stage);
         }
     }

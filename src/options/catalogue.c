@@ -2,7 +2,7 @@
 
 /* Each value costs a build in every bisection that is given no flags, so add with care. Where
  * toolkits have different defaults, both values are here. */
-static const CbCatalogueEntry entries[] = {
+const CbCatalogueEntry cb_catalogue[] = {
     { "module-loading", CB_WORDS("CUDA_MODULE_LOADING=EAGER", "CUDA_MODULE_LOADING=LAZY") },
     { "launch-blocking", CB_WORDS("CUDA_LAUNCH_BLOCKING=1") },
     { "asserts", CB_WORDS("-DNDEBUG") },
@@ -26,8 +26,3 @@ static const CbCatalogueEntry entries[] = {
     { "debug", CB_WORDS("-lineinfo", "-G -dopt=on", "-G") },
     { 0 },
 };
-
-const CbCatalogueEntry *cb_catalogue(void)
-{
-    return entries;
-}

@@ -57,10 +57,9 @@ static gboolean is_searched_already(const CbOption *option, CbOptions *options, 
 void cb_options_override(CbOptions *options, const CbOptions *over)
 {
     guint kept = 0;
-    for (guint i = 0; i < options->len; i++) {
-        if (!any_of(over, 0, replaces, cb_options_at(options, i)))
-            options->pdata[kept++] = options->pdata[i];
-    }
+    CB_FOR_EACH (CbOption, option, options)
+        if (!any_of(over, 0, replaces, option))
+            options->pdata[kept++] = option;
     g_ptr_array_set_size(options, (int)kept);
 
     for (guint i = 0; i < length_of(over); i++) {

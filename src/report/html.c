@@ -26,16 +26,11 @@ typedef struct {
     GHashTable *logs; /* interned paths, to the first outcome that has each */
 } Page;
 
-static void add(cJSON *object, const char *key, cJSON *value)
-{
-    cJSON_AddItemToObject(object, key, value);
-}
-
 /* Leaves out what is NULL: a page may hold 100,000 cells. */
 static void add_text(cJSON *object, const char *key, const char *text)
 {
     if (text)
-        add(object, key, cb_json_take_text(cb_text_block(text)));
+        cJSON_AddItemToObject(object, key, cb_json_take_text(cb_text_block(text)));
 }
 
 static void take_text(cJSON *object, const char *key, char *text)
@@ -65,8 +60,10 @@ static cJSON *from_finding(Page *page, const CbRunCase *c, const CbFinding *find
     cJSON *object = cJSON_CreateObject();
     take_text(object, "title", cb_say_finding(c, finding));
     take_text(object, "evidence", cb_say_evidence(page->run, c, finding));
-    add(object, "passing", from_outcome(page, c->outcomes->pdata[finding->passing]));
-    add(object, "failing", from_outcome(page, c->outcomes->pdata[finding->failing]));
+    cJSON_AddItemToObject(object, "passing",
+                          from_outcome(page, c->outcomes->pdata[finding->passing]));
+    cJSON_AddItemToObject(object, "failing",
+                          from_outcome(page, c->outcomes->pdata[finding->failing]));
     take_text(object, "files", finding->files ? g_strjoinv(", ", finding->files) : NULL);
     add_text(object, "workaround", finding->workaround);
     return object;
@@ -83,7 +80,7 @@ static cJSON *add_panel(cJSON *panels, const char *title)
 static void add_list_panel(cJSON *panels, const char *title, char **sentences)
 {
     if (*sentences)
-        add(add_panel(panels, title), "items", cb_json_list(sentences));
+        cJSON_AddItemToObject(add_panel(panels, title), "items", cb_json_list(sentences));
 }
 
 static void add_ladder_panel(cJSON *panels, const CbRunCase *c, const CbLadder *ladder)
@@ -105,8 +102,8 @@ static cJSON *list_panels(const CbRunCase *c)
     const CbExplanation *explanation = c->conclusion->explanation;
     if (!explanation)
         return panels;
-    add(add_panel(panels, "Explanation"), "pairs",
-        cb_json_take_array(cb_say_explanation(explanation)));
+    cJSON_AddItemToObject(add_panel(panels, "Explanation"), "pairs",
+                          cb_json_take_array(cb_say_explanation(explanation)));
     add_list_panel(panels, "Evidence", explanation->evidence);
     add_list_panel(panels, "Not done", explanation->not_done);
     add_list_panel(panels, "What to do next", explanation->advice);
@@ -163,7 +160,7 @@ static cJSON *from_diff(const CbDiff *diff)
 {
     cJSON *object = cJSON_CreateObject();
     take_text(object, "headline", cb_say_diff(diff));
-    add(object, "notes", cb_json_take_array(cb_say_diff_notes(diff)));
+    cJSON_AddItemToObject(object, "notes", cb_json_take_array(cb_say_diff_notes(diff)));
     cJSON *panels = cJSON_AddArrayToObject(object, "panels");
     for (CbDiffKind kind = 0; diff && kind < CB_DIFF_KINDS; kind++) {
         if (diff->groups[kind]->len == 0)

@@ -165,8 +165,8 @@ static void put_case(FILE *out, const CbRun *run, const CbRunCase *c)
         put_text(out, "Commands start in ", c->dir, ".\n\n");
     CB_FOR_EACH (const CbFinding, finding, conclusion->findings)
         put_finding(out, run, c, finding);
-    for (guint i = 0; i < unexplained->len; i++)
-        put_failures(out, c, unexplained->pdata[i]);
+    CB_FOR_EACH (const CbCellGroup, group, unexplained)
+        put_failures(out, c, group);
     if (conclusion->explanation)
         put_explanation(out, conclusion->explanation);
 }

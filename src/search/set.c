@@ -1,5 +1,7 @@
 #include "set.h"
 
+#include "cudabisect/base/each.h"
+
 #include <string.h>
 
 /* How many members are below `id`. */
@@ -47,10 +49,9 @@ GArray *cb_set_less(const GArray *set, guint index)
 GArray *cb_set_difference(const GArray *set, const GArray *other)
 {
     GArray *rest = cb_set_new(0);
-    for (guint i = 0; i < set->len; i++) {
-        if (!has(other, cb_set_at(set, i)))
-            cb_set_add(rest, cb_set_at(set, i));
-    }
+    CB_FOR_EACH_STRUCT (const guint, id, set)
+        if (!has(other, *id))
+            cb_set_add(rest, *id);
     return rest;
 }
 

@@ -53,10 +53,8 @@ char *cb_archive_add(const char *out_dir, GError **error)
         g_autofree char *folder = g_build_filename(runs, id, NULL);
         if (mkdir(folder, 0777) == 0)
             return cb_archive_set_latest(out_dir, folder, error) ? g_steal_pointer(&folder) : NULL;
-        if (errno != EEXIST) {
-            cb_fail_errno(error, "make", folder);
-            return NULL;
-        }
+        if (errno != EEXIST)
+            return cb_fail_errno_null(error, "make", folder);
     }
 }
 

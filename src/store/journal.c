@@ -171,10 +171,8 @@ CbJournal *cb_journal_reopen(const char *folder, GError **error)
     g_autoptr(CbJournal) journal = journal_new(folder);
     if (!open_locked(journal, journal->path, 0, error))
         return NULL;
-    if (!drop_torn_line(journal->fd)) {
-        cb_fail_errno(error, "write", journal->path);
-        return NULL;
-    }
+    if (!drop_torn_line(journal->fd))
+        return cb_fail_errno_null(error, "write", journal->path);
     return put(journal, cb_record_new("resume", NULL), error) ? g_steal_pointer(&journal) : NULL;
 }
 

@@ -223,10 +223,8 @@ static CbRun *load_journal(const char *folder, GError **error)
     for (cJSON *record; next_line(&reader, &record); cJSON_Delete(record))
         if (!read_record(&reader, record) && reader.n_damaged++ == 0)
             reader.first_damaged = reader.line_number;
-    if (ferror(reader.file)) {
-        cb_fail_errno(error, "read", reader.path);
-        return NULL;
-    }
+    if (ferror(reader.file))
+        return cb_fail_errno_null(error, "read", reader.path);
     if (reader.n_damaged > 0) {
         reader.run->complete = FALSE;
         g_free(reader.run->stopped);

@@ -329,7 +329,7 @@ static void test_catalogue(void)
     if (!can_run(NULL))
         return;
     g_autofree Cover *cover = g_new0(Cover, 1);
-    for (const CbCatalogueEntry *entry = cb_catalogue(); entry->name; entry++)
+    for (const CbCatalogueEntry *entry = cb_catalogue; entry->name; entry++)
         add_axis(cover, entry->values);
     add_axis(cover, CB_WORDS("-g"));
 

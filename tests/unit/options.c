@@ -267,7 +267,7 @@ static void test_suggestions(void)
 
 static void test_catalogue(void)
 {
-    for (const CbCatalogueEntry *entry = cb_catalogue(); entry->name; entry++) {
+    for (const CbCatalogueEntry *entry = cb_catalogue; entry->name; entry++) {
         for (const char *const *value = entry->values; *value; value++) {
             g_autoptr(CbOptions) options = parse(*value);
             g_assert_cmpuint(options->len, >, 0);

@@ -19,10 +19,11 @@ GQuark cb_error_quark(void);
 /* Sets `error` and returns FALSE, so that a failure is one `return` statement. */
 gboolean cb_fail(GError **error, CbErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* The same for a function that returns a pointer: its value is NULL. */
-#define cb_fail_null(...) (cb_fail(__VA_ARGS__), NULL)
-
 /* Fails with CB_ERROR_SYSTEM and "cannot VERB PATH: " before the text of errno. */
 gboolean cb_fail_errno(GError **error, const char *verb, const char *path);
+
+/* The same two for a function that returns a pointer: their value is NULL. */
+#define cb_fail_null(...) (cb_fail(__VA_ARGS__), NULL)
+#define cb_fail_errno_null(...) (cb_fail_errno(__VA_ARGS__), NULL)
 
 #endif

@@ -12,6 +12,6 @@ typedef struct {
 
 /* Ends with an entry whose name is NULL. Targets older than the GPU's depend on the toolkit, and
  * are for the caller to add to the entry "target". */
-const CbCatalogueEntry *cb_catalogue(void);
+extern const CbCatalogueEntry cb_catalogue[];
 
 #endif
