@@ -11,10 +11,8 @@ const char *cb_intern(const char *text)
     if (!text)
         return NULL;
 
-    g_mutex_lock(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     if (!strings)
         strings = g_string_chunk_new(CHUNK_BYTES);
-    const char *interned = g_string_chunk_insert_const(strings, text);
-    g_mutex_unlock(&lock);
-    return interned;
+    return g_string_chunk_insert_const(strings, text);
 }

@@ -220,9 +220,8 @@ static cJSON *from_shards(const CbRun *run)
     add(object, "index",
         run->header.shard ? cJSON_CreateNumber(run->header.shard) : cJSON_CreateNull());
     cJSON *missing = cJSON_AddArrayToObject(object, "missing");
-    for (guint i = 0; i < run->missing_shards->len; i++)
-        cJSON_AddItemToArray(missing,
-                             cJSON_CreateNumber(g_array_index(run->missing_shards, guint, i)));
+    CB_FOR_EACH_STRUCT (const guint, shard, run->missing_shards)
+        cJSON_AddItemToArray(missing, cJSON_CreateNumber(*shard));
     return object;
 }
 

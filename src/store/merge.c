@@ -58,8 +58,8 @@ char *cb_merge_mismatch(const CbRun *shard, const CbRun *other)
     if (conflict(a->nvcc, b->nvcc))
         return g_strdup_printf("it was built with nvcc %s, not %s", a->nvcc, b->nvcc);
 
-    for (guint i = 0; i < shard->cases->len; i++) {
-        const CbRunCase *c = shard->cases->pdata[i], *match = cb_run_find_case(other, c->name);
+    CB_FOR_EACH (const CbRunCase, c, shard->cases) {
+        const CbRunCase *match = cb_run_find_case(other, c->name);
         if (!match)
             continue;
         if (!same_axes(c, match))
