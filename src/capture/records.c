@@ -24,14 +24,15 @@ static const char *const *list(char **strings)
     return strings ? cb_words_of(strings) : none;
 }
 
-gboolean cb_wrapper_settings_write(const CbWrapperSettings *o, const char *capture_dir,
+gboolean cb_wrapper_settings_write(const CbWrapperSettings *settings, const char *capture_dir,
                                    GError **error)
 {
-    g_autofree const char **options = cb_options_texts(o->options);
+    g_autofree const char **options = cb_options_texts(settings->options);
     GVariant *value =
-        g_variant_new(SETTINGS_FORMAT, options, cb_plan_pack(o->plan), text(o->work),
-                      text(o->copy_root), text(o->sources), list(o->binary_dirs), text(o->root),
-                      text(o->root_as), text(o->cache_dir), o->any_language, o->jobs);
+        g_variant_new(SETTINGS_FORMAT, options, cb_plan_pack(settings->plan), text(settings->work),
+                      text(settings->copy_root), text(settings->sources),
+                      list(settings->binary_dirs), text(settings->root), text(settings->root_as),
+                      text(settings->cache_dir), settings->any_language, settings->jobs);
     g_autofree char *path = g_build_filename(capture_dir, SETTINGS_FILE, NULL);
     return cb_bytes_save_variant(path, value, error);
 }
@@ -42,15 +43,15 @@ CbWrapperSettings *cb_wrapper_settings_read(const char *capture_dir, GError **er
     g_autoptr(GVariant) value = cb_bytes_load_variant(path, SETTINGS_TYPE, error);
     if (!value)
         return NULL;
-    CbWrapperSettings *o = g_new0(CbWrapperSettings, 1);
+    CbWrapperSettings *settings = g_new0(CbWrapperSettings, 1);
     g_auto(GStrv) options = NULL;
     g_autoptr(GVariant) plan = NULL;
-    g_variant_get(value, SETTINGS_FORMAT, &options, &plan, &o->work, &o->copy_root, &o->sources,
-                  &o->binary_dirs, &o->root, &o->root_as, &o->cache_dir, &o->any_language,
-                  &o->jobs);
-    o->options = cb_options_from_texts(cb_words_of(options));
-    o->plan = cb_plan_unpack(plan);
-    return o;
+    g_variant_get(value, SETTINGS_FORMAT, &options, &plan, &settings->work, &settings->copy_root,
+                  &settings->sources, &settings->binary_dirs, &settings->root, &settings->root_as,
+                  &settings->cache_dir, &settings->any_language, &settings->jobs);
+    settings->options = cb_options_from_texts(cb_words_of(options));
+    settings->plan = cb_plan_unpack(plan);
+    return settings;
 }
 
 void cb_wrapper_settings_free(CbWrapperSettings *settings)

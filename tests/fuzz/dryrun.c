@@ -1,6 +1,5 @@
 /* Reads any bytes as nvcc's dry run and as the files that its stages make. What is accepted must
  * give a graph in which every file is made before it is read. */
-#include "../../src/nvcc/buildid.h"
 #include "../../src/nvcc/fatbin_patch.h"
 #include "../../src/nvcc/graph.h"
 #include "../../src/nvcc/markers.h"

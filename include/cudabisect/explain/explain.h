@@ -11,8 +11,8 @@ typedef struct {
     double reduce_timeout_s; /* 0 for none */
 } CbExplainSettings;
 
-/* Sets the explanation of a bisection whose findings are final, unless it saw no failure to explain. A
- * step that cannot be made is a result, and is listed in `not_done`. */
+/* Sets the explanation of a bisection whose findings are final, unless it saw no failure to
+ * explain. A step that cannot be made is a result, and is listed in `not_done`. */
 gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError **error);
 
 #endif
