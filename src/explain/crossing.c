@@ -49,11 +49,9 @@ static gboolean hand_over_files(CbExplainState *state, const Crossing *crossing,
 {
     g_autoptr(CbBuildPlan) plan = cb_plan_new();
     const GPtrArray *units = state->units[!from];
-    for (guint i = 0; i < units->len; i++) {
-        const CbUnit *unit = units->pdata[i];
+    CB_FOR_EACH (const CbUnit, unit, units) {
         g_autoptr(GPtrArray) names = cb_unit_files(unit, crossing->suffix, FALSE);
-        for (guint j = 0; j < names->len; j++) {
-            const char *name = names->pdata[j];
+        CB_FOR_EACH (const char, name, names) {
             g_autofree char *path = cb_intermediates_counterpart(state->units[from], unit, name);
             if (!path)
                 return TRUE;
@@ -76,7 +74,7 @@ static gboolean hand_over_objects(CbExplainState *state, G_GNUC_UNUSED const Cro
 {
     g_auto(GStrv) sources =
         cb_builder_files(cb_executor_builder(cb_runner_executor(state->bisect->runner)), state->c);
-    direction->plan = cb_plan_new_mix((const char *const *)sources, state->options[from]);
+    direction->plan = cb_plan_new_mix(cb_words_of(sources), state->options[from]);
     return TRUE;
 }
 
@@ -91,9 +89,9 @@ static gboolean hand_over_program(CbExplainState *state, G_GNUC_UNUSED const Cro
             undone[n++] = g_strjoin("=", option->name, g_getenv(option->name), NULL);
     }
     g_autofree const char **other = cb_options_env(state->options[!from]);
-    direction->env = cb_words_concat((const char *const *)undone, other);
-    direction->variant = (CbVariant){ .label = "the other side's environment",
-                                      .env = (const char *const *)direction->env };
+    direction->env = cb_words_concat(cb_words_of(undone), other);
+    direction->variant =
+        (CbVariant){ .label = "the other side's environment", .env = cb_words_of(direction->env) };
     direction->plan = cb_plan_new();
     direction->trial.options = state->options[from];
     direction->trial.variant = &direction->variant;

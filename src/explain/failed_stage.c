@@ -43,8 +43,8 @@ static gboolean read_diagnostic(CbExplainState *state)
 static const CbNvccStage *find_failed(const GPtrArray *units)
 {
     const CbNvccStage *failed = NULL;
-    for (guint i = 0; i < units->len; i++) {
-        const CbNvccStage *own = ((const CbUnit *)units->pdata[i])->failed;
+    CB_FOR_EACH (const CbUnit, unit, units) {
+        const CbNvccStage *own = unit->failed;
         if (own && failed && own->kind != failed->kind)
             return NULL;
         failed = own ? own : failed;

@@ -114,8 +114,7 @@ char *cb_intermediates_counterpart(const GPtrArray *units, const CbUnit *unit, c
 CbBuildPlan *cb_intermediates_reuse(const GPtrArray *units)
 {
     CbBuildPlan *plan = cb_plan_new();
-    for (guint i = 0; i < units->len; i++) {
-        const CbUnit *unit = units->pdata[i];
+    CB_FOR_EACH (const CbUnit, unit, units) {
         g_autoptr(GPtrArray) names = cb_unit_files(unit, "", FALSE);
         for (guint j = 0; j < names->len; j++) {
             g_autofree char *path = cb_unit_path(unit, names->pdata[j]);
@@ -129,11 +128,9 @@ CbBuildPlan *cb_intermediates_reuse(const GPtrArray *units)
 /* Why not all the sources of a side were compiled stage by stage; or NULL. */
 static const char *find_obstacle(const GPtrArray *units, const CbOutcome *outcome)
 {
-    for (guint i = 0; i < units->len; i++) {
-        const CbUnit *unit = units->pdata[i];
+    CB_FOR_EACH (const CbUnit, unit, units)
         if (!unit->dryrun && *unit->sources)
             return unit->why_plain;
-    }
     if (outcome->built)
         return NULL;
     return outcome->detail ? outcome->detail : cb_outcome_reason(outcome);

@@ -13,11 +13,9 @@ static void set_kernels(CbExplainState *state, const GPtrArray *groups)
     GPtrArray *kernels = state->kernels;
     g_ptr_array_set_size(kernels, 0);
     state->evidence.has_kernels = groups->len > 0;
-    for (guint i = 0; i < groups->len; i++) {
-        const CbPtxGroup *group = groups->pdata[i];
+    CB_FOR_EACH (const CbPtxGroup, group, groups)
         for (guint j = 0; j < group->kernels->len; j++)
             g_ptr_array_add(kernels, g_strdup(group->kernels->pdata[j]));
-    }
 }
 
 /* Parameters are given only where they tell a kernel from another of the program. */
@@ -90,11 +88,9 @@ static gboolean swap_singly(CbExplainState *state, GPtrArray *const symbols[CB_N
                             const GPtrArray *suspects, char **why_not, GError **error)
 {
     g_autoptr(GPtrArray) singles = cb_ptx_groups_new();
-    for (guint i = 0; i < suspects->len; i++) {
-        const CbPtxGroup *group = suspects->pdata[i];
+    CB_FOR_EACH (const CbPtxGroup, group, suspects)
         for (guint j = 0; j < group->kernels->len; j++)
             g_ptr_array_add(cb_ptx_groups_add(singles)->kernels, group->kernels->pdata[j]);
-    }
     g_autoptr(GPtrArray) guilty = g_ptr_array_new();
     CbSwap by_link = { state, symbols, singles, guilty, NULL };
     if (!cb_swap_by_link(&by_link, error))

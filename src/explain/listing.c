@@ -79,7 +79,7 @@ static gboolean assemble(const CbExplainState *state, const CbUnit *unit, const 
     if (!ptx || !strstr(g_bytes_get_data(ptx, NULL), kernel))
         return ptx != NULL;
 
-    g_auto(GStrv) argv = cb_words_concat((const char *const *)stage->argv, CB_WORDS("-v"));
+    g_auto(GStrv) argv = cb_words_concat(cb_words_of(stage->argv), CB_WORDS("-v"));
     for (char **word = argv + 1; *word; word++) {
         if (g_str_equal(word[-1], "-o")) {
             g_free(*word);
@@ -87,7 +87,7 @@ static gboolean assemble(const CbExplainState *state, const CbUnit *unit, const 
         }
     }
     g_autoptr(CbProcessResult) result =
-        cb_unit_run_tool(unit, (const char *const *)argv, unit->folder, error);
+        cb_unit_run_tool(unit, cb_words_of(argv), unit->folder, error);
     CbResources used;
     if (result && cb_tool_output_resources(result->err->str, kernel, cb_explain_sm(state), &used) &&
         (!best->cubin || used.sm > best->resources.sm)) {
@@ -103,12 +103,10 @@ static gboolean find_code(const CbExplainState *state, CbSide side, const char *
     guint id = side == CB_PASSING ? state->finding->passing : state->finding->failing;
     if (cb_runner_outcome(state->bisect->runner, id)->jit)
         return TRUE;
-    for (guint i = 0; i < state->units[side]->len; i++) {
-        const CbUnit *unit = state->units[side]->pdata[i];
+    CB_FOR_EACH (const CbUnit, unit, state->units[side])
         for (guint j = 0; unit->dryrun && j < unit->dryrun->stages->len; j++)
             if (!assemble(state, unit, unit->dryrun->stages->pdata[j], kernel, code, error))
                 return FALSE;
-    }
     return TRUE;
 }
 

@@ -5,8 +5,7 @@
 static const CbFinding *numeric_finding(const CbExplainState *state)
 {
     const GPtrArray *findings = state->bisect->conclusion->findings;
-    for (guint i = 0; i < findings->len; i++) {
-        const CbFinding *finding = findings->pdata[i];
+    CB_FOR_EACH (const CbFinding, finding, findings) {
         gboolean numeric = *finding->flags && !*finding->without &&
                            finding->kind == state->finding->kind &&
                            (finding->failing == state->finding->failing) &&

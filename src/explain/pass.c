@@ -31,7 +31,7 @@ static Limit new_limit(const Bisection *bisection, int n)
     if (!state->finding->files || g_strv_length(all) <= 1)
         return (Limit){ g_steal_pointer(&limited), cb_plan_new() };
     return (Limit){ g_ptr_array_ref(bisection->options),
-                    cb_plan_new_mix((const char *const *)state->finding->files, limited) };
+                    cb_plan_new_mix(cb_words_of(state->finding->files), limited) };
 }
 
 static void clear_limit(Limit *limit)
@@ -84,7 +84,7 @@ static gboolean list_passes(Bisection *bisection, CbReproduced *seen, CbPassLog 
 static gboolean run_cicc_again(const CbUnit *unit, const CbNvccStage *stage, GString *listing,
                                GError **error)
 {
-    const char *const *argv = (const char *const *)stage->argv;
+    const char *const *argv = cb_words_of(stage->argv);
     if (stage->kind != CB_NVCC_CICC || !cb_words_find(argv, CB_WORDS("*-opt-bisect-limit=*")))
         return TRUE;
     g_autoptr(CbProcessResult) result = cb_unit_run_tool(unit, argv, unit->folder, error);
@@ -98,12 +98,10 @@ static gboolean list_passes_in_full(Bisection *bisection, GError **error)
 {
     g_autoptr(GPtrArray) units = build_limit(bisection, NO_LIMIT, error);
     g_autoptr(GString) listing = g_string_new(NULL);
-    for (guint i = 0; units && i < units->len; i++) {
-        const CbUnit *unit = units->pdata[i];
+    CB_FOR_EACH (const CbUnit, unit, units)
         for (guint j = 0; unit->dryrun && j < unit->dryrun->stages->len; j++)
             if (!run_cicc_again(unit, unit->dryrun->stages->pdata[j], listing, error))
                 return FALSE;
-    }
     g_free(bisection->listing);
     bisection->listing = g_utf8_make_valid(listing->str, -1);
     return units != NULL;

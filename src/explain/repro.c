@@ -56,11 +56,9 @@ static void add_function(GString *script, const CbExplainState *state, const CbS
                          CbSide side, const char *sources)
 {
     g_autoptr(CbOptions) flags = cb_options_copy(NULL);
-    for (guint i = 0; i < snapshot->options[side]->len; i++) {
-        const CbOption *option = cb_options_at(snapshot->options[side], i);
+    CB_FOR_EACH (const CbOption, option, snapshot->options[side])
         if (option->kind == CB_OPTION_FLAG || option->kind == CB_OPTION_FILE)
             g_ptr_array_add(flags, (void *)option);
-    }
     CbCase copy = cb_snapshot_case(snapshot, state->c, sources);
     g_autofree char *build = cb_build_command(&copy, flags, NULL);
 

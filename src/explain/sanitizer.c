@@ -50,7 +50,7 @@ static void init_check(Check *check, const char *sanitizer, const char *tool, gb
     };
     check->variant = (CbVariant){
         .label = tool,
-        .wrapper = (const char *const *)check->wrapper,
+        .wrapper = cb_words_of(check->wrapper),
         .timeout_factor = hangs ? 1 : SLOWDOWN,
         .observe = observe,
         .data = check,

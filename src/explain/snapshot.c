@@ -75,8 +75,7 @@ static gboolean is_file(const CbCase *c, const char *word)
 static CbOptions *scan_options(const CbOptions *options)
 {
     CbOptions *scan = cb_options_copy(NULL);
-    for (guint i = 0; i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options) {
         if (g_str_equal(option->name, "-isystem")) {
             g_autofree char *text = g_strconcat("-I", option->value, NULL);
             option = cb_option_from_text(text);
@@ -107,10 +106,10 @@ static CbProcessResult *list_headers(const CbExplainState *state, const char *so
     g_auto(GStrv) own = toolkit ? cb_builder_arguments(builder, &alone, scan, error) : NULL;
     if (!own)
         return NULL;
-    g_auto(GStrv) args = cb_words_concat(CB_WORDS("-MM"), (const char *const *)own);
+    g_auto(GStrv) args = cb_words_concat(CB_WORDS("-MM"), cb_words_of(own));
     g_autofree const char **env = cb_options_env(scan);
     CbNvccCall call = { .nvcc = toolkit->nvcc,
-                        .args = (const char *const *)args,
+                        .args = cb_words_of(args),
                         .dir = alone.dir,
                         .env = env,
                         .scratch = state->folder,
@@ -129,7 +128,7 @@ static gboolean add_source(Needed *needed, const CbExplainState *state, const ch
         return FALSE;
     g_auto(GStrv) listed = cb_tool_output_dependencies(result->out->str);
     for (char **path = listed; *path; path++)
-        if (!is_toolkits(*path, (const char *const *)listed) && is_file(needed->c, *path) &&
+        if (!is_toolkits(*path, cb_words_of(listed)) && is_file(needed->c, *path) &&
             !is_within(*path, cb_shutdown_scratch()))
             add_header(needed, *path);
     return TRUE;
@@ -157,12 +156,10 @@ static gboolean add_side(Needed *needed, const CbExplainState *state, const CbOp
     for (char **source = needed->c->sources; *source; source++)
         if (!add_source(needed, state, *source, options, error))
             return FALSE;
-    for (guint i = 0; i < options->len; i++) {
-        const CbOption *option = cb_options_at(options, i);
+    CB_FOR_EACH (const CbOption, option, options)
         if (option->kind == CB_OPTION_FILE &&
             !add_source(needed, state, option->value, options, error))
             return FALSE;
-    }
     g_autoptr(CbOptions) anchored = cb_options_absolute(options, needed->c->dir);
     for (guint i = 0; i < anchored->len; i++) {
         g_autofree char *path = needed_path(needed, cb_options_at(anchored, i));
@@ -183,8 +180,7 @@ static CbOptions *relocate_options(const Needed *needed, const CbOptions *option
 {
     g_autoptr(CbOptions) anchored = cb_options_absolute(options, needed->c->dir);
     CbOptions *moved = cb_options_copy(NULL);
-    for (guint i = 0; i < anchored->len; i++) {
-        const CbOption *option = cb_options_at(anchored, i);
+    CB_FOR_EACH (const CbOption, option, anchored) {
         g_autofree char *path = needed_path(needed, option);
         if (path) {
             g_autofree char *place = relocate(needed, path);

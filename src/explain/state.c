@@ -12,8 +12,7 @@ enum { HEAD_LINES = 20, TAIL_LINES = 45 };
 static gboolean find_sole_stage(const CbExplainState *state, CbStage *stage)
 {
     g_autoptr(CbOptions) changes = cb_explain_changes(state);
-    for (guint i = 0; i < changes->len; i++) {
-        const CbOption *option = cb_options_at(changes, i);
+    CB_FOR_EACH (const CbOption, option, changes) {
         gboolean macro = option->setting && g_str_has_prefix(option->setting, "-D");
         if (option->stage != cb_options_at(changes, 0)->stage ||
             (option->stage == CB_STAGE_PREPROCESSOR && !macro) ||

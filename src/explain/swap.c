@@ -49,10 +49,8 @@ gboolean cb_swap_search(CbSwap *swap, CbSwapFunc prepare, void *data, GError **e
                                      : "swapping all the kernels does not flip the verdict");
         return TRUE;
     }
-    for (guint i = 0; i < found->causes->len; i++) {
-        const GArray *cause = found->causes->pdata[i];
+    CB_FOR_EACH (const GArray, cause, found->causes)
         for (guint j = 0; j < cause->len; j++)
             g_ptr_array_add(swap->guilty, swap->groups->pdata[g_array_index(cause, guint, j)]);
-    }
     return TRUE;
 }

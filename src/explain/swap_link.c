@@ -14,8 +14,7 @@ typedef struct {
 static GArray *list_assemblies(const GPtrArray *units)
 {
     GArray *assemblies = g_array_new(FALSE, FALSE, sizeof(Assembly));
-    for (guint i = 0; i < units->len; i++) {
-        const CbUnit *unit = units->pdata[i];
+    CB_FOR_EACH (const CbUnit, unit, units) {
         for (guint j = 0; unit->dryrun && j < unit->dryrun->stages->len; j++) {
             Assembly next = { unit, unit->dryrun->stages->pdata[j] };
             if (next.stage->kind == CB_NVCC_PTXAS && next.stage->inputs->len == 1 &&
@@ -49,7 +48,7 @@ static gboolean assemble_share(const Assembly *assembly, CbSide side, GHashTable
     g_autofree char *path = g_strdup_printf("%s/%s.ptx", folder, cb_side_name(side));
 
     g_auto(GStrv) argv =
-        cb_words_concat((const char *const *)assembly->stage->argv, CB_WORDS("--compile-only"));
+        cb_words_concat(cb_words_of(assembly->stage->argv), CB_WORDS("--compile-only"));
     for (char **word = argv; *word; word++) {
         if (g_str_has_prefix(*word, CB_STAGE_DIR)) {
             const char *suffix = g_str_has_suffix(*word, ".ptx") ? ".ptx" : ".cubin";
@@ -58,18 +57,16 @@ static gboolean assemble_share(const Assembly *assembly, CbSide side, GHashTable
         }
     }
     return g_file_set_contents(path, share, -1, error) &&
-           run_tool(assembly->unit, (const char *const *)argv, folder, error);
+           run_tool(assembly->unit, cb_words_of(argv), folder, error);
 }
 
 /* A name for the mixture that is the same whenever it is asked for. */
 static char *name_mixture(const CbSwap *swap, GHashTable *failing)
 {
     g_autoptr(GString) bits = g_string_new(NULL);
-    for (guint i = 0; i < swap->groups->len; i++) {
-        const CbPtxGroup *group = swap->groups->pdata[i];
+    CB_FOR_EACH (const CbPtxGroup, group, swap->groups)
         g_string_append_c(bits,
                           g_hash_table_contains(failing, group->kernels->pdata[0]) ? '1' : '0');
-    }
     return g_compute_checksum_for_string(G_CHECKSUM_SHA1, bits->str, -1);
 }
 
@@ -84,8 +81,7 @@ static gboolean prepare(const CbSwap *swap, GHashTable *failing, void *data, CbT
     for (guint i = 0; i < assemblies[CB_FAILING]->len; i++) {
         const Assembly *own = &g_array_index(assemblies[CB_FAILING], Assembly, i);
         const Assembly *other = &g_array_index(assemblies[CB_PASSING], Assembly, i);
-        const char *target =
-            cb_words_find((const char *const *)own->stage->argv, CB_WORDS("-arch=*"));
+        const char *target = cb_words_find(cb_words_of(own->stage->argv), CB_WORDS("-arch=*"));
         const char *const *link =
             CB_WORDS("nvlink", "-o", "both.cubin", "failing.cubin", "passing.cubin", target);
         g_autofree char *folder = g_strdup_printf("%s/%s-%u", swap->state->folder, name, i);
@@ -111,7 +107,7 @@ static const char *find_obstacle(const CbExplainState *state, GArray *const asse
     for (guint i = 0; i < assemblies[CB_FAILING]->len; i++) {
         const Assembly *own = &g_array_index(assemblies[CB_FAILING], Assembly, i);
         const Assembly *other = &g_array_index(assemblies[CB_PASSING], Assembly, i);
-        if (g_strv_contains((const char *const *)own->stage->argv, "--compile-only"))
+        if (g_strv_contains(cb_words_of(own->stage->argv), "--compile-only"))
             return "linking them anew needs a build without -rdc";
         if (!g_str_equal(own->unit->id, other->unit->id) ||
             !g_str_equal(own->stage->outputs->pdata[0], other->stage->outputs->pdata[0]))

@@ -52,11 +52,9 @@ static gboolean prepare(const CbSwap *swap, GHashTable *failing, void *data, CbT
     const Program *program = data;
     g_autoptr(GString) list = g_string_new("\n");
     const GPtrArray *symbols = swap->symbols[CB_PASSING];
-    for (guint i = 0; i < symbols->len; i++) {
-        const CbPtxSymbol *symbol = symbols->pdata[i];
+    CB_FOR_EACH (const CbPtxSymbol, symbol, symbols)
         if (symbol->kind != CB_PTX_FUNCTION && !g_hash_table_contains(failing, symbol->name))
             g_string_append_printf(list, "%s\n", symbol->name);
-    }
     g_autofree char *path = cb_explain_write(swap->state, "names", list->str, error);
     if (!path)
         return FALSE;
@@ -65,7 +63,7 @@ static gboolean prepare(const CbSwap *swap, GHashTable *failing, void *data, CbT
     env[0] = g_strconcat("CUDABISECT_SWAP_NAMES=", path, NULL);
     env[1] = g_strconcat("CUDABISECT_SWAP_MODULES=", program->folder, NULL);
     CbVariant *variant = cb_trial_data_add(kept, g_new(CbVariant, 1), g_free);
-    *variant = (CbVariant){ .label = env[0], .env = (const char *const *)env };
+    *variant = (CbVariant){ .label = env[0], .env = cb_words_of(env) };
     trial->variant = variant;
     trial->plan = program->plan;
     return TRUE;
@@ -74,8 +72,7 @@ static gboolean prepare(const CbSwap *swap, GHashTable *failing, void *data, CbT
 /* What ties kernels to their module in a way that the PTX's names do not show, or NULL. */
 static const char *find_obstacle(const GPtrArray *symbols)
 {
-    for (guint i = 0; i < symbols->len; i++) {
-        const CbPtxSymbol *symbol = symbols->pdata[i];
+    CB_FOR_EACH (const CbPtxSymbol, symbol, symbols) {
         if (strstr(symbol->text, ".attribute(.managed"))
             return "the program has __managed__ variables";
         if (strstr(symbol->text, ".callprototype") || strstr(symbol->text, ".calltargets"))

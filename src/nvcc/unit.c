@@ -127,9 +127,8 @@ GBytes *cb_unit_read(const CbUnit *unit, const char *name, GError **error)
 CbProcessResult *cb_unit_run_tool(const CbUnit *unit, const char *const *argv, const char *folder,
                                   GError **error)
 {
-    CbCommand command = { .argv = argv,
-                          .dir = folder,
-                          .env = (const char *const *)unit->env,
-                          .keep_bytes = MAX_OUTPUT_BYTES };
+    CbCommand command = {
+        .argv = argv, .dir = folder, .env = cb_words_of(unit->env), .keep_bytes = MAX_OUTPUT_BYTES
+    };
     return cb_dryrun_run(unit->dryrun, command, folder, error);
 }

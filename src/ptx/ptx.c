@@ -1,5 +1,7 @@
 #include "cudabisect/ptx/ptx.h"
 
+#include "cudabisect/base/each.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -173,8 +175,7 @@ static void add_uses(GHashTable *graph, Node *node, const char *text)
 static GHashTable *make_graph(const GPtrArray *symbols)
 {
     GHashTable *graph = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_node);
-    for (guint i = 0; i < symbols->len; i++) {
-        const CbPtxSymbol *symbol = symbols->pdata[i];
+    CB_FOR_EACH (const CbPtxSymbol, symbol, symbols) {
         if (g_hash_table_contains(graph, symbol->name))
             continue;
         Node *node = g_new(Node, 1);
@@ -182,10 +183,8 @@ static GHashTable *make_graph(const GPtrArray *symbols)
             (Node){ symbol, g_hash_table_new(NULL, NULL), node, symbol->kind != CB_PTX_FUNCTION };
         g_hash_table_insert(graph, symbol->name, node);
     }
-    for (guint i = 0; i < symbols->len; i++) {
-        const CbPtxSymbol *symbol = symbols->pdata[i];
+    CB_FOR_EACH (const CbPtxSymbol, symbol, symbols)
         add_uses(graph, g_hash_table_lookup(graph, symbol->name), symbol->text);
-    }
     return graph;
 }
 
@@ -223,12 +222,10 @@ char *cb_ptx_listing(const GPtrArray *symbols, const char *kernel)
     g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
     reach(root, reached);
     append_code(listing, root->symbol->text);
-    for (guint i = 0; i < symbols->len; i++) {
-        const CbPtxSymbol *symbol = symbols->pdata[i];
+    CB_FOR_EACH (const CbPtxSymbol, symbol, symbols)
         if (symbol->kind == CB_PTX_FUNCTION &&
             g_hash_table_remove(reached, g_hash_table_lookup(graph, symbol->name)))
             append_code(listing, symbol->text);
-    }
     return g_string_free(listing, FALSE);
 }
 
@@ -287,8 +284,7 @@ GPtrArray *cb_ptx_group(const GPtrArray *symbols)
 
     GPtrArray *groups = cb_ptx_groups_new();
     g_autoptr(GHashTable) by_leader = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < symbols->len; i++) {
-        const CbPtxSymbol *symbol = symbols->pdata[i];
+    CB_FOR_EACH (const CbPtxSymbol, symbol, symbols) {
         Node *node = g_hash_table_lookup(graph, symbol->name);
         if (node->symbol != symbol || symbol->kind == CB_PTX_FUNCTION)
             continue;
