@@ -6,7 +6,7 @@
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/nvcc/unit.h"
-#include "markers.h"
+#include "cudabisect/source/markers.h"
 #include "schedule.h"
 #include "supported.h"
 

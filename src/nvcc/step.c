@@ -4,8 +4,8 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
+#include "cudabisect/source/markers.h"
 #include "fatbin_patch.h"
-#include "markers.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,14 +2,15 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
 
 #include <string.h>
 
 /* No intermediate file has a name without a suffix. */
 #define RECORD_FILE "unit"
-#define RECORD_TYPE "(ayaayayaayaayayayu)"
-#define RECORD_FORMAT "(^ay^aay^ay^aay^aay^ay^ayu)"
+#define RECORD_TYPE "(ayaayayaayaayayayayayayu)"
+#define RECORD_FORMAT "(^ay^aay^ay^aay^aay^ay^ay^ay^ay^ayu)"
 
 /* cicc's list of its passes can be this long. */
 enum { MAX_OUTPUT_BYTES = 1 << 30 };
@@ -25,11 +26,12 @@ char *cb_unit_record(const CbNvccCall *call, const CbDryrun *dryrun, const CbNvc
     g_autofree char *folder = g_build_filename(call->plan->keep_dir, name, NULL);
     g_autofree char *path = g_build_filename(folder, RECORD_FILE, NULL);
     if (!cb_folder_make(folder, error) ||
-        !cb_bytes_save_variant(path,
-                               g_variant_new(RECORD_FORMAT, call->id, call->sources, call->nvcc,
-                                             call->args, env, dryrun ? dryrun->text : "",
-                                             why_plain ? why_plain : "", failed_index),
-                               error))
+        !cb_bytes_save_variant(
+            path,
+            g_variant_new(RECORD_FORMAT, call->id, call->sources, call->nvcc, call->args, env,
+                          call->dir, call->root ? call->root : "", call->root ? call->root_as : "",
+                          dryrun ? dryrun->text : "", why_plain ? why_plain : "", failed_index),
+            error))
         return NULL;
     return g_steal_pointer(&folder);
 }
@@ -42,6 +44,9 @@ static void free_unit(void *data)
     g_free(unit->nvcc);
     g_strfreev(unit->args);
     g_strfreev(unit->env);
+    g_free(unit->dir);
+    g_free(unit->root);
+    g_free(unit->root_as);
     g_free(unit->folder);
     cb_dryrun_free(unit->dryrun);
     g_free(unit->why_plain);
@@ -57,7 +62,8 @@ static gboolean read_record(CbUnit *unit, GError **error)
     g_autofree char *dryrun = NULL;
     guint failed_index;
     g_variant_get(record, RECORD_FORMAT, &unit->id, &unit->sources, &unit->nvcc, &unit->args,
-                  &unit->env, &dryrun, &unit->why_plain, &failed_index);
+                  &unit->env, &unit->dir, &unit->root, &unit->root_as, &dryrun, &unit->why_plain,
+                  &failed_index);
     if (!*dryrun)
         return TRUE;
 
@@ -111,6 +117,40 @@ GPtrArray *cb_unit_files(const CbUnit *unit, const char *suffix, gboolean device
         }
     }
     return names;
+}
+
+const CbNvccStage *cb_unit_maker_of(const CbUnit *unit, const char *name)
+{
+    for (guint i = 0; unit->dryrun && i < unit->dryrun->stages->len; i++) {
+        const CbNvccStage *stage = unit->dryrun->stages->pdata[i];
+        if (g_ptr_array_find_with_equal_func(stage->outputs, name, g_str_equal, NULL))
+            return stage;
+    }
+    return NULL;
+}
+
+const char *cb_unit_input_of(const CbUnit *unit, const char *name, const char *suffix)
+{
+    const CbNvccStage *stage = cb_unit_maker_of(unit, name);
+    for (guint i = 0; stage && i < stage->inputs->len; i++)
+        if (g_str_has_suffix(stage->inputs->pdata[i], suffix))
+            return stage->inputs->pdata[i];
+    return NULL;
+}
+
+const char *cb_unit_toolkit_top(const CbUnit *unit)
+{
+    return unit->dryrun ? g_environ_getenv(unit->dryrun->env, "TOP") : NULL;
+}
+
+char *cb_unit_source_path(const CbUnit *unit, const char *name)
+{
+    char *path = cb_path_real(unit->dir, name);
+    const char *inside = *unit->root ? cb_path_below(unit->root, path) : NULL;
+    if (!inside)
+        return path;
+    g_autofree char *in_build = path;
+    return g_build_filename(unit->root_as, inside, NULL);
 }
 
 char *cb_unit_path(const CbUnit *unit, const char *name)

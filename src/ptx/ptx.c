@@ -1,6 +1,7 @@
 #include "cudabisect/ptx/ptx.h"
 
 #include "cudabisect/base/each.h"
+#include "statement.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,14 @@ guint cb_ptx_target(const char *ptx)
     return at ? (guint)strtoul(at + strlen(directive), NULL, 10) : 0;
 }
 
+gsize cb_ptx_header_length(const char *ptx)
+{
+    const char *last = strstr(ptx, "\n.address_size");
+    last = last ? last : strstr(ptx, "\n.target");
+    const char *end = last ? strchr(last + 1, '\n') : NULL;
+    return end ? (gsize)(end + 1 - ptx) : 0;
+}
+
 char *cb_ptx_with_version_of(const char *ptx, const char *other)
 {
     static const char directive[] = "\n.version ";
@@ -40,39 +49,6 @@ static void free_symbol(void *data)
     g_free(symbol->name);
     g_free(symbol->text);
     g_free(symbol);
-}
-
-static gboolean ends_at_newline(const char *statement)
-{
-    return g_str_has_prefix(statement, ".version") || g_str_has_prefix(statement, ".target") ||
-           g_str_has_prefix(statement, ".address_size") || g_str_has_prefix(statement, ".file");
-}
-
-/* Moves the statement at `at` into `statement`, less its comments, and returns where it ends. */
-static const char *take_statement(const char *at, GString *statement)
-{
-    g_string_truncate(statement, 0);
-    int depth = 0;
-    gboolean quoted = FALSE;
-    gboolean initialised = FALSE;
-    while (*at) {
-        if (!quoted && at[0] == '/' && at[1] == '/') {
-            at += strcspn(at, "\n");
-            continue;
-        }
-        char c = *at++;
-        if (statement->len > 0 || !g_ascii_isspace(c))
-            g_string_append_c(statement, c);
-        quoted = c != '\n' && quoted != (c == '"');
-        if (quoted)
-            continue;
-        depth += (c == '{') - (c == '}');
-        initialised |= depth == 0 && c == '=';
-        if (depth <= 0 && (c == ';' || (c == '}' && !initialised) ||
-                           (c == '\n' && ends_at_newline(statement->str))))
-            break;
-    }
-    return at;
 }
 
 /* The name that `statement` defines or declares, or NULL if it is none of ours. */
@@ -100,7 +76,7 @@ GPtrArray *cb_ptx_read(const char *ptx)
     GPtrArray *symbols = g_ptr_array_new_with_free_func(free_symbol);
     g_autoptr(GString) statement = g_string_new(NULL);
     while (*ptx) {
-        ptx = take_statement(ptx, statement);
+        ptx = cb_ptx_take_statement(ptx, statement);
         CbPtxKind kind;
         g_autofree char *name = read_name(statement->str, &kind);
         if (!name || (kind != CB_PTX_VARIABLE && !g_str_has_suffix(statement->str, "}")))
@@ -124,7 +100,7 @@ char *cb_ptx_share(const char *ptx, GHashTable *names, gboolean in_names)
     GString *share = g_string_new(NULL);
     g_autoptr(GString) statement = g_string_new(NULL);
     while (*ptx) {
-        ptx = take_statement(ptx, statement);
+        ptx = cb_ptx_take_statement(ptx, statement);
         CbPtxKind kind;
         g_autofree char *name = read_name(statement->str, &kind);
         /* Debug records point into every kernel; lines point only into the table of strings. */
@@ -196,6 +172,22 @@ static void reach(Node *node, GHashTable *reached)
     g_hash_table_iter_init(&iter, node->uses);
     for (void *used; g_hash_table_iter_next(&iter, &used, NULL);)
         reach(used, reached);
+}
+
+GHashTable *cb_ptx_reachable(const GPtrArray *symbols, const GPtrArray *kernels)
+{
+    g_autoptr(GHashTable) graph = make_graph(symbols);
+    g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < kernels->len; i++)
+        if (g_hash_table_contains(graph, kernels->pdata[i]))
+            reach(g_hash_table_lookup(graph, kernels->pdata[i]), reached);
+
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTableIter nodes;
+    g_hash_table_iter_init(&nodes, reached);
+    for (Node *node; g_hash_table_iter_next(&nodes, (void **)&node, NULL);)
+        g_hash_table_add(names, node->symbol->name);
+    return names;
 }
 
 static void append_code(GString *listing, const char *text)

@@ -10,7 +10,8 @@ typedef struct {
     char **sources; /* likewise */
     char *nvcc;
     char **args, **env;
-    char *folder; /* holds its intermediate files */
+    char *dir, *root, *root_as; /* as in CbNvccCall, but empty if absent; they may be gone */
+    char *folder;               /* holds its intermediate files */
 
     CbDryrun *dryrun;          /* its stages; NULL if plain nvcc had to build it */
     char *why_plain;           /* why that was; else empty */
@@ -26,6 +27,18 @@ const CbUnit *cb_units_find(const GPtrArray *units, const char *id);
 /* The names of the kept files that end in `suffix`, lent by `unit`, in the order of their making.
  * Those of the device link are included only with `device_link`. */
 GPtrArray *cb_unit_files(const CbUnit *unit, const char *suffix, gboolean device_link);
+
+/* The stage that makes the file `name`; and that stage's first input that ends in `suffix`. Each is
+ * NULL if there is none. */
+const CbNvccStage *cb_unit_maker_of(const CbUnit *unit, const char *name);
+const char *cb_unit_input_of(const CbUnit *unit, const char *name, const char *suffix);
+
+/* The folder of its toolkit, as nvcc's dry run gives it; or NULL. */
+const char *cb_unit_toolkit_top(const CbUnit *unit);
+
+/* The absolute path of the source that the unit's tools call `name`, with `root_as` in place of
+ * `root`. The caller frees it. */
+char *cb_unit_source_path(const CbUnit *unit, const char *name);
 
 /* The path of a kept file. The caller frees it. */
 char *cb_unit_path(const CbUnit *unit, const char *name);

@@ -15,12 +15,18 @@ typedef struct {
 /* The target of a module (90), or 0. */
 guint cb_ptx_target(const char *ptx);
 
+/* The length of the directives that a module must start with. */
+gsize cb_ptx_header_length(const char *ptx);
+
 /* `ptx` with the .version line of the module `other`. The caller frees it. */
 char *cb_ptx_with_version_of(const char *ptx, const char *other);
 
 /* The definitions (CbPtxSymbol) in one module or several. Variables are those in global or constant
  * memory, less the compiler's own tables and strings. */
 GPtrArray *cb_ptx_read(const char *ptx);
+
+/* The set of the names, lent by `symbols`, of `kernels` and of all that they use. */
+GHashTable *cb_ptx_reachable(const GPtrArray *symbols, const GPtrArray *kernels);
 
 /* `kernel` and the functions that it calls, with nothing but their code. The caller frees it. */
 char *cb_ptx_listing(const GPtrArray *symbols, const char *kernel);

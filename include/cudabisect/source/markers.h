@@ -1,8 +1,18 @@
 /* The line markers in preprocessed text: `# 12 "x.h" 1 3`. */
-#ifndef CUDABISECT_NVCC_MARKERS_H
-#define CUDABISECT_NVCC_MARKERS_H
+#ifndef CUDABISECT_SOURCE_MARKERS_H
+#define CUDABISECT_SOURCE_MARKERS_H
 
 #include "cudabisect/base/words.h"
+
+typedef struct {
+    guint line;       /* of the text that follows */
+    const char *name; /* of its file, as it is written, with escapes; it points into the text */
+    gsize length;
+    gboolean entered, system;
+} CbMarker;
+
+/* Whether the line from `c` to `end` is a marker. */
+gboolean cb_marker_read(const char *c, const char *end, CbMarker *marker);
 
 /* Adds to `paths`, each once, the source and the files that it included; with `own_only`, no
  * system headers. */

@@ -1,12 +1,7 @@
-#include "markers.h"
+#include "cudabisect/source/markers.h"
 
+#include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-    const char *name; /* as it is written, with escapes */
-    gsize length;
-    gboolean entered, system;
-} Marker;
 
 typedef struct {
     const char *at, *end;
@@ -19,7 +14,7 @@ static Lines lines_of(GBytes *text)
     return size ? (Lines){ start, start + size } : (Lines){ NULL, NULL };
 }
 
-static gboolean read_marker(const char *c, const char *end, Marker *marker)
+gboolean cb_marker_read(const char *c, const char *end, CbMarker *marker)
 {
     if (end - c < 3 || c[0] != '#' || c[1] != ' ' || !g_ascii_isdigit(c[2]))
         return FALSE;
@@ -27,6 +22,7 @@ static gboolean read_marker(const char *c, const char *end, Marker *marker)
     const char *close = memrchr(c, '"', (gsize)(end - c));
     if (open == close)
         return FALSE;
+    marker->line = (guint)strtoul(c + 2, NULL, 10);
     marker->name = open + 1;
     marker->length = (gsize)(close - marker->name);
     marker->entered = memchr(close, '1', (gsize)(end - close)) != NULL;
@@ -34,13 +30,13 @@ static gboolean read_marker(const char *c, const char *end, Marker *marker)
     return TRUE;
 }
 
-static gboolean next_marker(Lines *lines, Marker *marker)
+static gboolean next_marker(Lines *lines, CbMarker *marker)
 {
     while (lines->at != lines->end) {
         const char *start = lines->at;
         const char *newline = memchr(start, '\n', (gsize)(lines->end - start));
         lines->at = newline ? newline + 1 : lines->end;
-        if (read_marker(start, lines->at, marker))
+        if (cb_marker_read(start, lines->at, marker))
             return TRUE;
     }
     return FALSE;
@@ -49,7 +45,7 @@ static gboolean next_marker(Lines *lines, Marker *marker)
 void cb_markers_list(GBytes *text, gboolean own_only, CbWords *paths)
 {
     Lines lines = lines_of(text);
-    Marker marker;
+    CbMarker marker;
     for (gboolean first = TRUE; next_marker(&lines, &marker); first = FALSE) {
         if (!(first || marker.entered) || (own_only && marker.system) || *marker.name == '<')
             continue;
@@ -73,7 +69,7 @@ GBytes *cb_markers_move(GBytes *text, const char *from, const char *to)
     GString *moved = g_string_sized_new(g_bytes_get_size(text));
     Lines lines = lines_of(text);
     const char *copied = lines.at;
-    for (Marker marker; next_marker(&lines, &marker);) {
+    for (CbMarker marker; next_marker(&lines, &marker);) {
         if (marker.length <= length || memcmp(marker.name, old, length) != 0 ||
             marker.name[length] != '/')
             continue;

@@ -1,0 +1,28 @@
+/* Reads the instructions of a PTX module, with the source lines that its .loc directives give. */
+#ifndef CUDABISECT_PTX_INSTRUCTIONS_H
+#define CUDABISECT_PTX_INSTRUCTIONS_H
+
+#include "cudabisect/model/edit.h"
+
+typedef struct {
+    gsize start, end;     /* in the module's text, from its guard to just after its semicolon */
+    const char *function; /* the kernel or function that it is in; mangled and interned */
+    char *guard;          /* "@%p1", or "" */
+    char *opcode;         /* "fma.rn.f32" */
+    char **operands;      /* a vector, "{%r1, %r2}", is one */
+    guint result_bits;    /* the size of its first operand, if that is a numbered register; or 0 */
+    GArray *lines;        /* as in CbEdit; empty without -lineinfo */
+} CbPtxInstruction;
+
+/* The instructions (CbPtxInstruction) of those kernels and functions whose names are in the set
+ * `functions`, or of all if that is NULL. */
+GPtrArray *cb_ptx_instructions(const char *ptx, GHashTable *functions);
+
+/* "add.s32 %r3, %r1, %r2". The caller frees it. */
+char *cb_ptx_instruction_text(const CbPtxInstruction *instruction);
+
+/* Those of `instructions` (lent) for which the same source line of `others` has no like: no other
+ * instruction with that opcode that is not already the like of an earlier one. */
+GPtrArray *cb_ptx_unmatched(const GPtrArray *instructions, const GPtrArray *others);
+
+#endif

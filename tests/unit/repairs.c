@@ -1,0 +1,125 @@
+#include "cudabisect/source/repairs.h"
+
+#include "cudabisect/source/tokens.h"
+
+#include <string.h>
+
+#define TOOLKIT "# 1 \"x.cu\"\n# 1 \"/cuda/include/cuda_runtime.h\" 1\n"
+#define OWN "# 1 \"x.cu\" 2\n"
+#define FILL(name) " __cudabisect_fill(" name ", 0);"
+
+typedef struct {
+    const char *name;
+    CbRepairKind kind;
+    const char *source, *repaired; /* NULL if it is left as it is */
+} Row;
+
+/* clang-format off */
+static const Row rows[] = {
+    { "restrict", CB_REPAIR_RESTRICT,
+      "void f(int *__restrict__ a, int *__restrict b) { puts(\"__restrict__\"); }",
+      "void f(int * a, int * b) { puts(\"__restrict__\"); }" },
+    { "restrict-in-a-raw-string", CB_REPAIR_RESTRICT, "auto s = R\"x(\" __restrict__ )\")x\";", NULL },
+    { "asm", CB_REPAIR_ASM,
+      "void f() { asm(\"ld %0, [%1];\" : \"=r\"(a::v) : \"r\"(p ? x : y)); }",
+      "void f() { asm volatile(\"ld %0, [%1];\" : \"=r\"(a::v) : \"r\"(p ? x : y) : \"memory\"); }" },
+    { "asm-with-only-outputs", CB_REPAIR_ASM,
+      "void f() { __asm__ volatile(\"x\" : \"=r\"(v)); }",
+      "void f() { asm volatile(\"x\" : \"=r\"(v) : : \"memory\"); }" },
+    { "asm-with-only-inputs", CB_REPAIR_ASM,
+      "void f() { asm(\"x\" :: \"r\"(v)); }", "void f() { asm volatile(\"x\" :: \"r\"(v) : \"memory\"); }" },
+    { "asm-that-clobbers", CB_REPAIR_ASM,
+      "void f() { asm(\"x\" ::: \"memory\"); }", "void f() { asm volatile(\"x\" ::: \"memory\"); }" },
+    { "asm-that-is-right", CB_REPAIR_ASM, "void f() { asm volatile(\"x\" ::: \"memory\"); }", NULL },
+    { "asm-label", CB_REPAIR_ASM, "int f(int) asm(\"g\");", NULL },
+    { "locals", CB_REPAIR_ZERO_LOCALS,
+      "void f() { float a[3][N], b = g(1, c), *d; }",
+      "void f() { float a[3][N], b = g(1, c), *d;" FILL("a") FILL("d") " }" },
+    { "local-of-a-template", CB_REPAIR_ZERO_LOCALS,
+      "template <class T> void f() { typename n::V<T, 2>::type v; }",
+      "template <class T> void f() { typename n::V<T, 2>::type v;" FILL("v") " }" },
+    { "local-in-a-lambda", CB_REPAIR_ZERO_LOCALS,
+      "void f() { g([] (int) { unsigned long x; }); }",
+      "void f() { g([] (int) { unsigned long x;" FILL("x") " }); }" },
+    { "local-in-a-method", CB_REPAIR_ZERO_LOCALS,
+      "struct __attribute__((aligned(8))) S { int m; int f() const { int x; } int n; };",
+      "struct __attribute__((aligned(8))) S { int m; int f() const { int x;" FILL("x") " } int n; };" },
+    { "not-locals", CB_REPAIR_ZERO_LOCALS,
+      "int global; namespace n { int inner; } void f() { __attribute__((shared)) int s[4]; "
+      "static int t; struct L { int member; }; typedef int I; using n::inner; x = 1, y; *p = 2, q; "
+      "for (int i; i < 2; i++) ; if (a) b; else c; return x; goto l; delete p; a::b = 1, c; }", NULL },
+};
+/* clang-format on */
+
+static void test_row(const void *data)
+{
+    const Row *row = data;
+    /* The same source in a header of the toolkit is never edited. */
+    g_autofree char *text = g_strconcat(TOOLKIT, row->source, "\n" OWN, row->source, NULL);
+    g_autoptr(CbEdits) edits = cb_repairs_find(text, row->kind);
+    g_autoptr(GHashTable) all = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < edits->list->len; i++)
+        g_hash_table_add(all, edits->list->pdata[i]);
+    g_autofree char *edited = cb_edits_apply(edits, text, all);
+    g_autofree char *expected =
+        row->repaired ? g_strconcat(TOOLKIT, row->source, "\n" OWN, row->repaired, NULL) : NULL;
+    g_assert_cmpstr(edited ? strstr(edited, TOOLKIT) : NULL, ==, expected);
+}
+
+static void test_lines(void)
+{
+    const char *text = TOOLKIT OWN "\n"
+                                   "int f(int *__restrict__ p)\n{\n"
+                                   "# 3 \"x.cu\" 3 4\n assert_macro\n# 3 \"x.cu\"\n;\n}\n"
+                                   "# 1 \"/usr/include/h.h\" 1 3\nvoid g(int *__restrict__) {}\n"
+                                   "# 7 \"own.h\" 1\nvoid h(int *__restrict__ q) {}\n";
+    g_autoptr(CbEdits) edits = cb_repairs_find(text, CB_REPAIR_RESTRICT);
+    g_assert_cmpuint(edits->list->len, ==, 2);
+    const CbEdit *last = edits->list->pdata[1];
+    g_assert_cmpstr(last->subject, ==, "q");
+    g_assert_cmpstr(g_array_index(last->lines, CbFileLine, 0).file, ==, "own.h");
+    g_assert_cmpuint(g_array_index(last->lines, CbFileLine, 0).line, ==, 7);
+
+    g_autoptr(GArray) tokens = cb_tokens_read(text);
+    g_autoptr(GArray) functions = cb_source_functions(tokens);
+    g_assert_cmpuint(functions->len, ==, 2);
+    g_assert_cmpuint(g_array_index(functions, CbLineRange, 0).first, ==, 2);
+    g_assert_cmpuint(g_array_index(functions, CbLineRange, 0).last, ==, 4);
+}
+
+static void test_differing_lines(void)
+{
+    g_autoptr(GArray) one = cb_tokens_read(OWN "a;\nb( 1 );\nc;\n\ne;\n");
+    g_autoptr(GArray) other = cb_tokens_read(OWN "a;\nb(1);\nvoid(0);\nd;\ne;\n");
+    g_autoptr(GArray) lines = cb_tokens_differing_lines(one, other);
+    g_assert_cmpuint(lines->len, ==, 2);
+    g_assert_cmpuint(g_array_index(lines, CbFileLine, 0).line, ==, 3);
+    g_assert_cmpuint(g_array_index(lines, CbFileLine, 1).line, ==, 4);
+}
+
+/* Cut anywhere, with its brackets out of balance, the text is still read to its end. */
+static void test_broken_text(void)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
+        for (gsize cut = 0; rows[i].source[cut]; cut++) {
+            g_autofree char *text =
+                g_strdup_printf(OWN "%s%.*s", rows[i].source + cut, (int)cut / 2, rows[i].source);
+            g_autoptr(CbEdits) edits = cb_repairs_find(text, rows[i].kind);
+            for (guint j = 0; j < edits->list->len; j++)
+                g_assert_cmpuint(((CbEdit *)edits->list->pdata[j])->end, <=, strlen(text));
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *path = g_strconcat("/repairs/", rows[i].name, NULL);
+        g_test_add_data_func(path, &rows[i], test_row);
+    }
+    g_test_add_func("/repairs/follow-line-markers", test_lines);
+    g_test_add_func("/repairs/survive-broken-text", test_broken_text);
+    g_test_add_func("/tokens/differing-lines", test_differing_lines);
+    return g_test_run();
+}
