@@ -113,12 +113,52 @@ static gboolean search_space(CbBisect *bisect, const CbSpace *space, GArray *ids
     return TRUE;
 }
 
+static void take_log(const CbBuild *build, G_GNUC_UNUSED const CbProcessResult *run, void *data)
+{
+    char **log = data;
+    g_free(*log);
+    *log = g_strdup(build->log);
+}
+
+/* Adds an axis for each flag that nvcc names when it builds the baseline, as it does in "The
+ * experimental flag '--expt-relaxed-constexpr' can be used to allow this". */
+static gboolean add_suggested_flags(CbBisect *bisect, CbMatrix *matrix, GError **error)
+{
+    if (cb_case_traits(cb_runner_case(bisect->runner))->builds_as_it_runs)
+        return TRUE;
+    g_autofree char *log = NULL;
+    CbVariant variant = { .label = "warnings", .observe = take_log, .data = &log };
+    CbTrial trial = {
+        .options = bisect->baseline, .variant = &variant, .runs = 1, .build_only = TRUE
+    };
+    if (!cb_runner_try(bisect->runner, &trial, 1, error))
+        return FALSE;
+
+    g_autoptr(GRegex) named =
+        g_regex_new("\\(\\d+\\): (?:warning|error).*?[\\s'\"](--?[a-z]+(?:-[a-z]+)+)(?![\\w=-])",
+                    G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
+    g_autoptr(CbWords) flags = cb_words_new();
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(named, log ? log : "", 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *flag = g_match_info_fetch(match, 1);
+        g_autoptr(CbOptions) options = cb_options_parse(flag, NULL, NULL);
+        if (options && !g_strv_contains(cb_words_view(flags), flag)) {
+            cb_words_add(flags, flag);
+            add_axis(bisect, matrix, &(CbCatalogueEntry){ flag, CB_WORDS(flag) });
+        }
+    }
+    return TRUE;
+}
+
 gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error)
 {
     g_autoptr(CbMatrix) matrix = cb_matrix_new();
     cb_options_append(matrix->flags, bisect->baseline);
     for (const CbCatalogueEntry *entry = cb_catalogue; entry->name; entry++)
         add_axis(bisect, matrix, entry);
+    if (!add_suggested_flags(bisect, matrix, error))
+        return FALSE;
 
     /* The case's own flags are in the baseline already, as are the targets that were native. */
     g_autoptr(CbCase) bare = cb_case_new(bisect->c->kind, bisect->c->name, bisect->c->dir);

@@ -304,3 +304,9 @@ const CbKind cb_kind_cmake = {
     .list_sources = cb_project_files,
     .workaround = cb_workaround_for_cmake,
 };
+
+const char *cb_build_original_path(const char *path)
+{
+    static const char copy[] = MAPPED_FOLDER "/tree";
+    return cb_path_below(copy, path) ? path + strlen(copy) : path;
+}

@@ -5,6 +5,7 @@
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
+#include "cudabisect/toolchain/clang.h"
 #include "cudabisect/toolchain/gpu.h"
 #include "cudabisect/toolchain/toolkit.h"
 
@@ -111,6 +112,9 @@ static void check_optional_tools(cJSON *checks, const CbToolkit *toolkit)
                                                optional_tools[i].source);
         add_check(checks, name, path ? path : "not found (optional)", path ? NULL : fix);
     }
+    g_autofree char *clang = cb_clang_find();
+    add_check(checks, "clang", clang ? clang : "not found (optional)",
+              clang ? NULL : "for explain's UBSan and second compiler, " CB_CLANG_ADVICE);
 }
 
 static void print_checks(const cJSON *checks)

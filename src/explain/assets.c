@@ -10,3 +10,6 @@
 EMBED(cb_asset_swap, "swap.cpp");
 EMBED(cb_asset_repro, "repro.sh");
 EMBED(cb_asset_interesting, "interesting.sh");
+EMBED(cb_asset_launch, "launch.cpp");
+EMBED(cb_asset_ubsan, "ubsan.cu");
+EMBED(cb_asset_exact, "exact.cu");

@@ -3,6 +3,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/words.h"
+#include "ptxas_case.h"
 #include "repro.h"
 
 #include <sys/utsname.h>
@@ -128,6 +129,9 @@ static char *make_report(const CbExplainState *state, const CbSnapshot *snapshot
     g_string_append_printf(
         report, "%s: %s, in %u of %u runs\n\n", state->c->name, state->evidence.failure->signature,
         cb_outcome_count(state->failure, state->evidence.failure), state->failure->runs);
+    g_string_append_printf(report, "%s\n\n", explanation->summary);
+    if (explanation->excerpt)
+        g_string_append_printf(report, "%s\n", explanation->excerpt);
     CbOptions *const *options = snapshot ? snapshot->options : state->options;
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
         g_autofree char *flags = cb_options_join(options[side]);
@@ -135,6 +139,7 @@ static char *make_report(const CbExplainState *state, const CbSnapshot *snapshot
             add_fact(report, side == CB_PASSING ? "Passes" : "Fails", *flags ? flags : "as it is");
     }
     add_fact(report, "Class", explanation->class);
+    add_fact(report, "Cause", explanation->cause);
     add_fact(report, "Stage", explanation->stage);
     add_list(report, "Files", explanation->files);
     add_list(report, "Kernels", explanation->kernels);
@@ -192,7 +197,8 @@ gboolean cb_explain_bundle(CbExplainState *state, const char *folder, const char
     for (CbSide side = 0; side < CB_N_SIDES; side++)
         if (state->options[side] && !write_output(state, snapshot, side, folder, error))
             return FALSE;
-    if (!write_texts(state, snapshot, folder, error) ||
+    if (!cb_ptxas_case_write(state, folder, error) ||
+        !write_texts(state, snapshot, folder, error) ||
         (g_file_test(reduced, G_FILE_TEST_IS_DIR) && !copy_reduced(reduced, folder, error)))
         return FALSE;
     cb_explain_advise(state, "The bug report is in %s: read it before you send it.", folder);

@@ -2,46 +2,30 @@
 #ifndef CUDABISECT_EXPLAIN_CLASSIFY_H
 #define CUDABISECT_EXPLAIN_CLASSIFY_H
 
-#include "cudabisect/model/failure.h"
-#include "cudabisect/options/options.h"
+#include "evidence.h"
 
-typedef enum { CB_UNTESTED, CB_NO, CB_YES } CbAnswer;
-
-typedef struct {
-    /* Known before the first experiment. */
-    const CbFailure *failure;
-    gboolean build_fails;
-    gboolean flips;          /* some options make the difference, so there is a passing side */
-    gboolean confirmed;      /* and plain nvcc agrees */
-    gboolean has_gpu_code;   /* the case is built by nvcc to run on a GPU */
-    gboolean has_sole_stage; /* the options that differ all go to `sole_stage` and to no other */
-    CbStage sole_stage;
-
-    /* Found by the experiments. */
-    gboolean has_stage;
-    CbStage stage;
-    gboolean has_kernels; /* the guilty kernels are known, or a few among which they are */
-    gboolean well_known;  /* the error has usual causes of its own */
-    CbAnswer sanitizer;   /* NO only if the failure showed under every tool, and none reported */
-    CbAnswer numerics;    /* a floating-point option alone flips it */
-} CbEvidence;
-
-typedef struct {
-    const char *name;   /* "compiler-suspected", as in JSON */
-    const char *reason; /* a sentence */
-    const char *advice; /* a sentence */
+typedef enum {
+    CB_CLASS_UNKNOWN,
+    CB_CLASS_PROGRAM,
+    CB_CLASS_NUMERICS,
+    CB_CLASS_COMPILER_SUSPECTED,
+    CB_CLASS_COMPILER_CRASH,
+    CB_CLASS_BUILD,
 } CbClass;
 
-/* The first class that the evidence supports. */
-CbClass cb_classify(const CbEvidence *evidence);
+typedef struct {
+    CbClass class;
+    const char *reason; /* a sentence */
+    const CbClue *clue; /* the one in the evidence that gives the lines; or NULL */
+    CbCause cause;
+    gboolean likely;    /* it rests on one sign, which could mislead */
+    const char *advice; /* a sentence; NULL where the cause has its own */
+} CbClassification;
 
-/* Whether the program builds, and fails with some options but not with others. */
-gboolean cb_evidence_run_flips(const CbEvidence *evidence);
+/* Every class but CB_CLASS_UNKNOWN needs an experiment in its favour. */
+CbClassification cb_classify(const CbEvidence *evidence);
 
-/* Whether the stage is known, and is `stage`. */
-gboolean cb_evidence_blames(const CbEvidence *evidence, CbStage stage);
-
-/* Whether the stage is known, and is one of those that make device code. */
-gboolean cb_evidence_blames_device_code(const CbEvidence *evidence);
+/* "compiler-suspected", as in JSON. */
+const char *cb_class_name(CbClass class);
 
 #endif

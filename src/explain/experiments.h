@@ -26,19 +26,33 @@ typedef struct {
     gboolean (*run)(CbExplainState *state, GError **error);
 } CbExperiment;
 
-extern const CbExperiment cb_experiment_failed_stage; /* which tool does a failed build end at? */
-extern const CbExperiment
-    cb_experiment_intermediates;                    /* do the sides differ when built by stages? */
-extern const CbExperiment cb_experiment_crossing;   /* which stage's output holds the failure? */
-extern const CbExperiment cb_experiment_sole_stage; /* failing that, where do the options go? */
+/* Where is the failure? */
+extern const CbExperiment cb_experiment_failed_stage;  /* the tool that a failed build ends at */
+extern const CbExperiment cb_experiment_intermediates; /* the control: both sides built by stages */
+extern const CbExperiment cb_experiment_crossing;      /* the stage whose output holds it */
+extern const CbExperiment cb_experiment_sole_stage;    /* failing that, where the options go */
 extern const CbExperiment cb_experiment_cicc_or_ptxas;
 extern const CbExperiment cb_experiment_ptxas_or_jit;
-extern const CbExperiment cb_experiment_files;   /* which sources must be built to fail? */
-extern const CbExperiment cb_experiment_kernels; /* which kernels? */
-extern const CbExperiment cb_experiment_pass;    /* which of NVVM's passes brings the failure? */
-extern const CbExperiment cb_experiment_listing; /* how does the code of those kernels differ? */
+extern const CbExperiment cb_experiment_files;
+extern const CbExperiment cb_experiment_kernels;
+extern const CbExperiment cb_experiment_source_lines; /* the lines that those kernels come from */
+extern const CbExperiment cb_experiment_listing;      /* how their code differs between the sides */
+
+/* Why? Most of these answer one of the questions of CbClueKind. */
+extern const CbExperiment cb_experiment_launch;
+extern const CbExperiment cb_experiment_macros;
+extern const CbExperiment cb_experiment_host_sanitizers;
 extern const CbExperiment cb_experiment_sanitizers;
-extern const CbExperiment cb_experiment_numerics; /* does a floating-point option alone flip it? */
+extern const CbExperiment cb_experiment_warnings;
+extern const CbExperiment cb_experiment_numerics;
+extern const CbExperiment cb_experiment_unset_variables;
+extern const CbExperiment cb_experiment_numeric_instruction;
+extern const CbExperiment cb_experiment_device_ubsan;
+extern const CbExperiment cb_experiment_repairs;
+extern const CbExperiment cb_experiment_volatile;
+extern const CbExperiment cb_experiment_opaque;
+extern const CbExperiment cb_experiment_second_compiler;
+extern const CbExperiment cb_experiment_pass;
 extern const CbExperiment cb_experiment_known_errors;
 
 #endif

@@ -1,23 +1,35 @@
 #include "cudabisect/explain/explain.h"
 
+#include "answer.h"
 #include "bundle.h"
 #include "experiments.h"
 #include "reduce.h"
 
 /* Each may use what the earlier ones found. */
 static const CbExperiment *const experiments[] = {
-    &cb_experiment_failed_stage, &cb_experiment_intermediates, &cb_experiment_crossing,
-    &cb_experiment_sole_stage,   &cb_experiment_cicc_or_ptxas, &cb_experiment_ptxas_or_jit,
-    &cb_experiment_files,        &cb_experiment_kernels,       &cb_experiment_pass,
-    &cb_experiment_listing,      &cb_experiment_sanitizers,    &cb_experiment_numerics,
+    &cb_experiment_failed_stage,    &cb_experiment_intermediates,
+    &cb_experiment_crossing,        &cb_experiment_sole_stage,
+    &cb_experiment_cicc_or_ptxas,   &cb_experiment_ptxas_or_jit,
+    &cb_experiment_files,           &cb_experiment_kernels,
+    &cb_experiment_source_lines,    &cb_experiment_listing,
+    &cb_experiment_launch,          &cb_experiment_macros,
+    &cb_experiment_host_sanitizers, &cb_experiment_sanitizers,
+    &cb_experiment_warnings,        &cb_experiment_numerics,
+    &cb_experiment_unset_variables, &cb_experiment_numeric_instruction,
+    &cb_experiment_device_ubsan,    &cb_experiment_repairs,
+    &cb_experiment_volatile,        &cb_experiment_opaque,
+    &cb_experiment_second_compiler, &cb_experiment_pass,
     &cb_experiment_known_errors,
 };
 
 /* The later in the toolchain an option acts, the less it changes, and so the more it tells. One
- * that goes to a single tool counts as later than one that also reaches others: -Xcicc than -G. */
+ * that goes to a single tool counts as later than one that also reaches others: -Xcicc than -G. But
+ * the environment tells least, since it leads to no line of code. */
 static guint lateness_of_option(const CbOption *option)
 {
-    return 2 * option->stage + g_str_has_prefix(option->name, "-X");
+    if (option->stage == CB_STAGE_RUNTIME)
+        return 0;
+    return 1 + 2 * option->stage + g_str_has_prefix(option->name, "-X");
 }
 
 /* A finding acts from the first stage that any of its options reaches. */
@@ -66,20 +78,6 @@ static gboolean run_experiment(CbExplainState *state, const CbExperiment *experi
     return experiment->run(state, error);
 }
 
-static void conclude(CbExplainState *state)
-{
-    const CbEvidence *evidence = &state->evidence;
-    if (evidence->has_stage)
-        state->explanation->stage = g_strdup(cb_stage_name(evidence->stage));
-    else if (cb_evidence_run_flips(evidence))
-        cb_explain_not_done(state, "Stage", "no experiment singles one out");
-
-    CbClass class = cb_classify(evidence);
-    state->explanation->class = g_strdup(class.name);
-    cb_explain_say(state, "%s", class.reason);
-    cb_explain_advise(state, "%s", class.advice);
-}
-
 /* `folder`, or where there are several cases, a folder in it for this one. */
 static char *folder_of_case(const CbBisect *bisect, const char *folder)
 {
@@ -95,7 +93,7 @@ static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *
     for (guint i = 0; i < G_N_ELEMENTS(experiments); i++)
         if (!run_experiment(state, experiments[i], error))
             return FALSE;
-    conclude(state);
+    cb_explain_answer(state);
 
     const CbJournal *journal =
         cb_executor_settings(cb_runner_executor(state->bisect->runner))->journal;

@@ -18,6 +18,19 @@ static const CbFinding *numeric_finding(const CbExplainState *state)
     return NULL;
 }
 
+/* What the option that flips it does, where it does only one thing. */
+static CbCause cause_of(const CbFinding *finding)
+{
+    char **flags = *finding->because ? finding->because : finding->flags;
+    if (flags[1])
+        return CB_CAUSE_NONE;
+    if (g_str_has_prefix(*flags, "-fmad"))
+        return CB_CAUSE_FMA;
+    if (g_str_has_prefix(*flags, "-ftz"))
+        return CB_CAUSE_FTZ;
+    return g_str_has_prefix(*flags, "-prec-") ? CB_CAUSE_APPROXIMATION : CB_CAUSE_NONE;
+}
+
 static void say_finding(CbExplainState *state, const CbFinding *finding)
 {
     g_autofree char *flags = g_strjoinv(" ", finding->flags);
@@ -30,25 +43,28 @@ static void say_finding(CbExplainState *state, const CbFinding *finding)
 static gboolean run(CbExplainState *state, GError **error)
 {
 
+    CbClue *clue = &state->evidence.clues[CB_CLUE_NUMERICS];
     const CbFinding *finding = numeric_finding(state);
     if (finding) {
         say_finding(state, finding);
-        state->evidence.numerics = CB_YES;
+        clue->answer = CB_YES;
+        clue->cause = cause_of(finding);
         return TRUE;
     }
     if (!state->c->gpu ||
         (state->evidence.has_stage && !cb_evidence_blames_device_code(&state->evidence)))
         return TRUE;
 
-    /* A project's own options cannot be taken out, only overridden. */
-    static const char strict[] = "-fmad=false -ftz=false -prec-div=true -prec-sqrt=true";
-    g_autoptr(CbOptions) rest = cb_options_without(state->options[CB_FAILING], CB_TRAIT_NUMERIC);
-    CbReproduced seen;
-    if (!cb_explain_test_flags(state, rest, strict, &seen, error))
+    g_autoptr(CbOptions) strict = cb_explain_strict_options(state, state->options[CB_FAILING]);
+    CbTrial trial = { .options = strict };
+    CbReproduced seen = CB_INCONCLUSIVE;
+    if (!cb_space_excludes(state->bisect->space, strict) &&
+        !cb_explain_test(state, &trial, 1, &seen, error))
         return FALSE;
     if (seen == CB_INCONCLUSIVE)
-        return cb_explain_not_done(state, "Numerics", "the case cannot be judged with %s", strict);
-    state->evidence.numerics = seen == CB_NOT_REPRODUCED ? CB_YES : CB_NO;
+        return cb_explain_not_done(state, "Numerics",
+                                   "the case cannot be judged with strict floating point");
+    clue->answer = seen == CB_NOT_REPRODUCED ? CB_YES : CB_NO;
     cb_explain_say(state, "With strict floating point (-fmad=false, no fast math) it %s.",
                    seen == CB_NOT_REPRODUCED ? "passes" : "still fails");
     return TRUE;

@@ -1,7 +1,10 @@
 /* Finds the first of NVVM's passes that brings the failure, by having cicc stop after N of them. */
+#include "classify.h"
 #include "cudabisect/base/words.h"
 #include "experiments.h"
+#include "guilty_code.h"
 #include "intermediates.h"
+#include "lines.h"
 #include "listing.h"
 #include "tool_output.h"
 
@@ -117,7 +120,7 @@ static gboolean find_ends(Bisection *bisection, const char **why_not, GError **e
         return FALSE;
     if (log.n_runs > 1 && cb_runner_gpu(state->bisect->runner)) {
         g_ptr_array_unref(bisection->options);
-        bisection->options = cb_explain_add_flags(state, state->options[CB_FAILING],
+        bisection->options = cb_explain_add_flags(state, state->traced_options,
                                                   "-gencode arch=compute_native,code=sm_native");
         if (!list_passes(bisection, &seen, &log, error))
             return FALSE;
@@ -186,14 +189,52 @@ static gboolean bisect_limits(Bisection *bisection, GError **error)
     return TRUE;
 }
 
+static gboolean is_reported(const CbExplainState *state, const CbUnit *unit, const GArray *places)
+{
+    const GPtrArray *reported = state->evidence.clues[CB_CLUE_UBSAN].lines;
+    CB_FOR_EACH_STRUCT (const CbFileLine, place, places) {
+        CB_FOR_EACH (const CbSourceLine, line, reported) {
+            const char *path =
+                line->line == place->line ? cb_lines_find_file(state, unit, place->file) : NULL;
+            if (path && g_str_has_suffix(path, line->file))
+                return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+/* Adds the lines of those instructions of `files` that `others` lack to the pass's clue. */
+static void add_changed_lines(CbExplainState *state, const GPtrArray *files,
+                              const GPtrArray *others)
+{
+    g_autoptr(GPtrArray) reference = cb_guilty_instructions(others);
+    CB_FOR_EACH (const CbGuiltyPtx, file, files) {
+        g_autoptr(GPtrArray) changed = cb_ptx_unmatched(file->instructions, reference);
+        CB_FOR_EACH (const CbPtxInstruction, instruction, changed) {
+            const GArray *places = instruction->lines;
+            cb_lines_add_inlined(state, &state->evidence.clues[CB_CLUE_PASS], file->unit, places,
+                                 NULL, FALSE);
+            state->evidence.pass_changes_report |= is_reported(state, file->unit, places);
+        }
+    }
+}
+
+/* Compares the guilty kernels' PTX with the pass and without it. */
 static gboolean show_effect(const Bisection *bisection, GError **error)
 {
-    if (!bisection->state->evidence.has_kernels)
+    CbExplainState *state = bisection->state;
+    if (!state->evidence.has_kernels)
         return TRUE;
     g_autoptr(GPtrArray) before = build_limit(bisection, (int)bisection->clean, error);
     g_autoptr(GPtrArray) after = before ? build_limit(bisection, (int)bisection->bad, error) : NULL;
-    return after &&
-           cb_listing_compare_ptx(bisection->state, (GPtrArray *[]){ before, after },
+    g_autoptr(GPtrArray) old = after ? cb_guilty_ptx(state, before, error) : NULL;
+    g_autoptr(GPtrArray) new = old ? cb_guilty_ptx(state, after, error) : NULL;
+    if (!new)
+        return FALSE;
+    state->evidence.clues[CB_CLUE_PASS].answer = CB_YES;
+    add_changed_lines(state, old, new);
+    add_changed_lines(state, new, old);
+    return cb_listing_compare_ptx(state, (GPtrArray *[]){ before, after },
                                   CB_WORDS("before that pass", "after it"), "pass.diff", error);
 }
 
@@ -241,16 +282,19 @@ static gboolean find_pass(Bisection *bisection, GError **error)
 
 static gboolean run(CbExplainState *state, GError **error)
 {
-    Bisection bisection = { state, g_ptr_array_ref(state->options[CB_FAILING]), NULL, 0, 0 };
+    Bisection bisection = { state, g_ptr_array_ref(state->traced_options), NULL, 0, 0 };
     gboolean ok = find_pass(&bisection, error);
     g_ptr_array_unref(bisection.options);
     g_free(bisection.listing);
     return ok;
 }
 
+/* Once the program's fault is certain and its line is known, the pass is not worth its builds. */
 static gboolean applies(const CbEvidence *evidence)
 {
-    return cb_evidence_blames(evidence, CB_STAGE_CICC) &&
+    CbClassification so_far = cb_classify(evidence);
+    gboolean settled = so_far.cause && !so_far.likely && so_far.clue->lines->len > 0;
+    return cb_evidence_blames(evidence, CB_STAGE_CICC) && !settled &&
            !cb_failure_is(evidence->failure, CB_FAILURE_COMPILE);
 }
 

@@ -1,6 +1,7 @@
 /* Runs the failing side under compute-sanitizer. */
 #include "cudabisect/base/words.h"
 #include "experiments.h"
+#include "lines.h"
 #include "tool_output.h"
 
 /* memcheck comes first: the others take every access to be valid. */
@@ -65,21 +66,6 @@ static void clear_check(Check *check)
     cb_sanitizer_log_clear(&check->log);
 }
 
-/* The failing side's options, with line numbers if it still fails with them. */
-static CbOptions *choose_options(CbExplainState *state, GError **error)
-{
-    CbOptions *failing = state->options[CB_FAILING];
-    if (cb_options_contain(failing, cb_option_from_text("-G")))
-        return g_ptr_array_ref(failing);
-    CbReproduced seen;
-    if (!cb_explain_test_flags(state, failing, "-lineinfo", &seen, error))
-        return NULL;
-    if (seen == CB_REPRODUCED)
-        return cb_explain_add_flags(state, failing, "-lineinfo");
-    cb_explain_not_done(state, "Source lines", "the failure does not show with -lineinfo");
-    return g_ptr_array_ref(failing);
-}
-
 /* A tool that has nothing to say of a run that passed gets more runs, in case that was luck. */
 static gboolean run_checks(CbExplainState *state, Check *checks, CbTrial *trials, GError **error)
 {
@@ -96,7 +82,12 @@ static gboolean run_checks(CbExplainState *state, Check *checks, CbTrial *trials
 
 static void report_fault(CbExplainState *state, const Check *check)
 {
-    state->evidence.sanitizer = CB_YES;
+    CbClue *clue = &state->evidence.clues[CB_CLUE_SANITIZER];
+    if (clue->answer != CB_YES) {
+        clue->answer = CB_YES;
+        clue->cause = cb_cause_of_report(check->log.report);
+        cb_lines_add_report(state, clue, check->log.report);
+    }
     g_autofree char *line = g_strdup_printf("%s: %s", check->tool, check->log.fault);
     cb_explain_say(state, "%s reports: %s.", check->tool, check->log.fault);
     if (!state->explanation->sanitizer)
@@ -141,7 +132,7 @@ static void report(CbExplainState *state, const Check *checks, const CbTrial *tr
         if (i == 0 && checks[i].log.fault)
             break;
     }
-    if (state->evidence.sanitizer == CB_YES)
+    if (cb_evidence_yes(&state->evidence, CB_CLUE_SANITIZER))
         return;
 
     g_autoptr(GString) clean = g_string_new(NULL);
@@ -152,7 +143,7 @@ static void report(CbExplainState *state, const Check *checks, const CbTrial *tr
     if (n_clean > 0)
         cb_explain_say(state, "It fails under %s, with nothing reported.", clean->str);
     if (n_clean == N_TOOLS) {
-        state->evidence.sanitizer = CB_NO;
+        state->evidence.clues[CB_CLUE_SANITIZER].answer = CB_NO;
         state->explanation->sanitizer = g_strdup("clean");
     }
 }
@@ -165,16 +156,14 @@ static gboolean run(CbExplainState *state, GError **error)
     if (!sanitizer)
         return cb_explain_not_done(state, "Sanitizers",
                                    "compute-sanitizer is neither beside nvcc nor on PATH");
-    g_autoptr(CbOptions) options = choose_options(state, error);
-    if (!options)
-        return FALSE;
 
     Check checks[N_TOOLS];
     CbTrial trials[N_TOOLS];
     gboolean hangs = cb_failure_is(state->evidence.failure, CB_FAILURE_TIMEOUT);
     for (guint i = 0; i < N_TOOLS; i++) {
         init_check(&checks[i], sanitizer, tools[i], hangs);
-        trials[i] = (CbTrial){ .options = options, .variant = &checks[i].variant, .runs = 1 };
+        trials[i] =
+            (CbTrial){ .options = state->traced_options, .variant = &checks[i].variant, .runs = 1 };
     }
     gboolean ok = run_checks(state, checks, trials, error);
     if (ok)

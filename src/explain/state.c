@@ -3,6 +3,7 @@
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
+#include "cudabisect/model/edit.h"
 
 /* Where all of a kernel differs, the failing side's code is at the end of the diff. */
 enum { HEAD_LINES = 20, TAIL_LINES = 45 };
@@ -50,7 +51,12 @@ CbExplainState *cb_explain_state_new(CbBisect *bisect, CbFinding *finding, gbool
     for (CbSide side = flips ? CB_PASSING : CB_FAILING; side < CB_N_SIDES; side++)
         state->toolkits[side] = cb_builder_toolkit(cb_executor_builder(cb_runner_executor(runner)),
                                                    state->c, state->options[side], NULL);
+    state->traced_options = g_ptr_array_ref(state->options[CB_FAILING]);
+    state->source_files = g_hash_table_new(NULL, NULL);
+    state->innocent_functions = g_array_new(FALSE, FALSE, sizeof(CbLineRange));
     CbEvidence *evidence = &state->evidence;
+    for (CbClue *clue = evidence->clues; clue < evidence->clues + CB_N_CLUES; clue++)
+        clue->lines = cb_source_lines_new();
     evidence->has_gpu_code = state->c->gpu && state->toolkits[CB_FAILING];
     evidence->has_sole_stage = flips && find_sole_stage(state, &evidence->sole_stage);
     return state;
@@ -62,6 +68,15 @@ void cb_explain_state_free(CbExplainState *state)
         g_clear_pointer(&state->options[side], g_ptr_array_unref);
         g_clear_pointer(&state->units[side], g_ptr_array_unref);
     }
+    for (CbClue *clue = state->evidence.clues; clue < state->evidence.clues + CB_N_CLUES; clue++) {
+        g_free(clue->subject);
+        g_ptr_array_unref(clue->lines);
+    }
+    g_ptr_array_unref(state->traced_options);
+    g_clear_pointer(&state->traced_units, g_ptr_array_unref);
+    g_free(state->build_log);
+    g_hash_table_unref(state->source_files);
+    g_array_unref(state->innocent_functions);
     cb_folder_remove(state->folder);
     g_free(state->folder);
     g_free(state->why_no_units);
@@ -170,6 +185,39 @@ CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *ba
     g_autoptr(CbOptions) over = cb_options_parse(flags, state->c->dir, NULL);
     g_assert(over);
     return cb_space_layer(state->bisect->space, base, over);
+}
+
+CbOptions *cb_explain_with_lines(const CbExplainState *state, const CbOptions *base)
+{
+    gboolean has_lines = cb_options_contain(base, cb_option_from_text("-G"));
+    return cb_explain_add_flags(state, base, has_lines ? "" : "-lineinfo");
+}
+
+/* A project's own options cannot be taken out, only overridden. */
+CbOptions *cb_explain_strict_options(const CbExplainState *state, const CbOptions *base)
+{
+    g_autoptr(CbOptions) rest = cb_options_without(base, CB_TRAIT_NUMERIC);
+    return cb_explain_add_flags(state, rest,
+                                "-fmad=false -ftz=false -prec-div=true -prec-sqrt=true");
+}
+
+static void take_output(G_GNUC_UNUSED const CbBuild *build, const CbProcessResult *run, void *data)
+{
+    char **output = data;
+    g_free(*output);
+    *output = run ? cb_process_text(run) : NULL;
+}
+
+char *cb_explain_output_of(CbExplainState *state, CbTrial *trial, const char *const *env,
+                           GError **error)
+{
+    g_autofree char *output = NULL;
+    CbVariant variant = { .label = "output", .env = env, .observe = take_output, .data = &output };
+    trial->variant = &variant;
+    trial->runs = 1;
+    gboolean tried = cb_runner_try(state->bisect->runner, trial, 1, error);
+    trial->variant = NULL;
+    return tried ? g_strdup(output ? output : "") : NULL;
 }
 
 gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, const char *flags,

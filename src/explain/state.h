@@ -5,8 +5,8 @@
 #ifndef CUDABISECT_EXPLAIN_STATE_H
 #define CUDABISECT_EXPLAIN_STATE_H
 
-#include "classify.h"
 #include "cudabisect/bisect/bisect.h"
+#include "evidence.h"
 
 typedef enum { CB_PASSING, CB_FAILING, CB_N_SIDES } CbSide;
 
@@ -23,6 +23,13 @@ typedef struct {
     char *why_no_units;
     GPtrArray *kernels; /* mangled: those that are guilty, or among which the guilty are */
     GHashTable *files;  /* for a bundle: the whole text of each attachment, by its file's name */
+
+    /* The failing side with -lineinfo, if it fails so too; or else the failing side itself. */
+    CbOptions *traced_options;
+    GPtrArray *traced_units; /* not NULL where `units` are not */
+    char *build_log;
+    GHashTable *source_files;   /* interned paths: the user's files that define guilty functions */
+    GArray *innocent_functions; /* CbLineRange: those in them that no guilty kernel has code from */
 
     CbEvidence evidence;
     CbExplanation *explanation;
@@ -75,6 +82,15 @@ gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials,
 /* `base` with `flags` layered over it. The flags are our own text, not the user's. */
 CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,
                                 const char *flags);
+
+/* `base` with line information, and `base` with floating point as IEEE 754 has it. */
+CbOptions *cb_explain_with_lines(const CbExplainState *state, const CbOptions *base);
+CbOptions *cb_explain_strict_options(const CbExplainState *state, const CbOptions *base);
+
+/* Runs `trial`, which has no variant, once, with `env` (or NULL) added to its environment. Returns
+ * what it printed, which is empty if it could not be run. The caller frees it. */
+char *cb_explain_output_of(CbExplainState *state, CbTrial *trial, const char *const *env,
+                           GError **error);
 
 /* Tests the case with `flags` layered over `base`, unless the matrix excludes that. */
 gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, const char *flags,

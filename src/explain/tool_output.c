@@ -31,7 +31,9 @@ static void substitute(char **text, const char *pattern, const char *replacement
 /* How the reports of a program's faults start. A trap or an illegal instruction is not among them:
  * wrong code from the compiler brings those about as readily. */
 static const char fault_pattern[] =
-    "^((Error|Warning): )?(\\(.*\\) )?((Potential i|I)nvalid (__\\w+__|managed|atomic)"
+    "^((Error|Warning): )?(\\(.*\\) )?((Potential i|I)nvalid (__\\w+__|managed|atomic|[Tt]ensor "
+    "[Mm]emory)"
+    "|Tensor Memory"
     "|Uninitialized (__\\w+__|access)|Host API (uninitialized )?memory access"
     "|Race reported between|Potential \\w+ hazard detected|\\w+ error detected\\."
     "|Deadlock detected|Malloc/Free error|Use-(after-free|before-alloc)|Stack overflow"

@@ -58,3 +58,8 @@ void cb_case_free(CbCase *c)
     g_ptr_array_unref(c->compare.ignore);
     g_free(c);
 }
+
+const char *cb_case_home(const CbCase *c)
+{
+    return c->project ? c->project : c->dir;
+}

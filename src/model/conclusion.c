@@ -71,6 +71,28 @@ static void free_attachment(void *data)
     g_free(attachment);
 }
 
+static void free_source_line(void *data)
+{
+    CbSourceLine *line = data;
+    g_free(line->file);
+    g_free(line->text);
+    g_free(line->instruction);
+    g_free(line);
+}
+
+GPtrArray *cb_source_lines_new(void)
+{
+    return g_ptr_array_new_with_free_func(free_source_line);
+}
+
+CbSourceLine *cb_source_line_new(const char *file, guint line, const char *text,
+                                 const char *instruction)
+{
+    CbSourceLine *made = g_new(CbSourceLine, 1);
+    *made = (CbSourceLine){ g_strdup(file), line, g_strdup(text), g_strdup(instruction) };
+    return made;
+}
+
 CbExplanation *cb_explanation_new(void)
 {
     CbExplanation *explanation = g_new0(CbExplanation, 1);
@@ -92,6 +114,10 @@ void cb_explanation_free(CbExplanation *explanation)
     g_free(explanation->pass);
     g_free(explanation->sanitizer);
     g_free(explanation->class);
+    g_free(explanation->cause);
+    g_clear_pointer(&explanation->lines, g_ptr_array_unref);
+    g_free(explanation->summary);
+    g_free(explanation->excerpt);
     g_strfreev(explanation->evidence);
     g_strfreev(explanation->advice);
     g_strfreev(explanation->not_done);

@@ -102,11 +102,13 @@ static cJSON *list_panels(const CbRunCase *c)
     const CbExplanation *explanation = c->conclusion->explanation;
     if (!explanation)
         return panels;
+    if (explanation->summary)
+        add_text(add_panel(panels, explanation->summary), "text", explanation->excerpt);
+    add_list_panel(panels, "What to do next", explanation->advice);
     cJSON_AddItemToObject(add_panel(panels, "Explanation"), "pairs",
                           cb_json_take_array(cb_say_explanation(explanation)));
     add_list_panel(panels, "Evidence", explanation->evidence);
     add_list_panel(panels, "Not done", explanation->not_done);
-    add_list_panel(panels, "What to do next", explanation->advice);
     CB_FOR_EACH (const CbAttachment, attachment, explanation->attachments)
         add_text(add_panel(panels, attachment->title), "text", attachment->text);
     return panels;

@@ -127,6 +127,21 @@ static cJSON *from_ladder(const CbRunCase *c, const CbLadder *ladder)
     return object;
 }
 
+static cJSON *from_lines(const GPtrArray *lines)
+{
+    cJSON *array = lines ? cJSON_CreateArray() : cJSON_CreateNull();
+    for (guint i = 0; lines && i < lines->len; i++) {
+        const CbSourceLine *line = lines->pdata[i];
+        cJSON *item = cJSON_CreateObject();
+        add_text(item, "file", line->file);
+        cJSON_AddNumberToObject(item, "line", line->line);
+        add_text(item, "text", line->text);
+        add_text(item, "instruction", line->instruction);
+        cJSON_AddItemToArray(array, item);
+    }
+    return array;
+}
+
 static void put_explanation(CbJsonWriter *json, const CbExplanation *explanation)
 {
     cb_json_open(json, "explanation", '{');
@@ -139,6 +154,9 @@ static void put_explanation(CbJsonWriter *json, const CbExplanation *explanation
     cb_json_put_text(json, "pass", explanation->pass);
     cb_json_put_text(json, "sanitizer", explanation->sanitizer);
     cb_json_put_text(json, "class", explanation->class);
+    cb_json_put_text(json, "cause", explanation->cause);
+    cb_json_put(json, "lines", from_lines(explanation->lines));
+    cb_json_put_text(json, "summary", explanation->summary);
     cb_json_put(json, "evidence", cb_json_list(explanation->evidence));
     cb_json_put(json, "advice", cb_json_list(explanation->advice));
     cb_json_put(json, "not_done", cb_json_list(explanation->not_done));

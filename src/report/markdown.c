@@ -135,13 +135,17 @@ static void put_explanation(FILE *out, const CbExplanation *explanation)
 {
     g_autoptr(GPtrArray) pairs = cb_say_explanation(explanation);
     cb_put(out, "#### Explanation\n\n");
+    if (explanation->summary)
+        put_text(out, "", explanation->summary, "\n\n");
+    if (explanation->excerpt)
+        put_code(out, explanation->excerpt);
+    put_section(out, "What to do next", explanation->advice);
     for (guint i = 0; i < pairs->len; i += 2) {
         put_text(out, "- ", pairs->pdata[i], ": ");
         put_text(out, "", pairs->pdata[i + 1], i + 2 < pairs->len ? "\n" : "\n\n");
     }
     put_section(out, "Evidence", explanation->evidence);
     put_section(out, "Not done", explanation->not_done);
-    put_section(out, "What to do next", explanation->advice);
     CB_FOR_EACH (const CbAttachment, attachment, explanation->attachments) {
         put_text(out, "", attachment->title, ":\n\n");
         put_code(out, attachment->text);

@@ -287,9 +287,17 @@ GPtrArray *cb_say_explanation(const CbExplanation *explanation)
     char **files = explanation->files, **kernels = explanation->kernels;
     g_autofree char *file_list = files && *files ? g_strjoinv(", ", files) : NULL;
     g_autofree char *kernel_list = kernels && *kernels ? g_strjoinv("; ", kernels) : NULL;
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (guint i = 0; explanation->lines && i < explanation->lines->len; i++) {
+        const CbSourceLine *line = explanation->lines->pdata[i];
+        g_string_append_printf(lines, "%s%s:%u", i ? ", " : "", line->file, line->line);
+        if (line->instruction)
+            g_string_append_printf(lines, " (%s)", line->instruction);
+    }
     const char *const rows[][2] = {
-        { "class", explanation->class }, { "stage", explanation->stage },
-        { "files", file_list },          { "kernels", kernel_list },
+        { "class", explanation->class }, { "cause", explanation->cause },
+        { "stage", explanation->stage }, { "files", file_list },
+        { "kernels", kernel_list },      { "lines", lines->len ? lines->str : NULL },
         { "pass", explanation->pass },   { "sanitizer", explanation->sanitizer },
     };
     GPtrArray *pairs = cb_words_new();

@@ -205,14 +205,23 @@ static void put_bullets(const Terminal *term, const char *title, char **sentence
     put_paragraphs(term, "    - ", cb_words_of(sentences));
 }
 
+/* What the user came for: whose bug it is, on which line, and what to do. */
+static void put_answer(const Terminal *term, const CbExplanation *explanation)
+{
+    cb_put(term->out, "\n");
+    if (explanation->summary)
+        put_paragraphs(term, "  ", CB_WORDS(explanation->summary));
+    if (explanation->excerpt) {
+        cb_put(term->out, "\n");
+        put_block(term, "  ", explanation->excerpt);
+        cb_put(term->out, "\n");
+    }
+    put_paragraphs(term, "  ", cb_words_of(explanation->advice));
+}
+
 static void put_explanation(const Terminal *term, const CbRunCase *c)
 {
     const CbExplanation *explanation = c->conclusion->explanation;
-    CB_FOR_EACH (const CbAttachment, attachment, explanation->attachments) {
-        put_heading(term, attachment->title);
-        put_block(term, "    ", attachment->text);
-    }
-
     g_autoptr(GPtrArray) pairs = cb_say_explanation(explanation);
     put_heading(term, "Explanation");
     if (explanation->finding >= 0) {
@@ -227,7 +236,10 @@ static void put_explanation(const Terminal *term, const CbRunCase *c)
     }
     put_bullets(term, "Evidence", explanation->evidence);
     put_bullets(term, "Not done", explanation->not_done);
-    put_bullets(term, "What to do next", explanation->advice);
+    CB_FOR_EACH (const CbAttachment, attachment, explanation->attachments) {
+        put_heading(term, attachment->title);
+        put_block(term, "    ", attachment->text);
+    }
 }
 
 static void put_headline(const Terminal *term, const CbRunCase *c, guint name_width)
@@ -242,6 +254,8 @@ static void put_details(const Terminal *term, const CbRunCase *c)
 {
     const CbReport *report = term->report;
     const CbConclusion *conclusion = c->conclusion;
+    if (conclusion->explanation)
+        put_answer(term, conclusion->explanation);
     g_autofree char *grid =
         cb_grid_draw(term->run, c, report->width ? report->width : PIPE_WIDTH, report->colour);
     if (grid)

@@ -95,9 +95,20 @@ static const CbField explanation_fields[] = {
     { "pass", CB_FIELD_TEXT, offsetof(CbExplanation, pass) },
     { "sanitizer", CB_FIELD_TEXT, offsetof(CbExplanation, sanitizer) },
     { "class", CB_FIELD_TEXT, offsetof(CbExplanation, class) },
+    { "cause", CB_FIELD_TEXT, offsetof(CbExplanation, cause) },
+    { "summary", CB_FIELD_TEXT, offsetof(CbExplanation, summary) },
+    { "excerpt", CB_FIELD_TEXT, offsetof(CbExplanation, excerpt) },
     { "evidence", CB_FIELD_LIST, offsetof(CbExplanation, evidence) },
     { "advice", CB_FIELD_LIST, offsetof(CbExplanation, advice) },
     { "not_done", CB_FIELD_LIST, offsetof(CbExplanation, not_done) },
+    { 0 },
+};
+
+static const CbField source_line_fields[] = {
+    { "file", CB_FIELD_TEXT, offsetof(CbSourceLine, file) },
+    { "line", CB_FIELD_COUNT, offsetof(CbSourceLine, line) },
+    { "text", CB_FIELD_TEXT, offsetof(CbSourceLine, text) },
+    { "instruction", CB_FIELD_TEXT, offsetof(CbSourceLine, instruction) },
     { 0 },
 };
 
@@ -399,6 +410,8 @@ cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusio
         if (explanation->finding >= 0)
             cJSON_AddNumberToObject(object, "finding", explanation->finding);
         cb_fields_write(object, explanation_fields, explanation);
+        if (explanation->lines)
+            add_list(object, "lines", source_line_fields, explanation->lines);
         add_list(object, "exhibits", attachment_fields, explanation->attachments);
     }
     return record;
@@ -441,6 +454,13 @@ static gboolean read_explanation(const cJSON *object, CbConclusion *conclusion)
     for (const cJSON *item = first_of(object, "exhibits"); item; item = item->next) {
         cb_explanation_attach(explanation, "", "");
         if (!cb_fields_read(item, attachment_fields, attachments->pdata[attachments->len - 1]))
+            return FALSE;
+    }
+    for (const cJSON *item = first_of(object, "lines"); item; item = item->next) {
+        CbSourceLine *line = cb_source_line_new("", 0, "", NULL);
+        explanation->lines = explanation->lines ? explanation->lines : cb_source_lines_new();
+        g_ptr_array_add(explanation->lines, line);
+        if (!cb_fields_read(item, source_line_fields, line))
             return FALSE;
     }
     return cb_fields_read(object, explanation_fields, explanation);

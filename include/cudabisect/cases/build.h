@@ -93,6 +93,10 @@ char **cb_builder_files(CbBuilder *builder, const CbCase *c);
 char *cb_builder_workaround(CbBuilder *builder, const CbCase *c, const CbOptions *failing,
                             const CbBuildPlan *passing);
 
+/* The user's own file, for the path that a build's debug records give: where CMake built a private
+ * copy of the sources, they name the copy. It points into `path`. */
+const char *cb_build_original_path(const char *path);
+
 /* Shell lines for a user to paste in the case's `dir`: one that builds `c` with `options`, and one
  * that then runs it, which is NULL if there is no more to do. `nvcc` is as in CbBuilderSettings.
  * Neither starts anything. The caller frees them. */

@@ -53,6 +53,9 @@ CbCase *cb_case_new(CbCaseKind kind, const char *name, const char *dir);
 /* The same for a `sources` case that is named after the file `source`. It has no sources yet. */
 CbCase *cb_case_new_for_source(const char *source, const char *dir);
 
+/* The folder that its sources are named from: the project's, or else `dir`. */
+const char *cb_case_home(const CbCase *c);
+
 void cb_case_free(CbCase *c);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCase, cb_case_free)
 

@@ -40,6 +40,14 @@ typedef struct {
     char *title, *text;
 } CbAttachment;
 
+/* A line of the user's source. */
+typedef struct {
+    char *file; /* relative to the case's or the project's folder, if it is in there */
+    guint line;
+    char *text;
+    char *instruction; /* the PTX instruction that was singled out there, or NULL */
+} CbSourceLine;
+
 /* What was not established is NULL. */
 typedef struct {
     int finding; /* the index of the finding that was narrowed; -1 if no flag matters */
@@ -48,6 +56,10 @@ typedef struct {
     char *pass;
     char *sanitizer; /* one line: the tool, what it found and where; or that all were clean */
     char *class;
+    char *cause;            /* "signed-overflow" */
+    GPtrArray *lines;       /* CbSourceLine, the likeliest first */
+    char *summary;          /* the answer in one sentence; NULL in runs of the first release */
+    char *excerpt;          /* the first of `lines` with its neighbours */
     char **evidence;        /* sentences */
     char **advice;          /* sentences: what to do next */
     char **not_done;        /* sentences: each experiment that could not be made, and why */
@@ -73,6 +85,11 @@ CbConclusion *cb_conclusion_new(void);
 
 /* Whether `whole` is of the same kind and failure as `part`, and makes every change of it. */
 gboolean cb_finding_within(const CbFinding *part, const CbFinding *whole);
+
+/* An array that frees its lines, and a line for it. `instruction` may be NULL. */
+GPtrArray *cb_source_lines_new(void);
+CbSourceLine *cb_source_line_new(const char *file, guint line, const char *text,
+                                 const char *instruction);
 
 void cb_ladder_add_rung(CbLadder *ladder, const char *level, guint outcome);
 void cb_explanation_attach(CbExplanation *explanation, const char *title, const char *text);

@@ -1,9 +1,13 @@
 // Stands in for the CUDA runtime and the GPU. The program fails if the kernel that it is asked
-// about was registered with a module whose PTX holds a given text.
+// about was registered with a module whose PTX matches FAILS, unless it also matches PASSES. It
+// prints $SAY if the module matches $SAY_IF. These are extended regular expressions.
 //
-// usage: PROGRAM KERNEL TEXT      build with: -arch=compute_90 -no-compress -cudart=none
+// usage: PROGRAM KERNEL FAILS [PASSES]      build with: -arch=compute_90 -no-compress -cudart=none
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <regex.h>
 
 struct Wrapper {
     int magic, version;
@@ -33,6 +37,7 @@ void __cudaRegisterFunction(Wrapper *wrapper, void *, void *, const char *name)
 UNUSED(__cudaRegisterFatBinaryEnd)
 UNUSED(__cudaUnregisterFatBinary)
 UNUSED(__cudaRegisterVar)
+UNUSED(__cudaPushCallConfiguration)
 UNUSED(__cudaInitModule)
 UNUSED(__cudaPopCallConfiguration)
 UNUSED(__cudaGetKernel)
@@ -40,13 +45,26 @@ UNUSED(__cudaLaunchKernel)
 UNUSED(cudaLaunchKernel)
 }
 
+static bool matches(const char *module, const char *pattern)
+{
+    uint64_t size;
+    std::memcpy(&size, module + 8, sizeof size);
+    char *text = static_cast<char *>(std::calloc(size + 1, 1));
+    for (uint64_t i = 0; i < size; i++)
+        text[i] = module[16 + i] > 0 ? module[16 + i] : ' ';
+    regex_t regex;
+    return pattern && !regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB) &&
+           !regexec(&regex, text, 0, nullptr, 0);
+}
+
 int main(int, char **argv)
 {
     for (int i = 0; i < n_kernels; i++) {
-        uint64_t size;
-        std::memcpy(&size, kernels[i].module + 8, sizeof size);
-        if (std::strstr(kernels[i].name, argv[1]) &&
-            memmem(kernels[i].module + 16, size, argv[2], std::strlen(argv[2])))
+        if (!std::strstr(kernels[i].name, argv[1]))
+            continue;
+        if (matches(kernels[i].module, std::getenv("SAY_IF")))
+            std::puts(std::getenv("SAY"));
+        if (matches(kernels[i].module, argv[2]) && !matches(kernels[i].module, argv[3]))
             return 1;
     }
     return 0;

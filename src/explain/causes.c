@@ -1,0 +1,88 @@
+#include "causes.h"
+
+#include <glib.h>
+
+CbCauseText cb_cause_text(CbCause cause)
+{
+    static const CbCauseText texts[] = {
+        [CB_CAUSE_SIGNED_OVERFLOW] = { "signed-overflow", "signed overflow",
+                                       "Do the arithmetic in an unsigned or a wider type." },
+        [CB_CAUSE_SHIFT] = { "shift", "a shift out of range",
+                             "Keep the count below the width of the type, and shift an unsigned "
+                             "value." },
+        [CB_CAUSE_DIVISION] = { "division", "a division by zero, or one that overflows",
+                                "Test the divisor first." },
+        [CB_CAUSE_CONVERSION] = { "conversion", "a value that its type cannot hold",
+                                  "Bring the value into range before it is converted or read." },
+        [CB_CAUSE_OUT_OF_BOUNDS] = { "out-of-bounds", "an access out of bounds",
+                                     "Check the index against the size of the array." },
+        [CB_CAUSE_MISALIGNED] = { "misaligned", "a misaligned access",
+                                  "Declare the memory with alignas(), or copy it with memcpy()." },
+        [CB_CAUSE_MISSING_RETURN] = { "missing-return", "a function that ends without a value",
+                                      "Return a value on every path." },
+        [CB_CAUSE_DANGLING] = { "dangling", "a use of memory whose life has ended",
+                                "Return or keep a copy, not a pointer or a reference." },
+        [CB_CAUSE_HOST_CALL] = { "host-call", "a call of a host function from device code",
+                                 "Declare the function __host__ __device__, or for a constexpr one "
+                                 "build with --expt-relaxed-constexpr." },
+        [CB_CAUSE_UNINITIALISED] = { "uninitialised", "a read of a value that was never set",
+                                     "Give it a value before it is read." },
+        [CB_CAUSE_RESTRICT] = { "restrict", "a __restrict__ that is not true",
+                                "Remove it: that memory is also written through another pointer, "
+                                "or by another thread." },
+        [CB_CAUSE_INLINE_ASM] = { "inline-asm", "an asm statement that hides what it does",
+                                  "Make it `asm volatile`, and add the clobber \"memory\"." },
+        [CB_CAUSE_RACE] = { "race", "a data race",
+                            "Order the accesses with __syncwarp() or __syncthreads(), or make them "
+                            "atomic." },
+        [CB_CAUSE_BARRIER] = { "barrier", "a barrier that not all its threads reach",
+                               "Have every thread of the block, or of the mask, make the call." },
+        [CB_CAUSE_LAUNCH] = { "launch", "a kernel launch that is refused",
+                              "Launch smaller blocks or add __launch_bounds__, and check "
+                              "cudaGetLastError() after each launch." },
+        [CB_CAUSE_MACRO] = { "macro", "code that a macro switches",
+                             "Take side effects out of assert(), and keep types and constants "
+                             "free of __CUDA_ARCH__ and other macros that differ between builds." },
+        [CB_CAUSE_FMA] = { "fma", "a multiplication fused with an addition",
+                           "Compare with a tolerance, or write the product as __fmul_rn() or "
+                           "__dmul_rn(), which are never fused." },
+        [CB_CAUSE_FTZ] = { "ftz", "a denormal number flushed to zero",
+                           "Build that file with -ftz=false, or scale the values up." },
+        [CB_CAUSE_APPROXIMATION] = { "approximation", "an approximate instruction",
+                                     "Compare with a tolerance, compute that value in double, or "
+                                     "build that file without fast math." },
+        [CB_CAUSE_MISCOMPILE] = { "miscompile", "wrong code",
+                                  "Build that file with the passing side's options, and report it "
+                                  "to NVIDIA: --reduce shrinks the source, and --bundle DIR writes "
+                                  "the report." },
+    };
+    return texts[cause];
+}
+
+CbCause cb_cause_of_report(const char *report)
+{
+    /* The first row that matches decides. */
+    static const struct {
+        CbCause cause;
+        const char *pattern;
+    } rows[] = {
+        { CB_CAUSE_RACE, "Race reported|hazard detected" },
+        { CB_CAUSE_BARRIER, "Barrier error|Deadlock detected" },
+        { CB_CAUSE_UNINITIALISED, "uninitialized|used before its value is set" },
+        { CB_CAUSE_MISALIGNED, "is misaligned|misaligned (address|access)" },
+        { CB_CAUSE_OUT_OF_BOUNDS, "^Invalid (__\\w+__|managed|atomic|Tensor Memory)" },
+        { CB_CAUSE_DANGLING, "use-after-|returning (pointer|reference) to local" },
+        { CB_CAUSE_HOST_CALL, "calling a (constexpr )?__host__ function" },
+        { CB_CAUSE_MISSING_RETURN, "missing return|reached the end of a value-returning" },
+        { CB_CAUSE_SHIFT, "\\bshift\\b" },
+        { CB_CAUSE_DIVISION, "\\bdivision\\b" },
+        { CB_CAUSE_SIGNED_OVERFLOW, "signed integer overflow|negation of" },
+        { CB_CAUSE_CONVERSION, "outside the range of representable|not a valid value" },
+        { CB_CAUSE_OUT_OF_BOUNDS,
+          "out.of.(bounds|range)|buffer-(over|under)flow|insufficient space" },
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(rows); i++)
+        if (g_regex_match_simple(rows[i].pattern, report, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+            return rows[i].cause;
+    return CB_CAUSE_NONE;
+}

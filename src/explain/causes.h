@@ -1,0 +1,41 @@
+/* The causes that `explain` can name, and what to do about each. */
+#ifndef CUDABISECT_EXPLAIN_CAUSES_H
+#define CUDABISECT_EXPLAIN_CAUSES_H
+
+typedef enum {
+    CB_CAUSE_NONE,
+    CB_CAUSE_SIGNED_OVERFLOW,
+    CB_CAUSE_SHIFT,
+    CB_CAUSE_DIVISION,
+    CB_CAUSE_CONVERSION,
+    CB_CAUSE_OUT_OF_BOUNDS,
+    CB_CAUSE_MISALIGNED,
+    CB_CAUSE_MISSING_RETURN,
+    CB_CAUSE_DANGLING,
+    CB_CAUSE_HOST_CALL,
+    CB_CAUSE_UNINITIALISED,
+    CB_CAUSE_RESTRICT,
+    CB_CAUSE_INLINE_ASM,
+    CB_CAUSE_RACE,
+    CB_CAUSE_BARRIER,
+    CB_CAUSE_LAUNCH,
+    CB_CAUSE_MACRO,
+    CB_CAUSE_FMA,
+    CB_CAUSE_FTZ,
+    CB_CAUSE_APPROXIMATION,
+    CB_CAUSE_MISCOMPILE,
+} CbCause;
+
+/* All are NULL for CB_CAUSE_NONE. */
+typedef struct {
+    const char *name;   /* as in JSON */
+    const char *phrase; /* for the answer's first sentence */
+    const char *fix;    /* a sentence */
+} CbCauseText;
+
+CbCauseText cb_cause_text(CbCause cause);
+
+/* The cause that a report of compute-sanitizer, UBSan or ASan, or a warning of nvcc, tells of. */
+CbCause cb_cause_of_report(const char *report);
+
+#endif

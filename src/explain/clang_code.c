@@ -1,0 +1,188 @@
+#include "clang_code.h"
+
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/nvcc/diagnosis.h"
+#include "cudabisect/ptx/ptx.h"
+#include "cudabisect/ptx/transplant.h"
+#include "cudabisect/toolchain/clang.h"
+#include "guilty_code.h"
+#include "intermediates.h"
+
+#include <string.h>
+
+enum { MAX_PTX_BYTES = 1 << 30 };
+
+typedef struct {
+    CbExplainState *state;
+    const char *clang;
+    const char *const *flags;
+    const char *keep_dir;
+
+    CbBuildPlan *plan;
+    char *why_not;
+    GError *error;
+} Job;
+
+/* Takes the user's macros, folders, standard and source from nvcc's command for the preprocessor.
+ */
+static void add_source_arguments(CbWords *argv, char *const *preprocess)
+{
+    const char *const *nvccs_own = CB_WORDS("-D__CUDA*", "-D__NV*", "-DCUDA_DOUBLE_MATH*");
+    for (char *const *word = preprocess + 1; *word && word[1]; word++) {
+        if (cb_word_matches(*word, CB_WORDS("-[DUI]", "-isystem", "-iquote", "-include"))) {
+            if (!g_str_equal(word[1], "cuda_runtime.h"))
+                cb_words_add_all(argv, CB_WORDS(word[0], word[1]));
+            word++;
+        } else if (g_str_equal(word[1], "-o") ||
+                   (cb_word_matches(*word, CB_WORDS("-[DUI]*", "-std=*", "-f*signed-char")) &&
+                    !cb_word_matches(*word, nvccs_own))) {
+            cb_words_add(argv, *word);
+        }
+    }
+}
+
+static CbProcessResult *run_clang(const Job *job, const CbGuiltyPtx *file, GError **error)
+{
+    const CbUnit *unit = file->unit;
+    const char *const *cicc = (const char *const *)cb_unit_maker_of(unit, file->name)->argv;
+    const char *target = cb_words_value(cicc, "-arch");
+
+    g_autoptr(CbWords) argv = cb_words_new();
+    /* Deferred, the errors in host code never come: clang lacks some of nvcc's host functions. */
+    cb_words_add_all(argv, CB_WORDS(job->clang, "-x", "cuda", "--cuda-device-only", "-S", "-o", "-",
+                                    "-w", "-Wno-c++11-narrowing", "-fgpu-defer-diag"));
+    cb_words_add_printf(argv, "--cuda-path=%s", cb_unit_toolkit_top(unit));
+    cb_words_add_printf(argv, "--cuda-gpu-arch=sm%s", target ? strrchr(target, '_') : "");
+    cb_words_add_all(argv, g_strv_contains(cicc, "-fmad=0") ? CB_WORDS("-ffp-contract=off") : NULL);
+    cb_words_add_all(argv, g_strv_contains(cicc, "--device-c") ? CB_WORDS("-fgpu-rdc") : NULL);
+    if (*unit->root)
+        cb_words_add_printf(argv, "-ffile-prefix-map=%s=%s", unit->root, unit->root_as);
+    cb_words_add_all(argv, job->flags);
+    add_source_arguments(argv, cb_unit_maker_of(unit, file->source)->argv);
+
+    CbCommand command = { .argv = cb_words_view(argv),
+                          .dir = unit->dir,
+                          .timeout_s = job->state->c->build_timeout_s,
+                          .keep_bytes = MAX_PTX_BYTES };
+    return cb_process_run(&command, error);
+}
+
+/* The names of the symbols' kernels and variables as the source has them. The two compilers mangle
+ * static names in different ways. */
+static char **source_names(const GPtrArray *symbols, GError **error)
+{
+    g_autoptr(CbWords) argv = cb_words_new();
+    cb_words_add_all(argv, CB_WORDS("c++filt", "_"));
+    CB_FOR_EACH (const CbPtxSymbol, symbol, symbols)
+        cb_words_add(argv, symbol->kind == CB_PTX_FUNCTION ? "_" : symbol->name);
+    CbCommand command = { .argv = cb_words_view(argv), .keep_bytes = MAX_PTX_BYTES };
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
+    if (!result)
+        return NULL;
+    g_autoptr(GRegex) internal = g_regex_new("_INTERNAL_\\w+::|^_\n", G_REGEX_RAW, 0, NULL);
+    g_autofree char *names =
+        g_regex_replace_literal(internal, result->out->str, -1, 0, "", 0, NULL);
+    return g_strsplit(names, "\n", -1);
+}
+
+static gboolean is_guilty(const CbExplainState *state, const CbPtxSymbol *symbol)
+{
+    return symbol->kind == CB_PTX_KERNEL &&
+           g_ptr_array_find_with_equal_func(state->kernels, symbol->name, g_str_equal, NULL);
+}
+
+/* nvcc's `ptx` with the guilty kernels of clang's; or NULL, with `why_not` or `error`. */
+static char *move_kernels(Job *job, const char *ptx, const char *clangs)
+{
+    g_autoptr(GPtrArray) own = cb_ptx_read(ptx);
+    g_autoptr(GPtrArray) donor = cb_ptx_read(clangs);
+    g_auto(GStrv) own_names = source_names(own, &job->error);
+    g_auto(GStrv) donor_names = own_names ? source_names(donor, &job->error) : NULL;
+    if (!donor_names)
+        return NULL;
+
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < donor->len && donor_names[i]; i++)
+        g_hash_table_insert(by_name, donor_names[i], ((CbPtxSymbol *)donor->pdata[i])->name);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < own->len && own_names[i]; i++) {
+        const CbPtxSymbol *symbol = own->pdata[i];
+        char *match = g_hash_table_lookup(by_name, own_names[i]);
+        if (match && (symbol->kind == CB_PTX_VARIABLE || is_guilty(job->state, symbol))) {
+            g_hash_table_insert(names, match, symbol->name);
+        } else if (is_guilty(job->state, symbol)) {
+            job->why_not = g_strdup_printf("clang makes no kernel %s", own_names[i]);
+            return NULL;
+        }
+    }
+    return cb_ptx_transplant(ptx, clangs, names);
+}
+
+static gboolean add_file(Job *job, const CbGuiltyPtx *file)
+{
+    const CbUnit *traced = cb_units_find(job->state->traced_units, file->unit->id);
+    if (!file->source || !traced) {
+        job->why_not = g_strdup("the guilty kernel has no CUDA C++ source");
+        return FALSE;
+    }
+    g_autoptr(CbProcessResult) result = run_clang(job, file, &job->error);
+    if (result && !cb_process_succeeded(result)) {
+        g_auto(CbDiagnosis) diagnosis = { 0 };
+        cb_diagnosis_read(&diagnosis, result);
+        job->why_not = g_strconcat("clang cannot compile it: ", diagnosis.line, NULL);
+        return FALSE;
+    }
+    g_autoptr(GBytes) ptx = result ? cb_unit_read(traced, file->name, &job->error) : NULL;
+    g_autofree char *mixed =
+        ptx ? move_kernels(job, g_bytes_get_data(ptx, NULL), result->out->str) : NULL;
+    g_autofree char *path =
+        mixed ? cb_explain_write(job->state, file->name, mixed, &job->error) : NULL;
+    if (path)
+        cb_plan_replace(job->plan, traced->id, file->name, path);
+    return path != NULL;
+}
+
+/* clang runs while the build's folder exists, since a project may generate headers there. */
+static void compile_guilty_files(G_GNUC_UNUSED const CbBuild *build,
+                                 G_GNUC_UNUSED const CbProcessResult *run, void *data)
+{
+    Job *job = data;
+    g_autoptr(GPtrArray) units = cb_units_read(job->keep_dir, &job->error);
+    g_autoptr(GPtrArray) files = units ? cb_guilty_ptx(job->state, units, &job->error) : NULL;
+    if (files && files->len == 0)
+        job->why_not = g_strdup("the guilty kernel is not in the PTX of a second build");
+    for (guint i = 0; files && i < files->len && add_file(job, files->pdata[i]); i++)
+        continue;
+}
+
+gboolean cb_clang_code_plan(CbExplainState *state, const char *what, const char *const *flags,
+                            CbBuildPlan **plan, GError **error)
+{
+    g_autofree char *clang = cb_clang_find();
+    if (!clang)
+        return cb_explain_not_done(state, what, "there is no clang; %s", CB_CLANG_ADVICE);
+    if (!state->evidence.has_kernels)
+        return cb_explain_not_done(state, what, "the guilty kernel is not known");
+
+    g_autoptr(CbBuildPlan) keep = cb_plan_new();
+    keep->keep_dir = cb_folder_make_unique(state->folder, "units", error);
+    g_autoptr(CbBuildPlan) made = cb_intermediates_reuse(state->traced_units);
+    Job job = { state, clang, flags, keep->keep_dir, made, NULL, NULL };
+    CbVariant variant = { .label = "clang", .observe = compile_guilty_files, .data = &job };
+    CbTrial trial = { .options = state->traced_options,
+                      .plan = keep,
+                      .variant = &variant,
+                      .runs = 1,
+                      .build_only = TRUE };
+    gboolean built = keep->keep_dir && cb_runner_try(state->bisect->runner, &trial, 1, error);
+    g_autofree char *why_not = job.why_not;
+    if (job.error)
+        g_propagate_error(built ? error : NULL, job.error);
+    if (!built || job.error)
+        return FALSE;
+    if (why_not)
+        return cb_explain_not_done(state, what, "%s", why_not);
+    *plan = g_steal_pointer(&made);
+    return TRUE;
+}

@@ -1,0 +1,91 @@
+/* Runs the guilty kernels under clang's UndefinedBehaviorSanitizer, with the handlers in
+ * assets/ubsan.cu. No other kernel is checked, so every report is about the guilty code. */
+#include "assets.h"
+#include "clang_code.h"
+#include "experiments.h"
+#include "guilty_code.h"
+#include "lines.h"
+
+#include <stdlib.h>
+
+#define NAME "UBSan"
+#define CHECKS                                                                                     \
+    "signed-integer-overflow,shift-base,shift-exponent,array-bounds,integer-divide-by-zero,"       \
+    "float-cast-overflow,bool,enum,alignment"
+
+/* Takes in the reports among what the program printed. All but the first cause's are only shown. */
+static void read_reports(CbExplainState *state, const CbUnit *unit, const char *output)
+{
+    CbClue *clue = &state->evidence.clues[CB_CLUE_UBSAN];
+    g_autoptr(GRegex) report =
+        g_regex_new("cudabisect-ubsan: (.*):(\\d+): (.*)$",
+                    G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
+    g_autoptr(GString) all = g_string_new(NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(report, output, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *file = g_match_info_fetch(match, 1);
+        g_autofree char *digits = g_match_info_fetch(match, 2);
+        g_autofree char *fault = g_match_info_fetch(match, 3);
+        const char *path = cb_lines_find_file(state, unit, file);
+        if (!path)
+            continue;
+        g_string_append_printf(all, "%s:%s: %s\n", path, digits, fault);
+        if (!clue->subject) {
+            clue->answer = CB_YES;
+            clue->cause = cb_cause_of_report(fault);
+            clue->subject = g_strdup(fault);
+        }
+        if (cb_cause_of_report(fault) == clue->cause)
+            cb_lines_add(state, clue, NULL, (CbFileLine){ path, (guint)strtoul(digits, NULL, 10) },
+                         NULL);
+    }
+    if (all->len > 0)
+        cb_explain_attach(state, "What UBSan reports", "ubsan.txt", all->str);
+}
+
+static gboolean run(CbExplainState *state, GError **error)
+{
+    g_autofree char *handlers = cb_explain_write(state, "ubsan.h", cb_asset_ubsan, error);
+    /* clang's driver drops these options for a GPU, so they go straight to its compiler. */
+    const char *const *flags =
+        CB_WORDS("-O1", "-include", handlers, "-Xclang", ("-fsanitize=return,unreachable," CHECKS),
+                 "-Xclang", ("-fsanitize-recover=" CHECKS));
+    g_autoptr(CbBuildPlan) plan = NULL;
+    if (!handlers || !cb_clang_code_plan(state, NAME, flags, &plan, error))
+        return FALSE;
+    if (!plan)
+        return TRUE;
+
+    CbTrial trial = { .options = state->traced_options, .plan = plan };
+    g_autofree char *output = cb_explain_output_of(state, &trial, NULL, error);
+    g_autoptr(GPtrArray) files = output ? cb_guilty_ptx(state, state->traced_units, error) : NULL;
+    if (!files)
+        return FALSE;
+    read_reports(state, files->len ? ((CbGuiltyPtx *)files->pdata[0])->unit : NULL, output);
+
+    CbClue *clue = &state->evidence.clues[CB_CLUE_UBSAN];
+    const CbOutcome *outcome = trial.outcome;
+    if (clue->answer == CB_YES) {
+        g_autofree char *place = cb_lines_place(clue);
+        cb_explain_say(state, "UBSan reports%s: %s.", place, clue->subject);
+    } else if (!cb_outcome_judged(outcome)) {
+        cb_explain_not_done(state, NAME, "%s", cb_outcome_reason(outcome));
+    } else if (outcome->failure && !cb_failure_is(outcome->failure, CB_FAILURE_EXIT) &&
+               !cb_failure_is(outcome->failure, CB_FAILURE_OUTPUT)) {
+        cb_explain_not_done(state, NAME,
+                            "its reports may have been lost, since the run ended in %s",
+                            outcome->failure->signature);
+    } else {
+        clue->answer = CB_NO;
+        cb_explain_say(state, "UBSan reports nothing in the guilty kernel.");
+    }
+    return TRUE;
+}
+
+const CbExperiment cb_experiment_device_ubsan = {
+    .name = NAME,
+    .needs = CB_NEEDS_INTERMEDIATES,
+    .applies = cb_evidence_needs_cause,
+    .run = run,
+};

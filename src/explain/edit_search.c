@@ -1,0 +1,204 @@
+#include "edit_search.h"
+
+#include "intermediates.h"
+#include "lines.h"
+
+/* Where all the edits together cannot be judged, they are tried in this many parts. */
+enum { N_PARTS = 4 };
+
+typedef struct {
+    const CbUnit *unit;
+    const char *name;
+    GBytes *text;
+    CbEdits *edits;
+} File;
+
+typedef struct {
+    const CbUnit *unit;
+    const CbEdit *edit;
+} Place;
+
+struct CbEditSearch {
+    CbExplainState *state;
+    const char *what;
+    CbSide side;
+    const CbOptions *options;
+    const GPtrArray *reused;
+    GArray *files;  /* File */
+    GArray *places; /* Place: the edits of all the files */
+
+    guint first, count; /* the part of `places` that is being searched; an id counts from `first` */
+    GError *error;      /* from prepare() */
+};
+
+static void clear_file(void *data)
+{
+    File *file = data;
+    g_bytes_unref(file->text);
+    cb_edits_free(file->edits);
+}
+
+CbEditSearch *cb_edit_search_new(CbExplainState *state, const char *what, CbSide side,
+                                 const CbOptions *options, const GPtrArray *reused)
+{
+    CbEditSearch *search = g_new(CbEditSearch, 1);
+    *search = (CbEditSearch){ state,
+                              what,
+                              side,
+                              options,
+                              reused,
+                              .files = g_array_new(FALSE, FALSE, sizeof(File)),
+                              .places = g_array_new(FALSE, FALSE, sizeof(Place)) };
+    g_array_set_clear_func(search->files, clear_file);
+    return search;
+}
+
+void cb_edit_search_free(CbEditSearch *search)
+{
+    g_array_unref(search->files);
+    g_array_unref(search->places);
+    g_clear_error(&search->error);
+    g_free(search);
+}
+
+void cb_edit_search_add(CbEditSearch *search, const CbUnit *unit, const char *name, GBytes *text,
+                        CbEdits *edits)
+{
+    File file = { unit, name, g_bytes_ref(text), edits };
+    g_array_append_val(search->files, file);
+    for (guint i = 0; i < edits->list->len; i++) {
+        Place place = { unit, edits->list->pdata[i] };
+        g_array_append_val(search->places, place);
+    }
+}
+
+guint cb_edit_search_count(const CbEditSearch *search)
+{
+    return search->places->len;
+}
+
+static const Place *place_of(const CbEditSearch *search, const GArray *set, guint i)
+{
+    guint id = set ? g_array_index(set, guint, i) : i;
+    return &g_array_index(search->places, Place, search->first + id);
+}
+
+/* A plan that makes the edits of `set`, or with no `set` all those of the part. */
+static CbBuildPlan *make_plan(const CbEditSearch *search, const GArray *set, GError **error)
+{
+    g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < (set ? set->len : search->count); i++)
+        g_hash_table_add(chosen, (gpointer)place_of(search, set, i)->edit);
+
+    g_autoptr(CbBuildPlan) plan =
+        search->reused ? cb_intermediates_reuse(search->reused) : cb_plan_new();
+    CB_FOR_EACH_STRUCT (const File, file, search->files) {
+        g_autofree char *text =
+            cb_edits_apply(file->edits, g_bytes_get_data(file->text, NULL), chosen);
+        g_autofree char *path =
+            text ? cb_explain_write(search->state, file->name, text, error) : NULL;
+        if (text && !path)
+            return NULL;
+        if (path)
+            cb_plan_replace(plan, file->unit->id, file->name, path);
+    }
+    return g_steal_pointer(&plan);
+}
+
+static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, void *data)
+{
+    CbEditSearch *search = data;
+    CbExplainState *state = search->state;
+    /* With no edit it is the side itself, whose runs need not be made again. */
+    trial->options = set->len > 0 ? search->options : state->options[search->side];
+    if (set->len == 0)
+        return TRUE;
+    CbBuildPlan *plan = search->error ? NULL : make_plan(search, set, &search->error);
+    if (plan)
+        trial->plan = cb_trial_data_add(kept, plan, (GDestroyNotify)cb_plan_free);
+    return plan != NULL;
+}
+
+/* Tries all the edits of the part. Sets `failure` to the one that they bring or cure. */
+static gboolean try_part(CbEditSearch *search, CbAnswer *flips, const CbFailure **failure,
+                         const char **reason, GError **error)
+{
+    CbExplainState *state = search->state;
+    g_autoptr(CbBuildPlan) plan = make_plan(search, NULL, error);
+    CbTrial trial = { .options = search->options, .plan = plan, .runs = 1 };
+    CbReproduced seen;
+    if (!plan ||
+        !(search->side == CB_FAILING ? cb_explain_test(state, &trial, 1, &seen, error)
+                                     : cb_runner_try(state->bisect->runner, &trial, 1, error)))
+        return FALSE;
+    const CbOutcome *outcome = trial.outcome;
+    *reason = cb_outcome_reason(outcome);
+    *failure = search->side == CB_FAILING ? state->evidence.failure : outcome->failure;
+    if (search->side == CB_PASSING)
+        *flips = *reason ? CB_UNTESTED : *failure ? CB_YES : CB_NO;
+    else
+        *flips = seen == CB_INCONCLUSIVE ? CB_UNTESTED : seen == CB_REPRODUCED ? CB_NO : CB_YES;
+    return TRUE;
+}
+
+static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *clue, GError **error)
+{
+    CbSearchSettings settings = {
+        .kind = search->side == CB_FAILING ? CB_CURE : CB_TRIGGER,
+        .failure = failure,
+        .n_ids = search->count,
+        .first = TRUE,
+        .serial = TRUE,
+        .prepare = prepare,
+        .data = search,
+    };
+    g_autoptr(CbCauses) found = cb_bisect_search(search->state->bisect, &settings, error);
+    if (found && search->error)
+        g_propagate_error(error, g_error_copy(search->error));
+    if (!found || search->error)
+        return FALSE;
+    if (found->causes->len == 0) {
+        clue->answer = found->suspects->len > 0 ? CB_YES : CB_UNTESTED;
+        return cb_explain_not_done(search->state, search->what,
+                                   "the place where it is needed cannot be singled out");
+    }
+
+    clue->answer = CB_YES;
+    const GArray *needed = found->causes->pdata[0];
+    clue->subject = g_strdup(place_of(search, needed, 0)->edit->subject);
+    for (guint i = 0; i < needed->len; i++) {
+        const Place *place = place_of(search, needed, i);
+        cb_lines_add_inlined(search->state, clue, place->unit, place->edit->lines,
+                             search->reused ? place->edit->subject : NULL, needed->len <= 2);
+    }
+    return TRUE;
+}
+
+gboolean cb_edit_search_run(CbEditSearch *search, CbClue *clue, GError **error)
+{
+    guint total = search->count = search->places->len;
+    const CbFailure *failure = NULL;
+    const char *reason = NULL;
+    CbAnswer flips = CB_NO;
+    if (total > 0 && !try_part(search, &flips, &failure, &reason, error))
+        return FALSE;
+
+    /* One edit that does not compile, or too many that cost registers, would hide all the rest. */
+    guint n_parts = flips == CB_UNTESTED && total > 1 ? MIN(total, N_PARTS) : 0;
+    for (guint part = 0; part < n_parts && flips != CB_YES; part++) {
+        search->first = total * part / n_parts;
+        search->count = total * (part + 1) / n_parts - search->first;
+        CbAnswer part_flips;
+        const char *ignored;
+        if (!try_part(search, &part_flips, &failure, &ignored, error))
+            return FALSE;
+        flips = part_flips == CB_YES ? CB_YES : flips;
+    }
+    if (flips == CB_YES)
+        return narrow(search, failure, clue, error);
+    clue->answer = flips;
+    return flips == CB_NO ||
+           cb_explain_not_done(search->state, search->what, "the edited program %s%s",
+                               reason ? "cannot be judged: " : "fails in another way",
+                               reason ? reason : "");
+}

@@ -1,0 +1,30 @@
+/* Makes one kind of edit everywhere in some intermediate files, and if that flips the verdict,
+ * finds the fewest places where it is needed. */
+#ifndef CUDABISECT_EXPLAIN_EDIT_SEARCH_H
+#define CUDABISECT_EXPLAIN_EDIT_SEARCH_H
+
+#include "cudabisect/model/edit.h"
+#include "cudabisect/nvcc/unit.h"
+#include "state.h"
+
+typedef struct CbEditSearch CbEditSearch;
+
+/* `what` names the edit in the list of what was not done. On the failing side the edits are to cure
+ * the failure, and on the passing side to bring one. `options` are those that the files were built
+ * with. With `reused` units, the rest of the build is pinned by cb_intermediates_reuse(). */
+CbEditSearch *cb_edit_search_new(CbExplainState *state, const char *what, CbSide side,
+                                 const CbOptions *options, const GPtrArray *reused);
+void cb_edit_search_free(CbEditSearch *search);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbEditSearch, cb_edit_search_free)
+
+/* Adds the file `name` of `unit`. Keeps a reference to its `text`, and takes `edits`. */
+void cb_edit_search_add(CbEditSearch *search, const CbUnit *unit, const char *name, GBytes *text,
+                        CbEdits *edits);
+
+guint cb_edit_search_count(const CbEditSearch *search);
+
+/* Sets the answer of `clue`, which is CB_NO if there is nothing to edit. With CB_YES it gets the
+ * subject and the lines of the edits that are needed, where those can be told. */
+gboolean cb_edit_search_run(CbEditSearch *search, CbClue *clue, GError **error);
+
+#endif

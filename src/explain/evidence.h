@@ -1,0 +1,83 @@
+/* What the experiments have found, in the form that later experiments and the classifier read. */
+#ifndef CUDABISECT_EXPLAIN_EVIDENCE_H
+#define CUDABISECT_EXPLAIN_EVIDENCE_H
+
+#include "causes.h"
+#include "cudabisect/model/failure.h"
+#include "cudabisect/options/options.h"
+
+typedef enum { CB_UNTESTED, CB_NO, CB_YES } CbAnswer;
+
+/* Each is a question that one experiment answers. */
+typedef enum {
+    CB_CLUE_LAUNCH,         /* is a launch refused on the failing side, and not on the other? */
+    CB_CLUE_MACRO,          /* do the sides compile different text of the user's? */
+    CB_CLUE_HOST_SANITIZER, /* does the host compiler's UBSan or ASan report? */
+    CB_CLUE_SANITIZER,      /* does compute-sanitizer? NO only if the failure showed under it */
+    CB_CLUE_UBSAN,          /* does clang's UBSan, in the guilty kernels? */
+    CB_CLUE_WARNING,        /* does nvcc warn of a known fault in them? */
+    CB_CLUE_NUMERICS,       /* does a floating-point option alone flip the verdict? */
+    CB_CLUE_POISON,         /* does the passing side fail once its unset locals hold garbage? */
+    CB_CLUE_ZERO,           /* do these cure: locals set to zero? */
+    CB_CLUE_RESTRICT,       /* no __restrict__? */
+    CB_CLUE_ASM,            /* volatile asm statements that clobber memory? */
+    CB_CLUE_VOLATILE,       /* volatile loads and stores in the PTX? */
+    CB_CLUE_OPAQUE,         /* values in the PTX that ptxas cannot see through? */
+    CB_CLUE_CLANG,          /* do the kernels fail alike when clang optimises them? */
+    CB_CLUE_PASS,           /* does one of NVVM's passes bring the failure? */
+    CB_N_CLUES
+} CbClueKind;
+
+typedef struct {
+    CbAnswer answer;
+
+    /* With CB_YES, what it points to, as far as that is known. */
+    CbCause cause;
+    char *subject;    /* such as the name of a variable; or NULL */
+    GPtrArray *lines; /* CbSourceLine, the likeliest first */
+} CbClue;
+
+typedef struct {
+    /* Known before the first experiment. */
+    const CbFailure *failure;
+    gboolean build_fails;
+    gboolean flips;          /* some options make the difference, so there is a passing side */
+    gboolean confirmed;      /* and plain nvcc agrees */
+    gboolean has_gpu_code;   /* the case is built by nvcc to run on a GPU */
+    gboolean has_sole_stage; /* the options that differ all go to `sole_stage` and to no other */
+    CbStage sole_stage;
+
+    /* Found by the experiments. */
+    gboolean has_stage;
+    CbStage stage;
+    gboolean has_kernels;         /* the guilty kernels are known, or a few among which they are */
+    gboolean has_asm;             /* the user's code in them has inline assembly */
+    gboolean pass_changes_report; /* the guilty pass changes a line that UBSan reports */
+    gboolean well_known;          /* the error has usual causes of its own */
+    CbClue clues[CB_N_CLUES];
+} CbEvidence;
+
+static inline gboolean cb_evidence_yes(const CbEvidence *evidence, CbClueKind kind)
+{
+    return evidence->clues[kind].answer == CB_YES;
+}
+
+static inline gboolean cb_evidence_no(const CbEvidence *evidence, CbClueKind kind)
+{
+    return evidence->clues[kind].answer == CB_NO;
+}
+
+/* Whether the program builds, and fails with some options but not with others. */
+gboolean cb_evidence_run_flips(const CbEvidence *evidence);
+
+/* Whether the stage is known, and is `stage`. */
+gboolean cb_evidence_blames(const CbEvidence *evidence, CbStage stage);
+
+/* Whether the stage is known, and is one of those that make device code. */
+gboolean cb_evidence_blames_device_code(const CbEvidence *evidence);
+
+/* Whether the failure is in how device code runs, and no floating-point option, refused launch or
+ * unset variable accounts for it. */
+gboolean cb_evidence_needs_cause(const CbEvidence *evidence);
+
+#endif

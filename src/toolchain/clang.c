@@ -1,0 +1,20 @@
+#include "cudabisect/toolchain/clang.h"
+
+#include <glib.h>
+
+/* Each toolkit needs a clang that is about as new as it is. */
+enum { OLDEST_VERSION = 17, NEWEST_VERSION = 40 };
+
+char *cb_clang_find(void)
+{
+    const char *chosen = g_getenv("CUDABISECT_CLANG");
+    if (chosen)
+        return g_find_program_in_path(chosen);
+    for (int version = NEWEST_VERSION; version >= OLDEST_VERSION; version--) {
+        g_autofree char *name = g_strdup_printf("clang++-%d", version);
+        char *path = g_find_program_in_path(name);
+        if (path)
+            return path;
+    }
+    return g_find_program_in_path("clang++");
+}

@@ -1,0 +1,151 @@
+#!/usr/bin/env bats
+# How `explain` gets from the kernel to the cause and the line. nvcc and clang are real;
+# explain/runtime.cpp stands in for the GPU, and fails or passes by what the PTX holds.
+# shellcheck disable=SC2154,SC2030,SC2031,SC2016
+# bats file_tags=no-sanitize
+
+load helpers
+
+explanation='.cases[0].explanation'
+
+setup_file() {
+    export RUNTIME=$BATS_FILE_TMPDIR/runtime.o
+    c++ -c "$ROOT/tests/cli/explain/runtime.cpp" -o "$RUNTIME"
+}
+
+# explain_kernel FAILS PASSES OPTION...: explains k.cu, whose kernel `work` fails as runtime.cpp
+# says, on a GPU whose compute-sanitizer reports nothing.
+explain_kernel() {
+    fake_gpus '90 Fake A'
+    mkdir -p bin
+    printf '#!/bin/sh\nwhile [ "${1#--}" != "$1" ]; do shift 2; done\n%s\nexec "$@"\n' \
+        'echo "========= ERROR SUMMARY: 0 errors" >&2' >bin/compute-sanitizer
+    printf '#!/bin/sh\nexec %q "$@"\n' "$(command -v nvcc)" >bin/nvcc
+    chmod +x bin/*
+    cp "$RUNTIME" .
+    cudabisect 0 explain --json --nvcc bin/nvcc k.cu --args "work '$1' '$2'" "${@:3}" \
+        --flags 'runtime.o -arch=compute_90 -no-compress -cudart=none -cudadevrt=none'
+}
+
+# expect_answer CLASS CAUSE PLACES: the places are those of its lines, as FILE:LINE.
+expect_answer() {
+    expect_json "$explanation | [.class, .cause, (.lines // [] | map(\"\(.file):\(.line)\") | join(\" \"))]" \
+        "[\"$1\",\"$2\",\"$3\"]"
+}
+
+# bats test_tags=sanitize
+@test "an opaque value finds the instruction, its line and its call, and a harmless overflow is passed over" {
+    cat >clamp.h <<'END'
+__device__ inline int lower(int a, int b)
+{
+    return max(-a, b);
+}
+END
+    cat >k.cu <<'END'
+#include "clamp.h"
+__global__ void work(const int *__restrict__ in, int *out)
+{
+    out[1] = in[2] * 12345;
+    out[0] = lower(in[0], in[1]);
+}
+END
+    export SAY_IF=ubsan_handle SAY='cudabisect-ubsan: k.cu:4: signed integer overflow in a multiplication'
+    explain_kernel 'neg\.s32' '-O0|neg\.s32[^;]*;[^;]*%zero' --good '-Xptxas -O0' --bundle report
+    expect_answer compiler-suspected miscompile 'clamp.h:3 k.cu:5'
+    expect_json "$explanation.lines[0] | [.text, .instruction[:7]]" '["return max(-a, b);","neg.s32"]'
+    expect_in "$output" 'UBSan reports at k.cu:4'
+
+    cudabisect 0 report latest
+    expect_in "$output" 'wrong code at clamp.h:3, in work.'
+    expect_in "$output" '>    3 |     return max(-a, b);'
+}
+
+@test "the false __restrict__ is singled out, in a template" {
+    cat >k.cu <<'END'
+template <class T> __global__ void work(T *__restrict__ out,
+                                        const T *__restrict__ in,
+                                        const T *other)
+{
+    *out = *in + *other;
+}
+template __global__ void work(int *, const int *, const int *);
+END
+    CUDABISECT_CLANG=none explain_kernel 'ld\.global\.nc' '^$' --good -G
+    expect_answer program restrict k.cu:2
+    expect_in "$output" "Likely your program's bug"
+    expect_in "$output" 'UBSan: there is no clang'
+}
+
+@test "a variable that is read before it is set is found from the passing side" {
+    cat >k.cu <<'END'
+struct Pair { int a, b; };
+__global__ void work(int *out, float *scaled)
+{
+    int fine;
+    Pair sums;
+    fine = out[1];
+    sums.a += fine;
+    out[0] = sums.a;
+    *scaled *= 3;
+}
+END
+    explain_kernel '-16843010|mul\.ftz' '^$' --bad -ftz=true
+    expect_answer program uninitialised k.cu:5
+}
+
+@test "clang's kernel takes the place of a static one, and its UBSan report names the line" {
+    cat >k.cu <<'END'
+static __device__ int scale;
+namespace {
+__global__ void work(int *v)
+{
+    v[0] = max(-v[1], v[2]) * scale;
+}
+}
+void host(int *v) { work<<<min(1, 2), 1>>>(v); }
+END
+    export SAY_IF=ubsan_handle_mul SAY='cudabisect-ubsan: k.cu:5: signed integer overflow in a multiplication'
+    explain_kernel 'ld\.global\.[^$]*\$replaced|^[^$]*$|max' 'local_depot|ubsan|debug' --good -G
+    expect_answer program signed-overflow k.cu:5
+}
+
+@test "the approximate instruction that matters is found" {
+    cat >k.cu <<'END'
+__global__ void work(float *v)
+{
+    v[0] = cosf(v[0]);
+    v[1] = sinf(v[1]);
+}
+END
+    explain_kernel 'sin\.approx' '^$' --bad -use_fast_math
+    expect_answer numerics approximation k.cu:4
+}
+
+@test "an assert with a side effect is the program's, at its line" {
+    cat >a.cu <<'END'
+#include <cassert>
+int main()
+{
+    int n = 0;
+    assert(++n);
+    return !n;
+}
+END
+    cudabisect 0 explain --json --host-only a.cu --bad -DNDEBUG
+    expect_answer program macro a.cu:5
+}
+
+@test "the host's sanitizers name the overflow" {
+    cat >grow.cpp <<'END'
+int main(int argc, char **)
+{
+    volatile int v = argc << 30;
+    int n = v;
+    if (n <= 0) return 1;
+    int twice = n * 2;
+    return twice < 0 ? 0 : 3;
+}
+END
+    cudabisect 0 explain --json --host-only grow.cpp --bad -O2
+    expect_answer program signed-overflow grow.cpp:6
+}
