@@ -23,7 +23,7 @@ struct CbEditSearch {
     const char *what;
     CbSide side;
     const CbOptions *options;
-    const GPtrArray *reused;
+    const GPtrArray *units;
     GArray *files;  /* File */
     GArray *places; /* Place: the edits of all the files */
 
@@ -39,14 +39,14 @@ static void clear_file(void *data)
 }
 
 CbEditSearch *cb_edit_search_new(CbExplainState *state, const char *what, CbSide side,
-                                 const CbOptions *options, const GPtrArray *reused)
+                                 const CbOptions *options, const GPtrArray *units)
 {
     CbEditSearch *search = g_new(CbEditSearch, 1);
     *search = (CbEditSearch){ state,
                               what,
                               side,
                               options,
-                              reused,
+                              units,
                               .files = g_array_new(FALSE, FALSE, sizeof(File)),
                               .places = g_array_new(FALSE, FALSE, sizeof(Place)) };
     g_array_set_clear_func(search->files, clear_file);
@@ -77,6 +77,11 @@ guint cb_edit_search_count(const CbEditSearch *search)
     return search->places->len;
 }
 
+static gboolean edits_ptx(const CbEditSearch *search)
+{
+    return g_str_has_suffix(g_array_index(search->files, File, 0).name, ".ptx");
+}
+
 static const Place *place_of(const CbEditSearch *search, const GArray *set, guint i)
 {
     guint id = set ? g_array_index(set, guint, i) : i;
@@ -90,8 +95,9 @@ static CbBuildPlan *make_plan(const CbEditSearch *search, const GArray *set, GEr
     for (guint i = 0; i < (set ? set->len : search->count); i++)
         g_hash_table_add(chosen, (gpointer)place_of(search, set, i)->edit);
 
-    g_autoptr(CbBuildPlan) plan =
-        search->reused ? cb_intermediates_reuse(search->reused) : cb_plan_new();
+    g_autoptr(CbBuildPlan) plan = edits_ptx(search)
+                                      ? cb_intermediates_reuse(search->units)
+                                      : cb_intermediates_reuse_host_code(search->units);
     CB_FOR_EACH_STRUCT (const File, file, search->files) {
         g_autofree char *text =
             cb_edits_apply(file->edits, g_bytes_get_data(file->text, NULL), chosen);
@@ -169,7 +175,7 @@ static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *c
     for (guint i = 0; i < needed->len; i++) {
         const Place *place = place_of(search, needed, i);
         cb_lines_add_inlined(search->state, clue, place->unit, place->edit->lines,
-                             search->reused ? place->edit->subject : NULL, needed->len <= 2);
+                             edits_ptx(search) ? place->edit->subject : NULL, needed->len <= 2);
     }
     return TRUE;
 }

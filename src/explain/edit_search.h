@@ -10,10 +10,10 @@
 typedef struct CbEditSearch CbEditSearch;
 
 /* `what` names the edit in the list of what was not done. On the failing side the edits are to cure
- * the failure, and on the passing side to bring one. `options` are those that the files were built
- * with. With `reused` units, the rest of the build is pinned by cb_intermediates_reuse(). */
+ * the failure, and on the passing side to bring one. The files are those of `units`, which were
+ * built with `options`, and are all PTX or all preprocessed source. */
 CbEditSearch *cb_edit_search_new(CbExplainState *state, const char *what, CbSide side,
-                                 const CbOptions *options, const GPtrArray *reused);
+                                 const CbOptions *options, const GPtrArray *units);
 void cb_edit_search_free(CbEditSearch *search);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbEditSearch, cb_edit_search_free)
 

@@ -111,18 +111,28 @@ char *cb_intermediates_counterpart(const GPtrArray *units, const CbUnit *unit, c
     return n_matches == 1 ? cb_unit_path(other, match) : NULL;
 }
 
-CbBuildPlan *cb_intermediates_reuse(const GPtrArray *units)
+static CbBuildPlan *reuse_all_but(const GPtrArray *units, const char *const *patterns)
 {
     CbBuildPlan *plan = cb_plan_new();
     CB_FOR_EACH (const CbUnit, unit, units) {
         g_autoptr(GPtrArray) names = cb_unit_files(unit, "", FALSE);
         for (guint j = 0; j < names->len; j++) {
             g_autofree char *path = cb_unit_path(unit, names->pdata[j]);
-            if (!cb_word_matches(path, CB_WORDS("*.ii", "*.cubin", "*.fatbin.c")))
+            if (!cb_word_matches(path, patterns))
                 cb_plan_replace(plan, unit->id, names->pdata[j], path);
         }
     }
     return plan;
+}
+
+CbBuildPlan *cb_intermediates_reuse(const GPtrArray *units)
+{
+    return reuse_all_but(units, CB_WORDS("*.ii", "*.cubin", "*.fatbin.c"));
+}
+
+CbBuildPlan *cb_intermediates_reuse_host_code(const GPtrArray *units)
+{
+    return reuse_all_but(units, CB_WORDS("*.ii", "*.ptx", "*.cubin", "*.fatbin.c"));
 }
 
 /* Why not all the sources of a side were compiled stage by stage; or NULL. */

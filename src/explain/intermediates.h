@@ -29,4 +29,8 @@ char *cb_intermediates_counterpart(const GPtrArray *units, const CbUnit *unit, c
  * its sources it could differ, since nvcc puts a process id into some names. */
 CbBuildPlan *cb_intermediates_reuse(const GPtrArray *units);
 
+/* The same, but with the PTX made again. The host code then still fits an edited device source,
+ * though the edit be to a kernel's parameters. */
+CbBuildPlan *cb_intermediates_reuse_host_code(const GPtrArray *units);
+
 #endif

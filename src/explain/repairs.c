@@ -63,7 +63,8 @@ static gboolean try_repair(CbExplainState *state, const Repair *repair, GError *
 {
     g_autoptr(GPtrArray) files = cb_guilty_ptx(state, state->units[repair->side], error);
     g_autoptr(CbEditSearch) search =
-        cb_edit_search_new(state, repair->name, repair->side, state->options[repair->side], NULL);
+        cb_edit_search_new(state, repair->name, repair->side, state->options[repair->side],
+                           state->units[repair->side]);
     CB_FOR_EACH (const CbGuiltyPtx, ptx, files)
         if (ptx->source && !add_source(state, repair, ptx, search, error))
             return FALSE;

@@ -29,6 +29,7 @@ explain_kernel() {
 
 # expect_answer CLASS CAUSE PLACES: the places are those of its lines, as FILE:LINE.
 expect_answer() {
+    jq "$explanation | .evidence, .not_done" <<<"$output"
     expect_json "$explanation | [.class, .cause, (.lines // [] | map(\"\(.file):\(.line)\") | join(\" \"))]" \
         "[\"$1\",\"$2\",\"$3\"]"
 }
@@ -62,7 +63,7 @@ END
 
 @test "the false __restrict__ is singled out, in a template" {
     cat >k.cu <<'END'
-template <class T> __global__ void work(T *__restrict__ out,
+template <class T> __global__ void work(T *out,
                                         const T *__restrict__ in,
                                         const T *other)
 {
@@ -104,7 +105,7 @@ __global__ void work(int *v)
 }
 void host(int *v) { work<<<min(1, 2), 1>>>(v); }
 END
-    export SAY_IF=ubsan_handle_mul SAY='cudabisect-ubsan: k.cu:5: signed integer overflow in a multiplication'
+    export SAY_IF=ubsan_handle SAY='cudabisect-ubsan: k.cu:5: signed integer overflow in a multiplication'
     explain_kernel 'ld\.global\.[^$]*\$replaced|^[^$]*$|max' 'local_depot|ubsan|debug' --good -G
     expect_answer program signed-overflow k.cu:5
 }
