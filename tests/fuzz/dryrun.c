@@ -40,16 +40,16 @@ static void read_as_dryrun(const uint8_t *data, size_t size)
 
 static void read_as_fatbin(GBytes *bytes)
 {
-    CbSplit split;
-    if (!cb_splice_split(bytes, "x.blank", &split))
+    CbFatbinParts parts;
+    if (!cb_fatbin_split(bytes, "x.placeholder", &parts))
         return;
-    g_autoptr(GByteArray) object = g_bytes_unref_to_array(g_bytes_ref(split.blank));
-    g_assert_true(cb_splice_fill(object, split.blank, split.code));
-    g_assert_cmpmem(object->data, object->len, g_bytes_get_data(split.code, NULL),
-                    g_bytes_get_size(split.code));
-    g_bytes_unref(split.frame);
-    g_bytes_unref(split.code);
-    g_bytes_unref(split.blank);
+    g_autoptr(GByteArray) object = g_bytes_unref_to_array(g_bytes_ref(parts.placeholder));
+    g_assert_true(cb_fatbin_patch(object, parts.placeholder, parts.fatbin));
+    g_assert_cmpmem(object->data, object->len, g_bytes_get_data(parts.fatbin, NULL),
+                    g_bytes_get_size(parts.fatbin));
+    g_bytes_unref(parts.c_file);
+    g_bytes_unref(parts.fatbin);
+    g_bytes_unref(parts.placeholder);
 }
 
 static void read_as_preprocessed(GBytes *bytes)
