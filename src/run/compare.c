@@ -112,6 +112,15 @@ static char *exact_value(const Number *number)
                            exponent + written);
 }
 
+/* The number of digits in an integer that starts with 0, as a mask or a group in 1,000 may; else 0.
+ */
+static gsize padded_width(const Number *number)
+{
+    const char *digits = number->start + strspn(number->start, "+-");
+    gsize width = strspn(digits, G_CSET_DIGITS);
+    return *digits == '0' && width > 1 && digits + width == number->end ? width : 0;
+}
+
 static gboolean numbers_agree(const CbCompare *compare, const Number *wanted, const Number *got)
 {
     gsize length = (gsize)(wanted->end - wanted->start);
@@ -120,6 +129,11 @@ static gboolean numbers_agree(const CbCompare *compare, const Number *wanted, co
     if (!wanted->has_digits || !got->has_digits)
         return wanted->has_digits == got->has_digits &&
                (wanted->value == got->value || (isnan(wanted->value) && isnan(got->value)));
+
+    gboolean exact = compare->abs == 0 && compare->rel == 0;
+    if (exact && (!signbit(wanted->value) != !signbit(got->value) ||
+                  padded_width(wanted) != padded_width(got)))
+        return FALSE;
 
     /* The rounded values can decide only if the tolerance is wider than the rounding. */
     long double size = fabsl(wanted->value);

@@ -127,6 +127,13 @@ static const char *end_of_word(const Search *search, const char *at)
     return at;
 }
 
+/* A name may follow a terminal's colour code, or an escape such as the \n of a quoted message. */
+static gboolean starts_word(const Search *search, const char *at)
+{
+    const char *from = at - MIN(at - search->start, 2);
+    return !matches("\\w\\z", from, at) || matches("[\\d[]m|\\\\[nrt]", from, at);
+}
+
 static void find_name(Search *search, const char *prefix)
 {
     for (const char *at = search->start; (at = next_match(search, at, prefix));) {
@@ -134,7 +141,7 @@ static void find_name(Search *search, const char *prefix)
         const char *end = end_of_word(search, rest);
         g_autofree char *word = g_strndup(rest, (gsize)(end - rest));
         const CbRuntimeError *error = look_up(word);
-        if (error)
+        if (error && starts_word(search, at))
             search->first = mention_of(error, at);
         at = end;
     }
@@ -146,7 +153,7 @@ static void find_status(Search *search, const char *prefix, const char *pattern)
     for (const char *at = search->start; (at = next_match(search, at, prefix));) {
         const char *rest = at + strlen(prefix);
         const char *end = end_of_word(search, rest);
-        if (matches(pattern, rest, end)) {
+        if (matches(pattern, rest, end) && starts_word(search, at)) {
             g_autofree char *name = g_strndup(at, (gsize)(end - at));
             search->first = (CbCudaMention){ cb_intern(name), at, CB_CUDA_FAULT };
         }
