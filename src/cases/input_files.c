@@ -10,7 +10,12 @@
 #define SOURCE_NAME                                                                                \
     "(\\.(cuh?|c|cc|cpp|cxx|h|hh|hpp|hxx|inl|inc|ptx|cmake|mk|sh|py)"                              \
     "|^(GNUm|M|m)akefile|^CMakeLists\\.txt)$"
-#define INCLUDE_LINE "^(?:\\xEF\\xBB\\xBF)?[ \\t]*#[ \\t]*include(?:_next)?[ \\t]*[\"<]([^\">\\n]+)"
+
+/* An #include, or a #define whose value is a header's name, which is there for an #include MACRO.
+ * The first group is the name. */
+#define INCLUDE_LINE                                                                               \
+    "^(?:\\xEF\\xBB\\xBF)?[ \\t]*#[ \\t]*(?|include(?:_next)?[ \\t]*[\"<]([^\">\\n]+)"             \
+    "|define[ \\t]+\\w+[ \\t]+[\"<]([^\">\\n]+\\.(?:cuh?|h|hh|hpp|hxx|in[cl]))[\">])"
 
 struct CbFinder {
     const CbCase *c;

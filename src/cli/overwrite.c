@@ -1,12 +1,16 @@
 #include "overwrite.h"
 
 #include "cudabisect/base/path.h"
+#include "cudabisect/base/words.h"
 #include "cudabisect/cases/inputs.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 enum { MAX_LINKS = 40 };
+
+#define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-"
 
 /* `path` is absolute. Unlike realpath(), this follows a link to a file that does not exist. */
 static char *resolve(const char *path, guint *links_left)
@@ -64,6 +68,43 @@ static char *describe_input(const char *name, const char *case_name)
     return g_strdup_printf("%s, an input of case '%s'", name, case_name);
 }
 
+/* Whether `text`, which may be NULL, has the base name of `target` in it, other than as part of a
+ * longer name. It may be joined to an option, as in -fdata.txt. */
+static gboolean mentions(const char *text, const char *target)
+{
+    g_autofree char *name = g_path_get_basename(target);
+    for (const char *at = text; at && (at = strstr(at, name)); at++) {
+        const char *start = at, *end = at + strlen(name);
+        while (start > text && strchr(NAME_CHARACTERS, start[-1]))
+            start--;
+        if ((start == at || *start == '-') && strspn(end, NAME_CHARACTERS "/") == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean any_mentions(const char *const *texts, const char *target)
+{
+    while (texts && *texts && !mentions(*texts, target))
+        texts++;
+    return texts && *texts;
+}
+
+static gboolean case_mentions(const CbCase *c, const CbOptions *options, const char *target)
+{
+    CB_FOR_EACH (const CbOption, option, options)
+        if (mentions(option->value, target))
+            return TRUE;
+    return mentions(c->script, target) || mentions(c->build, target) || mentions(c->run, target) ||
+           any_mentions(cb_words_of(c->args), target) ||
+           any_mentions(cb_words_of(c->configure), target);
+}
+
+static char *describe_mention(const char *case_name)
+{
+    return g_strdup_printf("a file whose name case '%s' mentions", case_name);
+}
+
 static char *find_in_matrix(const char *target, const CbMatrix *matrix, const char *out_dir)
 {
     if (matrix->path && same_inode(target, matrix->path))
@@ -74,6 +115,8 @@ static char *find_in_matrix(const char *target, const CbMatrix *matrix, const ch
         CB_FOR_EACH (const CbInputFile, file, files)
             if (same_inode(target, file->path))
                 return describe_input(file->name, c->name);
+        if (case_mentions(c, options, target))
+            return describe_mention(c->name);
     }
     return NULL;
 }
@@ -106,6 +149,9 @@ static char *find_in_run(const char *target, const CbRun *run, const char *out_d
         for (gpointer name; g_hash_table_iter_next(&inputs, &name, NULL);)
             if (is_stored_name(target, c->dir, name))
                 return describe_input(name, c->name);
+        if (c->baseline &&
+            (mentions(c->baseline->command, target) || mentions(c->baseline->run_command, target)))
+            return describe_mention(c->name);
     }
     return run->header.matrix ? find_in_stored_matrix(target, run->header.matrix, out_dir) : NULL;
 }
@@ -116,5 +162,11 @@ char *cb_overwrite_find_input(const char *path, const CbMatrix *matrix, const Cb
     g_autofree char *target = cb_overwrite_target(path);
     if (!g_file_test(target, G_FILE_TEST_IS_REGULAR))
         return NULL;
-    return matrix ? find_in_matrix(target, matrix, out_dir) : find_in_run(target, run, out_dir);
+    char *input =
+        matrix ? find_in_matrix(target, matrix, out_dir) : find_in_run(target, run, out_dir);
+    /* Only the compiler knows every file that it includes. */
+    gboolean is_code =
+        cb_path_is_source(target) ||
+        cb_word_matches(target, CB_WORDS("*.h", "*.hh", "*.hpp", "*.hxx", "*.cuh", "*.in[cl]"));
+    return !input && is_code ? g_strdup("a source or header") : input;
 }

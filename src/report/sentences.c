@@ -47,9 +47,13 @@ GPtrArray *cb_say_run_notes(const CbRun *run)
     const CbRunHeader *header = &run->header;
     GPtrArray *notes = cb_words_new();
     add_jit_note(notes, run);
-    if (!run->complete && !cb_run_is_plan(run))
-        add_sentence(notes, "This run is not complete: ",
-                     run->stopped ? run->stopped : "it was killed, or is still at work");
+    if (!run->complete && !cb_run_is_plan(run)) {
+        const char *why = run->stopped ? run->stopped : "it was killed, or is still at work";
+        g_auto(GStrv) parts = g_strsplit(why, "\nhint: ", 2);
+        add_sentence(notes, "This run is not complete: ", *why ? parts[0] : why);
+        if (*why && parts[1])
+            add_sentence(notes, "Hint: ", parts[1]);
+    }
     cb_words_add_all(notes, cb_words_view(run->notes));
     if (header->shard > 0)
         cb_words_add_printf(notes,

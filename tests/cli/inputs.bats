@@ -82,6 +82,7 @@ END
     write_sweep './try.sh k.cu' <<<'[ ! -e ran ] || echo edited >k.cu; touch ran'
     cudabisect 3 run m.yaml
     expect_in "$stderr" "k.cu changed during the run"
+    expect_in "$output" "Hint: start again"
 }
 
 @test "no report is written over an input, by any path" {
@@ -129,4 +130,22 @@ END
     done
     cudabisect 0 report --html out/latest/report.html
     cudabisect 0 report --html out/latest/report.html
+}
+
+@test "no report is written over a file that a case mentions, or over any header" {
+    write_script try.sh <<<true
+    touch in.txt joined.txt env.txt 'a b.txt' unseen.h n.txt
+    cat >m.yaml <<'END'
+cases:
+  - {name: s, script: './try.sh "$@" -fjoined.txt <in.txt 3<"a b.txt"', gpu: false, env: {IN: env.txt}}
+END
+    cudabisect 0 run m.yaml --csv n.txt
+    for file in in.txt joined.txt env.txt 'a b.txt' unseen.h; do
+        cudabisect 2 run m.yaml --csv "$file"
+        expect_in "$stderr" "would overwrite"
+        cudabisect 2 report --html "$file"
+        [ ! -s "$file" ]
+    done
+    cudabisect 1 bisect --host-only --script './try.sh <in.txt' --bad -DA
+    cudabisect 2 report --html in.txt
 }

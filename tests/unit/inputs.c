@@ -29,6 +29,7 @@ static const char *const files[][2] = {
     { "k.ptx", "" },
     { "p/main.cu", "#include <cfg.h>\n#include \"../shared.h\"\n" },
     { "shared.h", "" },
+    { "macro.cu", "#define H \"shared.h\"\n#define OUT \"data.txt\"\n#include H\n" },
 };
 
 static void write_file(const char *name, const char *text)
@@ -77,6 +78,7 @@ static const Row rows[] = {
     { "axis", "cases: a.cu\naxes: {x: ['', -isystem sys]}", HEADERS },
     { "pre-include", FLAGS("-Isys -include unused.h"), HEADERS " sys/unused.h" },
     { "header-in-macro", FLAGS("-DH='\"shared.h\"' -DOUT='\"data.txt\"'"), "a.cu shared.h" },
+    { "header-in-define", "cases: macro.cu", "macro.cu shared.h" },
     { "library", FLAGS("-ll,s,cuda -Llib"), LIBRARY " lib/libs.so" },
     { "library-by-file-name", FLAGS("-Llib -l:libl.a"), LIBRARY },
     { "library-path", FLAGS("-ll LIBRARY_PATH=lib"), LIBRARY },
