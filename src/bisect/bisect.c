@@ -1,6 +1,7 @@
 /* The baseline of a bisection, and the ways of trying sets that all searches use. */
 #include "cudabisect/base/error.h"
 #include "cudabisect/cases/script.h"
+#include "cudabisect/cases/traits.h"
 #include "cudabisect/search/odds.h"
 #include "internal.h"
 
@@ -229,6 +230,15 @@ static gboolean flags_were_varied(const CbBisect *bisect)
     return FALSE;
 }
 
+/* Whether the baseline's program, which we built in a folder of our own, failed when it ran. */
+static gboolean failed_in_private_folder(CbBisect *bisect)
+{
+    if (bisect->only_builds || !cb_case_traits(bisect->c)->has_loose_sources)
+        return FALSE;
+    const CbOutcome *baseline = cb_bisect_try(bisect, bisect->baseline, 0, NULL);
+    return baseline && baseline->built && baseline->verdict == CB_VERDICT_FAIL;
+}
+
 void cb_bisect_note_untried(CbBisect *bisect, const char *untried)
 {
     CbConclusion *conclusion = bisect->conclusion;
@@ -245,6 +255,10 @@ void cb_bisect_note_untried(CbBisect *bisect, const char *untried)
     if (!untried)
         return;
     cb_conclusion_note(conclusion, "%s", untried);
+    if (failed_in_private_folder(bisect))
+        cb_conclusion_note(conclusion,
+                           "The program was built in a private folder. If it passes by hand, it "
+                           "may look for files beside itself; then use --script.");
     if (script && script->several && script->use == CB_SCRIPT_GETS_FLAGS)
         cb_conclusion_note(conclusion, "Only the script's last command, '%s', was given the flags.",
                            script->last);

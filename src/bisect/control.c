@@ -3,19 +3,54 @@
 #include "cudabisect/search/odds.h"
 #include "internal.h"
 
+#include <string.h>
+
 #define UNUSED_NAME "CUDABISECT_CONTROL"
 
 /* As a variant, it stays out of the case's results, and shares no run with the baseline. */
 static const CbVariant control_variant = { .label = "control" };
 
-/* A test that takes no flags at all may still be sound for a change of the environment. */
-static const CbOption *choose_harmless(const CbBisect *bisect, const CbOptions *changed)
+/* Adds the definition of an unused macro: `prefix`, -D, a name of its own, and `suffix`. */
+static void add_macro(CbOptions *harmless, const char *prefix, const char *suffix)
 {
-    return cb_bisect_changes_flags(bisect, changed) ? cb_option_from_text("-D" UNUSED_NAME)
-                                                    : cb_option_of_env(UNUSED_NAME, "1");
+    g_autofree char *number = harmless->len ? g_strdup_printf("_%u", harmless->len + 1) : NULL;
+    g_autofree char *text =
+        g_strdup_printf("%s-D" UNUSED_NAME "%s%s", prefix, number ? number : "", suffix);
+    g_ptr_array_add(harmless, (gpointer)cb_option_from_text(text));
 }
 
-static void blame_test(CbBisect *bisect, const CbFlip *flip, const CbOption *harmless,
+/* Adds as many words as `option` has. -Xlinker is not given the shape of nvcc's other -X flags,
+ * since a script may hand it to a host compiler, which knows no -Xcompiler. */
+static void add_lookalike(CbOptions *harmless, const CbOption *option)
+{
+    const char *const *word = option->plain_words;
+    if (*word && word[1] && g_str_has_prefix(*word, "-X") && !g_str_equal(*word, "-Xlinker")) {
+        add_macro(harmless, "-Xcompiler ", strchr(word[1], '=') ? "=1" : "");
+        return;
+    }
+    for (; *word; word++)
+        add_macro(harmless, "", strchr(*word, '=') ? "=1" : "");
+}
+
+/* Options that can change nothing, in the number and shape of those that `changed` adds, since a
+ * test may take one word and break on a second. A test that takes no flags at all may still be
+ * sound for a change of the environment. */
+static CbOptions *choose_harmless(const CbBisect *bisect, const CbOptions *changed)
+{
+    CbOptions *harmless = cb_options_copy(NULL);
+    if (!cb_bisect_changes_flags(bisect, changed)) {
+        g_ptr_array_add(harmless, (gpointer)cb_option_of_env(UNUSED_NAME, "1"));
+        return harmless;
+    }
+    CB_FOR_EACH (const CbOption, option, changed)
+        if (!cb_options_contain(bisect->baseline, option))
+            add_lookalike(harmless, option);
+    if (!harmless->len)
+        add_macro(harmless, "", "");
+    return harmless;
+}
+
+static void blame_test(CbBisect *bisect, const CbFlip *flip, const CbOptions *harmless,
                        const CbOutcome *control)
 {
     GString *reason = g_string_new("the test is at fault, since it ");
@@ -23,9 +58,10 @@ static void blame_test(CbBisect *bisect, const CbFlip *flip, const CbOption *har
         g_string_append_printf(reason, "fails (%s)", control->failure->signature);
     else
         g_string_append(reason, "stops failing");
-    g_string_append_printf(reason, " even with %s, which can change nothing", harmless->text);
+    g_autofree char *flags = cb_options_join(harmless);
+    g_string_append_printf(reason, " even with %s, which can change nothing", flags);
     if (flip->kind == CB_TRIGGER && control->detail)
-        g_string_append_printf(reason, ": %s", control->detail);
+        g_string_append_printf(reason, "; a line of its output is \"%s\"", control->detail);
 
     CbConclusion *conclusion = bisect->conclusion;
     conclusion->test_at_fault = TRUE;
@@ -40,9 +76,9 @@ static void blame_test(CbBisect *bisect, const CbFlip *flip, const CbOption *har
                            "belong elsewhere, write \"$@\" there.",
                            script->last);
     else
-        cb_conclusion_note(conclusion,
-                           "Check that the test takes any flag, and that it does not "
-                           "depend on an earlier run, or on when or where it is built.");
+        cb_conclusion_note(
+            conclusion, "Check that the test takes any flags, however many, and that it does not "
+                        "depend on an earlier run, or on when or where it is built.");
 }
 
 static gboolean shows_flip(const CbFlip *flip, CbTally tally, guint runs)
@@ -71,8 +107,8 @@ gboolean cb_control_check(CbBisect *bisect, const CbFlip *flip, const CbOptions 
         return FALSE;
 
     g_autoptr(CbOptions) options = cb_options_copy(bisect->baseline);
-    const CbOption *harmless = choose_harmless(bisect, changed);
-    g_ptr_array_add(options, (gpointer)harmless);
+    g_autoptr(CbOptions) harmless = choose_harmless(bisect, changed);
+    cb_options_append(options, harmless);
     CbTrial control = { .options = options,
                         .variant = &control_variant,
                         .runs = count_runs(bisect, flip, baseline.outcome, suspect.outcome),

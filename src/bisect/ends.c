@@ -14,9 +14,9 @@ static const CbOutcome *try_bad_end(CbBisect *bisect, const char *what, const Cb
 }
 
 /* Examines one end against the other, which is the baseline, and says why if nothing comes of it.
- */
+ * `bad_name` is what the user knows the bad end as, for the start of a sentence. */
 static gboolean examine_ends(CbBisect *bisect, const CbOutcome *good, const CbOutcome *bad,
-                             GError **error)
+                             const char *bad_name, GError **error)
 {
     g_autoptr(GArray) ids = cb_bisect_new_ids();
     g_array_append_vals(ids, &good->id, 1);
@@ -31,8 +31,10 @@ static gboolean examine_ends(CbBisect *bisect, const CbOutcome *good, const CbOu
     if (!conclusion->findings->len && !cb_outcome_judged(unjudged))
         conclusion->unjudged = g_strdup_printf("the %s end cannot be judged: %s",
                                                unjudged == bad ? "bad" : "good", unjudged->reason);
-    if (bad->verdict == CB_VERDICT_PASS)
-        cb_conclusion_note(conclusion, "The bad end passed %u run%s out of %u.", bad->runs,
+    if (bad->verdict == CB_VERDICT_PASS && bisect->only_builds)
+        cb_conclusion_note(conclusion, "%s builds.", bad_name);
+    else if (bad->verdict == CB_VERDICT_PASS)
+        cb_conclusion_note(conclusion, "%s passed %u run%s out of %u.", bad_name, bad->runs,
                            bad->runs == 1 ? "" : "s", bad->runs);
     if (!cb_outcome_failed(good))
         return TRUE;
@@ -67,7 +69,8 @@ gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions
     if (good_outcome->verdict == CB_VERDICT_INVALID)
         return cb_bisect_refuse(bisect, "the good end", good_end, good_outcome->reason, error);
     const CbOutcome *bad_outcome = try_bad_end(bisect, "the bad end", bad_end, error);
-    if (!bad_outcome || !examine_ends(bisect, good_outcome, bad_outcome, error))
+    const char *bad_name = bad ? "The bad end" : "Without the flags of --good, it";
+    if (!bad_outcome || !examine_ends(bisect, good_outcome, bad_outcome, bad_name, error))
         return FALSE;
     cb_bisect_note_untried(bisect,
                            good_outcome == bad_outcome
@@ -209,7 +212,7 @@ gboolean cb_bisect_command(CbBisect *bisect, const CbOptions *command, GError **
     g_autoptr(GArray) ids = cb_bisect_new_ids();
     g_array_append_vals(ids, &bad->id, 1);
     if (fails_alike(good, bad) ? !cb_rates_examine(bisect, ids, error)
-                               : !examine_ends(bisect, good, bad, error))
+                               : !examine_ends(bisect, good, bad, "The command", error))
         return FALSE;
     if (fails_alike(good, bad) && !has_trigger_of(bisect, bad->failure))
         return search_for_cures(bisect, whole, that_build, error);

@@ -270,7 +270,7 @@ static gboolean rule_out_comparison(CbBisect *bisect)
     g_ptr_array_set_size(bisect->conclusion->findings, 0);
     g_ptr_array_set_size(bisect->conclusion->suspects, 0);
     bisect->conclusion->unjudged =
-        g_strdup_printf("the baseline's output differs from itself, so no flag is blamed: %s; drop "
+        g_strdup_printf("the baseline's output differs from itself: %s; drop "
                         "such lines with --ignore, or allow for them with --rel or --abs (in a "
                         "matrix, under 'compare')",
                         instability);

@@ -40,16 +40,39 @@ static char **script_words(const CbScript *script, const CbOptions *options)
     return cb_words_concat(CB_WORDS(SHELL, "-c", script->text, "sh"), flags);
 }
 
+static gboolean check_takes_flags(const CbCase *c, const CbScript *script, GError **error)
+{
+    switch (script->use) {
+    case CB_SCRIPT_REJECTS_FLAGS:
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "case '%s': the script does not use its arguments, and ends in '%s', which "
+                       "cannot take the flags\nhint: write \"$@\" where the flags belong",
+                       c->name, script->last);
+    case CB_SCRIPT_DROPS_FLAGS:
+        return cb_fail(
+            error, CB_ERROR_INPUT,
+            "case '%s': the script would lose a flag, since a shell takes the word after "
+            "the text of its -c for $0\nhint: put a name before the flags, as in: "
+            "bash -c './test \"$@\"' bash \"$@\"",
+            c->name);
+    case CB_SCRIPT_RUNS_FLAGS:
+        return cb_fail(
+            error, CB_ERROR_INPUT,
+            "case '%s': the script calls nvcc without the flags, which would go to '%s' "
+            "instead\nhint: write \"$@\" where the flags belong, as in: $NVCC \"$@\" a.cu",
+            c->name, script->last);
+    default:
+        return TRUE;
+    }
+}
+
 static gboolean script_build(G_GNUC_UNUSED CbBuilder *builder, const CbBuildRequest *request,
                              CbBuild *build, GError **error)
 {
     g_autoptr(CbScript) script = cb_script_read(request->c->script);
     g_autofree const char **flags = cb_options_plain_words(request->options);
-    if (*flags && script->use == CB_SCRIPT_REJECTS_FLAGS)
-        return cb_fail(error, CB_ERROR_INPUT,
-                       "case '%s': the script does not use its arguments, and ends in '%s', which "
-                       "cannot take the flags\nhint: write \"$@\" where the flags belong",
-                       request->c->name, script->last);
+    if (*flags && !check_takes_flags(request->c, script, error))
+        return FALSE;
     build->argv = script_words(script, request->options);
     build->dir = g_strdup(request->c->dir);
     build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);

@@ -18,11 +18,24 @@ static const char *const ignorers[] = { "exit", "true", "false", ":", "echo", "p
 static const char *const rejecters[] = { "[",    "test", "wait", "grep", "cmp",
                                          "diff", "head", "tail", "tee",  NULL };
 
+/* Shell code that matches none of this cannot see its arguments: $1 and its kin, a loop over them,
+ * and commands that read them or run other code. */
+#define MAY_USE_ARGUMENTS                                                                          \
+    "\\$\\{?[@*#!0-9]|\\bfor\\s+\\w+\\s*(;|do\\b)|\\b(getopts|eval|source)\\b|(^|[\\s;&|({'\"])"   \
+    "\\.\\s"
+
+/* How much of `sh -c TEXT NAME` a command has had so far. */
+typedef enum { NO_SHELL, AFTER_SHELL, AFTER_DASH_C, AFTER_TEXT, AFTER_NAME } ShellPart;
+
 typedef struct {
     const char *start, *end; /* in the text; `start` is NULL until it has a word */
     const char *name;        /* NULL if it is compound, or only assigns and redirects */
     gboolean compound;
     gboolean uses_flags;
+    gboolean runs_program; /* it names what an earlier call of nvcc made */
+    const char *previous;  /* the word before the one being read, or NULL */
+    ShellPart shell;
+    const char *shell_text; /* as written; set from AFTER_TEXT on */
 } Command;
 
 typedef struct {
@@ -33,13 +46,15 @@ typedef struct {
 typedef struct {
     const char *at;
     GStringChunk *words;
-    GPtrArray *functions;   /* the names of those that the script defines */
+    GHashTable *functions;  /* the name of each that the script defines, to its text */
+    const char *program;    /* the base name of what the last call of nvcc made, or NULL */
     GArray *here_documents; /* HereDocument: those whose text starts on the next line */
     guint depth;
     guint function_depth;  /* within a function, "$@" is that function's arguments */
     guint n_uses;          /* of the script's arguments */
     guint n_commands;      /* simple ones, outside functions */
     gboolean passes_flags; /* a command other than an inspector is given them */
+    gboolean drops_flags;  /* one of them becomes the $0 of another shell */
     gboolean background;   /* the last command so far is followed by `&` */
 } Reader;
 
@@ -48,6 +63,11 @@ static Command read_commands(Reader *reader, const char *closer);
 static gboolean is_among(const char *word, const char *const *words)
 {
     return word && g_strv_contains(words, word);
+}
+
+static gboolean matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
 }
 
 static void count_use(Reader *reader)
@@ -213,7 +233,7 @@ static const char *read_token(Reader *reader)
 /* From the parentheses that follow the name. */
 static void read_function(Reader *reader, Command *command)
 {
-    g_ptr_array_add(reader->functions, (char *)command->name);
+    const char *name = command->name, *start = reader->at;
     skip_past(reader, ")");
     for (skip_blanks(reader); *reader->at == '\n'; skip_blanks(reader))
         reader->at++;
@@ -222,6 +242,61 @@ static void read_function(Reader *reader, Command *command)
     if (closer_of(opener))
         read_compound(reader, opener, command);
     reader->function_depth--;
+    g_hash_table_insert(reader->functions, (char *)name,
+                        g_string_chunk_insert_len(reader->words, start, reader->at - start));
+}
+
+/* Follows `sh -c TEXT NAME ARGUMENT...`. `splits` says that `word` becomes a word for each flag. */
+static void follow_shell(Reader *reader, Command *command, const char *word, gboolean splits)
+{
+    switch (command->shell) {
+    case NO_SHELL:
+        command->shell = matches("(^|/)(ba|da|k|z)?sh$", word) ? AFTER_SHELL : NO_SHELL;
+        break;
+    case AFTER_SHELL:
+        if (matches("^-[a-z]*c[a-z]*$", word))
+            command->shell = AFTER_DASH_C;
+        else if (*word != '-' && !matches("^-[a-z]*o$", command->previous))
+            command->shell = NO_SHELL;
+        break;
+    case AFTER_DASH_C:
+        command->shell = AFTER_TEXT;
+        command->shell_text = word;
+        reader->drops_flags |= splits;
+        break;
+    case AFTER_TEXT:
+        command->shell = AFTER_NAME;
+        reader->drops_flags |= splits && !matches("\\$\\{?0", command->shell_text);
+        break;
+    case AFTER_NAME:
+        break;
+    }
+}
+
+/* Notes what a call of nvcc makes, and whether another command names that. */
+static void follow_program(Reader *reader, Command *command, const char *word)
+{
+    const char *slash = strrchr(word, '/');
+    const char *base = slash ? slash + 1 : word + strspn(word, "\"'");
+    const char *name = g_string_chunk_insert_len(reader->words, base, (gssize)strcspn(base, "\"'"));
+    if (!command->name || !matches("(?i)(^|[/${])nvcc[}\"]*$", command->name))
+        command->runs_program |= g_strcmp0(name, reader->program) == 0;
+    else if (word == command->name)
+        reader->program = "a.out";
+    else if (g_strcmp0(command->previous, "-o") == 0)
+        reader->program = name;
+}
+
+/* Takes a word of a simple command. `expands` says that the script's arguments are in it. */
+static void add_word(Reader *reader, Command *command, const char *word, gboolean expands)
+{
+    if (!command->name && !is_assignment(word))
+        command->name = word;
+    if (g_strcmp0(command->name, "eval") == 0 && matches("\\$\\{?[@*1-9]", word))
+        count_use(reader);
+    follow_shell(reader, command, word, expands && matches("\\$\\{?@", word));
+    follow_program(reader, command, word);
+    command->previous = word;
 }
 
 /* Reads the next word or redirection of `command`, or all of it if it is compound. Returns FALSE if
@@ -236,6 +311,7 @@ static gboolean read_part(Reader *reader, const char *closer, Command *command)
     } else if (*start == '(' && command->name) {
         read_function(reader, command);
     } else {
+        guint n_uses = reader->n_uses;
         const char *word = read_token(reader);
         gboolean reserved = !command->start || command->compound;
         if (reserved && g_strcmp0(word, closer) == 0)
@@ -246,8 +322,8 @@ static gboolean read_part(Reader *reader, const char *closer, Command *command)
             *command = (Command){ 0 };
         if (reserved && closer_of(word))
             read_compound(reader, word, command);
-        else if (!command->name && !is_assignment(word))
-            command->name = word;
+        else
+            add_word(reader, command, word, reader->n_uses > n_uses);
     }
     command->start = command->start ? command->start : start;
     command->end = reader->at;
@@ -294,27 +370,43 @@ static Command read_commands(Reader *reader, const char *closer)
     return last;
 }
 
+/* What becomes of flags that are added to `sh -c TEXT`, or to `sh -c TEXT NAME`. */
+static CbScriptUse decide_shell_use(const Command *last)
+{
+    gboolean is_variable = matches("^\"?\\$[{(]?\\w+[})]?\"?$", last->shell_text);
+    if (!is_variable && !matches(MAY_USE_ARGUMENTS, last->shell_text))
+        return CB_SCRIPT_IGNORES_FLAGS;
+    gboolean keeps_first = last->shell == AFTER_NAME || matches("\\$\\{?0", last->shell_text);
+    return keeps_first ? CB_SCRIPT_GETS_FLAGS : CB_SCRIPT_DROPS_FLAGS;
+}
+
 static CbScriptUse decide_use(const Reader *reader, const Command *last)
 {
+    if (reader->drops_flags)
+        return CB_SCRIPT_DROPS_FLAGS;
     if (last->uses_flags)
         return CB_SCRIPT_USES_FLAGS;
-    if (last->name &&
-        g_ptr_array_find_with_equal_func(reader->functions, last->name, g_str_equal, NULL))
+    const char *function = last->name ? g_hash_table_lookup(reader->functions, last->name) : NULL;
+    if (function && matches(MAY_USE_ARGUMENTS, function))
         return CB_SCRIPT_GETS_FLAGS;
     gboolean rejects = !last->name || is_among(last->name, rejecters);
-    gboolean ignores = reader->n_commands > 1 && is_among(last->name, ignorers);
+    gboolean ignores = function || (reader->n_commands > 1 && is_among(last->name, ignorers));
     if (reader->passes_flags || (reader->n_uses > 0 && (rejects || ignores)))
         return CB_SCRIPT_USES_FLAGS;
     if (rejects)
         return CB_SCRIPT_REJECTS_FLAGS;
-    return ignores ? CB_SCRIPT_IGNORES_FLAGS : CB_SCRIPT_GETS_FLAGS;
+    if (ignores)
+        return CB_SCRIPT_IGNORES_FLAGS;
+    if (last->shell_text)
+        return decide_shell_use(last);
+    return last->runs_program ? CB_SCRIPT_RUNS_FLAGS : CB_SCRIPT_GETS_FLAGS;
 }
 
 CbScript *cb_script_read(const char *text)
 {
     g_autofree char *trimmed = g_strchomp(g_strdup(text));
     g_autoptr(GStringChunk) words = g_string_chunk_new(strlen(text) + 1);
-    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    g_autoptr(GHashTable) functions = g_hash_table_new(g_str_hash, g_str_equal);
     Reader reader = { .at = trimmed,
                       .words = words,
                       .functions = functions,

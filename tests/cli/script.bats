@@ -89,3 +89,35 @@ search() {
     [ "$(grep -c CUDABISECT_CONTROL log)" -eq 1 ]
     [[ $output != *CUDABISECT_CONTROL* ]]
 }
+
+@test "a test that breaks on a second word is at fault" {
+    printf 'test:\n\t@true $(FLAGS)\n' >Makefile
+    local script
+    for script in 'make FLAGS="$@"' 'f() { [ $# -le 1 ]; }; f' '[ $# -le 2 ]'; do
+        search 3 "$script"
+        expect_findings ""
+        expect_in "$output" "the test is at fault"
+    done
+    for script in 'make FLAGS="$@"' 'for word do [ "${word#-X}" = "$word" ] || exit 1; done'; do
+        cudabisect 3 ladder --host-only --script "$script"
+        expect_in "$output" "the test is at fault"
+    done
+}
+
+@test "a script that would lose flags, or give them to its program, is refused" {
+    search 2 "bash -c './t.sh \"\$@\"'"
+    expect_in "$stderr" "would lose a flag"
+    search 0 "bash -c './t.sh \"\$@\"' bash \"\$@\""
+    expect_findings "trigger -DBAD: exit 1"
+    echo 'int main() {}' >a.cpp
+    search 2 '$NVCC a.cpp -o $TMPDIR/a && $TMPDIR/a'
+    expect_in "$stderr" "calls nvcc without the flags"
+}
+
+@test "flags that a function or another shell does not use reached nothing" {
+    local script
+    for script in 'f() { ./t.sh -DBAD; }; f' "sh -c './t.sh'"; do
+        search 3 "$script"
+        expect_in "$output" "the flags reached nothing"
+    done
+}

@@ -12,6 +12,8 @@ typedef struct {
 #define USES CB_SCRIPT_USES_FLAGS
 #define IGNORES CB_SCRIPT_IGNORES_FLAGS
 #define REJECTS CB_SCRIPT_REJECTS_FLAGS
+#define DROPS CB_SCRIPT_DROPS_FLAGS
+#define RUNS CB_SCRIPT_RUNS_FLAGS
 
 static const ScriptCase script_cases[] = {
     { "plain", "./t.sh -x^", GETS },
@@ -35,6 +37,12 @@ static const ScriptCase script_cases[] = {
     { "before-a-document", "python3 - <<-E^\n\tprint(1)\n\tE", GETS },
     { "arithmetic", "./t.sh $((1 + (2 * 3)))^", GETS },
     { "lone-builtin", "true^", GETS },
+    { "function-that-loops", "f() { for x do ./t.sh $x; done; }; f^", GETS },
+    { "function-that-sources", "f() { . ./t.sh; }; f^", GETS },
+    { "shell-with-a-file", "bash -e t.sh -c x^", GETS },
+    { "shell-that-uses-$0", "sh -c './t.sh $0 \"$@\"'^", GETS },
+    { "nvcc-last", "$NVCC --version && $NVCC -run a.cu -o a^", GETS },
+    { "nvcc-for-a-helper", "$NVCC gen.cu -o gen && ./gen && ./t.sh^", GETS },
 
     { "at-the-end", "./t.sh \"$@\"", USES },
     { "piped", "./t.sh \"$@\" | ./check", USES },
@@ -50,6 +58,21 @@ static const ScriptCase script_cases[] = {
     { "in-a-document", "cat >flags <<E\n$*\nE\n./t.sh", USES },
     { "given-to-a-function", "f() { ./t.sh \"$@\"; }; f \"$@\"", USES },
 
+    { "shell-with-a-name", "bash -c './t.sh \"$@\"' bash \"$@\"", USES },
+    { "in-a-shell's-text", "sh -c \"./t.sh $*\"", USES },
+    { "evaluated", "eval './t.sh \"$@\"' | grep -q PASS", USES },
+
+    { "shell-without-a-name", "bash -c './t.sh \"$@\"'", DROPS },
+    { "shell-with-options", "timeout 5 /bin/bash -o pipefail -ec './t.sh $*' >log", DROPS },
+    { "given-as-the-name", "sh -c './t.sh \"$@\"' \"$@\" | ./check", DROPS },
+    { "splitting-the-text", "sh -c \"./t.sh $@\"", DROPS },
+    { "built-without-them", "$NVCC b.cpp -o $TMPDIR/a && $TMPDIR/a", RUNS },
+    { "built-as-a.out", "nvcc b.cu; timeout 5 ./a.out", RUNS },
+    { "built-in-quotes", "\"${NVCC}\" -o \"$TMPDIR/a\" b.cu && \"$TMPDIR\"/a", RUNS },
+
+    { "function-of-no-arguments", "f() { ./t.sh -DB $HOME; }; f", IGNORES },
+    { "shell-of-no-arguments", "sh -c \"./t.sh -DB\"", IGNORES },
+    { "named-shell-of-no-arguments", "bash -c ./t.sh bash", IGNORES },
     { "exit", "./t.sh || exit 1", IGNORES },
     { "fi", "if ./t.sh; then :; fi >log", REJECTS },
     { "done", "for i in 1 2; do ./t.sh; done", REJECTS },

@@ -7,8 +7,10 @@
 typedef enum {
     CB_SCRIPT_USES_FLAGS,    /* it uses its arguments itself, and needs nothing added */
     CB_SCRIPT_GETS_FLAGS,    /* "$@" is added to its last command */
-    CB_SCRIPT_IGNORES_FLAGS, /* it would be added to a command such as `exit`, after others */
+    CB_SCRIPT_IGNORES_FLAGS, /* it would be added to `exit`, or to code that uses no arguments */
     CB_SCRIPT_REJECTS_FLAGS, /* it would be added to something such as `fi` or `grep` */
+    CB_SCRIPT_DROPS_FLAGS,   /* one of them would become the $0 of an `sh -c` */
+    CB_SCRIPT_RUNS_FLAGS,    /* it would be added to a program that nvcc has built without them */
 } CbScriptUse;
 
 /* Owns its strings. */
