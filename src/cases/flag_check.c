@@ -4,10 +4,21 @@
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/intern.h"
 
+#define EMPTY_PROGRAM_TIMEOUT_S 600
+
+/* In this order: the flags of a case must suit the last language that it has a source of. */
+typedef enum { LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_CUDA, N_LANGUAGES } Language;
+
 /* Some flags are refused only where there is a kernel, as -dlto is with a PTX-only target. It is
  * declared first, so that no warning that is made an error applies. */
-#define EMPTY_PROGRAM "__global__ void kernel();\n__global__ void kernel() {}\nint main() {}\n"
-#define EMPTY_PROGRAM_TIMEOUT_S 600
+static const struct {
+    const char *name, *text;
+} empty_programs[N_LANGUAGES] = {
+    [LANGUAGE_C] = { "empty.c", "int main(void) { return 0; }\n" },
+    [LANGUAGE_CXX] = { "empty.cpp", "int main() {}\n" },
+    [LANGUAGE_CUDA] = { "empty.cu",
+                        "__global__ void kernel();\n__global__ void kernel() {}\nint main() {}\n" },
+};
 
 /* The remembered result of building the empty program with one toolkit and set of options. */
 typedef struct {
@@ -18,9 +29,9 @@ typedef struct {
 
 struct CbFlagCheck {
     CbCompiler *compiler;
-    char *scratch, *source;
+    char *scratch;
     GMutex lock;
-    GHashTable *empty_builds; /* by toolkit, folder and options */
+    GHashTable *empty_builds; /* by toolkit, folder, language and options */
 };
 
 static void empty_build_free(void *data)
@@ -32,13 +43,14 @@ static void empty_build_free(void *data)
 
 CbFlagCheck *cb_flag_check_new(CbCompiler *compiler, const char *scratch, GError **error)
 {
-    g_autofree char *source = g_build_filename(scratch, "empty.cu", NULL);
-    if (!g_file_set_contents(source, EMPTY_PROGRAM, -1, error))
-        return NULL;
+    for (Language language = 0; language < N_LANGUAGES; language++) {
+        g_autofree char *source = g_build_filename(scratch, empty_programs[language].name, NULL);
+        if (!g_file_set_contents(source, empty_programs[language].text, -1, error))
+            return NULL;
+    }
     CbFlagCheck *flag_check = g_new0(CbFlagCheck, 1);
     flag_check->compiler = compiler;
     flag_check->scratch = g_strdup(scratch);
-    flag_check->source = g_steal_pointer(&source);
     g_mutex_init(&flag_check->lock);
     flag_check->empty_builds =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, empty_build_free);
@@ -49,7 +61,6 @@ void cb_flag_check_free(CbFlagCheck *flag_check)
 {
     g_hash_table_unref(flag_check->empty_builds);
     g_mutex_clear(&flag_check->lock);
-    g_free(flag_check->source);
     g_free(flag_check->scratch);
     g_free(flag_check);
 }
@@ -62,6 +73,27 @@ static gboolean fail_disk(const CbDiagnosis *diagnosis, GError **error)
                    diagnosis->line);
 }
 
+static Language language_of(const char *source, const CbOptions *options)
+{
+    const CbOption *named = cb_options_find(options, "-x");
+    if (named ? g_str_equal(named->value, "c") : g_str_has_suffix(source, ".c"))
+        return LANGUAGE_C;
+    if (named ? g_str_equal(named->value, "c++")
+              : cb_word_matches(source, CB_WORDS("*.cc", "*.cpp", "*.cxx")))
+        return LANGUAGE_CXX;
+    return LANGUAGE_CUDA;
+}
+
+/* The name of the empty program that stands for the sources of `failed`. */
+static const char *empty_program_for(const CbFailedBuild *failed)
+{
+    Language language = failed->sources ? LANGUAGE_C : LANGUAGE_CUDA;
+    for (const char *const *source = failed->sources; source && *source; source++)
+        if (!cb_word_matches(*source, CB_WORDS("*.o", "*.a", "*.so")))
+            language = MAX(language, language_of(*source, failed->options));
+    return empty_programs[language].name;
+}
+
 static gboolean build_empty_program(CbFlagCheck *flag_check, const CbFailedBuild *failed,
                                     const CbOptions *options, EmptyBuild *empty, GError **error)
 {
@@ -70,7 +102,7 @@ static gboolean build_empty_program(CbFlagCheck *flag_check, const CbFailedBuild
         return FALSE;
     g_autoptr(CbWords) args = cb_words_new();
     cb_words_add_options(args, options);
-    cb_words_add(args, flag_check->source);
+    cb_words_add_printf(args, "%s/%s", flag_check->scratch, empty_program_for(failed));
     cb_words_add(args, "-o");
     cb_words_add_printf(args, "%s/empty", folder);
     g_autofree const char **env = cb_options_env(options);
@@ -104,7 +136,8 @@ static EmptyBuild *find_empty_build(CbFlagCheck *flag_check, const CbFailedBuild
                                     const CbOptions *options)
 {
     g_autofree char *meaning = cb_options_key(options);
-    g_autofree char *key = g_strjoin("\n", failed->toolkit->nvcc, failed->dir, meaning, NULL);
+    g_autofree char *key = g_strjoin("\n", failed->toolkit->nvcc, failed->dir,
+                                     empty_program_for(failed), meaning, NULL);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flag_check->lock);
     EmptyBuild *empty = g_hash_table_lookup(flag_check->empty_builds, key);
     if (!empty) {
@@ -136,8 +169,7 @@ static gboolean try_empty_program(CbFlagCheck *flag_check, const CbFailedBuild *
     return TRUE;
 }
 
-/* With the user's code in it, the empty program would not be empty. It is CUDA, whatever the
- * language of the user's sources. */
+/* With the user's code in it, the empty program would not be empty. Its name gives its language. */
 static gboolean suits_empty_program(const CbOption *option)
 {
     return option->kind != CB_OPTION_FILE && !g_str_equal(option->name, "-include") &&

@@ -17,6 +17,7 @@ typedef struct {
     const CbOptions *options;
     const char *dir; /* where their relative paths start */
     gboolean plain;
+    const char *const *sources; /* they choose the empty program's language; NULL for CUDA */
 } CbFailedBuild;
 
 /* Sets the status, failure and reason of `build`, with the help of an empty program. FALSE if the

@@ -426,8 +426,9 @@ static gboolean judge(const CbProjectBuild *state, const CbDiagnosis *diagnosis,
     /* The libraries among them may be the project's, which an empty program would not find. */
     g_autoptr(CbOptions) options =
         cb_options_without(options_of(state, failure), CB_TRAIT_LINK_INPUT);
-    CbFailedBuild failed = { diagnosis, build->toolkit, options, state->request->c->dir,
-                             state->request->plain };
+    CbFailedBuild failed = {
+        diagnosis, build->toolkit, options, state->request->c->dir, state->request->plain, NULL
+    };
     if (!cb_flag_check_judge(state->builder->flag_check, &failed, build, error))
         return FALSE;
     return build->status != CB_BUILD_FAILED || !failure || !options->len ||

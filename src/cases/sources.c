@@ -134,7 +134,8 @@ static gboolean call_nvcc(SourcesBuild *state, const char *const *inputs,
     g_string_append(state->log, text);
     state->build->staged |= staged;
     g_autoptr(CbOptions) in_mode = cb_options_layer(options, mode);
-    CbFailedBuild failed = { &diagnosis, toolkit, in_mode, request->c->dir, plain };
+    CbFailedBuild failed = { &diagnosis,      toolkit, in_mode,
+                             request->c->dir, plain,   cb_words_of(request->c->sources) };
     if (diagnosis.fault != CB_FAULT_NONE)
         cb_flag_check_judge(state->builder->flag_check, &failed, state->build, error);
     return diagnosis.fault == CB_FAULT_NONE;

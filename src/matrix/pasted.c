@@ -148,6 +148,15 @@ static CbCase *new_case(const Command *command, GError **error)
         "hint: for a build of several steps, use --build");
 }
 
+/* A flag of nvcc's by which no program is made, or one of the host compiler's or the linker's. */
+static gboolean is_mode(const CbOption *option)
+{
+    return (option->traits & CB_TRAIT_MODE) ||
+           (g_strv_contains(CB_WORDS("-Xcompiler", "-Xlinker"), option->name) &&
+            cb_word_matches(option->value,
+                            CB_WORDS("-shared", "--shared", "-Bshareable", "-r", "-Wl*,-shared")));
+}
+
 /* Gives `c` its mode and its sources, and returns the options that are left. A build puts the
  * sources before the files among the options, so an object that is typed before a source is made
  * one of the sources, to keep the link order. */
@@ -161,7 +170,7 @@ static CbOptions *extract_sources(const Command *command, CbCase *c)
     CbWords *sources = cb_words_new();
     for (guint i = 0; i < command->all->len; i++) {
         const CbOption *option = cb_options_at(command->all, i);
-        if (option->traits & CB_TRAIT_MODE)
+        if (is_mode(option))
             g_ptr_array_add(c->mode, (void *)option);
         else if (option->kind == CB_OPTION_FILE && i < sources_end)
             cb_words_add(sources, option->value);

@@ -88,3 +88,25 @@ END
     cudabisect 2 bisect --script true --ignore ''
     expect_in "$stderr" "would ignore every line"
 }
+
+@test "a library that the host compiler is told to make is built, and not run" {
+    printf '#ifdef BAD\n#error no\n#endif\nint u(); int f() { return u(); }\n' >u.cpp
+    cudabisect 0 bisect --host-only --json --bad -DBAD -- nvcc -Xcompiler -fPIC,-shared u.cpp -o libu.so
+    expect_findings "trigger -DBAD: compile error"
+}
+
+@test "flags are invalid only if they are so for the language of the sources" {
+    printf '#ifdef BAD\n#error no\n#endif\n' | tee b.c >b.cpp
+    local source
+    for source in b.cpp b.c; do
+        cudabisect 0 bisect --json --bad -DBAD -- nvcc -Xcompiler -nostdinc -c "$source"
+        expect_findings "trigger -DBAD: compile error"
+    done
+    cudabisect 2 bisect --bad '-Xcompiler -fbogus' -- nvcc -c b.cpp
+}
+
+@test "a program that always fails is said to have been in a private folder" {
+    echo 'int main() { return 1; }' >a.cpp
+    cudabisect 1 bisect --host-only --json --bad -O2 -- 'nvcc a.cpp -o app && ./app'
+    expect_in "$output" "built in a private folder"
+}
