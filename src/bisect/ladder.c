@@ -76,7 +76,7 @@ static gboolean rates_differ(const CbBisect *bisect, const CbLadder *ladder)
     return FALSE;
 }
 
-static char *summarise(const CbBisect *bisect, const CbLadder *ladder)
+static char *summarise(const CbBisect *bisect, const CbLadder *ladder, const CbOutcome *baseline)
 {
     if (bisect->conclusion->test_at_fault)
         return g_strdup("the levels say nothing while the test is at fault");
@@ -98,6 +98,9 @@ static char *summarise(const CbBisect *bisect, const CbLadder *ladder)
     }
     if (!shape.turns && bisect->conclusion->unjudged && !bisect->conclusion->findings->len)
         return g_strdup_printf("%s at every %s level", verb, ladder->tool);
+    if (!shape.turns && cb_outcome_judged(baseline) &&
+        cb_outcome_failed(baseline) != shape.fails_at_top)
+        return g_strdup_printf("%s at every %s level, though not as it is", verb, ladder->tool);
     if (!shape.turns)
         return g_strdup_printf("no %s level matters: it %s at every one", ladder->tool, verb);
     if (shape.turns == 1) {
@@ -183,11 +186,14 @@ gboolean cb_ladder_measure(CbBisect *bisect, GError **error)
 
     cb_bisect_note_untried(bisect,
                            "Only these levels were tried; bisect tries the whole catalogue.");
+    const CbOutcome *as_it_is = cb_bisect_try(bisect, bisect->baseline, 0, error);
+    if (!as_it_is)
+        return FALSE;
     CB_FOR_EACH (CbLadder, ladder, ladders) {
         CB_FOR_EACH (CbRung, rung, ladder->rungs)
             rung->outcome = g_array_index(ids, guint, rung->outcome);
         g_free(ladder->summary);
-        ladder->summary = summarise(bisect, ladder);
+        ladder->summary = summarise(bisect, ladder, as_it_is);
     }
     require_all_judged(bisect, ids);
     return TRUE;

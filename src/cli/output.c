@@ -183,9 +183,9 @@ static CbExit status_of(const CbDiff *diff)
 }
 
 gboolean cb_output_run_against(const CbArgs *args, const CbRun *run, const CbRun *old,
-                               CbExit *status, GError **error)
+                               const char *const *earlier, CbExit *status, GError **error)
 {
-    g_autoptr(CbDiff) diff = old ? cb_diff_new(old, run, error) : NULL;
+    g_autoptr(CbDiff) diff = old ? cb_diff_new_with_earlier(old, earlier, run, error) : NULL;
     if (old && !diff)
         return FALSE;
     *status = status_of(diff);

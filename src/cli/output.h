@@ -22,9 +22,10 @@ gboolean cb_output_check_inputs(const CbArgs *args, const CbMatrix *matrix, cons
 gboolean cb_output_run(const CbArgs *args, const CbRun *run, GError **error);
 
 /* The same, with what changed since `old`. Sets `status` as `diff` would exit. If `old` is NULL,
- * the report says that there was nothing to compare with, and nothing newly fails. */
+ * the report says that there was nothing to compare with, and nothing newly fails. `earlier` is as
+ * for cb_diff_new_with_earlier(). */
 gboolean cb_output_run_against(const CbArgs *args, const CbRun *run, const CbRun *old,
-                               CbExit *status, GError **error);
+                               const char *const *earlier, CbExit *status, GError **error);
 
 /* Prints only what changed from `old` to `new`, and sets `status`. */
 gboolean cb_output_diff(const CbArgs *args, const CbRun *old, const CbRun *new, CbExit *status,

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { MAX_KEPT_RUNS = 1000000 };
+enum { MAX_KEPT_RUNS = 1000000, MAX_EARLIER_RUNS = 100 };
 
 static gboolean build_only, resume;
 static char *against, *keep_runs, *into;
@@ -99,6 +99,19 @@ static CbRun *sweep_by_slurm(const CbWorkload *workload, GError **error)
     return cb_shutdown_prepare(error) ? cb_submit_sweep(workload, resume, error) : NULL;
 }
 
+/* The folders of the finished runs before `old`, newest first; none if the user named `old`. */
+static CbWords *list_earlier(const char *out_dir, const CbRun *old)
+{
+    CbWords *folders = cb_words_new();
+    if (!old || !g_str_equal(against, "latest"))
+        return folders;
+    g_autoptr(GPtrArray) runs = cb_archive_list(out_dir, &old->header);
+    CB_FOR_EACH (const CbRun, run, runs)
+        if (run->complete && strcmp(run->id, old->id) < 0 && folders->len < MAX_EARLIER_RUNS)
+            cb_words_add(folders, run->folder);
+    return folders;
+}
+
 static CbExit show(const CbArgs *args, const CbRun *run, const char *old_folder, GError **error)
 {
     CbExit status = exit_status(run);
@@ -107,8 +120,9 @@ static CbExit show(const CbArgs *args, const CbRun *run, const char *old_folder,
         return status;
     }
     g_autoptr(CbRun) old = old_folder ? cb_run_load(old_folder, error) : NULL;
+    g_autoptr(CbWords) earlier = list_earlier(args->out_dir, old);
     if (old || !old_folder)
-        cb_output_run_against(args, run, old, &status, error);
+        cb_output_run_against(args, run, old, cb_words_view(earlier), &status, error);
     if (!run->complete || (status == CB_EXIT_YES && cb_run_has_unjudged_case(run)))
         return CB_EXIT_UNJUDGED;
     return status;

@@ -174,19 +174,20 @@ static gboolean has_all_cells(const CbRun *run)
     return run->complete && run->header.shard == 0;
 }
 
-/* What to say where the baseline fails and there is no cure, or NULL. */
-static const char *lack_of_cure(const CbRun *run, const CbRunCase *c, CbCellCounts counts)
+/* Whether the baseline fails, and the search has ended without a cure. */
+static gboolean lacks_cure(const CbRunCase *c)
 {
-    const CbConclusion *conclusion = c->conclusion;
-    if (!baseline_fails(c) || !c->concluded)
-        return NULL;
-    CB_FOR_EACH (CbFinding, finding, conclusion->findings)
+    CB_FOR_EACH (CbFinding, finding, c->conclusion->findings)
         if (finding->kind == CB_CURE)
-            return NULL;
-    if (has_all_cells(run) && !conclusion->unjudged && conclusion->suspects->len == 0 &&
-        counts.pass == 0 && counts.failed > 1)
-        return " No flag here cures it.";
-    return conclusion->findings->len > 0 ? " No cure was established." : NULL;
+            return FALSE;
+    return baseline_fails(c) && c->concluded;
+}
+
+/* Whether every cell was tried, none passed, and nothing is left in doubt. */
+static gboolean all_failed(const CbRun *run, const CbRunCase *c, CbCellCounts counts)
+{
+    return has_all_cells(run) && !c->conclusion->unjudged && c->conclusion->suspects->len == 0 &&
+           counts.pass == 0 && counts.failed > 1;
 }
 
 /* Whether some set fails much more often than the baseline, or much less. */
@@ -199,6 +200,24 @@ static gboolean rates_differ(const CbRunCase *c)
             return TRUE;
     }
     return FALSE;
+}
+
+/* Whether the failure of some cell's program rests on a single run. */
+static gboolean has_single_run(const CbRunCase *c)
+{
+    g_autoptr(GArray) cells = cb_run_case_cells(c);
+    CB_FOR_EACH_STRUCT (const CbCell, cell, cells)
+        if (cell->outcome->built && cell->outcome->runs == 1)
+            return TRUE;
+    return FALSE;
+}
+
+static void append_nothing_matters(GString *text, const CbRunCase *c)
+{
+    const char *what = c->conclusion->ladders->len > 0 ? "level" : "flag";
+    g_string_append_printf(text, ": no %s here matters", what);
+    if (!c->swept && has_single_run(c))
+        g_string_append(text, ". Some were run only once, and may not always fail");
 }
 
 /* Says so if every cell that was judged ended as the baseline did. */
@@ -223,8 +242,7 @@ static gboolean append_uniform(GString *text, const CbRun *run, const CbRunCase 
         g_string_append_printf(text, "%s (%s)", counts.flaky ? ", though not in every run" : "",
                                c->baseline->failure->signature);
     if (failed && has_all_cells(run) && counts.skipped == 0)
-        g_string_append_printf(text, ": no %s here matters",
-                               conclusion->ladders->len > 0 ? "level" : "flag");
+        append_nothing_matters(text, c);
     g_string_append_c(text, '.');
     return TRUE;
 }
@@ -258,13 +276,15 @@ char *cb_say_case(const CbRun *run, const CbRunCase *c)
         g_string_printf(text, "has %u cell%s.", counts.cells, cb_text_plural(counts.cells));
     } else if (!append_uniform(text, run, c, counts)) {
         append_baseline(text, run, c->baseline);
-        const char *no_cure = lack_of_cure(run, c, counts);
-        if (no_cure)
-            g_string_append(text, no_cure);
+        gboolean uncured = lacks_cure(c), nothing_cures = uncured && all_failed(run, c, counts);
+        if (nothing_cures)
+            g_string_append(text, " No flag here cures it.");
         if (c->conclusion->findings->len > 0)
             append_findings(text, c);
-        else if (!no_cure)
+        else if (!nothing_cures)
             append_lack_of_findings(text, c, counts);
+        if (uncured && !nothing_cures && c->conclusion->findings->len > 0)
+            g_string_append(text, " No cure was established.");
     }
     return g_string_free(text, FALSE);
 }

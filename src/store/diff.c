@@ -20,6 +20,8 @@ typedef struct {
     GHashTable *by_options, *by_labels; /* a key to a CbCell of `old_cells` */
     GHashTable *matched;                /* the old outcomes that a new cell was matched with */
     GPtrArray *flaky;                   /* the old outcomes that are flaky */
+    const char *const *earlier;         /* the folders of runs before the old one, or NULL */
+    GHashTable *judged_earlier;         /* a key to the newest judged outcome in those; or NULL */
 } CasePair;
 
 /* ---- Tools, GPUs and input files */
@@ -151,6 +153,46 @@ static const CbOutcome *find_old(const CasePair *pair, const CbCell *cell)
     return match ? match->outcome : NULL;
 }
 
+/* Passes over runs that cannot be read. */
+static GPtrArray *load_runs(const char *const *folders)
+{
+    GPtrArray *runs = g_ptr_array_new_with_free_func((GDestroyNotify)cb_run_free);
+    for (; folders && *folders; folders++) {
+        CbRun *run = cb_run_load(*folders, NULL);
+        if (run)
+            g_ptr_array_add(runs, run);
+    }
+    return runs;
+}
+
+static GHashTable *index_judged_cells(const GPtrArray *runs, const char *case_name)
+{
+    GHashTable *judged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = runs->len; i-- > 0;) {
+        const CbRunCase *c = cb_run_find_case(runs->pdata[i], case_name);
+        if (!c || c->conclusion->test_at_fault)
+            continue;
+        g_autoptr(GArray) cells = cb_run_case_cells(c);
+        CB_FOR_EACH_STRUCT (const CbCell, cell, cells)
+            if (cb_outcome_judged(cell->outcome))
+                g_hash_table_insert(judged, options_key(cell->outcome, 0), cell->outcome);
+    }
+    return judged;
+}
+
+/* The last verdict on a cell that the old run could not judge; or `old`, if there is none. */
+static const CbOutcome *find_last_judged(CasePair *pair, const CbCell *cell, const CbOutcome *old)
+{
+    CbDiff *diff = pair->diff;
+    if (!diff->earlier)
+        diff->earlier = load_runs(pair->earlier);
+    if (!pair->judged_earlier)
+        pair->judged_earlier = index_judged_cells(diff->earlier, pair->new->name);
+    g_autofree char *key = options_key(cell->outcome, 0);
+    const CbOutcome *judged = g_hash_table_lookup(pair->judged_earlier, key);
+    return judged ? judged : old;
+}
+
 /* An old outcome in which `failure` was flaky, and whose options `outcome` has too. */
 static const CbOutcome *find_flaky_subset(const CasePair *pair, const CbOutcome *outcome,
                                           const CbFailure *failure)
@@ -211,6 +253,8 @@ static void compare_new_cells(CasePair *pair)
         if (change.old) {
             g_hash_table_add(pair->matched, (CbOutcome *)change.old);
             diff->n_compared++;
+            if (!cb_outcome_judged(change.old) && cb_outcome_judged(change.new))
+                change.old = find_last_judged(pair, cell, change.old);
             kind = classify(pair, change.old, change.new);
         } else {
             diff->n_added++;
@@ -238,17 +282,20 @@ static void count_unmatched_cells(const CasePair *pair)
     }
 }
 
-static void compare_case(CbDiff *diff, const CbRunCase *old, const CbRunCase *new)
+static void compare_case(CbDiff *diff, const CbRunCase *old, const CbRunCase *new,
+                         const char *const *earlier)
 {
     g_autoptr(GArray) old_cells = cb_run_case_cells(old);
     g_autoptr(GHashTable) by_options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) flaky = g_ptr_array_new();
-    CasePair pair = { diff, old, new, old_cells, by_options, by_labels, matched, flaky };
+    CasePair pair = { diff,      old,     new,   old_cells, by_options,
+                      by_labels, matched, flaky, earlier,   NULL };
     index_old_cells(&pair);
     compare_new_cells(&pair);
     count_unmatched_cells(&pair);
+    g_clear_pointer(&pair.judged_earlier, g_hash_table_unref);
 }
 
 /* ---- Grouping changed cells by their options */
@@ -386,6 +433,12 @@ static GPtrArray *group_changes(const CbDiff *diff, CbDiffKind kind)
 
 CbDiff *cb_diff_new(const CbRun *old, const CbRun *new, GError **error)
 {
+    return cb_diff_new_with_earlier(old, NULL, new, error);
+}
+
+CbDiff *cb_diff_new_with_earlier(const CbRun *old, const char *const *earlier, const CbRun *new,
+                                 GError **error)
+{
     if (!old->header.build_only != !new->header.build_only)
         return cb_fail_null(
             error, CB_ERROR_INPUT,
@@ -406,12 +459,12 @@ CbDiff *cb_diff_new(const CbRun *old, const CbRun *new, GError **error)
         const CbRunCase *match = cb_run_find_case(old, c->name);
         if (match)
             compare_inputs(diff, match, c);
-        compare_case(diff, match ? match : absent, c);
+        compare_case(diff, match ? match : absent, c, earlier);
     }
     sort_unique(diff->inputs);
     CB_FOR_EACH (const CbRunCase, c, old->cases)
         if (!cb_run_find_case(new, c->name))
-            compare_case(diff, c, absent);
+            compare_case(diff, c, absent, NULL);
     cb_run_case_free(absent);
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++)
         diff->groups[kind] = group_changes(diff, kind);
@@ -428,5 +481,6 @@ void cb_diff_free(CbDiff *diff)
     }
     g_array_unref(diff->tools);
     g_ptr_array_unref(diff->inputs);
+    g_clear_pointer(&diff->earlier, g_ptr_array_unref);
     g_free(diff);
 }

@@ -121,3 +121,27 @@ END
     cudabisect 1 bisect --host-only --json --script ./try.sh --bad -DA
     expect_json '.cases[0] | [.findings, .suspects]' '[[],[]]'
 }
+
+@test "after lost nights, a cell is compared with the last night that judged it" {
+    write_script try.sh <<<'[ ! -e gone ] || exit 125; ! has -DB && ! { has -DC && [ -e new ]; }'
+    echo '{axes: {m: ["", -DB, -DC]}, cases: [{name: t, script: ./try.sh, gpu: false}]}' >m.yaml
+    cudabisect 0 run m.yaml --against latest
+    touch gone
+    cudabisect 3 run m.yaml --against latest
+    cudabisect 3 run m.yaml --against latest
+    rm gone
+    cudabisect 0 run m.yaml --against latest
+    touch gone new
+    cudabisect 3 run m.yaml --against latest
+    rm gone
+    cudabisect 1 run m.yaml --against latest
+    expect_in "$output" "pass -> fail"
+}
+
+@test "ladder says that it ran each level once, and clears none that differs from the baseline" {
+    cudabisect 1 ladder --host-only --json --script false
+    expect_in "$output" "no level here matters. Some were run only once, and may not always fail."
+    write_script try.sh <<<'! has -Xptxas'
+    cudabisect 0 ladder --host-only --script ./try.sh
+    expect_in "$output" "fails at every ptxas level, though not as it is"
+}

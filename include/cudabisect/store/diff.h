@@ -46,11 +46,17 @@ typedef struct {
     GArray *tools;   /* CbDiffTool */
     CbWords *inputs; /* paths of those that changed, came or went; sorted */
     gboolean matrix_changed;
+    GPtrArray *earlier; /* CbRun: those before `old` that had to be read, newest first; or NULL */
 } CbDiff;
 
 /* Cells are matched by the name of their case and the meaning of their options. CB_ERROR_INPUT if
  * only one run is `build_only`. */
 CbDiff *cb_diff_new(const CbRun *old, const CbRun *new, GError **error);
+
+/* The same, but a cell that only `new` could judge is compared with the first run among `earlier`
+ * that did. Those are the folders of runs before `old`, newest first, or NULL. */
+CbDiff *cb_diff_new_with_earlier(const CbRun *old, const char *const *earlier, const CbRun *new,
+                                 GError **error);
 void cb_diff_free(CbDiff *diff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbDiff, cb_diff_free)
 
