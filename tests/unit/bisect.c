@@ -52,6 +52,7 @@ static char *record_unit(const CbBuildPlan *plan, const char *source)
     g_assert_nonnull(dryrun);
     CbNvccCall call = { .nvcc = "nvcc",
                         .args = CB_WORDS(source),
+                        .dir = "/",
                         .plan = plan,
                         .id = source,
                         .sources = CB_WORDS(source) };
