@@ -4,6 +4,7 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/model/edit.h"
+#include "diff_excerpt.h"
 
 /* Where all of a kernel differs, the failing side's code is at the end of the diff. */
 enum { HEAD_LINES = 20, TAIL_LINES = 45 };
@@ -159,6 +160,11 @@ gboolean cb_explain_not_done(CbExplainState *state, const char *what, const char
 void cb_explain_attach(CbExplainState *state, const char *title, const char *file, const char *text)
 {
     g_hash_table_insert(state->files, g_strdup(file), g_strdup(text));
+    if (g_str_has_suffix(file, ".diff")) {
+        g_autofree char *excerpt = cb_diff_excerpt(text, HEAD_LINES + TAIL_LINES, file);
+        cb_explanation_attach(state->explanation, title, excerpt);
+        return;
+    }
 
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     guint n_lines = g_strv_length(lines);
