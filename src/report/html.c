@@ -1,29 +1,30 @@
 /* One self-contained page: the files in page/, with the run as JSON for the script to draw. */
 #include "cudabisect/report/report.h"
-#include "cudabisect/store/archive.h"
-#include "json_writer.h"
+#include "html_history.h"
+#include "html_logs.h"
 #include "sentences.h"
 #include "text.h"
 
-#include <string.h>
+#define INCLUDE(file) ".incbin \"src/report/page/" file "\"\n"
+#define EMBED(name, includes)                                                                      \
+    __asm__(".pushsection .rodata\n" #name ":\n" includes ".byte 0\n.popsection")
 
-/* Each earlier run is read whole to count its verdicts, so the history of a huge sweep is short. */
-enum { LOG_BUDGET_BYTES = 8 << 20, MAX_HISTORY_RUNS = 30, MAX_HISTORY_CELLS = 300000 };
-
-#define EMBED(name, file)                                                                          \
-    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"src/report/page/" file "\"\n"             \
-            ".byte 0\n.popsection")
-
+/* The scripts become one. Each uses only those before it. */
 extern const char page_markup[], page_style[], page_script[];
-EMBED(page_markup, "page.html");
-EMBED(page_style, "page.css");
-EMBED(page_script, "page.js");
+EMBED(page_markup, INCLUDE("page.html"));
+EMBED(page_style, INCLUDE("page.css"));
+/* clang-format off */
+EMBED(page_script,
+      INCLUDE("data.js") INCLUDE("elements.js") INCLUDE("address.js") INCLUDE("marks.js")
+      INCLUDE("cells.js") INCLUDE("map.js") INCLUDE("view.js") INCLUDE("listing.js")
+      INCLUDE("history.js") INCLUDE("case.js") INCLUDE("page.js"));
+/* clang-format on */
 
-/* The shapes written here are the typedefs at the top of page.js. */
+/* The shapes written here are the typedefs in data.js. */
 typedef struct {
     CbJsonWriter json;
     const CbRun *run;
-    GHashTable *logs; /* interned paths, to the first outcome that has each */
+    GHashTable *changes; /* outcomes that differ from an earlier run's, to their CbDiffKind */
 } Page;
 
 /* Leaves out what is NULL: a page may hold 100,000 cells. */
@@ -39,7 +40,19 @@ static void take_text(cJSON *object, const char *key, char *text)
     g_free(text);
 }
 
-static cJSON *from_outcome(Page *page, const CbOutcome *outcome)
+static cJSON *from_metrics(GHashTable *metrics)
+{
+    cJSON *object = cJSON_CreateObject();
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, metrics);
+    for (gpointer name, value; g_hash_table_iter_next(&entries, &name, &value);) {
+        g_autofree char *key = cb_text_line(name);
+        cJSON_AddNumberToObject(object, key, *(const double *)value);
+    }
+    return object;
+}
+
+static cJSON *from_outcome(const CbOutcome *outcome)
 {
     cJSON *object = cJSON_CreateObject();
     add_text(object, "verdict", cb_verdict_name(outcome->verdict));
@@ -50,20 +63,34 @@ static cJSON *from_outcome(Page *page, const CbOutcome *outcome)
     add_text(object, "detail", outcome->detail);
     take_text(object, "command", cb_say_command(outcome));
     add_text(object, "log", outcome->log);
-    if (outcome->log && !g_hash_table_contains(page->logs, outcome->log))
-        g_hash_table_insert(page->logs, (char *)outcome->log, (CbOutcome *)outcome);
+    if (outcome->metrics)
+        cJSON_AddItemToObject(object, "metrics", from_metrics(outcome->metrics));
     return object;
 }
 
-static cJSON *from_finding(Page *page, const CbRunCase *c, const CbFinding *finding)
+static cJSON *from_cell(const Page *page, const CbRunCase *c, const CbCell *cell)
+{
+    cJSON *object = from_outcome(cell->outcome);
+    cJSON *values = cJSON_AddArrayToObject(object, "values");
+    for (guint axis = 0; axis < c->axes->len; axis++)
+        cJSON_AddItemToArray(values, cJSON_CreateNumber(cell->values[axis]));
+    gpointer kind;
+    if (g_hash_table_lookup_extended(page->changes, cell->outcome, NULL, &kind)) {
+        add_text(object, "change", cb_say_diff_kind(GPOINTER_TO_UINT(kind)));
+        cJSON_AddBoolToObject(object, "isNew",
+                              cb_outcome_failed(cell->outcome) &&
+                                  GPOINTER_TO_UINT(kind) != CB_DIFF_UNJUDGED);
+    }
+    return object;
+}
+
+static cJSON *from_finding(const Page *page, const CbRunCase *c, const CbFinding *finding)
 {
     cJSON *object = cJSON_CreateObject();
     take_text(object, "title", cb_say_finding(c, finding));
     take_text(object, "evidence", cb_say_evidence(page->run, c, finding));
-    cJSON_AddItemToObject(object, "passing",
-                          from_outcome(page, c->outcomes->pdata[finding->passing]));
-    cJSON_AddItemToObject(object, "failing",
-                          from_outcome(page, c->outcomes->pdata[finding->failing]));
+    cJSON_AddItemToObject(object, "passing", from_outcome(c->outcomes->pdata[finding->passing]));
+    cJSON_AddItemToObject(object, "failing", from_outcome(c->outcomes->pdata[finding->failing]));
     take_text(object, "files", finding->files ? g_strjoinv(", ", finding->files) : NULL);
     add_text(object, "workaround", finding->workaround);
     return object;
@@ -102,9 +129,6 @@ static cJSON *list_panels(const CbRunCase *c)
     const CbExplanation *explanation = c->conclusion->explanation;
     if (!explanation)
         return panels;
-    if (explanation->summary)
-        add_text(add_panel(panels, explanation->summary), "text", explanation->excerpt);
-    add_list_panel(panels, "What to do next", explanation->advice);
     cJSON_AddItemToObject(add_panel(panels, "Explanation"), "pairs",
                           cb_json_take_array(cb_say_explanation(explanation)));
     add_list_panel(panels, "Evidence", explanation->evidence);
@@ -112,6 +136,15 @@ static cJSON *list_panels(const CbRunCase *c)
     CB_FOR_EACH (const CbAttachment, attachment, explanation->attachments)
         add_text(add_panel(panels, attachment->title), "text", attachment->text);
     return panels;
+}
+
+static cJSON *from_explanation(const CbExplanation *explanation)
+{
+    cJSON *object = cJSON_CreateObject();
+    add_text(object, "summary", explanation->summary);
+    add_text(object, "excerpt", explanation->excerpt);
+    cJSON_AddItemToObject(object, "advice", cb_json_list(explanation->advice));
+    return object;
 }
 
 static cJSON *list_axes(const CbRunCase *c)
@@ -137,6 +170,8 @@ static void put_case(Page *page, const CbRunCase *c)
     cb_json_put(json, "headline", cb_json_take_text(cb_say_case(page->run, c)));
     cb_json_put(json, "counts", cb_json_take_text(cb_say_counts(c)));
     cb_json_put(json, "notes", cb_json_take_array(cb_say_case_notes(c)));
+    if (c->conclusion->explanation)
+        cb_json_put(json, "explanation", from_explanation(c->conclusion->explanation));
     cb_json_put(json, "panels", list_panels(c));
     cb_json_put(json, "axes", list_axes(c));
 
@@ -147,13 +182,8 @@ static void put_case(Page *page, const CbRunCase *c)
 
     g_autoptr(GArray) cells = cb_run_case_cells(c);
     cb_json_open(json, "cells", '[');
-    CB_FOR_EACH_STRUCT (const CbCell, cell, cells) {
-        cJSON *object = from_outcome(page, cell->outcome);
-        cJSON *values = cJSON_AddArrayToObject(object, "values");
-        for (guint axis = 0; axis < c->axes->len; axis++)
-            cJSON_AddItemToArray(values, cJSON_CreateNumber(cell->values[axis]));
-        cb_json_put(json, NULL, object);
-    }
+    CB_FOR_EACH_STRUCT (const CbCell, cell, cells)
+        cb_json_put(json, NULL, from_cell(page, c, cell));
     cb_json_close(json, ']');
     cb_json_close(json, '}');
 }
@@ -163,99 +193,60 @@ static cJSON *from_diff(const CbDiff *diff)
     cJSON *object = cJSON_CreateObject();
     take_text(object, "headline", cb_say_diff(diff));
     cJSON_AddItemToObject(object, "notes", cb_json_take_array(cb_say_diff_notes(diff)));
-    cJSON *panels = cJSON_AddArrayToObject(object, "panels");
+    cJSON *lists = cJSON_AddArrayToObject(object, "lists");
     for (CbDiffKind kind = 0; diff && kind < CB_DIFF_KINDS; kind++) {
         if (diff->groups[kind]->len == 0)
             continue;
-        cJSON *pairs = cJSON_AddArrayToObject(add_panel(panels, cb_say_diff_kind(kind)), "pairs");
+        cJSON *changes =
+            cJSON_AddArrayToObject(add_panel(lists, cb_say_diff_kind(kind)), "changes");
         CB_FOR_EACH (const CbDiffGroup, group, diff->groups[kind]) {
-            cJSON_AddItemToArray(pairs, cb_json_text(group->example->c->name));
-            cJSON_AddItemToArray(pairs, cb_json_take_text(cb_say_diff_group(group)));
+            cJSON *change = cJSON_CreateObject();
+            take_text(change, "name", cb_text_line(group->example->c->name));
+            take_text(change, "text", cb_say_diff_group(group));
+            cJSON_AddItemToArray(changes, change);
         }
     }
     return object;
 }
 
-static void put_logs(Page *page)
+/* Fills `changes` from the comparison that was asked for, or else from one with the last complete
+ * run before this one. Writes the id of the run compared with. */
+static void find_changes(Page *page, const CbReport *report)
 {
-    gsize budget = LOG_BUDGET_BYTES;
-    g_autoptr(GList) paths = g_list_sort(g_hash_table_get_keys(page->logs), (GCompareFunc)strcmp);
-    cb_json_open(&page->json, "logs", '[');
-    for (const GList *path = paths; path; path = path->next) {
-        char *text = cb_text_log(page->run, g_hash_table_lookup(page->logs, path->data), &budget);
-        cJSON *log = cJSON_CreateObject();
-        add_text(log, "path", path->data);
-        take_text(log, "text", text);
-        cb_json_put(&page->json, NULL, log);
-    }
-    cb_json_close(&page->json, ']');
-}
-
-/* Writes one line of the history. Returns the number of cells in `run`. */
-static guint put_past_run(Page *page, const CbRun *run)
-{
-    guint n_cells = 0;
-    cJSON *entry = cJSON_CreateObject();
-    add_text(entry, "id", run->id);
-    take_text(entry, "environment", cb_say_environment(&run->header));
-    cJSON_AddBoolToObject(entry, "complete", run->complete);
-    cJSON *cases = cJSON_AddArrayToObject(entry, "cases");
-    CB_FOR_EACH (const CbRunCase, c, run->cases) {
-        CbCellCounts counts = cb_aggregate_count(c);
-        cJSON *item = cJSON_CreateObject();
-        take_text(item, "name", cb_text_line(c->name));
-        take_text(item, "headline", cb_say_case(run, c));
-        cJSON_AddNumberToObject(item, "failed", counts.failed);
-        cJSON_AddNumberToObject(item, "judged", counts.judged);
-        cJSON_AddItemToArray(cases, item);
-        n_cells += counts.cells;
-    }
-    cb_json_put(&page->json, NULL, entry);
-    return n_cells;
-}
-
-/* This run, then the earlier ones of its matrix. */
-static void put_history(Page *page, const char *out_dir)
-{
-    const CbRun *run = page->run;
-    cb_json_open(&page->json, "history", '[');
-    guint n_cells = put_past_run(page, run), n_runs = 1;
-    g_autoptr(GPtrArray) stored =
-        out_dir && run->header.matrix ? cb_archive_list(out_dir, &run->header) : g_ptr_array_new();
-    for (guint i = 0; i < stored->len && n_runs < MAX_HISTORY_RUNS && n_cells < MAX_HISTORY_CELLS;
-         i++) {
-        const CbRun *peeked = stored->pdata[i];
-        g_autoptr(CbRun) earlier =
-            strcmp(peeked->id, run->id) < 0 ? cb_run_load(peeked->folder, NULL) : NULL;
-        if (earlier) {
-            n_cells += put_past_run(page, earlier);
-            n_runs++;
-        }
-    }
-    cb_json_close(&page->json, ']');
+    g_autoptr(CbRun) last =
+        report->against ? NULL : cb_html_load_last_run(page->run, report->out_dir);
+    g_autoptr(CbDiff) since_last = last ? cb_diff_new(last, page->run, NULL) : NULL;
+    const CbDiff *diff = report->against ? report->diff : since_last;
+    if (!diff)
+        return;
+    cb_json_put_text(&page->json, "since", diff->old->id);
+    for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++)
+        CB_FOR_EACH_STRUCT (const CbDiffCell, change, diff->changes[kind])
+            g_hash_table_insert(page->changes, (gpointer)change->new, GUINT_TO_POINTER(kind));
 }
 
 static void put_data(FILE *out, const CbReport *report)
 {
     const CbRun *run = report->run;
-    g_autoptr(GHashTable) logs = g_hash_table_new(NULL, NULL);
-    Page page = { { .out = out, .in_html = TRUE }, run, logs };
+    g_autoptr(GHashTable) changes = g_hash_table_new(NULL, NULL);
+    Page page = { { .out = out, .in_html = TRUE }, run, changes };
     CbJsonWriter *json = &page.json;
     cb_json_open(json, NULL, '{');
     cb_json_put_text(json, "id", run->id);
-    cb_json_put(json, "subject",
+    cb_json_put(json, "title",
                 cb_json_take_text(run->header.matrix ? g_path_get_basename(run->header.matrix)
                                                      : g_strdup(run->header.command)));
     cb_json_put(json, "footer", cb_json_take_text(cb_say_run(run)));
     cb_json_put(json, "notes", cb_json_take_array(cb_say_run_notes(run)));
     if (report->against)
-        cb_json_put(json, "diff", from_diff(report->diff));
+        cb_json_put(json, "comparison", from_diff(report->diff));
+    find_changes(&page, report);
     cb_json_open(json, "cases", '[');
     CB_FOR_EACH (const CbRunCase, c, run->cases)
         put_case(&page, c);
     cb_json_close(json, ']');
-    put_logs(&page);
-    put_history(&page, report->out_dir);
+    cb_html_put_logs(json, run);
+    cb_html_put_history(json, run, report->out_dir);
     cb_json_close(json, '}');
 }
 

@@ -78,7 +78,7 @@ char *cb_text_log(const CbRun *run, const CbOutcome *outcome, gsize *budget)
     g_autoptr(GString) log = g_string_new(bytes);
     gssize excess = (gssize)log->len - LOG_END_BYTES - LOG_END_BYTES;
     if (excess > 0) {
-        g_autofree char *gap = g_strdup_printf("\n[%zd more bytes in %s]\n", excess, outcome->log);
+        g_autofree char *gap = g_strdup_printf("\n[%zd more bytes in %s]\n", excess, path);
         g_string_insert(g_string_erase(log, LOG_END_BYTES, excess), LOG_END_BYTES, gap);
     }
     *budget -= MIN(*budget, log->len);

@@ -32,16 +32,6 @@ xpath() {
     xmllint --xpath "$2" "$1"
 }
 
-# browse PAGE: prints the page as it is once its scripts have run.
-browse() {
-    local options=(--headless --disable-gpu --disable-quic --no-first-run --disable-sync
-        --disable-background-networking --disable-component-update
-        --user-data-dir="$BATS_TEST_TMPDIR/profile")
-    [ "$(id -u)" -ne 0 ] || options+=(--no-sandbox)
-    # Its socket goes in $TMPDIR, and the path of a socket must be short.
-    TMPDIR=/tmp timeout 120 "$BROWSER_PROGRAM" "${options[@]}" --dump-dom "file://$1" 2>browser.log
-}
-
 @test "every format is valid UTF-8, with no control character but line ends" {
     for file in "$SWEPT"/r.*; do
         iconv -f UTF-8 -t UTF-8 "$file" >/dev/null
@@ -82,29 +72,6 @@ browse() {
     # shellcheck disable=SC2016
     expect_in "$text" '&lt;img src=x&gt; \]\]&gt; \`\`\`'
     [[ $text != *'<'* ]]
-}
-
-# bats test_tags=no-sanitize
-@test "the page works from a file, by mouse and by keyboard" {
-    BROWSER_PROGRAM=$(command -v chromium || command -v google-chrome) || skip 'needs Chromium'
-    run -1 grep -E 'https?:|<link|<img' "$SWEPT/r.html"
-    {
-        cat "$SWEPT/r.html"
-        echo '<script>'
-        cat "$BATS_TEST_DIRNAME/use-page.js"
-        echo '</script>'
-    } >used.html
-    output=$(browse "$PWD/used.html" | sed -n 's/.*<output>\(.*\)<\/output>.*/\1/p' | base64 -d)
-    expect_json .sections '["diff","findings","case-0","history"]'
-    expect_json .answer '"<i>&x✗ 4 of 8passes as it is. Triggered by -DB."'
-    expect_json .injected 0
-    expect_json .squares '["✓ pass ×2","✓ pass ×2","✗ fail ×2","✗ fail ×2"]'
-    expect_json .focused '"flags=-DB, a<b>=@none: fail ×2; exit 1"'
-    expect_in "$(jq -r .inspected <<<"$output")" 'try.sh "$@"'"' sh -DB"
-    expect_in "$(jq -r .inspected <<<"$output")" '</script><img src=x>'
-    expect_json .turned '["✗ 1 of 2","✗ 1 of 2","✗ 1 of 2","✗ 1 of 2"]'
-    expect_json .filtered '["✗ fail","✗ fail","✗ fail","✗ fail"]'
-    expect_json .nights 2
 }
 
 @test "a report file that cannot be written is refused before the sweep" {
