@@ -62,3 +62,40 @@ load helpers
     cudabisect 2 run main.cu
     expect_in "$stderr" "main.cu is a source, not a matrix"
 }
+
+@test "init makes a case for each source that defines main, with those that do not" {
+    mkdir other
+    echo 'int main() { return 0; }' >a.cu
+    printf 'int\nmain(int argc, char **argv)\n{\n}\n' >b.cu
+    printf '// int main() {\n/* int main() { */ const char *s = "int main() {";\nint main();\n' >util.cu
+    cudabisect 0 init util.cu a.cu b.cu -o m.yaml
+    cudabisect 0 plan m.yaml --json
+    expect_json '[.cases[] | .name, (.cells[0].command | sub(".*sm_[0-9]+ "; ""))]' \
+        '["a","a.cu util.cu","b","b.cu util.cu"]'
+
+    cp a.cu other
+    cudabisect 0 init a.cu other/a.cu -o same.yaml
+    cudabisect 0 plan same.yaml --json
+    expect_json '[.cases[].name]' '["a.cu","other/a.cu"]'
+}
+
+@test "init writes the case of a project, by its build file or as it is told" {
+    mkdir c m empty
+    touch c/CMakeLists.txt c/Makefile m/Makefile
+    first_cell() {
+        cudabisect 0 init "$@" -o "$((++n)).yaml"
+        cudabisect 0 plan "$n.yaml" --json
+        jq -r '.cases[0].cells[0] | .run_command // .command | sub(".* cell "; "")' <<<"$output" >cell
+    }
+    first_cell c --run 'ctest -R "a: b"'
+    [ "$(cat cell)" = "--cmake c --run 'ctest -R \"a: b\"'" ]
+    first_cell m
+    [ "$(cat cell)" = "--dir m --build make" ]
+    first_cell --build 'make all' --run ./app
+    [ "$(cat cell)" = "--build 'make all' --run ./app" ]
+
+    cudabisect 2 init empty
+    expect_in "$stderr" "--build"
+    cudabisect 2 init --cmake m
+    cudabisect 2 init c/Makefile --run ./app
+}
