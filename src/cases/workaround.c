@@ -1,10 +1,15 @@
-/* Writes a workaround for some files of a project, in the language of its build. */
+/* Writes a workaround for some files of a project, in the language of its build if that is
+ * Make or CMake, and otherwise in words. */
 #include "project.h"
 
 #include "cudabisect/capture/records.h"
 #include "cudabisect/options/changes.h"
 
 #include <string.h>
+
+/* A command that only runs make, so that its Makefile is the user's and was not generated. */
+#define ONLY_MAKE_PATTERN                                                                          \
+    "^(?:\\s*(?:\\w+=\\S*\\s+)*(?:cd|(?:\\S*/)?g?make)\\b[^;&|\\n]*(?:&&|[;\\n]|$))+\\s*$"
 
 static gboolean all_flags(const CbOptions *options)
 {
@@ -26,6 +31,41 @@ static gboolean split(const CbWorkaround *request, CbOptions **added, CbOptions 
     *added = g_steal_pointer(&gained);
     *removed = g_steal_pointer(&lost);
     return TRUE;
+}
+
+static char *say_in_words(const CbWorkaround *request, const CbOptions *added,
+                          const CbOptions *removed)
+{
+    g_autofree char *files = g_strjoinv(", ", (char **)request->files);
+    g_autofree char *with = cb_options_join(added);
+    g_autofree char *without = cb_options_join(removed);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "# Compile %s", files);
+    if (added->len)
+        g_string_append_printf(text, " with %s, in place of any flag for the same setting", with);
+    if (removed->len)
+        g_string_append_printf(text, "%s without %s", added->len ? ", and" : "", without);
+    g_string_append_c(text, '.');
+    return g_string_free(text, FALSE);
+}
+
+/* nvcc puts its own -O before the flags of -Xcompiler, so only that form is sure to come last. */
+static CbOptions *with_host_level_last(const CbOptions *options)
+{
+    CbOptions *result = cb_options_copy(NULL);
+    CB_FOR_EACH (const CbOption, option, options) {
+        g_autofree char *forwarded = g_strconcat("-Xcompiler ", option->text, NULL);
+        gboolean is_level = g_str_equal(option->name, "-O");
+        g_ptr_array_add(result, (void *)(is_level ? cb_option_from_text(forwarded) : option));
+    }
+    return result;
+}
+
+/* A GPU target that is put after the project's is added to them, and does not replace them. */
+static gboolean can_append(const CbOptions *added)
+{
+    g_autoptr(CbOptions) targets = cb_options_with(added, CB_TRAIT_TARGET);
+    return targets->len == 0;
 }
 
 /* Appends `text` so that make reads it as it stands, given the characters `special` there. */
@@ -63,15 +103,19 @@ char *cb_workaround_for_make(const CbWorkaround *request)
     g_autoptr(CbOptions) added = NULL;
     g_autoptr(CbOptions) removed = NULL;
     g_auto(GStrv) outputs = cb_project_outputs(request);
-    if (g_strv_contains(cb_words_of(outputs), "") || !split(request, &added, &removed))
+    if (!split(request, &added, &removed))
         return NULL;
+    if (!g_regex_match_simple(ONLY_MAKE_PATTERN, request->c->build, G_REGEX_RAW, 0) ||
+        cb_words_find(cb_words_of(outputs), CB_WORDS("", "*CMakeFiles/*")) || !can_append(added))
+        return say_in_words(request, added, removed);
+    g_autoptr(CbOptions) appended = with_host_level_last(added);
     GString *lines = g_string_new("# At the end of the Makefile");
     g_string_append(lines, removed->len ? ", where NVCCFLAGS stands for its nvcc flags:\n" : ":\n");
     if (removed->len)
         append_rule(lines, request->c, outputs, "NVCCFLAGS := $(filter-out ", removed,
                     ",$(NVCCFLAGS))");
     if (added->len)
-        append_rule(lines, request->c, outputs, "export NVCC_APPEND_FLAGS += ", added, "");
+        append_rule(lines, request->c, outputs, "export NVCC_APPEND_FLAGS += ", appended, "");
     return g_strchomp(g_string_free(lines, FALSE));
 }
 
@@ -160,8 +204,8 @@ char *cb_workaround_for_cmake(const CbWorkaround *request)
     if (!split(request, &added, &removed))
         return NULL;
     g_autoptr(GString) lines = g_string_new("# At the end of the CMakeLists.txt of the target:\n");
-    if (removed->len && !append_cmake_removal(lines, request, removed))
-        return NULL;
+    if (!can_append(added) || (removed->len && !append_cmake_removal(lines, request, removed)))
+        return say_in_words(request, added, removed);
     for (const char *const *file = request->files; added->len && *file; file++) {
         g_string_append(lines, "set_property(SOURCE");
         append_cmake_source(lines, *file);
