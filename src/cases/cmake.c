@@ -4,8 +4,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
-#include "cudabisect/capture/host.h"
 
 #include <string.h>
 
@@ -257,50 +255,11 @@ static gboolean cmake_build(CbBuilder *builder, const CbBuildRequest *request, C
     return cb_project_build(builder, request, build, configure_and_build, error);
 }
 
-static void add_host_flags(CbWords *args, const CbOptions *options)
-{
-    g_autoptr(CbWords) words = cb_words_new();
-    cb_host_add_compile_options(words, options);
-    g_autofree char *flags = cb_shell_join(NULL, cb_words_view(words));
-    if (*flags) {
-        cb_words_add_printf(args, "-DCMAKE_C_FLAGS=%s", flags);
-        cb_words_add_printf(args, "-DCMAKE_CXX_FLAGS=%s", flags);
-    }
-}
-
-static char *cmake_command(const CbCase *c, const CbOptions *options, const char *nvcc)
-{
-    g_autofree const char **variables = cb_options_env(options);
-    g_autoptr(CbWords) args = cb_words_new();
-    cb_words_add_all(args, CB_WORDS("cmake", "-S", c->project));
-    add_host_flags(args, options);
-    add_settings(args, c, options, nvcc);
-    g_autofree char *configuring = cb_shell_join(variables, cb_words_view(args));
-
-    g_autoptr(CbWords) env = cb_project_pasted_env(c, options, NULL);
-    g_autofree char *building = cb_shell_join(cb_words_view(env), CB_WORDS("cmake", "--build"));
-
-    GString *line = g_string_new(NULL);
-    g_string_printf(line, "build=$(mktemp -d) && %s -B \"$build\" && %s \"$build\"", configuring,
-                    building);
-    if (c->target) {
-        cb_shell_append(line, "--target");
-        cb_shell_append(line, c->target);
-    }
-    return g_string_free(line, FALSE);
-}
-
-static char *cmake_run_command(const CbCase *c, const CbOptions *options)
-{
-    return cb_project_paste_run(c, options, "cd \"$build\"");
-}
-
 const CbKind cb_kind_cmake = {
     .traits = { .started_by_shell = TRUE, .copies_tree = TRUE },
     .find_inputs = cb_project_find_inputs,
     .build = cmake_build,
-    .command = cmake_command,
-    .run_command = cmake_run_command,
+    .command = cb_project_command,
     .list_sources = cb_project_files,
     .workaround = cb_workaround_for_cmake,
 };

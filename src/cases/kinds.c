@@ -109,8 +109,12 @@ char *cb_build_command(const CbCase *c, const CbOptions *options, const char *nv
     return cb_kind_of(c)->command(c, options, chosen);
 }
 
-char *cb_build_run_command(const CbCase *c, const CbOptions *options)
+char *cb_build_run_command(const CbCase *c, const CbOptions *options, const char *nvcc)
 {
+    if (c->project) {
+        g_autofree char *chosen = cb_build_named_nvcc(c, options, nvcc);
+        return cb_project_run_command(c, options, chosen);
+    }
     const CbKind *kind = cb_kind_of(c);
     return kind->run_command ? kind->run_command(c, options) : NULL;
 }

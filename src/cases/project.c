@@ -3,7 +3,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/intercept.h"
 
@@ -487,16 +486,6 @@ gboolean cb_project_needs_device_link(const CbOptions *options)
            cb_options_contain(options, cb_option_from_text("-dlto"));
 }
 
-/* The case's `run` with its `args`, as a shell command. */
-static char *run_line(const CbCase *c)
-{
-    g_autofree char *run = g_strchomp(g_strdup(c->run));
-    GString *line = g_string_new(run);
-    for (char **arg = c->args; *arg; arg++)
-        cb_shell_append(line, *arg);
-    return g_string_free(line, FALSE);
-}
-
 char *cb_project_appended_flags(const CbCase *c, const CbOptions *options)
 {
     g_autoptr(CbOptions) anchored = cb_options_absolute(options, c->dir);
@@ -508,7 +497,7 @@ char *cb_project_appended_flags(const CbCase *c, const CbOptions *options)
  * check` may compile more, and that must not pass for a test of options that it never had. */
 static void prepare_run(const CbBuildRequest *request, CbBuild *build)
 {
-    g_autofree char *line = run_line(request->c);
+    g_autofree char *line = cb_case_run_line(request->c);
     build->argv = g_strdupv((char *[]){ "/bin/sh", "-c", line, NULL });
     build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
     build->env = g_environ_setenv(build->env, "NVCC", build->toolkit->nvcc, FALSE);
@@ -557,29 +546,6 @@ gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbB
     if (build->status == CB_BUILD_DONE && request->c->run)
         prepare_run(request, build);
     return TRUE;
-}
-
-CbWords *cb_project_pasted_env(const CbCase *c, const CbOptions *options, const char *nvcc)
-{
-    g_autofree const char **variables = cb_options_env(options);
-    CbWords *env = cb_words_new();
-    cb_words_add_all(env, variables);
-    if (nvcc)
-        cb_words_add_printf(env, "NVCC=%s", nvcc);
-    g_autofree char *flags = cb_project_appended_flags(c, options);
-    if (*flags)
-        cb_words_add_printf(env, "NVCC_APPEND_FLAGS=%s", flags);
-    return env;
-}
-
-char *cb_project_paste_run(const CbCase *c, const CbOptions *options, const char *cd)
-{
-    if (!c->run)
-        return NULL;
-    g_autofree const char **env = cb_options_env(options);
-    g_autofree char *run = run_line(c);
-    g_autofree char *line = cb_shell_join(env, CB_WORDS("sh", "-c", run));
-    return g_strdup_printf("(%s && %s)", cd, line);
 }
 
 /* A project is built in a copy, so its build writes none of these files. */

@@ -72,11 +72,9 @@ CbProcessResult *cb_project_run_captured(const CbProjectBuild *state, const char
 /* Whether `options` make device code that is of no use until it is linked. */
 gboolean cb_project_needs_device_link(const CbOptions *options);
 
-/* The variables that give `options`, and `nvcc` unless NULL, to a build that the user pastes. */
-CbWords *cb_project_pasted_env(const CbCase *c, const CbOptions *options, const char *nvcc);
-
-/* As CbKind.run_command, where the shell command `cd` goes to the folder to run in. */
-char *cb_project_paste_run(const CbCase *c, const CbOptions *options, const char *cd);
+/* As cb_build_command() and cb_build_run_command(), in cell_command.c. */
+char *cb_project_command(const CbCase *c, const CbOptions *options, const char *nvcc);
+char *cb_project_run_command(const CbCase *c, const CbOptions *options, const char *nvcc);
 
 /* The flags among `options`, as a value for NVCC_APPEND_FLAGS. The caller frees it. */
 char *cb_project_appended_flags(const CbCase *c, const CbOptions *options);

@@ -1,6 +1,7 @@
 #include "case_args.h"
 
 #include "cudabisect/base/error.h"
+#include "cudabisect/matrix/compile_commands.h"
 #include "cudabisect/matrix/pasted.h"
 #include "workload.h"
 
@@ -11,7 +12,7 @@
 static struct {
     char **flags, **ignore;
     char *rel, *abs;
-    char *args, *script, *cmake, *configure, *generator, *target, *build, *dir, *run;
+    char *args, *script, *cmake, *configure, *generator, *target, *build, *dir, *run, *file;
     gboolean host_only, compare;
 } given;
 
@@ -36,6 +37,8 @@ const GOptionEntry cb_case_args_entries[] = {
     { "build", 0, 0, TEXT, &given.build, "Builds a project, in a copy of it", "CMD" },
     { "dir", 0, 0, TEXT, &given.dir, "That project's folder (the current one)", "DIR" },
     { "run", 0, 0, TEXT, &given.run, "Tests a project once it is built", "CMD" },
+    { "file", 0, 0, TEXT, &given.file, "The source to compile, of a compile_commands.json",
+      "FILE" },
     { 0 },
 };
 
@@ -182,11 +185,35 @@ static CbCase *new_project_case(const char *cwd, GError **error)
     return c;
 }
 
+static CbCase *new_database_case(const CbArgs *args, CbOptions **pasted, GError **error)
+{
+    const char *database = args->operands[0];
+    if (!given.file || !database || args->operands[1] || !g_str_has_suffix(database, ".json"))
+        return cb_fail_null(error, CB_ERROR_INPUT,
+                            "one compile_commands.json and --file go together\n"
+                            "hint: as in 'build/compile_commands.json --file src/kernel.cu'");
+    g_autoptr(CbCompileCommand) command = cb_compile_command_find(database, given.file, error);
+    if (!command)
+        return NULL;
+    if (command->n_others)
+        g_message("%s has %u commands for %s; the first is used", database, command->n_others + 1,
+                  given.file);
+    return cb_pasted_read(cb_words_of(command->words), command->dir, args->nvcc, pasted, error);
+}
+
+static gboolean names_database(const CbArgs *args)
+{
+    return given.file ||
+           (*args->operands && g_str_has_suffix(*args->operands, "compile_commands.json"));
+}
+
 static CbCase *new_case(const CbArgs *args, CbOptions **pasted, GError **error)
 {
     g_autofree char *cwd = g_get_current_dir();
     if (args->cases)
         return cb_fail_null(error, CB_ERROR_INPUT, "--case goes with a matrix file");
+    if (names_database(args))
+        return new_database_case(args, pasted, error);
     if (args->after_dashes)
         return cb_pasted_read(cb_words_of(args->after_dashes), cwd, args->nvcc, pasted, error);
     if (given.script) {
@@ -201,7 +228,8 @@ static CbCase *new_case(const CbArgs *args, CbOptions **pasted, GError **error)
 static CbMatrix *new_matrix(const CbArgs *args, CbOptions **pasted, GError **error)
 {
     const char *first = args->operands[0];
-    if (first && g_regex_match_simple("\\.(ya?ml|json)$", first, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+    if (first && !names_database(args) &&
+        g_regex_match_simple("\\.(ya?ml|json)$", first, G_REGEX_CASELESS | G_REGEX_RAW, 0))
         return cb_workload_load_matrix(args, "a search", error);
     CbCase *c = new_case(args, pasted, error);
     if (!c)

@@ -23,6 +23,7 @@ static const struct {
     { "explain", cb_cli_explain, "bisect, then name the stage, the file, the kernel and the pass" },
     { "run", cb_cli_run, "sweep every cell of a matrix, then minimise every flip" },
     { "plan", cb_cli_plan, "list the cells of a matrix and their commands" },
+    { "cell", cb_cli_cell, "build and run a project once, with the options of one cell" },
     { "init", cb_cli_init, "write a commented matrix to start from" },
     { "report", cb_cli_report, "show stored runs again" },
     { "diff", cb_cli_diff, "show what changed between two runs" },

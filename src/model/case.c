@@ -1,5 +1,7 @@
 #include "cudabisect/model/case.h"
 
+#include "cudabisect/base/shell.h"
+
 #include <string.h>
 
 enum { DEFAULT_TIMEOUT_S = 60, DEFAULT_BUILD_TIMEOUT_S = 1800 };
@@ -62,4 +64,13 @@ void cb_case_free(CbCase *c)
 const char *cb_case_home(const CbCase *c)
 {
     return c->project ? c->project : c->dir;
+}
+
+char *cb_case_run_line(const CbCase *c)
+{
+    g_autofree char *run = g_strchomp(g_strdup(c->run));
+    GString *line = g_string_new(run);
+    for (char **arg = c->args; *arg; arg++)
+        cb_shell_append(line, *arg);
+    return g_string_free(line, FALSE);
 }

@@ -262,9 +262,12 @@ char *cb_say_outcome(const CbOutcome *outcome)
 
 char *cb_say_command(const CbOutcome *outcome)
 {
-    if (outcome->command && outcome->run_command)
-        return g_strconcat(outcome->command, " && ", outcome->run_command, NULL);
-    return g_strdup(outcome->command ? outcome->command : outcome->run_command);
+    if (!outcome->command || !outcome->run_command)
+        return g_strdup(outcome->command ? outcome->command : outcome->run_command);
+    /* A project's run command is its build command with more words, and does both. */
+    if (g_str_has_prefix(outcome->run_command, outcome->command))
+        return g_strdup(outcome->run_command);
+    return g_strconcat(outcome->command, " && ", outcome->run_command, NULL);
 }
 
 const char *cb_say_label(const char *label)

@@ -142,7 +142,8 @@ static CbSet *find_set(CbCaseRunner *runner, const CbTrial *trial, GError **erro
         return set;
 
     g_autofree char *command = cb_build_command(runner->c, trial->options, runner->settings->nvcc);
-    g_autofree char *run_command = cb_build_run_command(runner->c, trial->options);
+    g_autofree char *run_command =
+        cb_build_run_command(runner->c, trial->options, runner->settings->nvcc);
     set->outcome->command = cb_intern(command);
     set->outcome->run_command = cb_intern(run_command);
     gboolean stored =

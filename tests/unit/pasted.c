@@ -48,7 +48,7 @@ static void test_reading(const void *data)
     g_assert_no_error(error);
 
     g_autofree char *build = cb_build_command(c, options, NULL);
-    g_autofree char *run = cb_build_run_command(c, options);
+    g_autofree char *run = cb_build_run_command(c, options, NULL);
     g_autofree char *line = g_strconcat(g_str_has_suffix(c->dir, "/sub") ? "cd sub && " : "", build,
                                         run ? " && " : NULL, run, NULL);
     g_assert_cmpstr(line, ==, row->expected);

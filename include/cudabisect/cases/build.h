@@ -98,9 +98,10 @@ char *cb_builder_workaround(CbBuilder *builder, const CbCase *c, const CbOptions
 const char *cb_build_original_path(const char *path);
 
 /* Shell lines for a user to paste in the case's `dir`: one that builds `c` with `options`, and one
- * that then runs it, which is NULL if there is no more to do. `nvcc` is as in CbBuilderSettings.
- * Neither starts anything. The caller frees them. */
+ * that then runs it, which is NULL if there is no more to do. For a project the second is the first
+ * with more words, and builds too. `nvcc` is as in CbBuilderSettings. Neither starts anything.
+ * The caller frees them. */
 char *cb_build_command(const CbCase *c, const CbOptions *options, const char *nvcc);
-char *cb_build_run_command(const CbCase *c, const CbOptions *options);
+char *cb_build_run_command(const CbCase *c, const CbOptions *options, const char *nvcc);
 
 #endif

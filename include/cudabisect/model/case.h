@@ -56,6 +56,9 @@ CbCase *cb_case_new_for_source(const char *source, const char *dir);
 /* The folder that its sources are named from: the project's, or else `dir`. */
 const char *cb_case_home(const CbCase *c);
 
+/* The `run` of a project with its `args`, as one shell command. The caller frees it. */
+char *cb_case_run_line(const CbCase *c);
+
 void cb_case_free(CbCase *c);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCase, cb_case_free)
 

@@ -1,0 +1,112 @@
+/* cudabisect cell: builds a case once, as a search would, and runs it in the user's sight. */
+#include "case_args.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/cases/build.h"
+#include "cudabisect/nvcc/diagnosis.h"
+
+#include <stdio.h>
+
+static void show_output(CbStream stream, const char *bytes, gsize length, G_GNUC_UNUSED void *data)
+{
+    FILE *to = stream == CB_STDOUT ? stdout : stderr;
+    (void)fwrite(bytes, 1, length, to);
+    (void)fflush(to);
+}
+
+/* Returns the program's own exit status, as a shell gives it. */
+static CbExit run(const CbArgs *args, const CbBuild *build, GError **error)
+{
+    CbCommand command = { .argv = cb_words_of(build->argv),
+                          .dir = build->dir,
+                          .env = cb_words_of(build->env),
+                          .timeout_s = MAX(args->timeout_s, 0),
+                          .watch = show_output };
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
+    if (!result)
+        return CB_EXIT_UNJUDGED;
+    if (result->timed_out)
+        g_message("the run was ended after %g s", args->timeout_s);
+    return (CbExit)(result->signal ? CB_SIGNAL_EXIT_BASE + result->signal : result->exit_code);
+}
+
+static CbExit build_and_run(const CbArgs *args, const CbCase *c, const CbOptions *options,
+                            GError **error)
+{
+    g_autoptr(CbSlots) slots = cb_slots_new(args->jobs);
+    CbBuilderSettings settings = { .slots = slots,
+                                   .nvcc = args->nvcc,
+                                   .cache_dir = args->no_cache ? NULL : args->cache_dir,
+                                   .out_dir = args->out_dir };
+    g_autoptr(CbBuilder) builder = cb_builder_new(&settings, error);
+    g_autofree char *folder =
+        builder ? cb_folder_make_unique(cb_shutdown_scratch(), "cell", error) : NULL;
+    CbBuildRequest request = { .c = c, .options = options, .folder = folder };
+    g_autoptr(CbBuild) build = folder ? cb_builder_build(builder, &request, error) : NULL;
+    if (!build)
+        return CB_EXIT_UNJUDGED;
+
+    if (build->log && (build->status != CB_BUILD_DONE || args->verbose))
+        (void)fputs(build->log, stderr);
+    if (build->status == CB_BUILD_FAILED) {
+        g_message("the build failed: %s", build->failure->signature);
+        return CB_EXIT_NO;
+    }
+    if (build->status != CB_BUILD_DONE) {
+        cb_fail(error, build->status == CB_BUILD_INVALID ? CB_ERROR_INPUT : CB_ERROR_SYSTEM, "%s",
+                build->reason);
+        return CB_EXIT_UNJUDGED;
+    }
+    if (build->argv)
+        return run(args, build, error);
+    g_message("it builds");
+    return CB_EXIT_YES;
+}
+
+static CbMatrix *read_case(const CbArgs *args, CbOptions **pasted, GError **error)
+{
+    g_autoptr(CbMatrix) matrix = cb_case_args_matrix(args, pasted, error);
+    if (matrix && matrix->path)
+        return cb_fail_null(error, CB_ERROR_INPUT,
+                            "cell takes no matrix\nhint: 'cudabisect plan %s' prints the command "
+                            "of each cell",
+                            args->operands[0]);
+    return g_steal_pointer(&matrix);
+}
+
+CbExit cb_cli_cell(char **argv, GError **error)
+{
+    g_auto(GStrv) texts = NULL;
+    const GOptionEntry entries[] = {
+        { "with", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &texts,
+          "One option, spelt as in a report; may be repeated", "OPTION" },
+        { 0 },
+    };
+    const CbUsage usage = {
+        .operands = "--cmake DIR | --build CMD | SOURCE...",
+        .summary = "Build a case once with these options, as a search does, and run it.",
+        .example = "cudabisect cell --build make --with '-Xptxas -O1' --run ./app",
+        .takes = CB_TAKES_OUT | CB_TAKES_MACHINE | CB_TAKES_CACHE | CB_TAKES_EXECUTION,
+        .entries = { entries, cb_case_args_entries },
+    };
+    g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
+    if (args && (args->gpus || args->repeat)) {
+        cb_fail(error, CB_ERROR_INPUT,
+                "cell makes one run, on the GPUs that CUDA_VISIBLE_DEVICES leaves\n"
+                "hint: leave out --gpus and --repeat");
+        return CB_EXIT_INPUT;
+    }
+    g_autoptr(CbOptions) pasted = NULL;
+    g_autoptr(CbMatrix) matrix = args ? read_case(args, &pasted, error) : NULL;
+    if (!matrix || !cb_shutdown_prepare(error))
+        return CB_EXIT_INPUT;
+
+    CbCase *c = matrix->cases->pdata[0];
+    if (args->build_timeout_s >= 0)
+        c->build_timeout_s = args->build_timeout_s;
+    g_autoptr(CbOptions) given = cb_options_layer(c->flags, pasted);
+    g_autoptr(CbOptions) with = texts ? cb_options_from_texts(cb_words_of(texts)) : NULL;
+    g_autoptr(CbOptions) options = cb_options_layer(given, with);
+    return build_and_run(args, c, options, error);
+}

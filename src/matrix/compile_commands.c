@@ -1,0 +1,154 @@
+#include "cudabisect/matrix/compile_commands.h"
+
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/words.h"
+
+#include <cJSON.h>
+#include <string.h>
+
+typedef struct {
+    char *source; /* absolute and free of links */
+    CbCompileCommand *command;
+} Entry;
+
+void cb_compile_command_free(CbCompileCommand *command)
+{
+    if (!command)
+        return;
+    g_free(command->dir);
+    g_strfreev(command->words);
+    g_free(command);
+}
+
+static void free_entry(void *data)
+{
+    Entry *entry = data;
+    g_free(entry->source);
+    cb_compile_command_free(entry->command);
+    g_free(entry);
+}
+
+static const char *text_of(const cJSON *object, const char *key)
+{
+    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key));
+}
+
+/* Its `arguments`, or its `command` as one word; NULL if it has neither. */
+static char **words_of(const cJSON *object)
+{
+    const cJSON *arguments = cJSON_GetObjectItemCaseSensitive(object, "arguments");
+    g_autoptr(CbWords) words = cb_words_new();
+    for (const cJSON *word = cJSON_IsArray(arguments) ? arguments->child : NULL; word;
+         word = word->next) {
+        if (!cJSON_IsString(word))
+            return NULL;
+        cb_words_add(words, word->valuestring);
+    }
+    if (!words->len)
+        cb_words_add_all(words, CB_WORDS(text_of(object, "command")));
+    return words->len ? cb_words_copy(words) : NULL;
+}
+
+static GPtrArray *read_entries(const char *path, const cJSON *list, GError **error)
+{
+    g_autofree char *home = g_path_get_dirname(path);
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(free_entry);
+    for (const cJSON *object = list->child; object; object = object->next) {
+        const char *dir = text_of(object, "directory");
+        const char *file = text_of(object, "file");
+        char **words = dir && file ? words_of(object) : NULL;
+        if (!words)
+            return cb_fail_null(error, CB_ERROR_INPUT,
+                                "%s: entry %u needs 'directory', 'file', and 'command' or "
+                                "'arguments'",
+                                path, entries->len + 1);
+        g_autofree char *absolute_home = cb_path_resolve(NULL, home);
+        CbCompileCommand *command = g_new(CbCompileCommand, 1);
+        *command = (CbCompileCommand){ .dir = cb_path_real(absolute_home, dir), .words = words };
+        Entry *entry = g_new(Entry, 1);
+        *entry = (Entry){ cb_path_real(command->dir, file), command };
+        g_ptr_array_add(entries, entry);
+    }
+    return g_steal_pointer(&entries);
+}
+
+static GPtrArray *load(const char *path, GError **error)
+{
+    g_autofree char *text = NULL;
+    g_autoptr(GError) cause = NULL;
+    if (!g_file_get_contents(path, &text, NULL, &cause))
+        return cb_fail_null(error, CB_ERROR_INPUT, "%s", cause->message);
+    const char *end = text;
+    cJSON *list = cJSON_ParseWithOpts(text, &end, TRUE);
+    guint line = 1;
+    for (const char *c = text; !list && c < end; c++)
+        line += *c == '\n';
+    GPtrArray *entries = cJSON_IsArray(list) ? read_entries(path, list, error) : NULL;
+    if (!cJSON_IsArray(list))
+        cb_fail(error, CB_ERROR_INPUT, "%s:%u: this is not a JSON list of compile commands", path,
+                line);
+    cJSON_Delete(list);
+    return entries;
+}
+
+/* The source that the user means by `file`; it points into `entries`. */
+static const char *choose_source(const char *path, const GPtrArray *entries, const char *file,
+                                 GError **error)
+{
+    g_autofree char *exact = cb_path_real(NULL, file);
+    CB_FOR_EACH (const Entry, entry, entries)
+        if (g_str_equal(entry->source, exact))
+            return entry->source;
+
+    g_autofree char *end = g_strconcat("/", file, NULL);
+    const char *found = NULL;
+    CB_FOR_EACH (const Entry, entry, entries) {
+        if (!g_str_has_suffix(entry->source, end))
+            continue;
+        if (found && !g_str_equal(found, entry->source))
+            return cb_fail_null(error, CB_ERROR_INPUT,
+                                "%s: '%s' could be %s or %s\nhint: give more of its path", path,
+                                file, found, entry->source);
+        found = entry->source;
+    }
+    if (!found)
+        cb_fail(error, CB_ERROR_INPUT,
+                "%s has no command for '%s'\nhint: name a source that is compiled, not a header",
+                path, file);
+    return found;
+}
+
+static gboolean calls_nvcc(const CbCompileCommand *command)
+{
+    g_autofree char *line = g_strjoinv(" ", command->words);
+    return g_regex_match_simple("nvcc[^/\\s]*\\s", line, G_REGEX_RAW, 0);
+}
+
+CbCompileCommand *cb_compile_command_find(const char *path, const char *file, GError **error)
+{
+    g_autoptr(GPtrArray) entries = load(path, error);
+    const char *source = entries ? choose_source(path, entries, file, error) : NULL;
+    if (!source)
+        return NULL;
+    g_autoptr(CbCompileCommand) first = NULL;
+    CB_FOR_EACH (Entry, entry, entries) {
+        if (!g_str_equal(entry->source, source) || !calls_nvcc(entry->command))
+            continue;
+        if (first)
+            first->n_others++;
+        else
+            first = g_steal_pointer(&entry->command);
+    }
+    if (!first)
+        return cb_fail_null(error, CB_ERROR_INPUT,
+                            "%s: %s is not compiled by nvcc\nhint: to test the whole project, use "
+                            "--cmake or --build",
+                            path, source);
+    if (!g_file_test(first->dir, G_FILE_TEST_IS_DIR))
+        return cb_fail_null(error, CB_ERROR_INPUT,
+                            "%s: the command starts in %s, which is not there\nhint: configure the "
+                            "project again, on this machine",
+                            path, first->dir);
+    return g_steal_pointer(&first);
+}
