@@ -1,6 +1,7 @@
 #include "cudabisect/nvcc/command.h"
 
 #include "cudabisect/base/path.h"
+#include "cudabisect/options/own_flags.h"
 
 /* One word, or a flag and its value. */
 typedef struct {
@@ -86,20 +87,12 @@ void cb_nvcc_command_free(CbNvccCommand *call)
     g_free(call);
 }
 
-static gboolean is_displaced(const CbOption *own, const CbOptions *options)
-{
-    for (guint i = 0; own->setting && i < options->len; i++)
-        if (cb_options_at(options, i)->setting == own->setting)
-            return TRUE;
-    return FALSE;
-}
-
 CbOptions *cb_nvcc_command_tuning(const CbNvccCommand *call, const CbOptions *options)
 {
     CbOptions *tuning =
         cb_options_without(call->options, CB_TRAIT_OUTPUT | CB_TRAIT_PATH | CB_TRAIT_LINK_INPUT);
     for (guint i = tuning->len; i-- > 0;)
-        if (is_displaced(cb_options_at(tuning, i), options))
+        if (cb_options_displace(options, cb_options_at(tuning, i)))
             g_ptr_array_remove_index(tuning, i);
     return tuning;
 }
@@ -107,16 +100,7 @@ CbOptions *cb_nvcc_command_tuning(const CbNvccCommand *call, const CbOptions *op
 const CbOption *cb_nvcc_command_obstacle(const CbNvccCommand *call, const CbOptions *options)
 {
     g_autoptr(CbOptions) own = cb_nvcc_command_tuning(call, options);
-    g_autoptr(CbOptions) together = cb_options_layer(own, options);
-    if (!cb_options_conflict(together) || cb_options_conflict(own) || cb_options_conflict(options))
-        return NULL;
-    g_autoptr(CbOptions) growing = cb_options_copy(options);
-    CB_FOR_EACH (const CbOption, option, own) {
-        g_ptr_array_add(growing, (void *)option);
-        if (cb_options_conflict(growing))
-            return option;
-    }
-    return NULL;
+    return cb_options_find_obstacle(options, own);
 }
 
 typedef struct {
@@ -134,7 +118,7 @@ gboolean cb_nvcc_command_joins_inputs(const CbNvccCommand *call)
 
 static gboolean stays(const Rewriting *rewriting, const CbOption *own)
 {
-    if (is_displaced(own, rewriting->options))
+    if (cb_options_displace(rewriting->options, own))
         return FALSE;
     if (rewriting->objects)
         return !is_source(rewriting->call, own) && !g_str_equal(own->name, "-x");

@@ -30,6 +30,8 @@ static gboolean makes_needless(const CbOption *later, const CbOption *earlier)
 /* `later` is of a list that is layered over that of `earlier`. */
 static gboolean replaces(const CbOption *later, const CbOption *earlier)
 {
+    if (later->removes == earlier)
+        return TRUE;
     if (later->setting)
         return later->setting == earlier->setting;
     return later == earlier && cb_option_group(later) == CB_GROUP_TOOLS;

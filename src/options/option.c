@@ -54,6 +54,8 @@ static const struct {
 
 static guint cost_of(const CbOption *option)
 {
+    if (option->removes)
+        return option->removes->cost;
     for (gsize i = 0; i < G_N_ELEMENTS(costs); i++) {
         if (fnmatch(costs[i].pattern, option->text, 0) == 0)
             return costs[i].cost;
@@ -65,7 +67,7 @@ static guint cost_of(const CbOption *option)
 
     static const guint by_kind[] = {
         [CB_OPTION_ENV] = 10,        [CB_OPTION_FLAG] = 24,     [CB_OPTION_FILE] = 24,
-        [CB_OPTION_BUILD_TYPE] = 44, [CB_OPTION_COMPILER] = 90,
+        [CB_OPTION_BUILD_TYPE] = 44, [CB_OPTION_COMPILER] = 90, [CB_OPTION_HOST_FLAGS] = 24,
     };
     return by_kind[option->kind];
 }
@@ -340,6 +342,29 @@ const CbOption *cb_option_of_compiler(const char *nvcc)
 const CbOption *cb_option_of_build_type(const char *type)
 {
     return of_assignment(CB_OPTION_BUILD_TYPE, CB_BUILD_TYPE_NAME, type, CB_STAGE_HOST);
+}
+
+const CbOption *cb_option_of_host_flags(void)
+{
+    return of_assignment(CB_OPTION_HOST_FLAGS, "host_flags", "true", CB_STAGE_HOST);
+}
+
+/* Each is a setting by itself, so that one removal never replaces another. */
+const CbOption *cb_option_of_removal(const CbOption *flag)
+{
+    const char *text = intern_take(g_strconcat(CB_REMOVAL_NAME "=", flag->text, NULL));
+    Record draft = {
+        .option = {
+            .kind = CB_OPTION_REMOVAL,
+            .text = text,
+            .name = cb_intern(CB_REMOVAL_NAME),
+            .value = flag->text,
+            .setting = text,
+            .stage = flag->stage,
+            .removes = flag,
+        },
+    };
+    return intern(&draft);
 }
 
 /* A name that is looked up, on the PATH or among the include folders, stays as it is. */

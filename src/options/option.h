@@ -6,6 +6,7 @@
 
 /* As in CMake's cache. Without the suffix it would be the environment variable. */
 #define CB_BUILD_TYPE_NAME "CMAKE_BUILD_TYPE:STRING"
+#define CB_REMOVAL_NAME "without"
 
 /* `value` is a literal (see quoting.h), or NULL for a flag that takes none. */
 const CbOption *cb_option_of_flag(const CbFlag *flag, const char *value);
@@ -19,6 +20,7 @@ const CbOption *cb_option_of_tool_words(const CbFlag *flag, const char *const *l
 const CbOption *cb_option_of_unknown(const char *word);
 const CbOption *cb_option_of_file(const char *path);
 const CbOption *cb_option_of_build_type(const char *type);
+const CbOption *cb_option_of_host_flags(void);
 
 /* `option` with its relative paths under `dir`. */
 const CbOption *cb_option_absolute(const CbOption *option, const char *dir);

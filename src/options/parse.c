@@ -365,6 +365,26 @@ static const Preset *find_preset(const char *word)
     return NULL;
 }
 
+CbOptions *cb_options_of_preset(const char *type)
+{
+    const Preset *preset = type ? find_preset(type) : NULL;
+    return preset ? cb_options_from_texts(preset->flags) : cb_options_copy(NULL);
+}
+
+static const CbOption *flag_from_text(const char *text)
+{
+    g_auto(GStrv) apart = g_strsplit(text, " ", 2);
+    const char *value;
+    const CbFlag *flag = cb_flag_find(cb_nvcc_flags, apart[0], &value);
+    if (flag && g_str_equal(flag->name, "-optf"))
+        return cb_option_of_unknown(text);
+
+    gboolean is_apart = flag && (flag->syntax & CB_SYNTAX_APART);
+    const char *const *words = is_apart ? cb_words_of(apart) : CB_WORDS(text);
+    g_autoptr(CbOptions) options = cb_options_parse_command(words, NULL, NULL);
+    return options && options->len == 1 ? cb_options_at(options, 0) : cb_option_of_unknown(text);
+}
+
 static gboolean is_env(const char *word)
 {
     gsize length = strspn(word, G_CSET_A_2_Z G_CSET_DIGITS "_");
@@ -377,6 +397,10 @@ static const CbOption *read_assignment(const char *word)
     g_autofree char *name = g_strndup(word, (gsize)(value - word - 1));
     if (g_str_equal(name, CB_BUILD_TYPE_NAME))
         return cb_option_of_build_type(value);
+    if (g_str_equal(name, CB_REMOVAL_NAME))
+        return cb_option_of_removal(flag_from_text(value));
+    if (g_str_equal(word, CB_HOST_FLAGS))
+        return cb_option_of_host_flags();
     return g_str_equal(name, "nvcc") ? cb_option_of_compiler(value) : cb_option_of_env(name, value);
 }
 
@@ -422,6 +446,10 @@ static gboolean read_bare_word(Reader *reader, GError **error)
     } else if (is_env(word) || g_str_has_prefix(word, "nvcc=") ||
                g_str_has_prefix(word, CB_BUILD_TYPE_NAME "=")) {
         add(reader, read_assignment(word));
+    } else if (g_str_has_prefix(word, CB_REMOVAL_NAME "=-") || g_str_equal(word, CB_HOST_FLAGS)) {
+        add(reader, read_assignment(word));
+    } else if (g_str_has_prefix(word, CB_REMOVAL_NAME "=")) {
+        return cb_fail(error, CB_ERROR_INPUT, "'%s' needs a flag, as in without=-G", word);
     } else if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
         return check_passable(NULL, word, CB_SHELL_SPECIAL_IN_QUOTES, error) &&
                read_file(reader, error);
@@ -475,20 +503,6 @@ CbOptions *cb_options_parse(const char *text, const char *dir, GError **error)
 {
     g_auto(GStrv) words = cb_options_split(text, error);
     return words ? cb_options_parse_words(cb_words_of(words), dir, NULL, error) : NULL;
-}
-
-static const CbOption *flag_from_text(const char *text)
-{
-    g_auto(GStrv) apart = g_strsplit(text, " ", 2);
-    const char *value;
-    const CbFlag *flag = cb_flag_find(cb_nvcc_flags, apart[0], &value);
-    if (flag && g_str_equal(flag->name, "-optf"))
-        return cb_option_of_unknown(text);
-
-    gboolean is_apart = flag && (flag->syntax & CB_SYNTAX_APART);
-    const char *const *words = is_apart ? cb_words_of(apart) : CB_WORDS(text);
-    g_autoptr(CbOptions) options = cb_options_parse_command(words, NULL, NULL);
-    return options && options->len == 1 ? cb_options_at(options, 0) : cb_option_of_unknown(text);
 }
 
 static const CbOption *parse_text(const char *text)

@@ -23,6 +23,12 @@ static const Row nvcc_rows[] = {
     { "/call/displaces-half-of-dc", "-dc a.cu", "-rdc=false", "-c a.cu -rdc=false" },
     { "/call/displaces-the-runtime", "--cudart static a.o -o app", "-cudart shared",
       "a.o -o app -cudart=shared" },
+    { "/call/removes-a-flag-however-it-is-spelt", "-O3 --use_fast_math -c a.cu",
+      "without=-use_fast_math", "-O3 -c a.cu" },
+    { "/call/removes-a-flag-from-a-list", "-Xptxas -v,-O1 -c a.cu", "'without=-Xptxas -O1'",
+      "-Xptxas -v -c a.cu" },
+    { "/call/removes-no-other-value", "-O2 -DN=1 -c a.cu", "without=-O3 without=-DN=2",
+      "-O2 -DN=1 -c a.cu" },
     { "/call/spares-a-compile-the-libraries", "-c a.cu", "-lm -g", "-c a.cu -g" },
     { "/call/gives-a-device-link-the-libraries", "-dlink a.o -o d.o", "-lb -la",
       "-dlink a.o -o d.o -lb -la" },
@@ -49,6 +55,7 @@ static const Row host_rows[] = {
 static const Row obstacle_rows[] = {
     { "/obstacle/debugging-against-a-level", "-O2 -G -c a.cu", "-Xptxas -O2", "-G" },
     { "/obstacle/none-once-displaced", "-Xptxas -O2 -c a.cu", "-G -Xptxas -O0", NULL },
+    { "/obstacle/none-once-removed", "-G -c a.cu", "-Xptxas -O2 without=-G", NULL },
     { "/obstacle/none-of-the-projects-making", "-G -lineinfo -c a.cu", "-O2", NULL },
 };
 

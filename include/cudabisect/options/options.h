@@ -10,7 +10,12 @@ typedef enum {
     CB_OPTION_ENV,        /* NAME=value, set for the build and for the run */
     CB_OPTION_COMPILER,   /* nvcc=PATH */
     CB_OPTION_BUILD_TYPE, /* CMAKE_BUILD_TYPE:STRING=Debug: a preset, beyond its flags */
+    CB_OPTION_REMOVAL,    /* without=-G: takes that flag out of a project's own compiler calls */
+    CB_OPTION_HOST_FLAGS, /* CB_HOST_FLAGS */
 } CbOptionKind;
+
+/* The option by which a project's C and C++ compilers get those with CB_TRAIT_ANY_LANGUAGE. */
+#define CB_HOST_FLAGS "host_flags=true"
 
 /* In the order of the toolchain. */
 typedef enum {
@@ -37,7 +42,7 @@ typedef enum {
 
 /* One flag, file, variable or compiler that a build can be given. Options are interned: equal
  * options are one pointer, valid for the life of the process and safe to share between threads. */
-typedef struct {
+typedef struct CbOption {
     CbOptionKind kind;
     const char *text;         /* the one spelling that is reported, unquoted: "-Xptxas -O1" */
     const char *const *words; /* nvcc's arguments for it; empty unless a flag or a file */
@@ -47,6 +52,8 @@ typedef struct {
     CbStage stage;            /* the first stage whose work it changes */
     CbTrait traits;
     guint cost; /* how invasive it is to ship with: lower is milder */
+
+    const struct CbOption *removes; /* the flag of a removal; NULL for any other kind */
 
     /* nvcc hands its arguments to a shell, so `words` has escapes wherever that would act on them.
      * These are the same without, as a person would write them: for a script. */
@@ -86,6 +93,10 @@ const CbOption *cb_option_from_text(const char *text);
 CbOptions *cb_options_from_texts(const char *const *texts);
 const CbOption *cb_option_of_env(const char *name, const char *value);
 const CbOption *cb_option_of_compiler(const char *nvcc);
+const CbOption *cb_option_of_removal(const CbOption *flag);
+
+/* The flags of the preset that `type` names, such as "Release"; none for another name, or NULL. */
+CbOptions *cb_options_of_preset(const char *type);
 
 /* For a flag that nvcc refuses, the name of nvcc's that it may be a misspelling of; or NULL. */
 const char *cb_option_suggest(const CbOption *option);
@@ -93,8 +104,8 @@ const char *cb_option_suggest(const CbOption *option);
 /* Whether, in "OPTION,WORD", the flag `word` could be meant for the same tool as `option`. */
 gboolean cb_option_may_share_list(const CbOption *option, const char *word);
 
-/* `base`, then `over`. An option of `over` replaces those of `base` that have its setting, or that
- * equal it unless it is a link input. Within one list, an option is dropped only for a later one of
+/* `base`, then `over`. An option of `over` replaces those of `base` that have its setting, that
+ * it removes, or that equal it unless it is a link input. Within one list, an option is dropped only for a later one of
  * the same flag and setting: -O3 and "-Xcompiler -O0" both stay, and nvcc decides between them. */
 CbOptions *cb_options_layer(const CbOptions *base, const CbOptions *over);
 
