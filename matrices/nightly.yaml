@@ -1,4 +1,4 @@
-# Every reproducer, under host levels, build types, device levels and targets.
+# Most of the reproducers, under host levels, build types, device levels and targets.
 axes:
   host: ["", -O0, -O1, -O2, -O3, Debug, Release, RelWithDebInfo, MinSizeRel]
   device: ["", -Xptxas -O3, -Xptxas -O2, -Xptxas -O1, -Xptxas -O0, -lineinfo, -G]

@@ -8,16 +8,17 @@ reproducers() {
         sed 's/\.cu$//' | sort
 }
 
-@test "each bundled matrix can be planned" {
+@test "each bundled matrix can be planned, and each reproducer is in one" {
     for matrix in "$ROOT"/matrices/*.yaml; do
         cudabisect 0 plan "$matrix" --json
         expect_json '[.cases[].cells | length > 1] | all' true
+        jq -r '.cases[].name' <<<"$output" >>names
     done
+    run -1 grep -vFxf names <(reproducers)
 }
 
-@test "the nightly matrix has each reproducer, and each value of each axis" {
+@test "the nightly matrix has each value of each axis" {
     cudabisect 0 plan "$ROOT/matrices/nightly.yaml" --json
-    diff <(reproducers) <(jq -r '.cases[].name' <<<"$output" | sort)
     expect_json '[.cases[0].cells[].settings] | [map(.host), map(.device), map(.target)]
         | map(unique | length)' '[9,7,3]'
     expect_json '.cases[0].cells | length' 25

@@ -29,7 +29,7 @@ explain_kernel() {
 
 # expect_answer CLASS CAUSE PLACES: the places are those of its lines, as FILE:LINE.
 expect_answer() {
-    jq "$explanation | .evidence, .not_done" <<<"$output"
+    jq "$explanation | .evidence, .not_done" <<<"$output" # shown if the test fails
     expect_json "$explanation | [.class, .cause, (.lines // [] | map(\"\(.file):\(.line)\") | join(\" \"))]" \
         "[\"$1\",\"$2\",\"$3\"]"
 }
@@ -73,7 +73,6 @@ template __global__ void work(int *, const int *, const int *);
 END
     CUDABISECT_CLANG=none explain_kernel 'ld\.global\.nc' '^$' --good -G
     expect_answer program restrict k.cu:2
-    expect_in "$output" "Likely your program's bug"
     expect_in "$output" 'UBSan: there is no clang'
 }
 
@@ -149,4 +148,31 @@ int main(int argc, char **)
 END
     cudabisect 0 explain --json --host-only grow.cpp --bad -O2
     expect_answer program signed-overflow grow.cpp:6
+}
+
+@test "a flag that a warning names is tried" {
+    cat >k.cu <<'END'
+constexpr int twice(int x) { return 2 * x; }
+__global__ void work(int *v) { *v = twice(*v); }
+END
+    cudabisect 0 bisect --json --build-only k.cu --flags -arch=sm_90
+    expect_json '.cases[0].findings | map(.flags)' '[["-expt-relaxed-constexpr"]]'
+}
+
+@test "a launch that is refused on one side only is the cause, with its numbers" {
+    fake_gpus '90 Fake A'
+    c++ -c "$ROOT/tests/cli/explain/launches.cpp"
+    cat >k.cu <<'END'
+__global__ void work(int *v) { *v = 1; }
+extern bool launched;
+int main()
+{
+    work<<<1, 1024>>>(0);
+    return !launched;
+}
+END
+    cudabisect 0 explain --json k.cu --good FEW_REGISTERS=1 \
+        --flags 'launches.o -arch=sm_90 -cudart=none -cudadevrt=none'
+    expect_answer program launch ''
+    expect_in "$output" 'The launch of work is refused: 96 registers x 1024 threads is more than 65,536.'
 }

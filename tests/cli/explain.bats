@@ -67,14 +67,14 @@ END
     [ ! -e report ]
 }
 
-@test "clean sanitizers make the compiler a suspect, and an API error is no memory bug" {
+@test "clean sanitizers are no evidence against the compiler, and an API error is no memory bug" {
     sanitize_with <<'END'
 say 'Program hit error 1 on CUDA API call to cudaMemcpy.'
 say 'ERROR SUMMARY: 1 error'
 "$@"
 END
-    expect_json "$explanation | [.class, .sanitizer]" '["compiler-suspected","clean"]'
-    expect_said evidence 'undefined behaviour is not ruled out'
+    expect_json "$explanation | [.class, .sanitizer]" '["unknown","clean"]'
+    expect_said not_done 'Opaque values: the case builds itself'
 }
 
 @test "a sanitizer's finding blames the program, at its line" {
@@ -88,6 +88,22 @@ say 'ERROR SUMMARY: 0 errors'
 END
     expect_json "$explanation | [.class, .sanitizer]" \
         '["program","initcheck: Uninitialized __global__ memory read of size 4 bytes at sum.cu:12"]'
+}
+
+@test "a bad access of Tensor Memory is a fault of the program" {
+    sanitize_with <<'END'
+say 'Invalid Tensor Memory read of size 4 bytes'
+say '    at mma(int *)+0x70 in mma.cu:7'
+say 'ERROR SUMMARY: 1 error'
+"$@"
+END
+    expect_json "$explanation | [.class, .cause]" '["program","out-of-bounds"]'
+}
+
+@test "where the environment and a flag both cure, the flag is explained" {
+    write_script try.sh <<<'has "-Xptxas -O0" || [ "${CUDA_MODULE_LOADING-}" = EAGER ]'
+    cudabisect 0 explain --json --host-only --script ./try.sh
+    expect_json ".cases[0] | [(.findings | length), .explanation.stage]" '[2,"ptxas"]'
 }
 
 @test "a pass under a sanitizer clears nothing" {
@@ -133,7 +149,7 @@ END
     PRIVATE=hunter2 cudabisect 0 explain --json --host-only src/grow.cpp --bad -O2 --out ../out \
         --flags "-isystem \"$PWD/inc\" -Iunused 'NOTE=\$(touch x);'" \
         --args "\"$PWD/input.txt\" '\`touch x\`'" --bundle ../report
-    expect_json "$explanation | [.stage, .files, .class]" '["host",["src/grow.cpp"],"unknown"]'
+    expect_json "$explanation | [.stage, .files, .class]" '["host",["src/grow.cpp"],"program"]'
     expect_json "$explanation.not_done | map(select(startswith(\"Bundle\")))" '[]'
     cd "$BATS_TEST_TMPDIR/work"
     rm -r "it's here"

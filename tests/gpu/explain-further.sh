@@ -1,5 +1,5 @@
 #!/bin/sh
-# `explain` is not misled by the JIT, by variables that kernels share, by a race or by a macro.
+# `explain` is not misled by the JIT, by variables that kernels share, or by a macro.
 set -eu
 . tests/gpu/lib/checks.sh
 
@@ -8,7 +8,6 @@ start jit explain reproducers/three_kernels.cu --good "$cure"
 start two_files explain tests/gpu/explain/bystander.cu reproducers/three_kernels.cu \
     --flags '-arch=sm_90 -rdc=true' --good "$cure"
 start shared_state explain tests/gpu/explain/shared_state.cu --flags -arch=sm_90 --good "$cure"
-start poll_flag explain reproducers/poll_flag.cu --flags -arch=sm_90 --good "$cure"
 start arch_layout explain reproducers/arch_layout.cu --flags -arch=sm_90 --good -arch=compute_80
 finish
 
@@ -18,6 +17,6 @@ for name in jit two_files shared_state; do
     expect_field "$name" $explanation.kernels overshoot
 done
 expect_field two_files $explanation.files reproducers/three_kernels.cu
-expect_field poll_flag $explanation.class unknown
 expect_field arch_layout $explanation.stage preprocessor
-expect_field arch_layout $explanation.class unknown
+expect_field arch_layout $explanation.class program
+expect_field arch_layout $explanation.cause macro

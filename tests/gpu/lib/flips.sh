@@ -15,6 +15,8 @@ denormal trigger -use_fast_math because -ftz=true
 fast_sine trigger -use_fast_math
 host_overflow trigger -O2
 lazy_load_wait cure CUDA_MODULE_LOADING=EAGER
+meter_deltas cure -Xptxas -O0
+mirror_rows cure -G
 nvvm_union_lane cure -Xcicc -O0
 nvvm_union_lane cure -G
 poll_flag cure -Xptxas -O1
@@ -23,11 +25,15 @@ poll_flag cure -G
 random_negate cure -Xptxas -O0
 random_negate cure -Xcicc -O0
 random_negate cure -G
+silent_launch cure -maxrregcount=64
 soa_fault cure -Xcicc -O0
 soa_fault cure -G
+split_scan cure -G
+spring_forces cure -G
 three_kernels cure -Xptxas -O0
 three_kernels cure -Xcicc -O1
 three_kernels cure -G
+voxel_buckets cure -G
 warp_reduce cure -Xcicc -O0
 warp_reduce cure -G
 EOF
