@@ -155,7 +155,7 @@ END
 constexpr int twice(int x) { return 2 * x; }
 __global__ void work(int *v) { *v = twice(*v); }
 END
-    cudabisect 0 bisect --json --build-only k.cu --flags -arch=sm_90
+    cudabisect 0 bisect --json -- nvcc -c -arch=sm_90 k.cu
     expect_json '.cases[0].findings | map(.flags)' '[["-expt-relaxed-constexpr"]]'
 }
 
