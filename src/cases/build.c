@@ -2,6 +2,7 @@
 #include "builder.h"
 
 #include "cudabisect/base/path.h"
+#include "cudabisect/toolchain/ptxas.h"
 
 #include <string.h>
 
@@ -74,13 +75,22 @@ CbCompiler *cb_builder_compiler(CbBuilder *builder)
     return builder->compiler;
 }
 
-char *cb_build_named_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise)
+static char *named_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise)
 {
     const char *option = cb_options_value_of(options, CB_OPTION_COMPILER);
     const char *nvcc = option ? option : otherwise;
     if (nvcc && strchr(nvcc, '/'))
         return cb_path_resolve(option ? c->dir : NULL, nvcc);
     return g_strdup(nvcc);
+}
+
+char *cb_build_named_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise)
+{
+    g_autofree char *named = named_nvcc(c, options, otherwise);
+    gboolean as_named =
+        !(named && cb_is_version(named)) && !cb_options_value_of(options, CB_OPTION_PTXAS);
+    const CbToolkit *toolkit = as_named ? NULL : cb_toolkit_get(named, NULL);
+    return g_strdup(toolkit ? cb_ptxas_nvcc(toolkit->nvcc, options, c->dir, NULL) : named);
 }
 
 gboolean cb_builder_names_nvcc(const CbBuilder *builder, const CbOptions *options)
@@ -91,6 +101,6 @@ gboolean cb_builder_names_nvcc(const CbBuilder *builder, const CbOptions *option
 const CbToolkit *cb_builder_toolkit(CbBuilder *builder, const CbCase *c, const CbOptions *options,
                                     GError **error)
 {
-    g_autofree char *nvcc = cb_build_named_nvcc(c, options, builder->nvcc);
+    g_autofree char *nvcc = named_nvcc(c, options, builder->nvcc);
     return cb_toolkit_get(nvcc, error);
 }

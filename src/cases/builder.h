@@ -50,8 +50,8 @@ extern const CbKind cb_kind_sources, cb_kind_script, cb_kind_cmake, cb_kind_buil
 
 const CbKind *cb_kind_of(const CbCase *c);
 
-/* The nvcc that `options` name, or else `otherwise`: a name, an absolute path or NULL. The caller
- * frees it. */
+/* For a command to paste: the nvcc that `options` call for, or else `otherwise`. It is a name, an
+ * absolute path or NULL. The caller frees it. */
 char *cb_build_named_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise);
 
 /* Whether the user chose an nvcc, by --nvcc or among `options`. */

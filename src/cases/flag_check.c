@@ -3,6 +3,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/intern.h"
+#include "cudabisect/toolchain/ptxas.h"
 
 #define EMPTY_PROGRAM_TIMEOUT_S 600
 
@@ -97,7 +98,9 @@ static const char *empty_program_for(const CbFailedBuild *failed)
 static gboolean build_empty_program(CbFlagCheck *flag_check, const CbFailedBuild *failed,
                                     const CbOptions *options, EmptyBuild *empty, GError **error)
 {
-    g_autofree char *folder = cb_folder_make_unique(flag_check->scratch, "empty", error);
+    const char *nvcc = cb_ptxas_nvcc(failed->toolkit->nvcc, options, failed->dir, error);
+    g_autofree char *folder =
+        nvcc ? cb_folder_make_unique(flag_check->scratch, "empty", error) : NULL;
     if (!folder)
         return FALSE;
     g_autoptr(CbWords) args = cb_words_new();
@@ -107,7 +110,7 @@ static gboolean build_empty_program(CbFlagCheck *flag_check, const CbFailedBuild
     cb_words_add_printf(args, "%s/empty", folder);
     g_autofree const char **env = cb_options_env(options);
 
-    CbNvccCall call = { .nvcc = failed->toolkit->nvcc,
+    CbNvccCall call = { .nvcc = nvcc,
                         .args = cb_words_view(args),
                         .dir = failed->dir,
                         .env = env,
@@ -187,7 +190,8 @@ gboolean cb_flag_check_try_options(CbFlagCheck *flag_check, const CbFailedBuild 
 {
     if (!try_empty_program(flag_check, failed, suits_empty_program, rejection, error))
         return FALSE;
-    if (!*rejection)
+    /* A toolkit that was asked for by version may be too old for this machine's host compiler. */
+    if (!*rejection || cb_options_find(failed->options, "cuda"))
         return TRUE;
 
     /* Where the default host compiler is too new for nvcc, another one is part of the toolchain. */

@@ -4,6 +4,8 @@
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"
 
+#include <string.h>
+
 static const CbKind *const kinds[] = {
     [CB_CASE_SOURCES] = &cb_kind_sources,
     [CB_CASE_SCRIPT] = &cb_kind_script,
@@ -91,7 +93,8 @@ static CbBuild *build_once(CbBuilder *builder, const CbBuildRequest *request, GE
     return g_steal_pointer(&build);
 }
 
-CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GError **error)
+static CbBuild *build_until_not_killed(CbBuilder *builder, const CbBuildRequest *request,
+                                       GError **error)
 {
     g_autoptr(CbBuild) build = build_once(builder, request, error);
     if (!build || !build->killed)
@@ -101,6 +104,46 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
     CbBuildRequest again = *request;
     again.after_kill = TRUE;
     return build_once(builder, &again, error);
+}
+
+/* Skips `build` if it failed only because its cuda= or ptxas= refuses the source, which is so if
+ * the source builds without them. A crash is no refusal, and where building is the test, a refusal
+ * is the failure. But PTX that is too new for an old ptxas is never that one's fault. */
+static gboolean skip_if_refused(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                                GError **error)
+{
+    g_autoptr(CbOptions) swaps = cb_options_copy(NULL);
+    g_autoptr(CbOptions) rest = cb_options_copy(NULL);
+    CB_FOR_EACH (const CbOption, option, request->options)
+        g_ptr_array_add(cb_option_swaps_toolkit(option) ? swaps : rest, (gpointer)option);
+    gboolean rejected = build->status == CB_BUILD_INVALID ||
+                        build->failure == cb_failure_of(CB_FAILURE_COMPILE) ||
+                        build->failure == cb_failure_of(CB_FAILURE_LINK);
+    if (!swaps->len || !rejected)
+        return TRUE;
+
+    gboolean refused =
+        cb_options_value_of(swaps, CB_OPTION_PTXAS) && strstr(build->reason, "requires PTX ISA");
+    gboolean is_the_test = request->only_builds && build->status == CB_BUILD_FAILED;
+    if (!refused && !is_the_test && cb_builder_toolkit(builder, request->c, rest, NULL)) {
+        g_autofree char *folder = cb_folder_make_unique(request->folder, "usual", error);
+        CbBuildRequest usual = { .c = request->c, .options = rest, .folder = folder };
+        g_autoptr(CbBuild) control = folder ? build_until_not_killed(builder, &usual, error) : NULL;
+        if (!control)
+            return FALSE;
+        refused = control->status == CB_BUILD_DONE ||
+                  (control->status == CB_BUILD_FAILED && build->status == CB_BUILD_INVALID);
+    }
+    g_autofree char *names = cb_options_join(swaps);
+    g_autofree char *reason = g_strdup(build->reason);
+    return !refused || cb_build_skip(build, "%s cannot build this: %s", names, reason);
+}
+
+CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GError **error)
+{
+    g_autoptr(CbBuild) build = build_until_not_killed(builder, request, error);
+    return build && skip_if_refused(builder, request, build, error) ? g_steal_pointer(&build)
+                                                                    : NULL;
 }
 
 char *cb_build_command(const CbCase *c, const CbOptions *options, const char *nvcc)

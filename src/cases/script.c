@@ -4,6 +4,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/cases/script.h"
+#include "cudabisect/toolchain/ptxas.h"
 
 #define SHELL "/bin/sh"
 
@@ -66,6 +67,32 @@ static gboolean check_takes_flags(const CbCase *c, const CbScript *script, GErro
     }
 }
 
+static void put_first_on_path(CbBuild *build, const char *program)
+{
+    g_autofree char *bin = g_path_get_dirname(program);
+    g_autofree char *path = g_strjoin(":", bin, cb_build_getenv(build, "PATH"), NULL);
+    build->env = g_environ_setenv(build->env, "PATH", path, TRUE);
+}
+
+/* Sets $NVCC. What cuda= and ptxas= choose is also what the script finds on PATH. */
+static gboolean offer_tools(const CbBuildRequest *request, CbBuild *build, GError **error)
+{
+    const char *ptxas_name = cb_options_value_of(request->options, CB_OPTION_PTXAS);
+    if (build->toolkit) {
+        const char *nvcc =
+            cb_ptxas_nvcc(build->toolkit->nvcc, request->options, request->c->dir, error);
+        if (!nvcc)
+            return FALSE;
+        build->env = g_environ_setenv(build->env, "NVCC", nvcc, TRUE);
+        if (ptxas_name || cb_options_find(request->options, "cuda"))
+            put_first_on_path(build, nvcc);
+    }
+    const CbPtxas *ptxas = ptxas_name ? cb_ptxas_get(ptxas_name, request->c->dir, error) : NULL;
+    if (ptxas)
+        put_first_on_path(build, ptxas->script);
+    return ptxas || !ptxas_name;
+}
+
 static gboolean script_build(G_GNUC_UNUSED CbBuilder *builder, const CbBuildRequest *request,
                              CbBuild *build, GError **error)
 {
@@ -76,9 +103,7 @@ static gboolean script_build(G_GNUC_UNUSED CbBuilder *builder, const CbBuildRequ
     build->argv = script_words(script, request->options);
     build->dir = g_strdup(request->c->dir);
     build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
-    if (build->toolkit)
-        build->env = g_environ_setenv(build->env, "NVCC", build->toolkit->nvcc, TRUE);
-    return TRUE;
+    return offer_tools(request, build, error);
 }
 
 static char *script_command(const CbCase *c, const CbOptions *options, const char *nvcc)

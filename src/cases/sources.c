@@ -8,6 +8,7 @@
 #include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/alias.h"
 #include "cudabisect/nvcc/command.h"
+#include "cudabisect/toolchain/ptxas.h"
 
 typedef struct {
     CbBuilder *builder;
@@ -105,14 +106,15 @@ static gboolean call_nvcc(SourcesBuild *state, const char *const *inputs,
     cb_words_add_options(args, mode);
     gboolean plain = request->plain || !is_cacheable(mode) || !g_str_equal(*output, "-o");
     const CbToolkit *toolkit = cb_builder_toolkit(state->builder, request->c, options, error);
-    g_autofree char *scratch =
-        toolkit ? cb_folder_make_unique(request->folder, "nvcc", error) : NULL;
+    const char *nvcc =
+        toolkit ? cb_ptxas_nvcc(toolkit->nvcc, options, request->c->dir, error) : NULL;
+    g_autofree char *scratch = nvcc ? cb_folder_make_unique(request->folder, "nvcc", error) : NULL;
     if (!scratch)
         return FALSE;
     g_autofree const char **env = cb_options_env(options);
 
     g_autofree char *id = g_strjoinv(" ", (char **)sources);
-    CbNvccCall call = { .nvcc = toolkit->nvcc,
+    CbNvccCall call = { .nvcc = nvcc,
                         .args = cb_words_view(args),
                         .dir = request->c->dir,
                         .env = env,

@@ -6,6 +6,7 @@
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/store/archive.h"
+#include "cudabisect/toolchain/ptxas.h"
 #include "output.h"
 #include "progress.h"
 #include "resume.h"
@@ -139,32 +140,49 @@ static gboolean find_toolkit(const CbWorkload *workload, const CbCase *c, const 
     g_autoptr(CbOptions) absolute = cb_options_absolute(options, c->dir);
     const char *named = cb_options_value_of(absolute, CB_OPTION_COMPILER);
     const char *nvcc = named ? named : workload->args->nvcc;
-    gboolean optional = !workload->work || (cb_case_traits(c)->hides_compiles && !nvcc);
+    /* Even a plan needs the toolkit of a version, to print its commands. */
+    gboolean optional = (!workload->work && !(nvcc && cb_is_version(nvcc))) ||
+                        (cb_case_traits(c)->hides_compiles && !nvcc);
     *toolkit = cb_toolkit_get(nvcc, optional ? NULL : error);
     return *toolkit || optional;
 }
 
-/* Adds each toolkit's version to the case's digests, and raises `sm` to the newest of their default
- * targets, which all of them accept. */
+/* The version of the nvcc or ptxas that `option` names, or NULL. Raises `sm` to nvcc's default
+ * target, so that it ends as one which all toolkits accept. */
+static gboolean find_version(const CbWorkload *workload, const CbCase *c, const CbOption *option,
+                             const char **version, guint *sm, GError **error)
+{
+    if (option->kind == CB_OPTION_PTXAS) {
+        const CbPtxas *ptxas = cb_ptxas_get(option->value, c->dir, error);
+        *version = ptxas ? ptxas->version : NULL;
+        return ptxas != NULL;
+    }
+    g_autoptr(CbOptions) alone = g_ptr_array_new();
+    g_ptr_array_add(alone, (gpointer)option);
+    const CbToolkit *toolkit;
+    if (!find_toolkit(workload, c, alone, &toolkit, error))
+        return FALSE;
+    *version = toolkit ? toolkit->version : NULL;
+    *sm = MAX(*sm, toolkit ? toolkit->default_sm : 0);
+    return TRUE;
+}
+
+/* Adds the version of each nvcc and ptxas among `options` to the case's digests. */
 static gboolean add_toolkits(const CbWorkload *workload, const CbCase *c, const CbOptions *options,
                              CaseResources *resources, GError **error)
 {
     CB_FOR_EACH (const CbOption, option, options) {
-        if (option->kind != CB_OPTION_COMPILER)
+        if (option->kind != CB_OPTION_COMPILER && option->kind != CB_OPTION_PTXAS)
             continue;
-        g_autoptr(CbOptions) alone = g_ptr_array_new();
-        g_ptr_array_add(alone, (gpointer)option);
-        const CbToolkit *toolkit;
-        if (!find_toolkit(workload, c, alone, &toolkit, error)) {
+        const char *version;
+        if (!find_version(workload, c, option, &version, &resources->sm, error)) {
             const char *place = cb_matrix_place_of(workload->matrix, option);
             g_prefix_error(error, "%s: ", place ? place : option->text);
             return FALSE;
         }
-        if (toolkit) {
+        if (version)
             g_hash_table_insert(resources->digests, (gpointer)cb_intern(option->text),
-                                (gpointer)cb_intern(toolkit->version));
-            resources->sm = MAX(resources->sm, toolkit->default_sm);
-        }
+                                (gpointer)cb_intern(version));
     }
     return TRUE;
 }

@@ -67,7 +67,8 @@ static guint cost_of(const CbOption *option)
 
     static const guint by_kind[] = {
         [CB_OPTION_ENV] = 10,        [CB_OPTION_FLAG] = 24,     [CB_OPTION_FILE] = 24,
-        [CB_OPTION_BUILD_TYPE] = 44, [CB_OPTION_COMPILER] = 90, [CB_OPTION_HOST_FLAGS] = 24,
+        [CB_OPTION_BUILD_TYPE] = 44, [CB_OPTION_COMPILER] = 90, [CB_OPTION_PTXAS] = 85,
+        [CB_OPTION_HOST_FLAGS] = 24,
     };
     return by_kind[option->kind];
 }
@@ -310,15 +311,16 @@ const CbOption *cb_option_of_file(const char *path)
 static const CbOption *of_assignment(CbOptionKind kind, const char *name, const char *value,
                                      CbStage stage)
 {
+    gboolean is_tool = kind == CB_OPTION_COMPILER || kind == CB_OPTION_PTXAS;
     Record draft = {
         .option = {
             .kind = kind,
             .text = intern_take(g_strconcat(name, "=", value, NULL)),
             .name = cb_intern(name),
             .value = cb_intern(value),
-            .setting = cb_intern(name),
+            .setting = cb_intern(kind == CB_OPTION_COMPILER ? "nvcc" : name),
             .stage = stage,
-            .traits = kind == CB_OPTION_COMPILER ? CB_TRAIT_PATH : 0,
+            .traits = is_tool && !cb_is_version(value) ? CB_TRAIT_PATH : 0,
         },
     };
     return intern(&draft);
@@ -337,6 +339,27 @@ const CbOption *cb_option_of_env(const char *name, const char *value)
 const CbOption *cb_option_of_compiler(const char *nvcc)
 {
     return of_assignment(CB_OPTION_COMPILER, "nvcc", nvcc, CB_STAGE_PREPROCESSOR);
+}
+
+const CbOption *cb_option_of_cuda(const char *version)
+{
+    return of_assignment(CB_OPTION_COMPILER, "cuda", version, CB_STAGE_PREPROCESSOR);
+}
+
+const CbOption *cb_option_of_ptxas(const char *version_or_path)
+{
+    return of_assignment(CB_OPTION_PTXAS, "ptxas", version_or_path, CB_STAGE_PTXAS);
+}
+
+gboolean cb_is_version(const char *text)
+{
+    return g_regex_match_simple("^\\d+(?:\\.\\d+){0,2}\\z", text, G_REGEX_RAW, 0);
+}
+
+gboolean cb_option_swaps_toolkit(const CbOption *option)
+{
+    return option->kind == CB_OPTION_PTXAS ||
+           (option->kind == CB_OPTION_COMPILER && g_str_equal(option->name, "cuda"));
 }
 
 const CbOption *cb_option_of_build_type(const char *type)
@@ -371,7 +394,7 @@ const CbOption *cb_option_of_removal(const CbOption *flag)
 static const char *absolute_path(const char *flag_name, const char *path, const char *dir)
 {
     const char *absolute = intern_take(cb_path_resolve(dir, path));
-    if (g_strv_contains(CB_WORDS("nvcc", "-ccbin", "-arbin"), flag_name))
+    if (g_strv_contains(CB_WORDS("nvcc", "ptxas", "-ccbin", "-arbin"), flag_name))
         return strchr(path, '/') ? absolute : path;
     if (g_str_equal(flag_name, "-include"))
         return g_file_test(absolute, G_FILE_TEST_EXISTS) ? absolute : path;
@@ -407,5 +430,7 @@ const CbOption *cb_option_absolute(const CbOption *option, const char *dir)
     path = absolute_path(option->name, path, dir);
     if (record->flag)
         return cb_option_of_flag(record->flag, path);
+    if (option->kind == CB_OPTION_PTXAS)
+        return cb_option_of_ptxas(path);
     return option->kind == CB_OPTION_FILE ? cb_option_of_file(path) : cb_option_of_compiler(path);
 }

@@ -401,6 +401,10 @@ static const CbOption *read_assignment(const char *word)
         return cb_option_of_removal(flag_from_text(value));
     if (g_str_equal(word, CB_HOST_FLAGS))
         return cb_option_of_host_flags();
+    if (g_str_equal(name, "cuda"))
+        return cb_option_of_cuda(value);
+    if (g_str_equal(name, "ptxas"))
+        return cb_option_of_ptxas(value);
     return g_str_equal(name, "nvcc") ? cb_option_of_compiler(value) : cb_option_of_env(name, value);
 }
 
@@ -443,7 +447,12 @@ static gboolean read_bare_word(Reader *reader, GError **error)
         add(reader, cb_option_of_build_type(preset->name));
     } else if (g_str_equal(word, "nvcc=")) {
         return cb_fail(error, CB_ERROR_INPUT, "'nvcc=' needs the path of a compiler");
-    } else if (is_env(word) || g_str_has_prefix(word, "nvcc=") ||
+    } else if (g_str_equal(word, "ptxas=")) {
+        return cb_fail(error, CB_ERROR_INPUT, "'ptxas=' needs a version, or the path of a ptxas");
+    } else if (g_str_has_prefix(word, "cuda=") && !cb_is_version(strchr(word, '=') + 1)) {
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "'%s' names no version\nhint: write cuda=12.8, or nvcc=PATH", word);
+    } else if (is_env(word) || cb_word_matches(word, CB_WORDS("nvcc=*", "cuda=*", "ptxas=*")) ||
                g_str_has_prefix(word, CB_BUILD_TYPE_NAME "=")) {
         add(reader, read_assignment(word));
     } else if (g_str_has_prefix(word, CB_REMOVAL_NAME "=-") || g_str_equal(word, CB_HOST_FLAGS)) {

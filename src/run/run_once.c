@@ -79,6 +79,7 @@ static gboolean build_in_new_folder(CbJob *job, GError **error)
         .plan = job->trial.plan,
         .folder = path,
         .plain = copy || job->set->rebuilt || job->no_cache,
+        .only_builds = runs->settings->build_only || cb_case_only_builds(runs->c),
         .retry_alone = job->trial.retry_alone,
     };
     CbBuild *build = runs->settings->build(cb_executor_builder(runs->executor), &request, error);

@@ -5,6 +5,8 @@
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/words.h"
+#include "cudabisect/options/options.h"
+#include "cudabisect/toolchain/installed.h"
 
 enum { QUERY_TIMEOUT_S = 120 };
 
@@ -88,6 +90,8 @@ static char *find_program(const char *name)
 
 static char *find_nvcc(const char *name, GError **error)
 {
+    if (name && cb_is_version(name))
+        return g_strdup(cb_installed_find(CB_TOOL_NVCC, name, error));
     char *nvcc = find_program(name ? name : "nvcc");
     if (name && !nvcc)
         return cb_fail_null(error, CB_ERROR_INPUT,

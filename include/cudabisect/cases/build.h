@@ -15,6 +15,7 @@ typedef struct {
     const CbBuildPlan *plan; /* or NULL */
     const char *folder;      /* empty and private; the caller removes it when done with the build */
     gboolean plain;          /* do not use the cache */
+    gboolean only_builds;    /* building is the test */
     gboolean retry_alone;    /* build alone, with three times the time limit */
     gboolean after_kill;     /* the builder's own: this is its second try, alone, after a kill */
 } CbBuildRequest;

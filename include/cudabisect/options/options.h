@@ -8,7 +8,8 @@ typedef enum {
     CB_OPTION_FLAG,       /* -G, -DN=4, -Xptxas -O1 */
     CB_OPTION_FILE,       /* a source, object or library named among the flags */
     CB_OPTION_ENV,        /* NAME=value, set for the build and for the run */
-    CB_OPTION_COMPILER,   /* nvcc=PATH */
+    CB_OPTION_COMPILER,   /* nvcc=PATH or cuda=VERSION: a whole toolkit */
+    CB_OPTION_PTXAS,      /* ptxas=PATH or ptxas=VERSION: only the assembler is another */
     CB_OPTION_BUILD_TYPE, /* CMAKE_BUILD_TYPE:STRING=Debug: a preset, beyond its flags */
     CB_OPTION_REMOVAL,    /* without=-G: takes that flag out of a project's own compiler calls */
     CB_OPTION_HOST_FLAGS, /* CB_HOST_FLAGS */
@@ -93,6 +94,14 @@ const CbOption *cb_option_from_text(const char *text);
 CbOptions *cb_options_from_texts(const char *const *texts);
 const CbOption *cb_option_of_env(const char *name, const char *value);
 const CbOption *cb_option_of_compiler(const char *nvcc);
+const CbOption *cb_option_of_cuda(const char *version);
+const CbOption *cb_option_of_ptxas(const char *version_or_path);
+
+/* Whether `text` is a version of CUDA: 12, 12.8 or 12.8.93. */
+gboolean cb_is_version(const char *text);
+
+/* Whether it is cuda= or ptxas=. What such a toolkit refuses to build is skipped. */
+gboolean cb_option_swaps_toolkit(const CbOption *option);
 const CbOption *cb_option_of_removal(const CbOption *flag);
 
 /* The flags of the preset that `type` names, such as "Release"; none for another name, or NULL. */
@@ -105,8 +114,9 @@ const char *cb_option_suggest(const CbOption *option);
 gboolean cb_option_may_share_list(const CbOption *option, const char *word);
 
 /* `base`, then `over`. An option of `over` replaces those of `base` that have its setting, that
- * it removes, or that equal it unless it is a link input. Within one list, an option is dropped only for a later one of
- * the same flag and setting: -O3 and "-Xcompiler -O0" both stay, and nvcc decides between them. */
+ * it removes, or that equal it unless it is a link input. Within one list, an option is dropped
+ * only for a later one of the same flag and setting: -O3 and "-Xcompiler -O0" both stay, and nvcc
+ * decides between them. */
 CbOptions *cb_options_layer(const CbOptions *base, const CbOptions *over);
 
 /* The same in place, for `options` that came from cb_options_layer(). */

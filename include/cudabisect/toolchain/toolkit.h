@@ -12,10 +12,10 @@ typedef struct {
     GArray *sms;         /* guint, ascending: the targets that it lists */
 } CbToolkit;
 
-/* The toolkit of `nvcc`, a path or a name on PATH; NULL means the first of PATH, $CUDA_HOME,
- * $CUDA_PATH, /usr/local/cuda and what `make setup` installs. Each is examined once and lives as
- * long as the process. Any thread may call it. A named nvcc that is missing is CB_ERROR_INPUT; none
- * at all, or one that does not work, is CB_ERROR_SYSTEM. */
+/* The toolkit of `nvcc`, a path, a name on PATH or a version; NULL means the first of PATH,
+ * $CUDA_HOME, $CUDA_PATH, /usr/local/cuda and what `make setup` installs. Each is examined once and
+ * lives as long as the process. Any thread may call it. A named nvcc that is missing is
+ * CB_ERROR_INPUT; none at all, or one that does not work, is CB_ERROR_SYSTEM. */
 const CbToolkit *cb_toolkit_get(const char *nvcc, GError **error);
 
 /* The folder above the toolkit's "bin". The caller frees it. */

@@ -1,0 +1,47 @@
+/* Finds the toolkits on this machine: in the usual places, and those that were added. */
+#ifndef CUDABISECT_TOOLCHAIN_INSTALLED_H
+#define CUDABISECT_TOOLCHAIN_INSTALLED_H
+
+#include "cudabisect/base/words.h"
+
+/* The programs by which a toolkit is used. One may have ptxas alone. */
+typedef enum { CB_TOOL_NVCC, CB_TOOL_PTXAS, CB_N_TOOLS } CbTool;
+
+typedef struct {
+    char *version;           /* "12.8.93" */
+    char *folder;            /* the one above "bin" */
+    char *tools[CB_N_TOOLS]; /* absolute; NULL if it lacks that one */
+    gboolean added;          /* it is in cb_installed_added_dir() */
+} CbInstalled;
+
+/* "nvcc" or "ptxas". */
+const char *cb_tool_name(CbTool tool);
+
+/* The version that `program`, an nvcc or a ptxas, prints; or NULL. The caller frees it. */
+char *cb_tool_version(const char *program);
+
+/* Where added toolkits live, each in a folder of its own. The caller frees it. */
+char *cb_installed_added_dir(void);
+
+/* The toolkit in `folder`, or NULL if neither of its programs works. */
+CbInstalled *cb_installed_read(const char *folder);
+void cb_installed_free(CbInstalled *installed);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbInstalled, cb_installed_free)
+
+/* All of them (CbInstalled), the oldest first; within a version, the user's own before an added
+ * one. They are looked for once, and any thread may ask. */
+const GPtrArray *cb_installed_all(void);
+
+/* Makes the next call look again. Nothing that was returned before may be used afterwards. */
+void cb_installed_forget(void);
+
+/* The versions that have `tool`, the oldest first. */
+CbWords *cb_installed_versions(CbTool tool);
+
+/* Those of them that `terms`, from cb_versions_parse(), stand for. */
+CbWords *cb_installed_select(CbTool tool, const char *const *terms);
+
+/* The path of `tool` in the newest toolkit that `version` names. None is CB_ERROR_INPUT. */
+const char *cb_installed_find(CbTool tool, const char *version, GError **error);
+
+#endif
