@@ -1,6 +1,7 @@
 #include "cudabisect/capture/host.h"
 
 #include "cudabisect/base/path.h"
+#include "cudabisect/options/own_flags.h"
 
 #include <string.h>
 
@@ -57,14 +58,6 @@ static void add_option(CbWords *args, const CbOption *option)
         cb_words_add_printf(args, "%s%s", option->name, option->value);
     else
         cb_words_add(args, option->text);
-}
-
-void cb_host_add_compile_options(CbWords *args, const CbOptions *options)
-{
-    g_autoptr(CbOptions) taken =
-        cb_options_with(options, CB_TRAIT_ANY_LANGUAGE | CB_TRAIT_HOST_LEVEL);
-    CB_FOR_EACH (const CbOption, option, taken)
-        add_option(args, option);
 }
 
 /* The last -O wins by itself, but a macro that is defined twice draws a warning. */
@@ -129,16 +122,84 @@ static gboolean add_response_file(CbWords *args, const char *word, const CbOptio
     return changed;
 }
 
-CbWords *cb_host_rewrite(const CbHostCall *call, const CbOptions *options, gboolean any_language)
+CbOptions *cb_host_taken_options(const CbOptions *options)
+{
+    gboolean host_flags = cb_options_value_of(options, CB_OPTION_HOST_FLAGS) != NULL;
+    CbOptions *taken =
+        cb_options_with(options, host_flags ? CB_TRAIT_ANY_LANGUAGE | CB_TRAIT_HOST_LEVEL : 0);
+    guint n_plain = taken->len;
+    CB_FOR_EACH (const CbOption, option, options)
+        if (g_str_has_prefix(option->text, "-Xcompiler -fsanitize="))
+            g_ptr_array_add(taken, (void *)option);
+    if (taken->len > n_plain) /* so that its reports name lines */
+        g_ptr_array_add(taken, (void *)cb_option_from_text("-g"));
+    return taken;
+}
+
+/* Reads the argument that starts at `words`, and returns how many words it has. `flag` is NULL
+ * unless it tunes the code. */
+static guint read_argument(const char *const *words, const CbOption **flag)
+{
+    *flag = NULL;
+    if (words[1] && cb_word_matches(*words, CB_WORDS("-X*", "-mllvm", "-o", "-M[TFQ]")))
+        return 2;
+    gboolean apart = words[1] && cb_word_matches(*words, CB_WORDS("-[DU]"));
+    g_autofree char *text = g_strconcat(*words, apart ? words[1] : NULL, NULL);
+    if (cb_word_matches(text, CB_WORDS("-[DUOgfm]*", "-Werror*")))
+        *flag = cb_option_from_text(text);
+    return apart ? 2 : 1;
+}
+
+static gboolean is_removed(const CbOption *flag, const CbOptions *options)
+{
+    return flag && cb_options_contain(options, cb_option_of_removal(flag));
+}
+
+static CbOptions *list_flags(const CbHostCall *call)
+{
+    CbOptions *flags = cb_options_copy(NULL);
+    for (const char *const *word = call->words; *word;) {
+        const CbOption *flag;
+        word += read_argument(word, &flag);
+        if (flag)
+            g_ptr_array_add(flags, (void *)flag);
+    }
+    return flags;
+}
+
+CbOptions *cb_host_own_flags(const CbHostCall *call, const CbOptions *options)
+{
+    g_autoptr(CbOptions) flags = list_flags(call);
+    g_autoptr(CbOptions) taken = cb_host_taken_options(call->source ? options : NULL);
+    CbOptions *own = cb_options_copy(NULL);
+    CB_FOR_EACH (const CbOption, flag, flags)
+        if (!is_removed(flag, options) && !cb_options_displace(taken, flag))
+            g_ptr_array_add(own, (void *)flag);
+    return own;
+}
+
+gboolean cb_host_is_reached(const CbHostCall *call, const CbOptions *options)
+{
+    g_autoptr(CbOptions) flags = list_flags(call);
+    gboolean reached = cb_options_value_of(options, CB_OPTION_HOST_FLAGS) != NULL;
+    CB_FOR_EACH (const CbOption, flag, flags)
+        reached |= is_removed(flag, options);
+    return reached && call->source;
+}
+
+CbWords *cb_host_rewrite(const CbHostCall *call, const CbOptions *options)
 {
     CbWords *args = cb_words_new();
-    for (const char *const *word = call->words; *word; word++)
-        if (!add_response_file(args, *word, options))
-            add_link_word(args, *word, options);
-    if (any_language && call->source) {
-        undefine_macros(args, options);
-        cb_host_add_compile_options(args, options);
+    for (const char *const *word = call->words; *word;) {
+        const CbOption *flag;
+        for (guint left = read_argument(word, &flag); left > 0; left--, word++)
+            if (!is_removed(flag, options) && !add_response_file(args, *word, options))
+                add_link_word(args, *word, options);
     }
+    g_autoptr(CbOptions) taken = cb_host_taken_options(call->source ? options : NULL);
+    undefine_macros(args, taken);
+    CB_FOR_EACH (const CbOption, option, taken)
+        add_option(args, option);
     if (call->kind == CB_HOST_LINK)
         add_link_options(args, options);
     return args;

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 /* Paths are bytes, not UTF-8: "^ay" is such a string, and "^aay" a list of them. */
-#define SETTINGS_FORMAT "(^aayv^ay^ay^ay^aay^ay^ay^aybu)"
-#define SETTINGS_TYPE "(aayvayayayaayayayaybu)"
-#define RECORD_FORMAT "(^ay^aay^ay^aaybbbxu^ay^ayu^ay^aay)"
-#define RECORD_TYPE "(ayaayayaaybbbxuayayuayaay)"
+#define SETTINGS_FORMAT "(^aayv^ay^ay^ay^aay^ay^ay^ayu)"
+#define SETTINGS_TYPE "(aayvayayayaayayayayu)"
+#define RECORD_FORMAT "(^ay^aay^ayx^ay^aay^ay^aaybbbxu^ay^ayu^ay^aay)"
+#define RECORD_TYPE "(ayaayayxayaayayaaybbbxuayayuayaay)"
 
 #define SETTINGS_FILE "settings"
 #define RECORD_SUFFIX ".record"
@@ -32,7 +32,7 @@ gboolean cb_wrapper_settings_write(const CbWrapperSettings *settings, const char
         g_variant_new(SETTINGS_FORMAT, options, cb_plan_pack(settings->plan), text(settings->work),
                       text(settings->copy_root), text(settings->sources),
                       list(settings->binary_dirs), text(settings->root), text(settings->root_as),
-                      text(settings->cache_dir), settings->any_language, settings->jobs);
+                      text(settings->cache_dir), settings->jobs);
     g_autofree char *path = g_build_filename(capture_dir, SETTINGS_FILE, NULL);
     return cb_bytes_save_variant(path, value, error);
 }
@@ -48,7 +48,7 @@ CbWrapperSettings *cb_wrapper_settings_read(const char *capture_dir, GError **er
     g_autoptr(GVariant) plan = NULL;
     g_variant_get(value, SETTINGS_FORMAT, &options, &plan, &settings->work, &settings->copy_root,
                   &settings->sources, &settings->binary_dirs, &settings->root, &settings->root_as,
-                  &settings->cache_dir, &settings->any_language, &settings->jobs);
+                  &settings->cache_dir, &settings->jobs);
     settings->options = cb_options_from_texts(cb_words_of(options));
     settings->plan = cb_plan_unpack(plan);
     return settings;
@@ -71,7 +71,7 @@ void cb_wrapper_settings_free(CbWrapperSettings *settings)
 gboolean cb_call_record_write(const CbCallRecord *r, const char *capture_dir, GError **error)
 {
     GVariant *value = g_variant_new(
-        RECORD_FORMAT, text(r->nvcc), list(r->files), text(r->output), list(r->own), r->mixed,
+        RECORD_FORMAT, text(r->host_source), list(r->search_dirs), text(r->last_line), r->started_us, text(r->nvcc), list(r->files), text(r->output), list(r->own), r->mixed,
         r->staged, r->overlapped, r->ended_us, r->diagnosis.fault, text(r->diagnosis.line),
         text(r->diagnosis.tool), r->refusal, text(r->reason), list(r->notes));
     g_autofree char *path = g_strdup_printf("%s/%d-%" G_GINT64_FORMAT RECORD_SUFFIX, capture_dir,
@@ -86,7 +86,7 @@ static CbCallRecord *read_record(const char *capture_dir, const char *name, GErr
     if (!value)
         return NULL;
     CbCallRecord *r = g_new0(CbCallRecord, 1);
-    g_variant_get(value, RECORD_FORMAT, &r->nvcc, &r->files, &r->output, &r->own, &r->mixed,
+    g_variant_get(value, RECORD_FORMAT, &r->host_source, &r->search_dirs, &r->last_line, &r->started_us, &r->nvcc, &r->files, &r->output, &r->own, &r->mixed,
                   &r->staged, &r->overlapped, &r->ended_us, &r->diagnosis.fault, &r->diagnosis.line,
                   &r->diagnosis.tool, &r->refusal, &r->reason, &r->notes);
     if (!*r->diagnosis.tool)
@@ -100,6 +100,9 @@ static void record_free(CbCallRecord *record)
     g_strfreev(record->files);
     g_free(record->output);
     g_strfreev(record->own);
+    g_free(record->host_source);
+    g_strfreev(record->search_dirs);
+    g_free(record->last_line);
     cb_diagnosis_clear(&record->diagnosis);
     g_free(record->reason);
     g_strfreev(record->notes);
@@ -111,6 +114,7 @@ static int compare_records(const void *a, const void *b)
     const CbCallRecord *first = *(CbCallRecord *const *)a;
     const CbCallRecord *second = *(CbCallRecord *const *)b;
     int order = g_strcmp0(first->files[0], second->files[0]);
+    order = order ? order : g_strcmp0(first->host_source, second->host_source);
     return order ? order : g_strcmp0(first->output, second->output);
 }
 

@@ -9,10 +9,13 @@
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/capture/records.h"
 #include "cudabisect/nvcc/command.h"
+#include "cudabisect/options/paths.h"
+#include "cudabisect/toolchain/folders.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -23,6 +26,7 @@ typedef struct {
     const char *capture_dir, *dir;
     const char *program; /* as the project called it */
     const CbWrapperSettings *settings;
+    gint64 started_us;
     gboolean overlapped;
 } Wrapper;
 
@@ -46,6 +50,7 @@ static int write_record(const Wrapper *wrapper, CbCallRecord record, int status)
 {
     g_autoptr(GError) error = NULL;
     record.overlapped = wrapper->overlapped;
+    record.started_us = wrapper->started_us;
     record.ended_us = g_get_monotonic_time();
     if (cb_call_record_write(&record, wrapper->capture_dir, &error))
         return status;
@@ -130,6 +135,31 @@ static const char *nvcc_for(const Wrapper *wrapper, gboolean mixed)
     return chosen ? chosen : wrapper->program;
 }
 
+/* Another compiler comes with its own headers and libraries, whichever the project names. */
+static void redirect_toolkit_paths(const CbOptions *options, CbWords *args)
+{
+    const char *nvcc = cb_options_value_of(options, CB_OPTION_COMPILER);
+    for (guint i = 0; nvcc && i < args->len; i++) {
+        g_autofree char *word = args->pdata[i];
+        args->pdata[i] = cb_toolkit_redirect_paths(nvcc, word);
+    }
+}
+
+static char **search_dirs_of(const Wrapper *wrapper, CbWords *args)
+{
+    g_autoptr(CbPaths) paths = cb_paths_new();
+    cb_paths_add_words(paths, cb_words_view(args), wrapper->dir);
+    return cb_words_concat(cb_words_view(paths->of[CB_PATH_INCLUDE_DIR]),
+                           cb_words_view(paths->of[CB_PATH_LIBRARY_DIR]));
+}
+
+/* Points into `text`, which loses the white space at its end. */
+static char *last_line_of(char *text)
+{
+    char *line_break = strrchr(g_strchomp(text), '\n');
+    return line_break ? line_break + 1 : text;
+}
+
 /* The stage cache needs the output named, where nvcc would choose the name. */
 static gboolean make_cacheable(const CbNvccCommand *call, const Unit *unit, CbWords *args)
 {
@@ -187,11 +217,13 @@ static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Uni
     g_autofree char *nvcc = cb_path_resolve(wrapper->dir, nvcc_for(wrapper, unit->mixed));
     g_auto(GStrv) files = names_of(wrapper, unit->sources);
     g_autoptr(CbOptions) tuning = cb_nvcc_command_tuning(call, options);
-    g_autofree const char **own = cb_options_plain_words(tuning);
+    g_autofree const char **own = cb_options_texts(tuning);
+    redirect_toolkit_paths(options, args);
+    g_auto(GStrv) search_dirs = search_dirs_of(wrapper, args);
     CbCallRecord record = { .nvcc = nvcc,
                             .files = files,
                             .output = (char *)unit->output,
-                            .own = (char **)own,
+                            .own = (char **)own, .search_dirs = search_dirs,
                             .mixed = unit->mixed };
     g_autofree char *output = name_of(wrapper, unit->output ? unit->output : ".");
     g_autofree char *inputs = g_strjoinv(" ", files);
@@ -217,6 +249,7 @@ static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Uni
     (void)fwrite(result->out->str, 1, result->out->len, stdout);
     (void)fwrite(result->err->str, 1, result->err->len, stderr);
     int status = result->signal ? CB_SIGNAL_EXIT_BASE + result->signal : result->exit_code;
+    record.last_line = last_line_of(result->err->str);
     status = write_record(wrapper, record, status);
     cb_diagnosis_clear(&record.diagnosis);
     return status;
@@ -307,6 +340,7 @@ static int wrap_nvcc(Wrapper *wrapper, const char *const *args)
         return exec_compiler(nvcc_for(wrapper, FALSE), cb_words_view(words));
     if (call->mode == CB_MODE_LISTING || cb_options_find(call->options, "-")) {
         g_autoptr(CbWords) rewritten = cb_nvcc_command_rewrite(call, wrapper->settings->options);
+        redirect_toolkit_paths(wrapper->settings->options, rewritten);
         return exec_compiler(nvcc_for(wrapper, FALSE), cb_words_view(rewritten));
     }
 
@@ -334,17 +368,26 @@ static int wrap_host(Wrapper *wrapper, const char *const *args)
     if (problem)
         return refuse(wrapper, CB_REFUSAL_INPUT, problem);
 
-    gboolean takes_options = wrapper->settings->any_language && call.source;
-    gboolean mixed = takes_options && is_mixed(wrapper, call.source);
-    g_auto(GStrv) files = names_of(wrapper, CB_WORDS(takes_options ? call.source : NULL));
-    g_autoptr(CbWords) rewritten =
-        cb_host_rewrite(&call, options_for(wrapper, mixed), takes_options);
+    gboolean mixed = call.source && is_mixed(wrapper, call.source);
+    const CbOptions *options = options_for(wrapper, mixed);
+    g_autoptr(CbWords) rewritten = cb_host_rewrite(&call, options);
+    redirect_toolkit_paths(options, rewritten);
+
+    g_autofree char *source = call.source ? name_of(wrapper, call.source) : NULL;
+    char *files[] = { cb_host_is_reached(&call, options) ? source : NULL, NULL };
+    g_autoptr(CbOptions) tuning = cb_host_own_flags(&call, options);
+    g_autofree const char **own = cb_options_texts(tuning);
+    g_auto(GStrv) search_dirs = search_dirs_of(wrapper, rewritten);
+    CbCallRecord record = { .files = files,
+                            .output = (char *)call.output,
+                            .own = (char **)own,
+                            .host_source = source,
+                            .search_dirs = search_dirs };
     /* What the plan adds to a link goes before the libraries that it needs. */
     char **more = call.kind == CB_HOST_LINK ? wrapper->settings->plan->link_words : NULL;
     g_auto(GStrv) words = cb_words_concat(cb_words_of(more), cb_words_view(rewritten));
     wait_for_slot(wrapper);
-    if (write_record(wrapper, (CbCallRecord){ .files = files, .output = (char *)call.output }, 0) !=
-        0)
+    if (write_record(wrapper, record, 0) != 0)
         return EXIT_FAILURE;
     return exec_compiler(wrapper->program, cb_words_of(words));
 }
@@ -381,7 +424,7 @@ int cb_wrapper_main(G_GNUC_UNUSED int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     g_autofree char *capture_dir = g_strdup(g_getenv(CB_CAPTURE_DIR_VARIABLE));
-    Wrapper wrapper = { .capture_dir = capture_dir, .dir = dir, .program = program };
+    Wrapper wrapper = { .capture_dir = capture_dir, .dir = dir, .program = program, .started_us = g_get_monotonic_time() };
     g_autoptr(CbWrapperSettings) settings = cb_wrapper_settings_read(capture_dir, &error);
     if (!settings)
         return refuse(&wrapper, CB_REFUSAL_SYSTEM, error->message);

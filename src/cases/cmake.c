@@ -4,6 +4,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
+#include "cudabisect/options/own_flags.h"
 
 #include <string.h>
 
@@ -12,10 +13,6 @@
     "^CMAKE_(?:(?!HOME|TOOLCHAIN|PROJECT)\\w+:FILEPATH|[A-Z]+_COMPILER:\\w+|CUDA_ARCHITECTURES:"   \
     "STRING|"                                                                                      \
     "(?:PLATFORM_INFO_INITIALIZED|EXECUTABLE_FORMAT|UNAME|HAVE_\\w+):INTERNAL)=.*$"
-
-/* What a build type's flags are set to, since a cell brings those as options of their own. It
- * changes nothing; but an empty list breaks the projects that pass it unquoted to string(). */
-#define NO_FLAGS "-UCUDABISECT"
 
 /* Replaces each cell's private folder in module ids and debug records. */
 #define MAPPED_FOLDER "/cudabisect"
@@ -94,17 +91,12 @@ static gboolean copy_detection(const char *detection, const char *folder, GError
     return copy_cache_entries(detection, folder, error);
 }
 
-/* All the arguments for configuring, but the two folders. The user's own may set the flags of a
- * build type, but not what a cell has set. */
+/* All the arguments for configuring, but the two folders. What a cell sets comes after the user's own. */
 static void add_settings(CbWords *args, const CbCase *c, const CbOptions *options, const char *nvcc)
 {
     if (c->generator)
         cb_words_add_all(args, CB_WORDS("-G", c->generator));
     const char *type = cb_options_value_of(options, CB_OPTION_BUILD_TYPE);
-    g_autofree char *suffix = type ? g_ascii_strup(type, -1) : NULL;
-    static const char *const languages[] = { "C", "CXX", "CUDA" };
-    for (guint i = 0; type && i < G_N_ELEMENTS(languages); i++)
-        cb_words_add_printf(args, "-DCMAKE_%s_FLAGS_%s=" NO_FLAGS, languages[i], suffix);
     cb_words_add_all(args, cb_words_of(c->configure));
     if (type)
         cb_words_add_printf(args, "-DCMAKE_BUILD_TYPE=%s", type);
@@ -212,13 +204,48 @@ static CbProcessResult *set_up(CbProjectBuild *state, const char *folder, GError
     return configure(state, state->sources, folder, error);
 }
 
+/* CMake passes the flags of the cell's build type itself, before those of a target or a file, which
+ * may undo them. So the wrapper adds none of them, and only removes those that `options` lack. */
+static void adapt_options(const CbBuildRequest *request, CbOptions *options)
+{
+    const char *type = cb_options_value_of(request->options, CB_OPTION_BUILD_TYPE);
+    g_autoptr(CbOptions) of_type = cb_options_of_preset(type);
+    g_autoptr(CbOptions) lacking = cb_options_copy(NULL);
+    CB_FOR_EACH (const CbOption, flag, of_type)
+        if (!g_ptr_array_remove(options, (void *)flag))
+            g_ptr_array_add(lacking, (void *)flag);
+    /* MinSizeRel is -O1 only for nvcc. */
+    if (cb_options_contain(lacking, cb_option_from_text("-O1")))
+        g_ptr_array_add(lacking, (void *)cb_option_from_text("-Os"));
+    cb_options_add_removals(options, lacking);
+    g_ptr_array_add(options, (void *)cb_option_from_text(CB_HOST_FLAGS));
+}
+
+/* Such a generator has a folder for each build type, so that `run` would miss the program in some
+ * cells, and that would pass for a failure. The cache tells, whatever chose the generator. */
+static gboolean check_generator(const CbCase *c, const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "CMakeCache.txt", NULL);
+    g_autofree char *cache = NULL;
+    if (!g_file_get_contents(path, &cache, NULL, error))
+        return FALSE;
+    return !strstr(cache, "\nCMAKE_GENERATOR:INTERNAL=Ninja Multi-Config") ||
+           cb_fail(error, CB_ERROR_INPUT,
+                   "%s: Ninja Multi-Config puts the programs of each build type in another "
+                   "folder\nhint: use the generator Ninja; each cell has its own build folder",
+                   c->name);
+}
+
 static CbProcessResult *configure_and_build(CbProjectBuild *state, GError **error)
 {
+    state->adapt_options = adapt_options;
     state->build->dir = g_build_filename(state->work, "build", NULL);
     const char *folder = state->build->dir;
     g_autoptr(CbProcessResult) configured = set_up(state, folder, error);
     if (!configured || !cb_process_succeeded(configured))
         return g_steal_pointer(&configured);
+    if (!check_generator(state->request->c, folder, error))
+        return NULL;
     g_autoptr(CbWords) args = cb_words_new();
     cb_words_add_all(args, CB_WORDS("cmake", "--build", folder, "--parallel"));
     cb_words_add_printf(args, "%u", state->jobs);
@@ -227,27 +254,12 @@ static CbProcessResult *configure_and_build(CbProjectBuild *state, GError **erro
     return cb_project_run_captured(state, cb_words_view(args), folder, error);
 }
 
-/* Such a generator has a folder for each build type, so that `run` would miss the program in some
- * cells, and that would pass for a failure. */
-static gboolean is_multi_config(const CbCase *c, const CbBuild *build)
-{
-    const char *generator = c->generator ? c->generator : cb_build_getenv(build, "CMAKE_GENERATOR");
-    const char *const *multi = CB_WORDS("*Ninja Multi-Config");
-    return cb_words_find(CB_WORDS(generator), multi) ||
-           cb_words_find(cb_words_of(c->configure), multi);
-}
-
 static gboolean cmake_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                             GError **error)
 {
     g_autofree char *cmake = g_find_program_in_path("cmake");
     if (!cmake)
         return cb_fail(error, CB_ERROR_SYSTEM, "%s: there is no cmake on PATH", request->c->name);
-    if (is_multi_config(request->c, build))
-        return cb_fail(error, CB_ERROR_INPUT,
-                       "%s: Ninja Multi-Config puts the programs of each build type in another "
-                       "folder\nhint: use the generator Ninja; each cell has its own build folder",
-                       request->c->name);
     if (request->plan && request->plan->options &&
         cb_project_needs_device_link(request->options) !=
             cb_project_needs_device_link(request->plan->options))

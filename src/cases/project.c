@@ -1,10 +1,14 @@
 #include "project.h"
 
+#include "blame.h"
+#include "build_files.h"
+#include "copy_check.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/intercept.h"
+#include "cudabisect/toolchain/folders.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +25,7 @@ static CbProject *get_project(CbBuilder *builder, const CbCase *c)
         g_mutex_init(&project->lock);
         project->detections = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
         project->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+        project->recorded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cb_recorded_flags_free);
         g_hash_table_insert(builder->projects, g_strdup(c->name), project);
     }
     return project;
@@ -28,6 +33,7 @@ static CbProject *get_project(CbBuilder *builder, const CbCase *c)
 
 void cb_project_free(CbProject *project)
 {
+    g_hash_table_unref(project->recorded);
     g_hash_table_unref(project->outputs);
     g_hash_table_unref(project->detections);
     cb_tree_free(project->tree);
@@ -58,6 +64,22 @@ char **cb_project_outputs(const CbWorkaround *request)
     return cb_words_copy(outputs);
 }
 
+const CbRecordedFlags *cb_builder_recorded_flags(CbBuilder *builder, const CbCase *c,
+                                                 const CbOptions *options)
+{
+    CbProject *project = get_project(builder, c);
+    g_autofree char *key = cb_options_key(options);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
+    return g_hash_table_lookup(project->recorded, key);
+}
+
+char **cb_builder_find_flag(CbBuilder *builder, const CbCase *c, const CbOption *flag)
+{
+    CbProject *project = get_project(builder, c);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->setup);
+    return project->tree ? cb_build_files_find_flag(project->tree, flag) : g_new0(char *, 1);
+}
+
 const CbTree *cb_project_tree(CbProjectBuild *state, CbNeighbours neighbours, GError **error)
 {
     const CbBuilder *builder = state->builder;
@@ -68,12 +90,15 @@ const CbTree *cb_project_tree(CbProjectBuild *state, CbNeighbours neighbours, GE
     g_autoptr(CbWords) left_out = cb_words_new();
     cb_words_add(left_out, cb_shutdown_scratch());
     cb_words_add_all(left_out, CB_WORDS(builder->cache_dir));
-    if (builder->out_dir) { /* which may be the project itself */
-        cb_words_add(left_out, builder->out_dir);
+    if (builder->out_dir) { /* The project may keep files of its own there. */
+        cb_words_add_printf(left_out, "%s/latest", builder->out_dir);
         cb_words_add_printf(left_out, "%s/runs", builder->out_dir);
     }
+    const CbCase *c = state->request->c;
+    g_autofree char *args = g_strjoinv(" ", c->args);
+    g_autofree char *commands = g_strjoin(" ", args, c->build ? c->build : "", c->run, NULL);
     state->project->tree =
-        cb_tree_scan(state->request->c->project, neighbours, cb_words_view(left_out), error);
+        cb_tree_scan(c->project, neighbours, commands, cb_words_view(left_out), error);
     return state->project->tree;
 }
 
@@ -112,9 +137,11 @@ static CbOptions *options_for_wrapper(const CbProjectBuild *state, const CbOptio
     CB_FOR_EACH (const CbOption, option, anchored) {
         if (option->kind == CB_OPTION_FILE || g_str_equal(option->name, "-L"))
             option = move_into_copy(state, option);
-        if (*option->words)
+        if (*option->words || option->removes || option->kind == CB_OPTION_HOST_FLAGS)
             g_ptr_array_add(result, (gpointer)option);
     }
+    if (state->adapt_options)
+        state->adapt_options(state->request, result);
     if (cb_builder_names_nvcc(state->builder, options)) {
         const CbToolkit *toolkit =
             cb_builder_toolkit(state->builder, state->request->c, options, error);
@@ -125,7 +152,7 @@ static CbOptions *options_for_wrapper(const CbProjectBuild *state, const CbOptio
     return g_steal_pointer(&result);
 }
 
-CbProcessResult *cb_project_run_captured(const CbProjectBuild *state, const char *const *argv,
+CbProcessResult *cb_project_run_captured(CbProjectBuild *state, const char *const *argv,
                                          const char *dir, GError **error)
 {
     const CbBuildRequest *request = state->request;
@@ -135,6 +162,7 @@ CbProcessResult *cb_project_run_captured(const CbProjectBuild *state, const char
         options ? options_for_wrapper(state, plan ? plan->options : NULL, error) : NULL;
     if (!mixed)
         return NULL;
+    state->wrapper_options = g_ptr_array_ref(options);
     CbBuildPlan wrapper_plan = plan ? *plan : (CbBuildPlan){ 0 };
     wrapper_plan.options = mixed;
     CbWrapperSettings settings = { .options = options,
@@ -146,7 +174,6 @@ CbProcessResult *cb_project_run_captured(const CbProjectBuild *state, const char
                                    .root = state->root,
                                    .root_as = state->root_as,
                                    .cache_dir = request->plain ? NULL : state->builder->cache_dir,
-                                   .any_language = request->c->kind == CB_CASE_CMAKE,
                                    .jobs = state->jobs };
     g_autoptr(CbWords) env = cb_words_new();
     cb_words_add_all(env, cb_words_of(state->env));
@@ -174,10 +201,26 @@ static void add_toolkit_variables(const CbProjectBuild *state, CbWords *env)
     }
 }
 
+/* Takes the search paths in the user's environment from other toolkits to the chosen one. */
+static void add_search_paths(const CbProjectBuild *state, CbWords *env)
+{
+    static const char *const names[] = { "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH",
+                                         "LIBRARY_PATH", "LD_LIBRARY_PATH" };
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (!g_getenv(names[i]))
+            continue;
+        g_autofree char *path =
+            cb_toolkit_redirect_paths(state->build->toolkit->nvcc, g_getenv(names[i]));
+        cb_words_add_printf(env, "%s=%s", names[i], path);
+    }
+}
+
 static char **environment(const CbProjectBuild *state, const char *tmp)
 {
     g_autoptr(CbWords) env = cb_words_new();
     add_toolkit_variables(state, env);
+    if (cb_builder_names_nvcc(state->builder, state->request->options))
+        add_search_paths(state, env);
     cb_words_add_printf(env, "TMPDIR=%s", tmp);
     /* ccache would answer for the project's own flags, before the wrapper saw the call. */
     cb_words_add(env, "CCACHE_DISABLE=1");
@@ -195,6 +238,7 @@ static void project_build_clear(CbProjectBuild *state)
     g_free(state->copy_root);
     g_free(state->capture_dir);
     g_strfreev(state->env);
+    g_clear_pointer(&state->wrapper_options, g_ptr_array_unref);
     g_free(state->sources);
     g_free(state->root);
     g_free(state->root_as);
@@ -235,11 +279,19 @@ static void use_original_paths(const CbProjectBuild *state, char **text)
 /* A summary of a build's call records. It points into them. */
 typedef struct {
     const CbCallRecord *refusal;
-    const CbCallRecord *failure; /* the call with the highest CbFault */
-    const CbCallRecord *sample;  /* a call of nvcc; where it can be, one that compiled something */
-    const CbCallRecord *last;    /* the call of nvcc that ended last */
+    const CbCallRecord *sample;  /* a call of nvcc; the one that says most about the build */
     gboolean overlapped;
 } Summary;
+
+/* A call that compiled nothing is a link, and one that failed may be a mere probe. */
+static guint worth_as_sample(const CbCallRecord *record)
+{
+    if (!record || !*record->nvcc)
+        return 0;
+    if (!record->files[0])
+        return 1;
+    return record->diagnosis.fault ? 2 : 3;
+}
 
 static Summary summarise(const GPtrArray *records)
 {
@@ -247,12 +299,8 @@ static Summary summarise(const GPtrArray *records)
     CB_FOR_EACH (const CbCallRecord, record, records) {
         if (record->refusal > (summary.refusal ? summary.refusal->refusal : 0))
             summary.refusal = record;
-        if (record->diagnosis.fault > (summary.failure ? summary.failure->diagnosis.fault : 0))
-            summary.failure = record;
-        if (*record->nvcc && (!summary.sample || !summary.sample->files[0]))
+        if (worth_as_sample(record) > worth_as_sample(summary.sample))
             summary.sample = record;
-        if (*record->nvcc && (!summary.last || record->ended_us > summary.last->ended_us))
-            summary.last = record;
         summary.overlapped |= record->overlapped;
     }
     return summary;
@@ -265,8 +313,7 @@ static const CbOptions *options_of(const CbProjectBuild *state, const CbCallReco
 
 static CbOptions *own_options(const CbCallRecord *record)
 {
-    CbOptions *own = cb_options_parse_command(cb_words_of(record->own), NULL, NULL);
-    return own ? own : cb_options_copy(NULL);
+    return cb_options_from_texts(cb_words_of(record->own));
 }
 
 static void read_files(CbProjectBuild *state, const GPtrArray *records)
@@ -285,6 +332,16 @@ static void read_files(CbProjectBuild *state, const GPtrArray *records)
         }
     }
     state->build->files = cb_words_copy(files);
+}
+
+/* The first build's stay, since a caller may hold them. */
+static void record_flags(const CbProjectBuild *state, const GPtrArray *records)
+{
+    g_autofree char *key = cb_options_key(state->request->options);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state->project->lock);
+    if (!state->request->plan && !g_hash_table_contains(state->project->recorded, key))
+        g_hash_table_insert(state->project->recorded, g_steal_pointer(&key),
+                            cb_recorded_flags_new(records, state->wrapper_options));
 }
 
 /* The project may have chosen its own nvcc and GPU targets. */
@@ -350,42 +407,13 @@ static gboolean report_early_failure(const CbProjectBuild *state, const CbDiagno
                    state->request->c->name, end);
 }
 
-/* A path that climbs out of the project, which the build missed and which the original has. */
-static char *missed_neighbour(const CbProjectBuild *state)
+static gboolean check_copy(const CbProjectBuild *state, const GPtrArray *records, GError **error)
 {
-    g_autofree char *path = cb_word_extract(
-        "(?|((?:\\.\\./)+[^\\s:']+)'?: No such file|No rule to make target '(\\.\\./[^']+)')",
-        state->build->log);
-    if (!path)
-        return NULL;
-    g_autofree char *original = cb_path_real(state->project->tree->root, path);
-    gboolean exists = g_file_test(original, G_FILE_TEST_EXISTS);
-    return exists && !cb_path_below(state->project->tree->root, original)
-               ? g_steal_pointer(&original)
-               : NULL;
-}
-
-/* Fails if the build missed something that the user's tree has and its copy lacks. */
-static gboolean check_copy(const CbProjectBuild *state, GError **error)
-{
-    const char *name = state->request->c->name;
-    if (!state->sources || !cb_path_below(state->copy_root, state->sources))
+    if (!state->sources || !cb_path_below(state->copy_root, state->sources) ||
+        cb_copy_check(state->project->tree, state->copy_root, state->build->log, records, error))
         return TRUE;
-    const CbEntry *stale =
-        cb_tree_missed_stale(state->project->tree, state->copy_root, state->build->log);
-    if (stale)
-        return cb_fail(error, CB_ERROR_INPUT,
-                       "%s: the build needs %s, which an earlier build made from the project's "
-                       "sources, and does not make it again, so no option would reach it\n"
-                       "hint: give a build command that makes it too",
-                       name, stale->path);
-    g_autofree char *neighbour = missed_neighbour(state);
-    if (neighbour)
-        return cb_fail(error, CB_ERROR_INPUT,
-                       "%s: the build needs %s, which is outside the folder that is copied\n"
-                       "hint: give a `dir` that holds both, and build with `make -C FOLDER`",
-                       name, neighbour);
-    return TRUE;
+    g_prefix_error(error, "%s: ", state->request->c->name);
+    return FALSE;
 }
 
 /* Skips a failure that the options and the project's own flags bring about only together. */
@@ -439,16 +467,6 @@ static gboolean is_machine_fault(CbFault fault)
     return fault == CB_FAULT_TIMEOUT || fault == CB_FAULT_KILLED || fault == CB_FAULT_DISK;
 }
 
-/* The nvcc call that made the build fail, or NULL. A build that succeeds may have tried calls
- * that it can do without; but if its last one failed, it has only lost the status, as `make | tee`
- * does. */
-static const CbCallRecord *find_failure(const Summary *summary, CbFault whole)
-{
-    if (is_machine_fault(whole))
-        return NULL;
-    return whole || (summary->last && summary->last->diagnosis.fault) ? summary->failure : NULL;
-}
-
 /* Fills in the CbBuild from the build command's `result` and the records of its compiler calls. */
 static gboolean read_result(CbProjectBuild *state, const CbProcessResult *result, GError **error)
 {
@@ -458,14 +476,17 @@ static gboolean read_result(CbProjectBuild *state, const CbProcessResult *result
     Summary summary = summarise(records);
     g_auto(CbDiagnosis) whole = { 0 };
     cb_diagnosis_read(&whole, result);
-    const CbCallRecord *failure = find_failure(&summary, whole.fault);
+    const CbCallRecord *failure =
+        is_machine_fault(whole.fault) ? NULL : cb_blame_find(records, result, &whole);
     const CbDiagnosis *diagnosis = failure ? &failure->diagnosis : &whole;
 
     state->build->log = cb_process_text(result);
     read_files(state, records);
+    record_flags(state, records);
     if (summary.refusal && (diagnosis->fault != CB_FAULT_KILLED || state->request->after_kill))
         return report_refusal(state, summary.refusal, error);
-    if (summary.sample && !read_toolchain(state, summary.sample, error))
+    const CbCallRecord *sample = failure && failure->files[0] ? failure : summary.sample;
+    if (sample && !read_toolchain(state, sample, error))
         return FALSE;
     if (diagnosis->fault == CB_FAULT_NONE) {
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state->project->lock);
@@ -474,7 +495,7 @@ static gboolean read_result(CbProjectBuild *state, const CbProcessResult *result
     }
     if (is_machine_fault(diagnosis->fault))
         return judge(state, diagnosis, NULL, error);
-    if (!check_copy(state, error))
+    if (!check_copy(state, records, error))
         return FALSE;
     return records->len ? judge(state, diagnosis, failure, error)
                         : report_early_failure(state, diagnosis, error);
@@ -493,9 +514,22 @@ char *cb_project_appended_flags(const CbCase *c, const CbOptions *options)
     return g_strjoinv(" ", (char **)words);
 }
 
+/* The project may link any library of the chosen toolkit, which the loader knows nothing of. */
+static void use_toolkit_libraries(CbBuild *build)
+{
+    const char *nvcc = build->toolkit->nvcc;
+    g_autofree char *folder = cb_toolkit_folder(nvcc, CB_FOLDER_LIBRARIES);
+    if (!folder)
+        return;
+    const char *before = cb_build_getenv(build, "LD_LIBRARY_PATH");
+    g_autofree char *users = before && *before ? cb_toolkit_redirect_paths(nvcc, before) : NULL;
+    g_autofree char *path = users ? g_strconcat(users, ":", folder, NULL) : g_strdup(folder);
+    build->env = g_environ_setenv(build->env, "LD_LIBRARY_PATH", path, TRUE);
+}
+
 /* The program runs without the preload library, which might disturb it. But a `run` such as `make
  * check` may compile more, and that must not pass for a test of options that it never had. */
-static void prepare_run(const CbBuildRequest *request, CbBuild *build)
+static void prepare_run(const CbBuilder *builder, const CbBuildRequest *request, CbBuild *build)
 {
     g_autofree char *line = cb_case_run_line(request->c);
     build->argv = g_strdupv((char *[]){ "/bin/sh", "-c", line, NULL });
@@ -503,7 +537,10 @@ static void prepare_run(const CbBuildRequest *request, CbBuild *build)
     build->env = g_environ_setenv(build->env, "NVCC", build->toolkit->nvcc, FALSE);
     /* ctest would keep to itself the CUDA error that tells one failure from another. */
     build->env = g_environ_setenv(build->env, "CTEST_OUTPUT_ON_FAILURE", "1", FALSE);
-    cb_build_find_libraries(build, request->options);
+    if (cb_builder_names_nvcc(builder, request->options))
+        use_toolkit_libraries(build);
+    else
+        cb_build_find_libraries(build, request->options);
 
     g_autoptr(CbOptions) options = cb_options_without(request->options, CB_TRAIT_LINK_INPUT);
     g_autofree char *flags = cb_project_appended_flags(request->c, options);
@@ -544,7 +581,7 @@ gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbB
     use_original_paths(&state, &build->log);
     use_original_paths(&state, &build->reason);
     if (build->status == CB_BUILD_DONE && request->c->run)
-        prepare_run(request, build);
+        prepare_run(builder, request, build);
     return TRUE;
 }
 

@@ -5,6 +5,7 @@
 
 #include "builder.h"
 #include "cudabisect/base/words.h"
+#include "recorded_flags.h"
 #include "tree.h"
 
 /* What all the builds of one project share. */
@@ -16,6 +17,7 @@ typedef struct {
 
     GMutex lock;         /* guards all below */
     GHashTable *outputs; /* from each file that got options to what it was compiled to */
+    GHashTable *recorded; /* CbRecordedFlags, by the cb_options_key() of a build with no plan */
     gboolean serial;     /* its build runs one compiler at a time, so it needs only one core */
 } CbProject;
 
@@ -42,11 +44,15 @@ typedef struct {
     char *copy_root;   /* under `work`: where a copy of the tree goes */
     char *capture_dir; /* under `work`: see capture/records.h */
     char **env;        /* for all the project's commands */
+    CbOptions *wrapper_options; /* the options, as the compiler wrapper is given them */
 
     /* Set by the kind, and freed when the build ends. */
     char *sources;        /* the project, or its copy */
     char *root, *root_as; /* as in CbNvccCall */
     char **binary_dirs;   /* as in CbWrapperSettings, or NULL */
+
+    /* Changes options, in place, on their way to the compiler wrapper; or NULL. */
+    void (*adapt_options)(const CbBuildRequest *request, CbOptions *options);
 } CbProjectBuild;
 
 /* Sets `sources`, `root`, `root_as` and the build's `dir`, and runs the project's commands. Returns
@@ -66,7 +72,7 @@ const CbTree *cb_project_tree(CbProjectBuild *state, CbNeighbours neighbours, GE
 /* Runs a command of the build: as it is, and with its compiler calls sent to the wrapper. */
 CbProcessResult *cb_project_run(const CbProjectBuild *state, const char *const *argv,
                                 const char *dir, GError **error);
-CbProcessResult *cb_project_run_captured(const CbProjectBuild *state, const char *const *argv,
+CbProcessResult *cb_project_run_captured(CbProjectBuild *state, const char *const *argv,
                                          const char *dir, GError **error);
 
 /* Whether `options` make device code that is of no use until it is linked. */

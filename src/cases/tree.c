@@ -80,12 +80,21 @@ static gboolean is_linked_from(const char *path, const char *ending, GHashTable 
     return any;
 }
 
-static gboolean is_stale(const char *binary, GHashTable *stems)
+static gboolean is_in_cmake_build_folder(const CbTree *tree, const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    while (cb_path_below(tree->root, folder) && !cb_path_exists(folder, "CMakeCache.txt"))
+        *strrchr(folder, '/') = '\0';
+    return cb_path_below(tree->root, folder) && !cb_path_exists(folder, "CMakeLists.txt");
+}
+
+static gboolean is_stale(const CbTree *tree, const char *binary, GHashTable *stems)
 {
     if (is_object_of(binary, stems) || is_linked_from(binary, HOST_FILE_SUFFIX, stems))
         return TRUE;
-    /* nvcc leaves no mark on the C++ files that it compiles, so any may have been its work. */
-    return cb_word_matches(binary, CB_WORDS("*.a", "*.so")) &&
+    /* nvcc leaves no mark on the C++ files that it compiles, so any may have been its work. But
+     * CMake builds C++ with the host compiler, and would make its libraries again if it ran. */
+    return cb_word_matches(binary, CB_WORDS("*.a", "*.so")) && !is_in_cmake_build_folder(tree, binary) &&
            (is_linked_from(binary, ".cpp", stems) || is_linked_from(binary, ".cc", stems) ||
             is_linked_from(binary, ".cxx", stems));
 }
@@ -103,7 +112,7 @@ static void mark_build_outputs(CbTree *tree)
         if (entry->kind != CB_ENTRY_FILE)
             continue;
         gboolean binary = is_binary(entry->path);
-        if (binary && is_stale(entry->path, stems))
+        if (binary && is_stale(tree, entry->path, stems))
             entry->kind = CB_ENTRY_STALE;
         else if (binary || is_device_code(entry->path))
             entry->kind = CB_ENTRY_BINARY;
@@ -183,7 +192,9 @@ static gboolean is_generated_by_cmake(const char *folder, const char *name)
         "CMakeCache.txt",      "CMakeFiles",          "Makefile", "build.ninja",
         "cmake_install.cmake", "CTestTestfile.cmake", NULL
     };
-    return g_strv_contains(names, name) && cb_path_exists(folder, "cmake_install.cmake") &&
+    /* A configure that failed has made no Makefile, so one that is there is the user's. */
+    const char *sign = g_str_has_prefix(name, "CMake") ? name : "cmake_install.cmake";
+    return g_strv_contains(names, name) && cb_path_exists(folder, sign) &&
            cb_path_exists(folder, "CMakeFiles");
 }
 
@@ -192,8 +203,6 @@ static gboolean list_folder(Scan *scan, const char *folder, GError **error)
     g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
     if (!dir)
         return FALSE;
-    if (cb_path_exists(folder, "CMakeCache.txt") && !cb_path_exists(folder, "CMakeLists.txt"))
-        return TRUE;
     for (const char *name; (name = g_dir_read_name(dir));)
         if (!is_generated_by_cmake(folder, name))
             enqueue(scan, g_build_filename(folder, name, NULL));
@@ -230,12 +239,9 @@ static void take_neighbour(Scan *scan, const char *path)
         enqueue(scan, g_steal_pointer(&neighbour));
 }
 
-static void follow_references(Scan *scan, const char *path)
+/* Takes the neighbours that `text` names by paths from `folder`. */
+static void follow_references(Scan *scan, const char *folder, const char *text)
 {
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return;
-    g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(scan->upward, text, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
@@ -285,8 +291,11 @@ static void visit_file(Scan *scan, const char *path, const struct stat *status)
     CbEntry *entry = add_entry(scan, CB_ENTRY_FILE, path, NULL);
     entry->mode = status->st_mode;
     entry->modified = status->st_mtim;
-    if (status->st_size <= LARGEST_BUILD_FILE && may_name_neighbours(scan, path))
-        follow_references(scan, path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *text = NULL;
+    if (status->st_size <= LARGEST_BUILD_FILE && may_name_neighbours(scan, path) &&
+        g_file_get_contents(path, &text, NULL, NULL))
+        follow_references(scan, folder, text);
 }
 
 static gboolean visit(Scan *scan, const char *path, GError **error)
@@ -324,7 +333,7 @@ static void link_neighbours(Scan *scan)
     }
 }
 
-CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *const *left_out,
+CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *commands, const char *const *left_out,
                      GError **error)
 {
     if (!g_file_test(root, G_FILE_TEST_IS_DIR))
@@ -341,6 +350,8 @@ CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *cons
     enqueue(&scan, g_strdup(tree->root));
     for (; left_out && *left_out; left_out++)
         g_ptr_array_add(unwanted, cb_path_real(NULL, *left_out));
+    if (neighbours == CB_NEIGHBOURS_COPIED)
+        follow_references(&scan, tree->root, commands);
 
     gboolean ok = TRUE;
     for (const char *path; (path = g_queue_pop_head(&scan.waiting));)

@@ -37,9 +37,14 @@ static const Row nvcc_rows[] = {
 };
 
 static const Row host_rows[] = {
-    { "/host/gives-a-source-what-it-takes", "-O3 -DN=1 -c a.cpp", "-O1 -DN=2 -g -G -lm",
+    { "/host/gives-a-source-what-it-takes", "-O3 -DN=1 -c a.cpp", "-O1 -DN=2 -g -G -lm host_flags=true",
       "-O3 -DN=1 -c a.cpp -UN -O1 -DN=2 -g" },
-    { "/host/unwraps-a-level", "-c a.cpp", "-Xcompiler -Os", "-c a.cpp -Os" },
+    { "/host/unwraps-a-level", "-c a.cpp", "-Xcompiler -Os host_flags=true", "-c a.cpp -Os" },
+    { "/host/gives-a-source-nothing-unless-asked", "-c a.cpp", "-O1 -DN=2", "-c a.cpp" },
+    { "/host/always-gives-a-source-a-sanitizer", "-c a.cpp", "-O1 -Xcompiler -fsanitize=address",
+      "-c a.cpp -fsanitize=address -g" },
+    { "/host/removes-flags", "-O2 -D N=1 -ffast-math -Xlinker -O2 a.cpp",
+      "without=-O2 without=-DN=1 without=-ffast-math", "-Xlinker -O2 a.cpp" },
     { "/host/gives-a-link-its-inputs", "a.o -o app",
       "-O1 -L/x -lb -la -Xlinker -z,now -Xcompiler -fopenmp",
       "a.o -o app -L/x -lb -la -Xlinker -z -Xlinker now -fopenmp" },
@@ -93,7 +98,7 @@ static void test_host(const void *data)
     g_auto(GStrv) words = split(row->call);
     CbHostCall call = cb_host_parse((const char *const *)words);
     g_autoptr(CbOptions) options = cb_options_parse(row->options, "/", NULL);
-    assert_words(cb_host_rewrite(&call, options, TRUE), row->expected);
+    assert_words(cb_host_rewrite(&call, options), row->expected);
 }
 
 static void test_obstacle(const void *data)

@@ -16,11 +16,19 @@ typedef struct {
 
 CbHostCall cb_host_parse(const char *const *words);
 
-/* The call's arguments. A link gets those of `options` that nvcc would pass to it. With
- * `any_language`, a source gets those that any compiler takes, over the project's own. */
-CbWords *cb_host_rewrite(const CbHostCall *call, const CbOptions *options, gboolean any_language);
+/* The call's arguments, less the flags that `options` remove. A source gets
+ * cb_host_taken_options() over the project's own, and a link gets what nvcc would pass to it. */
+CbWords *cb_host_rewrite(const CbHostCall *call, const CbOptions *options);
 
-/* Adds the words that give a C or C++ compiler those of `options` that any compiler takes. */
-void cb_host_add_compile_options(CbWords *args, const CbOptions *options);
+/* Those of `options` that a C or C++ source is compiled with: with CB_HOST_FLAGS, all that any
+ * compiler takes; and always a sanitizer, which cannot check code that is built without it. */
+CbOptions *cb_host_taken_options(const CbOptions *options);
+
+/* The project's flags that tune the call, such as -O2, -DX and -ffast-math, and that `options` do
+ * not displace. */
+CbOptions *cb_host_own_flags(const CbHostCall *call, const CbOptions *options);
+
+/* Whether the call compiles a source that `options` have a say in. */
+gboolean cb_host_is_reached(const CbHostCall *call, const CbOptions *options);
 
 #endif

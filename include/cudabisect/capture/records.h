@@ -24,7 +24,6 @@ typedef struct {
     char **binary_dirs;   /* where CMake keeps the sources that it generates or downloads */
     char *root, *root_as; /* as in CbNvccCall */
     char *cache_dir;
-    gboolean any_language; /* C and C++ files get the options that they can take */
     guint jobs;            /* how many compilers may work at once */
 } CbWrapperSettings;
 
@@ -39,10 +38,13 @@ typedef struct {
     char *nvcc;   /* empty for a host compiler */
     char **files; /* the sources that got the options, named as in CbBuild */
     char *output; /* as the project names it */
-    char **own;   /* the words of those tuning options of the project's that were kept */
+    char **own;   /* the texts of those tuning flags of the project's that were kept */
+    char *host_source;  /* what a host compiler compiled, whether or not it got options */
+    char **search_dirs; /* where it was told to look for headers and libraries; absolute */
+    char *last_line;    /* of what a call of nvcc printed as errors */
     gboolean mixed, staged;
     gboolean overlapped;   /* it began while another call was at work */
-    gint64 ended_us;       /* by the monotonic clock */
+    gint64 started_us, ended_us;    /* by the monotonic clock */
     CbDiagnosis diagnosis; /* a host compiler's failures are only in the build's log */
     CbRefusal refusal;     /* why the wrapper did not carry out the call */
     char *reason;

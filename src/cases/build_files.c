@@ -1,0 +1,58 @@
+#include "build_files.h"
+
+#include "cudabisect/base/path.h"
+
+#include <string.h>
+
+/* A word of Make, CMake, Meson or a shell. It ends at the = of an assignment, but a flag keeps its
+ * value. */
+#define WORD "-[^\\s\"'();<>]+|[^\\s\"'();<>:=,+]+(?:=(?!-)[^\\s\"'();<>]+)?"
+
+static gboolean is_build_file(const char *path)
+{
+    return cb_path_is_cmake(path) ||
+           cb_word_matches(basename(path),
+                           CB_WORDS("*[Mm]akefile*", "[Mm]ake.*", "*.mk", "*.mak", "*.make", "*.sh",
+                                    "*.ninja", "meson.build", "CMakePresets.json"));
+}
+
+static gboolean spell(const char *const *words, const CbOption *flag)
+{
+    g_autoptr(CbOptions) options = cb_options_parse_command(words, NULL, NULL);
+    return cb_options_contain(options, flag);
+}
+
+static gboolean line_has_flag(const char *line, const CbOption *flag)
+{
+    g_autofree char *code = g_strndup(line, strcspn(line, "#"));
+    /* CMake's target_compile_definitions() and its like take a macro without the -D. */
+    gboolean bare = g_str_equal(flag->name, "-D") && strstr(code, "compile_definitions");
+    g_auto(GStrv) words = cb_words_extract(WORD, code, -1);
+    for (char **word = words; *word; word++) {
+        if (g_str_has_suffix(*word, ","))
+            (*word)[strlen(*word) - 1] = '\0';
+        if (g_str_equal(*word, flag->text) || (bare && g_str_equal(*word, flag->value)) ||
+            spell(CB_WORDS(*word), flag))
+            return TRUE;
+        if (word[1] && spell(CB_WORDS(word[0], word[1]), flag))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+char **cb_build_files_find_flag(const CbTree *tree, const CbOption *flag)
+{
+    g_autoptr(CbWords) places = cb_words_new();
+    CB_FOR_EACH (const CbEntry, entry, tree->entries) {
+        g_autofree char *text = NULL;
+        if (entry->kind != CB_ENTRY_FILE || !is_build_file(entry->path) ||
+            !g_file_get_contents(entry->path, &text, NULL, NULL))
+            continue;
+        g_autofree char *name = cb_path_relate(tree->root, entry->path);
+        g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+        for (guint i = 0; lines[i]; i++)
+            if (line_has_flag(lines[i], flag))
+                cb_words_add_printf(places, "%s:%u", name, i + 1);
+    }
+    return cb_words_copy(places);
+}

@@ -1,0 +1,55 @@
+#include "recorded_flags.h"
+
+#include "cudabisect/capture/host.h"
+#include "cudabisect/capture/records.h"
+
+static void add_new(CbOptions *list, const CbOptions *flags)
+{
+    CB_FOR_EACH (const CbOption, flag, flags)
+        if (flag->kind == CB_OPTION_FLAG && !cb_options_contain(list, flag))
+            g_ptr_array_add(list, (void *)flag);
+}
+
+/* The flags among `options` that the call was given. */
+static CbOptions *taken_by(const CbCallRecord *record, const CbOptions *options)
+{
+    if (!*record->nvcc)
+        return cb_host_taken_options(*record->host_source ? options : NULL);
+    g_autoptr(CbOptions) tuning = cb_options_without(options, CB_TRAIT_PATH | CB_TRAIT_LINK_INPUT);
+    CbOptions *flags = cb_options_copy(NULL);
+    add_new(flags, tuning);
+    return flags;
+}
+
+CbRecordedFlags *cb_recorded_flags_new(const GPtrArray *records, const CbOptions *options)
+{
+    CbRecordedFlags *flags = g_new0(CbRecordedFlags, 1);
+    flags->own = cb_options_copy(NULL);
+    flags->given = cb_options_copy(NULL);
+    gboolean host_flags = cb_options_value_of(options, CB_OPTION_HOST_FLAGS) != NULL;
+    g_autoptr(GString) compiles = g_string_new(NULL);
+    CB_FOR_EACH (const CbCallRecord, record, records) {
+        g_autoptr(CbOptions) own = cb_options_from_texts(cb_words_of(record->own));
+        g_autoptr(CbOptions) taken = taken_by(record, options);
+        g_autoptr(CbOptions) given = cb_options_layer(own, taken);
+        add_new(flags->own, own);
+        add_new(flags->given, given);
+        flags->has_host_files |= *record->host_source && !host_flags;
+
+        g_autofree char *files =
+            *record->nvcc ? g_strjoinv(" ", record->files) : g_strdup(record->host_source);
+        g_autofree char *key = cb_options_key(given);
+        if (*files)
+            g_string_append_printf(compiles, "%s %s %s\n", record->nvcc, files, key);
+    }
+    flags->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, compiles->str, -1);
+    return flags;
+}
+
+void cb_recorded_flags_free(CbRecordedFlags *flags)
+{
+    g_ptr_array_unref(flags->own);
+    g_ptr_array_unref(flags->given);
+    g_free(flags->digest);
+    g_free(flags);
+}
