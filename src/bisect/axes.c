@@ -2,6 +2,7 @@
 #include "cudabisect/bisect/strategies.h"
 #include "cudabisect/options/catalogue.h"
 #include "internal.h"
+#include "project.h"
 
 typedef struct {
     CbBisect *bisect;
@@ -103,7 +104,8 @@ static gboolean search_space(CbBisect *bisect, const CbSpace *space, GArray *ids
         return TRUE;
     g_autoptr(CbRows) pairs = cb_space_cover(space, acts_alone, &search, error);
     if (!pairs || !try_rows(&search, pairs, ids, error) ||
-        !cb_bisect_repeat_passes(bisect, ids, error) || !cb_bisect_examine(bisect, ids, error))
+        !cb_bisect_repeat_passes(bisect, ids, error) || !cb_bisect_examine(bisect, ids, error) ||
+        !cb_project_search_further(bisect, ids, error))
         return FALSE;
     cb_bisect_note_untried(bisect, space == bisect->space
                                        ? "Not tried: most cells that differ on three or more axes, "
@@ -166,7 +168,9 @@ gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error)
     gboolean unaffected = FALSE;
     if (ids->len == 0 && !cb_build_error_check(bisect, space, &unaffected, error))
         return FALSE;
-    return unaffected || search_space(bisect, space, ids, error);
+    if (unaffected)
+        return cb_project_search_further(bisect, ids, error);
+    return cb_project_try_removals(bisect, ids, error) && search_space(bisect, space, ids, error);
 }
 
 gboolean cb_bisect_axes(CbBisect *bisect, GError **error)

@@ -13,6 +13,8 @@ enum {
     REPEAT_PASSES_RUNS = 20, /* these miss a failure of 1 run in 5 about once in 100 */
 };
 
+const CbVariant cb_trial_build = { .label = "to see what it needs" };
+
 CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space)
 {
     CbBisect *bisect = g_new0(CbBisect, 1);
@@ -157,6 +159,7 @@ const CbOutcome *cb_bisect_start(CbBisect *bisect, const CbOptions *baseline, GE
 
     CbJournal *journal = bisect->execution->journal;
     const CbOutcome *outcome = cb_bisect_try(bisect, bisect->baseline, 0, error);
+    bisect->baseline_outcome = outcome;
     return outcome && cb_journal_put_baseline(journal, bisect->c->name, outcome, error) ? outcome
                                                                                         : NULL;
 }

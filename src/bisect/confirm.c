@@ -1,4 +1,5 @@
 /* Confirms candidates: no flag is blamed unless the flip is seen again, from plain nvcc. */
+#include "cudabisect/options/own_flags.h"
 #include "cudabisect/search/odds.h"
 #include "internal.h"
 
@@ -73,17 +74,19 @@ void cb_confirm_name_options(const CbBisect *bisect, const CbChanges *changes, C
             if (replaced->setting == option->setting && !cb_options_contain(removed, replaced))
                 g_ptr_array_add(removed, (gpointer)replaced);
     }
+    cb_options_restate_removals(added, removed);
+    if (added->len + removed->len > 1) /* It only says where the others go, as a note does. */
+        g_ptr_array_remove(added, (gpointer)cb_option_from_text(CB_HOST_FLAGS));
     replace_list(&finding->flags, added);
     replace_list(&finding->without, removed);
 }
 
-/* Adds to `parts` and `sets` each part of `whole`, and the candidate's options with it in that
- * place. */
-static void list_parts(const CbBisect *bisect, const CbCandidate *candidate, const CbOption *whole,
+/* Adds to `parts` and `sets` each part of `whole`, and `options` with it in that place. */
+static void list_parts(const CbBisect *bisect, const CbOptions *options, const CbOption *whole,
                        CbOptions *parts, GPtrArray *sets)
 {
     g_autoptr(CbOptions) its_parts = cb_option_parts(whole);
-    g_autoptr(CbOptions) rest = cb_options_copy(candidate->options);
+    g_autoptr(CbOptions) rest = cb_options_copy(options);
     g_ptr_array_remove(rest, (gpointer)whole);
     CB_FOR_EACH (CbOption, option, its_parts) {
         g_autoptr(CbOptions) part = g_ptr_array_new();
@@ -103,7 +106,15 @@ static gboolean find_because(CbBisect *bisect, const CbCandidate *candidate, CbF
     g_autoptr(CbOptions) parts = g_ptr_array_new();
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
     CB_FOR_EACH (const CbOption, option, added)
-        list_parts(bisect, candidate, option, parts, sets);
+        list_parts(bisect, candidate->options, option, parts, sets);
+    gboolean parts_cure = finding->kind == CB_CURE && parts->len > 0;
+
+    /* A part of a project's flag is enough if it brings the failure back once that is removed. */
+    g_autoptr(CbOptions) passing = cb_runner_options(bisect->runner, finding->passing);
+    const CbOutcome *failing = cb_runner_outcome(bisect->runner, finding->failing);
+    CB_FOR_EACH (const CbOption, option, passing)
+        if (option->removes && !parts_cure && !cb_outcome_has(failing, option->text))
+            list_parts(bisect, passing, option->removes, parts, sets);
 
     g_autofree CbTrial *trials = g_new0(CbTrial, sets->len);
     g_autofree CbReproduced *seen = g_new(CbReproduced, sets->len);
@@ -112,7 +123,7 @@ static gboolean find_because(CbBisect *bisect, const CbCandidate *candidate, CbF
     if (!cb_bisect_test_all(bisect, finding, trials, sets->len, seen, error))
         return FALSE;
     for (guint i = sets->len; i-- > 0;)
-        if (seen[i] != (finding->kind == CB_TRIGGER ? CB_REPRODUCED : CB_NOT_REPRODUCED))
+        if (seen[i] != (parts_cure ? CB_NOT_REPRODUCED : CB_REPRODUCED))
             g_ptr_array_remove_index(parts, i);
     replace_list(&finding->because, parts);
     return TRUE;

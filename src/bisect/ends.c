@@ -1,6 +1,7 @@
 /* The searches between a good end and a bad one. */
 #include "cudabisect/bisect/strategies.h"
 #include "internal.h"
+#include "project.h"
 
 static const CbOutcome *try_bad_end(CbBisect *bisect, const char *what, const CbOptions *options,
                                     GError **error)
@@ -52,6 +53,63 @@ static gboolean examine_ends(CbBisect *bisect, const CbOutcome *good, const CbOu
     return TRUE;
 }
 
+/* Without --good, the good end is the project as it is, which may well have the bad end's build
+ * type. Replaces it by another type if so, and returns that type's name in `type`. */
+static gboolean choose_other_type(CbBisect *bisect, CbOptions *good_end, const CbOptions *bad_end,
+                                  const char **type, GError **error)
+{
+    const char *bad_type = cb_options_value_of(bad_end, CB_OPTION_BUILD_TYPE);
+    if (!bad_type || cb_options_value_of(good_end, CB_OPTION_BUILD_TYPE))
+        return TRUE;
+    CbTrial ends[] = { { .options = good_end, .variant = &cb_trial_build, .build_only = TRUE },
+                       { .options = bad_end, .variant = &cb_trial_build, .build_only = TRUE } };
+    if (!cb_runner_try(bisect->runner, ends, G_N_ELEMENTS(ends), error))
+        return FALSE;
+    if (cb_project_compiles_alike(bisect, good_end, bad_end)) {
+        *type = g_ascii_strcasecmp(bad_type, "Debug") == 0 ? "Release" : "Debug";
+        g_autoptr(CbOptions) preset = cb_options_parse(*type, NULL, NULL);
+        cb_options_override(good_end, preset);
+    }
+    return TRUE;
+}
+
+/* Where a project's configuration makes the difference, moves to a good end that differs from the
+ * bad one in flags. Returns the outcome of the good end, whichever that is. */
+static const CbOutcome *restate_good_end(CbBisect *bisect, const CbOutcome *good,
+                                         const CbOutcome *bad, gboolean is_baseline, GError **error)
+{
+    if (good->verdict != CB_VERDICT_PASS || !cb_outcome_failed(bad))
+        return good;
+    g_autoptr(CbOptions) good_end = cb_runner_options(bisect->runner, good->id);
+    g_autoptr(CbOptions) bad_end = cb_runner_options(bisect->runner, bad->id);
+    if (!cb_project_restate_good_end(bisect, &good_end, bad_end, error))
+        return NULL;
+    const CbOutcome *restated = cb_bisect_try(bisect, good_end, 0, error);
+    if (!restated || restated == good || !is_baseline)
+        return restated;
+    if (!cb_bisect_start(bisect, good_end, error))
+        return NULL;
+    g_autofree char *flags = cb_bisect_describe(good_end);
+    cb_conclusion_note(bisect->conclusion,
+                       "\"As it is\" is the bad end's configuration with the good end's flags: %s.",
+                       flags);
+    return restated;
+}
+
+static gboolean search_further(CbBisect *bisect, const CbOutcome *good, const CbOutcome *bad,
+                               GError **error)
+{
+    g_autoptr(CbOptions) good_end = cb_runner_options(bisect->runner, good->id);
+    g_autoptr(CbOptions) bad_end = cb_runner_options(bisect->runner, bad->id);
+    if (good != bad && cb_project_compiles_alike(bisect, good_end, bad_end))
+        cb_conclusion_note(bisect->conclusion,
+                           "The two ends compile alike: every file gets the same flags in both.");
+    g_autoptr(GArray) ids = cb_bisect_new_ids();
+    g_array_append_vals(ids, &good->id, 1);
+    g_array_append_vals(ids, &bad->id, 1);
+    return cb_project_search_further(bisect, ids, error);
+}
+
 gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions *bad,
                         GError **error)
 {
@@ -59,7 +117,9 @@ gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions
     g_autoptr(CbOptions) good_end = cb_space_layer(bisect->space, start, good);
     g_autoptr(CbOptions) bad_end = cb_space_layer(bisect->space, start, bad);
     bisect->given = bisect->given ? bisect->given : cb_options_copy(start);
-    if (!cb_bisect_start(bisect, bad ? good_end : bad_end, error) ||
+    const char *other_type = NULL;
+    if ((!good && !choose_other_type(bisect, good_end, bad_end, &other_type, error)) ||
+        !cb_bisect_start(bisect, bad ? good_end : bad_end, error) ||
         !cb_runner_set_reference(bisect->runner, good_end, error))
         return FALSE;
 
@@ -69,8 +129,18 @@ gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions
     if (good_outcome->verdict == CB_VERDICT_INVALID)
         return cb_bisect_refuse(bisect, "the good end", good_end, good_outcome->reason, error);
     const CbOutcome *bad_outcome = try_bad_end(bisect, "the bad end", bad_end, error);
+    if (!bad_outcome ||
+        !(good_outcome = restate_good_end(bisect, good_outcome, bad_outcome, bad != NULL, error)))
+        return FALSE;
+    if (other_type)
+        cb_conclusion_note(bisect->conclusion,
+                           "The project compiles alike with and without the flags of --bad, so %s "
+                           "was taken for the good end.",
+                           other_type);
+
     const char *bad_name = bad ? "The bad end" : "Without the flags of --good, it";
-    if (!bad_outcome || !examine_ends(bisect, good_outcome, bad_outcome, bad_name, error))
+    if (!examine_ends(bisect, good_outcome, bad_outcome, bad_name, error) ||
+        !search_further(bisect, good_outcome, bad_outcome, error))
         return FALSE;
     cb_bisect_note_untried(bisect,
                            good_outcome == bad_outcome
@@ -79,9 +149,6 @@ gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions
                                  "Without --good and --bad, the catalogue is.");
     return TRUE;
 }
-
-/* That a command does not build without what it needs is no result of the case's own. */
-static const CbVariant trial_build = { .label = "to see what it needs" };
 
 static gboolean is_tunable(const CbBisect *bisect, const CbOption *option)
 {
@@ -108,7 +175,7 @@ static CbOptions *drop_spare_options(CbBisect *bisect, const CbOptions *whole, C
         gboolean drop = i < whole->len && is_tunable(bisect, cb_options_at(whole, i));
         g_ptr_array_add(sets, drop ? all_but(whole, i) : cb_options_copy(whole));
         trials[i] =
-            (CbTrial){ .options = sets->pdata[i], .variant = &trial_build, .build_only = TRUE };
+            (CbTrial){ .options = sets->pdata[i], .variant = &cb_trial_build, .build_only = TRUE };
     }
     if (!cb_runner_try(bisect->runner, trials, sets->len, error))
         return NULL;
@@ -133,7 +200,7 @@ static CbOptions *keep_what_builds(CbBisect *bisect, const CbOptions *whole, GPt
 {
     CbFlip building;
     g_autoptr(CbOptions) bare = drop_spare_options(bisect, whole, &building, that_build, error);
-    CbTrial trial = { .options = bare, .variant = &trial_build, .build_only = TRUE };
+    CbTrial trial = { .options = bare, .variant = &cb_trial_build, .build_only = TRUE };
     if (!bare || !cb_runner_try(bisect->runner, &trial, 1, error))
         return NULL;
     if (!cb_flip_tally(bisect, &building, trial.outcome).hits)

@@ -1,6 +1,7 @@
 /* From outcomes that differ from the baseline's to the minimal changes behind them. */
 #include "cudabisect/search/odds.h"
 #include "internal.h"
+#include "project_notes.h"
 
 typedef struct {
     CbBisect *bisect;
@@ -347,6 +348,7 @@ gboolean cb_bisect_examine(CbBisect *bisect, const GArray *outcomes, GError **er
     if (conclusion->test_at_fault)
         g_ptr_array_set_size(conclusion->suspects, 0);
     cb_conclusion_tidy(conclusion);
+    cb_project_note_findings(bisect);
     if (!conclusion->unjudged && !conclusion->findings->len && !cb_outcome_judged(baseline))
         conclusion->unjudged = g_strdup(baseline->reason);
     return TRUE;

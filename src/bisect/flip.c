@@ -57,11 +57,14 @@ static CbTally tally_building(const CbFlip *flip, const CbOutcome *outcome)
 }
 
 /* A set that builds, and cannot be run here, is free of a failure to build. But it is no cure if it
- * holds only PTX: the driver's compiler has yet to see it. */
-static CbTally tally_unrun(const CbFlip *flip, const CbOutcome *outcome)
+ * holds only PTX where the baseline asks for machine code: the driver's compiler has yet to see it.
+ */
+static CbTally tally_unrun(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *outcome)
 {
+    const CbOutcome *baseline = bisect->baseline_outcome;
+    gboolean ptx_is_enough = baseline && !baseline->machine_code;
     gboolean clean = outcome->built && cb_flip_is_certain(flip) &&
-                     (flip->kind == CB_TRIGGER || outcome->machine_code);
+                     (flip->kind == CB_TRIGGER || outcome->machine_code || ptx_is_enough);
     return (CbTally){ .clean = clean ? SETTLED : 0 };
 }
 
@@ -70,7 +73,7 @@ CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcom
     if (!flip->failure)
         return tally_building(flip, outcome);
     if (!cb_outcome_judged(outcome) || (bisect->only_builds && outcome->built))
-        return tally_unrun(flip, outcome);
+        return tally_unrun(bisect, flip, outcome);
 
     guint hits = count(outcome, flip->failure);
     guint tolerated = count(outcome, flip->tolerated);

@@ -31,6 +31,9 @@ gboolean cb_flip_compare_rates(CbBisect *bisect, const CbFlip *flip, CbTrial *a,
 gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trials, guint n_trials,
                          GError **error);
 
+/* For a build that shows what the case needs or does: its outcome is none of the case's own. */
+extern const CbVariant cb_trial_build;
+
 /* The outcome of `options`, once they have been run `runs` times; 0 looks it up. */
 const CbOutcome *cb_bisect_try(CbBisect *bisect, const CbOptions *options, guint runs,
                                GError **error);

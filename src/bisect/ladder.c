@@ -3,6 +3,7 @@
 #include "cudabisect/options/catalogue.h"
 #include "cudabisect/search/odds.h"
 #include "internal.h"
+#include "project.h"
 
 static const char *const tools[] = { "ptxas", "cicc" };
 
@@ -169,6 +170,7 @@ gboolean cb_ladder_measure(CbBisect *bisect, GError **error)
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
     for (guint i = 0; i < G_N_ELEMENTS(tools); i++)
         g_ptr_array_add(ladders, new_ladder(bisect, tools[i], sets));
+    cb_project_remove_obstacles(bisect, sets);
 
     g_autoptr(GArray) ids = cb_bisect_new_ids();
     if (!cb_bisect_try_all(bisect, sets, ids, error) ||
@@ -183,6 +185,8 @@ gboolean cb_ladder_measure(CbBisect *bisect, GError **error)
             return FALSE;
         again = cb_bisect_count_failed(bisect, ids) > failed;
     }
+    if (!cb_project_search_further(bisect, ids, error))
+        return FALSE;
 
     cb_bisect_note_untried(bisect,
                            "Only these levels were tried; bisect tries the whole catalogue.");

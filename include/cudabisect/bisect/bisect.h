@@ -12,6 +12,7 @@ typedef struct {
     const CbCase *c;
     const CbExecutorSettings *execution;
     CbBuilder *builder;
+    const CbOutcome *baseline_outcome; /* NULL until cb_bisect_start() */
     gboolean only_builds; /* a pass means no more than that it builds */
 
     CbOptions *baseline; /* NULL until cb_bisect_start() */
