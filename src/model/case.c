@@ -25,6 +25,7 @@ CbCase *cb_case_new(CbCaseKind kind, const char *name, const char *dir)
         .parallel = kind != CB_CASE_SCRIPT,
         .compare.ignore = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref),
     };
+    cb_metrics_init(&c->measured);
     return c;
 }
 
@@ -58,6 +59,7 @@ void cb_case_free(CbCase *c)
     if (c->expect_stdout)
         g_regex_unref(c->expect_stdout);
     g_ptr_array_unref(c->compare.ignore);
+    cb_metrics_clear(&c->measured);
     g_free(c);
 }
 

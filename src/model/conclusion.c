@@ -29,6 +29,7 @@ void cb_finding_free(CbFinding *finding)
     g_strfreev(finding->because);
     g_strfreev(finding->files);
     g_free(finding->workaround);
+    g_clear_pointer(&finding->cost, g_hash_table_unref);
     g_free(finding);
 }
 

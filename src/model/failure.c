@@ -7,6 +7,7 @@
 
 #define CRASHED " crashed"
 #define EXIT "exit "
+#define LIMIT "limit "
 #define SIGNAL "signal "
 
 static const CbFailure sole_failures[] = {
@@ -75,6 +76,12 @@ const CbFailure *cb_failure_cuda(const char *name)
     return intern(CB_FAILURE_CUDA, name, name);
 }
 
+const CbFailure *cb_failure_limit(const char *metric)
+{
+    g_autofree char *signature = g_strconcat(LIMIT, metric, NULL);
+    return intern(CB_FAILURE_LIMIT, signature, metric);
+}
+
 const CbFailure *cb_failure_read(const char *signature)
 {
     if (!signature)
@@ -82,6 +89,8 @@ const CbFailure *cb_failure_read(const char *signature)
     for (CbFailureKind kind = 0; kind < CB_FAILURE_ANY; kind++)
         if (g_strcmp0(sole_failures[kind].signature, signature) == 0)
             return &sole_failures[kind];
+    if (g_str_has_prefix(signature, LIMIT))
+        return cb_failure_limit(signature + strlen(LIMIT));
     if (g_str_has_suffix(signature, CRASHED)) {
         g_autofree char *tool = g_strndup(signature, strlen(signature) - strlen(CRASHED));
         return cb_failure_crash(tool);

@@ -1,7 +1,5 @@
 #include "cudabisect/model/outcome.h"
 
-#include "cudabisect/base/intern.h"
-
 CbOutcome *cb_outcome_new(guint id, const char **flags)
 {
     CbOutcome *outcome = g_new0(CbOutcome, 1);
@@ -22,11 +20,7 @@ void cb_outcome_free(CbOutcome *outcome)
 
 void cb_outcome_set_metric(CbOutcome *outcome, const char *name, double value)
 {
-    if (!outcome->metrics)
-        outcome->metrics = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    double *stored = g_new(double, 1);
-    *stored = value;
-    g_hash_table_insert(outcome->metrics, (char *)cb_intern(name), stored);
+    cb_numbers_set(&outcome->metrics, name, cb_estimate_exact(value));
 }
 
 void cb_outcome_add_runs(CbOutcome *outcome, const CbFailure *failure, guint count)

@@ -33,7 +33,23 @@ static GPtrArray *list_axes(const CbRun *run)
     return names;
 }
 
-static void put_header(FILE *out, const GPtrArray *axes)
+/* The names of the metrics of all cases, each once, sorted. */
+static GPtrArray *list_metrics(const CbRun *run)
+{
+    GPtrArray *all = g_ptr_array_new();
+    CB_FOR_EACH (const CbRunCase, c, run->cases) {
+        CB_FOR_EACH (const CbOutcome, outcome, c->outcomes) {
+            g_autofree const char **names = cb_numbers_names(outcome->metrics);
+            for (const char **name = names; *name; name++)
+                if (!g_ptr_array_find(all, *name, NULL))
+                    g_ptr_array_add(all, (char *)*name);
+        }
+    }
+    g_ptr_array_sort(all, cb_words_compare);
+    return all;
+}
+
+static void put_header(FILE *out, const GPtrArray *axes, const GPtrArray *metrics)
 {
     put_field(out, "", fixed_columns[0]);
     for (guint i = 0; i < axes->len; i++) {
@@ -43,6 +59,12 @@ static void put_header(FILE *out, const GPtrArray *axes)
     }
     for (const char *const *column = fixed_columns + 1; *column; column++)
         put_field(out, ",", *column);
+    CB_FOR_EACH (const char, metric, metrics) {
+        gboolean taken = g_strv_contains(fixed_columns, metric) ||
+                         g_ptr_array_find((GPtrArray *)axes, metric, NULL);
+        g_autofree char *name = g_strconcat(taken ? "metric " : "", metric, NULL);
+        put_field(out, ",", name);
+    }
     cb_put(out, "\r\n");
 }
 
@@ -54,7 +76,8 @@ static const char *find_label(const CbRunCase *c, const CbCell *cell, const char
     return NULL;
 }
 
-static void put_row(FILE *out, const GPtrArray *axes, const CbRunCase *c, const CbCell *cell)
+static void put_row(FILE *out, const GPtrArray *axes, const GPtrArray *metrics, const CbRunCase *c,
+                    const CbCell *cell)
 {
     const CbOutcome *outcome = cell->outcome;
     g_autofree char *flags = g_strjoinv(" ", (char **)outcome->flags);
@@ -72,16 +95,23 @@ static void put_row(FILE *out, const GPtrArray *axes, const CbRunCase *c, const 
     put_field(out, ",", outcome->gpu);
     put_field(out, ",", outcome->command);
     put_field(out, ",", outcome->run_command);
+    CB_FOR_EACH (const char, metric, metrics) {
+        const CbEstimate *number = cb_numbers_get(outcome->metrics, metric);
+        cb_put(out, ",");
+        if (number)
+            cb_putf(out, "%.9g", number->value);
+    }
     cb_put(out, "\r\n");
 }
 
 void cb_report_csv(FILE *out, const CbReport *report)
 {
     g_autoptr(GPtrArray) axes = list_axes(report->run);
-    put_header(out, axes);
+    g_autoptr(GPtrArray) metrics = list_metrics(report->run);
+    put_header(out, axes, metrics);
     CB_FOR_EACH (const CbRunCase, c, report->run->cases) {
         g_autoptr(GArray) cells = cb_run_case_cells(c);
         CB_FOR_EACH_STRUCT (const CbCell, cell, cells)
-            put_row(out, axes, c, cell);
+            put_row(out, axes, metrics, c, cell);
     }
 }

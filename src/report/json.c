@@ -77,6 +77,7 @@ static cJSON *from_cell(const CbRun *run, const CbRunCase *c, const CbCell *cell
         add_text(object, "binary", outcome->binary);
         cJSON_AddBoolToObject(object, "jit", outcome->jit != 0);
         cJSON_AddNumberToObject(object, "seconds", round_seconds(outcome->seconds));
+        add(object, "metrics", cb_json_numbers(outcome->metrics));
         add(object, "log", cb_json_take_text(cb_run_log_path(run, outcome)));
     }
     add_commands(object, outcome);
@@ -89,6 +90,7 @@ static cJSON *from_side(const CbOutcome *outcome)
     add(object, "flags", cb_json_list(outcome->flags));
     add_result(object, outcome);
     add_text(object, "detail", outcome->detail);
+    add(object, "metrics", cb_json_numbers(outcome->metrics));
     add_commands(object, outcome);
     return object;
 }
@@ -108,6 +110,7 @@ static cJSON *from_finding(const CbRunCase *c, const CbFinding *finding)
     add(object, "failing", from_side(c->outcomes->pdata[finding->failing]));
     add(object, "files", cb_json_list(finding->files));
     add_text(object, "workaround", finding->workaround);
+    add(object, "cost", finding->cost ? cb_json_numbers(finding->cost) : cJSON_CreateNull());
     return object;
 }
 
@@ -122,6 +125,7 @@ static cJSON *from_ladder(const CbRunCase *c, const CbLadder *ladder)
         cJSON *item = cJSON_CreateObject();
         add_text(item, "level", rung->level);
         add_result(item, outcome);
+        add(item, "metrics", cb_json_numbers(outcome->metrics));
         cJSON_AddItemToArray(rungs, item);
     }
     return object;

@@ -1,5 +1,7 @@
 #include "json_writer.h"
 
+#include "cudabisect/model/metric.h"
+
 #include "text.h"
 
 static void begin_member(CbJsonWriter *json, const char *key)
@@ -78,4 +80,15 @@ cJSON *cb_json_take_array(CbWords *texts)
     cJSON *value = cb_json_array(texts);
     g_ptr_array_unref(texts);
     return value;
+}
+
+cJSON *cb_json_numbers(GHashTable *numbers)
+{
+    cJSON *object = cJSON_CreateObject();
+    g_autofree const char **names = cb_numbers_names(numbers);
+    for (const char **name = names; *name; name++) {
+        g_autofree char *key = g_utf8_make_valid(*name, -1);
+        cJSON_AddNumberToObject(object, key, cb_numbers_get(numbers, *name)->value);
+    }
+    return object;
 }

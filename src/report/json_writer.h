@@ -32,4 +32,7 @@ cJSON *cb_json_array(CbWords *texts);
 cJSON *cb_json_take_text(char *text);
 cJSON *cb_json_take_array(CbWords *texts);
 
+/* A table of numbers as an object, without their intervals. NULL gives an empty one. */
+cJSON *cb_json_numbers(GHashTable *numbers);
+
 #endif

@@ -218,19 +218,33 @@ static gboolean to_failures(const cJSON *record, CbOutcome *outcome)
     return TRUE;
 }
 
-static cJSON *from_metric(const void *value)
+/* A list of [name, number], with the ends of its interval after a number that is not exact. */
+static void add_numbers(cJSON *object, const char *key, GHashTable *numbers)
 {
-    return cJSON_CreateNumber(*(const double *)value);
+    cJSON *list = numbers ? cJSON_AddArrayToObject(object, key) : NULL;
+    g_autofree const char **names = cb_numbers_names(numbers);
+    for (const char **name = names; *name; name++) {
+        const CbEstimate *number = cb_numbers_get(numbers, *name);
+        const double parts[] = { number->value, number->low, number->high };
+        cJSON *item = cJSON_CreateDoubleArray(parts, number->low < number->high ? 3 : 1);
+        cJSON_InsertItemInArray(item, 0, cb_field_from_text(*name));
+        cJSON_AddItemToArray(list, item);
+    }
 }
 
-static gboolean to_metrics(const cJSON *record, CbOutcome *outcome)
+static gboolean to_numbers(const cJSON *object, const char *key, GHashTable **numbers)
 {
-    for (const cJSON *pair = first_of(record, "metrics"); pair; pair = pair->next) {
-        const char *name = cb_field_to_interned(pair->child);
-        const cJSON *value = cJSON_GetArrayItem(pair, 1);
-        if (!name || !cJSON_IsNumber(value))
-            return FALSE;
-        cb_outcome_set_metric(outcome, name, value->valuedouble);
+    for (const cJSON *item = first_of(object, key); item; item = item->next) {
+        const char *name = cb_field_to_interned(item->child);
+        gboolean exact = cJSON_GetArraySize(item) == 2;
+        double parts[3];
+        for (int i = 0; i < 3; i++) {
+            const cJSON *part = cJSON_GetArrayItem(item, exact ? 1 : 1 + i);
+            if (!name || !cJSON_IsNumber(part) || !isfinite(part->valuedouble))
+                return FALSE;
+            parts[i] = part->valuedouble;
+        }
+        cb_numbers_set(numbers, name, (CbEstimate){ parts[0], parts[1], parts[2] });
     }
     return TRUE;
 }
@@ -284,14 +298,14 @@ cJSON *cb_record_from_outcome(const char *name, const CbOutcome *outcome)
     cb_fields_write(record, outcome_fields, outcome);
     if (outcome->other_failures)
         cJSON_AddItemToObject(record, "other_signatures", from_failures(outcome->other_failures));
-    if (outcome->metrics)
-        cJSON_AddItemToObject(record, "metrics", from_table(outcome->metrics, from_metric));
+    add_numbers(record, "metrics", outcome->metrics);
     if (outcome->seconds > 0)
         cJSON_AddNumberToObject(record, "seconds", round(outcome->seconds * 1000.0) / 1000);
     add_if(record, "built", outcome->built);
     add_if(record, "machine_code", outcome->machine_code);
     add_if(record, "jit", outcome->jit);
     add_if(record, "no_image", outcome->no_image);
+    add_if(record, "within_build_limits", outcome->within_build_limits);
     return record;
 }
 
@@ -320,7 +334,7 @@ CbOutcome *cb_record_to_outcome(const cJSON *record)
     if (!cb_field_to_count(cb_field_get(record, "id"), &outcome->id) ||
         !to_verdict(cb_field_get(record, "verdict"), &outcome->verdict) ||
         !cb_fields_read(record, outcome_fields, outcome) || !is_valid(outcome) ||
-        !to_failures(record, outcome) || !to_metrics(record, outcome))
+        !to_failures(record, outcome) || !to_numbers(record, "metrics", &outcome->metrics))
         return NULL;
 
     const cJSON *seconds = cb_field_get(record, "seconds");
@@ -330,6 +344,7 @@ CbOutcome *cb_record_to_outcome(const cJSON *record)
     outcome->machine_code = cJSON_IsTrue(cb_field_get(record, "machine_code")) != 0;
     outcome->jit = cJSON_IsTrue(cb_field_get(record, "jit")) != 0;
     outcome->no_image = cJSON_IsTrue(cb_field_get(record, "no_image")) != 0;
+    outcome->within_build_limits = cJSON_IsTrue(cb_field_get(record, "within_build_limits")) != 0;
     return g_steal_pointer(&outcome);
 }
 
@@ -395,9 +410,11 @@ cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusio
 {
     cJSON *record = cb_record_new("conclusion", name);
     cJSON *findings = cJSON_AddArrayToObject(record, "findings");
-    CB_FOR_EACH (const CbFinding, finding, conclusion->findings)
-        cJSON_AddStringToObject(append(findings, finding_fields, finding), "kind",
-                                finding->kind == CB_CURE ? "cure" : "trigger");
+    CB_FOR_EACH (const CbFinding, finding, conclusion->findings) {
+        cJSON *object = append(findings, finding_fields, finding);
+        cJSON_AddStringToObject(object, "kind", finding->kind == CB_CURE ? "cure" : "trigger");
+        add_numbers(object, "cost", finding->cost);
+    }
     cb_fields_write(record, conclusion_fields, conclusion);
 
     cJSON *ladders = cJSON_AddArrayToObject(record, "ladders");
@@ -425,7 +442,8 @@ static gboolean read_finding(const cJSON *object, guint n_outcomes, CbConclusion
     g_ptr_array_add(conclusion->findings, finding);
     return (cure || g_strcmp0(kind, "trigger") == 0) &&
            cb_fields_read(object, finding_fields, finding) && finding->failure &&
-           finding->passing < n_outcomes && finding->failing < n_outcomes;
+           to_numbers(object, "cost", &finding->cost) && finding->passing < n_outcomes &&
+           finding->failing < n_outcomes;
 }
 
 static gboolean read_ladder(const cJSON *object, guint n_outcomes, CbConclusion *conclusion)

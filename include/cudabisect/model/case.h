@@ -2,6 +2,7 @@
 #ifndef CUDABISECT_MODEL_CASE_H
 #define CUDABISECT_MODEL_CASE_H
 
+#include "cudabisect/model/metric.h"
 #include "cudabisect/options/options.h"
 
 typedef enum { CB_CASE_SOURCES, CB_CASE_SCRIPT, CB_CASE_CMAKE, CB_CASE_BUILD } CbCaseKind;
@@ -45,6 +46,7 @@ typedef struct {
     GRegex *expect_stdout; /* or NULL */
     gboolean ignore_cuda_errors;
     CbCompare compare;
+    CbMetrics measured;
 } CbCase;
 
 /* A case with the default of every setting. */

@@ -22,6 +22,7 @@ typedef struct {
     double confidence;      /* that the passing side is not luck; 1 for a failure to build */
     char **files;           /* the fewest sources that need it; NULL if not established */
     char *workaround;       /* lines for the user's build that change just those files, or NULL */
+    GHashTable *cost;       /* of a cure: a table of numbers, as ratios to the failing side's */
 } CbFinding;
 
 typedef struct {

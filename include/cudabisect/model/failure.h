@@ -28,7 +28,7 @@ typedef enum {
 typedef struct {
     CbFailureKind kind;
     const char *signature; /* as reports and the journal show it: "exit 1", "ptxas crashed" */
-    const char *name;      /* of the tool that crashed, or of the CUDA error; otherwise NULL */
+    const char *name;      /* of the tool that crashed, the CUDA error or the metric; or NULL */
 } CbFailure;
 
 /* For a kind that has only one failure, which is any kind with no function of its own below. */
@@ -38,6 +38,7 @@ const CbFailure *cb_failure_crash(const char *tool);
 const CbFailure *cb_failure_signal(int number);
 const CbFailure *cb_failure_exit(int status);
 const CbFailure *cb_failure_cuda(const char *name);
+const CbFailure *cb_failure_limit(const char *metric);
 
 /* The failure that a stored run calls `signature`. NULL gives NULL. */
 const CbFailure *cb_failure_read(const char *signature);

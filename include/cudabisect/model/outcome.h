@@ -3,6 +3,7 @@
 #define CUDABISECT_MODEL_OUTCOME_H
 
 #include "cudabisect/model/failure.h"
+#include "cudabisect/model/metric.h"
 
 typedef enum {
     CB_VERDICT_PENDING, /* not tried; reported as skipped, since the run stopped before it */
@@ -29,12 +30,13 @@ typedef struct {
     const char *command;        /* builds it, in the case's folder */
     const char *run_command;    /* then runs it; or NULL */
     const char *log;            /* a path under the run's folder, or NULL */
-    GHashTable *metrics;        /* interned name to double *; NULL if there are none */
+    GHashTable *metrics;        /* a table of numbers, as in metric.h */
     float seconds;              /* spent on it, waiting aside */
     guint built : 1;
     guint machine_code : 1;
     guint jit : 1;      /* the driver's JIT ran it: it was forced, or had no machine code */
     guint no_image : 1; /* skipped only because it holds no code for this GPU */
+    guint within_build_limits : 1; /* it is known to keep those limits that need no run */
 } CbOutcome;
 
 /* Takes the list `flags`. */
@@ -42,7 +44,7 @@ CbOutcome *cb_outcome_new(guint id, const char **flags);
 void cb_outcome_free(CbOutcome *outcome);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbOutcome, cb_outcome_free)
 
-/* Sets the number called `name`, which must be finite. */
+/* Sets the exact number called `name`, which must be finite. */
 void cb_outcome_set_metric(CbOutcome *outcome, const char *name, double value);
 
 /* Counts runs that ended alike, passing if `failure` is NULL, and brings the verdict up to date. */
