@@ -4,6 +4,7 @@
 
 #include "cudabisect/capture/records.h"
 #include "cudabisect/options/changes.h"
+#include "cudabisect/options/own_flags.h"
 
 #include <string.h>
 
@@ -47,6 +48,20 @@ static char *say_in_words(const CbWorkaround *request, const CbOptions *added,
         g_string_append_printf(text, "%s without %s", added->len ? ", and" : "", without);
     g_string_append_c(text, '.');
     return g_string_free(text, FALSE);
+}
+
+/* For sides that differ in a flag of the project's or of its host compiler's, which the build files
+ * may spell or keep in any way. NULL if they differ in more than flags. */
+static char *say_own_flags_in_words(const CbWorkaround *request)
+{
+    g_autoptr(CbChanges) changes = cb_changes_new(request->failing, request->passing);
+    g_autoptr(CbOptions) added = cb_changes_added(changes, NULL);
+    g_autoptr(CbOptions) removed = cb_changes_removed(changes, NULL);
+    cb_options_restate_removals(added, removed);
+    g_ptr_array_remove(added, (void *)cb_option_from_text(CB_HOST_FLAGS));
+    g_ptr_array_remove(removed, (void *)cb_option_from_text(CB_HOST_FLAGS));
+    gboolean can_say = all_flags(added) && all_flags(removed) && added->len + removed->len > 0;
+    return can_say ? say_in_words(request, added, removed) : NULL;
 }
 
 /* nvcc puts its own -O before the flags of -Xcompiler, so only that form is sure to come last. */
@@ -104,7 +119,7 @@ char *cb_workaround_for_make(const CbWorkaround *request)
     g_autoptr(CbOptions) removed = NULL;
     g_auto(GStrv) outputs = cb_project_outputs(request);
     if (!split(request, &added, &removed))
-        return NULL;
+        return say_own_flags_in_words(request);
     if (!g_regex_match_simple(ONLY_MAKE_PATTERN, request->c->build, G_REGEX_RAW, 0) ||
         cb_words_find(cb_words_of(outputs), CB_WORDS("", "*CMakeFiles/*")) || !can_append(added))
         return say_in_words(request, added, removed);
@@ -202,7 +217,7 @@ char *cb_workaround_for_cmake(const CbWorkaround *request)
     g_autoptr(CbOptions) added = NULL;
     g_autoptr(CbOptions) removed = NULL;
     if (!split(request, &added, &removed))
-        return NULL;
+        return say_own_flags_in_words(request);
     g_autoptr(GString) lines = g_string_new("# At the end of the CMakeLists.txt of the target:\n");
     if (!can_append(added) || (removed->len && !append_cmake_removal(lines, request, removed)))
         return say_in_words(request, added, removed);

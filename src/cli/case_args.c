@@ -13,7 +13,7 @@ static struct {
     char **flags, **ignore;
     char *rel, *abs;
     char *args, *script, *cmake, *configure, *generator, *target, *build, *dir, *run, *file;
-    gboolean host_only, compare;
+    gboolean host_flags, host_only, compare;
 } given;
 
 #define TEXT G_OPTION_ARG_FILENAME
@@ -36,6 +36,8 @@ const GOptionEntry cb_case_args_entries[] = {
     { "target", 0, 0, TEXT, &given.target, "Its target to build", "NAME" },
     { "build", 0, 0, TEXT, &given.build, "Builds a project, in a copy of it", "CMD" },
     { "dir", 0, 0, TEXT, &given.dir, "That project's folder (the current one)", "DIR" },
+    { "host-flags", 0, 0, G_OPTION_ARG_NONE, &given.host_flags,
+      "Give -D, -U, -O and -g to its gcc and clang too", NULL },
     { "run", 0, 0, TEXT, &given.run, "Tests a project once it is built", "CMD" },
     { "file", 0, 0, TEXT, &given.file, "The source to compile, of a compile_commands.json",
       "FILE" },
@@ -85,6 +87,7 @@ static gboolean check_combinations(const CbCase *c, GError **error)
         { "--generator", given.generator, c->kind == CB_CASE_CMAKE, "--cmake" },
         { "--target", given.target, c->kind == CB_CASE_CMAKE, "--cmake" },
         { "--dir", given.dir, given.build != NULL, "--build" },
+        { "--host-flags", given.host_flags ? "" : NULL, c->project != NULL, "--cmake or --build" },
         { "--run", given.run, c->project != NULL, "--cmake or --build" },
         { "--args", given.args, c->kind == CB_CASE_SOURCES || c->run || given.run,
           "sources, or with --run" },
@@ -143,6 +146,8 @@ static gboolean apply_options(CbCase *c, GError **error)
         !split_into("--args", given.args, &c->args, error) ||
         !split_into("--configure", given.configure, &c->configure, error))
         return FALSE;
+    if (given.host_flags)
+        g_ptr_array_add(flags, (void *)cb_option_from_text(CB_HOST_FLAGS));
     g_autoptr(CbOptions) own = c->flags;
     c->flags = cb_options_layer(own, flags);
     replace(&c->generator, given.generator);

@@ -1,27 +1,36 @@
 /* Finds whether floating-point options alone flip the verdict. */
 #include "experiments.h"
 
-/* A finding for the same failure that holds nothing but floating-point options, or NULL. */
+static gboolean are_numeric(char **flags)
+{
+    while (*flags && (cb_option_from_text(*flags)->traits & CB_TRAIT_NUMERIC))
+        flags++;
+    return !*flags;
+}
+
+/* A finding for the same failure that only adds floating-point options, or only drops them; or
+ * NULL. */
 static const CbFinding *numeric_finding(const CbExplainState *state)
 {
     const GPtrArray *findings = state->bisect->conclusion->findings;
-    CB_FOR_EACH (const CbFinding, finding, findings) {
-        gboolean numeric = *finding->flags && !*finding->without &&
-                           finding->kind == state->finding->kind &&
-                           (finding->failing == state->finding->failing) &&
-                           finding->failure == state->evidence.failure;
-        for (char **flag = finding->flags; *flag; flag++)
-            numeric &= (cb_option_from_text(*flag)->traits & CB_TRAIT_NUMERIC) != 0;
-        if (numeric)
+    CB_FOR_EACH (const CbFinding, finding, findings)
+        if (!*finding->flags != !*finding->without && are_numeric(finding->flags) &&
+            are_numeric(finding->without) && finding->kind == state->finding->kind &&
+            finding->failing == state->finding->failing &&
+            finding->failure == state->evidence.failure)
             return finding;
-    }
     return NULL;
+}
+
+static char **changed_flags(const CbFinding *finding)
+{
+    return *finding->flags ? finding->flags : finding->without;
 }
 
 /* What the option that flips it does, where it does only one thing. */
 static CbCause cause_of(const CbFinding *finding)
 {
-    char **flags = *finding->because ? finding->because : finding->flags;
+    char **flags = *finding->because ? finding->because : changed_flags(finding);
     if (flags[1])
         return CB_CAUSE_NONE;
     if (g_str_has_prefix(*flags, "-fmad"))
@@ -33,11 +42,11 @@ static CbCause cause_of(const CbFinding *finding)
 
 static void say_finding(CbExplainState *state, const CbFinding *finding)
 {
-    g_autofree char *flags = g_strjoinv(" ", finding->flags);
+    g_autofree char *flags = g_strjoinv(" ", changed_flags(finding));
     g_autofree char *because = g_strjoinv(" or ", finding->because);
     cb_explain_say(state, "%s%s%s %s the failure, and changes floating-point results by design.",
                    flags, *because ? ", through " : "", *because ? because : "",
-                   finding->kind == CB_CURE ? "removes" : "brings");
+                   (finding->kind == CB_CURE) == !*finding->without ? "removes" : "brings");
 }
 
 static gboolean run(CbExplainState *state, GError **error)

@@ -3,7 +3,9 @@
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
+#include "cudabisect/cases/own_flags.h"
 #include "cudabisect/model/edit.h"
+#include "cudabisect/options/own_flags.h"
 #include "diff_excerpt.h"
 
 /* Where all of a kernel differs, the failing side's code is at the end of the diff. */
@@ -97,9 +99,9 @@ CbOptions *cb_explain_changes(const CbExplainState *state)
     CbOptions *const *sides = state->options;
     CbOptions *changes = cb_options_copy(NULL);
     for (CbSide side = 0; side < CB_N_SIDES; side++)
-        for (guint i = 0; i < sides[side]->len; i++)
-            if (!cb_options_contain(sides[!side], cb_options_at(sides[side], i)))
-                g_ptr_array_add(changes, sides[side]->pdata[i]);
+        CB_FOR_EACH (const CbOption, option, sides[side])
+            if (option->kind != CB_OPTION_HOST_FLAGS && !cb_options_contain(sides[!side], option))
+                g_ptr_array_add(changes, (void *)(option->removes ? option->removes : option));
     return changes;
 }
 
@@ -193,16 +195,40 @@ CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *ba
     return cb_space_layer(state->bisect->space, base, over);
 }
 
+/* The flags that a project passes by itself in a build with `base`, which is one of the two sides
+ * with more options on top. */
+static CbOptions *list_own_flags(const CbExplainState *state, const CbOptions *base)
+{
+    CbOptions *flags = cb_options_copy(NULL);
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        const CbOptions *options = state->options[side];
+        if (!options || g_strcmp0(cb_options_value_of(options, CB_OPTION_BUILD_TYPE),
+                                  cb_options_value_of(base, CB_OPTION_BUILD_TYPE)) != 0)
+            continue;
+        const CbRecordedFlags *recorded =
+            cb_builder_recorded_flags(state->bisect->builder, state->c, options);
+        const CbOptions *own = recorded ? recorded->own : NULL;
+        CB_FOR_EACH (const CbOption, flag, own)
+            if (!cb_options_displace(base, flag))
+                g_ptr_array_add(flags, (void *)flag);
+    }
+    return flags;
+}
+
 CbOptions *cb_explain_with_lines(const CbExplainState *state, const CbOptions *base)
 {
-    gboolean has_lines = cb_options_contain(base, cb_option_from_text("-G"));
+    g_autoptr(CbOptions) flags = list_own_flags(state, base);
+    cb_options_append(flags, base);
+    gboolean has_lines = cb_options_contain(flags, cb_option_from_text("-G"));
     return cb_explain_add_flags(state, base, has_lines ? "" : "-lineinfo");
 }
 
-/* A project's own options cannot be taken out, only overridden. */
 CbOptions *cb_explain_strict_options(const CbExplainState *state, const CbOptions *base)
 {
     g_autoptr(CbOptions) rest = cb_options_without(base, CB_TRAIT_NUMERIC);
+    g_autoptr(CbOptions) own = list_own_flags(state, rest);
+    g_autoptr(CbOptions) own_numeric = cb_options_with(own, CB_TRAIT_NUMERIC);
+    cb_options_add_removals(rest, own_numeric);
     return cb_explain_add_flags(state, rest,
                                 "-fmad=false -ftz=false -prec-div=true -prec-sqrt=true");
 }

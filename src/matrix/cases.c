@@ -42,6 +42,8 @@ static const struct {
     { "args", SOURCES | CMAKE | BUILD, "write the arguments in the script's command" },
     { "run", CMAKE | BUILD, "it goes with 'cmake' or 'build'; a program's arguments are 'args'" },
     { "dir", BUILD, "it goes with 'build'; other cases start in the matrix's folder" },
+    { "host_flags", CMAKE | BUILD,
+      "it goes with 'build'; nvcc compiles all of a case's 'sources'" },
     { "configure", CMAKE, "it goes with 'cmake'" },
     { "generator", CMAKE, "it goes with 'cmake'" },
     { "target", CMAKE, "it goes with 'cmake'; a GPU target is a flag, such as -arch=sm_90" },
@@ -320,9 +322,12 @@ static gboolean read_map(Reader *reader, const CbNode *map, GError **error)
         return FALSE;
     g_autoptr(CbOptions) flags =
         cb_values_read_keys(map, reader->dir, reader->options_files, error);
-    if (!flags)
+    gboolean host_flags = FALSE;
+    if (!flags || !cb_node_read_bool(map, "host_flags", &host_flags, error))
         return FALSE;
     cb_options_append(c->flags, flags);
+    if (host_flags)
+        g_ptr_array_add(c->flags, (void *)cb_option_from_text(CB_HOST_FLAGS));
     c->flags_place = cb_node_place(cb_node_get(map, "flags") ? cb_node_get(map, "flags") : map);
     const CbNode *name = cb_node_get(map, "name");
     return add_case(reader, g_steal_pointer(&c), name ? name : map, error);

@@ -282,6 +282,12 @@ const CbOption *cb_option_of_unknown(const char *word)
         draft.option.stage = CB_STAGE_LINK;
         draft.option.traits = CB_TRAIT_LINK_INPUT;
     }
+    /* A project gives such a flag as -ffast-math straight to its host compiler. */
+    const char *value;
+    const CbFlag *xcompiler = cb_flag_find(cb_nvcc_flags, "-Xcompiler", &value);
+    const CbFlag *host_flag = cb_flag_find(cb_flag_forwarder(xcompiler)->tool_flags, word, &value);
+    if (host_flag)
+        draft.option.traits |= host_flag->traits & CB_TRAIT_NUMERIC;
     return intern(&draft);
 }
 
