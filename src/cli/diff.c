@@ -7,10 +7,11 @@ CbExit cb_cli_diff(char **argv, GError **error)
 {
     static const CbUsage usage = {
         .operands = "OLD NEW",
-        .summary = "Show what changed between two runs, each an id, a folder, or 'latest'.\n"
-                   "Exits 1 if something newly fails; else 3 if a cell can no longer be judged,\n"
-                   "or a case cannot be judged at all.",
-        .example = "cudabisect diff 20270104T020000Z-3fa2 latest",
+        .summary =
+            "Show what changed between two runs, each an id, a folder, 'latest' or 'previous'.\n"
+            "Exits 1 if something newly fails; else 3 if a cell can no longer be judged,\n"
+            "or a case cannot be judged at all.",
+        .example = "cudabisect diff previous latest",
         .takes = CB_TAKES_JSON | CB_TAKES_OUT | CB_TAKES_CASE,
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);

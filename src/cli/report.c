@@ -1,7 +1,29 @@
 /* cudabisect report: shows a stored run again, or several shards as one. */
 #include "cudabisect/base/error.h"
+#include "cudabisect/report/run_list.h"
 #include "cudabisect/store/archive.h"
 #include "output.h"
+
+static gboolean list;
+
+static const GOptionEntry entries[] = {
+    { "list", 0, 0, G_OPTION_ARG_NONE, &list, "List the stored runs, newest first", NULL },
+    { 0 },
+};
+
+static gboolean list_runs(const CbArgs *args, GError **error)
+{
+    gboolean wants_one_run = args->operands[0] || args->cases;
+    for (const GOptionEntry *file = cb_output_entries; file->long_name; file++)
+        wants_one_run |= *(char **)file->arg_data != NULL;
+    if (wants_one_run)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "--list takes no run, case or report file\nhint: --out DIR lists the runs "
+                       "of another folder");
+    (args->json ? cb_run_list_json : cb_run_list_terminal)(stdout, args->out_dir);
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           cb_fail_errno(error, "write to", "standard output");
+}
 
 static CbRun *open_runs(const char *out_dir, char **names, GError **error)
 {
@@ -21,11 +43,11 @@ CbExit cb_cli_report(char **argv, GError **error)
 {
     static const CbUsage usage = {
         .operands = "[RUN...]",
-        .summary = "Show a stored run again. A RUN is an id, a folder, or 'latest' (the default).\n"
-                   "Several are the shards of one sweep, and are merged.",
+        .summary = "Show a stored run again. A RUN is an id, a folder, 'latest' (the default) or\n"
+                   "'previous'. Several are the shards of one sweep, and are merged.",
         .example = "cudabisect report --html report.html",
         .takes = CB_TAKES_JSON | CB_TAKES_OUT | CB_TAKES_CASE,
-        .entries = { cb_output_entries },
+        .entries = { entries, cb_output_entries },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     if (!args)
@@ -34,6 +56,8 @@ CbExit cb_cli_report(char **argv, GError **error)
         cb_fail(error, CB_ERROR_INPUT, "report takes no '--'\nhint: write a folder as ./NAME");
         return CB_EXIT_INPUT;
     }
+    if (list)
+        return list_runs(args, error) ? CB_EXIT_YES : CB_EXIT_INPUT;
     g_autoptr(CbRun) run = open_runs(args->out_dir, args->operands, error);
     if (!run || !cb_output_check_inputs(args, NULL, run, error) ||
         !cb_run_select_cases(run, NULL, cb_words_of(args->cases), error) || !cb_output_check(error))

@@ -63,7 +63,10 @@ static char *find_latest(const char *out_dir, const CbRunHeader *header)
 static gboolean find_old_run(const CbWorkload *workload, char **folder, GError **error)
 {
     const char *out_dir = workload->args->out_dir;
-    if (g_str_equal(against, "latest")) {
+    /* Once this run is stored, the one that is now the latest is the previous. */
+    gboolean previous =
+        g_str_equal(against, "previous") && !cb_path_exists(against, "journal.jsonl");
+    if (previous || g_str_equal(against, "latest")) {
         *folder = find_latest(out_dir, &workload->header);
         return TRUE;
     }

@@ -100,9 +100,25 @@ static void fail_no_run(const char *out_dir, const char *run, GError **error)
                 "'%s' is an output folder, not a run\nhint: its latest run is %s", run, inside);
     else
         cb_fail(error, CB_ERROR_INPUT,
-                "there is no run '%s'\nhint: a run is 'latest', an id under %s/runs, or a folder "
-                "that holds " CB_JOURNAL_FILE,
+                "there is no run '%s'\nhint: a run is 'latest', 'previous', an id under %s/runs, "
+                "or a folder that holds " CB_JOURNAL_FILE,
                 run, out_dir);
+}
+
+static char *find_previous(const char *out_dir, GError **error)
+{
+    g_autofree char *folder = cb_archive_find(out_dir, "latest", error);
+    g_autoptr(CbRun) latest = folder ? cb_run_peek(folder, error) : NULL;
+    if (!latest)
+        return NULL;
+    g_autoptr(GPtrArray) runs = cb_archive_list(out_dir, &latest->header);
+    CB_FOR_EACH (const CbRun, run, runs)
+        if (strcmp(run->id, latest->id) < 0)
+            return cb_path_real(NULL, run->folder);
+    return cb_fail_null(error, CB_ERROR_INPUT,
+                        "there is no previous run: %s is the first of its command and matrix\n"
+                        "hint: 'cudabisect report --list' lists the runs",
+                        latest->id);
 }
 
 char *cb_archive_find(const char *out_dir, const char *run, GError **error)
@@ -120,6 +136,8 @@ char *cb_archive_find(const char *out_dir, const char *run, GError **error)
     char *folder = strchr(run, '/') ? NULL : resolve_run(by_id);
     if (!folder && *run)
         folder = resolve_run(run);
+    if (!folder && g_str_equal(run, "previous"))
+        return find_previous(out_dir, error);
     if (!folder)
         fail_no_run(out_dir, run, error);
     return folder;
@@ -146,7 +164,7 @@ GPtrArray *cb_archive_list(const char *out_dir, const CbRunHeader *like)
     g_autoptr(GPtrArray) folders = list_folders(out_dir);
     CB_FOR_EACH (const char, candidate, folders) {
         g_autoptr(CbRun) run = cb_run_peek(candidate, NULL);
-        if (run && run->folder && is_like(&run->header, like))
+        if (run && run->folder && (!like || is_like(&run->header, like)))
             g_ptr_array_add(runs, g_steal_pointer(&run));
     }
     return runs;

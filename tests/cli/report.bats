@@ -79,6 +79,35 @@ END
     expect_in "$stderr" "its latest run is $(realpath "out/runs/$id")"
 }
 
+@test "previous is the run of the same matrix before the latest, and --list lists all" {
+    cudabisect 0 report --list --json
+    expect_json .runs '[]'
+    write_matrix
+    cudabisect 1 run m.yaml --json
+    local first
+    first=$(jq .run <<<"$output")
+    cudabisect 2 report previous
+    expect_in "$stderr" 'there is no previous run'
+    cudabisect 0 bisect --host-only --script ./try.sh --bad -DB
+    cudabisect 0 run m.yaml --against previous --json
+    expect_json .diff.old "$first"
+    cudabisect 0 diff previous latest --json
+    expect_json .old "$first"
+
+    cudabisect 0 report --list --json
+    expect_json '[.runs[] | [.name, .command, .state]]' \
+        '[["latest","run","complete"],[null,"bisect","complete"],["previous","run","complete"]]'
+    sed -i '$d' out/latest/journal.jsonl
+    cudabisect 0 report --list
+    expect_in "${lines[0]}" 'latest    run      m.yaml: (unfinished) one passes as it is.'
+    expect_in "${lines[1]}" 'bisect   script passes as it is. Triggered by -DB.'
+    cudabisect 2 report --list --html r.html
+
+    cp -r "$FIXTURE" previous
+    cudabisect 0 report previous --json
+    expect_json .run '"20270104T020000Z-3fa2"'
+}
+
 @test "the commands of a finding can be pasted" {
     write_matrix
     cudabisect 1 run m.yaml

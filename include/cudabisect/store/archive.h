@@ -9,7 +9,8 @@
 /* Makes the folder of a new run, and points `latest` at it. Safe beside other processes. */
 char *cb_archive_add(const char *out_dir, GError **error);
 
-/* The folder that `run` names: an id, a folder, or "latest". CB_ERROR_INPUT if there is none. */
+/* The folder that `run` names: an id, a folder, "latest", or "previous", which is the last run
+ * before the latest with its command and matrix. CB_ERROR_INPUT if there is none. */
 char *cb_archive_find(const char *out_dir, const char *run, GError **error);
 
 /* Finds that run and loads it. */
@@ -19,7 +20,7 @@ CbRun *cb_archive_open(const char *out_dir, const char *run, GError **error);
 gboolean cb_archive_set_latest(const char *out_dir, const char *folder, GError **error);
 
 /* The runs with the `command`, `matrix`, `build_only` and shard of `like`, newest first, as
- * cb_run_peek() gives them. Those that cannot be read are left out. */
+ * cb_run_peek() gives them; all if `like` is NULL. Those that cannot be read are left out. */
 GPtrArray *cb_archive_list(const char *out_dir, const CbRunHeader *like);
 
 /* The newest of those runs that is complete, or that is not; NULL if there is none. */

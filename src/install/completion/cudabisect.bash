@@ -15,7 +15,7 @@ _cudabisect_offer() {
 
 _cudabisect_runs() {
     local run
-    _cudabisect_offer -W latest
+    _cudabisect_offer -W 'latest previous'
     for run in out/runs/"$word"*/; do
         [ -d "$run" ] && COMPREPLY+=("$(basename "$run")")
     done

@@ -6,7 +6,7 @@ end
 
 function __cudabisect_runs
     set -l folders out/runs/*/
-    string replace -r '^out/runs/(.*)/$' '$1' -- latest $folders
+    string replace -r '^out/runs/(.*)/$' '$1' -- latest previous $folders
 end
 
 function __cudabisect_add_options -a command

@@ -2,7 +2,7 @@
 # Completes cudabisect in zsh. Commands and options come from the program's own --help.
 
 _cudabisect_runs() {
-    local -a runs=(latest out/runs/*(N/:t))
+    local -a runs=(latest previous out/runs/*(N/:t))
     _alternative "runs:run:($runs)" 'folders:folder of a run:_files -/'
 }
 
