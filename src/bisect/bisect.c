@@ -25,6 +25,7 @@ CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space)
     bisect->builder = cb_executor_builder(cb_runner_executor(runner));
     bisect->only_builds = bisect->execution->build_only || cb_case_only_builds(bisect->c);
     bisect->conclusion = cb_conclusion_new();
+    bisect->announced = cb_words_new();
     bisect->hangs = g_hash_table_new(NULL, NULL);
     return bisect;
 }
@@ -35,6 +36,7 @@ void cb_bisect_free(CbBisect *bisect)
     g_clear_pointer(&bisect->given, g_ptr_array_unref);
     cb_conclusion_free(bisect->conclusion);
     g_hash_table_unref(bisect->hangs);
+    g_ptr_array_unref(bisect->announced);
     g_free(bisect);
 }
 

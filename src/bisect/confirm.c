@@ -1,4 +1,5 @@
 /* Confirms candidates: no flag is blamed unless the flip is seen again, from plain nvcc. */
+#include "cudabisect/bisect/announce.h"
 #include "cudabisect/options/own_flags.h"
 #include "cudabisect/search/odds.h"
 #include "internal.h"
@@ -233,6 +234,7 @@ static gboolean conclude(CbBisect *bisect, const CbCandidate *candidate, const C
     finding->confidence = confidence;
     finding->ran = cb_outcome_judged(passing) && !bisect->only_builds;
     cb_confirm_name_options(bisect, candidate->changes, finding);
+    cb_announce_finding(bisect, finding);
     if (!find_because(bisect, candidate, finding, error))
         return FALSE;
     g_ptr_array_add(bisect->conclusion->findings, g_steal_pointer(&finding));
@@ -251,6 +253,7 @@ gboolean cb_confirm_candidates(CbBisect *bisect, const GPtrArray *candidates, GE
         gboolean trigger = candidate->flip.kind == CB_TRIGGER;
         passing[i].options = trigger ? bisect->baseline : candidate->options;
         failing[i].options = trigger ? candidate->options : bisect->baseline;
+        passing[i].confirms = failing[i].confirms = TRUE;
     }
     if (!cb_runner_try(bisect->runner, passing, 2 * n, error))
         return FALSE;

@@ -1,4 +1,5 @@
 /* Changes that flip no verdict, but make the baseline's failure much more or less frequent. */
+#include "cudabisect/bisect/announce.h"
 #include "cudabisect/search/odds.h"
 #include "internal.h"
 
@@ -119,6 +120,7 @@ static gboolean confirm(const RateSearch *search, CbFlipKind kind, const GArray 
     finding->confirmed = finding->ran = TRUE;
     finding->confidence = cb_odds_difference(without, with);
     cb_confirm_name_options(bisect, changes, finding);
+    cb_announce_finding(bisect, finding);
     g_ptr_array_add(bisect->conclusion->findings, finding);
     return TRUE;
 }

@@ -1,5 +1,6 @@
 /* The compiler wrapper, a process for each caught compiler call; the preload library starts it. */
 #include "cudabisect/capture/wrapper.h"
+#include "cudabisect/base/activity.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
@@ -223,7 +224,8 @@ static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Uni
     CbCallRecord record = { .nvcc = nvcc,
                             .files = files,
                             .output = (char *)unit->output,
-                            .own = (char **)own, .search_dirs = search_dirs,
+                            .own = (char **)own,
+                            .search_dirs = search_dirs,
                             .mixed = unit->mixed };
     g_autofree char *output = name_of(wrapper, unit->output ? unit->output : ".");
     g_autofree char *inputs = g_strjoinv(" ", files);
@@ -424,11 +426,15 @@ int cb_wrapper_main(G_GNUC_UNUSED int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     g_autofree char *capture_dir = g_strdup(g_getenv(CB_CAPTURE_DIR_VARIABLE));
-    Wrapper wrapper = { .capture_dir = capture_dir, .dir = dir, .program = program, .started_us = g_get_monotonic_time() };
+    Wrapper wrapper = { .capture_dir = capture_dir,
+                        .dir = dir,
+                        .program = program,
+                        .started_us = g_get_monotonic_time() };
     g_autoptr(CbWrapperSettings) settings = cb_wrapper_settings_read(capture_dir, &error);
     if (!settings)
         return refuse(&wrapper, CB_REFUSAL_SYSTEM, error->message);
     wrapper.settings = settings;
+    cb_activity_export(capture_dir);
     return g_str_equal(role, CB_PRELOAD_ROLE_NVCC) ? wrap_nvcc(&wrapper, args)
                                                    : wrap_host(&wrapper, args);
 }

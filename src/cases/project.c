@@ -3,6 +3,7 @@
 #include "blame.h"
 #include "build_files.h"
 #include "copy_check.h"
+#include "cudabisect/base/activity.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
@@ -25,7 +26,8 @@ static CbProject *get_project(CbBuilder *builder, const CbCase *c)
         g_mutex_init(&project->lock);
         project->detections = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
         project->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-        project->recorded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cb_recorded_flags_free);
+        project->recorded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                  (GDestroyNotify)cb_recorded_flags_free);
         g_hash_table_insert(builder->projects, g_strdup(c->name), project);
     }
     return project;
@@ -180,6 +182,7 @@ CbProcessResult *cb_project_run_captured(CbProjectBuild *state, const char *cons
     if (!cb_intercept_prepare(&settings, state->capture_dir, state->build->toolkit->nvcc, env,
                               error))
         return NULL;
+    CB_ACTIVITY compiles = cb_activity_import(state->capture_dir);
     return run_with(state, argv, dir, cb_words_view(env), error);
 }
 
@@ -279,7 +282,7 @@ static void use_original_paths(const CbProjectBuild *state, char **text)
 /* A summary of a build's call records. It points into them. */
 typedef struct {
     const CbCallRecord *refusal;
-    const CbCallRecord *sample;  /* a call of nvcc; the one that says most about the build */
+    const CbCallRecord *sample; /* a call of nvcc; the one that says most about the build */
     gboolean overlapped;
 } Summary;
 

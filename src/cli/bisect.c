@@ -5,13 +5,17 @@
 #include "cudabisect/bisect/files.h"
 #include "cudabisect/bisect/strategies.h"
 #include "output.h"
+#include "resume.h"
 
 static char **good_flags, **bad_flags;
+static gboolean resume;
 
 const GOptionEntry cb_cli_side_entries[] = {
     { "good", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &good_flags, "Flags with which it passes",
       "FLAGS" },
     { "bad", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &bad_flags, "Flags with which it fails", "FLAGS" },
+    { "resume", 0, 0, G_OPTION_ARG_NONE, &resume, "Go on with this command's unfinished run",
+      NULL },
     { 0 },
 };
 
@@ -19,6 +23,7 @@ const GOptionEntry cb_cli_side_entries[] = {
 typedef struct {
     CbMatrix *matrix;
     CbOptions *pasted, *good, *bad;
+    char **argv; /* NULL if it cannot be resumed */
     CbBisectFunc then;
     void *data;
 } Search;
@@ -87,6 +92,11 @@ static CbExit execute_and_show(const CbArgs *args, const char *command, Search *
     workload.extra_options = extra;
     workload.work = work;
     workload.data = search;
+    g_autofree char *folder = NULL;
+    if (search->argv &&
+        !cb_resume_search(search->argv, args->out_dir, resume, &workload.header, &folder, error))
+        return CB_EXIT_UNJUDGED;
+    workload.folder = folder;
     g_autoptr(CbRun) run = cb_workload_execute(&workload, error);
     return run && cb_output_run(args, run, error) ? exit_status(run) : CB_EXIT_UNJUDGED;
 }
@@ -104,13 +114,13 @@ static gboolean find_flips(CbBisect *bisect, void *data, GError **error)
     return searched && search->then(bisect, search->data, error);
 }
 
-CbExit cb_cli_bisect_then(const CbArgs *args, const char *command, CbBisectFunc then, void *data,
+CbExit cb_cli_bisect_then(const CbArgs *args, char **argv, CbBisectFunc then, void *data,
                           GError **error)
 {
-    g_auto(Search) search = { .then = then, .data = data };
+    g_auto(Search) search = { .argv = argv, .then = then, .data = data };
     if (!read_search(args, &search, error))
         return CB_EXIT_INPUT;
-    return execute_and_show(args, command, &search, find_flips, error);
+    return execute_and_show(args, argv[0], &search, find_flips, error);
 }
 
 /* Only for the first finding, which the workaround is made from. */
@@ -138,7 +148,7 @@ CbExit cb_cli_bisect(char **argv, GError **error)
         .entries = { cb_cli_side_entries, cb_case_args_entries },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
-    return args ? cb_cli_bisect_then(args, "bisect", narrow_to_files, NULL, error) : CB_EXIT_INPUT;
+    return args ? cb_cli_bisect_then(args, argv, narrow_to_files, NULL, error) : CB_EXIT_INPUT;
 }
 
 static gboolean measure_ladder(CbBisect *bisect, G_GNUC_UNUSED void *data, GError **error)

@@ -4,11 +4,11 @@
 
 #include "workload.h"
 
-extern const GOptionEntry cb_cli_side_entries[]; /* --good and --bad */
+extern const GOptionEntry cb_cli_side_entries[]; /* --good, --bad and --resume */
 
 /* Bisects the cases that the command line describes, lets `then` add to the conclusion of each,
- * shows the run, and returns the exit status. `command` is the name that the run is stored with. */
-CbExit cb_cli_bisect_then(const CbArgs *args, const char *command, CbBisectFunc then, void *data,
+ * shows the run, and returns the exit status. `args` were parsed from `argv`. */
+CbExit cb_cli_bisect_then(const CbArgs *args, char **argv, CbBisectFunc then, void *data,
                           GError **error);
 
 #endif

@@ -69,5 +69,5 @@ CbExit cb_cli_explain(char **argv, GError **error)
     if (bundle_dir && !check_bundle_dir(bundle_dir, error))
         return CB_EXIT_INPUT;
     settings.bundle_dir = bundle_dir;
-    return cb_cli_bisect_then(args, "explain", explain, &settings, error);
+    return cb_cli_bisect_then(args, argv, explain, &settings, error);
 }

@@ -1,6 +1,10 @@
 #include "progress.h"
 
+#include "cudabisect/base/activity.h"
+#include "cudabisect/base/estimate.h"
+
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -10,6 +14,7 @@ enum {
     REDRAW_US = G_USEC_PER_SEC / 5,
     FIRST_LINE_US = 2 * G_USEC_PER_SEC,
     LONGEST_PAUSE_US = 60 * G_USEC_PER_SEC,
+    DEFAULT_COLUMNS = 160,
 };
 
 static struct {
@@ -19,6 +24,8 @@ static struct {
     gboolean quiet, verbose, stopped, drawn;
     CbProgress (*read)(void *data);
     void *data;
+    CbEstimate estimate;
+    char *activity; /* the last that was seen, which fills the gaps between activities */
 } progress;
 
 static void erase(void)
@@ -48,9 +55,8 @@ void cb_progress_setup(gboolean quiet, gboolean verbose)
                       print_message, NULL);
 }
 
-static void append_duration(GString *line, gint64 microseconds)
+static void append_duration(GString *line, int seconds)
 {
-    int seconds = (int)(microseconds / G_USEC_PER_SEC);
     if (seconds >= 3600)
         g_string_append_printf(line, "%d h %02d min", seconds / 3600, seconds / 60 % 60);
     else if (seconds >= 60)
@@ -59,39 +65,95 @@ static void append_duration(GString *line, gint64 microseconds)
         g_string_append_printf(line, "%d s", seconds);
 }
 
-static void show(CbProgress now, gint64 elapsed_us, gboolean terminal)
+/* Rounded up, since the last digits of an estimate would only flicker. */
+static void append_estimate(GString *line, int seconds)
+{
+    int minutes = seconds / 60 + 1;
+    if (minutes >= 60)
+        append_duration(line, (minutes + 4) / 5 * 5 * 60);
+    else if (minutes > 1)
+        g_string_append_printf(line, "%d min", minutes);
+    else
+        g_string_append_printf(line, "%d s", (seconds / 5 + 1) * 5);
+}
+
+/* Appends `text` on one line. If it is longer than `room` characters it loses its middle, since
+ * both its first word and its last flag matter. */
+static void append_shortened(GString *line, const char *text, glong room)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    for (char *c = valid; *c; c++)
+        if (g_ascii_iscntrl(*c))
+            *c = ' ';
+    glong length = g_utf8_strlen(valid, -1), kept = room - (glong)strlen("...");
+    if (length <= room) {
+        g_string_append(line, valid);
+        return;
+    }
+    g_string_append_len(line, valid, g_utf8_offset_to_pointer(valid, kept / 3) - valid);
+    g_string_append(line, "...");
+    g_string_append(line, g_utf8_offset_to_pointer(valid, length - (kept - kept / 3)));
+}
+
+static void show(CbProgress now, double elapsed_s, double left_s, gboolean terminal)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "[%u/%u] %u failed, ", now.done, now.asked, now.failed);
-    append_duration(line, elapsed_us);
-    if (now.done && now.done < now.asked) {
-        g_string_append(line, ", about ");
-        append_duration(line, elapsed_us / now.done * (now.asked - now.done) + G_USEC_PER_SEC);
-        g_string_append(line, " left");
+    append_duration(line, (int)elapsed_s);
+    if (left_s > 0) {
+        g_string_append(line, now.may_grow ? ", " : ", about ");
+        append_estimate(line, (int)left_s);
+        g_string_append(line, now.may_grow ? " left in this round" : " left");
     }
+    /* A line that wraps cannot be erased. */
     struct winsize window;
-    if (terminal && ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col)
-        g_string_truncate(line, window.ws_col - 1U); /* A line that wraps cannot be erased. */
+    gboolean has_width =
+        terminal && ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col;
+    glong columns = has_width ? window.ws_col - 1 : DEFAULT_COLUMNS;
+    if (progress.activity && (glong)(line->len + strlen(": ...")) < columns) {
+        g_string_append(line, ": ");
+        append_shortened(line, progress.activity, columns - (glong)line->len);
+    } else {
+        g_string_truncate(line, (gsize)columns);
+    }
     (void)fprintf(stderr, terminal ? ERASE_LINE "%s" : "%s\n", line->str);
     progress.drawn = terminal;
+}
+
+static void update_activity(void)
+{
+    char *activity = cb_activity_current();
+    if (!activity)
+        return;
+    g_free(progress.activity);
+    progress.activity = activity;
 }
 
 static gpointer show_until_stopped(G_GNUC_UNUSED gpointer data)
 {
     gboolean terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
     gint64 started = g_get_monotonic_time();
-    gint64 pause_us = terminal ? REDRAW_US : FIRST_LINE_US;
+    gint64 pause_us = terminal ? 0 : FIRST_LINE_US, next_line_us = pause_us;
 
     g_mutex_lock(&progress.lock);
     while (!progress.stopped) {
         if (g_cond_wait_until(&progress.stopping, &progress.lock,
-                              g_get_monotonic_time() + pause_us))
+                              g_get_monotonic_time() + REDRAW_US))
             continue;
-        show(progress.read(progress.data), g_get_monotonic_time() - started, terminal);
-        if (!terminal)
-            pause_us = MIN(pause_us * 3 / 2, LONGEST_PAUSE_US);
+        CbProgress now = progress.read(progress.data);
+        gint64 elapsed_us = g_get_monotonic_time() - started;
+        double elapsed_s = (double)elapsed_us / G_USEC_PER_SEC;
+        progress.estimate.width = now.width;
+        double left_s = cb_estimate_update(&progress.estimate, elapsed_s, now.done, now.asked);
+        if (elapsed_us < next_line_us)
+            continue;
+        update_activity();
+        show(now, elapsed_s, left_s, terminal);
+        pause_us = MIN(pause_us * 3 / 2, LONGEST_PAUSE_US);
+        next_line_us = elapsed_us + pause_us;
     }
     erase();
+    g_clear_pointer(&progress.activity, g_free);
     g_mutex_unlock(&progress.lock);
     return NULL;
 }
@@ -101,6 +163,7 @@ void cb_progress_start(CbProgress (*read)(void *data), void *data)
     progress.read = read;
     progress.data = data;
     progress.stopped = FALSE;
+    progress.estimate = (CbEstimate){ 0 };
     if (!progress.quiet)
         progress.thread = g_thread_new("progress", show_until_stopped, NULL);
 }

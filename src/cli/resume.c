@@ -1,10 +1,64 @@
 #include "resume.h"
 
 #include "cudabisect/base/error.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/base/shell.h"
 #include "cudabisect/cases/traits.h"
+#include "cudabisect/store/archive.h"
 
 #define REFUSAL "cannot resume run %s: "
 #define HINT "\nhint: leave out --resume to start afresh"
+
+/* The options that have no bearing on a verdict. Any other must be given again. */
+#define FREE_SWITCH "resume|json|quiet|verbose|no-cache"
+#define FREE_SETTING "jobs|out|cache-dir|gpus"
+
+/* How many words such an option takes up, if it starts with `word`; else 0. */
+static guint count_free_words(const char *word)
+{
+    static const char two_words[] = "^(-j|--(" FREE_SETTING "))$";
+    static const char one_word[] = "^(-j\\d+$|-[qv]$|--(" FREE_SWITCH ")$|--(" FREE_SETTING ")=)";
+    if (g_regex_match_simple(two_words, word, G_REGEX_RAW, 0))
+        return 2;
+    return g_regex_match_simple(one_word, word, G_REGEX_RAW, 0) ? 1 : 0;
+}
+
+/* The current folder and the arguments, but for the free options. */
+static const char *describe_search(char **argv)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autofree char *cwd = g_get_current_dir();
+    cb_shell_append(line, cwd);
+    gboolean after_dashes = FALSE;
+    guint skip = 0;
+    for (char **word = argv + 1; *word; word++) {
+        after_dashes |= g_str_equal(*word, "--");
+        if (skip == 0 && !after_dashes)
+            skip = count_free_words(*word);
+        if (skip > 0)
+            skip--;
+        else
+            cb_shell_append(line, *word);
+    }
+    return cb_intern(line->str);
+}
+
+gboolean cb_resume_search(char **argv, const char *out_dir, gboolean resume, CbRunHeader *header,
+                          char **folder, GError **error)
+{
+    header->selection = describe_search(argv);
+    if (!resume)
+        return TRUE;
+    g_autoptr(GPtrArray) runs = cb_archive_list(out_dir, header);
+    CB_FOR_EACH (const CbRun, run, runs) {
+        if (!run->complete && run->header.selection == header->selection) {
+            *folder = g_strdup(run->folder);
+            return cb_archive_set_latest(out_dir, *folder, error);
+        }
+    }
+    g_message("No run of this command line is unfinished, so this one starts afresh.");
+    return TRUE;
+}
 
 static const char *or_none(const char *text)
 {

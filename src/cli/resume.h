@@ -7,6 +7,11 @@
 #include "cudabisect/model/case.h"
 #include "cudabisect/store/stored_run.h"
 
+/* Sets the `selection` of a search's header from its command line. With `resume`, sets `folder` to
+ * the newest unfinished run that had the same, if there is one, and makes that the latest. */
+gboolean cb_resume_search(char **argv, const char *out_dir, gboolean resume, CbRunHeader *header,
+                          char **folder, GError **error);
+
 /* What either header lacks is not compared: the host that submits to Slurm knows no toolkit. */
 gboolean cb_resume_check_header(const CbRun *earlier, const CbRunHeader *now, GError **error);
 

@@ -128,7 +128,9 @@ static CbProgress read_progress(void *data)
 {
     CbSlurmSweep *sweep = data;
     guint done = g_atomic_int_get(&sweep->n_done);
-    return (CbProgress){ done, MAX(done, sweep->n_cells), g_atomic_int_get(&sweep->n_failed) };
+    return (CbProgress){ .done = done,
+                         .asked = MAX(done, sweep->n_cells),
+                         .failed = g_atomic_int_get(&sweep->n_failed) };
 }
 
 static void start_progress(CbSlurmSweep *sweep)

@@ -5,6 +5,7 @@
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
+#include "cudabisect/bisect/announce.h"
 #include "cudabisect/store/archive.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "output.h"
@@ -321,6 +322,7 @@ static gboolean conclude_case(const State *state, CbBisect *bisect, GError **err
         if (!workload->work(bisect, workload->data, error))
             return FALSE;
     }
+    cb_announce_withdrawals(bisect);
     return cb_journal_put_conclusion(state->journal, cb_runner_case(bisect->runner)->name,
                                      bisect->conclusion, error);
 }
@@ -333,16 +335,21 @@ static void conclude_on_thread(gpointer bisect, gpointer data)
         cb_executor_abandon(state->executor, error);
 }
 
-static CbProgress read_progress(void *executor)
+static CbProgress read_progress(void *data)
 {
-    CbExecutorCounts counts = cb_executor_counts(executor);
-    return (CbProgress){ .done = counts.done, .asked = counts.asked, .failed = counts.failed };
+    const State *state = data;
+    CbExecutorCounts counts = cb_executor_counts(state->executor);
+    return (CbProgress){ .done = counts.done,
+                         .asked = counts.asked,
+                         .failed = counts.failed,
+                         .width = state->workload->args->jobs,
+                         .may_grow = !state->workload->plan };
 }
 
 /* Several cases at once, since a search alone keeps few cores busy. */
 static gboolean conclude_all(State *state, GError **error)
 {
-    cb_progress_start(read_progress, state->executor);
+    cb_progress_start(read_progress, state);
     int threads = (int)state->workload->args->jobs + 1;
     GThreadPool *pool = g_thread_pool_new(conclude_on_thread, state, threads, FALSE, NULL);
     for (guint i = 0; i < state->bisects->len; i++)
@@ -413,7 +420,8 @@ CbRun *cb_workload_execute(const CbWorkload *workload, GError **error)
     if (folder && g_error_matches(stop, CB_ERROR, CB_ERROR_INTERRUPTED))
         return cb_fail_null(
             error, CB_ERROR_INTERRUPTED, "interrupted; the results so far are in %s%s", folder,
-            workload->plan ? "\nhint: the same command with --resume goes on from there" : "");
+            workload->header.selection ? "\nhint: the same command with --resume goes on from there"
+                                       : "");
     if (!folder || g_error_matches(stop, CB_ERROR, CB_ERROR_INPUT)) {
         g_propagate_error(error, g_steal_pointer(&stop));
         return NULL;

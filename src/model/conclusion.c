@@ -179,6 +179,14 @@ static gboolean list_within(char **part, char **whole)
     return TRUE;
 }
 
+char *cb_finding_describe_change(const CbFinding *finding)
+{
+    g_autofree char *added = g_strjoinv(" ", finding->flags);
+    g_autofree char *dropped = g_strjoinv(" ", finding->without);
+    const char *link = *added ? " and dropping " : "dropping ";
+    return g_strconcat(added, *dropped ? link : "", dropped, NULL);
+}
+
 gboolean cb_finding_within(const CbFinding *part, const CbFinding *whole)
 {
     return part->kind == whole->kind && part->failure == whole->failure &&

@@ -1,4 +1,5 @@
 #include "cudabisect/nvcc/compiler.h"
+#include "cudabisect/base/activity.h"
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
@@ -264,9 +265,18 @@ static CbProcessResult *fall_back(CbCompiler *compiler, const CbNvccCall *call, 
     return run_plain(compiler, call, error);
 }
 
+static CbActivity *begin_activity(const CbNvccCall *call)
+{
+    if (!call->sources || !call->sources[0])
+        return cb_activity_begin("running nvcc");
+    g_autofree char *sources = g_strjoinv(", ", (char **)call->sources);
+    return cb_activity_begin("compiling %s", sources);
+}
+
 CbProcessResult *cb_compiler_run(CbCompiler *compiler, const CbNvccCall *call, gboolean *staged,
                                  GError **error)
 {
+    CB_ACTIVITY activity = begin_activity(call);
     gboolean unused;
     staged = staged ? staged : &unused;
     *staged = FALSE;

@@ -40,15 +40,6 @@ static cJSON *from_counts(CbCellCounts counts)
     return object;
 }
 
-/* "-DA -DB", "dropping -DC" */
-static char *say_blamed(const CbFinding *finding)
-{
-    g_autofree char *added = g_strjoinv(" ", finding->flags);
-    g_autofree char *dropped = g_strjoinv(" ", finding->without);
-    const char *link = *added ? " and dropping " : "dropping ";
-    return g_strconcat(added, *dropped ? link : "", dropped, NULL);
-}
-
 static cJSON *from_case(const CbRun *run, const CbRunCase *c, CbCellCounts counts)
 {
     cJSON *object = cJSON_CreateObject();
@@ -59,7 +50,7 @@ static cJSON *from_case(const CbRun *run, const CbRunCase *c, CbCellCounts count
         return object;
     cJSON *blamed = cJSON_AddArrayToObject(object, "blamed");
     CB_FOR_EACH (const CbFinding, finding, c->conclusion->findings)
-        cJSON_AddItemToArray(blamed, cb_json_take_text(say_blamed(finding)));
+        cJSON_AddItemToArray(blamed, cb_json_take_text(cb_finding_describe_change(finding)));
     return object;
 }
 

@@ -1,4 +1,5 @@
 /* The executor: the threads, cores and GPUs that all cases share. */
+#include "cudabisect/base/activity.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
 #include "resources.h"
@@ -154,6 +155,21 @@ void cb_executor_for_each(CbExecutor *executor, const GPtrArray *items, guint li
     }
 }
 
+static CbActivity *begin_run_activity(const CbTrial *trial)
+{
+    const char *verb = trial->confirms ? "confirming" : "trying";
+    if (trial->plan || trial->variant)
+        verb = "experimenting with";
+    const CbOutcome *outcome = trial->outcome;
+    g_autofree char *joined = g_strjoinv(" ", (char **)outcome->flags);
+    const char *flags = *joined ? joined : "no flags";
+    guint run = outcome->runs + 1;
+    if (trial->runs > 1 && run <= trial->runs)
+        return cb_activity_begin("%s %s, run %u of %u", verb, flags, run, trial->runs);
+    return run > 1 ? cb_activity_begin("%s %s, run %u", verb, flags, run)
+                   : cb_activity_begin("%s %s", verb, flags);
+}
+
 static CbProcessResult *execute(CbExecutor *executor, CbLaunch *launch, const CbGpu *gpu,
                                 GError **error)
 {
@@ -179,6 +195,7 @@ static CbProcessResult *execute(CbExecutor *executor, CbLaunch *launch, const Cb
         .watch = cb_judge_watch,
         .watch_data = judge,
     };
+    CB_ACTIVITY activity = begin_run_activity(launch->trial);
     int started = g_atomic_int_add(&executor->runs_started, 1);
     launch->overlapped = g_atomic_int_get(&executor->runs_ended) != started;
     CbProcessResult *result = cb_process_run(&command, error);

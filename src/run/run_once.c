@@ -1,6 +1,7 @@
 #include "run_once.h"
 
 #include "compare.h"
+#include "cudabisect/base/activity.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/intern.h"
@@ -82,6 +83,7 @@ static gboolean build_in_new_folder(CbJob *job, GError **error)
         .only_builds = runs->settings->build_only || cb_case_only_builds(runs->c),
         .retry_alone = job->trial.retry_alone,
     };
+    CB_ACTIVITY activity = cb_activity_begin("building %s", runs->c->name);
     CbBuild *build = runs->settings->build(cb_executor_builder(runs->executor), &request, error);
     job->folder = g_new(CbBuildFolder, 1);
     *job->folder = (CbBuildFolder){ build, path };

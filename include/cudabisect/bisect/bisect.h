@@ -13,12 +13,13 @@ typedef struct {
     const CbExecutorSettings *execution;
     CbBuilder *builder;
     const CbOutcome *baseline_outcome; /* NULL until cb_bisect_start() */
-    gboolean only_builds; /* a pass means no more than that it builds */
+    gboolean only_builds;              /* a pass means no more than that it builds */
 
     CbOptions *baseline; /* NULL until cb_bisect_start() */
     CbOptions *given;    /* the user's starting point, which is never blamed; or NULL */
     CbConclusion *conclusion;
-    GHashTable *hangs; /* the outcomes that failed even alone, with three times the limit */
+    GHashTable *hangs;  /* the outcomes that failed even alone, with three times the limit */
+    CbWords *announced; /* the findings that the user has been told of, as sentences */
 } CbBisect;
 
 CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space);

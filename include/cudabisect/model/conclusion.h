@@ -87,6 +87,9 @@ CbConclusion *cb_conclusion_new(void);
 /* Whether `whole` is of the same kind and failure as `part`, and makes every change of it. */
 gboolean cb_finding_within(const CbFinding *part, const CbFinding *whole);
 
+/* "-DA -DB", "-DA and dropping -DC". The caller frees it. */
+char *cb_finding_describe_change(const CbFinding *finding);
+
 /* An array that frees its lines, and a line for it. `instruction` may be NULL. */
 GPtrArray *cb_source_lines_new(void);
 CbSourceLine *cb_source_line_new(const char *file, guint line, const char *text,

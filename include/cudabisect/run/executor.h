@@ -57,6 +57,7 @@ typedef struct {
     gboolean no_cache;        /* make at least one more run, of a build made without the cache */
     gboolean retry_alone;     /* make one more run, alone, with three times the time limit */
     gboolean no_image_fails;  /* the user called it bad, so even "no kernel image" is a failure */
+    gboolean confirms;        /* progress calls it a confirmation */
 
     /* The answer: it lasts as long as the runner, and later trials of the same set update it. */
     const CbOutcome *outcome;

@@ -1,0 +1,33 @@
+#include "cudabisect/bisect/announce.h"
+
+static char *describe(const CbFinding *finding)
+{
+    g_autofree char *change = cb_finding_describe_change(finding);
+    return g_strdup_printf("%s %s (%s)", change,
+                           finding->kind == CB_CURE ? "cures the failure" : "triggers a failure",
+                           finding->failure->signature);
+}
+
+static gboolean contains(CbWords *sentences, const char *sentence)
+{
+    return g_ptr_array_find_with_equal_func(sentences, sentence, g_str_equal, NULL);
+}
+
+void cb_announce_finding(CbBisect *bisect, const CbFinding *finding)
+{
+    g_autofree char *sentence = describe(finding);
+    if (contains(bisect->announced, sentence))
+        return;
+    g_message("%s: confirmed: %s", bisect->c->name, sentence);
+    cb_words_add(bisect->announced, sentence);
+}
+
+void cb_announce_withdrawals(const CbBisect *bisect)
+{
+    g_autoptr(CbWords) standing = cb_words_new();
+    CB_FOR_EACH (const CbFinding, finding, bisect->conclusion->findings)
+        g_ptr_array_add(standing, describe(finding));
+    CB_FOR_EACH (const char, sentence, bisect->announced)
+        if (!contains(standing, sentence))
+            g_message("%s: withdrawn after more runs: %s", bisect->c->name, sentence);
+}
