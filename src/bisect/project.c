@@ -65,7 +65,8 @@ gboolean cb_project_try_removals(CbBisect *bisect, GArray *ids, GError **error)
     g_autoptr(CbOptions) all = cb_options_copy(bisect->baseline);
     for (guint i = 0; i < sets->len; i++)
         if (cb_bisect_outcome_at(bisect, ids, first + i)->failure == baseline->failure)
-            g_ptr_array_add(all, g_ptr_array_index((CbOptions *)sets->pdata[i], bisect->baseline->len));
+            g_ptr_array_add(all,
+                            g_ptr_array_index((CbOptions *)sets->pdata[i], bisect->baseline->len));
     if (all->len < bisect->baseline->len + 2)
         return TRUE;
     g_ptr_array_set_size(sets, 0);
@@ -166,12 +167,26 @@ static gboolean configures(const CbOption *option)
     return option->kind == CB_OPTION_BUILD_TYPE || option->kind == CB_OPTION_ENV;
 }
 
-/* `good`, with the build type and the variables of `bad` in place of its own. */
+/* The flags that `good` has from its build type, and `bad` lacks. */
+static CbOptions *list_type_flags_beyond(const CbOptions *good, const CbOptions *bad)
+{
+    g_autoptr(CbOptions) preset =
+        cb_options_of_preset(cb_options_value_of(good, CB_OPTION_BUILD_TYPE));
+    CbOptions *flags = cb_options_copy(NULL);
+    CB_FOR_EACH (const CbOption, flag, preset)
+        if (cb_options_contain(good, flag) && !cb_options_contain(bad, flag))
+            g_ptr_array_add(flags, (void *)flag);
+    return flags;
+}
+
+/* `good`, with the build type and the variables of `bad` in place of its own, and without the flags
+ * that only its own build type brings. */
 static CbOptions *configure_like(const CbOptions *good, const CbOptions *bad)
 {
+    g_autoptr(CbOptions) of_type = list_type_flags_beyond(good, bad);
     CbOptions *set = cb_options_copy(NULL);
     CB_FOR_EACH (const CbOption, option, good)
-        if (!configures(option))
+        if (!configures(option) && !cb_options_contain(of_type, option))
             g_ptr_array_add(set, (void *)option);
     CB_FOR_EACH (const CbOption, option, bad)
         if (configures(option))
@@ -213,7 +228,9 @@ gboolean cb_project_restate_good_end(CbBisect *bisect, CbOptions **good, const C
     /* A removal touches only the files that have the flag, where an added flag goes to all. So
      * flags are added only if it takes that. */
     g_autoptr(CbOptions) only_bad = list_own_flags_beyond(bisect, bad, *good);
-    g_autoptr(CbOptions) only_good = list_own_flags_beyond(bisect, *good, bad);
+    g_autoptr(CbOptions) only_good = list_type_flags_beyond(*good, bad);
+    g_autoptr(CbOptions) own_of_good = list_own_flags_beyond(bisect, *good, bad);
+    cb_options_append(only_good, own_of_good);
     cb_options_add_removals(removing, only_bad);
     g_autoptr(CbOptions) adding = cb_options_layer(only_good, removing);
     return offer(bisect, good, removing, error) &&

@@ -20,9 +20,10 @@ static void note_side(CbBisect *bisect, guint side, guint other)
         if (option->removes)
             note_places(bisect, option->removes);
         else if (option->kind == CB_OPTION_HOST_FLAGS)
-            cb_conclusion_note(bisect->conclusion,
-                               "While the options reach nvcc alone, they change nothing. The finding "
- "needs them in the host compiler's files too, as --host-flags has it.");
+            cb_conclusion_note(
+                bisect->conclusion,
+                "While the options reach nvcc alone, they change nothing. The finding "
+                "needs them in the host compiler's files too, as --host-flags has it.");
     }
 }
 

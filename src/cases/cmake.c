@@ -91,7 +91,8 @@ static gboolean copy_detection(const char *detection, const char *folder, GError
     return copy_cache_entries(detection, folder, error);
 }
 
-/* All the arguments for configuring, but the two folders. What a cell sets comes after the user's own. */
+/* All the arguments for configuring, but the two folders. What a cell sets comes after the user's
+ * own. */
 static void add_settings(CbWords *args, const CbCase *c, const CbOptions *options, const char *nvcc)
 {
     if (c->generator)
@@ -214,9 +215,6 @@ static void adapt_options(const CbBuildRequest *request, CbOptions *options)
     CB_FOR_EACH (const CbOption, flag, of_type)
         if (!g_ptr_array_remove(options, (void *)flag))
             g_ptr_array_add(lacking, (void *)flag);
-    /* MinSizeRel is -O1 only for nvcc. */
-    if (cb_options_contain(lacking, cb_option_from_text("-O1")))
-        g_ptr_array_add(lacking, (void *)cb_option_from_text("-Os"));
     cb_options_add_removals(options, lacking);
     g_ptr_array_add(options, (void *)cb_option_from_text(CB_HOST_FLAGS));
 }

@@ -94,7 +94,8 @@ static gboolean is_stale(const CbTree *tree, const char *binary, GHashTable *ste
         return TRUE;
     /* nvcc leaves no mark on the C++ files that it compiles, so any may have been its work. But
      * CMake builds C++ with the host compiler, and would make its libraries again if it ran. */
-    return cb_word_matches(binary, CB_WORDS("*.a", "*.so")) && !is_in_cmake_build_folder(tree, binary) &&
+    return cb_word_matches(binary, CB_WORDS("*.a", "*.so")) &&
+           !is_in_cmake_build_folder(tree, binary) &&
            (is_linked_from(binary, ".cpp", stems) || is_linked_from(binary, ".cc", stems) ||
             is_linked_from(binary, ".cxx", stems));
 }
@@ -333,8 +334,8 @@ static void link_neighbours(Scan *scan)
     }
 }
 
-CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *commands, const char *const *left_out,
-                     GError **error)
+CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *commands,
+                     const char *const *left_out, GError **error)
 {
     if (!g_file_test(root, G_FILE_TEST_IS_DIR))
         return cb_fail_null(error, CB_ERROR_INPUT, "the project %s is not a folder", root);

@@ -34,10 +34,10 @@ typedef enum {
     CB_NEIGHBOURS_LINKED, /* those that its CMake files name are copied; other near ones linked */
 } CbNeighbours;
 
-/* `commands` is shell text that starts in `root`, and may name neighbours too. `left_out` are paths,
- * which need not exist. A root that is no folder is CB_ERROR_INPUT. */
-CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *commands, const char *const *left_out,
-                     GError **error);
+/* `commands` is shell text that starts in `root`, and may name neighbours too. `left_out` are
+ * paths, which need not exist. A root that is no folder is CB_ERROR_INPUT. */
+CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *commands,
+                     const char *const *left_out, GError **error);
 void cb_tree_free(CbTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbTree, cb_tree_free)
 

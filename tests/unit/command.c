@@ -37,8 +37,8 @@ static const Row nvcc_rows[] = {
 };
 
 static const Row host_rows[] = {
-    { "/host/gives-a-source-what-it-takes", "-O3 -DN=1 -c a.cpp", "-O1 -DN=2 -g -G -lm host_flags=true",
-      "-O3 -DN=1 -c a.cpp -UN -O1 -DN=2 -g" },
+    { "/host/gives-a-source-what-it-takes", "-O3 -DN=1 -c a.cpp",
+      "-O1 -DN=2 -g -G -lm host_flags=true", "-O3 -DN=1 -c a.cpp -UN -O1 -DN=2 -g" },
     { "/host/unwraps-a-level", "-c a.cpp", "-Xcompiler -Os host_flags=true", "-c a.cpp -Os" },
     { "/host/gives-a-source-nothing-unless-asked", "-c a.cpp", "-O1 -DN=2", "-c a.cpp" },
     { "/host/always-gives-a-source-a-sanitizer", "-c a.cpp", "-O1 -Xcompiler -fsanitize=address",

@@ -25,9 +25,11 @@ typedef struct {
 
 static const Row rows[] = {
     { "/redirect/headers", "-I@/old/bin/../include", "-I" NEW "/include" },
-    { "/redirect/a-folder-among-the-headers", "-isystem=@/old/include/cccl", "-isystem=" NEW "/include/cccl" },
+    { "/redirect/a-folder-among-the-headers", "-isystem=@/old/include/cccl",
+      "-isystem=" NEW "/include/cccl" },
     { "/redirect/a-library", "@/old/lib64/libcudart_static.a", NEW "/lib/libcudart_static.a" },
-    { "/redirect/within-a-list", "-Wl,-rpath,@/project:@/old/lib64", "-Wl,-rpath,@/project:" NEW "/lib" },
+    { "/redirect/within-a-list", "-Wl,-rpath,@/project:@/old/lib64",
+      "-Wl,-rpath,@/project:" NEW "/lib" },
     { "/redirect/not-the-projects-headers", "-I@/project/include", "-I@/project/include" },
     { "/redirect/not-a-relative-path", "-Ia@/old/include", "-Ia@/old/include" },
 };
