@@ -26,7 +26,7 @@ PACKAGE_LIBS = $(eval PACKAGE_LIBS := $$(call ask,--libs))$(PACKAGE_LIBS)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PROJECT_FLAGS = -std=c11 -pthread -D_GNU_SOURCE -DCB_VERSION='"$(VERSION)"' -Iinclude \
-	-DCB_PRELOAD_FILE='"$(PRELOAD)"' \
+	-DCB_PRELOAD_FILE='"$(PRELOAD)"' -DCB_AUDIT_FILE='"$(AUDIT)"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
 	$(patsubst -I%,-isystem %,$(PACKAGE_CFLAGS)) $(WARNINGS) $(CPPFLAGS)
 COMPILE = $(CC) $(PROJECT_FLAGS) $(CFLAGS) $(VARIANT_FLAGS_$(VARIANT)) -MMD -MP -c $< -o $@
@@ -41,6 +41,7 @@ LIB_OBJECTS := $(filter-out $(CLI_OBJECTS),$(call objects,src/*/*.c))
 LIBRARY := $(BUILD)/obj/libcudabisect.a
 PROGRAM := $(BUILD)/bin/cudabisect
 PRELOAD := $(BUILD)/obj/preload.so
+AUDIT := $(BUILD)/obj/audit.so
 PAGE := $(wildcard src/report/page/*)
 FUZZ := $(filter-out replay,$(call names,tests/fuzz/*.c))
 BENCH := $(sort $(call names,bench/*.c bench/*.sh))
@@ -77,12 +78,13 @@ $(BUILD)/obj/%.o: %.c | $(SETUP)
 # The assembler embeds these files, so the compiler's lists of dependencies lack them.
 $(call objects,src/report/*.c): $(PAGE)
 $(BUILD)/obj/src/explain/assets.o: $(wildcard src/explain/assets/*)
-$(BUILD)/obj/src/capture/intercept.o out/lint/src/capture/intercept.o: $(PRELOAD)
+$(BUILD)/obj/src/capture/intercept.o out/lint/src/capture/intercept.o: $(PRELOAD) $(AUDIT)
 
-# It is loaded into the user's build tools, so it takes none of this build's flags or sanitizers.
-$(PRELOAD): src/capture/preload/preload.c include/cudabisect/capture/preload.h | $(SETUP)
-	$(call step,CC,src/capture/preload) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) \
-		-O2 -fPIC -shared -s $< -o $@
+# These are loaded into the user's programs, so they take none of this build's flags or sanitizers.
+$(PRELOAD) $(AUDIT): $(BUILD)/obj/%.so: src/capture/preload/%.c \
+		include/cudabisect/capture/preload.h | $(SETUP)
+	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) \
+		-O2 -fPIC -shared -s $< -Wl,--as-needed -ldl -o $@
 
 # Depends on the folders so as to drop the object of a source that is gone.
 $(LIBRARY): $(LIB_OBJECTS) $(wildcard src/*/.)

@@ -16,7 +16,8 @@ static void offer(const CbBisect *bisect, const CbToolkit *toolkit, CbAxis *axis
     g_autoptr(CbOptions) typed = cb_options_parse(text, NULL, NULL);
     g_autoptr(CbOptions) value = cb_space_layer(bisect->space, NULL, typed);
     g_autofree const char **words = cb_options_words(value);
-    if (!toolkit || !*words || cb_toolkit_accepts(toolkit, words))
+    if (cb_builder_takes(bisect->builder, bisect->c, value) &&
+        (!toolkit || !*words || cb_toolkit_accepts(toolkit, words)))
         cb_axis_add_value(axis, text, value);
 }
 

@@ -119,6 +119,15 @@ static char **list_blamed(const FileSearch *search, char **files)
     return cb_words_finish(names);
 }
 
+static void set_workaround(CbBisect *bisect, CbFinding *finding)
+{
+    g_autoptr(CbOptions) passing = cb_runner_options(bisect->runner, finding->passing);
+    g_autoptr(CbOptions) failing = cb_runner_options(bisect->runner, finding->failing);
+    g_autoptr(CbBuildPlan) mix = cb_plan_new_mix(cb_words_of(finding->files), passing);
+    g_free(finding->workaround);
+    finding->workaround = cb_builder_workaround(bisect->builder, bisect->c, failing, mix);
+}
+
 gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, GError **error)
 {
     if (cb_case_traits(bisect->c)->hides_compiles)
@@ -127,6 +136,8 @@ gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, G
     if (g_strv_length(files) == 1) {
         g_strfreev(finding->files);
         finding->files = g_steal_pointer(&files);
+        if (cb_case_traits(bisect->c)->has_front_ends)
+            set_workaround(bisect, finding);
         return TRUE;
     }
     if (cb_outcome_count(cb_runner_outcome(bisect->runner, finding->passing), finding->failure))
@@ -151,9 +162,7 @@ gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, G
     g_strfreev(finding->files);
     finding->files = list_blamed(&search, files);
     g_clear_pointer(&finding->workaround, g_free);
-    if (cured && open->len) {
-        g_autoptr(CbBuildPlan) mix = cb_plan_new_mix(cb_words_of(finding->files), passing);
-        finding->workaround = cb_builder_workaround(bisect->builder, bisect->c, failing, mix);
-    }
+    if (cured && open->len)
+        set_workaround(bisect, finding);
     return TRUE;
 }

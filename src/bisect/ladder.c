@@ -122,6 +122,12 @@ static const CbCatalogueEntry *find_entry(const char *tool)
     return entry;
 }
 
+static gboolean can_set_level(const CbBisect *bisect, const char *tool)
+{
+    g_autoptr(CbOptions) level = cb_options_parse(find_entry(tool)->values[0], NULL, NULL);
+    return cb_builder_takes(bisect->builder, bisect->c, level);
+}
+
 /* Adds the options of each rung to `sets`. A rung's outcome is, for now, its place there. */
 static CbLadder *new_ladder(const CbBisect *bisect, const char *tool, GPtrArray *sets)
 {
@@ -169,7 +175,8 @@ gboolean cb_ladder_measure(CbBisect *bisect, GError **error)
     GPtrArray *ladders = bisect->conclusion->ladders;
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
     for (guint i = 0; i < G_N_ELEMENTS(tools); i++)
-        g_ptr_array_add(ladders, new_ladder(bisect, tools[i], sets));
+        if (can_set_level(bisect, tools[i]))
+            g_ptr_array_add(ladders, new_ladder(bisect, tools[i], sets));
     cb_project_remove_obstacles(bisect, sets);
 
     g_autoptr(GArray) ids = cb_bisect_new_ids();

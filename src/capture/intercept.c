@@ -3,20 +3,25 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/preload.h"
 
-/* The preload library is embedded in the program, so there is nothing to install or to find. */
+/* The two libraries are embedded in the program, so there is nothing to install or to find. */
 __asm__(".pushsection .rodata\n"
         "preload_start: .incbin \"" CB_PRELOAD_FILE "\"\n"
         "preload_end:\n"
+        "audit_start: .incbin \"" CB_AUDIT_FILE "\"\n"
+        "audit_end:\n"
         ".popsection\n");
 extern const char preload_start[] __attribute__((visibility("hidden")));
 extern const char preload_end[] __attribute__((visibility("hidden")));
+extern const char audit_start[] __attribute__((visibility("hidden")));
+extern const char audit_end[] __attribute__((visibility("hidden")));
 
-static gboolean write_library_once(const char *path, GError **error)
+static gboolean write_library_once(const char *path, const char *start, const char *end,
+                                   GError **error)
 {
     static GMutex lock;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     return g_file_test(path, G_FILE_TEST_EXISTS) ||
-           g_file_set_contents(path, preload_start, preload_end - preload_start, error);
+           g_file_set_contents(path, start, end - start, error);
 }
 
 static void append_to_variable(CbWords *env, const char *name, const char *item)
@@ -30,10 +35,14 @@ gboolean cb_intercept_prepare(const CbWrapperSettings *settings, const char *cap
                               const char *nvcc, CbWords *env, GError **error)
 {
     g_autofree char *library = g_build_filename(cb_shutdown_scratch(), "preload.so", NULL);
-    if (!write_library_once(library, error) ||
+    g_autofree char *audit = g_build_filename(cb_shutdown_scratch(), "audit.so", NULL);
+    if (!write_library_once(library, preload_start, preload_end, error) ||
+        (settings->run_time && !write_library_once(audit, audit_start, audit_end, error)) ||
         !cb_wrapper_settings_write(settings, capture_dir, error))
         return FALSE;
     append_to_variable(env, "LD_PRELOAD", library);
+    if (settings->run_time)
+        append_to_variable(env, "LD_AUDIT", audit);
     /* A program with AddressSanitizer would refuse to start behind any preloaded library. */
     append_to_variable(env, "ASAN_OPTIONS", "verify_asan_link_order=0");
     cb_words_add_printf(env, CB_PRELOAD_WRAPPER_VARIABLE "=%s", cb_process_self());

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 /* Paths are bytes, not UTF-8: "^ay" is such a string, and "^aay" a list of them. */
-#define SETTINGS_FORMAT "(^aayv^ay^ay^ay^aay^ay^ay^ayu)"
-#define SETTINGS_TYPE "(aayvayayayaayayayayu)"
-#define RECORD_FORMAT "(^ay^aay^ayx^ay^aay^ay^aaybbbxu^ay^ayu^ay^aay)"
-#define RECORD_TYPE "(ayaayayxayaayayaaybbbxuayayuayaay)"
+#define SETTINGS_FORMAT "(^aayv^ay^ay^ay^aay^ay^ay^ayub^ay)"
+#define SETTINGS_TYPE "(aayvayayayaayayayayubay)"
+#define RECORD_FORMAT "(^ay^aay^ayx^ay^aay^ay^aaybbbxu^ay^ayu^ay^aayu)"
+#define RECORD_TYPE "(ayaayayxayaayayaaybbbxuayayuayaayu)"
 
 #define SETTINGS_FILE "settings"
 #define RECORD_SUFFIX ".record"
@@ -28,11 +28,11 @@ gboolean cb_wrapper_settings_write(const CbWrapperSettings *settings, const char
                                    GError **error)
 {
     g_autofree const char **options = cb_options_texts(settings->options);
-    GVariant *value =
-        g_variant_new(SETTINGS_FORMAT, options, cb_plan_pack(settings->plan), text(settings->work),
-                      text(settings->copy_root), text(settings->sources),
-                      list(settings->binary_dirs), text(settings->root), text(settings->root_as),
-                      text(settings->cache_dir), settings->jobs);
+    GVariant *value = g_variant_new(
+        SETTINGS_FORMAT, options, cb_plan_pack(settings->plan), text(settings->work),
+        text(settings->copy_root), text(settings->sources), list(settings->binary_dirs),
+        text(settings->root), text(settings->root_as), text(settings->cache_dir), settings->jobs,
+        settings->run_time, text(settings->ptxas));
     g_autofree char *path = g_build_filename(capture_dir, SETTINGS_FILE, NULL);
     return cb_bytes_save_variant(path, value, error);
 }
@@ -48,7 +48,7 @@ CbWrapperSettings *cb_wrapper_settings_read(const char *capture_dir, GError **er
     g_autoptr(GVariant) plan = NULL;
     g_variant_get(value, SETTINGS_FORMAT, &options, &plan, &settings->work, &settings->copy_root,
                   &settings->sources, &settings->binary_dirs, &settings->root, &settings->root_as,
-                  &settings->cache_dir, &settings->jobs);
+                  &settings->cache_dir, &settings->jobs, &settings->run_time, &settings->ptxas);
     settings->options = cb_options_from_texts(cb_words_of(options));
     settings->plan = cb_plan_unpack(plan);
     return settings;
@@ -65,17 +65,20 @@ void cb_wrapper_settings_free(CbWrapperSettings *settings)
     g_free(settings->root);
     g_free(settings->root_as);
     g_free(settings->cache_dir);
+    g_free(settings->ptxas);
     g_free(settings);
 }
 
 gboolean cb_call_record_write(const CbCallRecord *r, const char *capture_dir, GError **error)
 {
     GVariant *value = g_variant_new(
-        RECORD_FORMAT, text(r->host_source), list(r->search_dirs), text(r->last_line), r->started_us, text(r->nvcc), list(r->files), text(r->output), list(r->own), r->mixed,
+        RECORD_FORMAT, text(r->host_source), list(r->search_dirs), text(r->last_line),
+        r->started_us, text(r->nvcc), list(r->files), text(r->output), list(r->own), r->mixed,
         r->staged, r->overlapped, r->ended_us, r->diagnosis.fault, text(r->diagnosis.line),
-        text(r->diagnosis.tool), r->refusal, text(r->reason), list(r->notes));
-    g_autofree char *path = g_strdup_printf("%s/%d-%" G_GINT64_FORMAT RECORD_SUFFIX, capture_dir,
-                                            getpid(), r->ended_us);
+        text(r->diagnosis.tool), r->refusal, text(r->reason), list(r->notes), r->tools);
+    g_autofree char *unique = g_strdup_printf("%d-%" G_GINT64_FORMAT, getpid(), r->ended_us);
+    g_autofree char *path =
+        g_strconcat(capture_dir, "/", r->key ? r->key : unique, RECORD_SUFFIX, NULL);
     return cb_bytes_save_variant(path, value, error);
 }
 
@@ -86,9 +89,10 @@ static CbCallRecord *read_record(const char *capture_dir, const char *name, GErr
     if (!value)
         return NULL;
     CbCallRecord *r = g_new0(CbCallRecord, 1);
-    g_variant_get(value, RECORD_FORMAT, &r->host_source, &r->search_dirs, &r->last_line, &r->started_us, &r->nvcc, &r->files, &r->output, &r->own, &r->mixed,
-                  &r->staged, &r->overlapped, &r->ended_us, &r->diagnosis.fault, &r->diagnosis.line,
-                  &r->diagnosis.tool, &r->refusal, &r->reason, &r->notes);
+    g_variant_get(value, RECORD_FORMAT, &r->host_source, &r->search_dirs, &r->last_line,
+                  &r->started_us, &r->nvcc, &r->files, &r->output, &r->own, &r->mixed, &r->staged,
+                  &r->overlapped, &r->ended_us, &r->diagnosis.fault, &r->diagnosis.line,
+                  &r->diagnosis.tool, &r->refusal, &r->reason, &r->notes, &r->tools);
     if (!*r->diagnosis.tool)
         g_clear_pointer(&r->diagnosis.tool, g_free);
     return r;
@@ -134,4 +138,14 @@ GPtrArray *cb_call_records_read(const char *capture_dir, GError **error)
     }
     g_ptr_array_sort(records, compare_records);
     return g_steal_pointer(&records);
+}
+
+void cb_call_records_remove(const char *capture_dir)
+{
+    g_autoptr(GDir) dir = g_dir_open(capture_dir, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_build_filename(capture_dir, name, NULL);
+        if (g_str_has_suffix(name, RECORD_SUFFIX))
+            unlink(path);
+    }
 }

@@ -12,9 +12,11 @@
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/options/paths.h"
 #include "cudabisect/toolchain/folders.h"
+#include "run_time.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -82,10 +84,20 @@ static void wait_for_slot(Wrapper *wrapper)
     }
 }
 
+/* As name_of(), for a file that a front end has written in its cache or under $TMPDIR. */
+static char *name_generated(const char *path)
+{
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? cb_run_time_name_source(text, NULL)
+                                                        : g_path_get_basename(path);
+}
+
 /* A name for the source that is the same in every cell. */
 static char *name_of(const Wrapper *wrapper, const char *source)
 {
     g_autofree char *path = cb_path_real(wrapper->dir, source);
+    if (wrapper->settings->run_time && cb_path_below(wrapper->settings->work, path))
+        return name_generated(path);
     const char *name = cb_path_below(wrapper->settings->sources, path);
     if (name)
         return g_strdup(name);
@@ -117,8 +129,8 @@ static gboolean is_mixed(const Wrapper *wrapper, const char *source)
 static char *check_output(const Wrapper *wrapper, const char *output)
 {
     g_autofree char *path = cb_path_real(wrapper->dir, output ? output : ".");
-    if (cb_path_below(wrapper->settings->work, path) || cb_path_below("/dev", path) ||
-        cb_path_below("/proc", path))
+    if (wrapper->settings->run_time || cb_path_below(wrapper->settings->work, path) ||
+        cb_path_below("/dev", path) || cb_path_below("/proc", path))
         return NULL;
     return g_strdup_printf("the build would write %s, outside its private folder\n"
                            "hint: have it name its outputs by relative paths, or under $TMPDIR",
@@ -229,7 +241,9 @@ static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Uni
                             .mixed = unit->mixed };
     g_autofree char *output = name_of(wrapper, unit->output ? unit->output : ".");
     g_autofree char *inputs = g_strjoinv(" ", files);
-    g_autofree char *id = g_strconcat(output, ": ", inputs, NULL);
+    /* A front end gives its outputs temporary names. */
+    g_autofree char *id =
+        wrapper->settings->run_time ? g_strdup(inputs) : g_strconcat(output, ": ", inputs, NULL);
     CbNvccCall nvcc_call = { .nvcc = nvcc,
                              .dir = wrapper->dir,
                              .plan = wrapper->settings->plan,
@@ -364,7 +378,7 @@ static int wrap_nvcc(Wrapper *wrapper, const char *const *args)
 static int wrap_host(Wrapper *wrapper, const char *const *args)
 {
     CbHostCall call = cb_host_parse(args);
-    if (call.kind == CB_HOST_OTHER)
+    if (call.kind == CB_HOST_OTHER || wrapper->settings->run_time)
         return exec_compiler(wrapper->program, args);
     g_autofree char *problem = check_output(wrapper, call.output);
     if (problem)
@@ -394,6 +408,21 @@ static int wrap_host(Wrapper *wrapper, const char *const *args)
     return exec_compiler(wrapper->program, cb_words_of(words));
 }
 
+static int wrap_run_time(Wrapper *wrapper, CbRunTimeFunc carry_out, const char *const *args)
+{
+    if (!wrapper->settings->run_time) /* A project's own call of ptxas. */
+        return exec_compiler(wrapper->program, args);
+    (void)signal(SIGCHLD, SIG_DFL);
+    CbRunTimeCall call = { wrapper->settings, wrapper->capture_dir, wrapper->dir, wrapper->program,
+                           args };
+    g_autoptr(GError) error = NULL;
+    int status = carry_out(&call, &error);
+    if (!error || g_error_matches(error, CB_ERROR, CB_ERROR_INTERRUPTED))
+        return status;
+    gboolean input = g_error_matches(error, CB_ERROR, CB_ERROR_INPUT);
+    return refuse(wrapper, input ? CB_REFUSAL_INPUT : CB_REFUSAL_SYSTEM, error->message);
+}
+
 /* Where CMake tries out a compiler, in a build that runs CMake itself. */
 static gboolean is_cmake_probe(const char *dir)
 {
@@ -403,8 +432,13 @@ static gboolean is_cmake_probe(const char *dir)
 
 gboolean cb_wrapper_invoked(int argc, char **argv)
 {
-    static const char *const roles[] = { CB_PRELOAD_ROLE_NVCC, CB_PRELOAD_ROLE_HOST,
-                                         CB_PRELOAD_ROLE_LAUNCHER, NULL };
+    static const char *const roles[] = { CB_PRELOAD_ROLE_NVCC,
+                                         CB_PRELOAD_ROLE_HOST,
+                                         CB_PRELOAD_ROLE_LAUNCHER,
+                                         CB_PRELOAD_ROLE_PTXAS,
+                                         CB_PRELOAD_ROLE_BEFORE_NVRTC,
+                                         CB_PRELOAD_ROLE_AFTER_NVRTC,
+                                         NULL };
     return argc >= 3 && g_strv_contains(roles, argv[1]) && g_getenv(CB_CAPTURE_DIR_VARIABLE);
 }
 
@@ -434,6 +468,12 @@ int cb_wrapper_main(G_GNUC_UNUSED int argc, char **argv)
     if (!settings)
         return refuse(&wrapper, CB_REFUSAL_SYSTEM, error->message);
     wrapper.settings = settings;
+    if (g_str_equal(role, CB_PRELOAD_ROLE_PTXAS))
+        return wrap_run_time(&wrapper, cb_run_time_ptxas, args);
+    if (g_str_equal(role, CB_PRELOAD_ROLE_BEFORE_NVRTC))
+        return wrap_run_time(&wrapper, cb_run_time_before_nvrtc, args);
+    if (g_str_equal(role, CB_PRELOAD_ROLE_AFTER_NVRTC))
+        return wrap_run_time(&wrapper, cb_run_time_after_nvrtc, args);
     cb_activity_export(capture_dir);
     return g_str_equal(role, CB_PRELOAD_ROLE_NVCC) ? wrap_nvcc(&wrapper, args)
                                                    : wrap_host(&wrapper, args);

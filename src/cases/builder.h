@@ -14,8 +14,9 @@ struct CbBuilder {
     CbCompiler *compiler;
     CbFlagCheck *flag_check;
 
-    GMutex lock;             /* guards `projects` */
+    GMutex lock;             /* guards `projects` and `commands` */
     GHashTable *projects;    /* CbProject, by its case's name */
+    GHashTable *commands;    /* see command.h */
     int n_projects_building; /* atomic */
 };
 
@@ -44,9 +45,15 @@ typedef struct {
     char *(*run_command)(const CbCase *c, const CbOptions *options);
     char **(*list_sources)(CbBuilder *builder, const CbCase *c);
     char *(*workaround)(const CbWorkaround *request);
+
+    /* So may these: cb_builder_takes() for one option, and cb_builder_read_run(). */
+    gboolean (*takes)(CbBuilder *builder, const CbCase *c, const CbOption *option);
+    gboolean (*read_run)(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                         const CbProcessResult *run, gboolean failed, GError **error);
 } CbKind;
 
-extern const CbKind cb_kind_sources, cb_kind_script, cb_kind_cmake, cb_kind_build_command;
+extern const CbKind cb_kind_sources, cb_kind_script, cb_kind_cmake, cb_kind_build_command,
+    cb_kind_command;
 
 const CbKind *cb_kind_of(const CbCase *c);
 

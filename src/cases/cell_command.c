@@ -1,5 +1,6 @@
-/* The commands that a report prints for a project. Variables such as NVCC_APPEND_FLAGS cannot make
- * a project's build do what the compiler wrapper does, so they are calls of `cudabisect cell`. */
+/* The commands that a report prints for a project or a `command` case. Variables such as
+ * NVCC_APPEND_FLAGS cannot make a project's build do what the compiler wrapper does, so they are
+ * calls of `cudabisect cell`. */
 #include "project.h"
 
 #include "cudabisect/base/path.h"
@@ -45,11 +46,13 @@ char *cb_project_command(const CbCase *c, const CbOptions *options, const char *
     GString *line = g_string_new(NULL);
     cb_shell_append(line, own_name());
     cb_shell_append(line, "cell");
-    add_case(line, c);
+    if (c->project)
+        add_case(line, c);
     if (!cb_options_value_of(options, CB_OPTION_COMPILER))
         add_option(line, "--nvcc", nvcc);
     CB_FOR_EACH (const CbOption, option, options)
         add_option(line, "--with", option->text);
+    add_option(line, "--", c->command);
     return g_string_free(line, FALSE);
 }
 

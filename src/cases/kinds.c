@@ -1,4 +1,5 @@
 /* The table of the kinds of case, and the builder, which passes each request to a case's kind. */
+#include "command.h"
 #include "project.h"
 
 #include "cudabisect/base/folder.h"
@@ -7,10 +8,9 @@
 #include <string.h>
 
 static const CbKind *const kinds[] = {
-    [CB_CASE_SOURCES] = &cb_kind_sources,
-    [CB_CASE_SCRIPT] = &cb_kind_script,
-    [CB_CASE_CMAKE] = &cb_kind_cmake,
-    [CB_CASE_BUILD] = &cb_kind_build_command,
+    [CB_CASE_SOURCES] = &cb_kind_sources, [CB_CASE_SCRIPT] = &cb_kind_script,
+    [CB_CASE_CMAKE] = &cb_kind_cmake,     [CB_CASE_BUILD] = &cb_kind_build_command,
+    [CB_CASE_COMMAND] = &cb_kind_command,
 };
 
 const CbKind *cb_kind_of(const CbCase *c)
@@ -30,7 +30,7 @@ gboolean cb_case_only_builds(const CbCase *c)
 
 const char *cb_case_shell_text(const CbCase *c)
 {
-    return c->script ? c->script : c->run;
+    return c->script ? c->script : c->command ? c->command : c->run;
 }
 
 CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error)
@@ -43,6 +43,7 @@ CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error)
     builder->out_dir = g_strdup(settings->out_dir);
     builder->projects =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cb_project_free);
+    builder->commands = cb_command_table_new();
     if (!(builder->scratch = cb_folder_make_unique(cb_shutdown_scratch(), "builder", error)) ||
         !(builder->compiler = cb_compiler_new(builder->slots, builder->cache_dir, error)) ||
         !(builder->flag_check = cb_flag_check_new(builder->compiler, builder->scratch, error)))
@@ -55,6 +56,7 @@ void cb_builder_free(CbBuilder *builder)
     if (!builder)
         return;
     g_hash_table_unref(builder->projects);
+    g_hash_table_unref(builder->commands);
     g_clear_pointer(&builder->flag_check, cb_flag_check_free);
     g_clear_pointer(&builder->compiler, cb_compiler_free);
     if (builder->scratch)
@@ -67,11 +69,20 @@ void cb_builder_free(CbBuilder *builder)
     g_free(builder);
 }
 
+/* That an edited program does not build says nothing about the options. */
+static void excuse_edited(const CbBuildRequest *request, CbBuild *build)
+{
+    if (build->status != CB_BUILD_DONE && cb_plan_edits_program(request->plan)) {
+        build->status = CB_BUILD_SKIPPED;
+        build->failure = NULL;
+    }
+}
+
 static CbBuild *build_once(CbBuilder *builder, const CbBuildRequest *request, GError **error)
 {
     g_autoptr(CbBuild) build = g_new0(CbBuild, 1);
-    /* A script may have no use for nvcc, unless the user has named one. */
-    gboolean needed = !cb_case_traits(request->c)->hides_compiles ||
+    /* A script or a command may have no use for nvcc, unless the user has named one. */
+    gboolean needed = !cb_case_traits(request->c)->builds_as_it_runs ||
                       cb_builder_names_nvcc(builder, request->options);
     build->toolkit =
         cb_builder_toolkit(builder, request->c, request->options, needed ? error : NULL);
@@ -83,11 +94,7 @@ static CbBuild *build_once(CbBuilder *builder, const CbBuildRequest *request, GE
     build->targets = cb_options_with(request->options, CB_TRAIT_TARGET);
     if (!cb_kind_of(request->c)->build(builder, request, build, error))
         return NULL;
-    /* That an edited program does not build says nothing about the options. */
-    if (build->status != CB_BUILD_DONE && cb_plan_edits_program(request->plan)) {
-        build->status = CB_BUILD_SKIPPED;
-        build->failure = NULL;
-    }
+    excuse_edited(request, build);
     if (!build->files)
         build->files = g_new0(char *, 1);
     return g_steal_pointer(&build);
@@ -144,6 +151,25 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
     g_autoptr(CbBuild) build = build_until_not_killed(builder, request, error);
     return build && skip_if_refused(builder, request, build, error) ? g_steal_pointer(&build)
                                                                     : NULL;
+}
+
+gboolean cb_builder_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                             const CbProcessResult *run, gboolean failed, GError **error)
+{
+    const CbKind *kind = cb_kind_of(request->c);
+    if (kind->read_run && !kind->read_run(builder, request, build, run, failed, error))
+        return FALSE;
+    excuse_edited(request, build);
+    return TRUE;
+}
+
+gboolean cb_builder_takes(CbBuilder *builder, const CbCase *c, const CbOptions *options)
+{
+    const CbKind *kind = cb_kind_of(c);
+    CB_FOR_EACH (const CbOption, option, options)
+        if (kind->takes && !kind->takes(builder, c, option))
+            return FALSE;
+    return TRUE;
 }
 
 char *cb_build_command(const CbCase *c, const CbOptions *options, const char *nvcc)

@@ -66,6 +66,18 @@ char **cb_project_outputs(const CbWorkaround *request)
     return cb_words_copy(outputs);
 }
 
+void cb_project_keep_flags(CbBuilder *builder, const CbBuildRequest *request,
+                           CbRecordedFlags *flags)
+{
+    CbProject *project = get_project(builder, request->c);
+    g_autofree char *key = cb_options_key(request->options);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
+    if (request->plan || g_hash_table_contains(project->recorded, key))
+        cb_recorded_flags_free(flags);
+    else
+        g_hash_table_insert(project->recorded, g_steal_pointer(&key), flags);
+}
+
 const CbRecordedFlags *cb_builder_recorded_flags(CbBuilder *builder, const CbCase *c,
                                                  const CbOptions *options)
 {
@@ -338,15 +350,6 @@ static void read_files(CbProjectBuild *state, const GPtrArray *records)
 }
 
 /* The first build's stay, since a caller may hold them. */
-static void record_flags(const CbProjectBuild *state, const GPtrArray *records)
-{
-    g_autofree char *key = cb_options_key(state->request->options);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state->project->lock);
-    if (!state->request->plan && !g_hash_table_contains(state->project->recorded, key))
-        g_hash_table_insert(state->project->recorded, g_steal_pointer(&key),
-                            cb_recorded_flags_new(records, state->wrapper_options));
-}
-
 /* The project may have chosen its own nvcc and GPU targets. */
 static gboolean read_toolchain(CbProjectBuild *state, const CbCallRecord *sample, GError **error)
 {
@@ -485,7 +488,8 @@ static gboolean read_result(CbProjectBuild *state, const CbProcessResult *result
 
     state->build->log = cb_process_text(result);
     read_files(state, records);
-    record_flags(state, records);
+    cb_project_keep_flags(state->builder, state->request,
+                          cb_recorded_flags_new(records, state->wrapper_options));
     if (summary.refusal && (diagnosis->fault != CB_FAULT_KILLED || state->request->after_kill))
         return report_refusal(state, summary.refusal, error);
     const CbCallRecord *sample = failure && failure->files[0] ? failure : summary.sample;

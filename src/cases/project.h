@@ -15,16 +15,20 @@ typedef struct {
     GHashTable *detections;  /* for each toolchain, a folder that CMake has configured */
     gboolean writes_sources; /* so CMake cannot be given the user's own tree */
 
-    GMutex lock;         /* guards all below */
-    GHashTable *outputs; /* from each file that got options to what it was compiled to */
+    GMutex lock;          /* guards all below */
+    GHashTable *outputs;  /* from each file that got options to what it was compiled to */
     GHashTable *recorded; /* CbRecordedFlags, by the cb_options_key() of a build with no plan */
-    gboolean serial;     /* its build runs one compiler at a time, so it needs only one core */
+    gboolean serial;      /* its build runs one compiler at a time, so it needs only one core */
 } CbProject;
 
 void cb_project_free(CbProject *project);
 
 /* As CbKind.list_sources: those that have been compiled so far, sorted. */
 char **cb_project_files(CbBuilder *builder, const CbCase *c);
+
+/* Takes `flags`, for cb_builder_recorded_flags(). Those of the first build with no plan count. */
+void cb_project_keep_flags(CbBuilder *builder, const CbBuildRequest *request,
+                           CbRecordedFlags *flags);
 
 /* A new list of what each of the request's `files` is compiled to; "" where that is not known. */
 char **cb_project_outputs(const CbWorkaround *request);
@@ -40,10 +44,10 @@ typedef struct {
     CbBuild *build;
     CbProject *project;
     guint jobs;
-    char *work;        /* holds all that the build writes */
-    char *copy_root;   /* under `work`: where a copy of the tree goes */
-    char *capture_dir; /* under `work`: see capture/records.h */
-    char **env;        /* for all the project's commands */
+    char *work;                 /* holds all that the build writes */
+    char *copy_root;            /* under `work`: where a copy of the tree goes */
+    char *capture_dir;          /* under `work`: see capture/records.h */
+    char **env;                 /* for all the project's commands */
     CbOptions *wrapper_options; /* the options, as the compiler wrapper is given them */
 
     /* Set by the kind, and freed when the build ends. */

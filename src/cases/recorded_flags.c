@@ -13,7 +13,7 @@ static void add_new(CbOptions *list, const CbOptions *flags)
 /* The flags among `options` that the call was given. */
 static CbOptions *taken_by(const CbCallRecord *record, const CbOptions *options)
 {
-    if (!*record->nvcc)
+    if (!*record->nvcc && !record->tools)
         return cb_host_taken_options(*record->host_source ? options : NULL);
     g_autoptr(CbOptions) tuning = cb_options_without(options, CB_TRAIT_PATH | CB_TRAIT_LINK_INPUT);
     CbOptions *flags = cb_options_copy(NULL);
@@ -36,8 +36,8 @@ CbRecordedFlags *cb_recorded_flags_new(const GPtrArray *records, const CbOptions
         add_new(flags->given, given);
         flags->has_host_files |= *record->host_source && !host_flags;
 
-        g_autofree char *files =
-            *record->nvcc ? g_strjoinv(" ", record->files) : g_strdup(record->host_source);
+        g_autofree char *files = *record->nvcc || record->tools ? g_strjoinv(" ", record->files)
+                                                                : g_strdup(record->host_source);
         g_autofree char *key = cb_options_key(given);
         if (*files)
             g_string_append_printf(compiles, "%s %s %s\n", record->nvcc, files, key);

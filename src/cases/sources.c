@@ -8,6 +8,7 @@
 #include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/alias.h"
 #include "cudabisect/nvcc/command.h"
+#include "cudabisect/options/reach.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 typedef struct {
@@ -325,8 +326,19 @@ static void sources_find_inputs(CbFinder *finder, const CbCase *c)
     cb_finder_add_arguments(finder, c->dir, c->args);
 }
 
+/* Where the only source is PTX and nothing is linked, ptxas is all that runs. */
+static gboolean sources_take(G_GNUC_UNUSED CbBuilder *builder, const CbCase *c,
+                             const CbOption *option)
+{
+    gboolean only_ptxas =
+        c->compile_only && !c->sources[1] && g_str_has_suffix(c->sources[0], ".ptx");
+    return !only_ptxas ||
+           (option->kind != CB_OPTION_ENV && cb_option_reaches(option, CB_TOOL_PTXAS));
+}
+
 const CbKind cb_kind_sources = {
     .traits = { .has_loose_sources = TRUE },
+    .takes = sources_take,
     .find_inputs = sources_find_inputs,
     .build = sources_build,
     .command = sources_command,

@@ -129,7 +129,8 @@ static gboolean narrow_to_files(CbBisect *bisect, G_GNUC_UNUSED void *data, GErr
     GPtrArray *findings = bisect->conclusion->findings;
     g_autofree char *why_not = NULL;
     const CbCase *c = cb_runner_case(bisect->runner);
-    gboolean several = cb_case_traits(c)->copies_tree || g_strv_length(c->sources) > 1;
+    gboolean several = cb_case_traits(c)->copies_tree || cb_case_traits(c)->has_front_ends ||
+                       g_strv_length(c->sources) > 1;
     if (several && findings->len && !cb_files_narrow(bisect, findings->pdata[0], &why_not, error))
         return FALSE;
     if (why_not)

@@ -3,6 +3,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/matrix/compile_commands.h"
 #include "cudabisect/matrix/pasted.h"
+#include "cudabisect/matrix/pasted_other.h"
 #include "workload.h"
 
 #include <stdlib.h>
@@ -170,6 +171,8 @@ static CbCase *new_sources_case(char **sources, const char *cwd, GError **error)
     CbCase *c = cb_case_new_for_source(sources[0], cwd);
     g_strfreev(c->sources);
     c->sources = g_strdupv(sources);
+    if (!sources[1] && g_str_has_suffix(sources[0], ".ptx"))
+        cb_case_assemble_only(c);
     return c;
 }
 
@@ -219,6 +222,9 @@ static CbCase *new_case(const CbArgs *args, CbOptions **pasted, GError **error)
         return cb_fail_null(error, CB_ERROR_INPUT, "--case goes with a matrix file");
     if (names_database(args))
         return new_database_case(args, pasted, error);
+    if (args->after_dashes && !cb_pasted_is_nvcc(cb_words_of(args->after_dashes)))
+        return cb_pasted_read_other(cb_words_of(args->after_dashes), cwd, args->nvcc, pasted,
+                                    error);
     if (args->after_dashes)
         return cb_pasted_read(cb_words_of(args->after_dashes), cwd, args->nvcc, pasted, error);
     if (given.script) {
@@ -251,7 +257,8 @@ CbMatrix *cb_case_args_matrix(const CbArgs *args, CbOptions **pasted, GError **e
     if (ways != 1)
         return cb_fail_null(
             error, CB_ERROR_INPUT,
-            "name %s: sources, a matrix, '-- nvcc ARGS...', --cmake, --build or --script%s",
+            "name %s: sources, a matrix, '-- nvcc ARGS...', '-- COMMAND...', --cmake, --build or "
+            "--script%s",
             ways ? "the case in one way only" : "a case",
             ways ? "\nhint: quote flags and commands as one word, as in --bad '-Xptxas -O3'" : "");
     g_autoptr(CbMatrix) matrix = new_matrix(args, pasted, error);

@@ -143,7 +143,7 @@ static gboolean find_toolkit(const CbWorkload *workload, const CbCase *c, const 
     const char *nvcc = named ? named : workload->args->nvcc;
     /* Even a plan needs the toolkit of a version, to print its commands. */
     gboolean optional = (!workload->work && !(nvcc && cb_is_version(nvcc))) ||
-                        (cb_case_traits(c)->hides_compiles && !nvcc);
+                        (cb_case_traits(c)->builds_as_it_runs && !nvcc);
     *toolkit = cb_toolkit_get(nvcc, optional ? NULL : error);
     return *toolkit || optional;
 }

@@ -1,6 +1,7 @@
 #include "cases.h"
 
 #include "cudabisect/base/path.h"
+#include "cudabisect/matrix/pasted_other.h"
 #include "values.h"
 
 #include <glob.h>
@@ -14,12 +15,13 @@ enum {
     SCRIPT = 1 << CB_CASE_SCRIPT,
     CMAKE = 1 << CB_CASE_CMAKE,
     BUILD = 1 << CB_CASE_BUILD,
-    ANY_KIND = SOURCES | SCRIPT | CMAKE | BUILD,
+    COMMAND = 1 << CB_CASE_COMMAND,
+    ANY_KIND = SOURCES | SCRIPT | CMAKE | BUILD | COMMAND,
 };
 
-#define ONE_KIND "a case has one of 'sources', 'script', 'cmake' and 'build'"
+#define ONE_KIND "a case has one of 'sources', 'script', 'cmake', 'build' and 'command'"
 
-/* The first four are in the order of CbCaseKind: each makes a case of that kind. */
+/* The first five are in the order of CbCaseKind: each makes a case of that kind. */
 static const struct {
     const char *key;
     guint kinds;
@@ -29,6 +31,7 @@ static const struct {
     { "script", SCRIPT, ONE_KIND },
     { "cmake", CMAKE, ONE_KIND },
     { "build", BUILD, ONE_KIND },
+    { "command", COMMAND, ONE_KIND },
     { "name", ANY_KIND, NULL },
     { "flags", ANY_KIND, NULL },
     { "env", ANY_KIND, NULL },
@@ -39,7 +42,7 @@ static const struct {
     { "parallel", ANY_KIND, NULL },
     { "expect", ANY_KIND, NULL },
     { "compare", ANY_KIND, NULL },
-    { "args", SOURCES | CMAKE | BUILD, "write the arguments in the script's command" },
+    { "args", SOURCES | CMAKE | BUILD, "write the arguments in the script or the command" },
     { "run", CMAKE | BUILD, "it goes with 'cmake' or 'build'; a program's arguments are 'args'" },
     { "dir", BUILD, "it goes with 'build'; other cases start in the matrix's folder" },
     { "host_flags", CMAKE | BUILD,
@@ -233,10 +236,11 @@ static gboolean read_kind(const CbNode *map, CbCaseKind *kind, GError **error)
         return FALSE;
 
     for (*kind = CB_CASE_SOURCES; !cb_node_get(map, keys[*kind]); ++*kind) {
-        if (*kind == CB_CASE_BUILD)
-            return cb_node_fail(map, error,
-                                "the case has nothing to build\n"
-                                "hint: give it one of 'sources', 'script', 'cmake' and 'build'");
+        if (*kind == CB_CASE_COMMAND)
+            return cb_node_fail(
+                map, error,
+                "the case has nothing to build\n"
+                "hint: give it one of 'sources', 'script', 'cmake', 'build' and 'command'");
     }
     for (gsize i = 0; i < G_N_ELEMENTS(case_keys); i++) {
         const CbNode *value = cb_node_get(map, keys[i]);
@@ -253,6 +257,8 @@ static gboolean read_what_to_build(const CbNode *map, CbCase *c, GError **error)
         return read_sources(cb_node_get(map, "sources"), c, error);
     if (c->kind == CB_CASE_SCRIPT)
         return cb_node_read_text(map, "script", &c->script, error);
+    if (c->kind == CB_CASE_COMMAND)
+        return cb_node_read_text(map, "command", &c->command, error);
     return read_project(map, c, error) && cb_node_read_text(map, "build", &c->build, error) &&
            cb_node_read_text(map, "run", &c->run, error) &&
            cb_node_read_words(map, "configure", &c->configure, error) &&
@@ -285,6 +291,8 @@ static char *default_name(const CbCase *c)
 {
     if (c->project)
         return g_path_get_basename(c->project);
+    if (c->command)
+        return cb_pasted_name_command(c->command);
     g_autofree char *command = c->script ? g_strndup(c->script, strcspn(c->script, " \n")) : NULL;
     char *stem = g_path_get_basename(command ? command : c->sources[0]);
     char *dot = strrchr(stem, '.');

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-enum { DEFAULT_TIMEOUT_S = 60, DEFAULT_BUILD_TIMEOUT_S = 1800 };
+/* A command compiles within its run. */
+enum { DEFAULT_TIMEOUT_S = 60, DEFAULT_COMMAND_TIMEOUT_S = 600, DEFAULT_BUILD_TIMEOUT_S = 1800 };
 
 CbCase *cb_case_new(CbCaseKind kind, const char *name, const char *dir)
 {
@@ -18,11 +19,11 @@ CbCase *cb_case_new(CbCaseKind kind, const char *name, const char *dir)
         .sources = g_new0(char *, 1),
         .mode = g_ptr_array_new(),
         .configure = g_new0(char *, 1),
-        .timeout_s = DEFAULT_TIMEOUT_S,
+        .timeout_s = kind == CB_CASE_COMMAND ? DEFAULT_COMMAND_TIMEOUT_S : DEFAULT_TIMEOUT_S,
         .build_timeout_s = DEFAULT_BUILD_TIMEOUT_S,
         .repeat = 1,
         .gpu = TRUE,
-        .parallel = kind != CB_CASE_SCRIPT,
+        .parallel = kind != CB_CASE_SCRIPT && kind != CB_CASE_COMMAND,
         .compare.ignore = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref),
     };
     cb_metrics_init(&c->measured);
@@ -50,6 +51,7 @@ void cb_case_free(CbCase *c)
     g_strfreev(c->sources);
     g_ptr_array_unref(c->mode);
     g_free(c->script);
+    g_free(c->command);
     g_free(c->project);
     g_free(c->build);
     g_free(c->run);

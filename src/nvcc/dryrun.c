@@ -125,6 +125,8 @@ static gboolean classify(const char *const *argv, CbNvccStageKind *kind)
                                          [CB_NVCC_FATBINARY] = "fatbinary",
                                          [CB_NVCC_NVLINK] = "nvlink" };
     g_autofree char *tool = g_path_get_basename(argv[0]);
+    if (g_str_has_prefix(tool, "ptxas-")) /* Triton has a ptxas-blackwell. */
+        tool[strlen("ptxas")] = '\0';
     for (*kind = 0; *kind < G_N_ELEMENTS(tools); ++*kind)
         if (g_strcmp0(tool, tools[*kind]) == 0)
             return TRUE;

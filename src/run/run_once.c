@@ -146,7 +146,8 @@ static gboolean judge_build(CbJob *job, CbRunResult *result, GError **error)
     } else if (build->status != CB_BUILD_DONE) {
         reason = g_strdup(build->reason);
     } else if (settings->build_only && cb_case_traits(job->runs->c)->builds_as_it_runs) {
-        reason = g_strdup("a script cannot be built without being run");
+        reason = g_strdup_printf("a %s cannot be built without being run",
+                                 job->runs->c->script ? "script" : "command");
     } else if (build->argv && !settings->build_only) {
         reason = g_strconcat("no GPU: ", settings->gpus->absence, NULL);
     }
@@ -269,10 +270,10 @@ static CbProcessResult *launch_and_compare(const CbJob *job, CbLaunch *launch, G
     return process;
 }
 
-/* A case that builds as it runs is promised an empty folder each time. */
+/* A script is promised an empty folder each time. */
 static void discard_used_folder(CbJob *job)
 {
-    if (cb_case_traits(job->runs->c)->builds_as_it_runs)
+    if (cb_case_traits(job->runs->c)->builds_as_it_runs && !job->folder->build->reusable)
         g_clear_pointer(&job->folder, cb_build_folder_free);
 }
 
@@ -346,6 +347,19 @@ static CbProcessResult *launch_undisturbed(CbJob *job, const CbGpu *gpu, CbJudge
     return process;
 }
 
+/* Lets the builder see what the run has compiled. */
+static gboolean update_build(CbJob *job, const CbProcessResult *process, gboolean failed,
+                             GError **error)
+{
+    CbBuildRequest request = { .c = job->runs->c,
+                               .options = job->trial.options,
+                               .plan = job->trial.plan,
+                               .folder = job->folder->path };
+    return cb_builder_read_run(cb_executor_builder(job->runs->executor), &request,
+                               job->folder->build, process, failed, error) &&
+           cb_job_build(job, error);
+}
+
 static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **error)
 {
     CbCaseRuns *runs = job->runs;
@@ -354,9 +368,12 @@ static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **
     if (!process || !check_started(job, process, &result->judgement, error))
         return FALSE;
     if (cb_case_traits(runs->c)->builds_as_it_runs &&
-        !cb_inputs_check_after_script(runs->inputs, error))
+        !(cb_inputs_check_after_script(runs->inputs, error) &&
+          update_build(job, process, !cb_judgement_passed(&result->judgement), error)))
         return FALSE;
     job->set->outcome->seconds += (float)process->seconds;
+    if (job->folder->build->status != CB_BUILD_DONE)
+        return judge_build(job, result, error);
     cb_job_observe(job, process);
     g_autofree char *text =
         cb_judgement_passed(&result->judgement) ? NULL : cb_process_text(process);
@@ -414,7 +431,7 @@ static void note_gpu(CbJob *job, const CbGpu *gpu)
     const CbBuild *build = job->folder->build;
     g_autoptr(CbOptions) options = cb_options_layer(job->trial.options, build->targets);
     job->set->outcome->gpu = cb_intern(gpu->name);
-    job->set->outcome->jit = !cb_case_traits(runs->c)->hides_compiles && build->toolkit &&
+    job->set->outcome->jit = !cb_case_traits(runs->c)->builds_as_it_runs && build->toolkit &&
                              cb_options_need_jit(options, gpu->sm, build->toolkit->default_sm);
 }
 
@@ -435,7 +452,7 @@ gboolean cb_job_run_once(CbJob *job, CbRunResult *result, GError **error)
         g_atomic_int_set(&job->runs->no_image_fails, TRUE);
     if (judgement->no_image && g_atomic_int_get(&job->runs->no_image_fails))
         judgement->reason = NULL;
-    result->final = judgement->reason != NULL;
+    result->final |= judgement->reason != NULL;
     discard_used_folder(job);
     return TRUE;
 }

@@ -377,7 +377,7 @@ static void free_group(void *data)
 static char *build_key_of(const CbCaseRunner *runner, const CbTrial *trial)
 {
     const CbVariant *variant = trial->variant;
-    gboolean own_build = variant && (variant->c || cb_case_traits(runner->c)->builds_as_it_runs);
+    gboolean own_build = variant && (variant->c || cb_case_traits(runner->c)->hides_compiles);
     g_autofree char *key = key_of(trial, own_build ? variant : NULL);
     return g_strdup_printf("%d %s", runner->number, key);
 }

@@ -1,6 +1,9 @@
-/* What the preload library and the compiler wrapper agree on. The library cannot use GLib. */
+/* What the preload and audit libraries agree on with the compiler wrapper. They cannot use GLib. */
 #ifndef CUDABISECT_CAPTURE_PRELOAD_H
 #define CUDABISECT_CAPTURE_PRELOAD_H
+
+/* The folder that holds the wrapper's settings and records. */
+#define CB_CAPTURE_DIR_VARIABLE "CUDABISECT_CAPTURE_DIR"
 
 /* The path of the wrapper. The preload library does nothing without it. */
 #define CB_PRELOAD_WRAPPER_VARIABLE "CUDABISECT_WRAPPER"
@@ -12,5 +15,16 @@
 #define CB_PRELOAD_ROLE_NVCC "--wrapper-nvcc"
 #define CB_PRELOAD_ROLE_HOST "--wrapper-host"
 #define CB_PRELOAD_ROLE_LAUNCHER "--wrapper-launcher"
+#define CB_PRELOAD_ROLE_PTXAS "--wrapper-ptxas"
+
+/* Around a call of NVRTC it is started as: WRAPPER ROLE SOURCE_FILE FOLDER OPTION...
+ * Before the call it writes the options to use to FOLDER, each with its zero byte, and one more
+ * zero byte. Afterwards it finds there what NVRTC made, or else its errors, and may replace any. */
+#define CB_PRELOAD_ROLE_BEFORE_NVRTC "--wrapper-before-nvrtc"
+#define CB_PRELOAD_ROLE_AFTER_NVRTC "--wrapper-after-nvrtc"
+#define CB_NVRTC_OPTIONS "options"
+#define CB_NVRTC_PTX "ptx"
+#define CB_NVRTC_CUBIN "cubin"
+#define CB_NVRTC_ERRORS "errors"
 
 #endif

@@ -6,9 +6,11 @@
 
 #include "cudabisect/model/plan.h"
 #include "cudabisect/nvcc/diagnosis.h"
+#include "cudabisect/options/reach.h"
 
-/* The folder that holds these files. */
-#define CB_CAPTURE_DIR_VARIABLE "CUDABISECT_CAPTURE_DIR"
+/* The diagnosis of a call of NVRTC that has begun and has not returned: a crash, with this line. */
+#define CB_NVRTC_TOOL "nvrtc"
+#define CB_NVRTC_UNFINISHED "the program died inside NVRTC"
 
 /* Begins the name of a source in one of the `binary_dirs`, whose own paths do not last. */
 #define CB_BINARY_DIR "${CMAKE_BINARY_DIR}/"
@@ -24,7 +26,12 @@ typedef struct {
     char **binary_dirs;   /* where CMake keeps the sources that it generates or downloads */
     char *root, *root_as; /* as in CbNvccCall */
     char *cache_dir;
-    guint jobs;            /* how many compilers may work at once */
+    guint jobs; /* how many compilers may work at once */
+
+    /* The command is a program that compiles as it runs. Its calls of ptxas and NVRTC are caught
+     * too, its host compilers are left alone, and it may write anywhere. */
+    gboolean run_time;
+    char *ptxas; /* with `run_time`: the toolkit's, which assembles NVRTC's PTX under a plan */
 } CbWrapperSettings;
 
 typedef enum {
@@ -35,20 +42,22 @@ typedef enum {
 } CbRefusal;
 
 typedef struct {
-    char *nvcc;   /* empty for a host compiler */
-    char **files; /* the sources that got the options, named as in CbBuild */
-    char *output; /* as the project names it */
-    char **own;   /* the texts of those tuning flags of the project's that were kept */
+    char *nvcc;         /* empty for any other compiler */
+    char **files;       /* the sources that got the options, named as in CbBuild */
+    char *output;       /* as the project names it */
+    char **own;         /* the texts of those tuning flags of the project's that were kept */
     char *host_source;  /* what a host compiler compiled, whether or not it got options */
     char **search_dirs; /* where it was told to look for headers and libraries; absolute */
     char *last_line;    /* of what a call of nvcc printed as errors */
     gboolean mixed, staged;
-    gboolean overlapped;   /* it began while another call was at work */
-    gint64 started_us, ended_us;    /* by the monotonic clock */
-    CbDiagnosis diagnosis; /* a host compiler's failures are only in the build's log */
-    CbRefusal refusal;     /* why the wrapper did not carry out the call */
+    gboolean overlapped;         /* it began while another call was at work */
+    gint64 started_us, ended_us; /* by the monotonic clock */
+    CbDiagnosis diagnosis;       /* a host compiler's failures are only in the build's log */
+    CbRefusal refusal;           /* why the wrapper did not carry out the call */
     char *reason;
-    char **notes; /* what it would have said with --verbose */
+    char **notes;    /* what it would have said with --verbose */
+    CbTools tools;   /* for a call of ptxas or NVRTC; otherwise 0 */
+    const char *key; /* for writing only: a later record with this key replaces it; or NULL */
 } CbCallRecord;
 
 gboolean cb_wrapper_settings_write(const CbWrapperSettings *settings, const char *capture_dir,
@@ -62,5 +71,8 @@ gboolean cb_call_record_write(const CbCallRecord *record, const char *capture_di
 
 /* CbCallRecord, by their files and outputs, so that the order does not depend on timing. */
 GPtrArray *cb_call_records_read(const char *capture_dir, GError **error);
+
+/* Removes the records, so that those of the next command can be told from them. */
+void cb_call_records_remove(const char *capture_dir);
 
 #endif

@@ -45,6 +45,7 @@ typedef struct {
     char **env; /* as in CbCommand, with the environment options */
     char *dir;
     char *binary; /* SHA-256 of the program, where that is all of the code that runs; or NULL */
+    gboolean reusable; /* for a case that builds as it runs: the next run needs no new folder */
 } CbBuild;
 
 void cb_build_free(CbBuild *build);
@@ -79,6 +80,15 @@ const CbToolkit *cb_builder_toolkit(CbBuilder *builder, const CbCase *c, const C
  * build an empty program or a full disk (CB_ERROR_SYSTEM), or a project whose build the options
  * never reach (CB_ERROR_INPUT). */
 CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GError **error);
+
+/* Call it after each run of `build`, which `request` gave; `failed` is how the run was judged.
+ * Where the case compiled as it ran, this updates the build, which may then no longer be done.
+ * Errors are as for cb_builder_build(). */
+gboolean cb_builder_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                             const CbProcessResult *run, gboolean failed, GError **error);
+
+/* Whether `options` are worth trying: as far as is known yet, each can reach a compiler of `c`. */
+gboolean cb_builder_takes(CbBuilder *builder, const CbCase *c, const CbOptions *options);
 
 /* nvcc's arguments for a `sources` case, without -o. The caller frees them. */
 char **cb_builder_arguments(CbBuilder *builder, const CbCase *c, const CbOptions *options,

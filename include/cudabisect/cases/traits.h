@@ -5,13 +5,16 @@
 #include "cudabisect/model/case.h"
 
 typedef struct {
-    /* It cannot be built without being run. Each run needs a core and an empty folder, starts in
-     * the case's `dir`, and may write files that looked like inputs. */
+    /* It cannot be built without being run. Each run needs a core, starts in the case's `dir`, and
+     * may write files that looked like inputs. It needs no nvcc unless the user names one. */
     gboolean builds_as_it_runs;
 
-    /* We cannot see its compiler calls: no cache or build plan applies, its GPU
-     * targets are unknown, and it needs no nvcc unless the user names one. */
+    /* We cannot see its compiler calls: no cache or build plan applies. */
     gboolean hides_compiles;
+
+    /* Libraries such as Triton or CuPy call its compilers, and load the code. So its sources are
+     * units that they generate, we have no part in its link, and its runs share their caches. */
+    gboolean has_front_ends;
 
     gboolean skips_with_125;    /* it says itself, by exit status 125, that it cannot be judged */
     gboolean started_by_shell;  /* so a signal may show as exit status 128 plus its number */

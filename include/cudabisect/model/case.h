@@ -5,7 +5,13 @@
 #include "cudabisect/model/metric.h"
 #include "cudabisect/options/options.h"
 
-typedef enum { CB_CASE_SOURCES, CB_CASE_SCRIPT, CB_CASE_CMAKE, CB_CASE_BUILD } CbCaseKind;
+typedef enum {
+    CB_CASE_SOURCES,
+    CB_CASE_SCRIPT,
+    CB_CASE_CMAKE,
+    CB_CASE_BUILD,
+    CB_CASE_COMMAND
+} CbCaseKind;
 
 /* A build or run that is retried alone gets this many times its time limit. */
 #define CB_RETRY_TIME_FACTOR 3
@@ -31,6 +37,7 @@ typedef struct {
     CbOptions *mode;       /* SOURCES: flags with CB_TRAIT_MODE, such as -c; none for a program */
     gboolean compile_only; /* SOURCES: it has a `mode`, so building is the test */
     char *script;          /* SCRIPT: a shell command */
+    char *command;         /* COMMAND: a shell command */
     char *project;         /* CMAKE, BUILD: the absolute path of the tree; keys `cmake` and `dir` */
     char *build;           /* BUILD: a shell command */
     char *run;             /* CMAKE, BUILD: a shell command; NULL if building is the test */

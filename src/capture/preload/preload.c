@@ -17,6 +17,7 @@ static const struct {
 } programs[] = {
     { "nvcc", CB_PRELOAD_ROLE_NVCC },
     { "?(*-)@(cc|c++|gcc|g++|clang|clang++)?(-+([0-9.]))", CB_PRELOAD_ROLE_HOST },
+    { "ptxas?(-*)", CB_PRELOAD_ROLE_PTXAS },
     { "sccache", CB_PRELOAD_ROLE_LAUNCHER },
 };
 

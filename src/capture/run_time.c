@@ -1,0 +1,353 @@
+#include "run_time.h"
+
+#include "cudabisect/base/bytes.h"
+#include "cudabisect/base/digest.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/shell.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/capture/preload.h"
+#include "cudabisect/nvcc/assembly.h"
+#include "cudabisect/nvcc/command.h"
+#include "cudabisect/ptx/ptx.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The name is on screen and in JSON; kernels of generated code can have very long ones. */
+#define UNIT_NAME "%.48s-%.8s%s"
+
+/* A call as the nvcc command that would have its flags, and the name of its unit. */
+typedef struct {
+    const CbRunTimeCall *call;
+    CbNvccCommand *command;
+    char *name;
+    char *source; /* for NVRTC */
+} Unit;
+
+static void unit_clear(Unit *unit)
+{
+    g_clear_pointer(&unit->command, cb_nvcc_command_free);
+    g_free(unit->name);
+    g_free(unit->source);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Unit, unit_clear)
+
+char *cb_run_time_name_source(const char *source, const char *const *flags)
+{
+    GChecksum *sum = cb_digest_start("source");
+    cb_digest_add(sum, source);
+    cb_digest_add_all(sum, flags);
+    CbDigest digest = cb_digest_finish(sum);
+    g_autofree char *kernel = cb_word_extract("__global__[^;{]*?\\b(?!__)(\\w+)\\s*\\(", source);
+    return g_strdup_printf(UNIT_NAME, kernel ? kernel : "source", digest.hex, ".cu");
+}
+
+/* Only the code counts. The comments and debug records name temporary files. */
+static char *name_ptx(const char *ptx, const char *target, const char *const *flags)
+{
+    GChecksum *sum = cb_digest_start("ptx");
+    const char *kernel = NULL;
+    g_autoptr(GPtrArray) symbols = cb_ptx_read(ptx);
+    CB_FOR_EACH (const CbPtxSymbol, symbol, symbols) {
+        cb_digest_add(sum, symbol->text);
+        if (!kernel && symbol->kind == CB_PTX_KERNEL)
+            kernel = symbol->name;
+    }
+    cb_digest_add(sum, target);
+    cb_digest_add_all(sum, flags);
+    CbDigest digest = cb_digest_finish(sum);
+    return g_strdup_printf(UNIT_NAME, kernel ? kernel : "module", digest.hex, ".ptx");
+}
+
+/* The front end's flags that `options` leave in place. The caller frees the list. */
+static const char **own_flags(const Unit *unit, const CbOptions *options)
+{
+    g_autoptr(CbOptions) none = cb_options_copy(NULL);
+    g_autoptr(CbOptions) tuning = cb_nvcc_command_tuning(unit->command, options ? options : none);
+    return cb_options_texts(tuning);
+}
+
+static const CbOptions *options_of(const Unit *unit)
+{
+    const CbWrapperSettings *settings = unit->call->settings;
+    return cb_plan_options_for(settings->plan, unit->name, settings->options);
+}
+
+/* The assembler that an option ptxas= has chosen for the unit, or else `usual`. */
+static const char *ptxas_of(const Unit *unit, const char *usual)
+{
+    const char *chosen = cb_options_value_of(options_of(unit), CB_OPTION_PTXAS);
+    return chosen ? chosen : usual;
+}
+
+/* Fills in what every record says of `unit`, which was given `options`, and writes it. */
+static gboolean write_record(const Unit *unit, const CbOptions *options, CbCallRecord record,
+                             GError **error)
+{
+    g_autofree const char **own = own_flags(unit, options);
+    record.files = (char *[]){ unit->name, NULL };
+    record.own = (char **)own;
+    record.mixed = options_of(unit) != unit->call->settings->options;
+    record.ended_us = g_get_monotonic_time();
+    return cb_call_record_write(&record, unit->call->capture_dir, error);
+}
+
+/* Fills in what `assembly` takes from the settings, and runs it. */
+static CbProcessResult *assemble(const Unit *unit, CbAssembly assembly, GBytes **product,
+                                 CbCallRecord *record, GError **error)
+{
+    const CbWrapperSettings *settings = unit->call->settings;
+    g_autofree char *tools_dir = *settings->ptxas ? g_path_get_dirname(settings->ptxas) : NULL;
+    assembly.id = unit->name;
+    assembly.dir = unit->call->dir;
+    assembly.tools_dir = tools_dir ? tools_dir : "";
+    assembly.cache_dir = *settings->cache_dir ? settings->cache_dir : NULL;
+    assembly.plan = settings->plan;
+    if (!cb_shutdown_prepare(error))
+        return NULL;
+    CbProcessResult *result = cb_assembly_run(&assembly, product, &record->staged, error);
+    cb_shutdown_finish();
+    if (result)
+        cb_diagnosis_read(&record->diagnosis, result);
+    if (record->diagnosis.fault == CB_FAULT_CRASH && !record->diagnosis.tool)
+        record->diagnosis.tool = g_strdup("ptxas");
+    return result;
+}
+
+/* ---- ptxas */
+
+/* In place, as ptxas does it: the path may be /dev/null, or a file that the caller holds open. */
+static gboolean write_cubin(const char *path, GBytes *cubin, GError **error)
+{
+    gsize size;
+    const void *bytes = g_bytes_get_data(cubin, &size);
+    FILE *file = fopen(path, "wb");
+    gboolean written = file && fwrite(bytes, 1, size, file) == size;
+    return (file && fclose(file) == 0 && written) || cb_fail_errno(error, "write", path);
+}
+
+static CbWords *ptxas_flags(const Unit *unit, const CbPtxasCall *parsed, const CbOptions *options)
+{
+    CbWords *flags = cb_words_new();
+    if (parsed->target)
+        cb_words_add_printf(flags, "-arch=%s", parsed->target);
+    if (options->len == 0) {
+        CB_FOR_EACH (const char, flag, parsed->flags)
+            cb_words_add(flags, flag);
+        return flags;
+    }
+    g_autoptr(CbWords) forwarded = cb_nvcc_command_rewrite(unit->command, options);
+    cb_words_add_ptxas_flags(flags, cb_words_view(forwarded));
+    return flags;
+}
+
+static int run_ptxas(const Unit *unit, const CbPtxasCall *parsed, GBytes *ptx, GError **error)
+{
+    g_autoptr(CbOptions) options = cb_options_for_ptxas(options_of(unit));
+    g_autoptr(CbWords) flags = ptxas_flags(unit, parsed, options);
+    g_autofree char *ptxas = cb_path_resolve(unit->call->dir, ptxas_of(unit, unit->call->program));
+    CbAssembly assembly = { .ptx = ptx, .ptxas = ptxas, .flags = cb_words_view(flags) };
+    CbCallRecord record = { .tools = CB_TOOL_PTXAS };
+    g_autoptr(GBytes) cubin = NULL;
+    g_autoptr(CbProcessResult) result = assemble(unit, assembly, &cubin, &record, error);
+    gboolean done =
+        result && write_record(unit, options, record, error) &&
+        (!cubin || write_cubin(parsed->output ? parsed->output : "elf.o", cubin, error));
+    cb_diagnosis_clear(&record.diagnosis);
+    if (!done)
+        return EXIT_FAILURE;
+    (void)fwrite(result->out->str, 1, result->out->len, stdout);
+    (void)fwrite(result->err->str, 1, result->err->len, stderr);
+    return result->signal ? CB_SIGNAL_EXIT_BASE + result->signal : result->exit_code;
+}
+
+int cb_run_time_ptxas(const CbRunTimeCall *call, GError **error)
+{
+    g_autoptr(CbPtxasCall) parsed = cb_ptxas_call_parse(call->args, call->dir);
+    if (parsed->inputs->len > 1 ||
+        cb_words_find(call->args, CB_WORDS("-", "-ias*", "--input-as-string*"))) {
+        cb_fail(error, CB_ERROR_INPUT,
+                "it calls ptxas with other input than one file, so the call cannot be told from "
+                "others\nhint: assemble each PTX file by itself");
+        return EXIT_FAILURE;
+    }
+    if (parsed->inputs->len == 0) { /* such as --version */
+        g_auto(GStrv) argv = cb_words_concat(CB_WORDS(call->program), call->args);
+        execv(argv[0], argv);
+        cb_fail_errno(error, "start", argv[0]);
+        return EXIT_FAILURE;
+    }
+
+    g_autoptr(GBytes) ptx = cb_bytes_load(parsed->inputs->pdata[0], error);
+    if (!ptx)
+        return EXIT_FAILURE;
+    g_autoptr(CbWords) forwarded = cb_ptxas_call_forward(parsed);
+    g_auto(Unit) unit = { call,
+                          .command = cb_nvcc_command_parse(cb_words_view(forwarded), call->dir) };
+    g_autofree const char **own = own_flags(&unit, NULL);
+    unit.name = name_ptx(g_bytes_get_data(ptx, NULL), parsed->target, own);
+    return run_ptxas(&unit, parsed, ptx, error);
+}
+
+/* ---- NVRTC */
+
+static char *nvrtc_path(const Unit *unit, const char *name)
+{
+    return g_build_filename(unit->call->args[0], name, NULL);
+}
+
+static gboolean read_nvrtc_call(Unit *unit, GError **error)
+{
+    if (!g_file_get_contents(unit->call->program, &unit->source, NULL, error))
+        return FALSE;
+    unit->command = cb_nvcc_command_parse(unit->call->args + 1, unit->call->dir);
+    g_autofree const char **own = own_flags(unit, NULL);
+    unit->name = cb_run_time_name_source(unit->source, own);
+    return TRUE;
+}
+
+/* For a virtual target NVRTC stops at PTX, which the driver then assembles. */
+static CbTools nvrtc_tools(const Unit *unit)
+{
+    const CbOption *target = cb_options_find(unit->command->options, "-arch");
+    gboolean assembles = target && g_str_has_prefix(target->value, "sm_") &&
+                         !cb_options_find(unit->command->options, "-dlto");
+    return CB_TOOL_NVRTC | (assembles ? CB_TOOL_PTXAS : 0);
+}
+
+/* NVRTC uses no shell, so our options go to it without the escapes that nvcc needs. */
+static CbWords *nvrtc_words(const Unit *unit, const CbOptions *options)
+{
+    g_autofree const char **escaped = cb_options_words(options);
+    g_autofree const char **plain = cb_options_plain_words(options);
+    CbWords *words = cb_nvcc_command_rewrite(unit->command, options);
+    g_ptr_array_set_size(words, (int)(words->len - g_strv_length((char **)escaped)));
+    cb_words_add_all(words, plain);
+    return words;
+}
+
+/* The record of a call of NVRTC replaces any earlier one of that call. CuPy compiles an empty
+ * source only to learn the version of NVRTC. */
+static gboolean write_nvrtc_record(const Unit *unit, const CbOptions *options, CbCallRecord record,
+                                   GError **error)
+{
+    g_autofree char *key = g_path_get_basename(unit->call->args[0]);
+    record.key = key;
+    record.tools = nvrtc_tools(unit);
+    return !*unit->source || write_record(unit, options, record, error);
+}
+
+int cb_run_time_before_nvrtc(const CbRunTimeCall *call, GError **error)
+{
+    g_auto(Unit) unit = { .call = call };
+    if (!read_nvrtc_call(&unit, error))
+        return EXIT_FAILURE;
+    g_autoptr(CbOptions) options = cb_options_reaching(options_of(&unit), nvrtc_tools(&unit));
+    g_autoptr(CbWords) words = nvrtc_words(&unit, options);
+    g_autoptr(GString) list = g_string_new(NULL);
+    CB_FOR_EACH (const char, word, words)
+        g_string_append_len(list, word, (gssize)strlen(word) + 1);
+
+    /* If NVRTC crashes, it takes the program with it, and this record is all that is left. */
+    CbCallRecord record = { .diagnosis = { CB_FAULT_CRASH, CB_NVRTC_UNFINISHED, CB_NVRTC_TOOL } };
+    g_autofree char *path = nvrtc_path(&unit, CB_NVRTC_OPTIONS);
+    return write_nvrtc_record(&unit, options, record, error) &&
+                   g_file_set_contents(path, list->str, (gssize)list->len + 1, error)
+               ? EXIT_SUCCESS
+               : EXIT_FAILURE;
+}
+
+/* The flags with which ptxas does what NVRTC does with `words`. */
+static CbWords *ptxas_flags_of_nvrtc(const Unit *unit, CbWords *words)
+{
+    g_autoptr(CbNvccCommand) command = cb_nvcc_command_parse(cb_words_view(words), unit->call->dir);
+    const CbOptions *all = command->options;
+    CbWords *flags = cb_words_new();
+    const CbOption *target = cb_options_find(all, "-arch");
+    if (target)
+        cb_words_add_printf(flags, "-arch=%s", target->value);
+    if (cb_options_find(all, "-G"))
+        cb_words_add_all(flags, cb_options_find(all, "-dopt")
+                                    ? CB_WORDS("--generate-line-info")
+                                    : CB_WORDS("-g", "-no-bb-merge", "-ret-end"));
+    if (cb_options_contain(all, cb_option_from_text("-rdc=true")))
+        cb_words_add(flags, "--compile-only");
+    g_autoptr(CbOptions) options = cb_options_for_ptxas(all);
+    g_autofree const char **forwarded = cb_options_plain_words(options);
+    cb_words_add_ptxas_flags(flags, forwarded);
+    return flags;
+}
+
+/* Finishes the PTX that NVRTC made as the plan and ptxas= say, in place of NVRTC's own cubin. */
+static gboolean finish_in_stages(const Unit *unit, const CbOptions *options, const char *ptx_text,
+                                 CbCallRecord *record, GError **error)
+{
+    gboolean assembles = (nvrtc_tools(unit) & CB_TOOL_PTXAS) != 0;
+    g_autoptr(CbWords) words = nvrtc_words(unit, options);
+    g_autoptr(CbWords) flags = ptxas_flags_of_nvrtc(unit, words);
+    g_autofree char *line = cb_shell_join(NULL, cb_words_view(words));
+    g_autoptr(GBytes) ptx = g_bytes_new(ptx_text, strlen(ptx_text));
+    CbAssembly assembly = { .ptx = ptx,
+                            .ptxas = assembles ? ptxas_of(unit, unit->call->settings->ptxas) : NULL,
+                            .flags = cb_words_view(flags),
+                            .source = unit->source,
+                            .source_options = line };
+    g_autoptr(GBytes) product = NULL;
+    g_autoptr(CbProcessResult) result = assemble(unit, assembly, &product, record, error);
+    if (!result)
+        return FALSE;
+
+    const char *name = assembles ? CB_NVRTC_CUBIN : CB_NVRTC_PTX;
+    g_autofree char *path = nvrtc_path(unit, product ? name : CB_NVRTC_ERRORS);
+    if (!product)
+        return g_file_set_contents(path, result->err->str, -1, error);
+    g_autoptr(GString) bytes =
+        g_string_new_len(g_bytes_get_data(product, NULL), (gssize)g_bytes_get_size(product));
+    return g_file_set_contents(path, bytes->str, (gssize)bytes->len + !assembles, error);
+}
+
+static char *read_nvrtc_text(const Unit *unit, const char *name)
+{
+    g_autofree char *path = nvrtc_path(unit, name);
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    return text;
+}
+
+static void read_errors(CbDiagnosis *diagnosis, const char *errors)
+{
+    g_autoptr(CbProcessResult) result = cb_process_result_new();
+    result->exit_code = EXIT_FAILURE;
+    g_string_append(result->err, errors);
+    cb_diagnosis_read(diagnosis, result);
+    if (diagnosis->fault == CB_FAULT_CRASH && !diagnosis->tool)
+        diagnosis->tool = g_strdup(CB_NVRTC_TOOL);
+}
+
+int cb_run_time_after_nvrtc(const CbRunTimeCall *call, GError **error)
+{
+    g_auto(Unit) unit = { .call = call };
+    if (!read_nvrtc_call(&unit, error))
+        return EXIT_FAILURE;
+    g_autoptr(CbOptions) options = cb_options_reaching(options_of(&unit), nvrtc_tools(&unit));
+    g_autofree char *errors = read_nvrtc_text(&unit, CB_NVRTC_ERRORS);
+    g_autofree char *ptx = read_nvrtc_text(&unit, CB_NVRTC_PTX);
+    CbCallRecord record = { 0 };
+    if (errors)
+        read_errors(&record.diagnosis, errors);
+
+    gboolean in_stages = ptx && *ptx && *unit.source &&
+                         (cb_plan_needs_stages(call->settings->plan) || ptxas_of(&unit, NULL));
+    if (in_stages && (nvrtc_tools(&unit) & CB_TOOL_PTXAS) &&
+        !*ptxas_of(&unit, call->settings->ptxas)) {
+        record.refusal = CB_REFUSAL_SKIP;
+        record.reason = "that needs a toolkit's ptxas, to take the place of the one in NVRTC";
+        in_stages = FALSE;
+    }
+    gboolean done = (!in_stages || finish_in_stages(&unit, options, ptx, &record, error)) &&
+                    write_nvrtc_record(&unit, options, record, error);
+    cb_diagnosis_clear(&record.diagnosis);
+    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+}

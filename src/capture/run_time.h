@@ -1,0 +1,26 @@
+/* The compiler wrapper's part in a call of ptxas or NVRTC that a program makes as it runs. */
+#ifndef CUDABISECT_CAPTURE_RUN_TIME_H
+#define CUDABISECT_CAPTURE_RUN_TIME_H
+
+#include "cudabisect/capture/records.h"
+
+/* Borrows all that it points to. */
+typedef struct {
+    const CbWrapperSettings *settings;
+    const char *capture_dir, *dir;
+    const char *program; /* ptxas as it was called; for NVRTC, the file with the source */
+    const char *const *args;
+} CbRunTimeCall;
+
+/* Each records the call and returns an exit status, or sets `error` if it cannot carry it out.
+ * preload.h has the arguments and the files of the two for NVRTC. */
+typedef int (*CbRunTimeFunc)(const CbRunTimeCall *call, GError **error);
+int cb_run_time_ptxas(const CbRunTimeCall *call, GError **error);
+int cb_run_time_before_nvrtc(const CbRunTimeCall *call, GError **error);
+int cb_run_time_after_nvrtc(const CbRunTimeCall *call, GError **error);
+
+/* A name for CUDA source text that has no lasting one, such as "scale-1f2e3d4c.cu": after its first
+ * kernel, with a digest of it and of `flags`, which may be NULL. The caller frees it. */
+char *cb_run_time_name_source(const char *source, const char *const *flags);
+
+#endif

@@ -1,0 +1,356 @@
+/* A `command` case compiles as it runs. Its "build" prepares private caches and the catching of its
+ * compiler calls; what it compiled is read after each run. */
+#include "command.h"
+
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/capture/intercept.h"
+#include "cudabisect/capture/preload.h"
+#include "cudabisect/options/changes.h"
+#include "cudabisect/toolchain/ptxas.h"
+#include "front_ends.h"
+#include "project.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NOTHING_COMPILED "the command compiled nothing with nvcc, ptxas or NVRTC"
+
+enum { QUOTED_LINES = 12 };
+
+/* What all the runs of a case have compiled. The builder's lock guards it. */
+typedef struct {
+    GHashTable *units; /* from each unit's name to the CbTools that compiled it */
+    CbTools tools;     /* of all units */
+    guint front_ends;  /* as from cb_front_ends_in_use() */
+} Compiled;
+
+static void compiled_free(void *data)
+{
+    Compiled *compiled = data;
+    g_hash_table_unref(compiled->units);
+    g_free(compiled);
+}
+
+GHashTable *cb_command_table_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, compiled_free);
+}
+
+/* The caller holds the builder's lock. */
+static Compiled *compiled_by(CbBuilder *builder, const CbCase *c)
+{
+    Compiled *compiled = g_hash_table_lookup(builder->commands, c->name);
+    if (!compiled) {
+        compiled = g_new0(Compiled, 1);
+        compiled->units = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        g_hash_table_insert(builder->commands, g_strdup(c->name), compiled);
+    }
+    return compiled;
+}
+
+static CbTools tools_of(CbBuilder *builder, const CbCase *c)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    return compiled_by(builder, c)->tools;
+}
+
+/* A framework holds PTX for thousands of kernels, and would have the driver compile them all. */
+static gboolean command_takes(CbBuilder *builder, const CbCase *c, const CbOption *option)
+{
+    CbTools tools = tools_of(builder, c);
+    return option->stage != CB_STAGE_JIT && (!tools || cb_option_reaches(option, tools));
+}
+
+/* The control's macro, and the defaults that ask for strict floating point, need reach nothing. */
+static gboolean may_go_unused(const CbOption *option)
+{
+    return cb_word_matches(option->text, CB_WORDS("-DCUDABISECT_*", "-ftz=false", "-prec-*=true"));
+}
+
+/* A verdict says nothing about an option that no compiler was given. */
+static void skip_if_unreached(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build)
+{
+    CbTools tools = tools_of(builder, request->c);
+    CB_FOR_EACH (const CbOption, option, request->options) {
+        if (!tools || cb_option_reaches(option, tools) || may_go_unused(option))
+            continue;
+        g_autofree char *names = cb_tools_describe(tools);
+        cb_build_skip(build, "%s cannot be given to what the command compiles with: %s",
+                      option->text, names);
+        return;
+    }
+}
+
+static char *private_path(const CbBuildRequest *request, const char *name)
+{
+    return cb_path_real(request->folder, name);
+}
+
+/* The flags among `options`, with absolute paths; and any compiler that the user has asked for. */
+static CbOptions *options_for_wrapper(CbBuilder *builder, const CbCase *c, const CbOptions *options,
+                                      GError **error)
+{
+    g_autoptr(CbOptions) anchored = cb_options_absolute(options, c->dir);
+    g_autoptr(CbOptions) result = cb_options_copy(NULL);
+    CB_FOR_EACH (CbOption, option, anchored)
+        if (*option->words || option->removes)
+            g_ptr_array_add(result, option);
+    const char *ptxas_name = cb_options_value_of(options, CB_OPTION_PTXAS);
+    const CbPtxas *ptxas = ptxas_name ? cb_ptxas_get(ptxas_name, c->dir, error) : NULL;
+    if (ptxas_name && !ptxas)
+        return NULL;
+    if (ptxas)
+        g_ptr_array_add(result, (gpointer)cb_option_of_ptxas(ptxas->script));
+    if (cb_builder_names_nvcc(builder, options)) {
+        const CbToolkit *toolkit = cb_builder_toolkit(builder, c, options, error);
+        if (!toolkit)
+            return NULL;
+        g_ptr_array_add(result, (gpointer)cb_option_of_compiler(toolkit->nvcc));
+    }
+    return g_steal_pointer(&result);
+}
+
+static gboolean catch_compiles(CbBuilder *builder, const CbBuildRequest *request,
+                               const CbToolkit *toolkit, CbWords *env, GError **error)
+{
+    const CbCase *c = request->c;
+    CbBuildPlan plan = request->plan ? *request->plan : (CbBuildPlan){ 0 };
+    g_autoptr(CbOptions) options = options_for_wrapper(builder, c, request->options, error);
+    g_autoptr(CbOptions) mixed =
+        options ? options_for_wrapper(builder, c, plan.options, error) : NULL;
+    plan.options = mixed;
+
+    g_autofree char *work = private_path(request, ".");
+    g_autofree char *no_copy = private_path(request, "tree");
+    g_autofree char *capture_dir = private_path(request, "capture");
+    g_autofree char *home = cb_path_real(NULL, c->dir);
+    g_autofree char *ptxas = toolkit ? cb_toolkit_find_tool(toolkit, "ptxas") : NULL;
+    CbWrapperSettings settings = { .options = options,
+                                   .plan = request->plan ? &plan : NULL,
+                                   .work = work,
+                                   .copy_root = no_copy,
+                                   .sources = home,
+                                   .root = work,
+                                   .root_as = "/command",
+                                   .cache_dir = request->plain ? NULL : builder->cache_dir,
+                                   .jobs = cb_slots_size(builder->slots),
+                                   .run_time = TRUE,
+                                   .ptxas = ptxas };
+    return mixed && cb_folder_make(capture_dir, error) &&
+           cb_intercept_prepare(&settings, capture_dir, toolkit ? toolkit->nvcc : "", env, error);
+}
+
+static gboolean command_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                              GError **error)
+{
+    g_autofree char *tmp = private_path(request, "tmp");
+    g_autofree char *caches = private_path(request, "caches");
+    g_autoptr(CbWords) env = cb_words_new();
+    cb_words_add_all(env, cb_words_of(build->env));
+    cb_words_add_printf(env, "TMPDIR=%s", tmp);
+    if (!cb_folder_make(tmp, error) || !cb_front_ends_make_caches(caches, env, error) ||
+        !catch_compiles(builder, request, build->toolkit, env, error))
+        return FALSE;
+    g_strfreev(build->env);
+    build->env = cb_words_copy(env);
+    build->argv = cb_words_concat(CB_WORDS("/bin/sh", "-c", request->c->command), NULL);
+    build->dir = g_strdup(request->c->dir);
+    skip_if_unreached(builder, request, build);
+    return TRUE;
+}
+
+/* ---- After a run */
+
+static void note_units(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                       const GPtrArray *records)
+{
+    g_autofree char *caches = private_path(request, "caches");
+    g_autoptr(CbWords) files = cb_words_new();
+    cb_words_add_all(files, cb_words_of(build->files));
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    Compiled *compiled = compiled_by(builder, request->c);
+    compiled->front_ends |= cb_front_ends_in_use(caches);
+    CB_FOR_EACH (const CbCallRecord, record, records) {
+        CbTools tools = *record->nvcc ? CB_TOOL_NVCC : record->tools;
+        build->staged |= record->staged;
+        for (char **file = record->files; *file; file++) {
+            g_info("%s: compiled %s", request->c->name, *file);
+            g_hash_table_replace(compiled->units, g_strdup(*file), GUINT_TO_POINTER(tools));
+            compiled->tools |= tools;
+            cb_words_add_once(files, *file);
+        }
+    }
+    g_strfreev(build->files);
+    build->files = cb_words_copy(files);
+}
+
+/* Those of a front end's own flags that change the code that it gets. Without any other, it would
+ * only stop working, and each that is tried costs a run. */
+static gboolean is_suspect(const CbOption *flag)
+{
+    return (flag->stage == CB_STAGE_CICC || flag->stage == CB_STAGE_PTXAS) &&
+           cb_option_reaches(flag, CB_TOOL_PTXAS | CB_TOOL_NVRTC) &&
+           !cb_word_matches(flag->text, CB_WORDS("*-lineinfo", "-Xptxas -v", "-Xptxas -warn-*"));
+}
+
+static void record_flags(CbBuilder *builder, const CbBuildRequest *request,
+                         const GPtrArray *records)
+{
+    CbRecordedFlags *flags = cb_recorded_flags_new(records, request->options);
+    for (guint i = flags->own->len; i-- > 0;)
+        if (!is_suspect(cb_options_at(flags->own, i)))
+            g_ptr_array_remove_index(flags->own, i);
+    cb_project_keep_flags(builder, request, flags);
+}
+
+static char *last_lines(const char *output)
+{
+    g_autofree char *text = g_strstrip(g_strdup(output));
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    guint count = g_strv_length(lines);
+    g_autofree char *end = g_strjoinv("\n  ", lines + count - MIN(count, QUOTED_LINES));
+    return count ? g_strconcat("; it ended with\n  ", end, NULL) : g_strdup("");
+}
+
+/* If earlier runs did compile, this one may only have failed too soon. */
+static gboolean report_nothing_compiled(CbBuilder *builder, const CbCase *c, CbBuild *build,
+                                        gboolean failed, GError **error)
+{
+    gboolean compiled_before = tools_of(builder, c) != 0;
+    if (compiled_before && failed)
+        return cb_build_skip(build, NOTHING_COMPILED " this time: it failed first, or it has a "
+                                                     "cache that cudabisect does not know");
+    g_autofree char *end = last_lines(build->log);
+    return cb_fail(error, CB_ERROR_INPUT,
+                   "%s: " NOTHING_COMPILED ", so no option reached it%s\nhint: %s", c->name, end,
+                   compiled_before
+                       ? "it did before, so it has a cache of its own; put that under $TMPDIR"
+                       : "its kernels may be prebuilt (then bisect their build, with --cmake or "
+                         "--build), come from a cache that cudabisect does not know (put that "
+                         "under $TMPDIR), or be compiled in a container, in a cleared environment "
+                         "or by a statically linked NVRTC");
+}
+
+static gboolean died(const CbProcessResult *run)
+{
+    return run->signal || run->exit_code > CB_SIGNAL_EXIT_BASE;
+}
+
+/* The compile that made the run fail, or NULL. A front end may try one that it can do without, as
+ * an autotuner does; it then goes on to others, and does not print the diagnostic. */
+static const CbCallRecord *find_failure(const GPtrArray *records, const CbProcessResult *run,
+                                        const char *output)
+{
+    const CbCallRecord *last = NULL;
+    CB_FOR_EACH (const CbCallRecord, record, records)
+        if (!last || record->ended_us > last->ended_us)
+            last = record;
+    const CbCallRecord *failure = NULL;
+    CB_FOR_EACH (const CbCallRecord, record, records) {
+        const CbDiagnosis *diagnosis = &record->diagnosis;
+        gboolean to_blame = g_str_equal(diagnosis->line, CB_NVRTC_UNFINISHED)
+                                ? died(run)
+                                : record == last || strstr(output, diagnosis->line);
+        if (to_blame && diagnosis->fault > (failure ? failure->diagnosis.fault : CB_FAULT_NONE))
+            failure = record;
+    }
+    return failure;
+}
+
+static gboolean report_failure(const CbCase *c, const CbDiagnosis *diagnosis, CbBuild *build,
+                               GError **error)
+{
+    if (diagnosis->fault == CB_FAULT_DISK || diagnosis->fault == CB_FAULT_MISSING_TOOL)
+        return cb_fail(error, CB_ERROR_SYSTEM, "%s: %s", c->name, diagnosis->line);
+    if (diagnosis->fault == CB_FAULT_KILLED)
+        return cb_build_skip(build, "a compiler was killed: %s", diagnosis->line);
+    gboolean invalid = g_regex_match_simple(
+        "(?i)(?:unknown|unrecognized) option|is not defined for option", diagnosis->line, 0, 0);
+    build->status = invalid ? CB_BUILD_INVALID : CB_BUILD_FAILED;
+    build->failure = invalid ? NULL : cb_diagnosis_failure(diagnosis);
+    build->reason = g_strdup(diagnosis->line);
+    return TRUE;
+}
+
+static gboolean report_refusal(const CbCase *c, const CbCallRecord *record, CbBuild *build,
+                               GError **error)
+{
+    if (record->refusal == CB_REFUSAL_SKIP)
+        return cb_build_skip(build, "%s", record->reason);
+    return cb_fail(error, record->refusal == CB_REFUSAL_INPUT ? CB_ERROR_INPUT : CB_ERROR_SYSTEM,
+                   "%s: %s", c->name, record->reason);
+}
+
+static gboolean command_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                                 const CbProcessResult *run, gboolean failed, GError **error)
+{
+    g_autofree char *capture_dir = private_path(request, "capture");
+    g_autoptr(GPtrArray) records = cb_call_records_read(capture_dir, error);
+    if (!records)
+        return FALSE;
+    cb_call_records_remove(capture_dir);
+    note_units(builder, request, build, records);
+    record_flags(builder, request, records);
+    g_free(build->log);
+    build->log = cb_process_text(run);
+    /* A run that was cut short may have left a lock, or half a file, in a cache. */
+    build->reusable = !run->timed_out;
+
+    CB_FOR_EACH (const CbCallRecord, record, records)
+        if (record->refusal)
+            return report_refusal(request->c, record, build, error);
+    if (!build->files[0])
+        return report_nothing_compiled(builder, request->c, build, failed, error);
+    const CbCallRecord *failure =
+        failed && !run->timed_out ? find_failure(records, run, build->log) : NULL;
+    if (failure)
+        return report_failure(request->c, &failure->diagnosis, build, error);
+    skip_if_unreached(builder, request, build);
+    return TRUE;
+}
+
+/* ---- What the user is shown */
+
+static char **command_units(CbBuilder *builder, const CbCase *c)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    guint count;
+    g_autofree void **names =
+        g_hash_table_get_keys_as_array(compiled_by(builder, c)->units, &count);
+    qsort(names, count, sizeof *names, cb_words_compare);
+    return g_strdupv((char **)names);
+}
+
+static char *command_workaround(const CbWorkaround *request)
+{
+    g_autoptr(CbChanges) changes = cb_changes_new(request->failing, request->passing);
+    g_autoptr(CbOptions) added = cb_changes_added(changes, NULL);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&request->builder->lock);
+    const Compiled *compiled = compiled_by(request->builder, request->c);
+    CbTools tools = 0;
+    for (const char *const *unit = request->files; *unit; unit++)
+        tools |= GPOINTER_TO_UINT(g_hash_table_lookup(compiled->units, *unit));
+    return cb_front_ends_workaround(compiled->front_ends, tools, request->files, added);
+}
+
+static void command_find_inputs(CbFinder *finder, const CbCase *c)
+{
+    g_auto(GStrv) words = cb_finder_split_command(c->command);
+    for (char **word = words; *word; word++)
+        if (word == words || cb_word_matches(*word, CB_WORDS("*.sh", "*.py")))
+            cb_finder_add_file(finder, c->dir, *word, CB_INPUT_FIXED);
+    cb_finder_add_arguments(finder, c->dir, words);
+}
+
+const CbKind cb_kind_command = {
+    .traits = { .builds_as_it_runs = TRUE, .started_by_shell = TRUE, .has_front_ends = TRUE },
+    .find_inputs = command_find_inputs,
+    .build = command_build,
+    .command = cb_project_command,
+    .list_sources = command_units,
+    .workaround = command_workaround,
+    .takes = command_takes,
+    .read_run = command_read_run,
+};
