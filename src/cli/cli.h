@@ -13,7 +13,7 @@
 typedef CbExit CbCommandFunc(char **argv, GError **error);
 
 CbCommandFunc cb_cli_bisect, cb_cli_cache, cb_cli_cell, cb_cli_diff, cb_cli_doctor, cb_cli_explain,
-    cb_cli_init, cb_cli_ladder, cb_cli_plan, cb_cli_report, cb_cli_run;
+    cb_cli_init, cb_cli_ladder, cb_cli_plan, cb_cli_report, cb_cli_run, cb_cli_toolkit;
 
 /* The shared options that a command takes, beyond --quiet, --verbose, --help and --version. */
 typedef enum {

@@ -4,6 +4,7 @@
 #include "case_args.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
+#include "toolkit.h"
 
 #include <unistd.h>
 
@@ -55,7 +56,7 @@ CbExit cb_cli_explain(char **argv, GError **error)
                    "whose bug it is.",
         .example = "cudabisect explain kernel.cu --flags -arch=sm_native --bundle report",
         .takes = CB_TAKES_ALL,
-        .entries = { entries, cb_cli_side_entries, cb_case_args_entries },
+        .entries = { entries, cb_cli_toolkit_entries, cb_cli_side_entries, cb_case_args_entries },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     if (!args || !cb_args_read_seconds("--reduce-timeout", reduce_timeout,
@@ -68,6 +69,10 @@ CbExit cb_cli_explain(char **argv, GError **error)
     g_autofree char *bundle_dir = bundle ? cb_path_resolve(NULL, bundle) : NULL;
     if (bundle_dir && !check_bundle_dir(bundle_dir, error))
         return CB_EXIT_INPUT;
+    g_auto(GStrv) toolkits = NULL;
+    if (!cb_cli_toolkits_prepare(&toolkits, error))
+        return CB_EXIT_INPUT;
+    settings.toolkits = cb_words_of(toolkits);
     settings.bundle_dir = bundle_dir;
     return cb_cli_bisect_then(args, argv, explain, &settings, error);
 }

@@ -28,6 +28,7 @@ static const struct {
     { "report", cb_cli_report, "show stored runs again" },
     { "diff", cb_cli_diff, "show what changed between two runs" },
     { "doctor", cb_cli_doctor, "check the toolkit, the driver, the GPUs and optional tools" },
+    { "toolkit", cb_cli_toolkit, "list the CUDA toolkits that are here, or fetch more" },
     { "cache", cb_cli_cache, "show or empty the build cache" },
 };
 

@@ -55,4 +55,7 @@ extern const CbExperiment cb_experiment_second_compiler;
 extern const CbExperiment cb_experiment_pass;
 extern const CbExperiment cb_experiment_known_errors;
 
+/* Since when? */
+extern const CbExperiment cb_experiment_toolkits;
+
 #endif

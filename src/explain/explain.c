@@ -4,6 +4,7 @@
 #include "bundle.h"
 #include "experiments.h"
 #include "reduce.h"
+#include "toolkits.h"
 
 /* Each may use what the earlier ones found. */
 static const CbExperiment *const experiments[] = {
@@ -19,7 +20,7 @@ static const CbExperiment *const experiments[] = {
     &cb_experiment_device_ubsan,    &cb_experiment_repairs,
     &cb_experiment_volatile,        &cb_experiment_opaque,
     &cb_experiment_second_compiler, &cb_experiment_pass,
-    &cb_experiment_known_errors,
+    &cb_experiment_known_errors,    &cb_experiment_toolkits,
 };
 
 /* The later in the toolchain an option acts, the less it changes, and so the more it tells. One
@@ -94,6 +95,7 @@ static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *
         if (!run_experiment(state, experiments[i], error))
             return FALSE;
     cb_explain_answer(state);
+    cb_explain_answer_versions(state);
 
     const CbJournal *journal =
         cb_executor_settings(cb_runner_executor(state->bisect->runner))->journal;
@@ -138,6 +140,7 @@ gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError 
     if (!state)
         return FALSE;
     state->explanation->finding = index;
+    state->wanted_toolkits = settings->toolkits;
     if (!explain_failure(state, settings, error))
         return FALSE;
     bisect->conclusion->explanation = g_steal_pointer(&state->explanation);

@@ -31,6 +31,9 @@ typedef struct {
     GHashTable *source_files;   /* interned paths: the user's files that define guilty functions */
     GArray *innocent_functions; /* CbLineRange: those in them that no guilty kernel has code from */
 
+    const char *const *wanted_toolkits; /* as in CbExplainSettings */
+    const CbLadder *versions; /* those that date the failure best; NULL if none was tried */
+
     CbEvidence evidence;
     CbExplanation *explanation;
 } CbExplainState;

@@ -48,9 +48,8 @@ CbLadder *cb_ladder_new(const char *tool)
     return ladder;
 }
 
-static void free_ladder(void *data)
+void cb_ladder_free(CbLadder *ladder)
 {
-    CbLadder *ladder = data;
     g_free(ladder->tool);
     g_ptr_array_unref(ladder->rungs);
     g_free(ladder->summary);
@@ -115,6 +114,8 @@ void cb_explanation_free(CbExplanation *explanation)
     g_free(explanation->pass);
     g_free(explanation->sanitizer);
     g_free(explanation->class);
+    g_free(explanation->introduced_in);
+    g_free(explanation->fixed_in);
     g_free(explanation->cause);
     g_clear_pointer(&explanation->lines, g_ptr_array_unref);
     g_free(explanation->summary);
@@ -139,7 +140,7 @@ CbConclusion *cb_conclusion_new(void)
     conclusion->findings = g_ptr_array_new_with_free_func((GDestroyNotify)cb_finding_free);
     conclusion->suspects = g_ptr_array_new_with_free_func(g_free);
     conclusion->notes = g_ptr_array_new_with_free_func(g_free);
-    conclusion->ladders = g_ptr_array_new_with_free_func(free_ladder);
+    conclusion->ladders = g_ptr_array_new_with_free_func((GDestroyNotify)cb_ladder_free);
     return conclusion;
 }
 

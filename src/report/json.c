@@ -160,6 +160,8 @@ static void put_explanation(CbJsonWriter *json, const CbExplanation *explanation
     cb_json_put_text(json, "class", explanation->class);
     cb_json_put_text(json, "cause", explanation->cause);
     cb_json_put(json, "lines", from_lines(explanation->lines));
+    cb_json_put_text(json, "introduced_in", explanation->introduced_in);
+    cb_json_put_text(json, "fixed_in", explanation->fixed_in);
     cb_json_put_text(json, "summary", explanation->summary);
     cb_json_put(json, "evidence", cb_json_list(explanation->evidence));
     cb_json_put(json, "advice", cb_json_list(explanation->advice));

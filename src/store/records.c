@@ -97,6 +97,8 @@ static const CbField explanation_fields[] = {
     { "class", CB_FIELD_TEXT, offsetof(CbExplanation, class) },
     { "cause", CB_FIELD_TEXT, offsetof(CbExplanation, cause) },
     { "summary", CB_FIELD_TEXT, offsetof(CbExplanation, summary) },
+    { "introduced_in", CB_FIELD_TEXT, offsetof(CbExplanation, introduced_in) },
+    { "fixed_in", CB_FIELD_TEXT, offsetof(CbExplanation, fixed_in) },
     { "excerpt", CB_FIELD_TEXT, offsetof(CbExplanation, excerpt) },
     { "evidence", CB_FIELD_LIST, offsetof(CbExplanation, evidence) },
     { "advice", CB_FIELD_LIST, offsetof(CbExplanation, advice) },

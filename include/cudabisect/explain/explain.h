@@ -6,7 +6,8 @@
 #include "cudabisect/bisect/bisect.h"
 
 typedef struct {
-    const char *bundle_dir; /* absolute, and missing or empty; NULL for no bundle */
+    const char *bundle_dir;      /* absolute, and missing or empty; NULL for no bundle */
+    const char *const *toolkits; /* versions to try too (see cb_versions_parse()); or NULL */
     gboolean reduce;
     double reduce_timeout_s; /* 0 for none */
 } CbExplainSettings;

@@ -26,13 +26,13 @@ typedef struct {
 } CbFinding;
 
 typedef struct {
-    char *level; /* "-Xptxas -O1" */
+    char *level; /* "-Xptxas -O1", "12.8.93" or "sm_90" */
     guint outcome;
 } CbRung;
 
 typedef struct {
-    char *tool;       /* "ptxas" or "cicc" */
-    GPtrArray *rungs; /* CbRung, from the highest level down */
+    char *tool;       /* "ptxas", "cicc", "cuda" or "arch" */
+    GPtrArray *rungs; /* CbRung, the highest level or the oldest version first */
     char *summary;    /* "hidden at -Xptxas -O1 and below" */
 } CbLadder;
 
@@ -57,8 +57,9 @@ typedef struct {
     char *pass;
     char *sanitizer; /* one line: the tool, what it found and where; or that all were clean */
     char *class;
-    char *cause;            /* "signed-overflow" */
-    GPtrArray *lines;       /* CbSourceLine, the likeliest first */
+    char *cause;                    /* "signed-overflow" */
+    GPtrArray *lines;               /* CbSourceLine, the likeliest first */
+    char *introduced_in, *fixed_in; /* versions of the toolkit: "12.6.85" */
     char *summary;          /* the answer in one sentence; NULL in runs of the first release */
     char *excerpt;          /* the first of `lines` with its neighbours */
     char **evidence;        /* sentences */
@@ -106,9 +107,11 @@ void cb_conclusion_note(CbConclusion *conclusion, const char *format, ...) G_GNU
 void cb_conclusion_tidy(CbConclusion *conclusion);
 
 void cb_finding_free(CbFinding *finding);
+void cb_ladder_free(CbLadder *ladder);
 void cb_explanation_free(CbExplanation *explanation);
 void cb_conclusion_free(CbConclusion *conclusion);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbFinding, cb_finding_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbLadder, cb_ladder_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbExplanation, cb_explanation_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbConclusion, cb_conclusion_free)
 

@@ -49,6 +49,8 @@ _cudabisect() {
         _cudabisect_value "$value"
     elif [[ $word == -* ]]; then
         _cudabisect_offer -W "$(grep -oE '^--[a-z-]+' <<<"$options")"
+    elif [ "$command" = toolkit ]; then
+        _cudabisect_offer -W 'list add remove'
     elif [ "$command" = cache ]; then
         _cudabisect_offer -W 'info clean'
     elif [[ $command == report || $command == diff ]]; then

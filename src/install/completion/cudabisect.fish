@@ -33,6 +33,7 @@ end
 
 complete -c cudabisect -n __fish_use_subcommand -f -a '(__cudabisect_commands)'
 complete -c cudabisect -n '__fish_seen_subcommand_from cache' -f -a 'info clean'
+complete -c cudabisect -n '__fish_seen_subcommand_from toolkit' -f -a 'list add remove'
 complete -c cudabisect -n '__fish_seen_subcommand_from report diff' -a '(__cudabisect_runs)'
 for command in (__cudabisect_commands | cut -f 1)
     __cudabisect_add_options $command

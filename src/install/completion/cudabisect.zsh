@@ -34,6 +34,7 @@ done
 
 case $words[1] in
 cache) specs+='1:action:(info clean)' ;;
+toolkit) specs+=('1:action:(list add remove)' '*:version: ') ;;
 report | diff) specs+='*:run:_cudabisect_runs' ;;
 *) specs+='*:file:_files' ;;
 esac

@@ -1,0 +1,20 @@
+/* Asks a conda package manager for the packages of a toolkit, from conda-forge alone. */
+#ifndef CUDABISECT_TOOLCHAIN_CONDA_H
+#define CUDABISECT_TOOLCHAIN_CONDA_H
+
+#include "cudabisect/toolchain/installed.h"
+
+/* In each, `tool` is what is wanted: nvcc with all that it needs, or just ptxas. Having no package
+ * manager is CB_ERROR_INPUT. */
+
+/* The versions that exist, the oldest first. */
+CbWords *cb_conda_versions(CbTool tool, GError **error);
+
+/* How much cb_conda_install() would download. Changes nothing. */
+gboolean cb_conda_measure(CbTool tool, const char *version, const char *folder, guint64 *bytes,
+                          GError **error);
+
+/* Installs into `folder`, which must not exist. A failure may leave part of it. */
+gboolean cb_conda_install(CbTool tool, const char *version, const char *folder, GError **error);
+
+#endif

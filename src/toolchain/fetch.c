@@ -1,0 +1,198 @@
+#include "cudabisect/toolchain/fetch.h"
+
+#include "conda.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/options/options.h"
+#include "cudabisect/toolchain/versions.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define LOCK_POLL_S 0.1
+
+/* The folder of added toolkits, while this process alone may change it. */
+typedef struct {
+    char *dir;
+    char *partial; /* hidden: where a toolkit is while it is incomplete */
+    int lock;
+} Store;
+
+static void store_close(Store *store)
+{
+    if (store->lock >= 0) {
+        cb_folder_remove(store->partial);
+        close(store->lock);
+    }
+    g_free(store->partial);
+    g_free(store->dir);
+    g_free(store);
+    cb_installed_forget();
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+static gboolean wait_for_lock(int fd, const char *path, GError **error)
+{
+    for (gboolean first = TRUE; flock(fd, LOCK_EX | LOCK_NB) < 0; first = FALSE) {
+        if (errno != EWOULDBLOCK)
+            return cb_fail_errno(error, "lock", path);
+        if (first)
+            g_message("Waiting for another cudabisect that is adding or removing toolkits");
+        if (!cb_shutdown_sleep(LOCK_POLL_S, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static Store *store_open(GError **error)
+{
+    g_autoptr(Store) store = g_new(Store, 1);
+    store->dir = cb_installed_added_dir();
+    store->partial = g_build_filename(store->dir, ".partial", NULL);
+    store->lock = -1;
+    if (!cb_shutdown_prepare(error) || !cb_folder_make(store->dir, error))
+        return NULL;
+    g_autofree char *path = g_build_filename(store->dir, ".lock", NULL);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return cb_fail_errno_null(error, "make", path);
+    if (!wait_for_lock(fd, path, error)) {
+        close(fd);
+        return NULL;
+    }
+    store->lock = fd;
+    cb_folder_remove(store->partial); /* left by a process that was killed */
+    cb_installed_forget();
+    return g_steal_pointer(&store);
+}
+
+static gboolean discard(const Store *store, const char *folder, GError **error)
+{
+    return (rename(folder, store->partial) == 0 && cb_folder_remove(store->partial)) ||
+           cb_fail_errno(error, "remove", folder);
+}
+
+static gboolean is_here(const CbFetchRequest *request, const char *version)
+{
+    CB_FOR_EACH (const CbInstalled, installed, cb_installed_all()) {
+        if (installed->tools[request->tool] && cb_version_matches(installed->version, version) &&
+            (installed->added || request->any_copy_serves)) {
+            g_log(NULL, request->any_copy_serves ? G_LOG_LEVEL_INFO : G_LOG_LEVEL_MESSAGE,
+                  "%s is here already, in %s", installed->version, installed->folder);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+/* The network is not asked about a version that is here. */
+static CbWords *list_missing(const CbFetchRequest *request, GError **error)
+{
+    g_autoptr(CbWords) offered = NULL;
+    g_autoptr(CbWords) chosen = cb_words_new();
+    for (const char *const *term = request->terms; *term; term++) {
+        if (cb_is_version(*term) && is_here(request, *term))
+            continue;
+        if (!offered && !(offered = cb_conda_versions(request->tool, error)))
+            return NULL;
+        if (!cb_versions_select(offered, *term, TRUE, chosen)) {
+            g_autofree char *list = cb_versions_join(offered);
+            return cb_fail_null(error, CB_ERROR_INPUT,
+                                "conda-forge has no CUDA %s\nhint: it has %s", *term, list);
+        }
+    }
+    CbWords *missing = cb_words_new();
+    CB_FOR_EACH (const char, version, chosen)
+        if (!is_here(request, version))
+            cb_words_add(missing, version);
+    return missing;
+}
+
+/* A version that cannot be measured will not be installed either, which is then reported. */
+static gboolean announce(const Store *store, CbTool tool, const CbWords *versions, GError **error)
+{
+    guint64 total = 0;
+    CB_FOR_EACH (const char, version, versions) {
+        guint64 bytes;
+        if (cb_conda_measure(tool, version, store->partial, &bytes, NULL))
+            total += bytes;
+    }
+    if (!cb_shutdown_check(error))
+        return FALSE;
+    g_autofree char *list = cb_versions_join(versions);
+    g_autofree char *size = g_format_size(total);
+    g_message("Fetching %s from conda-forge: up to %s to download", list, size);
+    return TRUE;
+}
+
+static gboolean add_one(const Store *store, CbTool tool, const char *version, GError **error)
+{
+    cb_folder_remove(store->partial);
+    if (!cb_conda_install(tool, version, store->partial, error))
+        return FALSE;
+    g_autoptr(CbInstalled) installed = cb_installed_read(store->partial);
+    for (CbTool needed = tool; needed < CB_N_TOOLS; needed++)
+        if (!installed || !installed->tools[needed])
+            return cb_fail(error, CB_ERROR_SYSTEM, "its packages hold no bin/%s that runs here",
+                           cb_tool_name(needed));
+
+    /* Anything of this name is a toolkit that no longer works, or it would have been found. */
+    g_autofree char *folder =
+        g_strconcat(store->dir, "/", version, tool == CB_TOOL_PTXAS ? "-ptxas" : "", NULL);
+    cb_folder_remove(folder);
+    return rename(store->partial, folder) == 0 || cb_fail_errno(error, "make", folder);
+}
+
+gboolean cb_fetch_add(const CbFetchRequest *request, CbWords *failed, GError **error)
+{
+    g_autoptr(Store) store = store_open(error);
+    g_autoptr(CbWords) missing = store ? list_missing(request, error) : NULL;
+    if (!missing || (missing->len > 0 && !announce(store, request->tool, missing, error)))
+        return FALSE;
+    for (guint i = 0; i < missing->len; i++) {
+        const char *version = missing->pdata[i];
+        g_message("[%u/%u] %s %s", i + 1, missing->len,
+                  request->tool == CB_TOOL_PTXAS ? "ptxas" : "CUDA", version);
+        g_autoptr(GError) reason = NULL;
+        if (add_one(store, request->tool, version, &reason))
+            continue;
+        if (!cb_shutdown_check(error))
+            return FALSE;
+        g_warning("cannot fetch %s: %s", version, reason->message);
+        cb_words_add(failed, version);
+    }
+    return TRUE;
+}
+
+gboolean cb_fetch_remove(const char *const *terms, GError **error)
+{
+    g_autoptr(Store) store = store_open(error);
+    if (!store)
+        return FALSE;
+    g_autoptr(CbWords) added = cb_words_new();
+    CB_FOR_EACH (const CbInstalled, installed, cb_installed_all())
+        if (installed->added)
+            cb_words_add_once(added, installed->version);
+    g_autoptr(CbWords) chosen = cb_words_new();
+    for (; *terms; terms++) {
+        if (!cb_versions_select(added, *terms, FALSE, chosen)) {
+            g_autofree char *list = cb_versions_join(added);
+            return cb_fail(error, CB_ERROR_INPUT,
+                           "'%s' names no toolkit that was added (added: %s)\n"
+                           "hint: only those are removed; others belong to whatever installed them",
+                           *terms, list);
+        }
+    }
+    CB_FOR_EACH (const CbInstalled, installed, cb_installed_all()) {
+        if (!installed->added || !g_strv_contains(cb_words_view(chosen), installed->version))
+            continue;
+        if (!discard(store, installed->folder, error))
+            return FALSE;
+        g_message("Removed %s", installed->folder);
+    }
+    return TRUE;
+}
