@@ -145,9 +145,9 @@ static gpointer show_until_stopped(G_GNUC_UNUSED gpointer data)
         double elapsed_s = (double)elapsed_us / G_USEC_PER_SEC;
         progress.estimate.width = now.width;
         double left_s = cb_estimate_update(&progress.estimate, elapsed_s, now.done, now.asked);
+        update_activity();
         if (elapsed_us < next_line_us)
             continue;
-        update_activity();
         show(now, elapsed_s, left_s, terminal);
         pause_us = MIN(pause_us * 3 / 2, LONGEST_PAUSE_US);
         next_line_us = elapsed_us + pause_us;
