@@ -40,18 +40,6 @@ static void take_text(cJSON *object, const char *key, char *text)
     g_free(text);
 }
 
-static cJSON *from_metrics(GHashTable *metrics)
-{
-    cJSON *object = cJSON_CreateObject();
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, metrics);
-    for (gpointer name, value; g_hash_table_iter_next(&entries, &name, &value);) {
-        g_autofree char *key = cb_text_line(name);
-        cJSON_AddNumberToObject(object, key, *(const double *)value);
-    }
-    return object;
-}
-
 static cJSON *from_outcome(const CbOutcome *outcome)
 {
     cJSON *object = cJSON_CreateObject();
@@ -64,7 +52,7 @@ static cJSON *from_outcome(const CbOutcome *outcome)
     take_text(object, "command", cb_say_command(outcome));
     add_text(object, "log", outcome->log);
     if (outcome->metrics)
-        cJSON_AddItemToObject(object, "metrics", from_metrics(outcome->metrics));
+        cJSON_AddItemToObject(object, "metrics", cb_json_numbers(outcome->metrics));
     return object;
 }
 

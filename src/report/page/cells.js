@@ -7,6 +7,14 @@ const logs = new Map(run.logs.map((log) => [log.name, log]));
 const formatNumber = (value) =>
     `${Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(3))}`;
 
+const UNITS = new Map([["time", " s"], ["build_time", " s"], ["spills", " B"], ["stack", " B"]]);
+
+/**
+ * @param {string} metric
+ * @param {number} value
+ */
+const formatMetric = (metric, value) => formatNumber(value) + (UNITS.get(metric) ?? "");
+
 /** @param {Outcome} outcome */
 function drawLog(outcome) {
     const log = logs.get(outcome.log ?? "");
@@ -31,12 +39,13 @@ const cellName = (c, cell) =>
  * @param {Cell} cell
  */
 function drawCell(c, cell) {
-    const metrics = Object.entries(cell.metrics ?? {});
+    const metrics = Object.entries(cell.metrics ?? {})
+        .map(([name, value]) => `${name} ${formatMetric(name, value)}`);
     return pairs([
         ["result", cell.result],
         ["change", cell.change && `${cell.change} since run ${run.since}`],
         ["runs", cell.runs > 0 && `${cell.runs}`],
-        ["metrics", metrics.map(([name, value]) => `${name} ${formatNumber(value)}`).join(", ")],
+        ["metrics", metrics.sort().join(", ")],
         ["shows", block(cell.detail)],
         ["folder", c.dir],
         ["command", copyable(cell.command)],

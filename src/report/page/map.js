@@ -68,6 +68,14 @@ function showNumbers(square, { kind }, own, whole) {
 }
 
 /**
+ * @param {string} metric
+ * @param {Span} span
+ */
+const drawLegend = (metric, { low, high }) => make("caption", {},
+    `${metric}: ${formatMetric(metric, low)} `, make("span", { class: "scale" }),
+    ` ${formatMetric(metric, high)}`);
+
+/**
  * The verdict filter fades the squares that lack the verdict, but never changes what one says.
  * @param {Case} c
  * @param {View} view
@@ -125,6 +133,7 @@ function drawMap(c, view, cells) {
             columns.map((column) => make("td", {}, squares[row][column] &&
                 drawSquare(c, view, placeOf(row, column), squares[row][column], span)))));
     const table = make("table", { class: "map", "aria-label": `Verdicts of ${c.name}` },
+        span && drawLegend(view.metric, span),
         make("thead", {}, make("tr", {}, make("td"), head)), make("tbody", {}, body));
     moveByArrows(table);
     return table;

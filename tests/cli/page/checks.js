@@ -99,6 +99,7 @@ const checks = {
         const colours = await page.with(".map button", (all) =>
             all.map((square) => getComputedStyle(square).backgroundColor));
         assert.equal(new Set(colours).size, 4);
+        assert.deepEqual(await page.texts("caption"), ["registers: 32  256"]);
     },
 
     async "news and flips come first, and link to their maps and history"(page) {
