@@ -7,8 +7,8 @@
 /* Paths are bytes, not UTF-8: "^ay" is such a string, and "^aay" a list of them. */
 #define SETTINGS_FORMAT "(^aayv^ay^ay^ay^aay^ay^ay^ayub^ay)"
 #define SETTINGS_TYPE "(aayvayayayaayayayayubay)"
-#define RECORD_FORMAT "(^ay^aay^ayx^ay^aay^ay^aaybbbxu^ay^ayu^ay^aayu)"
-#define RECORD_TYPE "(ayaayayxayaayayaaybbbxuayayuayaayu)"
+#define RECORD_FORMAT "(^ay^aay^ayx^ay^aay^ay^aaybbbxu^ay^ayu^ay^aayu^ay^aay)"
+#define RECORD_TYPE "(ayaayayxayaayayaaybbbxuayayuayaayuayaay)"
 
 #define SETTINGS_FILE "settings"
 #define RECORD_SUFFIX ".record"
@@ -71,11 +71,12 @@ void cb_wrapper_settings_free(CbWrapperSettings *settings)
 
 gboolean cb_call_record_write(const CbCallRecord *r, const char *capture_dir, GError **error)
 {
-    GVariant *value = g_variant_new(
-        RECORD_FORMAT, text(r->host_source), list(r->search_dirs), text(r->last_line),
-        r->started_us, text(r->nvcc), list(r->files), text(r->output), list(r->own), r->mixed,
-        r->staged, r->overlapped, r->ended_us, r->diagnosis.fault, text(r->diagnosis.line),
-        text(r->diagnosis.tool), r->refusal, text(r->reason), list(r->notes), r->tools);
+    GVariant *value =
+        g_variant_new(RECORD_FORMAT, text(r->host_source), list(r->search_dirs), text(r->last_line),
+                      r->started_us, text(r->nvcc), list(r->files), text(r->output), list(r->own),
+                      r->mixed, r->staged, r->overlapped, r->ended_us, r->diagnosis.fault,
+                      text(r->diagnosis.line), text(r->diagnosis.tool), r->refusal, text(r->reason),
+                      list(r->notes), r->tools, text(r->dir), list(r->argv));
     g_autofree char *unique = g_strdup_printf("%d-%" G_GINT64_FORMAT, getpid(), r->ended_us);
     g_autofree char *path =
         g_strconcat(capture_dir, "/", r->key ? r->key : unique, RECORD_SUFFIX, NULL);
@@ -92,7 +93,8 @@ static CbCallRecord *read_record(const char *capture_dir, const char *name, GErr
     g_variant_get(value, RECORD_FORMAT, &r->host_source, &r->search_dirs, &r->last_line,
                   &r->started_us, &r->nvcc, &r->files, &r->output, &r->own, &r->mixed, &r->staged,
                   &r->overlapped, &r->ended_us, &r->diagnosis.fault, &r->diagnosis.line,
-                  &r->diagnosis.tool, &r->refusal, &r->reason, &r->notes, &r->tools);
+                  &r->diagnosis.tool, &r->refusal, &r->reason, &r->notes, &r->tools, &r->dir,
+                  &r->argv);
     if (!*r->diagnosis.tool)
         g_clear_pointer(&r->diagnosis.tool, g_free);
     return r;
@@ -110,6 +112,8 @@ static void record_free(CbCallRecord *record)
     cb_diagnosis_clear(&record->diagnosis);
     g_free(record->reason);
     g_strfreev(record->notes);
+    g_free(record->dir);
+    g_strfreev(record->argv);
     g_free(record);
 }
 

@@ -52,6 +52,7 @@ static int exec_compiler(const char *program, const char *const *args)
 static int write_record(const Wrapper *wrapper, CbCallRecord record, int status)
 {
     g_autoptr(GError) error = NULL;
+    record.dir = (char *)wrapper->dir;
     record.overlapped = wrapper->overlapped;
     record.started_us = wrapper->started_us;
     record.ended_us = g_get_monotonic_time();
@@ -212,7 +213,34 @@ static CbProcessResult *compile(const Wrapper *wrapper, CbNvccCall *call, CbCall
         call->root = settings->root;
         call->root_as = settings->root_as;
     }
+    if (call->host)
+        return cb_compiler_run(compiler, call, &record->staged, error);
     return cb_diagnosis_run(&record->diagnosis, compiler, call, &record->staged, error);
+}
+
+/* Compiles, passes on what the compiler printed, and records the call. Returns the exit status. */
+static int compile_and_record(const Wrapper *wrapper, CbNvccCall *call, CbCallRecord record)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(CbWords) notes = cb_words_new();
+    guint handler = g_log_set_handler(NULL, G_LOG_LEVEL_INFO, collect_message, notes);
+    g_autoptr(CbProcessResult) result = compile(wrapper, call, &record, &error);
+    g_log_remove_handler(NULL, handler);
+    g_auto(GStrv) argv = cb_words_concat(CB_WORDS(call->nvcc), call->args);
+    record.argv = argv;
+    record.notes = (char **)cb_words_view(notes);
+    if (!result) /* An interrupt is the end of the build's time, or of the whole run. */
+        return g_error_matches(error, CB_ERROR, CB_ERROR_INTERRUPTED)
+                   ? EXIT_FAILURE
+                   : refuse(wrapper, CB_REFUSAL_SYSTEM, error->message);
+
+    (void)fwrite(result->out->str, 1, result->out->len, stdout);
+    (void)fwrite(result->err->str, 1, result->err->len, stderr);
+    int status = result->signal ? CB_SIGNAL_EXIT_BASE + result->signal : result->exit_code;
+    record.last_line = last_line_of(result->err->str);
+    status = write_record(wrapper, record, status);
+    cb_diagnosis_clear(&record.diagnosis);
+    return status;
 }
 
 static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Unit *unit,
@@ -251,24 +279,7 @@ static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Uni
                              .sources = cb_words_of(files) };
     nvcc_call.plain = !make_cacheable(call, unit, args);
     nvcc_call.args = cb_words_view(args);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(CbWords) notes = cb_words_new();
-    guint handler = g_log_set_handler(NULL, G_LOG_LEVEL_INFO, collect_message, notes);
-    g_autoptr(CbProcessResult) result = compile(wrapper, &nvcc_call, &record, &error);
-    g_log_remove_handler(NULL, handler);
-    record.notes = (char **)cb_words_view(notes);
-    if (!result) /* An interrupt is the end of the build's time, or of the whole run. */
-        return g_error_matches(error, CB_ERROR, CB_ERROR_INTERRUPTED)
-                   ? EXIT_FAILURE
-                   : refuse(wrapper, CB_REFUSAL_SYSTEM, error->message);
-
-    (void)fwrite(result->out->str, 1, result->out->len, stdout);
-    (void)fwrite(result->err->str, 1, result->err->len, stderr);
-    int status = result->signal ? CB_SIGNAL_EXIT_BASE + result->signal : result->exit_code;
-    record.last_line = last_line_of(result->err->str);
-    status = write_record(wrapper, record, status);
-    cb_diagnosis_clear(&record.diagnosis);
-    return status;
+    return compile_and_record(wrapper, &nvcc_call, record);
 }
 
 /* What nvcc makes of `sources` in this call, if that is one file; or NULL. */
@@ -375,6 +386,21 @@ static int wrap_nvcc(Wrapper *wrapper, const char *const *args)
     return status;
 }
 
+/* Through the stage cache, a file that no option changes is compiled once for all cells. */
+static int compile_host_cached(Wrapper *wrapper, const char *const *args, CbCallRecord record)
+{
+    g_autoptr(GError) error = NULL;
+    if (!cb_shutdown_prepare(&error))
+        return refuse(wrapper, CB_REFUSAL_SYSTEM, error->message);
+    wait_for_slot(wrapper);
+    g_autofree char *program = cb_path_resolve(wrapper->dir, wrapper->program);
+    CbNvccCall call = { .nvcc = program, .args = args, .dir = wrapper->dir, .host = TRUE };
+    int status = compile_and_record(wrapper, &call, record);
+    (void)fflush(stdout);
+    cb_shutdown_finish();
+    return status;
+}
+
 static int wrap_host(Wrapper *wrapper, const char *const *args)
 {
     CbHostCall call = cb_host_parse(args);
@@ -402,6 +428,10 @@ static int wrap_host(Wrapper *wrapper, const char *const *args)
     /* What the plan adds to a link goes before the libraries that it needs. */
     char **more = call.kind == CB_HOST_LINK ? wrapper->settings->plan->link_words : NULL;
     g_auto(GStrv) words = cb_words_concat(cb_words_of(more), cb_words_view(rewritten));
+    if (call.kind == CB_HOST_COMPILE && call.source && *wrapper->settings->cache_dir)
+        return compile_host_cached(wrapper, cb_words_of(words), record);
+    g_auto(GStrv) argv = cb_words_concat(CB_WORDS(wrapper->program), cb_words_of(words));
+    record.argv = argv;
     wait_for_slot(wrapper);
     if (write_record(wrapper, record, 0) != 0)
         return EXIT_FAILURE;

@@ -18,6 +18,9 @@ void cb_build_free(CbBuild *build)
     g_clear_pointer(&build->targets, g_ptr_array_unref);
     g_strfreev(build->argv);
     g_strfreev(build->env);
+    g_clear_pointer(&build->calls, g_ptr_array_unref);
+    g_free(build->work);
+    g_free(build->sources);
     g_free(build->dir);
     g_free(build->binary);
     g_free(build);

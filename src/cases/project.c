@@ -487,6 +487,9 @@ static gboolean read_result(CbProjectBuild *state, const CbProcessResult *result
     const CbDiagnosis *diagnosis = failure ? &failure->diagnosis : &whole;
 
     state->build->log = cb_process_text(result);
+    state->build->calls = g_ptr_array_ref(records);
+    state->build->work = g_strdup(state->work);
+    state->build->sources = g_strdup(state->sources);
     read_files(state, records);
     cb_project_keep_flags(state->builder, state->request,
                           cb_recorded_flags_new(records, state->wrapper_options));

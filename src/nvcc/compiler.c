@@ -8,6 +8,7 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/nvcc/unit.h"
 #include "cudabisect/source/markers.h"
+#include "host_stage.h"
 #include "schedule.h"
 #include "supported.h"
 
@@ -225,7 +226,7 @@ static CbProcessResult *run_staged(CbCompiler *compiler, const CbNvccCall *call,
                                    gboolean *staged, GError **reason)
 {
     cb_slots_take(compiler->slots, 1, DRYRUN_PRIORITY);
-    g_autoptr(CbDryrun) dryrun = cb_dryrun_ask(call, reason);
+    g_autoptr(CbDryrun) dryrun = (call->host ? cb_host_stage_read : cb_dryrun_ask)(call, reason);
     cb_slots_give(compiler->slots, 1);
     if (!dryrun || !cb_check_replayable(call->args, dryrun, reason))
         return NULL;
@@ -256,7 +257,7 @@ static CbProcessResult *fall_back(CbCompiler *compiler, const CbNvccCall *call, 
     if (has_replacements(call))
         return cb_fail_null(error, CB_ERROR_SYSTEM, "cannot run the stages of nvcc %s: %s", args,
                             reason);
-    g_info("using plain nvcc for %s: %s", args, reason);
+    g_info("using plain %s for %s: %s", call->host ? call->nvcc : "nvcc", args, reason);
     if (call->plan && call->plan->keep_dir) {
         g_autofree char *folder = cb_unit_record(call, NULL, NULL, reason, error);
         if (!folder)

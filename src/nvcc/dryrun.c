@@ -43,6 +43,15 @@ static void stage_free(void *data)
     g_free(stage);
 }
 
+CbDryrun *cb_dryrun_new(void)
+{
+    CbDryrun *dryrun = g_new0(CbDryrun, 1);
+    dryrun->stages = g_ptr_array_new_with_free_func(stage_free);
+    dryrun->env = g_new0(char *, 1);
+    dryrun->warnings = g_strdup("");
+    return dryrun;
+}
+
 void cb_dryrun_free(CbDryrun *dryrun)
 {
     if (!dryrun)
@@ -52,6 +61,7 @@ void cb_dryrun_free(CbDryrun *dryrun)
     g_free(dryrun->warnings);
     g_free(dryrun->text);
     g_free(dryrun->depfile);
+    g_strfreev(dryrun->scan_flags);
     g_free(dryrun);
 }
 
@@ -240,11 +250,7 @@ static gboolean parse_line(Parser *parser, const char *line)
 
 CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error)
 {
-    g_autoptr(CbDryrun) dryrun = g_new0(CbDryrun, 1);
-    dryrun->stages = g_ptr_array_new_with_free_func(stage_free);
-    dryrun->env = g_new0(char *, 1);
-    dryrun->warnings = g_strdup("");
-
+    g_autoptr(CbDryrun) dryrun = cb_dryrun_new();
     g_autoptr(GHashTable) files =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, intermediate_free);
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);

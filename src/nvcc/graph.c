@@ -260,7 +260,9 @@ static CbFile *add_compiler(Builder *builder, const CbNvccStage *stage, const ch
 {
     CbFile *headers = NULL;
     if (builder->graph->cached) {
-        char **argv = host_command(stage, NULL, "-E", "headers.ii");
+        g_auto(GStrv) own = host_command(stage, NULL, "-E", "headers.ii");
+        char **argv =
+            cb_words_concat(cb_words_of(own), cb_words_of(builder->graph->dryrun->scan_flags));
         CbStep *scan = add_step(builder, CB_STEP_HEADERS, stage, argv);
         add_stage_inputs(builder, scan);
         headers = add_output(builder, scan, NULL);

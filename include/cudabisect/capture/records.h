@@ -55,6 +55,8 @@ typedef struct {
     CbDiagnosis diagnosis;       /* a host compiler's failures are only in the build's log */
     CbRefusal refusal;           /* why the wrapper did not carry out the call */
     char *reason;
+    char *dir;       /* where the call started */
+    char **argv;     /* the command as it was carried out, with the options */
     char **notes;    /* what it would have said with --verbose */
     CbTools tools;   /* for a call of ptxas or NVRTC; otherwise 0 */
     const char *key; /* for writing only: a later record with this key replaces it; or NULL */

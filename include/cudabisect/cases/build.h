@@ -40,6 +40,11 @@ typedef struct {
     CbOptions *targets;       /* the GPU targets built for, even if a project chose them; or NULL */
     char **files;             /* the sources that were compiled, relative to the case or project */
 
+    /* Of a project; otherwise NULL. */
+    GPtrArray *calls; /* CbCallRecord */
+    char *work;       /* holds all that the build wrote */
+    char *sources;    /* the project, or the copy of it that was built */
+
     /* How to run it, once it is done. With no `argv`, building was the test. */
     char **argv;
     char **env; /* as in CbCommand, with the environment options */

@@ -17,6 +17,7 @@ typedef struct {
     double timeout_s;        /* of work, not of waiting for a slot; 0 for none */
     gboolean plain;          /* do not use the cache */
     gboolean alone;          /* take every job slot, to have all the memory; implies `plain` */
+    gboolean host;           /* `nvcc` is gcc or clang, and there is no plan */
 
     /* `root` is a folder, holding `dir`, that differs between calls that should share stages, such
      * as a build folder; or NULL. Module ids and debug records get `root_as` in its place. */

@@ -34,7 +34,11 @@ typedef struct {
     char *warnings;    /* what nvcc itself had to say; often empty */
     char *text;        /* what was read, with CB_STAGE_DIR in place of the temporary folder */
     char *depfile;     /* the file that nvcc itself would write for -MD; or NULL */
+    char **scan_flags; /* more flags for the scan of a host compile's headers, as -MD; or NULL */
 } CbDryrun;
+
+/* A dry run with no stages and no text. It frees the stages that are added. */
+CbDryrun *cb_dryrun_new(void);
 
 /* Reads what nvcc printed on standard error, without --keep and with `tmpdir` as its TMPDIR; or,
  * with no `tmpdir`, the `text` of another dry run. Fails with CB_ERROR_INPUT on any line that is
