@@ -42,10 +42,10 @@ static gboolean write_output(CbExplainState *state, const CbSnapshot *snapshot, 
 {
     /* The program may write where it starts, so it is not run in the bundle. */
     g_autofree char *place = g_strdup_printf("%s/bundled-%s", state->folder, cb_side_name(side));
-    CbCase copy = snapshot ? cb_snapshot_case(snapshot, state->c, place) : *state->c;
+    CbCase copy = snapshot ? cb_snapshot_case(snapshot, state->c, side, place) : *state->c;
     g_autofree char *output = NULL;
     CbVariant variant = {
-        .label = "bundled", .c = snapshot ? &copy : NULL, .observe = take_output, .data = &output
+        .label = place, .c = snapshot ? &copy : NULL, .observe = take_output, .data = &output
     };
     CbTrial trial = { .options = (snapshot ? snapshot->options : state->options)[side],
                       .variant = &variant };
@@ -132,7 +132,8 @@ static char *make_report(const CbExplainState *state, const CbSnapshot *snapshot
     g_string_append_printf(report, "%s\n\n", explanation->summary);
     if (explanation->excerpt)
         g_string_append_printf(report, "%s\n", explanation->excerpt);
-    CbOptions *const *options = snapshot ? snapshot->options : state->options;
+    gboolean moved = snapshot && !snapshot->commands[CB_FAILING];
+    CbOptions *const *options = moved ? snapshot->options : state->options;
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
         g_autofree char *flags = cb_options_join(options[side]);
         if (options[side])
@@ -184,15 +185,16 @@ gboolean cb_explain_bundle(CbExplainState *state, const char *folder, const char
     if (!cb_folder_make(folder, error))
         return FALSE;
     g_autoptr(CbSnapshot) snapshot = NULL;
-    if (cb_case_traits(state->c)->has_loose_sources) {
+    if (cb_snapshot_suits(state->c)) {
         g_autofree char *sources = g_build_filename(folder, CB_REPRO_SOURCES, NULL);
         snapshot = cb_snapshot_new(state, error);
         if (!snapshot || !cb_snapshot_copy(snapshot, sources, error) ||
             !cb_repro_write(state, snapshot, folder, error))
             return FALSE;
     } else {
-        cb_explain_not_done(state, "Bundle",
-                            "it has no sources and no repro.sh, since the case builds itself");
+        cb_explain_not_done(
+            state, "Bundle",
+            "it has no sources and no repro.sh, since its compiles are out of reach");
     }
     for (CbSide side = 0; side < CB_N_SIDES; side++)
         if (state->options[side] && !write_output(state, snapshot, side, folder, error))

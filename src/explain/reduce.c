@@ -28,6 +28,7 @@ typedef struct {
     Reduction *reduction;
     CbCviseCandidate *candidate;
     char *tree, *digest;
+    char *label; /* names the side too, since the sides of a project may have equal options */
     CbCase copy;
     CbVariant variant;
 } Version;
@@ -81,16 +82,20 @@ static void time_run(const CbBuild *build, const CbProcessResult *run, void *dat
         reduction->longest_run_s = MAX(reduction->longest_run_s, run->seconds);
 }
 
-/* It is built from the copy, but run where the original is, among whatever files that reads. */
+/* Loose sources are built from the copy, but run where the original is, among whatever files that
+ * reads. */
 static CbTrial trial_of(Version *version, CbSide side)
 {
     const Reduction *reduction = version->reduction;
     const CbCase *original = reduction->state->c;
-    version->copy = cb_snapshot_case(reduction->snapshot, original, version->tree);
-    version->copy.args = original->args;
-    version->variant = (CbVariant){
-        .label = version->digest, .c = &version->copy, .dir = original->dir, .data = version
-    };
+    version->copy = cb_snapshot_case(reduction->snapshot, original, side, version->tree);
+    g_free(version->label);
+    version->label = g_strconcat(cb_side_name(side), " ", version->digest, NULL);
+    version->variant = (CbVariant){ .label = version->label, .c = &version->copy, .data = version };
+    if (cb_case_traits(original)->has_loose_sources) {
+        version->copy.args = original->args;
+        version->variant.dir = original->dir;
+    }
     if (!reduction->wrapper) {
         version->variant.observe = time_run;
     } else if (!cb_failure_is(reduction->state->evidence.failure, CB_FAILURE_TIMEOUT)) {
@@ -148,6 +153,7 @@ static gboolean judge(CbCviseCandidate *candidates, guint n, void *data, GError 
         }
         g_free(versions[i].tree);
         g_free(versions[i].digest);
+        g_free(versions[i].label);
     }
     return ok;
 }
@@ -224,7 +230,7 @@ static gboolean reduce(Reduction *reduction, CbCvise cvise, const char *folder, 
 gboolean cb_explain_reduce(CbExplainState *state, const char *folder, double timeout_s,
                            GError **error)
 {
-    if (!cb_case_traits(state->c)->has_loose_sources)
+    if (!cb_snapshot_suits(state->c))
         return cb_explain_not_done(state, "Reduction", "the case builds itself; name its sources");
     /* With no passing side that must go on passing, "exit 1" would shrink to `return 1`. */
     if (!state->evidence.flips && !cb_failure_is(state->evidence.failure, CB_FAILURE_TOOL_CRASH) &&

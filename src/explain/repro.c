@@ -25,7 +25,7 @@ static void add_export(GString *script, const char *assignment)
 }
 
 /* Of the tool's own environment, only what nvcc takes options from is part of the experiment. */
-static void add_environment(GString *script, const CbOptions *options)
+static void add_inherited_flags(GString *script)
 {
     static const char *const inherited[] = { "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", NULL };
     for (const char *const *name = inherited; *name; name++) {
@@ -33,6 +33,10 @@ static void add_environment(GString *script, const CbOptions *options)
         if (g_getenv(*name))
             add_export(script, assignment);
     }
+}
+
+static void add_environment(GString *script, const CbOptions *options)
+{
     g_autofree const char **env = cb_options_env(options);
     for (const char **assignment = env; *assignment; assignment++)
         add_export(script, *assignment);
@@ -46,26 +50,41 @@ static void add_run(GString *script, const CbExplainState *state, const CbSnapsh
                            hits == failure->runs ? 1 : SHOWINGS * failure->runs / hits);
     if (cb_failure_is(state->evidence.failure, CB_FAILURE_TIMEOUT))
         g_string_append_printf(script, " timeout %.0f", ceil(state->c->timeout_s));
-    cb_shell_append(script, "./a.out");
-    for (char **word = snapshot->args; *word; word++)
+    g_auto(GStrv) words =
+        cb_words_concat(snapshot->run ? CB_WORDS("sh", "-c", snapshot->run) : CB_WORDS("./a.out"),
+                        cb_words_of(snapshot->args));
+    for (char **word = words; *word; word++)
         cb_shell_append(script, *word);
     g_string_append_c(script, '\n');
+}
+
+static void add_build(GString *script, const CbExplainState *state, const CbSnapshot *snapshot,
+                      CbSide side, const char *sources)
+{
+    if (snapshot->commands[side]) {
+        for (char **line = snapshot->commands[side]; *line; line++)
+            g_string_append_printf(script, "    %s%s || return\n",
+                                   g_str_has_prefix(*line, "nvcc ") ? "" : "step ", *line);
+        return;
+    }
+    g_autoptr(CbOptions) flags = cb_options_copy(NULL);
+    CB_FOR_EACH (const CbOption, option, snapshot->options[side])
+        if (option->kind == CB_OPTION_FLAG || option->kind == CB_OPTION_FILE)
+            g_ptr_array_add(flags, (void *)option);
+    CbCase copy = cb_snapshot_case(snapshot, state->c, side, sources);
+    g_autofree char *build = cb_build_command(&copy, flags, NULL);
+    g_string_append_printf(script, "    %s || return\n", build);
 }
 
 static void add_function(GString *script, const CbExplainState *state, const CbSnapshot *snapshot,
                          CbSide side, const char *sources)
 {
-    g_autoptr(CbOptions) flags = cb_options_copy(NULL);
-    CB_FOR_EACH (const CbOption, option, snapshot->options[side])
-        if (option->kind == CB_OPTION_FLAG || option->kind == CB_OPTION_FILE)
-            g_ptr_array_add(flags, (void *)option);
-    CbCase copy = cb_snapshot_case(snapshot, state->c, sources);
-    g_autofree char *build = cb_build_command(&copy, flags, NULL);
-
     g_string_append_printf(script, "\n%s() {\n", cb_side_name(side));
+    if (!snapshot->commands[side]) /* A project's commands have those flags already. */
+        add_inherited_flags(script);
     add_environment(script, snapshot->options[side]);
-    g_string_append_printf(script, "    %s || return\n", build);
-    if (state->finding->ran)
+    add_build(script, state, snapshot, side, sources);
+    if (state->finding->ran && (snapshot->run || !snapshot->commands[side]))
         add_run(script, state, snapshot);
     else
         g_string_append(script, "    echo 'it builds'\n");
@@ -81,7 +100,7 @@ gboolean cb_repro_write(const CbExplainState *state, const CbSnapshot *snapshot,
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
         if (!snapshot->options[side])
             continue;
-        const CbToolkit *toolkit = state->toolkits[side];
+        const CbToolkit *toolkit = snapshot->toolkits[side];
         add_function(script, state, snapshot, side, sources);
 
         g_autofree char *nvcc = cb_shell_join(NULL, CB_WORDS(toolkit->nvcc));
@@ -89,7 +108,7 @@ gboolean cb_repro_write(const CbExplainState *state, const CbSnapshot *snapshot,
             g_strdup_printf("%s, with nvcc %s",
                             side == CB_PASSING ? "no failure" : state->evidence.failure->signature,
                             toolkit->version);
-        const char *variable = toolkit == state->toolkits[CB_FAILING] ? "NVCC" : "PASSING_NVCC";
+        const char *variable = toolkit == snapshot->toolkits[CB_FAILING] ? "NVCC" : "PASSING_NVCC";
         g_string_append_printf(calls, "usual_nvcc=%s\nside %s \"${%s:-$usual_nvcc}\"", nvcc,
                                cb_side_name(side), variable);
         cb_shell_append(calls, expected);

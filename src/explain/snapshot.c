@@ -2,9 +2,12 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/folder.h"
+#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
+#include "cudabisect/base/shell.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
+#include "project_snapshot.h"
 #include "tool_output.h"
 
 #include <string.h>
@@ -204,24 +207,23 @@ static char **relocate_words(const Needed *needed, char **words)
     return cb_words_finish(moved);
 }
 
-static CbSnapshot *lay_out(const Needed *needed, const CbExplainState *state)
+static void lay_out(CbSnapshot *snapshot, const Needed *needed, const CbExplainState *state)
 {
-    CbSnapshot *snapshot = g_new0(CbSnapshot, 1);
     snapshot->root = g_strconcat(needed->root, "/", NULL);
-    snapshot->files = g_ptr_array_new_with_free_func(g_free);
     GHashTableIter files;
     g_hash_table_iter_init(&files, needed->files);
     for (void *file; g_hash_table_iter_next(&files, &file, NULL);)
         g_ptr_array_add(snapshot->files, relocate(needed, file));
     snapshot->sources = relocate_words(needed, needed->c->sources);
     snapshot->args = relocate_words(needed, needed->c->args);
-    for (CbSide side = 0; side < CB_N_SIDES; side++)
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        snapshot->toolkits[side] = state->toolkits[side];
         if (state->options[side])
             snapshot->options[side] = relocate_options(needed, state->options[side]);
-    return snapshot;
+    }
 }
 
-CbSnapshot *cb_snapshot_new(const CbExplainState *state, GError **error)
+static gboolean fill_from_sources(CbSnapshot *snapshot, const CbExplainState *state, GError **error)
 {
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Needed needed = { state->c, files, NULL };
@@ -231,9 +233,25 @@ CbSnapshot *cb_snapshot_new(const CbExplainState *state, GError **error)
     gboolean ok = TRUE;
     for (CbSide side = 0; ok && side < CB_N_SIDES; side++)
         ok = !state->options[side] || add_side(&needed, state, state->options[side], error);
-    CbSnapshot *snapshot = ok ? lay_out(&needed, state) : NULL;
+    if (ok)
+        lay_out(snapshot, &needed, state);
     g_free(needed.root);
-    return snapshot;
+    return ok;
+}
+
+gboolean cb_snapshot_suits(const CbCase *c)
+{
+    return cb_case_traits(c)->has_loose_sources || cb_case_traits(c)->copies_tree;
+}
+
+CbSnapshot *cb_snapshot_new(const CbExplainState *state, GError **error)
+{
+    g_autoptr(CbSnapshot) snapshot = g_new0(CbSnapshot, 1);
+    snapshot->files = cb_words_new();
+    gboolean filled = cb_case_traits(state->c)->has_loose_sources
+                          ? fill_from_sources(snapshot, state, error)
+                          : cb_project_snapshot_fill(snapshot, state, error);
+    return filled ? g_steal_pointer(&snapshot) : NULL;
 }
 
 void cb_snapshot_free(CbSnapshot *snapshot)
@@ -242,30 +260,61 @@ void cb_snapshot_free(CbSnapshot *snapshot)
     g_ptr_array_unref(snapshot->files);
     g_strfreev(snapshot->sources);
     g_strfreev(snapshot->args);
-    for (CbSide side = 0; side < CB_N_SIDES; side++)
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
         g_clear_pointer(&snapshot->options[side], g_ptr_array_unref);
+        g_strfreev(snapshot->commands[side]);
+    }
+    g_free(snapshot->run);
+    g_free(snapshot->empty_dir);
     g_free(snapshot);
 }
 
 gboolean cb_snapshot_copy(const CbSnapshot *snapshot, const char *folder, GError **error)
 {
+    if (!cb_folder_make(folder, error))
+        return FALSE;
     for (guint i = 0; i < snapshot->files->len; i++) {
         g_autofree char *from = g_build_filename(snapshot->root, snapshot->files->pdata[i], NULL);
         g_autofree char *to = g_build_filename(folder, snapshot->files->pdata[i], NULL);
         g_autofree char *parent = g_path_get_dirname(to);
         g_autoptr(GBytes) contents = cb_bytes_read(from, error);
         if (!contents || !cb_folder_make(parent, error) ||
-            !cb_bytes_write(to, contents, FALSE, error))
+            !cb_bytes_write(to, contents, g_file_test(from, G_FILE_TEST_IS_EXECUTABLE), error))
             return FALSE;
     }
     return TRUE;
 }
 
-CbCase cb_snapshot_case(const CbSnapshot *snapshot, const CbCase *c, const char *folder)
+/* The commands become a `build` case, so that a failed one is diagnosed as it was in the project.
+ * It copies the files by itself, since a project's copy leaves out old objects. It also compiles an
+ * empty file, since a build in which nvcc compiles nothing is refused. The result is interned. */
+static const char *build_text(const CbSnapshot *snapshot, CbSide side, const char *folder)
+{
+    g_autofree char *contents = g_strconcat(folder, "/.", NULL);
+    g_autofree char *copying = cb_shell_join(NULL, CB_WORDS("cp", "-R", contents, "."));
+    g_autofree char *nvcc = cb_shell_join(NULL, CB_WORDS(snapshot->toolkits[side]->nvcc));
+    g_autofree char *commands = g_strjoinv("\n", snapshot->commands[side]);
+    g_autofree char *text = g_strdup_printf("set -e\nnvcc() { %s \"$@\"; }\n"
+                                            ": >empty.c\nnvcc -c empty.c\n%s\n%s",
+                                            nvcc, copying, commands);
+    return cb_intern(text);
+}
+
+CbCase cb_snapshot_case(const CbSnapshot *snapshot, const CbCase *c, CbSide side,
+                        const char *folder)
 {
     CbCase copy = *c;
-    copy.dir = (char *)folder;
-    copy.sources = snapshot->sources;
     copy.args = snapshot->args;
+    if (!snapshot->commands[side]) {
+        copy.dir = (char *)folder;
+        copy.sources = snapshot->sources;
+        return copy;
+    }
+    g_autofree char *name = g_strconcat(c->name, ", copied", NULL);
+    copy.name = (char *)cb_intern(name);
+    copy.kind = CB_CASE_BUILD;
+    copy.project = snapshot->empty_dir;
+    copy.build = (char *)build_text(snapshot, side, folder);
+    copy.run = snapshot->run;
     return copy;
 }

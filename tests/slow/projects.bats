@@ -81,3 +81,18 @@ END
     expect_json '.cases[0].findings[0].files' '["${CMAKE_BINARY_DIR}/_deps/my_dep-src/dep.cpp"]'
     expect_in "$(jq -r '.cases[0].findings[0].workaround' <<<"$output")" 'SOURCE "${CMAKE_BINARY_DIR}/_deps/'
 }
+
+@test "--reduce shrinks the guilty file of a project, and its headers" {
+    mkdir p
+    echo 'int status(); int main() { return status(); }' >p/main.cpp
+    printf 'int unused(int x) { return x * 2; }\nint also_unused;\n' >p/extra.h
+    printf '#include "extra.h"\nint status()\n{\n#ifdef BAD\nreturn 3;\n#endif\nreturn 0;\n}\n' >p/status.cpp
+    printf 'app: main.o status.o\n\tg++ $^ -o app\n%%.o: %%.cpp\n\tnvcc -c $<\n' >p/Makefile
+    cudabisect 0 explain --dir p --build make --run ./app --host-only --bad -DBAD --reduce \
+        --reduce-timeout 60 --bundle report
+    rm -r p
+    grep -q BAD report/reduced/sources/status.cpp
+    run -1 grep unused report/reduced/sources/status.cpp
+    run -0 report/reduced/repro.sh
+    [ "$(grep '^exit status' <<<"$output" | xargs)" = 'exit status 0 exit status 3' ]
+}

@@ -14,6 +14,14 @@ nvcc() {
     return 1
 }
 
+# step COMMAND...: a part of the build that is not nvcc's.
+step() {
+    printf '$ %s\n' "$*"
+    "$@" 2>&1 && return
+    echo "the build failed with exit status $?"
+    return 1
+}
+
 # run TIMES COMMAND...
 run() {
     times=$1
