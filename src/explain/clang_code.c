@@ -164,6 +164,8 @@ gboolean cb_clang_code_plan(CbExplainState *state, const char *what, const char 
         return cb_explain_not_done(state, what, "there is no clang; %s", CB_CLANG_ADVICE);
     if (!state->evidence.has_kernels)
         return cb_explain_not_done(state, what, "the guilty kernel is not known");
+    if (!cb_intermediates_have_source(state->traced_units))
+        return cb_explain_not_done(state, what, "the guilty kernel was not compiled by nvcc");
 
     g_autoptr(CbBuildPlan) keep = cb_plan_new();
     keep->keep_dir = cb_folder_make_unique(state->folder, "units", error);
@@ -174,7 +176,7 @@ gboolean cb_clang_code_plan(CbExplainState *state, const char *what, const char 
                       .plan = keep,
                       .variant = &variant,
                       .runs = 1,
-                      .build_only = TRUE };
+                      .build_only = !cb_case_traits(state->c)->builds_as_it_runs };
     gboolean built = keep->keep_dir && cb_runner_try(state->bisect->runner, &trial, 1, error);
     g_autofree char *why_not = job.why_not;
     if (job.error)

@@ -155,6 +155,9 @@ static gboolean run(CbExplainState *state, GError **error)
         [CB_NOT_REPRODUCED] = "passes",
         [CB_INCONCLUSIVE] = "cannot be judged",
     };
+    /* A front end has no host code or link to cross with, and the flags tell its stage. */
+    if (cb_case_traits(state->c)->has_front_ends)
+        return TRUE;
     /* One toolkit's compilers cannot read text that was preprocessed with another's headers. */
     guint first = state->toolkits[CB_PASSING] != state->toolkits[CB_FAILING];
     const Crossing *last_same = NULL;

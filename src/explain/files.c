@@ -2,6 +2,7 @@
 #include "cudabisect/bisect/files.h"
 
 #include "experiments.h"
+#include "front_end_units.h"
 
 static gboolean run(CbExplainState *state, GError **error)
 {
@@ -9,6 +10,9 @@ static gboolean run(CbExplainState *state, GError **error)
     if (!state->finding->files && !cb_files_narrow(state->bisect, state->finding, &why_not, error))
         return FALSE;
     state->explanation->files = g_strdupv(state->finding->files);
+    for (CbSide side = 0; side < CB_N_SIDES; side++)
+        cb_front_end_units_drop_innocent(state, state->units[side]);
+    cb_front_end_units_keep_inputs(state);
     return !why_not || cb_explain_not_done(state, "File", "%s", why_not);
 }
 

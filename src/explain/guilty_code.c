@@ -4,6 +4,7 @@
 #include "cudabisect/source/repairs.h"
 #include "cudabisect/source/tokens.h"
 #include "experiments.h"
+#include "front_end_units.h"
 #include "intermediates.h"
 #include "lines.h"
 
@@ -183,6 +184,9 @@ static gboolean run(CbExplainState *state, GError **error)
     state->traced_units = cb_units_read(plan->keep_dir, error);
     if (!state->traced_units)
         return FALSE;
+    cb_front_end_units_drop_innocent(state, state->traced_units);
+    if (!cb_intermediates_have_source(state->traced_units))
+        return TRUE;
 
     g_autoptr(CbBuildPlan) passing_plan = cb_plan_new();
     g_autoptr(CbOptions) passing_options =

@@ -4,6 +4,7 @@
 #include "cudabisect/base/words.h"
 #include "cudabisect/ptx/ptx.h"
 #include "experiments.h"
+#include "front_end_units.h"
 
 #include <string.h>
 
@@ -11,10 +12,13 @@ GPtrArray *cb_intermediates_build(CbExplainState *state, const CbOptions *option
                                   CbBuildPlan *plan, GError **error)
 {
     plan->keep_dir = cb_folder_make_unique(state->folder, "units", error);
-    CbTrial trial = { .options = options, .plan = plan, .runs = 1, .build_only = TRUE };
+    gboolean must_run = cb_case_traits(state->c)->builds_as_it_runs;
+    CbTrial trial = { .options = options, .plan = plan, .runs = 1, .build_only = !must_run };
     if (!plan->keep_dir || !cb_runner_try(state->bisect->runner, &trial, 1, error))
         return NULL;
-    return cb_units_read(plan->keep_dir, error);
+    GPtrArray *units = cb_units_read(plan->keep_dir, error);
+    cb_front_end_units_drop_innocent(state, units);
+    return units;
 }
 
 GPtrArray *cb_intermediates_ptx_files(const CbUnit *unit, guint sm, guint *target, GError **error)
@@ -54,6 +58,16 @@ GPtrArray *cb_intermediates_symbols(const GPtrArray *units, guint sm, GError **e
         }
     }
     return cb_ptx_read(all->str);
+}
+
+gboolean cb_intermediates_have_source(const GPtrArray *units)
+{
+    CB_FOR_EACH (const CbUnit, unit, units) {
+        g_autoptr(GPtrArray) sources = cb_unit_files(unit, ".ii", FALSE);
+        if (sources->len > 0)
+            return TRUE;
+    }
+    return FALSE;
 }
 
 /* A digest of the contents of all files that end in `suffix`. */

@@ -5,8 +5,8 @@
 #include "cudabisect/nvcc/unit.h"
 #include "state.h"
 
-/* Builds the case without running it, and returns the units, even those of a build that failed.
- * Sets the `keep_dir` of `plan`. */
+/* Builds the case, without running it if it can, and returns the units, even those of a build that
+ * failed. Sets the `keep_dir` of `plan`. */
 GPtrArray *cb_intermediates_build(CbExplainState *state, const CbOptions *options,
                                   CbBuildPlan *plan, GError **error);
 
@@ -16,6 +16,9 @@ GPtrArray *cb_intermediates_ptx_files(const CbUnit *unit, guint sm, guint *targe
 
 /* cb_ptx_read() of those files of all the units. */
 GPtrArray *cb_intermediates_symbols(const GPtrArray *units, guint sm, GError **error);
+
+/* Whether nvcc preprocessed a source for any of the units. */
+gboolean cb_intermediates_have_source(const GPtrArray *units);
 
 /* Whether the two sides have the same files that end in `suffix`, the device link's aside. */
 gboolean cb_intermediates_same(const CbExplainState *state, const char *suffix, gboolean *same,

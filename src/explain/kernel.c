@@ -61,7 +61,8 @@ static gboolean blame(CbExplainState *state, const GPtrArray *symbols, const cha
                        "With kernels swapped between the sides (%s), the failure goes with %s.",
                        how, list);
     else
-        cb_explain_say(state, "%s is the program's only kernel.", list);
+        cb_explain_say(state, "%s is the %s only kernel.", list,
+                       cb_case_traits(state->c)->has_front_ends ? "guilty unit's" : "program's");
     return TRUE;
 }
 
@@ -100,6 +101,15 @@ static gboolean swap_singly(CbExplainState *state, GPtrArray *const symbols[CB_N
         return TRUE;
     set_kernels(state, guilty);
     return blame(state, symbols[CB_FAILING], "by linking them into one module", error);
+}
+
+/* A front end loads its modules itself, so only their content can be swapped. */
+static gboolean swap_in_units(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDES],
+                              const GPtrArray *groups, GError **error)
+{
+    g_autofree char *why_not = NULL;
+    return swap_singly(state, symbols, groups, &why_not, error) &&
+           (!why_not || cb_explain_not_done(state, "Kernel", "%s", why_not));
 }
 
 static gboolean swap(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDES],
@@ -142,6 +152,8 @@ static gboolean narrow(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDE
         set_kernels(state, groups);
         return blame(state, symbols[CB_FAILING], NULL, error);
     }
+    if (cb_case_traits(state->c)->has_front_ends)
+        return swap_in_units(state, symbols, groups, error);
     gboolean same;
     if (!cb_intermediates_same(state, ".fatbin.c", &same, error))
         return FALSE;

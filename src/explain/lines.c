@@ -2,6 +2,7 @@
 
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
+#include "cudabisect/base/shutdown.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -49,7 +50,7 @@ const char *cb_lines_find_file(const CbExplainState *state, const CbUnit *unit, 
                                                         : complete_name(state, name);
     g_autofree char *path = built ? cb_path_real(NULL, cb_build_original_path(built)) : NULL;
     if (!path || is_system_header(state, unit, path) ||
-        !g_file_test(path, G_FILE_TEST_IS_REGULAR) || cb_path_below(state->folder, path))
+        !g_file_test(path, G_FILE_TEST_IS_REGULAR) || cb_path_below(cb_shutdown_scratch(), path))
         return NULL;
     return cb_intern(path);
 }

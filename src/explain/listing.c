@@ -120,7 +120,9 @@ typedef struct {
 static gboolean add_sass(const CbExplainState *state, CbSide side, const char *kernel,
                          const char *cubin, Listings *listings, GError **error)
 {
-    g_autofree char *cuobjdump = cb_toolkit_find_tool(state->toolkits[side], "cuobjdump");
+    g_autofree char *cuobjdump = state->toolkits[side]
+                                     ? cb_toolkit_find_tool(state->toolkits[side], "cuobjdump")
+                                     : g_find_program_in_path("cuobjdump");
     if (!cuobjdump || !cubin) {
         listings->why_no_sass =
             cuobjdump ? "the machine code is made by the driver's JIT; try -arch=sm_native"

@@ -85,7 +85,7 @@ static gboolean try_edit(CbExplainState *state, const Edit *edit, const GPtrArra
                                                 : g_ptr_array_ref(file->instructions);
         CbEdits *edits = cb_ptx_edits(g_bytes_get_data(file->text, NULL), instructions, edit->kind);
         cb_edit_search_add(search, file->unit, file->name, file->text, edits);
-        if (edit->kind == CB_PTX_EXACT && edits->list->len > 0 &&
+        if (edit->kind == CB_PTX_EXACT && state->toolkits[CB_FAILING] && edits->list->len > 0 &&
             !define_exact_functions(state, file, edits, error))
             return FALSE;
     }

@@ -148,6 +148,15 @@ static void report(CbExplainState *state, const Check *checks, const CbTrial *tr
     }
 }
 
+/* Fills the front ends' caches, so that their compilers need not run under the sanitizer. */
+static gboolean compile_ahead(CbExplainState *state, GError **error)
+{
+    CbVariant variant = { .label = "before the sanitizers" };
+    CbTrial trial = { .options = state->traced_options, .variant = &variant, .runs = 1 };
+    return !cb_case_traits(state->c)->has_front_ends ||
+           cb_runner_try(state->bisect->runner, &trial, 1, error);
+}
+
 static gboolean run(CbExplainState *state, GError **error)
 {
     const CbToolkit *toolkit = state->toolkits[CB_FAILING];
@@ -156,6 +165,9 @@ static gboolean run(CbExplainState *state, GError **error)
     if (!sanitizer)
         return cb_explain_not_done(state, "Sanitizers",
                                    "compute-sanitizer is neither beside nvcc nor on PATH");
+
+    if (!compile_ahead(state, error))
+        return FALSE;
 
     Check checks[N_TOOLS];
     CbTrial trials[N_TOOLS];

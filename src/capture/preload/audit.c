@@ -370,7 +370,11 @@ unsigned int la_version(unsigned int version)
 {
     if (!getenv(CB_PRELOAD_WRAPPER_VARIABLE) || !getenv(CB_CAPTURE_DIR_VARIABLE))
         return 0;
+    /* This is now the wrapper's environment, in which a tool that watches the program has no place.
+     */
     environ = copy_environment();
+    unsetenv("LD_PRELOAD");
+    unsetenv("LD_AUDIT");
     wrapper = getenv(CB_PRELOAD_WRAPPER_VARIABLE);
     capture_dir = getenv(CB_CAPTURE_DIR_VARIABLE);
     return version < LAV_CURRENT ? version : LAV_CURRENT;

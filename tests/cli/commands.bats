@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+# Commands that compile as they run, and bare PTX. The compilers are real; the front end is
+# commands/front_end.c, which fails if its kernel `guilty` was optimised.
+# bats file_tags=no-sanitize
+# shellcheck disable=SC2016,SC2154
+
+load helpers
+
+# A chain of additions in PTX, which ptxas folds into one unless it is told not to optimise.
+write_ptx() {
+    {
+        printf '.version 8.0\n.target sm_90\n.address_size 64\n'
+        for kernel in "${@:2}"; do
+            printf '.visible .entry %s(.param .u64 out)\n{\n' "$kernel"
+            printf '.reg .b32 %%r<26>;\n.reg .b64 %%rd<2>;\n.loc 1 1 0\n'
+            printf 'ld.param.u64 %%rd1, [out];\nmov.u32 %%r0, 1;\n.loc 1 2 0\n'
+            for ((i = 0; i < 24; i++)); do
+                printf 'mad.lo.s32 %%r%d, %%r%d, %%r%d, 7;\n' $((i + 1)) $i $i
+            done
+            printf '.loc 1 3 0\nst.global.u32 [%%rd1], %%r24;\nret;\n}\n'
+        done
+        printf '.file 1 "%s/model.py"\n' "$PWD"
+    } >"$1"
+}
+
+write_source() {
+    cat >"$1" <<END
+extern "C" __global__ void $2(int *out)
+{
+    int x = 1;
+#pragma unroll
+    for (int i = 0; i < 24; i++)
+        asm volatile("mad.lo.s32 %0, %0, %0, 7;" : "+r"(x));
+    *out = x;
+}
+END
+}
+
+setup_file() {
+    local top source=$BATS_TEST_DIRNAME/commands/front_end.c
+    top=$(dirname "$(readlink -f "$(command -v nvcc)")")/..
+    local flags=(-pthread -I"$top/include" -L"$top/lib64" -L"$top/lib")
+    flags+=("-Wl,-rpath,$top/lib64:$top/lib")
+    cc "$source" "${flags[@]}" -ldl -o "$BATS_FILE_TMPDIR/by_dlsym"
+    cc "$source" "${flags[@]}" -DLINKED -lnvrtc -o "$BATS_FILE_TMPDIR/linked"
+}
+
+setup() {
+    enter_sandbox
+    cp "$BATS_FILE_TMPDIR/by_dlsym" "$BATS_FILE_TMPDIR/linked" .
+    printf 'def guilty(out):\n    x = chain()\n    store(out, x)\n' >model.py
+    write_ptx guilty.ptx guilty
+    write_ptx other.ptx other
+    write_source guilty.cu guilty
+    write_source other.cu other
+}
+
+@test "a ladder of ptxas calls has no cicc levels, and leaves the user's cache alone" {
+    mkdir cache
+    TRITON_CACHE_DIR=$PWD/cache cudabisect 0 ladder --json --host-only -- ./by_dlsym guilty.ptx
+    expect_json '[.cases[0].ladders[] | [.tool, .summary]]' '[["ptxas","hidden at -Xptxas -O0 only"]]'
+    [ -z "$(ls -A cache)" ]
+}
+
+@test "NVRTC is caught when linked or found by dlsym, in threads and in children" {
+    for command in "./linked fork" "./by_dlsym thread"; do
+        cudabisect 0 bisect --json --host-only --good '-Xptxas -O0' -- "$command other.cu guilty.cu"
+        expect_findings "cure -Xptxas -O0: exit 1"
+        expect_json '.cases[0].findings[0].files | map(test("^guilty-[0-9a-f]{8}[.]cu$"))' '[true]'
+        expect_in "$output" 'options=(\"-Xptxas=-O0\",)'
+    done
+}
+
+@test "the catalogue offers ptxas only what it can take" {
+    cudabisect 0 bisect --json --host-only -- ./by_dlsym other.ptx guilty.ptx
+    expect_findings "cure -Xptxas -O0: exit 1"
+    expect_json '[.cases[0].cells[].flags[] | select(test("cicc|^-G|^-O|ftz|arch|JIT"))]' '[]'
+    expect_in "$output" "export PTXAS_OPTIONS=-O0"
+}
+
+@test "an option that no compiler can be given has no verdict" {
+    cudabisect 3 bisect --host-only --good '-Xcicc -O0' -- ./by_dlsym guilty.ptx
+    expect_in "$output" "-Xcicc -O0 cannot be given to what the command compiles with: ptxas"
+}
+
+@test "a command that compiles nothing is refused" {
+    cudabisect 2 ladder --host-only -- sh -c 'echo no such module; exit 1'
+    expect_in "$stderr" "compiled nothing with nvcc, ptxas or NVRTC"
+    expect_in "$stderr" "no such module"
+    cudabisect 2 ladder --host-only -- ./missing
+    expect_in "$stderr" "cannot run './missing'"
+    cudabisect 2 bisect --host-only --good '-Xptxas -O1' -- 'test -e kept || ptxas -arch=sm_90 other.ptx -o kept'
+    expect_in "$stderr" "it has a cache of its own"
+}
+
+@test "a compile that fails is told from a wrong result, and a bad option from both" {
+    printf '#ifdef BREAK\n#error broken\n#endif\n' >>other.cu
+    cudabisect 0 bisect --json --host-only --bad -DBREAK -- ./by_dlsym other.cu
+    expect_findings "trigger -DBREAK: compile error"
+    cudabisect 2 bisect --host-only --bad '-Xptxas --bogus' -- ./by_dlsym other.ptx
+    expect_in "$stderr" "is invalid"
+}
+
+@test "nvcc is caught too, whatever its source is called" {
+    cat >extension.sh <<'END'
+set -e
+folder=$TORCH_EXTENSIONS_DIR/kernel
+[ -d "$folder" ] || {
+    mkdir "$folder"
+    cp guilty.cu "$folder/$$.cu"
+    nvcc -arch=sm_90 -cubin "$folder/$$.cu" -o "$CUPY_CACHE_DIR/guilty.cu.cubin"
+}
+./by_dlsym guilty.cu
+END
+    cudabisect 0 bisect --json --host-only --good '-Xptxas -O0' -- sh extension.sh
+    expect_json '.cases[0] | [.name, (.findings[0].files | length)]' '["extension",1]'
+    expect_in "$output" 'extra_cuda_cflags=[\"-Xptxas=-O0\",]'
+}
+
+@test "a matrix sweeps a command" {
+    cat >matrix.yaml <<'END'
+cases: [{command: ./by_dlsym guilty.ptx, gpu: false}]
+axes: {ptxas: [-Xptxas -O3, -Xptxas -O0]}
+END
+    cudabisect 1 run --json matrix.yaml
+    expect_json '.cases[0] | [.name, .cells[].verdict]' '["by_dlsym","fail","pass"]'
+}
+
+@test "explain names the unit, the kernel and the line, and bundles the PTX" {
+    write_ptx both.ptx first guilty
+    cudabisect 0 explain --json --host-only --good '-Xptxas -O0' --bundle bundle -- \
+        ./by_dlsym other.ptx both.ptx
+    expect_json '.cases[0].explanation | [.stage, .kernels, (.files | length)]' '["ptxas",["guilty"],1]'
+    expect_in "$output" "at model.py:"
+    cmp both.ptx bundle/first-*.ptx
+    bundle/ptxas.sh
+    run ! cmp -s bundle/passing.cubin bundle/failing.cubin
+}
+
+@test "explain edits the PTX that NVRTC made, and bundles the source" {
+    cudabisect 0 explain --json --host-only --good '-Xptxas -O0' --bundle bundle -- \
+        ./by_dlsym other.cu guilty.cu
+    expect_json '.cases[0].explanation | [.stage, .kernels]' '["ptxas",["guilty"]]'
+    expect_in "$output" "has its result hidden from the optimiser"
+    cmp guilty.cu bundle/guilty-*.cu
+    expect_in "$(cat bundle/compiles.txt)" "NVRTC -arch=sm_90 -ftz=true -Xptxas -O0"
+}
+
+@test "bare PTX and a ptxas command are tested by assembling" {
+    sed -i 's/^ret;/{ .reg .f64 %d; ld.global.f64 %d, [%rd1]; add.f64 %d, %d, %d; st.global.f64 [%rd1], %d; }\n&/' other.ptx
+    cudabisect 0 bisect --json -- ptxas --gpu-name sm_90 --opt-level 0 --warn-on-double-precision-use \
+        -Werror -v other.ptx -o other.cubin
+    expect_findings "trigger -Xptxas -warn-double-usage -Xptxas -Werror: compile error"
+    [ ! -e other.cubin ]
+    cudabisect 1 ladder --json guilty.ptx
+    expect_json '[.cases[0].ladders[].tool]' '["ptxas"]'
+    expect_json '[.cases[0].cells[].verdict] | unique' '["pass"]'
+}
