@@ -44,6 +44,9 @@ cases:
   - name: random_negate
     sources: ../reproducers/random_negate.cu
     repeat: 3
+  - name: register_spill
+    sources: ../reproducers/register_spill.cu
+    args: "100"
   - name: shared_library
     cmake: ../reproducers/shared_library
     run: ./app

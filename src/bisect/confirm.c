@@ -48,7 +48,8 @@ gboolean cb_confirm_hang(CbBisect *bisect, const CbFlip *flip, const CbOptions *
     g_autofree char *flags = cb_bisect_describe(options);
     cb_conclusion_note(bisect->conclusion,
                        "With %s it ran out of time, but not when alone with three times the limit: "
-                       "it is slow, not hung. Raise the time limit.",
+                       "it is slow, not hung. Raise the time limit; to hunt the slowness, also "
+                       "add --limit 'time<=1.2x'.",
                        flags);
     return TRUE;
 }

@@ -22,7 +22,8 @@ typedef struct {
 
 gboolean cb_flip_is_certain(const CbFlip *flip)
 {
-    return !flip->failure || cb_failure_is_of_build(flip->failure);
+    return !flip->failure || cb_failure_is_of_build(flip->failure) ||
+           cb_failure_is(flip->failure, CB_FAILURE_LIMIT);
 }
 
 static guint count(const CbOutcome *outcome, const CbFailure *failure)
@@ -34,7 +35,8 @@ static guint count(const CbOutcome *outcome, const CbFailure *failure)
 
 static const CbFailure *widen(const CbBisect *bisect, const CbFailure *failure)
 {
-    gboolean of_a_run = failure && !cb_failure_is_of_build(failure);
+    gboolean of_a_run =
+        failure && !cb_failure_is_of_build(failure) && failure->kind != CB_FAILURE_LIMIT;
     return of_a_run && cb_runner_fails_variously(bisect->runner) ? cb_failure_of(CB_FAILURE_ANY)
                                                                  : failure;
 }
@@ -68,11 +70,21 @@ static CbTally tally_unrun(const CbBisect *bisect, const CbFlip *flip, const CbO
     return (CbTally){ .clean = clean ? SETTLED : 0 };
 }
 
+/* A limit that needs no run is judged even where there is no GPU. */
+static CbTally tally_unrun_limit(const CbFlip *flip, const CbOutcome *outcome)
+{
+    gboolean needs_run = cb_metric_source(flip->failure->name) == CB_SOURCE_RUN;
+    return (CbTally){ .clean = outcome->within_build_limits && !needs_run ? SETTLED : 0 };
+}
+
 CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *outcome)
 {
     if (!flip->failure)
         return tally_building(flip, outcome);
-    if (!cb_outcome_judged(outcome) || (bisect->only_builds && outcome->built))
+    gboolean of_limit = flip->failure->kind == CB_FAILURE_LIMIT;
+    if (of_limit && !cb_outcome_judged(outcome))
+        return tally_unrun_limit(flip, outcome);
+    if (!of_limit && (!cb_outcome_judged(outcome) || (bisect->only_builds && outcome->built)))
         return tally_unrun(bisect, flip, outcome);
 
     guint hits = count(outcome, flip->failure);

@@ -19,7 +19,8 @@ CbFlip cb_flip_of(const CbBisect *bisect, CbFlipKind kind, const CbFailure *fail
 /* What `outcome` says about `flip`. */
 CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *outcome);
 
-/* Whether one try settles it, as it does for a failure to build. */
+/* Whether one try settles it, as it does for a failure to build; and for a broken limit, since
+ * that try takes as many samples as it needs. */
 gboolean cb_flip_is_certain(const CbFlip *flip);
 
 /* Runs `a` and `b` until the rates of their failure differ, or no longer look far apart, or have

@@ -34,7 +34,7 @@ static gboolean baseline_goes_first(CbBisect *bisect)
 {
     const CbCase *c = bisect->c;
     if (!cb_case_traits(c)->has_loose_sources || c->compare.enabled ||
-        cb_options_conflict(bisect->baseline))
+        c->measured.metrics->len > 0 || cb_options_conflict(bisect->baseline))
         return TRUE;
     const CbToolkit *toolkit = cb_builder_toolkit(bisect->builder, c, bisect->baseline, NULL);
     g_autofree const char **words = cb_options_words(bisect->baseline);

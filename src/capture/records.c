@@ -7,8 +7,8 @@
 /* Paths are bytes, not UTF-8: "^ay" is such a string, and "^aay" a list of them. */
 #define SETTINGS_FORMAT "(^aayv^ay^ay^ay^aay^ay^ay^ayub^ay)"
 #define SETTINGS_TYPE "(aayvayayayaayayayayubay)"
-#define RECORD_FORMAT "(^ay^aay^ayx^ay^aay^ay^aaybbbxu^ay^ayu^ay^aayu^ay^aay)"
-#define RECORD_TYPE "(ayaayayxayaayayaaybbbxuayayuayaayuayaay)"
+#define RECORD_FORMAT "(^ay^aay^ayx^ay^aay^ay^aaybbbxu^ay^ayu^ay^aayu^ay^aay^ay)"
+#define RECORD_TYPE "(ayaayayxayaayayaaybbbxuayayuayaayuayaayay)"
 
 #define SETTINGS_FILE "settings"
 #define RECORD_SUFFIX ".record"
@@ -76,7 +76,7 @@ gboolean cb_call_record_write(const CbCallRecord *r, const char *capture_dir, GE
                       r->started_us, text(r->nvcc), list(r->files), text(r->output), list(r->own),
                       r->mixed, r->staged, r->overlapped, r->ended_us, r->diagnosis.fault,
                       text(r->diagnosis.line), text(r->diagnosis.tool), r->refusal, text(r->reason),
-                      list(r->notes), r->tools, text(r->dir), list(r->argv));
+                      list(r->notes), r->tools, text(r->dir), list(r->argv), text(r->printed));
     g_autofree char *unique = g_strdup_printf("%d-%" G_GINT64_FORMAT, getpid(), r->ended_us);
     g_autofree char *path =
         g_strconcat(capture_dir, "/", r->key ? r->key : unique, RECORD_SUFFIX, NULL);
@@ -94,7 +94,7 @@ static CbCallRecord *read_record(const char *capture_dir, const char *name, GErr
                   &r->started_us, &r->nvcc, &r->files, &r->output, &r->own, &r->mixed, &r->staged,
                   &r->overlapped, &r->ended_us, &r->diagnosis.fault, &r->diagnosis.line,
                   &r->diagnosis.tool, &r->refusal, &r->reason, &r->notes, &r->tools, &r->dir,
-                  &r->argv);
+                  &r->argv, &r->printed);
     if (!*r->diagnosis.tool)
         g_clear_pointer(&r->diagnosis.tool, g_free);
     return r;
@@ -112,6 +112,7 @@ static void record_free(CbCallRecord *record)
     cb_diagnosis_clear(&record->diagnosis);
     g_free(record->reason);
     g_strfreev(record->notes);
+    g_free(record->printed);
     g_free(record->dir);
     g_strfreev(record->argv);
     g_free(record);
@@ -152,4 +153,12 @@ void cb_call_records_remove(const char *capture_dir)
         if (g_str_has_suffix(name, RECORD_SUFFIX))
             unlink(path);
     }
+}
+
+char *cb_call_records_printed(const GPtrArray *records)
+{
+    GString *printed = g_string_new(NULL);
+    CB_FOR_EACH (const CbCallRecord, record, records)
+        g_string_append(printed, record->printed);
+    return g_string_free(printed, FALSE);
 }

@@ -234,6 +234,7 @@ static int compile_and_record(const Wrapper *wrapper, CbNvccCall *call, CbCallRe
                    ? EXIT_FAILURE
                    : refuse(wrapper, CB_REFUSAL_SYSTEM, error->message);
 
+    record.printed = result->err->str;
     (void)fwrite(result->out->str, 1, result->out->len, stdout);
     (void)fwrite(result->err->str, 1, result->err->len, stderr);
     int status = result->signal ? CB_SIGNAL_EXIT_BASE + result->signal : result->exit_code;

@@ -14,6 +14,7 @@ void cb_build_free(CbBuild *build)
         return;
     g_free(build->reason);
     g_free(build->log);
+    g_free(build->nvcc_output);
     g_strfreev(build->files);
     g_clear_pointer(&build->targets, g_ptr_array_unref);
     g_strfreev(build->argv);

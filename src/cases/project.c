@@ -487,6 +487,8 @@ static gboolean read_result(CbProjectBuild *state, const CbProcessResult *result
     const CbDiagnosis *diagnosis = failure ? &failure->diagnosis : &whole;
 
     state->build->log = cb_process_text(result);
+    state->build->nvcc_output = cb_call_records_printed(records);
+    state->build->seconds = result->seconds;
     state->build->calls = g_ptr_array_ref(records);
     state->build->work = g_strdup(state->work);
     state->build->sources = g_strdup(state->sources);

@@ -136,6 +136,7 @@ static gboolean call_nvcc(SourcesBuild *state, const char *const *inputs,
     g_autofree char *text = cb_process_text(result);
     g_string_append(state->log, text);
     state->build->staged |= staged;
+    state->build->seconds += result->seconds;
     g_autoptr(CbOptions) in_mode = cb_options_layer(options, mode);
     CbFailedBuild failed = { &diagnosis,      toolkit, in_mode,
                              request->c->dir, plain,   cb_words_of(request->c->sources) };

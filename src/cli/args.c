@@ -39,6 +39,12 @@ static void add_shared_options(GOptionContext *context, CbOptionGroups takes, Cb
             "S" } },
         { CB_TAKES_EXECUTION,
           { "repeat", 0, 0, text, &typed.repeat, "Run each set at least N times (1)", "N" } },
+        { CB_TAKES_EXECUTION,
+          { "limit", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &args->limits,
+            "Fail a set that breaks it, as in 'time<=1.2x'", "LIMIT" } },
+        { CB_TAKES_EXECUTION,
+          { "metric", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &args->metrics,
+            "Measure a number that the program prints", "NAME=REGEX" } },
         { CB_TAKES_MACHINE, { "nvcc", 0, 0, text, &args->nvcc, "The compiler to use", "PATH" } },
         { CB_TAKES_MACHINE,
           { "gpus", 0, 0, text, &args->gpus, "Only these GPUs, as in 0,2", "LIST" } },
@@ -163,6 +169,8 @@ void cb_args_free(CbArgs *args)
     g_strfreev(args->operands);
     g_strfreev(args->after_dashes);
     g_strfreev(args->cases);
+    g_strfreev(args->metrics);
+    g_strfreev(args->limits);
     g_free(args->out_dir);
     g_free(args->cache_dir);
     g_free(args->nvcc);

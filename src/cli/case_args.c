@@ -245,9 +245,9 @@ static CbMatrix *new_matrix(const CbArgs *args, CbOptions **pasted, GError **err
     CbCase *c = new_case(args, pasted, error);
     if (!c)
         return NULL;
-    CbMatrix *matrix = cb_matrix_new();
+    g_autoptr(CbMatrix) matrix = cb_matrix_new();
     g_ptr_array_add(matrix->cases, c);
-    return matrix;
+    return cb_workload_apply_limits(args, matrix, error) ? g_steal_pointer(&matrix) : NULL;
 }
 
 CbMatrix *cb_case_args_matrix(const CbArgs *args, CbOptions **pasted, GError **error)

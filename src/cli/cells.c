@@ -40,6 +40,7 @@ static const char *describe_selection(const CbArgs *args)
         cb_words_add_printf(words, "--timeout=%g", args->timeout_s);
     if (args->build_timeout_s >= 0)
         cb_words_add_printf(words, "--build-timeout=%g", args->build_timeout_s);
+    cb_workload_add_limit_words(args, words);
     g_ptr_array_sort(words, cb_words_compare);
     CB_FOR_EACH (const char, word, words)
         cb_shell_append(line, word);

@@ -22,7 +22,7 @@ typedef enum {
     CB_TAKES_CASE = 1 << 2,
     CB_TAKES_MACHINE = 1 << 3,   /* --nvcc, --gpus */
     CB_TAKES_CACHE = 1 << 4,     /* --cache-dir */
-    CB_TAKES_EXECUTION = 1 << 5, /* -j, --timeout, --build-timeout, --repeat, --no-cache */
+    CB_TAKES_EXECUTION = 1 << 5, /* -j, --timeout, --build-timeout, --repeat, --no-cache, limits */
     CB_TAKES_ALL = (1 << 6) - 1,
 } CbOptionGroups;
 
@@ -48,6 +48,7 @@ typedef struct {
     gboolean jobs_given;
     double timeout_s, build_timeout_s; /* negative if not given */
     guint repeat;                      /* 0 if not given */
+    char **metrics, **limits;          /* as typed; or NULL */
 } CbArgs;
 
 /* Exits after --help or --version. Errors are CB_ERROR_INPUT. From here on g_message() goes to

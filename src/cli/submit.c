@@ -60,6 +60,7 @@ static char *shard_command(const CbArgs *args, const CbRunHeader *header)
         cb_words_add_printf(words, "--build-timeout=%.17g", args->build_timeout_s);
     if (args->repeat)
         cb_words_add_printf(words, "--repeat=%u", args->repeat);
+    cb_workload_add_limit_words(args, words);
     if (header->cover)
         cb_words_add_printf(words, "--cover=%u", header->cover);
     if (header->build_only)

@@ -6,6 +6,7 @@
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/bisect/announce.h"
+#include "cudabisect/bisect/cost.h"
 #include "cudabisect/store/archive.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "output.h"
@@ -69,9 +70,44 @@ CbMatrix *cb_workload_load_matrix(const CbArgs *args, const char *command, GErro
             "%s takes one matrix file\nhint: 'cudabisect init SOURCE...' writes one", command);
     g_autoptr(CbMatrix) matrix = cb_matrix_load(args->operands[0], error);
     if (!matrix || !cb_output_check_inputs(args, matrix, NULL, error) ||
-        (args->cases && !cb_matrix_select_cases(matrix, cb_words_of(args->cases), error)))
+        (args->cases && !cb_matrix_select_cases(matrix, cb_words_of(args->cases), error)) ||
+        !cb_workload_apply_limits(args, matrix, error))
         return NULL;
     return g_steal_pointer(&matrix);
+}
+
+static gboolean apply_limits(const CbArgs *args, CbMetrics *measured, GError **error)
+{
+    for (char **metric = args->metrics; metric && *metric; metric++) {
+        g_auto(GStrv) parts = g_strsplit(**metric ? *metric : "=", "=", 2);
+        if (!cb_metrics_add(measured, g_strstrip(parts[0]), parts[1], error)) {
+            g_prefix_error(error, "--metric: ");
+            return FALSE;
+        }
+    }
+    for (char **limit = args->limits; limit && *limit; limit++) {
+        if (!cb_metrics_add_limit(measured, *limit, error)) {
+            g_prefix_error(error, "--limit: ");
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+gboolean cb_workload_apply_limits(const CbArgs *args, CbMatrix *matrix, GError **error)
+{
+    CB_FOR_EACH (CbCase, c, matrix->cases)
+        if (!apply_limits(args, &c->measured, error))
+            return FALSE;
+    return TRUE;
+}
+
+void cb_workload_add_limit_words(const CbArgs *args, CbWords *words)
+{
+    for (char **metric = args->metrics; metric && *metric; metric++)
+        cb_words_add_printf(words, "--metric=%s", *metric);
+    for (char **limit = args->limits; limit && *limit; limit++)
+        cb_words_add_printf(words, "--limit=%s", *limit);
 }
 
 CbWorkload cb_workload_of(const CbArgs *args, const char *command, CbMatrix *matrix)
@@ -323,7 +359,8 @@ static gboolean conclude_case(const State *state, CbBisect *bisect, GError **err
             return FALSE;
     }
     cb_announce_withdrawals(bisect);
-    return cb_journal_put_conclusion(state->journal, cb_runner_case(bisect->runner)->name,
+    return cb_cost_measure_cures(bisect, error) &&
+           cb_journal_put_conclusion(state->journal, cb_runner_case(bisect->runner)->name,
                                      bisect->conclusion, error);
 }
 

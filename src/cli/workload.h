@@ -31,4 +31,10 @@ CbWorkload cb_workload_of(const CbArgs *args, const char *command, CbMatrix *mat
  * shown and the run is not complete. Bad input and interrupts give NULL. */
 CbRun *cb_workload_execute(const CbWorkload *workload, GError **error);
 
+/* Gives each case the metrics and limits of the command line. A matrix that was loaded has them. */
+gboolean cb_workload_apply_limits(const CbArgs *args, CbMatrix *matrix, GError **error);
+
+/* Adds the options that would give them again. */
+void cb_workload_add_limit_words(const CbArgs *args, CbWords *words);
+
 #endif

@@ -132,6 +132,12 @@ gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError 
         return TRUE;
     }
 
+    const CbFinding *chosen = index < 0 ? NULL : bisect->conclusion->findings->pdata[index];
+    if (cb_failure_is(chosen ? chosen->failure : baseline.outcome->failure, CB_FAILURE_LIMIT)) {
+        cb_conclusion_note(bisect->conclusion, "A broken limit is not a wrong result, so there is "
+                                               "no bug to classify, bundle or reduce.");
+        return TRUE;
+    }
     g_autoptr(CbFinding) stand_in =
         index < 0 ? finding_without_flip(bisect, baseline.outcome) : NULL;
     g_autoptr(CbExplainState) state = cb_explain_state_new(

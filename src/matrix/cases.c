@@ -2,6 +2,7 @@
 
 #include "cudabisect/base/path.h"
 #include "cudabisect/matrix/pasted_other.h"
+#include "metrics.h"
 #include "values.h"
 
 #include <glob.h>
@@ -42,6 +43,8 @@ static const struct {
     { "parallel", ANY_KIND, NULL },
     { "expect", ANY_KIND, NULL },
     { "compare", ANY_KIND, NULL },
+    { "metrics", ANY_KIND, NULL },
+    { "limits", ANY_KIND, NULL },
     { "args", SOURCES | CMAKE | BUILD, "write the arguments in the script or the command" },
     { "run", CMAKE | BUILD, "it goes with 'cmake' or 'build'; a program's arguments are 'args'" },
     { "dir", BUILD, "it goes with 'build'; other cases start in the matrix's folder" },
@@ -53,6 +56,7 @@ static const struct {
 };
 
 typedef struct {
+    const CbNode *root;
     const char *dir;
     CbOptions *options_files;
     GPtrArray *cases;
@@ -326,7 +330,8 @@ static gboolean read_map(Reader *reader, const CbNode *map, GError **error)
         return FALSE;
     g_autoptr(CbCase) c = cb_case_new(kind, NULL, reader->dir);
     if (!cb_node_read_text(map, "name", &c->name, error) || !read_what_to_build(map, c, error) ||
-        !read_how_to_judge(map, c, error))
+        !read_how_to_judge(map, c, error) ||
+        !cb_metrics_read_keys(reader->root, map, &c->measured, error))
         return FALSE;
     g_autoptr(CbOptions) flags =
         cb_values_read_keys(map, reader->dir, reader->options_files, error);
@@ -351,7 +356,8 @@ static gboolean read_files(Reader *reader, const CbNode *node, GError **error)
         CbCase *c = cb_case_new(CB_CASE_SOURCES, NULL, reader->dir);
         g_strfreev(c->sources);
         c->sources = cb_words_concat(CB_WORDS(files->pdata[i]), NULL);
-        if (!add_case(reader, c, node, error))
+        if (!add_case(reader, c, node, error) ||
+            !cb_metrics_read_keys(reader->root, NULL, &c->measured, error))
             return FALSE;
     }
     return TRUE;
@@ -361,7 +367,8 @@ gboolean cb_cases_check_outside(const CbNode *root, GError **error)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(case_keys); i++) {
         const char *key = case_keys[i].key;
-        const CbNode *value = g_str_equal(key, "flags") ? NULL : cb_node_get(root, key);
+        gboolean shared = g_strv_contains(CB_WORDS("flags", "metrics", "limits"), key);
+        const CbNode *value = shared ? NULL : cb_node_get(root, key);
         if (value)
             return cb_node_fail(
                 value, error,
@@ -372,10 +379,11 @@ gboolean cb_cases_check_outside(const CbNode *root, GError **error)
     return TRUE;
 }
 
-gboolean cb_cases_read(const CbNode *list, const char *dir, CbMatrix *matrix, GError **error)
+gboolean cb_cases_read(const CbNode *root, const char *dir, CbMatrix *matrix, GError **error)
 {
+    const CbNode *list = cb_node_get(root, "cases");
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-    Reader reader = { dir, matrix->options_files, matrix->cases, places };
+    Reader reader = { root, dir, matrix->options_files, matrix->cases, places };
     for (guint i = 0; i < cb_node_n_items(list); i++) {
         const CbNode *item = cb_node_item(list, i);
         if (cb_node_is_null(item) || item->kind == CB_NODE_LIST)

@@ -270,7 +270,8 @@ static gboolean check_version(const CbNode *root, GError **error)
 
 static gboolean read_root(const CbNode *root, const char *dir, CbMatrix *matrix, GError **error)
 {
-    const char *const *keys = CB_WORDS("version", "flags", "axes", "exclude", "include", "cases");
+    const char *const *keys =
+        CB_WORDS("version", "flags", "axes", "exclude", "include", "cases", "metrics", "limits");
     if (root->kind != CB_NODE_MAP)
         return cb_node_fail(root, error,
                             "this is not a matrix, which is a map with 'axes' and 'cases'\n"
@@ -287,7 +288,7 @@ static gboolean read_root(const CbNode *root, const char *dir, CbMatrix *matrix,
     matrix->flags_place = flags->len ? cb_node_place(cb_node_get(root, "flags")) : NULL;
 
     const CbNode *cases = cb_node_get(root, "cases");
-    if (!read_axes(root, dir, matrix, error) || !cb_cases_read(cases, dir, matrix, error))
+    if (!read_axes(root, dir, matrix, error) || !cb_cases_read(root, dir, matrix, error))
         return FALSE;
     return matrix->cases->len ||
            cb_node_fail(cases ? cases : root, error,

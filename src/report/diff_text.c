@@ -122,6 +122,7 @@ GPtrArray *cb_say_diff_notes(const CbDiff *diff)
     if (diff->n_flaky > 0)
         cb_words_add_printf(notes, "Not counted: %u cell%s known to be flaky.", diff->n_flaky,
                             cb_text_plural(diff->n_flaky));
+    cb_say_diff_numbers(diff, notes);
     add_unjudged_cases(notes, diff->new);
     if (!diff->new->complete)
         cb_words_add(notes, "The new run is not complete.");

@@ -270,6 +270,18 @@ static cJSON *from_change(const CbDiffCell *change)
     return object;
 }
 
+static cJSON *from_number(const CbDiffNumber *number)
+{
+    cJSON *object = cJSON_CreateObject();
+    add_text(object, "case", number->where.c->name);
+    add(object, "settings", from_settings(number->where.c, &number->where.cell));
+    add(object, "flags", cb_json_list(number->where.new->flags));
+    add_text(object, "metric", number->metric);
+    cJSON_AddNumberToObject(object, "old", number->old);
+    cJSON_AddNumberToObject(object, "new", number->new);
+    return object;
+}
+
 static cJSON *from_group(CbDiffKind kind, const CbDiffGroup *group)
 {
     cJSON *object = cJSON_CreateObject();
@@ -318,6 +330,10 @@ static void put_diff(CbJsonWriter *json, const char *key, const CbDiff *diff)
             cb_json_put(json, NULL, from_change(cell));
         cb_json_close(json, ']');
     }
+    cb_json_open(json, "metrics", '[');
+    CB_FOR_EACH_STRUCT (const CbDiffNumber, number, diff->numbers)
+        cb_json_put(json, NULL, from_number(number));
+    cb_json_close(json, ']');
     cb_json_open(json, "summary", '[');
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++)
         for (guint i = 0; i < diff->groups[kind]->len; i++)

@@ -147,11 +147,15 @@ char *cb_say_evidence(const CbRun *run, const CbRunCase *c, const CbFinding *fin
 {
     const CbOutcome *failing = c->outcomes->pdata[finding->failing];
     const CbOutcome *passing = c->outcomes->pdata[finding->passing];
-    GString *text = g_string_new(NULL);
+    gboolean of_limit = finding->failure->kind == CB_FAILURE_LIMIT;
+    g_autofree char *sides = of_limit ? cb_say_limit_sides(c, finding) : NULL;
+    g_autofree char *cost = cb_say_cost(finding);
+    GString *text = g_string_new(sides);
     if (!finding->ran || run->header.build_only)
         g_string_append(text, "The side that builds was not run here, so it may yet fail. ");
-    else
+    else if (!of_limit)
         append_counts(text, finding, failing, passing);
+    g_string_append(text, cost);
     g_string_append(text, finding->confirmed ? "Confirmed without the cache." : "Not confirmed.");
     return g_string_free(text, FALSE);
 }
@@ -231,6 +235,7 @@ GPtrArray *cb_say_case_notes(const CbRunCase *c)
     cb_words_add_all(notes, cb_words_view(conclusion->notes));
     if (conclusion->unjudged && conclusion->findings->len > 0)
         add_sentence(notes, "The rest could not be judged: ", conclusion->unjudged);
+    cb_say_costs(c, notes);
     add_unjudged_notes(notes, c);
     add_no_effect_note(notes, c);
     return notes;

@@ -60,6 +60,17 @@ GPtrArray *cb_say_explanation(const CbExplanation *explanation);
 /* "a, b and c", with `conjunction` for "and". `items` ends in NULL. */
 char *cb_say_list(const char *const *items, const char *conjunction);
 
+/* ---- Metrics, in numbers.c */
+
+/* Each is a sentence and a space, or empty. The first is for a finding of a broken limit. */
+char *cb_say_limit_sides(const CbRunCase *c, const CbFinding *finding);
+char *cb_say_cost(const CbFinding *finding);
+
+/* Each adds to `notes`: "What a cure costs: -Xptxas -O1: 1.03x the time; -G: 41x."; and the first
+ * few numbers that changed. */
+void cb_say_costs(const CbRunCase *c, CbWords *notes);
+void cb_say_diff_numbers(const CbDiff *diff, CbWords *notes);
+
 /* ---- Comparisons, in diff_text.c */
 
 /* "Since RUN: 24 cells newly fail, 3 are fixed." `diff` may be NULL. */

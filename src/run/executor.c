@@ -203,6 +203,10 @@ static CbProcessResult *execute(CbExecutor *executor, CbLaunch *launch, const Cb
     g_atomic_int_inc(&executor->runs_ended);
     if (result)
         launch->judgement = cb_judge_decide(judge, result);
+    if (result && launch->numbers) {
+        cb_numbers_set(launch->numbers, CB_METRIC_TIME, cb_estimate_exact(result->seconds));
+        cb_judge_read_numbers(judge, launch->numbers);
+    }
     return result;
 }
 
@@ -220,8 +224,9 @@ static void check_gpu(CbExecutor *executor, const CbLaunch *launch, const CbGpu 
 CbProcessResult *cb_executor_launch(CbExecutor *executor, CbLaunch *launch, GError **error)
 {
     gboolean needs_core = !launch->c->gpu || cb_case_traits(launch->c)->builds_as_it_runs;
-    guint cores = launch->retry_alone ? cb_slots_size(executor->cores) : (guint)needs_core;
-    guint run_slots = launch->alone || launch->retry_alone ? cb_slots_size(executor->run_slots) : 1;
+    gboolean takes_machine = launch->retry_alone || launch->numbers;
+    guint cores = takes_machine ? cb_slots_size(executor->cores) : (guint)needs_core;
+    guint run_slots = launch->alone || takes_machine ? cb_slots_size(executor->run_slots) : 1;
 
     /* All runs take these in the same order, so none can deadlock. */
     const CbGpu *gpu = launch->gpu ? cb_devices_take(executor->devices, launch->gpu) : NULL;

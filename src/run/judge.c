@@ -1,9 +1,11 @@
 #include "judge.h"
 
 #include "cuda_errors.h"
+#include "cudabisect/base/each.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/cases/traits.h"
 
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 
@@ -20,6 +22,7 @@ struct CbJudge {
     const char *cuda_error, *cuda_line;
     CbCudaErrorKind cuda_kind;
     gboolean stdout_matched;
+    GHashTable *numbers[2]; /* by CbStream: the metrics that were printed there */
 };
 
 /* What the C library says when the machine is at fault, not the program. */
@@ -44,6 +47,8 @@ void cb_judge_free(CbJudge *judge)
 {
     g_string_free(judge->unfinished[CB_STDOUT], TRUE);
     g_string_free(judge->unfinished[CB_STDERR], TRUE);
+    g_clear_pointer(&judge->numbers[CB_STDOUT], g_hash_table_unref);
+    g_clear_pointer(&judge->numbers[CB_STDERR], g_hash_table_unref);
     g_free(judge);
 }
 
@@ -75,17 +80,45 @@ static const char *last_line(const GString *output)
     return length ? line_around(output->str, length, output->str + length - 1) : NULL;
 }
 
+/* Returns the length of the line at `*next`, without its ending, and moves on to the next line. */
+static gssize take_line(const char **next, const char *limit)
+{
+    const char *line = *next;
+    const char *newline = memchr(line, '\n', (gsize)(limit - line));
+    const char *end = newline ? newline : limit;
+    *next = newline ? newline + 1 : limit;
+    return end - line - (end > line && end[-1] == '\r');
+}
+
 static gboolean any_line_matches(const GRegex *pattern, const char *text, gsize length)
 {
-    for (const char *line = text, *limit = text + length; line < limit;) {
-        const char *newline = memchr(line, '\n', (gsize)(limit - line));
-        const char *end = newline ? newline : limit;
-        gssize size = end - line - (end > line && end[-1] == '\r');
-        if (g_regex_match_full(pattern, line, size, 0, 0, NULL, NULL))
+    for (const char *next = text, *line; (line = next) < text + length;)
+        if (g_regex_match_full(pattern, line, take_line(&next, text + length), 0, 0, NULL, NULL))
             return TRUE;
-        line = end + 1;
-    }
     return FALSE;
+}
+
+/* A pattern such as [0-9.]+ also takes in the full stop that ends a sentence. */
+static gboolean parse_number(char *text, double *number)
+{
+    char *end;
+    *number = g_ascii_strtod(g_strstrip(text), &end);
+    return end > text && (!*end || g_str_equal(end, ".")) && isfinite(*number);
+}
+
+static void find_number(const CbMetric *metric, const char *text, gsize length,
+                        GHashTable **numbers)
+{
+    for (const char *next = text, *line; (line = next) < text + length;) {
+        g_autoptr(GMatchInfo) match = NULL;
+        gssize size = take_line(&next, text + length);
+        if (!g_regex_match_full(metric->pattern, line, size, 0, 0, &match, NULL))
+            continue;
+        g_autofree char *digits = g_match_info_fetch(match, 1);
+        double number;
+        if (digits && parse_number(digits, &number))
+            cb_numbers_set(numbers, metric->name, cb_estimate_exact(number));
+    }
 }
 
 /* Reads, and drops, the first `length` bytes that are waiting. */
@@ -101,6 +134,9 @@ static void scan_output(CbJudge *judge, CbStream stream, gsize length)
     }
     if (stream == CB_STDOUT && judge->c->expect_stdout && !judge->stdout_matched)
         judge->stdout_matched = any_line_matches(judge->c->expect_stdout, text->str, length);
+    CB_FOR_EACH_STRUCT (const CbMetric, metric, judge->c->measured.metrics)
+        if (metric->pattern)
+            find_number(metric, text->str, length, &judge->numbers[stream]);
     g_string_erase(text, 0, (gssize)length);
 }
 
@@ -191,4 +227,14 @@ CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result)
             .detail = intern_printf("no line matches %s", g_regex_get_pattern(c->expect_stdout)),
         };
     return (CbJudgement){ 0 };
+}
+
+void cb_judge_read_numbers(const CbJudge *judge, GHashTable **numbers)
+{
+    CB_FOR_EACH_STRUCT (const CbMetric, metric, judge->c->measured.metrics) {
+        const CbEstimate *number = cb_numbers_get(judge->numbers[CB_STDOUT], metric->name);
+        number = number ? number : cb_numbers_get(judge->numbers[CB_STDERR], metric->name);
+        if (number)
+            cb_numbers_set(numbers, metric->name, *number);
+    }
 }

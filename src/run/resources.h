@@ -27,6 +27,10 @@ typedef struct {
     gboolean alone;       /* no other run may overlap it */
     gboolean retry_alone; /* no build may either, and its time limit is longer */
 
+    /* If not NULL, the run is a sample: no build or other run may overlap it, and this table gets
+     * its time and the numbers that it prints. */
+    GHashTable **numbers;
+
     /* The results. */
     CbJudgement judgement;
     gboolean overlapped; /* another run, of any case, went on during it */

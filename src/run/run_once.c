@@ -111,6 +111,23 @@ gboolean cb_job_build(CbJob *job, GError **error)
     return TRUE;
 }
 
+CbBuild *cb_job_build_aside(const CbJob *job, CbBuildRequest request, GError **error)
+{
+    const CbCaseRuns *runs = job->runs;
+    g_autofree char *path = cb_folder_make_unique(cb_shutdown_scratch(), "cell", error);
+    if (!path)
+        return NULL;
+    request.c = runs->c;
+    request.folder = path;
+    g_autoptr(CbBuild) build =
+        runs->settings->build(cb_executor_builder(runs->executor), &request, error);
+    cb_folder_remove(path);
+    if (!build || !cb_inputs_check(runs->inputs, error))
+        return NULL;
+    cb_executor_count(runs->executor, (CbExecutorCounts){ .builds = 1 });
+    return g_steal_pointer(&build);
+}
+
 static gboolean store_log(CbJob *job, char *text, CbRunResult *result, GError **error)
 {
     if (!job->set->own || job->set->outcome->log || !text)
@@ -333,6 +350,7 @@ static CbProcessResult *launch_undisturbed(CbJob *job, const CbGpu *gpu, CbJudge
         .gpu = gpu,
         .alone = sets_reference || chooses_gpus,
         .retry_alone = job->trial.retry_alone,
+        .numbers = job->numbers,
     };
     CbProcessResult *process = launch_and_compare(job, &launch, error);
     if (process && may_be_disturbed(job, &launch)) {
@@ -386,7 +404,7 @@ static gboolean run_or_share(CbJob *job, const CbGpu *gpu, CbRunResult *result, 
     CbCaseRuns *runs = job->runs;
     const char *binary = job->folder->build->binary;
     if (!binary || job->set->outcome->runs || !job->set->own || job->set->rebuilt ||
-        is_reference(job) || job->trial.retry_alone)
+        is_reference(job) || job->trial.retry_alone || job->numbers)
         return run(job, gpu, result, error);
 
     g_autofree const char **env = cb_options_env(job->trial.options);

@@ -24,9 +24,11 @@ void cb_case_runs_free(CbCaseRuns *runs);
 typedef struct {
     CbOutcome *outcome;
     const CbFailure *fails_alone; /* how it has failed with no other run beside it, or NULL */
-    guint own : 1;                /* it has neither plan nor variant, so it is in the journal */
-    guint cached : 1;             /* its runs so far were of a build from the cache */
-    guint rebuilt : 1;            /* it has been built without the cache, as it will be from now */
+    CbJudgement by_limits;        /* what the limits of the case say of it, once it is `measured` */
+    guint measured : 1;
+    guint own : 1;     /* it has neither plan nor variant, so it is in the journal */
+    guint cached : 1;  /* its runs so far were of a build from the cache */
+    guint rebuilt : 1; /* it has been built without the cache, as it will be from now */
     guint build_failed : 1;
 } CbSet;
 
@@ -37,6 +39,7 @@ typedef struct {
     CbTrial trial;         /* its `retry_alone` holds for the next build and run */
     gboolean no_cache;     /* for the next build, even if the set has not been rebuilt */
     CbBuildFolder *folder; /* the set's build, or NULL */
+    GHashTable **numbers;  /* as in CbLaunch, for the next run; or NULL */
 } CbJob;
 
 typedef struct {
@@ -48,6 +51,10 @@ typedef struct {
 
 /* Gives the job a build, unless it has one. Fills in what the outcome says of the build. */
 gboolean cb_job_build(CbJob *job, GError **error);
+
+/* Makes a build of the job's case that is not its own, and removes its files at once. It fills in
+ * the case and the folder of `request`. */
+CbBuild *cb_job_build_aside(const CbJob *job, CbBuildRequest request, GError **error);
 
 /* Whether the job's build can be run here. */
 gboolean cb_job_can_run(const CbJob *job);

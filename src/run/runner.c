@@ -2,7 +2,8 @@
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/search/odds.h"
-#include "run_once.h"
+#include "limit_check.h"
+#include "measure.h"
 
 enum {
     REFERENCE_RUNS = 2,   /* of its first build */
@@ -18,6 +19,7 @@ struct CbCaseRunner {
     const CbGpu *gpu;
     int number; /* tells its recent builds from those of other runners */
     CbCaseRuns *runs;
+    CbLimitCheck *limits;
     GHashTable *sets; /* CbSet, by key_of() */
     GPtrArray *own;   /* CbSet, by the id of its outcome */
     CbReference reference;
@@ -48,6 +50,7 @@ CbCaseRunner *cb_runner_new(CbExecutor *executor, const CbCase *c, CbInputs *inp
     runner->settings = cb_executor_settings(executor);
     runner->number = g_atomic_int_add(&n_runners, 1);
     runner->runs = cb_case_runs_new(executor, c, inputs, gpu, &runner->reference);
+    runner->limits = cb_limit_check_new(runner->settings, c, runner->runs);
     runner->gpu = gpu;
     runner->sets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_set);
     runner->own = g_ptr_array_new();
@@ -58,6 +61,7 @@ void cb_runner_free(CbCaseRunner *runner)
 {
     g_hash_table_unref(runner->sets);
     g_ptr_array_unref(runner->own);
+    cb_limit_check_free(runner->limits);
     cb_case_runs_free(runner->runs);
     if (runner->reference.output)
         g_string_free(runner->reference.output, TRUE);
@@ -205,7 +209,7 @@ static void forget_runs(CbOutcome *outcome)
     outcome->runs = outcome->failures = 0;
     outcome->failure = NULL;
     outcome->reason = outcome->detail = outcome->log = NULL;
-    outcome->built = outcome->no_image = FALSE;
+    outcome->built = outcome->no_image = outcome->within_build_limits = FALSE;
     g_clear_pointer(&outcome->other_failures, g_hash_table_unref);
     g_clear_pointer(&outcome->metrics, g_hash_table_unref);
 }
@@ -214,6 +218,23 @@ static gboolean store_outcome(const CbCaseRunner *runner, const CbJob *job, GErr
 {
     return !job->set->own || cb_journal_put_outcome(runner->settings->journal, runner->c->name,
                                                     job->set->outcome, error);
+}
+
+static gboolean run_once(CbCaseRunner *runner, CbJob *job, CbRunResult *result, GError **error)
+{
+    return cb_job_run_once(job, result, error) &&
+           cb_limit_check_judge(runner->limits, job, result, error);
+}
+
+/* A broken limit is no other face of a bug: it only shows in the runs that the bug spares. */
+static gboolean fails_in_two_ways(const CbOutcome *outcome)
+{
+    g_autoptr(GList) others =
+        outcome->other_failures ? g_hash_table_get_keys(outcome->other_failures) : NULL;
+    guint ways = outcome->failure && outcome->failure->kind != CB_FAILURE_LIMIT;
+    for (const GList *other = others; other; other = other->next)
+        ways += !cb_failure_is(other->data, CB_FAILURE_LIMIT);
+    return ways > 1;
 }
 
 static gboolean record(CbCaseRunner *runner, CbJob *job, const CbRunResult *result, GError **error)
@@ -229,7 +250,7 @@ static gboolean record(CbCaseRunner *runner, CbJob *job, const CbRunResult *resu
         }
         outcome->reason = NULL;
         cb_outcome_add_runs(outcome, judgement->failure, 1);
-        if (job->set->own && outcome->built && outcome->other_failures)
+        if (job->set->own && outcome->built && fails_in_two_ways(outcome))
             g_atomic_int_set(&runner->fails_variously, TRUE);
     } else if (!outcome->runs) {
         outcome->verdict = result->invalid ? CB_VERDICT_INVALID : CB_VERDICT_SKIPPED;
@@ -255,6 +276,9 @@ static gboolean is_unanimous(const CbOutcome *outcome)
 static gboolean agrees(const CbRunResult *result, const CbFailure *cached)
 {
     const CbJudgement *judgement = &result->judgement;
+    /* Two measurements near a limit may differ by chance, which says nothing against the cache. */
+    if (cb_failure_is(cached ? cached : judgement->failure, CB_FAILURE_LIMIT))
+        return TRUE;
     if (judgement->reason) /* Unless the cache could not even build it, this says nothing. */
         return !cb_failure_is_of_build(cached);
     return judgement->failure == cached;
@@ -283,7 +307,7 @@ static gboolean cross_check(CbCaseRunner *runner, CbJob *job, const CbFailure *c
     CbRunResult results[CB_ODDS_STREAK];
     guint n_results = 0;
     do {
-        if (!cb_job_run_once(job, result, error))
+        if (!run_once(runner, job, result, error))
             return FALSE;
         results[n_results++] = *result;
     } while (!agrees(result, cached) && !result->final && n_results < G_N_ELEMENTS(results));
@@ -316,6 +340,8 @@ static gboolean satisfy(CbCaseRunner *runner, CbJob *job, GError **error)
 
     CbRunResult result = { 0 };
     gboolean must_run = TRUE;
+    if (trial->no_cache) /* A confirmation rests on new samples. */
+        set->measured = FALSE;
     if (trial->no_cache && !set->rebuilt) {
         gboolean checks = set->cached && is_unanimous(set->outcome);
         set->rebuilt = TRUE;
@@ -325,7 +351,7 @@ static gboolean satisfy(CbCaseRunner *runner, CbJob *job, GError **error)
         must_run = !checks;
     }
     for (; must_run || (!result.final && wants_more(runner, set, trial)); must_run = FALSE) {
-        if (!cb_job_run_once(job, &result, error) || !record(runner, job, &result, error))
+        if (!run_once(runner, job, &result, error) || !record(runner, job, &result, error))
             return FALSE;
         trial->retry_alone = FALSE;
     }
@@ -341,7 +367,7 @@ static gboolean do_job(CbCaseRunner *runner, CbJob *job, const char *build_key, 
         g_clear_pointer(&job->folder, cb_build_folder_free);
     if (is_stale(runner, job->set)) {
         forget_runs(job->set->outcome);
-        job->set->cached = FALSE;
+        job->set->cached = job->set->measured = FALSE;
     }
     gboolean satisfied = satisfy(runner, job, error);
     if (satisfied && job->folder && cb_job_can_run(job))
@@ -458,12 +484,14 @@ static gboolean rebuild_reference(CbCaseRunner *runner, CbTrial *trial, GError *
 
 gboolean cb_runner_set_reference(CbCaseRunner *runner, const CbOptions *options, GError **error)
 {
-    if (!runner->c->compare.enabled || runner->reference.outcome)
+    if (!runner->c->compare.enabled && runner->c->measured.metrics->len == 0)
         return TRUE;
     CbTrial trial = { .options = options };
     const CbSet *set = find_set(runner, &trial, error);
-    if (!set)
+    if (!set || !cb_limit_check_set_reference(runner->limits, options, set->outcome, error))
         return FALSE;
+    if (!runner->c->compare.enabled || runner->reference.outcome)
+        return TRUE;
     runner->reference.outcome = set->outcome;
     trial.runs = set->outcome->runs + REFERENCE_RUNS;
     if (!cb_runner_try(runner, &trial, 1, error))
@@ -477,4 +505,11 @@ gboolean cb_runner_set_reference(CbCaseRunner *runner, const CbOptions *options,
         "it did not fail otherwise.",
         runner->c->name);
     return cb_journal_add_note(runner->settings->journal, note, error);
+}
+
+gboolean cb_runner_measure_cost(CbCaseRunner *runner, const CbOptions *options,
+                                const CbOptions *failing, const CbFailure *failure,
+                                GHashTable **cost, GError **error)
+{
+    return cb_measure_cost(runner->runs, options, failing, failure, cost, error);
 }

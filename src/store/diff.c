@@ -243,6 +243,19 @@ static CbDiffKind classify(const CasePair *pair, const CbOutcome *old, const CbO
     return cb_outcome_failed(new) ? CB_DIFF_BROKEN : CB_DIFF_FIXED;
 }
 
+static void compare_numbers(CbDiff *diff, const CbDiffCell *cell)
+{
+    g_autofree const char **names = cb_numbers_names(cell->new->metrics);
+    for (const char **name = names; *name; name++) {
+        const CbEstimate *old = cb_numbers_get(cell->old->metrics, *name);
+        const CbEstimate *new = cb_numbers_get(cell->new->metrics, *name);
+        gboolean exact = cb_metric_source(*name) == CB_SOURCE_KERNELS;
+        if (old && (exact ? old->value != new->value : cb_estimates_differ(*old, *new)))
+            g_array_append_vals(diff->numbers,
+                                &(CbDiffNumber){ *cell, *name, old->value, new->value }, 1);
+    }
+}
+
 static void compare_new_cells(CasePair *pair)
 {
     CbDiff *diff = pair->diff;
@@ -253,6 +266,7 @@ static void compare_new_cells(CasePair *pair)
         if (change.old) {
             g_hash_table_add(pair->matched, (CbOutcome *)change.old);
             diff->n_compared++;
+            compare_numbers(diff, &change);
             if (!cb_outcome_judged(change.old) && cb_outcome_judged(change.new))
                 change.old = find_last_judged(pair, cell, change.old);
             kind = classify(pair, change.old, change.new);
@@ -450,6 +464,7 @@ CbDiff *cb_diff_new_with_earlier(const CbRun *old, const char *const *earlier, c
     diff->new = new;
     diff->tools = g_array_new(FALSE, FALSE, sizeof(CbDiffTool));
     diff->inputs = cb_words_new();
+    diff->numbers = g_array_new(FALSE, FALSE, sizeof(CbDiffNumber));
     compare_headers(diff, &old->header, &new->header);
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++)
         diff->changes[kind] = g_array_new(FALSE, FALSE, sizeof(CbDiffCell));
@@ -480,6 +495,7 @@ void cb_diff_free(CbDiff *diff)
         g_ptr_array_unref(diff->groups[kind]);
     }
     g_array_unref(diff->tools);
+    g_array_unref(diff->numbers);
     g_ptr_array_unref(diff->inputs);
     g_clear_pointer(&diff->earlier, g_ptr_array_unref);
     g_free(diff);

@@ -60,6 +60,7 @@ typedef struct {
     char **notes;    /* what it would have said with --verbose */
     CbTools tools;   /* for a call of ptxas or NVRTC; otherwise 0 */
     const char *key; /* for writing only: a later record with this key replaces it; or NULL */
+    char *printed;   /* by nvcc, on standard error */
 } CbCallRecord;
 
 gboolean cb_wrapper_settings_write(const CbWrapperSettings *settings, const char *capture_dir,
@@ -76,5 +77,8 @@ GPtrArray *cb_call_records_read(const char *capture_dir, GError **error);
 
 /* Removes the records, so that those of the next command can be told from them. */
 void cb_call_records_remove(const char *capture_dir);
+
+/* What all of `records` printed, one after another. The caller frees it. */
+char *cb_call_records_printed(const GPtrArray *records);
 
 #endif

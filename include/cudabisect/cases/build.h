@@ -34,6 +34,8 @@ typedef struct {
     char *reason;             /* one line; for a failure, the diagnostic that best explains it */
     const char *killed;       /* interned: the line that shows a compiler was killed; or NULL */
     char *log;                /* what the build printed, as UTF-8; or NULL */
+    char *nvcc_output; /* what a project's calls of nvcc printed, which `log` may lack; or NULL */
+    double seconds;    /* that the compiler or the project's build command took */
     const CbToolkit *toolkit; /* NULL for a script where there is no nvcc */
     gboolean staged;          /* the stage cache had a part in it */
     gboolean machine_code;    /* not PTX alone */

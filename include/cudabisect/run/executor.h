@@ -100,9 +100,17 @@ gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GE
 /* Takes over the outcomes of an earlier part of this run. Call it before anything is tried. */
 void cb_runner_resume(CbCaseRunner *runner, const CbRunCase *earlier);
 
-/* Where the case compares output, builds `options` twice, runs it a few times, and makes its output
+/* Makes `options` the set that relative limits refer to; until then no limit is checked.
+ *
+ * Where the case compares output, builds `options` twice, runs it a few times, and makes its output
  * the one that all others are compared with. Until then, and if it fails, nothing is compared. */
 gboolean cb_runner_set_reference(CbCaseRunner *runner, const CbOptions *options, GError **error);
+
+/* Runs `options` and `failing` in turns, and adds to the table `cost` the ratios of their times and
+ * printed numbers. A run of `failing` may end in `failure`. No outcome changes. */
+gboolean cb_runner_measure_cost(CbCaseRunner *runner, const CbOptions *options,
+                                const CbOptions *failing, const CbFailure *failure,
+                                GHashTable **cost, GError **error);
 
 /* How the reference has differed from itself, or NULL. Output that differs is then not judged. */
 const char *cb_runner_instability(const CbCaseRunner *runner);

@@ -36,6 +36,13 @@ typedef struct {
     const char *old, *new; /* interned; NULL for none */
 } CbDiffTool;
 
+/* A number of a cell that changed: an exact one at all, a noisy one by more than noise explains. */
+typedef struct {
+    CbDiffCell where;
+    const char *metric;
+    double old, new;
+} CbDiffNumber;
+
 /* Borrows both runs. */
 typedef struct {
     const CbRun *old, *new;
@@ -43,6 +50,7 @@ typedef struct {
     GPtrArray *groups[CB_DIFF_KINDS]; /* CbDiffGroup */
     guint n_compared, n_added, n_removed;
     guint n_flaky;   /* cells whose verdicts differ no more than known flakiness explains */
+    GArray *numbers; /* CbDiffNumber, in the new run's order */
     GArray *tools;   /* CbDiffTool */
     CbWords *inputs; /* paths of those that changed, came or went; sorted */
     gboolean matrix_changed;

@@ -1,0 +1,56 @@
+#include "cudabisect/bisect/cost.h"
+
+#include "internal.h"
+
+/* A shorter run is mostly the start of the process and of the CUDA driver. */
+enum { WORTH_TIMING_S = 1 };
+
+static gboolean is_worth_timing(const CbOutcome *outcome)
+{
+    return outcome->seconds >= (float)(WORTH_TIMING_S * outcome->runs);
+}
+
+/* A program that hung or crashed has not done the work that the cured one does. */
+static gboolean runs_to_its_end(const CbFailure *failure)
+{
+    return failure->kind == CB_FAILURE_EXIT || failure->kind == CB_FAILURE_OUTPUT ||
+           failure->kind == CB_FAILURE_LIMIT;
+}
+
+/* The numbers that come from the build are in the outcomes already. */
+static void divide_build_numbers(const CbOutcome *passing, const CbOutcome *failing,
+                                 GHashTable **cost)
+{
+    g_autofree const char **names = cb_numbers_names(passing->metrics);
+    for (const char **name = names; *name; name++) {
+        const CbEstimate *with = cb_numbers_get(passing->metrics, *name);
+        const CbEstimate *without = cb_numbers_get(failing->metrics, *name);
+        if (cb_metric_source(*name) != CB_SOURCE_RUN && without && without->low > 0)
+            cb_numbers_set(cost, *name,
+                           (CbEstimate){ with->value / without->value,
+                                         MAX(with->low, 0) / without->high,
+                                         with->high / without->low });
+    }
+}
+
+static gboolean measure_cure(CbBisect *bisect, CbFinding *cure, GError **error)
+{
+    const CbOutcome *passing = cb_runner_outcome(bisect->runner, cure->passing);
+    const CbOutcome *failing = cb_runner_outcome(bisect->runner, cure->failing);
+    divide_build_numbers(passing, failing, &cure->cost);
+    gboolean wanted = bisect->c->measured.metrics->len > 0 || is_worth_timing(passing) ||
+                      is_worth_timing(failing);
+    if (!wanted || !cure->ran || !runs_to_its_end(cure->failure))
+        return TRUE;
+    g_autoptr(CbOptions) with = cb_runner_options(bisect->runner, cure->passing);
+    g_autoptr(CbOptions) without = cb_runner_options(bisect->runner, cure->failing);
+    return cb_runner_measure_cost(bisect->runner, with, without, cure->failure, &cure->cost, error);
+}
+
+gboolean cb_cost_measure_cures(CbBisect *bisect, GError **error)
+{
+    CB_FOR_EACH (CbFinding, finding, bisect->conclusion->findings)
+        if (finding->kind == CB_CURE && !measure_cure(bisect, finding, error))
+            return FALSE;
+    return TRUE;
+}
