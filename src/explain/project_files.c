@@ -11,6 +11,9 @@
 /* Bare words, and the insides of quoted ones. */
 #define WORD_PATTERN "\"([^\"\\n]*)\"|'([^'\\n]*)'|([^\\s\"'\\\\=;&|<>(),]+)"
 
+/* String literals, but for the names of headers. */
+#define LITERAL_PATTERN "^\\s*#\\s*include.*(*SKIP)(*FAIL)|\"([^\"\\n]*)\""
+
 enum { N_HOMES = 3 };
 
 /* The folders that the root stands for. The path of a copy ends in that of the project, so the
@@ -119,6 +122,21 @@ gboolean cb_project_files_copy_named(const CbProjectFiles *files, const char *te
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && cb_project_files_is_inside(files, path) &&
             !cb_word_matches(path, CB_WORDS("*/CMakeLists.txt")) &&
             !copy_and_search(files, path, dir, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean cb_project_files_copy_data(const CbProjectFiles *files, const char *source, GError **error)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(source, &text, NULL, error))
+        return FALSE;
+    g_auto(GStrv) literals = cb_words_extract(LITERAL_PATTERN, text, -1);
+    for (char **literal = literals; *literal; literal++) {
+        g_autofree char *path = cb_path_real(files->build->dir, *literal);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && cb_project_files_is_inside(files, path) &&
+            !cb_path_is_source(path) && !cb_project_files_copy(files, path, NULL, error))
             return FALSE;
     }
     return TRUE;

@@ -34,4 +34,9 @@ gboolean cb_project_files_copy(const CbProjectFiles *files, const char *path, co
 gboolean cb_project_files_copy_named(const CbProjectFiles *files, const char *text, const char *dir,
                                      GError **error);
 
+/* Copies each file of the project or its build that the program may open by itself: those whose
+ * path, from the folder of the run, is a string literal in `source`. */
+gboolean cb_project_files_copy_data(const CbProjectFiles *files, const char *source,
+                                    GError **error);
+
 #endif

@@ -19,7 +19,8 @@ typedef struct {
     CbSide side;
     CbProjectFiles files;
     CbWords *commands;
-    CbWords *remade; /* the paths, in the real build, of what `commands` write or change */
+    CbWords *remade;      /* the paths, in the real build, of what `commands` write or change */
+    CbWords *all_sources; /* the paths of all that the build compiled */
     GError *error;
 } Taking;
 
@@ -112,8 +113,8 @@ static gboolean has_outputs(const CbProjectStep *step)
 /* Where the search has named no files, it is those that did not compile, or else all. */
 static void choose_guilty(Taking *taking, const CbCallRecord *record, const CbProjectStep *step)
 {
-    if (taking->side == CB_FAILING && !taking->state->finding->files &&
-        (taking->links || !has_outputs(step)))
+    char **named = taking->state->finding->files;
+    if (taking->side == CB_FAILING && !(named && *named) && (taking->links || !has_outputs(step)))
         cb_words_add_all(taking->guilty, cb_words_of(record->files));
 }
 
@@ -142,6 +143,8 @@ static gboolean take_call(Taking *taking, const CbCallRecord *record, GError **e
         return TRUE;
     g_autoptr(CbProjectStep) step = cb_project_step_new(&taking->files, record);
     choose_guilty(taking, record, step);
+    CB_FOR_EACH (const char, source, step->sources)
+        cb_words_add_once(taking->all_sources, source);
     gboolean needed = is_guilty(taking, record) && step->sources->len;
     for (guint i = 0; needed && i < step->sources->len; i++) {
         g_autofree char *place = cb_project_files_place(&taking->files, step->sources->pdata[i]);
@@ -193,6 +196,9 @@ static gboolean take_build(Taking *taking, const CbBuild *build, GError **error)
         return TRUE;
     g_autofree char *run = cb_case_run_line(state->c);
     snapshot->run = cb_project_files_relocate(&taking->files, run, ".");
+    CB_FOR_EACH (const char, source, taking->all_sources)
+        if (!cb_project_files_copy_data(&taking->files, source, error))
+            return FALSE;
     return cb_project_files_copy_named(&taking->files, run, build->dir, error);
 }
 
@@ -209,6 +215,8 @@ static gboolean take_side(Taking *taking, CbSide side, GError **error)
     g_autoptr(CbWords) commands = cb_words_new();
     g_autoptr(CbWords) made = cb_words_new();
     g_autoptr(CbWords) remade = cb_words_new();
+    g_autoptr(CbWords) all_sources = cb_words_new();
+    taking->all_sources = all_sources;
     taking->side = side;
     taking->commands = commands;
     taking->remade = remade;

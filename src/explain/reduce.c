@@ -231,7 +231,7 @@ gboolean cb_explain_reduce(CbExplainState *state, const char *folder, double tim
                            GError **error)
 {
     if (!cb_snapshot_suits(state->c))
-        return cb_explain_not_done(state, "Reduction", "the case builds itself; name its sources");
+        return cb_explain_not_done(state, "Reduction", "the case's compiles are out of reach");
     /* With no passing side that must go on passing, "exit 1" would shrink to `return 1`. */
     if (!state->evidence.flips && !cb_failure_is(state->evidence.failure, CB_FAILURE_TOOL_CRASH) &&
         !cb_failure_is(state->evidence.failure, CB_FAILURE_CUDA))

@@ -50,6 +50,8 @@ expect_bundle() {
 
 @test "Make: the guilty file stands alone, and takes its place in a static library" {
     write_sources
+    printf '#include <stdio.h>\nint innocent() { return !fopen("table.txt", "r"); }\n' >p/src/innocent.cpp
+    touch p/table.txt p/private.txt
     cat >p/Makefile <<'END'
 app: obj/main.o libparts.a
 	g++ obj/main.o -L. -lparts -o app
@@ -60,7 +62,7 @@ obj/%.o: src/%.cpp
 END
     expect_bundle 'exit status 0' 'exit status 3' --dir p --build make --run './app input.txt' --bad -DBAD
     [ "$(cd moved/sources && find . -type f | sort | xargs)" = \
-        './input.txt ./libparts.a ./obj/main.o ./src/status.cpp' ]
+        './input.txt ./libparts.a ./obj/main.o ./src/status.cpp ./table.txt' ]
     expect_in "$output" '$ nvcc -c src/status.cpp -o obj/status.o -DBAD'
 }
 
