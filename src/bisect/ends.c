@@ -152,8 +152,8 @@ gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions
 
 static gboolean is_tunable(const CbBisect *bisect, const CbOption *option)
 {
-    return option->kind != CB_OPTION_COMPILER && !(option->traits & CB_TRAIT_PREREQUISITE) &&
-           !cb_options_contain(bisect->given, option);
+    return option->kind != CB_OPTION_COMPILER && option->kind != CB_OPTION_PTXAS &&
+           !(option->traits & CB_TRAIT_PREREQUISITE) && !cb_options_contain(bisect->given, option);
 }
 
 static CbOptions *all_but(const CbOptions *options, guint index)

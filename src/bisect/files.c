@@ -89,7 +89,7 @@ static gboolean blame_all(FileSearch *search, gboolean *cured, GError **error)
 static gboolean any_acts_on_files(const CbOptions *options)
 {
     CB_FOR_EACH (const CbOption, option, options)
-        if (option->kind == CB_OPTION_COMPILER ||
+        if (option->kind == CB_OPTION_COMPILER || option->kind == CB_OPTION_PTXAS ||
             ((option->kind == CB_OPTION_FLAG || option->removes) && option->stage < CB_STAGE_LINK))
             return TRUE;
     return FALSE;

@@ -1,4 +1,6 @@
-/* The ladder: every level of ptxas and of cicc, measured one by one. */
+/* The ladder: every level of ptxas and of cicc, and the series of series.h, rung by rung. */
+#include "cudabisect/base/error.h"
+#include "cudabisect/bisect/series.h"
 #include "cudabisect/bisect/strategies.h"
 #include "cudabisect/options/catalogue.h"
 #include "cudabisect/search/odds.h"
@@ -140,6 +142,90 @@ static CbLadder *new_ladder(const CbBisect *bisect, const char *tool, GPtrArray 
     return ladder;
 }
 
+static gboolean add_levels(CbBisect *bisect, GError **error)
+{
+    GPtrArray *ladders = bisect->conclusion->ladders;
+    g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
+    for (guint i = 0; i < G_N_ELEMENTS(tools); i++)
+        if (can_set_level(bisect, tools[i]))
+            g_ptr_array_add(ladders, new_ladder(bisect, tools[i], sets));
+    cb_project_remove_obstacles(bisect, sets);
+    CB_FOR_EACH (const CbLadder, ladder, ladders) {
+        CB_FOR_EACH (CbRung, rung, ladder->rungs) {
+            const CbOutcome *outcome = cb_bisect_try(bisect, sets->pdata[rung->outcome], 0, error);
+            if (!outcome)
+                return FALSE;
+            rung->outcome = outcome->id;
+        }
+    }
+    return TRUE;
+}
+
+static gboolean add_versions(CbBisect *bisect, CbTool tool, const char *const *terms,
+                             GError **error)
+{
+    g_autoptr(CbLadder) ladder =
+        cb_series_of_versions(bisect, bisect->baseline, tool, terms, error);
+    if (!ladder)
+        return FALSE;
+    if (ladder->rungs->len > 0)
+        g_ptr_array_add(bisect->conclusion->ladders, g_steal_pointer(&ladder));
+    else
+        cb_conclusion_note(bisect->conclusion, "None of those versions has its %s here.",
+                           cb_tool_name(tool));
+    return TRUE;
+}
+
+/* The ladders of levels come first, and `n_levels` counts them. The rest are series. */
+static gboolean add_ladders(CbBisect *bisect, const CbLadderSettings *settings, guint *n_levels,
+                            GError **error)
+{
+    GPtrArray *ladders = bisect->conclusion->ladders;
+    g_ptr_array_set_size(ladders, 0);
+    if (!settings->targets && !add_levels(bisect, error))
+        return FALSE;
+    *n_levels = ladders->len;
+    if (settings->targets) {
+        CbLadder *targets = cb_series_of_targets(bisect, bisect->baseline, error);
+        if (!targets)
+            return FALSE;
+        g_ptr_array_add(ladders, targets);
+    }
+    for (CbTool tool = 0; settings->toolkits && tool < CB_N_TOOLS; tool++)
+        if (!add_versions(bisect, tool, settings->toolkits, error))
+            return FALSE;
+    return TRUE;
+}
+
+static GPtrArray *list_sets(const CbBisect *bisect)
+{
+    GPtrArray *sets = cb_bisect_new_sets();
+    CB_FOR_EACH (const CbLadder, ladder, bisect->conclusion->ladders)
+        CB_FOR_EACH (const CbRung, rung, ladder->rungs)
+            g_ptr_array_add(sets, cb_runner_options(bisect->runner, rung->outcome));
+    return sets;
+}
+
+/* The outcomes to make findings of: every level, and one rung of each span of a series. That is
+ * the oldest, but of passes that a failure ends, the newest. */
+static GArray *list_telling(const CbBisect *bisect, guint n_levels)
+{
+    GArray *ids = cb_bisect_new_ids();
+    const GPtrArray *ladders = bisect->conclusion->ladders;
+    for (guint i = 0; i < n_levels; i++)
+        CB_FOR_EACH (const CbRung, rung, ((const CbLadder *)ladders->pdata[i])->rungs)
+            g_array_append_vals(ids, &rung->outcome, 1);
+    for (guint i = n_levels; i < ladders->len; i++) {
+        g_autoptr(GArray) spans = cb_series_spans(bisect, ladders->pdata[i]);
+        for (guint k = 0; k < spans->len; k++) {
+            const CbSpan *span = &g_array_index(spans, CbSpan, k);
+            const CbRung *rung = !span->failure && k + 1 < spans->len ? span->last : span->first;
+            g_array_append_vals(ids, &rung->outcome, 1);
+        }
+    }
+    return ids;
+}
+
 /* The examination repeats only what differs from the baseline. A rung that passed like it may have
  * been lucky, so each is held to the rate at which another fails. */
 static gboolean repeat_passes(CbBisect *bisect, const GPtrArray *sets, GError **error)
@@ -155,37 +241,68 @@ static gboolean repeat_passes(CbBisect *bisect, const GPtrArray *sets, GError **
     return TRUE;
 }
 
-/* With no finding, a rung that was not judged may be the one that matters. */
-static void require_all_judged(CbBisect *bisect, const GArray *ids)
+/* With no finding, a level that was not judged may be the one that matters. A series is expected to
+ * have rungs that cannot be built, and says so itself, but it must have one that can. */
+static void require_judged(CbBisect *bisect, guint n_levels)
 {
     CbConclusion *conclusion = bisect->conclusion;
-    guint n_unjudged = 0;
-    for (guint i = 0; i < ids->len; i++)
-        n_unjudged += is_unjudged(cb_bisect_outcome_at(bisect, ids, i));
-    if (n_unjudged > 0 && !conclusion->findings->len && !conclusion->unjudged)
+    if (conclusion->findings->len || conclusion->unjudged)
+        return;
+    guint n_rungs = 0, n_unjudged = 0;
+    for (guint i = 0; i < conclusion->ladders->len; i++) {
+        const CbLadder *ladder = conclusion->ladders->pdata[i];
+        guint judged = find_shape(bisect, ladder).judged;
+        if (i < n_levels || judged == 0) {
+            n_rungs += ladder->rungs->len;
+            n_unjudged += ladder->rungs->len - judged;
+        }
+    }
+    if (n_unjudged > 0)
         conclusion->unjudged =
-            g_strdup_printf("%u of the %u levels could not be judged", n_unjudged, ids->len);
+            g_strdup_printf("%u of the %u levels could not be judged", n_unjudged, n_rungs);
 }
 
-gboolean cb_ladder_measure(CbBisect *bisect, GError **error)
+/* The versions of ptxas are the last ladder, if they are one. They are worth showing only where the
+ * failure depends on ptxas: on its version or its level, or because it crashes. */
+static void drop_needless_ptxas(CbBisect *bisect, guint n_levels)
 {
-    g_autoptr(CbOptions) baseline = cb_space_options(bisect->space, NULL);
-    if (!cb_bisect_start(bisect, baseline, error) || !cb_bisect_try_baseline(bisect, TRUE, error))
-        return FALSE;
     GPtrArray *ladders = bisect->conclusion->ladders;
-    g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
-    for (guint i = 0; i < G_N_ELEMENTS(tools); i++)
-        if (can_set_level(bisect, tools[i]))
-            g_ptr_array_add(ladders, new_ladder(bisect, tools[i], sets));
-    cb_project_remove_obstacles(bisect, sets);
+    if (ladders->len == n_levels)
+        return;
+    const CbLadder *ladder = ladders->pdata[ladders->len - 1];
+    if (!g_str_equal(ladder->tool, "ptxas") ||
+        (n_levels > 0 && find_shape(bisect, ladders->pdata[0]).turns > 0))
+        return;
+    g_autoptr(GArray) spans = cb_series_spans(bisect, ladder);
+    if (spans->len > 1 ||
+        (spans->len == 1 && g_array_index(spans, CbSpan, 0).failure == cb_failure_crash("ptxas")))
+        return;
+    if (spans->len == 1)
+        cb_conclusion_note(bisect->conclusion, "Another ptxas alone changes nothing: it %s.",
+                           ladder->summary);
+    g_ptr_array_remove_index(ladders, ladders->len - 1);
+}
 
+gboolean cb_ladder_measure(CbBisect *bisect, const CbLadderSettings *settings, GError **error)
+{
+    if (settings->targets && !bisect->only_builds)
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "--targets needs --build-only: a GPU runs the code of few targets");
+    g_autoptr(CbOptions) baseline = cb_space_options(bisect->space, NULL);
+    guint n_levels;
+    if (!cb_bisect_start(bisect, baseline, error) || !cb_bisect_try_baseline(bisect, TRUE, error) ||
+        !add_ladders(bisect, settings, &n_levels, error))
+        return FALSE;
+
+    g_autoptr(GPtrArray) sets = list_sets(bisect);
     g_autoptr(GArray) ids = cb_bisect_new_ids();
     if (!cb_bisect_try_all(bisect, sets, ids, error) ||
         !cb_bisect_rule_out_luck(bisect, ids, error) ||
         !cb_bisect_repeat_passes(bisect, ids, error))
         return FALSE;
     for (gboolean again = TRUE; again;) {
-        if (!cb_bisect_examine(bisect, ids, error))
+        g_autoptr(GArray) telling = list_telling(bisect, n_levels);
+        if (!cb_bisect_examine(bisect, telling, error))
             return FALSE;
         guint failed = cb_bisect_count_failed(bisect, ids);
         if (!repeat_passes(bisect, sets, error))
@@ -200,12 +317,15 @@ gboolean cb_ladder_measure(CbBisect *bisect, GError **error)
     const CbOutcome *as_it_is = cb_bisect_try(bisect, bisect->baseline, 0, error);
     if (!as_it_is)
         return FALSE;
-    CB_FOR_EACH (CbLadder, ladder, ladders) {
-        CB_FOR_EACH (CbRung, rung, ladder->rungs)
-            rung->outcome = g_array_index(ids, guint, rung->outcome);
-        g_free(ladder->summary);
-        ladder->summary = summarise(bisect, ladder, as_it_is);
+    GPtrArray *ladders = bisect->conclusion->ladders;
+    for (guint i = 0; i < ladders->len; i++) {
+        CbLadder *ladder = ladders->pdata[i];
+        if (i < n_levels)
+            ladder->summary = summarise(bisect, ladder, as_it_is);
+        else
+            cb_series_summarise(bisect, ladder);
     }
-    require_all_judged(bisect, ids);
+    drop_needless_ptxas(bisect, n_levels);
+    require_judged(bisect, n_levels);
     return TRUE;
 }

@@ -12,6 +12,7 @@
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/options/paths.h"
 #include "cudabisect/toolchain/folders.h"
+#include "cudabisect/toolchain/ptxas.h"
 #include "run_time.h"
 
 #include <errno.h>
@@ -273,7 +274,11 @@ static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Uni
     /* A front end gives its outputs temporary names. */
     g_autofree char *id =
         wrapper->settings->run_time ? g_strdup(inputs) : g_strconcat(output, ": ", inputs, NULL);
-    CbNvccCall nvcc_call = { .nvcc = nvcc,
+    g_autoptr(GError) error = NULL;
+    const char *with_ptxas = cb_ptxas_nvcc(nvcc, options, NULL, &error);
+    if (!with_ptxas)
+        return refuse(wrapper, CB_REFUSAL_INPUT, error->message);
+    CbNvccCall nvcc_call = { .nvcc = with_ptxas,
                              .dir = wrapper->dir,
                              .plan = wrapper->settings->plan,
                              .id = id,

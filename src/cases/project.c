@@ -10,6 +10,7 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/intercept.h"
 #include "cudabisect/toolchain/folders.h"
+#include "cudabisect/toolchain/ptxas.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -156,6 +157,13 @@ static CbOptions *options_for_wrapper(const CbProjectBuild *state, const CbOptio
     }
     if (state->adapt_options)
         state->adapt_options(state->request, result);
+    const char *ptxas_name = cb_options_value_of(anchored, CB_OPTION_PTXAS);
+    if (ptxas_name) {
+        const CbPtxas *ptxas = cb_ptxas_get(ptxas_name, NULL, error);
+        if (!ptxas)
+            return NULL;
+        g_ptr_array_add(result, (gpointer)cb_option_of_ptxas(ptxas->path));
+    }
     if (cb_builder_names_nvcc(state->builder, options)) {
         const CbToolkit *toolkit =
             cb_builder_toolkit(state->builder, state->request->c, options, error);

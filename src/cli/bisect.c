@@ -6,6 +6,7 @@
 #include "cudabisect/bisect/strategies.h"
 #include "output.h"
 #include "resume.h"
+#include "toolkit.h"
 
 static char **good_flags, **bad_flags;
 static gboolean resume;
@@ -89,6 +90,7 @@ static CbExit execute_and_show(const CbArgs *args, const char *command, Search *
             cb_options_append(extra, given[i]);
 
     CbWorkload workload = cb_workload_of(args, command, search->matrix);
+    workload.header.build_only = cb_case_args_build_only();
     workload.extra_options = extra;
     workload.work = work;
     workload.data = search;
@@ -152,24 +154,33 @@ CbExit cb_cli_bisect(char **argv, GError **error)
     return args ? cb_cli_bisect_then(args, argv, narrow_to_files, NULL, error) : CB_EXIT_INPUT;
 }
 
-static gboolean measure_ladder(CbBisect *bisect, G_GNUC_UNUSED void *data, GError **error)
+static gboolean measure_ladder(CbBisect *bisect, void *data, GError **error)
 {
-    return cb_ladder_measure(bisect, error);
+    const Search *search = data;
+    return cb_ladder_measure(bisect, search->data, error);
 }
 
 CbExit cb_cli_ladder(char **argv, GError **error)
 {
-    static const CbUsage usage = {
+    CbLadderSettings settings = { 0 };
+    const GOptionEntry entries[] = {
+        { "targets", 0, 0, G_OPTION_ARG_NONE, &settings.targets,
+          "With --build-only: try every GPU target instead", NULL },
+        { 0 },
+    };
+    const CbUsage usage = {
         .operands = "SOURCE... | MATRIX | -- nvcc ARGS...",
         .summary = "Try every -Xptxas level and every -Xcicc level, and say which matter.",
         .example = "cudabisect ladder kernel.cu --flags -arch=sm_native",
         .takes = CB_TAKES_ALL,
-        .entries = { cb_case_args_entries },
+        .entries = { entries, cb_cli_toolkit_entries, cb_case_args_entries },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
-    g_auto(Search) search = { 0 };
-    if (!args || !read_search(args, &search, error))
+    g_auto(Search) search = { .data = &settings };
+    g_auto(GStrv) toolkits = NULL;
+    if (!args || !read_search(args, &search, error) || !cb_cli_toolkits_prepare(&toolkits, error))
         return CB_EXIT_INPUT;
+    settings.toolkits = cb_words_of(toolkits);
     move_pasted_to_flags(&search);
     return execute_and_show(args, "ladder", &search, measure_ladder, error);
 }

@@ -14,7 +14,7 @@ static struct {
     char **flags, **ignore;
     char *rel, *abs;
     char *args, *script, *cmake, *configure, *generator, *target, *build, *dir, *run, *file;
-    gboolean host_flags, host_only, compare;
+    gboolean host_flags, host_only, build_only, compare;
 } given;
 
 #define TEXT G_OPTION_ARG_FILENAME
@@ -23,6 +23,8 @@ const GOptionEntry cb_case_args_entries[] = {
       "FLAGS" },
     { "args", 0, 0, TEXT, &given.args, "The program's arguments", "ARGS" },
     { "host-only", 0, 0, G_OPTION_ARG_NONE, &given.host_only, "It runs without a GPU", NULL },
+    { "build-only", 0, 0, G_OPTION_ARG_NONE, &given.build_only, "Run nothing: building is the test",
+      NULL },
     { "compare", 0, 0, G_OPTION_ARG_NONE, &given.compare,
       "Output that differs from the baseline's is a failure", NULL },
     { "rel", 0, 0, TEXT, &given.rel, "Compare, with this relative tolerance", "X" },
@@ -44,6 +46,11 @@ const GOptionEntry cb_case_args_entries[] = {
       "FILE" },
     { 0 },
 };
+
+gboolean cb_case_args_build_only(void)
+{
+    return given.build_only;
+}
 
 CbOptions *cb_case_args_flags(const char *option, char **values, const char *dir, GError **error)
 {

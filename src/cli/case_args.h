@@ -11,6 +11,9 @@ extern const GOptionEntry cb_case_args_entries[]; /* --flags, --script, --cmake 
  * are not put in the matrix; otherwise it is left alone. */
 CbMatrix *cb_case_args_matrix(const CbArgs *args, CbOptions **pasted, GError **error);
 
+/* Whether --build-only was given. */
+gboolean cb_case_args_build_only(void);
+
 /* The options in all the `values` given to `option`, which may be none. */
 CbOptions *cb_case_args_flags(const char *option, char **values, const char *dir, GError **error);
 

@@ -4,6 +4,7 @@
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/words.h"
+#include "cudabisect/toolchain/ptxas.h"
 
 #include <math.h>
 #include <string.h>
@@ -103,12 +104,18 @@ gboolean cb_repro_write(const CbExplainState *state, const CbSnapshot *snapshot,
         const CbToolkit *toolkit = snapshot->toolkits[side];
         add_function(script, state, snapshot, side, sources);
 
-        g_autofree char *nvcc = cb_shell_join(NULL, CB_WORDS(toolkit->nvcc));
+        const char *path = cb_ptxas_nvcc(toolkit->nvcc, state->options[side], state->c->dir, error);
+        if (!path)
+            return FALSE;
+        g_autofree char *nvcc = cb_shell_join(NULL, CB_WORDS(path));
         g_autofree char *expected =
             g_strdup_printf("%s, with nvcc %s",
                             side == CB_PASSING ? "no failure" : state->evidence.failure->signature,
                             toolkit->version);
-        const char *variable = toolkit == snapshot->toolkits[CB_FAILING] ? "NVCC" : "PASSING_NVCC";
+        gboolean as_failing = toolkit == snapshot->toolkits[CB_FAILING] &&
+                              cb_options_find(state->options[side], "ptxas") ==
+                                  cb_options_find(state->options[CB_FAILING], "ptxas");
+        const char *variable = as_failing ? "NVCC" : "PASSING_NVCC";
         g_string_append_printf(calls, "usual_nvcc=%s\nside %s \"${%s:-$usual_nvcc}\"", nvcc,
                                cb_side_name(side), variable);
         cb_shell_append(calls, expected);

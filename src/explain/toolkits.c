@@ -114,7 +114,7 @@ static void add_versions(CbExplainState *state)
         explanation->fixed_in = g_strdup(after->first->level);
         g_string_append_printf(summary, " Fixed in %s %s (%s fails).", tool, after->first->level,
                                span->last->level);
-    } else {
+    } else if (span->last != span->first) {
         g_string_append_printf(summary, " Not fixed in %s %s.", tool, span->last->level);
     }
     g_free(explanation->summary);

@@ -25,7 +25,12 @@ gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions
  * catalogue for cures. */
 gboolean cb_bisect_command(CbBisect *bisect, const CbOptions *command, GError **error);
 
-/* Measures every ptxas level and every cicc level. */
-gboolean cb_ladder_measure(CbBisect *bisect, GError **error);
+typedef struct {
+    gboolean targets;            /* every GPU target, in place of the levels */
+    const char *const *toolkits; /* these versions too (see cb_versions_parse()); or NULL */
+} CbLadderSettings;
+
+/* Measures every ptxas level and every cicc level, or what `settings` ask for. */
+gboolean cb_ladder_measure(CbBisect *bisect, const CbLadderSettings *settings, GError **error);
 
 #endif
