@@ -191,7 +191,7 @@ gboolean cb_explain_bundle(CbExplainState *state, const char *folder, const char
         if (!snapshot || !cb_snapshot_copy(snapshot, sources, error) ||
             !cb_repro_write(state, snapshot, folder, error))
             return FALSE;
-    } else {
+    } else if (!cb_case_traits(state->c)->has_front_ends) {
         cb_explain_not_done(
             state, "Bundle",
             "it has no sources and no repro.sh, since its compiles are out of reach");

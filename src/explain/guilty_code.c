@@ -1,5 +1,7 @@
 #include "guilty_code.h"
 
+#include "cudabisect/base/path.h"
+#include "cudabisect/nvcc/assembly.h"
 #include "cudabisect/ptx/ptx.h"
 #include "cudabisect/source/repairs.h"
 #include "cudabisect/source/tokens.h"
@@ -158,10 +160,25 @@ static void take_log(const CbBuild *build, G_GNUC_UNUSED const CbProcessResult *
     state->build_log = g_strdup(build->log);
 }
 
+/* PTX that a front end wrote itself, as Triton does, is the same whatever the options. */
+static gboolean has_fixed_ptx(const CbExplainState *state)
+{
+    const GPtrArray *units = state->units[CB_FAILING];
+    CB_FOR_EACH (const CbUnit, unit, units)
+        if (cb_path_exists(unit->folder, CB_ASSEMBLY_SOURCE))
+            return FALSE;
+    return cb_case_traits(state->c)->has_front_ends && units &&
+           !cb_intermediates_have_source(units);
+}
+
 /* Builds the failing side again so that its code says which source line each instruction is from.
  * If it does not fail then, later experiments do without lines. */
 static gboolean run(CbExplainState *state, GError **error)
 {
+    if (has_fixed_ptx(state)) {
+        state->traced_units = g_ptr_array_ref(state->units[CB_FAILING]);
+        return TRUE;
+    }
     gboolean can_keep = !cb_case_traits(state->c)->hides_compiles;
     g_autoptr(CbOptions) options = cb_explain_with_lines(state, state->options[CB_FAILING]);
     g_autoptr(CbBuildPlan) plan = cb_plan_new();

@@ -258,7 +258,9 @@ gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, con
     g_autoptr(CbOptions) options = cb_explain_add_flags(state, base, flags);
     CbTrial trial = { .options = options };
     *seen = CB_INCONCLUSIVE;
+    g_autoptr(CbOptions) added = cb_explain_add_flags(state, NULL, flags);
     return cb_space_excludes(state->bisect->space, options) ||
+           !cb_builder_takes(state->bisect->builder, state->c, added) ||
            cb_explain_test(state, &trial, 1, seen, error);
 }
 
