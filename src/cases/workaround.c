@@ -113,6 +113,14 @@ static void append_rule(GString *lines, const CbCase *c, char **outputs, const c
     g_string_append_printf(lines, "%s\n", after);
 }
 
+/* Whether gcc or clang, which do not read NVCC_APPEND_FLAGS, may be what compiles one of the files.
+ */
+static gboolean may_be_host_compiled(const CbWorkaround *request)
+{
+    return cb_options_contain(request->passing, cb_option_from_text(CB_HOST_FLAGS)) &&
+           cb_words_find(request->files, CB_WORDS("*.[cC]", "*.cc", "*.cpp", "*.cxx"));
+}
+
 char *cb_workaround_for_make(const CbWorkaround *request)
 {
     g_autoptr(CbOptions) added = NULL;
@@ -121,7 +129,8 @@ char *cb_workaround_for_make(const CbWorkaround *request)
     if (!split(request, &added, &removed))
         return say_own_flags_in_words(request);
     if (!g_regex_match_simple(ONLY_MAKE_PATTERN, request->c->build, G_REGEX_RAW, 0) ||
-        cb_words_find(cb_words_of(outputs), CB_WORDS("", "*CMakeFiles/*")) || !can_append(added))
+        cb_words_find(cb_words_of(outputs), CB_WORDS("", "*CMakeFiles/*")) || !can_append(added) ||
+        may_be_host_compiled(request))
         return say_in_words(request, added, removed);
     g_autoptr(CbOptions) appended = with_host_level_last(added);
     GString *lines = g_string_new("# At the end of the Makefile");

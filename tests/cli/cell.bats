@@ -34,6 +34,21 @@ expect_commands() {
     p/app
 }
 
+@test "Make: the printed commands remove a flag of the project's, and reach the host compiler" {
+    write_program
+    echo 'int other;' >p/other.cpp
+    printf 'app:\n\tnvcc -c other.cpp\n\tg++ -O2 -c main.cpp\n\tg++ main.o other.o -o app\n' >p/Makefile
+    expect_commands --dir p --build make --run ./app --host-flags
+    expect_in "$report" "Compile main.cpp with -O0"
+
+    printf 'app:\n\tnvcc -O2 main.cpp -o app\n' >p/Makefile
+    cudabisect 0 bisect --dir p --build make --run ./app --host-only --json
+    finding=$(jq '.cases[0].findings[] | select(.without == ["-O2"] and .flags == [])' <<<"$output")
+    run -0 sh -ec "$(jq -r '.passing | .command, .run_command' <<<"$finding")"
+    run -0 sh -c "$(jq -r .failing.command <<<"$finding")"
+    run -7 sh -c "$(jq -r .failing.run_command <<<"$finding")"
+}
+
 @test "CMake: the printed commands win over the user's CMAKE_CXX_FLAGS, with both generators" {
     write_program
     cat >p/CMakeLists.txt <<'END'
