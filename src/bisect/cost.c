@@ -5,9 +5,11 @@
 /* A shorter run is mostly the start of the process and of the CUDA driver. */
 enum { WORTH_TIMING_S = 1 };
 
-static gboolean is_worth_timing(const CbOutcome *outcome)
+/* A framework such as PyTorch takes seconds to start and to compile, whatever its kernels take. */
+static gboolean is_worth_timing(const CbCase *c, const CbOutcome *passing, const CbOutcome *failing)
 {
-    return outcome->seconds >= (float)(WORTH_TIMING_S * outcome->runs);
+    return !cb_case_traits(c)->has_front_ends &&
+           MAX(passing->fastest_run_s, failing->fastest_run_s) >= WORTH_TIMING_S;
 }
 
 /* A program that hung or crashed has not done the work that the cured one does. */
@@ -38,8 +40,8 @@ static gboolean measure_cure(CbBisect *bisect, CbFinding *cure, GError **error)
     const CbOutcome *passing = cb_runner_outcome(bisect->runner, cure->passing);
     const CbOutcome *failing = cb_runner_outcome(bisect->runner, cure->failing);
     divide_build_numbers(passing, failing, &cure->cost);
-    gboolean wanted = bisect->c->measured.metrics->len > 0 || is_worth_timing(passing) ||
-                      is_worth_timing(failing);
+    gboolean wanted =
+        bisect->c->measured.metrics->len > 0 || is_worth_timing(bisect->c, passing, failing);
     if (!wanted || !cure->ran || !runs_to_its_end(cure->failure))
         return TRUE;
     g_autoptr(CbOptions) with = cb_runner_options(bisect->runner, cure->passing);

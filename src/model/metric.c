@@ -186,7 +186,7 @@ static gboolean parse_limit(const char *text, CbLimit *limit, GError **error)
 
 gboolean cb_metrics_add_limit(CbMetrics *set, const char *text, GError **error)
 {
-    CbLimit limit = { 0 };
+    CbLimit limit = { .metric = "" };
     if (!parse_limit(text, &limit, error) ||
         (!find_metric(set, limit.metric) && !cb_metrics_add(set, limit.metric, NULL, error)))
         return FALSE;

@@ -83,7 +83,7 @@ gboolean cb_measurement_add_round(CbMeasurement *measurement, CbRunResult *resul
     g_autoptr(GHashTable) reference = NULL;
     CbRunResult of_reference = { 0 };
     /* The sides take turns at going first, so that a drift in speed favours neither. */
-    gboolean goes_first = measurement->rounds++ % 2;
+    gboolean goes_first = measurement->rounds++ % 2 == 1;
     if (goes_first && !take_sample(measurement, measurement->job, &sample, result, error))
         return FALSE;
     if (measurement->reference &&

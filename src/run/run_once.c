@@ -389,7 +389,10 @@ static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **
         !(cb_inputs_check_after_script(runs->inputs, error) &&
           update_build(job, process, !cb_judgement_passed(&result->judgement), error)))
         return FALSE;
-    job->set->outcome->seconds += (float)process->seconds;
+    CbOutcome *outcome = job->set->outcome;
+    outcome->seconds += (float)process->seconds;
+    if (outcome->fastest_run_s <= 0 || process->seconds < outcome->fastest_run_s)
+        outcome->fastest_run_s = (float)process->seconds;
     if (job->folder->build->status != CB_BUILD_DONE)
         return judge_build(job, result, error);
     cb_job_observe(job, process);

@@ -138,3 +138,18 @@ EOF
     expect_json '[.cases[0].cells[] | .signature // .verdict]' '["pass","limit registers","skipped"]'
     expect_json '.cases[0].cells[0].metrics | [.registers, .spills > 0, .stack > 0]' '[32,true,true]'
 }
+
+@test "a quick case with no metric is not timed" {
+    write_script try <<<'has -DA'
+    cudabisect 0 bisect --script ./try --host-only --good -DA --json
+    expect_json '.cases[0] | [.findings[0].cost, ([.cells[].metrics] | unique)]' '[null,[{}]]'
+}
+
+# bats test_tags=no-sanitize
+@test "builds are timed without the cache, in turns with the baseline's" {
+    printf '.version 8.0\n.target sm_90\n.address_size 64\n.entry k() { ret; }\n' >k.ptx
+    echo 'axes: {a: ["", -Xptxas -O0]}
+cases: [{sources: k.ptx, flags: -arch=sm_90, limits: [build_time <= 1e9x]}]' >matrix.yaml
+    cudabisect 0 run matrix.yaml --build-only --json
+    expect_json '[.cases[0].cells[].metrics.build_time > 0] + [.stats.builds >= 11]' '[true,true,true]'
+}

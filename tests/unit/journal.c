@@ -78,6 +78,8 @@ static void test_metrics(void)
     cb_outcome_set_metric(measured, "registers", 1);
     cb_outcome_set_metric(measured, "registers", 0);
     cb_outcome_set_metric(measured, "error", -1.25e-9);
+    cb_numbers_set(&measured->metrics, "time", (CbEstimate){ 2, 1.5, 3 });
+    measured->within_build_limits = TRUE;
     g_assert_true(store_again(run, folder));
 
     g_autoptr(CbRun) copy = load_run(folder);
@@ -88,6 +90,9 @@ static void test_metrics(void)
     g_assert_true(registers && fabs(*registers) <= 0);
     g_assert_true(error && fabs(*error + 1.25e-9) <= 0);
     g_assert_false(g_hash_table_contains(metrics, "spills"));
+    const CbEstimate *time = cb_numbers_get(metrics, "time");
+    g_assert_true(time && time->value == 2 && time->low == 1.5 && time->high == 3);
+    g_assert_true(((const CbOutcome *)outcomes->pdata[1])->within_build_limits);
     g_assert_null(((const CbOutcome *)outcomes->pdata[0])->metrics);
 }
 
