@@ -2,6 +2,7 @@
 #include "builder.h"
 
 #include "cudabisect/base/path.h"
+#include "cudabisect/toolchain/folders.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #include <string.h>
@@ -58,20 +59,23 @@ static gboolean links_shared_library(const CbOptions *options)
     return FALSE;
 }
 
+void cb_build_add_library_folder(CbBuild *build)
+{
+    g_autofree char *folder = cb_toolkit_folder(build->toolkit->nvcc, CB_FOLDER_LIBRARIES);
+    if (!folder)
+        return;
+    const char *before = cb_build_getenv(build, "LD_LIBRARY_PATH");
+    g_autofree char *path =
+        before && *before ? g_strconcat(before, ":", folder, NULL) : g_strdup(folder);
+    build->env = g_environ_setenv(build->env, "LD_LIBRARY_PATH", path, TRUE);
+}
+
 /* nvcc records no run path. A program that cannot load libcudart.so would otherwise count against
- * the flag that asked for it. The user's own folders stay ahead of the toolkit's. */
+ * the flag that asked for it. */
 void cb_build_find_libraries(CbBuild *build, const CbOptions *options)
 {
-    if (!links_shared_library(options))
-        return;
-    g_autofree char *top = cb_toolkit_top(build->toolkit);
-    g_autofree char *lib64 = g_build_filename(top, "lib64", NULL);
-    const char *before = cb_build_getenv(build, "LD_LIBRARY_PATH");
-    gboolean any = before && *before;
-    g_autofree char *path =
-        g_strconcat(any ? before : "", any ? ":" : "", top,
-                    g_file_test(lib64, G_FILE_TEST_IS_DIR) ? "/lib64" : "/lib", NULL);
-    build->env = g_environ_setenv(build->env, "LD_LIBRARY_PATH", path, TRUE);
+    if (links_shared_library(options))
+        cb_build_add_library_folder(build);
 }
 
 CbCompiler *cb_builder_compiler(CbBuilder *builder)

@@ -67,6 +67,9 @@ gboolean cb_builder_names_nvcc(const CbBuilder *builder, const CbOptions *option
 /* The variable as the environment options of `build` leave it, or NULL. */
 const char *cb_build_getenv(const CbBuild *build, const char *name);
 
+/* Lets the program find the toolkit's shared libraries, after those in the user's own folders. */
+void cb_build_add_library_folder(CbBuild *build);
+
 /* The time limit for this build, or 0. */
 double cb_build_time_limit(const CbBuildRequest *request);
 

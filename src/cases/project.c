@@ -537,14 +537,11 @@ char *cb_project_appended_flags(const CbCase *c, const CbOptions *options)
 /* The project may link any library of the chosen toolkit, which the loader knows nothing of. */
 static void use_toolkit_libraries(CbBuild *build)
 {
-    const char *nvcc = build->toolkit->nvcc;
-    g_autofree char *folder = cb_toolkit_folder(nvcc, CB_FOLDER_LIBRARIES);
-    if (!folder)
-        return;
-    const char *before = cb_build_getenv(build, "LD_LIBRARY_PATH");
-    g_autofree char *users = before && *before ? cb_toolkit_redirect_paths(nvcc, before) : NULL;
-    g_autofree char *path = users ? g_strconcat(users, ":", folder, NULL) : g_strdup(folder);
-    build->env = g_environ_setenv(build->env, "LD_LIBRARY_PATH", path, TRUE);
+    const char *users = cb_build_getenv(build, "LD_LIBRARY_PATH");
+    g_autofree char *path = users ? cb_toolkit_redirect_paths(build->toolkit->nvcc, users) : NULL;
+    if (path)
+        build->env = g_environ_setenv(build->env, "LD_LIBRARY_PATH", path, TRUE);
+    cb_build_add_library_folder(build);
 }
 
 /* The program runs without the preload library, which might disturb it. But a `run` such as `make
