@@ -260,6 +260,11 @@ void cb_bisect_note_untried(CbBisect *bisect, const char *untried)
     if (!untried)
         return;
     cb_conclusion_note(conclusion, "%s", untried);
+    if (cb_builder_script_lacks_nvcc(bisect->builder, bisect->c))
+        cb_conclusion_note(conclusion,
+                           "The script was never seen to call nvcc, so the flags may have reached "
+                           "no compiler. If it compiles as it runs, as PyTorch, Triton, CuPy and "
+                           "JAX do, give the command after '--' and leave out --script.");
     if (failed_in_private_folder(bisect))
         cb_conclusion_note(conclusion,
                            "The program was built in a private folder. If it passes by hand, it "

@@ -31,22 +31,34 @@ static void append_to_variable(CbWords *env, const char *name, const char *item)
     cb_words_add_printf(env, "%s=%s%s%s", name, before ? before : "", before ? ":" : "", item);
 }
 
+static gboolean add_preload(const char *nvcc, CbWords *env, GError **error)
+{
+    g_autofree char *library = g_build_filename(cb_shutdown_scratch(), "preload.so", NULL);
+    append_to_variable(env, "LD_PRELOAD", library);
+    /* A program with AddressSanitizer would refuse to start behind any preloaded library. */
+    append_to_variable(env, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    cb_words_add_printf(env, CB_PRELOAD_NVCC_VARIABLE "=%s", nvcc);
+    return write_library_once(library, preload_start, preload_end, error);
+}
+
+static gboolean add_audit(CbWords *env, GError **error)
+{
+    g_autofree char *library = g_build_filename(cb_shutdown_scratch(), "audit.so", NULL);
+    append_to_variable(env, "LD_AUDIT", library);
+    return write_library_once(library, audit_start, audit_end, error);
+}
+
 gboolean cb_intercept_prepare(const CbWrapperSettings *settings, const char *capture_dir,
                               const char *nvcc, CbWords *env, GError **error)
 {
-    g_autofree char *library = g_build_filename(cb_shutdown_scratch(), "preload.so", NULL);
-    g_autofree char *audit = g_build_filename(cb_shutdown_scratch(), "audit.so", NULL);
-    if (!write_library_once(library, preload_start, preload_end, error) ||
-        (settings->run_time && !write_library_once(audit, audit_start, audit_end, error)) ||
-        !cb_wrapper_settings_write(settings, capture_dir, error))
-        return FALSE;
-    append_to_variable(env, "LD_PRELOAD", library);
-    if (settings->run_time)
-        append_to_variable(env, "LD_AUDIT", audit);
-    /* A program with AddressSanitizer would refuse to start behind any preloaded library. */
-    append_to_variable(env, "ASAN_OPTIONS", "verify_asan_link_order=0");
     cb_words_add_printf(env, CB_PRELOAD_WRAPPER_VARIABLE "=%s", cb_process_self());
-    cb_words_add_printf(env, CB_PRELOAD_NVCC_VARIABLE "=%s", nvcc);
     cb_words_add_printf(env, CB_CAPTURE_DIR_VARIABLE "=%s", capture_dir);
-    return TRUE;
+    return add_preload(nvcc, env, error) && (!settings->run_time || add_audit(env, error)) &&
+           cb_wrapper_settings_write(settings, capture_dir, error);
+}
+
+gboolean cb_intercept_watch(const char *mark, const char *nvcc, CbWords *env, GError **error)
+{
+    cb_words_add_printf(env, CB_PRELOAD_MARK_VARIABLE "=%s", mark);
+    return add_preload(nvcc, env, error);
 }

@@ -10,6 +10,7 @@
 #include "cudabisect/nvcc/assembly.h"
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/ptx/ptx.h"
+#include "cudabisect/toolchain/ptxas.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -75,11 +76,14 @@ static const CbOptions *options_of(const Unit *unit)
     return cb_plan_options_for(settings->plan, unit->name, settings->options);
 }
 
-/* The assembler that an option ptxas= has chosen for the unit, or else `usual`. */
-static const char *ptxas_of(const Unit *unit, const char *usual)
+/* Sets `path` to the assembler that an option ptxas= chooses for the unit, or else leaves it. */
+static gboolean choose_ptxas(const Unit *unit, const char **path, GError **error)
 {
-    const char *chosen = cb_options_value_of(options_of(unit), CB_OPTION_PTXAS);
-    return chosen ? chosen : usual;
+    const char *name = cb_options_value_of(options_of(unit), CB_OPTION_PTXAS);
+    const CbPtxas *chosen = name ? cb_ptxas_get(name, NULL, error) : NULL;
+    if (chosen)
+        *path = chosen->script;
+    return chosen || !name;
 }
 
 /* Fills in what every record says of `unit`, which was given `options`, and writes it. */
@@ -107,7 +111,9 @@ static CbProcessResult *assemble(const Unit *unit, CbAssembly assembly, GBytes *
     assembly.plan = settings->plan;
     if (!cb_shutdown_prepare(error))
         return NULL;
-    CbProcessResult *result = cb_assembly_run(&assembly, product, &record->staged, error);
+    gboolean ready = !assembly.ptxas || choose_ptxas(unit, &assembly.ptxas, error);
+    CbProcessResult *result =
+        ready ? cb_assembly_run(&assembly, product, &record->staged, error) : NULL;
     cb_shutdown_finish();
     if (result)
         cb_diagnosis_read(&record->diagnosis, result);
@@ -147,7 +153,7 @@ static int run_ptxas(const Unit *unit, const CbPtxasCall *parsed, GBytes *ptx, G
 {
     g_autoptr(CbOptions) options = cb_options_for_ptxas(options_of(unit));
     g_autoptr(CbWords) flags = ptxas_flags(unit, parsed, options);
-    g_autofree char *ptxas = cb_path_resolve(unit->call->dir, ptxas_of(unit, unit->call->program));
+    g_autofree char *ptxas = cb_path_resolve(unit->call->dir, unit->call->program);
     CbAssembly assembly = { .ptx = ptx, .ptxas = ptxas, .flags = cb_words_view(flags) };
     CbCallRecord record = { .tools = CB_TOOL_PTXAS };
     g_autoptr(GBytes) cubin = NULL;
@@ -290,7 +296,7 @@ static gboolean finish_in_stages(const Unit *unit, const CbOptions *options, con
     g_autofree char *line = cb_shell_join(NULL, cb_words_view(words));
     g_autoptr(GBytes) ptx = g_bytes_new(ptx_text, strlen(ptx_text));
     CbAssembly assembly = { .ptx = ptx,
-                            .ptxas = assembles ? ptxas_of(unit, unit->call->settings->ptxas) : NULL,
+                            .ptxas = assembles ? unit->call->settings->ptxas : NULL,
                             .flags = cb_words_view(flags),
                             .source = unit->source,
                             .source_options = line };
@@ -338,10 +344,11 @@ int cb_run_time_after_nvrtc(const CbRunTimeCall *call, GError **error)
     if (errors)
         read_errors(&record.diagnosis, errors);
 
-    gboolean in_stages = ptx && *ptx && *unit.source &&
-                         (cb_plan_needs_stages(call->settings->plan) || ptxas_of(&unit, NULL));
-    if (in_stages && (nvrtc_tools(&unit) & CB_TOOL_PTXAS) &&
-        !*ptxas_of(&unit, call->settings->ptxas)) {
+    gboolean swaps_ptxas = cb_options_value_of(options, CB_OPTION_PTXAS) != NULL;
+    gboolean in_stages =
+        ptx && *ptx && *unit.source && (cb_plan_needs_stages(call->settings->plan) || swaps_ptxas);
+    if (in_stages && !swaps_ptxas && (nvrtc_tools(&unit) & CB_TOOL_PTXAS) &&
+        !*call->settings->ptxas) {
         record.refusal = CB_REFUSAL_SKIP;
         record.reason = "that needs a toolkit's ptxas, to take the place of the one in NVRTC";
         in_stages = FALSE;

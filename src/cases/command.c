@@ -8,7 +8,6 @@
 #include "cudabisect/capture/intercept.h"
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/options/changes.h"
-#include "cudabisect/toolchain/ptxas.h"
 #include "front_ends.h"
 #include "project.h"
 
@@ -95,14 +94,8 @@ static CbOptions *options_for_wrapper(CbBuilder *builder, const CbCase *c, const
     g_autoptr(CbOptions) anchored = cb_options_absolute(options, c->dir);
     g_autoptr(CbOptions) result = cb_options_copy(NULL);
     CB_FOR_EACH (CbOption, option, anchored)
-        if (*option->words || option->removes)
+        if (*option->words || option->removes || option->kind == CB_OPTION_PTXAS)
             g_ptr_array_add(result, option);
-    const char *ptxas_name = cb_options_value_of(options, CB_OPTION_PTXAS);
-    const CbPtxas *ptxas = ptxas_name ? cb_ptxas_get(ptxas_name, c->dir, error) : NULL;
-    if (ptxas_name && !ptxas)
-        return NULL;
-    if (ptxas)
-        g_ptr_array_add(result, (gpointer)cb_option_of_ptxas(ptxas->script));
     if (cb_builder_names_nvcc(builder, options)) {
         const CbToolkit *toolkit = cb_builder_toolkit(builder, c, options, error);
         if (!toolkit)

@@ -2,11 +2,15 @@
 #include "builder.h"
 
 #include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
+#include "cudabisect/capture/intercept.h"
 #include "cudabisect/cases/script.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #define SHELL "/bin/sh"
+#define NVCC_MARK "started-nvcc"
 
 CbScript *cb_script_of(const CbCase *c)
 {
@@ -93,8 +97,36 @@ static gboolean offer_tools(const CbBuildRequest *request, CbBuild *build, GErro
     return ptxas || !ptxas_name;
 }
 
-static gboolean script_build(G_GNUC_UNUSED CbBuilder *builder, const CbBuildRequest *request,
-                             CbBuild *build, GError **error)
+/* A folder that is made for the case's first run. It gets a file when a run starts nvcc. */
+static char *watch_folder(const CbBuilder *builder, const CbCase *c)
+{
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, c->name, -1);
+    return g_strconcat(builder->scratch, "/script-", digest, NULL);
+}
+
+gboolean cb_builder_script_lacks_nvcc(const CbBuilder *builder, const CbCase *c)
+{
+    g_autofree char *folder = watch_folder(builder, c);
+    return cb_path_exists(folder, ".") && !cb_path_exists(folder, NVCC_MARK);
+}
+
+static gboolean watch_for_nvcc(const CbBuilder *builder, const CbCase *c, CbBuild *build,
+                               GError **error)
+{
+    g_autofree char *folder = watch_folder(builder, c);
+    g_autofree char *mark = g_build_filename(folder, NVCC_MARK, NULL);
+    g_autoptr(CbWords) env = cb_words_new();
+    cb_words_add_all(env, cb_words_of(build->env));
+    if (!cb_folder_make(folder, error) ||
+        !cb_intercept_watch(mark, build->toolkit ? build->toolkit->nvcc : "", env, error))
+        return FALSE;
+    g_strfreev(build->env);
+    build->env = cb_words_copy(env);
+    return TRUE;
+}
+
+static gboolean script_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                             GError **error)
 {
     g_autoptr(CbScript) script = cb_script_read(request->c->script);
     g_autofree const char **flags = cb_options_plain_words(request->options);
@@ -103,7 +135,7 @@ static gboolean script_build(G_GNUC_UNUSED CbBuilder *builder, const CbBuildRequ
     build->argv = script_words(script, request->options);
     build->dir = g_strdup(request->c->dir);
     build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
-    return offer_tools(request, build, error);
+    return offer_tools(request, build, error) && watch_for_nvcc(builder, request->c, build, error);
 }
 
 static char *script_command(const CbCase *c, const CbOptions *options, const char *nvcc)

@@ -156,3 +156,53 @@ END
     expect_json '[.cases[0].ladders[].tool]' '["ptxas"]'
     expect_json '[.cases[0].cells[].verdict] | unique' '["pass"]'
 }
+
+@test "ptxas= swaps the assembler of ptxas and of NVRTC" {
+    mkdir careful
+    printf '#!/bin/sh\nexec %s "$@" -O0\n' "$(command -v ptxas)" >careful/ptxas
+    chmod +x careful/ptxas
+    for file in guilty.ptx guilty.cu; do
+        cudabisect 0 bisect --json --host-only --good ptxas=careful/ptxas -- ./linked "$file"
+        expect_findings "cure ptxas=careful/ptxas: exit 1"
+    done
+}
+
+@test "a front end's own flag is a suspect, and the printed commands show both sides" {
+    cat >unfused.sh <<'END'
+ptxas -v --fmad=false -arch=sm_90 fused.ptx -o "$TMPDIR/own.cubin"
+grep -aq -- '-fmad false' "$TMPDIR/own.cubin" && exit 1
+exit 0
+END
+    cp other.ptx fused.ptx
+    cudabisect 0 bisect --json --host-only -- sh unfused.sh
+    expect_findings "cure without -Xptxas -fmad=false: exit 1"
+    local passing failing
+    passing=$(jq -r '.cases[0].cells[] | select(.verdict == "pass") | .command' <<<"$output")
+    failing=$(jq -r '.cases[0].cells[0].command' <<<"$output")
+    run -0 sh -c "${passing%%$'\n'*}"
+    run -1 sh -c "$failing"
+}
+
+@test "a crash of ptxas or of NVRTC is the compiler's" {
+    printf '#!/bin/sh\ncase "$*" in *-O0*) exec %s "$@" ;; esac\nkill -SEGV $$\n' \
+        "$(command -v ptxas)" >ptxas
+    chmod +x ptxas
+    cudabisect 0 explain --json --host-only --good '-Xptxas -O0' -- "PATH=$PWD:$PATH" ./linked other.ptx
+    expect_findings "cure -Xptxas -O0: ptxas crashed"
+    expect_json '.cases[0].explanation | [.class, .stage]' '["compiler-crash","ptxas"]'
+
+    mkdir crashing
+    cc -shared -fPIC -x c -o crashing/libnvrtc.so - <<'END'
+int nvrtcCreateProgram(void **program) { *program = program; return 0; }
+int nvrtcCompileProgram(void) { __builtin_trap(); }
+END
+    cudabisect 1 ladder --json --host-only -- "LD_PRELOAD=\$LD_PRELOAD:$PWD/crashing/libnvrtc.so ./linked other.cu"
+    expect_json '.cases[0].baseline.signature' '"nvrtc crashed"'
+}
+
+@test "a script that never calls nvcc gets a note" {
+    cudabisect 1 ladder --host-only --script 'false "$@"'
+    expect_in "$output" "never seen to call nvcc"
+    cudabisect 1 ladder --host-only --script '"$NVCC" --version "$@" && false'
+    [[ $output != *"never seen"* ]]
+}

@@ -10,4 +10,7 @@
 gboolean cb_intercept_prepare(const CbWrapperSettings *settings, const char *capture_dir,
                               const char *nvcc, CbWords *env, GError **error);
 
+/* As above, but no call is changed: the file `mark` is only made if the command starts nvcc. */
+gboolean cb_intercept_watch(const char *mark, const char *nvcc, CbWords *env, GError **error);
+
 #endif

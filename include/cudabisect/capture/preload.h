@@ -5,8 +5,11 @@
 /* The folder that holds the wrapper's settings and records. */
 #define CB_CAPTURE_DIR_VARIABLE "CUDABISECT_CAPTURE_DIR"
 
-/* The path of the wrapper. The preload library does nothing without it. */
+/* The path of the wrapper. The libraries catch no call without it. */
 #define CB_PRELOAD_WRAPPER_VARIABLE "CUDABISECT_WRAPPER"
+
+/* The path of a file for the preload library to make when nvcc starts. */
+#define CB_PRELOAD_MARK_VARIABLE "CUDABISECT_NVCC_MARK"
 
 /* The path of an nvcc that may go by another name. */
 #define CB_PRELOAD_NVCC_VARIABLE "CUDABISECT_WRAPPER_NVCC"

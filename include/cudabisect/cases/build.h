@@ -94,6 +94,9 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
 gboolean cb_builder_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                              const CbProcessResult *run, gboolean failed, GError **error);
 
+/* Whether `c` is a script that has been run, and was never seen to start nvcc. */
+gboolean cb_builder_script_lacks_nvcc(const CbBuilder *builder, const CbCase *c);
+
 /* Whether `options` are worth trying: as far as is known yet, each can reach a compiler of `c`. */
 gboolean cb_builder_takes(CbBuilder *builder, const CbCase *c, const CbOptions *options);
 

@@ -5,6 +5,7 @@
  * many Makefiles that find the toolkit from `which nvcc`. This way the build sees the real one. */
 #include "cudabisect/capture/preload.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,8 +48,11 @@ __attribute__((constructor)) static void exec_wrapper(int argc, char **argv)
 {
     const char *wrapper = getenv(CB_PRELOAD_WRAPPER_VARIABLE);
     const char *path = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
-    const char *role = wrapper && path ? role_of(path) : NULL;
-    if (!role)
+    const char *mark = getenv(CB_PRELOAD_MARK_VARIABLE);
+    const char *role = path ? role_of(path) : NULL;
+    if (mark && role && strcmp(role, CB_PRELOAD_ROLE_NVCC) == 0)
+        close(creat(mark, 0600));
+    if (!wrapper || !role)
         return;
 
     const char **words = calloc((size_t)argc + 4, sizeof *words);
