@@ -143,7 +143,7 @@ static gboolean narrow_to_files(CbBisect *bisect, G_GNUC_UNUSED void *data, GErr
 CbExit cb_cli_bisect(char **argv, GError **error)
 {
     static const CbUsage usage = {
-        .operands = "SOURCE... | MATRIX | -- nvcc ARGS...",
+        .operands = "SOURCE... | MATRIX | -- nvcc ARGS... | -- COMMAND...",
         .summary = "Find the fewest flags that make a program fail, or that cure it.",
         .example = "cudabisect bisect kernel.cu --flags -arch=sm_native\n"
                    "  cudabisect bisect -- nvcc -O3 -use_fast_math -arch=sm_90 kernel.cu",
@@ -169,7 +169,7 @@ CbExit cb_cli_ladder(char **argv, GError **error)
         { 0 },
     };
     const CbUsage usage = {
-        .operands = "SOURCE... | MATRIX | -- nvcc ARGS...",
+        .operands = "SOURCE... | MATRIX | -- nvcc ARGS... | -- COMMAND...",
         .summary = "Try every -Xptxas level and every -Xcicc level, and say which matter.",
         .example = "cudabisect ladder kernel.cu --flags -arch=sm_native",
         .takes = CB_TAKES_ALL,

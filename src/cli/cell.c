@@ -84,7 +84,7 @@ CbExit cb_cli_cell(char **argv, GError **error)
         { 0 },
     };
     const CbUsage usage = {
-        .operands = "--cmake DIR | --build CMD | SOURCE...",
+        .operands = "--cmake DIR | --build CMD | SOURCE... | -- COMMAND...",
         .summary = "Build a case once with these options, as a search does, and run it.",
         .example = "cudabisect cell --build make --with '-Xptxas -O1' --run ./app",
         .takes = CB_TAKES_OUT | CB_TAKES_MACHINE | CB_TAKES_CACHE | CB_TAKES_EXECUTION,

@@ -51,7 +51,7 @@ CbExit cb_cli_explain(char **argv, GError **error)
         { 0 },
     };
     const CbUsage usage = {
-        .operands = "SOURCE... | MATRIX | -- nvcc ARGS...",
+        .operands = "SOURCE... | MATRIX | -- nvcc ARGS... | -- COMMAND...",
         .summary = "Find the flip as bisect does, then its stage, file, kernel and pass, and "
                    "whose bug it is.",
         .example = "cudabisect explain kernel.cu --flags -arch=sm_native --bundle report",
