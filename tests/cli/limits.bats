@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Limits turn numbers into verdicts. The scripts print their numbers, so no test depends on a clock.
+# shellcheck disable=SC2154
 
 load helpers
 
@@ -148,8 +149,6 @@ EOF
 # bats test_tags=no-sanitize
 @test "builds are timed without the cache, in turns with the baseline's" {
     printf '.version 8.0\n.target sm_90\n.address_size 64\n.entry k() { ret; }\n' >k.ptx
-    echo 'axes: {a: ["", -Xptxas -O0]}
-cases: [{sources: k.ptx, flags: -arch=sm_90, limits: [build_time <= 1e9x]}]' >matrix.yaml
-    cudabisect 0 run matrix.yaml --build-only --json
+    cudabisect 1 bisect k.ptx --flags -arch=sm_90 --bad '-Xptxas -O0' --limit 'build_time<=1e9x' --json
     expect_json '[.cases[0].cells[].metrics.build_time > 0] + [.stats.builds >= 11]' '[true,true,true]'
 }

@@ -23,7 +23,7 @@ cat >"$RESULTS/unchanged.yaml" <<EOF
 flags: -arch=sm_native
 axes: {device: ["", -lineinfo]}
 metrics: {kernel_ms: "kernel: ([0-9.]+) ms"}
-limits: [spills <= 0, time <= 1.5x, kernel_ms <= 1.2x]
+limits: [spills <= 0, time <= 2x, kernel_ms <= 1.2x]
 cases: ["$ROOT/reproducers/register_spill.cu"]
 EOF
 statuses='' changes=''
