@@ -3,9 +3,9 @@
 #include "cudabisect/capture/host.h"
 #include "cudabisect/capture/records.h"
 
-static void add_new(CbOptions *list, const CbOptions *flags)
+static void add_new(CbOptions *list, const CbOptions *more)
 {
-    CB_FOR_EACH (const CbOption, flag, flags)
+    CB_FOR_EACH (const CbOption, flag, more)
         if (flag->kind == CB_OPTION_FLAG && !cb_options_contain(list, flag))
             g_ptr_array_add(list, (void *)flag);
 }
