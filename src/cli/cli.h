@@ -22,8 +22,9 @@ typedef enum {
     CB_TAKES_CASE = 1 << 2,
     CB_TAKES_MACHINE = 1 << 3,   /* --nvcc, --gpus */
     CB_TAKES_CACHE = 1 << 4,     /* --cache-dir */
-    CB_TAKES_EXECUTION = 1 << 5, /* -j, --timeout, --build-timeout, --repeat, --no-cache, limits */
-    CB_TAKES_ALL = (1 << 6) - 1,
+    CB_TAKES_EXECUTION = 1 << 5, /* -j, --timeout, --build-timeout, --repeat, --no-cache */
+    CB_TAKES_LIMITS = 1 << 6,    /* --limit, --metric */
+    CB_TAKES_ALL = (1 << 7) - 1,
 } CbOptionGroups;
 
 typedef struct {

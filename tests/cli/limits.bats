@@ -99,6 +99,8 @@ cases: [{script: ./try, gpu: false}]' >matrix.yaml
     refuses "'time=2' is not a limit" --limit time=2
     refuses "would itself break 'time <= 0.5x'" --limit 'time<=0.5x'
     refuses "it has no 'spills'" --limit 'spills<=0'
+    cudabisect 2 cell --build true --limit 'spills<=0'
+    expect_in "$stderr" "Unknown option --limit"
 
     printf 'cases: [{script: "true"}]\nlimits: [time <= 2, spils <= 0]\n' >matrix.yaml
     cudabisect 2 plan matrix.yaml
