@@ -146,6 +146,7 @@ CbCase *cb_pasted_read_other(const char *const *words, const char *dir, const ch
 {
     g_auto(GStrv) split = split_line(words);
     char **program = find_program(split);
+    g_assert(*program);
     const char *name = basename(*program);
     if (cb_word_matches(name, CB_WORDS("ptxas", "ptxas-*")))
         return read_ptxas(split, program, dir, nvcc, options, error);
