@@ -71,30 +71,42 @@ static gboolean check_takes_flags(const CbCase *c, const CbScript *script, GErro
     }
 }
 
-static void put_first_on_path(CbBuild *build, const char *program)
+/* What cuda= and ptxas= put before the script's PATH, each folder with a colon after it; often
+ * empty. `nvcc` is the one that `options` call for, or NULL. */
+static char *tool_folders(const CbCase *c, const CbOptions *options, const char *nvcc,
+                          GError **error)
 {
-    g_autofree char *bin = g_path_get_dirname(program);
-    g_autofree char *path = g_strjoin(":", bin, cb_build_getenv(build, "PATH"), NULL);
-    build->env = g_environ_setenv(build->env, "PATH", path, TRUE);
+    const char *ptxas_name = cb_options_value_of(options, CB_OPTION_PTXAS);
+    const CbPtxas *ptxas = ptxas_name ? cb_ptxas_get(ptxas_name, c->dir, error) : NULL;
+    if (ptxas_name && !ptxas)
+        return NULL;
+    const char *programs[] = { ptxas ? ptxas->script : NULL,
+                               ptxas || cb_options_find(options, "cuda") ? nvcc : NULL };
+    GString *folders = g_string_new(NULL);
+    for (guint i = 0; i < G_N_ELEMENTS(programs); i++) {
+        g_autofree char *bin = programs[i] ? g_path_get_dirname(programs[i]) : NULL;
+        if (bin)
+            g_string_append_printf(folders, "%s:", bin);
+    }
+    return g_string_free(folders, FALSE);
 }
 
-/* Sets $NVCC. What cuda= and ptxas= choose is also what the script finds on PATH. */
+/* Sets $NVCC, and $PATH where the options choose a version. */
 static gboolean offer_tools(const CbBuildRequest *request, CbBuild *build, GError **error)
 {
-    const char *ptxas_name = cb_options_value_of(request->options, CB_OPTION_PTXAS);
+    const char *nvcc = NULL;
     if (build->toolkit) {
-        const char *nvcc =
-            cb_ptxas_nvcc(build->toolkit->nvcc, request->options, request->c->dir, error);
+        nvcc = cb_ptxas_nvcc(build->toolkit->nvcc, request->options, request->c->dir, error);
         if (!nvcc)
             return FALSE;
         build->env = g_environ_setenv(build->env, "NVCC", nvcc, TRUE);
-        if (ptxas_name || cb_options_find(request->options, "cuda"))
-            put_first_on_path(build, nvcc);
     }
-    const CbPtxas *ptxas = ptxas_name ? cb_ptxas_get(ptxas_name, request->c->dir, error) : NULL;
-    if (ptxas)
-        put_first_on_path(build, ptxas->script);
-    return ptxas || !ptxas_name;
+    g_autofree char *folders = tool_folders(request->c, request->options, nvcc, error);
+    if (folders && *folders) {
+        g_autofree char *path = g_strconcat(folders, cb_build_getenv(build, "PATH"), NULL);
+        build->env = g_environ_setenv(build->env, "PATH", path, TRUE);
+    }
+    return folders != NULL;
 }
 
 /* A folder that is made for the case's first run. It gets a file when a run starts nvcc. */
@@ -148,7 +160,13 @@ static char *script_command(const CbCase *c, const CbOptions *options, const cha
     g_auto(GStrv) words = script_words(script, options);
     g_autofree char *line = cb_shell_join(cb_words_view(env), cb_words_of(words));
     /* A script may count on its private folder. */
-    return g_strconcat("TMPDIR=$(mktemp -d) ", line, NULL);
+    GString *command = g_string_new("TMPDIR=$(mktemp -d) ");
+    g_autofree char *folders = tool_folders(c, options, nvcc, NULL);
+    if (folders && *folders) {
+        g_autofree char *quoted = g_shell_quote(folders);
+        g_string_append_printf(command, "PATH=%s$PATH ", quoted);
+    }
+    return g_string_free(g_string_append(command, line), FALSE);
 }
 
 static void script_find_inputs(CbFinder *finder, const CbCase *c)

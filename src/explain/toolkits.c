@@ -99,20 +99,18 @@ static void add_versions(CbExplainState *state)
     if (index < 0)
         return;
     const CbSpan *span = &g_array_index(spans, CbSpan, index);
-    const CbSpan *before = index > 0 ? span - 1 : NULL;
-    const CbSpan *after = (guint)index + 1 < spans->len ? span + 1 : NULL;
     const char *tool = g_str_equal(state->versions->tool, "ptxas") ? "ptxas" : "CUDA";
 
     CbExplanation *explanation = state->explanation;
     GString *summary = g_string_new(explanation->summary);
-    if (before && !before->failure) {
+    if (index > 0 && !span[-1].failure) {
         explanation->introduced_in = g_strdup(span->first->level);
         g_string_append_printf(summary, " Introduced in %s %s (%s passes).", tool,
-                               span->first->level, before->last->level);
+                               span->first->level, span[-1].last->level);
     }
-    if (after && !after->failure) {
-        explanation->fixed_in = g_strdup(after->first->level);
-        g_string_append_printf(summary, " Fixed in %s %s (%s fails).", tool, after->first->level,
+    if ((guint)index + 1 < spans->len && !span[1].failure) {
+        explanation->fixed_in = g_strdup(span[1].first->level);
+        g_string_append_printf(summary, " Fixed in %s %s (%s fails).", tool, span[1].first->level,
                                span->last->level);
     } else if (span->last != span->first) {
         g_string_append_printf(summary, " Not fixed in %s %s.", tool, span->last->level);

@@ -161,6 +161,7 @@ END
     expect_json '.cases[0].ladders[2] | [.tool, .summary, .rungs[-1].level]' \
         '["cuda","passes up to 90.2.1; fails from 90.3.1 to 90.4.1; fixed in 90.10.1, the newest tried","90.10.1"]'
     expect_findings "trigger cuda=90.3.1: exit 1"
+    run -1 sh -c "$(jq -r '.cases[0].cells[] | select(.flags == ["cuda=90.3.1"]).command' <<<"$output")"
 
     cudabisect 0 explain --script ./test.sh --host-only --bad cuda=90.4 --toolkits 90.1.. \
         --bundle report --json
