@@ -52,20 +52,20 @@ static char **words_of(const cJSON *object)
 
 static GPtrArray *read_entries(const char *path, const cJSON *list, GError **error)
 {
-    g_autofree char *home = g_path_get_dirname(path);
+    g_autofree char *absolute = cb_path_resolve(NULL, path);
+    g_autofree char *home = g_path_get_dirname(absolute);
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(free_entry);
     for (const cJSON *object = list->child; object; object = object->next) {
-        const char *dir = text_of(object, "directory");
+        const char *start = text_of(object, "directory");
         const char *file = text_of(object, "file");
-        char **words = dir && file ? words_of(object) : NULL;
+        char **words = start && file ? words_of(object) : NULL;
         if (!words)
             return cb_fail_null(error, CB_ERROR_INPUT,
                                 "%s: entry %u needs 'directory', 'file', and 'command' or "
                                 "'arguments'",
                                 path, entries->len + 1);
-        g_autofree char *absolute_home = cb_path_resolve(NULL, home);
         CbCompileCommand *command = g_new(CbCompileCommand, 1);
-        *command = (CbCompileCommand){ .dir = cb_path_real(absolute_home, dir), .words = words };
+        *command = (CbCompileCommand){ .dir = cb_path_real(home, start), .words = words };
         Entry *entry = g_new(Entry, 1);
         *entry = (Entry){ cb_path_real(command->dir, file), command };
         g_ptr_array_add(entries, entry);
@@ -81,13 +81,15 @@ static GPtrArray *load(const char *path, GError **error)
         return cb_fail_null(error, CB_ERROR_INPUT, "%s", cause->message);
     const char *end = text;
     cJSON *list = cJSON_ParseWithOpts(text, &end, TRUE);
-    guint line = 1;
-    for (const char *c = text; !list && c < end; c++)
-        line += *c == '\n';
-    GPtrArray *entries = cJSON_IsArray(list) ? read_entries(path, list, error) : NULL;
-    if (!cJSON_IsArray(list))
-        cb_fail(error, CB_ERROR_INPUT, "%s:%u: this is not a JSON list of compile commands", path,
-                line);
+    if (!list || !cJSON_IsArray(list)) {
+        guint line = 1;
+        for (const char *c = text; !list && c < end; c++)
+            line += *c == '\n';
+        cJSON_Delete(list);
+        return cb_fail_null(error, CB_ERROR_INPUT,
+                            "%s:%u: this is not a JSON list of compile commands", path, line);
+    }
+    GPtrArray *entries = read_entries(path, list, error);
     cJSON_Delete(list);
     return entries;
 }

@@ -96,3 +96,21 @@ END
     run -0 report/reduced/repro.sh
     [ "$(grep '^exit status' <<<"$output" | xargs)" = 'exit status 0 exit status 3' ]
 }
+
+@test "Meson, with its own CUDA support: the printed commands, and a bundle through a thin archive" {
+    mkdir p
+    echo 'int status(); int main() { return status(); }' >p/main.cpp
+    printf '__global__ void k() {}\nint status()\n{\n#ifdef BAD\nreturn 3;\n#endif\nreturn 0;\n}\n' >p/status.cu
+    cat >p/meson.build <<'END'
+project('p', 'cpp', 'cuda')
+executable('app', 'main.cpp', link_with: static_library('parts', 'status.cu'))
+END
+    cudabisect 0 explain --dir p --build 'meson setup b && ninja -C b' --run b/app --host-only \
+        --bad -DBAD --bundle report --json
+    finding=$(jq '.cases[0].findings[0]' <<<"$output")
+    run -0 sh -c "$(jq -r .passing.run_command <<<"$finding")"
+    run -3 sh -c "$(jq -r .failing.run_command <<<"$finding")"
+    rm -r p
+    run -0 report/repro.sh
+    [ "$(grep '^exit status' <<<"$output" | xargs)" = 'exit status 0 exit status 3' ]
+}
