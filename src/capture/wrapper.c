@@ -459,11 +459,12 @@ static int wrap_run_time(Wrapper *wrapper, CbRunTimeFunc carry_out, const char *
     return refuse(wrapper, input ? CB_REFUSAL_INPUT : CB_REFUSAL_SYSTEM, error->message);
 }
 
-/* Where CMake tries out a compiler, in a build that runs CMake itself. */
-static gboolean is_cmake_probe(const char *dir)
+/* Where CMake or Meson tries out a compiler, in a build that configures itself. */
+static gboolean is_probe_folder(const char *dir)
 {
-    return g_regex_match_simple("/CMakeFiles/(?:CMakeTmp|CMakeScratch|[^/]+/CompilerId)", dir,
-                                G_REGEX_RAW, 0);
+    return g_regex_match_simple(
+        "/CMakeFiles/(?:CMakeTmp|CMakeScratch|[^/]+/CompilerId)|/meson-private(?:/|$)", dir,
+        G_REGEX_RAW, 0);
 }
 
 gboolean cb_wrapper_invoked(int argc, char **argv)
@@ -491,7 +492,7 @@ int cb_wrapper_main(G_GNUC_UNUSED int argc, char **argv)
     /* Compilers that this process starts must not be caught again. */
     g_unsetenv(CB_PRELOAD_WRAPPER_VARIABLE);
     g_autofree char *dir = cb_path_real(NULL, ".");
-    if (g_str_equal(role, CB_PRELOAD_ROLE_LAUNCHER) || is_cmake_probe(dir))
+    if (g_str_equal(role, CB_PRELOAD_ROLE_LAUNCHER) || is_probe_folder(dir))
         return exec_compiler(program, args);
 
     g_autoptr(GError) error = NULL;

@@ -90,22 +90,41 @@ static gboolean is_users_file(const Reader *reader, const char *path)
            cb_project_files_is_users(reader->files, path);
 }
 
-static void read_word(Reader *reader, const char *word)
+/* Adds `word`, which follows `before`, to `words`; by its place if it names a file of the user's.
+ */
+static void add_word(Reader *reader, const char *before, const char *word, CbWords *words)
 {
     CbProjectStep *step = reader->step;
     g_autofree char *path = cb_path_real(reader->record->dir, word);
-    gboolean names_compiler = cb_word_matches(step->argv->pdata[step->argv->len - 1],
-                                              CB_WORDS("-ccbin", "--compiler-bindir"));
-    if (*word == '-' || names_compiler || !is_users_file(reader, path)) {
-        g_ptr_array_add(step->argv, cb_project_files_relocate(reader->files, word, "."));
+    gboolean only_a_name =
+        cb_word_matches(before, CB_WORDS("-ccbin", "--compiler-bindir", "*-soname", "-h", "*-Map"));
+    if (*word == '-' || only_a_name || !is_users_file(reader, path)) {
+        g_ptr_array_add(words, cb_project_files_relocate(reader->files, word, "."));
     } else if (is_thin_archive(path)) {
         g_auto(GStrv) members = cb_library_members(path);
         for (char **member = members; *member; member++)
-            read_word(reader, *member);
+            add_word(reader, word, *member, words);
     } else {
         cb_words_add(cb_path_is_source(path) ? step->sources : step->inputs, path);
-        add_place(reader, NULL, path);
+        g_ptr_array_add(words, cb_project_files_place(reader->files, path));
     }
+}
+
+/* A list for the linker, as in "-Wl,--whole-archive,libx.a", may name files too. */
+static void read_word(Reader *reader, const char *word)
+{
+    CbWords *argv = reader->step->argv;
+    g_autofree char *prefix = cb_word_extract("\\A(-Wl,|-Xlinker=|--linker-options=)", word);
+    if (!prefix) {
+        add_word(reader, argv->pdata[argv->len - 1], word, argv);
+        return;
+    }
+    g_auto(GStrv) items = g_strsplit(word + strlen(prefix), ",", -1);
+    g_autoptr(CbWords) moved = cb_words_new();
+    for (guint i = 0; items[i]; i++)
+        add_word(reader, i ? items[i - 1] : argv->pdata[argv->len - 1], items[i], moved);
+    g_autofree char *list = g_strjoinv(",", (char **)cb_words_view(moved));
+    cb_words_add_printf(argv, "%s%s", prefix, list);
 }
 
 static void read_words(Reader *reader, const char *const *words);

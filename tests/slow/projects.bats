@@ -108,6 +108,8 @@ END
     cudabisect 0 explain --dir p --build 'meson setup b && ninja -C b' --run b/app --host-only \
         --bad -DBAD --bundle report --json
     finding=$(jq '.cases[0].findings[0]' <<<"$output")
+    expect_json '.cases[0].findings[0].files' '["status.cu"]'
+    [[ $stderr != *meson-private* ]]
     run -0 sh -c "$(jq -r .passing.run_command <<<"$finding")"
     run -3 sh -c "$(jq -r .failing.run_command <<<"$finding")"
     rm -r p
