@@ -58,7 +58,7 @@ static CbExit build_and_run(const CbArgs *args, const CbCase *c, const CbOptions
                 build->reason);
         return CB_EXIT_UNJUDGED;
     }
-    if (build->argv)
+    if (build->argv && !cb_case_args_build_only())
         return run(args, build, error);
     g_message("it builds");
     return CB_EXIT_YES;

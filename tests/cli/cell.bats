@@ -86,6 +86,7 @@ END
     expect_in "$stderr" "VALUE"
     expect_in "$stderr" "the build failed: compile error"
     cudabisect 0 cell --dir p --build 'nvcc -c main.cpp' --with -DVALUE=0
+    cudabisect 0 cell --dir p --build 'nvcc -c main.cpp' --with -DVALUE=0 --run false --build-only
     [ ! -e out ]
 }
 
