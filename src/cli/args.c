@@ -57,8 +57,9 @@ static void add_shared_options(GOptionContext *context, CbOptionGroups takes, Cb
         { CB_TAKES_JSON, { "json", 0, 0, none, &args->json, "Print one JSON document", NULL } },
         { 0, { "quiet", 'q', 0, none, &args->quiet, "Show no progress", NULL } },
         { 0, { "verbose", 'v', 0, none, &args->verbose, "Show each step", NULL } },
-        { 0, { "help", 'h', 0, none, &typed.help, "Show this", NULL } },
-        { 0, { "version", 0, 0, none, &typed.version, "Print the version", NULL } },
+        /* `cudabisect --help` names these two, so that a command's help fits a screen. */
+        { 0, { "help", 'h', G_OPTION_FLAG_HIDDEN, none, &typed.help, NULL, NULL } },
+        { 0, { "version", 0, G_OPTION_FLAG_HIDDEN, none, &typed.version, NULL, NULL } },
     };
     for (guint i = 0; i < G_N_ELEMENTS(shared); i++)
         if ((shared[i].group & takes) == shared[i].group)

@@ -35,7 +35,7 @@ static const struct {
 static void print_usage(FILE *to)
 {
     g_autoptr(GString) text = g_string_new(
-        "Usage:\n  cudabisect COMMAND [OPTION...]\n\n"
+        "Usage:\n  cudabisect COMMAND [OPTION...]\n  cudabisect --version\n\n"
         "Find the nvcc and ptxas flags that make a CUDA program pass or fail.\n\nCommands:\n");
     for (guint i = 0; i < G_N_ELEMENTS(commands); i++)
         g_string_append_printf(text, "  %-9s %s\n", commands[i].name, commands[i].summary);
