@@ -38,7 +38,7 @@ END
 
 setup_file() {
     local top source=$BATS_TEST_DIRNAME/commands/front_end.c
-    top=$(dirname "$(readlink -f "$(command -v nvcc)")")/..
+    top=$(nvcc --dryrun -c k.cu 2>&1 | sed -n 's/^#\$ _HERE_=//p')/..
     local flags=(-pthread -I"$top/include" -I"$top/targets/$(uname -m)-linux/include" -L"$top/lib64" -L"$top/lib")
     flags+=("-Wl,-rpath,$top/lib64:$top/lib")
     cc "$source" "${flags[@]}" -ldl -o "$BATS_FILE_TMPDIR/by_dlsym"
