@@ -95,7 +95,8 @@ static CbBuildPlan *make_plan(const CbEditSearch *search, const GArray *set, GEr
     for (guint i = 0; i < (set ? set->len : search->count); i++)
         g_hash_table_add(chosen, (gpointer)place_of(search, set, i)->edit);
 
-    g_autoptr(CbBuildPlan) plan = edits_ptx(search)
+    g_autoptr(CbBuildPlan) plan = !search->units ? cb_plan_new()
+                                  : edits_ptx(search)
                                       ? cb_intermediates_reuse(search->units)
                                       : cb_intermediates_reuse_host_code(search->units);
     CB_FOR_EACH_STRUCT (const File, file, search->files) {

@@ -11,7 +11,8 @@ typedef struct CbEditSearch CbEditSearch;
 
 /* `what` names the edit in the list of what was not done. On the failing side the edits are to cure
  * the failure, and on the passing side to bring one. The files are those of `units`, which were
- * built with `options`, and are all PTX or all preprocessed source. */
+ * built with `options`, and are all PTX or all preprocessed source. Their host code is kept as it
+ * is; with no `units` it is made again, so that an edit can change it. */
 CbEditSearch *cb_edit_search_new(CbExplainState *state, const char *what, CbSide side,
                                  const CbOptions *options, const GPtrArray *units);
 void cb_edit_search_free(CbEditSearch *search);

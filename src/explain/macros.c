@@ -1,24 +1,44 @@
-/* Where the preprocessor makes the difference, lists the user's lines that it changes. */
-#include "cudabisect/source/tokens.h"
+/* Where the preprocessor makes the difference, gives some of the user's lines the other side's
+ * text, and finds those that flip the verdict. */
+#include "cudabisect/source/differences.h"
+#include "edit_search.h"
 #include "experiments.h"
 #include "intermediates.h"
 #include "lines.h"
 
-static gboolean compare_file(CbExplainState *state, const CbUnit *unit, const char *name,
-                             CbClue *clue, GError **error)
+/* One preprocessed file, as each side has it. */
+typedef struct {
+    const CbUnit *unit[CB_N_SIDES];
+    char *name[CB_N_SIDES];
+    GBytes *text[CB_N_SIDES];
+} Pair;
+
+static void clear_pair(void *data)
+{
+    Pair *pair = data;
+    for (guint side = 0; side < CB_N_SIDES; side++) {
+        g_free(pair->name[side]);
+        g_bytes_unref(pair->text[side]);
+    }
+}
+
+static gboolean add_pair(const CbExplainState *state, const CbUnit *unit, const char *name,
+                         GArray *pairs, GError **error)
 {
     g_autofree char *other = cb_intermediates_counterpart(state->units[CB_PASSING], unit, name);
     if (!other)
         return TRUE;
-    g_autoptr(GBytes) failing = cb_unit_read(unit, name, error);
-    g_autofree char *passing = NULL;
-    if (!failing || !g_file_get_contents(other, &passing, NULL, error))
-        return FALSE;
-    g_autoptr(GArray) failing_tokens = cb_tokens_read(g_bytes_get_data(failing, NULL));
-    g_autoptr(GArray) passing_tokens = cb_tokens_read(passing);
-    g_autoptr(GArray) lines = cb_tokens_differing_lines(failing_tokens, passing_tokens);
-    for (guint i = 0; i < lines->len; i++)
-        cb_lines_add(state, clue, unit, g_array_index(lines, CbFileLine, i), NULL);
+    g_array_set_size(pairs, pairs->len + 1);
+    Pair *pair = &g_array_index(pairs, Pair, pairs->len - 1);
+    pair->unit[CB_FAILING] = unit;
+    pair->unit[CB_PASSING] = cb_units_find(state->units[CB_PASSING], unit->id);
+    pair->name[CB_FAILING] = g_strdup(name);
+    pair->name[CB_PASSING] = g_path_get_basename(other);
+    for (guint side = 0; side < CB_N_SIDES; side++) {
+        pair->text[side] = cb_unit_read(pair->unit[side], pair->name[side], error);
+        if (!pair->text[side])
+            return FALSE;
+    }
     return TRUE;
 }
 
@@ -31,23 +51,57 @@ static gboolean may_be_guilty(const CbExplainState *state, const CbUnit *unit)
     return !guilty;
 }
 
-static gboolean run(CbExplainState *state, GError **error)
+static GArray *read_pairs(const CbExplainState *state, GError **error)
 {
-    CbClue *clue = &state->evidence.clues[CB_CLUE_MACRO];
+    g_autoptr(GArray) pairs = g_array_new(FALSE, TRUE, sizeof(Pair));
+    g_array_set_clear_func(pairs, clear_pair);
     const GPtrArray *units = state->units[CB_FAILING];
     CB_FOR_EACH (const CbUnit, unit, units) {
         g_autoptr(GPtrArray) names = cb_unit_files(unit, ".ii", FALSE);
         for (guint j = 0; may_be_guilty(state, unit) && j < names->len; j++)
-            if (!compare_file(state, unit, names->pdata[j], clue, error))
-                return FALSE;
+            if (!add_pair(state, unit, names->pdata[j], pairs, error))
+                return NULL;
     }
-    /* A macro that is given as an option is the user's doing, wherever it is tested. */
-    gboolean by_option = state->evidence.has_sole_stage;
-    clue->answer = clue->lines->len > 0 || by_option ? CB_YES : CB_NO;
+    return g_steal_pointer(&pairs);
+}
+
+/* A macro can also take declarations out of system headers, as NDEBUG takes assert's. The side with
+ * more text is the one in which both sides' lines are likely to compile. */
+static CbSide side_to_edit(const GArray *pairs)
+{
+    gsize sizes[CB_N_SIDES] = { 0 };
+    CB_FOR_EACH_STRUCT (const Pair, pair, pairs)
+        for (guint side = 0; side < CB_N_SIDES; side++)
+            sizes[side] += g_bytes_get_size(pair->text[side]);
+    return sizes[CB_PASSING] > sizes[CB_FAILING] ? CB_PASSING : CB_FAILING;
+}
+
+static gboolean run(CbExplainState *state, GError **error)
+{
+    g_autoptr(GArray) pairs = read_pairs(state, error);
+    if (!pairs)
+        return FALSE;
+    CbSide side = side_to_edit(pairs);
+    CbSide other = side == CB_PASSING ? CB_FAILING : CB_PASSING;
+    g_autoptr(CbEditSearch) search =
+        cb_edit_search_new(state, "Macros", side, state->options[side], NULL);
+    CB_FOR_EACH_STRUCT (const Pair, pair, pairs)
+        cb_edit_search_add(search, pair->unit[side], pair->name[side], pair->text[side],
+                           cb_differences_find(g_bytes_get_data(pair->text[side], NULL),
+                                               g_bytes_get_data(pair->text[other], NULL)));
+    CbClue *clue = &state->evidence.clues[CB_CLUE_MACRO];
+    if (!cb_edit_search_run(search, clue, error))
+        return FALSE;
+
+    /* A macro that is given as an option is the user's doing, wherever it is tested. So is text of
+     * theirs that differs, even if the edits to it cannot be judged. */
+    if (state->evidence.has_sole_stage || clue->answer == CB_UNTESTED)
+        clue->answer = CB_YES;
     clue->cause = CB_CAUSE_MACRO;
     g_autofree char *place = cb_lines_place(clue);
     if (clue->lines->len > 0)
-        cb_explain_say(state, "Once preprocessed, the two sides' text differs%s%s.", place,
+        cb_explain_say(state, "The %s side %s once its text%s%s is the other side's.",
+                       cb_side_name(side), side == CB_PASSING ? "fails" : "passes", place,
                        clue->lines->len > 1 ? " and elsewhere" : "");
     return TRUE;
 }

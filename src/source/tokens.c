@@ -115,38 +115,3 @@ gboolean cb_token_is_asm(const CbToken *token)
 {
     return cb_token_is_one_of(token, CB_WORDS("asm", "__asm", "__asm__"));
 }
-
-static char *key_of(const CbFileLine *place)
-{
-    return g_strdup_printf("%u %s", place->line, place->file);
-}
-
-/* Maps the key of each line to a hash of its tokens. */
-static GHashTable *hash_lines(const GArray *tokens)
-{
-    GHashTable *lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    CB_FOR_EACH_STRUCT (const CbToken, token, tokens) {
-        char *key = key_of(&token->place);
-        g_autofree char *text = g_strndup(token->start, token->length);
-        guint before = GPOINTER_TO_UINT(g_hash_table_lookup(lines, key));
-        g_hash_table_insert(lines, key, GUINT_TO_POINTER(before * 1000003 + g_str_hash(text)));
-    }
-    return lines;
-}
-
-GArray *cb_tokens_differing_lines(const GArray *tokens, const GArray *others)
-{
-    g_autoptr(GHashTable) own_lines = hash_lines(tokens);
-    g_autoptr(GHashTable) other_lines = hash_lines(others);
-    GArray *differing = g_array_new(FALSE, FALSE, sizeof(CbFileLine));
-    for (guint i = 0; i < tokens->len + others->len; i++) {
-        const CbToken *token = i < tokens->len ? &g_array_index(tokens, CbToken, i)
-                                               : &g_array_index(others, CbToken, i - tokens->len);
-        g_autofree char *key = key_of(&token->place);
-        if (g_hash_table_lookup(own_lines, key) != g_hash_table_lookup(other_lines, key))
-            g_array_append_val(differing, token->place);
-        g_hash_table_remove(own_lines, key);
-        g_hash_table_remove(other_lines, key);
-    }
-    return differing;
-}

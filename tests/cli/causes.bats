@@ -121,18 +121,20 @@ END
     expect_answer numerics approximation k.cu:4
 }
 
-@test "an assert with a side effect is the program's, at its line" {
+@test "of several asserts, the one with a side effect is named" {
     cat >a.cu <<'END'
 #include <cassert>
 int main()
 {
     int n = 0;
+    assert(n == 0);
     assert(++n);
+    assert(n < 2);
     return !n;
 }
 END
     cudabisect 0 explain --json --host-only a.cu --bad -DNDEBUG
-    expect_answer program macro a.cu:5
+    expect_answer program macro a.cu:6
 }
 
 @test "the host's sanitizers name the overflow" {

@@ -1,5 +1,6 @@
 #include "cudabisect/source/repairs.h"
 
+#include "cudabisect/source/differences.h"
 #include "cudabisect/source/tokens.h"
 
 #include <string.h>
@@ -87,14 +88,20 @@ static void test_lines(void)
     g_assert_cmpuint(g_array_index(functions, CbLineRange, 0).last, ==, 4);
 }
 
-static void test_differing_lines(void)
+static void test_differences(void)
 {
-    g_autoptr(GArray) one = cb_tokens_read(OWN "a;\nb( 1 );\nc;\n\ne;\n");
-    g_autoptr(GArray) other = cb_tokens_read(OWN "a;\nb(1);\nvoid(0);\nd;\ne;\n");
-    g_autoptr(GArray) lines = cb_tokens_differing_lines(one, other);
-    g_assert_cmpuint(lines->len, ==, 2);
-    g_assert_cmpuint(g_array_index(lines, CbFileLine, 0).line, ==, 3);
-    g_assert_cmpuint(g_array_index(lines, CbFileLine, 1).line, ==, 4);
+    const char *text = OWN "a;\nb( 1 );\nc;\nd;\n\n\ng;\nh;\ni;\n";
+    g_autoptr(CbEdits) edits = cb_differences_find(text, OWN "a;\nb(1);\nx;\ny;\ne;\nf;\ng;\n");
+    const guint lines[] = { 3, 4, 5, 8 };
+    g_assert_cmpuint(edits->list->len, ==, G_N_ELEMENTS(lines));
+    g_autoptr(GHashTable) all = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < edits->list->len; i++) {
+        CbEdit *edit = edits->list->pdata[i];
+        g_assert_cmpuint(g_array_index(edit->lines, CbFileLine, 0).line, ==, lines[i]);
+        g_hash_table_add(all, edit);
+    }
+    g_autofree char *edited = cb_edits_apply(edits, text, all);
+    g_assert_cmpstr(edited, ==, OWN "a;\nb( 1 );\n x; \n y; \n\n\n e;\nf; g;\n\n");
 }
 
 /* Cut anywhere, with its brackets out of balance, the text is still read to its end. */
@@ -120,6 +127,6 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/repairs/follow-line-markers", test_lines);
     g_test_add_func("/repairs/survive-broken-text", test_broken_text);
-    g_test_add_func("/tokens/differing-lines", test_differing_lines);
+    g_test_add_func("/tokens/differences", test_differences);
     return g_test_run();
 }

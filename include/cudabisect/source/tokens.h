@@ -20,8 +20,4 @@ gboolean cb_token_is_one_of(const CbToken *token, const char *const *words);
 gboolean cb_token_is_name(const CbToken *token);
 gboolean cb_token_is_asm(const CbToken *token);
 
-/* The lines (CbFileLine) whose tokens differ between two such arrays: first those of `tokens`, in
- * order, and then those that only `others` has. */
-GArray *cb_tokens_differing_lines(const GArray *tokens, const GArray *others);
-
 #endif
