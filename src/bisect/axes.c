@@ -43,7 +43,7 @@ static void add_axis(const CbBisect *bisect, CbMatrix *matrix, const CbCatalogue
     cb_axis_add_value(axis, "", nothing);
     for (const char *const *text = entry->values; *text; text++)
         offer(bisect, toolkit, axis, *text);
-    if (g_str_equal(entry->name, "target"))
+    if (g_str_equal(axis->name, "target"))
         offer_older_targets(bisect, toolkit, axis);
 }
 
