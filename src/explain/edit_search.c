@@ -133,7 +133,7 @@ static gboolean try_part(CbEditSearch *search, CbAnswer *flips, const CbFailure 
     CbExplainState *state = search->state;
     g_autoptr(CbBuildPlan) plan = make_plan(search, NULL, error);
     CbTrial trial = { .options = search->options, .plan = plan, .runs = 1 };
-    CbReproduced seen;
+    CbReproduced seen = CB_INCONCLUSIVE;
     if (!plan ||
         !(search->side == CB_FAILING ? cb_explain_test(state, &trial, 1, &seen, error)
                                      : cb_runner_try(state->bisect->runner, &trial, 1, error)))

@@ -97,8 +97,7 @@ static guint bits_of(const Reader *reader, const char *operand)
     return GPOINTER_TO_UINT(g_hash_table_lookup(reader->registers, prefix));
 }
 
-static void read_instruction(Reader *reader, const GMatchInfo *match, const char *function,
-                             char *opcode)
+static void read_instruction(Reader *reader, const GMatchInfo *match, const char *function)
 {
     int start, end;
     g_match_info_fetch_pos(match, 0, &start, &end);
@@ -109,7 +108,7 @@ static void read_instruction(Reader *reader, const GMatchInfo *match, const char
         .end = (gsize)end,
         .function = function,
         .guard = g_strchomp(g_match_info_fetch_named(match, "guard")),
-        .opcode = opcode,
+        .opcode = group(match, "opcode"),
         .operands = split_operands(operands),
         .lines = reader->lines ? g_array_ref(reader->lines)
                                : g_array_new(FALSE, FALSE, sizeof(CbFileLine)),
@@ -126,6 +125,7 @@ static void read_body(Reader *reader, const char *function, int start)
     g_regex_match_full(reader->body, reader->ptx, -1, start, 0, &match, NULL);
     for (int depth = 1; depth > 0 && g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *brace = group(match, "brace");
+        g_autofree char *opcode = group(match, "opcode");
         char *text;
         if (brace)
             depth += *brace == '{' ? 1 : -1;
@@ -133,8 +133,8 @@ static void read_body(Reader *reader, const char *function, int start)
             read_location(reader, match, text);
         else if ((text = group(match, "prefix")))
             g_hash_table_insert(reader->registers, text, GUINT_TO_POINTER(number(match, "bits")));
-        else if ((text = group(match, "opcode")))
-            read_instruction(reader, match, function, text);
+        else if (opcode)
+            read_instruction(reader, match, function);
     }
 }
 

@@ -72,10 +72,10 @@ static Line take_unmatched(Side *side, const Side *other)
     return taken;
 }
 
-static gboolean have_same_tokens(const Line *one, const Line *other)
+static gboolean have_same_tokens(const Line *old, const Line *new)
 {
-    gboolean same = one->last - one->first == other->last - other->first;
-    for (const CbToken *a = one->first, *b = other->first; same && a <= one->last; a++, b++)
+    gboolean same = old->last - old->first == new->last - new->first;
+    for (const CbToken *a = old->first, *b = new->first; same &&a <= old->last; a++, b++)
         same = a->length == b->length && memcmp(a->start, b->start, a->length) == 0;
     return same;
 }

@@ -163,7 +163,9 @@ static void find_locals(Finder *finder, Span statement)
     g_autoptr(GString) calls = g_string_new(";");
     g_autoptr(GString) names = g_string_new(NULL);
     const CbToken *first = find_first_variable(statement);
-    for (const CbToken *name = first; name && name < statement.end;) {
+    if (!first)
+        return;
+    for (const CbToken *name = first; name < statement.end;) {
         const CbToken *comma = find_outer((Span){ name, statement.end }, CB_WORDS(","));
         const CbToken *end = comma ? comma : statement.end;
         while (name < end && cb_token_is(name, "*"))

@@ -61,10 +61,10 @@ static void test_lines(void)
                              "\t.file\t1 \"/a b/x.cu\"\n\t.file\t2 \"math.h\"\n";
     g_autoptr(GHashTable) only = g_hash_table_new(g_str_hash, g_str_equal);
     g_hash_table_add(only, "k");
-    g_autoptr(GPtrArray) instructions = cb_ptx_instructions(ptx, only);
-    g_assert_cmpuint(instructions->len, ==, 2);
+    g_autoptr(GPtrArray) of_kernel = cb_ptx_instructions(ptx, only);
+    g_assert_cmpuint(of_kernel->len, ==, 2);
 
-    const CbPtxInstruction *max = instructions->pdata[0];
+    const CbPtxInstruction *max = of_kernel->pdata[0];
     g_autoptr(GString) lines = g_string_new(max->opcode);
     for (guint i = 0; i < max->lines->len; i++)
         g_string_append_printf(lines, " %s:%u", g_array_index(max->lines, CbFileLine, i).file,
@@ -72,7 +72,7 @@ static void test_lines(void)
     g_assert_cmpstr(lines->str, ==, "max.s32 math.h:7 /a b/x.cu:15 /a b/x.cu:30");
 
     g_autoptr(GPtrArray) all = cb_ptx_instructions(ptx, NULL);
-    g_autoptr(GPtrArray) unmatched = cb_ptx_unmatched(all, instructions);
+    g_autoptr(GPtrArray) unmatched = cb_ptx_unmatched(all, of_kernel);
     g_assert_cmpuint(unmatched->len, ==, 1);
     g_assert_cmpstr(((CbPtxInstruction *)unmatched->pdata[0])->function, ==, "helper");
 }

@@ -51,8 +51,8 @@ typedef struct {
     const CbOptions *options;
     const CbBuildPlan *plan;  /* or NULL */
     const CbVariant *variant; /* or NULL */
-    guint runs;               /* wanted in all, earlier ones included; 0 only looks it up */
     const CbFailure *until;   /* stop short of `runs` once this is seen; or NULL */
+    guint runs;               /* wanted in all, earlier ones included; 0 only looks it up */
     gboolean build_only;      /* see whether it builds; a set that does stays pending */
     gboolean no_cache;        /* make at least one more run, of a build made without the cache */
     gboolean retry_alone;     /* make one more run, alone, with three times the time limit */
