@@ -98,14 +98,16 @@ static gboolean any_line_matches(const GRegex *pattern, const char *text, gsize 
     return FALSE;
 }
 
-/* A pattern such as [0-9.]+ also takes in the full stop that ends a sentence. */
-static gboolean parse_number(char *text, double *number)
+/* NAN if it is no number. A pattern such as [0-9.]+ also takes in the full stop that ends a
+ * sentence. */
+static double parse_number(char *text)
 {
     char *end;
-    *number = g_ascii_strtod(g_strstrip(text), &end);
-    return end > text && (!*end || g_str_equal(end, ".")) && isfinite(*number);
+    double number = g_ascii_strtod(g_strstrip(text), &end);
+    return end > text && (!*end || g_str_equal(end, ".")) ? number : NAN;
 }
 
+/* The last line that matches counts, even if it has no number: an earlier one is out of date. */
 static void find_number(const CbMetric *metric, const char *text, gsize length,
                         GHashTable **numbers)
 {
@@ -115,9 +117,8 @@ static void find_number(const CbMetric *metric, const char *text, gsize length,
         if (!g_regex_match_full(metric->pattern, line, size, 0, 0, &match, NULL))
             continue;
         g_autofree char *digits = g_match_info_fetch(match, 1);
-        double number;
-        if (digits && parse_number(digits, &number))
-            cb_numbers_set(numbers, metric->name, cb_estimate_exact(number));
+        if (digits && *digits)
+            cb_numbers_set(numbers, metric->name, cb_estimate_exact(parse_number(digits)));
     }
 }
 
@@ -234,7 +235,7 @@ void cb_judge_read_numbers(const CbJudge *judge, GHashTable **numbers)
     CB_FOR_EACH_STRUCT (const CbMetric, metric, judge->c->measured.metrics) {
         const CbEstimate *number = cb_numbers_get(judge->numbers[CB_STDOUT], metric->name);
         number = number ? number : cb_numbers_get(judge->numbers[CB_STDERR], metric->name);
-        if (number)
+        if (number && isfinite(number->value))
             cb_numbers_set(numbers, metric->name, *number);
     }
 }

@@ -223,8 +223,8 @@ static gboolean check_printed(CbLimitCheck *check, GHashTable *sample, const cha
             return cb_fail(error, CB_ERROR_INPUT,
                            "case '%s': the pattern of the metric '%s' finds no number in the "
                            "program's output: %s\n"
-                           "hint: it is matched against each line, and its first group in "
-                           "parentheses must be the number",
+                           "hint: in the last line that it matches, its first group in parentheses "
+                           "must be a plain number, such as 1250.5 or 1e-3, with no commas or unit",
                            check->c->name, metric->name, g_regex_get_pattern(metric->pattern));
         g_autofree char *text = g_strdup_printf("it printed no '%s'", metric->name);
         *reason = cb_intern(text);

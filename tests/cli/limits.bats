@@ -27,6 +27,18 @@ EOF
     expect_in "$output" "Measured rate: 5"
 }
 
+@test "an earlier number does not stand in for a last one that is none" {
+    write_script try <<'EOF'
+echo "loss: 0.5"
+if has -DA; then echo "loss: nan"; elif has -DB; then echo "loss: 1,250"; fi
+EOF
+    for flag in -DA -DB; do
+        cudabisect 3 bisect --script ./try --host-only --bad "$flag" --metric 'loss=loss: (\S+)' \
+            --limit 'loss<=1'
+        expect_in "$output" "it printed no 'loss'"
+    done
+}
+
 @test "where the samples cannot tell, the cell is skipped and no flag is blamed" {
     write_script try <<'EOF'
 has -DA || { echo "rate: 100"; exit; }
