@@ -140,6 +140,11 @@ static gboolean add_one(const Store *store, CbTool tool, const char *version, GE
             return cb_fail(error, CB_ERROR_SYSTEM, "its packages hold no bin/%s that runs here",
                            cb_tool_name(needed));
 
+    /* The package of ptxas has an nvcc too, but none of the headers and tools that it needs. */
+    if (tool == CB_TOOL_PTXAS && installed->tools[CB_TOOL_NVCC] &&
+        unlink(installed->tools[CB_TOOL_NVCC]) < 0)
+        return cb_fail_errno(error, "remove", installed->tools[CB_TOOL_NVCC]);
+
     /* Anything of this name is a toolkit that no longer works, or it would have been found. */
     g_autofree char *folder =
         g_strconcat(store->dir, "/", version, tool == CB_TOOL_PTXAS ? "-ptxas" : "", NULL);

@@ -66,7 +66,7 @@ static gboolean check_term(const char *term, GError **error)
     gboolean valid =
         ends ? (!*ends[0] || cb_is_version(ends[0])) && (!*ends[1] || cb_is_version(ends[1]))
              : cb_is_version(term);
-    if (!valid)
+    if (!valid || g_str_equal(term, RANGE_MARK))
         return cb_fail(error, CB_ERROR_INPUT,
                        "'%s' is not a version\nhint: write 12.8, 12.4,12.8, 12.0..13.2 or all",
                        term);
