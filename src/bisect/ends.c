@@ -96,12 +96,21 @@ static const CbOutcome *restate_good_end(CbBisect *bisect, const CbOutcome *good
     return restated;
 }
 
+static gboolean name_same_tools(const CbOptions *a, const CbOptions *b)
+{
+    return !g_strcmp0(cb_options_value_of(a, CB_OPTION_COMPILER),
+                      cb_options_value_of(b, CB_OPTION_COMPILER)) &&
+           !g_strcmp0(cb_options_value_of(a, CB_OPTION_PTXAS),
+                      cb_options_value_of(b, CB_OPTION_PTXAS));
+}
+
 static gboolean search_further(CbBisect *bisect, const CbOutcome *good, const CbOutcome *bad,
                                GError **error)
 {
     g_autoptr(CbOptions) good_end = cb_runner_options(bisect->runner, good->id);
     g_autoptr(CbOptions) bad_end = cb_runner_options(bisect->runner, bad->id);
-    if (good != bad && cb_project_compiles_alike(bisect, good_end, bad_end))
+    if (good != bad && name_same_tools(good_end, bad_end) &&
+        cb_project_compiles_alike(bisect, good_end, bad_end))
         cb_conclusion_note(bisect->conclusion,
                            "The two ends compile alike: every file gets the same flags in both.");
     g_autoptr(GArray) ids = cb_bisect_new_ids();

@@ -164,6 +164,13 @@ static gboolean add_levels(CbBisect *bisect, GError **error)
 static gboolean add_versions(CbBisect *bisect, CbTool tool, const char *const *terms,
                              GError **error)
 {
+    if (!cb_series_can_swap(bisect, tool)) {
+        cb_conclusion_note(
+            bisect->conclusion,
+            "The command does not compile with %s, so no other version of it was tried.",
+            cb_tool_name(tool));
+        return TRUE;
+    }
     g_autoptr(CbLadder) ladder =
         cb_series_of_versions(bisect, bisect->baseline, tool, terms, error);
     if (!ladder)

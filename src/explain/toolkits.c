@@ -24,6 +24,9 @@ static gboolean test_rungs(CbExplainState *state, const CbLadder *ladder, GError
 
 static gboolean measure(CbExplainState *state, CbTool tool, GError **error)
 {
+    if (!cb_series_can_swap(state->bisect, tool))
+        return cb_explain_not_done(state, NAME, "the command does not compile with %s",
+                                   cb_tool_name(tool));
     g_autoptr(CbLadder) ladder = cb_series_of_versions(state->bisect, state->options[CB_FAILING],
                                                        tool, state->wanted_toolkits, error);
     if (!ladder)

@@ -164,7 +164,14 @@ END
     for file in guilty.ptx guilty.cu; do
         cudabisect 0 bisect --json --host-only --good ptxas=careful/ptxas -- ./linked "$file"
         expect_findings "cure ptxas=careful/ptxas: exit 1"
+        [[ $output != *"compile alike"* ]]
     done
+}
+
+@test "a command that starts no nvcc gets no ladder of whole toolkits" {
+    cudabisect 0 ladder --json --host-only --toolkits all -- ./by_dlsym guilty.ptx
+    expect_json '[.cases[0].ladders[].tool] | unique' '["ptxas"]'
+    expect_in "$output" "The command does not compile with nvcc"
 }
 
 @test "a front end's own flag is a suspect, and the printed commands show both sides" {

@@ -67,6 +67,8 @@ END
     expect_in "$stderr" "90.2.3 is here already"
     cudabisect 2 toolkit remove 90.2 90.3
     expect_in "$stderr" "'90.3' names no toolkit that was added"
+    cudabisect 2 toolkit remove ..
+    expect_in "$stderr" "'..' is not a version"
     cudabisect 0 toolkit remove 90.1..90.1,90.10
     expect_added 90.2.3
 }
@@ -138,6 +140,21 @@ END
     XDG_DATA_HOME="$BATS_TEST_TMPDIR/else where" cudabisect 0 toolkit list --json
     expect_json '.toolkits[-1] | [.version, .nvcc, (.ptxas | test("else where"))]' \
         '["90.2.3",null,true]'
+}
+
+@test "an assembler alone does not keep its whole toolkit from being fetched" {
+    cudabisect 0 toolkit add --only-ptxas 90.2
+    cudabisect 0 toolkit add 90.2
+    [ -x "$TOOLKITS/90.2.3/bin/nvcc" ]
+}
+
+@test "a whole toolkit is tried with its own ptxas, whichever the failing side has" {
+    add_ptxas 90.1.1 ''
+    add_nvcc 90.2.1 ''
+    write_script test.sh <<<'! ptxas --version | grep -q "V90\.1"'
+    cudabisect 0 explain --script ./test.sh --host-only --bad ptxas=90.1 --toolkits 90.2 --json
+    expect_json '.cases[0].ladders[0] | [.tool, .summary]' \
+        '["cuda","passes with 90.2.1, the only one tried"]'
 }
 
 @test "only --fetch downloads, and a version that is not here says so" {

@@ -8,6 +8,9 @@
 #include "cudabisect/bisect/bisect.h"
 #include "cudabisect/toolchain/installed.h"
 
+/* Whether another version of `tool` would reach the case: a command may never start it. */
+gboolean cb_series_can_swap(const CbBisect *bisect, CbTool tool);
+
 /* Each returns a ladder whose rungs are `base` with one change, not yet tried. The first has a rung
  * for each version of `tool` that is here and that `terms` (see cb_versions_parse()) stand for;
  * the second for each target that the toolkit lists. */
