@@ -17,6 +17,14 @@ static const struct {
     [CB_FOLDER_LIBRARIES] = { "libcudart_static.a", { "lib64", "targets/*/lib", "lib" } },
 };
 
+/* A toolkit may be installed with only the shared runtime. That file is no marker outside a
+ * toolkit, since projects ship copies of it. */
+static gboolean is_own_folder(const char *folder, CbToolkitFolder kind)
+{
+    return cb_path_exists(folder, folders[kind].marker) ||
+           (kind == CB_FOLDER_LIBRARIES && cb_path_exists(folder, "libcudart.so"));
+}
+
 char *cb_toolkit_folder(const char *nvcc, CbToolkitFolder kind)
 {
     g_autofree char *program = cb_path_real(NULL, nvcc);
@@ -27,7 +35,7 @@ char *cb_toolkit_folder(const char *nvcc, CbToolkitFolder kind)
         glob_t found = { 0 };
         glob(pattern, GLOB_NOCHECK, NULL, &found);
         for (gsize i = 0; !folder && i < found.gl_pathc; i++)
-            if (cb_path_exists(found.gl_pathv[i], folders[kind].marker))
+            if (is_own_folder(found.gl_pathv[i], kind))
                 folder = cb_path_real(NULL, found.gl_pathv[i]);
         globfree(&found);
     }
