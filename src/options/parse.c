@@ -452,10 +452,10 @@ static gboolean read_bare_word(Reader *reader, GError **error)
     } else if (g_str_has_prefix(word, "cuda=") && !cb_is_version(strchr(word, '=') + 1)) {
         return cb_fail(error, CB_ERROR_INPUT,
                        "'%s' names no version\nhint: write cuda=12.8, or nvcc=PATH", word);
-    } else if (is_env(word) || cb_word_matches(word, CB_WORDS("nvcc=*", "cuda=*", "ptxas=*")) ||
-               g_str_has_prefix(word, CB_BUILD_TYPE_NAME "=")) {
-        add(reader, read_assignment(word));
-    } else if (g_str_has_prefix(word, CB_REMOVAL_NAME "=-") || g_str_equal(word, CB_HOST_FLAGS)) {
+    } else if (is_env(word) ||
+               cb_word_matches(word,
+                               CB_WORDS("nvcc=*", "cuda=*", "ptxas=*", CB_BUILD_TYPE_NAME "=*",
+                                        CB_REMOVAL_NAME "=-*", CB_HOST_FLAGS))) {
         add(reader, read_assignment(word));
     } else if (g_str_has_prefix(word, CB_REMOVAL_NAME "=")) {
         return cb_fail(error, CB_ERROR_INPUT, "'%s' needs a flag, as in without=-G", word);
