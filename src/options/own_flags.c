@@ -8,10 +8,17 @@ void cb_options_add_removals(CbOptions *options, const CbOptions *flags)
     cb_options_override(options, removals);
 }
 
+/* nvcc itself lets -G override -lineinfo, but with a warning that -Werror makes fatal. */
+static gboolean overrides(const CbOption *option, const CbOption *own)
+{
+    return (own->setting && option->setting == own->setting) ||
+           (g_str_equal(option->text, "-G") && g_str_equal(own->text, "-lineinfo"));
+}
+
 gboolean cb_options_displace(const CbOptions *options, const CbOption *own)
 {
     CB_FOR_EACH (const CbOption, option, options)
-        if (option->removes == own || (own->setting && option->setting == own->setting))
+        if (option->removes == own || overrides(option, own))
             return TRUE;
     return FALSE;
 }

@@ -15,6 +15,8 @@ static const Row nvcc_rows[] = {
       "-Xcompiler -fPIC -c a.cu -O0" },
     { "/call/displaces-a-level-among-spaces", "-Xcompiler '-O3 -fPIC' -c a.cu", "-O0",
       "-Xcompiler -fPIC -c a.cu -O0" },
+    { "/call/displaces-line-info-by-debugging", "--generate-line-info -c a.cu", "-G",
+      "-c a.cu -G" },
     { "/call/displaces-a-macro", "-D N=1 -DM -c a.cu", "-UN", "-DM -c a.cu -UN" },
     { "/call/displaces-every-target",
       "--generate-code=arch=compute_80,code=[compute_80,sm_80] -gencode arch=compute_90,code=sm_90 "
@@ -60,6 +62,7 @@ static const Row host_rows[] = {
 static const Row obstacle_rows[] = {
     { "/obstacle/debugging-against-a-level", "-O2 -G -c a.cu", "-Xptxas -O2", "-G" },
     { "/obstacle/none-once-displaced", "-Xptxas -O2 -c a.cu", "-G -Xptxas -O0", NULL },
+    { "/obstacle/none-in-line-info", "-lineinfo -c a.cu", "-G", NULL },
     { "/obstacle/none-once-removed", "-G -c a.cu", "-Xptxas -O2 without=-G", NULL },
     { "/obstacle/none-of-the-projects-making", "-G -lineinfo -c a.cu", "-O2", NULL },
 };

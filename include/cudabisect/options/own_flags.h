@@ -8,7 +8,7 @@
 void cb_options_add_removals(CbOptions *options, const CbOptions *flags);
 
 /* Whether a call that gets `options` loses the project's flag `own`: one of them removes it, or has
- * its setting. */
+ * its setting, or is -G where `own` is -lineinfo. */
 gboolean cb_options_displace(const CbOptions *options, const CbOption *own);
 
 /* Restates a change, given as the options that it adds and drops, in terms of flags: to add the
