@@ -24,8 +24,9 @@ struct CbEditSearch {
     CbSide side;
     const CbOptions *options;
     const GPtrArray *units;
-    GArray *files;  /* File */
-    GArray *places; /* Place: the edits of all the files */
+    GArray *files;   /* File */
+    GArray *places;  /* Place: the edits of all the files */
+    gboolean undoes; /* the sets that are searched are of edits that are left out */
 
     guint first, count; /* the part of `places` that is being searched; an id counts from `first` */
     GError *error;      /* from prepare() */
@@ -77,6 +78,11 @@ guint cb_edit_search_count(const CbEditSearch *search)
     return search->places->len;
 }
 
+void cb_edit_search_seek_cure(CbEditSearch *search)
+{
+    search->undoes = search->side == CB_PASSING;
+}
+
 static gboolean edits_ptx(const CbEditSearch *search)
 {
     return g_str_has_suffix(g_array_index(search->files, File, 0).name, ".ptx");
@@ -112,10 +118,25 @@ static CbBuildPlan *make_plan(const CbEditSearch *search, const GArray *set, GEr
     return g_steal_pointer(&plan);
 }
 
+/* The ids of the part that are not in `set`. */
+static GArray *all_but(const CbEditSearch *search, const GArray *set)
+{
+    g_autofree gboolean *in_set = g_new0(gboolean, search->count);
+    CB_FOR_EACH_STRUCT (const guint, id, set)
+        in_set[*id] = TRUE;
+    GArray *rest = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint id = 0; id < search->count; id++)
+        if (!in_set[id])
+            g_array_append_val(rest, id);
+    return rest;
+}
+
 static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, void *data)
 {
     CbEditSearch *search = data;
     CbExplainState *state = search->state;
+    g_autoptr(GArray) rest = search->undoes ? all_but(search, set) : NULL;
+    set = rest ? rest : set;
     /* With no edit it is the side itself, whose runs need not be made again. */
     trial->options = set->len > 0 ? search->options : state->options[search->side];
     if (set->len == 0)
@@ -151,7 +172,7 @@ static gboolean try_part(CbEditSearch *search, CbAnswer *flips, const CbFailure 
 static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *clue, GError **error)
 {
     CbSearchSettings settings = {
-        .kind = search->side == CB_FAILING ? CB_CURE : CB_TRIGGER,
+        .kind = search->side == CB_FAILING || search->undoes ? CB_CURE : CB_TRIGGER,
         .failure = failure,
         .n_ids = search->count,
         .first = TRUE,
@@ -174,7 +195,8 @@ static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *c
     const GArray *needed = found->causes->pdata[0];
     clue->subject = g_strdup(place_of(search, needed, 0)->edit->subject);
     for (guint i = 0; i < needed->len; i++) {
-        const Place *place = place_of(search, needed, i);
+        /* The last is named first, since an earlier one may only declare what it uses. */
+        const Place *place = place_of(search, needed, search->undoes ? needed->len - 1 - i : i);
         cb_lines_add_inlined(search->state, clue, place->unit, place->edit->lines,
                              edits_ptx(search) ? place->edit->subject : NULL, needed->len <= 2);
     }

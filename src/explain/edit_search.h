@@ -24,6 +24,11 @@ void cb_edit_search_add(CbEditSearch *search, const CbUnit *unit, const char *na
 
 guint cb_edit_search_count(const CbEditSearch *search);
 
+/* On the passing side too, finds the places that cure the failure: all the edits are made, and then
+ * the fewest are undone. This is for edits of which a few, made alone, can break the program in a
+ * way of their own, which a test runner such as CTest reports with the same exit status. */
+void cb_edit_search_seek_cure(CbEditSearch *search);
+
 /* Sets the answer of `clue`, which is CB_NO if there is nothing to edit. With CB_YES it gets the
  * subject and the lines of the edits that are needed, where those can be told. */
 gboolean cb_edit_search_run(CbEditSearch *search, CbClue *clue, GError **error);

@@ -81,10 +81,14 @@ static gboolean run(CbExplainState *state, GError **error)
     g_autoptr(GArray) pairs = read_pairs(state, error);
     if (!pairs)
         return FALSE;
+    if (pairs->len == 0)
+        cb_explain_not_done(state, "Macros",
+                            "the line is sought only in files that nvcc compiles as CUDA");
     CbSide side = side_to_edit(pairs);
     CbSide other = side == CB_PASSING ? CB_FAILING : CB_PASSING;
     g_autoptr(CbEditSearch) search =
         cb_edit_search_new(state, "Macros", side, state->options[side], NULL);
+    cb_edit_search_seek_cure(search);
     CB_FOR_EACH_STRUCT (const Pair, pair, pairs)
         cb_edit_search_add(search, pair->unit[side], pair->name[side], pair->text[side],
                            cb_differences_find(g_bytes_get_data(pair->text[side], NULL),
@@ -100,9 +104,8 @@ static gboolean run(CbExplainState *state, GError **error)
     clue->cause = CB_CAUSE_MACRO;
     g_autofree char *place = cb_lines_place(clue);
     if (clue->lines->len > 0)
-        cb_explain_say(state, "The %s side %s once its text%s%s is the other side's.",
-                       cb_side_name(side), side == CB_PASSING ? "fails" : "passes", place,
-                       clue->lines->len > 1 ? " and elsewhere" : "");
+        cb_explain_say(state, "The failing side's text passes once it has the other side's%s%s.",
+                       place, clue->lines->len > 1 ? " and elsewhere" : "");
     return TRUE;
 }
 

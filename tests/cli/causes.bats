@@ -137,6 +137,35 @@ END
     expect_answer program macro a.cu:6
 }
 
+@test "a side effect that only another check needs is not named, and a declaration comes last" {
+    cat >a.cu <<'END'
+#ifdef NDEBUG
+#define CHECK(x)
+#else
+#define CHECK(x) if (!(x)) return 1
+#endif
+int main()
+{
+    int checks = 0, ready = 0;
+#ifndef NDEBUG
+    int step = 1;
+#endif
+    CHECK(++checks);
+    CHECK(ready += step);
+    CHECK(checks == 1);
+    return !ready;
+}
+END
+    cudabisect 0 explain --json --host-only a.cu --bad -DNDEBUG
+    expect_answer program macro "a.cu:13 a.cu:10"
+}
+
+@test "a macro in a C++ file gets no line, and the answer says why" {
+    printf '#include <cassert>\nint main() { int n = 0; assert(++n); return !n; }\n' >a.cpp
+    cudabisect 0 explain --host-only a.cpp --bad -DNDEBUG
+    expect_in "$output" "Macros: the line is sought only in files that nvcc compiles as CUDA"
+}
+
 @test "the host's sanitizers name the overflow" {
     cat >grow.cpp <<'END'
 int main(int argc, char **)
