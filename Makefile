@@ -138,8 +138,8 @@ demo: $(PROGRAM) ## sweep matrices/demo.yaml, and check what it finds
 	$(Q)$(TESTED) tests/demo matrices/demo.yaml
 
 # The longest suites start first, so that none is left running alone at the end.
-LONGEST := $(patsubst %,tests/cli/%.bats,experiments projects) $(BUILD)/tests/identity \
-	$(patsubst %,tests/cli/%.bats,slurm cache files docs faults explain run bisect)
+LONGEST := $(patsubst %,tests/cli/%.bats,causes experiments run explain projects files bisect cell \
+	faults cache docs) $(BUILD)/tests/identity $(patsubst %,tests/cli/%.bats,own_flags progress)
 SUITES := $(LONGEST) $(filter-out $(LONGEST),$(wildcard tests/cli/*.bats) $(UNIT_TESTS) $(REPLAYS))
 
 # The sanitizers cannot see into nvcc, so they leave out the tests that mostly wait for it. In a
