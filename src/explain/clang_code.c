@@ -157,7 +157,7 @@ static void compile_guilty_files(G_GNUC_UNUSED const CbBuild *build,
 }
 
 gboolean cb_clang_code_plan(CbExplainState *state, const char *what, const char *const *flags,
-                            CbBuildPlan **plan, GError **error)
+                            CbBuildPlan **plan, GPtrArray **units, GError **error)
 {
     g_autofree char *clang = cb_clang_find();
     if (!clang)
@@ -185,6 +185,8 @@ gboolean cb_clang_code_plan(CbExplainState *state, const char *what, const char 
         return FALSE;
     if (why_not)
         return cb_explain_not_done(state, what, "%s", why_not);
+    if (units && !(*units = cb_units_read(keep->keep_dir, error)))
+        return FALSE;
     *plan = g_steal_pointer(&made);
     return TRUE;
 }

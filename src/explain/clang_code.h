@@ -8,8 +8,9 @@
 #include "state.h"
 
 /* Sets `plan`, which goes with the state's `traced_options`, to one in which clang was given
- * `flags`. If that cannot be done, lists `what` as not done and leaves `plan` NULL. */
+ * `flags`. If that cannot be done, lists `what` as not done and leaves `plan` NULL. With
+ * a plan, `units` is set, unless it is NULL, to those of the build in whose folders clang ran. */
 gboolean cb_clang_code_plan(CbExplainState *state, const char *what, const char *const *flags,
-                            CbBuildPlan **plan, GError **error);
+                            CbBuildPlan **plan, GPtrArray **units, GError **error);
 
 #endif

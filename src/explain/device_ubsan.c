@@ -13,9 +13,11 @@
     "signed-integer-overflow,shift-base,shift-exponent,array-bounds,integer-divide-by-zero,"       \
     "float-cast-overflow,bool,enum,alignment"
 
-/* Takes in the reports among what the program printed. All but the first cause's are only shown. */
-static void read_reports(CbExplainState *state, const CbUnit *unit, const char *output)
+/* Takes in the reports among what the program printed. All but the first cause's are only shown.
+ * Returns whether any names a file that cannot be found. */
+static gboolean read_reports(CbExplainState *state, const CbUnit *unit, const char *output)
 {
+    gboolean unplaced = FALSE;
     CbClue *clue = &state->evidence.clues[CB_CLUE_UBSAN];
     g_autoptr(GRegex) report =
         g_regex_new("cudabisect-ubsan: (.*):(\\d+): (.*)$",
@@ -28,6 +30,7 @@ static void read_reports(CbExplainState *state, const CbUnit *unit, const char *
         g_autofree char *digits = g_match_info_fetch(match, 2);
         g_autofree char *fault = g_match_info_fetch(match, 3);
         const char *path = cb_lines_find_file(state, unit, file);
+        unplaced = unplaced || (!path && !g_file_test(file, G_FILE_TEST_EXISTS));
         if (!path)
             continue;
         g_string_append_printf(all, "%s:%s: %s\n", path, digits, fault);
@@ -42,6 +45,7 @@ static void read_reports(CbExplainState *state, const CbUnit *unit, const char *
     }
     if (all->len > 0)
         cb_explain_attach(state, "What UBSan reports", "ubsan.txt", all->str);
+    return unplaced;
 }
 
 static gboolean run(CbExplainState *state, GError **error)
@@ -52,23 +56,28 @@ static gboolean run(CbExplainState *state, GError **error)
         CB_WORDS("-O1", "-include", handlers, "-Xclang", ("-fsanitize=return,unreachable," CHECKS),
                  "-Xclang", ("-fsanitize-recover=" CHECKS));
     g_autoptr(CbBuildPlan) plan = NULL;
-    if (!handlers || !cb_clang_code_plan(state, NAME, flags, &plan, error))
+    /* A report names a file where clang read it, which for a project may be in a build's copy. */
+    g_autoptr(GPtrArray) units = NULL;
+    if (!handlers || !cb_clang_code_plan(state, NAME, flags, &plan, &units, error))
         return FALSE;
     if (!plan)
         return TRUE;
 
     CbTrial trial = { .options = state->traced_options, .plan = plan };
     g_autofree char *output = cb_explain_output_of(state, &trial, NULL, error);
-    g_autoptr(GPtrArray) files = output ? cb_guilty_ptx(state, state->traced_units, error) : NULL;
+    g_autoptr(GPtrArray) files = output ? cb_guilty_ptx(state, units, error) : NULL;
     if (!files)
         return FALSE;
-    read_reports(state, files->len ? ((CbGuiltyPtx *)files->pdata[0])->unit : NULL, output);
+    gboolean unplaced =
+        read_reports(state, files->len ? ((CbGuiltyPtx *)files->pdata[0])->unit : NULL, output);
 
     CbClue *clue = &state->evidence.clues[CB_CLUE_UBSAN];
     const CbOutcome *outcome = trial.outcome;
     if (clue->answer == CB_YES) {
         g_autofree char *place = cb_lines_place(clue);
         cb_explain_say(state, "UBSan reports%s: %s.", place, clue->subject);
+    } else if (unplaced) {
+        cb_explain_not_done(state, NAME, "it reports a fault in a file that cannot be found");
     } else if (!cb_outcome_judged(outcome)) {
         cb_explain_not_done(state, NAME, "%s", cb_outcome_reason(outcome));
     } else if (outcome->failure && !cb_failure_is(outcome->failure, CB_FAILURE_EXIT) &&

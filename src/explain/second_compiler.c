@@ -9,7 +9,7 @@ static gboolean test_level(CbExplainState *state, const char *level, CbReproduce
 {
     g_autoptr(CbBuildPlan) plan = NULL;
     *seen = CB_INCONCLUSIVE;
-    if (!cb_clang_code_plan(state, NAME, CB_WORDS(level), &plan, error))
+    if (!cb_clang_code_plan(state, NAME, CB_WORDS(level), &plan, NULL, error))
         return FALSE;
     if (!plan)
         return TRUE;

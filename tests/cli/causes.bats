@@ -13,9 +13,8 @@ setup_file() {
     c++ -c "$ROOT/tests/cli/explain/runtime.cpp" -o "$RUNTIME"
 }
 
-# explain_kernel FAILS PASSES OPTION...: explains k.cu, whose kernel `work` fails as runtime.cpp
-# says, on a GPU whose compute-sanitizer reports nothing.
-explain_kernel() {
+# A GPU whose compute-sanitizer reports nothing, for bin/nvcc and programs that link runtime.o.
+stand_in_for_gpu() {
     fake_gpus '90 Fake A'
     mkdir -p bin
     printf '#!/bin/sh\nwhile [ "${1#--}" != "$1" ]; do shift 2; done\n%s\nexec "$@"\n' \
@@ -23,6 +22,11 @@ explain_kernel() {
     printf '#!/bin/sh\nexec %q "$@"\n' "$(command -v nvcc)" >bin/nvcc
     chmod +x bin/*
     cp "$RUNTIME" .
+}
+
+# explain_kernel FAILS PASSES OPTION...: explains k.cu, whose kernel `work` fails as runtime.cpp says.
+explain_kernel() {
+    stand_in_for_gpu
     cudabisect 0 explain --json --nvcc bin/nvcc k.cu --args "work '$1' '$2'" "${@:3}" \
         --flags 'runtime.o -arch=compute_90 -no-compress -cudart=none -cudadevrt=none'
 }
@@ -107,6 +111,24 @@ END
     export SAY_IF=ubsan_handle SAY='cudabisect-ubsan: k.cu:5: signed integer overflow in a multiplication'
     explain_kernel 'ld\.global\.[^$]*\$replaced|^[^$]*$|max' 'local_depot|ubsan|debug' --good -G
     expect_answer program signed-overflow k.cu:5
+}
+
+@test "a UBSan report about a build's copy of a project names the project's own file" {
+    stand_in_for_gpu
+    mkdir project
+    echo '__global__ void work(int *v) { v[0] = max(-v[1], v[2]) * v[3]; }' >project/k.cu
+    printf 'app: ; %s $(CURDIR)/k.cu %s -no-compress -cudart=none -cudadevrt=none -o app\n' \
+        "$PWD/bin/nvcc" "$PWD/runtime.o" >project/Makefile
+    # The report has the file's name as clang wrote it into the PTX.
+    cat >project/run.sh <<'END'
+file=$(grep -ao '_src$moved\[[0-9]*\] = {[^}]*' app | sed 's/.*{//' |
+    awk -v RS=, '{ printf "%c", $1 + 0 }')
+export SAY_IF=ubsan_handle SAY="cudabisect-ubsan: $file:1: signed integer overflow in a negation"
+exec ./app work max 'ubsan|debug|local_depot'
+END
+    cudabisect 0 explain --json --nvcc bin/nvcc --build make --dir project --run 'sh run.sh' \
+        --flags -arch=compute_90 --good -G
+    expect_answer program signed-overflow k.cu:1
 }
 
 @test "the approximate instruction that matters is found" {
