@@ -68,4 +68,9 @@ void cb_explain_answer(CbExplainState *state)
     }
     cb_explain_say(state, "%s", verdict.reason);
     cb_explain_advise(state, "%s", verdict.advice ? verdict.advice : cause.fix);
+    const CbCaseTraits *traits = cb_case_traits(state->c);
+    if ((verdict.class == CB_CLASS_COMPILER_SUSPECTED ||
+         verdict.class == CB_CLASS_COMPILER_CRASH) &&
+        (traits->has_loose_sources || traits->copies_tree))
+        cb_explain_advise(state, "--reduce shrinks the source for the report.");
 }

@@ -53,8 +53,7 @@ CbCauseText cb_cause_text(CbCause cause)
                                      "build that file without fast math." },
         [CB_CAUSE_MISCOMPILE] = { "miscompile", "wrong code",
                                   "Build that file with the passing side's options, and report it "
-                                  "to NVIDIA: --reduce shrinks the source, and --bundle DIR writes "
-                                  "the report." },
+                                  "to NVIDIA: --bundle DIR writes the report." },
     };
     return texts[cause];
 }

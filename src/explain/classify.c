@@ -41,10 +41,9 @@ static const CbClassification undecided = { 0 };
 static CbClassification of_build(const CbEvidence *evidence)
 {
     if (cb_failure_is(evidence->failure, CB_FAILURE_TOOL_CRASH))
-        return without_clue(CB_CLASS_COMPILER_CRASH,
-                            "A compiler that crashes has a bug, whatever its input.",
-                            "Try another toolkit, and report the crash: --reduce shrinks the "
-                            "source, and --bundle DIR writes the report.");
+        return without_clue(
+            CB_CLASS_COMPILER_CRASH, "A compiler that crashes has a bug, whatever its input.",
+            "Try another toolkit, and report the crash: --bundle DIR writes the report.");
     if (evidence->build_fails)
         return without_clue(CB_CLASS_BUILD, "The program does not build with these options.",
                             "Start from the diagnostic: the build or the source has to change.");
