@@ -104,7 +104,7 @@ static gboolean run(CbExplainState *state, GError **error)
     clue->cause = CB_CAUSE_MACRO;
     g_autofree char *place = cb_lines_place(clue);
     if (clue->lines->len > 0)
-        cb_explain_say(state, "The failing side's text passes once it has the other side's%s%s.",
+        cb_explain_say(state, "It passes once the code%s%s is preprocessed as on the passing side.",
                        place, clue->lines->len > 1 ? " and elsewhere" : "");
     return TRUE;
 }
