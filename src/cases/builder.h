@@ -11,6 +11,7 @@ struct CbBuilder {
     CbSlots *slots;
     char *nvcc, *cache_dir, *out_dir;
     char *scratch; /* for what outlives one build */
+    gboolean watch_scripts;
     CbCompiler *compiler;
     CbFlagCheck *flag_check;
 

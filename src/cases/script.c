@@ -147,7 +147,8 @@ static gboolean script_build(CbBuilder *builder, const CbBuildRequest *request, 
     build->argv = script_words(script, request->options);
     build->dir = g_strdup(request->c->dir);
     build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
-    return offer_tools(request, build, error) && watch_for_nvcc(builder, request->c, build, error);
+    return offer_tools(request, build, error) &&
+           (!builder->watch_scripts || watch_for_nvcc(builder, request->c, build, error));
 }
 
 static char *script_command(const CbCase *c, const CbOptions *options, const char *nvcc)

@@ -405,6 +405,7 @@ static gboolean execute(State *state, GError **error)
         .nvcc = args->nvcc,
         .cache_dir = args->no_cache || !workload->work ? NULL : args->cache_dir,
         .out_dir = args->out_dir,
+        .watch_scripts = !workload->plan, /* Only a search notes that a script never called nvcc. */
         .gpus = state->gpus,
         .journal = state->journal,
         .build_only = workload->header.build_only,

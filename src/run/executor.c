@@ -46,6 +46,7 @@ CbExecutor *cb_executor_new(const CbExecutorSettings *settings, GError **error)
         .nvcc = settings->nvcc,
         .cache_dir = settings->cache_dir,
         .out_dir = settings->out_dir,
+        .watch_scripts = settings->watch_scripts,
     };
     CbBuilder *builder = cb_builder_new(&building, error);
     if (!builder)

@@ -287,3 +287,9 @@ END
     cudabisect 2 run m.yaml --nvcc /no/such/nvcc
     [ ! -e out/runs ]
 }
+
+@test "a sweep preloads nothing into a script" {
+    printf 'cases: [{name: s, script: env >seen, gpu: false}]\n' >m.yaml
+    cudabisect 0 run m.yaml
+    run -1 grep 'LD_PRELOAD=.*preload\.so' seen
+}

@@ -65,10 +65,11 @@ gboolean cb_build_skip(CbBuild *build, const char *format, ...) G_GNUC_PRINTF(2,
 void cb_build_find_libraries(CbBuild *build, const CbOptions *options);
 
 typedef struct {
-    CbSlots *slots;        /* borrowed */
-    const char *nvcc;      /* where the options name none; as for cb_toolkit_get() */
-    const char *cache_dir; /* NULL for plain nvcc throughout */
-    const char *out_dir;   /* absolute; left out of copies of a project */
+    CbSlots *slots;         /* borrowed */
+    const char *nvcc;       /* where the options name none; as for cb_toolkit_get() */
+    const char *cache_dir;  /* NULL for plain nvcc throughout */
+    const char *out_dir;    /* absolute; left out of copies of a project */
+    gboolean watch_scripts; /* for cb_builder_script_lacks_nvcc(); slows each of their processes */
 } CbBuilderSettings;
 
 /* Needs cb_shutdown_prepare(). Looks for nvcc only once something needs it. Any thread may call the
@@ -94,7 +95,7 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
 gboolean cb_builder_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                              const CbProcessResult *run, gboolean failed, GError **error);
 
-/* Whether `c` is a script that has been run, and was never seen to start nvcc. */
+/* Whether `c` is a script that has been run under `watch_scripts`, and never started nvcc. */
 gboolean cb_builder_script_lacks_nvcc(const CbBuilder *builder, const CbCase *c);
 
 /* Whether `options` are worth trying: as far as is known yet, each can reach a compiler of `c`. */
