@@ -257,6 +257,19 @@ static CbMatrix *new_matrix(const CbArgs *args, CbOptions **pasted, GError **err
     return cb_workload_apply_limits(args, matrix, error) ? g_steal_pointer(&matrix) : NULL;
 }
 
+/* Where some cases of a matrix can be built alone, the others are skipped. */
+static gboolean check_build_only(const CbMatrix *matrix, GError **error)
+{
+    CB_FOR_EACH (const CbCase, c, matrix->cases)
+        if (!given.build_only || !cb_case_traits(c)->builds_as_it_runs)
+            return TRUE;
+    const CbCase *first = matrix->cases->pdata[0];
+    return cb_fail(error, CB_ERROR_INPUT,
+                   "--build-only: this %s compiles only as it runs, so it cannot be built alone\n"
+                   "hint: leave out --build-only; if it needs no GPU, add --host-only",
+                   first->script ? "script" : "command");
+}
+
 CbMatrix *cb_case_args_matrix(const CbArgs *args, CbOptions **pasted, GError **error)
 {
     int ways =
@@ -272,5 +285,5 @@ CbMatrix *cb_case_args_matrix(const CbArgs *args, CbOptions **pasted, GError **e
     for (guint i = 0; matrix && i < matrix->cases->len; i++)
         if (!apply_options(matrix->cases->pdata[i], error))
             return NULL;
-    return g_steal_pointer(&matrix);
+    return matrix && check_build_only(matrix, error) ? g_steal_pointer(&matrix) : NULL;
 }

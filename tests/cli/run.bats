@@ -288,6 +288,22 @@ END
     [ ! -e out/runs ]
 }
 
+@test "--build-only skips a script in a sweep, and refuses a search that could build nothing" {
+    printf 'axes: {d: ["", -DA]}\ncases: [{name: s, script: touch ran}]\n' >m.yaml
+    cudabisect 3 run m.yaml --build-only --json
+    expect_json '[.cases[0].cells[] | [.verdict, .reason]] | unique' \
+        '[["skipped","a script cannot be built without being run"]]'
+    local command
+    for command in bisect ladder explain cell; do
+        cudabisect 2 "$command" --build-only -- touch ran
+        expect_in "$stderr" "--build-only: this command compiles only as it runs"
+        [ -z "$output" ]
+    done
+    cudabisect 2 ladder m.yaml --build-only
+    expect_in "$stderr" "--build-only: this script compiles only as it runs"
+    [ ! -e ran ]
+}
+
 @test "a sweep preloads nothing into a script" {
     printf 'cases: [{name: s, script: env >seen, gpu: false}]\n' >m.yaml
     cudabisect 0 run m.yaml
