@@ -175,6 +175,12 @@ static gboolean add_versions(CbBisect *bisect, CbTool tool, const char *const *t
         cb_series_of_versions(bisect, bisect->baseline, tool, terms, error);
     if (!ladder)
         return FALSE;
+    const char *ptxas = cb_options_value_of(bisect->baseline, CB_OPTION_PTXAS);
+    if (ptxas && tool == CB_TOOL_NVCC && ladder->rungs->len > 0)
+        cb_conclusion_note(bisect->conclusion,
+                           "Each toolkit was tried with your ptxas=%s in place of its own ptxas. "
+                           "To try whole toolkits, leave that option out.",
+                           ptxas);
     if (ladder->rungs->len > 0)
         g_ptr_array_add(bisect->conclusion->ladders, g_steal_pointer(&ladder));
     else

@@ -32,17 +32,10 @@ gboolean cb_series_can_swap(const CbBisect *bisect, CbTool tool)
 CbLadder *cb_series_of_versions(CbBisect *bisect, const CbOptions *base, CbTool tool,
                                 const char *const *terms, GError **error)
 {
-    gboolean whole = tool == CB_TOOL_NVCC;
-    /* A whole toolkit includes its ptxas. */
-    g_autoptr(CbOptions) kept = cb_options_copy(NULL);
-    CB_FOR_EACH (const CbOption, option, base)
-        if (!whole || option->kind != CB_OPTION_PTXAS)
-            g_ptr_array_add(kept, (gpointer)option);
-
-    g_autoptr(CbLadder) ladder = cb_ladder_new(whole ? "cuda" : "ptxas");
+    g_autoptr(CbLadder) ladder = cb_ladder_new(tool == CB_TOOL_NVCC ? "cuda" : "ptxas");
     g_autoptr(CbWords) versions = cb_installed_select(tool, terms);
     CB_FOR_EACH (const char, version, versions)
-        if (!add_rung(bisect, ladder, version, kept, option_of_version(tool, version), error))
+        if (!add_rung(bisect, ladder, version, base, option_of_version(tool, version), error))
             return NULL;
     return g_steal_pointer(&ladder);
 }

@@ -27,8 +27,13 @@ static gboolean measure(CbExplainState *state, CbTool tool, GError **error)
     if (!cb_series_can_swap(state->bisect, tool))
         return cb_explain_not_done(state, NAME, "the command does not compile with %s",
                                    cb_tool_name(tool));
-    g_autoptr(CbLadder) ladder = cb_series_of_versions(state->bisect, state->options[CB_FAILING],
-                                                       tool, state->wanted_toolkits, error);
+    /* A whole toolkit includes its ptxas. */
+    g_autoptr(CbOptions) base = cb_options_copy(NULL);
+    CB_FOR_EACH (const CbOption, option, state->options[CB_FAILING])
+        if (tool != CB_TOOL_NVCC || option->kind != CB_OPTION_PTXAS)
+            g_ptr_array_add(base, (gpointer)option);
+    g_autoptr(CbLadder) ladder =
+        cb_series_of_versions(state->bisect, base, tool, state->wanted_toolkits, error);
     if (!ladder)
         return FALSE;
     if (ladder->rungs->len == 0)

@@ -232,3 +232,14 @@ END
     cudabisect 2 ladder k.cu --targets
     expect_in "$stderr" "--targets needs --build-only"
 }
+
+@test "ladder keeps the ptxas= of --flags with each toolkit, and never blames it" {
+    add_ptxas 90.1.1 ''
+    add_nvcc 90.2.1 ''
+    write_script test.sh <<<'! ptxas --version | grep -q "V90\.1"'
+    cudabisect 1 ladder --script ./test.sh --host-only --flags ptxas=90.1 --toolkits 90.2 --json
+    expect_findings ""
+    expect_json '.cases[0].ladders[2] | [.tool, .summary]' \
+        '["cuda","fails with 90.2.1, the only one tried"]'
+    expect_in "$output" "Each toolkit was tried with your ptxas=90.1"
+}
