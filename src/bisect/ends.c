@@ -89,11 +89,22 @@ static const CbOutcome *restate_good_end(CbBisect *bisect, const CbOutcome *good
         return restated;
     if (!cb_bisect_start(bisect, good_end, error))
         return NULL;
-    g_autofree char *flags = cb_bisect_describe(good_end);
     cb_conclusion_note(bisect->conclusion,
-                       "\"As it is\" is the bad end's configuration with the good end's flags: %s.",
-                       flags);
+                       "To find the flag, the passing build was configured like --bad, but given "
+                       "the compiler flags of the good configuration.");
     return restated;
+}
+
+/* Labels the baseline with the options that it has beyond `start`, if there are any. */
+static void label_baseline(CbBisect *bisect, const CbOptions *start)
+{
+    g_autoptr(CbOptions) added = cb_options_copy(NULL);
+    CB_FOR_EACH (const CbOption, option, bisect->baseline)
+        if (!cb_options_contain(start, option))
+            g_ptr_array_add(added, (gpointer)option);
+    g_autofree char *flags = cb_options_join(added);
+    if (added->len > 0)
+        bisect->conclusion->baseline_label = g_strconcat("with ", flags, NULL);
 }
 
 static gboolean name_same_tools(const CbOptions *a, const CbOptions *b)
@@ -141,6 +152,7 @@ gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions
     if (!bad_outcome ||
         !(good_outcome = restate_good_end(bisect, good_outcome, bad_outcome, bad != NULL, error)))
         return FALSE;
+    label_baseline(bisect, start);
     if (other_type)
         cb_conclusion_note(bisect->conclusion,
                            "The project compiles alike with and without the flags of --bad, so %s "
@@ -293,10 +305,12 @@ gboolean cb_bisect_command(CbBisect *bisect, const CbOptions *command, GError **
     if (fails_alike(good, bad) && !has_trigger_of(bisect, bad->failure))
         return search_for_cures(bisect, whole, that_build, error);
     cb_bisect_note_untried(bisect, "Only the command's own options were tried.");
-    g_autofree char *kept_flags = cb_bisect_describe(bisect->baseline);
-    if (good != bad)
-        cb_conclusion_note(bisect->conclusion,
-                           "\"As it is\" is the command with only the options that it needs: %s.",
+    if (good == bad)
+        return TRUE;
+    bisect->conclusion->baseline_label = g_strdup("without the command's optional flags");
+    g_autofree char *kept_flags = cb_options_join(bisect->baseline);
+    if (bisect->baseline->len > 0)
+        cb_conclusion_note(bisect->conclusion, "These options were kept in every build: %s.",
                            kept_flags);
     return TRUE;
 }

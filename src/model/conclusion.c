@@ -152,6 +152,7 @@ void cb_conclusion_free(CbConclusion *conclusion)
     g_ptr_array_unref(conclusion->suspects);
     g_ptr_array_unref(conclusion->notes);
     g_free(conclusion->unjudged);
+    g_free(conclusion->baseline_label);
     g_ptr_array_unref(conclusion->ladders);
     cb_explanation_free(conclusion->explanation);
     g_free(conclusion);

@@ -152,20 +152,22 @@ static void end_sentence(GString *text)
         g_string_append_c(text, '.');
 }
 
-static void append_baseline(GString *text, const CbRun *run, const CbOutcome *baseline)
+static void append_baseline(GString *text, const CbRun *run, const CbRunCase *c)
 {
+    const CbOutcome *baseline = c->baseline;
+    const char *label = c->conclusion->baseline_label ? c->conclusion->baseline_label : "as it is";
     if (!baseline)
         g_string_append(text, "could not be judged: the run ended before it was tried");
     else if (!cb_outcome_judged(baseline))
         g_string_append_printf(text, "%scould not be judged: %s",
                                baseline->binary ? "builds, but " : "", cb_outcome_reason(baseline));
     else if (baseline->verdict == CB_VERDICT_PASS)
-        g_string_append(text, run->header.build_only ? "builds as it is" : "passes as it is");
+        g_string_append_printf(text, "%s %s", run->header.build_only ? "builds" : "passes", label);
     else if (baseline->verdict == CB_VERDICT_FAIL)
-        g_string_append_printf(text, "fails as it is (%s)", baseline->failure->signature);
+        g_string_append_printf(text, "fails %s (%s)", label, baseline->failure->signature);
     else
-        g_string_append_printf(text, "fails in %u of %u runs as it is (%s)", baseline->failures,
-                               baseline->runs, baseline->failure->signature);
+        g_string_append_printf(text, "fails in %u of %u runs %s (%s)", baseline->failures,
+                               baseline->runs, label, baseline->failure->signature);
     end_sentence(text);
 }
 
@@ -275,7 +277,7 @@ char *cb_say_case(const CbRun *run, const CbRunCase *c)
     if (cb_run_is_plan(run)) {
         g_string_printf(text, "has %u cell%s.", counts.cells, cb_text_plural(counts.cells));
     } else if (!append_uniform(text, run, c, counts)) {
-        append_baseline(text, run, c->baseline);
+        append_baseline(text, run, c);
         gboolean uncured = lacks_cure(c), nothing_cures = uncured && all_failed(run, c, counts);
         if (nothing_cures)
             g_string_append(text, " No flag here cures it.");

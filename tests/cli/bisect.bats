@@ -26,6 +26,18 @@ every() {
     expect_findings "trigger without -DSAFE: exit 1"
 }
 
+@test "the answer names the flags of --good, where they are the baseline's" {
+    write_script try.sh <<<'! has -DB'
+    cudabisect 0 bisect --script ./try.sh --host-only --flags -DALWAYS --good -DA --bad -DB
+    expect_in "$output" "script  passes with -DA. Triggered by -DB."
+    cudabisect 0 report
+    expect_in "$output" "script  passes with -DA. Triggered by -DB."
+    cudabisect 0 bisect --script ./try.sh --host-only --flags -DALWAYS --bad -DB
+    expect_in "$output" "script  passes as it is. Triggered by -DB."
+    cudabisect 0 bisect --script ./try.sh --host-only --flags -DB --good without=-DB
+    expect_in "$output" "script  fails as it is (exit 1)."
+}
+
 @test "one option in place of another, where neither or both cannot be judged" {
     write_script try.sh <<<'[ $# -eq 1 ] || exit 125; has -DX'
     search 0 bisect --good -DX --bad -DY
@@ -182,7 +194,9 @@ END
     expect_findings "trigger -DNDEBUG: exit 7"
     [ ! -e app ]
     expect_json '[.cases[0].cells[].signature] | unique' '[null,"exit 7"]'
-    expect_in "$output" "the options that it needs: -Iinclude -DSIZE=7 -lm."
+    expect_in "$output" "kept in every build: -Iinclude -DSIZE=7 -lm."
+    cudabisect 0 report
+    expect_in "$output" "passes without the command's optional flags. Triggered by -DNDEBUG."
 }
 
 @test "a pasted command keeps what it needs to run, and each of its failures is found" {

@@ -69,6 +69,7 @@ typedef struct {
 } CbExplanation;
 
 typedef struct {
+    char *baseline_label;       /* "with -DA"; NULL if the baseline is the case as it is */
     GPtrArray *findings;        /* CbFinding, least invasive first */
     GPtrArray *suspects;        /* text of options that could be neither blamed nor cleared */
     GPtrArray *notes;           /* sentences that the user must see beside the findings */
