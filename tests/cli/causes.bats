@@ -24,6 +24,10 @@ stand_in_for_gpu() {
     cp "$RUNTIME" .
 }
 
+need_clang() {
+    command -v clang++-22 >/dev/null || skip "clang-22 is not installed"
+}
+
 # explain_kernel FAILS PASSES OPTION...: explains k.cu, whose kernel `work` fails as runtime.cpp says.
 explain_kernel() {
     stand_in_for_gpu
@@ -40,6 +44,7 @@ expect_answer() {
 
 # bats test_tags=sanitize
 @test "an opaque value finds the instruction, its line and its call, and a harmless overflow is passed over" {
+    need_clang
     cat >clamp.h <<'END'
 __device__ inline int lower(int a, int b)
 {
@@ -98,6 +103,7 @@ END
 }
 
 @test "clang's kernel takes the place of a static one, and its UBSan report names the line" {
+    need_clang
     cat >k.cu <<'END'
 static __device__ int scale;
 namespace {
@@ -114,6 +120,7 @@ END
 }
 
 @test "a UBSan report about a build's copy of a project names the project's own file" {
+    need_clang
     stand_in_for_gpu
     mkdir project
     echo '__global__ void work(int *v) { v[0] = max(-v[1], v[2]) * v[3]; }' >project/k.cu

@@ -41,13 +41,19 @@ setup_file() {
     top=$(nvcc --dryrun -c k.cu 2>&1 | sed -n 's/^#\$ _HERE_=//p')/..
     local flags=(-pthread -I"$top/include" -I"$top/targets/$(uname -m)-linux/include" -L"$top/lib64" -L"$top/lib")
     flags+=("-Wl,-rpath,$top/lib64:$top/lib")
+    printf '#include <nvrtc.h>\nint main(void) {}\n' |
+        cc -x c - "${flags[@]}" -lnvrtc -o "$BATS_FILE_TMPDIR/has_nvrtc" || return 0
     cc "$source" "${flags[@]}" -ldl -o "$BATS_FILE_TMPDIR/by_dlsym"
     cc "$source" "${flags[@]}" -DLINKED -lnvrtc -o "$BATS_FILE_TMPDIR/linked"
 }
 
+copy_front_ends() {
+    [ -e "$BATS_FILE_TMPDIR/has_nvrtc" ] || skip "this toolkit has no NVRTC"
+    cp "$BATS_FILE_TMPDIR/by_dlsym" "$BATS_FILE_TMPDIR/linked" .
+}
+
 setup() {
     enter_sandbox
-    cp "$BATS_FILE_TMPDIR/by_dlsym" "$BATS_FILE_TMPDIR/linked" .
     printf 'def guilty(out):\n    x = chain()\n    store(out, x)\n' >model.py
     write_ptx guilty.ptx guilty
     write_ptx other.ptx other
@@ -56,6 +62,7 @@ setup() {
 }
 
 @test "a ladder of ptxas calls has no cicc levels, and leaves the user's cache alone" {
+    copy_front_ends
     mkdir cache
     TRITON_CACHE_DIR=$PWD/cache cudabisect 0 ladder --json --host-only -- ./by_dlsym guilty.ptx
     expect_json '[.cases[0].ladders[] | [.tool, .summary]]' '[["ptxas","hidden at -Xptxas -O0 only"]]'
@@ -63,6 +70,7 @@ setup() {
 }
 
 @test "NVRTC is caught when linked or found by dlsym, in threads and in children" {
+    copy_front_ends
     for command in "./linked fork" "./by_dlsym thread"; do
         cudabisect 0 bisect --json --host-only --good '-Xptxas -O0' -- "$command other.cu guilty.cu"
         expect_findings "cure -Xptxas -O0: exit 1"
@@ -72,6 +80,7 @@ setup() {
 }
 
 @test "the catalogue offers ptxas only what it can take" {
+    copy_front_ends
     cudabisect 0 bisect --json --host-only -- ./by_dlsym other.ptx guilty.ptx
     expect_findings "cure -Xptxas -O0: exit 1"
     expect_json '[.cases[0].cells[].flags[] | select(test("cicc|^-G|^-O|ftz|arch|JIT"))]' '[]'
@@ -79,6 +88,7 @@ setup() {
 }
 
 @test "an option that no compiler can be given has no verdict" {
+    copy_front_ends
     cudabisect 3 bisect --host-only --good '-Xcicc -O0' -- ./by_dlsym guilty.ptx
     expect_in "$output" "-Xcicc -O0 cannot be given to what the command compiles with: ptxas"
 }
@@ -94,6 +104,7 @@ setup() {
 }
 
 @test "a compile that fails is told from a wrong result, and a bad option from both" {
+    copy_front_ends
     printf '#ifdef BREAK\n#error broken\n#endif\n' >>other.cu
     cudabisect 0 bisect --json --host-only --bad -DBREAK -- ./by_dlsym other.cu
     expect_findings "trigger -DBREAK: compile error"
@@ -102,6 +113,7 @@ setup() {
 }
 
 @test "nvcc is caught too, whatever its source is called" {
+    copy_front_ends
     cat >extension.sh <<'END'
 set -e
 folder=$TORCH_EXTENSIONS_DIR/kernel
@@ -118,6 +130,7 @@ END
 }
 
 @test "a matrix sweeps a command" {
+    copy_front_ends
     cat >matrix.yaml <<'END'
 cases: [{command: ./by_dlsym guilty.ptx, gpu: false}]
 axes: {ptxas: [-Xptxas -O3, -Xptxas -O0]}
@@ -127,6 +140,7 @@ END
 }
 
 @test "explain names the unit, the kernel and the line, and bundles the PTX" {
+    copy_front_ends
     write_ptx both.ptx first guilty
     cudabisect 0 explain --json --host-only --good '-Xptxas -O0' --bundle bundle -- \
         ./by_dlsym other.ptx both.ptx
@@ -138,6 +152,7 @@ END
 }
 
 @test "explain edits the PTX that NVRTC made, and bundles the source" {
+    copy_front_ends
     cudabisect 0 explain --json --host-only --good '-Xptxas -O0' --bundle bundle -- \
         ./by_dlsym other.cu guilty.cu
     expect_json '.cases[0].explanation | [.stage, .kernels]' '["ptxas",["guilty"]]'
@@ -158,6 +173,7 @@ END
 }
 
 @test "ptxas= swaps the assembler of ptxas and of NVRTC" {
+    copy_front_ends
     mkdir careful
     printf '#!/bin/sh\nexec %s "$@" -O0\n' "$(command -v ptxas)" >careful/ptxas
     chmod +x careful/ptxas
@@ -169,6 +185,7 @@ END
 }
 
 @test "a command that starts no nvcc gets no ladder of whole toolkits" {
+    copy_front_ends
     cudabisect 0 ladder --json --host-only --toolkits all -- ./by_dlsym guilty.ptx
     expect_json '[.cases[0].ladders[].tool] | unique' '["ptxas"]'
     expect_in "$output" "The command does not compile with nvcc"
@@ -191,6 +208,7 @@ END
 }
 
 @test "a crash of ptxas or of NVRTC is the compiler's" {
+    copy_front_ends
     printf '#!/bin/sh\ncase "$*" in *-O0*) exec %s "$@" ;; esac\nkill -SEGV $$\n' \
         "$(command -v ptxas)" >ptxas
     chmod +x ptxas
