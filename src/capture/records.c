@@ -7,8 +7,8 @@
 /* Paths are bytes, not UTF-8: "^ay" is such a string, and "^aay" a list of them. */
 #define SETTINGS_FORMAT "(^aayv^ay^ay^ay^aay^ay^ay^ayub^ay)"
 #define SETTINGS_TYPE "(aayvayayayaayayayayubay)"
-#define RECORD_FORMAT "(^ay^aay^ayx^ay^aay^ay^aaybbbxu^ay^ayu^ay^aayu^ay^aay^ay)"
-#define RECORD_TYPE "(ayaayayxayaayayaaybbbxuayayuayaayuayaayay)"
+#define RECORD_FORMAT "(^ay^aay^ayx^ay^aay^ay^aaybbbxu^ay^ayu^ay^aayu^ay^aay^ay^aay)"
+#define RECORD_TYPE "(ayaayayxayaayayaaybbbxuayayuayaayuayaayayaay)"
 
 #define SETTINGS_FILE "settings"
 #define RECORD_SUFFIX ".record"
@@ -71,12 +71,12 @@ void cb_wrapper_settings_free(CbWrapperSettings *settings)
 
 gboolean cb_call_record_write(const CbCallRecord *r, const char *capture_dir, GError **error)
 {
-    GVariant *value =
-        g_variant_new(RECORD_FORMAT, text(r->host_source), list(r->search_dirs), text(r->last_line),
-                      r->started_us, text(r->nvcc), list(r->files), text(r->output), list(r->own),
-                      r->mixed, r->staged, r->overlapped, r->ended_us, r->diagnosis.fault,
-                      text(r->diagnosis.line), text(r->diagnosis.tool), r->refusal, text(r->reason),
-                      list(r->notes), r->tools, text(r->dir), list(r->argv), text(r->printed));
+    GVariant *value = g_variant_new(
+        RECORD_FORMAT, text(r->host_source), list(r->search_dirs), text(r->last_line),
+        r->started_us, text(r->nvcc), list(r->files), text(r->output), list(r->own), r->mixed,
+        r->staged, r->overlapped, r->ended_us, r->diagnosis.fault, text(r->diagnosis.line),
+        text(r->diagnosis.tool), r->refusal, text(r->reason), list(r->notes), r->tools,
+        text(r->dir), list(r->argv), text(r->printed), list(r->removed));
     g_autofree char *unique = g_strdup_printf("%d-%" G_GINT64_FORMAT, getpid(), r->ended_us);
     g_autofree char *path =
         g_strconcat(capture_dir, "/", r->key ? r->key : unique, RECORD_SUFFIX, NULL);
@@ -94,7 +94,7 @@ static CbCallRecord *read_record(const char *capture_dir, const char *name, GErr
                   &r->started_us, &r->nvcc, &r->files, &r->output, &r->own, &r->mixed, &r->staged,
                   &r->overlapped, &r->ended_us, &r->diagnosis.fault, &r->diagnosis.line,
                   &r->diagnosis.tool, &r->refusal, &r->reason, &r->notes, &r->tools, &r->dir,
-                  &r->argv, &r->printed);
+                  &r->argv, &r->printed, &r->removed);
     if (!*r->diagnosis.tool)
         g_clear_pointer(&r->diagnosis.tool, g_free);
     return r;
@@ -106,6 +106,7 @@ static void record_free(CbCallRecord *record)
     g_strfreev(record->files);
     g_free(record->output);
     g_strfreev(record->own);
+    g_strfreev(record->removed);
     g_free(record->host_source);
     g_strfreev(record->search_dirs);
     g_free(record->last_line);

@@ -9,6 +9,7 @@
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/nvcc/assembly.h"
 #include "cudabisect/nvcc/command.h"
+#include "cudabisect/options/own_flags.h"
 #include "cudabisect/ptx/ptx.h"
 #include "cudabisect/toolchain/ptxas.h"
 
@@ -91,8 +92,10 @@ static gboolean write_record(const Unit *unit, const CbOptions *options, CbCallR
                              GError **error)
 {
     g_autofree const char **own = own_flags(unit, options);
+    g_autofree const char **removed = cb_options_removed_texts(options, unit->command->options);
     record.files = (char *[]){ unit->name, NULL };
     record.own = (char **)own;
+    record.removed = (char **)removed;
     record.mixed = options_of(unit) != unit->call->settings->options;
     record.ended_us = g_get_monotonic_time();
     return cb_call_record_write(&record, unit->call->capture_dir, error);

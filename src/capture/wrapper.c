@@ -10,6 +10,7 @@
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/capture/records.h"
 #include "cudabisect/nvcc/command.h"
+#include "cudabisect/options/own_flags.h"
 #include "cudabisect/options/paths.h"
 #include "cudabisect/toolchain/folders.h"
 #include "cudabisect/toolchain/ptxas.h"
@@ -261,12 +262,14 @@ static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Uni
     g_auto(GStrv) files = names_of(wrapper, unit->sources);
     g_autoptr(CbOptions) tuning = cb_nvcc_command_tuning(call, options);
     g_autofree const char **own = cb_options_texts(tuning);
+    g_autofree const char **removed = cb_options_removed_texts(options, call->options);
     redirect_toolkit_paths(options, args);
     g_auto(GStrv) search_dirs = search_dirs_of(wrapper, args);
     CbCallRecord record = { .nvcc = nvcc,
                             .files = files,
                             .output = (char *)unit->output,
                             .own = (char **)own,
+                            .removed = (char **)removed,
                             .search_dirs = search_dirs,
                             .mixed = unit->mixed };
     g_autofree char *output = name_of(wrapper, unit->output ? unit->output : ".");
@@ -425,10 +428,13 @@ static int wrap_host(Wrapper *wrapper, const char *const *args)
     char *files[] = { cb_host_is_reached(&call, options) ? source : NULL, NULL };
     g_autoptr(CbOptions) tuning = cb_host_own_flags(&call, options);
     g_autofree const char **own = cb_options_texts(tuning);
+    g_autoptr(CbOptions) all = cb_host_own_flags(&call, NULL);
+    g_autofree const char **removed = cb_options_removed_texts(options, all);
     g_auto(GStrv) search_dirs = search_dirs_of(wrapper, rewritten);
     CbCallRecord record = { .files = files,
                             .output = (char *)call.output,
                             .own = (char **)own,
+                            .removed = (char **)removed,
                             .host_source = source,
                             .search_dirs = search_dirs };
     /* What the plan adds to a link goes before the libraries that it needs. */

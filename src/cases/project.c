@@ -88,6 +88,21 @@ const CbRecordedFlags *cb_builder_recorded_flags(CbBuilder *builder, const CbCas
     return g_hash_table_lookup(project->recorded, key);
 }
 
+gboolean cb_builder_found_none_to_remove(CbBuilder *builder, const CbCase *c, const CbOption *flag)
+{
+    CbProject *project = get_project(builder, c);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
+    g_autoptr(GList) builds = g_hash_table_get_values(project->recorded);
+    gboolean sought = FALSE;
+    for (const GList *build = builds; build; build = build->next) {
+        const CbRecordedFlags *flags = build->data;
+        if (cb_options_contain(flags->removed, flag))
+            return FALSE;
+        sought |= cb_options_contain(flags->not_found, flag);
+    }
+    return sought;
+}
+
 char **cb_builder_find_flag(CbBuilder *builder, const CbCase *c, const CbOption *flag)
 {
     CbProject *project = get_project(builder, c);

@@ -26,13 +26,17 @@ CbRecordedFlags *cb_recorded_flags_new(const GPtrArray *records, const CbOptions
     CbRecordedFlags *flags = g_new0(CbRecordedFlags, 1);
     flags->own = cb_options_copy(NULL);
     flags->given = cb_options_copy(NULL);
+    flags->removed = cb_options_copy(NULL);
+    flags->not_found = cb_options_copy(NULL);
     gboolean host_flags = cb_options_value_of(options, CB_OPTION_HOST_FLAGS) != NULL;
     g_autoptr(GString) compiles = g_string_new(NULL);
     CB_FOR_EACH (const CbCallRecord, record, records) {
         g_autoptr(CbOptions) own = cb_options_from_texts(cb_words_of(record->own));
         g_autoptr(CbOptions) taken = taken_by(record, options);
         g_autoptr(CbOptions) given = cb_options_layer(own, taken);
+        g_autoptr(CbOptions) removed = cb_options_from_texts(cb_words_of(record->removed));
         add_new(flags->own, own);
+        add_new(flags->removed, removed);
         add_new(flags->given, given);
         flags->has_host_files |= *record->host_source && !host_flags;
 
@@ -42,6 +46,9 @@ CbRecordedFlags *cb_recorded_flags_new(const GPtrArray *records, const CbOptions
         if (*files)
             g_string_append_printf(compiles, "%s %s %s\n", record->nvcc, files, key);
     }
+    CB_FOR_EACH (const CbOption, option, options)
+        if (option->removes && !cb_options_contain(flags->removed, option->removes))
+            g_ptr_array_add(flags->not_found, (void *)option->removes);
     flags->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, compiles->str, -1);
     return flags;
 }
@@ -50,6 +57,8 @@ void cb_recorded_flags_free(CbRecordedFlags *flags)
 {
     g_ptr_array_unref(flags->own);
     g_ptr_array_unref(flags->given);
+    g_ptr_array_unref(flags->removed);
+    g_ptr_array_unref(flags->not_found);
     g_free(flags->digest);
     g_free(flags);
 }

@@ -7,6 +7,7 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/bisect/announce.h"
 #include "cudabisect/bisect/cost.h"
+#include "cudabisect/bisect/removals.h"
 #include "cudabisect/store/archive.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "output.h"
@@ -359,6 +360,8 @@ static gboolean conclude_case(const State *state, CbBisect *bisect, GError **err
             return FALSE;
     }
     cb_announce_withdrawals(bisect);
+    g_autoptr(CbOptions) given = possible_options(workload, bisect->c);
+    cb_removals_note_unused(bisect, given);
     return cb_cost_measure_cures(bisect, error) &&
            cb_journal_put_conclusion(state->journal, cb_runner_case(bisect->runner)->name,
                                      bisect->conclusion, error);

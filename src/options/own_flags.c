@@ -23,6 +23,15 @@ gboolean cb_options_displace(const CbOptions *options, const CbOption *own)
     return FALSE;
 }
 
+const char **cb_options_removed_texts(const CbOptions *options, const CbOptions *own)
+{
+    g_autoptr(CbOptions) removed = cb_options_copy(NULL);
+    CB_FOR_EACH (const CbOption, option, options)
+        if (option->removes && cb_options_contain(own, option->removes))
+            g_ptr_array_add(removed, (void *)option->removes);
+    return cb_options_texts(removed);
+}
+
 /* Moves each removal from `from` to `to`, as the flag that it removes. */
 static void move_removals(CbOptions *from, CbOptions *to)
 {

@@ -201,3 +201,15 @@ END
     cudabisect 0 bisect --build make --good -arch=compute_90 --json
     expect_findings "cure -arch=compute_90: compile error"
 }
+
+@test "a without= that removes nothing is called out" {
+    make_project -DCHECKED -fwrapv 0 0
+    search 1 bisect --good 'without=-DCHEKED without=-DCHECKED without=-fwrapv'
+    expect_json '[.cases[0].notes[] | select(test("removed nothing"))]' \
+        '["without=-DCHEKED removed nothing: that flag was found in no compiler call. Did you mean -DCHECKED?"]'
+    search 1 ladder --flags 'without=-DCHECKED without=-G'
+    expect_json '[.cases[0].notes[] | select(test("removed nothing")) | split(" ")[0]]' '["without=-G"]'
+
+    cudabisect 1 bisect --json --host-only --script 'true "$@"' --flags -DA --bad 'without=-DA without=-DB'
+    expect_json '[.cases[0].notes[] | select(test("removed nothing")) | split(" ")[0]]' '["without=-DB"]'
+}

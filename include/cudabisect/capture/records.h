@@ -46,6 +46,7 @@ typedef struct {
     char **files;       /* the sources that got the options, named as in CbBuild */
     char *output;       /* as the project names it */
     char **own;         /* the texts of those tuning flags of the project's that were kept */
+    char **removed;     /* the texts of its flags that an option without=FLAG took out */
     char *host_source;  /* what a host compiler compiled, whether or not it got options */
     char **search_dirs; /* where it was told to look for headers and libraries; absolute */
     char *last_line;    /* of what a call of nvcc printed as errors */

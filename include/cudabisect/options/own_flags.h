@@ -11,6 +11,9 @@ void cb_options_add_removals(CbOptions *options, const CbOptions *flags);
  * its setting, or is -G where `own` is -lineinfo. */
 gboolean cb_options_displace(const CbOptions *options, const CbOption *own);
 
+/* The texts of those of `own` that `options` have a removal for. The caller frees the list. */
+const char **cb_options_removed_texts(const CbOptions *options, const CbOptions *own);
+
 /* Restates a change, given as the options that it adds and drops, in terms of flags: to add the
  * removal of a flag is to drop that flag, and to drop the removal is to add it. */
 void cb_options_restate_removals(CbOptions *added, CbOptions *dropped);
