@@ -1,4 +1,4 @@
-# `make help` lists the targets; docs/install.md describes them and the variables.
+# `make help` lists the targets; docs/install.md and docs/testing.md describe them.
 
 VERSION := 0.1.0
 

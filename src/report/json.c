@@ -1,4 +1,4 @@
-/* The JSON documents. docs/reports.md lists their fields, which later releases must keep. */
+/* The JSON documents. docs/json.md lists their fields, which later releases must keep. */
 #include "cudabisect/report/report.h"
 #include "json_writer.h"
 #include "sentences.h"

@@ -38,12 +38,20 @@ EOF
     [ "$(grep 'not printed' <<<"$output")" = "page.md:13: not printed: two" ]
 }
 
-@test "each link in the docs leads to a file" {
-    local page link
+# The names by which GitHub links to the headings of a page.
+anchors_of() {
+    sed -nE '/^```/,/^```/d; s/^#+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
+}
+
+@test "each link in the docs leads to a file, and to a heading if it names one" {
+    local page link file anchor target
     for page in "$ROOT/README.md" "$ROOT"/{docs,reproducers}/*.md; do
         while read -r link; do
-            [ -e "${page%/*}/$link" ] || echo "$page: $link"
-        done < <(grep -oP '\]\(\K(?!https?:)[^)#]+' "$page")
+            IFS='#' read -r file anchor <<<"$link"
+            target=${page%/*}/${file:-${page##*/}}
+            [ -e "$target" ] || echo "$page: $link"
+            [ -z "$anchor" ] || grep -qxF -e "$anchor" <(anchors_of "$target") || echo "$page: $link"
+        done < <(grep -oP '\]\(\K(?!https?:)[^)]+' "$page")
     done >broken
     diff /dev/null broken
 }
