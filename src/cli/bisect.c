@@ -12,11 +12,12 @@ static char **good_flags, **bad_flags;
 static gboolean resume;
 
 const GOptionEntry cb_cli_side_entries[] = {
-    { "good", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &good_flags, "Flags with which it passes",
+    { "good", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &good_flags, "Flags with which the program passes",
       "FLAGS" },
-    { "bad", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &bad_flags, "Flags with which it fails", "FLAGS" },
-    { "resume", 0, 0, G_OPTION_ARG_NONE, &resume, "Go on with this command's unfinished run",
-      NULL },
+    { "bad", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &bad_flags, "Flags with which the program fails",
+      "FLAGS" },
+    { "resume", 0, 0, G_OPTION_ARG_NONE, &resume,
+      "Continue the same command where it was interrupted", NULL },
     { 0 },
 };
 
@@ -144,9 +145,11 @@ CbExit cb_cli_bisect(char **argv, GError **error)
 {
     static const CbUsage usage = {
         .operands = "SOURCE... | MATRIX | -- nvcc ARGS... | -- COMMAND...",
-        .summary = "Find the fewest flags that make a program fail, or that cure it.",
-        .example = "cudabisect bisect kernel.cu --flags -arch=sm_native\n"
-                   "  cudabisect bisect -- nvcc -O3 -use_fast_math -arch=sm_90 kernel.cu",
+        .summary = "Find the fewest flags that make a program fail, or that cure it.\n"
+                   "Without --good or --bad, it searches your nvcc command or a built-in list.",
+        .example = "cudabisect bisect -- nvcc -O3 -use_fast_math -arch=sm_90 app.cu\n"
+                   "  cudabisect bisect app.cu --flags -arch=sm_native --good -G\n"
+                   "  cudabisect bisect --cmake . --run ./app --good Debug --bad Release",
         .takes = CB_TAKES_ALL,
         .entries = { cb_cli_side_entries, cb_case_args_entries },
     };
@@ -165,13 +168,13 @@ CbExit cb_cli_ladder(char **argv, GError **error)
     CbLadderSettings settings = { 0 };
     const GOptionEntry entries[] = {
         { "targets", 0, 0, G_OPTION_ARG_NONE, &settings.targets,
-          "With --build-only: try every GPU target instead", NULL },
+          "With --build-only: try GPU targets instead of levels", NULL },
         { 0 },
     };
     const CbUsage usage = {
         .operands = "SOURCE... | MATRIX | -- nvcc ARGS... | -- COMMAND...",
-        .summary = "Try every -Xptxas level and every -Xcicc level, and say which matter.",
-        .example = "cudabisect ladder kernel.cu --flags -arch=sm_native",
+        .summary = "Try every optimisation level of ptxas and cicc, and say which ones fail.",
+        .example = "cudabisect ladder app.cu --flags -arch=sm_native",
         .takes = CB_TAKES_ALL,
         .entries = { entries, cb_cli_toolkit_entries, cb_case_args_entries },
     };

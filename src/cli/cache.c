@@ -54,7 +54,8 @@ CbExit cb_cli_cache(char **argv, GError **error)
     static const CbUsage usage = {
         .operands = "info|clean",
         .summary = "Show the size of the build cache, or empty it.\n"
-                   "$CUDABISECT_CACHE_SIZE bounds it (5G); what was used longest ago goes first.",
+                   "$CUDABISECT_CACHE_SIZE limits the size (default 5G). When the cache is full,\n"
+                   "the entries that were used longest ago are deleted.",
         .example = "cudabisect cache info",
         .takes = CB_TAKES_JSON | CB_TAKES_CACHE,
     };

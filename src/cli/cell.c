@@ -80,12 +80,14 @@ CbExit cb_cli_cell(char **argv, GError **error)
     g_auto(GStrv) texts = NULL;
     const GOptionEntry entries[] = {
         { "with", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &texts,
-          "One option, spelt as in a report; may be repeated", "OPTION" },
+          "Add one option, spelt as in the report; may be repeated", "OPTION" },
         { 0 },
     };
     const CbUsage usage = {
         .operands = "--cmake DIR | --build CMD | SOURCE... | -- COMMAND...",
-        .summary = "Build a case once with these options, as a search does, and run it.",
+        .summary = "Repeat one build from a report, run it, and exit with the program's status.\n"
+                   "The output is not judged, and the run has no time limit without --timeout.\n"
+                   "--gpus and --repeat do not apply.",
         .example = "cudabisect cell --build make --with '-Xptxas -O1' --run ./app",
         .takes = CB_TAKES_OUT | CB_TAKES_MACHINE | CB_TAKES_CACHE | CB_TAKES_EXECUTION,
         .entries = { entries, cb_case_args_entries },

@@ -11,9 +11,10 @@ static char *cover, *shard;
 static GHashTable *planned_cells; /* each CbBisect to what cb_sweep_plan() returned for it */
 
 const GOptionEntry cb_cells_entries[] = {
-    { "cover", 0, 0, G_OPTION_ARG_FILENAME, &cover, "Only enough cells to try each pair of values",
-      "2" },
-    { "shard", 0, 0, G_OPTION_ARG_FILENAME, &shard, "Only share I of N, counted from 1", "I/N" },
+    { "cover", 0, 0, G_OPTION_ARG_FILENAME, &cover,
+      "Use only enough cells to hold every pair of values", "2" },
+    { "shard", 0, 0, G_OPTION_ARG_FILENAME, &shard,
+      "Use only part I of N of the cells, counting from 1", "I/N" },
     { 0 },
 };
 

@@ -8,9 +8,9 @@ CbExit cb_cli_diff(char **argv, GError **error)
     static const CbUsage usage = {
         .operands = "OLD NEW",
         .summary =
-            "Show what changed between two runs, each an id, a folder, 'latest' or 'previous'.\n"
-            "Exits 1 if something newly fails; else 3 if a cell can no longer be judged,\n"
-            "or a case cannot be judged at all.",
+            "Show what changed between two stored runs. Name each by its id, by its folder,\n"
+            "or as 'latest' or 'previous'. The exit status is 1 if something newly fails.\n"
+            "Otherwise it is 3 if a cell can no longer be judged, or a case not at all.",
         .example = "cudabisect diff previous latest",
         .takes = CB_TAKES_JSON | CB_TAKES_OUT | CB_TAKES_CASE,
     };

@@ -132,7 +132,9 @@ static void print_checks(const cJSON *checks)
 CbExit cb_cli_doctor(char **argv, GError **error)
 {
     static const CbUsage usage = {
-        .summary = "Check the toolkit, the driver, the GPUs and the optional tools.",
+        .summary =
+            "Check the toolkit, the driver, the GPUs and the optional tools, and say how to\n"
+            "fix what is wrong.",
         .example = "cudabisect doctor --nvcc /opt/cuda-12.8/bin/nvcc",
         .takes = CB_TAKES_JSON | CB_TAKES_MACHINE,
     };

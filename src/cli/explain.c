@@ -42,19 +42,18 @@ CbExit cb_cli_explain(char **argv, GError **error)
     g_autofree char *bundle = NULL;
     g_autofree char *reduce_timeout = NULL;
     const GOptionEntry entries[] = {
-        { "bundle", 0, 0, G_OPTION_ARG_FILENAME, &bundle, "Write a bug report into a new folder",
+        { "bundle", 0, 0, G_OPTION_ARG_FILENAME, &bundle, "Write a bug report into this new folder",
           "DIR" },
         { "reduce", 0, 0, G_OPTION_ARG_NONE, &settings.reduce,
           "Shrink a copy of the sources with C-Vise", NULL },
         { "reduce-timeout", 0, 0, G_OPTION_ARG_FILENAME, &reduce_timeout,
-          "Seconds for that (300; 0: none)", "S" },
+          "Stop shrinking after S seconds (default 300; 0 for no limit)", "S" },
         { 0 },
     };
     const CbUsage usage = {
         .operands = "SOURCE... | MATRIX | -- nvcc ARGS... | -- COMMAND...",
-        .summary = "Find the flip as bisect does, then its stage, file, kernel and pass, and "
-                   "whose bug it is.",
-        .example = "cudabisect explain kernel.cu --flags -arch=sm_native --bundle report",
+        .summary = "Find the flags as bisect does, then say whose bug it is and on which line.",
+        .example = "cudabisect explain --bundle report -- nvcc -O3 -arch=sm_90 app.cu",
         .takes = CB_TAKES_ALL,
         .entries = { entries, cb_cli_toolkit_entries, cb_cli_side_entries, cb_case_args_entries },
     };

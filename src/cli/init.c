@@ -295,16 +295,17 @@ CbExit cb_cli_init(char **argv, GError **error)
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
         { "output", 'o', 0, text, &given.output,
-          "Write to this new file, with paths relative to it", "FILE" },
-        { "cmake", 0, 0, text, &given.cmake, "A CMake project", "DIR" },
-        { "build", 0, 0, text, &given.build, "Builds a project", "CMD" },
-        { "dir", 0, 0, text, &given.dir, "That project's folder (the current one)", "DIR" },
-        { "run", 0, 0, text, &given.run, "Tests a project once it is built", "CMD" },
+          "Write the matrix to this new file instead of printing it", "FILE" },
+        { "cmake", 0, 0, text, &given.cmake, "Describe the CMake project in DIR", "DIR" },
+        { "build", 0, 0, text, &given.build, "Describe the project that CMD builds", "CMD" },
+        { "dir", 0, 0, text, &given.dir, "With --build: the project's folder (default: .)", "DIR" },
+        { "run", 0, 0, text, &given.run, "The command that tests the project once it is built",
+          "CMD" },
         { 0 },
     };
     const CbUsage usage = {
         .operands = "SOURCE... | DIR",
-        .summary = "Print a commented matrix for the programs of some sources, or for a project.",
+        .summary = "Write a matrix file to start from, for your sources or your project.",
         .example = "cudabisect init main.cu kernels.cu -o matrix.yaml\n"
                    "  cudabisect init . --run ./app -o matrix.yaml",
         .entries = { entries },

@@ -18,18 +18,18 @@ static const struct {
     CbCommandFunc *run;
     const char *summary;
 } commands[] = {
-    { "bisect", cb_cli_bisect, "find the fewest flags that flip a program, with no matrix" },
-    { "ladder", cb_cli_ladder, "find which -Xptxas and -Xcicc level hides or shows a failure" },
-    { "explain", cb_cli_explain, "bisect, then name the stage, the file, the kernel and the pass" },
-    { "run", cb_cli_run, "sweep every cell of a matrix, then minimise every flip" },
-    { "plan", cb_cli_plan, "list the cells of a matrix and their commands" },
-    { "cell", cb_cli_cell, "build and run a project once, with the options of one cell" },
-    { "init", cb_cli_init, "write a commented matrix to start from" },
-    { "report", cb_cli_report, "show stored runs again" },
-    { "diff", cb_cli_diff, "show what changed between two runs" },
-    { "doctor", cb_cli_doctor, "check the toolkit, the driver, the GPUs and optional tools" },
-    { "toolkit", cb_cli_toolkit, "list the CUDA toolkits that are here, or fetch more" },
-    { "cache", cb_cli_cache, "show or empty the build cache" },
+    { "bisect", cb_cli_bisect, "find the fewest flags that make a program fail, or that cure it" },
+    { "explain", cb_cli_explain, "do the same, then say whose bug it is and on which line" },
+    { "ladder", cb_cli_ladder, "try every optimisation level of ptxas and cicc" },
+    { "run", cb_cli_run, "try every combination of programs and flags in a matrix file" },
+    { "plan", cb_cli_plan, "list those combinations and their commands, and build nothing" },
+    { "init", cb_cli_init, "write a matrix file to start from" },
+    { "cell", cb_cli_cell, "repeat one build from a report, and run it" },
+    { "report", cb_cli_report, "show a stored run again, or write it as HTML, JUnit or CSV" },
+    { "diff", cb_cli_diff, "show what changed between two stored runs" },
+    { "doctor", cb_cli_doctor, "check the toolkit, the driver, the GPUs and the optional tools" },
+    { "toolkit", cb_cli_toolkit, "list, download or remove CUDA toolkits" },
+    { "cache", cb_cli_cache, "show the size of the build cache, or empty it" },
 };
 
 static void print_usage(FILE *to)
@@ -39,7 +39,10 @@ static void print_usage(FILE *to)
         "Find the nvcc and ptxas flags that make a CUDA program pass or fail.\n\nCommands:\n");
     for (guint i = 0; i < G_N_ELEMENTS(commands); i++)
         g_string_append_printf(text, "  %-9s %s\n", commands[i].name, commands[i].summary);
-    g_string_append(text, "\nExample:\n  cudabisect bisect kernel.cu --flags -arch=sm_native\n\n"
+    g_string_append(text, "\nExamples:\n"
+                          "  cudabisect explain -- nvcc -O3 -arch=sm_90 app.cu\n"
+                          "  cudabisect explain --cmake . --run ./app --bad Release\n"
+                          "  cudabisect explain -- python3 train.py\n\n"
                           "'cudabisect COMMAND --help' lists a command's options.\n");
     (void)fputs(text->str, to);
 }

@@ -24,11 +24,14 @@ static struct {
 };
 
 const GOptionEntry cb_output_entries[] = {
-    { "html", 0, 0, G_OPTION_ARG_FILENAME, &formats[0].path, "Write a page with heat maps",
+    { "html", 0, 0, G_OPTION_ARG_FILENAME, &formats[0].path, "Write the report as one web page",
       "FILE" },
-    { "junit", 0, 0, G_OPTION_ARG_FILENAME, &formats[1].path, "Write JUnit XML", "FILE" },
-    { "markdown", 0, 0, G_OPTION_ARG_FILENAME, &formats[2].path, "Write a job summary", "FILE" },
-    { "csv", 0, 0, G_OPTION_ARG_FILENAME, &formats[3].path, "Write a row for each cell", "FILE" },
+    { "junit", 0, 0, G_OPTION_ARG_FILENAME, &formats[1].path,
+      "Write JUnit XML, with a test for each cell", "FILE" },
+    { "markdown", 0, 0, G_OPTION_ARG_FILENAME, &formats[2].path, "Write a summary for a CI job",
+      "FILE" },
+    { "csv", 0, 0, G_OPTION_ARG_FILENAME, &formats[3].path,
+      "Write a table with a row for each cell", "FILE" },
     { 0 },
 };
 

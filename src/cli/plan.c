@@ -7,7 +7,8 @@ CbExit cb_cli_plan(char **argv, GError **error)
 {
     static const CbUsage usage = {
         .operands = "MATRIX",
-        .summary = "List the cells of a matrix and their commands. Builds nothing.",
+        .summary = "List every combination of programs and flags (a cell) in a matrix file,\n"
+                   "with its command. Nothing is built.",
         .example = "cudabisect plan matrix.yaml --case solver",
         .takes = CB_TAKES_JSON | CB_TAKES_CASE | CB_TAKES_MACHINE | CB_TAKES_OUT,
         .entries = { cb_cells_entries },

@@ -43,8 +43,9 @@ CbExit cb_cli_report(char **argv, GError **error)
 {
     static const CbUsage usage = {
         .operands = "[RUN...]",
-        .summary = "Show a stored run again. A RUN is an id, a folder, 'latest' (the default) or\n"
-                   "'previous'. Several are the shards of one sweep, and are merged.",
+        .summary =
+            "Show a stored run again. Name it by its id, by its folder, or as 'latest' (the\n"
+            "default) or 'previous'. Several runs are merged as the shards of one sweep.",
         .example = "cudabisect report --html report.html",
         .takes = CB_TAKES_JSON | CB_TAKES_OUT | CB_TAKES_CASE,
         .entries = { entries, cb_output_entries },

@@ -15,13 +15,14 @@ static gboolean build_only, resume;
 static char *against, *keep_runs, *into;
 
 static const GOptionEntry entries[] = {
-    { "build-only", 0, 0, G_OPTION_ARG_NONE, &build_only, "Run nothing: a cell that builds passes",
-      NULL },
-    { "resume", 0, 0, G_OPTION_ARG_NONE, &resume, "Go on with the newest unfinished run", NULL },
+    { "build-only", 0, 0, G_OPTION_ARG_NONE, &build_only,
+      "Run nothing; a build that succeeds is a pass", NULL },
+    { "resume", 0, 0, G_OPTION_ARG_NONE, &resume,
+      "Continue the newest unfinished run of this matrix", NULL },
     { "against", 0, 0, G_OPTION_ARG_FILENAME, &against,
-      "Show what changed since RUN, such as 'latest'", "RUN" },
+      "Fail only on what is new since RUN, such as 'latest'", "RUN" },
     { "keep-runs", 0, 0, G_OPTION_ARG_FILENAME, &keep_runs,
-      "Keep only the newest N runs of this matrix", "N" },
+      "Delete all but the newest N runs of this matrix", "N" },
     /* For a Slurm task: keep or continue the journal in this folder, outside the archive. */
     { "into", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &into, NULL, NULL },
     { 0 },
@@ -156,8 +157,8 @@ CbExit cb_cli_run(char **argv, GError **error)
 {
     static const CbUsage usage = {
         .operands = "MATRIX",
-        .summary =
-            "Build and run every cell of a matrix, then name the fewest flags behind each flip.",
+        .summary = "Build and run every combination of programs and flags (a cell) in a matrix\n"
+                   "file, then name the fewest flags behind each failure.",
         .example = "cudabisect run matrix.yaml --against latest --html report.html",
         .takes = CB_TAKES_ALL,
         .entries = { entries, cb_cells_entries, cb_submit_entries, cb_output_entries },

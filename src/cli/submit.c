@@ -18,12 +18,12 @@ static struct {
 } typed;
 
 const GOptionEntry cb_submit_entries[] = {
-    { "slurm", 0, 0, G_OPTION_ARG_NONE, &typed.slurm, "Sweep as a Slurm job array, and wait",
-      NULL },
+    { "slurm", 0, 0, G_OPTION_ARG_NONE, &typed.slurm,
+      "Submit the cells as a Slurm job array, and wait for it", NULL },
     { "sbatch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &typed.sbatch,
-      "Options for sbatch, as in --gres=gpu:1", "ARGS" },
-    { "shards", 0, 0, G_OPTION_ARG_FILENAME, &typed.shards, "Shards to submit (2 to 16, by size)",
-      "N" },
+      "With --slurm: options for sbatch, as in --gres=gpu:1", "ARGS" },
+    { "shards", 0, 0, G_OPTION_ARG_FILENAME, &typed.shards,
+      "With --slurm: the number of parts (default 2 to 16)", "N" },
     { 0 },
 };
 

@@ -14,8 +14,9 @@ static gboolean fetch;
 
 const GOptionEntry cb_cli_toolkit_entries[] = {
     { "toolkits", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &wanted_toolkits,
-      "Try these too: 12.4,12.8 or 12.0..13.2 or all", "VERSIONS" },
-    { "fetch", 0, 0, G_OPTION_ARG_NONE, &fetch, "Download those that are not here", NULL },
+      "Also try these CUDA versions: 12.4,12.8 or 12.0..13.2 or all", "VERSIONS" },
+    { "fetch", 0, 0, G_OPTION_ARG_NONE, &fetch, "With --toolkits: download those that are missing",
+      NULL },
     { 0 },
 };
 
@@ -122,13 +123,14 @@ CbExit cb_cli_toolkit(char **argv, GError **error)
     gboolean only_ptxas = FALSE;
     const GOptionEntry entries[] = {
         { "only-ptxas", 0, 0, G_OPTION_ARG_NONE, &only_ptxas,
-          "Add just the assembler, which is smaller", NULL },
+          "With add: download only ptxas, which is smaller", NULL },
         { 0 },
     };
     const CbUsage usage = {
         .operands = "list | add VERSIONS... | remove VERSIONS...",
-        .summary = "List the CUDA toolkits that are here, fetch more from conda-forge, or remove "
-                   "fetched ones.\nVERSIONS is 12.8, 12.4,12.8, 12.0..13.2 or all.",
+        .summary = "List the CUDA toolkits on this machine, download more from conda-forge, or\n"
+                   "remove those that you downloaded. VERSIONS is a version (12.8), a list\n"
+                   "(12.4,12.8), a range (12.0..13.2) or 'all'.",
         .example = "cudabisect toolkit add 12.4 12.8",
         .takes = CB_TAKES_JSON,
         .entries = { entries },
