@@ -17,6 +17,7 @@ while IFS=$tab read -r name hint _; do
 done <tests/gpu/causes.tsv
 start const_decl explain reproducers/const_decl.cu --flags -arch=sm_90 --good -G
 start debug_local_align explain reproducers/debug_local_align.cu --flags -arch=sm_90 --bad -G
+unset CUDA_DEVICE_MAX_CONNECTIONS # This one needs two streams at once.
 start lazy_load_wait explain reproducers/lazy_load_wait.cu --flags -arch=sm_90 \
     --good CUDA_MODULE_LOADING=EAGER
 finish

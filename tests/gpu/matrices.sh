@@ -3,8 +3,10 @@
 set -eu
 . tests/gpu/lib/checks.sh
 
-matrices='demo ptxas build-types targets floating-point'
+matrices='demo ptxas build-types floating-point targets'
 for matrix in $matrices; do
+    # Its lazy_load_wait.cu needs two streams at once.
+    [ "$matrix" != targets ] || unset CUDA_DEVICE_MAX_CONNECTIONS
     start "$matrix" run "matrices/$matrix.yaml"
 done
 finish

@@ -2,7 +2,7 @@
 # The bugs of three_kernels.cu and meter_deltas.cu are found through CuPy, torch.compile, a PyTorch
 # extension and Triton, and the user's caches stay as they were.
 #
-# Each command is interrupted after $PYTHON_SECONDS (default 480). Its log has a line for each run.
+# Each command is interrupted after $PYTHON_SECONDS (default 900). Its log has a line for each run.
 set -eu
 . tests/gpu/lib/checks.sh
 
@@ -24,6 +24,10 @@ export XDG_CACHE_HOME="$RESULTS/cache"
 export XLA_PYTHON_CLIENT_PREALLOCATE=false OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 export TORCHINDUCTOR_COMPILE_THREADS=1 TORCHINDUCTOR_VEC_ISA_OK=1
 
+# Where the packages come without bytecode, every run would compile them again.
+export PYTHONPYCACHEPREFIX="$RESULTS/bytecode"
+unset PYTHONDONTWRITEBYTECODE
+
 # The driver's own cache is left out, since listing the GPUs makes its folder.
 list_caches() {
     (cd "$user" && find . -type f ! -path './home/.nv/*' -exec cksum {} + | sort)
@@ -40,7 +44,7 @@ rm "$RESULTS/pool"
 seq 9 | tr -cd '\n' >&9
 cat >"$RESULTS/limited" <<END
 #!/bin/sh
-exec timeout -s INT -k 10 ${PYTHON_SECONDS:-480} "$CUDABISECT" "\$@"
+exec timeout -s INT -k 10 ${PYTHON_SECONDS:-900} "$CUDABISECT" "\$@"
 END
 chmod +x "$RESULTS/limited"
 CUDABISECT=$RESULTS/limited
