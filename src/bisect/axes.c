@@ -10,43 +10,6 @@ typedef struct {
     const CbOutcome *baseline;
 } AxisSearch;
 
-/* With no toolkit to ask, as for a script, everything is offered. */
-static void offer(const CbBisect *bisect, const CbToolkit *toolkit, CbAxis *axis, const char *text)
-{
-    g_autoptr(CbOptions) typed = cb_options_parse(text, NULL, NULL);
-    g_autoptr(CbOptions) value = cb_space_layer(bisect->space, NULL, typed);
-    g_autofree const char **words = cb_options_words(value);
-    if (cb_builder_takes(bisect->builder, bisect->c, value) &&
-        (!toolkit || !*words || cb_toolkit_accepts(toolkit, words)))
-        cb_axis_add_value(axis, text, value);
-}
-
-/* The first target of each earlier generation, which the GPU runs through the driver's JIT. */
-static void offer_older_targets(const CbBisect *bisect, const CbToolkit *toolkit, CbAxis *axis)
-{
-    const CbGpu *gpu = cb_runner_gpu(bisect->runner);
-    for (guint i = toolkit && gpu ? toolkit->sms->len : 0; i-- > 0;) {
-        guint sm = g_array_index(toolkit->sms, guint, i);
-        gboolean first = i == 0 || g_array_index(toolkit->sms, guint, i - 1) / 10 != sm / 10;
-        g_autofree char *text = g_strdup_printf("-arch=compute_%u", sm);
-        if (first && sm / 10 < gpu->sm / 10)
-            offer(bisect, toolkit, axis, text);
-    }
-}
-
-static void add_axis(const CbBisect *bisect, CbMatrix *matrix, const CbCatalogueEntry *entry)
-{
-    const CbToolkit *toolkit =
-        cb_builder_toolkit(bisect->builder, bisect->c, bisect->baseline, NULL);
-    CbAxis *axis = cb_matrix_add_axis(matrix, entry->name);
-    g_autoptr(CbOptions) nothing = g_ptr_array_new();
-    cb_axis_add_value(axis, "", nothing);
-    for (const char *const *text = entry->values; *text; text++)
-        offer(bisect, toolkit, axis, *text);
-    if (g_str_equal(axis->name, "target"))
-        offer_older_targets(bisect, toolkit, axis);
-}
-
 /* Those of a user's matrix are tried even if they are known to conflict: the user asked. */
 static gboolean try_rows(const AxisSearch *search, const CbRows *rows, GArray *ids, GError **error)
 {
@@ -79,20 +42,6 @@ static gboolean acts_alone(guint axis, guint value, void *data)
            cb_outcome_judged(outcome) != cb_outcome_judged(search->baseline);
 }
 
-/* Whether there is a cure for a baseline that fails, or a trigger for one that does not. */
-static gboolean is_answered(const AxisSearch *search)
-{
-    const GPtrArray *findings = search->bisect->conclusion->findings;
-    CbFlipKind sought = cb_outcome_failed(search->baseline) ? CB_CURE : CB_TRIGGER;
-    CB_FOR_EACH (const CbFinding, finding, findings) {
-        /* That an older target cannot build it says nothing about how it runs. */
-        if (finding->kind == sought &&
-            (sought == CB_CURE || !cb_failure_is_of_build(finding->failure)))
-            return TRUE;
-    }
-    return FALSE;
-}
-
 static gboolean search_space(CbBisect *bisect, const CbSpace *space, GArray *ids, GError **error)
 {
     AxisSearch search = { bisect, space, cb_bisect_try(bisect, bisect->baseline, 0, error) };
@@ -101,7 +50,8 @@ static gboolean search_space(CbBisect *bisect, const CbSpace *space, GArray *ids
         !cb_bisect_rule_out_luck(bisect, ids, error) || !cb_bisect_examine(bisect, ids, error))
         return FALSE;
     /* The catalogue's pairs are a last resort; all that a matrix's axes hold is of interest. */
-    if (bisect->conclusion->test_at_fault || (space != bisect->space && is_answered(&search)))
+    if (bisect->conclusion->test_at_fault ||
+        (space != bisect->space && cb_bisect_is_answered(bisect)))
         return TRUE;
     g_autoptr(CbRows) pairs = cb_space_cover(space, acts_alone, &search, error);
     if (!pairs || !try_rows(&search, pairs, ids, error) ||
@@ -116,51 +66,67 @@ static gboolean search_space(CbBisect *bisect, const CbSpace *space, GArray *ids
     return TRUE;
 }
 
-static void take_log(const CbBuild *build, G_GNUC_UNUSED const CbProcessResult *run, void *data)
+/* The baseline with each of the catalogue's likeliest options that `space` offers, as CbOptions. */
+static GPtrArray *list_likeliest(const CbBisect *bisect, const CbSpace *space)
 {
-    char **log = data;
-    g_free(*log);
-    *log = g_strdup(build->log);
+    GPtrArray *sets = cb_bisect_new_sets();
+    const GPtrArray *axes = cb_space_matrix(space)->axes;
+    gboolean fails = cb_outcome_failed(bisect->baseline_outcome);
+    for (const char *const *text = fails ? cb_likeliest_cures : cb_likeliest_triggers; *text;
+         text++) {
+        g_autofree guint *row = g_new0(guint, axes->len);
+        CB_FOR_EACH (const CbAxis, axis, axes)
+            CB_FOR_EACH (const CbAxisValue, value, axis->values)
+                if (g_str_equal(value->label, *text))
+                    row[axis_index] = value_index;
+        g_autoptr(CbOptions) options = cb_space_options(space, row);
+        if (cb_bisect_changes_flags(bisect, options) && !cb_options_conflict(options))
+            g_ptr_array_add(sets, g_steal_pointer(&options));
+    }
+    return sets;
 }
 
-/* Adds an axis for each flag that nvcc names when it builds the baseline, as it does in "The
- * experimental flag '--expt-relaxed-constexpr' can be used to allow this". */
-static gboolean add_suggested_flags(CbBisect *bisect, CbMatrix *matrix, GError **error)
+static gboolean any_differs(const CbBisect *bisect, const GArray *ids)
 {
-    if (cb_case_traits(cb_runner_case(bisect->runner))->builds_as_it_runs)
-        return TRUE;
-    g_autofree char *log = NULL;
-    CbVariant variant = { .label = "warnings", .observe = take_log, .data = &log };
-    CbTrial trial = {
-        .options = bisect->baseline, .variant = &variant, .runs = 1, .build_only = TRUE
-    };
-    if (!cb_runner_try(bisect->runner, &trial, 1, error))
-        return FALSE;
-
-    g_autoptr(GRegex) named =
-        g_regex_new("\\(\\d+\\): (?:warning|error).*?[\\s'\"](--?[a-z]+(?:-[a-z]+)+)(?![\\w=-])",
-                    G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
-    g_autoptr(CbWords) flags = cb_words_new();
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(named, log ? log : "", 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *flag = g_match_info_fetch(match, 1);
-        g_autoptr(CbOptions) options = cb_options_parse(flag, NULL, NULL);
-        if (options && !g_strv_contains(cb_words_view(flags), flag)) {
-            cb_words_add(flags, flag);
-            add_axis(bisect, matrix, &(CbCatalogueEntry){ flag, CB_WORDS(flag) });
-        }
+    for (guint i = 0; i < ids->len; i++) {
+        const CbOutcome *outcome = cb_bisect_outcome_at(bisect, ids, i);
+        if (cb_outcome_judged(outcome) && outcome->failure != bisect->baseline_outcome->failure)
+            return TRUE;
     }
-    return TRUE;
+    return FALSE;
+}
+
+/* Tries the likeliest options one by one, until one of them or of `ids` makes a difference, and
+ * examines that at once. It changes when the user hears of a finding, and not what is found. */
+static gboolean try_likeliest(CbBisect *bisect, const CbSpace *space, const GArray *ids,
+                              GError **error)
+{
+    g_autoptr(GPtrArray) sets = list_likeliest(bisect, space);
+    CB_FOR_EACH (const CbOptions, options, sets)
+        cb_runner_build_early(bisect->runner, options, FALSE);
+    if (!cb_rates_repeat_baseline(bisect, error))
+        return FALSE;
+    /* Where a pass may be luck, it takes many runs to tell, and nothing comes early. */
+    if (bisect->baseline_outcome->verdict == CB_VERDICT_FLAKY)
+        return TRUE;
+
+    g_autoptr(GArray) tried = cb_bisect_new_ids();
+    g_array_append_vals(tried, ids->data, ids->len);
+    for (guint i = 0; i < sets->len && !any_differs(bisect, tried); i++) {
+        CbTrial trial = { .options = sets->pdata[i],
+                          .runs = bisect->c->repeat,
+                          .may_put_aside = bisect->puts_aside };
+        if (!cb_runner_try(bisect->runner, &trial, 1, error))
+            return FALSE;
+        g_array_append_vals(tried, &trial.outcome->id, 1);
+    }
+    return !any_differs(bisect, tried) || cb_bisect_examine(bisect, tried, error);
 }
 
 gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error)
 {
-    g_autoptr(CbMatrix) matrix = cb_matrix_new();
-    cb_options_append(matrix->flags, bisect->baseline);
-    for (const CbCatalogueEntry *entry = cb_catalogue; entry->name; entry++)
-        add_axis(bisect, matrix, entry);
-    if (!add_suggested_flags(bisect, matrix, error))
+    g_autoptr(CbMatrix) matrix = cb_catalogue_matrix(bisect, error);
+    if (!matrix)
         return FALSE;
 
     /* The case's own flags are in the baseline already, as are the targets that were native. */
@@ -171,13 +137,16 @@ gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error)
         return FALSE;
     if (unaffected)
         return cb_project_search_further(bisect, ids, error);
-    return cb_project_try_removals(bisect, ids, error) && search_space(bisect, space, ids, error);
+    if (!cb_project_try_removals(bisect, ids, error) || !try_likeliest(bisect, space, ids, error))
+        return FALSE;
+    return bisect->conclusion->test_at_fault || search_space(bisect, space, ids, error);
 }
 
 gboolean cb_bisect_axes(CbBisect *bisect, GError **error)
 {
     gboolean has_axes = cb_space_matrix(bisect->space)->axes->len > 0;
     g_autoptr(CbOptions) baseline = cb_space_options(bisect->space, NULL);
+    cb_put_aside_allow(bisect);
     if (!cb_bisect_start(bisect, baseline, error) ||
         !cb_bisect_try_baseline(bisect, !has_axes, error))
         return FALSE;

@@ -84,7 +84,9 @@ gboolean cb_bisect_try_all(CbBisect *bisect, const GPtrArray *sets, GArray *ids,
 {
     g_autofree CbTrial *trials = g_new(CbTrial, sets->len);
     for (guint i = 0; i < sets->len; i++)
-        trials[i] = (CbTrial){ .options = sets->pdata[i], .runs = bisect->c->repeat };
+        trials[i] = (CbTrial){ .options = sets->pdata[i],
+                               .runs = bisect->c->repeat,
+                               .may_put_aside = bisect->puts_aside };
     if (!cb_runner_try(bisect->runner, trials, sets->len, error))
         return FALSE;
     for (guint i = 0; i < sets->len; i++)
@@ -113,6 +115,18 @@ guint cb_bisect_count_failed(const CbBisect *bisect, const GArray *ids)
     return failed;
 }
 
+gboolean cb_bisect_is_answered(const CbBisect *bisect)
+{
+    CbFlipKind sought = cb_outcome_failed(bisect->baseline_outcome) ? CB_CURE : CB_TRIGGER;
+    CB_FOR_EACH (const CbFinding, finding, bisect->conclusion->findings) {
+        /* That an older target cannot build it says nothing about how it runs. */
+        if (finding->kind == sought &&
+            (sought == CB_CURE || !cb_failure_is_of_build(finding->failure)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean cb_bisect_rule_out_luck(CbBisect *bisect, const GArray *ids, GError **error)
 {
     return cb_bisect_count_failed(bisect, ids) ||
@@ -137,7 +151,8 @@ gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **e
         g_ptr_array_add(sets, cb_runner_options(bisect->runner, g_array_index(ids, guint, i)));
         trials[i] = (CbTrial){ .options = sets->pdata[i],
                                .runs = runs,
-                               .until = cb_failure_of(CB_FAILURE_ANY) };
+                               .until = cb_failure_of(CB_FAILURE_ANY),
+                               .may_put_aside = bisect->puts_aside };
     }
     if (!cb_runner_try(bisect->runner, trials, ids->len, error))
         return FALSE;

@@ -162,16 +162,31 @@ static CbTally pool_flaky(const CbBisect *bisect, const CbFlip *flip)
     return pool;
 }
 
+/* The clean runs that rule out a failure as rare as that of the flaky sets; 0 if there are none. */
+static guint clean_runs_for_flaky(const CbBisect *bisect, const CbFlip *flip)
+{
+    CbTally pool = pool_flaky(bisect, flip);
+    return pool.hits ? MIN(cb_odds_clean_runs(pool), MOST_POOLED_RUNS) : 0;
+}
+
+gboolean cb_confirm_still_holds(const CbBisect *bisect, const CbFlip *flip,
+                                const CbFinding *finding)
+{
+    CbTally passing =
+        cb_flip_tally(bisect, flip, cb_runner_outcome(bisect->runner, finding->passing));
+    return cb_flip_is_certain(flip) ||
+           (!passing.hits && passing.clean >= clean_runs_for_flaky(bisect, flip));
+}
+
 /* A flag may make a sure failure rare without curing it. So the passing side is held to the rate of
  * any flaky sets too, and gets many runs anyway where they cost next to nothing. */
 static guint clean_runs_needed(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *passing,
                                const CbOutcome *failing)
 {
     guint needed = cb_odds_clean_runs(cb_flip_tally(bisect, flip, failing));
-    CbTally pool = pool_flaky(bisect, flip);
-    guint for_pool = pool.hits ? MIN(cb_odds_clean_runs(pool), MOST_POOLED_RUNS) : 0;
+    guint for_flaky = clean_runs_for_flaky(bisect, flip);
     double cheap = passing->seconds > 0 ? CHEAP_S * passing->runs / (double)passing->seconds : 0;
-    return MAX(MAX(needed, for_pool), (guint)MIN(cheap, CB_ODDS_BAD_END_RUNS));
+    return MAX(MAX(needed, for_flaky), (guint)MIN(cheap, CB_ODDS_BAD_END_RUNS));
 }
 
 /* Luck must be ruled out by new runs alone: of many sets, some pass the search's runs by chance.
@@ -240,6 +255,17 @@ static gboolean conclude(CbBisect *bisect, const CbCandidate *candidate, const C
         return FALSE;
     g_ptr_array_add(bisect->conclusion->findings, g_steal_pointer(&finding));
     return TRUE;
+}
+
+void cb_confirm_build_early(CbBisect *bisect, const CbOptions *changed)
+{
+    /* Beside a flaky baseline many sets seem to flip by luck, and their builds would be wasted. */
+    if (bisect->baseline_outcome->verdict == CB_VERDICT_FLAKY)
+        return;
+    g_autoptr(CbOptions) control = cb_control_options(bisect, changed);
+    cb_runner_build_early(bisect->runner, control, FALSE);
+    cb_runner_build_early(bisect->runner, bisect->baseline, TRUE);
+    cb_runner_build_early(bisect->runner, changed, TRUE);
 }
 
 gboolean cb_confirm_candidates(CbBisect *bisect, const GPtrArray *candidates, GError **error)

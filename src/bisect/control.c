@@ -50,7 +50,15 @@ static CbOptions *choose_harmless(const CbBisect *bisect, const CbOptions *chang
     return harmless;
 }
 
-static void blame_test(CbBisect *bisect, const CbFlip *flip, const CbOptions *harmless,
+CbOptions *cb_control_options(const CbBisect *bisect, const CbOptions *changed)
+{
+    CbOptions *options = cb_options_copy(bisect->baseline);
+    g_autoptr(CbOptions) harmless = choose_harmless(bisect, changed);
+    cb_options_append(options, harmless);
+    return options;
+}
+
+static void blame_test(CbBisect *bisect, const CbFlip *flip, const CbOptions *changed,
                        const CbOutcome *control)
 {
     GString *reason = g_string_new("the test is at fault, since it ");
@@ -58,6 +66,7 @@ static void blame_test(CbBisect *bisect, const CbFlip *flip, const CbOptions *ha
         g_string_append_printf(reason, "fails (%s)", control->failure->signature);
     else
         g_string_append(reason, "stops failing");
+    g_autoptr(CbOptions) harmless = choose_harmless(bisect, changed);
     g_autofree char *flags = cb_options_join(harmless);
     g_string_append_printf(reason, " even with %s, which can change nothing", flags);
     if (flip->kind == CB_TRIGGER && control->detail)
@@ -106,9 +115,7 @@ gboolean cb_control_check(CbBisect *bisect, const CbFlip *flip, const CbOptions 
         !cb_runner_try(bisect->runner, &suspect, 1, error))
         return FALSE;
 
-    g_autoptr(CbOptions) options = cb_options_copy(bisect->baseline);
-    g_autoptr(CbOptions) harmless = choose_harmless(bisect, changed);
-    cb_options_append(options, harmless);
+    g_autoptr(CbOptions) options = cb_control_options(bisect, changed);
     CbTrial control = { .options = options,
                         .variant = &control_variant,
                         .runs = count_runs(bisect, flip, baseline.outcome, suspect.outcome),
@@ -126,6 +133,6 @@ gboolean cb_control_check(CbBisect *bisect, const CbFlip *flip, const CbOptions 
         return FALSE;
     if (!flips)
         return cb_flip_compare_rates(bisect, flip, &suspect, &control, stands, error);
-    blame_test(bisect, flip, harmless, control.outcome);
+    blame_test(bisect, flip, changed, control.outcome);
     return TRUE;
 }

@@ -137,12 +137,14 @@ gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions
     g_autoptr(CbOptions) good_end = cb_space_layer(bisect->space, start, good);
     g_autoptr(CbOptions) bad_end = cb_space_layer(bisect->space, start, bad);
     bisect->given = bisect->given ? bisect->given : cb_options_copy(start);
+    cb_put_aside_allow(bisect);
     const char *other_type = NULL;
     if ((!good && !choose_other_type(bisect, good_end, bad_end, &other_type, error)) ||
         !cb_bisect_start(bisect, bad ? good_end : bad_end, error) ||
         !cb_runner_set_reference(bisect->runner, good_end, error))
         return FALSE;
 
+    cb_runner_build_early(bisect->runner, bad_end, FALSE);
     const CbOutcome *good_outcome = cb_bisect_try(bisect, good_end, bisect->c->repeat, error);
     if (!good_outcome)
         return FALSE;
@@ -281,6 +283,7 @@ gboolean cb_bisect_command(CbBisect *bisect, const CbOptions *command, GError **
     g_autoptr(CbOptions) start = cb_space_options(bisect->space, NULL);
     g_autoptr(CbOptions) whole = cb_space_layer(bisect->space, start, command);
     bisect->given = bisect->given ? bisect->given : cb_options_copy(start);
+    cb_put_aside_allow(bisect);
 
     g_autoptr(GPtrArray) that_build = cb_bisect_new_sets();
     g_autoptr(CbOptions) kept = keep_what_builds(bisect, whole, that_build, error);

@@ -111,6 +111,9 @@ static gboolean search(Examination *exam, const CbCandidate *set, gboolean *sett
     if (!real)
         return TRUE;
 
+    if (cb_changes_count(set->changes) == 1) /* It is its own cause, unless it flipped by luck. */
+        cb_confirm_build_early(bisect, set->options);
+
     /* These runs are due anyway, and may spare measuring a failure that the baseline has too. */
     CbTrial baseline = { .options = bisect->baseline, .until = set->flip.failure };
     if (set->flip.kind == CB_TRIGGER && !cb_flip_is_certain(&set->flip))
@@ -128,6 +131,7 @@ static gboolean search(Examination *exam, const CbCandidate *set, gboolean *sett
             g_ptr_array_add(causes->causes, g_array_ref(ids));
     CB_FOR_EACH (const GArray, cause, causes->causes) {
         g_autoptr(CbOptions) options = cb_changes_apply(set->changes, cause);
+        cb_confirm_build_early(bisect, options);
         gboolean stands;
         if (!cb_control_check(bisect, &set->flip, options, &stands, error))
             return FALSE;
@@ -165,10 +169,12 @@ static gboolean find_causes(Examination *exam, const CbFlip *flip, CbOptions *op
             return FALSE;
     } else if (ids->len) {
         g_autoptr(CbOptions) rest = cb_changes_apply(set->changes, ids);
-        guint runs = cb_space_excludes(bisect->space, rest) ? 0 : 1;
-        const CbOutcome *outcome = cb_bisect_try(bisect, rest, runs, error);
-        if (!outcome || (shows_flip(bisect, flip, outcome) &&
-                         !find_causes(exam, flip, g_steal_pointer(&rest), error)))
+        CbTrial trial = { .options = rest,
+                          .runs = cb_space_excludes(bisect->space, rest) ? 0 : 1,
+                          .may_put_aside = bisect->puts_aside };
+        if (!cb_runner_try(bisect->runner, &trial, 1, error) ||
+            (shows_flip(bisect, flip, trial.outcome) &&
+             !find_causes(exam, flip, g_steal_pointer(&rest), error)))
             return FALSE;
     }
     if (worth_keeping)
@@ -278,7 +284,7 @@ static gboolean rule_out_comparison(CbBisect *bisect)
     return TRUE;
 }
 
-/* An earlier finding stays if it is still a candidate, and then needs no second confirmation. */
+/* An earlier finding stays if it is still a candidate and its confirmation still holds. */
 static gboolean keep_standing_findings(Examination *exam, GError **error)
 {
     GPtrArray *findings = exam->bisect->conclusion->findings;
@@ -291,7 +297,8 @@ static gboolean keep_standing_findings(Examination *exam, GError **error)
             const CbOutcome *outcome = cb_bisect_try(exam->bisect, candidate->options, 0, error);
             if (!outcome)
                 return FALSE;
-            if (outcome->id == changed && candidate->flip.kind == finding->kind)
+            if (outcome->id == changed && candidate->flip.kind == finding->kind &&
+                cb_confirm_still_holds(exam->bisect, &candidate->flip, finding))
                 g_ptr_array_remove_index(exam->candidates, k);
         }
         if (exam->candidates->len == n_candidates)
@@ -320,7 +327,7 @@ static gboolean examine_once(Examination *exam, const GArray *outcomes, GError *
     return is_outdated(exam) || cb_rates_examine(bisect, outcomes, error);
 }
 
-gboolean cb_bisect_examine(CbBisect *bisect, const GArray *outcomes, GError **error)
+static gboolean examine_until_stable(CbBisect *bisect, const GArray *outcomes, GError **error)
 {
     CbConclusion *conclusion = bisect->conclusion;
     const CbOutcome *baseline = cb_bisect_try(bisect, bisect->baseline, 0, error);
@@ -352,4 +359,20 @@ gboolean cb_bisect_examine(CbBisect *bisect, const GArray *outcomes, GError **er
     if (!conclusion->unjudged && !conclusion->findings->len && !cb_outcome_judged(baseline))
         conclusion->unjudged = g_strdup(baseline->reason);
     return TRUE;
+}
+
+gboolean cb_bisect_examine(CbBisect *bisect, const GArray *outcomes, GError **error)
+{
+    g_autoptr(GArray) ids = cb_bisect_new_ids();
+    g_array_append_vals(ids, outcomes->data, outcomes->len);
+    for (guint next = cb_runner_count(bisect->runner);;) {
+        guint before = ids->len;
+        if (!examine_until_stable(bisect, ids, error) || !cb_put_aside_revisit(bisect, ids, error))
+            return FALSE;
+        if (ids->len == before)
+            return TRUE;
+        /* The next round must not lose what the searches of this one came across. */
+        for (; next < cb_runner_count(bisect->runner); next++)
+            g_array_append_val(ids, next);
+    }
 }

@@ -171,6 +171,10 @@ static gboolean apply_changes(CbTrialData *store, const GArray *set, CbTrial *tr
 {
     trial->options =
         cb_trial_data_add(store, cb_changes_apply(changes, set), (GDestroyNotify)g_ptr_array_unref);
+    /* Where the failure is a hang, or may be one, each step depends on the wait. */
+    trial->may_put_aside = store->bisect->puts_aside &&
+                           !cb_failure_is(store->flip.failure, CB_FAILURE_TIMEOUT) &&
+                           !cb_failure_is(store->flip.failure, CB_FAILURE_ANY);
     return !cb_space_excludes(store->bisect->space, trial->options);
 }
 

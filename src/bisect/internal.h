@@ -56,6 +56,9 @@ const CbOutcome *cb_bisect_repeat_until_failure(CbBisect *bisect, const CbOption
 
 guint cb_bisect_count_failed(const CbBisect *bisect, const GArray *ids);
 
+/* Whether there is a cure for a baseline that fails, or a trigger for one that does not. */
+gboolean cb_bisect_is_answered(const CbBisect *bisect);
+
 /* If none of `ids` has failed, repeats the baseline until it does, since the user has seen a
  * failure. */
 gboolean cb_bisect_rule_out_luck(CbBisect *bisect, const GArray *ids, GError **error);
@@ -93,6 +96,14 @@ gboolean cb_confirm_hang(CbBisect *bisect, const CbFlip *flip, const CbOptions *
  * the findings. */
 gboolean cb_confirm_candidates(CbBisect *bisect, const GPtrArray *candidates, GError **error);
 
+/* Starts the builds that the control and the confirmation of `changed` will need. */
+void cb_confirm_build_early(CbBisect *bisect, const CbOptions *changed);
+
+/* Whether the passing side of `finding`, which was confirmed as `flip`, has had the runs that it
+ * would be given now. Sets that were tried since may have shown that the failure can be rare. */
+gboolean cb_confirm_still_holds(const CbBisect *bisect, const CbFlip *flip,
+                                const CbFinding *finding);
+
 /* Fills in what `finding` adds to the baseline and what it drops, which `changes` do. */
 void cb_confirm_name_options(const CbBisect *bisect, const CbChanges *changes, CbFinding *finding);
 
@@ -101,6 +112,19 @@ void cb_confirm_name_options(const CbBisect *bisect, const CbChanges *changes, C
  * findings. Sets `stands` if the flip of `changed` may be reported. */
 gboolean cb_control_check(CbBisect *bisect, const CbFlip *flip, const CbOptions *changed,
                           gboolean *stands, GError **error);
+
+/* The options with which that control is tried, as a new list. */
+CbOptions *cb_control_options(const CbBisect *bisect, const CbOptions *changed);
+
+/* Lets the search put aside sets that run long, unless their time is what the case measures. */
+void cb_put_aside_allow(CbBisect *bisect);
+
+/* Tries again the sets that were put aside: those that would now be given longer, or else one on
+ * which the answer depends, with the full time limit. Appends to `ids` those that have ended. */
+gboolean cb_put_aside_revisit(CbBisect *bisect, GArray *ids, GError **error);
+
+/* Makes the runs of a failing baseline that every answer needs. */
+gboolean cb_rates_repeat_baseline(CbBisect *bisect, GError **error);
 
 /* Where the baseline fails when it is run, makes enough runs of it to see whether it always does,
  * and looks among `ids` for changes that make that failure much more frequent or much rarer. The
@@ -118,6 +142,10 @@ void cb_bisect_add_suspects(CbBisect *bisect, const CbChanges *changes, const GA
  * value of `space`. If all stop at the baseline's error, sets `unaffected` and notes it. */
 gboolean cb_build_error_check(CbBisect *bisect, const CbSpace *space, gboolean *unaffected,
                               GError **error);
+
+/* A matrix whose flags are the baseline, and whose axes hold those options of the catalogue that
+ * the case and its nvcc accept, and any that nvcc's warnings suggest. */
+CbMatrix *cb_catalogue_matrix(CbBisect *bisect, GError **error);
 
 /* Tries the catalogue, as far as this nvcc accepts it, once the baseline is set; examines that
  * together with the outcomes already in `ids`. */

@@ -185,6 +185,15 @@ static gboolean has_cure(const CbConclusion *conclusion)
     return FALSE;
 }
 
+gboolean cb_rates_repeat_baseline(CbBisect *bisect, GError **error)
+{
+    CbFlip flip = cb_flip_of(bisect, CB_TRIGGER, bisect->baseline_outcome->failure, NULL);
+    CbTrial trial = { .options = bisect->baseline,
+                      .runs = STEADY_RUNS,
+                      .until = cb_failure_of(CB_FAILURE_TIMEOUT) };
+    return cb_flip_is_certain(&flip) || cb_runner_try(bisect->runner, &trial, 1, error);
+}
+
 gboolean cb_rates_examine(CbBisect *bisect, const GArray *ids, GError **error)
 {
     CbTrial baseline = { .options = bisect->baseline };

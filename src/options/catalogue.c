@@ -26,3 +26,6 @@ const CbCatalogueEntry cb_catalogue[] = {
     { "debug", CB_WORDS("-lineinfo", "-G -dopt=on", "-G") },
     { 0 },
 };
+
+const char *const cb_likeliest_cures[] = { "-Xptxas -O0", "-Xcicc -O0", "-G", "-O0", NULL };
+const char *const cb_likeliest_triggers[] = { "-use_fast_math", "-O3", "-G", NULL };

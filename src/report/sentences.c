@@ -187,6 +187,8 @@ static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
         /* A search makes its own sets, so the user cannot mend those that are invalid. */
         if (!c->swept && group->example->verdict == CB_VERDICT_INVALID)
             continue;
+        if (group->example->put_aside)
+            continue;
         if (n_listed++ >= MAX_REASONS) {
             n_unlisted += group->n_cells;
             continue;
@@ -207,6 +209,31 @@ static void add_unjudged_notes(GPtrArray *notes, const CbRunCase *c)
     if (n_unlisted > 0)
         cb_words_add_printf(notes, "%u more could not be judged; --json has the reasons.",
                             n_unlisted);
+}
+
+/* The options that `outcome` has and `baseline` lacks; all of them if there are none such. */
+static char *say_added_options(const CbOutcome *outcome, const CbOutcome *baseline)
+{
+    g_autoptr(CbWords) added = cb_words_new();
+    for (const char **flag = outcome->flags; *flag; flag++)
+        if (!cb_outcome_has(baseline, *flag))
+            cb_words_add(added, *flag);
+    const char *const *shown = added->len ? cb_words_view(added) : outcome->flags;
+    return *shown ? g_strjoinv(" ", (char **)shown) : g_strdup("no flags");
+}
+
+static void add_put_aside_note(GPtrArray *notes, const CbRunCase *c)
+{
+    g_autoptr(CbWords) sets = cb_words_new();
+    CB_FOR_EACH (const CbOutcome, outcome, c->outcomes)
+        if (outcome->put_aside)
+            g_ptr_array_add(sets, say_added_options(outcome, c->baseline));
+    g_autofree char *list = g_strjoinv("; ", (char **)cb_words_view(sets));
+    if (sets->len > 0)
+        cb_words_add_printf(notes,
+                            "Not waited for: %s. %s ran far longer than all sets that finished, "
+                            "and may hang. To wait for a set, give it to --bad.",
+                            list, sets->len == 1 ? "It" : "They");
 }
 
 static void add_no_effect_note(GPtrArray *notes, const CbRunCase *c)
@@ -237,6 +264,7 @@ GPtrArray *cb_say_case_notes(const CbRunCase *c)
         add_sentence(notes, "The rest could not be judged: ", conclusion->unjudged);
     cb_say_costs(c, notes);
     add_unjudged_notes(notes, c);
+    add_put_aside_note(notes, c);
     add_no_effect_note(notes, c);
     return notes;
 }

@@ -1,8 +1,11 @@
 /* The executor: the threads, cores and GPUs that all cases share. */
 #include "cudabisect/base/activity.h"
+#include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
 #include "resources.h"
+
+#include <math.h>
 
 enum {
     SPARE_WORKERS = 512,    /* most wait: for a core, a GPU, or a stage that another is building */
@@ -156,6 +159,21 @@ void cb_executor_for_each(CbExecutor *executor, const GPtrArray *items, guint li
     }
 }
 
+CbBuildFolder *cb_executor_build(CbExecutor *executor, CbBuildRequest request, GError **error)
+{
+    char *path = cb_folder_make_unique(cb_shutdown_scratch(), "cell", error);
+    if (!path)
+        return NULL;
+    request.folder = path;
+    request.only_builds = executor->settings.build_only || cb_case_only_builds(request.c);
+    CB_ACTIVITY activity = cb_activity_begin("building %s", request.c->name);
+    CbBuildFolder *folder = g_new(CbBuildFolder, 1);
+    *folder = (CbBuildFolder){ executor->settings.build(executor->builder, &request, error), path };
+    if (!folder->build)
+        g_clear_pointer(&folder, cb_build_folder_free);
+    return folder;
+}
+
 static CbActivity *begin_run_activity(const CbTrial *trial)
 {
     const char *verb = trial->confirms ? "confirming" : "trying";
@@ -185,13 +203,17 @@ static CbProcessResult *execute(CbExecutor *executor, CbLaunch *launch, const Cb
     g_auto(GStrv) env = cb_words_concat(cb_words_of(own_env), variant->env);
     g_auto(GStrv) argv = cb_words_concat(variant->wrapper, cb_words_of(build->argv));
 
+    double limit_s = c->timeout_s * (launch->retry_alone ? CB_RETRY_TIME_FACTOR : 1) *
+                     (variant->timeout_factor > 0 ? variant->timeout_factor : 1);
+    double short_s = launch->short_limit ? cb_short_limit_seconds(launch->short_limit) : INFINITY;
+    gboolean shortened = short_s < (limit_s > 0 ? limit_s : (double)INFINITY);
+
     g_autoptr(CbJudge) judge = cb_judge_new(c);
     CbCommand command = {
         .argv = cb_words_of(argv),
         .dir = variant->dir ? variant->dir : build->dir,
         .env = cb_words_of(env),
-        .timeout_s = c->timeout_s * (launch->retry_alone ? CB_RETRY_TIME_FACTOR : 1) *
-                     (variant->timeout_factor > 0 ? variant->timeout_factor : 1),
+        .timeout_s = shortened ? short_s : limit_s,
         .keep_bytes = c->compare.enabled ? COMPARED_BYTES : LOGGED_BYTES,
         .watch = cb_judge_watch,
         .watch_data = judge,
@@ -202,9 +224,11 @@ static CbProcessResult *execute(CbExecutor *executor, CbLaunch *launch, const Cb
     CbProcessResult *result = cb_process_run(&command, error);
     launch->overlapped |= g_atomic_int_get(&executor->runs_started) != started + 1;
     g_atomic_int_inc(&executor->runs_ended);
-    if (result)
-        launch->judgement = cb_judge_decide(judge, result);
-    if (result && launch->numbers) {
+    if (!result)
+        return NULL;
+    launch->judgement = cb_judge_decide(judge, result);
+    launch->cut_short = shortened && result->timed_out;
+    if (launch->numbers) {
         cb_numbers_set(launch->numbers, CB_METRIC_TIME, cb_estimate_exact(result->seconds));
         cb_judge_read_numbers(judge, launch->numbers);
     }

@@ -7,6 +7,7 @@
 #include "devices.h"
 #include "judge.h"
 #include "recent_builds.h"
+#include "short_limit.h"
 
 CbDevices *cb_executor_devices(CbExecutor *executor);
 CbRecentBuilds *cb_executor_recent_builds(CbExecutor *executor);
@@ -18,6 +19,9 @@ void cb_executor_count(CbExecutor *executor, CbExecutorCounts more);
 void cb_executor_for_each(CbExecutor *executor, const GPtrArray *items, guint limit,
                           void (*work)(void *item));
 
+/* Carries out `request` in a new folder. It fills in `folder` and `only_builds`. */
+CbBuildFolder *cb_executor_build(CbExecutor *executor, CbBuildRequest request, GError **error);
+
 /* One run of a finished build. */
 typedef struct {
     const CbCase *c;
@@ -27,6 +31,9 @@ typedef struct {
     gboolean alone;       /* no other run may overlap it */
     gboolean retry_alone; /* no build may either, and its time limit is longer */
 
+    /* If not NULL, the run ends at this limit, where that comes before the case's own. */
+    const CbShortLimit *short_limit;
+
     /* If not NULL, the run is a sample: no build or other run may overlap it, and this table gets
      * its time and the numbers that it prints. */
     GHashTable **numbers;
@@ -34,6 +41,7 @@ typedef struct {
     /* The results. */
     CbJudgement judgement;
     gboolean overlapped; /* another run, of any case, went on during it */
+    gboolean cut_short;  /* it was ended at the short limit */
 } CbLaunch;
 
 /* Waits for the GPU and cores that the run needs, makes it, and judges it. */

@@ -1,9 +1,7 @@
 #include "run_once.h"
 
 #include "compare.h"
-#include "cudabisect/base/activity.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/search/odds.h"
@@ -15,12 +13,6 @@ enum { LONGEST_LOG = 256 << 10, SHELL_SYNTAX = 2, SHELL_CANNOT_RUN = 126, SHELL_
 /* A failure beside other runs gets this long to show itself alone, and at least this many runs. */
 enum { RECHECK_S = 5, FEWEST_RECHECKS = 3 };
 
-/* The first run of a program, which other sets that build the same bytes need not repeat. */
-typedef struct {
-    CbRunResult result;
-    gboolean done;
-} SharedRun;
-
 struct CbCaseRuns {
     CbExecutor *executor;
     const CbExecutorSettings *settings;
@@ -31,10 +23,9 @@ struct CbCaseRuns {
     CbSlots *run_lock;               /* held by each run of a case that is not `parallel` */
     CbSlots *recheck_lock;           /* held while a failure is repeated alone */
     gint no_image_fails, runs_alone; /* atomic */
-
-    GMutex lock; /* guards `shared_runs` */
-    GCond shared_run_done;
-    GHashTable *shared_runs; /* SharedRun, by the program's digest and its environment */
+    CbEarlyBuilds *early_builds;
+    CbSharedRuns *shared_runs; /* by program_key() */
+    CbShortLimit short_limit;
 };
 
 CbCaseRuns *cb_case_runs_new(CbExecutor *executor, const CbCase *c, CbInputs *inputs,
@@ -50,10 +41,9 @@ CbCaseRuns *cb_case_runs_new(CbExecutor *executor, const CbCase *c, CbInputs *in
         .reference = reference,
         .run_lock = cb_slots_new(1),
         .recheck_lock = cb_slots_new(1),
-        .shared_runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .early_builds = cb_early_builds_new(executor, c),
+        .shared_runs = cb_shared_runs_new(),
     };
-    g_mutex_init(&runs->lock);
-    g_cond_init(&runs->shared_run_done);
     return runs;
 }
 
@@ -61,33 +51,37 @@ void cb_case_runs_free(CbCaseRuns *runs)
 {
     cb_slots_free(runs->run_lock);
     cb_slots_free(runs->recheck_lock);
-    g_hash_table_unref(runs->shared_runs);
-    g_mutex_clear(&runs->lock);
-    g_cond_clear(&runs->shared_run_done);
+    cb_early_builds_free(runs->early_builds);
+    cb_shared_runs_free(runs->shared_runs);
     g_free(runs);
+}
+
+CbEarlyBuilds *cb_case_runs_early_builds(CbCaseRuns *runs)
+{
+    return runs->early_builds;
+}
+
+CbShortLimit *cb_case_runs_short_limit(CbCaseRuns *runs)
+{
+    return &runs->short_limit;
 }
 
 static gboolean build_in_new_folder(CbJob *job, GError **error)
 {
     const CbCaseRuns *runs = job->runs;
-    char *path = cb_folder_make_unique(cb_shutdown_scratch(), "cell", error);
-    if (!path)
-        return FALSE;
     const CbCase *copy = job->trial.variant ? job->trial.variant->c : NULL;
     CbBuildRequest request = {
         .c = copy ? copy : runs->c,
         .options = job->trial.options,
         .plan = job->trial.plan,
-        .folder = path,
         .plain = copy || job->set->rebuilt || job->no_cache,
-        .only_builds = runs->settings->build_only || cb_case_only_builds(runs->c),
         .retry_alone = job->trial.retry_alone,
     };
-    CB_ACTIVITY activity = cb_activity_begin("building %s", runs->c->name);
-    CbBuild *build = runs->settings->build(cb_executor_builder(runs->executor), &request, error);
-    job->folder = g_new(CbBuildFolder, 1);
-    *job->folder = (CbBuildFolder){ build, path };
-    if (!build || !cb_inputs_check(runs->inputs, error))
+    if (!copy && !request.plan && !request.retry_alone)
+        job->folder = cb_early_builds_take(runs->early_builds, request.options, request.plain);
+    if (!job->folder)
+        job->folder = cb_executor_build(runs->executor, request, error);
+    if (!job->folder || !cb_inputs_check(runs->inputs, error))
         return FALSE;
     if (!cb_case_traits(runs->c)->builds_as_it_runs)
         cb_executor_count(runs->executor, (CbExecutorCounts){ .builds = 1 });
@@ -114,15 +108,13 @@ gboolean cb_job_build(CbJob *job, GError **error)
 CbBuild *cb_job_build_aside(const CbJob *job, CbBuildRequest request, GError **error)
 {
     const CbCaseRuns *runs = job->runs;
-    g_autofree char *path = cb_folder_make_unique(cb_shutdown_scratch(), "cell", error);
-    if (!path)
-        return NULL;
     request.c = runs->c;
-    request.folder = path;
-    g_autoptr(CbBuild) build =
-        runs->settings->build(cb_executor_builder(runs->executor), &request, error);
-    cb_folder_remove(path);
-    if (!build || !cb_inputs_check(runs->inputs, error))
+    CbBuildFolder *folder = cb_executor_build(runs->executor, request, error);
+    if (!folder)
+        return NULL;
+    g_autoptr(CbBuild) build = g_steal_pointer(&folder->build);
+    cb_build_folder_free(folder);
+    if (!cb_inputs_check(runs->inputs, error))
         return NULL;
     cb_executor_count(runs->executor, (CbExecutorCounts){ .builds = 1 });
     return g_steal_pointer(&build);
@@ -338,7 +330,29 @@ static CbProcessResult *repeat_alone(CbJob *job, CbLaunch *launch, GError **erro
     }
 }
 
-static CbProcessResult *launch_undisturbed(CbJob *job, const CbGpu *gpu, CbJudgement *judgement,
+/* Only a set's first run is put aside. To drop a later one would hide an occasional hang. */
+static gboolean may_put_aside(const CbJob *job)
+{
+    return job->trial.may_put_aside && job->set->outcome->runs == 0;
+}
+
+/* The short limit, if it applies to the job's next run. Once a set is known to hang, to wait for
+ * the full limit again would tell nothing new. */
+static const CbShortLimit *choose_short_limit(const CbJob *job)
+{
+    gboolean applies = may_put_aside(job) || job->set->hangs;
+    return applies && !job->trial.retry_alone && !job->numbers ? &job->runs->short_limit : NULL;
+}
+
+static CbRunResult put_aside(double seconds)
+{
+    return (CbRunResult){
+        .judgement.reason = cb_intern("not waited for: it ran far longer than all that finished"),
+        .put_aside_after_s = seconds,
+    };
+}
+
+static CbProcessResult *launch_undisturbed(CbJob *job, const CbGpu *gpu, CbRunResult *result,
                                            GError **error)
 {
     CbCaseRuns *runs = job->runs;
@@ -350,6 +364,7 @@ static CbProcessResult *launch_undisturbed(CbJob *job, const CbGpu *gpu, CbJudge
         .gpu = gpu,
         .alone = sets_reference || chooses_gpus,
         .retry_alone = job->trial.retry_alone,
+        .short_limit = choose_short_limit(job),
         .numbers = job->numbers,
     };
     CbProcessResult *process = launch_and_compare(job, &launch, error);
@@ -359,9 +374,16 @@ static CbProcessResult *launch_undisturbed(CbJob *job, const CbGpu *gpu, CbJudge
         process = repeat_alone(job, &launch, error);
         cb_slots_give(runs->recheck_lock, 1);
     }
-    if (!launch.overlapped && launch.judgement.failure)
-        job->set->fails_alone = launch.judgement.failure;
-    *judgement = launch.judgement;
+    if (!process)
+        return NULL;
+    *result = launch.cut_short && may_put_aside(job)
+                  ? put_aside(process->seconds)
+                  : (CbRunResult){ .judgement = launch.judgement };
+    if (!launch.overlapped && result->judgement.failure)
+        job->set->fails_alone = result->judgement.failure;
+    if (job->set->own && !process->timed_out)
+        cb_short_limit_add_run(&runs->short_limit, process->seconds);
+    job->set->hangs |= job->set->own && launch.retry_alone && process->timed_out;
     return process;
 }
 
@@ -382,13 +404,15 @@ static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **
 {
     CbCaseRuns *runs = job->runs;
     *result = (CbRunResult){ 0 };
-    g_autoptr(CbProcessResult) process = launch_undisturbed(job, gpu, &result->judgement, error);
+    g_autoptr(CbProcessResult) process = launch_undisturbed(job, gpu, result, error);
     if (!process || !check_started(job, process, &result->judgement, error))
         return FALSE;
     if (cb_case_traits(runs->c)->builds_as_it_runs &&
         !(cb_inputs_check_after_script(runs->inputs, error) &&
           update_build(job, process, !cb_judgement_passed(&result->judgement), error)))
         return FALSE;
+    if (result->put_aside_after_s > 0)
+        return TRUE;
     CbOutcome *outcome = job->set->outcome;
     outcome->seconds += (float)process->seconds;
     if (outcome->fastest_run_s <= 0 || process->seconds < outcome->fastest_run_s)
@@ -401,40 +425,47 @@ static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **
     return store_log(job, text, result, error);
 }
 
-/* Sets that build the same program share its first run. */
+/* Names the job's program and its environment; NULL if its runs are not to be shared. */
+static char *program_key(const CbJob *job)
+{
+    const char *binary = job->folder->build->binary;
+    if (!binary || job->trial.variant || job->set->rebuilt || is_reference(job) ||
+        job->trial.retry_alone || job->numbers)
+        return NULL;
+    g_autofree const char **env = cb_options_env(job->trial.options);
+    g_autofree char *joined = g_strjoinv("\n", (char **)env);
+    return g_strconcat(binary, joined, NULL);
+}
+
+/* An experiment whose plan left the program as it was takes over all the runs that it has had. The
+ * case's own sets share only the first, so that each one's count of runs is a sample of its own. */
+static gboolean find_shared_run(const CbJob *job, const char *program, CbRunResult *result)
+{
+    CbSharedRuns *shared = job->runs->shared_runs;
+    const CbOutcome *outcome = job->set->outcome;
+    if (!job->set->own)
+        return cb_shared_runs_get(shared, program, outcome->runs, result) &&
+               !result->judgement.reason;
+    return outcome->runs == 0 && !outcome->put_aside &&
+           cb_shared_runs_await_first(shared, program, result) &&
+           (may_put_aside(job) || result->put_aside_after_s <= 0);
+}
+
 static gboolean run_or_share(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **error)
 {
     CbCaseRuns *runs = job->runs;
-    const char *binary = job->folder->build->binary;
-    if (!binary || job->set->outcome->runs || !job->set->own || job->set->rebuilt ||
-        is_reference(job) || job->trial.retry_alone || job->numbers)
+    g_autofree char *program = program_key(job);
+    if (!program)
         return run(job, gpu, result, error);
-
-    g_autofree const char **env = cb_options_env(job->trial.options);
-    g_autofree char *joined = g_strjoinv("\n", (char **)env);
-    g_autofree char *key = g_strconcat(binary, joined, NULL);
-    g_mutex_lock(&runs->lock);
-    SharedRun *shared = g_hash_table_lookup(runs->shared_runs, key);
-    gboolean ours = !shared;
-    if (ours) {
-        shared = g_new0(SharedRun, 1);
-        g_hash_table_insert(runs->shared_runs, g_steal_pointer(&key), shared);
-    }
-    while (!ours && !shared->done)
-        g_cond_wait(&runs->shared_run_done, &runs->lock);
-    *result = shared->result;
-    g_mutex_unlock(&runs->lock);
-    if (!ours)
+    if (find_shared_run(job, program, result))
         return cb_executor_check(runs->executor, error);
 
     /* Work is called off before those who wait can take a run that was never made for a pass. */
     g_autoptr(GError) run_error = NULL;
     if (!run(job, gpu, result, &run_error))
         cb_executor_abandon(runs->executor, run_error);
-    g_mutex_lock(&runs->lock);
-    *shared = (SharedRun){ *result, TRUE };
-    g_cond_broadcast(&runs->shared_run_done);
-    g_mutex_unlock(&runs->lock);
+    if (job->set->own)
+        cb_shared_runs_add(runs->shared_runs, program, job->set->outcome->runs, result);
     return cb_executor_check(runs->executor, error);
 }
 

@@ -2,7 +2,9 @@
 #ifndef CUDABISECT_RUN_RUN_ONCE_H
 #define CUDABISECT_RUN_RUN_ONCE_H
 
+#include "early_builds.h"
 #include "resources.h"
+#include "shared_runs.h"
 
 /* The output that all runs of a case are compared with. Its set is run before all others. */
 typedef struct {
@@ -20,12 +22,17 @@ CbCaseRuns *cb_case_runs_new(CbExecutor *executor, const CbCase *c, CbInputs *in
                              const CbGpu *gpu, CbReference *reference);
 void cb_case_runs_free(CbCaseRuns *runs);
 
+CbEarlyBuilds *cb_case_runs_early_builds(CbCaseRuns *runs);
+CbShortLimit *cb_case_runs_short_limit(CbCaseRuns *runs);
+
 /* One set of options, with its plan and variant. */
 typedef struct {
     CbOutcome *outcome;
     const CbFailure *fails_alone; /* how it has failed with no other run beside it, or NULL */
     CbJudgement by_limits;        /* what the limits of the case say of it, once it is `measured` */
+    float put_aside_after_s;      /* how long it was last given, if its outcome is `put_aside` */
     guint measured : 1;
+    guint hangs : 1;   /* it has run out of time even alone, with a longer limit */
     guint own : 1;     /* it has neither plan nor variant, so it is in the journal */
     guint cached : 1;  /* its runs so far were of a build from the cache */
     guint rebuilt : 1; /* it has been built without the cache, as it will be from now */
@@ -41,13 +48,6 @@ typedef struct {
     CbBuildFolder *folder; /* the set's build, or NULL */
     GHashTable **numbers;  /* as in CbLaunch, for the next run; or NULL */
 } CbJob;
-
-typedef struct {
-    CbJudgement judgement;
-    gboolean invalid;
-    gboolean final;  /* another run would tell nothing new */
-    const char *log; /* the path of a log that is stored already, or NULL */
-} CbRunResult;
 
 /* Gives the job a build, unless it has one. Fills in what the outcome says of the build. */
 gboolean cb_job_build(CbJob *job, GError **error);

@@ -175,6 +175,9 @@ void cb_runner_resume(CbCaseRunner *runner, const CbRunCase *earlier)
         }
         if (past->metrics)
             g_hash_table_ref(past->metrics);
+        if (past->runs && !cb_outcome_count(past, cb_failure_of(CB_FAILURE_TIMEOUT)))
+            cb_short_limit_add_run(cb_case_runs_short_limit(runner->runs),
+                                   (double)past->seconds / past->runs);
         set->build_failed = cb_outcome_failed(past) && !past->built;
         set->cached = runner->settings->cache_dir && !cb_case_traits(runner->c)->hides_compiles;
     }
@@ -186,9 +189,18 @@ static gboolean is_stale(const CbCaseRunner *runner, const CbSet *set)
     return set->cached && cb_runner_distrusts_cache(runner);
 }
 
+/* Whether a set that was put aside would now be given much longer. */
+static gboolean gets_longer(const CbCaseRunner *runner, const CbSet *set, const CbTrial *trial)
+{
+    double short_s = cb_short_limit_seconds(cb_case_runs_short_limit(runner->runs));
+    return !trial->may_put_aside || short_s > 2 * (double)set->put_aside_after_s;
+}
+
 static gboolean wants_more(const CbCaseRunner *runner, const CbSet *set, const CbTrial *trial)
 {
     const CbOutcome *outcome = set->outcome;
+    if (outcome->put_aside)
+        return trial->runs && !trial->build_only && gets_longer(runner, set, trial);
     if (set->build_failed || outcome->verdict == CB_VERDICT_INVALID ||
         outcome->verdict == CB_VERDICT_SKIPPED)
         return FALSE;
@@ -209,7 +221,7 @@ static void forget_runs(CbOutcome *outcome)
     outcome->runs = outcome->failures = 0;
     outcome->failure = NULL;
     outcome->reason = outcome->detail = outcome->log = NULL;
-    outcome->built = outcome->no_image = outcome->within_build_limits = FALSE;
+    outcome->built = outcome->no_image = outcome->put_aside = outcome->within_build_limits = FALSE;
     g_clear_pointer(&outcome->other_failures, g_hash_table_unref);
     g_clear_pointer(&outcome->metrics, g_hash_table_unref);
 }
@@ -243,6 +255,8 @@ static gboolean record(CbCaseRunner *runner, CbJob *job, const CbRunResult *resu
     const CbJudgement *judgement = &result->judgement;
     if (!outcome->log)
         outcome->log = result->log;
+    outcome->put_aside = result->put_aside_after_s > 0;
+    job->set->put_aside_after_s = (float)result->put_aside_after_s;
     if (!judgement->reason) {
         if (judgement->failure && !outcome->failures) {
             outcome->detail = judgement->detail;
@@ -418,6 +432,7 @@ static void merge(CbTrial *into, const CbTrial *trial)
     into->no_cache |= trial->no_cache;
     into->retry_alone |= trial->retry_alone;
     into->no_image_fails |= trial->no_image_fails;
+    into->may_put_aside &= trial->may_put_aside;
 }
 
 static void add_job(JobGroup *group, CbSet *set, const CbTrial *trial)
@@ -470,6 +485,17 @@ gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GE
     }
     cb_executor_for_each(runner->executor, groups, concurrency(runner), do_group);
     return cb_executor_check(runner->executor, error);
+}
+
+void cb_runner_build_early(CbCaseRunner *runner, const CbOptions *options, gboolean no_cache)
+{
+    if (runner->settings->jobs == 1 || cb_case_traits(runner->c)->builds_as_it_runs ||
+        cb_runner_distrusts_cache(runner))
+        return;
+    g_autofree char *key = key_of(&(CbTrial){ .options = options }, NULL);
+    const CbSet *set = g_hash_table_lookup(runner->sets, key);
+    if (!set || (no_cache ? !set->rebuilt : set->outcome->verdict == CB_VERDICT_PENDING))
+        cb_early_builds_start(cb_case_runs_early_builds(runner->runs), options, no_cache);
 }
 
 /* Builds and runs the reference once more, in a later second, to see whether it prints the time of

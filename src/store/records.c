@@ -308,6 +308,7 @@ cJSON *cb_record_from_outcome(const char *name, const CbOutcome *outcome)
     add_if(record, "machine_code", outcome->machine_code);
     add_if(record, "jit", outcome->jit);
     add_if(record, "no_image", outcome->no_image);
+    add_if(record, "put_aside", outcome->put_aside);
     add_if(record, "within_build_limits", outcome->within_build_limits);
     return record;
 }
@@ -347,6 +348,7 @@ CbOutcome *cb_record_to_outcome(const cJSON *record)
     outcome->machine_code = cJSON_IsTrue(cb_field_get(record, "machine_code")) != 0;
     outcome->jit = cJSON_IsTrue(cb_field_get(record, "jit")) != 0;
     outcome->no_image = cJSON_IsTrue(cb_field_get(record, "no_image")) != 0;
+    outcome->put_aside = cJSON_IsTrue(cb_field_get(record, "put_aside")) != 0;
     outcome->within_build_limits = cJSON_IsTrue(cb_field_get(record, "within_build_limits")) != 0;
     return g_steal_pointer(&outcome);
 }

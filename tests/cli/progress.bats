@@ -107,3 +107,14 @@ END
     cudabisect 2 bisect --host-only --script ./try.sh --bad '-DA -DB' --resume
     expect_in "$stderr" 'try.sh, of case '
 }
+
+@test "the likeliest cure is confirmed before the rest of the catalogue is tried" {
+    write_script try.sh <<'END'
+echo "$*" >>"$BATS_TEST_TMPDIR/tried"
+has '-Xptxas -O0' || has -fmad=false
+END
+    cudabisect 0 bisect --host-only --script ./try.sh --json
+    expect_findings 'cure -fmad=false: exit 1; cure -Xptxas -O0: exit 1'
+    [ "$(grep -v CUDABISECT_CONTROL "$BATS_TEST_TMPDIR/tried" | grep . | head -n 5 | sort -u)" = \
+        '-Xptxas -O0' ]
+}

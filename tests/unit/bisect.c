@@ -33,6 +33,7 @@ static const char dryrun_text[] = "#$ gcc -E x.cu -o " FILE_PATH ".ii\n"
                                   "#$ fatbinary " FILE_PATH ".ptx -o " FILE_PATH ".fatbin.c\n";
 
 static Bug bug;
+static gint builds_made; /* atomic */
 
 static gboolean meets_bug(const char *source, const CbOptions *options)
 {
@@ -90,6 +91,8 @@ static CbBuild *fake_build(G_GNUC_UNUSED CbBuilder *builder, const CbBuildReques
     CbBuild *build = g_new0(CbBuild, 1);
     build->machine_code = TRUE;
     build->argv = cb_words_concat(CB_WORDS(wrong ? "/bin/false" : "/bin/true"), NULL);
+    build->binary = g_strdup(build->argv[0]);
+    g_atomic_int_inc(&builds_made);
     return build;
 }
 
@@ -118,7 +121,7 @@ static void set_up(Fixture *f, const void *row)
     f->journal = cb_journal_create(folder, &(CbRunHeader){ .command = "bisect" }, NULL);
     g_assert_true(cb_journal_add_case(f->journal, c->name, c->dir, NULL, NULL, NULL));
 
-    CbExecutorSettings settings = { .jobs = 1,
+    CbExecutorSettings settings = { .jobs = 2,
                                     .nvcc = "/no/nvcc",
                                     .out_dir = folder,
                                     .gpus = &f->gpus,
@@ -226,6 +229,47 @@ static void test_variants_share_a_build(Fixture *f, G_GNUC_UNUSED const void *ro
         g_assert_cmpuint(count_builds(f, &trials[i], 1), ==, 1);
 }
 
+static guint count_runs(Fixture *f, CbTrial *trial)
+{
+    guint before = cb_executor_counts(f->executor).runs;
+    g_assert_true(cb_runner_try(f->runner, trial, 1, NULL));
+    return cb_executor_counts(f->executor).runs - before;
+}
+
+static void test_experiments_share_runs(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    g_autoptr(CbOptions) options = cb_options_parse(bug.flags, NULL, NULL);
+    g_autoptr(CbOptions) same_program = cb_options_parse("-G -DA", NULL, NULL);
+    g_autoptr(CbBuildPlan) plan = cb_plan_new();
+    const CbVariant variant = { .label = "variant" };
+    g_assert_cmpuint(count_runs(f, &(CbTrial){ .options = options, .runs = 4 }), ==, 4);
+
+    CbTrial experiment = { .options = options, .plan = plan, .runs = 6 };
+    g_assert_cmpuint(count_runs(f, &experiment), ==, 2);
+    g_assert_cmpuint(experiment.outcome->failures, ==, 6);
+
+    /* Another set of the case shares the first run alone, and a variant none. */
+    g_assert_cmpuint(count_runs(f, &(CbTrial){ .options = same_program, .runs = 4 }), ==, 3);
+    CbTrial altered = { .options = options, .variant = &variant, .runs = 4 };
+    g_assert_cmpuint(count_runs(f, &altered), ==, 4);
+}
+
+static void test_early_build(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    g_autoptr(CbOptions) options = cb_options_parse(bug.flags, NULL, NULL);
+    g_atomic_int_set(&builds_made, 0);
+    cb_runner_build_early(f->runner, options, FALSE);
+    cb_runner_build_early(f->runner, options, FALSE);
+    while (g_atomic_int_get(&builds_made) == 0)
+        g_thread_yield();
+    g_assert_cmpuint(cb_runner_count(f->runner), ==, 0);
+
+    CbTrial trial = { .options = options, .runs = 1 };
+    g_assert_cmpuint(count_runs(f, &trial), ==, 1);
+    g_assert_cmpint(trial.outcome->verdict, ==, CB_VERDICT_FAIL);
+    g_assert_cmpint(g_atomic_int_get(&builds_made), ==, 1);
+}
+
 static const struct {
     Bug bug;
     void (*test)(Fixture *f, const void *row);
@@ -240,6 +284,10 @@ static const struct {
     { { "/crossing/host", "-G", "d.cu", CB_STAGE_HOST }, test_crossing },
     { { "/runner/variants-share-a-build", "-G", "a.cu", CB_STAGE_CICC },
       test_variants_share_a_build },
+    { { "/runner/experiments-share-the-runs-of-a-program", "-G", "a.cu", CB_STAGE_CICC },
+      test_experiments_share_runs },
+    { { "/runner/an-early-build-is-not-made-again", "-G", "a.cu", CB_STAGE_CICC },
+      test_early_build },
 };
 
 int main(int argc, char **argv)

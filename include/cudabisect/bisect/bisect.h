@@ -14,6 +14,7 @@ typedef struct {
     CbBuilder *builder;
     const CbOutcome *baseline_outcome; /* NULL until cb_bisect_start() */
     gboolean only_builds;              /* a pass means no more than that it builds */
+    gboolean puts_aside; /* its search does not wait for slow sets unless it needs them */
 
     CbOptions *baseline; /* NULL until cb_bisect_start() */
     CbOptions *given;    /* the user's starting point, which is never blamed; or NULL */

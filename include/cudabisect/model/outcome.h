@@ -35,8 +35,9 @@ typedef struct {
     float fastest_run_s;        /* of those that this process made, or 0; not stored */
     guint built : 1;
     guint machine_code : 1;
-    guint jit : 1;      /* the driver's JIT ran it: it was forced, or had no machine code */
-    guint no_image : 1; /* skipped only because it holds no code for this GPU */
+    guint jit : 1;       /* the driver's JIT ran it: it was forced, or had no machine code */
+    guint no_image : 1;  /* skipped only because it holds no code for this GPU */
+    guint put_aside : 1; /* skipped only because a search did not wait for its run to end */
     guint within_build_limits : 1; /* it is known to keep those limits that need no run */
 } CbOutcome;
 

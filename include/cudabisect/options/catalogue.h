@@ -14,4 +14,9 @@ typedef struct {
  * are for the caller to add to the entry "target". */
 extern const CbCatalogueEntry cb_catalogue[];
 
+/* The values of the catalogue that are tried first, in this order: for a program that fails, and
+ * for one that passes. Each list ends with NULL. */
+extern const char *const cb_likeliest_cures[];
+extern const char *const cb_likeliest_triggers[];
+
 #endif

@@ -60,6 +60,10 @@ typedef struct {
     gboolean no_image_fails;  /* the user called it bad, so even "no kernel image" is a failure */
     gboolean confirms;        /* progress calls it a confirmation */
 
+    /* If its first run takes far longer than all of the case's that finished, end it, and leave the
+     * set skipped and `put_aside`. A later trial without this gives it the full time limit. */
+    gboolean may_put_aside;
+
     /* The answer: it lasts as long as the runner, and later trials of the same set update it. */
     const CbOutcome *outcome;
 } CbTrial;
@@ -97,6 +101,10 @@ const CbGpu *cb_runner_gpu(const CbCaseRunner *runner);
  * by then, but for those with a plan or a variant, which are not the case's own. FALSE means that
  * nothing more can be trusted: a dead GPU, a full disk, an interrupt. */
 gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GError **error);
+
+/* Starts to build `options`, and returns at once: a trial with no plan is about to need that build.
+ * `no_cache` is as in CbTrial. No outcome changes. It does nothing with only one job. */
+void cb_runner_build_early(CbCaseRunner *runner, const CbOptions *options, gboolean no_cache);
 
 /* Takes over the outcomes of an earlier part of this run. Call it before anything is tried. */
 void cb_runner_resume(CbCaseRunner *runner, const CbRunCase *earlier);
