@@ -7,8 +7,10 @@
 #include "lines.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define NAME "UBSan"
+#define STARTED "cudabisect-ubsan: started"
 #define CHECKS                                                                                     \
     "signed-integer-overflow,shift-base,shift-exponent,array-bounds,integer-divide-by-zero,"       \
     "float-cast-overflow,bool,enum,alignment"
@@ -54,7 +56,8 @@ static gboolean run(CbExplainState *state, GError **error)
     /* clang's driver drops these options for a GPU, so they go straight to its compiler. */
     const char *const *flags =
         CB_WORDS("-O1", "-include", handlers, "-Xclang", ("-fsanitize=return,unreachable," CHECKS),
-                 "-Xclang", ("-fsanitize-recover=" CHECKS));
+                 "-Xclang", ("-fsanitize-recover=" CHECKS), "-Xclang",
+                 "-finstrument-function-entry-bare");
     g_autoptr(CbBuildPlan) plan = NULL;
     /* A report names a file where clang read it, which for a project may be in a build's copy. */
     g_autoptr(GPtrArray) units = NULL;
@@ -64,12 +67,14 @@ static gboolean run(CbExplainState *state, GError **error)
         return TRUE;
 
     CbTrial trial = { .options = state->traced_options, .plan = plan };
-    g_autofree char *output = cb_explain_output_of(state, &trial, NULL, error);
-    g_autoptr(GPtrArray) files = output ? cb_guilty_ptx(state, units, error) : NULL;
+    g_auto(CbRunOutput) output = { 0 };
+    if (!cb_explain_run(state, &trial, NULL, &output, error))
+        return FALSE;
+    g_autoptr(GPtrArray) files = cb_guilty_ptx(state, units, error);
     if (!files)
         return FALSE;
     gboolean unplaced =
-        read_reports(state, files->len ? ((CbGuiltyPtx *)files->pdata[0])->unit : NULL, output);
+        read_reports(state, files->len ? ((CbGuiltyPtx *)files->pdata[0])->unit : NULL, output.text);
 
     CbClue *clue = &state->evidence.clues[CB_CLUE_UBSAN];
     const CbOutcome *outcome = trial.outcome;
@@ -85,6 +90,13 @@ static gboolean run(CbExplainState *state, GError **error)
         cb_explain_not_done(state, NAME,
                             "its reports may have been lost, since the run ended in %s",
                             outcome->failure->signature);
+    } else if (!strstr(output.text, STARTED)) {
+        cb_explain_not_done(state, NAME,
+                            "nothing that the checked kernel prints reached us. Either the run "
+                            "command hides the output (give CTest -V), or the program ends before "
+                            "it synchronises, or the kernel did not run");
+    } else if (output.truncated) {
+        cb_explain_not_done(state, NAME, "the program prints too much for all of it to be read");
     } else {
         clue->answer = CB_NO;
         cb_explain_say(state, "UBSan reports nothing in the guilty kernel.");

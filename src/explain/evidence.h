@@ -44,6 +44,7 @@ typedef struct {
     gboolean flips;          /* some options make the difference, so there is a passing side */
     gboolean confirmed;      /* and plain nvcc agrees */
     gboolean has_gpu_code;   /* the case is built by nvcc to run on a GPU */
+    gboolean has_front_ends; /* libraries such as Triton launch its kernels, and check each launch */
     gboolean has_sole_stage; /* the options that differ all go to `sole_stage` and to no other */
     CbStage sole_stage;
 

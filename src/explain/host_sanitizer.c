@@ -2,14 +2,18 @@
 #include "experiments.h"
 #include "lines.h"
 
+#include <string.h>
+
 #define NAME "Host sanitizers"
 
 /* UBSan's line; or ASan's, with the first few frames of its stack. */
 #define REPORT "^.*: runtime error: (.*)|ERROR: AddressSanitizer: (\\S+).*(?:\n.*){0,12}"
 
-/* The CUDA driver maps memory where ASan would keep a gap. A leak makes no program fail. */
+/* The CUDA driver maps memory where ASan would keep a gap. A leak makes no program fail. With
+ * verbosity, ASan prints STARTED, which shows that a report would have been seen. */
 #define ASAN_OPTIONS                                                                               \
-    "ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0:detect_stack_use_after_return=1"
+    "ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0:detect_stack_use_after_return=1:verbosity=1"
+#define STARTED "AddressSanitizer Init done"
 
 static gboolean check_side(CbExplainState *state, CbSide side, CbClue *clue, GError **error)
 {
@@ -18,13 +22,13 @@ static gboolean check_side(CbExplainState *state, CbSide side, CbClue *clue, GEr
                              "-g -Xcompiler -fsanitize=undefined -Xcompiler -fsanitize=address "
                              "-Xcompiler -fsanitize=float-cast-overflow");
     CbTrial trial = { .options = options };
-    g_autofree char *output = cb_explain_output_of(state, &trial, CB_WORDS(ASAN_OPTIONS), error);
-    if (!output)
+    g_auto(CbRunOutput) output = { 0 };
+    if (!cb_explain_run(state, &trial, CB_WORDS(ASAN_OPTIONS), &output, error))
         return FALSE;
     g_autoptr(GRegex) pattern =
         g_regex_new(REPORT, G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(pattern, output, 0, &match); g_match_info_matches(match);
+    for (g_regex_match(pattern, output.text, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
         g_autofree char *report = g_match_info_fetch(match, 0);
         g_autofree char *fault = g_match_info_fetch(match, g_match_info_get_match_count(match) - 1);
@@ -42,10 +46,17 @@ static gboolean check_side(CbExplainState *state, CbSide side, CbClue *clue, GEr
         return TRUE;
     }
     const CbOutcome *outcome = trial.outcome;
-    clue->answer = outcome->built && cb_outcome_judged(outcome) ? CB_NO : CB_UNTESTED;
-    return clue->answer == CB_NO ||
-           cb_explain_not_done(state, NAME, "the case cannot be built and run with them: %s",
-                               outcome->detail ? outcome->detail : cb_outcome_reason(outcome));
+    clue->answer = CB_UNTESTED;
+    if (!outcome->built || !cb_outcome_judged(outcome))
+        return cb_explain_not_done(state, NAME, "the case cannot be built and run with them: %s",
+                                   outcome->detail ? outcome->detail : cb_outcome_reason(outcome));
+    if (!strstr(output.text, STARTED))
+        return cb_explain_not_done(state, NAME,
+                                   "nothing that they print reached us. Either the run command "
+                                   "hides standard error (give CTest -V), or the program was built "
+                                   "without them");
+    clue->answer = CB_NO;
+    return TRUE;
 }
 
 /* An optimiser may remove the bad access along with its check, so the passing side is run too. */

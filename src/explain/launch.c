@@ -7,9 +7,11 @@
 
 enum { REGISTERS_PER_BLOCK = 65536, THREADS_PER_BLOCK = 1024, DEFAULT_SHARED_BYTES = 48 << 10 };
 
-/* The groups of the line that launch.cpp prints. */
+#define NAME "Launches"
+
+/* The groups of the line that launch.cpp logs. */
 enum { ERROR = 1, THREADS, SHARED_BYTES, REGISTERS, MAX_THREADS, KERNEL };
-#define REPORT "cudabisect-launch: (\\d+) (\\d+) (\\d+) (\\d+) (\\d+) (\\S+)"
+#define REPORT "refused (\\d+) (\\d+) (\\d+) (\\d+) (\\d+) (\\S+)"
 
 static guint64 number(const GMatchInfo *report, int group)
 {
@@ -34,11 +36,13 @@ static char *describe(const GMatchInfo *report)
                            threads);
 }
 
-static char *output_of_side(CbExplainState *state, CbSide side, GError **error)
+/* Runs a side, and sets `log` to what launch.cpp wrote. If it was not at work, lists the experiment
+ * as not done and leaves `log` NULL. */
+static gboolean watch_side(CbExplainState *state, CbSide side, char **log, GError **error)
 {
     g_autofree char *source = cb_explain_write(state, "launch.cpp", cb_asset_launch, error);
     if (!source)
-        return NULL;
+        return FALSE;
     g_autoptr(CbBuildPlan) plan = cb_plan_new();
     plan->link_words = cb_words_concat(
         CB_WORDS(source, "-w", "-fPIC", "-Wl,--wrap=__cudaGetKernel",
@@ -48,36 +52,48 @@ static char *output_of_side(CbExplainState *state, CbSide side, GError **error)
                  "-Wl,--wrap=cudaLaunchKernelExC,--wrap=cudaLaunchKernelExC_ptsz"),
         NULL);
     CbTrial trial = { .options = state->options[side], .plan = plan };
-    char *output = cb_explain_output_of(state, &trial, NULL, error);
-    if (output && !cb_outcome_judged(trial.outcome))
-        cb_explain_not_done(state, "Launches", "%s", cb_outcome_reason(trial.outcome));
-    return output;
+    g_autofree char *path = g_strdup_printf("%s/%s-launches", state->folder, cb_side_name(side));
+    g_autofree char *setting = g_strconcat("CUDABISECT_LAUNCH_LOG=", path, NULL);
+    g_auto(CbRunOutput) output = { 0 };
+    if (!cb_explain_run(state, &trial, CB_WORDS(setting), &output, error))
+        return FALSE;
+    if (!cb_outcome_judged(trial.outcome))
+        return cb_explain_not_done(state, NAME, "%s", cb_outcome_reason(trial.outcome));
+    return g_file_get_contents(path, log, NULL, NULL) ||
+           cb_explain_not_done(state, NAME,
+                               "the code that watches them did not start. Either it could not be "
+                               "linked in, or the run command clears the environment");
 }
 
 static gboolean run(CbExplainState *state, GError **error)
 {
     if (cb_case_traits(state->c)->builds_as_it_runs)
-        return cb_explain_not_done(state, "Launches", "the case links its own program");
-    g_autofree char *failing = output_of_side(state, CB_FAILING, error);
+        return cb_explain_not_done(state, NAME, "the case links its own program");
+    g_autofree char *failing = NULL;
+    if (!watch_side(state, CB_FAILING, &failing, error))
+        return FALSE;
+    if (!failing)
+        return TRUE;
     g_autoptr(GRegex) pattern = g_regex_new(REPORT, G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) report = NULL;
-    if (!failing || !g_regex_match(pattern, failing, 0, &report))
-        return failing != NULL;
-    g_autofree char *passing =
-        state->evidence.flips ? output_of_side(state, CB_PASSING, error) : g_strdup("");
-    if (!passing)
+    gboolean compare = g_regex_match(pattern, failing, 0, &report) && state->evidence.flips;
+    g_autofree char *passing = NULL;
+    if (compare && !watch_side(state, CB_PASSING, &passing, error))
         return FALSE;
+    if (compare && !passing)
+        return TRUE;
 
+    CbClue *clue = &state->evidence.clues[CB_CLUE_LAUNCH];
+    clue->answer = CB_NO;
     /* A launch that is refused on both sides is not why they differ. */
     for (; g_match_info_matches(report); g_match_info_next(report, NULL)) {
         g_autofree char *kernel = g_match_info_fetch(report, KERNEL);
         g_autofree char *ending = g_strconcat(" ", kernel, "\n", NULL);
-        if (strstr(passing, ending))
+        if (passing && strstr(passing, ending))
             continue;
         g_autofree char *name = cb_demangle(kernel, FALSE, error);
         if (!name)
             return FALSE;
-        CbClue *clue = &state->evidence.clues[CB_CLUE_LAUNCH];
         clue->answer = CB_YES;
         clue->cause = CB_CAUSE_LAUNCH;
         clue->subject = describe(report);
@@ -94,7 +110,7 @@ static gboolean applies(const CbEvidence *evidence)
 }
 
 const CbExperiment cb_experiment_launch = {
-    .name = "Launches",
+    .name = NAME,
     .needs = CB_NEEDS_GPU,
     .applies = applies,
     .run = run,

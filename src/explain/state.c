@@ -61,6 +61,7 @@ CbExplainState *cb_explain_state_new(CbBisect *bisect, CbFinding *finding, gbool
     for (CbClue *clue = evidence->clues; clue < evidence->clues + CB_N_CLUES; clue++)
         clue->lines = cb_source_lines_new();
     evidence->has_gpu_code = state->c->gpu && state->toolkits[CB_FAILING];
+    evidence->has_front_ends = cb_case_traits(state->c)->has_front_ends;
     evidence->has_sole_stage = flips && find_sole_stage(state, &evidence->sole_stage);
     return state;
 }
@@ -235,21 +236,28 @@ CbOptions *cb_explain_strict_options(const CbExplainState *state, const CbOption
 
 static void take_output(G_GNUC_UNUSED const CbBuild *build, const CbProcessResult *run, void *data)
 {
-    char **output = data;
-    g_free(*output);
-    *output = run ? cb_process_text(run) : NULL;
+    CbRunOutput *output = data;
+    if (!run)
+        return;
+    g_free(output->text);
+    *output = (CbRunOutput){ cb_process_text(run), run->truncated };
 }
 
-char *cb_explain_output_of(CbExplainState *state, CbTrial *trial, const char *const *env,
-                           GError **error)
+gboolean cb_explain_run(CbExplainState *state, CbTrial *trial, const char *const *env,
+                        CbRunOutput *output, GError **error)
 {
-    g_autofree char *output = NULL;
-    CbVariant variant = { .label = "output", .env = env, .observe = take_output, .data = &output };
+    *output = (CbRunOutput){ g_strdup(""), FALSE };
+    CbVariant variant = { .label = "output", .env = env, .observe = take_output, .data = output };
     trial->variant = &variant;
     trial->runs = 1;
     gboolean tried = cb_runner_try(state->bisect->runner, trial, 1, error);
     trial->variant = NULL;
-    return tried ? g_strdup(output ? output : "") : NULL;
+    return tried;
+}
+
+void cb_run_output_clear(CbRunOutput *output)
+{
+    g_clear_pointer(&output->text, g_free);
 }
 
 gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, const char *flags,

@@ -90,10 +90,19 @@ CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *ba
 CbOptions *cb_explain_with_lines(const CbExplainState *state, const CbOptions *base);
 CbOptions *cb_explain_strict_options(const CbExplainState *state, const CbOptions *base);
 
-/* Runs `trial`, which has no variant, once, with `env` (or NULL) added to its environment. Returns
- * what it printed, which is empty if it could not be run. The caller frees it. */
-char *cb_explain_output_of(CbExplainState *state, CbTrial *trial, const char *const *env,
-                           GError **error);
+/* What a run printed, on both streams. An experiment that finds no report there has learnt nothing,
+ * unless it also finds a line of its own: the user's command may hide or filter the output. */
+typedef struct {
+    char *text;         /* empty if there was no run */
+    gboolean truncated; /* the middle of its standard output is missing */
+} CbRunOutput;
+
+void cb_run_output_clear(CbRunOutput *output);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CbRunOutput, cb_run_output_clear)
+
+/* Runs `trial`, which has no variant, once, with `env` (or NULL) added to its environment. */
+gboolean cb_explain_run(CbExplainState *state, CbTrial *trial, const char *const *env,
+                        CbRunOutput *output, GError **error);
 
 /* Tests the case with `flags` layered over `base`, unless the matrix excludes that. */
 gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, const char *flags,

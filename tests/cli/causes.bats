@@ -138,6 +138,23 @@ END
     expect_answer program signed-overflow k.cu:1
 }
 
+@test "UBSan is clean only if the checked kernel was heard from" {
+    stand_in_for_gpu
+    mkdir project
+    echo '__global__ void work(int *v) { v[0] = max(-v[1], v[2]); }' >project/k.cu
+    local make="$PWD/bin/nvcc k.cu $PWD/runtime.o -no-compress -cudart=none -cudadevrt=none -o app"
+    local run="./app work max 'replaced|debug'"
+    explain_project() {
+        cudabisect 0 explain --json --nvcc bin/nvcc --build "$make" --dir project --run "$1" \
+            --flags -arch=compute_90 --good -G
+    }
+    explain_project "$run"
+    expect_json "$explanation.class" '"compiler-suspected"'
+    explain_project "$run >/dev/null"
+    expect_json "$explanation.class" '"unknown"'
+    expect_in "$output" 'UBSan: nothing that the checked kernel prints reached us.'
+}
+
 @test "the approximate instruction that matters is found" {
     cat >k.cu <<'END'
 __global__ void work(float *v)
@@ -210,6 +227,14 @@ END
     expect_answer program signed-overflow grow.cpp:6
 }
 
+@test "the host's sanitizers are not clean if their output is hidden" {
+    mkdir project
+    echo 'int main() { int n = 1; return __builtin_constant_p(n); }' >project/a.cpp
+    cudabisect 0 explain --host-only --build 'nvcc a.cpp -o app' --dir project \
+        --run './app 2>/dev/null' --bad -O2
+    expect_in "$output" 'Host sanitizers: nothing that they print reached us.'
+}
+
 @test "a flag that a warning names is tried" {
     cat >k.cu <<'END'
 constexpr int twice(int x) { return 2 * x; }
@@ -219,14 +244,16 @@ END
     expect_json '.cases[0].findings | map(.flags)' '[["-expt-relaxed-constexpr"]]'
 }
 
-@test "a launch that is refused on one side only is the cause, with its numbers" {
+@test "a launch that is refused on one side only is the cause, even if the output is hidden" {
     fake_gpus '90 Fake A'
     c++ -c "$ROOT/tests/cli/explain/launches.cpp"
     cat >k.cu <<'END'
+#include <stdio.h>
 __global__ void work(int *v) { *v = 1; }
 extern bool launched;
 int main()
 {
+    freopen("/dev/null", "w", stderr);
     work<<<1, 1024>>>(0);
     return !launched;
 }

@@ -4,7 +4,7 @@
     .flips = TRUE, .confirmed = TRUE, .has_stage = TRUE, .stage = CB_STAGE_##stage_
 #define YES(clue, why) .clues[CB_CLUE_##clue] = { CB_YES, CB_CAUSE_##why }
 #define NO(clue) .clues[CB_CLUE_##clue] = { CB_NO }
-#define CLEAN NO(SANITIZER), NO(NUMERICS), NO(POISON)
+#define CLEAN NO(LAUNCH), NO(SANITIZER), NO(NUMERICS), NO(POISON)
 #define NO_REPAIR NO(ZERO), NO(RESTRICT), NO(ASM), NO(VOLATILE)
 
 typedef struct {
@@ -69,7 +69,12 @@ static const Row rows[] = {
     { "ptxas-with-only-clean-sanitizers", "unknown -",
       { FLIPS(PTXAS), CLEAN, NO_REPAIR, NO(UBSAN), NO(OPAQUE) }, NULL },
     { "ptxas-with-no-sanitizer", "unknown -",
-      { FLIPS(PTXAS), NO(NUMERICS), NO_REPAIR, YES(OPAQUE, MISCOMPILE) }, NULL },
+      { FLIPS(PTXAS), NO(LAUNCH), NO(NUMERICS), NO_REPAIR, YES(OPAQUE, MISCOMPILE) }, NULL },
+    { "ptxas-with-unwatched-launches", "unknown -",
+      { FLIPS(PTXAS), NO(SANITIZER), NO(NUMERICS), NO_REPAIR, YES(OPAQUE, MISCOMPILE) }, NULL },
+    { "ptxas-under-a-front-end", "compiler-suspected miscompile?",
+      { FLIPS(PTXAS), NO(SANITIZER), NO(NUMERICS), NO_REPAIR, YES(OPAQUE, MISCOMPILE),
+        .has_front_ends = TRUE }, NULL },
     { "ptxas-unconfirmed", "unknown -",
       { .flips = TRUE, CLEAN, NO_REPAIR, YES(OPAQUE, MISCOMPILE) }, NULL },
     { "ptxas-with-a-well-known-error", "unknown -",

@@ -1,9 +1,12 @@
 // Linked into a program to tell of the kernel launches that the CUDA runtime refuses, whether or
-// not the program checks. The linker's --wrap puts these functions between the two. Each refusal
-// prints
+// not the program checks. The linker's --wrap puts these functions between the two. It appends to
+// the file $CUDABISECT_LAUNCH_LOG, since the program's output may be hidden: "started" as the
+// program starts, and for each refusal
 //
-//     cudabisect-launch: ERROR THREADS SHARED_BYTES REGISTERS MAX_THREADS KERNEL
+//     refused ERROR THREADS SHARED_BYTES REGISTERS MAX_THREADS KERNEL
+#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 namespace
 {
@@ -32,6 +35,24 @@ const int MAX_REPORTS = 16;
 Handle handles[4096];
 int n_handles, n_reports;
 
+void add_to_log(const char *format, ...)
+{
+    const char *path = getenv("CUDABISECT_LAUNCH_LOG");
+    FILE *log = path ? fopen(path, "a") : NULL;
+    if (!log)
+        return;
+    va_list values;
+    va_start(values, format);
+    vfprintf(log, format, values);
+    va_end(values);
+    fclose(log);
+}
+
+__attribute__((constructor)) void start()
+{
+    add_to_log("started\n");
+}
+
 } // namespace
 
 // A project may link programs that have no CUDA runtime, or an older one.
@@ -55,7 +76,7 @@ static int check(int error, const void *kernel, Dim3 block, size_t shared_bytes)
         cudaFuncGetAttributes(&attributes, kernel);
     if (cudaFuncGetName)
         cudaFuncGetName(&name, kernel);
-    fprintf(stderr, "cudabisect-launch: %d %u %zu %d %d %s\n", error, block.x * block.y * block.z,
+    add_to_log("refused %d %u %zu %d %d %s\n", error, block.x * block.y * block.z,
             shared_bytes, attributes.registers, attributes.max_threads, name);
     return error;
 }

@@ -1,6 +1,16 @@
 // The handlers that clang's UndefinedBehaviorSanitizer calls, for device code. It is included
 // before the user's source. Each prints "cudabisect-ubsan: FILE:LINE: FAULT", once for each place.
-#define CUDABISECT_HANDLER extern "C" __attribute__((device, used, weak, no_sanitize("undefined")))
+#define CUDABISECT_HANDLER                                                                         \
+    extern "C" __attribute__((device, used, weak, no_sanitize("undefined"), no_instrument_function))
+
+// Under -finstrument-function-entry-bare, each kernel starts by calling this. Its one line shows
+// that checked code ran, and that a report would have been seen.
+CUDABISECT_HANDLER void __cyg_profile_func_enter_bare()
+{
+    static unsigned started;
+    if (!*static_cast<volatile unsigned *>(&started) && !atomicExch(&started, 1))
+        printf("cudabisect-ubsan: started\n");
+}
 
 // What the first argument of every handler starts with.
 struct __cudabisect_place {

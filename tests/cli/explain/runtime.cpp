@@ -1,6 +1,7 @@
 // Stands in for the CUDA runtime and the GPU. The program fails if the kernel that it is asked
 // about was registered with a module whose PTX matches FAILS, unless it also matches PASSES. It
-// prints $SAY if the module matches $SAY_IF. These are extended regular expressions.
+// prints $SAY if the module matches $SAY_IF. These are extended regular expressions. A module
+// that calls the first of UBSan's handlers prints what that handler would.
 //
 // usage: PROGRAM KERNEL FAILS [PASSES]      build with: -arch=compute_90 -no-compress -cudart=none
 #include <cstdint>
@@ -62,6 +63,8 @@ int main(int, char **argv)
     for (int i = 0; i < n_kernels; i++) {
         if (!std::strstr(kernels[i].name, argv[1]))
             continue;
+        if (matches(kernels[i].module, "call[^;]*__cyg_profile_func_enter_bare"))
+            std::puts("cudabisect-ubsan: started");
         if (matches(kernels[i].module, std::getenv("SAY_IF")))
             std::puts(std::getenv("SAY"));
         if (matches(kernels[i].module, argv[2]) && !matches(kernels[i].module, argv[3]))
