@@ -92,7 +92,25 @@ static gboolean is_guilty(const CbExplainState *state, const CbPtxSymbol *symbol
            g_ptr_array_find_with_equal_func(state->kernels, symbol->name, g_str_equal, NULL);
 }
 
-/* nvcc's `ptx` with the guilty kernels of clang's; or NULL, with `why_not` or `error`. */
+/* The one symbol whose source name, in `names`, is `wanted`; NULL if there are none or several. */
+static CbPtxSymbol *find_sole(const GPtrArray *symbols, char *const *names, const char *wanted)
+{
+    CbPtxSymbol *found = NULL;
+    guint count = 0;
+    for (guint i = 0; i < symbols->len && names[i]; i++) {
+        if (g_str_equal(names[i], wanted)) {
+            found = symbols->pdata[i];
+            count++;
+        }
+    }
+    return count == 1 ? found : NULL;
+}
+
+/* nvcc's `ptx` with the guilty kernels of clang's; or NULL, with `why_not` or `error`.
+ *
+ * A variable that is not matched is moved with the kernels, under a new name. That goes for what
+ * each compiler numbers for itself, as __unnamed_1 and $str, which cb_ptx_read() leaves out; and for
+ * static variables of one name in one function, which the source names do not tell apart. */
 static char *move_kernels(Job *job, const char *ptx, const char *clangs)
 {
     g_autoptr(GPtrArray) own = cb_ptx_read(ptx);
@@ -102,17 +120,16 @@ static char *move_kernels(Job *job, const char *ptx, const char *clangs)
     if (!donor_names)
         return NULL;
 
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < donor->len && donor_names[i]; i++)
-        g_hash_table_insert(by_name, donor_names[i], ((CbPtxSymbol *)donor->pdata[i])->name);
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < own->len && own_names[i]; i++) {
         const CbPtxSymbol *symbol = own->pdata[i];
-        char *match = g_hash_table_lookup(by_name, own_names[i]);
-        if (match && (symbol->kind == CB_PTX_VARIABLE || is_guilty(job->state, symbol))) {
-            g_hash_table_insert(names, match, symbol->name);
-        } else if (is_guilty(job->state, symbol)) {
-            job->why_not = g_strdup_printf("clang makes no kernel %s", own_names[i]);
+        if (symbol->kind != CB_PTX_VARIABLE && !is_guilty(job->state, symbol))
+            continue;
+        const CbPtxSymbol *match = find_sole(donor, donor_names, own_names[i]);
+        if (match && match->kind == symbol->kind && find_sole(own, own_names, own_names[i])) {
+            g_hash_table_insert(names, match->name, symbol->name);
+        } else if (symbol->kind == CB_PTX_KERNEL) {
+            job->why_not = g_strdup_printf("the kernel %s cannot be found in clang's code", own_names[i]);
             return NULL;
         }
     }

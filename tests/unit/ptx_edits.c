@@ -1,4 +1,5 @@
 #include "cudabisect/ptx/edits.h"
+#include "cudabisect/ptx/ptx.h"
 #include "cudabisect/ptx/transplant.h"
 
 #include <string.h>
@@ -99,11 +100,30 @@ static void test_transplant(void)
                            ".visible .entry k()\n{\ncall f$moved; new total;\n}\n");
 }
 
+/* Both compilers number their own data from 1, so one name stands for different things. */
+static void test_compilers_data_stays_apart(void)
+{
+    const char *own = HEADER ".global .b8 __unnamed_1[2] = {1, 2};\n.global .b8 $str[1] = {3};\n"
+                             ".entry k()\n{\nold __unnamed_1, $str;\n}\n";
+    const char *donor = HEADER ".global .u64 __unnamed_1[1] = {generic($str)};\n"
+                               ".global .b8 $str[1] = {4};\n.entry k()\n{\nnew __unnamed_1;\n}\n";
+    g_autoptr(GPtrArray) symbols = cb_ptx_read(own);
+    g_assert_cmpuint(symbols->len, ==, 1);
+
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_insert(names, "k", "k");
+    g_autofree char *moved = cb_ptx_extract(donor, names);
+    g_assert_cmpstr(moved, ==,
+                    ".global .u64 __unnamed_1$moved[1] = {generic($str$moved)};\n"
+                    ".global .b8 $str$moved[1] = {4};\n.entry k()\n{\nnew __unnamed_1$moved;\n}\n");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/ptx-edits/each-kind", test_edits);
     g_test_add_func("/ptx-edits/inlined-lines", test_lines);
     g_test_add_func("/ptx-edits/transplant", test_transplant);
+    g_test_add_func("/ptx-edits/compilers-data-stays-apart", test_compilers_data_stays_apart);
     return g_test_run();
 }
