@@ -26,7 +26,6 @@ struct CbEditSearch {
     const GPtrArray *units;
     GArray *files;   /* File */
     GArray *places;  /* Place: the edits of all the files */
-    gboolean undoes; /* the sets that are searched are of edits that are left out */
 
     guint first, count; /* the part of `places` that is being searched; an id counts from `first` */
     GError *error;      /* from prepare() */
@@ -76,11 +75,6 @@ void cb_edit_search_add(CbEditSearch *search, const CbUnit *unit, const char *na
 guint cb_edit_search_count(const CbEditSearch *search)
 {
     return search->places->len;
-}
-
-void cb_edit_search_seek_cure(CbEditSearch *search)
-{
-    search->undoes = search->side == CB_PASSING;
 }
 
 static gboolean edits_ptx(const CbEditSearch *search)
@@ -135,7 +129,7 @@ static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, vo
 {
     CbEditSearch *search = data;
     CbExplainState *state = search->state;
-    g_autoptr(GArray) rest = search->undoes ? all_but(search, set) : NULL;
+    g_autoptr(GArray) rest = search->side == CB_PASSING ? all_but(search, set) : NULL;
     set = rest ? rest : set;
     /* With no edit it is the side itself, whose runs need not be made again. */
     trial->options = set->len > 0 ? search->options : state->options[search->side];
@@ -172,7 +166,7 @@ static gboolean try_part(CbEditSearch *search, CbAnswer *flips, const CbFailure 
 static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *clue, GError **error)
 {
     CbSearchSettings settings = {
-        .kind = search->side == CB_FAILING || search->undoes ? CB_CURE : CB_TRIGGER,
+        .kind = CB_CURE,
         .failure = failure,
         .n_ids = search->count,
         .first = TRUE,
@@ -193,10 +187,12 @@ static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *c
 
     clue->answer = CB_YES;
     const GArray *needed = found->causes->pdata[0];
-    clue->subject = g_strdup(place_of(search, needed, 0)->edit->subject);
     for (guint i = 0; i < needed->len; i++) {
-        /* The last is named first, since an earlier one may only declare what it uses. */
-        const Place *place = place_of(search, needed, search->undoes ? needed->len - 1 - i : i);
+        /* Of edits to leave out the last is named first: an earlier one may only be a declaration. */
+        const Place *place =
+            place_of(search, needed, search->side == CB_PASSING ? needed->len - 1 - i : i);
+        if (i == 0)
+            clue->subject = g_strdup(place->edit->subject);
         cb_lines_add_inlined(search->state, clue, place->unit, place->edit->lines,
                              edits_ptx(search) ? place->edit->subject : NULL, needed->len <= 2);
     }

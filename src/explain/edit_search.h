@@ -1,5 +1,9 @@
 /* Makes one kind of edit everywhere in some intermediate files, and if that flips the verdict,
- * finds the fewest places where it is needed. */
+ * finds the fewest places that matter.
+ *
+ * The search is always for a cure: on the failing side the fewest edits to make, and on the passing
+ * side the fewest to leave out. A few edits, made alone, could break a passing program in a way of
+ * their own, which a test runner such as CTest reports with the same exit status. */
 #ifndef CUDABISECT_EXPLAIN_EDIT_SEARCH_H
 #define CUDABISECT_EXPLAIN_EDIT_SEARCH_H
 
@@ -23,11 +27,6 @@ void cb_edit_search_add(CbEditSearch *search, const CbUnit *unit, const char *na
                         CbEdits *edits);
 
 guint cb_edit_search_count(const CbEditSearch *search);
-
-/* On the passing side too, finds the places that cure the failure: all the edits are made, and then
- * the fewest are undone. This is for edits of which a few, made alone, can break the program in a
- * way of their own, which a test runner such as CTest reports with the same exit status. */
-void cb_edit_search_seek_cure(CbEditSearch *search);
 
 /* Sets the answer of `clue`, which is CB_NO if there is nothing to edit. With CB_YES it gets the
  * subject and the lines of the edits that are needed, where those can be told. */

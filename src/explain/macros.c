@@ -88,7 +88,6 @@ static gboolean run(CbExplainState *state, GError **error)
     CbSide other = side == CB_PASSING ? CB_FAILING : CB_PASSING;
     g_autoptr(CbEditSearch) search =
         cb_edit_search_new(state, "Macros", side, state->options[side], NULL);
-    cb_edit_search_seek_cure(search);
     CB_FOR_EACH_STRUCT (const Pair, pair, pairs)
         cb_edit_search_add(search, pair->unit[side], pair->name[side], pair->text[side],
                            cb_differences_find(g_bytes_get_data(pair->text[side], NULL),
