@@ -109,8 +109,8 @@ static CbPtxSymbol *find_sole(const GPtrArray *symbols, char *const *names, cons
 /* nvcc's `ptx` with the guilty kernels of clang's; or NULL, with `why_not` or `error`.
  *
  * A variable that is not matched is moved with the kernels, under a new name. That goes for what
- * each compiler numbers for itself, as __unnamed_1 and $str, which cb_ptx_read() leaves out; and for
- * static variables of one name in one function, which the source names do not tell apart. */
+ * each compiler numbers for itself, as __unnamed_1 and $str, which cb_ptx_read() leaves out; and
+ * for static variables of one name in one function, which the source names do not tell apart. */
 static char *move_kernels(Job *job, const char *ptx, const char *clangs)
 {
     g_autoptr(GPtrArray) own = cb_ptx_read(ptx);
@@ -129,7 +129,8 @@ static char *move_kernels(Job *job, const char *ptx, const char *clangs)
         if (match && match->kind == symbol->kind && find_sole(own, own_names, own_names[i])) {
             g_hash_table_insert(names, match->name, symbol->name);
         } else if (symbol->kind == CB_PTX_KERNEL) {
-            job->why_not = g_strdup_printf("the kernel %s cannot be found in clang's code", own_names[i]);
+            job->why_not =
+                g_strdup_printf("the kernel %s cannot be found in clang's code", own_names[i]);
             return NULL;
         }
     }

@@ -152,8 +152,8 @@ static gboolean any_repair_cures(const CbEvidence *evidence)
 static CbClassification of_compiler(const CbEvidence *evidence)
 {
     gboolean launches_work = cb_evidence_no(evidence, CB_CLUE_LAUNCH) || evidence->has_front_ends;
-    if (!evidence->confirmed || evidence->well_known || any_repair_cures(evidence) || !launches_work ||
-        !cb_evidence_no(evidence, CB_CLUE_SANITIZER) ||
+    if (!evidence->confirmed || evidence->well_known || any_repair_cures(evidence) ||
+        !launches_work || !cb_evidence_no(evidence, CB_CLUE_SANITIZER) ||
         !cb_evidence_no(evidence, CB_CLUE_NUMERICS) || !cb_evidence_no(evidence, CB_CLUE_VOLATILE))
         return undecided;
     if (cb_evidence_yes(evidence, CB_CLUE_OPAQUE))

@@ -54,10 +54,9 @@ static gboolean run(CbExplainState *state, GError **error)
 {
     g_autofree char *handlers = cb_explain_write(state, "ubsan.h", cb_asset_ubsan, error);
     /* clang's driver drops these options for a GPU, so they go straight to its compiler. */
-    const char *const *flags =
-        CB_WORDS("-O1", "-include", handlers, "-Xclang", ("-fsanitize=return,unreachable," CHECKS),
-                 "-Xclang", ("-fsanitize-recover=" CHECKS), "-Xclang",
-                 "-finstrument-function-entry-bare");
+    const char *const *flags = CB_WORDS(
+        "-O1", "-include", handlers, "-Xclang", ("-fsanitize=return,unreachable," CHECKS),
+        "-Xclang", ("-fsanitize-recover=" CHECKS), "-Xclang", "-finstrument-function-entry-bare");
     g_autoptr(CbBuildPlan) plan = NULL;
     /* A report names a file where clang read it, which for a project may be in a build's copy. */
     g_autoptr(GPtrArray) units = NULL;
@@ -73,8 +72,8 @@ static gboolean run(CbExplainState *state, GError **error)
     g_autoptr(GPtrArray) files = cb_guilty_ptx(state, units, error);
     if (!files)
         return FALSE;
-    gboolean unplaced =
-        read_reports(state, files->len ? ((CbGuiltyPtx *)files->pdata[0])->unit : NULL, output.text);
+    gboolean unplaced = read_reports(
+        state, files->len ? ((CbGuiltyPtx *)files->pdata[0])->unit : NULL, output.text);
 
     CbClue *clue = &state->evidence.clues[CB_CLUE_UBSAN];
     const CbOutcome *outcome = trial.outcome;

@@ -24,8 +24,8 @@ struct CbEditSearch {
     CbSide side;
     const CbOptions *options;
     const GPtrArray *units;
-    GArray *files;   /* File */
-    GArray *places;  /* Place: the edits of all the files */
+    GArray *files;  /* File */
+    GArray *places; /* Place: the edits of all the files */
 
     guint first, count; /* the part of `places` that is being searched; an id counts from `first` */
     GError *error;      /* from prepare() */
@@ -141,25 +141,37 @@ static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, vo
     return plan != NULL;
 }
 
-/* Tries all the edits of the part. Sets `failure` to the one that they bring or cure. */
-static gboolean try_part(CbEditSearch *search, CbAnswer *flips, const CbFailure **failure,
-                         const char **reason, GError **error)
+/* What came of making all the edits of the part. */
+typedef struct {
+    CbAnswer flips;
+    const CbFailure *failure; /* the one that they bring or cure */
+    const char *reason;       /* why the program could not be judged, or NULL */
+} Effect;
+
+/* With `probe`, one pass is taken for a cure, and is for the caller to confirm. */
+static gboolean try_part(CbEditSearch *search, gboolean probe, Effect *effect, GError **error)
 {
     CbExplainState *state = search->state;
     g_autoptr(CbBuildPlan) plan = make_plan(search, NULL, error);
     CbTrial trial = { .options = search->options, .plan = plan, .runs = 1 };
-    CbReproduced seen = CB_INCONCLUSIVE;
-    if (!plan ||
-        !(search->side == CB_FAILING ? cb_explain_test(state, &trial, 1, &seen, error)
-                                     : cb_runner_try(state->bisect->runner, &trial, 1, error)))
+    if (!plan || !cb_runner_try(state->bisect->runner, &trial, 1, error))
         return FALSE;
     const CbOutcome *outcome = trial.outcome;
-    *reason = cb_outcome_reason(outcome);
-    *failure = search->side == CB_FAILING ? state->evidence.failure : outcome->failure;
-    if (search->side == CB_PASSING)
-        *flips = *reason ? CB_UNTESTED : *failure ? CB_YES : CB_NO;
-    else
-        *flips = seen == CB_INCONCLUSIVE ? CB_UNTESTED : seen == CB_REPRODUCED ? CB_NO : CB_YES;
+    if (search->side == CB_PASSING) {
+        const char *reason = cb_outcome_reason(outcome);
+        CbAnswer flips = outcome->failure ? CB_YES : CB_NO;
+        *effect = (Effect){ reason ? CB_UNTESTED : flips, outcome->failure, reason };
+        return TRUE;
+    }
+
+    static const CbAnswer cures[] = {
+        [CB_REPRODUCED] = CB_NO, [CB_NOT_REPRODUCED] = CB_YES, [CB_INCONCLUSIVE] = CB_UNTESTED
+    };
+    CbReproduced seen = CB_NOT_REPRODUCED;
+    if (!(probe && outcome->verdict == CB_VERDICT_PASS) &&
+        !cb_explain_test(state, &trial, 1, &seen, error))
+        return FALSE;
+    *effect = (Effect){ cures[seen], state->evidence.failure, cb_outcome_reason(outcome) };
     return TRUE;
 }
 
@@ -180,7 +192,10 @@ static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *c
     if (!found || search->error)
         return FALSE;
     if (found->causes->len == 0) {
-        clue->answer = found->suspects->len > 0 ? CB_YES : CB_UNTESTED;
+        Effect all = { .flips = CB_UNTESTED };
+        if (found->suspects->len > 0 && !try_part(search, FALSE, &all, error))
+            return FALSE;
+        clue->answer = all.flips == CB_YES ? CB_YES : CB_UNTESTED;
         return cb_explain_not_done(search->state, search->what,
                                    "the place where it is needed cannot be singled out");
     }
@@ -188,7 +203,8 @@ static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *c
     clue->answer = CB_YES;
     const GArray *needed = found->causes->pdata[0];
     for (guint i = 0; i < needed->len; i++) {
-        /* Of edits to leave out the last is named first: an earlier one may only be a declaration. */
+        /* Of edits to leave out the last is named first: an earlier one may only be a declaration.
+         */
         const Place *place =
             place_of(search, needed, search->side == CB_PASSING ? needed->len - 1 - i : i);
         if (i == 0)
@@ -202,28 +218,27 @@ static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *c
 gboolean cb_edit_search_run(CbEditSearch *search, CbClue *clue, GError **error)
 {
     guint total = search->count = search->places->len;
-    const CbFailure *failure = NULL;
-    const char *reason = NULL;
-    CbAnswer flips = CB_NO;
-    if (total > 0 && !try_part(search, &flips, &failure, &reason, error))
+    gboolean probe = cb_explain_always_fails(search->state);
+    Effect all = { .flips = CB_NO };
+    if (total > 0 && !try_part(search, probe, &all, error))
         return FALSE;
+    if (all.flips == CB_YES)
+        return narrow(search, all.failure, clue, error);
 
     /* One edit that does not compile, or too many that cost registers, would hide all the rest. */
-    guint n_parts = flips == CB_UNTESTED && total > 1 ? MIN(total, N_PARTS) : 0;
-    for (guint part = 0; part < n_parts && flips != CB_YES; part++) {
-        search->first = total * part / n_parts;
-        search->count = total * (part + 1) / n_parts - search->first;
-        CbAnswer part_flips;
-        const char *ignored;
-        if (!try_part(search, &part_flips, &failure, &ignored, error))
+    guint n_parts = all.flips == CB_UNTESTED && total > 1 ? MIN(total, N_PARTS) : 0;
+    for (guint i = 0; i < n_parts; i++) {
+        search->first = total * i / n_parts;
+        search->count = total * (i + 1) / n_parts - search->first;
+        Effect part;
+        if (!try_part(search, probe, &part, error))
             return FALSE;
-        flips = part_flips == CB_YES ? CB_YES : flips;
+        if (part.flips == CB_YES)
+            return narrow(search, part.failure, clue, error);
     }
-    if (flips == CB_YES)
-        return narrow(search, failure, clue, error);
-    clue->answer = flips;
-    return flips == CB_NO ||
+    clue->answer = all.flips;
+    return all.flips == CB_NO ||
            cb_explain_not_done(search->state, search->what, "the edited program %s%s",
-                               reason ? "cannot be judged: " : "fails in another way",
-                               reason ? reason : "");
+                               all.reason ? "cannot be judged: " : "fails in another way",
+                               all.reason ? all.reason : "");
 }

@@ -22,5 +22,5 @@ gboolean cb_evidence_needs_cause(const CbEvidence *evidence)
     return cb_evidence_run_flips(evidence) && cb_evidence_blames_device_code(evidence) &&
            !cb_evidence_yes(evidence, CB_CLUE_LAUNCH) &&
            !cb_evidence_yes(evidence, CB_CLUE_NUMERICS) &&
-           !cb_evidence_yes(evidence, CB_CLUE_POISON);
+           !cb_evidence_yes(evidence, CB_CLUE_POISON) && !evidence->clues[CB_CLUE_ASM].cause;
 }

@@ -41,10 +41,11 @@ typedef struct {
     /* Known before the first experiment. */
     const CbFailure *failure;
     gboolean build_fails;
-    gboolean flips;          /* some options make the difference, so there is a passing side */
-    gboolean confirmed;      /* and plain nvcc agrees */
-    gboolean has_gpu_code;   /* the case is built by nvcc to run on a GPU */
-    gboolean has_front_ends; /* libraries such as Triton launch its kernels, and check each launch */
+    gboolean flips;        /* some options make the difference, so there is a passing side */
+    gboolean confirmed;    /* and plain nvcc agrees */
+    gboolean has_gpu_code; /* the case is built by nvcc to run on a GPU */
+    gboolean
+        has_front_ends; /* libraries such as Triton launch its kernels, and check each launch */
     gboolean has_sole_stage; /* the options that differ all go to `sole_stage` and to no other */
     CbStage sole_stage;
 
@@ -77,8 +78,8 @@ gboolean cb_evidence_blames(const CbEvidence *evidence, CbStage stage);
 /* Whether the stage is known, and is one of those that make device code. */
 gboolean cb_evidence_blames_device_code(const CbEvidence *evidence);
 
-/* Whether the failure is in how device code runs, and no floating-point option, refused launch or
- * unset variable accounts for it. */
+/* Whether the failure is in how device code runs, and no floating-point option, refused launch,
+ * unset variable or asm statement accounts for it. */
 gboolean cb_evidence_needs_cause(const CbEvidence *evidence);
 
 #endif

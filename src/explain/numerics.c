@@ -51,7 +51,6 @@ static void say_finding(CbExplainState *state, const CbFinding *finding)
 
 static gboolean run(CbExplainState *state, GError **error)
 {
-
     CbClue *clue = &state->evidence.clues[CB_CLUE_NUMERICS];
     const CbFinding *finding = numeric_finding(state);
     if (finding) {
@@ -81,7 +80,7 @@ static gboolean run(CbExplainState *state, GError **error)
 
 static gboolean applies(const CbEvidence *evidence)
 {
-    return cb_evidence_run_flips(evidence);
+    return cb_evidence_run_flips(evidence) && !cb_evidence_yes(evidence, CB_CLUE_LAUNCH);
 }
 
 const CbExperiment cb_experiment_numerics = {

@@ -4,7 +4,7 @@
 #include "lines.h"
 #include "tool_output.h"
 
-/* memcheck comes first: the others take every access to be valid. */
+/* memcheck comes first: the others take every access to be valid, and are not run if it reports. */
 static const char *const tools[] = { "memcheck", "racecheck", "initcheck", "synccheck" };
 
 enum { N_TOOLS = G_N_ELEMENTS(tools), SLOWDOWN = 10 };
@@ -69,7 +69,9 @@ static void clear_check(Check *check)
 /* A tool that has nothing to say of a run that passed gets more runs, in case that was luck. */
 static gboolean run_checks(CbExplainState *state, Check *checks, CbTrial *trials, GError **error)
 {
-    if (!cb_runner_try(state->bisect->runner, trials, N_TOOLS, error))
+    CbCaseRunner *runner = state->bisect->runner;
+    if (!cb_runner_try(runner, trials, 1, error) ||
+        (!checks[0].log.fault && !cb_runner_try(runner, trials + 1, N_TOOLS - 1, error)))
         return FALSE;
     for (guint i = 0; i < N_TOOLS && !checks[i].log.fault; i++) {
         CbReproduced seen;
@@ -187,7 +189,8 @@ static gboolean run(CbExplainState *state, GError **error)
 
 static gboolean applies(const CbEvidence *evidence)
 {
-    return !evidence->build_fails;
+    return !evidence->build_fails &&
+           !(evidence->flips && cb_evidence_yes(evidence, CB_CLUE_LAUNCH));
 }
 
 const CbExperiment cb_experiment_sanitizers = {

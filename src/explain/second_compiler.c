@@ -53,8 +53,7 @@ static gboolean run(CbExplainState *state, GError **error)
 /* clang's PTX goes through the same ptxas, so it says nothing about that stage. */
 static gboolean applies(const CbEvidence *evidence)
 {
-    return cb_evidence_needs_cause(evidence) && cb_evidence_blames(evidence, CB_STAGE_CICC) &&
-           !evidence->clues[CB_CLUE_ASM].cause;
+    return cb_evidence_needs_cause(evidence) && cb_evidence_blames(evidence, CB_STAGE_CICC);
 }
 
 const CbExperiment cb_experiment_second_compiler = {

@@ -6,6 +6,7 @@
 #include "cudabisect/cases/own_flags.h"
 #include "cudabisect/model/edit.h"
 #include "cudabisect/options/own_flags.h"
+#include "cudabisect/search/odds.h"
 #include "diff_excerpt.h"
 
 /* Where all of a kernel differs, the failing side's code is at the end of the diff. */
@@ -186,6 +187,12 @@ gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials,
                          CbReproduced *results, GError **error)
 {
     return cb_bisect_test_all(state->bisect, state->finding, trials, n_trials, results, error);
+}
+
+gboolean cb_explain_always_fails(const CbExplainState *state)
+{
+    guint hits = cb_outcome_count(state->failure, state->evidence.failure);
+    return cb_odds_probe_runs((CbTally){ hits, state->failure->runs - hits }) == 1;
 }
 
 CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,

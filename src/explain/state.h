@@ -82,6 +82,10 @@ char *cb_demangle(const char *name, gboolean in_full, GError **error);
 gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials,
                          CbReproduced *results, GError **error);
 
+/* Whether the failing side has failed in every one of many runs. One run then shows which way a
+ * step of a search goes, though it takes more to confirm the result. */
+gboolean cb_explain_always_fails(const CbExplainState *state);
+
 /* `base` with `flags` layered over it. The flags are our own text, not the user's. */
 CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,
                                 const char *flags);

@@ -1,34 +1,86 @@
 #include "swap.h"
 
-/* An id is an index of the swap's groups, and a set of ids comes from the failing side. */
+/* The search is for cures: an id is an index of the swap's groups, and a set of ids comes from the
+ * passing side. That takes fewer runs than one for triggers, whose rates would each be measured. */
 typedef struct {
     const CbSwap *swap;
-    CbSwapFunc prepare;
+    CbMixFunc mix;
     void *data;
-    GError *error; /* the first */
+    gboolean fails_like_side; /* so the failing side's own runs can stand for the empty set's */
+    GError *error;            /* the first */
 } Search;
+
+/* What a trial points to. */
+typedef struct {
+    CbMixture mixture;
+    CbVariant variant;
+} Parts;
+
+static void free_parts(void *data)
+{
+    Parts *parts = data;
+    g_clear_pointer(&parts->mixture.plan, cb_plan_free);
+    g_strfreev(parts->mixture.env);
+    g_free(parts);
+}
+
+static gboolean make_trial(Search *search, const GArray *set, Parts *parts, CbTrial *trial)
+{
+    const GPtrArray *groups = search->swap->groups;
+    g_autoptr(GHashTable) failing = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint id = 0, next = 0; id < groups->len; id++) {
+        if (next < set->len && g_array_index(set, guint, next) == id) {
+            next++;
+            continue;
+        }
+        const CbPtxGroup *group = groups->pdata[id];
+        CB_FOR_EACH (char, kernel, group->kernels)
+            g_hash_table_add(failing, kernel);
+        CB_FOR_EACH (char, variable, group->variables)
+            g_hash_table_add(failing, variable);
+    }
+    CbMixture *mixture = &parts->mixture;
+    if (search->error || !search->mix(search->swap, failing, search->data, mixture, &search->error))
+        return FALSE;
+    trial->plan = mixture->plan;
+    if (mixture->env) {
+        parts->variant = (CbVariant){ .label = mixture->env[0], .env = cb_words_of(mixture->env) };
+        trial->variant = &parts->variant;
+    }
+    return TRUE;
+}
 
 static gboolean prepare_set(CbTrialData *kept, const GArray *set, CbTrial *trial, void *data)
 {
     Search *search = data;
-    g_autoptr(GHashTable) failing = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < set->len; i++) {
-        const CbPtxGroup *group = search->swap->groups->pdata[g_array_index(set, guint, i)];
-        for (guint j = 0; j < group->kernels->len; j++)
-            g_hash_table_add(failing, group->kernels->pdata[j]);
-        for (guint j = 0; j < group->variables->len; j++)
-            g_hash_table_add(failing, group->variables->pdata[j]);
-    }
     trial->options = search->swap->state->options[CB_FAILING];
-    return !search->error &&
-           search->prepare(search->swap, failing, search->data, trial, kept, &search->error);
+    return (set->len == 0 && search->fails_like_side) ||
+           make_trial(search, set, cb_trial_data_add(kept, g_new0(Parts, 1), free_parts), trial);
 }
 
-gboolean cb_swap_search(CbSwap *swap, CbSwapFunc prepare, void *data, GError **error)
+/* The control: with every group from the failing side, the mixture must still fail. If it does so
+ * at once, as the side always has, the search need not measure how often it does. */
+static gboolean try_unswapped(Search *search, GError **error)
 {
-    Search search = { swap, prepare, data, NULL };
+    CbExplainState *state = search->swap->state;
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(guint));
+    Parts *parts = g_new0(Parts, 1);
+    CbTrial trial = { .options = state->options[CB_FAILING], .runs = 1 };
+    gboolean made = make_trial(search, none, parts, &trial);
+    gboolean ok = !made || cb_runner_try(state->bisect->runner, &trial, 1, error);
+    search->fails_like_side = made && ok && cb_explain_always_fails(state) &&
+                              cb_outcome_count(trial.outcome, state->evidence.failure) > 0;
+    free_parts(parts);
+    return ok;
+}
+
+gboolean cb_swap_search(CbSwap *swap, CbMixFunc mix, void *data, GError **error)
+{
+    Search search = { .swap = swap, .mix = mix, .data = data };
+    if (!try_unswapped(&search, error))
+        return FALSE;
     CbSearchSettings question = {
-        .kind = CB_TRIGGER,
+        .kind = CB_CURE,
         .failure = swap->state->evidence.failure,
         .n_ids = swap->groups->len,
         .serial = TRUE,

@@ -26,11 +26,18 @@ gboolean cb_swap_by_module(CbSwap *swap, GError **error);
  */
 gboolean cb_swap_by_link(CbSwap *swap, GError **error);
 
-/* What the two have in common. `prepare` makes `trial` take the kernels and variables whose names
- * are in `failing` from the failing side, and hands what it allocates to `kept`. It sets no error
- * if that mixture merely cannot be built. */
-typedef gboolean (*CbSwapFunc)(const CbSwap *swap, GHashTable *failing, void *data, CbTrial *trial,
-                               CbTrialData *kept, GError **error);
-gboolean cb_swap_search(CbSwap *swap, CbSwapFunc prepare, void *data, GError **error);
+/* How to build and run one mixture of the two sides, with the failing side's options. */
+typedef struct {
+    CbBuildPlan *plan;
+    char *
+        *env; /* for the run, starting with a variable that tells it from other mixtures; or NULL */
+} CbMixture;
+
+/* What the two have in common. `mix` fills in `mixture`, which the search frees, to take the
+ * kernels and variables whose names are in `failing` from the failing side. It sets no error if
+ * that mixture merely cannot be built. */
+typedef gboolean (*CbMixFunc)(const CbSwap *swap, GHashTable *failing, void *data,
+                              CbMixture *mixture, GError **error);
+gboolean cb_swap_search(CbSwap *swap, CbMixFunc mix, void *data, GError **error);
 
 #endif

@@ -70,13 +70,11 @@ static char *name_mixture(const CbSwap *swap, GHashTable *failing)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA1, bits->str, -1);
 }
 
-static gboolean prepare(const CbSwap *swap, GHashTable *failing, void *data, CbTrial *trial,
-                        CbTrialData *kept, GError **error)
+static gboolean mix(const CbSwap *swap, GHashTable *failing, void *data, CbMixture *mixture,
+                    GError **error)
 {
     GArray *const *assemblies = data;
-    CbBuildPlan *plan = cb_trial_data_add(
-        kept, cb_intermediates_reuse(swap->state->units[CB_FAILING]), (GDestroyNotify)cb_plan_free);
-    trial->plan = plan;
+    mixture->plan = cb_intermediates_reuse(swap->state->units[CB_FAILING]);
     g_autofree char *name = name_mixture(swap, failing);
     for (guint i = 0; i < assemblies[CB_FAILING]->len; i++) {
         const Assembly *own = &g_array_index(assemblies[CB_FAILING], Assembly, i);
@@ -92,7 +90,7 @@ static gboolean prepare(const CbSwap *swap, GHashTable *failing, void *data, CbT
               assemble_share(other, CB_PASSING, failing, folder, error) &&
               run_tool(own->unit, link, folder, error)))
             return FALSE;
-        cb_plan_replace(plan, own->unit->id, own->stage->outputs->pdata[0], cubin);
+        cb_plan_replace(mixture->plan, own->unit->id, own->stage->outputs->pdata[0], cubin);
     }
     return TRUE;
 }
@@ -122,5 +120,5 @@ gboolean cb_swap_by_link(CbSwap *swap, GError **error)
     g_autoptr(GArray) failing = list_assemblies(swap->state->units[CB_FAILING]);
     GArray *assemblies[] = { [CB_PASSING] = passing, [CB_FAILING] = failing };
     swap->why_not = g_strdup(find_obstacle(swap->state, assemblies));
-    return swap->why_not || cb_swap_search(swap, prepare, assemblies, error);
+    return swap->why_not || cb_swap_search(swap, mix, assemblies, error);
 }

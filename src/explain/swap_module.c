@@ -11,8 +11,8 @@
 
 /* All trials run one program, and differ in the list of names that it reads. */
 typedef struct {
-    CbBuildPlan *plan;
-    char *folder; /* holds the two sides' modules */
+    const char *source; /* of swap.cpp */
+    const char *folder; /* holds the two sides' modules */
 } Program;
 
 static gboolean write_module(const Program *program, guint number, CbSide side, const char *source,
@@ -46,8 +46,8 @@ static gboolean write_modules(const CbExplainState *state, const Program *progra
     return TRUE;
 }
 
-static gboolean prepare(const CbSwap *swap, GHashTable *failing, void *data, CbTrial *trial,
-                        CbTrialData *kept, GError **error)
+static gboolean mix(const CbSwap *swap, GHashTable *failing, void *data, CbMixture *mixture,
+                    GError **error)
 {
     const Program *program = data;
     g_autoptr(GString) list = g_string_new("\n");
@@ -59,13 +59,15 @@ static gboolean prepare(const CbSwap *swap, GHashTable *failing, void *data, CbT
     if (!path)
         return FALSE;
 
-    char **env = cb_trial_data_add(kept, g_new0(char *, 3), (GDestroyNotify)g_strfreev);
-    env[0] = g_strconcat("CUDABISECT_SWAP_NAMES=", path, NULL);
-    env[1] = g_strconcat("CUDABISECT_SWAP_MODULES=", program->folder, NULL);
-    CbVariant *variant = cb_trial_data_add(kept, g_new(CbVariant, 1), g_free);
-    *variant = (CbVariant){ .label = env[0], .env = cb_words_of(env) };
-    trial->variant = variant;
-    trial->plan = program->plan;
+    mixture->env = g_new0(char *, 3);
+    mixture->env[0] = g_strconcat("CUDABISECT_SWAP_NAMES=", path, NULL);
+    mixture->env[1] = g_strconcat("CUDABISECT_SWAP_MODULES=", program->folder, NULL);
+    mixture->plan = cb_intermediates_reuse(swap->state->units[CB_FAILING]);
+    mixture->plan->link_words = cb_words_concat(
+        CB_WORDS(program->source, "-w", "-fPIC", "-Wl,--wrap=__cudaRegisterFatBinary",
+                 "-Wl,--wrap=__cudaRegisterFatBinaryEnd", "-Wl,--wrap=__cudaUnregisterFatBinary",
+                 "-Wl,--wrap=__cudaRegisterFunction", "-Wl,--wrap=__cudaRegisterVar"),
+        NULL);
     return TRUE;
 }
 
@@ -92,14 +94,8 @@ gboolean cb_swap_by_module(CbSwap *swap, GError **error)
     g_autofree char *source = cb_explain_write(state, "swap.cpp", cb_asset_swap, error);
     if (!source)
         return FALSE;
-    g_autoptr(CbBuildPlan) plan = cb_intermediates_reuse(state->units[CB_FAILING]);
-    plan->link_words = cb_words_concat(
-        CB_WORDS(source, "-w", "-fPIC", "-Wl,--wrap=__cudaRegisterFatBinary",
-                 "-Wl,--wrap=__cudaRegisterFatBinaryEnd", "-Wl,--wrap=__cudaUnregisterFatBinary",
-                 "-Wl,--wrap=__cudaRegisterFunction", "-Wl,--wrap=__cudaRegisterVar"),
-        NULL);
     g_autofree char *folder = cb_folder_make_unique(state->folder, "modules", error);
-    Program program = { plan, folder };
+    Program program = { source, folder };
     return folder && write_modules(state, &program, error) &&
-           cb_swap_search(swap, prepare, &program, error);
+           cb_swap_search(swap, mix, &program, error);
 }
