@@ -203,8 +203,7 @@ static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *c
     clue->answer = CB_YES;
     const GArray *needed = found->causes->pdata[0];
     for (guint i = 0; i < needed->len; i++) {
-        /* Of edits to leave out the last is named first: an earlier one may only be a declaration.
-         */
+        /* Of edits to leave out, the last is named first: an earlier may be a mere declaration. */
         const Place *place =
             place_of(search, needed, search->side == CB_PASSING ? needed->len - 1 - i : i);
         if (i == 0)

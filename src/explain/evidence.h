@@ -41,11 +41,10 @@ typedef struct {
     /* Known before the first experiment. */
     const CbFailure *failure;
     gboolean build_fails;
-    gboolean flips;        /* some options make the difference, so there is a passing side */
-    gboolean confirmed;    /* and plain nvcc agrees */
-    gboolean has_gpu_code; /* the case is built by nvcc to run on a GPU */
-    gboolean
-        has_front_ends; /* libraries such as Triton launch its kernels, and check each launch */
+    gboolean flips;          /* some options make the difference, so there is a passing side */
+    gboolean confirmed;      /* and plain nvcc agrees */
+    gboolean has_gpu_code;   /* the case is built by nvcc to run on a GPU */
+    gboolean has_front_ends; /* a library such as Triton launches its kernels, and checks that */
     gboolean has_sole_stage; /* the options that differ all go to `sole_stage` and to no other */
     CbStage sole_stage;
 

@@ -29,8 +29,7 @@ gboolean cb_swap_by_link(CbSwap *swap, GError **error);
 /* How to build and run one mixture of the two sides, with the failing side's options. */
 typedef struct {
     CbBuildPlan *plan;
-    char *
-        *env; /* for the run, starting with a variable that tells it from other mixtures; or NULL */
+    char **env; /* for the run, or NULL; its first variable tells it from other mixtures */
 } CbMixture;
 
 /* What the two have in common. `mix` fills in `mixture`, which the search frees, to take the

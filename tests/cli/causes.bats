@@ -139,6 +139,7 @@ END
 }
 
 @test "UBSan is clean only if the checked kernel was heard from" {
+    need_clang
     stand_in_for_gpu
     mkdir project
     echo '__global__ void work(int *v) { v[0] = max(-v[1], v[2]); }' >project/k.cu
