@@ -48,7 +48,9 @@ static char *choose_temporary_dir(void)
     g_autofree char *dir = realpath(g_get_tmp_dir(), NULL);
     if (dir && !dir[strspn(dir, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./+-")])
         return g_steal_pointer(&dir);
-    g_info("working in /tmp, since nvcc could not in %s", g_get_tmp_dir());
+    g_info("using /tmp for temporary files, since %s is missing or has a character that nvcc "
+           "cannot handle",
+           g_get_tmp_dir());
     return g_strdup("/tmp");
 }
 

@@ -178,8 +178,9 @@ int cb_run_time_ptxas(const CbRunTimeCall *call, GError **error)
     if (parsed->inputs->len > 1 ||
         cb_words_find(call->args, CB_WORDS("-", "-ias*", "--input-as-string*"))) {
         cb_fail(error, CB_ERROR_INPUT,
-                "it calls ptxas with other input than one file, so the call cannot be told from "
-                "others\nhint: assemble each PTX file by itself");
+                "the command gives ptxas several files, standard input or a string, and cudabisect "
+                "can follow only a call with one PTX file\n"
+                "hint: assemble each PTX file by itself");
         return EXIT_FAILURE;
     }
     if (parsed->inputs->len == 0) { /* such as --version */
@@ -353,7 +354,8 @@ int cb_run_time_after_nvrtc(const CbRunTimeCall *call, GError **error)
     if (in_stages && !swaps_ptxas && (nvrtc_tools(&unit) & CB_TOOL_PTXAS) &&
         !*call->settings->ptxas) {
         record.refusal = CB_REFUSAL_SKIP;
-        record.reason = "that needs a toolkit's ptxas, to take the place of the one in NVRTC";
+        record.reason = "this experiment needs the ptxas of a CUDA toolkit in place of the one "
+                        "inside NVRTC, and none was found";
         in_stages = FALSE;
     }
     gboolean done = (!in_stages || finish_in_stages(&unit, options, ptx, &record, error)) &&

@@ -136,7 +136,8 @@ static char *check_output(const Wrapper *wrapper, const char *output)
         cb_path_below("/dev", path) || cb_path_below("/proc", path))
         return NULL;
     return g_strdup_printf("the build would write %s, outside its private folder\n"
-                           "hint: have it name its outputs by relative paths, or under $TMPDIR",
+                           "hint: cudabisect builds in a folder of its own, so name the build's "
+                           "outputs by relative paths, or put them under $TMPDIR",
                            path);
 }
 
@@ -253,7 +254,7 @@ static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Uni
     const CbOption *obstacle = unit->sources[0] ? cb_nvcc_command_obstacle(call, options) : NULL;
     if (obstacle) {
         g_autofree char *reason = g_strdup_printf(
-            "these options can neither displace the project's own %s nor work beside it",
+            "these options conflict with the project's own %s, which cudabisect cannot remove",
             obstacle->text);
         return refuse(wrapper, CB_REFUSAL_SKIP, reason);
     }

@@ -76,7 +76,7 @@ static void skip_if_unreached(CbBuilder *builder, const CbBuildRequest *request,
         if (!tools || cb_option_reaches(option, tools) || may_go_unused(option))
             continue;
         g_autofree char *names = cb_tools_describe(tools);
-        cb_build_skip(build, "%s cannot be given to what the command compiles with: %s",
+        cb_build_skip(build, "%s does not apply to the compilers that this command uses: %s",
                       option->text, names);
         return;
     }
@@ -213,17 +213,19 @@ static gboolean report_nothing_compiled(CbBuilder *builder, const CbCase *c, CbB
 {
     gboolean compiled_before = tools_of(builder, c) != 0;
     if (compiled_before && failed)
-        return cb_build_skip(build, NOTHING_COMPILED " this time: it failed first, or it has a "
-                                                     "cache that cudabisect does not know");
+        return cb_build_skip(build,
+                             NOTHING_COMPILED " this time: it failed before it got that far, or it "
+                                              "has a cache that cudabisect does not know");
     g_autofree char *end = last_lines(build->log);
-    return cb_fail(error, CB_ERROR_INPUT,
-                   "%s: " NOTHING_COMPILED ", so no option reached it%s\nhint: %s", c->name, end,
-                   compiled_before
-                       ? "it did before, so it has a cache of its own; put that under $TMPDIR"
-                       : "its kernels may be prebuilt (then bisect their build, with --cmake or "
-                         "--build), come from a cache that cudabisect does not know (put that "
-                         "under $TMPDIR), or be compiled in a container, in a cleared environment "
-                         "or by a statically linked NVRTC");
+    return cb_fail(
+        error, CB_ERROR_INPUT, "%s: " NOTHING_COMPILED ", so no option reached it%s\nhint: %s",
+        c->name, end,
+        compiled_before
+            ? "an earlier run did compile, so the command has a cache of its own; put that cache "
+              "under $TMPDIR, which is private to each set of flags"
+            : "if its kernels are prebuilt, bisect their build with --cmake or --build. If they "
+              "come from a cache, put that cache under $TMPDIR. cudabisect cannot see code that is "
+              "compiled in a container, in a cleared environment or by a statically linked NVRTC");
 }
 
 static gboolean died(const CbProcessResult *run)

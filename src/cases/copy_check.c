@@ -50,13 +50,16 @@ static gboolean fail_uncopied(const CbTree *tree, const char *path, GError **err
 {
     if (cb_path_below(tree->root, path))
         return cb_fail(error, CB_ERROR_INPUT,
-                       "the build needs %s, which is left out of the project's copies\n"
+                       "the build needs %s, which cudabisect leaves out when it copies the project "
+                       "to build it\n"
                        "hint: give a build command that makes it too",
                        path);
-    return cb_fail(error, CB_ERROR_INPUT,
-                   "the build needs %s, which is outside the folder that is copied\n"
-                   "hint: give a `dir` that holds both, and build with `make -C FOLDER`",
-                   path);
+    return cb_fail(
+        error, CB_ERROR_INPUT,
+        "the build needs %s, which is outside the folder that cudabisect copies to build in\n"
+        "hint: set --dir, or `dir` in a matrix, to a folder that holds this file and the project, "
+        "and build with `make -C FOLDER`",
+        path);
 }
 
 gboolean cb_copy_check(const CbTree *tree, const char *copy_root, const char *log,
@@ -66,7 +69,7 @@ gboolean cb_copy_check(const CbTree *tree, const char *copy_root, const char *lo
     if (stale)
         return cb_fail(error, CB_ERROR_INPUT,
                        "the build needs %s, which an earlier build made from the project's "
-                       "sources, and does not make it again, so no option would reach it\n"
+                       "sources. This build does not make it again, so no flag could change it\n"
                        "hint: give a build command that makes it too",
                        stale->path);
 

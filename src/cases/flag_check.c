@@ -128,7 +128,8 @@ static gboolean build_empty_program(CbFlagCheck *flag_check, const CbFailedBuild
     if (diagnosis.fault == CB_FAULT_DISK)
         return fail_disk(&diagnosis, error);
     if (diagnosis.fault == CB_FAULT_KILLED || diagnosis.fault == CB_FAULT_TIMEOUT)
-        return cb_fail(error, CB_ERROR_SYSTEM, "%s could not finish an empty program: %s",
+        return cb_fail(error, CB_ERROR_SYSTEM,
+                       "%s was killed or ran out of time while it built an empty test program: %s",
                        call.nvcc, diagnosis.line);
     empty->rejection = cb_intern(diagnosis.line);
     empty->known = TRUE;
@@ -214,8 +215,10 @@ gboolean cb_flag_check_judge(CbFlagCheck *flag_check, const CbFailedBuild *faile
         return fail_disk(diagnosis, error);
     if (diagnosis->fault == CB_FAULT_KILLED) {
         build->killed = cb_intern(diagnosis->line);
-        return cb_build_skip(build, "the compiler was killed or ran out of memory, even alone: %s",
-                             diagnosis->line);
+        return cb_build_skip(
+            build,
+            "the compiler was killed or ran out of memory, even with no other build running: %s",
+            diagnosis->line);
     }
 
     const char *rejection = NULL;

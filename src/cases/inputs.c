@@ -127,9 +127,10 @@ static State check_state(Input *input)
 static gboolean treat_as_output(const CbInputs *inputs, CbInputFile *file, GError **error)
 {
     file->role = CB_INPUT_UNWATCHED;
-    g_autofree char *note = g_strdup_printf(
-        "%s changed while the script of case '%s' ran, and is taken for its output.", file->name,
-        inputs->c->name);
+    g_autofree char *note =
+        g_strdup_printf("%s changed while the script of case '%s' ran. It is assumed to be an "
+                        "output of the script, and is no longer watched for changes.",
+                        file->name, inputs->c->name);
     return !inputs->journal ||
            (cb_journal_add_written(inputs->journal, inputs->c->name, file->name, error) &&
             cb_journal_add_note(inputs->journal, note, error));
@@ -153,7 +154,8 @@ static gboolean check_one(const CbInputs *inputs, Input *input, gboolean after_s
         return treat_as_output(inputs, file, error);
     return cb_fail(error, CB_ERROR_SYSTEM,
                    "%s changed during the run, so results from here on could not be compared with "
-                   "those so far\nhint: start again, and leave it as it is%s",
+                   "those so far\n"
+                   "hint: start again, and do not change the file until the run ends%s",
                    file->path,
                    inputs->c->script ? "; if the script writes it, let it write in $TMPDIR" : "");
 }

@@ -411,9 +411,9 @@ static gboolean fail_nothing_compiled(const CbProjectBuild *state, GError **erro
     g_autofree char *end = last_lines(state->build->log);
     return cb_fail(error, CB_ERROR_INPUT,
                    "%s: the build compiled nothing with nvcc, so no option reached it%s\n"
-                   "hint: it may take its outputs for up to date (then build with `make -B`, or "
-                   "clean first), or run nvcc in a container or a cleared environment (then use a "
-                   "`script` case)",
+                   "hint: if the build found everything up to date, use `make -B` or clean first. "
+                   "If it runs nvcc in a container or a cleared environment, use --script, or a "
+                   "`script` case in a matrix",
                    state->request->c->name, end);
 }
 
@@ -461,7 +461,7 @@ static gboolean check_conflict(const CbProjectBuild *state, const CbCallRecord *
     if (!cb_flag_check_try_options(state->builder->flag_check, &failed, &rejection, error))
         return FALSE;
     return rejection ||
-           cb_build_skip(state->build, "these options cannot displace the project's own: %s",
+           cb_build_skip(state->build, "these options conflict with the project's own flags: %s",
                          conflict);
 }
 
@@ -595,7 +595,9 @@ gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbB
 {
     const CbOption *source = find_source(request->options);
     if (source)
-        return cb_build_skip(build, "%s cannot be added to a project's sources", source->text);
+        return cb_build_skip(
+            build, "%s is a source file, and cudabisect can add only flags to a project's build",
+            source->text);
 
     g_auto(CbProjectBuild) state = { builder, request, build,
                                      .project = get_project(builder, request->c) };

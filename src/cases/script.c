@@ -56,9 +56,9 @@ static gboolean check_takes_flags(const CbCase *c, const CbScript *script, GErro
     case CB_SCRIPT_DROPS_FLAGS:
         return cb_fail(
             error, CB_ERROR_INPUT,
-            "case '%s': the script would lose a flag, since a shell takes the word after "
-            "the text of its -c for $0\nhint: put a name before the flags, as in: "
-            "bash -c './test \"$@\"' bash \"$@\"",
+            "case '%s': the script would lose the first flag, since in `sh -c TEXT ARGS...` the "
+            "first of ARGS becomes $0\n"
+            "hint: put a name before the flags, as in: bash -c './test \"$@\"' bash \"$@\"",
             c->name);
     case CB_SCRIPT_RUNS_FLAGS:
         return cb_fail(

@@ -90,7 +90,7 @@ setup() {
 @test "an option that no compiler can be given has no verdict" {
     copy_front_ends
     cudabisect 3 bisect --host-only --good '-Xcicc -O0' -- ./by_dlsym guilty.ptx
-    expect_in "$output" "-Xcicc -O0 cannot be given to what the command compiles with: ptxas"
+    expect_in "$output" "-Xcicc -O0 does not apply to the compilers that this command uses: ptxas"
 }
 
 @test "a command that compiles nothing is refused" {
@@ -100,7 +100,7 @@ setup() {
     cudabisect 2 ladder --host-only -- ./missing
     expect_in "$stderr" "cannot run './missing'"
     cudabisect 2 bisect --host-only --good '-Xptxas -O1' -- 'test -e kept || ptxas -arch=sm_90 other.ptx -o kept'
-    expect_in "$stderr" "it has a cache of its own"
+    expect_in "$stderr" "the command has a cache of its own"
 }
 
 @test "a compile that fails is told from a wrong result, and a bad option from both" {

@@ -179,7 +179,7 @@ END
     make_project '-I$(dir $(CURDIR))dep' '' 'defined BAD' 0
     echo '#include "dep.h"' >>a.cpp
     search 2 bisect --bad -DBAD
-    expect_in "$stderr" "dep/dep.h, which is outside the folder that is copied"
+    expect_in "$stderr" "dep/dep.h, which is outside the folder that cudabisect copies"
     cudabisect 0 bisect --build 'make FLAGS=-I../dep' --run ./app --host-only --bad -DBAD --json
     expect_findings "trigger -DBAD: exit 1"
 }

@@ -106,7 +106,7 @@ search() {
 
 @test "a script that would lose flags, or give them to its program, is refused" {
     search 2 "bash -c './t.sh \"\$@\"'"
-    expect_in "$stderr" "would lose a flag"
+    expect_in "$stderr" "would lose the first flag"
     search 0 "bash -c './t.sh \"\$@\"' bash \"\$@\""
     expect_findings "trigger -DBAD: exit 1"
     echo 'int main() {}' >a.cpp
