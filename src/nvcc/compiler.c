@@ -108,8 +108,9 @@ static gboolean write_depfile(const CbGraph *graph, GError **error)
     gboolean own =
         !!cb_words_find(args, CB_WORDS("-MMD", "--generate-nonsystem-dependencies-with-compile"));
     if (all == own || cb_words_find(args, CB_WORDS("-odir*", "--output-directory*")))
-        return cb_fail(error, CB_ERROR_INPUT,
-                       "it is not clear which dependencies are to be listed");
+        return cb_fail(
+            error, CB_ERROR_INPUT,
+            "it asks for a dependency file with -odir, or without exactly one of -MD and -MMD");
     g_autoptr(CbWords) paths = cb_words_new();
     CB_FOR_EACH (const CbStep, step, graph->steps)
         if (step->kind == CB_STEP_PREPROCESS)
@@ -153,10 +154,11 @@ static CbProcessResult *confirm_failure(CbCompiler *compiler, const CbNvccCall *
 
     const CbProcessResult *plain = shared->plain_nvcc;
     if (!first && (plain->exit_code == 0 || plain->timed_out))
-        return cb_fail_null(reason, CB_ERROR_SYSTEM, "%s failed alone, but not under nvcc",
+        return cb_fail_null(reason, CB_ERROR_SYSTEM,
+                            "%s failed when cudabisect ran it, but not when nvcc did",
                             step->argv[0]);
     if (first)
-        g_info("%s failed, so plain nvcc was asked, and it %s", step->argv[0],
+        g_info("%s failed, so the build was repeated with plain nvcc, which %s", step->argv[0],
                cb_process_succeeded(plain) ? "succeeded" : "failed too");
     *staged = !first;
     CbProcessResult *result = g_new(CbProcessResult, 1);
@@ -197,7 +199,7 @@ static CbProcessResult *run_graph(CbCompiler *compiler, const CbNvccCall *call,
 
     const GError *error = failed ? failed->result->error : NULL;
     if (error && failed->shortcut) {
-        g_info("going the longer way: %s", error->message);
+        g_info("a shortcut failed, so the build is repeated without it: %s", error->message);
         return run_graph(compiler, call, dryrun, cached, shortcuts & ~failed->shortcut, staged,
                          reason);
     }

@@ -265,10 +265,10 @@ CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error)
     for (char **line = lines; *line; line++) {
         if (!parse_line(&parser, *line))
             return cb_fail_null(error, CB_ERROR_INPUT,
-                                "this line of nvcc's plan is not understood: %s", *line);
+                                "this line of nvcc --dryrun is not understood: %s", *line);
     }
     if (dryrun->stages->len == 0)
-        return cb_fail_null(error, CB_ERROR_INPUT, "nvcc's plan has no stages");
+        return cb_fail_null(error, CB_ERROR_INPUT, "nvcc --dryrun lists no stages");
     return g_steal_pointer(&dryrun);
 }
 
@@ -295,7 +295,8 @@ CbDryrun *cb_dryrun_ask(const CbNvccCall *call, GError **error)
     if (!result)
         return NULL;
     if (!cb_process_succeeded(result) || result->out->len > 0 || result->err->len >= MAX_TEXT_BYTES)
-        return cb_fail_null(error, CB_ERROR_INPUT, "nvcc gives no plan for this command");
+        return cb_fail_null(error, CB_ERROR_INPUT,
+                            "nvcc --dryrun gives no usable list of stages for this command");
     return cb_dryrun_parse(result->err->str, call->scratch, error);
 }
 

@@ -78,7 +78,8 @@ CbDryrun *cb_host_stage_read(const CbNvccCall *nvcc_call, GError **error)
     g_autofree char *object = g_strconcat(stem, ".o", NULL);
     const char *output = call.output ? call.output : object;
     if (!cb_word_matches(output, CB_WORDS("*.o", "*.obj")))
-        return cb_fail_null(error, CB_ERROR_INPUT, "%s is not named as an object is", output);
+        return cb_fail_null(error, CB_ERROR_INPUT, "the output %s does not end in .o or .obj",
+                            output);
     /* The key has the compiler proper of the language that -x names, or else that of C++. */
     if (!language && g_str_has_suffix(call.source, ".c") &&
         !strstr(basename(nvcc_call->nvcc), "++")) {

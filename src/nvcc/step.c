@@ -245,7 +245,8 @@ static gboolean split(const Context *context, GError **error)
     g_autofree char *path = g_strconcat(CB_STAGE_DIR, placeholder->name, NULL);
     CbFatbinParts parts;
     if (!cb_fatbin_split(whole->blob->bytes, path, &parts))
-        return cb_fail(error, CB_ERROR_INPUT, "%s is of an unknown form", whole->name);
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "the embedded device code in %s has an unknown format", whole->name);
 
     GChecksum *sum = cb_digest_start(path);
     cb_digest_add_number(sum, (gint64)g_bytes_get_size(parts.placeholder));
@@ -265,7 +266,7 @@ static gboolean patch(const Context *context, GError **error)
                                   input_at(context, i + 1)->blob->bytes);
     if (!patched ||
         (context->step->shortcut == CB_SHORTCUT_PATCH_PROGRAM && !cb_buildid_renew(file)))
-        return cb_fail(error, CB_ERROR_INPUT, "%s has no place for its device code",
+        return cb_fail(error, CB_ERROR_INPUT, "the device code could not be patched into %s",
                        unpatched->name);
     cb_step_result_add_known(context->result, g_byte_array_free_to_bytes(g_steal_pointer(&file)),
                              context->key);
@@ -275,7 +276,7 @@ static gboolean patch(const Context *context, GError **error)
 static gboolean compare(const Context *context, GError **error)
 {
     return g_bytes_equal(input_at(context, 0)->blob->bytes, input_at(context, 1)->blob->bytes) ||
-           cb_fail(error, CB_ERROR_INPUT, "two stages disagree about %s",
+           cb_fail(error, CB_ERROR_INPUT, "two stages made different versions of %s",
                    input_at(context, 0)->name);
 }
 

@@ -38,7 +38,8 @@ static const char *const host_unknown[] = {
 
 static gboolean refuse_option(const char *word, const char *tool, GError **error)
 {
-    return cb_fail(error, CB_ERROR_INPUT, "not all that %s does in %s is known", word, tool);
+    return cb_fail(error, CB_ERROR_INPUT, "cudabisect does not know every effect of %s on %s", word,
+                   tool);
 }
 
 static gboolean check_absent(const char *const *args, const char *const *patterns, GError **error)
@@ -78,7 +79,7 @@ static gboolean check_outputs(const CbNvccStage *stage, GError **error)
     if (outputs > 1)
         return refuse_option("a second -o", stage->argv[0], error);
     if (is_host(stage) && stage->outputs->len != (stage->product ? 0 : 1))
-        return cb_fail(error, CB_ERROR_INPUT, "%s is to write more than one file", stage->argv[0]);
+        return cb_fail(error, CB_ERROR_INPUT, "%s would write more than one file", stage->argv[0]);
     return !stage->product || stage->kind == CB_NVCC_COMPILE || stage->kind == CB_NVCC_LINK ||
            cb_fail(error, CB_ERROR_INPUT, "%s is neither an object nor a program", stage->product);
 }

@@ -190,7 +190,7 @@ make_library() {
     echo 'axes: {idle: ["", -Xcicc -O1, -Xcicc -O2]}' >>m.yaml
     cudabisect 1 run m.yaml --json --verbose
     expect_json '[.cases[0].cells[].signature] | unique' '["link error"]'
-    [ "$(grep -c 'so plain nvcc was asked' <<<"$stderr")" -eq 1 ]
+    [ "$(grep -c 'repeated with plain nvcc' <<<"$stderr")" -eq 1 ]
     make_library libvalue.a 1
     cache_gives 1
 }
