@@ -219,7 +219,7 @@ static void append_nothing_matters(GString *text, const CbRunCase *c)
     const char *what = c->conclusion->ladders->len > 0 ? "level" : "flag";
     g_string_append_printf(text, ": no %s here matters", what);
     if (!c->swept && has_single_run(c))
-        g_string_append(text, ". Some were run only once, and may not always fail");
+        g_string_append(text, ". Some sets were run only once, and may not always fail");
 }
 
 /* Says so if every cell that was judged ended as the baseline did. */
@@ -262,11 +262,11 @@ static void append_lack_of_findings(GString *text, const CbRunCase *c, CbCellCou
     if (conclusion->unjudged)
         g_string_append_printf(text, " No flag can be blamed: %s", conclusion->unjudged);
     else if (!c->concluded)
-        g_string_append(text, " The run ended before a flag was named");
+        g_string_append(text, " The run ended before a flag could be blamed");
     else if (conclusion->suspects->len > 0)
         g_string_append(text, " No flag could be blamed, but there are suspects");
     else if (counts.cells > 1 && conclusion->ladders->len == 0)
-        g_string_append(text, " No flip was established");
+        g_string_append(text, " No flag was shown to make the difference");
     end_sentence(text);
 }
 
@@ -286,7 +286,7 @@ char *cb_say_case(const CbRun *run, const CbRunCase *c)
         else if (!nothing_cures)
             append_lack_of_findings(text, c, counts);
         if (uncured && !nothing_cures && c->conclusion->findings->len > 0)
-            g_string_append(text, " No cure was established.");
+            g_string_append(text, " No flag was shown to cure it.");
     }
     return g_string_free(text, FALSE);
 }

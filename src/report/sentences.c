@@ -48,7 +48,7 @@ GPtrArray *cb_say_run_notes(const CbRun *run)
     GPtrArray *notes = cb_words_new();
     add_jit_note(notes, run);
     if (!run->complete && !cb_run_is_plan(run)) {
-        const char *why = run->stopped ? run->stopped : "it was killed, or is still at work";
+        const char *why = run->stopped ? run->stopped : "it was killed, or is still running";
         g_auto(GStrv) parts = g_strsplit(why, "\nhint: ", 2);
         add_sentence(notes, "This run is not complete: ", *why ? parts[0] : why);
         if (*why && parts[1])
@@ -67,8 +67,8 @@ GPtrArray *cb_say_run_notes(const CbRun *run)
                             "that needs three values together may be missed.");
     CB_FOR_EACH (const CbRunCase, c, run->cases) {
         if (cb_aggregate_vary_host_level(c)) {
-            cb_words_add(notes, "nvcc's -O0 to -O3 reach only the host code. For device "
-                                "code, the levels are -Xptxas -On and -Xcicc -On.");
+            cb_words_add(notes, "nvcc's -O0 to -O3 affect only the host code. For device code, the "
+                                "levels are -Xptxas -On and -Xcicc -On.");
             break;
         }
     }
@@ -152,7 +152,8 @@ char *cb_say_evidence(const CbRun *run, const CbRunCase *c, const CbFinding *fin
     g_autofree char *cost = cb_say_cost(finding);
     GString *text = g_string_new(sides);
     if (!finding->ran || run->header.build_only)
-        g_string_append(text, "The side that builds was not run here, so it may yet fail. ");
+        g_string_append(
+            text, "The build that succeeds was not run here, so its program may still fail. ");
     else if (!of_limit)
         append_counts(text, finding, failing, passing);
     g_string_append(text, cost);
@@ -258,7 +259,8 @@ GPtrArray *cb_say_case_notes(const CbRunCase *c)
     GPtrArray *notes = cb_words_new();
     g_autofree char *suspects = cb_say_list(cb_words_view(conclusion->suspects), "and");
     if (conclusion->suspects->len > 0)
-        add_sentence(notes, "Suspects, which could be neither blamed nor cleared: ", suspects);
+        add_sentence(notes, "Suspects, which may matter but could not be confirmed or ruled out: ",
+                     suspects);
     cb_words_add_all(notes, cb_words_view(conclusion->notes));
     if (conclusion->unjudged && conclusion->findings->len > 0)
         add_sentence(notes, "The rest could not be judged: ", conclusion->unjudged);

@@ -211,10 +211,11 @@ static gboolean poll_until_ended(Job *job, GError **error)
         if (failed_polls == 1)
             g_warning("%s; trying again", failure->message);
         if (failed_polls == MAX_FAILED_POLLS)
-            return cb_fail(
-                error, CB_ERROR_SYSTEM,
-                "%s\nhint: Slurm job %s may still be running; --resume takes it up again",
-                failure->message, job->id);
+            return cb_fail(error, CB_ERROR_SYSTEM,
+                           "%s\n"
+                           "hint: Slurm job %s may still be running; the same command with "
+                           "--resume waits for it again",
+                           failure->message, job->id);
         count_verdicts(job);
         if (!cb_shutdown_sleep(pause_s, error))
             return FALSE;

@@ -454,11 +454,10 @@ CbDiff *cb_diff_new_with_earlier(const CbRun *old, const char *const *earlier, c
                                  GError **error)
 {
     if (!old->header.build_only != !new->header.build_only)
-        return cb_fail_null(
-            error, CB_ERROR_INPUT,
-            "cannot compare %s with %s: only %s is a --build-only run, where `pass` means no "
-            "more than that a cell built",
-            old->id, new->id, old->header.build_only ? "the first" : "the second");
+        return cb_fail_null(error, CB_ERROR_INPUT,
+                            "cannot compare %s with %s: only %s is a --build-only run, where "
+                            "`pass` means only that a cell built",
+                            old->id, new->id, old->header.build_only ? "the first" : "the second");
     CbDiff *diff = g_new0(CbDiff, 1);
     diff->old = old;
     diff->new = new;

@@ -50,7 +50,8 @@ char *cb_merge_mismatch(const CbRun *shard, const CbRun *other)
 {
     const CbRunHeader *a = &shard->header, *b = &other->header;
     if (a->n_shards != b->n_shards)
-        return g_strdup_printf("it is one of %u shards, not of %u", a->n_shards, b->n_shards);
+        return g_strdup_printf("it belongs to a sweep of %u shards, not of %u", a->n_shards,
+                               b->n_shards);
     if (a->matrix_digest != b->matrix_digest)
         return g_strdup("it swept a different matrix");
     if (a->build_only != b->build_only || a->cover != b->cover || a->selection != b->selection)

@@ -140,7 +140,7 @@ END
 
 @test "ladder says that it ran each level once, and clears none that differs from the baseline" {
     cudabisect 1 ladder --host-only --json --script false
-    expect_in "$output" "no level here matters. Some were run only once, and may not always fail."
+    expect_in "$output" "no level here matters. Some sets were run only once, and may not always fail."
     write_script try.sh <<<'! has -Xptxas'
     cudabisect 0 ladder --host-only --script ./try.sh
     expect_in "$output" "fails at every ptxas level, though not as it is"

@@ -25,7 +25,7 @@ END
     expect_json '[.complete, (.environment.nvcc | test("^[0-9]+[.][0-9]+[.][0-9]+$"))]' '[true,true]'
 
     cudabisect 0 report
-    expect_in "$output" "reach only the host code"
+    expect_in "$output" "affect only the host code"
     passes=$(sed -n 's/^ *passes  *//p' <<<"$output")
     fails=$(sed -n 's/^ *fails  *//p' <<<"$output")
     run -0 sh -c "$passes"

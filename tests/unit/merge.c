@@ -89,7 +89,7 @@ typedef struct {
 static const Refusal refusals[] = {
     { "/refuse/whole-run", { AXES, "....", .source = "a" }, "is not a shard" },
     { "/refuse/twice", { AXES, "..xx", SHARD(1, 2) }, "both are shard 1" },
-    { "/refuse/count", { AXES, "xx..", SHARD(2, 3) }, "one of 3 shards, not of 2" },
+    { "/refuse/count", { AXES, "xx..", SHARD(2, 3) }, "a sweep of 3 shards, not of 2" },
     { "/refuse/matrix", { AXES, "xx..", SHARD(2, 2), .header.matrix_digest = "b" }, "matrix" },
     { "/refuse/mode", { AXES, "xx..", SHARD(2, 2), .header.build_only = TRUE }, "options" },
     { "/refuse/toolkit", { AXES, "xx..", SHARD(2, 2), .header.nvcc = "12" }, "nvcc 12, not 13" },
