@@ -208,9 +208,10 @@ static CbCase *new_database_case(const CbArgs *args, CbOptions **pasted, GError 
 {
     const char *database = args->operands[0];
     if (!given.file || !database || args->operands[1] || !g_str_has_suffix(database, ".json"))
-        return cb_fail_null(error, CB_ERROR_INPUT,
-                            "one compile_commands.json and --file go together\n"
-                            "hint: as in 'build/compile_commands.json --file src/kernel.cu'");
+        return cb_fail_null(
+            error, CB_ERROR_INPUT,
+            "give exactly one compile_commands.json, and name one of its sources with --file\n"
+            "hint: as in 'build/compile_commands.json --file src/kernel.cu'");
     g_autoptr(CbCompileCommand) command = cb_compile_command_find(database, given.file, error);
     if (!command)
         return NULL;
@@ -281,9 +282,9 @@ CbMatrix *cb_case_args_matrix(const CbArgs *args, CbOptions **pasted, GError **e
     if (ways != 1)
         return cb_fail_null(
             error, CB_ERROR_INPUT,
-            "name %s: sources, a matrix, '-- nvcc ARGS...', '-- COMMAND...', --cmake, --build or "
-            "--script%s",
-            ways ? "the case in one way only" : "a case",
+            "name the program to test%s: sources, a matrix, '-- nvcc ARGS...', '-- COMMAND...', "
+            "--cmake, --build or --script%s",
+            ways ? " in one way only" : "",
             ways ? "\nhint: quote flags and commands as one word, as in --bad '-Xptxas -O3'" : "");
     g_autoptr(CbMatrix) matrix = new_matrix(args, pasted, error);
     for (guint i = 0; matrix && i < matrix->cases->len; i++)

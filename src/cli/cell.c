@@ -27,7 +27,7 @@ static CbExit run(const CbArgs *args, const CbBuild *build, GError **error)
     if (!result)
         return CB_EXIT_UNJUDGED;
     if (result->timed_out)
-        g_message("the run was ended after %g s", args->timeout_s);
+        g_message("the program was stopped at its time limit of %g s", args->timeout_s);
     return (CbExit)(result->signal ? CB_SIGNAL_EXIT_BASE + result->signal : result->exit_code);
 }
 
@@ -95,8 +95,8 @@ CbExit cb_cli_cell(char **argv, GError **error)
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     if (args && (args->gpus || args->repeat)) {
         cb_fail(error, CB_ERROR_INPUT,
-                "cell makes one run, on the GPUs that CUDA_VISIBLE_DEVICES leaves\n"
-                "hint: leave out --gpus and --repeat");
+                "cell runs the program once, and takes neither --gpus nor --repeat\n"
+                "hint: choose the GPU with CUDA_VISIBLE_DEVICES");
         return CB_EXIT_INPUT;
     }
     g_autoptr(CbOptions) pasted = NULL;

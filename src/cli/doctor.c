@@ -94,10 +94,9 @@ static void check_gpus(cJSON *checks, const CbGpus *gpus, const CbToolkit *toolk
     if (gpus->driver)
         add_check(checks, "driver", gpus->driver, NULL);
     if (gpus->absence)
-        add_check(
-            checks, "GPU", gpus->absence,
-            "install NVIDIA's driver and check CUDA_VISIBLE_DEVICES; until then GPU cases are "
-            "built but not run");
+        add_check(checks, "GPU", gpus->absence,
+                  "install NVIDIA's driver and check CUDA_VISIBLE_DEVICES; until then, programs "
+                  "that need a GPU are built but not run");
     for (guint i = 0; i < gpus->devices->len; i++)
         check_gpu(checks, i, gpus->devices->pdata[i], toolkit);
 }
@@ -142,7 +141,7 @@ CbExit cb_cli_doctor(char **argv, GError **error)
     if (!args)
         return CB_EXIT_INPUT;
     if (*args->operands) {
-        cb_fail(error, CB_ERROR_INPUT, "doctor takes no operand, such as '%s'", *args->operands);
+        cb_fail(error, CB_ERROR_INPUT, "doctor takes only options, not '%s'", *args->operands);
         return CB_EXIT_INPUT;
     }
     g_autoptr(CbGpus) gpus = cb_shutdown_prepare(error) ? cb_gpus_find(args->gpus, error) : NULL;

@@ -73,9 +73,10 @@ static gboolean open_report_file(ReportFile *file, const char *path, GError **er
         return file->out || cb_fail_errno(error, "write", path);
     }
     if (g_str_equal(path, "-"))
-        return cb_fail(error, CB_ERROR_INPUT,
-                       "'-' is not taken for standard output, which has the answer\n"
-                       "hint: name a file, or /dev/stdout for both");
+        return cb_fail(
+            error, CB_ERROR_INPUT,
+            "a report cannot be written to '-', since the results are printed on standard output\n"
+            "hint: name a file, or /dev/stdout to print the report there too");
     if (!*path || g_str_has_suffix(path, "/") || g_file_test(path, G_FILE_TEST_IS_DIR))
         return cb_fail(error, CB_ERROR_INPUT, "'%s' is a folder, not a file", path);
 

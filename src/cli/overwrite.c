@@ -102,7 +102,7 @@ static gboolean case_mentions(const CbCase *c, const CbOptions *options, const c
 
 static char *describe_mention(const char *case_name)
 {
-    return g_strdup_printf("a file whose name case '%s' mentions", case_name);
+    return g_strdup_printf("a file that is mentioned in case '%s'", case_name);
 }
 
 static char *find_in_matrix(const char *target, const CbMatrix *matrix, const char *out_dir)

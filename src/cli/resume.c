@@ -56,7 +56,7 @@ gboolean cb_resume_search(char **argv, const char *out_dir, gboolean resume, CbR
             return cb_archive_set_latest(out_dir, *folder, error);
         }
     }
-    g_message("No run of this command line is unfinished, so this one starts afresh.");
+    g_message("This command line has no unfinished run to resume, so this one starts afresh.");
     return TRUE;
 }
 

@@ -75,7 +75,9 @@ static gboolean find_old_run(const CbWorkload *workload, char **folder, GError *
     g_autoptr(CbRun) old = *folder ? cb_run_peek(*folder, error) : NULL;
     if (old && old->header.build_only != workload->header.build_only)
         return cb_fail(error, CB_ERROR_INPUT,
-                       "--against: only one of run %s and this one is --build-only", old->id);
+                       "--against: cannot compare with run %s, since one run uses --build-only and "
+                       "the other does not",
+                       old->id);
     return old != NULL;
 }
 
@@ -88,7 +90,7 @@ static CbRun *sweep_here(CbWorkload *workload, GError **error)
         if (folder && !cb_archive_set_latest(out_dir, folder, error))
             return NULL;
         if (!folder)
-            g_message("No run of this matrix is unfinished, so this one starts afresh.");
+            g_message("This matrix has no unfinished run to resume, so this one starts afresh.");
     }
     workload->folder = folder;
     workload->work = cb_cells_sweep;
@@ -99,7 +101,8 @@ static CbRun *sweep_by_slurm(const CbWorkload *workload, GError **error)
 {
     if (workload->header.shard)
         return cb_fail_null(error, CB_ERROR_INPUT,
-                            "--slurm makes its own shards\nhint: use --shards N");
+                            "--shard cannot be used with --slurm, which makes its own shards\n"
+                            "hint: --shards N sets their number");
     return cb_shutdown_prepare(error) ? cb_submit_sweep(workload, resume, error) : NULL;
 }
 

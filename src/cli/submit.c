@@ -120,7 +120,7 @@ static CbJournal *open_run(const CbWorkload *workload, CbRunHeader *header, gboo
     if (folder)
         return resume_run(workload->matrix, out_dir, folder, header, error);
     if (resume)
-        g_message("No run of this matrix by Slurm is unfinished, so this one starts afresh.");
+        g_message("This matrix has no unfinished Slurm run to resume, so this one starts afresh.");
     folder = cb_archive_add(out_dir, error);
     return folder ? cb_journal_create(folder, header, error) : NULL;
 }

@@ -34,10 +34,11 @@ static gboolean check_here(const char *term, GError **error)
         return TRUE;
     if (fetch)
         return cb_fail(error, CB_ERROR_SYSTEM, "--toolkits: %s could not be fetched", term);
-    return cb_fail(error, CB_ERROR_INPUT,
-                   "--toolkits: '%s' names no toolkit that is here\n"
-                   "hint: add --fetch; `cudabisect toolkit list` shows those that are",
-                   term);
+    return cb_fail(
+        error, CB_ERROR_INPUT,
+        "--toolkits: '%s' matches no installed toolkit\n"
+        "hint: add --fetch to download it; `cudabisect toolkit list` shows what is installed",
+        term);
 }
 
 gboolean cb_cli_toolkits_prepare(char ***terms, GError **error)

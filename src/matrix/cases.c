@@ -277,7 +277,7 @@ static gboolean read_how_to_judge(const CbNode *map, CbCase *c, GError **error)
         const CbNode *value = cb_node_get(map, need_a_run[i]);
         if (value)
             return cb_node_fail(value, error,
-                                "'%s' is about a run, and the case has no 'run'\n"
+                                "'%s' applies to running the program, but the case has no 'run'\n"
                                 "hint: add one, as in 'run: ./app'",
                                 need_a_run[i]);
     }

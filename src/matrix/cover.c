@@ -175,7 +175,8 @@ static gboolean cover_pair(Cover *cover, guint8 *pair, guint *row, CbRows *rows,
         *pair = PAIR_DONE;
         return cover->repair_steps < MAX_REPAIR_STEPS ||
                cb_fail(error, CB_ERROR_INPUT,
-                       "'exclude' is too tangled to tell which pairs of values it allows\n"
+                       "'exclude' is too complex for --cover to work out which pairs of values it "
+                       "allows\n"
                        "hint: split the matrix, or search it with 'bisect'");
     }
     if (!make_usable(cover, row)) {
@@ -250,7 +251,7 @@ gboolean cb_cover_extend(const CbCoverRequest *request, CbRows *rows, GError **e
     }
     if (n_pairs > MAX_PAIRS)
         return cb_fail(error, CB_ERROR_INPUT,
-                       "the axes have %zu pairs of values, and a cover takes at most %d\n"
+                       "the axes have %zu pairs of values, and --cover takes at most %d\n"
                        "hint: shorten the longest axes, or search the matrix with 'bisect'",
                        n_pairs, MAX_PAIRS);
 

@@ -308,10 +308,11 @@ static CbNode *read_alias(Parser *parser, GError **error)
     if (node)
         return count_use(parser, node, error) ? node : NULL;
     CbNode at = place_of(parser, parser->event.start_mark);
-    cb_node_fail(&at, error,
-                 "the alias '*%s' names no anchor\n"
-                 "hint: a value marked &%s must end before it is used",
-                 name, name);
+    cb_node_fail(
+        &at, error,
+        "the alias '*%s' names no anchor\n"
+        "hint: mark a value with &%s earlier in the file; the alias cannot be inside that value",
+        name, name);
     return NULL;
 }
 

@@ -54,7 +54,7 @@ static gboolean add_value(Reader *reader, CbAxis *axis, const CbNode *name, cons
         return cb_node_fail(
             node, error,
             "the axes hold more than %d options\n"
-            "hint: use several short axes for one long one, with 'run --cover 2' or 'bisect'",
+            "hint: split a long axis into several short ones, and use 'run --cover 2' or 'bisect'",
             MAX_OPTIONS);
     g_autofree char *label = name ? g_strdup(name->text) : label_of(node, options);
     GHashTable *index = reader->indexes->pdata[reader->indexes->len - 1];
@@ -211,7 +211,8 @@ static gboolean read_include(const Reader *reader, const CbNode *list, GError **
     for (guint i = 0; i < entries->len; i++) {
         if (!add_included(entries->pdata[i], 0, row, included))
             return cb_node_fail(cb_node_item(list, i), error,
-                                "'include' names more than %d cells\nhint: exclude less instead",
+                                "'include' names more than %d cells\n"
+                                "hint: narrow the entries of 'exclude' instead",
                                 MAX_ENTRIES);
     }
     cb_rows_sort(included);
@@ -230,7 +231,7 @@ static gboolean read_exclude(const Reader *reader, const CbNode *list, GError **
     guint bad_index = 0;
     g_ptr_array_find(matrix->excluded, cb_rules_find(matrix->excluded, baseline), &bad_index);
     return cb_node_fail(cb_node_item(list, bad_index), error,
-                        "this excludes the baseline, which every other cell is held against\n"
+                        "this excludes the baseline, which every other cell is compared with\n"
                         "hint: the baseline is the first value of each axis; put another first");
 }
 

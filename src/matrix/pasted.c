@@ -78,8 +78,8 @@ static gboolean read_nvcc(Command *command, const char *const *words, GError **e
     g_autofree char *name = g_path_get_basename(*words ? *words : "");
     if (!*words || !strstr(name, "nvcc")) {
         cb_fail(error, CB_ERROR_INPUT,
-                "after '--' comes an nvcc command, not '%s'\n"
-                "hint: for another, use --build or --script",
+                "'--' must be followed by an nvcc command, not '%s'\n"
+                "hint: for any other command, use --build or --script",
                 *words ? *words : "");
         return FALSE;
     }
@@ -230,10 +230,11 @@ static gboolean check_runs_program(const Command *command, const char *word, GEr
     g_autofree char *made = tidy_path(command->dir, named ? named->value : unnamed);
     g_autofree char *run = tidy_path(command->dir, word);
     return (strchr(word, '/') && g_str_equal(made, run)) ||
-           cb_fail(error, CB_ERROR_INPUT,
-                   "after '&&' comes the path of the program that nvcc makes, %s, not '%s'\n"
-                   "hint: for another test, use --script, or --build with --run",
-                   made, word);
+           cb_fail(
+               error, CB_ERROR_INPUT,
+               "'&&' must be followed by the path of the program that nvcc makes, %s, not '%s'\n"
+               "hint: for another test, use --script, or --build with --run",
+               made, word);
 }
 
 static gboolean affects_build(const CbOption *variable)
@@ -285,11 +286,11 @@ static gboolean read_how_to_run(const Command *command, const char *const *const
     if (!nvcc_runs && !*after)
         return TRUE;
     if (c->compile_only)
-        return cb_fail(
-            error, CB_ERROR_INPUT,
-            "with '%s' nvcc makes no program to run\nhint: leave out the run, and building "
-            "is the test; for a build of several steps, use --build",
-            cb_options_at(c->mode, 0)->text);
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "with '%s' nvcc makes no program to run\n"
+                       "hint: leave out the run, to test only that it builds; for a build of "
+                       "several steps, use --build",
+                       cb_options_at(c->mode, 0)->text);
     if (!(nvcc_runs ? read_run_args(command, c, error)
                     : read_run(command, *after++, c, options, error)))
         return FALSE;

@@ -102,7 +102,7 @@ static CbCase *read_ptxas(char **words, char **program, const char *dir, const c
         g_strv_contains(cb_words_of(program), "&&"))
         return cb_fail_null(error, CB_ERROR_INPUT,
                             "a ptxas command must name one file that exists and ends in .ptx, and "
-                            "be the last of its line\n"
+                            "no other command may follow it\n"
                             "hint: for a test that also runs the code, use -- sh -c 'COMMANDS'");
 
     g_autoptr(CbWords) line = cb_words_new();
@@ -152,8 +152,8 @@ CbCase *cb_pasted_read_other(const char *const *words, const char *dir, const ch
         return read_ptxas(split, program, dir, nvcc, options, error);
     if (g_strv_contains(build_tools, name))
         return cb_fail_null(error, CB_ERROR_INPUT,
-                            "after '--' comes an nvcc command, a ptxas command or a program that "
-                            "compiles as it runs, not '%s'\n"
+                            "'--' must be followed by an nvcc command, a ptxas command or a "
+                            "program that compiles as it runs, not '%s'\n"
                             "hint: for a build, use --build or --script",
                             *program);
 

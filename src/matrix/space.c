@@ -159,7 +159,7 @@ CbRows *cb_space_all(const CbSpace *space, GError **error)
     if (product > MAX_CELLS && !(has_rules && visit(&count, 0))) {
         cb_fail(error, CB_ERROR_INPUT,
                 "the axes make %.15g cells%s, and a sweep takes at most %d\n"
-                "hint: 'run --cover 2' tries every pair of values in far fewer, and 'bisect' "
+                "hint: 'run --cover 2' tries every pair of values in far fewer cells, and 'bisect' "
                 "searches the axes without sweeping them",
                 product, has_rules ? " before 'exclude'" : "", MAX_CELLS);
         return fail_at_axes(space, error);

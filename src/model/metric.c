@@ -178,7 +178,8 @@ static gboolean parse_limit(const char *text, CbLimit *limit, GError **error)
         return cb_fail(error, CB_ERROR_INPUT, "the number in '%s' is too large", tidy);
     if (limit->relative && !cb_bound_holds(limit->bound, 1))
         return cb_fail(error, CB_ERROR_INPUT,
-                       "the baseline, which is 1x, would itself break '%s'\n"
+                       "the baseline itself would break '%s', since a limit with an x is relative "
+                       "to the baseline, which is 1x\n"
                        "hint: allow for a loss, as in 'time <= 1.2x' or 'gflops >= 0.9x'",
                        tidy);
     return TRUE;

@@ -121,7 +121,7 @@ static gboolean check(void)
         !ok(cu.fill(address, written, 1)) || !ok(cu.download(&found, address, sizeof found)))
         return FALSE;
     if (found != written)
-        puts("its memory does not hold what is written there");
+        puts("a value written to its memory was read back changed");
     return found == written;
 }
 

@@ -137,7 +137,8 @@ static gboolean add_one(const Store *store, CbTool tool, const char *version, GE
     g_autoptr(CbInstalled) installed = cb_installed_read(store->partial);
     for (CbTool needed = tool; needed < CB_N_TOOLS; needed++)
         if (!installed || !installed->tools[needed])
-            return cb_fail(error, CB_ERROR_SYSTEM, "its packages hold no bin/%s that runs here",
+            return cb_fail(error, CB_ERROR_SYSTEM,
+                           "the downloaded packages have no bin/%s that runs on this machine",
                            cb_tool_name(needed));
 
     /* The package of ptxas has an nvcc too, but none of the headers and tools that it needs. */
@@ -188,7 +189,7 @@ gboolean cb_fetch_remove(const char *const *terms, GError **error)
             g_autofree char *list = cb_versions_join(added);
             return cb_fail(error, CB_ERROR_INPUT,
                            "'%s' names no toolkit that was added (added: %s)\n"
-                           "hint: only those are removed; others belong to whatever installed them",
+                           "hint: cudabisect removes only the toolkits that it fetched",
                            *terms, list);
         }
     }

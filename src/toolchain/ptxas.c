@@ -91,8 +91,8 @@ static CbPtxas *examine(const char *path, GError **error)
     g_autofree char *newest = cb_word_extract("current version is '([\\d.]+)'", refusal);
     g_autofree char *version = cb_tool_version(path);
     if (!version || !newest)
-        return cb_fail_null(error, CB_ERROR_INPUT, "%s is not ptxas: it names no %s", path,
-                            version ? "version of PTX" : "release");
+        return cb_fail_null(error, CB_ERROR_INPUT, "%s is not ptxas: it does not report its %s",
+                            path, version ? "version of PTX" : "release");
 
     g_autofree char *quoted = g_shell_quote(path);
     g_autofree char *text =
@@ -209,10 +209,11 @@ static const char *make_nvcc(const char *nvcc, const CbPtxas *ptxas, GError **er
     g_autofree char *expected = commands_of(before);
     g_autofree char *commands = commands_of(after);
     if (!g_str_equal(commands, expected))
-        return cb_fail_null(error, CB_ERROR_INPUT,
-                            "cannot give %s another ptxas: it does more than start %s/nvcc\n"
-                            "hint: name that one with --nvcc",
-                            nvcc, bin);
+        return cb_fail_null(
+            error, CB_ERROR_INPUT,
+            "cannot give %s another ptxas: it is a wrapper that does more than start %s/nvcc\n"
+            "hint: name the real nvcc with --nvcc",
+            nvcc, bin);
     return cb_intern(link);
 }
 

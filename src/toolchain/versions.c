@@ -67,12 +67,16 @@ static gboolean check_term(const char *term, GError **error)
         ends ? (!*ends[0] || cb_is_version(ends[0])) && (!*ends[1] || cb_is_version(ends[1]))
              : cb_is_version(term);
     if (!valid || g_str_equal(term, RANGE_MARK))
-        return cb_fail(error, CB_ERROR_INPUT,
-                       "'%s' is not a version\nhint: write 12.8, 12.4,12.8, 12.0..13.2 or all",
-                       term);
+        return cb_fail(
+            error, CB_ERROR_INPUT,
+            "'%s' is not a version\n"
+            "hint: write a version (12.8), a list (12.4,12.8), a range (12.0..13.2) or all",
+            term);
     return !ends || cb_version_compare(ends[0], ends[1]) <= 0 ||
-           cb_fail(error, CB_ERROR_INPUT, "'%s' holds no version\nhint: write %s..%s", term,
-                   ends[1], ends[0]);
+           cb_fail(error, CB_ERROR_INPUT,
+                   "the range '%s' is empty, since it starts with the newer version\n"
+                   "hint: write %s..%s",
+                   term, ends[1], ends[0]);
 }
 
 char **cb_versions_parse(const char *text, GError **error)

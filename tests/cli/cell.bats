@@ -129,8 +129,8 @@ END
         cudabisect 2 bisect "${@:2}"
         expect_in "$stderr" "$1"
     }
-    refuses "--file go together" build/compile_commands.json
-    refuses "--file go together" src/k.cpp --file src/k.cpp
+    refuses "exactly one compile_commands.json" build/compile_commands.json
+    refuses "exactly one compile_commands.json" src/k.cpp --file src/k.cpp
     refuses "'k.cpp' could be" build/compile_commands.json --file k.cpp
     refuses "no command for 'k.h'" build/compile_commands.json --file k.h
     refuses "is not compiled by nvcc" build/compile_commands.json --file other/k.cpp

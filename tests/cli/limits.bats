@@ -109,7 +109,7 @@ cases: [{script: ./try, gpu: false}]' >matrix.yaml
     refuses "is not a regular expression" --metric 'rate=('
     refuses "is built in" --metric 'time=(\d+)'
     refuses "'time=2' is not a limit" --limit time=2
-    refuses "would itself break 'time <= 0.5x'" --limit 'time<=0.5x'
+    refuses "itself would break 'time <= 0.5x'" --limit 'time<=0.5x'
     refuses "it has no 'spills'" --limit 'spills<=0'
     cudabisect 2 cell --build true --limit 'spills<=0'
     expect_in "$stderr" "Unknown option --limit"

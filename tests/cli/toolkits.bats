@@ -91,7 +91,7 @@ END
     touch "$FAKE_CONDA/fail-90.1.7" "$FAKE_CONDA/empty-90.10.1"
     cudabisect 3 toolkit add all
     expect_in "$stderr" "Transfer was cut short"
-    expect_in "$stderr" "hold no bin/ptxas"
+    expect_in "$stderr" "have no bin/ptxas"
     expect_in "$stderr" "not added: 90.1.7, 90.10.1"
     expect_added 90.2.3
     touch "$FAKE_CONDA/offline"

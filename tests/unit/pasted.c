@@ -65,7 +65,7 @@ static const Row refusals[] = {
     { "second-line", "nvcc a.cu\n./a.out", "a second line" },
     { "open-quote", "nvcc 'a.cu", "quote is not closed" },
     { "half-a-chain", "nvcc a.cu &&", "a command is missing" },
-    { "no-nvcc", "cd sub", "comes an nvcc command" },
+    { "no-nvcc", "cd sub", "followed by an nvcc command" },
     { "no-folder", "cd none && nvcc a.cu", "no folder 'none'" },
     { "source-elsewhere", "cd sub && nvcc a.cu", "no source file 'a.cu'" },
     { "no-source", "nvcc x.o", "names no source file" },
