@@ -140,6 +140,7 @@ gboolean cb_build_error_check(CbBisect *bisect, const CbSpace *space, gboolean *
         cb_conclusion_note(bisect->conclusion,
                            "No option of the catalogue touches this error: it is the same in a few "
                            "more builds that hold all of them. Not tried: each of them alone, and "
-                           "options outside the catalogue, such as -I, -l and -std.");
+                           "options outside the catalogue, such as -I, -l, -std and a newer -arch. "
+                           "'cudabisect ladder --targets --build-only' tries every target.");
     return TRUE;
 }

@@ -92,6 +92,7 @@ static const CbOutcome *restate_good_end(CbBisect *bisect, const CbOutcome *good
     cb_conclusion_note(bisect->conclusion,
                        "To find the flag, the passing build was configured like --bad, but given "
                        "the compiler flags of the good configuration.");
+    bisect->conclusion->baseline_label = g_strdup("with the flags of the good configuration");
     return restated;
 }
 
@@ -103,7 +104,7 @@ static void label_baseline(CbBisect *bisect, const CbOptions *start)
         if (!cb_options_contain(start, option))
             g_ptr_array_add(added, (gpointer)option);
     g_autofree char *flags = cb_options_join(added);
-    if (added->len > 0)
+    if (added->len > 0 && !bisect->conclusion->baseline_label)
         bisect->conclusion->baseline_label = g_strconcat("with ", flags, NULL);
 }
 

@@ -158,6 +158,9 @@ static void append_baseline(GString *text, const CbRun *run, const CbRunCase *c)
     const char *label = c->conclusion->baseline_label ? c->conclusion->baseline_label : "as it is";
     if (!baseline)
         g_string_append(text, "could not be judged: the run ended before it was tried");
+    else if (!cb_outcome_judged(baseline) && baseline->built && c->conclusion->findings->len > 0)
+        g_string_append_printf(text, "builds, but was not tested (%s)",
+                               cb_outcome_reason(baseline));
     else if (!cb_outcome_judged(baseline))
         g_string_append_printf(text, "%scould not be judged: %s",
                                baseline->binary ? "builds, but " : "", cb_outcome_reason(baseline));

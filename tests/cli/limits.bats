@@ -127,6 +127,8 @@ cases: [{script: ./try, gpu: false}]' >matrix.yaml
     expect_findings "trigger -maxrregcount=32: limit spills"
     expect_json '.cases[0].findings[0] | [.passing.metrics.spills, .failing.metrics.registers]' '[0,32]'
     expect_json '.cases[0].findings[0].failing.detail | test("bytes in mix_all\\(unsigned")' true
+    cudabisect 0 report latest
+    expect_in "$output" 'builds, but was not tested (no GPU: '
 
     echo 'cases: [{sources: register_spill.cu, flags: -arch=sm_90}]' >matrix.yaml
     cudabisect 0 run matrix.yaml --build-only --json

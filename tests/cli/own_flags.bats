@@ -139,6 +139,8 @@ END
     search_cmake 0 --bad Release
     expect_findings "trigger -DNDEBUG: exit 1"
     expect_note "so Debug was taken for the good end"
+    cudabisect 0 report latest
+    expect_in "$output" 'passes with the flags of the good configuration. Triggered by -DNDEBUG'
 }
 
 @test "CMake: a build type has CMake's flags, in CMake's place" {
