@@ -42,13 +42,20 @@ static void add_source_arguments(CbWords *argv, char *const *preprocess)
     }
 }
 
-static CbProcessResult *run_clang(const Job *job, const CbGuiltyPtx *file, GError **error)
+/* A run of clang. It borrows `dir`. */
+typedef struct {
+    CbWords *argv;
+    const char *dir;
+    double timeout_s;
+} Compile;
+
+static Compile compile_of(const Job *job, const CbGuiltyPtx *file)
 {
     const CbUnit *unit = file->unit;
     const char *const *cicc = (const char *const *)cb_unit_maker_of(unit, file->name)->argv;
     const char *target = cb_words_value(cicc, "-arch");
 
-    g_autoptr(CbWords) argv = cb_words_new();
+    CbWords *argv = cb_words_new();
     /* Deferred, the errors in host code never come: clang lacks some of nvcc's host functions. */
     cb_words_add_all(argv, CB_WORDS(job->clang, "-x", "cuda", "--cuda-device-only", "-S", "-o", "-",
                                     "-w", "-Wno-c++11-narrowing", "-fgpu-defer-diag"));
@@ -60,12 +67,42 @@ static CbProcessResult *run_clang(const Job *job, const CbGuiltyPtx *file, GErro
         cb_words_add_printf(argv, "-ffile-prefix-map=%s=%s", unit->root, unit->root_as);
     cb_words_add_all(argv, job->flags);
     add_source_arguments(argv, cb_unit_maker_of(unit, file->source)->argv);
+    return (Compile){ argv, unit->dir, job->state->c->build_timeout_s };
+}
 
-    CbCommand command = { .argv = cb_words_view(argv),
-                          .dir = unit->dir,
-                          .timeout_s = job->state->c->build_timeout_s,
+static char *key_of(const Compile *compile)
+{
+    g_autofree char *words = g_strjoinv("\n", (char **)cb_words_view(compile->argv));
+    return g_strjoin("\n", words, compile->dir, NULL);
+}
+
+static CbProcessResult *run_compile(const Compile *compile, GError **error)
+{
+    CbCommand command = { .argv = cb_words_view(compile->argv),
+                          .dir = compile->dir,
+                          .timeout_s = compile->timeout_s,
                           .keep_bytes = MAX_PTX_BYTES };
     return cb_process_run(&command, error);
+}
+
+static void *compile_early(void *data)
+{
+    g_autofree Compile *compile = data;
+    G_GNUC_UNUSED g_autoptr(CbWords) argv = compile->argv;
+    return run_compile(compile, NULL);
+}
+
+static CbProcessResult *run_clang(const Job *job, const CbGuiltyPtx *file, GError **error)
+{
+    Compile compile = compile_of(job, file);
+    G_GNUC_UNUSED g_autoptr(CbWords) argv = compile.argv;
+    g_autofree char *key = key_of(&compile);
+    g_autofree void *stored_key = NULL;
+    void *thread = NULL;
+    if (g_hash_table_lookup_extended(job->state->early_clang, key, &stored_key, &thread))
+        g_hash_table_steal(job->state->early_clang, key);
+    CbProcessResult *result = thread ? g_thread_join(thread) : NULL;
+    return result ? result : run_compile(&compile, error);
 }
 
 /* The names of the symbols' kernels and variables as the source has them. The two compilers mangle
@@ -172,6 +209,23 @@ static void compile_guilty_files(G_GNUC_UNUSED const CbBuild *build,
         job->why_not = g_strdup("the guilty kernel is not in the PTX of a second build");
     for (guint i = 0; files && i < files->len && add_file(job, files->pdata[i]); i++)
         continue;
+}
+
+void cb_clang_code_start(CbExplainState *state, const char *const *flags)
+{
+    g_autofree char *clang = cb_clang_find();
+    if (!clang || !state->evidence.has_kernels)
+        return;
+    Job job = { .state = state, .clang = clang, .flags = flags };
+    g_autoptr(GPtrArray) files = cb_guilty_ptx(state, state->traced_units, NULL);
+    CB_FOR_EACH (const CbGuiltyPtx, file, files) {
+        if (!file->source)
+            continue;
+        Compile *compile = g_new(Compile, 1);
+        *compile = compile_of(&job, file);
+        char *key = key_of(compile);
+        g_hash_table_insert(state->early_clang, key, g_thread_new("clang", compile_early, compile));
+    }
 }
 
 gboolean cb_clang_code_plan(CbExplainState *state, const char *what, const char *const *flags,

@@ -13,4 +13,8 @@
 gboolean cb_clang_code_plan(CbExplainState *state, const char *what, const char *const *flags,
                             CbBuildPlan **plan, GPtrArray **units, GError **error);
 
+/* Starts the runs of clang that cb_clang_code_plan() will make with these `flags`. Any error is
+ * left for that to report. */
+void cb_clang_code_start(CbExplainState *state, const char *const *flags);
+
 #endif

@@ -50,17 +50,32 @@ static gboolean read_reports(CbExplainState *state, const CbUnit *unit, const ch
     return unplaced;
 }
 
-static gboolean run(CbExplainState *state, GError **error)
+static char **make_flags(const CbExplainState *state, GError **error)
 {
     g_autofree char *handlers = cb_explain_write(state, "ubsan.h", cb_asset_ubsan, error);
-    /* clang's driver drops these options for a GPU, so they go straight to its compiler. */
-    const char *const *flags = CB_WORDS(
-        "-O1", "-include", handlers, "-Xclang", ("-fsanitize=return,unreachable," CHECKS),
-        "-Xclang", ("-fsanitize-recover=" CHECKS), "-Xclang", "-finstrument-function-entry-bare");
+    if (!handlers)
+        return NULL;
+    /* clang's driver drops the latter options for a GPU, so they go straight to its compiler. */
+    return cb_words_concat(CB_WORDS("-O1", "-include", handlers),
+                           CB_WORDS("-Xclang", ("-fsanitize=return,unreachable," CHECKS), "-Xclang",
+                                    ("-fsanitize-recover=" CHECKS), "-Xclang",
+                                    "-finstrument-function-entry-bare"));
+}
+
+static void start(CbExplainState *state)
+{
+    g_auto(GStrv) flags = make_flags(state, NULL);
+    if (flags)
+        cb_clang_code_start(state, cb_words_of(flags));
+}
+
+static gboolean run(CbExplainState *state, GError **error)
+{
+    g_auto(GStrv) flags = make_flags(state, error);
     g_autoptr(CbBuildPlan) plan = NULL;
     /* A report names a file where clang read it, which for a project may be in a build's copy. */
     g_autoptr(GPtrArray) units = NULL;
-    if (!handlers || !cb_clang_code_plan(state, NAME, flags, &plan, &units, error))
+    if (!flags || !cb_clang_code_plan(state, NAME, cb_words_of(flags), &plan, &units, error))
         return FALSE;
     if (!plan)
         return TRUE;
@@ -108,4 +123,5 @@ const CbExperiment cb_experiment_device_ubsan = {
     .needs = CB_NEEDS_INTERMEDIATES,
     .applies = cb_evidence_needs_cause,
     .run = run,
+    .start = start,
 };

@@ -148,7 +148,7 @@ typedef struct {
     const char *reason;       /* why the program could not be judged, or NULL */
 } Effect;
 
-/* With `probe`, one pass is taken for a cure, and is for the caller to confirm. */
+/* With `probe`, a cure is for the caller to confirm. */
 static gboolean try_part(CbEditSearch *search, gboolean probe, Effect *effect, GError **error)
 {
     CbExplainState *state = search->state;
@@ -167,9 +167,8 @@ static gboolean try_part(CbEditSearch *search, gboolean probe, Effect *effect, G
     static const CbAnswer cures[] = {
         [CB_REPRODUCED] = CB_NO, [CB_NOT_REPRODUCED] = CB_YES, [CB_INCONCLUSIVE] = CB_UNTESTED
     };
-    CbReproduced seen = CB_NOT_REPRODUCED;
-    if (!(probe && outcome->verdict == CB_VERDICT_PASS) &&
-        !cb_explain_test(state, &trial, 1, &seen, error))
+    CbReproduced seen;
+    if (!(probe ? cb_explain_probe : cb_explain_test)(state, &trial, 1, &seen, error))
         return FALSE;
     *effect = (Effect){ cures[seen], state->evidence.failure, cb_outcome_reason(outcome) };
     return TRUE;
@@ -217,9 +216,8 @@ static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *c
 gboolean cb_edit_search_run(CbEditSearch *search, CbClue *clue, GError **error)
 {
     guint total = search->count = search->places->len;
-    gboolean probe = cb_explain_always_fails(search->state);
     Effect all = { .flips = CB_NO };
-    if (total > 0 && !try_part(search, probe, &all, error))
+    if (total > 0 && !try_part(search, TRUE, &all, error))
         return FALSE;
     if (all.flips == CB_YES)
         return narrow(search, all.failure, clue, error);
@@ -230,7 +228,7 @@ gboolean cb_edit_search_run(CbEditSearch *search, CbClue *clue, GError **error)
         search->first = total * i / n_parts;
         search->count = total * (i + 1) / n_parts - search->first;
         Effect part;
-        if (!try_part(search, probe, &part, error))
+        if (!try_part(search, TRUE, &part, error))
             return FALSE;
         if (part.flips == CB_YES)
             return narrow(search, part.failure, clue, error);

@@ -24,6 +24,10 @@ typedef struct {
     /* FALSE is a fault of the machine. If the experiment cannot be finished for any other reason,
      * it returns cb_explain_not_done(). */
     gboolean (*run)(CbExplainState *state, GError **error);
+
+    /* Starts the compiles that `run` will wait for, so that they go on while earlier experiments
+     * use the GPU. It changes no result. May be NULL. */
+    void (*start)(CbExplainState *state);
 } CbExperiment;
 
 /* Where is the failure? */
@@ -36,9 +40,10 @@ extern const CbExperiment cb_experiment_ptxas_or_jit;
 extern const CbExperiment cb_experiment_files;
 extern const CbExperiment cb_experiment_kernels;
 extern const CbExperiment cb_experiment_source_lines; /* the lines that those kernels come from */
-extern const CbExperiment cb_experiment_listing;      /* how their code differs between the sides */
 
 /* Why? Most of these answer one of the questions of CbClueKind. */
+extern const CbExperiment
+    cb_experiment_listing; /* how the kernels' code differs between the sides */
 extern const CbExperiment cb_experiment_launch;
 extern const CbExperiment cb_experiment_macros;
 extern const CbExperiment cb_experiment_host_sanitizers;

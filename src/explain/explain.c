@@ -7,21 +7,40 @@
 #include "toolkits.h"
 
 /* Each may use what the earlier ones found. */
-static const CbExperiment *const experiments[] = {
-    &cb_experiment_failed_stage,    &cb_experiment_intermediates,
-    &cb_experiment_crossing,        &cb_experiment_sole_stage,
-    &cb_experiment_cicc_or_ptxas,   &cb_experiment_ptxas_or_jit,
-    &cb_experiment_files,           &cb_experiment_kernels,
-    &cb_experiment_source_lines,    &cb_experiment_listing,
-    &cb_experiment_launch,          &cb_experiment_macros,
-    &cb_experiment_host_sanitizers, &cb_experiment_sanitizers,
-    &cb_experiment_warnings,        &cb_experiment_numerics,
-    &cb_experiment_unset_variables, &cb_experiment_numeric_instruction,
-    &cb_experiment_device_ubsan,    &cb_experiment_repairs,
-    &cb_experiment_volatile,        &cb_experiment_opaque,
-    &cb_experiment_second_compiler, &cb_experiment_pass,
-    &cb_experiment_known_errors,    &cb_experiment_toolkits,
+/* clang-format off */
+static const CbExperiment *const where[] = {
+    &cb_experiment_failed_stage,
+    &cb_experiment_intermediates,
+    &cb_experiment_crossing,
+    &cb_experiment_sole_stage,
+    &cb_experiment_cicc_or_ptxas,
+    &cb_experiment_ptxas_or_jit,
+    &cb_experiment_files,
+    &cb_experiment_kernels,
+    &cb_experiment_source_lines,
+    NULL,
 };
+static const CbExperiment *const why[] = {
+    &cb_experiment_listing,
+    &cb_experiment_launch,
+    &cb_experiment_macros,
+    &cb_experiment_host_sanitizers,
+    &cb_experiment_sanitizers,
+    &cb_experiment_warnings,
+    &cb_experiment_numerics,
+    &cb_experiment_unset_variables,
+    &cb_experiment_numeric_instruction,
+    &cb_experiment_device_ubsan,
+    &cb_experiment_repairs,
+    &cb_experiment_volatile,
+    &cb_experiment_opaque,
+    &cb_experiment_second_compiler,
+    &cb_experiment_pass,
+    &cb_experiment_known_errors,
+    &cb_experiment_toolkits,
+    NULL,
+};
+/* clang-format on */
 
 /* The later in the toolchain an option acts, the less it changes, and so the more it tells. One
  * that goes to a single tool counts as later than one that also reaches others: -Xcicc than -G. But
@@ -79,6 +98,26 @@ static gboolean run_experiment(CbExplainState *state, const CbExperiment *experi
     return experiment->run(state, error);
 }
 
+/* Work that is started early may turn out not to be needed. So it is done only where it is cheap
+ * and the cache keeps it: not for a project, whose every build copies its tree. */
+static gboolean may_start_early(const CbExplainState *state)
+{
+    const CbExecutorSettings *settings = state->bisect->execution;
+    return cb_case_traits(state->c)->has_loose_sources && settings->cache_dir && settings->jobs > 1;
+}
+
+static gboolean run_experiments(CbExplainState *state, const CbExperiment *const *list,
+                                GError **error)
+{
+    for (const CbExperiment *const *next = list; *next && may_start_early(state); next++)
+        if ((*next)->start && (*next)->applies(&state->evidence))
+            (*next)->start(state);
+    for (; *list; list++)
+        if (!run_experiment(state, *list, error))
+            return FALSE;
+    return TRUE;
+}
+
 /* `folder`, or where there are several cases, a folder in it for this one. */
 static char *folder_of_case(const CbBisect *bisect, const char *folder)
 {
@@ -91,9 +130,8 @@ static char *folder_of_case(const CbBisect *bisect, const char *folder)
 static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *settings,
                                 GError **error)
 {
-    for (guint i = 0; i < G_N_ELEMENTS(experiments); i++)
-        if (!run_experiment(state, experiments[i], error))
-            return FALSE;
+    if (!run_experiments(state, where, error) || !run_experiments(state, why, error))
+        return FALSE;
     cb_explain_answer(state);
     cb_explain_answer_versions(state);
 

@@ -214,6 +214,14 @@ static gboolean run(CbExplainState *state, GError **error)
     return passing && read_sources(state, passing, error);
 }
 
+static void start(CbExplainState *state)
+{
+    for (CbSide side = state->evidence.flips ? CB_PASSING : CB_FAILING; side < CB_N_SIDES; side++) {
+        g_autoptr(CbOptions) options = cb_explain_with_lines(state, state->options[side]);
+        cb_runner_build_early(state->bisect->runner, options, FALSE);
+    }
+}
+
 static gboolean applies(const CbEvidence *evidence)
 {
     return !evidence->build_fails &&
@@ -224,4 +232,5 @@ const CbExperiment cb_experiment_source_lines = {
     .name = "Source lines",
     .applies = applies,
     .run = run,
+    .start = start,
 };

@@ -176,7 +176,8 @@ static gboolean keep_both_sides(CbExplainState *state, GError **error)
     CbTrial trials[] = { { .options = state->options[CB_PASSING], .plan = passing_plan },
                          { .options = state->options[CB_FAILING], .plan = failing_plan } };
     CbReproduced results[CB_N_SIDES];
-    if (!cb_explain_test(state, trials, CB_N_SIDES, results, error))
+    if (!cb_explain_probe(state, trials, CB_N_SIDES, results, error) ||
+        !cb_explain_test(state, &trials[CB_FAILING], 1, &results[CB_FAILING], error))
         return FALSE;
     g_autoptr(GPtrArray) passing = cb_units_read(passing_plan->keep_dir, error);
     g_autoptr(GPtrArray) failing = passing ? cb_units_read(failing_plan->keep_dir, error) : NULL;

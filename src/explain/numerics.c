@@ -1,5 +1,6 @@
 /* Finds whether floating-point options alone flip the verdict. */
 #include "experiments.h"
+#include "guilty_code.h"
 
 static gboolean are_numeric(char **flags)
 {
@@ -49,6 +50,35 @@ static void say_finding(CbExplainState *state, const CbFinding *finding)
                    (finding->kind == CB_CURE) == !*finding->without ? "removes" : "brings");
 }
 
+static gboolean may_depend_on_gpu_floats(const CbExplainState *state)
+{
+    return state->c->gpu &&
+           (!state->evidence.has_stage || cb_evidence_blames_device_code(&state->evidence));
+}
+
+/* Whether the failure comes from assembling PTX that is known to have no floating point. That says
+ * nothing where cicc is to blame, which may have folded it all into constants. */
+static gboolean assembles_only_integers(const CbExplainState *state)
+{
+    if (!state->evidence.has_kernels || !cb_evidence_blames_device_code(&state->evidence) ||
+        cb_evidence_blames(&state->evidence, CB_STAGE_CICC))
+        return FALSE;
+    g_autoptr(GPtrArray) files = cb_guilty_ptx(state, state->traced_units, NULL);
+    g_autoptr(GPtrArray) instructions = files ? cb_guilty_instructions(files) : NULL;
+    return instructions && instructions->len > 0 &&
+           !cb_ptx_find_opcode(instructions, "\\.([bt]?f\\d|u?e\\dm\\d)");
+}
+
+static void start(CbExplainState *state)
+{
+    if (numeric_finding(state) || !may_depend_on_gpu_floats(state) ||
+        assembles_only_integers(state))
+        return;
+    g_autoptr(CbOptions) strict = cb_explain_strict_options(state, state->options[CB_FAILING]);
+    if (!cb_space_excludes(state->bisect->space, strict))
+        cb_runner_build_early(state->bisect->runner, strict, FALSE);
+}
+
 static gboolean run(CbExplainState *state, GError **error)
 {
     CbClue *clue = &state->evidence.clues[CB_CLUE_NUMERICS];
@@ -59,9 +89,13 @@ static gboolean run(CbExplainState *state, GError **error)
         clue->cause = cause_of(finding);
         return TRUE;
     }
-    if (!state->c->gpu ||
-        (state->evidence.has_stage && !cb_evidence_blames_device_code(&state->evidence)))
+    if (!may_depend_on_gpu_floats(state))
         return TRUE;
+    if (assembles_only_integers(state)) {
+        clue->answer = CB_NO;
+        cb_explain_say(state, "The failing kernel has no floating-point instructions.");
+        return TRUE;
+    }
 
     g_autoptr(CbOptions) strict = cb_explain_strict_options(state, state->options[CB_FAILING]);
     CbTrial trial = { .options = strict };
@@ -87,4 +121,5 @@ const CbExperiment cb_experiment_numerics = {
     .name = "Numerics",
     .applies = applies,
     .run = run,
+    .start = start,
 };

@@ -4,7 +4,8 @@
 #include "lines.h"
 #include "tool_output.h"
 
-/* memcheck comes first: the others take every access to be valid, and are not run if it reports. */
+/* They are run until one reports. memcheck comes first: the others take every access to be valid.
+ */
 static const char *const tools[] = { "memcheck", "racecheck", "initcheck", "synccheck" };
 
 enum { N_TOOLS = G_N_ELEMENTS(tools), SLOWDOWN = 10 };
@@ -66,18 +67,22 @@ static void clear_check(Check *check)
     cb_sanitizer_log_clear(&check->log);
 }
 
-/* A tool that has nothing to say of a run that passed gets more runs, in case that was luck. */
-static gboolean run_checks(CbExplainState *state, Check *checks, CbTrial *trials, GError **error)
+/* A tool that has nothing to say of a run that passed gets more runs, in case that was luck. Sets
+ * `reported` to the check that found a fault, if one does. */
+static gboolean run_checks(CbExplainState *state, const Check *checks, CbTrial *trials,
+                           const Check **reported, GError **error)
 {
-    CbCaseRunner *runner = state->bisect->runner;
-    if (!cb_runner_try(runner, trials, 1, error) ||
-        (!checks[0].log.fault && !cb_runner_try(runner, trials + 1, N_TOOLS - 1, error)))
-        return FALSE;
-    for (guint i = 0; i < N_TOOLS && !checks[i].log.fault; i++) {
+    for (guint i = 0; i < N_TOOLS && !*reported; i++) {
+        if (!cb_runner_try(state->bisect->runner, &trials[i], 1, error))
+            return FALSE;
+        *reported = checks[i].log.fault ? &checks[i] : NULL;
+    }
+    for (guint i = 0; i < N_TOOLS && !*reported; i++) {
         CbReproduced seen;
         if (!checks[i].log.unusable && trials[i].outcome->verdict == CB_VERDICT_PASS &&
             !cb_explain_test(state, &trials[i], 1, &seen, error))
             return FALSE;
+        *reported = checks[i].log.fault ? &checks[i] : NULL;
     }
     return TRUE;
 }
@@ -85,15 +90,11 @@ static gboolean run_checks(CbExplainState *state, Check *checks, CbTrial *trials
 static void report_fault(CbExplainState *state, const Check *check)
 {
     CbClue *clue = &state->evidence.clues[CB_CLUE_SANITIZER];
-    if (clue->answer != CB_YES) {
-        clue->answer = CB_YES;
-        clue->cause = cb_cause_of_report(check->log.report);
-        cb_lines_add_report(state, clue, check->log.report);
-    }
-    g_autofree char *line = g_strdup_printf("%s: %s", check->tool, check->log.fault);
+    clue->answer = CB_YES;
+    clue->cause = cb_cause_of_report(check->log.report);
+    cb_lines_add_report(state, clue, check->log.report);
     cb_explain_say(state, "%s reports: %s.", check->tool, check->log.fault);
-    if (!state->explanation->sanitizer)
-        state->explanation->sanitizer = g_steal_pointer(&line);
+    state->explanation->sanitizer = g_strdup_printf("%s: %s", check->tool, check->log.fault);
 
     g_autofree char *title = g_strconcat("The first report of ", check->tool, NULL);
     g_autofree char *file = g_strconcat(check->tool, ".txt", NULL);
@@ -126,17 +127,8 @@ static gboolean is_clean(CbExplainState *state, const Check *check, const CbOutc
     return TRUE;
 }
 
-static void report(CbExplainState *state, const Check *checks, const CbTrial *trials)
+static void report_no_fault(CbExplainState *state, const Check *checks, const CbTrial *trials)
 {
-    for (guint i = 0; i < N_TOOLS; i++) {
-        if (checks[i].log.fault)
-            report_fault(state, &checks[i]);
-        if (i == 0 && checks[i].log.fault)
-            break;
-    }
-    if (cb_evidence_yes(&state->evidence, CB_CLUE_SANITIZER))
-        return;
-
     g_autoptr(GString) clean = g_string_new(NULL);
     guint n_clean = 0;
     for (guint i = 0; i < N_TOOLS; i++)
@@ -179,9 +171,12 @@ static gboolean run(CbExplainState *state, GError **error)
         trials[i] =
             (CbTrial){ .options = state->traced_options, .variant = &checks[i].variant, .runs = 1 };
     }
-    gboolean ok = run_checks(state, checks, trials, error);
-    if (ok)
-        report(state, checks, trials);
+    const Check *reported = NULL;
+    gboolean ok = run_checks(state, checks, trials, &reported, error);
+    if (ok && reported)
+        report_fault(state, reported);
+    else if (ok)
+        report_no_fault(state, checks, trials);
     for (guint i = 0; i < N_TOOLS; i++)
         clear_check(&checks[i]);
     return ok;

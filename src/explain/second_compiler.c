@@ -50,6 +50,11 @@ static gboolean run(CbExplainState *state, GError **error)
     return TRUE;
 }
 
+static void start(CbExplainState *state)
+{
+    cb_clang_code_start(state, CB_WORDS("-O3"));
+}
+
 /* clang's PTX goes through the same ptxas, so it says nothing about that stage. */
 static gboolean applies(const CbEvidence *evidence)
 {
@@ -61,4 +66,5 @@ const CbExperiment cb_experiment_second_compiler = {
     .needs = CB_NEEDS_INTERMEDIATES,
     .applies = applies,
     .run = run,
+    .start = start,
 };

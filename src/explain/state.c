@@ -28,6 +28,11 @@ static gboolean find_sole_stage(const CbExplainState *state, CbStage *stage)
     return changes->len > 0;
 }
 
+static void drop_process(void *thread)
+{
+    G_GNUC_UNUSED g_autoptr(CbProcessResult) result = g_thread_join(thread);
+}
+
 CbExplainState *cb_explain_state_new(CbBisect *bisect, CbFinding *finding, gboolean flips,
                                      GError **error)
 {
@@ -56,6 +61,7 @@ CbExplainState *cb_explain_state_new(CbBisect *bisect, CbFinding *finding, gbool
         state->toolkits[side] = cb_builder_toolkit(cb_executor_builder(cb_runner_executor(runner)),
                                                    state->c, state->options[side], NULL);
     state->traced_options = g_ptr_array_ref(state->options[CB_FAILING]);
+    state->early_clang = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, drop_process);
     state->source_files = g_hash_table_new(NULL, NULL);
     state->innocent_functions = g_array_new(FALSE, FALSE, sizeof(CbLineRange));
     CbEvidence *evidence = &state->evidence;
@@ -69,6 +75,7 @@ CbExplainState *cb_explain_state_new(CbBisect *bisect, CbFinding *finding, gbool
 
 void cb_explain_state_free(CbExplainState *state)
 {
+    g_hash_table_unref(state->early_clang);
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
         g_clear_pointer(&state->options[side], g_ptr_array_unref);
         g_clear_pointer(&state->units[side], g_ptr_array_unref);
@@ -193,6 +200,24 @@ gboolean cb_explain_always_fails(const CbExplainState *state)
 {
     guint hits = cb_outcome_count(state->failure, state->evidence.failure);
     return cb_odds_probe_runs((CbTally){ hits, state->failure->runs - hits }) == 1;
+}
+
+gboolean cb_explain_probe(CbExplainState *state, CbTrial *trials, guint n_trials,
+                          CbReproduced *results, GError **error)
+{
+    if (!cb_explain_always_fails(state))
+        return cb_explain_test(state, trials, n_trials, results, error);
+    for (guint i = 0; i < n_trials; i++)
+        trials[i].runs = 1;
+    if (!cb_runner_try(state->bisect->runner, trials, n_trials, error))
+        return FALSE;
+    for (guint i = 0; i < n_trials; i++) {
+        results[i] = CB_NOT_REPRODUCED;
+        if (trials[i].outcome->verdict != CB_VERDICT_PASS &&
+            !cb_explain_test(state, &trials[i], 1, &results[i], error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,

@@ -31,6 +31,8 @@ typedef struct {
     GHashTable *source_files;   /* interned paths: the user's files that define guilty functions */
     GArray *innocent_functions; /* CbLineRange: those in them that no guilty kernel has code from */
 
+    GHashTable *early_clang; /* GThread that returns a CbProcessResult or NULL, by its command */
+
     const char *const *wanted_toolkits; /* as in CbExplainSettings */
     const CbLadder *versions; /* those that date the failure best; NULL if none was tried */
 
@@ -85,6 +87,11 @@ gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials,
 /* Whether the failing side has failed in every one of many runs. One run then shows which way a
  * step of a search goes, though it takes more to confirm the result. */
 gboolean cb_explain_always_fails(const CbExplainState *state);
+
+/* The same as cb_explain_test(), but where the failing side always fails, one pass gives
+ * CB_NOT_REPRODUCED. It is for a control or a first step, which later runs will confirm. */
+gboolean cb_explain_probe(CbExplainState *state, CbTrial *trials, guint n_trials,
+                          CbReproduced *results, GError **error);
 
 /* `base` with `flags` layered over it. The flags are our own text, not the user's. */
 CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,

@@ -60,16 +60,17 @@ static gboolean prepare_set(CbTrialData *kept, const GArray *set, CbTrial *trial
 
 /* The control: with every group from the failing side, the mixture must still fail. If it does so
  * at once, as the side always has, the search need not measure how often it does. */
-static gboolean try_unswapped(Search *search, GError **error)
+static gboolean try_unswapped(Search *search, CbReproduced *seen, GError **error)
 {
     CbExplainState *state = search->swap->state;
     g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(guint));
     Parts *parts = g_new0(Parts, 1);
-    CbTrial trial = { .options = state->options[CB_FAILING], .runs = 1 };
-    gboolean made = make_trial(search, none, parts, &trial);
-    gboolean ok = !made || cb_runner_try(state->bisect->runner, &trial, 1, error);
-    search->fails_like_side = made && ok && cb_explain_always_fails(state) &&
-                              cb_outcome_count(trial.outcome, state->evidence.failure) > 0;
+    CbTrial trial = { .options = state->options[CB_FAILING] };
+    *seen = CB_INCONCLUSIVE;
+    gboolean ok =
+        !make_trial(search, none, parts, &trial) || cb_explain_test(state, &trial, 1, seen, error);
+    search->fails_like_side = ok && *seen == CB_REPRODUCED && cb_explain_always_fails(state) &&
+                              trial.outcome->runs == trial.outcome->failures;
     free_parts(parts);
     return ok;
 }
@@ -77,8 +78,13 @@ static gboolean try_unswapped(Search *search, GError **error)
 gboolean cb_swap_search(CbSwap *swap, CbMixFunc mix, void *data, GError **error)
 {
     Search search = { .swap = swap, .mix = mix, .data = data };
-    if (!try_unswapped(&search, error))
+    CbReproduced seen;
+    if (!try_unswapped(&search, &seen, error))
         return FALSE;
+    if (seen == CB_NOT_REPRODUCED) {
+        swap->why_not = g_strdup("the failure goes away in the build that swaps kernels");
+        return TRUE;
+    }
     CbSearchSettings question = {
         .kind = CB_CURE,
         .failure = swap->state->evidence.failure,

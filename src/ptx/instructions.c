@@ -181,6 +181,15 @@ char *cb_ptx_instruction_text(const CbPtxInstruction *instruction)
     return g_strstrip(g_strjoin(" ", instruction->guard, instruction->opcode, operands, NULL));
 }
 
+const CbPtxInstruction *cb_ptx_find_opcode(const GPtrArray *instructions, const char *pattern)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    CB_FOR_EACH (const CbPtxInstruction, instruction, instructions)
+        if (g_regex_match(regex, instruction->opcode, 0, NULL))
+            return instruction;
+    return NULL;
+}
+
 static char *likeness(const CbPtxInstruction *instruction)
 {
     GString *key = g_string_new(instruction->opcode);

@@ -21,6 +21,9 @@ GPtrArray *cb_ptx_instructions(const char *ptx, GHashTable *functions);
 /* "add.s32 %r3, %r1, %r2". The caller frees it. */
 char *cb_ptx_instruction_text(const CbPtxInstruction *instruction);
 
+/* The first of `instructions` whose opcode matches the regular expression `pattern`; or NULL. */
+const CbPtxInstruction *cb_ptx_find_opcode(const GPtrArray *instructions, const char *pattern);
+
 /* Those of `instructions` (lent) for which the same source line of `others` has no like: no other
  * instruction with that opcode that is not already the like of an earlier one. */
 GPtrArray *cb_ptx_unmatched(const GPtrArray *instructions, const GPtrArray *others);
