@@ -15,8 +15,16 @@
     "signed-integer-overflow,shift-base,shift-exponent,array-bounds,integer-divide-by-zero,"       \
     "float-cast-overflow,bool,enum,alignment"
 
-/* Takes in the reports among what the program printed. All but the first cause's are only shown.
- * Returns whether any names a file that cannot be found. */
+/* Whether a report of `cause` takes the place of those that `clue` has. */
+static gboolean tells_more(const CbEvidence *evidence, const CbClue *clue, CbCause cause)
+{
+    return !clue->subject || (cb_evidence_may_stem_from(evidence, cause) &&
+                              !cb_evidence_may_stem_from(evidence, clue->cause));
+}
+
+/* Takes in the reports among what the program printed. The clue gets the first cause that could be
+ * why the verdict flips; the rest are only shown. Returns whether any report names a file that
+ * cannot be found. */
 static gboolean read_reports(CbExplainState *state, const CbUnit *unit, const char *output)
 {
     gboolean unplaced = FALSE;
@@ -36,7 +44,9 @@ static gboolean read_reports(CbExplainState *state, const CbUnit *unit, const ch
         if (!path)
             continue;
         g_string_append_printf(all, "%s:%s: %s\n", path, digits, fault);
-        if (!clue->subject) {
+        if (tells_more(&state->evidence, clue, cb_cause_of_report(fault))) {
+            g_free(clue->subject);
+            g_ptr_array_set_size(clue->lines, 0);
             clue->answer = CB_YES;
             clue->cause = cb_cause_of_report(fault);
             clue->subject = g_strdup(fault);
@@ -55,8 +65,9 @@ static char **make_flags(const CbExplainState *state, GError **error)
     g_autofree char *handlers = cb_explain_write(state, "ubsan.h", cb_asset_ubsan, error);
     if (!handlers)
         return NULL;
-    /* clang's driver drops the latter options for a GPU, so they go straight to its compiler. */
-    return cb_words_concat(CB_WORDS("-O1", "-include", handlers),
+    /* The pattern also fills members that a constructor leaves unset, which no repair reaches.
+     * clang's driver drops the latter options for a GPU, so they go straight to its compiler. */
+    return cb_words_concat(CB_WORDS("-O1", "-ftrivial-auto-var-init=pattern", "-include", handlers),
                            CB_WORDS("-Xclang", ("-fsanitize=return,unreachable," CHECKS), "-Xclang",
                                     ("-fsanitize-recover=" CHECKS), "-Xclang",
                                     "-finstrument-function-entry-bare"));
@@ -111,6 +122,12 @@ static gboolean run(CbExplainState *state, GError **error)
                             "it synchronises, or the kernel did not run");
     } else if (output.truncated) {
         cb_explain_not_done(state, NAME, "the program prints too much for all of it to be read");
+    } else if (cb_evidence_blames(&state->evidence, CB_STAGE_CICC) &&
+               cb_failure_is(outcome->failure, CB_FAILURE_EXIT)) {
+        /* cicc had no part in this build. Our own line may be why the output differs. */
+        cb_explain_not_done(state, NAME,
+                            "it reports nothing, but clang's checked kernel fails too. Look for a "
+                            "member or a variable that is never set");
     } else {
         clue->answer = CB_NO;
         cb_explain_say(state, "UBSan reports nothing in the guilty kernel.");

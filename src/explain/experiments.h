@@ -56,6 +56,7 @@ extern const CbExperiment cb_experiment_device_ubsan;
 extern const CbExperiment cb_experiment_repairs;
 extern const CbExperiment cb_experiment_volatile;
 extern const CbExperiment cb_experiment_opaque;
+extern const CbExperiment cb_experiment_unspecified;
 extern const CbExperiment cb_experiment_second_compiler;
 extern const CbExperiment cb_experiment_pass;
 extern const CbExperiment cb_experiment_known_errors;

@@ -34,6 +34,7 @@ static const CbExperiment *const why[] = {
     &cb_experiment_repairs,
     &cb_experiment_volatile,
     &cb_experiment_opaque,
+    &cb_experiment_unspecified,
     &cb_experiment_second_compiler,
     &cb_experiment_pass,
     &cb_experiment_known_errors,

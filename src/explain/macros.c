@@ -76,6 +76,19 @@ static CbSide side_to_edit(const GArray *pairs)
     return sizes[CB_PASSING] > sizes[CB_FAILING] ? CB_PASSING : CB_FAILING;
 }
 
+/* Other text is other code for the optimiser, so it can hide a failure that is not in the text. */
+static gboolean try_unoptimised(CbExplainState *state, GError **error)
+{
+    CbReproduced seen;
+    if (!cb_explain_test_flags(state, state->options[CB_FAILING], "-G", &seen, error))
+        return FALSE;
+    if (seen == CB_NOT_REPRODUCED) {
+        state->evidence.clues[CB_CLUE_UNOPTIMISED].answer = CB_YES;
+        cb_explain_say(state, "The failing side also passes with -G.");
+    }
+    return TRUE;
+}
+
 static gboolean run(CbExplainState *state, GError **error)
 {
     g_autoptr(GArray) pairs = read_pairs(state, error);
@@ -105,7 +118,7 @@ static gboolean run(CbExplainState *state, GError **error)
     if (clue->lines->len > 0)
         cb_explain_say(state, "It passes once the code%s%s is preprocessed as on the passing side.",
                        place, clue->lines->len > 1 ? " and elsewhere" : "");
-    return TRUE;
+    return clue->answer != CB_YES || !state->evidence.has_gpu_code || try_unoptimised(state, error);
 }
 
 static gboolean applies(const CbEvidence *evidence)

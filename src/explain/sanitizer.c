@@ -4,6 +4,8 @@
 #include "lines.h"
 #include "tool_output.h"
 
+#include <string.h>
+
 /* They are run until one reports. memcheck comes first: the others take every access to be valid.
  */
 static const char *const tools[] = { "memcheck", "racecheck", "initcheck", "synccheck" };
@@ -92,6 +94,8 @@ static void report_fault(CbExplainState *state, const Check *check)
     CbClue *clue = &state->evidence.clues[CB_CLUE_SANITIZER];
     clue->answer = CB_YES;
     clue->cause = cb_cause_of_report(check->log.report);
+    state->evidence.fault_is_layout =
+        clue->cause == CB_CAUSE_MISALIGNED && !strstr(check->log.fault, "__global__");
     cb_lines_add_report(state, clue, check->log.report);
     cb_explain_say(state, "%s reports: %s.", check->tool, check->log.fault);
     state->explanation->sanitizer = g_strdup_printf("%s: %s", check->tool, check->log.fault);
@@ -143,12 +147,34 @@ static void report_no_fault(CbExplainState *state, const Check *checks, const Cb
 }
 
 /* Fills the front ends' caches, so that their compilers need not run under the sanitizer. */
-static gboolean compile_ahead(CbExplainState *state, GError **error)
+static gboolean compile_ahead(CbExplainState *state, const CbOptions *options, GError **error)
 {
     CbVariant variant = { .label = "before the sanitizers" };
-    CbTrial trial = { .options = state->traced_options, .variant = &variant, .runs = 1 };
+    CbTrial trial = { .options = options, .variant = &variant, .runs = 1 };
     return !cb_case_traits(state->c)->has_front_ends ||
            cb_runner_try(state->bisect->runner, &trial, 1, error);
+}
+
+/* Wrong code can make a bad access too, but then the passing side has none. */
+static gboolean check_passing_side(CbExplainState *state, const char *sanitizer, const char *tool,
+                                   GError **error)
+{
+    CbCause cause = state->evidence.clues[CB_CLUE_SANITIZER].cause;
+    if (!state->evidence.flips || !cb_evidence_blames_device_code(&state->evidence) ||
+        cause == CB_CAUSE_RACE || cause == CB_CAUSE_BARRIER)
+        return TRUE;
+    Check check;
+    init_check(&check, sanitizer, tool, FALSE);
+    CbTrial trial = { .options = state->options[CB_PASSING], .variant = &check.variant, .runs = 1 };
+    gboolean ok = compile_ahead(state, trial.options, error) &&
+                  cb_runner_try(state->bisect->runner, &trial, 1, error);
+    if (ok && (check.log.fault || (!check.log.unusable && cb_outcome_judged(trial.outcome)))) {
+        state->evidence.clues[CB_CLUE_PASSING_FAULT].answer = check.log.fault ? CB_YES : CB_NO;
+        cb_explain_say(state, "On the passing side, %s reports %s.", tool,
+                       check.log.fault ? "a fault too" : "nothing");
+    }
+    clear_check(&check);
+    return ok;
 }
 
 static gboolean run(CbExplainState *state, GError **error)
@@ -160,7 +186,7 @@ static gboolean run(CbExplainState *state, GError **error)
         return cb_explain_not_done(state, "Sanitizers",
                                    "compute-sanitizer is neither beside nvcc nor on PATH");
 
-    if (!compile_ahead(state, error))
+    if (!compile_ahead(state, state->traced_options, error))
         return FALSE;
 
     Check checks[N_TOOLS];
@@ -173,10 +199,12 @@ static gboolean run(CbExplainState *state, GError **error)
     }
     const Check *reported = NULL;
     gboolean ok = run_checks(state, checks, trials, &reported, error);
-    if (ok && reported)
+    if (ok && reported) {
         report_fault(state, reported);
-    else if (ok)
+        ok = check_passing_side(state, sanitizer, reported->tool, error);
+    } else if (ok) {
         report_no_fault(state, checks, trials);
+    }
     for (guint i = 0; i < N_TOOLS; i++)
         clear_check(&checks[i]);
     return ok;

@@ -13,6 +13,8 @@ static gboolean run(CbExplainState *state, G_GNUC_UNUSED GError **error)
     CbClue *clue = &state->evidence.clues[CB_CLUE_WARNING];
     g_autoptr(GRegex) pattern =
         g_regex_new(WARNING, G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
+    /* A variable may be called "shift". */
+    g_autoptr(GRegex) quoted = g_regex_new("\"[^\"]*\"", G_REGEX_RAW, 0, NULL);
     g_autoptr(GString) all = g_string_new(NULL);
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(pattern, state->build_log ? state->build_log : "", 0, &match);
@@ -28,7 +30,8 @@ static gboolean run(CbExplainState *state, G_GNUC_UNUSED GError **error)
             continue;
         g_string_append_printf(all, "%s\n", whole);
 
-        CbCause cause = cb_cause_of_report(text);
+        g_autofree char *words = g_regex_replace_literal(quoted, text, -1, 0, "", 0, NULL);
+        CbCause cause = cb_cause_of_report(words);
         if (cause && clue->answer != CB_YES) {
             clue->answer = CB_YES;
             clue->cause = cause;

@@ -70,6 +70,31 @@ END
     expect_in "$output" '>    3 |     return max(-a, b);'
 }
 
+@test "a harmless overflow does not hide a later report of an index out of bounds" {
+    need_clang
+    printf '__global__ void work(int *v)\n{\n    v[0] = max(-v[1], v[2]);\n    v[3] = 1;\n}\n' >k.cu
+    export SAY_IF=ubsan_handle SAY='cudabisect-ubsan: k.cu:3: signed integer overflow in a negation
+cudabisect-ubsan: k.cu:4: an array index out of bounds'
+    explain_kernel 'neg\.s32' '-O0|neg\.s32[^;]*;[^;]*%zero' --good '-Xptxas -O0'
+    expect_json "$explanation.class" '"unknown"'
+    expect_in "$output" 'UBSan reports at k.cu:4: an array index out of bounds'
+}
+
+@test "an opaque value that goes into a shuffle is no evidence against ptxas" {
+    echo '__global__ void work(int *v) { v[0] = __shfl_down_sync(~0u, -v[1], 1); }' >k.cu
+    CUDABISECT_CLANG=none explain_kernel 'neg\.s32' '-O0|neg\.s32[^;]*;[^;]*%zero' --good '-Xptxas -O0'
+    expect_json "$explanation.class" '"unknown"'
+    expect_in "$output" 'but at a shuffle'
+    expect_in "$output" 'The failing kernel has no floating-point instructions.'
+}
+
+@test "a macro that only hides a failure of optimised code is not blamed" {
+    printf '__global__ void work(int *v)\n{\n#ifndef CAREFUL\n    *v = -*v;\n#endif\n}\n' >k.cu
+    explain_kernel 'neg\.s32' debug --good -DCAREFUL
+    expect_json "$explanation | [.stage, .class]" '["preprocessor","unknown"]'
+    expect_in "$output" 'The failing side also passes with -G.'
+}
+
 @test "the false __restrict__ is singled out, in a template" {
     cat >k.cu <<'END'
 template <class T> __global__ void work(T *out,

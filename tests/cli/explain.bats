@@ -100,6 +100,19 @@ END
     expect_json "$explanation | [.class, .cause]" '["program","out-of-bounds"]'
 }
 
+@test "a bad access that the passing side does not make is only likely the program's" {
+    sanitize_with <<'END'
+case $* in
+*-O0*) ;;
+*) say 'Invalid __global__ read of size 4 bytes' ;;
+esac
+say 'ERROR SUMMARY: 0 errors'
+"$@"
+END
+    expect_said evidence 'On the passing side, memcheck reports nothing.'
+    expect_in "$output" "Likely your program's bug"
+}
+
 @test "where the environment and a flag both cure, the flag is explained" {
     write_script try.sh <<<'has "-Xptxas -O0" || [ "${CUDA_MODULE_LOADING-}" = EAGER ]'
     cudabisect 0 explain --json --host-only --script ./try.sh
