@@ -23,7 +23,7 @@ static char *summarise(const CbExplainState *state, const CbClassification *verd
         break;
     case CB_CLASS_NUMERICS:
         g_string_printf(sentence, "Floating point, not a bug: %s",
-                        phrase ? phrase : "other rounding");
+                        phrase ? phrase : "a difference in rounding");
         break;
     case CB_CLASS_COMPILER_SUSPECTED:
         g_string_printf(sentence, "Likely a bug in %s: %s", culprit(&state->evidence), phrase);
@@ -34,7 +34,7 @@ static char *summarise(const CbExplainState *state, const CbClassification *verd
     case CB_CLASS_BUILD:
         return g_string_free(g_string_assign(sentence, verdict->reason), FALSE);
     case CB_CLASS_UNKNOWN:
-        g_string_printf(sentence, "Whose bug it is cannot be told. %s", verdict->reason);
+        g_string_printf(sentence, "Cannot tell whose bug it is. %s", verdict->reason);
         return g_string_free(sentence, FALSE);
     }
 
@@ -55,7 +55,8 @@ void cb_explain_answer(CbExplainState *state)
     if (evidence->has_stage)
         explanation->stage = g_strdup(cb_stage_name(evidence->stage));
     else if (cb_evidence_run_flips(evidence))
-        cb_explain_not_done(state, "Stage", "no experiment singles one out");
+        cb_explain_not_done(state, "Stage",
+                            "no experiment shows which step of the build brings the failure");
 
     CbClassification verdict = cb_classify(evidence);
     CbCauseText cause = cb_cause_text(verdict.cause);

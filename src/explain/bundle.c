@@ -194,7 +194,7 @@ gboolean cb_explain_bundle(CbExplainState *state, const char *folder, const char
     } else if (!cb_case_traits(state->c)->has_front_ends) {
         cb_explain_not_done(
             state, "Bundle",
-            "it has no sources and no repro.sh, since its compiles are out of reach");
+            "it has no sources and no repro.sh, since cudabisect does not run the case's compiles");
     }
     for (CbSide side = 0; side < CB_N_SIDES; side++)
         if (state->options[side] && !write_output(state, snapshot, side, folder, error))

@@ -18,19 +18,19 @@ CbCauseText cb_cause_text(CbCause cause)
                                      "Check the index against the size of the array." },
         [CB_CAUSE_MISALIGNED] = { "misaligned", "a misaligned access",
                                   "Declare the memory with alignas(), or copy it with memcpy()." },
-        [CB_CAUSE_MISSING_RETURN] = { "missing-return", "a function that ends without a value",
+        [CB_CAUSE_MISSING_RETURN] = { "missing-return", "a missing return statement",
                                       "Return a value on every path." },
-        [CB_CAUSE_DANGLING] = { "dangling", "a use of memory whose life has ended",
+        [CB_CAUSE_DANGLING] = { "dangling", "a dangling pointer or reference",
                                 "Return or keep a copy, not a pointer or a reference." },
         [CB_CAUSE_HOST_CALL] = { "host-call", "a call of a host function from device code",
                                  "Declare the function __host__ __device__, or for a constexpr one "
                                  "build with --expt-relaxed-constexpr." },
         [CB_CAUSE_UNINITIALISED] = { "uninitialised", "a read of a value that was never set",
                                      "Give it a value before it is read." },
-        [CB_CAUSE_RESTRICT] = { "restrict", "a __restrict__ that is not true",
+        [CB_CAUSE_RESTRICT] = { "restrict", "a __restrict__ pointer that is aliased",
                                 "Remove it: that memory is also written through another pointer, "
                                 "or by another thread." },
-        [CB_CAUSE_INLINE_ASM] = { "inline-asm", "an asm statement that hides what it does",
+        [CB_CAUSE_INLINE_ASM] = { "inline-asm", "an asm statement with undeclared side effects",
                                   "Make it `asm volatile`, and add the clobber \"memory\"." },
         [CB_CAUSE_RACE] = { "race", "a data race",
                             "Order the accesses with __syncwarp() or __syncthreads(), or make them "
@@ -40,7 +40,7 @@ CbCauseText cb_cause_text(CbCause cause)
         [CB_CAUSE_LAUNCH] = { "launch", "a kernel launch that is refused",
                               "Launch smaller blocks or add __launch_bounds__, and check "
                               "cudaGetLastError() after each launch." },
-        [CB_CAUSE_MACRO] = { "macro", "code that a macro switches",
+        [CB_CAUSE_MACRO] = { "macro", "code that a macro changes between the two builds",
                              "Take side effects out of assert(), and keep types and constants "
                              "free of __CUDA_ARCH__ and other macros that differ between builds." },
         [CB_CAUSE_FMA] = { "fma", "a multiplication fused with an addition",

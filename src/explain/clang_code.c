@@ -178,7 +178,7 @@ static gboolean add_file(Job *job, const CbGuiltyPtx *file)
 {
     const CbUnit *traced = cb_units_find(job->state->traced_units, file->unit->id);
     if (!file->source || !traced) {
-        job->why_not = g_strdup("the guilty kernel has no CUDA C++ source");
+        job->why_not = g_strdup("the failing kernel has no CUDA C++ source");
         return FALSE;
     }
     g_autoptr(CbProcessResult) result = run_clang(job, file, &job->error);
@@ -206,7 +206,7 @@ static void compile_guilty_files(G_GNUC_UNUSED const CbBuild *build,
     g_autoptr(GPtrArray) units = cb_units_read(job->keep_dir, &job->error);
     g_autoptr(GPtrArray) files = units ? cb_guilty_ptx(job->state, units, &job->error) : NULL;
     if (files && files->len == 0)
-        job->why_not = g_strdup("the guilty kernel is not in the PTX of a second build");
+        job->why_not = g_strdup("the failing kernel is not in the PTX of a second build");
     for (guint i = 0; files && i < files->len && add_file(job, files->pdata[i]); i++)
         continue;
 }
@@ -235,9 +235,9 @@ gboolean cb_clang_code_plan(CbExplainState *state, const char *what, const char 
     if (!clang)
         return cb_explain_not_done(state, what, "there is no clang; %s", CB_CLANG_ADVICE);
     if (!state->evidence.has_kernels)
-        return cb_explain_not_done(state, what, "the guilty kernel is not known");
+        return cb_explain_not_done(state, what, "the failing kernel is not known");
     if (!cb_intermediates_have_source(state->traced_units))
-        return cb_explain_not_done(state, what, "the guilty kernel was not compiled by nvcc");
+        return cb_explain_not_done(state, what, "the failing kernel was not compiled by nvcc");
 
     g_autoptr(CbBuildPlan) keep = cb_plan_new();
     keep->keep_dir = cb_folder_make_unique(state->folder, "units", error);

@@ -225,8 +225,8 @@ static CbClassification of_compiler(const CbEvidence *evidence)
         return doubt;
     return (CbClassification){
         .class = CB_CLASS_COMPILER_SUSPECTED,
-        .reason = opaque_cures ? "That edit cannot change what the PTX computes, so the PTX is "
-                                 "right and its machine code is wrong."
+        .reason = opaque_cures ? "An edit that cannot change what the PTX computes cures it, so "
+                                 "the PTX was likely assembled wrongly."
                                : "UBSan reports nothing, no change to the source that was tried "
                                  "cures it, and clang's optimised code passes.",
         .clue = &evidence->clues[opaque_cures ? CB_CLUE_OPAQUE : CB_CLUE_PASS],

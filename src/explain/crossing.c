@@ -10,6 +10,8 @@
 
 #include <string.h>
 
+#define NAME "Mixing the two builds"
+
 typedef struct Crossing Crossing;
 
 /* One direction of a crossing: a trial, and the things that it points to. */
@@ -174,9 +176,9 @@ static gboolean run(CbExplainState *state, GError **error)
         /* If both directions fail, it may be the crossing itself that broke them. */
         if (results[CB_FAILING] == CB_INCONCLUSIVE ||
             (results[CB_FAILING] == CB_REPRODUCED && results[CB_PASSING] == CB_REPRODUCED))
-            return cb_explain_not_done(state, "Crossing",
-                                       "one side's %s does not fit the other's %s", next->output,
-                                       next->later);
+            return cb_explain_not_done(state, NAME,
+                                       "one side's %s cannot be used with the other's %s",
+                                       next->output, next->later);
         say_same(state, last_same);
         last_same = NULL;
         cb_explain_say(
@@ -202,7 +204,7 @@ static gboolean applies(const CbEvidence *evidence)
 }
 
 const CbExperiment cb_experiment_crossing = {
-    .name = "Crossing",
+    .name = NAME,
     .needs = CB_NEEDS_INTERMEDIATES,
     .applies = applies,
     .run = run,

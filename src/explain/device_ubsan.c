@@ -117,7 +117,7 @@ static gboolean run(CbExplainState *state, GError **error)
                             outcome->failure->signature);
     } else if (!strstr(output.text, STARTED)) {
         cb_explain_not_done(state, NAME,
-                            "nothing that the checked kernel prints reached us. Either the run "
+                            "the checked kernel's output was not seen. Either the run "
                             "command hides the output (give CTest -V), or the program ends before "
                             "it synchronises, or the kernel did not run");
     } else if (output.truncated) {
@@ -130,7 +130,7 @@ static gboolean run(CbExplainState *state, GError **error)
                             "member or a variable that is never set");
     } else {
         clue->answer = CB_NO;
-        cb_explain_say(state, "UBSan reports nothing in the guilty kernel.");
+        cb_explain_say(state, "UBSan reports nothing in the failing kernel.");
     }
     return TRUE;
 }

@@ -196,7 +196,8 @@ static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *c
             return FALSE;
         clue->answer = all.flips == CB_YES ? CB_YES : CB_UNTESTED;
         return cb_explain_not_done(search->state, search->what,
-                                   "the place where it is needed cannot be singled out");
+                                   "the edit changes the result when it is made everywhere, but "
+                                   "the place that matters was not found");
     }
 
     clue->answer = CB_YES;

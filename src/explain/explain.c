@@ -128,9 +128,26 @@ static char *folder_of_case(const CbBisect *bisect, const char *folder)
     return g_strconcat(folder, *name == '.' ? "/_" : "/", name, NULL);
 }
 
+/* The later sentences speak of two sides, so this comes first. */
+static void say_sides(CbExplainState *state)
+{
+    const CbFinding *finding = state->finding;
+    g_autofree char *added = g_strjoinv(" ", finding->flags);
+    g_autofree char *removed = g_strjoinv(" ", finding->without);
+    CbSide changed = finding->kind == CB_CURE ? CB_PASSING : CB_FAILING;
+    cb_explain_say(state,
+                   "Two builds are compared: the \"%s side\" is the one %s%s%s%s%s, and the \"%s "
+                   "side\" is the other.",
+                   cb_side_name(changed), *added ? "with " : "", added,
+                   *added && *removed ? " and " : "", *removed ? "without " : "", removed,
+                   cb_side_name(!changed));
+}
+
 static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *settings,
                                 GError **error)
 {
+    if (cb_evidence_run_flips(&state->evidence))
+        say_sides(state);
     if (!run_experiments(state, where, error) || !run_experiments(state, why, error))
         return FALSE;
     cb_explain_answer(state);

@@ -68,7 +68,7 @@ static gboolean run(CbExplainState *state, GError **error)
     if (!failed)
         return read_diagnostic(state);
     g_autofree char *tool = g_path_get_basename(failed->argv[0]);
-    cb_explain_say(state, "Run one by one, nvcc's stages get as far as %s.", tool);
+    cb_explain_say(state, "When nvcc's stages are run one by one, %s is the one that fails.", tool);
     cb_explain_set_stage(state, stage_of_tool[failed->kind]);
     return TRUE;
 }

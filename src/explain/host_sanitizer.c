@@ -52,7 +52,7 @@ static gboolean check_side(CbExplainState *state, CbSide side, CbClue *clue, GEr
                                    outcome->detail ? outcome->detail : cb_outcome_reason(outcome));
     if (!strstr(output.text, STARTED))
         return cb_explain_not_done(state, NAME,
-                                   "nothing that they print reached us. Either the run command "
+                                   "their output was not seen. Either the run command "
                                    "hides standard error (give CTest -V), or the program was built "
                                    "without them");
     clue->answer = CB_NO;

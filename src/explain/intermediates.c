@@ -165,8 +165,8 @@ static const char *find_obstacle(const GPtrArray *units, const CbOutcome *outcom
 static gboolean keep_both_sides(CbExplainState *state, GError **error)
 {
     if (cb_case_traits(state->c)->hides_compiles) {
-        state->why_no_units =
-            g_strdup("the case builds itself, so nvcc's intermediate files are out of reach");
+        state->why_no_units = g_strdup(
+            "the case builds itself, so cudabisect does not get nvcc's intermediate files");
         return TRUE;
     }
     g_autoptr(CbBuildPlan) passing_plan = cb_plan_new();
@@ -190,7 +190,8 @@ static gboolean keep_both_sides(CbExplainState *state, GError **error)
         state->why_no_units =
             g_strdup_printf("the case cannot be built stage by stage (%s)", obstacle);
     } else if (results[CB_PASSING] != CB_NOT_REPRODUCED || results[CB_FAILING] != CB_REPRODUCED) {
-        state->why_no_units = g_strdup("built stage by stage, the two sides no longer differ");
+        state->why_no_units =
+            g_strdup("with nvcc's stages run one by one, the two sides no longer pass and fail");
     } else {
         state->units[CB_PASSING] = g_steal_pointer(&passing);
         state->units[CB_FAILING] = g_steal_pointer(&failing);

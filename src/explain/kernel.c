@@ -57,12 +57,12 @@ static gboolean blame(CbExplainState *state, const GPtrArray *symbols, const cha
         return FALSE;
     g_autofree char *list = g_strjoinv(", ", names);
     if (how)
-        cb_explain_say(state,
-                       "With kernels swapped between the sides (%s), the failure goes with %s.",
-                       how, list);
+        cb_explain_say(
+            state, "Swapping kernels between the two sides (%s) shows that the failure is in %s.",
+            how, list);
     else
-        cb_explain_say(state, "%s is the %s only kernel.", list,
-                       cb_case_traits(state->c)->has_front_ends ? "guilty unit's" : "program's");
+        cb_explain_say(state, "%s is the only kernel of the %s.", list,
+                       cb_case_traits(state->c)->has_front_ends ? "code that fails" : "program");
     return TRUE;
 }
 
@@ -79,8 +79,8 @@ static gboolean suspect(CbExplainState *state, const GPtrArray *symbols, const c
     }
     return cb_explain_not_done(
         state, "Kernel",
-        "it is among %s, which share variables or launch each other, so that "
-        "swapping them one by one is unsound; %s",
+        "it is among %s, which share variables or launch each other, so they "
+        "cannot be swapped one by one; %s",
         list, why_not);
 }
 

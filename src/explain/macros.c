@@ -96,7 +96,7 @@ static gboolean run(CbExplainState *state, GError **error)
         return FALSE;
     if (pairs->len == 0)
         cb_explain_not_done(state, "Macros",
-                            "the line is sought only in files that nvcc compiles as CUDA");
+                            "the line can be found only in files that nvcc compiles as CUDA");
     CbSide side = side_to_edit(pairs);
     CbSide other = side == CB_PASSING ? CB_FAILING : CB_PASSING;
     g_autoptr(CbEditSearch) search =

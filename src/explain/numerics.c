@@ -45,9 +45,9 @@ static void say_finding(CbExplainState *state, const CbFinding *finding)
 {
     g_autofree char *flags = g_strjoinv(" ", changed_flags(finding));
     g_autofree char *because = g_strjoinv(" or ", finding->because);
-    cb_explain_say(state, "%s%s%s %s the failure, and changes floating-point results by design.",
-                   flags, *because ? ", through " : "", *because ? because : "",
-                   (finding->kind == CB_CURE) == !*finding->without ? "removes" : "brings");
+    cb_explain_say(state, "%s%s%s%s %s the failure, and changes floating-point results by design.",
+                   flags, *because ? " (through " : "", because, *because ? ")" : "",
+                   (finding->kind == CB_CURE) == !*finding->without ? "removes" : "causes");
 }
 
 static gboolean may_depend_on_gpu_floats(const CbExplainState *state)

@@ -133,9 +133,9 @@ static gboolean find_ends(Bisection *bisection, const char **why_not, GError **e
     else if (!test_limit(bisection, 0, &seen, error))
         return FALSE;
     else if (seen == CB_REPRODUCED)
-        *why_not = "it fails even with all of NVVM's optional passes left out";
+        *why_not = "it fails even with all of cicc's optional passes left out";
     else if (seen == CB_INCONCLUSIVE)
-        *why_not = "the case cannot be judged with NVVM's optional passes left out";
+        *why_not = "the case cannot be judged with cicc's optional passes left out";
     return TRUE;
 }
 
@@ -248,7 +248,8 @@ static gboolean name_pass(Bisection *bisection, GError **error)
         log = cb_tool_output_passes(bisection->listing, bisection->bad);
     }
     if (!log.name)
-        return cb_explain_not_done(state, "Pass", "it is number %u, but %s", bisection->bad,
+        return cb_explain_not_done(state, "Optimiser pass", "it is number %u, but %s",
+                                   bisection->bad,
                                    log.n_runs > 1 ? "cicc runs several times, and counts for each"
                                                   : "the build's log is too long to hold its name");
 
@@ -257,8 +258,8 @@ static gboolean name_pass(Bisection *bisection, GError **error)
         return FALSE;
     state->explanation->pass = g_strdup(log.name);
     cb_explain_say(state,
-                   "The failure comes with NVVM's pass %u, %s%s%s: it is absent with "
-                   "-Xcicc --Xopt,-opt-bisect-limit=%u, and there with %u.",
+                   "The failure starts with pass %u of cicc's optimiser, %s%s%s: it passes with "
+                   "-Xcicc --Xopt,-opt-bisect-limit=%u, and fails with %u.",
                    bisection->bad, log.name, function ? ", on " : "", function ? function : "",
                    bisection->clean, bisection->bad);
     return show_effect(bisection, error);
@@ -270,11 +271,11 @@ static gboolean find_pass(Bisection *bisection, GError **error)
     if (!find_ends(bisection, &why_not, error))
         return FALSE;
     if (why_not)
-        return cb_explain_not_done(bisection->state, "Pass", "%s", why_not);
+        return cb_explain_not_done(bisection->state, "Optimiser pass", "%s", why_not);
     if (!bisect_limits(bisection, error))
         return FALSE;
     if (bisection->bad - bisection->clean > 1)
-        return cb_explain_not_done(bisection->state, "Pass",
+        return cb_explain_not_done(bisection->state, "Optimiser pass",
                                    "it is one of %u to %u, between which the case cannot be judged",
                                    bisection->clean + 1, bisection->bad);
     return name_pass(bisection, error);
@@ -299,7 +300,7 @@ static gboolean applies(const CbEvidence *evidence)
 }
 
 const CbExperiment cb_experiment_pass = {
-    .name = "Pass",
+    .name = "Optimiser pass",
     .applies = applies,
     .run = run,
 };

@@ -36,9 +36,9 @@ static const Edit opaque_edit = {
     CB_PTX_OPAQUE,
     CB_CLUE_OPAQUE,
     CB_CAUSE_MISCOMPILE,
-    "Opaque values",
-    "has its result hidden from the optimiser, by xor with a zero that is loaded at run time",
-    "It still fails when every value in the PTX is hidden from the optimiser.",
+    "Hiding values from ptxas",
+    "has its result hidden from ptxas, by an xor with a zero that is loaded at run time",
+    "It still fails when every value in the PTX is hidden from ptxas.",
 };
 
 /* Has nvcc compile the functions that CB_PTX_EXACT calls, and makes them the edits' prologue. */
@@ -120,9 +120,9 @@ static gboolean find_numeric_instruction(CbExplainState *state, GError **error)
             return FALSE;
         clue->answer = CB_YES;
     }
-    return clue->subject ||
-           cb_explain_not_done(state, "Instruction",
-                               "no one kind of edit of the PTX removes the failure");
+    return clue->subject || cb_explain_not_done(state, "Instruction",
+                                                "the failure was not traced to one flushed "
+                                                "denormal, fused multiplication or approximation");
 }
 
 static gboolean numeric_applies(const CbEvidence *evidence)
@@ -161,7 +161,7 @@ static gboolean opaque_applies(const CbEvidence *evidence)
 }
 
 const CbExperiment cb_experiment_opaque = {
-    .name = "Opaque values",
+    .name = "Hiding values from ptxas",
     .needs = CB_NEEDS_INTERMEDIATES,
     .applies = opaque_applies,
     .run = run_opaque,

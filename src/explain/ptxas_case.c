@@ -41,7 +41,9 @@ gboolean cb_ptxas_case_write(CbExplainState *state, const char *folder, GError *
     const CbGuiltyPtx *other = passing->len == 1 ? passing->pdata[0] : NULL;
     const CbNvccStage *ptxas = file ? find_ptxas(file) : NULL;
     if (!ptxas)
-        return cb_explain_not_done(state, "Bundle", "no one run of ptxas makes the guilty code");
+        return cb_explain_not_done(
+            state, "Bundle",
+            "it has no kernel.ptx, since no single run of ptxas makes the failing code");
 
     /* Where the passing side has other PTX, it was -Xptxas -O0 that showed the stage. */
     gboolean same_ptx = other && g_bytes_equal(file->text, other->text) && find_ptxas(other);

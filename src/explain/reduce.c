@@ -231,12 +231,15 @@ gboolean cb_explain_reduce(CbExplainState *state, const char *folder, double tim
                            GError **error)
 {
     if (!cb_snapshot_suits(state->c))
-        return cb_explain_not_done(state, "Reduction", "the case's compiles are out of reach");
+        return cb_explain_not_done(
+            state, "Reduction",
+            "cudabisect does not run the case's compiles, so it cannot repeat them");
     /* With no passing side that must go on passing, "exit 1" would shrink to `return 1`. */
     if (!state->evidence.flips && !cb_failure_is(state->evidence.failure, CB_FAILURE_TOOL_CRASH) &&
         !cb_failure_is(state->evidence.failure, CB_FAILURE_CUDA))
-        return cb_explain_not_done(state, "Reduction",
-                                   "there is no passing side to tell the failure by");
+        return cb_explain_not_done(
+            state, "Reduction",
+            "no flag makes it pass, so a smaller source cannot be checked against a passing build");
     g_autofree char *program = g_find_program_in_path("cvise");
     if (!program)
         return cb_explain_not_done(state, "Reduction", "cvise is not on PATH; install C-Vise");

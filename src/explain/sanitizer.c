@@ -117,8 +117,8 @@ static gboolean is_clean(CbExplainState *state, const Check *check, const CbOutc
     }
     if (!cb_outcome_failed(outcome)) {
         cb_explain_say(state,
-                       "The program passes under %s, which clears nothing: the failure depends on "
-                       "timing or layout, as a race does.",
+                       "The program passes under %s, so that tool never saw the failure. It may "
+                       "depend on timing or on the layout of memory, as a race does.",
                        check->tool);
         return FALSE;
     }
@@ -139,7 +139,8 @@ static void report_no_fault(CbExplainState *state, const Check *checks, const Cb
         if (is_clean(state, &checks[i], trials[i].outcome))
             g_string_append_printf(clean, "%s%s", n_clean++ > 0 ? ", " : "", checks[i].tool);
     if (n_clean > 0)
-        cb_explain_say(state, "It fails under %s, with nothing reported.", clean->str);
+        cb_explain_say(state, "It still fails under compute-sanitizer (%s), which reports nothing.",
+                       clean->str);
     if (n_clean == N_TOOLS) {
         state->evidence.clues[CB_CLUE_SANITIZER].answer = CB_NO;
         state->explanation->sanitizer = g_strdup("clean");

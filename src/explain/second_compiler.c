@@ -41,8 +41,8 @@ static gboolean run(CbExplainState *state, GError **error)
         return FALSE;
     if (seen == CB_NOT_REPRODUCED) {
         clue->answer = CB_YES;
-        cb_explain_say(state,
-                       "Compiled by clang, the kernel passes at -O0 and fails alike at -O3.");
+        cb_explain_say(
+            state, "Compiled by clang, the kernel passes at -O0 and fails in the same way at -O3.");
     } else if (seen == CB_REPRODUCED) {
         cb_explain_say(state,
                        "Compiled by clang, the kernel fails whether it is optimised or not.");

@@ -9,7 +9,7 @@ static gboolean sole_stage_applies(const CbEvidence *evidence)
 
 static gboolean take_sole_stage(CbExplainState *state, G_GNUC_UNUSED GError **error)
 {
-    cb_explain_say(state, "The options that differ go to one stage alone: %s.",
+    cb_explain_say(state, "The flags that differ affect only one stage: %s.",
                    cb_stage_name(state->evidence.sole_stage));
     cb_explain_set_stage(state, state->evidence.sole_stage);
     return TRUE;

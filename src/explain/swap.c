@@ -104,7 +104,7 @@ gboolean cb_swap_search(CbSwap *swap, CbMixFunc mix, void *data, GError **error)
     if (found->causes->len == 0 || found->suspects->len > 0) {
         swap->why_not = g_strdup(found->suspects->len > 0
                                      ? "some mixtures of the two sides' kernels cannot be judged"
-                                     : "swapping all the kernels does not flip the verdict");
+                                     : "it still fails with all of the passing side's kernels");
         return TRUE;
     }
     CB_FOR_EACH (const GArray, cause, found->causes)

@@ -97,16 +97,16 @@ static gboolean mix(const CbSwap *swap, GHashTable *failing, void *data, CbMixtu
 
 static const char *find_obstacle(const CbExplainState *state, GArray *const assemblies[CB_N_SIDES])
 {
-    static const char different[] = "linking them anew needs the same targets on both sides";
+    static const char different[] = "relinking the kernels needs the same targets on both sides";
     if (state->failure->jit || !state->failure->machine_code)
-        return "linking them anew needs machine code for this GPU";
+        return "relinking the kernels needs machine code for this GPU";
     if (assemblies[CB_FAILING]->len != assemblies[CB_PASSING]->len)
         return different;
     for (guint i = 0; i < assemblies[CB_FAILING]->len; i++) {
         const Assembly *own = &g_array_index(assemblies[CB_FAILING], Assembly, i);
         const Assembly *other = &g_array_index(assemblies[CB_PASSING], Assembly, i);
         if (g_strv_contains(cb_words_of(own->stage->argv), "--compile-only"))
-            return "linking them anew needs a build without -rdc";
+            return "relinking the kernels needs a build without -rdc";
         if (!g_str_equal(own->unit->id, other->unit->id) ||
             !g_str_equal(own->stage->outputs->pdata[0], other->stage->outputs->pdata[0]))
             return different;

@@ -37,12 +37,12 @@ static gboolean measure(CbExplainState *state, CbTool tool, GError **error)
     if (!ladder)
         return FALSE;
     if (ladder->rungs->len == 0)
-        return cb_explain_not_done(state, NAME, "none of those versions has its %s here",
+        return cb_explain_not_done(state, NAME, "none of those versions has its %s installed",
                                    cb_tool_name(tool));
     if (!test_rungs(state, ladder, error))
         return FALSE;
     cb_series_summarise(state->bisect, ladder);
-    cb_explain_say(state, "By version of %s, the failing side: %s.",
+    cb_explain_say(state, "The failing side, with other versions of %s: %s.",
                    tool == CB_TOOL_NVCC ? "the whole toolkit" : "ptxas alone", ladder->summary);
     state->versions = ladder;
     g_ptr_array_add(state->bisect->conclusion->ladders, g_steal_pointer(&ladder));
@@ -79,7 +79,7 @@ static void advise_trying(CbExplainState *state)
     if (here->len > 1)
         cb_explain_advise(state,
                           "Add --toolkits all to see when it broke and whether it is fixed: %s "
-                          "are here.",
+                          "are installed.",
                           list);
 }
 

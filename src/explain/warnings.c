@@ -42,7 +42,8 @@ static gboolean run(CbExplainState *state, G_GNUC_UNUSED GError **error)
         }
     }
     if (all->len > 0)
-        cb_explain_attach(state, "nvcc's warnings about the guilty code", "warnings.txt", all->str);
+        cb_explain_attach(state, "nvcc's warnings about the failing kernel", "warnings.txt",
+                          all->str);
     return TRUE;
 }
 

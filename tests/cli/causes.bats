@@ -178,7 +178,7 @@ END
     expect_json "$explanation.class" '"compiler-suspected"'
     explain_project "$run >/dev/null"
     expect_json "$explanation.class" '"unknown"'
-    expect_in "$output" 'UBSan: nothing that the checked kernel prints reached us.'
+    expect_in "$output" "UBSan: the checked kernel's output was not seen."
 }
 
 @test "the approximate instruction that matters is found" {
@@ -235,7 +235,7 @@ END
 @test "a macro in a C++ file gets no line, and the answer says why" {
     printf '#include <cassert>\nint main() { int n = 0; assert(++n); return !n; }\n' >a.cpp
     cudabisect 0 explain --host-only a.cpp --bad -DNDEBUG
-    expect_in "$output" "Macros: the line is sought only in files that nvcc compiles as CUDA"
+    expect_in "$output" "Macros: the line can be found only in files that nvcc compiles as CUDA"
 }
 
 @test "the host's sanitizers name the overflow" {
@@ -258,7 +258,7 @@ END
     echo 'int main() { int n = 1; return __builtin_constant_p(n); }' >project/a.cpp
     cudabisect 0 explain --host-only --build 'nvcc a.cpp -o app' --dir project \
         --run './app 2>/dev/null' --bad -O2
-    expect_in "$output" 'Host sanitizers: nothing that they print reached us.'
+    expect_in "$output" 'Host sanitizers: their output was not seen.'
 }
 
 @test "a flag that a warning names is tried" {

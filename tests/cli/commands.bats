@@ -156,7 +156,7 @@ END
     cudabisect 0 explain --json --host-only --good '-Xptxas -O0' --bundle bundle -- \
         ./by_dlsym other.cu guilty.cu
     expect_json '.cases[0].explanation | [.stage, .kernels]' '["ptxas",["guilty"]]'
-    expect_in "$output" "has its result hidden from the optimiser"
+    expect_in "$output" "has its result hidden from ptxas"
     cmp guilty.cu bundle/guilty-*.cu
     expect_in "$(cat bundle/compiles.txt)" "NVRTC -arch=sm_90 -ftz=true -Xptxas -O0"
 }

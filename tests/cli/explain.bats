@@ -37,6 +37,7 @@ END
     expect_json ".cases[0] | .findings[.explanation.finding].flags" '["-Xptxas -O0"]'
     expect_json "$explanation | [.stage, .files, .kernels, .pass, .sanitizer, .class]" \
         '["ptxas",null,null,null,null,"unknown"]'
+    expect_said evidence 'the "passing side" is the one with -Xptxas -O0, and the "failing side" is'
     expect_said not_done 'Kernel: the case builds itself'
 }
 
@@ -74,7 +75,7 @@ say 'ERROR SUMMARY: 1 error'
 "$@"
 END
     expect_json "$explanation | [.class, .sanitizer]" '["unknown","clean"]'
-    expect_said not_done 'Opaque values: the case builds itself'
+    expect_said not_done 'Hiding values from ptxas: the case builds itself'
 }
 
 @test "a sanitizer's finding blames the program, at its line" {
