@@ -52,8 +52,8 @@ CbCauseText cb_cause_text(CbCause cause)
                                      "Compare with a tolerance, compute that value in double, or "
                                      "build that file without fast math." },
         [CB_CAUSE_MISCOMPILE] = { "miscompile", "wrong code",
-                                  "Build that file with the passing side's options, and report it "
-                                  "to NVIDIA: --bundle DIR writes the report." },
+                                  "Build that file with the flags that make it pass, and report "
+                                  "the bug to NVIDIA: --bundle DIR writes the report." },
     };
     return texts[cause];
 }

@@ -148,8 +148,7 @@ typedef struct {
     const char *reason;       /* why the program could not be judged, or NULL */
 } Effect;
 
-/* With `probe`, a cure is for the caller to confirm. */
-static gboolean try_part(CbEditSearch *search, gboolean probe, Effect *effect, GError **error)
+static gboolean try_part(CbEditSearch *search, CbExplainTest test, Effect *effect, GError **error)
 {
     CbExplainState *state = search->state;
     g_autoptr(CbBuildPlan) plan = make_plan(search, NULL, error);
@@ -168,7 +167,7 @@ static gboolean try_part(CbEditSearch *search, gboolean probe, Effect *effect, G
         [CB_REPRODUCED] = CB_NO, [CB_NOT_REPRODUCED] = CB_YES, [CB_INCONCLUSIVE] = CB_UNTESTED
     };
     CbReproduced seen;
-    if (!(probe ? cb_explain_probe : cb_explain_test)(state, &trial, 1, &seen, error))
+    if (!test(state, &trial, 1, &seen, error))
         return FALSE;
     *effect = (Effect){ cures[seen], state->evidence.failure, cb_outcome_reason(outcome) };
     return TRUE;
@@ -192,7 +191,7 @@ static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *c
         return FALSE;
     if (found->causes->len == 0) {
         Effect all = { .flips = CB_UNTESTED };
-        if (found->suspects->len > 0 && !try_part(search, FALSE, &all, error))
+        if (found->suspects->len > 0 && !try_part(search, cb_explain_test, &all, error))
             return FALSE;
         clue->answer = all.flips == CB_YES ? CB_YES : CB_UNTESTED;
         return cb_explain_not_done(search->state, search->what,
@@ -218,7 +217,7 @@ gboolean cb_edit_search_run(CbEditSearch *search, CbClue *clue, GError **error)
 {
     guint total = search->count = search->places->len;
     Effect all = { .flips = CB_NO };
-    if (total > 0 && !try_part(search, TRUE, &all, error))
+    if (total > 0 && !try_part(search, cb_explain_probe, &all, error))
         return FALSE;
     if (all.flips == CB_YES)
         return narrow(search, all.failure, clue, error);
@@ -229,7 +228,7 @@ gboolean cb_edit_search_run(CbEditSearch *search, CbClue *clue, GError **error)
         search->first = total * i / n_parts;
         search->count = total * (i + 1) / n_parts - search->first;
         Effect part;
-        if (!try_part(search, TRUE, &part, error))
+        if (!try_part(search, cb_explain_probe, &part, error))
             return FALSE;
         if (part.flips == CB_YES)
             return narrow(search, part.failure, clue, error);

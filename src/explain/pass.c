@@ -8,6 +8,8 @@
 #include "listing.h"
 #include "tool_output.h"
 
+#define NAME "Optimiser pass"
+
 enum { NO_LIMIT = -1, MAX_WIDTH = 7 };
 
 typedef struct {
@@ -49,11 +51,12 @@ static CbTrial trial_of(const Limit *limit)
     return (CbTrial){ .options = limit->options, .plan = limit->plan, .runs = 1 };
 }
 
-static gboolean test_limit(const Bisection *bisection, int n, CbReproduced *seen, GError **error)
+static gboolean test_limit(const Bisection *bisection, int n, CbExplainTest test,
+                           CbReproduced *seen, GError **error)
 {
     g_auto(Limit) limit = new_limit(bisection, n);
     CbTrial trial = trial_of(&limit);
-    return cb_explain_test(bisection->state, &trial, 1, seen, error);
+    return test(bisection->state, &trial, 1, seen, error);
 }
 
 static GPtrArray *build_limit(const Bisection *bisection, int n, GError **error)
@@ -130,7 +133,7 @@ static gboolean find_ends(Bisection *bisection, const char **why_not, GError **e
         *why_not = "cicc lists no passes under -opt-bisect-limit";
     else if (seen != CB_REPRODUCED)
         *why_not = "the failure does not show under -opt-bisect-limit";
-    else if (!test_limit(bisection, 0, &seen, error))
+    else if (!test_limit(bisection, 0, cb_explain_probe, &seen, error))
         return FALSE;
     else if (seen == CB_REPRODUCED)
         *why_not = "it fails even with all of cicc's optional passes left out";
@@ -140,7 +143,7 @@ static gboolean find_ends(Bisection *bisection, const char **why_not, GError **e
 }
 
 /* Tries limits spread between the ends, side by side, and moves the ends in. One run is enough to
- * show the failure, but only the limit that becomes the clean end gets the runs to rule it out. */
+ * show the failure. The clean end is only probed, and is for the caller to confirm. */
 static gboolean close_in(Bisection *bisection, guint width, GError **error)
 {
     guint gap = bisection->bad - bisection->clean;
@@ -163,7 +166,7 @@ static gboolean close_in(Bisection *bisection, guint width, GError **error)
         bisection->bad = numbers[first];
     CbReproduced seen = CB_INCONCLUSIVE;
     for (guint i = first; ok && seen != CB_NOT_REPRODUCED && i-- > 0;) {
-        ok = cb_explain_test(bisection->state, &trials[i], 1, &seen, error);
+        ok = cb_explain_probe(bisection->state, &trials[i], 1, &seen, error);
         if (ok && seen != CB_INCONCLUSIVE)
             *(seen == CB_REPRODUCED ? &bisection->bad : &bisection->clean) = numbers[i];
     }
@@ -248,8 +251,7 @@ static gboolean name_pass(Bisection *bisection, GError **error)
         log = cb_tool_output_passes(bisection->listing, bisection->bad);
     }
     if (!log.name)
-        return cb_explain_not_done(state, "Optimiser pass", "it is number %u, but %s",
-                                   bisection->bad,
+        return cb_explain_not_done(state, NAME, "it is number %u, but %s", bisection->bad,
                                    log.n_runs > 1 ? "cicc runs several times, and counts for each"
                                                   : "the build's log is too long to hold its name");
 
@@ -271,13 +273,20 @@ static gboolean find_pass(Bisection *bisection, GError **error)
     if (!find_ends(bisection, &why_not, error))
         return FALSE;
     if (why_not)
-        return cb_explain_not_done(bisection->state, "Optimiser pass", "%s", why_not);
+        return cb_explain_not_done(bisection->state, NAME, "%s", why_not);
     if (!bisect_limits(bisection, error))
         return FALSE;
     if (bisection->bad - bisection->clean > 1)
-        return cb_explain_not_done(bisection->state, "Optimiser pass",
+        return cb_explain_not_done(bisection->state, NAME,
                                    "it is one of %u to %u, between which the case cannot be judged",
                                    bisection->clean + 1, bisection->bad);
+    CbReproduced seen;
+    if (!test_limit(bisection, (int)bisection->clean, cb_explain_test, &seen, error))
+        return FALSE;
+    if (seen != CB_NOT_REPRODUCED)
+        return cb_explain_not_done(bisection->state, NAME,
+                                   "with only %u passes it passed once, but not in every run",
+                                   bisection->clean);
     return name_pass(bisection, error);
 }
 
@@ -300,7 +309,7 @@ static gboolean applies(const CbEvidence *evidence)
 }
 
 const CbExperiment cb_experiment_pass = {
-    .name = "Optimiser pass",
+    .name = NAME,
     .applies = applies,
     .run = run,
 };

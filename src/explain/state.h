@@ -93,6 +93,10 @@ gboolean cb_explain_always_fails(const CbExplainState *state);
 gboolean cb_explain_probe(CbExplainState *state, CbTrial *trials, guint n_trials,
                           CbReproduced *results, GError **error);
 
+/* Either of those two. */
+typedef gboolean (*CbExplainTest)(CbExplainState *state, CbTrial *trials, guint n_trials,
+                                  CbReproduced *results, GError **error);
+
 /* `base` with `flags` layered over it. The flags are our own text, not the user's. */
 CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,
                                 const char *flags);
