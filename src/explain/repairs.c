@@ -19,6 +19,9 @@ typedef struct {
     const char *name;
     const char *subject, *change; /* "SUBJECT 'x' at x.cu:3 CHANGE" */
     const char *everywhere;
+
+    /* If not NULL, only a place whose subject matches this pattern can have that cause. */
+    const char *guilty_subjects;
 } Repair;
 
 static const Repair poison = {
@@ -30,56 +33,88 @@ static const Repair poison = {
     "The passing side fails once",
     "starts as garbage",
     "The passing side still passes when its local variables start as garbage.",
+    NULL,
 };
 
 static const Repair cures[] = {
     { CB_REPAIR_ZERO_LOCALS, CB_FAILING, CB_CLUE_ZERO, CB_CAUSE_UNINITIALISED, "Zeroed variables",
-      "It passes once", "starts as zero",
-      "It still fails when its local variables start as zero." },
+      "It passes once", "starts as zero", "It still fails when its local variables start as zero.",
+      NULL },
     { CB_REPAIR_RESTRICT, CB_FAILING, CB_CLUE_RESTRICT, CB_CAUSE_RESTRICT, "__restrict__",
-      "It passes once", "is not __restrict__", "It still fails with no __restrict__." },
+      "It passes once", "is not __restrict__", "It still fails with no __restrict__.", NULL },
     { CB_REPAIR_ASM, CB_FAILING, CB_CLUE_ASM, CB_CAUSE_INLINE_ASM, "Inline assembly",
       "It passes once the asm", "is volatile and clobbers memory",
-      "It still fails when each asm is volatile and clobbers memory." },
+      "It still fails when each asm is volatile and clobbers memory.", HIDDEN_STATE },
 };
 
-static gboolean add_source(CbExplainState *state, const Repair *repair, const CbGuiltyPtx *ptx,
+static gboolean can_be_guilty(const Repair *repair, const char *subject)
+{
+    return !repair->guilty_subjects ||
+           g_regex_match_simple(repair->guilty_subjects, subject, G_REGEX_RAW, 0);
+}
+
+/* One search of the places of a repair. */
+typedef struct {
+    const Repair *repair;
+    gboolean everywhere; /* also those that cannot be guilty */
+    guint n_edited, n_left_out;
+} Attempt;
+
+static gboolean add_source(CbExplainState *state, Attempt *attempt, const CbGuiltyPtx *ptx,
                            CbEditSearch *search, GError **error)
 {
     g_autoptr(GBytes) text = cb_unit_read(ptx->unit, ptx->source, error);
     if (!text)
         return FALSE;
-    CbEdits *edits = cb_repairs_find(g_bytes_get_data(text, NULL), repair->kind);
+    CbEdits *edits = cb_repairs_find(g_bytes_get_data(text, NULL), attempt->repair->kind);
     for (guint i = edits->list->len; i-- > 0;) {
         const CbEdit *edit = edits->list->pdata[i];
-        if (cb_guilty_excludes(state, ptx->unit, g_array_index(edit->lines, CbFileLine, 0)))
+        if (cb_guilty_excludes(state, ptx->unit, g_array_index(edit->lines, CbFileLine, 0))) {
             g_ptr_array_remove_index(edits->list, i);
+        } else if (!attempt->everywhere && !can_be_guilty(attempt->repair, edit->subject)) {
+            g_ptr_array_remove_index(edits->list, i);
+            attempt->n_left_out++;
+        }
     }
     cb_edit_search_add(search, ptx->unit, ptx->source, text, edits);
     return TRUE;
 }
 
-static gboolean try_repair(CbExplainState *state, const Repair *repair, GError **error)
+static gboolean search_places(CbExplainState *state, Attempt *attempt, GError **error)
 {
+    const Repair *repair = attempt->repair;
     g_autoptr(GPtrArray) files = cb_guilty_ptx(state, state->units[repair->side], error);
     g_autoptr(CbEditSearch) search =
         cb_edit_search_new(state, repair->name, repair->side, state->options[repair->side],
                            state->units[repair->side]);
     CB_FOR_EACH (const CbGuiltyPtx, ptx, files)
-        if (ptx->source && !add_source(state, repair, ptx, search, error))
+        if (ptx->source && !add_source(state, attempt, ptx, search, error))
             return FALSE;
-    CbClue *clue = &state->evidence.clues[repair->clue];
-    if (!files || !cb_edit_search_run(search, clue, error))
-        return FALSE;
+    attempt->n_edited = cb_edit_search_count(search);
+    return files && cb_edit_search_run(search, &state->evidence.clues[repair->clue], error);
+}
 
-    if (clue->answer == CB_NO && cb_edit_search_count(search) > 0)
+static gboolean try_repair(CbExplainState *state, const Repair *repair, GError **error)
+{
+    /* Any asm that clobbers memory keeps its neighbours in order, and so can hide their fault. The
+     * places that can be guilty are therefore repaired without the others first. */
+    CbClue *clue = &state->evidence.clues[repair->clue];
+    Attempt attempt = { .repair = repair };
+    if (!search_places(state, &attempt, error))
+        return FALSE;
+    if (clue->answer == CB_NO && attempt.n_left_out > 0) {
+        attempt.everywhere = TRUE;
+        if (!search_places(state, &attempt, error))
+            return FALSE;
+    }
+
+    if (clue->answer == CB_NO && attempt.n_edited > 0)
         cb_explain_say(state, "%s", repair->everywhere);
     if (!clue->subject)
         return TRUE;
     g_autofree char *place = cb_lines_place(clue);
     cb_explain_say(state, "%s '%s'%s %s.", repair->subject, clue->subject, place, repair->change);
-    if (repair->kind != CB_REPAIR_ASM ||
-        g_regex_match_simple(HIDDEN_STATE, clue->subject, G_REGEX_RAW, 0))
+    if (can_be_guilty(repair, clue->subject))
         clue->cause = repair->cause;
     return TRUE;
 }

@@ -289,3 +289,31 @@ END
     expect_answer program launch ''
     expect_in "$output" 'The launch of work is refused: 96 registers x 1024 threads is more than 65,536.'
 }
+
+@test "an asm that reads memory is blamed, though repairing a harmless one cures too" {
+    cat >k.cu <<'END'
+__device__ __forceinline__ unsigned count(unsigned v)
+{
+    asm("popc.b32 %0, %0;" : "+r"(v));
+    return v;
+}
+__device__ __forceinline__ unsigned load(const unsigned *p)
+{
+    unsigned v;
+    asm("ldu.u32 %0, [%1];" : "=r"(v) : "l"(p));
+    return v;
+}
+__global__ void work(unsigned *p, unsigned v)
+{
+    count(v);
+    load(p);
+    p[1] = v;
+}
+END
+    explain_kernel entry 'popc|ldu' --good -G
+    expect_answer program inline-asm k.cu:9
+
+    explain_kernel entry popc --good -G
+    expect_json "$explanation | [.class != \"compiler-suspected\", .cause]" '[true,null]'
+    expect_in "$output" "It passes once the asm 'popc.b32 %0, %0;' at k.cu:3"
+}
