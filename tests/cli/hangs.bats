@@ -13,6 +13,16 @@ if has -DHANG; then sleep 600; fi
 EOF
 }
 
+# It fails with -DSLOW, and is slow about it until it has once been waited for.
+write_slow_script() {
+    write_script try.sh <<'EOF'
+has -DSLOW || exit 0
+[ -e "$BATS_TEST_TMPDIR/waited" ] || sleep 6
+touch "$BATS_TEST_TMPDIR/waited"
+exit 1
+EOF
+}
+
 # write_matrix VALUE...: one axis, whose baseline has no flags.
 write_matrix() {
     {
@@ -34,12 +44,7 @@ write_matrix() {
 }
 
 @test "a slow set gets the full limit where there is no answer without it" {
-    write_script try.sh <<'EOF'
-has -DSLOW || exit 0
-[ -e "$BATS_TEST_TMPDIR/waited" ] || sleep 6
-touch "$BATS_TEST_TMPDIR/waited"
-exit 1
-EOF
+    write_slow_script
     write_matrix -DA -DSLOW
     cudabisect 0 bisect m.yaml --timeout 500 --json
     expect_findings 'trigger -DSLOW: exit 1'
@@ -47,12 +52,7 @@ EOF
 }
 
 @test "a sweep, and an end that the user called bad, are always waited for" {
-    write_script try.sh <<'EOF'
-has -DSLOW || exit 0
-[ -e "$BATS_TEST_TMPDIR/waited" ] || sleep 6
-touch "$BATS_TEST_TMPDIR/waited"
-exit 1
-EOF
+    write_slow_script
     write_matrix -DB -DSLOW
     cudabisect 1 run m.yaml --json
     expect_json '[.cases[0].cells[].verdict]' '["pass","pass","fail"]'
