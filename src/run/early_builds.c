@@ -3,8 +3,10 @@
 struct CbEarlyBuilds {
     CbExecutor *executor;
     const CbCase *c;
-    GMutex lock;         /* guards `threads` */
-    GHashTable *threads; /* GThread that returns a CbBuildFolder or NULL, by key_of() */
+    GMutex lock; /* guards `threads` */
+    /* By key_of(): a GThread that returns a CbBuildFolder or NULL. It is NULL itself once a trial
+     * has asked for that build. */
+    GHashTable *threads;
 };
 
 typedef struct {
@@ -13,10 +15,12 @@ typedef struct {
     gboolean plain;
 } Order;
 
+/* A digest, since a sweep keeps one for every cell. */
 static char *key_of(const CbOptions *options, gboolean plain)
 {
-    g_autofree char *key = cb_options_key(options);
-    return g_strconcat(plain ? "plain\n" : "cached\n", key, NULL);
+    g_autofree char *of_options = cb_options_key(options);
+    g_autofree char *key = g_strconcat(plain ? "plain\n" : "cached\n", of_options, NULL);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA1, key, -1);
 }
 
 static void *build(void *data)
@@ -43,7 +47,7 @@ void cb_early_builds_free(CbEarlyBuilds *early)
 {
     g_autoptr(GList) threads = g_hash_table_get_values(early->threads);
     for (const GList *thread = threads; thread; thread = thread->next) {
-        CbBuildFolder *folder = g_thread_join(thread->data);
+        CbBuildFolder *folder = thread->data ? g_thread_join(thread->data) : NULL;
         if (folder)
             cb_build_folder_free(folder);
     }
@@ -68,7 +72,7 @@ CbBuildFolder *cb_early_builds_take(CbEarlyBuilds *early, const CbOptions *optio
     g_autofree char *key = key_of(options, plain);
     g_mutex_lock(&early->lock);
     GThread *thread = g_hash_table_lookup(early->threads, key);
-    g_hash_table_remove(early->threads, key);
+    g_hash_table_insert(early->threads, g_steal_pointer(&key), NULL);
     g_mutex_unlock(&early->lock);
     return thread ? g_thread_join(thread) : NULL;
 }

@@ -11,7 +11,8 @@ typedef struct CbEarlyBuilds CbEarlyBuilds;
 CbEarlyBuilds *cb_early_builds_new(CbExecutor *executor, const CbCase *c);
 void cb_early_builds_free(CbEarlyBuilds *early);
 
-/* Starts a build with `options`, unless there is one. `plain` is as in CbBuildRequest. */
+/* Starts a build with `options`, unless one has been started or asked for already. `plain` is as in
+ * CbBuildRequest. */
 void cb_early_builds_start(CbEarlyBuilds *early, const CbOptions *options, gboolean plain);
 
 /* Waits for that build and hands it over. NULL if none was started, or if it met an error: the

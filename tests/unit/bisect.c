@@ -270,6 +270,21 @@ static void test_early_build(Fixture *f, G_GNUC_UNUSED const void *row)
     g_assert_cmpint(g_atomic_int_get(&builds_made), ==, 1);
 }
 
+/* As with the control, whose runs belong to a variant. */
+static void test_no_early_build_of_what_was_built(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    g_autoptr(CbOptions) options = cb_options_parse(bug.flags, NULL, NULL);
+    const CbVariant variant = { .label = "variant" };
+    g_atomic_int_set(&builds_made, 0);
+    count_runs(f, &(CbTrial){ .options = options, .variant = &variant, .runs = 1 });
+    cb_runner_build_early(f->runner, options, FALSE);
+
+    const CbCase *c = cb_runner_case(f->runner);
+    cb_runner_free(f->runner); /* It waits for its early builds. */
+    f->runner = cb_runner_new(f->executor, c, f->inputs, NULL);
+    g_assert_cmpint(g_atomic_int_get(&builds_made), ==, 1);
+}
+
 static const struct {
     Bug bug;
     void (*test)(Fixture *f, const void *row);
@@ -288,6 +303,8 @@ static const struct {
       test_experiments_share_runs },
     { { "/runner/an-early-build-is-not-made-again", "-G", "a.cu", CB_STAGE_CICC },
       test_early_build },
+    { { "/runner/what-was-built-is-not-built-early", "-G", "a.cu", CB_STAGE_CICC },
+      test_no_early_build_of_what_was_built },
 };
 
 int main(int argc, char **argv)
