@@ -429,7 +429,8 @@ static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **
 static char *program_key(const CbJob *job)
 {
     const char *binary = job->folder->build->binary;
-    if (!binary || job->trial.variant || job->set->rebuilt || is_reference(job) ||
+    gboolean is_spare = !job->set->own && !job->trial.plan; /* Its first run is a warm-up. */
+    if (!binary || job->trial.variant || is_spare || job->set->rebuilt || is_reference(job) ||
         job->trial.retry_alone || job->numbers)
         return NULL;
     g_autofree const char **env = cb_options_env(job->trial.options);

@@ -254,6 +254,24 @@ static void test_experiments_share_runs(Fixture *f, G_GNUC_UNUSED const void *ro
     g_assert_cmpuint(count_runs(f, &altered), ==, 4);
 }
 
+/* Both sides fail, so no sample is kept, and the number of rounds is always the same. */
+static guint count_runs_of_cost(Fixture *f, const CbOptions *options)
+{
+    g_autoptr(GHashTable) cost = NULL;
+    guint before = cb_executor_counts(f->executor).runs;
+    g_assert_true(
+        cb_runner_measure_cost(f->runner, options, options, cb_failure_exit(1), &cost, NULL));
+    return cb_executor_counts(f->executor).runs - before;
+}
+
+static void test_warm_up_is_not_shared(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    g_autoptr(CbOptions) options = cb_options_parse(bug.flags, NULL, NULL);
+    guint with_nothing_to_share = count_runs_of_cost(f, options);
+    count_runs(f, &(CbTrial){ .options = options, .runs = 1 });
+    g_assert_cmpuint(count_runs_of_cost(f, options), ==, with_nothing_to_share);
+}
+
 static void test_early_build(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     g_autoptr(CbOptions) options = cb_options_parse(bug.flags, NULL, NULL);
@@ -301,6 +319,8 @@ static const struct {
       test_variants_share_a_build },
     { { "/runner/experiments-share-the-runs-of-a-program", "-G", "a.cu", CB_STAGE_CICC },
       test_experiments_share_runs },
+    { { "/runner/a-warm-up-is-not-shared", "-G", "a.cu", CB_STAGE_CICC },
+      test_warm_up_is_not_shared },
     { { "/runner/an-early-build-is-not-made-again", "-G", "a.cu", CB_STAGE_CICC },
       test_early_build },
     { { "/runner/what-was-built-is-not-built-early", "-G", "a.cu", CB_STAGE_CICC },
