@@ -209,7 +209,8 @@ static gboolean append_cmake_removal(GString *lines, const CbWorkaround *request
 
     CB_FOR_EACH (const char, target, targets) {
         g_string_append_printf(lines,
-                               "# Take %s out of the flags of %s, and give it to its other files:\n"
+                               "# First delete %s from the flags of %s or of the build type.\n"
+                               "# These lines give it back to the other files:\n"
                                "get_target_property(others %s SOURCES)\n",
                                flags, target, target);
 
@@ -221,12 +222,27 @@ static gboolean append_cmake_removal(GString *lines, const CbWorkaround *request
     return TRUE;
 }
 
+/* A file's own -U undoes a -D wherever that is set, so nothing need be deleted. */
+static void undefine_macros(CbOptions *added, CbOptions *removed)
+{
+    for (guint i = removed->len; i-- > 0;) {
+        const CbOption *option = cb_options_at(removed, i);
+        if (!g_str_equal(option->name, "-D"))
+            continue;
+        g_autofree char *undefine =
+            g_strdup_printf("-U%.*s", (int)strcspn(option->value, "=("), option->value);
+        g_ptr_array_insert(added, 0, (void *)cb_option_from_text(undefine));
+        g_ptr_array_remove_index(removed, i);
+    }
+}
+
 char *cb_workaround_for_cmake(const CbWorkaround *request)
 {
     g_autoptr(CbOptions) added = NULL;
     g_autoptr(CbOptions) removed = NULL;
     if (!split(request, &added, &removed))
         return say_own_flags_in_words(request);
+    undefine_macros(added, removed);
     g_autoptr(GString) lines = g_string_new("# At the end of the CMakeLists.txt of the target:\n");
     if (!can_append(added) || (removed->len && !append_cmake_removal(lines, request, removed)))
         return say_in_words(request, added, removed);

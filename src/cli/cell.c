@@ -75,6 +75,20 @@ static CbMatrix *read_case(const CbArgs *args, CbOptions **pasted, GError **erro
     return g_steal_pointer(&matrix);
 }
 
+/* `texts` is what --with was given, or NULL. */
+static gboolean check_with(char **texts, GError **error)
+{
+    for (char **text = texts; text && *text; text++) {
+        g_autoptr(CbOptions) preset = cb_options_of_preset(*text);
+        if (preset->len > 0)
+            return cb_fail(error, CB_ERROR_INPUT,
+                           "--with takes one option, and %s stands for several\n"
+                           "hint: use --flags %s",
+                           *text, *text);
+    }
+    return TRUE;
+}
+
 CbExit cb_cli_cell(char **argv, GError **error)
 {
     g_auto(GStrv) texts = NULL;
@@ -101,7 +115,7 @@ CbExit cb_cli_cell(char **argv, GError **error)
     }
     g_autoptr(CbOptions) pasted = NULL;
     g_autoptr(CbMatrix) matrix = args ? read_case(args, &pasted, error) : NULL;
-    if (!matrix || !cb_shutdown_prepare(error))
+    if (!matrix || !check_with(texts, error) || !cb_shutdown_prepare(error))
         return CB_EXIT_INPUT;
 
     CbCase *c = matrix->cases->pdata[0];

@@ -139,3 +139,21 @@ END
     echo '[{"file": "k.cpp"}]' >broken.json
     refuses "entry 1 needs" broken.json --file k.cpp
 }
+
+@test "CMake: the workaround takes a build type's macro from one file" {
+    mkdir p
+    printf 'int main()\n{\n#ifdef NDEBUG\n    return 7;\n#endif\n}\n' >p/main.cu
+    echo 'int other;' >p/other.cpp
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.18)' 'project(p CXX CUDA)' \
+        'add_executable(app main.cu other.cpp)' >p/CMakeLists.txt
+    cudabisect 0 bisect --host-only --cmake p --run ./app --bad Release
+    sed -n 's/^      \(set_property\)/\1/p' <<<"$output" >workaround
+    run -7 "$CUDABISECT" cell --cmake p --flags Release --run ./app
+    cat workaround >>p/CMakeLists.txt
+    cmake -S p -B build -DCMAKE_BUILD_TYPE=Release
+    cmake --build build
+    build/app
+
+    cudabisect 2 cell --cmake p --with Release --run ./app
+    expect_in "$stderr" 'use --flags Release'
+}
