@@ -133,6 +133,11 @@ gboolean cb_bisect_rule_out_luck(CbBisect *bisect, const GArray *ids, GError **e
            cb_bisect_repeat_until_failure(bisect, bisect->baseline, error);
 }
 
+static double mean_run_s(const CbOutcome *outcome)
+{
+    return outcome->runs ? (double)outcome->seconds / outcome->runs : 0;
+}
+
 gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **error)
 {
     const CbOutcome *baseline = cb_bisect_try(bisect, bisect->baseline, 0, error);
@@ -142,13 +147,17 @@ gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **e
         cb_bisect_count_failed(bisect, ids))
         return TRUE;
 
-    double round_s = (double)baseline->seconds / baseline->runs * ids->len;
-    guint runs = 1 + (guint)MIN(REPEAT_PASSES_S / round_s, REPEAT_PASSES_RUNS - 1);
-    runs = MAX(runs, bisect->c->repeat);
+    guint fewest = REPEAT_PASSES_RUNS;
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
     g_autofree CbTrial *trials = g_new(CbTrial, ids->len);
     for (guint i = 0; i < ids->len; i++) {
-        g_ptr_array_add(sets, cb_runner_options(bisect->runner, g_array_index(ids, guint, i)));
+        const CbOutcome *outcome = cb_bisect_outcome_at(bisect, ids, i);
+        /* A set that has only shared another's run has no time of its own. */
+        double round_s = MAX(mean_run_s(outcome), mean_run_s(baseline)) * ids->len;
+        guint runs = 1 + (guint)MIN(REPEAT_PASSES_S / round_s, REPEAT_PASSES_RUNS - 1);
+        runs = MAX(runs, bisect->c->repeat);
+        fewest = MIN(fewest, runs);
+        g_ptr_array_add(sets, cb_runner_options(bisect->runner, outcome->id));
         trials[i] = (CbTrial){ .options = sets->pdata[i],
                                .runs = runs,
                                .until = cb_failure_of(CB_FAILURE_ANY),
@@ -156,11 +165,11 @@ gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **e
     }
     if (!cb_runner_try(bisect->runner, trials, ids->len, error))
         return FALSE;
-    if (runs < REPEAT_PASSES_RUNS && !cb_bisect_count_failed(bisect, ids))
+    if (fewest < REPEAT_PASSES_RUNS && !cb_bisect_count_failed(bisect, ids))
         cb_conclusion_note(bisect->conclusion,
-                           "Each set was run %u time%s. For a failure that comes and goes, add "
-                           "--repeat %u.",
-                           runs, runs == 1 ? "" : "s", REPEAT_PASSES_RUNS);
+                           "Some sets were given only %u run%s. For a failure that comes and goes, "
+                           "add --repeat %u.",
+                           fewest, fewest == 1 ? "" : "s", REPEAT_PASSES_RUNS);
     return TRUE;
 }
 

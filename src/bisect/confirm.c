@@ -4,7 +4,7 @@
 #include "cudabisect/search/odds.h"
 #include "internal.h"
 
-enum { CHEAP_S = 1, MOST_POOLED_RUNS = 100 };
+enum { CHEAP_S = 1, LONG_LIMIT_S = 10, MOST_POOLED_RUNS = 100 };
 
 /* What had been seen of a candidate's sides before its confirmation. */
 typedef struct {
@@ -28,6 +28,12 @@ gboolean cb_confirm_hang(CbBisect *bisect, const CbFlip *flip, const CbOptions *
         return FALSE;
     if (!rests_on_timeouts(flip, outcome) || g_hash_table_contains(bisect->hangs, outcome))
         return TRUE;
+
+    if (g_hash_table_size(bisect->hangs) == 0 && outcome->built &&
+        bisect->c->timeout_s >= LONG_LIMIT_S)
+        g_message("%s: a run reached the time limit of %g s, and is repeated with a longer one to "
+                  "see whether it hangs. A shorter --timeout gives the answer sooner",
+                  bisect->c->name, bisect->c->timeout_s);
 
     /* A run that ends well within the limit was not slow: the hang may come and go. */
     double quick_s = bisect->c->timeout_s / 2;

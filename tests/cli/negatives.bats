@@ -145,3 +145,12 @@ END
     cudabisect 0 ladder --host-only --script ./try.sh
     expect_in "$output" "fails at every ptxas level, though not as it is"
 }
+
+@test "a slow set is not repeated as often as the quick ones" {
+    write_script try.sh <<<'if has -DSLOW; then sleep 2; fi'
+    printf '%s\n' 'cases: [{script: ./try.sh, gpu: false}]' \
+        'axes: {a: ["", -DA, -DB, -DC, -DD, -DSLOW]}' >m.yaml
+    cudabisect 1 bisect m.yaml --json
+    expect_json '[.cases[0].cells[] | select(.flags == ["-DSLOW"]) | .runs]' '[1]'
+    expect_in "$output" 'Some sets were given only 1 run.'
+}
