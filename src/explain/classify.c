@@ -64,7 +64,7 @@ static CbClassification of_proof(const CbEvidence *evidence)
         return program(evidence, CB_CLUE_MACRO, FALSE,
                        "The two sides compile different source text.");
     if (cb_evidence_yes(evidence, CB_CLUE_HOST_SANITIZER))
-        return program(evidence, CB_CLUE_HOST_SANITIZER, FALSE,
+        return program(evidence, CB_CLUE_HOST_SANITIZER, !evidence->flips,
                        "A sanitizer found undefined behaviour in the host code.");
     if (cb_evidence_yes(evidence, CB_CLUE_POISON))
         return program(evidence, CB_CLUE_POISON, FALSE,

@@ -6,6 +6,10 @@
 /* Where all the edits together cannot be judged, they are tried in this many parts. */
 enum { N_PARTS = 4 };
 
+/* A search for the places that matter is given up after this many choices of edits. That is enough
+ * to find three places among a thousand; a list of dozens would point to no line anyway. */
+enum { MOST_CHOICES = 80 };
+
 typedef struct {
     const CbUnit *unit;
     const char *name;
@@ -28,7 +32,8 @@ struct CbEditSearch {
     GArray *places; /* Place: the edits of all the files */
 
     guint first, count; /* the part of `places` that is being searched; an id counts from `first` */
-    GError *error;      /* from prepare() */
+    GHashTable *choices; /* GBytes: the sets of ids that have been asked for */
+    GError *error;       /* from prepare() */
 };
 
 static void clear_file(void *data)
@@ -42,13 +47,16 @@ CbEditSearch *cb_edit_search_new(CbExplainState *state, const char *what, CbSide
                                  const CbOptions *options, const GPtrArray *units)
 {
     CbEditSearch *search = g_new(CbEditSearch, 1);
-    *search = (CbEditSearch){ state,
-                              what,
-                              side,
-                              options,
-                              units,
-                              .files = g_array_new(FALSE, FALSE, sizeof(File)),
-                              .places = g_array_new(FALSE, FALSE, sizeof(Place)) };
+    *search =
+        (CbEditSearch){ state,
+                        what,
+                        side,
+                        options,
+                        units,
+                        .files = g_array_new(FALSE, FALSE, sizeof(File)),
+                        .places = g_array_new(FALSE, FALSE, sizeof(Place)),
+                        .choices = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                         (GDestroyNotify)g_bytes_unref, NULL) };
     g_array_set_clear_func(search->files, clear_file);
     return search;
 }
@@ -57,6 +65,7 @@ void cb_edit_search_free(CbEditSearch *search)
 {
     g_array_unref(search->files);
     g_array_unref(search->places);
+    g_hash_table_unref(search->choices);
     g_clear_error(&search->error);
     g_free(search);
 }
@@ -125,10 +134,19 @@ static GArray *all_but(const CbEditSearch *search, const GArray *set)
     return rest;
 }
 
+static gboolean is_given_up(const CbEditSearch *search)
+{
+    return g_hash_table_size(search->choices) > MOST_CHOICES;
+}
+
 static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, void *data)
 {
     CbEditSearch *search = data;
     CbExplainState *state = search->state;
+    if (!is_given_up(search))
+        g_hash_table_add(search->choices, g_bytes_new(set->data, set->len * sizeof(guint)));
+    if (is_given_up(search))
+        return FALSE;
     g_autoptr(GArray) rest = search->side == CB_PASSING ? all_but(search, set) : NULL;
     set = rest ? rest : set;
     /* With no edit it is the side itself, whose runs need not be made again. */
@@ -189,9 +207,10 @@ static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *c
         g_propagate_error(error, g_error_copy(search->error));
     if (!found || search->error)
         return FALSE;
-    if (found->causes->len == 0) {
+    if (found->causes->len == 0 || is_given_up(search)) {
         Effect all = { .flips = CB_UNTESTED };
-        if (found->suspects->len > 0 && !try_part(search, cb_explain_test, &all, error))
+        gboolean may_flip = found->suspects->len > 0 || is_given_up(search);
+        if (may_flip && !try_part(search, cb_explain_test, &all, error))
             return FALSE;
         clue->answer = all.flips == CB_YES ? CB_YES : CB_UNTESTED;
         return cb_explain_not_done(search->state, search->what,

@@ -47,6 +47,7 @@ typedef struct {
     gboolean confirmed;      /* and plain nvcc agrees */
     gboolean intermittent;   /* the failing side has passed at times */
     gboolean has_gpu_code;   /* the case is built by nvcc to run on a GPU */
+    gboolean is_host_only;   /* it runs without one */
     gboolean has_front_ends; /* a library such as Triton launches its kernels, and checks that */
     gboolean has_sole_stage; /* the options that differ all go to `sole_stage` and to no other */
     CbStage sole_stage;

@@ -146,6 +146,12 @@ static void say_sides(CbExplainState *state)
 static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *settings,
                                 GError **error)
 {
+    /* The findings must outlast an interrupt during the experiments. */
+    CbJournal *journal = state->bisect->execution->journal;
+    if (!cb_journal_put_conclusion(journal, state->bisect->c->name, state->bisect->conclusion,
+                                   error))
+        return FALSE;
+
     if (cb_evidence_run_flips(&state->evidence))
         say_sides(state);
     if (!run_experiments(state, where, error) || !run_experiments(state, why, error))
@@ -153,8 +159,6 @@ static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *
     cb_explain_answer(state);
     cb_explain_answer_versions(state);
 
-    const CbJournal *journal =
-        cb_executor_settings(cb_runner_executor(state->bisect->runner))->journal;
     g_autofree char *all_reduced = g_build_filename(cb_journal_folder(journal), "reduced", NULL);
     g_autofree char *reduced = folder_of_case(state->bisect, all_reduced);
     if (settings->reduce && !cb_explain_reduce(state, reduced, settings->reduce_timeout_s, error))

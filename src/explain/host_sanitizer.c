@@ -64,7 +64,8 @@ static gboolean run(CbExplainState *state, GError **error)
 {
     CbClue *clue = &state->evidence.clues[CB_CLUE_HOST_SANITIZER];
     if (!check_side(state, CB_FAILING, clue, error) ||
-        (clue->answer == CB_NO && !check_side(state, CB_PASSING, clue, error)))
+        (clue->answer == CB_NO && state->evidence.flips &&
+         !check_side(state, CB_PASSING, clue, error)))
         return FALSE;
     if (clue->answer == CB_NO)
         cb_explain_say(state, "The host compiler's UBSan and ASan report nothing.");
@@ -73,7 +74,8 @@ static gboolean run(CbExplainState *state, GError **error)
 
 static gboolean applies(const CbEvidence *evidence)
 {
-    return cb_evidence_run_flips(evidence) && cb_evidence_blames(evidence, CB_STAGE_HOST);
+    return !evidence->build_fails &&
+           (evidence->flips ? cb_evidence_blames(evidence, CB_STAGE_HOST) : evidence->is_host_only);
 }
 
 const CbExperiment cb_experiment_host_sanitizers = { .name = NAME, .applies = applies, .run = run };

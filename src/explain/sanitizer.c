@@ -184,8 +184,8 @@ static gboolean run(CbExplainState *state, GError **error)
     g_autofree char *sanitizer =
         toolkit ? cb_toolkit_find_tool(toolkit, "compute-sanitizer") : NULL;
     if (!sanitizer)
-        return cb_explain_not_done(state, "Sanitizers",
-                                   "compute-sanitizer is neither beside nvcc nor on PATH");
+        return cb_explain_not_done(state, "compute-sanitizer",
+                                   "it is neither beside nvcc nor on PATH");
 
     if (!compile_ahead(state, state->traced_options, error))
         return FALSE;
@@ -218,7 +218,7 @@ static gboolean applies(const CbEvidence *evidence)
 }
 
 const CbExperiment cb_experiment_sanitizers = {
-    .name = "Sanitizers",
+    .name = "compute-sanitizer",
     .needs = CB_NEEDS_GPU,
     .applies = applies,
     .run = run,

@@ -68,6 +68,7 @@ CbExplainState *cb_explain_state_new(CbBisect *bisect, CbFinding *finding, gbool
     for (CbClue *clue = evidence->clues; clue < evidence->clues + CB_N_CLUES; clue++)
         clue->lines = cb_source_lines_new();
     evidence->intermittent = state->failure->failures < state->failure->runs;
+    evidence->is_host_only = !state->c->gpu;
     evidence->has_gpu_code = state->c->gpu && state->toolkits[CB_FAILING];
     evidence->has_front_ends = cb_case_traits(state->c)->has_front_ends;
     evidence->has_sole_stage = flips && find_sole_stage(state, &evidence->sole_stage);

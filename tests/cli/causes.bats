@@ -253,6 +253,13 @@ END
     expect_answer program signed-overflow grow.cpp:6
 }
 
+@test "the host's sanitizers are run where no flag matters" {
+    printf 'int main(int argc, char **)\n{\n    volatile int v = 1 << 30;\n    v = v * (argc + 1);\n    return 3;\n}\n' >a.cpp
+    cudabisect 1 explain --json --host-only a.cpp --good -DA
+    expect_answer program signed-overflow a.cpp:4
+    expect_json "$explanation.summary | startswith(\"Likely\")" true
+}
+
 @test "the host's sanitizers are not clean if their output is hidden" {
     mkdir project
     echo 'int main() { int n = 1; return __builtin_constant_p(n); }' >project/a.cpp
@@ -316,4 +323,16 @@ END
     explain_kernel entry popc --good -G
     expect_json "$explanation | [.class != \"compiler-suspected\", .cause]" '[true,null]'
     expect_in "$output" "It passes once the asm 'popc.b32 %0, %0;' at k.cu:3"
+}
+
+@test "the search for the places of an edit is given up where dozens are needed" {
+    {
+        echo '__global__ void work(int *p) {'
+        for i in $(seq 40); do echo "p[$((2 * i))] = $i;"; done
+        echo '}'
+    } >k.cu
+    explain_kernel 'st\.global' target.*debug --good -G
+    expect_in "$output" 'Volatile accesses: the edit changes the result when it is made everywhere'
+    expect_json "$explanation | [.class, .lines]" '["program",null]'
+    expect_json '.stats.runs < 250' true
 }

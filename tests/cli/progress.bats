@@ -118,3 +118,20 @@ END
     [ "$(grep -v CUDABISECT_CONTROL "$BATS_TEST_TMPDIR/tried" | grep . | head -n 5 | sort -u)" = \
         '-Xptxas -O0' ]
 }
+
+@test "an explain that is interrupted in its experiments keeps its finding" {
+    write_script try.sh <<'END'
+if has '-Xcompiler -fsanitize=address'; then
+    touch "$BATS_TEST_TMPDIR/waiting"
+    sleep 60
+fi
+! has -O2
+END
+    "$CUDABISECT" explain --host-only --script ./try.sh --bad -O2 >/dev/null 2>&1 3>&- &
+    await test -e "$BATS_TEST_TMPDIR/waiting"
+    kill -TERM $!
+    wait $! || true
+    cudabisect 0 report latest --json
+    expect_json .complete false
+    expect_findings 'trigger -O2: exit 1'
+}
