@@ -250,8 +250,9 @@ static gboolean find_case_resources(State *state, guint index, GError **error)
     const GPtrArray *devices = state->gpus->devices;
     resources->gpu = devices->len ? devices->pdata[index % devices->len] : NULL;
     if (!resources->gpu && runs_on_gpu(workload, c))
-        cb_words_add(state->notes, "With no GPU, programs are built but not run. To run one that "
-                                   "needs no GPU, add --host-only, or 'gpu: false' in a matrix.");
+        cb_words_add(state->notes,
+                     "With no GPU, programs are built but not run. To run one that "
+                     "needs no GPU, add --host-only; in a matrix, give it 'gpu: false' instead.");
     resources->sm = MAX(resources->sm, toolkit ? toolkit->default_sm : OLDEST_CURRENT_SM);
     if (resources->gpu)
         resources->sm = resources->gpu->sm;

@@ -25,7 +25,7 @@ function historyOf(c) {
 function drawLastChange(c) {
     const { id, change } = historyOf(c).find((entry) => entry.change) ?? {};
     return change && make("p", { class: "blame" },
-        `The blame moved from ${change.was} to ${change.now} `,
+        `The flags to blame changed from ${change.was} to ${change.now} `,
         id === run.id ? "in this run. " : `in run ${id}. `, linkTo(`history:${c.name}`, "History"));
 }
 

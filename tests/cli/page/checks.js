@@ -132,7 +132,7 @@ const checks = {
         const moves = await page.with("#history tbody tr", (all) =>
             all.map((row) => [...row.querySelectorAll(".blame")].map((note) => note.textContent)));
         assert.deepEqual(moves, [["-DB → -DC"], []]);
-        assert.match((await page.texts(`${CASE} .blame`))[0], /moved from -DB to -DC in this run/);
+        assert.match((await page.texts(`${CASE} .blame`))[0], /changed from -DB to -DC in this run/);
     },
 
     async "the search finds flags and signatures, and says when nothing matches"(page) {
