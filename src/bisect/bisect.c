@@ -133,9 +133,10 @@ gboolean cb_bisect_rule_out_luck(CbBisect *bisect, const GArray *ids, GError **e
            cb_bisect_repeat_until_failure(bisect, bisect->baseline, error);
 }
 
-static double mean_run_s(const CbOutcome *outcome)
+/* How long one run of it takes. `seconds` leaves out a run that it shares with another set. */
+static double run_seconds(const CbOutcome *outcome)
 {
-    return outcome->runs ? (double)outcome->seconds / outcome->runs : 0;
+    return MAX(outcome->fastest_run_s, outcome->runs ? outcome->seconds / (float)outcome->runs : 0);
 }
 
 gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **error)
@@ -152,8 +153,7 @@ gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **e
     g_autofree CbTrial *trials = g_new(CbTrial, ids->len);
     for (guint i = 0; i < ids->len; i++) {
         const CbOutcome *outcome = cb_bisect_outcome_at(bisect, ids, i);
-        /* A set that has only shared another's run has no time of its own. */
-        double round_s = MAX(mean_run_s(outcome), mean_run_s(baseline)) * ids->len;
+        double round_s = MAX(run_seconds(outcome), run_seconds(baseline)) * ids->len;
         guint runs = 1 + (guint)MIN(REPEAT_PASSES_S / round_s, REPEAT_PASSES_RUNS - 1);
         runs = MAX(runs, bisect->c->repeat);
         fewest = MIN(fewest, runs);

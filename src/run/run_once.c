@@ -413,10 +413,8 @@ static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **
         return FALSE;
     if (result->put_aside_after_s > 0)
         return TRUE;
-    CbOutcome *outcome = job->set->outcome;
-    outcome->seconds += (float)process->seconds;
-    if (outcome->fastest_run_s <= 0 || process->seconds < outcome->fastest_run_s)
-        outcome->fastest_run_s = (float)process->seconds;
+    result->seconds = process->seconds;
+    job->set->outcome->seconds += (float)process->seconds;
     if (job->folder->build->status != CB_BUILD_DONE)
         return judge_build(job, result, error);
     cb_job_observe(job, process);
@@ -499,6 +497,9 @@ gboolean cb_job_run_once(CbJob *job, CbRunResult *result, GError **error)
         return FALSE;
     if (gpu)
         note_gpu(job, gpu);
+    float *fastest_s = &job->set->outcome->fastest_run_s;
+    if (result->seconds > 0 && (*fastest_s <= 0 || result->seconds < *fastest_s))
+        *fastest_s = (float)result->seconds;
 
     CbJudgement *judgement = &result->judgement;
     if (judgement->no_image && job->trial.no_image_fails)

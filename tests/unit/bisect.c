@@ -248,6 +248,10 @@ static void test_experiments_share_runs(Fixture *f, G_GNUC_UNUSED const void *ro
     g_assert_cmpuint(count_runs(f, &experiment), ==, 2);
     g_assert_cmpuint(experiment.outcome->failures, ==, 6);
 
+    CbTrial sharing = { .options = same_program, .runs = 1 };
+    g_assert_cmpuint(count_runs(f, &sharing), ==, 0);
+    g_assert_cmpfloat(sharing.outcome->fastest_run_s, >, 0);
+
     /* Another set of the case shares the first run alone, and a variant none. */
     g_assert_cmpuint(count_runs(f, &(CbTrial){ .options = same_program, .runs = 4 }), ==, 3);
     CbTrial altered = { .options = options, .variant = &variant, .runs = 4 };

@@ -32,7 +32,7 @@ typedef struct {
     const char *log;            /* a path under the run's folder, or NULL */
     GHashTable *metrics;        /* a table of numbers, as in metric.h */
     float seconds;              /* spent on it, waiting aside */
-    float fastest_run_s;        /* of those that this process made, or 0; not stored */
+    float fastest_run_s;        /* of this process, shared ones too; or 0. Not stored */
     guint built : 1;
     guint machine_code : 1;
     guint jit : 1;       /* the driver's JIT ran it: it was forced, or had no machine code */
