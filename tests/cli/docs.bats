@@ -40,6 +40,7 @@ EOF
 
 # The names by which GitHub links to the headings of a page.
 anchors_of() {
+    # shellcheck disable=SC2016
     sed -nE '/^```/,/^```/d; s/^#+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
 }
 
