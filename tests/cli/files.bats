@@ -31,8 +31,22 @@ workaround() {
     expect_json '.stats.builds - 4 <= 12' true
 
     workaround >>p/CMakeLists.txt
+    cmake -S p -B build -G Ninja -DCMAKE_C_FLAGS=-DBAD
+    [ "$(grep -c -e -UBAD build/build.ninja)" -eq 1 ]
+    cmake --build build
+    build/app
+}
+
+@test "CMake: a flag that is no macro is given back to the files that may keep it" {
+    write_parts 4 2
+    sed -i '1i #ifdef __OPTIMIZE__\n#define BAD 1\n#endif' p/f2.c
+    write_cmake_lists
+    cudabisect 0 bisect --cmake p --run ./app --generator Ninja --host-only --bad -O2 --json
+    expect_in "$(workaround)" '# First delete -O2 from the flags of app'
+
+    workaround >>p/CMakeLists.txt
     cmake -S p -B build -G Ninja
-    [ "$(grep -c -e -DBAD build/build.ninja)" -eq 28 ]
+    [ "$(grep -c -e -O2 build/build.ninja)" -eq 2 ]
     cmake --build build
     build/app
 }
