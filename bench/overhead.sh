@@ -33,7 +33,7 @@ start_scripts() {
     seq "$1" | xargs -n 1 -P "$JOBS" sh -c 'true "$@"' sh
 }
 
-heading "The cost of the driver, with a script that does nothing"
+heading "The cost of cudabisect itself, with a script that does nothing"
 timed start_scripts "$SAMPLE"
 each_wall=$(calc "$wall / $SAMPLE") each_cpu=$(calc "$cpu / $SAMPLE")
 echo "  The figures for xargs are scaled from a sample of $SAMPLE starts."

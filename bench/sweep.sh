@@ -83,6 +83,19 @@ measure_cudabisect() {
         "$(printf "%.1f%% of plain nvcc's time" "$(calc "100 * $wall / $plain")")"
 }
 
+# The server gets a process group of its own, since its compilers go on when a sweep is stopped.
+start_sccache() {
+    SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1 setsid sccache >/dev/null 2>&1 &
+    server=$!
+    while [ ! -S "$SCCACHE_SERVER_UDS" ] && kill -0 "$server"; do sleep 0.05; done
+}
+
+stop_sccache() {
+    kill -- "-$server"
+    while kill -0 -- "-$server" 2>/dev/null; do sleep 0.05; done
+    rm -f "$SCCACHE_SERVER_UDS"
+}
+
 # A sample would hide what a cache shares between cells, so it gets the whole sweep and a limit.
 measure_cache() {
     local limit=0 count
@@ -93,9 +106,9 @@ measure_cache() {
     [ -n "${FULL-}" ] ||
         limit=$(calc "1.5 * $cold > $LEAST_LIMIT_SECONDS ? 1.5 * $cold : $LEAST_LIMIT_SECONDS")
     rm -rf rival
-    [ "$1" != sccache ] || sccache --start-server >/dev/null 2>&1
+    [ "$1" != sccache ] || start_sccache
     timed build_cells "$1" cells "$limit"
-    [ "$1" != sccache ] || sccache --stop-server >/dev/null
+    [ "$1" != sccache ] || stop_sccache
 
     count=$(wc -l <built)
     if [ "$count" -eq "$CELLS" ]; then
