@@ -84,7 +84,8 @@ $(BUILD)/obj/src/capture/intercept.o out/lint/src/capture/intercept.o: $(PRELOAD
 $(PRELOAD) $(AUDIT): $(BUILD)/obj/%.so: src/capture/preload/%.c \
 		include/cudabisect/capture/preload.h | $(SETUP)
 	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) \
-		-O2 -fPIC -shared -s $< -Wl,--as-needed -ldl -o $@
+		-O2 -fPIC -shared -s $(filter %.c,$^) -o $@
+$(AUDIT): src/capture/preload/exports.c src/capture/preload/exports.h
 
 # Depends on the folders so as to drop the object of a source that is gone.
 $(LIBRARY): $(LIB_OBJECTS) $(wildcard src/*/.)

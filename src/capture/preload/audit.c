@@ -1,21 +1,22 @@
 /* An audit library (see rtld-audit(7)) that catches a process's calls of NVRTC.
  *
  * Front ends find NVRTC's functions with dlsym(), which a preloaded library does not see. The
- * dynamic linker shows an audit library every binding, and takes another address for it.
+ * dynamic linker shows an audit library each library that it loads, before anything is bound to
+ * it. This one then puts its own functions in NVRTC's table of symbols, so that they are found by
+ * every means: la_symbind64() would miss code built with -fno-plt, as all Rust is.
  *
  * The compiler wrapper makes all decisions; this library only passes files to and from it. It has
  * its own copy of the C library, whose locks the program's fork() knows nothing of. So it takes
  * none: it uses neither malloc() nor streams. */
 #include "cudabisect/capture/preload.h"
+#include "exports.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <spawn.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,10 +56,8 @@ typedef union {
 
 /* A process may load several releases of NVRTC. */
 typedef struct {
-    struct link_map *map; /* NULL if this place is free */
-    Lmid_t space;
-    Function real[N_FUNCTIONS];
-    atomic_bool complete; /* `real` has all the functions that this release has */
+    struct link_map *map;       /* NULL if this place is free */
+    Function real[N_FUNCTIONS]; /* 0 for one that this release lacks */
 } Library;
 
 typedef struct Program {
@@ -300,23 +299,6 @@ static const struct {
     [LOG] = { "nvrtcGetProgramLog", { 0 } },
 };
 
-/* Finds those that the program has not bound. If dlsym() goes through la_symbind64(), that notes
- * the real address, and dlsym() returns our own. */
-static void find_functions(Library *library)
-{
-    if (atomic_load(&library->complete))
-        return;
-    void *handle = dlmopen(library->space, library->map->l_name, RTLD_LAZY | RTLD_NOLOAD);
-    if (!handle)
-        give_up(library->map->l_name);
-    for (FunctionId id = 0; id < N_FUNCTIONS; id++) {
-        void *found = library->real[id].address ? NULL : dlsym(handle, functions[id].name);
-        if (!library->real[id].address)
-            library->real[id].address = (uintptr_t)found;
-    }
-    atomic_store(&library->complete, true);
-}
-
 static int create(Library *library, void **handle, const char *source, const char *name,
                   int n_headers, Strings headers, Strings header_names)
 {
@@ -324,7 +306,6 @@ static int create(Library *library, void **handle, const char *source, const cha
         library->real[CREATE].create(handle, source, name, n_headers, headers, header_names);
     if (result != NVRTC_SUCCESS)
         return result;
-    find_functions(library);
 
     Program *program = allocate(sizeof *program);
     program->handle = *handle;
@@ -383,17 +364,23 @@ unsigned int la_version(unsigned int version)
 /* A Python wheel may rename the library, as in libnvrtc-672ee683.so.11.2. */
 unsigned int la_objopen(struct link_map *map, Lmid_t space, uintptr_t *cookie)
 {
+    (void)space;
     (void)cookie;
     const char *name = basename(map->l_name);
     if (strstr(name, "libnvrtc") != name || strstr(name, "builtins"))
-        return LA_FLG_BINDFROM;
+        return 0;
     Library *library = find_library(0);
     if (!library) {
         errno = ELIBMAX;
         give_up(name);
     }
-    *library = (Library){ .map = map, .space = space };
-    return LA_FLG_BINDTO;
+    library->map = map;
+    for (FunctionId id = 0; id < N_FUNCTIONS; id++) {
+        Function ours = id == CREATE ? creators[library - libraries] : functions[id].replacement;
+        if (!cb_export_replace(map, functions[id].name, ours.address, &library->real[id].address))
+            give_up(name);
+    }
+    return 0;
 }
 
 unsigned int la_objclose(uintptr_t *cookie)
@@ -402,23 +389,6 @@ unsigned int la_objclose(uintptr_t *cookie)
     if (library)
         library->map = NULL;
     return 0;
-}
-
-uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned int index, uintptr_t *from, uintptr_t *to,
-                       unsigned int *flags, const char *name)
-{
-    (void)index;
-    (void)from;
-    (void)flags;
-    Library *library = find_library(*to);
-    for (FunctionId id = 0; library && id < N_FUNCTIONS; id++) {
-        if (strcmp(name, functions[id].name) != 0)
-            continue;
-        library->real[id].address = symbol->st_value;
-        Function ours = id == CREATE ? creators[library - libraries] : functions[id].replacement;
-        return ours.address ? ours.address : symbol->st_value;
-    }
-    return symbol->st_value;
 }
 
 /* NOLINTEND(readability-non-const-parameter, readability-inconsistent-declaration-*) */
