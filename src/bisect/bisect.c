@@ -173,6 +173,16 @@ gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **e
     return TRUE;
 }
 
+/* A resumed run has the outcomes of a command, but only a new run shows which compilers it uses. */
+static gboolean see_compilers(CbBisect *bisect, GError **error)
+{
+    if (!cb_case_traits(bisect->c)->has_front_ends || !cb_outcome_judged(bisect->baseline_outcome))
+        return TRUE;
+    g_auto(GStrv) units = cb_builder_files(bisect->builder, bisect->c);
+    CbTrial trial = { .options = bisect->baseline, .variant = &cb_trial_build, .runs = 1 };
+    return *units || cb_runner_try(bisect->runner, &trial, 1, error);
+}
+
 const CbOutcome *cb_bisect_start(CbBisect *bisect, const CbOptions *baseline, GError **error)
 {
     if (!bisect->baseline && !cb_script_check(bisect->c, error))
@@ -186,8 +196,10 @@ const CbOutcome *cb_bisect_start(CbBisect *bisect, const CbOptions *baseline, GE
     CbJournal *journal = bisect->execution->journal;
     const CbOutcome *outcome = cb_bisect_try(bisect, bisect->baseline, 0, error);
     bisect->baseline_outcome = outcome;
-    return outcome && cb_journal_put_baseline(journal, bisect->c->name, outcome, error) ? outcome
-                                                                                        : NULL;
+    gboolean started = outcome &&
+                       cb_journal_put_baseline(journal, bisect->c->name, outcome, error) &&
+                       see_compilers(bisect, error);
+    return started ? outcome : NULL;
 }
 
 /* The option that a refusal quotes, as in "Unknown option '--bogus'"; or NULL. */
@@ -247,53 +259,4 @@ void cb_bisect_add_suspects(CbBisect *bisect, const CbChanges *changes, const GA
             !g_ptr_array_find_with_equal_func(suspects, option->text, g_str_equal, NULL))
             g_ptr_array_add(suspects, g_strdup(option->text));
     }
-}
-
-static gboolean flags_were_varied(const CbBisect *bisect)
-{
-    for (guint id = 0; id < cb_runner_count(bisect->runner); id++) {
-        g_autoptr(CbOptions) options = cb_runner_options(bisect->runner, id);
-        if (cb_bisect_changes_flags(bisect, options))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* Whether the baseline's program, which we built in a folder of our own, failed when it ran. */
-static gboolean failed_in_private_folder(CbBisect *bisect)
-{
-    if (bisect->only_builds || !cb_case_traits(bisect->c)->has_loose_sources)
-        return FALSE;
-    const CbOutcome *baseline = cb_bisect_try(bisect, bisect->baseline, 0, NULL);
-    return baseline && baseline->built && baseline->verdict == CB_VERDICT_FAIL;
-}
-
-void cb_bisect_note_untried(CbBisect *bisect, const char *untried)
-{
-    CbConclusion *conclusion = bisect->conclusion;
-    if (conclusion->findings->len > 0 || conclusion->unjudged)
-        return;
-    g_autoptr(CbScript) script = cb_script_of(bisect->c);
-    if (script && script->use == CB_SCRIPT_IGNORES_FLAGS && flags_were_varied(bisect)) {
-        conclusion->unjudged =
-            g_strdup_printf("the script does not use its arguments, and ends in '%s', so the flags "
-                            "reached nothing; write \"$@\" where they belong",
-                            script->last);
-        return;
-    }
-    if (!untried)
-        return;
-    cb_conclusion_note(conclusion, "%s", untried);
-    if (cb_builder_script_lacks_nvcc(bisect->builder, bisect->c))
-        cb_conclusion_note(conclusion,
-                           "The script was never seen to call nvcc, so the flags may have reached "
-                           "no compiler. If it compiles as it runs, as PyTorch, Triton, CuPy and "
-                           "JAX do, give the command after '--' and leave out --script.");
-    if (failed_in_private_folder(bisect))
-        cb_conclusion_note(conclusion,
-                           "The program was built in a private folder. If it passes by hand, it "
-                           "may look for files beside itself; then use --script.");
-    if (script && script->several && script->use == CB_SCRIPT_GETS_FLAGS)
-        cb_conclusion_note(conclusion, "Only the script's last command, '%s', was given the flags.",
-                           script->last);
 }

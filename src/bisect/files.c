@@ -103,6 +103,12 @@ static gboolean can_be_mixed(const CbOptions *passing, const CbOptions *failing)
     return any_acts_on_files(added) || any_acts_on_files(removed);
 }
 
+static gboolean passing_side_fails(const CbBisect *bisect, const CbFinding *finding)
+{
+    const CbOutcome *passing = cb_runner_outcome(bisect->runner, finding->passing);
+    return cb_outcome_count(passing, finding->failure) > 0;
+}
+
 static gboolean give_up(char **why_not, const char *sentence)
 {
     *why_not = g_strdup(sentence);
@@ -128,30 +134,46 @@ static void set_workaround(CbBisect *bisect, CbFinding *finding)
     finding->workaround = cb_builder_workaround(bisect->builder, bisect->c, failing, mix);
 }
 
+/* A project's test may compile more files, which are not seen. So the only one that its build
+ * compiles is innocent if the failure stays when that file is built on the passing side. */
+static gboolean blame_only_file(FileSearch *search, CbFinding *finding, char **why_not,
+                                GError **error)
+{
+    CbBisect *bisect = search->bisect;
+    g_ptr_array_add(search->blamed, search->open->pdata[0]);
+    CbReproduced seen = CB_INCONCLUSIVE;
+    if (bisect->c->run && finding->ran && can_be_mixed(search->passing, search->failing) &&
+        !passing_side_fails(bisect, finding) && !try_workaround(search, &seen, error))
+        return FALSE;
+    if (seen == CB_REPRODUCED)
+        return give_up(why_not, "The one file that the build compiles is not the cause. That may "
+                                "lie in the link, or in a file that the test compiles.");
+    g_strfreev(finding->files);
+    finding->files = cb_words_concat(CB_WORDS(search->open->pdata[0]), NULL);
+    if (cb_case_traits(bisect->c)->has_front_ends)
+        set_workaround(bisect, finding);
+    return TRUE;
+}
+
 gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, GError **error)
 {
     if (cb_case_traits(bisect->c)->hides_compiles)
         return give_up(why_not, "A script builds by itself, so its files cannot be built apart.");
     g_auto(GStrv) files = cb_builder_files(bisect->builder, bisect->c);
-    if (g_strv_length(files) == 1) {
-        g_strfreev(finding->files);
-        finding->files = g_steal_pointer(&files);
-        if (cb_case_traits(bisect->c)->has_front_ends)
-            set_workaround(bisect, finding);
-        return TRUE;
-    }
-    if (cb_outcome_count(cb_runner_outcome(bisect->runner, finding->passing), finding->failure))
-        return give_up(why_not, "Both sides fail at times, so no file can be cleared.");
     g_autoptr(CbOptions) passing = cb_runner_options(bisect->runner, finding->passing);
     g_autoptr(CbOptions) failing = cb_runner_options(bisect->runner, finding->failing);
-    if (!files[0] || !can_be_mixed(passing, failing))
-        return give_up(why_not, "The change acts on the whole program, and on no one file.");
-
     g_autoptr(GPtrArray) open = g_ptr_array_new();
     g_autoptr(GPtrArray) blamed = g_ptr_array_new();
     for (char **file = files; *file; file++)
         g_ptr_array_add(open, *file);
     FileSearch search = { bisect, finding, passing, failing, open, blamed };
+    if (open->len == 1)
+        return blame_only_file(&search, finding, why_not, error);
+    if (passing_side_fails(bisect, finding))
+        return give_up(why_not, "Both sides fail at times, so no file can be cleared.");
+    if (!files[0] || !can_be_mixed(passing, failing))
+        return give_up(why_not, "The change acts on the whole program, and on no one file.");
+
     gboolean cured;
     if (!blame_all(&search, &cured, error))
         return FALSE;

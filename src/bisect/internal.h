@@ -131,9 +131,9 @@ gboolean cb_rates_repeat_baseline(CbBisect *bisect, GError **error);
  * first are added to the findings, and the second to the notes. */
 gboolean cb_rates_examine(CbBisect *bisect, const GArray *ids, GError **error);
 
-/* Where a search has found nothing, notes what it did not try: `untried`, which is a sentence or
- * NULL, and what a script did with the flags. */
-void cb_bisect_note_untried(CbBisect *bisect, const char *untried);
+/* Where nothing was found, leaves the case unjudged if the options cannot have reached its test.
+ * Otherwise notes what was not tried: `untried`, which is a sentence or NULL. */
+gboolean cb_negative_check(CbBisect *bisect, const char *untried, GError **error);
 
 /* Makes suspects of the changes in `ids`, or of all if that is NULL. */
 void cb_bisect_add_suspects(CbBisect *bisect, const CbChanges *changes, const GArray *ids);

@@ -176,7 +176,7 @@ static gboolean add_versions(CbBisect *bisect, CbTool tool, const char *const *t
     if (!ladder)
         return FALSE;
     const char *ptxas = cb_options_value_of(bisect->baseline, CB_OPTION_PTXAS);
-    if (ptxas && tool == CB_TOOL_NVCC && ladder->rungs->len > 0)
+    if (ptxas && tool == CB_TOOLKIT_NVCC && ladder->rungs->len > 0)
         cb_conclusion_note(bisect->conclusion,
                            "Each toolkit was tried with your ptxas=%s in place of its own ptxas. "
                            "To try whole toolkits, leave that option out.",
@@ -270,7 +270,9 @@ static void require_judged(CbBisect *bisect, guint n_levels)
             n_unjudged += ladder->rungs->len - judged;
         }
     }
-    if (n_unjudged > 0)
+    if (conclusion->ladders->len == 0)
+        conclusion->unjudged = g_strdup("no level reaches the compilers that this case uses");
+    else if (n_unjudged > 0)
         conclusion->unjudged =
             g_strdup_printf("%u of the %u levels could not be judged", n_unjudged, n_rungs);
 }
@@ -325,8 +327,11 @@ gboolean cb_ladder_measure(CbBisect *bisect, const CbLadderSettings *settings, G
     if (!cb_project_search_further(bisect, ids, error))
         return FALSE;
 
-    cb_bisect_note_untried(bisect,
-                           "Only these levels were tried; bisect tries the whole catalogue.");
+    const char *untried = bisect->conclusion->ladders->len
+                              ? "Only these levels were tried; bisect tries the whole catalogue."
+                              : "bisect tries the other options of the catalogue.";
+    if (!cb_negative_check(bisect, untried, error))
+        return FALSE;
     const CbOutcome *as_it_is = cb_bisect_try(bisect, bisect->baseline, 0, error);
     if (!as_it_is)
         return FALSE;

@@ -19,7 +19,7 @@ static gboolean add_rung(CbBisect *bisect, CbLadder *ladder, const char *level,
 
 static const CbOption *option_of_version(CbTool tool, const char *version)
 {
-    return tool == CB_TOOL_NVCC ? cb_option_of_cuda(version) : cb_option_of_ptxas(version);
+    return tool == CB_TOOLKIT_NVCC ? cb_option_of_cuda(version) : cb_option_of_ptxas(version);
 }
 
 gboolean cb_series_can_swap(const CbBisect *bisect, CbTool tool)
@@ -32,7 +32,7 @@ gboolean cb_series_can_swap(const CbBisect *bisect, CbTool tool)
 CbLadder *cb_series_of_versions(CbBisect *bisect, const CbOptions *base, CbTool tool,
                                 const char *const *terms, GError **error)
 {
-    g_autoptr(CbLadder) ladder = cb_ladder_new(tool == CB_TOOL_NVCC ? "cuda" : "ptxas");
+    g_autoptr(CbLadder) ladder = cb_ladder_new(tool == CB_TOOLKIT_NVCC ? "cuda" : "ptxas");
     g_autoptr(CbWords) versions = cb_installed_select(tool, terms);
     CB_FOR_EACH (const char, version, versions)
         if (!add_rung(bisect, ladder, version, base, option_of_version(tool, version), error))

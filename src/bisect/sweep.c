@@ -61,6 +61,5 @@ gboolean cb_sweep(CbBisect *bisect, const GArray *planned, GError **error)
     }
     if (!cb_bisect_try_baseline(bisect, FALSE, error) || !cb_bisect_examine(bisect, planned, error))
         return FALSE;
-    cb_bisect_note_untried(bisect, NULL);
-    return TRUE;
+    return cb_negative_check(bisect, NULL, error);
 }

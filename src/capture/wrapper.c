@@ -12,6 +12,7 @@
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/options/own_flags.h"
 #include "cudabisect/options/paths.h"
+#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/folders.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "run_time.h"
@@ -359,19 +360,16 @@ static int run_call(const Wrapper *wrapper, const CbNvccCommand *call)
 /* Moves a variable that nvcc would read into `words`, so that options can override its flags. */
 static void take_variable(CbWords *words, const char *name)
 {
-    g_auto(GStrv) parts = g_strsplit_set(g_getenv(name) ? g_getenv(name) : "", " \t\n", -1);
-    for (char **part = parts; *part; part++)
-        if (**part)
-            cb_words_add(words, *part);
+    cb_variable_add_words(words, g_getenv(name));
     g_unsetenv(name);
 }
 
 static int wrap_nvcc(Wrapper *wrapper, const char *const *args)
 {
     g_autoptr(CbWords) words = cb_words_new();
-    take_variable(words, "NVCC_PREPEND_FLAGS");
+    take_variable(words, CB_PREPEND_VARIABLE);
     cb_words_add_all(words, args);
-    take_variable(words, "NVCC_APPEND_FLAGS");
+    take_variable(words, CB_APPEND_VARIABLE);
     g_autoptr(CbNvccCommand) call = cb_nvcc_command_parse(cb_words_view(words), wrapper->dir);
     if (call->mode == CB_MODE_QUERY)
         return exec_compiler(nvcc_for(wrapper, FALSE), cb_words_view(words));

@@ -71,6 +71,10 @@ const char *cb_build_getenv(const CbBuild *build, const char *name);
 /* Lets the program find the toolkit's shared libraries, after those in the user's own folders. */
 void cb_build_add_library_folder(CbBuild *build);
 
+/* Has the run make the file CB_NVCC_MARK in `folder` if it starts nvcc. */
+#define CB_NVCC_MARK "started-nvcc"
+gboolean cb_build_watch_for_nvcc(CbBuild *build, const char *folder, GError **error);
+
 /* The time limit for this build, or 0. */
 double cb_build_time_limit(const CbBuildRequest *request);
 

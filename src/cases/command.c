@@ -23,6 +23,10 @@ typedef struct {
     GHashTable *units; /* from each unit's name to the CbTools that compiled it */
     CbTools tools;     /* of all units */
     guint front_ends;  /* as from cb_front_ends_in_use() */
+
+    /* Of the builds with no plan: how many have run, how many units the first of them compiled, and
+     * the most that a later one did. */
+    guint n_builds, first_units, most_later_units;
 } Compiled;
 
 static void compiled_free(void *data)
@@ -156,14 +160,16 @@ static gboolean command_build(CbBuilder *builder, const CbBuildRequest *request,
 
 /* ---- After a run */
 
-static void note_units(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
-                       const GPtrArray *records)
+/* Returns whether any of them is new to the case. */
+static gboolean note_units(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                           const GPtrArray *records)
 {
     g_autofree char *caches = private_path(request, "caches");
     g_autoptr(CbWords) files = cb_words_new();
     cb_words_add_all(files, cb_words_of(build->files));
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     Compiled *compiled = compiled_by(builder, request->c);
+    guint n_known = g_hash_table_size(compiled->units);
     compiled->front_ends |= cb_front_ends_in_use(caches);
     CB_FOR_EACH (const CbCallRecord, record, records) {
         CbTools tools = *record->nvcc ? CB_TOOL_NVCC : record->tools;
@@ -175,8 +181,26 @@ static void note_units(CbBuilder *builder, const CbBuildRequest *request, CbBuil
             cb_words_add_once(files, *file);
         }
     }
+    if (!build->log && !request->plan) {
+        guint *count = compiled->n_builds++ ? &compiled->most_later_units : &compiled->first_units;
+        *count = MAX(*count, files->len);
+    }
     g_strfreev(build->files);
     build->files = cb_words_copy(files);
+    return g_hash_table_size(compiled->units) > n_known;
+}
+
+/* Whether the plan edits a unit that was not compiled. */
+static gboolean missed_edit(const CbBuildPlan *plan, const CbBuild *build)
+{
+    CB_FOR_EACH_STRUCT (const CbReplacement, replacement, plan->replacements) {
+        char **file = build->files;
+        while (*file && !strstr(replacement->unit, *file))
+            file++;
+        if (!*file)
+            return TRUE;
+    }
+    return FALSE;
 }
 
 /* Those of a front end's own flags that change the code that it gets. Without any other, it would
@@ -234,7 +258,8 @@ static gboolean died(const CbProcessResult *run)
 }
 
 /* The compile that made the run fail, or NULL. A front end may try one that it can do without, as
- * an autotuner does; it then goes on to others, and does not print the diagnostic. */
+ * an autotuner does; it then goes on to others, and does not print the diagnostic. Even the last
+ * may be such a try, so it is not blamed if the program prints another reason for failing. */
 static const CbCallRecord *find_failure(const GPtrArray *records, const CbProcessResult *run,
                                         const char *output)
 {
@@ -242,6 +267,9 @@ static const CbCallRecord *find_failure(const GPtrArray *records, const CbProces
     CB_FOR_EACH (const CbCallRecord, record, records)
         if (!last || record->ended_us > last->ended_us)
             last = record;
+    if (last && last->diagnosis.fault != CB_FAULT_CRASH && *output &&
+        !g_regex_match_simple("(?i)nvrtc|ptxas|nvcc|compil|build", output, G_REGEX_RAW, 0))
+        last = NULL;
     const CbCallRecord *failure = NULL;
     CB_FOR_EACH (const CbCallRecord, record, records) {
         const CbDiagnosis *diagnosis = &record->diagnosis;
@@ -286,7 +314,7 @@ static gboolean command_read_run(CbBuilder *builder, const CbBuildRequest *reque
     if (!records)
         return FALSE;
     cb_call_records_remove(capture_dir);
-    note_units(builder, request, build, records);
+    gboolean has_new_unit = note_units(builder, request, build, records);
     record_flags(builder, request, records);
     g_free(build->log);
     build->log = cb_process_text(run);
@@ -302,11 +330,33 @@ static gboolean command_read_run(CbBuilder *builder, const CbBuildRequest *reque
         failed && !run->timed_out ? find_failure(records, run, build->log) : NULL;
     if (failure)
         return report_failure(request->c, &failure->diagnosis, build, error);
+    if (has_new_unit && request->plan && missed_edit(request->plan, build))
+        return cb_build_skip(build,
+                             "the command compiled other code than that which was edited, so "
+                             "its code may differ in every run");
     skip_if_unreached(builder, request, build);
     return TRUE;
 }
 
 /* ---- What the user is shown */
+
+gboolean cb_builder_compiled_more_at_first(CbBuilder *builder, const CbCase *c)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    const Compiled *compiled = compiled_by(builder, c);
+    return compiled->n_builds > 1 && compiled->most_later_units < compiled->first_units;
+}
+
+char **cb_builder_units_of(CbBuilder *builder, const CbCase *c, CbTools tools)
+{
+    g_auto(GStrv) all = cb_builder_files(builder, c);
+    g_autoptr(CbWords) units = cb_words_new();
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    for (char **unit = all; *unit; unit++)
+        if (GPOINTER_TO_UINT(g_hash_table_lookup(compiled_by(builder, c)->units, *unit)) == tools)
+            cb_words_add(units, *unit);
+    return cb_words_copy(units);
+}
 
 static char **command_units(CbBuilder *builder, const CbCase *c)
 {
@@ -334,7 +384,9 @@ static void command_find_inputs(CbFinder *finder, const CbCase *c)
 {
     g_auto(GStrv) words = cb_finder_split_command(c->command);
     for (char **word = words; *word; word++)
-        if (word == words || cb_word_matches(*word, CB_WORDS("*.sh", "*.py")))
+        if (cb_word_matches(*word, CB_WORDS("*.py", "*.py::*")))
+            cb_finder_add_python(finder, c->dir, *word);
+        else if (word == words || g_str_has_suffix(*word, ".sh"))
             cb_finder_add_file(finder, c->dir, *word, CB_INPUT_FIXED);
     cb_finder_add_arguments(finder, c->dir, words);
 }

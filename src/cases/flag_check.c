@@ -173,11 +173,12 @@ static gboolean try_empty_program(CbFlagCheck *flag_check, const CbFailedBuild *
     return TRUE;
 }
 
-/* With the user's code in it, the empty program would not be empty. Its name gives its language. */
+/* With the user's code in it, the empty program would not be empty. Its name gives its language,
+ * and it has none of the kernels that ptxas may be told to pick. */
 static gboolean suits_empty_program(const CbOption *option)
 {
     return option->kind != CB_OPTION_FILE && !g_str_equal(option->name, "-include") &&
-           !g_strv_contains(CB_WORDS("-x=c", "-x=c++"), option->text);
+           !cb_word_matches(option->text, CB_WORDS("-x=c", "-x=c++", "-Xptxas -e=*"));
 }
 
 static gboolean picks_host_compiler(const CbOption *option)

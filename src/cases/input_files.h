@@ -23,6 +23,10 @@ const CbInputFile *cb_finder_add_file(CbFinder *finder, const char *dir, const c
 /* Adds a file and the headers that it includes. */
 void cb_finder_add_source(CbFinder *finder, const char *dir, const char *name, CbInputRole role);
 
+/* Adds a Python program, which pytest's "::TEST" may follow; the modules beside it that it imports;
+ * and the CUDA sources that any of them names in a string. It is in python_files.c. */
+void cb_finder_add_python(CbFinder *finder, const char *dir, const char *name);
+
 /* What the case's sources and the known paths give the compiler; and what they give the linker. */
 void cb_finder_add_compiled(CbFinder *finder, CbInputRole role);
 void cb_finder_add_linked(CbFinder *finder, CbInputRole role);

@@ -9,8 +9,10 @@
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/intercept.h"
+#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/folders.h"
 #include "cudabisect/toolchain/ptxas.h"
+#include "products.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -372,7 +374,6 @@ static void read_files(CbProjectBuild *state, const GPtrArray *records)
     state->build->files = cb_words_copy(files);
 }
 
-/* The first build's stay, since a caller may hold them. */
 /* The project may have chosen its own nvcc and GPU targets. */
 static gboolean read_toolchain(CbProjectBuild *state, const CbCallRecord *sample, GError **error)
 {
@@ -573,13 +574,14 @@ static void prepare_run(const CbBuilder *builder, const CbBuildRequest *request,
         use_toolkit_libraries(build);
     else
         cb_build_find_libraries(build, request->options);
+    cb_products_prefer_libraries(build);
 
     g_autoptr(CbOptions) options = cb_options_without(request->options, CB_TRAIT_LINK_INPUT);
     g_autofree char *flags = cb_project_appended_flags(request->c, options);
-    const char *before = cb_build_getenv(build, "NVCC_APPEND_FLAGS");
+    const char *before = cb_build_getenv(build, CB_APPEND_VARIABLE);
     g_autofree char *all = g_strjoin(" ", before ? before : "", flags, NULL);
     if (*flags)
-        build->env = g_environ_setenv(build->env, "NVCC_APPEND_FLAGS", g_strchug(all), TRUE);
+        build->env = g_environ_setenv(build->env, CB_APPEND_VARIABLE, g_strchug(all), TRUE);
 }
 
 static const CbOption *find_source(const CbOptions *options)
@@ -614,9 +616,13 @@ gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbB
         return FALSE;
     use_original_paths(&state, &build->log);
     use_original_paths(&state, &build->reason);
-    if (build->status == CB_BUILD_DONE && request->c->run)
-        prepare_run(builder, request, build);
-    return TRUE;
+    if (build->status != CB_BUILD_DONE || !request->c->run)
+        return TRUE;
+    prepare_run(builder, request, build);
+    if (!request->plan || !request->plan->removes_products)
+        return TRUE;
+    cb_products_remove(build);
+    return cb_build_watch_for_nvcc(build, build->work, error);
 }
 
 /* A project is built in a copy, so its build writes none of these files. */

@@ -5,12 +5,11 @@
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
-#include "cudabisect/capture/intercept.h"
 #include "cudabisect/cases/script.h"
+#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #define SHELL "/bin/sh"
-#define NVCC_MARK "started-nvcc"
 
 CbScript *cb_script_of(const CbCase *c)
 {
@@ -109,32 +108,29 @@ static gboolean offer_tools(const CbBuildRequest *request, CbBuild *build, GErro
     return folders != NULL;
 }
 
-/* A folder that is made for the case's first run. It gets a file when a run starts nvcc. */
-static char *watch_folder(const CbBuilder *builder, const CbCase *c)
+/* A folder for these flags of the case, which is made before their first run. */
+static char *watch_folder(const CbBuilder *builder, const CbCase *c, const CbOptions *options)
 {
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, c->name, -1);
+    g_autofree const char **flags = cb_options_words(options);
+    g_autofree char *line = cb_shell_join(NULL, flags);
+    g_autofree char *key = g_strjoin("\n", c->name, line, NULL);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, key, -1);
     return g_strconcat(builder->scratch, "/script-", digest, NULL);
 }
 
-gboolean cb_builder_script_lacks_nvcc(const CbBuilder *builder, const CbCase *c)
+CbNvccUse cb_builder_nvcc_use(const CbBuilder *builder, const CbCase *c, const CbOptions *options)
 {
-    g_autofree char *folder = watch_folder(builder, c);
-    return cb_path_exists(folder, ".") && !cb_path_exists(folder, NVCC_MARK);
+    g_autofree char *folder = watch_folder(builder, c, options);
+    if (!cb_path_exists(folder, "."))
+        return CB_NVCC_NOT_WATCHED;
+    return cb_path_exists(folder, CB_NVCC_MARK) ? CB_NVCC_CALLED : CB_NVCC_NOT_CALLED;
 }
 
-static gboolean watch_for_nvcc(const CbBuilder *builder, const CbCase *c, CbBuild *build,
-                               GError **error)
+static gboolean watch_for_nvcc(const CbBuilder *builder, const CbBuildRequest *request,
+                               CbBuild *build, GError **error)
 {
-    g_autofree char *folder = watch_folder(builder, c);
-    g_autofree char *mark = g_build_filename(folder, NVCC_MARK, NULL);
-    g_autoptr(CbWords) env = cb_words_new();
-    cb_words_add_all(env, cb_words_of(build->env));
-    if (!cb_folder_make(folder, error) ||
-        !cb_intercept_watch(mark, build->toolkit ? build->toolkit->nvcc : "", env, error))
-        return FALSE;
-    g_strfreev(build->env);
-    build->env = cb_words_copy(env);
-    return TRUE;
+    g_autofree char *folder = watch_folder(builder, request->c, request->options);
+    return cb_folder_make(folder, error) && cb_build_watch_for_nvcc(build, folder, error);
 }
 
 static gboolean script_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
@@ -146,14 +142,18 @@ static gboolean script_build(CbBuilder *builder, const CbBuildRequest *request, 
         return FALSE;
     build->argv = script_words(script, request->options);
     build->dir = g_strdup(request->c->dir);
+    g_autoptr(CbOptions) options = cb_options_trim_variables(request->options, request->c->dir);
+    g_autofree const char **env = cb_options_env(options);
+    build->env = cb_words_apply_env(build->env, env);
     build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
     return offer_tools(request, build, error) &&
-           (!builder->watch_scripts || watch_for_nvcc(builder, request->c, build, error));
+           (!builder->watch_scripts || watch_for_nvcc(builder, request, build, error));
 }
 
 static char *script_command(const CbCase *c, const CbOptions *options, const char *nvcc)
 {
-    g_autofree const char **variables = cb_options_env(options);
+    g_autoptr(CbOptions) with_variables = cb_options_trim_variables(options, c->dir);
+    g_autofree const char **variables = cb_options_env(with_variables);
     g_autoptr(CbWords) env = cb_words_new();
     cb_words_add_all(env, variables);
     cb_words_add_printf(env, "NVCC=%s", nvcc ? nvcc : "nvcc");

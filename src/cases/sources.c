@@ -9,6 +9,7 @@
 #include "cudabisect/nvcc/alias.h"
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/options/reach.h"
+#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 typedef struct {
@@ -112,7 +113,8 @@ static gboolean call_nvcc(SourcesBuild *state, const char *const *inputs,
     g_autofree char *scratch = nvcc ? cb_folder_make_unique(request->folder, "nvcc", error) : NULL;
     if (!scratch)
         return FALSE;
-    g_autofree const char **env = cb_options_env(options);
+    g_autoptr(CbOptions) with_variables = cb_options_trim_variables(options, request->c->dir);
+    g_autofree const char **env = cb_options_env(with_variables);
 
     g_autofree char *id = g_strjoinv(" ", (char **)sources);
     CbNvccCall call = { .nvcc = nvcc,
@@ -137,7 +139,7 @@ static gboolean call_nvcc(SourcesBuild *state, const char *const *inputs,
     g_string_append(state->log, text);
     state->build->staged |= staged;
     state->build->seconds += result->seconds;
-    g_autoptr(CbOptions) in_mode = cb_options_layer(options, mode);
+    g_autoptr(CbOptions) in_mode = cb_options_layer(with_variables, mode);
     CbFailedBuild failed = { &diagnosis,      toolkit, in_mode,
                              request->c->dir, plain,   cb_words_of(request->c->sources) };
     if (diagnosis.fault != CB_FAULT_NONE)
@@ -256,7 +258,8 @@ static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request,
 static char *paste(const CbCase *c, const CbOptions *options, const CbOptions *mode,
                    const char *nvcc, const char *const *inputs)
 {
-    g_autofree const char **env = cb_options_env(options);
+    g_autoptr(CbOptions) with_variables = cb_options_trim_variables(options, c->dir);
+    g_autofree const char **env = cb_options_env(with_variables);
     g_autofree char *start = cb_shell_join(env, CB_WORDS(nvcc ? nvcc : "nvcc"));
     g_autoptr(GString) line = g_string_new(start);
     g_autoptr(GString) preamble = g_string_new(NULL);

@@ -4,6 +4,7 @@
 #include "cudabisect/matrix/compile_commands.h"
 #include "cudabisect/matrix/pasted.h"
 #include "cudabisect/matrix/pasted_other.h"
+#include "cudabisect/options/split.h"
 #include "workload.h"
 
 #include <stdlib.h>
@@ -70,7 +71,7 @@ static gboolean split_into(const char *option, const char *text, char ***words, 
 {
     if (!text)
         return TRUE;
-    char **split = cb_options_split(text, error);
+    char **split = cb_split_check_arguments(text, error) ? cb_options_split(text, error) : NULL;
     if (!split) {
         g_prefix_error(error, "%s: ", option);
         return FALSE;

@@ -28,8 +28,8 @@ static char **parse_terms(char **words, GError **error)
 
 static gboolean check_here(const char *term, GError **error)
 {
-    g_autoptr(CbWords) whole = cb_installed_select(CB_TOOL_NVCC, CB_WORDS(term));
-    g_autoptr(CbWords) assemblers = cb_installed_select(CB_TOOL_PTXAS, CB_WORDS(term));
+    g_autoptr(CbWords) whole = cb_installed_select(CB_TOOLKIT_NVCC, CB_WORDS(term));
+    g_autoptr(CbWords) assemblers = cb_installed_select(CB_TOOLKIT_PTXAS, CB_WORDS(term));
     if (whole->len > 0 || assemblers->len > 0)
         return TRUE;
     if (fetch)
@@ -51,7 +51,7 @@ gboolean cb_cli_toolkits_prepare(char ***terms, GError **error)
         return FALSE;
     }
     g_autoptr(CbWords) failed = cb_words_new();
-    CbFetchRequest request = { cb_words_of(*terms), CB_TOOL_NVCC, .any_copy_serves = TRUE };
+    CbFetchRequest request = { cb_words_of(*terms), CB_TOOLKIT_NVCC, .any_copy_serves = TRUE };
     if (fetch && !cb_fetch_add(&request, failed, error))
         return FALSE;
     for (char **term = *terms; *term; term++)
@@ -87,7 +87,7 @@ static void print_table(void)
 {
     CB_FOR_EACH (const CbInstalled, installed, cb_installed_all())
         printf("%-9s %-10s %s%s\n", installed->version, installed->added ? "added" : "installed",
-               installed->folder, installed->tools[CB_TOOL_NVCC] ? "" : " (only ptxas)");
+               installed->folder, installed->tools[CB_TOOLKIT_NVCC] ? "" : " (only ptxas)");
     if (cb_installed_all()->len == 0)
         puts("No toolkit was found. `cudabisect toolkit add VERSION` fetches one.");
 }
@@ -115,7 +115,7 @@ static gboolean carry_out(char **operands, gboolean only_ptxas, GError **error)
     g_auto(GStrv) terms = parse_terms(operands + 1, error);
     if (!terms)
         return FALSE;
-    return adds ? add(cb_words_of(terms), only_ptxas ? CB_TOOL_PTXAS : CB_TOOL_NVCC, error)
+    return adds ? add(cb_words_of(terms), only_ptxas ? CB_TOOLKIT_PTXAS : CB_TOOLKIT_NVCC, error)
                 : cb_fetch_remove(cb_words_of(terms), error);
 }
 

@@ -8,6 +8,7 @@
 #include "cudabisect/bisect/announce.h"
 #include "cudabisect/bisect/cost.h"
 #include "cudabisect/bisect/removals.h"
+#include "cudabisect/options/variables.h"
 #include "cudabisect/store/archive.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "output.h"
@@ -225,6 +226,16 @@ static gboolean add_toolkits(const CbWorkload *workload, const CbCase *c, const 
     return TRUE;
 }
 
+/* A variable that is not set is listed too, so that setting it counts as a change. */
+static void add_flag_variables(GHashTable *digests)
+{
+    for (const char *const *name = CB_FLAG_VARIABLES; *name; name++) {
+        const char *value = g_getenv(*name) ? g_getenv(*name) : "";
+        g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, value, -1);
+        g_hash_table_insert(digests, (gpointer)cb_intern(*name), (gpointer)cb_intern(digest));
+    }
+}
+
 static gboolean find_case_resources(State *state, guint index, GError **error)
 {
     const CbWorkload *workload = state->workload;
@@ -233,6 +244,7 @@ static gboolean find_case_resources(State *state, guint index, GError **error)
     g_autoptr(CbOptions) options = possible_options(workload, c);
     resources->inputs = cb_inputs_new(c, options, workload->args->out_dir);
     resources->digests = cb_inputs_digests(resources->inputs);
+    add_flag_variables(resources->digests);
 
     g_autoptr(CbSpace) space = cb_space_new(workload->matrix, c, OLDEST_CURRENT_SM);
     g_autoptr(CbOptions) cell = cb_space_options(space, NULL);

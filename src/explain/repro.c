@@ -4,6 +4,7 @@
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/words.h"
+#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #include <math.h>
@@ -26,13 +27,13 @@ static void add_export(GString *script, const char *assignment)
 }
 
 /* Of the tool's own environment, only what nvcc takes options from is part of the experiment. */
-static void add_inherited_flags(GString *script)
+static void add_inherited_flags(GString *script, const CbOptions *options, const char *dir)
 {
-    static const char *const inherited[] = { "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", NULL };
-    for (const char *const *name = inherited; *name; name++) {
-        g_autofree char *assignment = g_strconcat(*name, "=", g_getenv(*name), NULL);
+    for (const char *const *name = CB_FLAG_VARIABLES; *name; name++) {
+        const CbOption *trimmed = cb_variable_trim(*name, options, dir);
         if (g_getenv(*name))
-            add_export(script, assignment);
+            add_export(script,
+                       (trimmed ? trimmed : cb_option_of_env(*name, g_getenv(*name)))->text);
     }
 }
 
@@ -82,7 +83,7 @@ static void add_function(GString *script, const CbExplainState *state, const CbS
 {
     g_string_append_printf(script, "\n%s() {\n", cb_side_name(side));
     if (!snapshot->commands[side]) /* A project's commands have those flags already. */
-        add_inherited_flags(script);
+        add_inherited_flags(script, snapshot->options[side], state->c->dir);
     add_environment(script, snapshot->options[side]);
     add_build(script, state, snapshot, side, sources);
     if (state->finding->ran && (snapshot->run || !snapshot->commands[side]))

@@ -30,7 +30,7 @@ static gboolean measure(CbExplainState *state, CbTool tool, GError **error)
     /* A whole toolkit includes its ptxas. */
     g_autoptr(CbOptions) base = cb_options_copy(NULL);
     CB_FOR_EACH (const CbOption, option, state->options[CB_FAILING])
-        if (tool != CB_TOOL_NVCC || option->kind != CB_OPTION_PTXAS)
+        if (tool != CB_TOOLKIT_NVCC || option->kind != CB_OPTION_PTXAS)
             g_ptr_array_add(base, (gpointer)option);
     g_autoptr(CbLadder) ladder =
         cb_series_of_versions(state->bisect, base, tool, state->wanted_toolkits, error);
@@ -43,7 +43,7 @@ static gboolean measure(CbExplainState *state, CbTool tool, GError **error)
         return FALSE;
     cb_series_summarise(state->bisect, ladder);
     cb_explain_say(state, "The failing side, with other versions of %s: %s.",
-                   tool == CB_TOOL_NVCC ? "the whole toolkit" : "ptxas alone", ladder->summary);
+                   tool == CB_TOOLKIT_NVCC ? "the whole toolkit" : "ptxas alone", ladder->summary);
     state->versions = ladder;
     g_ptr_array_add(state->bisect->conclusion->ladders, g_steal_pointer(&ladder));
     return TRUE;
@@ -53,9 +53,9 @@ static gboolean run(CbExplainState *state, GError **error)
 {
     if (!state->wanted_toolkits)
         return TRUE;
-    return measure(state, CB_TOOL_NVCC, error) &&
+    return measure(state, CB_TOOLKIT_NVCC, error) &&
            (!cb_evidence_blames(&state->evidence, CB_STAGE_PTXAS) ||
-            measure(state, CB_TOOL_PTXAS, error));
+            measure(state, CB_TOOLKIT_PTXAS, error));
 }
 
 static gboolean applies(G_GNUC_UNUSED const CbEvidence *evidence)
@@ -73,7 +73,7 @@ static gboolean has_class(const CbExplainState *state, CbClass class)
 static void advise_trying(CbExplainState *state)
 {
     CbTool tool =
-        cb_evidence_blames(&state->evidence, CB_STAGE_PTXAS) ? CB_TOOL_PTXAS : CB_TOOL_NVCC;
+        cb_evidence_blames(&state->evidence, CB_STAGE_PTXAS) ? CB_TOOLKIT_PTXAS : CB_TOOLKIT_NVCC;
     g_autoptr(CbWords) here = cb_installed_versions(tool);
     g_autofree char *list = cb_versions_join(here);
     if (here->len > 1)

@@ -3,6 +3,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/nearest.h"
 #include "cudabisect/options/options.h"
+#include "cudabisect/options/split.h"
 
 #include <string.h>
 
@@ -154,6 +155,10 @@ gboolean cb_node_read_words(const CbNode *map, const char *key, char ***result, 
         words = cb_node_split(node, error);
         if (!words)
             return FALSE;
+        if (!cb_split_check_arguments(node->text, error)) {
+            cb_node_prefix_error(node, error);
+            return FALSE;
+        }
     } else {
         words = g_new0(char *, cb_node_n_items(node) + 1);
         for (guint i = 0; i < cb_node_n_items(node); i++) {

@@ -4,6 +4,7 @@
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/options/split.h"
+#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/toolkit.h"
 
 #include <stdlib.h>
@@ -14,15 +15,16 @@ enum { DRYRUN_TIMEOUT_S = 120 };
 /* The nvcc command of a line. */
 typedef struct {
     char *dir;
-    CbOptions *prefix;            /* its environment and its compiler */
-    const char *const *arguments; /* as typed; borrowed */
-    CbOptions *all;               /* the same, as options */
+    CbOptions *prefix;  /* its environment and its compiler */
+    CbWords *arguments; /* as typed, with those of any variable that was taken */
+    CbOptions *all;     /* the same, as options */
 } Command;
 
 static void clear_command(Command *command)
 {
     g_free(command->dir);
     g_clear_pointer(&command->prefix, g_ptr_array_unref);
+    g_clear_pointer(&command->arguments, g_ptr_array_unref);
     g_clear_pointer(&command->all, g_ptr_array_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Command, clear_command)
@@ -71,6 +73,34 @@ static char *find_program(const Command *command, const char *name, GError **err
                         name);
 }
 
+/* Makes the flags of nvcc's variable `name` arguments of the command, if the command sets it, or if
+ * it is inherited and competes with a `typed` flag. They are then suspects, and options can replace
+ * them. */
+static void take_variable(Command *command, const char *name, const CbOptions *typed)
+{
+    const CbOption *set = cb_options_find(command->prefix, name);
+    if (!set && !cb_variable_trim(name, typed, command->dir))
+        return;
+    cb_variable_add_words(command->arguments, set ? set->value : g_getenv(name));
+    while ((set = cb_options_find(command->prefix, name)))
+        g_ptr_array_remove(command->prefix, (void *)set);
+    if (g_getenv(name))
+        g_ptr_array_add(command->prefix, (void *)cb_option_of_env(name, ""));
+}
+
+static gboolean read_arguments(Command *command, const char *const *words, GError **error)
+{
+    g_autoptr(CbOptions) typed = cb_options_parse_command(words, command->dir, error);
+    if (!typed)
+        return FALSE;
+    command->arguments = cb_words_new();
+    take_variable(command, CB_PREPEND_VARIABLE, typed);
+    cb_words_add_all(command->arguments, words);
+    take_variable(command, CB_APPEND_VARIABLE, typed);
+    command->all = cb_options_parse_command(cb_words_view(command->arguments), command->dir, error);
+    return command->all != NULL;
+}
+
 static gboolean read_nvcc(Command *command, const char *const *words, GError **error)
 {
     command->prefix = g_ptr_array_new();
@@ -88,9 +118,7 @@ static gboolean read_nvcc(Command *command, const char *const *words, GError **e
         return FALSE;
     if (!g_str_equal(nvcc, "nvcc"))
         g_ptr_array_add(command->prefix, (void *)cb_option_of_compiler(nvcc));
-    command->arguments = words + 1;
-    command->all = cb_options_parse_command(command->arguments, command->dir, error);
-    return command->all != NULL;
+    return read_arguments(command, words + 1, error);
 }
 
 static gboolean check_builds(const Command *command, GError **error)
@@ -181,7 +209,13 @@ static CbOptions *extract_sources(const Command *command, CbCase *c)
     c->sources = cb_words_finish(sources);
     c->compile_only = c->mode->len > 0;
     c->gpu = !c->compile_only;
-    return cb_options_layer(command->prefix, flags);
+
+    /* A variable that take_variable() has emptied is no suspect. */
+    g_autoptr(CbOptions) prefix = g_ptr_array_new();
+    CB_FOR_EACH (CbOption, option, command->prefix)
+        g_ptr_array_add(g_strv_contains(CB_FLAG_VARIABLES, option->name) ? c->flags : prefix,
+                        option);
+    return cb_options_layer(prefix, flags);
 }
 
 static gboolean check_sources(const CbCase *c, GError **error)
@@ -270,6 +304,9 @@ static gboolean read_run(const Command *command, const char *const *words, CbCas
 {
     g_autoptr(CbOptions) env = g_ptr_array_new();
     words = read_env(words, env);
+    for (guint i = env->len; i-- > 0;)
+        if (g_strv_contains(CB_FLAG_VARIABLES, cb_options_at(env, i)->name))
+            g_ptr_array_remove_index(env, i);
     if (!check_runs_program(command, *words ? *words : "", error) ||
         !merge_env(options, env, error))
         return FALSE;
@@ -321,7 +358,7 @@ static gboolean check_with_nvcc(const Command *command, const CbCase *c, const C
     const char *named = cb_options_value_of(anchored, CB_OPTION_COMPILER);
     const CbToolkit *toolkit = cb_toolkit_get(named ? named : nvcc, error);
     g_autoptr(CbProcessResult) as_typed =
-        toolkit ? dry_run(command, toolkit, command->arguments, error) : NULL;
+        toolkit ? dry_run(command, toolkit, cb_words_view(command->arguments), error) : NULL;
     if (!as_typed || cb_process_succeeded(as_typed))
         return as_typed != NULL;
 

@@ -5,6 +5,7 @@
 #include "cudabisect/base/shell.h"
 #include "cudabisect/matrix/pasted.h"
 #include "cudabisect/options/reach.h"
+#include "cudabisect/options/split.h"
 #include "cudabisect/toolchain/toolkit.h"
 
 #include <string.h>
@@ -148,7 +149,9 @@ CbCase *cb_pasted_read_other(const char *const *words, const char *dir, const ch
     char **program = find_program(split);
     g_assert(*program);
     const char *name = basename(*program);
-    if (cb_word_matches(name, CB_WORDS("ptxas", "ptxas-*")))
+    /* With a pipe, a redirection or the like, it is a command for the shell as any other is. */
+    g_autoptr(GPtrArray) plain_commands = cb_split_commands(words, NULL);
+    if (cb_word_matches(name, CB_WORDS("ptxas", "ptxas-*")) && (plain_commands || words[1]))
         return read_ptxas(split, program, dir, nvcc, options, error);
     if (g_strv_contains(build_tools, name))
         return cb_fail_null(error, CB_ERROR_INPUT,

@@ -1,6 +1,7 @@
 #include "cudabisect/options/reach.h"
 
 #include "cudabisect/base/path.h"
+#include "quoting.h"
 
 #include <string.h>
 
@@ -112,9 +113,10 @@ void cb_ptxas_call_free(CbPtxasCall *call)
 CbWords *cb_ptxas_call_forward(const CbPtxasCall *call)
 {
     g_autoptr(GString) list = g_string_new(NULL);
-    CB_FOR_EACH (const char, flag, call->flags)
-        if (*flag)
-            g_string_append_printf(list, "%s%s", list->len ? "," : "", flag);
+    CB_FOR_EACH (const char, flag, call->flags) {
+        g_string_append(list, *flag && list->len ? "," : "");
+        cb_quoting_write(&cb_quoting_device_tool, flag, FALSE, list);
+    }
     CbWords *words = cb_words_new();
     if (list->len)
         cb_words_add_all(words, CB_WORDS("-Xptxas", list->str));
@@ -123,8 +125,6 @@ CbWords *cb_ptxas_call_forward(const CbPtxasCall *call)
 
 void cb_words_add_ptxas_flags(CbWords *flags, const char *const *forwarded)
 {
-    for (; forwarded[0] && forwarded[1]; forwarded += 2) {
-        g_auto(GStrv) list = g_strsplit(forwarded[1], ",", -1);
-        cb_words_add_all(flags, cb_words_of(list));
-    }
+    for (; forwarded[0] && forwarded[1]; forwarded += 2)
+        cb_quoting_read(&cb_quoting_device_tool, forwarded[1], flags);
 }

@@ -126,6 +126,21 @@ char **cb_split_shell_words(const char *const *words)
     return cb_words_finish(split);
 }
 
+gboolean cb_split_check_arguments(const char *text, GError **error)
+{
+    g_autoptr(GString) seen = g_string_new(" ");
+    for (const char *at = text; *at; at = copy_piece(at, seen))
+        if (g_ascii_isspace(seen->str[seen->len - 1]) &&
+            g_regex_match_simple("^(?:[\\d&]?[<>]|\\|(?:\\s|$))", at, G_REGEX_RAW, 0))
+            return cb_fail(
+                error, CB_ERROR_INPUT,
+                "no shell reads these arguments, so the program would get '%.*s' as one\n"
+                "hint: quote it if that is meant. To redirect or pipe, use a script, or "
+                "a project's run command",
+                (int)strcspn(at, ASCII_SPACES), at);
+    return TRUE;
+}
+
 #define EXPANSION_HINT "write the words out in full, or leave the command unquoted for your shell"
 #define OPERATOR_HINT "only '&&' may join commands here; for more, use --script or --build"
 

@@ -62,10 +62,11 @@ static const char cuda_context[] =
 static const char sentence_before[] = "(?<!\\d)[A-Za-z]$|[A-Za-z] $";
 static const char introduction[] = "(?i)(?:cuda|error|failed|failure|returned|with|assert) $";
 
-/* The same for the text after it: any word, but a file's name or one that leads to a place. */
+/* The same for the text after it: any word, but a file's name, a call, or one that leads to a
+ * place. */
 static const char sentence_after[] =
-    "^(?:\\w| (?!(?:at|in|on|from|when|while|during|after|file|line|code)\\b)"
-    "[A-Za-z]++(?![\\w/]|[.-]\\w))";
+    "^(?:\\w| (?!(?:at|in|on|from|when|while|during|after|file|line|code)\\b|cu(?:da)?[A-Z])"
+    "[A-Za-z]++(?![\\w/(]|[.-]\\w))";
 
 /* Each pattern is compiled once, since a program may print millions of harmless lines. */
 static gboolean matches(const char *pattern, const char *from, const char *to)

@@ -11,8 +11,8 @@ enum { MAX_OUTPUT_BYTES = 64 << 20, QUOTED_LINES = 5, PROGRESS_US = 5 * G_USEC_P
 
 static const char *const managers[] = { "micromamba", "mamba", "conda" };
 static const char *const packages[CB_N_TOOLS] = {
-    [CB_TOOL_NVCC] = "cuda-nvcc-impl", /* unlike cuda-nvcc, it brings no gcc of its own */
-    [CB_TOOL_PTXAS] = "cuda-nvcc-tools",
+    [CB_TOOLKIT_NVCC] = "cuda-nvcc-impl", /* unlike cuda-nvcc, it brings no gcc of its own */
+    [CB_TOOLKIT_PTXAS] = "cuda-nvcc-tools",
 };
 
 static const char *find_manager(GError **error)
@@ -95,7 +95,7 @@ static char *create(CbTool tool, const char *version, const char *folder, const 
                     GError **error)
 {
     g_autofree char *spec = g_strconcat(packages[tool], "=", version, NULL);
-    const char *alone = tool == CB_TOOL_PTXAS ? "--no-deps" : NULL;
+    const char *alone = tool == CB_TOOLKIT_PTXAS ? "--no-deps" : NULL;
     g_auto(GStrv) words = cb_words_concat(CB_WORDS("-y", "-p", folder, spec, alone), more);
     return run_manager("create", cb_words_of(words), error);
 }

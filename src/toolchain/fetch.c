@@ -142,13 +142,13 @@ static gboolean add_one(const Store *store, CbTool tool, const char *version, GE
                            cb_tool_name(needed));
 
     /* The package of ptxas has an nvcc too, but none of the headers and tools that it needs. */
-    if (tool == CB_TOOL_PTXAS && installed->tools[CB_TOOL_NVCC] &&
-        unlink(installed->tools[CB_TOOL_NVCC]) < 0)
-        return cb_fail_errno(error, "remove", installed->tools[CB_TOOL_NVCC]);
+    if (tool == CB_TOOLKIT_PTXAS && installed->tools[CB_TOOLKIT_NVCC] &&
+        unlink(installed->tools[CB_TOOLKIT_NVCC]) < 0)
+        return cb_fail_errno(error, "remove", installed->tools[CB_TOOLKIT_NVCC]);
 
     /* Anything of this name is a toolkit that no longer works, or it would have been found. */
     g_autofree char *folder =
-        g_strconcat(store->dir, "/", version, tool == CB_TOOL_PTXAS ? "-ptxas" : "", NULL);
+        g_strconcat(store->dir, "/", version, tool == CB_TOOLKIT_PTXAS ? "-ptxas" : "", NULL);
     cb_folder_remove(folder);
     return rename(store->partial, folder) == 0 || cb_fail_errno(error, "make", folder);
 }
@@ -162,7 +162,7 @@ gboolean cb_fetch_add(const CbFetchRequest *request, CbWords *failed, GError **e
     for (guint i = 0; i < missing->len; i++) {
         const char *version = missing->pdata[i];
         g_message("[%u/%u] %s %s", i + 1, missing->len,
-                  request->tool == CB_TOOL_PTXAS ? "ptxas" : "CUDA", version);
+                  request->tool == CB_TOOLKIT_PTXAS ? "ptxas" : "CUDA", version);
         g_autoptr(GError) reason = NULL;
         if (add_one(store, request->tool, version, &reason))
             continue;

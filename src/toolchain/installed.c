@@ -18,7 +18,7 @@ static GPtrArray *all; /* CbInstalled; NULL until they have been looked for */
 
 const char *cb_tool_name(CbTool tool)
 {
-    return tool == CB_TOOL_NVCC ? "nvcc" : "ptxas";
+    return tool == CB_TOOLKIT_NVCC ? "nvcc" : "ptxas";
 }
 
 char *cb_tool_version(const char *program)

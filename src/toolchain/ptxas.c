@@ -108,7 +108,7 @@ static CbPtxas *examine(const char *path, GError **error)
 static const char *find_ptxas(const char *name, const char *dir, GError **error)
 {
     if (cb_is_version(name))
-        return cb_intern(cb_installed_find(CB_TOOL_PTXAS, name, error));
+        return cb_intern(cb_installed_find(CB_TOOLKIT_PTXAS, name, error));
     g_autofree char *wanted = strchr(name, '/') ? cb_path_resolve(dir, name) : g_strdup(name);
     g_autofree char *found = g_find_program_in_path(wanted);
     if (!found)

@@ -91,7 +91,7 @@ static char *find_program(const char *name)
 static char *find_nvcc(const char *name, GError **error)
 {
     if (name && cb_is_version(name))
-        return g_strdup(cb_installed_find(CB_TOOL_NVCC, name, error));
+        return g_strdup(cb_installed_find(CB_TOOLKIT_NVCC, name, error));
     char *nvcc = find_program(name ? name : "nvcc");
     if (name && !nvcc)
         return cb_fail_null(error, CB_ERROR_INPUT,

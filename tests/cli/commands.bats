@@ -45,11 +45,12 @@ setup_file() {
         cc -x c - "${flags[@]}" -lnvrtc -o "$BATS_FILE_TMPDIR/has_nvrtc" || return 0
     cc "$source" "${flags[@]}" -ldl -o "$BATS_FILE_TMPDIR/by_dlsym"
     cc "$source" "${flags[@]}" -DLINKED -lnvrtc -o "$BATS_FILE_TMPDIR/linked"
+    cc "$source" "${flags[@]}" -DLINKED -fno-plt -lnvrtc -o "$BATS_FILE_TMPDIR/no_plt"
 }
 
 copy_front_ends() {
     [ -e "$BATS_FILE_TMPDIR/has_nvrtc" ] || skip "this toolkit has no NVRTC"
-    cp "$BATS_FILE_TMPDIR/by_dlsym" "$BATS_FILE_TMPDIR/linked" .
+    cp "$BATS_FILE_TMPDIR"/{by_dlsym,linked,no_plt} .
 }
 
 setup() {
@@ -71,7 +72,7 @@ setup() {
 
 @test "NVRTC is caught when linked or found by dlsym, in threads and in children" {
     copy_front_ends
-    for command in "./linked fork" "./by_dlsym thread"; do
+    for command in "./linked fork" "./by_dlsym thread" ./no_plt; do
         cudabisect 0 bisect --json --host-only --good '-Xptxas -O0' -- "$command other.cu guilty.cu"
         expect_findings "cure -Xptxas -O0: exit 1"
         expect_json '.cases[0].findings[0].files | map(test("^guilty-[0-9a-f]{8}[.]cu$"))' '[true]'
@@ -230,4 +231,69 @@ END
     expect_in "$output" "never seen to call nvcc"
     cudabisect 1 ladder --host-only --script '"$NVCC" --version "$@" && false'
     [[ $output != *"never seen"* ]]
+}
+
+@test "a value with commas reaches ptxas whole, and a kernel that it names is no invalid flag" {
+    write_ptx both.ptx first second
+    cudabisect 1 ladder --host-only -- sh -c 'ptxas -arch=sm_90 -maxntid 128,1,1 -e first,second both.ptx'
+    expect_in "$output" "it passes at every one"
+    cudabisect 1 bisect -- ptxas -arch=sm_90 -maxntid 128,1,1 both.ptx
+    expect_in "$output" "The command builds."
+    sed -i 's/^ret;/exot;/' both.ptx
+    cudabisect 1 ladder --json -- ptxas -arch=sm_90 -e first both.ptx
+    expect_json '.cases[0].baseline.signature' '"compile error"'
+}
+
+@test "a last compile that may fail is not blamed for a wrong result" {
+    copy_front_ends
+    echo garbage >probe.ptx
+    cudabisect 0 bisect --json --host-only --good '-Xptxas -O0' -- \
+        './by_dlsym guilty.ptx; s=$?; ptxas probe.ptx 2>/dev/null; echo checked; exit $s'
+    expect_findings "cure -Xptxas -O0: exit 1"
+}
+
+@test "a command that compiles a kernel only once clears no level" {
+    cudabisect 3 ladder --host-only -- \
+        'ptxas -arch=sm_90 other.ptx; test -e kept || ptxas -arch=sm_90 guilty.ptx -o kept; false'
+    expect_in "$output" "compiled more in its first run than in any other"
+}
+
+@test "a negative answer names the compiles that an option could not reach" {
+    copy_front_ends
+    cudabisect 1 bisect --host-only --good -fmad=false -- ./by_dlsym guilty.ptx
+    expect_in "$output" "-fmad=false reached only ptxas"
+    ONLY_PTX=1 cudabisect 3 ladder --host-only -- './by_dlsym other.cu; false'
+    expect_in "$output" "no level reaches the compilers"
+    expect_in "$output" "NVRTC made no machine code of other-"
+}
+
+@test "edits to code that differs in every run are not taken for evidence" {
+    copy_front_ends
+    cudabisect 0 explain --host-only --good '-Xptxas -O0' -- \
+        'f=$TMPDIR/$$.cu; (cat guilty.cu; echo "// $$") >$f; ./by_dlsym other.cu $f'
+    expect_in "$output" "its code may differ in every run"
+    [[ $output != *"It still fails when"* ]]
+}
+
+@test "a resumed search knows the command's compilers, and notices a change to its Python files" {
+    copy_front_ends
+    printf '#!/bin/sh\nexec ./by_dlsym guilty.ptx\n' >python
+    chmod +x python
+    echo 'from kernels.load import ptx' >main.py
+    mkdir kernels
+    echo 'ptx = open("guilty.ptx").read()' >kernels/load.py
+    local search=(bisect --json --host-only --resume -- ./python main.py::test)
+    cudabisect 0 "${search[@]}"
+    local sets
+    sets=$(jq -c '[.cases[0].cells[].flags] | sort' <<<"$output")
+    leave_unfinished
+    sed -i '/"type":"conclusion"/d' out/latest/journal.jsonl
+    for file in kernels/load.py guilty.ptx; do
+        echo >>"$file"
+        cudabisect 2 "${search[@]}"
+        expect_in "$stderr" "$file, of case 'main', has changed"
+        truncate -s -1 "$file"
+    done
+    cudabisect 0 "${search[@]}"
+    expect_json '[.cases[0].cells[].flags] | sort' "$sets"
 }

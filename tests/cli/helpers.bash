@@ -59,6 +59,11 @@ END
     chmod +x "$1"
 }
 
+# Makes the latest run look as if it had been killed just before its end.
+leave_unfinished() {
+    sed -i '$d' out/latest/journal.jsonl
+}
+
 # await COMMAND...: waits, for at most a minute, until the command succeeds.
 await() {
     local tries

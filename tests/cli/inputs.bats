@@ -25,10 +25,6 @@ write_sweep() {
     printf 'axes: {x: ["", -DA, -DB]}\ncases: {name: s, gpu: false, script: %s}\n' "$1" >m.yaml
 }
 
-leave_unfinished() {
-    sed -i '$d' out/latest/journal.jsonl
-}
-
 @test "resuming refuses another system header, library or options file" {
     write_program
     cudabisect 0 run m.yaml

@@ -154,3 +154,23 @@ END
     expect_json '[.cases[0].cells[] | select(.flags == ["-DSLOW"]) | .runs]' '[1]'
     expect_in "$output" 'Some sets were given only 1 run.'
 }
+
+@test "a script that builds only once clears no flag" {
+    echo 'int main() {}' >a.cpp
+    printf 'app:\n\tnvcc $(FLAGS) a.cpp -o app\n' >Makefile
+    cudabisect 3 bisect --host-only --script 'make FLAGS="$*" && ./app' --bad -O2
+    expect_in "$output" "called nvcc for only 1 of 2 sets of flags"
+    cudabisect 1 bisect --host-only --script 'make -B FLAGS="$*" && ./app' --bad -O2
+}
+
+@test "a redirection among a program's arguments is refused, unless it is quoted" {
+    echo 'int main() {}' >a.cpp
+    for args in '< in.txt' '-n 3 2>log' '| tail'; do
+        cudabisect 2 bisect a.cpp --host-only --args "$args"
+        expect_in "$stderr" "no shell reads these arguments"
+    done
+    echo '{axes: {m: [""]}, cases: [{sources: a.cpp, gpu: false, args: <in.txt}]}' >m.yaml
+    cudabisect 2 run m.yaml
+    expect_in "$stderr" "m.yaml:1:"
+    cudabisect 1 bisect a.cpp --host-only --bad -w --args "'<' \\> vector<int> 'a | b'"
+}

@@ -5,6 +5,7 @@
 #include "cudabisect/cases/traits.h"
 #include "cudabisect/model/failure.h"
 #include "cudabisect/nvcc/compiler.h"
+#include "cudabisect/options/reach.h"
 #include "cudabisect/toolchain/toolkit.h"
 
 typedef struct CbBuilder CbBuilder;
@@ -69,7 +70,7 @@ typedef struct {
     const char *nvcc;       /* where the options name none; as for cb_toolkit_get() */
     const char *cache_dir;  /* NULL for plain nvcc throughout */
     const char *out_dir;    /* absolute; left out of copies of a project */
-    gboolean watch_scripts; /* for cb_builder_script_lacks_nvcc(); slows each of their processes */
+    gboolean watch_scripts; /* for cb_builder_nvcc_use(); slows each of their processes */
 } CbBuilderSettings;
 
 /* Needs cb_shutdown_prepare(). Looks for nvcc only once something needs it. Any thread may call the
@@ -95,8 +96,18 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
 gboolean cb_builder_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                              const CbProcessResult *run, gboolean failed, GError **error);
 
-/* Whether `c` is a script that has been run under `watch_scripts`, and never started nvcc. */
-gboolean cb_builder_script_lacks_nvcc(const CbBuilder *builder, const CbCase *c);
+typedef enum { CB_NVCC_NOT_WATCHED, CB_NVCC_NOT_CALLED, CB_NVCC_CALLED } CbNvccUse;
+
+/* Whether the script of `c` has started nvcc in any run with the flags of `options`. */
+CbNvccUse cb_builder_nvcc_use(const CbBuilder *builder, const CbCase *c, const CbOptions *options);
+
+/* Whether a project's test has started nvcc. It is watched only under `removes_products`. */
+gboolean cb_build_called_nvcc(const CbBuild *build);
+
+/* For a command that compiles as it runs: whether it compiled more units for its first set of
+ * options than for any other; and the units that exactly `tools` compiled, as a new list. */
+gboolean cb_builder_compiled_more_at_first(CbBuilder *builder, const CbCase *c);
+char **cb_builder_units_of(CbBuilder *builder, const CbCase *c, CbTools tools);
 
 /* Whether `options` are worth trying: as far as is known yet, each can reach a compiler of `c`. */
 gboolean cb_builder_takes(CbBuilder *builder, const CbCase *c, const CbOptions *options);

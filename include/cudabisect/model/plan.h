@@ -25,6 +25,9 @@ typedef struct {
     GArray *replacements; /* CbReplacement */
     char **link_words;    /* more arguments for the host compiler wherever it links; or NULL */
     char *keep_dir;       /* gets the intermediate files, for cb_units_read(); or NULL */
+
+    /* Once a project is built, what it made is removed, to see whether its test misses that. */
+    gboolean removes_products;
 } CbBuildPlan;
 
 CbBuildPlan *cb_plan_new(void);

@@ -8,6 +8,10 @@
  * space, so this does, where one comes before a flag or at either end of a word. */
 char **cb_split_shell_words(const char *const *words);
 
+/* Fails with CB_ERROR_INPUT if `text`, a program's arguments, has an unquoted redirection or pipe.
+ * The program would get it as an argument. */
+gboolean cb_split_check_arguments(const char *text, GError **error);
+
 /* The commands of a shell line that "&&" joins, each a list of words, without those that are just
  * ":". A single word is the text of the line; several have been through a shell already. Any other
  * syntax than quotes, comments and "&&" is CB_ERROR_INPUT. The caller unrefs the array. */

@@ -32,7 +32,7 @@ typedef struct {
 
 /* Rises when more kinds of file count as inputs. A file that only the list of the higher version
  * has does not count as changed. */
-enum { CB_INPUTS_VERSION = 1 };
+enum { CB_INPUTS_VERSION = 2 };
 
 typedef struct {
     const char *name;

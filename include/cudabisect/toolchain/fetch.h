@@ -10,7 +10,7 @@
 
 typedef struct {
     const char *const *terms; /* from cb_versions_parse(); a range means each minor release */
-    CbTool tool;              /* CB_TOOL_NVCC for whole toolkits, or ptxas alone */
+    CbTool tool;              /* CB_TOOLKIT_NVCC for whole toolkits, or ptxas alone */
     gboolean any_copy_serves; /* leave out a version that is installed elsewhere, too */
 } CbFetchRequest;
 

@@ -5,7 +5,7 @@
 #include "cudabisect/base/words.h"
 
 /* The programs by which a toolkit is used. One may have ptxas alone. */
-typedef enum { CB_TOOL_NVCC, CB_TOOL_PTXAS, CB_N_TOOLS } CbTool;
+typedef enum { CB_TOOLKIT_NVCC, CB_TOOLKIT_PTXAS, CB_N_TOOLS } CbTool;
 
 typedef struct {
     char *version;           /* "12.8.93" */

@@ -4,8 +4,8 @@
  * usage: front_end [thread|fork] FILE...
  *
  * A .cu file goes to NVRTC, and any other to ptxas. The run fails if a kernel called "guilty"
- * was optimised. Define LINKED to link with
- * NVRTC; otherwise it is found with dlsym(). */
+ * was optimised. With $ONLY_PTX, NVRTC makes no cubin. Define LINKED to link with NVRTC; otherwise
+ * it is found with dlsym(). */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <elf.h>
@@ -48,7 +48,8 @@ static void write_file(const char *path, const char *bytes, size_t size)
 
 static void run_nvrtc(const char *source, const char *output, char *buffer)
 {
-    const char *options[] = { "-arch=sm_90", "-ftz=true" };
+    const char *options[] = { getenv("ONLY_PTX") ? "-arch=compute_90" : "-arch=sm_90",
+                              "-ftz=true" };
     nvrtcProgram program;
     size_t size = 0;
     NVRTC(nvrtcCreateProgram)(&program, source, output, 0, NULL, NULL);
