@@ -32,7 +32,7 @@ static gboolean read_reports(CbExplainState *state, const CbUnit *unit, const ch
     g_autoptr(GRegex) report =
         g_regex_new("cudabisect-ubsan: (.*):(\\d+): (.*)$",
                     G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
-    g_autoptr(GString) all = g_string_new(NULL);
+    g_autoptr(CbWords) all = cb_words_new();
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(report, output, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
@@ -43,7 +43,8 @@ static gboolean read_reports(CbExplainState *state, const CbUnit *unit, const ch
         unplaced = unplaced || (!path && !g_file_test(file, G_FILE_TEST_EXISTS));
         if (!path)
             continue;
-        g_string_append_printf(all, "%s:%s: %s\n", path, digits, fault);
+        CbFileLine place = { path, (guint)strtoul(digits, NULL, 10) };
+        cb_lines_list_fault(state, all, place, fault);
         if (tells_more(&state->evidence, clue, cb_cause_of_report(fault))) {
             g_free(clue->subject);
             g_ptr_array_set_size(clue->lines, 0);
@@ -52,11 +53,11 @@ static gboolean read_reports(CbExplainState *state, const CbUnit *unit, const ch
             clue->subject = g_strdup(fault);
         }
         if (cb_cause_of_report(fault) == clue->cause)
-            cb_lines_add(state, clue, NULL, (CbFileLine){ path, (guint)strtoul(digits, NULL, 10) },
-                         NULL);
+            cb_lines_add(state, clue, NULL, place, NULL);
     }
+    g_autofree char *text = cb_lines_join(all);
     if (all->len > 0)
-        cb_explain_attach(state, "What UBSan reports", "ubsan.txt", all->str);
+        cb_explain_attach(state, "What UBSan reports", "ubsan.txt", text);
     return unplaced;
 }
 

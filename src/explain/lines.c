@@ -65,14 +65,21 @@ static char **read_lines(const char *path)
     return g_strsplit(text, "\n", -1);
 }
 
+/* The path as the answer shows it: relative to the case's folder, if it is in there. */
+static const char *shown_name(const CbExplainState *state, const char *path)
+{
+    g_autofree char *home = cb_path_real(NULL, cb_case_home(state->c));
+    const char *below = cb_path_below(home, path);
+    return below ? below : path;
+}
+
 gboolean cb_lines_add(const CbExplainState *state, CbClue *clue, const CbUnit *unit,
                       CbFileLine place, const char *instruction)
 {
     const char *path = cb_lines_find_file(state, unit, place.file);
     if (!path || place.line == 0)
         return FALSE;
-    g_autofree char *home = cb_path_real(NULL, cb_case_home(state->c));
-    const char *name = cb_path_below(home, path) ? cb_path_below(home, path) : path;
+    const char *name = shown_name(state, path);
     CB_FOR_EACH (const CbSourceLine, known, clue->lines)
         if (known->line == place.line && g_str_equal(known->file, name))
             return TRUE;
@@ -110,6 +117,31 @@ void cb_lines_add_report(const CbExplainState *state, CbClue *clue, const char *
                              (CbFileLine){ name, (guint)strtoul(digits, NULL, 10) }, NULL))
                 break;
     }
+}
+
+void cb_lines_list_fault(const CbExplainState *state, CbWords *list, CbFileLine place,
+                         const char *fault)
+{
+    g_autofree char *start = g_strdup_printf("%s:%u: ", shown_name(state, place.file), place.line);
+    for (guint i = 0; i < list->len; i++) {
+        char *entry = list->pdata[i];
+        if (!g_str_has_prefix(entry, start))
+            continue;
+        if (!strstr(entry, fault)) {
+            list->pdata[i] = g_strconcat(entry, "; ", fault, NULL);
+            g_free(entry);
+        }
+        return;
+    }
+    cb_words_add_printf(list, "%s%s", start, fault);
+}
+
+char *cb_lines_join(const CbWords *list)
+{
+    GString *text = g_string_new(NULL);
+    CB_FOR_EACH (const char, entry, list)
+        g_string_append_printf(text, "%s\n", entry);
+    return g_string_free(text, FALSE);
 }
 
 char *cb_lines_place(const CbClue *clue)

@@ -24,6 +24,14 @@ void cb_lines_add_inlined(const CbExplainState *state, CbClue *clue, const CbUni
 /* Adds each "FILE:LINE" in a sanitizer's report. */
 void cb_lines_add_report(const CbExplainState *state, CbClue *clue, const char *report);
 
+/* Adds "x.cu:12: FAULT" to `list`, which has each line once, with all of its faults. The file is
+ * one that cb_lines_find_file() gave, or that of a CbSourceLine. */
+void cb_lines_list_fault(const CbExplainState *state, CbWords *list, CbFileLine place,
+                         const char *fault);
+
+/* Such a list as the text of an attachment. The caller frees it. */
+char *cb_lines_join(const CbWords *list);
+
 /* " at x.cu:12" for the clue's first line, or "". The caller frees it. */
 char *cb_lines_place(const CbClue *clue);
 

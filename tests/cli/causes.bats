@@ -74,10 +74,13 @@ END
     need_clang
     printf '__global__ void work(int *v)\n{\n    v[0] = max(-v[1], v[2]);\n    v[3] = 1;\n}\n' >k.cu
     export SAY_IF=ubsan_handle SAY='cudabisect-ubsan: k.cu:3: signed integer overflow in a negation
-cudabisect-ubsan: k.cu:4: an array index out of bounds'
+cudabisect-ubsan: k.cu:3: signed integer overflow in a negation
+cudabisect-ubsan: k.cu:4: an array index out of bounds
+cudabisect-ubsan: k.cu:3: a shift out of range'
     explain_kernel 'neg\.s32' '-O0|neg\.s32[^;]*;[^;]*%zero' --good '-Xptxas -O0'
     expect_json "$explanation.class" '"unknown"'
     expect_in "$output" 'UBSan reports at k.cu:4: an array index out of bounds'
+    expect_in "$output" '"k.cu:3: signed integer overflow in a negation; a shift out of range\nk.cu:4: an array index out of bounds\n"'
 }
 
 @test "an opaque value that goes into a shuffle is no evidence against ptxas" {
