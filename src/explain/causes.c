@@ -1,7 +1,5 @@
 #include "causes.h"
 
-#include <glib.h>
-
 CbCauseText cb_cause_text(CbCause cause)
 {
     static const CbCauseText texts[] = {
@@ -27,6 +25,9 @@ CbCauseText cb_cause_text(CbCause cause)
                                  "build with --expt-relaxed-constexpr." },
         [CB_CAUSE_UNINITIALISED] = { "uninitialised", "a read of a value that was never set",
                                      "Give it a value before it is read." },
+        [CB_CAUSE_TYPE_PUNNING] = { "type-punning", "an access through a pointer of another type",
+                                    "Copy the bytes with memcpy() instead of casting the pointer, "
+                                    "or build that file with -fno-strict-aliasing." },
         [CB_CAUSE_RESTRICT] = { "restrict", "a __restrict__ pointer that is aliased",
                                 "Remove it: that memory is also written through another pointer, "
                                 "or by another thread." },
@@ -84,4 +85,10 @@ CbCause cb_cause_of_report(const char *report)
         if (g_regex_match_simple(rows[i].pattern, report, G_REGEX_RAW | G_REGEX_CASELESS, 0))
             return rows[i].cause;
     return CB_CAUSE_NONE;
+}
+
+gboolean cb_cause_is_decisive(CbCause cause)
+{
+    return cause == CB_CAUSE_OUT_OF_BOUNDS || cause == CB_CAUSE_DANGLING ||
+           cause == CB_CAUSE_MISSING_RETURN || cause == CB_CAUSE_DIVISION;
 }

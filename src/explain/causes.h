@@ -2,6 +2,8 @@
 #ifndef CUDABISECT_EXPLAIN_CAUSES_H
 #define CUDABISECT_EXPLAIN_CAUSES_H
 
+#include <glib.h>
+
 typedef enum {
     CB_CAUSE_NONE,
     CB_CAUSE_SIGNED_OVERFLOW,
@@ -14,6 +16,7 @@ typedef enum {
     CB_CAUSE_DANGLING,
     CB_CAUSE_HOST_CALL,
     CB_CAUSE_UNINITIALISED,
+    CB_CAUSE_TYPE_PUNNING,
     CB_CAUSE_RESTRICT,
     CB_CAUSE_INLINE_ASM,
     CB_CAUSE_RACE,
@@ -37,5 +40,9 @@ CbCauseText cb_cause_text(CbCause cause);
 
 /* The cause that a report of compute-sanitizer, UBSan or ASan, or a warning of nvcc, tells of. */
 CbCause cb_cause_of_report(const char *report);
+
+/* Whether a program can hardly have this fault and work. Many have an overflow, a bad shift or a
+ * misaligned access in host code that does no harm. */
+gboolean cb_cause_is_decisive(CbCause cause);
 
 #endif

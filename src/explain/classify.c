@@ -54,6 +54,26 @@ static CbClassification of_build(const CbEvidence *evidence)
     return undecided;
 }
 
+/* An overflow is in the clue only if -fwrapv did not rule it out. */
+static CbClassification of_host_code(const CbEvidence *evidence)
+{
+    gboolean reported = cb_evidence_yes(evidence, CB_CLUE_HOST_SANITIZER);
+    gboolean punning = cb_evidence_yes(evidence, CB_CLUE_ALIASING);
+    CbCause fault = evidence->clues[CB_CLUE_HOST_SANITIZER].cause;
+    if (reported && (fault == CB_CAUSE_SIGNED_OVERFLOW || cb_cause_is_decisive(fault)))
+        return program(evidence, CB_CLUE_HOST_SANITIZER,
+                       !evidence->flips || evidence->has_several_overflows || punning,
+                       "A sanitizer found undefined behaviour in the host code.");
+    if (punning)
+        return program(evidence, CB_CLUE_ALIASING, TRUE,
+                       "The result depends on whether the host compiler assumes strict aliasing.");
+    if (reported)
+        return program(evidence, CB_CLUE_HOST_SANITIZER, TRUE,
+                       "A sanitizer found undefined behaviour in the host code, but no experiment "
+                       "ties it to the failure.");
+    return undecided;
+}
+
 /* What no bug of the device compilers could bring about. */
 static CbClassification of_proof(const CbEvidence *evidence)
 {
@@ -63,9 +83,9 @@ static CbClassification of_proof(const CbEvidence *evidence)
     if (cb_evidence_yes(evidence, CB_CLUE_MACRO) && !cb_evidence_yes(evidence, CB_CLUE_UNOPTIMISED))
         return program(evidence, CB_CLUE_MACRO, FALSE,
                        "The two sides compile different source text.");
-    if (cb_evidence_yes(evidence, CB_CLUE_HOST_SANITIZER))
-        return program(evidence, CB_CLUE_HOST_SANITIZER, !evidence->flips,
-                       "A sanitizer found undefined behaviour in the host code.");
+    CbClassification host = of_host_code(evidence);
+    if (host.reason)
+        return host;
     if (cb_evidence_yes(evidence, CB_CLUE_POISON))
         return program(evidence, CB_CLUE_POISON, FALSE,
                        "The result depends on what a variable holds before it is set.");
@@ -273,7 +293,7 @@ static CbClassification unknown(const CbEvidence *evidence)
                  "found in your files.";
         advice = "Look for library headers that test a macro which the flags change.";
     } else if (cb_evidence_blames(evidence, CB_STAGE_HOST)) {
-        reason = "The failure is in host code, where no fault was found.";
+        reason = "The failure is in host code, where no cause was found.";
         advice = "A bug in the host compiler is rare. Look for a variable that is never set, for "
                  "type punning and for a race, which UBSan and ASan do not see.";
     } else if (cb_evidence_blames(evidence, CB_STAGE_LINK)) {

@@ -13,7 +13,8 @@ typedef enum {
     CB_CLUE_LAUNCH,         /* is a launch refused on the failing side, and not on the other? */
     CB_CLUE_MACRO,          /* do the sides compile different text of the user's? */
     CB_CLUE_UNOPTIMISED,    /* does the failing side's text pass once it is built with -G? */
-    CB_CLUE_HOST_SANITIZER, /* does the host compiler's UBSan or ASan report? */
+    CB_CLUE_HOST_SANITIZER, /* does the host compiler's UBSan or ASan report a possible cause? */
+    CB_CLUE_ALIASING,       /* does -fno-strict-aliasing in host code remove the flip? */
     CB_CLUE_SANITIZER,      /* does compute-sanitizer? NO only if the failure showed under it */
     CB_CLUE_PASSING_FAULT,  /* does the tool that reported do so on the passing side too? */
     CB_CLUE_UBSAN,          /* does clang's UBSan, in the guilty kernels? */
@@ -63,6 +64,7 @@ typedef struct {
     gboolean has_local_arrays;    /* it loads from local memory, whose bounds only UBSan knows */
     gboolean hides_unspecified;   /* the opaque value that cures is tied to an unspecified result */
     gboolean well_known;          /* the error has usual causes of its own */
+    gboolean has_several_overflows; /* in host code, and any of them may be the one that matters */
     CbClue clues[CB_N_CLUES];
 } CbEvidence;
 

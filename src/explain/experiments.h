@@ -47,6 +47,7 @@ extern const CbExperiment
 extern const CbExperiment cb_experiment_launch;
 extern const CbExperiment cb_experiment_macros;
 extern const CbExperiment cb_experiment_host_sanitizers;
+extern const CbExperiment cb_experiment_aliasing;
 extern const CbExperiment cb_experiment_sanitizers;
 extern const CbExperiment cb_experiment_warnings;
 extern const CbExperiment cb_experiment_numerics;

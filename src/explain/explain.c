@@ -25,6 +25,7 @@ static const CbExperiment *const why[] = {
     &cb_experiment_launch,
     &cb_experiment_macros,
     &cb_experiment_host_sanitizers,
+    &cb_experiment_aliasing,
     &cb_experiment_sanitizers,
     &cb_experiment_warnings,
     &cb_experiment_numerics,

@@ -73,6 +73,14 @@ static const char *shown_name(const CbExplainState *state, const char *path)
     return below ? below : path;
 }
 
+static gboolean has_room_for(const CbClue *clue, const char *name, guint line)
+{
+    CB_FOR_EACH (const CbSourceLine, known, clue->lines)
+        if (known->line == line && g_str_equal(known->file, name))
+            return FALSE;
+    return clue->lines->len < MAX_LINES;
+}
+
 gboolean cb_lines_add(const CbExplainState *state, CbClue *clue, const CbUnit *unit,
                       CbFileLine place, const char *instruction)
 {
@@ -80,16 +88,21 @@ gboolean cb_lines_add(const CbExplainState *state, CbClue *clue, const CbUnit *u
     if (!path || place.line == 0)
         return FALSE;
     const char *name = shown_name(state, path);
-    CB_FOR_EACH (const CbSourceLine, known, clue->lines)
-        if (known->line == place.line && g_str_equal(known->file, name))
-            return TRUE;
-    if (clue->lines->len < MAX_LINES) {
+    if (has_room_for(clue, name, place.line)) {
         g_auto(GStrv) lines = read_lines(path);
         const char *text =
             place.line <= g_strv_length(lines) ? g_strstrip(lines[place.line - 1]) : "";
         g_ptr_array_add(clue->lines, cb_source_line_new(name, place.line, text, instruction));
     }
     return TRUE;
+}
+
+void cb_lines_add_all(CbClue *clue, const CbClue *other)
+{
+    CB_FOR_EACH (const CbSourceLine, line, other->lines)
+        if (has_room_for(clue, line->file, line->line))
+            g_ptr_array_add(clue->lines, cb_source_line_new(line->file, line->line, line->text,
+                                                            line->instruction));
 }
 
 void cb_lines_add_inlined(const CbExplainState *state, CbClue *clue, const CbUnit *unit,

@@ -42,6 +42,20 @@ expect_answer() {
         "[\"$1\",\"$2\",\"$3\"]"
 }
 
+# expect_summary START: how the answer's first sentence starts.
+expect_summary() {
+    expect_json "$explanation.summary[:${#1}]" "\"$1\""
+}
+
+# with_hash FILE: writes standard input to FILE, after two lines with an overflow that does no harm.
+with_hash() {
+    cat >"$1" <<'END'
+int hash(const char *s) { int h = 7; while (*s) h = h * 1000003 + *s++; return h; }
+volatile int id = hash("some long name");
+END
+    cat >>"$1"
+}
+
 # bats test_tags=sanitize
 @test "an opaque value finds the instruction, its line and its call, and a harmless overflow is passed over" {
     need_clang
@@ -254,6 +268,86 @@ int main(int argc, char **)
 END
     cudabisect 0 explain --json --host-only grow.cpp --bad -O2
     expect_answer program signed-overflow grow.cpp:6
+    expect_summary "Your program's bug"
+    expect_in "$output" 'The failing side passes with -Xcompiler -fwrapv.'
+}
+
+@test "an overflow is the cause where only the optimiser makes the program pass" {
+    cat >a.cpp <<'END'
+volatile int v = 1 << 30;
+int main() { int n = v; if (n <= 0) return 1; int twice = n * 2; return twice < 0; }
+END
+    cudabisect 0 explain --json --host-only a.cpp --good -O2
+    expect_answer program signed-overflow a.cpp:2
+    expect_in "$output" 'The passing side fails too with -Xcompiler -fwrapv.'
+}
+
+# bats test_tags=sanitize
+@test "a harmless overflow in host code is passed over for type punning" {
+    with_hash a.cpp <<'END'
+__attribute__((noinline)) int pun(int *i, float *f) { *i = 1; *f = 0; return *i; }
+int main() { int x; return pun(&x, (float *)&x); }
+END
+    cudabisect 0 explain --json --host-only a.cpp --bad -O2
+    expect_answer program type-punning a.cpp:4
+    expect_summary Likely
+    [ "$(grep -c 'overflow at a.cpp:1, but it is not the cause' <<<"$output")" -eq 1 ]
+}
+
+@test "a harmless overflow is passed over for the next report, which is certain if it is decisive" {
+    with_hash a.cpp <<<'int main() { volatile char c = -1; return c > 0; }'
+    cudabisect 0 explain --json --host-only a.cpp --bad '-Xcompiler -funsigned-char'
+    expect_json "$explanation | [.class, .cause, .lines]" '["unknown",null,null]'
+
+    with_hash a.cpp <<<'int main() { volatile char c = -1; id = 1 << (c & 32); return c > 0; }'
+    cudabisect 0 explain --json --host-only a.cpp --bad '-Xcompiler -funsigned-char'
+    expect_answer program shift a.cpp:3
+    expect_summary Likely
+
+    with_hash a.cpp <<'END'
+int table[200];
+int main() { volatile char c = -1; id = 1 << (c & 32);
+    id = table[c + 1]; return c > 0; }
+END
+    cudabisect 0 explain --json --host-only a.cpp --bad '-Xcompiler -funsigned-char'
+    expect_answer program out-of-bounds a.cpp:5
+    expect_summary "Your program's bug"
+}
+
+@test "several overflows are listed as likely, unless the guilty file singles one out" {
+    cat >grow.cpp <<'END'
+volatile int v = 1 << 30;
+int main() { int n = v; if (n <= 0) return 1; int twice = n * 2; return twice < 0 ? 0 : 3; }
+END
+    with_hash both.cpp <grow.cpp
+    cudabisect 0 explain --json --host-only both.cpp --bad -O2
+    expect_answer program signed-overflow 'both.cpp:1 both.cpp:4'
+    expect_summary Likely
+
+    with_hash hash.cpp </dev/null
+    cudabisect 0 explain --json --host-only hash.cpp grow.cpp --bad -O2
+    expect_answer program signed-overflow grow.cpp:2
+    expect_summary "Your program's bug"
+}
+
+@test "in a project, -fwrapv rules out an overflow only if it reaches the guilty file" {
+    mkdir project
+    echo 'int other() { return 0; }' >project/other.cpp
+    with_hash project/a.cpp <<<'int main() { int n = 1; return __builtin_constant_p(n); }'
+    cudabisect 0 explain --json --host-only --dir project --run ./app --host-flags --bad -O2 \
+        --build 'g++ -c other.cpp && nvcc a.cpp other.o -o app'
+    expect_json "$explanation.class" '"unknown"'
+    expect_in "$output" 'overflow at a.cpp:1, but it is not the cause'
+
+    cat >project/a.cpp <<'END'
+volatile int v = 1 << 30;
+int main() { int n = v; if (n <= 0) return 1; int twice = n * 2; return twice < 0 ? 0 : 3; }
+END
+    cudabisect 0 explain --json --host-only --dir project --run ./app --host-flags --bad -O2 \
+        --build 'g++ -c a.cpp && nvcc a.o other.cpp -o app'
+    expect_answer program signed-overflow a.cpp:2
+    expect_summary "Your program's bug"
+    expect_in "$output" '-Xcompiler -fwrapv does not reach a.cpp'
 }
 
 @test "the host's sanitizers are run where no flag matters" {
