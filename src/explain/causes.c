@@ -44,6 +44,9 @@ CbCauseText cb_cause_text(CbCause cause)
         [CB_CAUSE_MACRO] = { "macro", "code that a macro changes between the two builds",
                              "Take side effects out of assert(), and keep types and constants "
                              "free of __CUDA_ARCH__ and other macros that differ between builds." },
+        [CB_CAUSE_ASSERTION] = { "macro", "an assertion that fails",
+                                 "Find out why its condition is false. The passing side's flags "
+                                 "only hide that, by removing the check." },
         [CB_CAUSE_FMA] = { "fma", "a multiplication fused with an addition",
                            "Compare with a tolerance, or write the product as __fmul_rn() or "
                            "__dmul_rn(), which are never fused." },

@@ -23,6 +23,7 @@ typedef enum {
     CB_CAUSE_BARRIER,
     CB_CAUSE_LAUNCH,
     CB_CAUSE_MACRO,
+    CB_CAUSE_ASSERTION, /* a kind of CB_CAUSE_MACRO, with the same name */
     CB_CAUSE_FMA,
     CB_CAUSE_FTZ,
     CB_CAUSE_APPROXIMATION,

@@ -54,6 +54,18 @@ static CbClassification of_build(const CbEvidence *evidence)
     return undecided;
 }
 
+static CbClassification of_macro(const CbEvidence *evidence)
+{
+    const char *reason = "The two sides compile different source text.";
+    if (!cb_evidence_yes(evidence, CB_CLUE_ASSERTION))
+        return program(evidence, CB_CLUE_MACRO, FALSE, reason);
+    CbClassification verdict = program(evidence, CB_CLUE_ASSERTION, FALSE, reason);
+    if (!evidence->macro_removes_assertion)
+        verdict.advice = "Find out why its condition is false. The passing side's macros either "
+                         "remove the check, which only hides that, or change what it tests.";
+    return verdict;
+}
+
 /* An overflow is in the clue only if -fwrapv did not rule it out. */
 static CbClassification of_host_code(const CbEvidence *evidence)
 {
@@ -81,8 +93,7 @@ static CbClassification of_proof(const CbEvidence *evidence)
         return program(evidence, CB_CLUE_LAUNCH, !evidence->flips,
                        "The kernel never runs, since its launch is refused.");
     if (cb_evidence_yes(evidence, CB_CLUE_MACRO) && !cb_evidence_yes(evidence, CB_CLUE_UNOPTIMISED))
-        return program(evidence, CB_CLUE_MACRO, FALSE,
-                       "The two sides compile different source text.");
+        return of_macro(evidence);
     CbClassification host = of_host_code(evidence);
     if (host.reason)
         return host;

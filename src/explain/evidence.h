@@ -12,6 +12,7 @@ typedef enum { CB_UNTESTED, CB_NO, CB_YES } CbAnswer;
 typedef enum {
     CB_CLUE_LAUNCH,         /* is a launch refused on the failing side, and not on the other? */
     CB_CLUE_MACRO,          /* do the sides compile different text of the user's? */
+    CB_CLUE_ASSERTION,      /* does an assertion fail in the failing side's text alone? */
     CB_CLUE_UNOPTIMISED,    /* does the failing side's text pass once it is built with -G? */
     CB_CLUE_HOST_SANITIZER, /* does the host compiler's UBSan or ASan report a possible cause? */
     CB_CLUE_ALIASING,       /* does -fno-strict-aliasing in host code remove the flip? */
@@ -65,6 +66,7 @@ typedef struct {
     gboolean hides_unspecified;   /* the opaque value that cures is tied to an unspecified result */
     gboolean well_known;          /* the error has usual causes of its own */
     gboolean has_several_overflows; /* in host code, and any of them may be the one that matters */
+    gboolean macro_removes_assertion; /* the passing side is known to lack the one that fails */
     CbClue clues[CB_N_CLUES];
 } CbEvidence;
 

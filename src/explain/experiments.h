@@ -45,6 +45,7 @@ extern const CbExperiment cb_experiment_source_lines; /* the lines that those ke
 extern const CbExperiment
     cb_experiment_listing; /* how the kernels' code differs between the sides */
 extern const CbExperiment cb_experiment_launch;
+extern const CbExperiment cb_experiment_assertion;
 extern const CbExperiment cb_experiment_macros;
 extern const CbExperiment cb_experiment_host_sanitizers;
 extern const CbExperiment cb_experiment_aliasing;

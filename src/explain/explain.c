@@ -23,6 +23,7 @@ static const CbExperiment *const where[] = {
 static const CbExperiment *const why[] = {
     &cb_experiment_listing,
     &cb_experiment_launch,
+    &cb_experiment_assertion,
     &cb_experiment_macros,
     &cb_experiment_host_sanitizers,
     &cb_experiment_aliasing,

@@ -97,12 +97,12 @@ gboolean cb_lines_add(const CbExplainState *state, CbClue *clue, const CbUnit *u
     return TRUE;
 }
 
-void cb_lines_add_all(CbClue *clue, const CbClue *other)
+void cb_lines_add_all(CbClue *to, const CbClue *from)
 {
-    CB_FOR_EACH (const CbSourceLine, line, other->lines)
-        if (has_room_for(clue, line->file, line->line))
-            g_ptr_array_add(clue->lines, cb_source_line_new(line->file, line->line, line->text,
-                                                            line->instruction));
+    CB_FOR_EACH (const CbSourceLine, line, from->lines)
+        if (has_room_for(to, line->file, line->line))
+            g_ptr_array_add(to->lines, cb_source_line_new(line->file, line->line, line->text,
+                                                          line->instruction));
 }
 
 void cb_lines_add_inlined(const CbExplainState *state, CbClue *clue, const CbUnit *unit,
@@ -135,10 +135,10 @@ void cb_lines_add_report(const CbExplainState *state, CbClue *clue, const char *
 void cb_lines_list_fault(const CbExplainState *state, CbWords *list, CbFileLine place,
                          const char *fault)
 {
-    g_autofree char *start = g_strdup_printf("%s:%u: ", shown_name(state, place.file), place.line);
+    g_autofree char *prefix = g_strdup_printf("%s:%u: ", shown_name(state, place.file), place.line);
     for (guint i = 0; i < list->len; i++) {
         char *entry = list->pdata[i];
-        if (!g_str_has_prefix(entry, start))
+        if (!g_str_has_prefix(entry, prefix))
             continue;
         if (!strstr(entry, fault)) {
             list->pdata[i] = g_strconcat(entry, "; ", fault, NULL);
@@ -146,7 +146,7 @@ void cb_lines_list_fault(const CbExplainState *state, CbWords *list, CbFileLine 
         }
         return;
     }
-    cb_words_add_printf(list, "%s%s", start, fault);
+    cb_words_add_printf(list, "%s%s", prefix, fault);
 }
 
 char *cb_lines_join(const CbWords *list)

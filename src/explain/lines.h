@@ -16,8 +16,8 @@ const char *cb_lines_find_file(const CbExplainState *state, const CbUnit *unit, 
 gboolean cb_lines_add(const CbExplainState *state, CbClue *clue, const CbUnit *unit,
                       CbFileLine place, const char *instruction);
 
-/* Adds the lines of `other` in the same way. */
-void cb_lines_add_all(CbClue *clue, const CbClue *other);
+/* Adds the lines of one clue to another in the same way. */
+void cb_lines_add_all(CbClue *to, const CbClue *from);
 
 /* Adds the first of `places` that is the user's, and with `caller` the next such too. `places` are
  * as the `lines` of a CbEdit. */

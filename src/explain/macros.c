@@ -94,7 +94,8 @@ static gboolean run(CbExplainState *state, GError **error)
     g_autoptr(GArray) pairs = read_pairs(state, error);
     if (!pairs)
         return FALSE;
-    if (pairs->len == 0)
+    CbClue *assertion = &state->evidence.clues[CB_CLUE_ASSERTION];
+    if (pairs->len == 0 && !state->evidence.macro_removes_assertion)
         cb_explain_not_done(state, "Macros",
                             "the line can be found only in files that nvcc compiles as CUDA");
     CbSide side = side_to_edit(pairs);
@@ -114,6 +115,8 @@ static gboolean run(CbExplainState *state, GError **error)
     if (state->evidence.has_sole_stage || clue->answer == CB_UNTESTED)
         clue->answer = CB_YES;
     clue->cause = CB_CAUSE_MACRO;
+    if (!state->evidence.macro_removes_assertion)
+        cb_lines_add_all(assertion, clue);
     g_autofree char *place = cb_lines_place(clue);
     if (clue->lines->len > 0)
         cb_explain_say(state, "It passes once the code%s%s is preprocessed as on the passing side.",

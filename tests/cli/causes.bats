@@ -255,6 +255,58 @@ END
     expect_in "$output" "Macros: the line can be found only in files that nvcc compiles as CUDA"
 }
 
+# bats test_tags=sanitize
+@test "an assertion that fails is named, and the flag only hides it" {
+    printf '#include <cassert>\nint main(int argc, char **)\n{\n    assert(argc == 4);\n}\n' >a.cpp
+    cudabisect 0 explain --json --host-only a.cpp --good -DNDEBUG
+    expect_answer program macro a.cpp:4
+    expect_summary "Your program's bug: an assertion that fails at a.cpp:4."
+    expect_in "$output" 'an assertion fails at a.cpp:4: argc == 4.'
+    expect_in "$output" 'only hide that, by removing the check'
+
+    mkdir project
+    mv a.cpp project
+    cudabisect 0 explain --json --host-only --build 'nvcc -DNDEBUG a.cpp -o app' --dir project \
+        --run ./app --bad without=-DNDEBUG
+    expect_answer program macro a.cpp:4
+    expect_in "$output" 'only hide that, by removing the check'
+}
+
+@test "an assertion of libstdc++ gives the line of the call" {
+    printf '#include <vector>\nint main()\n{\n    std::vector<char> v(1);\n    v[1];\n}\n' >a.cpp
+    for macro in _GLIBCXX_ASSERTIONS _GLIBCXX_DEBUG; do
+        cudabisect 0 explain --json --host-only a.cpp --bad "-D$macro"
+        expect_answer program macro a.cpp:5
+        expect_in "$output" 'only hide that, by removing the check'
+    done
+    expect_in "$output" 'index 1, but container only holds 1 elements."'
+}
+
+@test "an assertion that fails in a kernel is named" {
+    printf '#include <cassert>\n__global__ void work(int *v)\n{\n    assert(*v > 0);\n}\n' >k.cu
+    export SAY_IF=__assertfail
+    export SAY="k.cu:4: void work(int *): block: [0,0,0], thread: [1,0,0] Assertion \`*v > 0\` failed."
+    explain_kernel __assertfail '^$' --good -DNDEBUG
+    expect_answer program macro k.cu:4
+    expect_in "$output" 'an assertion fails at k.cu:4: *v > 0.'
+    expect_in "$output" 'only hide that, by removing the check'
+}
+
+@test "a flag is not said to remove an assertion that both sides may have" {
+    printf '#include <cassert>\nconst int n = N;\nint main() { assert(n == 4); }\n' >a.cu
+    cudabisect 0 explain --json --host-only a.cu --flags -DN=4 --bad -DN=5
+    expect_answer program macro 'a.cu:3 a.cu:2'
+    expect_in "$output" 'or change what it tests'
+
+    cat >a.cpp <<'END'
+#include <cassert>
+#include <vector>
+int main() { std::vector<int> v; assert((v.push_back(0), true)); return v[0]; }
+END
+    cudabisect 0 explain --json --host-only a.cpp --flags -D_GLIBCXX_ASSERTIONS --bad -DNDEBUG
+    expect_in "$output" 'Take side effects out of assert()'
+}
+
 @test "the host's sanitizers name the overflow" {
     cat >grow.cpp <<'END'
 int main(int argc, char **)
