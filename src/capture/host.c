@@ -124,6 +124,9 @@ static gboolean add_response_file(CbWords *args, const char *word, const CbOptio
 
 CbOptions *cb_host_taken_options(const CbOptions *options)
 {
+    static const char *const for_undefined_behaviour[] = { "-Xcompiler -fwrapv",
+                                                           "-Xcompiler -fno-strict-aliasing",
+                                                           "-Xcompiler -Wstrict-aliasing*", NULL };
     gboolean host_flags = cb_options_value_of(options, CB_OPTION_HOST_FLAGS) != NULL;
     CbOptions *taken =
         cb_options_with(options, host_flags ? CB_TRAIT_ANY_LANGUAGE | CB_TRAIT_HOST_LEVEL : 0);
@@ -133,6 +136,9 @@ CbOptions *cb_host_taken_options(const CbOptions *options)
             g_ptr_array_add(taken, (void *)option);
     if (taken->len > n_plain) /* so that its reports name lines */
         g_ptr_array_add(taken, (void *)cb_option_from_text("-g"));
+    CB_FOR_EACH (const CbOption, option, options)
+        if (cb_word_matches(option->text, for_undefined_behaviour))
+            g_ptr_array_add(taken, (void *)option);
     return taken;
 }
 

@@ -294,22 +294,16 @@ void cb_run_output_clear(CbRunOutput *output)
     g_clear_pointer(&output->text, g_free);
 }
 
-gboolean cb_explain_test_added(CbExplainState *state, CbTrial *trial, const char *flags,
-                               CbReproduced *seen, GError **error)
-{
-    *seen = CB_INCONCLUSIVE;
-    g_autoptr(CbOptions) added = cb_explain_add_flags(state, NULL, flags);
-    return cb_space_excludes(state->bisect->space, trial->options) ||
-           !cb_builder_takes(state->bisect->builder, state->c, added) ||
-           cb_explain_test(state, trial, 1, seen, error);
-}
-
 gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, const char *flags,
                                CbReproduced *seen, GError **error)
 {
     g_autoptr(CbOptions) options = cb_explain_add_flags(state, base, flags);
     CbTrial trial = { .options = options };
-    return cb_explain_test_added(state, &trial, flags, seen, error);
+    *seen = CB_INCONCLUSIVE;
+    g_autoptr(CbOptions) added = cb_explain_add_flags(state, NULL, flags);
+    return cb_space_excludes(state->bisect->space, options) ||
+           !cb_builder_takes(state->bisect->builder, state->c, added) ||
+           cb_explain_test(state, &trial, 1, seen, error);
 }
 
 char *cb_demangle(const char *name, gboolean in_full, GError **error)

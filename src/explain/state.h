@@ -123,8 +123,4 @@ gboolean cb_explain_run(CbExplainState *state, CbTrial *trial, const char *const
 gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, const char *flags,
                                CbReproduced *seen, GError **error);
 
-/* The same for a trial whose options have `flags` already. */
-gboolean cb_explain_test_added(CbExplainState *state, CbTrial *trial, const char *flags,
-                               CbReproduced *seen, GError **error);
-
 #endif

@@ -382,7 +382,7 @@ END
     expect_summary "Your program's bug"
 }
 
-@test "in a project, -fwrapv rules out an overflow only if it reaches the guilty file" {
+@test "in a project, -fwrapv reaches the guilty file whether nvcc or g++ compiles it" {
     mkdir project
     echo 'int other() { return 0; }' >project/other.cpp
     with_hash project/a.cpp <<<'int main() { int n = 1; return __builtin_constant_p(n); }'
@@ -399,7 +399,7 @@ END
         --build 'g++ -c a.cpp && nvcc a.o other.cpp -o app'
     expect_answer program signed-overflow a.cpp:2
     expect_summary "Your program's bug"
-    expect_in "$output" '-Xcompiler -fwrapv does not reach a.cpp'
+    expect_in "$output" 'The failing side passes with -Xcompiler -fwrapv'
 }
 
 @test "the host's sanitizers are run where no flag matters" {

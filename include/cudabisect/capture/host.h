@@ -21,7 +21,8 @@ CbHostCall cb_host_parse(const char *const *words);
 CbWords *cb_host_rewrite(const CbHostCall *call, const CbOptions *options);
 
 /* Those of `options` that a C or C++ source is compiled with: with CB_HOST_FLAGS, all that any
- * compiler takes; and always a sanitizer, which cannot check code that is built without it. */
+ * compiler takes; and always those that test for undefined behaviour, such as a sanitizer or
+ * -fwrapv, which say nothing of code that is built without them. */
 CbOptions *cb_host_taken_options(const CbOptions *options);
 
 /* The project's flags that tune the call, such as -O2, -DX and -ffast-math, and that `options` do
