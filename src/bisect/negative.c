@@ -1,6 +1,5 @@
 /* An answer with no finding: checks that the options reached the test, and says what was not tried.
  */
-#include "cudabisect/base/path.h"
 #include "cudabisect/cases/script.h"
 #include "internal.h"
 
@@ -49,13 +48,14 @@ static char *check_script(const CbBisect *bisect, const CbScript *script, Script
     return NULL;
 }
 
-/* The same for a command that compiles as it runs. */
-static char *check_command(const CbBisect *bisect)
+static void check_command(CbBisect *bisect)
 {
     if (!cb_builder_compiled_more_at_first(bisect->builder, bisect->c))
-        return NULL;
-    return g_strdup("the command compiled more in its first run than in any other, so it may have "
-                    "a cache of its own; put that under $TMPDIR, or use --build if it runs make");
+        return;
+    bisect->conclusion->test_at_fault = TRUE;
+    bisect->conclusion->unjudged =
+        g_strdup("the command compiled more in its first run than in any other, so it may have a "
+                 "cache of its own; put that under $TMPDIR, or use --build if it runs make");
 }
 
 static gboolean was_tried(const CbBisect *bisect, const char *flag)
@@ -95,35 +95,31 @@ static gboolean all_ran_alike(const CbBisect *bisect)
     return baseline->built && cb_outcome_judged(baseline);
 }
 
-static gboolean names_own_folder(const CbCase *c)
+/* Whether a run made what it needed by itself, or found a file missing and went on. */
+static void see_run(const CbBuild *build, const CbProcessResult *run, void *noticed)
 {
-    const char *from_home = cb_path_below(g_get_home_dir(), c->project);
-    return strstr(c->run, c->project) || (from_home && *from_home && strstr(c->run, from_home));
-}
-
-static void see_nvcc(const CbBuild *build, G_GNUC_UNUSED const CbProcessResult *run, void *called)
-{
-    *(gboolean *)called = cb_build_called_nvcc(build);
+    *(gboolean *)noticed =
+        cb_build_called_nvcc(build) || (run && strstr(run->err->str, "No such file"));
 }
 
 /* Runs a project's test once with the build's products removed. A sound test may then fail just as
- * it did with them, so a failure counts against it only if it names the user's own folder. */
+ * it did with them, so a failure counts against it only if it names the user's own build. */
 static gboolean check_project(CbBisect *bisect, GError **error)
 {
     const CbCase *c = bisect->c;
     const CbOutcome *baseline = bisect->baseline_outcome;
     if (!c->run || bisect->only_builds || g_str_equal(c->run, "true") || !all_ran_alike(bisect) ||
-        (baseline->failure && !names_own_folder(c)))
+        (baseline->failure && !cb_case_names_own_build(c)))
         return TRUE;
 
-    gboolean called_nvcc = FALSE;
-    CbVariant variant = { .label = "without the build", .observe = see_nvcc, .data = &called_nvcc };
+    gboolean noticed = FALSE;
+    CbVariant variant = { .label = "without the build", .observe = see_run, .data = &noticed };
     g_autoptr(CbBuildPlan) plan = cb_plan_new();
     plan->removes_products = TRUE;
     CbTrial trial = { .options = bisect->baseline, .plan = plan, .variant = &variant, .runs = 1 };
     if (!cb_runner_try(bisect->runner, &trial, 1, error))
         return FALSE;
-    if (called_nvcc || !cb_outcome_judged(trial.outcome) ||
+    if (noticed || !cb_outcome_judged(trial.outcome) ||
         trial.outcome->failure != baseline->failure || trial.outcome->detail != baseline->detail)
         return TRUE;
 
@@ -159,7 +155,7 @@ gboolean cb_negative_check(CbBisect *bisect, const char *untried, GError **error
     if (script)
         conclusion->unjudged = check_script(bisect, script, sets);
     else if (has_front_ends)
-        conclusion->unjudged = check_command(bisect);
+        check_command(bisect);
     if (!check_project(bisect, error))
         return FALSE;
     if (conclusion->unjudged || !untried)

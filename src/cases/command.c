@@ -24,15 +24,18 @@ typedef struct {
     CbTools tools;     /* of all units */
     guint front_ends;  /* as from cb_front_ends_in_use() */
 
-    /* Of the builds with no plan: how many have run, how many units the first of them compiled, and
-     * the most that a later one did. */
-    guint n_builds, first_units, most_later_units;
+    /* How many units the first build compiled, and its environment options; then how many later
+     * builds had the same options, and the most units that one of them compiled. */
+    guint first_units;
+    char *first_env;
+    guint n_later, most_later_units;
 } Compiled;
 
 static void compiled_free(void *data)
 {
     Compiled *compiled = data;
     g_hash_table_unref(compiled->units);
+    g_free(compiled->first_env);
     g_free(compiled);
 }
 
@@ -181,13 +184,25 @@ static gboolean note_units(CbBuilder *builder, const CbBuildRequest *request, Cb
             cb_words_add_once(files, *file);
         }
     }
-    if (!build->log && !request->plan) {
-        guint *count = compiled->n_builds++ ? &compiled->most_later_units : &compiled->first_units;
-        *count = MAX(*count, files->len);
-    }
     g_strfreev(build->files);
     build->files = cb_words_copy(files);
     return g_hash_table_size(compiled->units) > n_known;
+}
+
+/* A variable may rightly choose other kernels, so only builds with the same ones are compared. */
+static void count_units(CbBuilder *builder, const CbBuildRequest *request, guint n_units)
+{
+    g_autofree const char **variables = cb_options_env(request->options);
+    g_autofree char *env = g_strjoinv("\n", (char **)variables);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    Compiled *compiled = compiled_by(builder, request->c);
+    if (!compiled->first_env) {
+        compiled->first_units = n_units;
+        compiled->first_env = g_steal_pointer(&env);
+    } else if (g_str_equal(env, compiled->first_env)) {
+        compiled->n_later++;
+        compiled->most_later_units = MAX(compiled->most_later_units, n_units);
+    }
 }
 
 /* Whether the plan edits a unit that was not compiled. */
@@ -316,6 +331,7 @@ static gboolean command_read_run(CbBuilder *builder, const CbBuildRequest *reque
     cb_call_records_remove(capture_dir);
     gboolean has_new_unit = note_units(builder, request, build, records);
     record_flags(builder, request, records);
+    gboolean is_first_run = !build->log;
     g_free(build->log);
     build->log = cb_process_text(run);
     /* A run that was cut short may have left a lock, or half a file, in a cache. */
@@ -324,12 +340,14 @@ static gboolean command_read_run(CbBuilder *builder, const CbBuildRequest *reque
     CB_FOR_EACH (const CbCallRecord, record, records)
         if (record->refusal)
             return report_refusal(request->c, record, build, error);
-    if (!build->files[0])
-        return report_nothing_compiled(builder, request->c, build, failed, error);
     const CbCallRecord *failure =
         failed && !run->timed_out ? find_failure(records, run, build->log) : NULL;
     if (failure)
         return report_failure(request->c, &failure->diagnosis, build, error);
+    if (is_first_run && !request->plan && !run->timed_out)
+        count_units(builder, request, g_strv_length(build->files));
+    if (!build->files[0])
+        return report_nothing_compiled(builder, request->c, build, failed, error);
     if (has_new_unit && request->plan && missed_edit(request->plan, build))
         return cb_build_skip(build,
                              "the command compiled other code than that which was edited, so "
@@ -344,7 +362,7 @@ gboolean cb_builder_compiled_more_at_first(CbBuilder *builder, const CbCase *c)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     const Compiled *compiled = compiled_by(builder, c);
-    return compiled->n_builds > 1 && compiled->most_later_units < compiled->first_units;
+    return compiled->n_later > 0 && compiled->most_later_units < compiled->first_units;
 }
 
 char **cb_builder_units_of(CbBuilder *builder, const CbCase *c, CbTools tools)

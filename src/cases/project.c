@@ -219,6 +219,8 @@ CbProcessResult *cb_project_run_captured(CbProjectBuild *state, const char *cons
     if (!cb_intercept_prepare(&settings, state->capture_dir, state->build->toolkit->nvcc, env,
                               error))
         return NULL;
+    if (wrapper_plan.removes_products && !cb_products_mark_start(state->work, error))
+        return NULL;
     CB_ACTIVITY compiles = cb_activity_import(state->capture_dir);
     return run_with(state, argv, dir, cb_words_view(env), error);
 }
@@ -574,7 +576,8 @@ static void prepare_run(const CbBuilder *builder, const CbBuildRequest *request,
         use_toolkit_libraries(build);
     else
         cb_build_find_libraries(build, request->options);
-    cb_products_prefer_libraries(build);
+    if (!cb_options_find(request->options, "LD_LIBRARY_PATH"))
+        cb_products_prefer_libraries(build);
 
     g_autoptr(CbOptions) options = cb_options_without(request->options, CB_TRAIT_LINK_INPUT);
     g_autofree char *flags = cb_project_appended_flags(request->c, options);
@@ -621,7 +624,7 @@ gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbB
     prepare_run(builder, request, build);
     if (!request->plan || !request->plan->removes_products)
         return TRUE;
-    cb_products_remove(build);
+    cb_products_remove(build->work);
     return cb_build_watch_for_nvcc(build, build->work, error);
 }
 

@@ -8,7 +8,7 @@
 #define IMPORT "^[ \\t]*(?:from|import)[ \\t]+\\.?(\\w[\\w.]*)"
 #define NAMED_SOURCE "[\"']([\\w./-]+\\.(?:cu|cuh|ptx))[\"']"
 
-/* A program may write a source or a module that it names, so only its own text is fixed. */
+/* A program may generate a module, and may write a source that it names in any run. */
 static void add_module(CbFinder *finder, const char *start, const char *dir, const char *name,
                        CbInputRole role)
 {
@@ -20,8 +20,8 @@ static void add_module(CbFinder *finder, const char *start, const char *dir, con
 
     g_auto(GStrv) sources = cb_words_extract(NAMED_SOURCE, text, -1);
     for (char **source = sources; *source; source++) {
-        cb_finder_add_source(finder, start, *source, CB_INPUT_UNDECIDED);
-        cb_finder_add_source(finder, beside, *source, CB_INPUT_UNDECIDED);
+        cb_finder_add_source(finder, start, *source, CB_INPUT_MAYBE_OUTPUT);
+        cb_finder_add_source(finder, beside, *source, CB_INPUT_MAYBE_OUTPUT);
     }
     g_auto(GStrv) imports = cb_words_extract(IMPORT, text, -1);
     for (char **module = imports; *module; module++) {

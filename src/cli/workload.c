@@ -226,12 +226,15 @@ static gboolean add_toolkits(const CbWorkload *workload, const CbCase *c, const 
     return TRUE;
 }
 
-/* A variable that is not set is listed too, so that setting it counts as a change. */
+/* A variable that is not set is listed too, so that setting it counts as a change. Paths in it do
+ * not count, since each machine of a sweep may have its own. */
 static void add_flag_variables(GHashTable *digests)
 {
     for (const char *const *name = CB_FLAG_VARIABLES; *name; name++) {
         const char *value = g_getenv(*name) ? g_getenv(*name) : "";
-        g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, value, -1);
+        g_auto(GStrv) words = cb_words_extract("(?<!\\S)([^\\s/]+)", value, -1);
+        g_autofree char *flags = g_strjoinv(" ", words);
+        g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, flags, -1);
         g_hash_table_insert(digests, (gpointer)cb_intern(*name), (gpointer)cb_intern(digest));
     }
 }

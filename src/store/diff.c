@@ -84,7 +84,10 @@ static void compare_inputs(CbDiff *diff, const CbRunCase *old, const CbRunCase *
     gboolean same_version = old->inputs_version == new->inputs_version;
     if (same_version)
         add_lacking(diff->inputs, new->inputs, old->inputs, FALSE);
-    add_lacking(diff->inputs, old->inputs, new->inputs, same_version);
+    if (old->inputs_version <= new->inputs_version)
+        add_lacking(diff->inputs, old->inputs, new->inputs, same_version);
+    else
+        add_lacking(diff->inputs, new->inputs, old->inputs, FALSE);
 }
 
 static void compare_headers(CbDiff *diff, const CbRunHeader *old, const CbRunHeader *new)

@@ -256,6 +256,20 @@ END
     cudabisect 3 ladder --host-only -- \
         'ptxas -arch=sm_90 other.ptx; test -e kept || ptxas -arch=sm_90 guilty.ptx -o kept; false'
     expect_in "$output" "compiled more in its first run than in any other"
+    rm kept
+    echo '{axes: {a: ["", -Xptxas -O1]}, cases: [{gpu: false, command:
+        "ptxas -arch=sm_90 other.ptx; test -e kept || ptxas -arch=sm_90 guilty.ptx -o kept"}]}' >m.yaml
+    cudabisect 3 run m.yaml
+}
+
+@test "a command may compile less under a variable or a bad flag, and may save its PTX" {
+    echo '{axes: {a: ["", FUSED=1, -Xptxas --bogus]}, cases: [{gpu: false, command:
+        "ptxas -arch=sm_90 other.ptx || exit; [ $FUSED ] || ptxas -arch=sm_90 guilty.ptx"}]}' >m.yaml
+    cudabisect 0 run m.yaml
+
+    echo 'open("failed.ptx", "w")' | tee main.py >failed.ptx
+    cudabisect 0 bisect --host-only --bad BROKEN=1 -- \
+        ': main.py; true && ptxas -arch=sm_90 other.ptx; [ ! $BROKEN ] || ! echo $$ >failed.ptx'
 }
 
 @test "a negative answer names the compiles that an option could not reach" {

@@ -38,12 +38,30 @@ setup() {
     done
 }
 
+@test "a test is sound if it reads what the build wrote, or is a script in the user's folder" {
+    echo './app 2>/dev/null && false || exit 1' >check.sh
+    for test in 'test -s result.txt' '! grep -q spill result.txt' "sh $PWD/check.sh" "true work; sh check.sh"; do
+        HOME=${PWD%/work} cudabisect 1 bisect --host-only --run "$test" --bad -DB \
+            --build 'make && ./app && echo done >result.txt'
+    done
+}
+
 @test "the test loads the library that was just built, not an older one on LD_LIBRARY_PATH" {
     printf 'app: libstatus.so\n\tg++ main.cpp -L. -lstatus -o app\nlibstatus.so: status.cpp\n\t%s\n' \
         'nvcc -shared -Xcompiler -fPIC status.cpp -o libstatus.so' >Makefile
     make
     LD_LIBRARY_PATH=$PWD cudabisect 0 bisect --host-only --json --build make --run ./app --bad -DBAD
     expect_findings "trigger -DBAD: exit 1"
+    cudabisect 0 bisect --host-only --json --build make --run ./app --flags -DBAD \
+        --good "LD_LIBRARY_PATH=$PWD" --bad LD_LIBRARY_PATH=.
+}
+
+@test "a stub that the project links with does not take the place of the real library" {
+    mkdir vendor
+    g++ -shared -fPIC status.cpp -o vendor/libstatus.so
+    LD_LIBRARY_PATH=$PWD/vendor cudabisect 1 bisect --host-only --run ./app --bad -DB \
+        --build 'g++ -shared -fPIC -DBAD status.cpp -o libstatus.so && nvcc main.cpp -L. -lstatus -o app'
+    expect_in "$output" "passes in all"
 }
 
 @test "the only file of a build is not blamed for one that the test compiles" {

@@ -44,6 +44,20 @@ kept='-DKEPT="a b"'
         NVCC_APPEND_FLAGS=-O2 ./a.out
 }
 
+@test "a comparison names such a variable if its flags have changed, and only then" {
+    echo '{axes: {m: [""]}, cases: [{name: s, script: "true", gpu: false}]}' >m.yaml
+    NVCC_PREPEND_FLAGS=-ccbin=/one/g++ cudabisect 0 run m.yaml
+    NVCC_PREPEND_FLAGS=-ccbin=/other/g++ NVCC_APPEND_FLAGS=-DA cudabisect 0 run m.yaml --against latest
+    expect_in "$output" "changed: NVCC_APPEND_FLAGS."
+
+    jq -c 'if .type == "case" then .inputs_version = 1 | .inputs = [] else . end' out/latest/journal.jsonl >older
+    mv older out/latest/journal.jsonl
+    for order in "previous latest" "latest previous"; do
+        cudabisect 0 diff "${order% *}" "${order#* }"
+        [[ $output != *NVCC_* ]]
+    done
+}
+
 @test "a run is not resumed once such a variable has changed" {
     echo '{axes: {m: ["", -DA]}, cases: [{name: s, script: "true", gpu: false}]}' >m.yaml
     cudabisect 0 run m.yaml

@@ -101,6 +101,9 @@ typedef enum { CB_NVCC_NOT_WATCHED, CB_NVCC_NOT_CALLED, CB_NVCC_CALLED } CbNvccU
 /* Whether the script of `c` has started nvcc in any run with the flags of `options`. */
 CbNvccUse cb_builder_nvcc_use(const CbBuilder *builder, const CbCase *c, const CbOptions *options);
 
+/* Whether a project's test names a program in the user's own folder, or moves into that folder. */
+gboolean cb_case_names_own_build(const CbCase *c);
+
 /* Whether a project's test has started nvcc. It is watched only under `removes_products`. */
 gboolean cb_build_called_nvcc(const CbBuild *build);
 
