@@ -9,6 +9,7 @@ start two_files explain tests/gpu/explain/bystander.cu reproducers/three_kernels
     --flags '-arch=sm_90 -rdc=true' --good "$cure"
 start shared_state explain tests/gpu/explain/shared_state.cu --flags -arch=sm_90 --good "$cure"
 start arch_layout explain reproducers/arch_layout.cu --flags -arch=sm_90 --good -arch=compute_80
+start failed_assert explain tests/gpu/explain/failed_assert.cu --flags -arch=sm_90 --good -DNDEBUG
 finish
 
 explanation=cases.0.explanation
@@ -20,3 +21,4 @@ expect_field two_files $explanation.files reproducers/three_kernels.cu
 expect_field arch_layout $explanation.stage preprocessor
 expect_field arch_layout $explanation.class program
 expect_field arch_layout $explanation.cause macro
+expect_match failed_assert $explanation.summary 'an assertion that fails at .*failed_assert.cu:7'

@@ -42,6 +42,9 @@ add_executable(app three_kernels.cu)
 EOF
 
 explain_project explain-make --build make --dir "$project"
+nvcc -arch=sm_90 reproducers/three_kernels.cu -o "$project/old"
+start own-build bisect --build make --dir "$project" --run "$project/old" --flags -arch=sm_90 \
+    --good '-Xptxas -O0'
 start device-link run matrices/device-link.yaml
 start device-link-sources bisect reproducers/device_link/main.cu reproducers/device_link/helper.cu \
     --flags -arch=sm_native --good -rdc=true
@@ -52,6 +55,8 @@ fi
 finish
 
 expect_overshoot_by_crossing explain-make
+expect_status own-build 3
+expect_match own-build cases.0.unjudged 'even when all that was built has been removed'
 expect_status device-link 1
 expect_findings device-link <<EOF
 device_link cure -lhelper
