@@ -311,3 +311,14 @@ END
     cudabisect 0 "${search[@]}"
     expect_json '[.cases[0].cells[].flags] | sort' "$sets"
 }
+
+@test "NVRTC is caught whichever kind of hash table it has" {
+    echo 'int nvrtcCreateProgram(void **, const char *), nvrtcCompileProgram(void *, int, void *);
+        int main(void) { void *p; return nvrtcCreateProgram(&p, "code") || nvrtcCompileProgram(p, 0, 0); }' >main.c
+    for style in sysv gnu; do
+        cc -shared -fPIC -Wl,--hash-style=$style "$ROOT/tests/standins/libnvrtc.c" -o libnvrtc.so
+        cc main.c -L. -lnvrtc -Wl,-rpath,"$PWD" -o app
+        cudabisect 0 bisect --json --host-only --good -DCAUGHT -- ./app
+        expect_json '[.cases[0].findings[].flags]' '[["-DCAUGHT"]]'
+    done
+}

@@ -1,6 +1,6 @@
 #include "exports.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 typedef struct {
     uint32_t n_buckets, first_symbol, filter_words, filter_shift;
     Elf64_Xword filter[];
-} HashTable;
+} GnuHashTable;
 
 static void *pointer_to(uintptr_t address)
 {
@@ -27,46 +27,61 @@ static void *find_table(const struct link_map *library, Elf64_Sxword tag)
     return NULL;
 }
 
-static Elf64_Sym *find_symbol(const struct link_map *library, const HashTable *hash,
-                              const char *name)
+/* A library has one or both kinds of hash table. The last chain of a GNU one ends at the last
+ * symbol, with an odd value. */
+static uint32_t count_symbols(const struct link_map *library)
+{
+    const uint32_t *plain = find_table(library, DT_HASH);
+    const GnuHashTable *gnu = find_table(library, DT_GNU_HASH);
+    if (plain || !gnu)
+        return plain ? plain[1] : 0;
+    const uint32_t *buckets = (const uint32_t *)(gnu->filter + gnu->filter_words);
+    const uint32_t *chains = buckets + gnu->n_buckets;
+    uint32_t last = 0;
+    for (const uint32_t *bucket = buckets; bucket < chains; bucket++)
+        last = *bucket > last ? *bucket : last;
+    while (last && !(chains[last - gnu->first_symbol] & 1))
+        last++;
+    return last + 1;
+}
+
+static Elf64_Sym *find_symbol(const struct link_map *library, const char *name)
 {
     Elf64_Sym *symbols = find_table(library, DT_SYMTAB);
     const char *names = find_table(library, DT_STRTAB);
-    const uint32_t *buckets = (const uint32_t *)(hash->filter + hash->filter_words);
-    const uint32_t *chains = buckets + hash->n_buckets;
-    for (uint32_t bucket = 0; symbols && names && bucket < hash->n_buckets; bucket++) {
-        bool ended = buckets[bucket] == 0;
-        for (uint32_t i = buckets[bucket]; !ended; i++) {
-            if (strcmp(names + symbols[i].st_name, name) == 0)
-                return &symbols[i];
-            ended = chains[i - hash->first_symbol] & 1;
-        }
-    }
+    for (uint32_t i = symbols && names ? count_symbols(library) : 0; i-- > 0;)
+        if (symbols[i].st_shndx != SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0)
+            return &symbols[i];
     return NULL;
 }
 
-/* That of the segment which holds `address`. A library's first segment starts with its headers. */
+/* That of the segment which holds `address`, or -1. The headers are read from the file, since
+ * patchelf may have moved them to where they are not mapped. */
 static int protection_at(const struct link_map *library, uintptr_t address)
 {
-    const Elf64_Ehdr *header = pointer_to(library->l_addr);
-    const Elf64_Phdr *segments = pointer_to(library->l_addr + header->e_phoff);
-    for (const Elf64_Phdr *segment = segments; segment < segments + header->e_phnum; segment++)
-        if (segment->p_type == PT_LOAD &&
-            address - library->l_addr - segment->p_vaddr < segment->p_memsz)
-            return PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
-                   (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    return PROT_READ;
+    int fd = open(library->l_name, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    int protection = -1;
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+    bool readable = pread(fd, &header, sizeof header, 0) == sizeof header;
+    for (size_t i = 0; readable && i < header.e_phnum; i++) {
+        off_t offset = (off_t)(header.e_phoff + i * sizeof segment);
+        readable = pread(fd, &segment, sizeof segment, offset) == sizeof segment;
+        if (readable && segment.p_type == PT_LOAD &&
+            address - library->l_addr - segment.p_vaddr < segment.p_memsz)
+            protection = PROT_READ | (segment.p_flags & PF_W ? PROT_WRITE : 0) |
+                         (segment.p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    close(fd);
+    return protection;
 }
 
 bool cb_export_replace(const struct link_map *library, const char *name, uintptr_t replacement,
                        uintptr_t *real)
 {
-    const HashTable *hash = find_table(library, DT_GNU_HASH);
-    if (!hash) {
-        errno = ELIBBAD;
-        return false;
-    }
-    Elf64_Sym *symbol = find_symbol(library, hash, name);
+    Elf64_Sym *symbol = find_symbol(library, name);
     *real = symbol ? library->l_addr + symbol->st_value : 0;
     if (!symbol || !replacement)
         return true;
@@ -74,8 +89,9 @@ bool cb_export_replace(const struct link_map *library, const char *name, uintptr
     uintptr_t address = (uintptr_t)&symbol->st_value;
     size_t page_size = (size_t)getpagesize();
     void *page = pointer_to(address - address % page_size);
-    if (mprotect(page, page_size, PROT_READ | PROT_WRITE) < 0)
+    int protection = protection_at(library, address);
+    if (protection < 0 || mprotect(page, page_size, PROT_READ | PROT_WRITE) < 0)
         return false;
     symbol->st_value = replacement - library->l_addr;
-    return mprotect(page, page_size, protection_at(library, address)) == 0;
+    return mprotect(page, page_size, protection) == 0;
 }
