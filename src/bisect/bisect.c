@@ -174,7 +174,7 @@ gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **e
 }
 
 /* A resumed run has the outcomes of a command, but only a new run shows which compilers it uses. */
-static gboolean see_compilers(CbBisect *bisect, GError **error)
+static gboolean find_resumed_compilers(CbBisect *bisect, GError **error)
 {
     if (!cb_case_traits(bisect->c)->has_front_ends || !cb_outcome_judged(bisect->baseline_outcome))
         return TRUE;
@@ -198,7 +198,7 @@ const CbOutcome *cb_bisect_start(CbBisect *bisect, const CbOptions *baseline, GE
     bisect->baseline_outcome = outcome;
     gboolean started = outcome &&
                        cb_journal_put_baseline(journal, bisect->c->name, outcome, error) &&
-                       see_compilers(bisect, error);
+                       find_resumed_compilers(bisect, error);
     return started ? outcome : NULL;
 }
 

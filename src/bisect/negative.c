@@ -95,10 +95,11 @@ static gboolean all_ran_alike(const CbBisect *bisect)
     return baseline->built && cb_outcome_judged(baseline);
 }
 
-/* Whether a run made what it needed by itself, or found a file missing and went on. */
-static void see_run(const CbBuild *build, const CbProcessResult *run, void *noticed)
+/* A test may rightly pass without the build if it calls nvcc itself, or if it looks for a file that
+ * is gone, as `! grep spill build.log` does. */
+static void check_exempt(const CbBuild *build, const CbProcessResult *run, void *exempt)
 {
-    *(gboolean *)noticed =
+    *(gboolean *)exempt =
         cb_build_called_nvcc(build) || (run && strstr(run->err->str, "No such file"));
 }
 
@@ -112,14 +113,14 @@ static gboolean check_project(CbBisect *bisect, GError **error)
         (baseline->failure && !cb_case_names_own_build(c)))
         return TRUE;
 
-    gboolean noticed = FALSE;
-    CbVariant variant = { .label = "without the build", .observe = see_run, .data = &noticed };
+    gboolean exempt = FALSE;
+    CbVariant variant = { .label = "without the build", .observe = check_exempt, .data = &exempt };
     g_autoptr(CbBuildPlan) plan = cb_plan_new();
     plan->removes_products = TRUE;
     CbTrial trial = { .options = bisect->baseline, .plan = plan, .variant = &variant, .runs = 1 };
     if (!cb_runner_try(bisect->runner, &trial, 1, error))
         return FALSE;
-    if (noticed || !cb_outcome_judged(trial.outcome) ||
+    if (exempt || !cb_outcome_judged(trial.outcome) ||
         trial.outcome->failure != baseline->failure || trial.outcome->detail != baseline->detail)
         return TRUE;
 

@@ -163,7 +163,7 @@ static gboolean command_build(CbBuilder *builder, const CbBuildRequest *request,
 
 /* ---- After a run */
 
-/* Returns whether any of them is new to the case. */
+/* Adds the units of `records` to the build and the case. Returns whether any is new to the case. */
 static gboolean note_units(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                            const GPtrArray *records)
 {
@@ -189,7 +189,8 @@ static gboolean note_units(CbBuilder *builder, const CbBuildRequest *request, Cb
     return g_hash_table_size(compiled->units) > n_known;
 }
 
-/* A variable may rightly choose other kernels, so only builds with the same ones are compared. */
+/* An environment variable may make a program compile fewer kernels, so a build counts only if its
+ * variables are those of the first. */
 static void count_units(CbBuilder *builder, const CbBuildRequest *request, guint n_units)
 {
     g_autofree const char **variables = cb_options_env(request->options);
@@ -274,7 +275,8 @@ static gboolean died(const CbProcessResult *run)
 
 /* The compile that made the run fail, or NULL. A front end may try one that it can do without, as
  * an autotuner does; it then goes on to others, and does not print the diagnostic. Even the last
- * may be such a try, so it is not blamed if the program prints another reason for failing. */
+ * may be such a try, so unless it crashed, it is blamed only if the program prints nothing or
+ * speaks of compiling. */
 static const CbCallRecord *find_failure(const GPtrArray *records, const CbProcessResult *run,
                                         const char *output)
 {

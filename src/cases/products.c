@@ -21,7 +21,7 @@ static gboolean is_elf_with(const char *path, const char *text)
 }
 
 /* Whether a folder of `search_path` has that library, in any version. */
-static gboolean has_namesake(const char *search_path, const char *library)
+static gboolean path_has_library(const char *search_path, const char *library)
 {
     g_autofree char *stem = cb_word_extract("([^/]+\\.so)(?:\\.\\d+)*$", library);
     g_auto(GStrv) folders = g_strsplit(search_path, ":", -1);
@@ -44,7 +44,7 @@ void cb_products_prefer_libraries(CbBuild *build)
         g_autofree char *product = cb_path_real(call->dir, call->output);
         g_autofree char *folder = g_path_get_dirname(product);
         /* Any other library may be a stub, which is only there to be linked with. */
-        if (has_namesake(users, product) && (*call->nvcc || is_elf_with(product, ".nv_fatbin")))
+        if (path_has_library(users, product) && (*call->nvcc || is_elf_with(product, ".nv_fatbin")))
             cb_words_add_once(folders, folder);
     }
     cb_words_add(folders, users);

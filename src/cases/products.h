@@ -4,13 +4,15 @@
 
 #include "builder.h"
 
-/* The loader prefers $LD_LIBRARY_PATH to a program's own run path. Where that has a namesake of a
- * CUDA library that was just built, this puts the new one's folder first. */
+/* The loader prefers $LD_LIBRARY_PATH to a program's own run path. Where that has a library of the
+ * same name as a CUDA library that was just built, this puts the new one's folder first. */
 void cb_products_prefer_libraries(CbBuild *build);
 
-/* Call the first just before the build command starts in the folder `work`. The second removes all
- * that has been written there since, but for CMake's files, which hold the list of tests. */
+/* Notes the time, in the folder `work`. Call it just before the build command starts. */
 gboolean cb_products_mark_start(const char *work, GError **error);
+
+/* Removes all that has been written in `work` since cb_products_mark_start(), but for CMake's
+ * files, which hold the list of tests. */
 void cb_products_remove(const char *work);
 
 #endif

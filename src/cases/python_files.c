@@ -8,8 +8,9 @@
 #define IMPORT "^[ \\t]*(?:from|import)[ \\t]+\\.?(\\w[\\w.]*)"
 #define NAMED_SOURCE "[\"']([\\w./-]+\\.(?:cu|cuh|ptx))[\"']"
 
-/* A program may generate a module, and may write a source that it names in any run. */
-static void add_module(CbFinder *finder, const char *start, const char *dir, const char *name,
+/* Adds the module `name` under `dir`, and what it imports and names. The program runs in
+ * `run_dir`. Its first run may generate a module, and any run may write a source that it names. */
+static void add_module(CbFinder *finder, const char *run_dir, const char *dir, const char *name,
                        CbInputRole role)
 {
     const CbInputFile *file = cb_finder_add_file(finder, dir, name, role);
@@ -20,15 +21,15 @@ static void add_module(CbFinder *finder, const char *start, const char *dir, con
 
     g_auto(GStrv) sources = cb_words_extract(NAMED_SOURCE, text, -1);
     for (char **source = sources; *source; source++) {
-        cb_finder_add_source(finder, start, *source, CB_INPUT_MAYBE_OUTPUT);
+        cb_finder_add_source(finder, run_dir, *source, CB_INPUT_MAYBE_OUTPUT);
         cb_finder_add_source(finder, beside, *source, CB_INPUT_MAYBE_OUTPUT);
     }
     g_auto(GStrv) imports = cb_words_extract(IMPORT, text, -1);
     for (char **module = imports; *module; module++) {
         g_autofree char *path = g_strconcat(g_strdelimit(*module, ".", '/'), ".py", NULL);
         g_autofree char *package = g_build_filename(*module, "__init__.py", NULL);
-        add_module(finder, start, beside, path, CB_INPUT_UNDECIDED);
-        add_module(finder, start, beside, package, CB_INPUT_UNDECIDED);
+        add_module(finder, run_dir, beside, path, CB_INPUT_UNDECIDED);
+        add_module(finder, run_dir, beside, package, CB_INPUT_UNDECIDED);
     }
 }
 

@@ -1,5 +1,6 @@
 /* Where a macro makes the difference, looks for an assertion that fails on the failing side. */
 #include "experiments.h"
+#include "host_code.h"
 #include "lines.h"
 
 #include <string.h>
@@ -10,7 +11,7 @@
     "(^.*:\\d+: .*Assertion [`'].*[`'] failed|^In function:\n(?:.*\n){1,12}?Error: .*(?:\n.+)*)"
 #define CONDITION "(?s).*(?:Assertion [`'](.*)[`'] failed|Error: (.*?)\\.?\\s*\\z)"
 
-#define ASAN_OPTIONS "ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0:handle_abort=1"
+#define ASAN_OPTIONS CB_ASAN_OPTIONS ":handle_abort=1"
 
 static gboolean run_side(CbExplainState *state, CbSide side, CbRunOutput *output, GError **error)
 {

@@ -4,6 +4,10 @@
 
 #include "state.h"
 
+/* For any run under ASan. The CUDA driver maps memory where ASan would keep a gap, and a leak makes
+ * no program fail. */
+#define CB_ASAN_OPTIONS "ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0"
+
 /* Whether the two sides end alike once both have `flag`, such as "-fwrapv". Adds what was seen to
  * the evidence, or for CB_UNTESTED, the reason to what was not done under `what`. */
 gboolean cb_host_code_test_flag(CbExplainState *state, const char *what, const char *flag,

@@ -10,10 +10,8 @@
 /* UBSan's line; or ASan's, with the first few frames of its stack. */
 #define REPORT "^.*: runtime error: (.*)|ERROR: AddressSanitizer: (\\S+).*(?:\n.*){0,12}"
 
-/* The CUDA driver maps memory where ASan would keep a gap. A leak makes no program fail. With
- * verbosity, ASan prints STARTED, which shows that a report would have been seen. */
-#define ASAN_OPTIONS                                                                               \
-    "ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0:detect_stack_use_after_return=1:verbosity=1"
+/* With verbosity, ASan prints STARTED, which shows that a report would have been seen. */
+#define ASAN_OPTIONS CB_ASAN_OPTIONS ":detect_stack_use_after_return=1:verbosity=1"
 #define STARTED "AddressSanitizer Init done"
 
 typedef struct {

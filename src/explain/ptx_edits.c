@@ -1,5 +1,6 @@
 /* Edits the guilty kernels' PTX, to find the instruction that the failure depends on. */
 #include "assets.h"
+#include "cudabisect/options/variables.h"
 #include "cudabisect/ptx/edits.h"
 #include "cudabisect/ptx/ptx.h"
 #include "cudabisect/ptx/transplant.h"
@@ -53,7 +54,7 @@ static gboolean define_exact_functions(CbExplainState *state, const CbGuiltyPtx 
     CbCommand command = {
         .argv = CB_WORDS(state->toolkits[CB_FAILING]->nvcc, arch, "-rdc=true", "-ptx", source, "-o",
                          output, host ? "-ccbin" : NULL, host),
-        .env = CB_WORDS("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
+        .env = CB_FLAG_VARIABLES,
         .timeout_s = state->c->build_timeout_s,
     };
     g_autoptr(CbProcessResult) result = source ? cb_process_run(&command, error) : NULL;

@@ -304,6 +304,7 @@ static gboolean read_run(const Command *command, const char *const *words, CbCas
 {
     g_autoptr(CbOptions) env = g_ptr_array_new();
     words = read_env(words, env);
+    /* A report may set nvcc's variables before the program too, which has no use for them. */
     for (guint i = env->len; i-- > 0;)
         if (g_strv_contains(CB_FLAG_VARIABLES, cb_options_at(env, i)->name))
             g_ptr_array_remove_index(env, i);

@@ -149,7 +149,8 @@ CbCase *cb_pasted_read_other(const char *const *words, const char *dir, const ch
     char **program = find_program(split);
     g_assert(*program);
     const char *name = basename(*program);
-    /* With a pipe, a redirection or the like, it is a command for the shell as any other is. */
+    /* A ptxas line that is quoted as one word, and has a pipe, a redirection or the like, is left
+     * to the shell as any other command is. */
     g_autoptr(GPtrArray) plain_commands = cb_split_commands(words, NULL);
     if (cb_word_matches(name, CB_WORDS("ptxas", "ptxas-*")) && (plain_commands || words[1]))
         return read_ptxas(split, program, dir, nvcc, options, error);

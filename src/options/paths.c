@@ -1,6 +1,7 @@
 #include "cudabisect/options/paths.h"
 
 #include "cudabisect/base/path.h"
+#include "cudabisect/options/variables.h"
 #include "flags.h"
 
 #include <string.h>
@@ -31,7 +32,7 @@ static const struct {
 
 /* Variables that nvcc takes flags from. */
 static const char *const flag_variables[] = {
-    "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", NULL,
+    CB_PREPEND_VARIABLE, CB_APPEND_VARIABLE, "INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES", NULL,
 };
 
 CbPaths *cb_paths_new(void)

@@ -27,8 +27,9 @@ CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space);
 void cb_bisect_free(CbBisect *bisect);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbBisect, cb_bisect_free)
 
-/* Makes `baseline` the set that findings are changes to, and drops those of any earlier one. No
- * outcome changes. Returns that of the baseline. */
+/* Makes `baseline` the set that findings are changes to, and drops those of any earlier one.
+ * Returns its outcome, which this leaves as it was. A resumed `command` case is run once, to see
+ * which compilers it uses. */
 const CbOutcome *cb_bisect_start(CbBisect *bisect, const CbOptions *baseline, GError **error);
 
 /* Runs the baseline, whose output is the one to compare with unless another's already is. If it is

@@ -107,9 +107,11 @@ gboolean cb_case_names_own_build(const CbCase *c);
 /* Whether a project's test has started nvcc. It is watched only under `removes_products`. */
 gboolean cb_build_called_nvcc(const CbBuild *build);
 
-/* For a command that compiles as it runs: whether it compiled more units for its first set of
- * options than for any other; and the units that exactly `tools` compiled, as a new list. */
+/* Whether a `command` case compiled more units for its first set of options than for any later one
+ * with the same environment. That is the sign of a cache which is not private to each set. */
 gboolean cb_builder_compiled_more_at_first(CbBuilder *builder, const CbCase *c);
+
+/* A new list of the units of a `command` case that were compiled by `tools` and by no others. */
 char **cb_builder_units_of(CbBuilder *builder, const CbCase *c, CbTools tools);
 
 /* Whether `options` are worth trying: as far as is known yet, each can reach a compiler of `c`. */

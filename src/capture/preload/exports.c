@@ -55,8 +55,8 @@ static Elf64_Sym *find_symbol(const struct link_map *library, const char *name)
     return NULL;
 }
 
-/* That of the segment which holds `address`, or -1. The headers are read from the file, since
- * patchelf may have moved them to where they are not mapped. */
+/* The PROT_ flags of the segment that holds `address`, or -1. The headers are read from the file,
+ * since patchelf may have moved them to where they are not mapped. */
 static int protection_at(const struct link_map *library, uintptr_t address)
 {
     int fd = open(library->l_name, O_RDONLY | O_CLOEXEC);
