@@ -7,6 +7,9 @@
 
 #include <string.h>
 
+/* The folder of an installation in which the manager keeps its records. */
+#define RECORDS "conda-meta"
+
 enum { MAX_OUTPUT_BYTES = 64 << 20, QUOTED_LINES = 5, PROGRESS_US = 5 * G_USEC_PER_SEC };
 
 static const char *const managers[] = { "micromamba", "mamba", "conda" };
@@ -120,4 +123,34 @@ gboolean cb_conda_install(CbTool tool, const char *version, const char *folder, 
 {
     g_autofree char *text = create(tool, version, folder, NULL, error);
     return text != NULL;
+}
+
+static char *read_record(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, RECORDS, name, NULL);
+    char *text;
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
+}
+
+char **cb_conda_installed_files(const char *folder, const char *prefix_end)
+{
+    g_autofree char *history = read_record(folder, "history");
+    g_auto(GStrv) commands = cb_words_extract("^# cmd: (.*)$", history, -1);
+    g_autofree char *prefix_and_package = g_strconcat(prefix_end, " cuda-nvcc-", NULL);
+    if (g_strv_length(commands) != 1 || !strstr(commands[0], prefix_and_package))
+        return NULL;
+
+    g_autoptr(CbWords) files = cb_words_new();
+    g_autofree char *records = g_build_filename(folder, RECORDS, NULL);
+    g_autoptr(GDir) dir = g_dir_open(records, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *text = read_record(folder, name);
+        g_autoptr(cJSON) package = cJSON_Parse(text);
+        const cJSON *listed = cJSON_GetObjectItem(package, "files");
+        cb_words_add_printf(files, RECORDS "/%s", name);
+        for (const cJSON *file = listed ? listed->child : NULL; file; file = file->next)
+            if (cJSON_IsString(file))
+                cb_words_add(files, file->valuestring);
+    }
+    return cb_words_copy(files);
 }

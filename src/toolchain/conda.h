@@ -17,4 +17,9 @@ gboolean cb_conda_measure(CbTool tool, const char *version, const char *folder, 
 /* Installs into `folder`, which must not exist. A failure may leave part of it. */
 gboolean cb_conda_install(CbTool tool, const char *version, const char *folder, GError **error);
 
+/* The files that the manager's records in `folder` list, and those records, by their paths from
+ * there. NULL unless it was installed by one command, to a path that ends in `prefix_end`. The
+ * caller frees the list. */
+char **cb_conda_installed_files(const char *folder, const char *prefix_end);
+
 #endif

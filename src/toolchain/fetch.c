@@ -6,6 +6,7 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/options/options.h"
 #include "cudabisect/toolchain/versions.h"
+#include "fetched.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,7 +53,7 @@ static Store *store_open(GError **error)
 {
     g_autoptr(Store) store = g_new(Store, 1);
     store->dir = cb_installed_added_dir();
-    store->partial = g_build_filename(store->dir, ".partial", NULL);
+    store->partial = g_build_filename(store->dir, ".cudabisect-partial", NULL);
     store->lock = -1;
     if (!cb_shutdown_prepare(error) || !cb_folder_make(store->dir, error))
         return NULL;
@@ -129,10 +130,30 @@ static gboolean announce(const Store *store, CbTool tool, const CbWords *version
     return TRUE;
 }
 
+static char *folder_for(const Store *store, CbTool tool, const char *version)
+{
+    return g_strconcat(store->dir, "/", version, tool == CB_TOOLKIT_PTXAS ? "-ptxas" : "", NULL);
+}
+
+/* A folder that has the name of a missing toolkit holds none that runs here. */
+static gboolean make_room(const Store *store, const char *folder, GError **error)
+{
+    if (!g_file_test(folder, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK))
+        return TRUE;
+    g_autoptr(GError) cause = NULL;
+    if (!cb_fetched_check(folder, &cause))
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "its folder is taken, and has no such toolkit that runs here: %s\n"
+                       "hint: move that folder away",
+                       cause->message);
+    return discard(store, folder, error);
+}
+
 static gboolean add_one(const Store *store, CbTool tool, const char *version, GError **error)
 {
+    g_autofree char *folder = folder_for(store, tool, version);
     cb_folder_remove(store->partial);
-    if (!cb_conda_install(tool, version, store->partial, error))
+    if (!make_room(store, folder, error) || !cb_conda_install(tool, version, store->partial, error))
         return FALSE;
     g_autoptr(CbInstalled) installed = cb_installed_read(store->partial);
     for (CbTool needed = tool; needed < CB_N_TOOLS; needed++)
@@ -146,11 +167,8 @@ static gboolean add_one(const Store *store, CbTool tool, const char *version, GE
         unlink(installed->tools[CB_TOOLKIT_NVCC]) < 0)
         return cb_fail_errno(error, "remove", installed->tools[CB_TOOLKIT_NVCC]);
 
-    /* Anything of this name is a toolkit that no longer works, or it would have been found. */
-    g_autofree char *folder =
-        g_strconcat(store->dir, "/", version, tool == CB_TOOLKIT_PTXAS ? "-ptxas" : "", NULL);
-    cb_folder_remove(folder);
-    return rename(store->partial, folder) == 0 || cb_fail_errno(error, "make", folder);
+    return cb_fetched_record(store->partial, error) &&
+           (rename(store->partial, folder) == 0 || cb_fail_errno(error, "make", folder));
 }
 
 gboolean cb_fetch_add(const CbFetchRequest *request, CbWords *failed, GError **error)
@@ -174,31 +192,60 @@ gboolean cb_fetch_add(const CbFetchRequest *request, CbWords *failed, GError **e
     return TRUE;
 }
 
+/* A fetched toolkit under another name is a copy that the user has made, or chosen to keep. */
+static gboolean check_removable(const Store *store, const CbInstalled *installed, GError **error)
+{
+    for (CbTool tool = 0; tool < CB_N_TOOLS; tool++) {
+        g_autofree char *folder = folder_for(store, tool, installed->version);
+        if (g_str_equal(folder, installed->folder))
+            return cb_fetched_check(folder, error);
+    }
+    return cb_fail(error, CB_ERROR_INPUT, "cudabisect did not fetch %s", installed->folder);
+}
+
+/* Adds the toolkits that `term` names, and that may be deleted, to `folders`. */
+static gboolean choose_removals(const Store *store, const char *term, CbWords *folders,
+                                GError **error)
+{
+    g_autoptr(CbWords) added = cb_words_new();
+    CB_FOR_EACH (const CbInstalled, installed, cb_installed_all())
+        if (installed->added)
+            cb_words_add_once(added, installed->version);
+    g_autoptr(CbWords) named = cb_words_new();
+    cb_versions_select(added, term, FALSE, named);
+
+    gboolean found = FALSE;
+    CB_FOR_EACH (const CbInstalled, installed, cb_installed_all()) {
+        if (!installed->added || !g_strv_contains(cb_words_view(named), installed->version))
+            continue;
+        g_autoptr(GError) cause = NULL;
+        if (check_removable(store, installed, &cause)) {
+            cb_words_add_once(folders, installed->folder);
+            found = TRUE;
+        } else {
+            g_message("Not removed: %s", cause->message);
+        }
+    }
+    g_autofree char *list = cb_versions_join(added);
+    return found || cb_fail(error, CB_ERROR_INPUT,
+                            "'%s' names no toolkit that %s (added: %s)\n"
+                            "hint: cudabisect removes only the toolkits that it fetched",
+                            term, named->len ? "can be removed" : "was added", list);
+}
+
 gboolean cb_fetch_remove(const char *const *terms, GError **error)
 {
     g_autoptr(Store) store = store_open(error);
     if (!store)
         return FALSE;
-    g_autoptr(CbWords) added = cb_words_new();
-    CB_FOR_EACH (const CbInstalled, installed, cb_installed_all())
-        if (installed->added)
-            cb_words_add_once(added, installed->version);
-    g_autoptr(CbWords) chosen = cb_words_new();
-    for (; *terms; terms++) {
-        if (!cb_versions_select(added, *terms, FALSE, chosen)) {
-            g_autofree char *list = cb_versions_join(added);
-            return cb_fail(error, CB_ERROR_INPUT,
-                           "'%s' names no toolkit that was added (added: %s)\n"
-                           "hint: cudabisect removes only the toolkits that it fetched",
-                           *terms, list);
-        }
-    }
-    CB_FOR_EACH (const CbInstalled, installed, cb_installed_all()) {
-        if (!installed->added || !g_strv_contains(cb_words_view(chosen), installed->version))
-            continue;
-        if (!discard(store, installed->folder, error))
+    g_autoptr(CbWords) folders = cb_words_new();
+    for (; *terms; terms++)
+        if (!choose_removals(store, *terms, folders, error))
             return FALSE;
-        g_message("Removed %s", installed->folder);
+    CB_FOR_EACH (const char, folder, folders) {
+        if (!discard(store, folder, error))
+            return FALSE;
+        g_message("Removed %s", folder);
     }
     return TRUE;
 }

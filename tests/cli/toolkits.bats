@@ -18,7 +18,7 @@ setup() {
 expect_added() {
     cudabisect 0 toolkit list --json
     expect_json '[.toolkits[] | select(.added).version] | join(" ")' "\"$1\""
-    [ ! -e "$TOOLKITS/.partial" ]
+    [ ! -e "$TOOLKITS/.cudabisect-partial" ]
 }
 
 # add_ptxas VERSION COMMAND: the real ptxas under another version, which accepts PTX up to 8.0.
@@ -71,6 +71,53 @@ END
     expect_in "$stderr" "'..' is not a version"
     cudabisect 0 toolkit remove 90.1..90.1,90.10
     expect_added 90.2.3
+}
+
+@test "remove leaves a toolkit that was put there, copied, linked or added to" {
+    cudabisect 0 toolkit add 90.1.5 90.1.7 90.2 90.10
+    add_nvcc 90.3.1 ''
+    cp -a "$TOOLKITS/90.2.3" "$TOOLKITS/patched"
+    mv "$TOOLKITS/90.1.5" moved
+    ln -s "$PWD/moved" "$TOOLKITS/90.1.5"
+    echo mine >"$TOOLKITS/90.1.7/bin/notes.txt"
+
+    cudabisect 2 toolkit remove 90.10 90.3
+    expect_in "$stderr" "cudabisect did not fetch $TOOLKITS/90.3.1"
+    [ -d "$TOOLKITS/90.10.1" ]
+    cudabisect 0 toolkit remove all
+    expect_in "$stderr" "90.1.7 holds bin/notes.txt, which cudabisect did not fetch"
+    [ "$(cd "$TOOLKITS" && echo */bin/nvcc)" = \
+        "90.1.5/bin/nvcc 90.1.7/bin/nvcc 90.3.1/bin/nvcc patched/bin/nvcc" ]
+}
+
+@test "remove knows a toolkit that 0.1.0 fetched by the package manager's records" {
+    # install_by_conda VERSION PREFIX
+    install_by_conda() {
+        add_nvcc "$1" ''
+        mkdir "$TOOLKITS/$1/conda-meta"
+        echo '{"files": ["bin/nvcc"]}' >"$TOOLKITS/$1/conda-meta/cuda-nvcc-impl.json"
+        echo "# cmd: micromamba create --override-channels -c conda-forge -y -p $2" \
+            "cuda-nvcc-impl=$1" >"$TOOLKITS/$1/conda-meta/history"
+    }
+    install_by_conda 90.1.1 "$TOOLKITS/.partial"
+    install_by_conda 90.2.1 "$TOOLKITS/90.2.1"
+    install_by_conda 90.3.1 "$TOOLKITS/.partial"
+    echo '# cmd: micromamba install libcublas' >>"$TOOLKITS/90.3.1/conda-meta/history"
+    install_by_conda 90.4.1 "$TOOLKITS/.partial"
+    touch "$TOOLKITS/90.4.1/notes.txt"
+    cudabisect 0 toolkit remove all
+    expect_added "90.2.1 90.3.1 90.4.1"
+}
+
+@test "add replaces a broken toolkit only if it fetched it" {
+    cudabisect 0 toolkit add 90.1
+    rm "$TOOLKITS"/90.1.7/bin/*
+    mkdir -p "$TOOLKITS/90.2.3/bin"
+    echo 'for another machine' >"$TOOLKITS/90.2.3/bin/nvcc"
+    cudabisect 3 toolkit add 90.1 90.2
+    expect_in "$stderr" "cudabisect did not fetch $TOOLKITS/90.2.3"
+    [ "$(cat "$TOOLKITS/90.2.3/bin/nvcc")" = 'for another machine' ]
+    expect_added 90.1.7
 }
 
 @test "a version that does not exist lists those that do, and nothing is fetched" {

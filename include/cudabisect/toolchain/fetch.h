@@ -18,7 +18,9 @@ typedef struct {
  * that conda-forge has nothing for is CB_ERROR_INPUT, and then nothing is fetched. */
 gboolean cb_fetch_add(const CbFetchRequest *request, CbWords *failed, GError **error);
 
-/* A term that names no added toolkit is CB_ERROR_INPUT, and then nothing is removed. */
+/* Removes only folders that cudabisect fetched, and that have gained no file since; any other that
+ * a term names is logged. A term that names none to remove is CB_ERROR_INPUT, and then nothing is
+ * removed. */
 gboolean cb_fetch_remove(const char *const *terms, GError **error);
 
 #endif
