@@ -14,6 +14,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* The link to the latest run, and the one that is used where the user has taken that name. */
+#define LINK "latest"
+#define SPARE_LINK "runs/.cudabisect-latest"
+
 /* The suffix is the fraction of the second, so that ids sort by age. */
 static char *make_id(void)
 {
@@ -24,21 +28,53 @@ static char *make_id(void)
                            (guint)(now_us % G_USEC_PER_SEC * 0x10000 / G_USEC_PER_SEC));
 }
 
+static gboolean is_id(const char *name)
+{
+    return g_regex_match_simple("^\\d{8}T\\d{6}Z-[0-9a-f]{4}$", name, G_REGEX_RAW, 0);
+}
+
 static char *runs_folder(const char *out_dir)
 {
     g_autofree char *absolute = cb_path_resolve(NULL, out_dir);
     return g_build_filename(absolute, "runs", NULL);
 }
 
+/* Whether `link` leads to runs/NAME, where NAME is an id or a run that was renamed. */
+static gboolean is_link_to_run(const char *link)
+{
+    g_autofree char *target = g_file_read_link(link, NULL);
+    if (!target || !g_regex_match_simple("^runs/[^/]+$", target, G_REGEX_RAW, 0))
+        return FALSE;
+    if (is_id(basename(target)))
+        return TRUE;
+    g_autoptr(CbRun) run = cb_run_peek(link, NULL);
+    return run != NULL;
+}
+
+/* Whether OUT/latest is a file, folder or link of the user's. */
+static gboolean user_has_latest(const char *out_dir)
+{
+    g_autofree char *latest = g_build_filename(out_dir, LINK, NULL);
+    return g_file_test(latest, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK) &&
+           !is_link_to_run(latest);
+}
+
 gboolean cb_archive_set_latest(const char *out_dir, const char *folder, GError **error)
 {
+    gboolean spare = user_has_latest(out_dir);
+    g_autofree char *spare_link = g_build_filename(out_dir, SPARE_LINK, NULL);
+    if (!spare)
+        unlink(spare_link); /* It would be out of date if it were needed again. */
+
     g_autofree char *id = g_path_get_basename(folder);
-    g_autofree char *target = g_build_filename("runs", id, NULL);
-    g_autofree char *latest = g_build_filename(out_dir, "latest", NULL);
+    g_autofree char *target = g_build_filename(spare ? "" : "runs", id, NULL);
+    g_autofree char *link = g_build_filename(out_dir, spare ? SPARE_LINK : LINK, NULL);
     g_autofree char *temporary = g_strdup_printf("%s/.latest-%08x", out_dir, g_random_int());
-    if (symlink(target, temporary) == 0 && rename(temporary, latest) == 0)
+    if (symlink(target, temporary) < 0)
+        return cb_fail_errno(error, "make the link", link);
+    if (rename(temporary, link) == 0)
         return TRUE;
-    cb_fail_errno(error, "make the link", latest);
+    cb_fail_errno(error, "make the link", link);
     unlink(temporary);
     return FALSE;
 }
@@ -76,7 +112,8 @@ static GPtrArray *list_folders(const char *out_dir)
     g_autofree char *runs = runs_folder(out_dir);
     g_autoptr(GDir) dir = g_dir_open(runs, 0, NULL);
     for (const char *name; dir && (name = g_dir_read_name(dir));)
-        g_ptr_array_add(folders, g_build_filename(runs, name, NULL));
+        if (!g_str_equal(name, basename(SPARE_LINK)))
+            g_ptr_array_add(folders, g_build_filename(runs, name, NULL));
     g_ptr_array_sort(folders, compare_newest_first);
     return folders;
 }
@@ -84,7 +121,8 @@ static GPtrArray *list_folders(const char *out_dir)
 /* Falls back on the newest run: CI artifacts lose links, and a link may name an empty folder. */
 static char *find_latest(const char *out_dir)
 {
-    g_autofree char *link = g_build_filename(out_dir, "latest", NULL);
+    g_autofree char *link =
+        g_build_filename(out_dir, user_has_latest(out_dir) ? SPARE_LINK : LINK, NULL);
     char *folder = resolve_run(link);
     g_autoptr(GPtrArray) folders = list_folders(out_dir);
     for (guint i = 0; !folder && i < folders->len; i++)
@@ -192,12 +230,20 @@ static gboolean is_being_written(const CbRun *run)
     return cb_journal_in_use(run->folder);
 }
 
+/* FALSE for a run that the user has renamed, copied to another name or linked to. */
+static gboolean is_as_stored(const CbRun *run)
+{
+    return is_id(basename(run->folder)) && !g_file_test(run->folder, G_FILE_TEST_IS_SYMLINK);
+}
+
 gboolean cb_archive_prune(const char *out_dir, const CbRunHeader *like, guint keep, GError **error)
 {
     g_autoptr(GPtrArray) runs = cb_archive_list(out_dir, like);
     g_autofree char *latest = find_latest(out_dir);
-    for (guint i = keep; i < runs->len; i++) {
-        const CbRun *run = runs->pdata[i];
+    guint count = 0;
+    CB_FOR_EACH (const CbRun, run, runs) {
+        if (!is_as_stored(run) || ++count <= keep)
+            continue;
         /* An old run that was just resumed is the latest. */
         g_autofree char *folder = resolve_run(run->folder);
         if (g_strcmp0(folder, latest) == 0 || is_being_written(run))

@@ -181,3 +181,27 @@ END
         [ "$(wc -l <cells.csv)" -eq 14 ]
     done
 }
+
+@test "an out/latest of the user's is left alone, and latest still names the run" {
+    echo '{axes: {a: [""]}, cases: [{script: "true", gpu: false}]}' | tee m.yaml >other.yaml
+    local make before first
+    for make in 'echo 900 >latest' 'mkdir latest' 'ln -s runs/step900 latest' 'ln -s gone latest'; do
+        rm -rf out
+        mkdir -p out/runs/step900
+        (cd out && eval "$make")
+        before=$(ls -ldi out/latest)
+        cudabisect 0 run m.yaml --json
+        first=$(jq -r .run <<<"$output")
+        cudabisect 0 run m.yaml --against latest --json
+        expect_json .diff.old "\"$first\""
+
+        sed -i '$d' "out/runs/$first/journal.jsonl"
+        cudabisect 0 run other.yaml
+        cudabisect 0 run m.yaml --resume --keep-runs 1
+        cudabisect 0 report --json
+        expect_json .run "\"$first\""
+        cudabisect 0 report --list
+        [ "${#lines[@]}" -eq 3 ]
+        [ "$(ls -ldi out/latest)" = "$before" ]
+    done
+}

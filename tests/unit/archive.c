@@ -96,6 +96,24 @@ static void test_prune(void)
     g_assert_true(g_file_test(other, G_FILE_TEST_EXISTS));
 }
 
+static void test_prune_leaves_renamed(void)
+{
+    g_auto(Scratch) out = make_scratch();
+    const char *const names[] = { "0-before-the-upgrade", "baseline" };
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *folder = add(out, nightly, NULL);
+        g_autofree char *renamed = g_build_filename(out, "runs", names[i], NULL);
+        g_assert_cmpint(rename(folder, renamed), ==, 0);
+    }
+    g_autofree char *old = add(out, nightly, NULL);
+    g_free(add(out, nightly, NULL));
+    g_free(add(out, nightly, NULL));
+    g_assert_true(cb_archive_prune(out, &nightly, 2, NULL));
+    g_assert_false(g_file_test(old, G_FILE_TEST_EXISTS));
+    g_autoptr(GPtrArray) left = cb_archive_list(out, &nightly);
+    g_assert_cmpuint(left->len, ==, 4);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -103,5 +121,6 @@ int main(int argc, char **argv)
     g_test_add_func("/archive/newest", test_newest);
     g_test_add_func("/archive/submitted", test_submitted);
     g_test_add_func("/archive/prune", test_prune);
+    g_test_add_func("/archive/prune-leaves-renamed", test_prune_leaves_renamed);
     return g_test_run();
 }

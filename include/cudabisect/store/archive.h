@@ -1,4 +1,5 @@
-/* The runs that an output folder holds: OUT/runs/ID, and the link OUT/latest.
+/* The runs that an output folder holds: OUT/runs/ID, and the link OUT/latest. If the user has
+ * something of that name, it is left alone, and the link is a hidden one in OUT/runs.
  *
  * Functions that return a folder return its absolute path, which the caller frees. */
 #ifndef CUDABISECT_STORE_ARCHIVE_H
@@ -26,7 +27,8 @@ GPtrArray *cb_archive_list(const char *out_dir, const CbRunHeader *like);
 /* The newest of those runs that is complete, or that is not; NULL if there is none. */
 char *cb_archive_newest(const char *out_dir, const CbRunHeader *like, gboolean complete);
 
-/* Removes all but the newest `keep` of those runs. Runs being written stay, as does `latest`. */
+/* Removes all but the newest `keep` of those runs. Runs being written stay, as does `latest`. So do
+ * links, and folders whose name is not an id, which do not count among the `keep`. */
 gboolean cb_archive_prune(const char *out_dir, const CbRunHeader *like, guint keep, GError **error);
 
 #endif
