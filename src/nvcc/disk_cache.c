@@ -32,9 +32,9 @@ struct CbDiskCache {
 #define MAX_LIMIT_BYTES 1e18
 #define HEX_DIGITS "0123456789abcdef"
 
-/* The file "tally" has a byte for each block that is stored. Any process adds to it by appending,
+/* The tally has a byte for each block that is stored. Any process adds to it by appending,
  * and reads it with fstat(). Appends can be lost on NFS, so it is put right now and then. */
-#define TALLY "tally"
+#define TALLY "cudabisect-tally"
 
 enum {
     BLOCK_BYTES = 4096,
@@ -105,6 +105,20 @@ static void clear_entry(void *entry)
     g_free(((Entry *)entry)->path);
 }
 
+/* Whether the file starts with a checksum, or was cut short within one. The cache may be in a
+ * folder of the user's, who may name files by their digests too. */
+static gboolean starts_as_entry(const char *path)
+{
+    char start[KEY_DIGITS + 2] = "";
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return FALSE;
+    gssize length = read(fd, start, KEY_DIGITS + 1);
+    close(fd);
+    gssize digits = (gssize)strspn(start, HEX_DIGITS);
+    return digits == MIN(length, KEY_DIGITS) && !start[digits];
+}
+
 static gboolean list_shard(const char *shard, GArray *entries, GError **error)
 {
     if (access(shard, F_OK) < 0 && errno == ENOENT)
@@ -114,7 +128,7 @@ static gboolean list_shard(const char *shard, GArray *entries, GError **error)
         g_autofree char *path = g_build_filename(shard, name, NULL);
         struct stat status;
         if (strspn(name, HEX_DIGITS) != KEY_DIGITS || lstat(path, &status) < 0 ||
-            !S_ISREG(status.st_mode))
+            !S_ISREG(status.st_mode) || !starts_as_entry(path))
             continue;
         Entry entry = { g_steal_pointer(&path), blocks_for((guint64)status.st_size),
                         status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec };

@@ -291,3 +291,20 @@ END
     CUDABISECT_CACHE_SIZE=lots cudabisect 2 run m.yaml
     expect_in "$stderr" "CUDABISECT_CACHE_SIZE must be a size"
 }
+
+@test "neither eviction nor clean touches the user's files in the cache's folder" {
+    local digest
+    digest=$(echo mine | sha256sum | cut -c -64)
+    mkdir -p "mine/stages/${digest:0:2}"
+    echo mine | tee mine/{notes,stages/{tally,claims,"${digest:0:2}/$digest"{,.json}}}
+    find mine -type f -exec sha256sum {} + >sums
+    echo 'int main() {}' >k.cpp
+    cudabisect 1 bisect k.cpp --host-only --bad -DA --cache-dir mine
+    CUDABISECT_CACHE_SIZE=1K cudabisect 1 bisect k.cpp --host-only --bad -DA --cache-dir mine
+    cudabisect 0 cache info --cache-dir mine --json
+    expect_json .entries 0
+    cudabisect 1 bisect k.cpp --host-only --bad -DA --cache-dir mine
+    cudabisect 0 cache clean --cache-dir mine
+    [[ $output == "Removed "[1-9]* ]]
+    sha256sum --check sums
+}

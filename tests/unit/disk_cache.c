@@ -127,7 +127,7 @@ static void test_clean(Fixture *fixture, const void *limit)
     g_autofree char *shard = g_path_get_dirname(path);
     g_autofree char *torn = g_strconcat(path, ".left-by-a-killed-writer", NULL);
     g_autofree char *foreign = g_build_filename(shard, "notes.txt", NULL);
-    overwrite(torn, "x", 1);
+    overwrite(torn, "0a", 2);
     overwrite(foreign, "x", 1);
 
     CbCacheUsage removed;
