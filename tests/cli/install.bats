@@ -132,3 +132,12 @@ check_completion() {
     run -1 env PATH="$PWD/bin" "$ROOT/src/install/setup" toolkit
     expect_in "$output" "packages: pkg-config libglib2.0-dev libyaml-dev libcjson-dev"
 }
+
+@test "setup does not install a toolkit over a folder that is there" {
+    mkdir bin toolkit
+    ln -s "$(command -v cat)" "$(command -v cc)" "$(command -v g++)" "$(command -v pkg-config)" bin
+    write_script bin/conda <<<': >created'
+    run -1 env PATH="$PWD/bin" "$ROOT/src/install/setup" toolkit
+    expect_in "$output" "toolkit is in the way"
+    [ ! -e created ]
+}
