@@ -230,7 +230,7 @@ static CbProcessResult *execute(CbExecutor *executor, CbLaunch *launch, const Cb
     launch->cut_short = shortened && result->timed_out;
     if (launch->numbers) {
         cb_numbers_set(launch->numbers, CB_METRIC_TIME, cb_estimate_exact(result->seconds));
-        cb_judge_read_numbers(judge, launch->numbers);
+        launch->refused_number = cb_judge_read_numbers(judge, launch->numbers);
     }
     return result;
 }

@@ -4,8 +4,8 @@
 #include "cudabisect/base/each.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/cases/traits.h"
+#include "printed_number.h"
 
-#include <math.h>
 #include <signal.h>
 #include <string.h>
 
@@ -16,13 +16,19 @@ enum {
     SHELL_SIGNAL_BASE = 128,
 };
 
+typedef struct {
+    const char *name;
+    CbNumberReader *reader;
+    CbPrintedNumber last[2]; /* by CbStream */
+} PrintedMetric;
+
 struct CbJudge {
     const CbCase *c;
     GString *unfinished[2]; /* by CbStream: output since the last newline */
     const char *cuda_error, *cuda_line;
     CbCudaErrorKind cuda_kind;
     gboolean stdout_matched;
-    GHashTable *numbers[2]; /* by CbStream: the metrics that were printed there */
+    GArray *metrics; /* PrintedMetric */
 };
 
 /* What the C library says when the machine is at fault, not the program. */
@@ -40,6 +46,13 @@ CbJudge *cb_judge_new(const CbCase *c)
     judge->c = c;
     judge->unfinished[CB_STDOUT] = g_string_new(NULL);
     judge->unfinished[CB_STDERR] = g_string_new(NULL);
+    judge->metrics = g_array_new(FALSE, FALSE, sizeof(PrintedMetric));
+    CB_FOR_EACH_STRUCT (const CbMetric, metric, c->measured.metrics) {
+        if (!metric->pattern)
+            continue;
+        PrintedMetric printed = { metric->name, .reader = cb_number_reader_new(metric->pattern) };
+        g_array_append_val(judge->metrics, printed);
+    }
     return judge;
 }
 
@@ -47,8 +60,9 @@ void cb_judge_free(CbJudge *judge)
 {
     g_string_free(judge->unfinished[CB_STDOUT], TRUE);
     g_string_free(judge->unfinished[CB_STDERR], TRUE);
-    g_clear_pointer(&judge->numbers[CB_STDOUT], g_hash_table_unref);
-    g_clear_pointer(&judge->numbers[CB_STDERR], g_hash_table_unref);
+    CB_FOR_EACH_STRUCT (const PrintedMetric, metric, judge->metrics)
+        cb_number_reader_free(metric->reader);
+    g_array_unref(judge->metrics);
     g_free(judge);
 }
 
@@ -98,30 +112,6 @@ static gboolean any_line_matches(const GRegex *pattern, const char *text, gsize 
     return FALSE;
 }
 
-/* NAN if it is no number. A pattern such as [0-9.]+ also takes in the full stop that ends a
- * sentence. */
-static double parse_number(char *text)
-{
-    char *end;
-    double number = g_ascii_strtod(g_strstrip(text), &end);
-    return end > text && (!*end || g_str_equal(end, ".")) ? number : NAN;
-}
-
-/* The last line that matches counts, even if it has no number: an earlier one is out of date. */
-static void find_number(const CbMetric *metric, const char *text, gsize length,
-                        GHashTable **numbers)
-{
-    for (const char *next = text, *line; (line = next) < text + length;) {
-        g_autoptr(GMatchInfo) match = NULL;
-        gssize size = take_line(&next, text + length);
-        if (!g_regex_match_full(metric->pattern, line, size, 0, 0, &match, NULL))
-            continue;
-        g_autofree char *digits = g_match_info_fetch(match, 1);
-        if (digits && *digits)
-            cb_numbers_set(numbers, metric->name, cb_estimate_exact(parse_number(digits)));
-    }
-}
-
 /* Reads, and drops, the first `length` bytes that are waiting. */
 static void scan_output(CbJudge *judge, CbStream stream, gsize length)
 {
@@ -135,10 +125,23 @@ static void scan_output(CbJudge *judge, CbStream stream, gsize length)
     }
     if (stream == CB_STDOUT && judge->c->expect_stdout && !judge->stdout_matched)
         judge->stdout_matched = any_line_matches(judge->c->expect_stdout, text->str, length);
-    CB_FOR_EACH_STRUCT (const CbMetric, metric, judge->c->measured.metrics)
-        if (metric->pattern)
-            find_number(metric, text->str, length, &judge->numbers[stream]);
+    CB_FOR_EACH_STRUCT (PrintedMetric, metric, judge->metrics) {
+        CbPrintedNumber number = cb_number_reader_find(metric->reader, text->str, length);
+        if (number.found)
+            metric->last[stream] = number;
+    }
     g_string_erase(text, 0, (gssize)length);
+}
+
+/* How much of a line that is too long to keep is read now. A progress bar's is cut between two of
+ * its updates, and any other between words, so that no number is cut in two. */
+static gsize length_of_piece(const GString *line)
+{
+    const char *half = line->str + line->len / 2;
+    gsize rest = line->len - line->len / 2;
+    const char *cut = memrchr(half, '\r', rest);
+    cut = cut ? cut : memrchr(half, ' ', rest);
+    return cut ? (gsize)(cut - line->str) + 1 : line->len;
 }
 
 void cb_judge_watch(CbStream stream, const char *bytes, gsize length, void *data)
@@ -149,7 +152,7 @@ void cb_judge_watch(CbStream stream, const char *bytes, gsize length, void *data
     if (newline)
         scan_output(judge, stream, text->len - (gsize)(bytes + length - newline - 1));
     else if (text->len > LONGEST_LINE)
-        scan_output(judge, stream, text->len);
+        scan_output(judge, stream, length_of_piece(text));
 }
 
 /* A shell reports a signal as a status, unless it has replaced itself with the program. */
@@ -230,12 +233,17 @@ CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result)
     return (CbJudgement){ 0 };
 }
 
-void cb_judge_read_numbers(const CbJudge *judge, GHashTable **numbers)
+const char *cb_judge_read_numbers(const CbJudge *judge, GHashTable **numbers)
 {
-    CB_FOR_EACH_STRUCT (const CbMetric, metric, judge->c->measured.metrics) {
-        const CbEstimate *number = cb_numbers_get(judge->numbers[CB_STDOUT], metric->name);
-        number = number ? number : cb_numbers_get(judge->numbers[CB_STDERR], metric->name);
-        if (number && isfinite(number->value))
-            cb_numbers_set(numbers, metric->name, *number);
+    const char *refusal = NULL;
+    guint n_missing = 0;
+    CB_FOR_EACH_STRUCT (const PrintedMetric, metric, judge->metrics) {
+        CbPrintedNumber number =
+            metric->last[metric->last[CB_STDOUT].found ? CB_STDOUT : CB_STDERR];
+        if (number.found && !number.refusal)
+            cb_numbers_set(numbers, metric->name, cb_estimate_exact(number.value));
+        else if (n_missing++ == 0)
+            refusal = number.refusal;
     }
+    return refusal;
 }

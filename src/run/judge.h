@@ -30,7 +30,9 @@ void cb_judge_watch(CbStream stream, const char *bytes, gsize length, void *data
 CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result);
 
 /* After cb_judge_decide(), adds to the table `numbers` each metric that the program printed. The
- * last line that matches counts, and standard output goes before standard error. */
-void cb_judge_read_numbers(const CbJudge *judge, GHashTable **numbers);
+ * last line that matches counts, and standard output goes before standard error. Returns why the
+ * first metric that is missing was refused; NULL if none is missing, or that one was never printed.
+ */
+const char *cb_judge_read_numbers(const CbJudge *judge, GHashTable **numbers);
 
 #endif

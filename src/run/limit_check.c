@@ -212,21 +212,25 @@ static gboolean judge_kernels(CbLimitCheck *check, const CbJob *job, CbJudgement
 
 /* ---- The noisy metrics */
 
-/* A pattern that no run has matched is a mistake. One that only this run misses gives `reason`. */
-static gboolean check_printed(CbLimitCheck *check, GHashTable *sample, const char **reason,
-                              GError **error)
+/* A pattern that has given no run's number is a mistake. One that only this run misses gives
+ * `reason`. `refused` is as CbRunResult.refused_number. */
+static gboolean check_printed(CbLimitCheck *check, GHashTable *sample, const char *refused,
+                              const char **reason, GError **error)
 {
     CB_FOR_EACH_STRUCT (const CbMetric, metric, check->c->measured.metrics) {
         if (!metric->pattern || cb_numbers_get(sample, metric->name))
             continue;
+        const char *cause = refused ? refused : "no line matches";
         if (!check->printed_all)
             return cb_fail(error, CB_ERROR_INPUT,
                            "case '%s': the pattern of the metric '%s' finds no number in the "
-                           "program's output: %s\n"
-                           "hint: in the last line that it matches, its first group in parentheses "
-                           "must be a plain number, such as 1250.5 or 1e-3, with no commas or unit",
-                           check->c->name, metric->name, g_regex_get_pattern(metric->pattern));
-        g_autofree char *text = g_strdup_printf("it printed no '%s'", metric->name);
+                           "program's output: %s: %s\n"
+                           "hint: its first group in parentheses must match a plain number, such "
+                           "as 1250.5 or 1e-3; put a comma or space that parts two numbers into "
+                           "the pattern",
+                           check->c->name, metric->name, g_regex_get_pattern(metric->pattern),
+                           cause);
+        g_autofree char *text = g_strdup_printf("it printed no '%s': %s", metric->name, cause);
         *reason = cb_intern(text);
         return TRUE;
     }
@@ -241,14 +245,15 @@ static gboolean check_newest_samples(CbLimitCheck *check, const CbMeasurement *m
     if (measurement->source != CB_SOURCE_RUN || count == 0)
         return TRUE;
     GHashTable *sample = measurement->samples->pdata[count - 1];
-    GHashTable *reference =
-        measurement->reference ? measurement->references->pdata[count - 1] : NULL;
-    if (measurement->job->set->outcome == check->reference_outcome)
-        reference = sample;
-    if (reference && !(check_printed(check, reference, reason, error) &&
-                       check_positive(check, reference, error)))
-        return FALSE;
-    return check_printed(check, sample, reason, error);
+    if (measurement->reference) {
+        GHashTable *reference = measurement->references->pdata[count - 1];
+        if (!check_printed(check, reference, measurement->refused_in_reference, reason, error) ||
+            !check_positive(check, reference, error))
+            return FALSE;
+    }
+    gboolean is_reference = measurement->job->set->outcome == check->reference_outcome;
+    return check_printed(check, sample, measurement->refused_in_sample, reason, error) &&
+           (!is_reference || check_positive(check, sample, error));
 }
 
 /* "time: 1.32x (1.27 to 1.38) the baseline's, in 6 pairs of runs" */

@@ -96,6 +96,8 @@ gboolean cb_measurement_add_round(CbMeasurement *measurement, CbRunResult *resul
     if (!cb_judgement_passed(&result->judgement) || theirs->reason ||
         (theirs->failure && theirs->failure != measurement->tolerated))
         return TRUE;
+    measurement->refused_in_sample = result->refused_number;
+    measurement->refused_in_reference = of_reference.refused_number;
     if (sample)
         g_ptr_array_add(measurement->samples, g_steal_pointer(&sample));
     if (reference)

@@ -18,6 +18,9 @@ typedef struct {
     guint rounds;
     double seconds;                  /* that the samples took, waiting aside */
     GPtrArray *samples, *references; /* tables of numbers; with a `reference`, they are in pairs */
+
+    /* As in CbRunResult, of the newest of the `samples` and of the `references`. */
+    const char *refused_in_sample, *refused_in_reference;
 } CbMeasurement;
 
 /* Runs are not warmed up here: each job should have been run once. */

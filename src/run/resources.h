@@ -40,8 +40,9 @@ typedef struct {
 
     /* The results. */
     CbJudgement judgement;
-    gboolean overlapped; /* another run, of any case, went on during it */
-    gboolean cut_short;  /* it was ended at the short limit */
+    gboolean overlapped;        /* another run, of any case, went on during it */
+    gboolean cut_short;         /* it was ended at the short limit */
+    const char *refused_number; /* for a sample: as from cb_judge_read_numbers() */
 } CbLaunch;
 
 /* Waits for the GPU and cores that the run needs, makes it, and judges it. */

@@ -379,6 +379,7 @@ static CbProcessResult *launch_undisturbed(CbJob *job, const CbGpu *gpu, CbRunRe
     *result = launch.cut_short && may_put_aside(job)
                   ? put_aside(process->seconds)
                   : (CbRunResult){ .judgement = launch.judgement };
+    result->refused_number = launch.refused_number;
     if (!launch.overlapped && result->judgement.failure)
         job->set->fails_alone = result->judgement.failure;
     if (job->set->own && !process->timed_out)

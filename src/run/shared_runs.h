@@ -8,10 +8,11 @@
 typedef struct {
     CbJudgement judgement;
     gboolean invalid;
-    gboolean final;           /* another run would tell nothing new */
-    const char *log;          /* the path of a log that is stored already, or NULL */
-    double seconds;           /* how long the program ran; 0 if it did not */
-    double put_aside_after_s; /* if it was stopped before its time limit, and not judged; or 0 */
+    gboolean final;             /* another run would tell nothing new */
+    const char *log;            /* the path of a log that is stored already, or NULL */
+    double seconds;             /* how long the program ran; 0 if it did not */
+    double put_aside_after_s;   /* if it was stopped before its time limit, and not judged; or 0 */
+    const char *refused_number; /* as in CbLaunch */
 } CbRunResult;
 
 typedef struct CbSharedRuns CbSharedRuns;

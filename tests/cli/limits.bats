@@ -32,11 +32,24 @@ EOF
 echo "loss: 0.5"
 if has -DA; then echo "loss: nan"; elif has -DB; then echo "loss: 1,250"; fi
 EOF
-    for flag in -DA -DB; do
-        cudabisect 3 bisect --script ./try --host-only --bad "$flag" --metric 'loss=loss: (\S+)' \
-            --limit 'loss<=1'
-        expect_in "$output" "it printed no 'loss'"
+    for group in '\S+' '[0-9.]+'; do
+        local search=(bisect --script ./try --host-only --metric "loss=loss: ($group)" --limit 'loss<=1')
+        cudabisect 3 "${search[@]}" --bad -DA
+        expect_in "$output" "it printed no 'loss': 'nan' is"
+        cudabisect 3 "${search[@]}" --bad -DB
+        expect_in "$output" "it printed no 'loss': '1,250' is not a plain number"
     done
+    cudabisect 2 "${search[@]}" --flags -DB --bad -DC
+    expect_in "$stderr" "'1,250' is not a plain number"
+}
+
+@test "a number is read whole, at the end of a progress bar of any length" {
+    write_script try <<'EOF'
+yes 'rate: 5' | head -n 200000 | tr '\n' '\r'
+if has -DA; then echo "rate: 1.001e+06"; else echo "rate: 999000"; fi
+EOF
+    cudabisect 1 bisect --script ./try --host-only --bad -DA --metric "$RATE" --limit 'rate>=0.9x' --json
+    expect_json '[.cases[0].cells[].metrics.rate] | unique' '[999000,1001000]'
 }
 
 @test "where the samples cannot tell, the cell is skipped and no flag is blamed" {
