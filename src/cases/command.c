@@ -22,7 +22,7 @@ enum { QUOTED_LINES = 12 };
 typedef struct {
     GHashTable *units; /* from each unit's name to the CbTools that compiled it */
     CbTools tools;     /* of all units */
-    guint front_ends;  /* as from cb_front_ends_in_use() */
+    CbFrontEnds front_ends;
 
     /* How many units the first build compiled, and its environment options; then how many later
      * builds had the same options, and the most units that one of them compiled. */
@@ -173,7 +173,7 @@ static gboolean note_units(CbBuilder *builder, const CbBuildRequest *request, Cb
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     Compiled *compiled = compiled_by(builder, request->c);
     guint n_known = g_hash_table_size(compiled->units);
-    compiled->front_ends |= cb_front_ends_in_use(caches);
+    cb_front_ends_note_use(&compiled->front_ends, caches);
     CB_FOR_EACH (const CbCallRecord, record, records) {
         CbTools tools = *record->nvcc ? CB_TOOL_NVCC : record->tools;
         build->staged |= record->staged;
@@ -392,12 +392,12 @@ static char *command_workaround(const CbWorkaround *request)
 {
     g_autoptr(CbChanges) changes = cb_changes_new(request->failing, request->passing);
     g_autoptr(CbOptions) added = cb_changes_added(changes, NULL);
+    g_autoptr(CbOptions) removed = cb_changes_removed(changes, NULL);
+    if (removed->len > 0) /* The added flags were not seen to be enough by themselves. */
+        return NULL;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&request->builder->lock);
     const Compiled *compiled = compiled_by(request->builder, request->c);
-    CbTools tools = 0;
-    for (const char *const *unit = request->files; *unit; unit++)
-        tools |= GPOINTER_TO_UINT(g_hash_table_lookup(compiled->units, *unit));
-    return cb_front_ends_workaround(compiled->front_ends, tools, request->files, added);
+    return cb_front_ends_workaround(&compiled->front_ends, compiled->units, request->files, added);
 }
 
 static void command_find_inputs(CbFinder *finder, const CbCase *c)

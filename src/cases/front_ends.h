@@ -10,12 +10,22 @@
  * another's code, and the user's next run would too. */
 gboolean cb_front_ends_make_caches(const char *folder, CbWords *env, GError **error);
 
-/* The front ends that have written to their caches under `folder`, as a set of bits. */
-guint cb_front_ends_in_use(const char *folder);
+/* Triton reads PTXAS_OPTIONS from version 3.6 on. */
+typedef enum { CB_TRITON_UNKNOWN, CB_TRITON_BEFORE_3_6, CB_TRITON_FROM_3_6 } CbTriton;
 
-/* Lines that give `options` to `units`, which `tools` compiled, in the terms of those `in_use`.
- * The caller frees it. */
-char *cb_front_ends_workaround(guint in_use, CbTools tools, const char *const *units,
-                               const CbOptions *options);
+/* What the caches have shown of a command's front ends. It starts as all zeros. */
+typedef struct {
+    guint in_use; /* a bit for each that has written to its cache */
+    CbTriton triton;
+} CbFrontEnds;
+
+/* Adds to `seen` what the caches under `folder` show. */
+void cb_front_ends_note_use(CbFrontEnds *seen, const char *folder);
+
+/* Lines that give `options` to `units`, in the terms of the front ends that were `seen`, or that
+ * say why these cannot be given them. NULL if `options` are more than flags to add. `tools_by_unit`
+ * has the CbTools that compiled each unit. The caller frees the lines. */
+char *cb_front_ends_workaround(const CbFrontEnds *seen, GHashTable *tools_by_unit,
+                               const char *const *units, const CbOptions *options);
 
 #endif

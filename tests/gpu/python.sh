@@ -88,6 +88,11 @@ expect_ptxas_bug inductor-explain '^triton_.*maximum'
 expect_ptxas_bug meters '^tick$'
 expect_field meters cases.0.explanation.lines.0.file tests/gpu/python/triton_meters.py
 expect_match meters cases.0.explanation.lines.0.text 'tl.load|sub.sat'
+expect_match cupy-explain cases.0.findings.0.workaround 'options=...-Xptxas=-O0'
+expect_match extension-explain cases.0.findings.0.workaround 'extra_cuda_cflags=...-Xptxas=-O0'
+for name in inductor-explain meters; do
+    expect_match "$name" cases.0.findings.0.workaround 'export (PTXAS_OPTIONS=-O0|DISABLE_PTXAS_OPT=1)'
+done
 
 for name in triton jax; do
     expect_status "$name" 0
