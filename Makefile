@@ -37,7 +37,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $1)))
 names = $(basename $(notdir $(sort $(wildcard $1))))
 
 CLI_OBJECTS := $(call objects,src/cli/*.c)
-LIB_OBJECTS := $(filter-out $(CLI_OBJECTS),$(call objects,src/*/*.c))
+LIB_OBJECTS := $(filter-out $(CLI_OBJECTS) $(call objects,src/capture/preload/*.c),\
+	$(call objects,src/*/*.c src/*/*/*.c))
 LIBRARY := $(BUILD)/obj/libcudabisect.a
 PROGRAM := $(BUILD)/bin/cudabisect
 PRELOAD := $(BUILD)/obj/preload.so
@@ -77,7 +78,8 @@ $(BUILD)/obj/%.o: %.c | $(SETUP)
 
 # The assembler embeds these files, so the compiler's lists of dependencies lack them.
 $(call objects,src/report/*.c): $(PAGE)
-$(BUILD)/obj/src/explain/assets.o: $(wildcard src/explain/assets/*)
+$(call objects,src/explain/*/*.c): $(wildcard src/explain/assets/*)
+$(call objects,src/repro/*.c): $(wildcard src/repro/assets/*)
 $(BUILD)/obj/src/capture/intercept.o out/lint/src/capture/intercept.o: $(PRELOAD) $(AUDIT)
 
 # These are loaded into the user's programs, so they take none of this build's flags or sanitizers.
@@ -88,7 +90,7 @@ $(PRELOAD) $(AUDIT): $(BUILD)/obj/%.so: src/capture/preload/%.c \
 $(AUDIT): src/capture/preload/exports.c src/capture/preload/exports.h
 
 # Depends on the folders so as to drop the object of a source that is gone.
-$(LIBRARY): $(LIB_OBJECTS) $(wildcard src/*/.)
+$(LIBRARY): $(LIB_OBJECTS) $(wildcard src/*/. src/*/*/.)
 	$(call step,AR) rm -f $@ && $(AR) rcs $@ $(LIB_OBJECTS)
 
 $(PROGRAM): $(CLI_OBJECTS) $(LIBRARY)

@@ -1,7 +1,7 @@
 #include "answer.h"
 
-#include "classify.h"
 #include "lines.h"
+#include "verdict/classify.h"
 
 static const char *culprit(const CbEvidence *evidence)
 {
@@ -69,7 +69,7 @@ void cb_explain_answer(CbExplainState *state)
     }
     cb_explain_say(state, "%s", verdict.reason);
     cb_explain_advise(state, "%s", verdict.advice ? verdict.advice : cause.fix);
-    const CbCaseTraits *traits = cb_case_traits(state->c);
+    const CbCaseTraits *traits = cb_case_traits(state->sides->c);
     if ((verdict.class == CB_CLASS_COMPILER_SUSPECTED ||
          verdict.class == CB_CLASS_COMPILER_CRASH) &&
         (traits->has_loose_sources || traits->copies_tree))

@@ -150,7 +150,7 @@ static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, vo
     g_autoptr(GArray) rest = search->side == CB_PASSING ? all_but(search, set) : NULL;
     set = rest ? rest : set;
     /* With no edit it is the side itself, whose runs need not be made again. */
-    trial->options = set->len > 0 ? search->options : state->options[search->side];
+    trial->options = set->len > 0 ? search->options : state->sides->options[search->side];
     if (set->len == 0)
         return TRUE;
     CbBuildPlan *plan = search->error ? NULL : make_plan(search, set, &search->error);
@@ -171,7 +171,7 @@ static gboolean try_part(CbEditSearch *search, CbExplainTest test, Effect *effec
     CbExplainState *state = search->state;
     g_autoptr(CbBuildPlan) plan = make_plan(search, NULL, error);
     CbTrial trial = { .options = search->options, .plan = plan, .runs = 1 };
-    if (!plan || !cb_runner_try(state->bisect->runner, &trial, 1, error))
+    if (!plan || !cb_runner_try(state->sides->bisect->runner, &trial, 1, error))
         return FALSE;
     const CbOutcome *outcome = trial.outcome;
     if (search->side == CB_PASSING) {
@@ -202,7 +202,7 @@ static gboolean narrow(CbEditSearch *search, const CbFailure *failure, CbClue *c
         .prepare = prepare,
         .data = search,
     };
-    g_autoptr(CbCauses) found = cb_bisect_search(search->state->bisect, &settings, error);
+    g_autoptr(CbCauses) found = cb_bisect_search(search->state->sides->bisect, &settings, error);
     if (found && search->error)
         g_propagate_error(error, g_error_copy(search->error));
     if (!found || search->error)

@@ -1,10 +1,10 @@
 #include "cudabisect/explain/explain.h"
 
 #include "answer.h"
-#include "bundle.h"
+#include "cudabisect/repro/repro.h"
 #include "experiments.h"
-#include "reduce.h"
-#include "toolkits.h"
+#include "guilty_code.h"
+#include "locate/toolkits.h"
 
 /* Each may use what the earlier ones found. */
 /* clang-format off */
@@ -96,7 +96,7 @@ static gboolean run_experiment(CbExplainState *state, const CbExperiment *experi
     if ((experiment->needs & CB_NEEDS_INTERMEDIATES) && !state->units[CB_FAILING])
         return cb_explain_not_done(state, experiment->name, "%s", state->why_no_units);
     if ((experiment->needs & CB_NEEDS_GPU) &&
-        !(state->c->gpu && cb_runner_gpu(state->bisect->runner)))
+        !(state->sides->c->gpu && cb_runner_gpu(state->sides->bisect->runner)))
         return cb_explain_not_done(state, experiment->name, "the case runs with no GPU");
     return experiment->run(state, error);
 }
@@ -105,8 +105,9 @@ static gboolean run_experiment(CbExplainState *state, const CbExperiment *experi
  * and the cache keeps it: not for a project, whose every build copies its tree. */
 static gboolean may_start_early(const CbExplainState *state)
 {
-    const CbExecutorSettings *settings = state->bisect->execution;
-    return cb_case_traits(state->c)->has_loose_sources && settings->cache_dir && settings->jobs > 1;
+    const CbExecutorSettings *settings = state->sides->bisect->execution;
+    return cb_case_traits(state->sides->c)->has_loose_sources && settings->cache_dir &&
+           settings->jobs > 1;
 }
 
 static gboolean run_experiments(CbExplainState *state, const CbExperiment *const *list,
@@ -133,7 +134,7 @@ static char *folder_of_case(const CbBisect *bisect, const char *folder)
 /* The later sentences speak of two sides, so this comes first. */
 static void say_sides(CbExplainState *state)
 {
-    const CbFinding *finding = state->finding;
+    const CbFinding *finding = state->sides->finding;
     g_autofree char *added = g_strjoinv(" ", finding->flags);
     g_autofree char *removed = g_strjoinv(" ", finding->without);
     CbSide changed = finding->kind == CB_CURE ? CB_PASSING : CB_FAILING;
@@ -145,13 +146,49 @@ static void say_sides(CbExplainState *state)
                    cb_side_name(!changed));
 }
 
+static gboolean find_ptxas_case(const CbExplainState *state, CbPtxasCase *found, GError **error)
+{
+    found->kernels = state->kernels;
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        g_autoptr(GPtrArray) files = cb_guilty_ptx(state, state->units[side], error);
+        if (!files)
+            return FALSE;
+        const CbGuiltyPtx *file = files->len == 1 ? files->pdata[0] : NULL;
+        found->units[side] = file ? file->unit : NULL;
+        found->ptx[side] = file ? file->name : NULL;
+    }
+    return TRUE;
+}
+
+static gboolean write_reproducers(const CbExplainState *state, const CbExplainSettings *settings,
+                                  GError **error)
+{
+    const CbBisect *bisect = state->sides->bisect;
+    CbRepro repro = { state->sides, state->explanation, state->files, NULL };
+    g_autofree char *all_reduced =
+        g_build_filename(cb_journal_folder(bisect->execution->journal), "reduced", NULL);
+    g_autofree char *reduced = folder_of_case(bisect, all_reduced);
+    if (settings->reduce && !cb_repro_reduce(&repro, reduced, settings->reduce_timeout_s, error))
+        return FALSE;
+    if (!settings->bundle_dir)
+        return TRUE;
+    CbPtxasCase ptxas;
+    if (cb_evidence_blames(&state->evidence, CB_STAGE_PTXAS) && state->evidence.has_kernels) {
+        if (!find_ptxas_case(state, &ptxas, error))
+            return FALSE;
+        repro.ptxas = &ptxas;
+    }
+    g_autofree char *bundle = folder_of_case(bisect, settings->bundle_dir);
+    return cb_repro_bundle(&repro, bundle, reduced, error);
+}
+
 static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *settings,
                                 GError **error)
 {
     /* The findings must outlast an interrupt during the experiments. */
-    CbJournal *journal = state->bisect->execution->journal;
-    if (!cb_journal_put_conclusion(journal, state->bisect->c->name, state->bisect->conclusion,
-                                   error))
+    CbJournal *journal = state->sides->bisect->execution->journal;
+    if (!cb_journal_put_conclusion(journal, state->sides->bisect->c->name,
+                                   state->sides->bisect->conclusion, error))
         return FALSE;
 
     if (cb_evidence_run_flips(&state->evidence))
@@ -160,15 +197,7 @@ static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *
         return FALSE;
     cb_explain_answer(state);
     cb_explain_answer_versions(state);
-
-    g_autofree char *all_reduced = g_build_filename(cb_journal_folder(journal), "reduced", NULL);
-    g_autofree char *reduced = folder_of_case(state->bisect, all_reduced);
-    if (settings->reduce && !cb_explain_reduce(state, reduced, settings->reduce_timeout_s, error))
-        return FALSE;
-    if (!settings->bundle_dir)
-        return TRUE;
-    g_autofree char *bundle = folder_of_case(state->bisect, settings->bundle_dir);
-    return cb_explain_bundle(state, bundle, reduced, error);
+    return write_reproducers(state, settings, error);
 }
 
 /* Stands for the baseline's failure where no option flips it. */
@@ -202,11 +231,12 @@ gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError 
     }
     g_autoptr(CbFinding) stand_in =
         index < 0 ? finding_without_flip(bisect, baseline.outcome) : NULL;
-    g_autoptr(CbExplainState) state = cb_explain_state_new(
-        bisect, stand_in ? stand_in : bisect->conclusion->findings->pdata[index], index >= 0,
-        error);
-    if (!state)
+    g_autoptr(CbSides) sides =
+        cb_sides_new(bisect, stand_in ? stand_in : bisect->conclusion->findings->pdata[index],
+                     index >= 0, error);
+    if (!sides)
         return FALSE;
+    g_autoptr(CbExplainState) state = cb_explain_state_new(sides);
     state->explanation->finding = index;
     state->wanted_toolkits = settings->toolkits;
     if (!explain_failure(state, settings, error))

@@ -6,13 +6,13 @@
 
 static gboolean is_narrowed(const CbExplainState *state)
 {
-    return cb_case_traits(state->c)->has_front_ends && state->finding->files;
+    return cb_case_traits(state->sides->c)->has_front_ends && state->sides->finding->files;
 }
 
 static gboolean is_guilty(const CbExplainState *state, const CbUnit *unit)
 {
     for (char **source = unit->sources; *source; source++)
-        if (g_strv_contains(cb_words_of(state->finding->files), *source))
+        if (g_strv_contains(cb_words_of(state->sides->finding->files), *source))
             return TRUE;
     return FALSE;
 }

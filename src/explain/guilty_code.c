@@ -167,7 +167,7 @@ static gboolean has_fixed_ptx(const CbExplainState *state)
     CB_FOR_EACH (const CbUnit, unit, units)
         if (cb_path_exists(unit->folder, CB_ASSEMBLY_SOURCE))
             return FALSE;
-    return cb_case_traits(state->c)->has_front_ends && units &&
+    return cb_case_traits(state->sides->c)->has_front_ends && units &&
            !cb_intermediates_have_source(units);
 }
 
@@ -179,10 +179,10 @@ static gboolean run(CbExplainState *state, GError **error)
         state->traced_units = g_ptr_array_ref(state->units[CB_FAILING]);
         return TRUE;
     }
-    gboolean can_keep = !cb_case_traits(state->c)->hides_compiles;
-    g_autoptr(CbOptions) options = cb_explain_with_lines(state, state->options[CB_FAILING]);
+    gboolean can_keep = !cb_case_traits(state->sides->c)->hides_compiles;
+    g_autoptr(CbOptions) options = cb_explain_with_lines(state, state->sides->options[CB_FAILING]);
     g_autoptr(CbBuildPlan) plan = cb_plan_new();
-    plan->keep_dir = can_keep ? g_build_filename(state->folder, "traced", NULL) : NULL;
+    plan->keep_dir = can_keep ? g_build_filename(state->sides->folder, "traced", NULL) : NULL;
     CbVariant variant = { .label = "lines", .observe = take_log, .data = state };
     CbTrial trial = { .options = options, .plan = plan, .variant = &variant };
     CbReproduced seen;
@@ -207,7 +207,8 @@ static gboolean run(CbExplainState *state, GError **error)
 
     g_autoptr(CbBuildPlan) passing_plan = cb_plan_new();
     g_autoptr(CbOptions) passing_options =
-        state->evidence.flips ? cb_explain_with_lines(state, state->options[CB_PASSING]) : NULL;
+        state->evidence.flips ? cb_explain_with_lines(state, state->sides->options[CB_PASSING])
+                              : NULL;
     g_autoptr(GPtrArray) passing =
         passing_options ? cb_intermediates_build(state, passing_options, passing_plan, error)
                         : g_ptr_array_new();
@@ -217,8 +218,8 @@ static gboolean run(CbExplainState *state, GError **error)
 static void start(CbExplainState *state)
 {
     for (CbSide side = state->evidence.flips ? CB_PASSING : CB_FAILING; side < CB_N_SIDES; side++) {
-        g_autoptr(CbOptions) options = cb_explain_with_lines(state, state->options[side]);
-        cb_runner_build_early(state->bisect->runner, options, FALSE);
+        g_autoptr(CbOptions) options = cb_explain_with_lines(state, state->sides->options[side]);
+        cb_runner_build_early(state->sides->bisect->runner, options, FALSE);
     }
 }
 

@@ -11,10 +11,10 @@
 GPtrArray *cb_intermediates_build(CbExplainState *state, const CbOptions *options,
                                   CbBuildPlan *plan, GError **error)
 {
-    plan->keep_dir = cb_folder_make_unique(state->folder, "units", error);
-    gboolean must_run = cb_case_traits(state->c)->builds_as_it_runs;
+    plan->keep_dir = cb_folder_make_unique(state->sides->folder, "units", error);
+    gboolean must_run = cb_case_traits(state->sides->c)->builds_as_it_runs;
     CbTrial trial = { .options = options, .plan = plan, .runs = 1, .build_only = !must_run };
-    if (!plan->keep_dir || !cb_runner_try(state->bisect->runner, &trial, 1, error))
+    if (!plan->keep_dir || !cb_runner_try(state->sides->bisect->runner, &trial, 1, error))
         return NULL;
     GPtrArray *units = cb_units_read(plan->keep_dir, error);
     cb_front_end_units_drop_innocent(state, units);
@@ -164,17 +164,17 @@ static const char *find_obstacle(const GPtrArray *units, const CbOutcome *outcom
  * unless, built stage by stage, the passing side still passes and the failing side still fails. */
 static gboolean keep_both_sides(CbExplainState *state, GError **error)
 {
-    if (cb_case_traits(state->c)->hides_compiles) {
+    if (cb_case_traits(state->sides->c)->hides_compiles) {
         state->why_no_units = g_strdup(
             "the case builds itself, so cudabisect does not get nvcc's intermediate files");
         return TRUE;
     }
     g_autoptr(CbBuildPlan) passing_plan = cb_plan_new();
     g_autoptr(CbBuildPlan) failing_plan = cb_plan_new();
-    passing_plan->keep_dir = g_build_filename(state->folder, cb_side_name(CB_PASSING), NULL);
-    failing_plan->keep_dir = g_build_filename(state->folder, cb_side_name(CB_FAILING), NULL);
-    CbTrial trials[] = { { .options = state->options[CB_PASSING], .plan = passing_plan },
-                         { .options = state->options[CB_FAILING], .plan = failing_plan } };
+    passing_plan->keep_dir = g_build_filename(state->sides->folder, cb_side_name(CB_PASSING), NULL);
+    failing_plan->keep_dir = g_build_filename(state->sides->folder, cb_side_name(CB_FAILING), NULL);
+    CbTrial trials[] = { { .options = state->sides->options[CB_PASSING], .plan = passing_plan },
+                         { .options = state->sides->options[CB_FAILING], .plan = failing_plan } };
     CbReproduced results[CB_N_SIDES];
     if (!cb_explain_probe(state, trials, CB_N_SIDES, results, error) ||
         !cb_explain_test(state, &trials[CB_FAILING], 1, &results[CB_FAILING], error))

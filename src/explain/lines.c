@@ -19,7 +19,7 @@ static gboolean is_header_of_toolkit(const char *top, const char *path)
 /* The nvcc that was named may be a script, with its toolkit elsewhere. A unit knows where. */
 static gboolean is_system_header(const CbExplainState *state, const CbUnit *unit, const char *path)
 {
-    const CbToolkit *toolkit = state->toolkits[CB_FAILING];
+    const CbToolkit *toolkit = state->sides->toolkits[CB_FAILING];
     g_autofree char *top = toolkit ? cb_toolkit_top(toolkit) : NULL;
     if (!unit && state->traced_units && state->traced_units->len > 0)
         unit = state->traced_units->pdata[0];
@@ -40,7 +40,7 @@ static char *complete_name(const CbExplainState *state, const char *name)
             return NULL;
         found = g_str_has_suffix(path, ending) ? path : found;
     }
-    return found ? g_strdup(found) : cb_path_real(cb_case_home(state->c), name);
+    return found ? g_strdup(found) : cb_path_real(cb_case_home(state->sides->c), name);
 }
 
 const char *cb_lines_find_file(const CbExplainState *state, const CbUnit *unit, const char *name)
@@ -68,7 +68,7 @@ static char **read_lines(const char *path)
 /* The path as the answer shows it: relative to the case's folder, if it is in there. */
 static const char *shown_name(const CbExplainState *state, const char *path)
 {
-    g_autofree char *home = cb_path_real(NULL, cb_case_home(state->c));
+    g_autofree char *home = cb_path_real(NULL, cb_case_home(state->sides->c));
     const char *below = cb_path_below(home, path);
     return below ? below : path;
 }
@@ -165,7 +165,7 @@ char *cb_lines_place(const CbClue *clue)
 
 char *cb_lines_excerpt(const CbExplainState *state, const CbSourceLine *line)
 {
-    g_autofree char *path = cb_path_resolve(cb_case_home(state->c), line->file);
+    g_autofree char *path = cb_path_resolve(cb_case_home(state->sides->c), line->file);
     g_auto(GStrv) lines = read_lines(path);
     guint last = MIN(line->line + NEIGHBOURS, g_strv_length(lines));
     while (last > line->line && !*g_strchomp(lines[last - 1]))

@@ -33,22 +33,13 @@ static void drop_process(void *thread)
     G_GNUC_UNUSED g_autoptr(CbProcessResult) result = g_thread_join(thread);
 }
 
-CbExplainState *cb_explain_state_new(CbBisect *bisect, CbFinding *finding, gboolean flips,
-                                     GError **error)
+CbExplainState *cb_explain_state_new(const CbSides *sides)
 {
-    char *folder = cb_folder_make_unique(cb_shutdown_scratch(), "explain", error);
-    if (!folder)
-        return NULL;
-    CbCaseRunner *runner = bisect->runner;
+    const CbFinding *finding = sides->finding;
+    gboolean flips = sides->options[CB_PASSING] != NULL;
     CbExplainState *state = g_new(CbExplainState, 1);
     *state = (CbExplainState){
-        .bisect = bisect,
-        .c = cb_runner_case(runner),
-        .finding = finding,
-        .failure = cb_runner_outcome(runner, finding->failing),
-        .options[CB_PASSING] = flips ? cb_runner_options(runner, finding->passing) : NULL,
-        .options[CB_FAILING] = cb_runner_options(runner, finding->failing),
-        .folder = folder,
+        .sides = sides,
         .kernels = g_ptr_array_new_with_free_func(g_free),
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .evidence.failure = finding->failure,
@@ -57,20 +48,17 @@ CbExplainState *cb_explain_state_new(CbBisect *bisect, CbFinding *finding, gbool
         .evidence.confirmed = finding->confirmed,
         .explanation = cb_explanation_new(),
     };
-    for (CbSide side = flips ? CB_PASSING : CB_FAILING; side < CB_N_SIDES; side++)
-        state->toolkits[side] = cb_builder_toolkit(cb_executor_builder(cb_runner_executor(runner)),
-                                                   state->c, state->options[side], NULL);
-    state->traced_options = g_ptr_array_ref(state->options[CB_FAILING]);
+    state->traced_options = g_ptr_array_ref(state->sides->options[CB_FAILING]);
     state->early_clang = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, drop_process);
     state->source_files = g_hash_table_new(NULL, NULL);
     state->innocent_functions = g_array_new(FALSE, FALSE, sizeof(CbLineRange));
     CbEvidence *evidence = &state->evidence;
     for (CbClue *clue = evidence->clues; clue < evidence->clues + CB_N_CLUES; clue++)
         clue->lines = cb_source_lines_new();
-    evidence->intermittent = state->failure->failures < state->failure->runs;
-    evidence->is_host_only = !state->c->gpu;
-    evidence->has_gpu_code = state->c->gpu && state->toolkits[CB_FAILING];
-    evidence->has_front_ends = cb_case_traits(state->c)->has_front_ends;
+    evidence->intermittent = state->sides->failure->failures < state->sides->failure->runs;
+    evidence->is_host_only = !state->sides->c->gpu;
+    evidence->has_gpu_code = state->sides->c->gpu && state->sides->toolkits[CB_FAILING];
+    evidence->has_front_ends = cb_case_traits(state->sides->c)->has_front_ends;
     evidence->has_sole_stage = flips && find_sole_stage(state, &evidence->sole_stage);
     return state;
 }
@@ -79,7 +67,6 @@ void cb_explain_state_free(CbExplainState *state)
 {
     g_hash_table_unref(state->early_clang);
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
-        g_clear_pointer(&state->options[side], g_ptr_array_unref);
         g_clear_pointer(&state->units[side], g_ptr_array_unref);
     }
     for (CbClue *clue = state->evidence.clues; clue < state->evidence.clues + CB_N_CLUES; clue++) {
@@ -91,8 +78,6 @@ void cb_explain_state_free(CbExplainState *state)
     g_free(state->build_log);
     g_hash_table_unref(state->source_files);
     g_array_unref(state->innocent_functions);
-    cb_folder_remove(state->folder);
-    g_free(state->folder);
     g_free(state->why_no_units);
     g_ptr_array_unref(state->kernels);
     g_hash_table_unref(state->files);
@@ -100,14 +85,9 @@ void cb_explain_state_free(CbExplainState *state)
     g_free(state);
 }
 
-const char *cb_side_name(CbSide side)
-{
-    return side == CB_PASSING ? "passing" : "failing";
-}
-
 CbOptions *cb_explain_changes(const CbExplainState *state)
 {
-    CbOptions *const *sides = state->options;
+    CbOptions *const *sides = state->sides->options;
     CbOptions *changes = cb_options_copy(NULL);
     for (CbSide side = 0; side < CB_N_SIDES; side++)
         CB_FOR_EACH (const CbOption, option, sides[side])
@@ -121,7 +101,7 @@ char *cb_explain_write(const CbExplainState *state, const char *name, const char
 {
     /* Equal texts get one path, so that the trials which use them are known to be the same. */
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, text, -1);
-    g_autofree char *path = g_strdup_printf("%s/%s-%s", state->folder, digest, name);
+    g_autofree char *path = g_strdup_printf("%s/%s-%s", state->sides->folder, digest, name);
     if (!g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_set_contents(path, text, -1, error))
         return NULL;
     return g_steal_pointer(&path);
@@ -131,43 +111,6 @@ void cb_explain_set_stage(CbExplainState *state, CbStage stage)
 {
     state->evidence.has_stage = TRUE;
     state->evidence.stage = stage;
-}
-
-static void append(char ***list, char *sentence)
-{
-    guint length = g_strv_length(*list);
-    *list = g_renew(char *, *list, length + 2);
-    (*list)[length] = sentence;
-    (*list)[length + 1] = NULL;
-}
-
-void cb_explain_say(CbExplainState *state, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    char *sentence = g_strdup_vprintf(format, values);
-    va_end(values);
-    g_info("%s: %s", state->c->name, sentence);
-    append(&state->explanation->evidence, sentence);
-}
-
-void cb_explain_advise(CbExplainState *state, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    append(&state->explanation->advice, g_strdup_vprintf(format, values));
-    va_end(values);
-}
-
-gboolean cb_explain_not_done(CbExplainState *state, const char *what, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    g_autofree char *reason = g_strdup_vprintf(format, values);
-    va_end(values);
-    append(&state->explanation->not_done,
-           g_strdup_printf("%s: %s%s", what, reason, g_str_has_suffix(reason, ".") ? "" : "."));
-    return TRUE;
 }
 
 void cb_explain_attach(CbExplainState *state, const char *title, const char *file, const char *text)
@@ -195,13 +138,14 @@ void cb_explain_attach(CbExplainState *state, const char *title, const char *fil
 gboolean cb_explain_test(CbExplainState *state, CbTrial *trials, guint n_trials,
                          CbReproduced *results, GError **error)
 {
-    return cb_bisect_test_all(state->bisect, state->finding, trials, n_trials, results, error);
+    return cb_bisect_test_all(state->sides->bisect, state->sides->finding, trials, n_trials,
+                              results, error);
 }
 
 gboolean cb_explain_always_fails(const CbExplainState *state)
 {
-    guint hits = cb_outcome_count(state->failure, state->evidence.failure);
-    return cb_odds_probe_runs((CbTally){ hits, state->failure->runs - hits }) == 1;
+    guint hits = cb_outcome_count(state->sides->failure, state->evidence.failure);
+    return cb_odds_probe_runs((CbTally){ hits, state->sides->failure->runs - hits }) == 1;
 }
 
 gboolean cb_explain_probe(CbExplainState *state, CbTrial *trials, guint n_trials,
@@ -211,7 +155,7 @@ gboolean cb_explain_probe(CbExplainState *state, CbTrial *trials, guint n_trials
         return cb_explain_test(state, trials, n_trials, results, error);
     for (guint i = 0; i < n_trials; i++)
         trials[i].runs = 1;
-    if (!cb_runner_try(state->bisect->runner, trials, n_trials, error))
+    if (!cb_runner_try(state->sides->bisect->runner, trials, n_trials, error))
         return FALSE;
     for (guint i = 0; i < n_trials; i++) {
         results[i] = CB_NOT_REPRODUCED;
@@ -225,9 +169,9 @@ gboolean cb_explain_probe(CbExplainState *state, CbTrial *trials, guint n_trials
 CbOptions *cb_explain_add_flags(const CbExplainState *state, const CbOptions *base,
                                 const char *flags)
 {
-    g_autoptr(CbOptions) over = cb_options_parse(flags, state->c->dir, NULL);
+    g_autoptr(CbOptions) over = cb_options_parse(flags, state->sides->c->dir, NULL);
     g_assert(over);
-    return cb_space_layer(state->bisect->space, base, over);
+    return cb_space_layer(state->sides->bisect->space, base, over);
 }
 
 /* The flags that a project passes by itself in a build with `base`, which is one of the two sides
@@ -236,12 +180,12 @@ static CbOptions *list_own_flags(const CbExplainState *state, const CbOptions *b
 {
     CbOptions *flags = cb_options_copy(NULL);
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
-        const CbOptions *options = state->options[side];
+        const CbOptions *options = state->sides->options[side];
         if (!options || g_strcmp0(cb_options_value_of(options, CB_OPTION_BUILD_TYPE),
                                   cb_options_value_of(base, CB_OPTION_BUILD_TYPE)) != 0)
             continue;
         const CbRecordedFlags *recorded =
-            cb_builder_recorded_flags(state->bisect->builder, state->c, options);
+            cb_builder_recorded_flags(state->sides->bisect->builder, state->sides->c, options);
         const CbOptions *own = recorded ? recorded->own : NULL;
         CB_FOR_EACH (const CbOption, flag, own)
             if (!cb_options_displace(base, flag))
@@ -284,7 +228,7 @@ gboolean cb_explain_run(CbExplainState *state, CbTrial *trial, const char *const
     CbVariant variant = { .label = "output", .env = env, .observe = take_output, .data = output };
     trial->variant = &variant;
     trial->runs = 1;
-    gboolean tried = cb_runner_try(state->bisect->runner, trial, 1, error);
+    gboolean tried = cb_runner_try(state->sides->bisect->runner, trial, 1, error);
     trial->variant = NULL;
     return tried;
 }
@@ -301,8 +245,8 @@ gboolean cb_explain_test_flags(CbExplainState *state, const CbOptions *base, con
     CbTrial trial = { .options = options };
     *seen = CB_INCONCLUSIVE;
     g_autoptr(CbOptions) added = cb_explain_add_flags(state, NULL, flags);
-    return cb_space_excludes(state->bisect->space, options) ||
-           !cb_builder_takes(state->bisect->builder, state->c, added) ||
+    return cb_space_excludes(state->sides->bisect->space, options) ||
+           !cb_builder_takes(state->sides->bisect->builder, state->sides->c, added) ||
            cb_explain_test(state, &trial, 1, seen, error);
 }
 
@@ -318,6 +262,6 @@ char *cb_demangle(const char *name, gboolean in_full, GError **error)
 
 guint cb_explain_sm(const CbExplainState *state)
 {
-    const CbGpu *gpu = cb_runner_gpu(state->bisect->runner);
+    const CbGpu *gpu = cb_runner_gpu(state->sides->bisect->runner);
     return gpu ? gpu->sm : G_MAXUINT;
 }

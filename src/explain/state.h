@@ -1,23 +1,13 @@
 /* What the experiments of `explain` share while they work on one failure.
- *
- * A failure has two sides: the options with which the case passes, and those with which it fails.
  */
 #ifndef CUDABISECT_EXPLAIN_STATE_H
 #define CUDABISECT_EXPLAIN_STATE_H
 
-#include "cudabisect/bisect/bisect.h"
-#include "evidence.h"
-
-typedef enum { CB_PASSING, CB_FAILING, CB_N_SIDES } CbSide;
+#include "cudabisect/bisect/sides.h"
+#include "verdict/evidence.h"
 
 typedef struct {
-    CbBisect *bisect;
-    const CbCase *c;
-    CbFinding *finding; /* where no flag matters, one that stands for the baseline's failure */
-    const CbOutcome *failure;
-    CbOptions *options[CB_N_SIDES];        /* where no flag matters, the passing side's is NULL */
-    const CbToolkit *toolkits[CB_N_SIDES]; /* likewise; and NULL for a script with no nvcc */
-    char *folder;                          /* for the experiments' files; removed at the end */
+    const CbSides *sides;
 
     GPtrArray *units[CB_N_SIDES]; /* CbUnit: each side's intermediate files; both, or neither */
     char *why_no_units;
@@ -40,14 +30,9 @@ typedef struct {
     CbExplanation *explanation;
 } CbExplainState;
 
-/* Borrows `bisect` and `finding`, which has a passing side only if it `flips`. */
-CbExplainState *cb_explain_state_new(CbBisect *bisect, CbFinding *finding, gboolean flips,
-                                     GError **error);
+CbExplainState *cb_explain_state_new(const CbSides *sides);
 void cb_explain_state_free(CbExplainState *state);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbExplainState, cb_explain_state_free)
-
-/* "passing" or "failing". */
-const char *cb_side_name(CbSide side);
 
 /* The options that one side has and the other has not. */
 CbOptions *cb_explain_changes(const CbExplainState *state);
@@ -63,13 +48,9 @@ char *cb_explain_write(const CbExplainState *state, const char *name, const char
 
 void cb_explain_set_stage(CbExplainState *state, CbStage stage);
 
-/* Each adds a sentence: to the evidence, and to the advice. */
-void cb_explain_say(CbExplainState *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void cb_explain_advise(CbExplainState *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-/* Notes why `what` ("Kernel") could not be found out. Returns TRUE, since that is a result. */
-gboolean cb_explain_not_done(CbExplainState *state, const char *what, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
+#define cb_explain_say(state, ...) cb_explanation_say((state)->explanation, __VA_ARGS__)
+#define cb_explain_advise(state, ...) cb_explanation_advise((state)->explanation, __VA_ARGS__)
+#define cb_explain_not_done(state, ...) cb_explanation_not_done((state)->explanation, __VA_ARGS__)
 
 /* Shows `text`, or its first and last lines, and keeps all of it for a bundle as `file`. */
 void cb_explain_attach(CbExplainState *state, const char *title, const char *file,

@@ -134,6 +134,44 @@ void cb_explanation_attach(CbExplanation *explanation, const char *title, const 
     g_ptr_array_add(explanation->attachments, attachment);
 }
 
+static void append(char ***list, char *sentence)
+{
+    guint length = g_strv_length(*list);
+    *list = g_renew(char *, *list, length + 2);
+    (*list)[length] = sentence;
+    (*list)[length + 1] = NULL;
+}
+
+void cb_explanation_say(CbExplanation *explanation, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    char *sentence = g_strdup_vprintf(format, values);
+    va_end(values);
+    g_info("%s", sentence);
+    append(&explanation->evidence, sentence);
+}
+
+void cb_explanation_advise(CbExplanation *explanation, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    append(&explanation->advice, g_strdup_vprintf(format, values));
+    va_end(values);
+}
+
+gboolean cb_explanation_not_done(CbExplanation *explanation, const char *what, const char *format,
+                                 ...)
+{
+    va_list values;
+    va_start(values, format);
+    g_autofree char *reason = g_strdup_vprintf(format, values);
+    va_end(values);
+    append(&explanation->not_done,
+           g_strdup_printf("%s: %s%s", what, reason, g_str_has_suffix(reason, ".") ? "" : "."));
+    return TRUE;
+}
+
 CbConclusion *cb_conclusion_new(void)
 {
     CbConclusion *conclusion = g_new0(CbConclusion, 1);

@@ -1,23 +1,21 @@
 /* One self-contained page: the files in page/, with the run as JSON for the script to draw. */
+#include "cudabisect/base/embed.h"
 #include "cudabisect/report/report.h"
 #include "html_history.h"
 #include "html_logs.h"
 #include "sentences.h"
 #include "text.h"
 
-#define INCLUDE(file) ".incbin \"src/report/page/" file "\"\n"
-#define EMBED(name, includes)                                                                      \
-    __asm__(".pushsection .rodata\n" #name ":\n" includes ".byte 0\n.popsection")
+#define PAGE(file) CB_FILE("report/page/" file)
 
 /* The scripts become one. Each uses only those before it. */
-extern const char page_markup[], page_style[], page_script[];
-EMBED(page_markup, INCLUDE("page.html"));
-EMBED(page_style, INCLUDE("page.css"));
+CB_EMBED(page_markup, PAGE("page.html"));
+CB_EMBED(page_style, PAGE("page.css"));
 /* clang-format off */
-EMBED(page_script,
-      INCLUDE("data.js") INCLUDE("elements.js") INCLUDE("address.js") INCLUDE("marks.js")
-      INCLUDE("cells.js") INCLUDE("map.js") INCLUDE("view.js") INCLUDE("listing.js")
-      INCLUDE("history.js") INCLUDE("case.js") INCLUDE("page.js"));
+CB_EMBED(page_script,
+      PAGE("data.js") PAGE("elements.js") PAGE("address.js") PAGE("marks.js")
+      PAGE("cells.js") PAGE("map.js") PAGE("view.js") PAGE("listing.js")
+      PAGE("history.js") PAGE("case.js") PAGE("page.js"));
 /* clang-format on */
 
 /* The shapes written here are the typedefs in data.js. */

@@ -1,4 +1,4 @@
-#include "../../src/explain/classify.h"
+#include "../../src/explain/verdict/classify.h"
 
 #define FLIPS(stage_)                                                                              \
     .flips = TRUE, .confirmed = TRUE, .has_stage = TRUE, .stage = CB_STAGE_##stage_

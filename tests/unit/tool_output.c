@@ -1,4 +1,4 @@
-#include "../../src/explain/tool_output.h"
+#include "cudabisect/toolchain/tool_output.h"
 
 #define P "========= "
 #define BANNER P "COMPUTE-SANITIZER\n"

@@ -100,6 +100,14 @@ CbSourceLine *cb_source_line_new(const char *file, guint line, const char *text,
 void cb_ladder_add_rung(CbLadder *ladder, const char *level, guint outcome);
 void cb_explanation_attach(CbExplanation *explanation, const char *title, const char *text);
 
+/* Each adds a sentence: to the evidence, and to the advice. */
+void cb_explanation_say(CbExplanation *explanation, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void cb_explanation_advise(CbExplanation *explanation, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Notes why `what` ("Kernel") could not be found out. Returns TRUE, since that is a result. */
+gboolean cb_explanation_not_done(CbExplanation *explanation, const char *what, const char *format,
+                                 ...) G_GNUC_PRINTF(3, 4);
+
 /* Adds a note, unless it is there already. */
 void cb_conclusion_note(CbConclusion *conclusion, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -1,0 +1,265 @@
+#include "clang_code.h"
+
+#include "../guilty_code.h"
+#include "../intermediates.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/nvcc/diagnosis.h"
+#include "cudabisect/ptx/ptx.h"
+#include "cudabisect/ptx/transplant.h"
+#include "cudabisect/toolchain/clang.h"
+
+#include <string.h>
+
+enum { MAX_PTX_BYTES = 1 << 30 };
+
+typedef struct {
+    CbExplainState *state;
+    const char *clang;
+    const char *const *flags;
+    const char *keep_dir;
+
+    CbBuildPlan *plan;
+    char *why_not;
+    GError *error;
+} Job;
+
+/* Takes the user's macros, folders, standard and source from nvcc's command for the preprocessor.
+ */
+static void add_source_arguments(CbWords *argv, char *const *preprocess)
+{
+    const char *const *nvccs_own = CB_WORDS("-D__CUDA*", "-D__NV*", "-DCUDA_DOUBLE_MATH*");
+    for (char *const *word = preprocess + 1; *word && word[1]; word++) {
+        if (cb_word_matches(*word, CB_WORDS("-[DUI]", "-isystem", "-iquote", "-include"))) {
+            if (!g_str_equal(word[1], "cuda_runtime.h"))
+                cb_words_add_all(argv, CB_WORDS(word[0], word[1]));
+            word++;
+        } else if (g_str_equal(word[1], "-o") ||
+                   (cb_word_matches(*word, CB_WORDS("-[DUI]*", "-std=*", "-f*signed-char")) &&
+                    !cb_word_matches(*word, nvccs_own))) {
+            cb_words_add(argv, *word);
+        }
+    }
+}
+
+/* A run of clang. It borrows `dir`. */
+typedef struct {
+    CbWords *argv;
+    const char *dir;
+    double timeout_s;
+} Compile;
+
+static Compile compile_of(const Job *job, const CbGuiltyPtx *file)
+{
+    const CbUnit *unit = file->unit;
+    const char *const *cicc = (const char *const *)cb_unit_maker_of(unit, file->name)->argv;
+    const char *target = cb_words_value(cicc, "-arch");
+
+    CbWords *argv = cb_words_new();
+    /* Deferred, the errors in host code never come: clang lacks some of nvcc's host functions. */
+    cb_words_add_all(argv, CB_WORDS(job->clang, "-x", "cuda", "--cuda-device-only", "-S", "-o", "-",
+                                    "-w", "-Wno-c++11-narrowing", "-fgpu-defer-diag"));
+    cb_words_add_printf(argv, "--cuda-path=%s", cb_unit_toolkit_top(unit));
+    cb_words_add_printf(argv, "--cuda-gpu-arch=sm%s", target ? strrchr(target, '_') : "");
+    cb_words_add_all(argv, g_strv_contains(cicc, "-fmad=0") ? CB_WORDS("-ffp-contract=off") : NULL);
+    cb_words_add_all(argv, g_strv_contains(cicc, "--device-c") ? CB_WORDS("-fgpu-rdc") : NULL);
+    if (*unit->root)
+        cb_words_add_printf(argv, "-ffile-prefix-map=%s=%s", unit->root, unit->root_as);
+    cb_words_add_all(argv, job->flags);
+    add_source_arguments(argv, cb_unit_maker_of(unit, file->source)->argv);
+    return (Compile){ argv, unit->dir, job->state->sides->c->build_timeout_s };
+}
+
+static char *key_of(const Compile *compile)
+{
+    g_autofree char *words = g_strjoinv("\n", (char **)cb_words_view(compile->argv));
+    return g_strjoin("\n", words, compile->dir, NULL);
+}
+
+static CbProcessResult *run_compile(const Compile *compile, GError **error)
+{
+    CbCommand command = { .argv = cb_words_view(compile->argv),
+                          .dir = compile->dir,
+                          .timeout_s = compile->timeout_s,
+                          .keep_bytes = MAX_PTX_BYTES };
+    return cb_process_run(&command, error);
+}
+
+static void *compile_early(void *data)
+{
+    g_autofree Compile *compile = data;
+    G_GNUC_UNUSED g_autoptr(CbWords) argv = compile->argv;
+    return run_compile(compile, NULL);
+}
+
+static CbProcessResult *run_clang(const Job *job, const CbGuiltyPtx *file, GError **error)
+{
+    Compile compile = compile_of(job, file);
+    G_GNUC_UNUSED g_autoptr(CbWords) argv = compile.argv;
+    g_autofree char *key = key_of(&compile);
+    g_autofree void *stored_key = NULL;
+    void *thread = NULL;
+    if (g_hash_table_lookup_extended(job->state->early_clang, key, &stored_key, &thread))
+        g_hash_table_steal(job->state->early_clang, key);
+    CbProcessResult *result = thread ? g_thread_join(thread) : NULL;
+    return result ? result : run_compile(&compile, error);
+}
+
+/* The names of the symbols' kernels and variables as the source has them. The two compilers mangle
+ * static names in different ways. */
+static char **source_names(const GPtrArray *symbols, GError **error)
+{
+    g_autoptr(CbWords) argv = cb_words_new();
+    cb_words_add_all(argv, CB_WORDS("c++filt", "_"));
+    CB_FOR_EACH (const CbPtxSymbol, symbol, symbols)
+        cb_words_add(argv, symbol->kind == CB_PTX_FUNCTION ? "_" : symbol->name);
+    CbCommand command = { .argv = cb_words_view(argv), .keep_bytes = MAX_PTX_BYTES };
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
+    if (!result)
+        return NULL;
+    g_autoptr(GRegex) internal = g_regex_new("_INTERNAL_\\w+::|^_\n", G_REGEX_RAW, 0, NULL);
+    g_autofree char *names =
+        g_regex_replace_literal(internal, result->out->str, -1, 0, "", 0, NULL);
+    return g_strsplit(names, "\n", -1);
+}
+
+static gboolean is_guilty(const CbExplainState *state, const CbPtxSymbol *symbol)
+{
+    return symbol->kind == CB_PTX_KERNEL &&
+           g_ptr_array_find_with_equal_func(state->kernels, symbol->name, g_str_equal, NULL);
+}
+
+/* The one symbol whose source name, in `names`, is `wanted`; NULL if there are none or several. */
+static CbPtxSymbol *find_sole(const GPtrArray *symbols, char *const *names, const char *wanted)
+{
+    CbPtxSymbol *found = NULL;
+    guint count = 0;
+    for (guint i = 0; i < symbols->len && names[i]; i++) {
+        if (g_str_equal(names[i], wanted)) {
+            found = symbols->pdata[i];
+            count++;
+        }
+    }
+    return count == 1 ? found : NULL;
+}
+
+/* nvcc's `ptx` with the guilty kernels of clang's; or NULL, with `why_not` or `error`.
+ *
+ * A variable that is not matched is moved with the kernels, under a new name. That goes for what
+ * each compiler numbers for itself, as __unnamed_1 and $str, which cb_ptx_read() leaves out; and
+ * for static variables of one name in one function, which the source names do not tell apart. */
+static char *move_kernels(Job *job, const char *ptx, const char *clangs)
+{
+    g_autoptr(GPtrArray) own = cb_ptx_read(ptx);
+    g_autoptr(GPtrArray) donor = cb_ptx_read(clangs);
+    g_auto(GStrv) own_names = source_names(own, &job->error);
+    g_auto(GStrv) donor_names = own_names ? source_names(donor, &job->error) : NULL;
+    if (!donor_names)
+        return NULL;
+
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < own->len && own_names[i]; i++) {
+        const CbPtxSymbol *symbol = own->pdata[i];
+        if (symbol->kind != CB_PTX_VARIABLE && !is_guilty(job->state, symbol))
+            continue;
+        const CbPtxSymbol *match = find_sole(donor, donor_names, own_names[i]);
+        if (match && match->kind == symbol->kind && find_sole(own, own_names, own_names[i])) {
+            g_hash_table_insert(names, match->name, symbol->name);
+        } else if (symbol->kind == CB_PTX_KERNEL) {
+            job->why_not =
+                g_strdup_printf("the kernel %s cannot be found in clang's code", own_names[i]);
+            return NULL;
+        }
+    }
+    return cb_ptx_transplant(ptx, clangs, names);
+}
+
+static gboolean add_file(Job *job, const CbGuiltyPtx *file)
+{
+    const CbUnit *traced = cb_units_find(job->state->traced_units, file->unit->id);
+    if (!file->source || !traced) {
+        job->why_not = g_strdup("the failing kernel has no CUDA C++ source");
+        return FALSE;
+    }
+    g_autoptr(CbProcessResult) result = run_clang(job, file, &job->error);
+    if (result && !cb_process_succeeded(result)) {
+        g_auto(CbDiagnosis) diagnosis = { 0 };
+        cb_diagnosis_read(&diagnosis, result);
+        job->why_not = g_strconcat("clang cannot compile it: ", diagnosis.line, NULL);
+        return FALSE;
+    }
+    g_autoptr(GBytes) ptx = result ? cb_unit_read(traced, file->name, &job->error) : NULL;
+    g_autofree char *mixed =
+        ptx ? move_kernels(job, g_bytes_get_data(ptx, NULL), result->out->str) : NULL;
+    g_autofree char *path =
+        mixed ? cb_explain_write(job->state, file->name, mixed, &job->error) : NULL;
+    if (path)
+        cb_plan_replace(job->plan, traced->id, file->name, path);
+    return path != NULL;
+}
+
+/* clang runs while the build's folder exists, since a project may generate headers there. */
+static void compile_guilty_files(G_GNUC_UNUSED const CbBuild *build,
+                                 G_GNUC_UNUSED const CbProcessResult *run, void *data)
+{
+    Job *job = data;
+    g_autoptr(GPtrArray) units = cb_units_read(job->keep_dir, &job->error);
+    g_autoptr(GPtrArray) files = units ? cb_guilty_ptx(job->state, units, &job->error) : NULL;
+    if (files && files->len == 0)
+        job->why_not = g_strdup("the failing kernel is not in the PTX of a second build");
+    for (guint i = 0; files && i < files->len && add_file(job, files->pdata[i]); i++)
+        continue;
+}
+
+void cb_clang_code_start(CbExplainState *state, const char *const *flags)
+{
+    g_autofree char *clang = cb_clang_find();
+    if (!clang || !state->evidence.has_kernels)
+        return;
+    Job job = { .state = state, .clang = clang, .flags = flags };
+    g_autoptr(GPtrArray) files = cb_guilty_ptx(state, state->traced_units, NULL);
+    CB_FOR_EACH (const CbGuiltyPtx, file, files) {
+        if (!file->source)
+            continue;
+        Compile *compile = g_new(Compile, 1);
+        *compile = compile_of(&job, file);
+        char *key = key_of(compile);
+        g_hash_table_insert(state->early_clang, key, g_thread_new("clang", compile_early, compile));
+    }
+}
+
+gboolean cb_clang_code_plan(CbExplainState *state, const char *what, const char *const *flags,
+                            CbBuildPlan **plan, GPtrArray **units, GError **error)
+{
+    g_autofree char *clang = cb_clang_find();
+    if (!clang)
+        return cb_explain_not_done(state, what, "there is no clang; %s", CB_CLANG_ADVICE);
+    if (!state->evidence.has_kernels)
+        return cb_explain_not_done(state, what, "the failing kernel is not known");
+    if (!cb_intermediates_have_source(state->traced_units))
+        return cb_explain_not_done(state, what, "the failing kernel was not compiled by nvcc");
+
+    g_autoptr(CbBuildPlan) keep = cb_plan_new();
+    keep->keep_dir = cb_folder_make_unique(state->sides->folder, "units", error);
+    g_autoptr(CbBuildPlan) made = cb_intermediates_reuse(state->traced_units);
+    Job job = { state, clang, flags, keep->keep_dir, made, NULL, NULL };
+    CbVariant variant = { .label = "clang", .observe = compile_guilty_files, .data = &job };
+    CbTrial trial = { .options = state->traced_options,
+                      .plan = keep,
+                      .variant = &variant,
+                      .runs = 1,
+                      .build_only = !cb_case_traits(state->sides->c)->builds_as_it_runs };
+    gboolean built =
+        keep->keep_dir && cb_runner_try(state->sides->bisect->runner, &trial, 1, error);
+    g_autofree char *why_not = job.why_not;
+    if (job.error)
+        g_propagate_error(built ? error : NULL, job.error);
+    if (!built || job.error)
+        return FALSE;
+    if (why_not)
+        return cb_explain_not_done(state, what, "%s", why_not);
+    if (units && !(*units = cb_units_read(keep->keep_dir, error)))
+        return FALSE;
+    *plan = g_steal_pointer(&made);
+    return TRUE;
+}

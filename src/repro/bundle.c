@@ -1,0 +1,211 @@
+#include "cudabisect/repro/repro.h"
+
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/words.h"
+#include "ptxas_case.h"
+#include "script.h"
+
+#include <sys/utsname.h>
+
+static gboolean write_file(const char *folder, const char *name, const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_set_contents(path, text, -1, error);
+}
+
+/* Sets the string that `data` points to, to what the build and the run printed. */
+static void take_output(const CbBuild *build, const CbProcessResult *run, void *data)
+{
+    char **text_out = data;
+    GString *output = g_string_new(build->log);
+    if (run) {
+        g_autofree char *text = cb_process_text(run);
+        g_string_append(output, text);
+        if (run->timed_out)
+            g_string_append(output, "[timed out]\n");
+        else if (run->signal)
+            g_string_append_printf(output, "[%s]\n", g_strsignal(run->signal));
+        else
+            g_string_append_printf(output, "[exit status %d]\n", run->exit_code);
+    } else {
+        g_string_append_printf(output, "[%s]\n",
+                               build->failure ? build->failure->signature : "built");
+    }
+    g_free(*text_out);
+    *text_out = g_string_free(output, FALSE);
+}
+
+/* Builds and runs one side once more, from the bundle's own sources if it has any. */
+static gboolean write_output(const CbRepro *repro, const CbSnapshot *snapshot, CbSide side,
+                             const char *folder, GError **error)
+{
+    const CbSides *sides = repro->sides;
+    /* The program may write where it starts, so it is not run in the bundle. */
+    g_autofree char *place = g_strdup_printf("%s/bundled-%s", sides->folder, cb_side_name(side));
+    CbCase copy = snapshot ? cb_snapshot_case(snapshot, sides->c, side, place) : *sides->c;
+    g_autofree char *output = NULL;
+    CbVariant variant = {
+        .label = place, .c = snapshot ? &copy : NULL, .observe = take_output, .data = &output
+    };
+    CbTrial trial = { .options = (snapshot ? snapshot->options : sides->options)[side],
+                      .variant = &variant };
+    CbReproduced seen;
+    if ((snapshot && !cb_snapshot_copy(snapshot, place, error)) ||
+        !cb_sides_test(sides, &trial, 1, &seen, error))
+        return FALSE;
+    if (seen != (side == CB_PASSING ? CB_NOT_REPRODUCED : CB_REPRODUCED))
+        cb_explanation_not_done(
+            repro->explanation, "Bundle",
+            "its %s side does not behave as the original does; %s.log may show which "
+            "file it lacks",
+            cb_side_name(side), cb_side_name(side));
+    g_autofree char *name = g_strconcat(cb_side_name(side), ".log", NULL);
+    return write_file(folder, name, output ? output : "", error);
+}
+
+static char *describe_versions(const CbSides *sides)
+{
+    const CbCaseRunner *runner = sides->bisect->runner;
+    CbExecutor *executor = cb_runner_executor(runner);
+    GString *text = g_string_new(NULL);
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        const CbToolkit *toolkit = sides->toolkits[side];
+        if (toolkit)
+            g_string_append_printf(text, "%s side: nvcc %s, %s\n", cb_side_name(side),
+                                   toolkit->version, toolkit->host_compiler);
+    }
+    const CbGpu *gpu = cb_runner_gpu(runner);
+    const char *driver = cb_executor_settings(executor)->gpus->driver;
+    if (gpu)
+        g_string_append_printf(text, "GPU: %s (sm_%u)\n", gpu->name, gpu->sm);
+    if (driver)
+        g_string_append_printf(text, "driver: %s\n", driver);
+    struct utsname system;
+    if (uname(&system) == 0)
+        g_string_append_printf(text, "system: %s %s %s\n", system.sysname, system.release,
+                               system.machine);
+    g_string_append(text, "cudabisect " CB_VERSION "\n");
+    return g_string_free(text, FALSE);
+}
+
+static void add_fact(GString *report, const char *name, const char *value)
+{
+    if (value)
+        g_string_append_printf(report, "%-11s%s\n", name, value);
+}
+
+static void add_list(GString *report, const char *name, char **values)
+{
+    g_autofree char *list = values ? g_strjoinv(", ", values) : NULL;
+    add_fact(report, name, list);
+}
+
+static void add_section(GString *report, const char *title, char **sentences)
+{
+    if (*sentences)
+        g_string_append_printf(report, "\n%s\n", title);
+    for (; *sentences; sentences++)
+        g_string_append_printf(report, "- %s\n", *sentences);
+}
+
+static void add_commands(GString *report, const CbSides *sides)
+{
+    const guint ids[CB_N_SIDES] = { sides->finding->passing, sides->finding->failing };
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        if (!sides->options[side])
+            continue;
+        const CbOutcome *outcome = cb_runner_outcome(sides->bisect->runner, ids[side]);
+        g_autofree char *line = g_strjoin(" && ", outcome->command, outcome->run_command, NULL);
+        g_string_append_printf(report, "\nThe %s side, in the case's folder:\n%s\n",
+                               cb_side_name(side), line);
+    }
+}
+
+static char *make_report(const CbRepro *repro, const CbSnapshot *snapshot, const char *versions)
+{
+    const CbSides *sides = repro->sides;
+    const CbExplanation *explanation = repro->explanation;
+    GString *report = g_string_new(NULL);
+    g_string_append_printf(
+        report, "%s: %s, in %u of %u runs\n\n", sides->c->name, sides->finding->failure->signature,
+        cb_outcome_count(sides->failure, sides->finding->failure), sides->failure->runs);
+    g_string_append_printf(report, "%s\n\n", explanation->summary);
+    if (explanation->excerpt)
+        g_string_append_printf(report, "%s\n", explanation->excerpt);
+    gboolean moved = snapshot && !snapshot->commands[CB_FAILING];
+    CbOptions *const *options = moved ? snapshot->options : sides->options;
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        g_autofree char *flags = cb_options_join(options[side]);
+        if (options[side])
+            add_fact(report, side == CB_PASSING ? "Passes" : "Fails", *flags ? flags : "as it is");
+    }
+    add_fact(report, "Class", explanation->class);
+    add_fact(report, "Cause", explanation->cause);
+    add_fact(report, "Stage", explanation->stage);
+    add_list(report, "Files", explanation->files);
+    add_list(report, "Kernels", explanation->kernels);
+    add_fact(report, "Pass", explanation->pass);
+    add_fact(report, "Sanitizer", explanation->sanitizer);
+    add_section(report, "Evidence", explanation->evidence);
+    add_section(report, "Not done", explanation->not_done);
+    g_string_append_printf(report, "\nVersions\n%s", versions);
+    if (snapshot)
+        g_string_append(report, "\nTo see it, run ./repro.sh; NVCC=PATH chooses the compiler.\n");
+    else
+        add_commands(report, sides);
+    return g_string_free(report, FALSE);
+}
+
+static gboolean write_texts(const CbRepro *repro, const CbSnapshot *snapshot, const char *folder,
+                            GError **error)
+{
+    GHashTableIter files;
+    g_hash_table_iter_init(&files, repro->texts);
+    for (void *name, *text; g_hash_table_iter_next(&files, &name, &text);)
+        if (!write_file(folder, name, text, error))
+            return FALSE;
+    g_autofree char *versions = describe_versions(repro->sides);
+    g_autofree char *report = make_report(repro, snapshot, versions);
+    return write_file(folder, "versions.txt", versions, error) &&
+           write_file(folder, "report.txt", report, error);
+}
+
+static gboolean copy_reduced(const char *reduced, const char *folder, GError **error)
+{
+    g_autofree char *copy = g_build_filename(folder, "reduced", NULL);
+    CbCommand command = { .argv = CB_WORDS("cp", "-R", "--", reduced, copy) };
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
+    return result && (cb_process_succeeded(result) ||
+                      cb_fail(error, CB_ERROR_SYSTEM, "%s", g_strchomp(result->err->str)));
+}
+
+gboolean cb_repro_bundle(const CbRepro *repro, const char *folder, const char *reduced,
+                         GError **error)
+{
+    const CbSides *sides = repro->sides;
+    if (!cb_folder_make(folder, error))
+        return FALSE;
+    g_autoptr(CbSnapshot) snapshot = NULL;
+    if (cb_snapshot_suits(sides->c)) {
+        g_autofree char *sources = g_build_filename(folder, CB_REPRO_SOURCES, NULL);
+        snapshot = cb_snapshot_new(sides, error);
+        if (!snapshot || !cb_snapshot_copy(snapshot, sources, error) ||
+            !cb_script_write_repro(sides, snapshot, folder, error))
+            return FALSE;
+    } else if (!cb_case_traits(sides->c)->has_front_ends) {
+        cb_explanation_not_done(
+            repro->explanation, "Bundle",
+            "it has no sources and no repro.sh, since cudabisect does not run the case's compiles");
+    }
+    for (CbSide side = 0; side < CB_N_SIDES; side++)
+        if (sides->options[side] && !write_output(repro, snapshot, side, folder, error))
+            return FALSE;
+    if ((repro->ptxas && !cb_ptxas_case_write(repro, folder, error)) ||
+        !write_texts(repro, snapshot, folder, error) ||
+        (g_file_test(reduced, G_FILE_TEST_IS_DIR) && !copy_reduced(reduced, folder, error)))
+        return FALSE;
+    cb_explanation_advise(repro->explanation,
+                          "The bug report is in %s: read it before you send it.", folder);
+    return TRUE;
+}

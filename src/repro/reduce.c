@@ -1,0 +1,274 @@
+#include "cudabisect/repro/repro.h"
+
+#include "cudabisect/base/bytes.h"
+#include "cudabisect/base/digest.h"
+#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/words.h"
+#include "cvise.h"
+#include "script.h"
+
+#include <string.h>
+
+/* A candidate may loop for ever, so a run gets this many times what the original took, or else the
+ * least number of seconds. */
+enum { RUN_ALLOWANCE = 10, LEAST_RUN_S = 3 };
+
+typedef struct {
+    const CbRepro *repro;
+    CbSnapshot *snapshot;
+    GPtrArray *names; /* of the snapshot's sources that are being shrunk; lent */
+    GPtrArray *best;  /* GBytes: their texts in the smallest good candidate */
+    double longest_run_s;
+    const char *const *wrapper; /* limits a run; NULL until the original has been timed */
+} Reduction;
+
+/* A smaller version of the sources that C-Vise has offered. */
+typedef struct {
+    Reduction *reduction;
+    CbCviseCandidate *candidate;
+    char *tree, *digest;
+    char *label; /* names the side too, since the sides of a project may have equal options */
+    CbCase copy;
+    CbVariant variant;
+} Version;
+
+static gsize count_bytes(const GPtrArray *texts)
+{
+    gsize size = 0;
+    for (guint i = 0; i < texts->len; i++)
+        size += g_bytes_get_size(texts->pdata[i]);
+    return size;
+}
+
+static guint count_lines(const GPtrArray *texts)
+{
+    guint n_lines = 0;
+    for (guint i = 0; i < texts->len; i++) {
+        gsize size;
+        const char *text = g_bytes_get_data(texts->pdata[i], &size);
+        for (gsize j = 0; j < size; j++)
+            n_lines += text[j] == '\n' || j == size - 1;
+    }
+    return n_lines;
+}
+
+static char *digest_of(const GPtrArray *texts)
+{
+    GChecksum *sum = cb_digest_start("sources");
+    for (guint i = 0; i < texts->len; i++)
+        cb_digest_add(sum, g_bytes_get_data(texts->pdata[i], NULL));
+    return g_strdup(cb_digest_finish(sum).hex);
+}
+
+static gboolean write_tree(const Reduction *reduction, const GPtrArray *texts, const char *tree,
+                           GError **error)
+{
+    if (!cb_snapshot_copy(reduction->snapshot, tree, error))
+        return FALSE;
+    for (guint i = 0; i < texts->len; i++) {
+        g_autofree char *path = g_build_filename(tree, reduction->names->pdata[i], NULL);
+        if (!cb_bytes_write(path, texts->pdata[i], FALSE, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void time_run(const CbBuild *build, const CbProcessResult *run, void *data)
+{
+    (void)build;
+    Reduction *reduction = ((Version *)data)->reduction;
+    if (run)
+        reduction->longest_run_s = MAX(reduction->longest_run_s, run->seconds);
+}
+
+/* Loose sources are built from the copy, but run where the original is, among whatever files that
+ * reads. */
+static CbTrial trial_of(Version *version, CbSide side)
+{
+    const Reduction *reduction = version->reduction;
+    const CbCase *original = reduction->repro->sides->c;
+    version->copy = cb_snapshot_case(reduction->snapshot, original, side, version->tree);
+    g_free(version->label);
+    version->label = g_strconcat(cb_side_name(side), " ", version->digest, NULL);
+    version->variant = (CbVariant){ .label = version->label, .c = &version->copy, .data = version };
+    if (cb_case_traits(original)->has_loose_sources) {
+        version->copy.args = original->args;
+        version->variant.dir = original->dir;
+    }
+    if (!reduction->wrapper) {
+        version->variant.observe = time_run;
+    } else if (!cb_failure_is(reduction->repro->sides->finding->failure, CB_FAILURE_TIMEOUT)) {
+        version->variant.wrapper = reduction->wrapper;
+    }
+    return (CbTrial){ .options = reduction->snapshot->options[side], .variant = &version->variant };
+}
+
+/* Clears `good` of each candidate whose `side` does not behave as the original's does. */
+static gboolean test_side(Reduction *reduction, Version *versions, guint n, CbSide side,
+                          GError **error)
+{
+    g_autofree CbTrial *trials = g_new(CbTrial, n);
+    g_autofree CbReproduced *results = g_new(CbReproduced, n);
+    guint n_trials = 0;
+    for (guint i = 0; i < n; i++)
+        if (versions[i].candidate->good)
+            trials[n_trials++] = trial_of(&versions[i], side);
+    if (!cb_sides_test(reduction->repro->sides, trials, n_trials, results, error))
+        return FALSE;
+    for (guint i = 0; i < n_trials; i++) {
+        const Version *version = trials[i].variant->data;
+        version->candidate->good = side == CB_FAILING ? results[i] == CB_REPRODUCED
+                                                      : results[i] == CB_NOT_REPRODUCED &&
+                                                            !cb_outcome_failed(trials[i].outcome);
+    }
+    return TRUE;
+}
+
+static gboolean judge(CbCviseCandidate *candidates, guint n, void *data, GError **error)
+{
+    Reduction *reduction = data;
+    g_autofree Version *versions = g_new0(Version, n);
+    gboolean ok = TRUE;
+    for (guint i = 0; i < n; i++) {
+        versions[i] = (Version){
+            .reduction = reduction,
+            .candidate = &candidates[i],
+            .tree = g_build_filename(candidates[i].folder, "tree", NULL),
+            .digest = digest_of(candidates[i].texts),
+        };
+        candidates[i].good = TRUE;
+        ok = ok && write_tree(reduction, candidates[i].texts, versions[i].tree, error);
+    }
+    ok = ok && test_side(reduction, versions, n, CB_FAILING, error) &&
+         (!reduction->repro->sides->options[CB_PASSING] ||
+          test_side(reduction, versions, n, CB_PASSING, error));
+    for (guint i = 0; i < n; i++) {
+        candidates[i].good &= ok;
+        if (candidates[i].good && count_bytes(candidates[i].texts) < count_bytes(reduction->best)) {
+            g_ptr_array_unref(reduction->best);
+            reduction->best = g_ptr_array_ref(candidates[i].texts);
+            g_info("%s: reduced to %zu bytes", reduction->repro->sides->c->name,
+                   count_bytes(reduction->best));
+        }
+        g_free(versions[i].tree);
+        g_free(versions[i].digest);
+        g_free(versions[i].label);
+    }
+    return ok;
+}
+
+static gboolean read_sources(Reduction *reduction, GError **error)
+{
+    const CbSnapshot *snapshot = reduction->snapshot;
+    for (char **source = snapshot->sources; *source; source++) {
+        if (!cb_path_is_source(*source))
+            continue;
+        g_autofree char *path = g_build_filename(snapshot->root, *source, NULL);
+        g_autofree char *bytes = NULL;
+        if (!g_file_get_contents(path, &bytes, NULL, error))
+            return FALSE;
+        char *text = g_utf8_make_valid(bytes, -1); /* C-Vise reads nothing else. */
+        g_ptr_array_add(reduction->names, *source);
+        g_ptr_array_add(reduction->best, g_bytes_new_take(text, strlen(text)));
+    }
+    return TRUE;
+}
+
+static gboolean publish(const Reduction *reduction, const GPtrArray *original, const char *folder,
+                        gboolean timed_out, GError **error)
+{
+    const CbRepro *repro = reduction->repro;
+    g_autofree char *tree = g_build_filename(folder, CB_REPRO_SOURCES, NULL);
+    if (!write_tree(reduction, reduction->best, tree, error) ||
+        !cb_script_write_repro(repro->sides, reduction->snapshot, folder, error))
+        return FALSE;
+    cb_explanation_say(repro->explanation,
+                       "C-Vise shrank the source from %u lines (%zu bytes) to %u (%zu)%s.",
+                       count_lines(original), count_bytes(original), count_lines(reduction->best),
+                       count_bytes(reduction->best), timed_out ? ", and then its time was up" : "");
+    cb_explanation_advise(
+        repro->explanation,
+        "Read the reduced source, in %s, before you trust it: it fails with the same "
+        "signature, but perhaps for a reason of its own.",
+        folder);
+    return TRUE;
+}
+
+static gboolean reduce(Reduction *reduction, CbCvise cvise, const char *folder, GError **error)
+{
+    const CbRepro *repro = reduction->repro;
+    if (!read_sources(reduction, error))
+        return FALSE;
+    g_autoptr(GPtrArray) original = g_ptr_array_ref(reduction->best);
+    CbCviseCandidate control = { cvise.folder, original, FALSE };
+    if (!judge(&control, 1, reduction, error))
+        return FALSE;
+    if (!control.good || original->len == 0)
+        return cb_explanation_not_done(repro->explanation, "Reduction",
+                                       "a copy of the sources does not show the failure");
+    g_autofree char *limit_s =
+        g_strdup_printf("%.0f", MAX(LEAST_RUN_S, RUN_ALLOWANCE * reduction->longest_run_s));
+    reduction->wrapper = CB_WORDS("timeout", "--foreground", "--kill-after=1", limit_s);
+
+    g_message("%s: reducing %u lines", repro->sides->c->name, count_lines(original));
+    cvise.texts = original;
+    g_autoptr(CbProcessResult) result = cb_cvise_run(&cvise, error);
+    if (!result)
+        return FALSE;
+    if (!result->timed_out && !cb_process_succeeded(result)) {
+        g_autofree char *text = g_strchomp(cb_process_text(result));
+        const char *last_line = strrchr(text, '\n');
+        cb_explanation_not_done(repro->explanation, "Reduction", "C-Vise failed: %s",
+                                last_line ? last_line + 1 : text);
+    } else if (reduction->best == original) {
+        cb_explanation_not_done(repro->explanation, "Reduction",
+                                "C-Vise found nothing to leave out%s",
+                                result->timed_out ? " in its time; see --reduce-timeout" : "");
+    }
+    return reduction->best == original ||
+           publish(reduction, original, folder, result->timed_out, error);
+}
+
+gboolean cb_repro_reduce(const CbRepro *repro, const char *folder, double timeout_s, GError **error)
+{
+    const CbSides *sides = repro->sides;
+    if (!cb_snapshot_suits(sides->c))
+        return cb_explanation_not_done(
+            repro->explanation, "Reduction",
+            "cudabisect does not run the case's compiles, so it cannot repeat them");
+    /* With no passing side that must go on passing, "exit 1" would shrink to `return 1`. */
+    if (!sides->options[CB_PASSING] &&
+        !cb_failure_is(sides->finding->failure, CB_FAILURE_TOOL_CRASH) &&
+        !cb_failure_is(sides->finding->failure, CB_FAILURE_CUDA))
+        return cb_explanation_not_done(
+            repro->explanation, "Reduction",
+            "no flag makes it pass, so a smaller source cannot be checked against a passing build");
+    g_autofree char *program = g_find_program_in_path("cvise");
+    if (!program)
+        return cb_explanation_not_done(repro->explanation, "Reduction",
+                                       "cvise is not on PATH; install C-Vise");
+    g_autofree char *work = cb_folder_make_unique(sides->folder, "reduce", error);
+    g_autoptr(CbSnapshot) snapshot = work ? cb_snapshot_new(sides, error) : NULL;
+    if (!snapshot)
+        return FALSE;
+
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    Reduction reduction = {
+        .repro = repro,
+        .snapshot = snapshot,
+        .names = names,
+        .best = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+    };
+    CbCvise cvise = {
+        .cvise = program,
+        .folder = work,
+        .jobs = sides->bisect->execution->jobs,
+        .timeout_s = timeout_s,
+        .judge = judge,
+        .data = &reduction,
+    };
+    gboolean ok = reduce(&reduction, cvise, folder, error);
+    g_ptr_array_unref(reduction.best);
+    return ok;
+}

@@ -1,0 +1,212 @@
+#include "cudabisect/toolchain/tool_output.h"
+
+#include "cudabisect/base/words.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static GRegex *compile(const char *pattern)
+{
+    return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+}
+
+static gboolean matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+static guint fetch_number(const GMatchInfo *match, int group)
+{
+    g_autofree char *digits = g_match_info_fetch(match, group);
+    return (guint)strtoul(digits, NULL, 10);
+}
+
+static void substitute(char **text, const char *pattern, const char *replacement)
+{
+    g_autoptr(GRegex) regex = compile(pattern);
+    g_autofree char *before = *text;
+    *text = g_regex_replace(regex, before, -1, 0, replacement, 0, NULL);
+}
+
+/* How the reports of a program's faults start. A trap or an illegal instruction is not among them:
+ * wrong code from the compiler brings those about as readily. */
+static const char fault_pattern[] =
+    "^((Error|Warning): )?(\\(.*\\) )?((Potential i|I)nvalid (__\\w+__|managed|atomic|[Tt]ensor "
+    "[Mm]emory)"
+    "|Tensor Memory"
+    "|Uninitialized (__\\w+__|access)|Host API (uninitialized )?memory access"
+    "|Race reported between|Potential \\w+ hazard detected|\\w+ error detected\\."
+    "|Deadlock detected|Malloc/Free error|Use-(after-free|before-alloc)|Stack overflow"
+    "|Out-of-range|Misaligned)";
+static const char api_error_pattern[] = "^(Program hit |CUDA API (Error|Warning))";
+static const char unusable_pattern[] =
+    "not supported|Internal Sanitizer|might go undetected|before first instrumented"
+    "|No attachable process|Failed to initiali[sz]e";
+static const char summary_pattern[] = "^(?:ERROR|RACECHECK) SUMMARY: (\\d+) ";
+static const char remark_pattern[] = "^( |$|COMPUTE-SANITIZER|Target application returned)";
+
+/* What follows the tool's prefix on each line that has it. */
+static char **sanitizer_lines(const char *text)
+{
+    g_autoptr(GRegex) prefix = compile("(?<!=)={9}(?: (.*))?$");
+    g_autoptr(GMatchInfo) match = NULL;
+    GPtrArray *lines = g_ptr_array_new();
+    for (g_regex_match(prefix, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        char *line = g_match_info_fetch(match, 1);
+        g_ptr_array_add(lines, line ? g_strchomp(line) : g_strdup(""));
+    }
+    return cb_words_finish(lines);
+}
+
+/* `lines` start with a report's heading; the rest of it is indented. */
+static void read_fault(char **lines, CbSanitizerLog *log)
+{
+    GString *report = g_string_new(NULL);
+    g_string_append_printf(report, "%s\n", lines[0]);
+    for (char **line = lines + 1; *line && **line == ' ' && !strstr(*line, "Saved host"); line++)
+        g_string_append_printf(report, "%s\n", *line);
+    log->report = g_string_free(report, FALSE);
+
+    gboolean placed = lines[1] && matches("^ +(at|and) ", lines[1]);
+    log->fault = g_strjoin(" ", lines[0], placed ? g_strchug(lines[1]) : NULL, NULL);
+    substitute(&log->fault, "^(Error|Warning): | \\[\\d+ hazards?\\]|\\.(?= at )", "");
+    substitute(&log->fault, " at (?:(?! at ).)* in (.+?:\\d+)(:.*?)?(?= and |$)", " at \\1");
+    substitute(&log->fault, "\\+0x[0-9a-f]+", "");
+}
+
+CbSanitizerLog cb_tool_output_sanitizer(const char *text)
+{
+    CbSanitizerLog log = { 0 };
+    g_auto(GStrv) lines = sanitizer_lines(text);
+    g_autoptr(GRegex) summary = compile(summary_pattern);
+    const char *unusable = NULL;
+    const char *other = NULL;
+    gboolean summed_up = FALSE;
+    guint n_errors = 0;
+    guint n_api_errors = 0;
+    for (char **line = lines; *line; line++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (matches(fault_pattern, *line)) {
+            read_fault(line, &log);
+            return log;
+        }
+        if (matches(api_error_pattern, *line)) {
+            n_api_errors++;
+        } else if (g_regex_match(summary, *line, 0, &match)) {
+            summed_up = TRUE;
+            n_errors += fetch_number(match, 1);
+        } else if (!unusable && matches(unusable_pattern, *line)) {
+            unusable = *line;
+        } else if (!other && !matches(remark_pattern, *line)) {
+            other = *line;
+        }
+    }
+    if (!unusable && !summed_up)
+        unusable = "it did not finish";
+    if (!unusable && n_errors > n_api_errors)
+        unusable = other ? other : "it counted errors that it did not show";
+    log.unusable = g_strdup(unusable);
+    return log;
+}
+
+void cb_sanitizer_log_clear(CbSanitizerLog *log)
+{
+    g_clear_pointer(&log->fault, g_free);
+    g_clear_pointer(&log->report, g_free);
+    g_clear_pointer(&log->unusable, g_free);
+}
+
+CbPassLog cb_tool_output_passes(const char *text, guint number)
+{
+    CbPassLog log = { 0 };
+    g_autoptr(GRegex) regex =
+        compile("^BISECT: running pass \\((\\d+)\\) (.*?)(?: on (?:(?:function|SCC) \\((\\w+)\\)"
+                "|module \\(.*|SCC \\(.*|loop.*|function \\(.*|basic block.*|region.*))?$");
+    g_autoptr(GMatchInfo) match = NULL;
+    gboolean disagree = FALSE;
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        guint seen = fetch_number(match, 1);
+        log.n_runs += seen == 1;
+        log.n_passes = MAX(log.n_passes, seen);
+        if (seen != number)
+            continue;
+        g_autofree char *name = g_match_info_fetch(match, 2);
+        if (log.name) {
+            disagree |= !g_str_equal(name, log.name);
+        } else {
+            log.name = g_steal_pointer(&name);
+            if (g_match_info_get_match_count(match) > 3)
+                log.function = g_match_info_fetch(match, 3);
+        }
+    }
+    if (disagree)
+        cb_pass_log_clear(&log);
+    return log;
+}
+
+void cb_pass_log_clear(CbPassLog *log)
+{
+    g_clear_pointer(&log->name, g_free);
+    g_clear_pointer(&log->function, g_free);
+}
+
+gboolean cb_tool_output_resources(const char *text, const char *kernel, guint sm,
+                                  CbResources *resources)
+{
+    g_autofree char *name = g_regex_escape_string(kernel, -1);
+    g_autofree char *pattern = g_strdup_printf(
+        "entry function '%s' for 'sm_(\\d+)\\w*'\n(?:.*\n)*?\\s*(\\d+) bytes stack frame, "
+        "(\\d+) bytes spill stores, (\\d+) bytes spill loads\n(?:.*\n)*?.*Used (\\d+) registers",
+        name);
+    g_autoptr(GRegex) regex = compile(pattern);
+    g_autoptr(GMatchInfo) match = NULL;
+    guint best = 0;
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        guint found = fetch_number(match, 1);
+        if (found <= best || found > sm)
+            continue;
+        best = found;
+        *resources = (CbResources){ .sm = found,
+                                    .stack_bytes = fetch_number(match, 2),
+                                    .spill_store_bytes = fetch_number(match, 3),
+                                    .spill_load_bytes = fetch_number(match, 4),
+                                    .registers = fetch_number(match, 5) };
+    }
+    return best > 0;
+}
+
+char *cb_tool_output_sass(const char *text)
+{
+    const char *function = g_strrstr(text, "Function : ");
+    g_autoptr(GRegex) regex = compile("^\\s*/\\*[0-9a-f]+\\*/\\s++(?!NOP\\b)(.*?) ?;");
+    g_autoptr(GMatchInfo) match = NULL;
+    GString *code = g_string_new(NULL);
+    for (g_regex_match(regex, function ? function : "", 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *instruction = g_match_info_fetch(match, 1);
+        g_string_append_printf(code, "%s\n", instruction);
+    }
+    char *listing = g_string_free(code, FALSE);
+    substitute(&listing,
+               "\\b((?:BRA|BSSY|CALL|JMP|LEPC|RET|WARPSYNC\\.COLLECTIVE)\\b.*)0x[0-9a-f]+$",
+               "\\1<address>");
+    return listing;
+}
+
+/* nvcc puts each prerequisite on a line of its own, and escapes nothing but spaces. */
+char **cb_tool_output_dependencies(const char *text)
+{
+    g_autoptr(GRegex) regex = compile("^(?: +|.*? : )(.+?)(?: \\\\)?$");
+    g_autoptr(GMatchInfo) match = NULL;
+    GPtrArray *paths = g_ptr_array_new();
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        char *path = g_match_info_fetch(match, 1);
+        substitute(&path, "\\\\ ", " ");
+        g_ptr_array_add(paths, path);
+    }
+    return cb_words_finish(paths);
+}
