@@ -230,7 +230,7 @@ static CbProcessResult *run_staged(CbCompiler *compiler, const CbNvccCall *call,
     cb_slots_take(compiler->slots, 1, DRYRUN_PRIORITY);
     g_autoptr(CbDryrun) dryrun = (call->host ? cb_host_stage_read : cb_dryrun_ask)(call, reason);
     cb_slots_give(compiler->slots, 1);
-    if (!dryrun || !cb_check_replayable(call->args, dryrun, reason))
+    if (!dryrun || !cb_check_stages(call->args, dryrun, reason))
         return NULL;
 
     CbProcessResult *result =

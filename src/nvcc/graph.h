@@ -68,7 +68,7 @@ typedef struct {
     gboolean cached;          /* its steps may be shared with other builds, in memory and on disk */
 } CbGraph;
 
-/* Borrows its arguments. The dry run must have passed cb_check_replayable(), and with `cached`,
+/* Borrows its arguments. The dry run must have passed cb_check_stages(), and with `cached`,
  * cb_check_cacheable(). Takes those of `shortcuts` that the call does not rule out. */
 CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, gboolean cached,
                       CbShortcuts shortcuts);

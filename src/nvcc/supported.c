@@ -92,7 +92,7 @@ static guint count_stages(const CbDryrun *dryrun, CbNvccStageKind kind)
     return count;
 }
 
-gboolean cb_check_replayable(const char *const *args, const CbDryrun *dryrun, GError **error)
+gboolean cb_check_stages(const char *const *args, const CbDryrun *dryrun, GError **error)
 {
     if (!check_absent(args, nvcc_changes_files, error))
         return FALSE;

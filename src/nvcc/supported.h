@@ -7,9 +7,9 @@
 /* Each fails with the reason why not. `args` are nvcc's, and `dryrun` is what it made of them. */
 
 /* Whether running the stages one by one makes the objects or the program that nvcc would. */
-gboolean cb_check_replayable(const char *const *args, const CbDryrun *dryrun, GError **error);
+gboolean cb_check_stages(const char *const *args, const CbDryrun *dryrun, GError **error);
 
-/* For a call that is replayable: whether all that each stage reads and writes is known. */
+/* For a call that passes that check: whether all that each stage reads and writes is known. */
 gboolean cb_check_cacheable(const char *const *args, const CbDryrun *dryrun, GError **error);
 
 #endif

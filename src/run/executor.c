@@ -189,12 +189,13 @@ static CbActivity *begin_run_activity(const CbTrial *trial)
                    : cb_activity_begin("%s %s", verb, flags);
 }
 
-static CbProcessResult *execute(CbExecutor *executor, CbLaunch *launch, const CbGpu *gpu,
+static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, const CbGpu *gpu,
                                 GError **error)
 {
-    const CbBuild *build = launch->build;
-    const CbCase *c = launch->c;
-    const CbVariant *variant = launch->trial->variant ? launch->trial->variant : &(CbVariant){ 0 };
+    const CbBuild *build = execution->build;
+    const CbCase *c = execution->c;
+    const CbVariant *variant =
+        execution->trial->variant ? execution->trial->variant : &(CbVariant){ 0 };
 
     /* A case that chooses its own GPUs, as one that needs several must, keeps its choice. */
     gboolean selects_gpu = gpu && !g_environ_getenv(build->env, CB_GPU_VISIBLE);
@@ -203,9 +204,10 @@ static CbProcessResult *execute(CbExecutor *executor, CbLaunch *launch, const Cb
     g_auto(GStrv) env = cb_words_concat(cb_words_of(own_env), variant->env);
     g_auto(GStrv) argv = cb_words_concat(variant->wrapper, cb_words_of(build->argv));
 
-    double limit_s = c->timeout_s * (launch->retry_alone ? CB_RETRY_TIME_FACTOR : 1) *
+    double limit_s = c->timeout_s * (execution->retry_alone ? CB_RETRY_TIME_FACTOR : 1) *
                      (variant->timeout_factor > 0 ? variant->timeout_factor : 1);
-    double short_s = launch->short_limit ? cb_short_limit_seconds(launch->short_limit) : INFINITY;
+    double short_s =
+        execution->short_limit ? cb_short_limit_seconds(execution->short_limit) : INFINITY;
     gboolean shortened = short_s < (limit_s > 0 ? limit_s : (double)INFINITY);
 
     g_autoptr(CbJudge) judge = cb_judge_new(c);
@@ -218,49 +220,49 @@ static CbProcessResult *execute(CbExecutor *executor, CbLaunch *launch, const Cb
         .watch = cb_judge_watch,
         .watch_data = judge,
     };
-    CB_ACTIVITY activity = begin_run_activity(launch->trial);
+    CB_ACTIVITY activity = begin_run_activity(execution->trial);
     int started = g_atomic_int_add(&executor->runs_started, 1);
-    launch->overlapped = g_atomic_int_get(&executor->runs_ended) != started;
+    execution->overlapped = g_atomic_int_get(&executor->runs_ended) != started;
     CbProcessResult *result = cb_process_run(&command, error);
-    launch->overlapped |= g_atomic_int_get(&executor->runs_started) != started + 1;
+    execution->overlapped |= g_atomic_int_get(&executor->runs_started) != started + 1;
     g_atomic_int_inc(&executor->runs_ended);
     if (!result)
         return NULL;
-    launch->judgement = cb_judge_decide(judge, result);
-    launch->cut_short = shortened && result->timed_out;
-    if (launch->numbers) {
-        cb_numbers_set(launch->numbers, CB_METRIC_TIME, cb_estimate_exact(result->seconds));
-        cb_judge_read_numbers(judge, launch->numbers);
+    execution->judgement = cb_judge_decide(judge, result);
+    execution->cut_short = shortened && result->timed_out;
+    if (execution->numbers) {
+        cb_numbers_set(execution->numbers, CB_METRIC_TIME, cb_estimate_exact(result->seconds));
+        cb_judge_read_numbers(judge, execution->numbers);
     }
     return result;
 }
 
 /* Calls off all work if the run has left `gpu` broken. */
-static void check_gpu(CbExecutor *executor, const CbLaunch *launch, const CbGpu *gpu)
+static void check_gpu(CbExecutor *executor, const CbExecution *execution, const CbGpu *gpu)
 {
     g_autoptr(GError) error = NULL;
-    if (cb_devices_check(executor->devices, gpu, launch->judgement.gpu_suspect, &error))
+    if (cb_devices_check(executor->devices, gpu, execution->judgement.gpu_suspect, &error))
         return;
-    g_autofree char *flags = g_strjoinv(" ", (char **)launch->trial->outcome->flags);
-    g_prefix_error(&error, "after running %s with '%s': ", launch->c->name, flags);
+    g_autofree char *flags = g_strjoinv(" ", (char **)execution->trial->outcome->flags);
+    g_prefix_error(&error, "after running %s with '%s': ", execution->c->name, flags);
     cb_executor_abandon(executor, error);
 }
 
-CbProcessResult *cb_executor_launch(CbExecutor *executor, CbLaunch *launch, GError **error)
+CbProcessResult *cb_executor_run(CbExecutor *executor, CbExecution *execution, GError **error)
 {
-    gboolean needs_core = !launch->c->gpu || cb_case_traits(launch->c)->builds_as_it_runs;
-    gboolean takes_machine = launch->retry_alone || launch->numbers;
+    gboolean needs_core = !execution->c->gpu || cb_case_traits(execution->c)->builds_as_it_runs;
+    gboolean takes_machine = execution->retry_alone || execution->numbers;
     guint cores = takes_machine ? cb_slots_size(executor->cores) : (guint)needs_core;
-    guint run_slots = launch->alone || takes_machine ? cb_slots_size(executor->run_slots) : 1;
+    guint run_slots = execution->alone || takes_machine ? cb_slots_size(executor->run_slots) : 1;
 
     /* All runs take these in the same order, so none can deadlock. */
-    const CbGpu *gpu = launch->gpu ? cb_devices_take(executor->devices, launch->gpu) : NULL;
+    const CbGpu *gpu = execution->gpu ? cb_devices_take(executor->devices, execution->gpu) : NULL;
     cb_slots_take(executor->run_slots, run_slots, 0);
     if (cores)
         cb_slots_take(executor->cores, cores, RUN_PRIORITY);
-    g_autoptr(CbProcessResult) result = execute(executor, launch, gpu, error);
-    if (result && gpu && !cb_judgement_passed(&launch->judgement))
-        check_gpu(executor, launch, gpu);
+    g_autoptr(CbProcessResult) result = execute(executor, execution, gpu, error);
+    if (result && gpu && !cb_judgement_passed(&execution->judgement))
+        check_gpu(executor, execution, gpu);
     cb_slots_give(executor->cores, cores);
     cb_slots_give(executor->run_slots, run_slots);
     if (gpu)

@@ -42,9 +42,9 @@ typedef struct {
     CbJudgement judgement;
     gboolean overlapped; /* another run, of any case, went on during it */
     gboolean cut_short;  /* it was ended at the short limit */
-} CbLaunch;
+} CbExecution;
 
 /* Waits for the GPU and cores that the run needs, makes it, and judges it. */
-CbProcessResult *cb_executor_launch(CbExecutor *executor, CbLaunch *launch, GError **error);
+CbProcessResult *cb_executor_run(CbExecutor *executor, CbExecution *execution, GError **error);
 
 #endif

@@ -233,7 +233,8 @@ static gboolean is_reference(const CbJob *job)
 }
 
 /* Judges the output of a run that has passed so far. */
-static CbJudgement compare(const CbJob *job, const CbLaunch *launch, const CbProcessResult *process)
+static CbJudgement compare(const CbJob *job, const CbExecution *execution,
+                           const CbProcessResult *process)
 {
     CbReference *reference = job->runs->reference;
     if (process->truncated)
@@ -254,7 +255,7 @@ static CbJudgement compare(const CbJob *job, const CbLaunch *launch, const CbPro
         cb_compare_outputs(&job->runs->c->compare, reference->output, output);
     if (!difference)
         return (CbJudgement){ 0 };
-    if (is_reference(job) && !launch->overlapped)
+    if (is_reference(job) && !execution->overlapped)
         note_instability(reference, folder, difference);
     if (!is_reference(job) && g_atomic_pointer_get(&reference->instability))
         return (CbJudgement){ .reason = cb_intern("the baseline's output differs from itself") };
@@ -264,18 +265,18 @@ static CbJudgement compare(const CbJob *job, const CbLaunch *launch, const CbPro
     };
 }
 
-static CbProcessResult *launch_and_compare(const CbJob *job, CbLaunch *launch, GError **error)
+static CbProcessResult *run_and_compare(const CbJob *job, CbExecution *execution, GError **error)
 {
     CbCaseRuns *runs = job->runs;
     if (!runs->c->parallel)
         cb_slots_take(runs->run_lock, 1, 0);
-    launch->build = job->folder->build;
-    launch->alone |= g_atomic_int_get(&runs->runs_alone);
-    CbProcessResult *process = cb_executor_launch(runs->executor, launch, error);
+    execution->build = job->folder->build;
+    execution->alone |= g_atomic_int_get(&runs->runs_alone);
+    CbProcessResult *process = cb_executor_run(runs->executor, execution, error);
     if (!runs->c->parallel)
         cb_slots_give(runs->run_lock, 1);
-    if (process && runs->c->compare.enabled && cb_judgement_passed(&launch->judgement))
-        launch->judgement = compare(job, launch, process);
+    if (process && runs->c->compare.enabled && cb_judgement_passed(&execution->judgement))
+        execution->judgement = compare(job, execution, process);
     return process;
 }
 
@@ -287,10 +288,10 @@ static void discard_used_folder(CbJob *job)
 }
 
 /* Whether a failure may be the doing of another run. Timeouts have a check of their own. */
-static gboolean may_be_disturbed(const CbJob *job, const CbLaunch *launch)
+static gboolean may_be_disturbed(const CbJob *job, const CbExecution *execution)
 {
-    const CbJudgement *judgement = &launch->judgement;
-    return launch->overlapped && judgement->failure && !judgement->reason &&
+    const CbJudgement *judgement = &execution->judgement;
+    return execution->overlapped && judgement->failure && !judgement->reason &&
            judgement->failure != job->set->fails_alone &&
            !cb_failure_is(judgement->failure, CB_FAILURE_TIMEOUT);
 }
@@ -309,19 +310,19 @@ static gboolean stop_overlapping(CbJob *job, const CbFailure *failure, guint pas
     return cb_journal_add_note(runs->settings->journal, note, error);
 }
 
-/* Repeats, alone, a `launch` that failed beside another run, until it fails again or has passed too
- * often for chance. The last of these runs takes its place. */
-static CbProcessResult *repeat_alone(CbJob *job, CbLaunch *launch, GError **error)
+/* Repeats, alone, an `execution` that failed beside another run, until it fails again or has passed
+ * too often for chance. The last of these runs takes its place. */
+static CbProcessResult *repeat_alone(CbJob *job, CbExecution *execution, GError **error)
 {
-    const CbFailure *failure = launch->judgement.failure;
+    const CbFailure *failure = execution->judgement.failure;
     double seconds = 0;
-    launch->alone = TRUE;
+    execution->alone = TRUE;
     for (guint passes = 1;; passes++) {
         discard_used_folder(job);
         if (!cb_job_build(job, error))
             return NULL;
-        g_autoptr(CbProcessResult) process = launch_and_compare(job, launch, error);
-        if (!process || !cb_judgement_passed(&launch->judgement) ||
+        g_autoptr(CbProcessResult) process = run_and_compare(job, execution, error);
+        if (!process || !cb_judgement_passed(&execution->judgement) ||
             g_atomic_int_get(&job->runs->runs_alone))
             return g_steal_pointer(&process);
         seconds += process->seconds;
@@ -352,13 +353,13 @@ static CbRunResult put_aside(double seconds)
     };
 }
 
-static CbProcessResult *launch_undisturbed(CbJob *job, const CbGpu *gpu, CbRunResult *result,
-                                           GError **error)
+static CbProcessResult *run_undisturbed(CbJob *job, const CbGpu *gpu, CbRunResult *result,
+                                        GError **error)
 {
     CbCaseRuns *runs = job->runs;
     gboolean sets_reference = is_reference(job) && !runs->reference->output;
     gboolean chooses_gpus = gpu && g_environ_getenv(job->folder->build->env, CB_GPU_VISIBLE);
-    CbLaunch launch = {
+    CbExecution execution = {
         .c = runs->c,
         .trial = &job->trial,
         .gpu = gpu,
@@ -367,23 +368,23 @@ static CbProcessResult *launch_undisturbed(CbJob *job, const CbGpu *gpu, CbRunRe
         .short_limit = choose_short_limit(job),
         .numbers = job->numbers,
     };
-    CbProcessResult *process = launch_and_compare(job, &launch, error);
-    if (process && may_be_disturbed(job, &launch)) {
+    CbProcessResult *process = run_and_compare(job, &execution, error);
+    if (process && may_be_disturbed(job, &execution)) {
         cb_process_result_free(process);
         cb_slots_take(runs->recheck_lock, 1, 0);
-        process = repeat_alone(job, &launch, error);
+        process = repeat_alone(job, &execution, error);
         cb_slots_give(runs->recheck_lock, 1);
     }
     if (!process)
         return NULL;
-    *result = launch.cut_short && may_put_aside(job)
+    *result = execution.cut_short && may_put_aside(job)
                   ? put_aside(process->seconds)
-                  : (CbRunResult){ .judgement = launch.judgement };
-    if (!launch.overlapped && result->judgement.failure)
+                  : (CbRunResult){ .judgement = execution.judgement };
+    if (!execution.overlapped && result->judgement.failure)
         job->set->fails_alone = result->judgement.failure;
     if (job->set->own && !process->timed_out)
         cb_short_limit_add_run(&runs->short_limit, process->seconds);
-    job->set->hangs |= job->set->own && launch.retry_alone && process->timed_out;
+    job->set->hangs |= job->set->own && execution.retry_alone && process->timed_out;
     return process;
 }
 
@@ -404,7 +405,7 @@ static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **
 {
     CbCaseRuns *runs = job->runs;
     *result = (CbRunResult){ 0 };
-    g_autoptr(CbProcessResult) process = launch_undisturbed(job, gpu, result, error);
+    g_autoptr(CbProcessResult) process = run_undisturbed(job, gpu, result, error);
     if (!process || !check_started(job, process, &result->judgement, error))
         return FALSE;
     if (cb_case_traits(runs->c)->builds_as_it_runs &&

@@ -46,7 +46,7 @@ typedef struct {
     CbTrial trial;         /* its `retry_alone` holds for the next build and run */
     gboolean no_cache;     /* for the next build, even if the set has not been rebuilt */
     CbBuildFolder *folder; /* the set's build, or NULL */
-    GHashTable **numbers;  /* as in CbLaunch, for the next run; or NULL */
+    GHashTable **numbers;  /* as in CbExecution, for the next run; or NULL */
 } CbJob;
 
 /* Gives the job a build, unless it has one. Fills in what the outcome says of the build. */

@@ -38,7 +38,7 @@ static void assert_names(const GPtrArray *names, const char *expected)
 
 static gboolean can_cache(const char *const *args, const CbDryrun *dryrun, GError **error)
 {
-    return cb_check_replayable(args, dryrun, error) && cb_check_cacheable(args, dryrun, error);
+    return cb_check_stages(args, dryrun, error) && cb_check_cacheable(args, dryrun, error);
 }
 
 static void test_stages(void)
@@ -139,9 +139,9 @@ static void test_arguments(void)
 {
     g_autoptr(CbDryrun) dryrun = cb_dryrun_parse(cuda_object, "/my tmp", NULL);
     g_assert_true(can_cache(CB_WORDS("-Xptxas", "-v", "--ptxas-options", "-v"), dryrun, NULL));
-    g_assert_true(cb_check_replayable(CB_WORDS("-Xptxas=-dlcm=cg", "-v"), dryrun, NULL));
+    g_assert_true(cb_check_stages(CB_WORDS("-Xptxas=-dlcm=cg", "-v"), dryrun, NULL));
     g_assert_false(cb_check_cacheable(CB_WORDS("-Xptxas=-dlcm=cg", "-v"), dryrun, NULL));
-    g_assert_false(cb_check_replayable(CB_WORDS("x.cu", "--keep"), dryrun, NULL));
+    g_assert_false(cb_check_stages(CB_WORDS("x.cu", "--keep"), dryrun, NULL));
 }
 
 int main(int argc, char **argv)

@@ -125,7 +125,7 @@ static void test_failed_stage(void)
     g_assert_cmpint(cb_units_find(units, "x")->failed->kind, ==, CB_NVCC_PTXAS);
 }
 
-static void test_not_replayable(void)
+static void test_not_by_stages(void)
 {
     g_autoptr(CbBuildPlan) plan = new_keeping_plan();
     g_autoptr(GPtrArray) units = compile_and_read(plan, TRUE, "--dryrun", TRUE);
@@ -185,7 +185,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/plan/replaces-ptx/cached", GINT_TO_POINTER(TRUE), test_replace);
     g_test_add_data_func("/plan/replaces-ptx/uncached", GINT_TO_POINTER(FALSE), test_replace);
     g_test_add_func("/plan/records-the-stage-that-failed", test_failed_stage);
-    g_test_add_func("/plan/records-why-a-call-cannot-be-replayed", test_not_replayable);
+    g_test_add_func("/plan/records-why-a-call-cannot-be-run-by-stages", test_not_by_stages);
     int status = g_test_run();
     cb_compiler_free(compiler);
     cb_shutdown_finish();
