@@ -3,9 +3,11 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/shutdown.h"
+#include "cudabisect/nvcc/command.h"
 #include "cudabisect/nvcc/unit.h"
 #include "cudabisect/source/markers.h"
 #include "host_stage.h"
@@ -210,7 +212,8 @@ static CbProcessResult *run_graph(CbCompiler *compiler, const CbNvccCall *call,
     if (!keep_intermediates(graph, failed, reason))
         return NULL;
     if (!failed)
-        return write_products(graph, reason) ? g_steal_pointer(&result) : NULL;
+        return call->stops_at_cubin || write_products(graph, reason) ? g_steal_pointer(&result)
+                                                                     : NULL;
 
     /* Plain nvcc cannot carry out a build plan, so under one the stage's own status counts. */
     result->exit_code = failed->result->process->exit_code;
@@ -293,4 +296,41 @@ CbProcessResult *cb_compiler_run(CbCompiler *compiler, const CbNvccCall *call, g
         return result;
     *staged = FALSE;
     return fall_back(compiler, call, reason->message, error);
+}
+
+CbProcessResult *cb_unit_make_cubins(const CbUnit *unit, CbCompiler *compiler,
+                                     const CbOptions *changes, const CbBuildPlan *plan,
+                                     double timeout_s, GError **error)
+{
+    g_autofree char *scratch = cb_folder_make_unique(cb_shutdown_scratch(), "nvcc", error);
+    if (!scratch)
+        return NULL;
+    g_autoptr(CbNvccCommand) command = cb_nvcc_command_parse(cb_words_of(unit->args), unit->dir);
+    g_autoptr(CbWords) args = cb_nvcc_command_rewrite(command, changes);
+    CbNvccCall call = {
+        .nvcc = unit->nvcc,
+        .args = cb_words_view(args),
+        .dir = g_file_test(unit->dir, G_FILE_TEST_IS_DIR) ? unit->dir : scratch,
+        .env = cb_words_of(unit->env),
+        .scratch = scratch,
+        .timeout_s = timeout_s,
+        .stops_at_cubin = TRUE,
+        .root = *unit->root ? unit->root : NULL,
+        .root_as = *unit->root ? unit->root_as : NULL,
+        .plan = plan,
+        .id = unit->id,
+        .sources = cb_words_of(unit->sources),
+    };
+    CB_ACTIVITY activity = begin_activity(&call);
+    g_autoptr(CbDryrun) changed = changes ? cb_dryrun_ask(&call, NULL) : NULL;
+    const CbDryrun *dryrun = changes ? changed : unit->dryrun;
+    /* With the shortcut, cicc has the key that it has in a whole build with those options. */
+    CbShortcuts shortcuts = changes ? CB_SHORTCUT_EARLY_CICC : 0;
+    gboolean cached = dryrun && compiler->cache && cb_check_cacheable(call.args, dryrun, NULL);
+    gboolean staged;
+    CbProcessResult *result =
+        dryrun ? run_graph(compiler, &call, dryrun, cached, shortcuts, &staged, error)
+               : cb_nvcc_run(&call, TRUE, error);
+    cb_folder_remove(scratch);
+    return result;
 }

@@ -14,6 +14,7 @@ typedef struct {
     CbShortcuts shortcuts;
     GHashTable *latest; /* name to CbFile */
     CbFile *libraries;  /* once something has needed it */
+    GHashTable *wanted; /* if it stops at the cubins: their names and those of what leads to them */
 } Builder;
 
 static void step_free(void *data)
@@ -85,19 +86,31 @@ static void add_input(CbStep *step, CbFile *file)
     g_ptr_array_add(file->maker->readers, step);
 }
 
-/* Adds an output that nvcc's dry run names. Returns the file that later stages get for it, which is
- * another if the build plan replaces it. */
-static CbFile *add_intermediate(Builder *builder, CbStep *step, const char *name)
+static gboolean is_wanted(const Builder *builder, const char *name)
+{
+    return builder->wanted && g_hash_table_contains(builder->wanted, name);
+}
+
+/* Adds the file that the build plan has in place of `name`, if it has one. `made` is the stage's
+ * own, or NULL if the stage is not run. */
+static CbFile *add_replacement(Builder *builder, const CbNvccStage *stage, const char *name,
+                               CbFile *made)
 {
     const CbNvccCall *call = builder->graph->call;
-    CbFile *file = add_output(builder, step, name);
     const char *replacement = cb_plan_replacement(call->plan, call->id, name);
-    if (replacement) {
-        CbStep *replace = add_step(builder, CB_STEP_REPLACE, step->stage, NULL);
-        replace->replacement = replacement;
-        add_input(replace, file);
-        file = add_output(builder, replace, name);
-    }
+    if (!replacement)
+        return made;
+    CbStep *replace = add_step(builder, CB_STEP_REPLACE, stage, NULL);
+    replace->replacement = replacement;
+    add_input(replace, made);
+    return add_output(builder, replace, name);
+}
+
+/* Adds an output that nvcc's dry run names. Returns the file that later stages get for it. */
+static CbFile *add_intermediate(Builder *builder, CbStep *step, const char *name)
+{
+    CbFile *file = add_replacement(builder, step->stage, name, add_output(builder, step, name));
+    file->needed |= is_wanted(builder, name);
     g_ptr_array_add(builder->graph->intermediates, file);
     return file;
 }
@@ -355,6 +368,42 @@ static CbShortcuts possible_shortcuts(const CbDryrun *dryrun)
     return cuda ? CB_SHORTCUTS_ALL : 0;
 }
 
+/* Whether the stage makes a wanted file that the build plan does not replace. */
+static gboolean must_run(const Builder *builder, const CbNvccStage *stage)
+{
+    const CbNvccCall *call = builder->graph->call;
+    CB_FOR_EACH (const char, name, stage->outputs)
+        if (is_wanted(builder, name) && !cb_plan_replacement(call->plan, call->id, name))
+            return TRUE;
+    return !builder->wanted;
+}
+
+static void find_wanted(const Builder *builder)
+{
+    const GPtrArray *stages = builder->graph->dryrun->stages;
+    for (guint i = stages->len; i-- > 0;) {
+        const CbNvccStage *stage = stages->pdata[i];
+        CB_FOR_EACH (char, name, stage->outputs)
+            if (stage->kind != CB_NVCC_NVLINK &&
+                cb_word_matches(name, CB_WORDS("*.ptx", "*.cubin")))
+                g_hash_table_add(builder->wanted, name);
+        for (guint j = 0; j < stage->inputs->len && must_run(builder, stage); j++)
+            g_hash_table_add(builder->wanted, stage->inputs->pdata[j]);
+    }
+}
+
+/* What the stage would read is still made, since the list of a step's outputs is in its key. */
+static void leave_out(Builder *builder, const CbNvccStage *stage)
+{
+    for (guint i = 0; i < stage->inputs->len; i++)
+        if (stage_input(builder, stage, i))
+            stage_input(builder, stage, i)->needed = TRUE;
+    CB_FOR_EACH (const char, name, stage->outputs)
+        if (is_wanted(builder, name))
+            g_ptr_array_add(builder->graph->intermediates,
+                            add_replacement(builder, stage, name, NULL));
+}
+
 /* Drops the outputs that nothing reads, and works out the priorities. */
 static void finish_steps(CbGraph *graph)
 {
@@ -387,8 +436,15 @@ CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, gboolean c
     g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
     shortcuts &= possible_shortcuts(dryrun);
     Builder builder = { .graph = graph, .shortcuts = shortcuts, .latest = latest };
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+    if (call->stops_at_cubin) {
+        builder.wanted = wanted;
+        find_wanted(&builder);
+    }
     CB_FOR_EACH (const CbNvccStage, stage, dryrun->stages) {
-        if (stage->kind == CB_NVCC_PREPROCESS)
+        if (!must_run(&builder, stage))
+            leave_out(&builder, stage);
+        else if (stage->kind == CB_NVCC_PREPROCESS)
             add_preprocess(&builder, stage);
         else if (stage->kind == CB_NVCC_COMPILE)
             add_compile(&builder, stage);

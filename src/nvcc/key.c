@@ -118,7 +118,7 @@ static void add_hidden_inputs(const Key *key)
  * may count on that to link two objects that are made from it. */
 static void add_object_path(const Key *key)
 {
-    if (!g_strv_contains(cb_words_of(key->step->argv), "--device-c"))
+    if (!g_strv_contains(cb_words_of(key->step->argv), "--device-c") || !key->env->graph->output)
         return;
     g_autofree char *path = cb_path_resolve(key->env->dir, key->env->graph->output);
     add_mapped(key, path);

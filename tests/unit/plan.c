@@ -9,6 +9,7 @@
 #include "cudabisect/nvcc/unit.h"
 #include "cudabisect/toolchain/toolkit.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* Each is a kernel's name, which an object holds as text. Only the first is in the source. */
@@ -116,6 +117,56 @@ static void test_replace(const void *cached)
     g_assert_false(object_has(".text." OLD_NAME));
 }
 
+/* The names of the files that the unit has once its cubins are made again. */
+static char *make_cubins(const CbUnit *unit, const char *flags, CbBuildPlan *plan, GBytes **cubin)
+{
+    g_autoptr(CbOptions) changes = flags ? cb_options_parse(flags, NULL, NULL) : NULL;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(CbProcessResult) result =
+        cb_unit_make_cubins(unit, compiler, changes, plan, 0, &error);
+    g_assert_no_error(error);
+    g_autoptr(GPtrArray) units = cb_units_read(plan->keep_dir, NULL);
+    g_autoptr(GPtrArray) cubins = cb_unit_files(units->pdata[0], ".cubin", FALSE);
+    g_assert_cmpint(cb_process_succeeded(result), ==, cubins->len);
+    *cubin = cubins->len ? cb_unit_read(units->pdata[0], cubins->pdata[0], NULL) : NULL;
+    g_autoptr(GPtrArray) names = cb_unit_files(units->pdata[0], "", FALSE);
+    return g_strjoinv(" ", (char **)cb_words_view(names));
+}
+
+static void test_stops_at_cubin(void)
+{
+    g_autoptr(CbBuildPlan) whole = new_keeping_plan();
+    g_autoptr(GPtrArray) units = compile_and_read(whole, TRUE, NULL, TRUE);
+    const CbUnit *unit = units->pdata[0];
+    g_autoptr(GPtrArray) cubins = cb_unit_files(unit, ".cubin", FALSE);
+    g_autoptr(GBytes) original = cb_unit_read(unit, cubins->pdata[0], NULL);
+    g_autofree char *object = path_of("x.o");
+    g_assert_cmpint(remove(object), ==, 0);
+
+    g_autoptr(CbBuildPlan) from_ptx = new_keeping_plan();
+    g_autofree char *ptx = cb_unit_path(unit, "x.ptx");
+    cb_plan_replace(from_ptx, "x", "x.ptx", ptx);
+    g_autoptr(GBytes) same = NULL;
+    g_autofree char *made = make_cubins(unit, NULL, from_ptx, &same);
+    g_autofree char *expected = g_strconcat("x.ptx ", cubins->pdata[0], NULL);
+    g_assert_cmpstr(made, ==, expected);
+    g_assert_true(g_bytes_equal(same, original));
+
+    g_autoptr(CbBuildPlan) from_source = new_keeping_plan();
+    g_autoptr(GBytes) other = NULL;
+    g_autofree char *with_options = make_cubins(unit, "-Xptxas -O0", from_source, &other);
+    g_assert_null(strstr(with_options, "fatbin"));
+    g_assert_false(g_bytes_equal(other, original));
+    g_assert_false(g_file_test(object, G_FILE_TEST_EXISTS));
+
+    g_autoptr(CbBuildPlan) broken = new_keeping_plan();
+    g_autofree char *bad = write_file("bad.ptx", "not PTX\n");
+    cb_plan_replace(broken, "x", "x.ptx", bad);
+    g_autoptr(GBytes) none = NULL;
+    g_free(make_cubins(unit, NULL, broken, &none));
+    g_assert_null(none);
+}
+
 static void test_failed_stage(void)
 {
     g_autoptr(CbBuildPlan) plan = new_keeping_plan();
@@ -184,6 +235,7 @@ int main(int argc, char **argv)
     g_test_add_func("/plan/kept-units-can-be-read-back", test_read_back);
     g_test_add_data_func("/plan/replaces-ptx/cached", GINT_TO_POINTER(TRUE), test_replace);
     g_test_add_data_func("/plan/replaces-ptx/uncached", GINT_TO_POINTER(FALSE), test_replace);
+    g_test_add_func("/plan/can-stop-at-the-cubin", test_stops_at_cubin);
     g_test_add_func("/plan/records-the-stage-that-failed", test_failed_stage);
     g_test_add_func("/plan/records-why-a-call-cannot-be-run-by-stages", test_not_by_stages);
     int status = g_test_run();

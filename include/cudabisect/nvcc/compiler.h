@@ -18,6 +18,7 @@ typedef struct {
     gboolean plain;          /* do not use the cache */
     gboolean alone;          /* take every job slot, to have all the memory; implies `plain` */
     gboolean host;           /* `nvcc` is gcc or clang, and there is no plan */
+    gboolean stops_at_cubin; /* the compiler's own: see cb_unit_make_cubins() */
 
     /* `root` is a folder, holding `dir`, that differs between calls that should share stages, such
      * as a build folder; or NULL. Module ids and debug records get `root_as` in its place. */

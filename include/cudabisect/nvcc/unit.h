@@ -51,6 +51,14 @@ GBytes *cb_unit_read(const CbUnit *unit, const char *name, GError **error);
 CbProcessResult *cb_unit_run_tool(const CbUnit *unit, const char *const *argv, const char *folder,
                                   GError **error);
 
+/* Makes the unit's PTX and cubins again, and nothing that comes after them: no host code and no
+ * link. `changes` (or NULL) are options over the unit's own; with them, its folder and sources must
+ * still exist. The files that `plan` replaces are not made, nor what only they would need. The new
+ * unit is left in the plan's `keep_dir`. A stage that fails is a result. */
+CbProcessResult *cb_unit_make_cubins(const CbUnit *unit, CbCompiler *compiler,
+                                     const CbOptions *changes, const CbBuildPlan *plan,
+                                     double timeout_s, GError **error);
+
 /* For the compiler: records `call` in its plan's `keep_dir`, and returns the folder for its files,
  * which the caller frees. The other arguments are as the fields of CbUnit. */
 char *cb_unit_record(const CbNvccCall *call, const CbDryrun *dryrun, const CbNvccStage *failed,
