@@ -64,14 +64,21 @@ static char *make_exact(const CbPtxInstruction *instruction)
                            instruction->operands[1], function, instruction->operands[0]);
 }
 
-/* A volatile access takes no hints for the caches. */
+/* Every weak access of global, shared or generic memory is edited, whatever its form, so that none
+ * is passed over in silence. A volatile one takes no hints for the caches, and so no policy. */
 static char *make_volatile(const CbPtxInstruction *instruction)
 {
-    return with_opcode(instruction,
-                       "^(ld|st)(?:\\.weak)?((?:\\.global|\\.shared(?:::\\w+)?)?)"
-                       "(?:\\.(?:nc|c[agsv]|lu|w[bt]|L1::\\w+|L2::(?!cache_hint)\\w+))*"
-                       "((?:\\.v[24])?\\.[bsuf](?:8|16|32|64))$",
-                       "\\1.volatile\\2\\3");
+    static const char weak[] = "^(ld|st)u?(?=\\.)(?!.*\\.(?:volatile|relaxed|acquire|release|mmio|"
+                               "async|bulk|param|const|local)\\b)";
+    CbPtxInstruction changed = *instruction;
+    g_autofree char *hinted = changed.opcode = rewrite(instruction, weak, "\\1.volatile");
+    if (!hinted)
+        return NULL;
+    g_auto(GStrv) operands = changed.operands = g_strdupv(instruction->operands);
+    if (strstr(hinted, ".L2::cache_hint") && g_strv_length(operands) == 3)
+        g_clear_pointer(&operands[2], g_free);
+    /* "$" makes it match where there is no hint. */
+    return with_opcode(&changed, "\\.(?:weak|nc|c[agsv]|lu|w[bt]|L[12]::\\w+)\\b|$", "");
 }
 
 /* The loads of a call's result must follow it directly. */
