@@ -36,12 +36,15 @@ static const char fault_pattern[] =
     "|Tensor Memory"
     "|Uninitialized (__\\w+__|access)|Host API (uninitialized )?memory access"
     "|Race reported between|Potential \\w+ hazard detected|\\w+ error detected\\."
-    "|Deadlock detected|Malloc/Free error|Use-(after-free|before-alloc)|Stack overflow"
+    "|Warpgroup MMA sequence error|Deadlock detected|Malloc/Free "
+    "error|Use-(after-free|before-alloc)|Stack overflow"
     "|Out-of-range|Misaligned)";
 static const char api_error_pattern[] = "^(Program hit |CUDA API (Error|Warning))";
 static const char unusable_pattern[] =
     "not supported|Internal Sanitizer|might go undetected|before first instrumented"
     "|No attachable process|Failed to initiali[sz]e";
+/* After this, even a report is not to be trusted. */
+static const char overflow_pattern[] = "overflow of tracked|Results might be incorrect";
 static const char summary_pattern[] = "^(?:ERROR|RACECHECK) SUMMARY: (\\d+) ";
 static const char remark_pattern[] = "^( |$|COMPUTE-SANITIZER|Target application returned)";
 
@@ -87,6 +90,8 @@ CbSanitizerLog cb_tool_output_sanitizer(const char *text)
     guint n_api_errors = 0;
     for (char **line = lines; *line; line++) {
         g_autoptr(GMatchInfo) match = NULL;
+        if (matches(overflow_pattern, *line))
+            return (CbSanitizerLog){ .unusable = g_strdup(*line) };
         if (matches(fault_pattern, *line)) {
             read_fault(line, &log);
             return log;

@@ -45,6 +45,15 @@ static const SanitizerCase sanitizer_cases[] = {
       BANNER P "Barrier error detected. Divergent thread(s) in block.\n" P
                "    at wait()+0x10 in a.cu:3\n",
       "Barrier error detected. Divergent thread(s) in block at a.cu:3", NULL },
+    { "/sanitizer/wgmma",
+      BANNER P "Warpgroup MMA sequence error detected. Mismatching PC\n" P
+               "    at mma()+0x10 in a.cu:3\n",
+      "Warpgroup MMA sequence error detected. Mismatching PC at a.cu:3", NULL },
+    { "/sanitizer/overflow-of-barriers",
+      BANNER P "Warning: Detected overflow of tracked cuda::barrier structures.\n" P
+               "Race reported between Read access at f()+0x1\n" P
+               "RACECHECK SUMMARY: 0 hazards displayed\n",
+      NULL, "Warning: Detected overflow of tracked cuda::barrier structures." },
     { "/sanitizer/refused-device",
       BANNER P "Error: Device not supported. See the manual\n" P "ERROR SUMMARY: 1 error\n", NULL,
       "Error: Device not supported. See the manual" },
