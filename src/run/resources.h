@@ -43,9 +43,9 @@ typedef struct {
     gboolean overlapped;        /* another run, of any case, went on during it */
     gboolean cut_short;         /* it was ended at the short limit */
     const char *refused_number; /* for a sample: as from cb_judge_read_numbers() */
-} CbLaunch;
+} CbExecution;
 
 /* Waits for the GPU and cores that the run needs, makes it, and judges it. */
-CbProcessResult *cb_executor_launch(CbExecutor *executor, CbLaunch *launch, GError **error);
+CbProcessResult *cb_executor_run(CbExecutor *executor, CbExecution *execution, GError **error);
 
 #endif
