@@ -26,7 +26,7 @@ PACKAGE_LIBS = $(eval PACKAGE_LIBS := $$(call ask,--libs))$(PACKAGE_LIBS)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PROJECT_FLAGS = -std=c11 -pthread -D_GNU_SOURCE -DCB_VERSION='"$(VERSION)"' -Iinclude \
-	-DCB_PRELOAD_FILE='"$(PRELOAD)"' -DCB_AUDIT_FILE='"$(AUDIT)"' \
+	-DCB_PRELOAD_FILE='"$(PRELOAD)"' -DCB_NVRTC_FILE='"$(NVRTC)"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
 	$(patsubst -I%,-isystem %,$(PACKAGE_CFLAGS)) $(WARNINGS) $(CPPFLAGS)
 COMPILE = $(CC) $(PROJECT_FLAGS) $(CFLAGS) $(VARIANT_FLAGS_$(VARIANT)) -MMD -MP -c $< -o $@
@@ -42,7 +42,7 @@ LIB_OBJECTS := $(filter-out $(CLI_OBJECTS) $(call objects,src/capture/preload/*.
 LIBRARY := $(BUILD)/obj/libcudabisect.a
 PROGRAM := $(BUILD)/bin/cudabisect
 PRELOAD := $(BUILD)/obj/preload.so
-AUDIT := $(BUILD)/obj/audit.so
+NVRTC := $(BUILD)/obj/nvrtc.so
 PAGE := $(wildcard src/report/page/*)
 FUZZ := $(filter-out replay,$(call names,tests/fuzz/*.c))
 BENCH := $(sort $(call names,bench/*.c bench/*.sh))
@@ -80,14 +80,15 @@ $(BUILD)/obj/%.o: %.c | $(SETUP)
 $(call objects,src/report/*.c): $(PAGE)
 $(call objects,src/explain/*/*.c): $(wildcard src/explain/assets/*)
 $(call objects,src/repro/*.c): $(wildcard src/repro/assets/*)
-$(BUILD)/obj/src/capture/intercept.o out/lint/src/capture/intercept.o: $(PRELOAD) $(AUDIT)
+$(BUILD)/obj/src/capture/libraries.o out/lint/src/capture/libraries.o: $(PRELOAD) $(NVRTC)
 
 # These are loaded into the user's programs, so they take none of this build's flags or sanitizers.
-$(PRELOAD) $(AUDIT): $(BUILD)/obj/%.so: src/capture/preload/%.c \
-		include/cudabisect/capture/preload.h | $(SETUP)
-	$(call step,CC,$<) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) \
-		-O2 -fPIC -shared -s $(filter %.c,$^) -o $@
-$(AUDIT): src/capture/preload/exports.c src/capture/preload/exports.h
+preloaded = $(patsubst %,src/capture/preload/%.c,symbols record $1)
+$(PRELOAD): $(call preloaded,files guard rules originals programs compilers)
+$(NVRTC): $(call preloaded,nvrtc)
+$(PRELOAD) $(NVRTC): $(wildcard src/capture/preload/*.h include/cudabisect/capture/*.h) | $(SETUP)
+	$(call step,CC) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) -O2 -fPIC -shared -s \
+		-fvisibility=hidden -Wl,-z,now $(filter %.c,$^) -pthread -ldl -o $@
 
 # Depends on the folders so as to drop the object of a source that is gone.
 $(LIBRARY): $(LIB_OBJECTS) $(wildcard src/*/. src/*/*/.)

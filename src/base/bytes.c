@@ -3,8 +3,10 @@
 #include "cudabisect/base/error.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <sys/file.h>
-#include <sys/stat.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 /* A process can have only so many mappings. */
@@ -58,6 +60,33 @@ gboolean cb_bytes_write(const char *path, GBytes *bytes, gboolean executable, GE
     if (locked)
         await_writers(path);
     return TRUE;
+}
+
+static gboolean copy_content(int from, int to)
+{
+    if (ioctl(to, FICLONE, from) == 0)
+        return TRUE;
+    gssize sent;
+    while ((sent = sendfile(to, from, NULL, G_MAXINT)) > 0)
+        continue;
+    return sent == 0;
+}
+
+gboolean cb_file_copy(const char *from, const char *to, mode_t mode, struct timespec modified,
+                      GError **error)
+{
+    int in = open(from, O_RDONLY | O_CLOEXEC);
+    if (in < 0)
+        return cb_fail_errno(error, "copy", from);
+    int out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    struct timespec times[2] = { { .tv_nsec = UTIME_OMIT }, modified };
+    gboolean copied = (out >= 0 && copy_content(in, out) && fchmod(out, mode & 0777) == 0 &&
+                       futimens(out, times) == 0) ||
+                      cb_fail_errno(error, "write", to);
+    close(in);
+    if (out >= 0 && close(out) != 0 && copied)
+        return cb_fail_errno(error, "write", to);
+    return copied;
 }
 
 gboolean cb_bytes_save_variant(const char *path, GVariant *value, GError **error)

@@ -6,8 +6,11 @@
 char *cb_path_real(const char *dir, const char *path)
 {
     g_autofree char *whole = cb_path_resolve(dir, path);
+    char *real = realpath(whole, NULL);
+    if (real)
+        return real;
     g_auto(GStrv) names = g_strsplit(whole, "/", -1);
-    char *real = g_strdup("/");
+    real = g_strdup("/");
     for (char **name = names; *name; name++) {
         if (!**name || g_str_equal(*name, "."))
             continue;

@@ -10,7 +10,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,38 +43,70 @@ static char **environment_for(const CbCommand *command)
     return cb_words_apply_env(cb_words_apply_env(g_get_environ(), command->env), CB_WORDS(mark));
 }
 
-/* Returns 0, or the number of the error. */
+/* All that a new process needs, since it may not allocate. */
+typedef struct {
+    const char *program, *dir;
+    char *const *argv, *const *env;
+    int out, err;
+    int report; /* gets errno if the program cannot be started, and closes when it is */
+    sigset_t mask;
+} Start;
+
+/* Runs in the new process, which shares the tool's memory: so none of its handlers may run here. */
+G_GNUC_NORETURN static void become(const Start *start)
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+            (action.sa_handler != SIG_IGN || number == SIGPIPE))
+            sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+    }
+    if (setpgid(0, 0) == 0 && dup2(start->out, STDOUT_FILENO) >= 0 &&
+        dup2(start->err, STDERR_FILENO) >= 0 &&
+        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
+        (!start->dir || chdir(start->dir) == 0) &&
+        sigprocmask(SIG_SETMASK, &start->mask, NULL) == 0)
+        execve(start->program, start->argv, start->env);
+    _exit(write(start->report, &errno, sizeof errno) < 0);
+}
+
+/* Returns 0, or the number of the error. posix_spawn() can change folder only from glibc 2.29. */
+static int spawn_once(Start *start, pid_t *pid)
+{
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) < 0)
+        return errno;
+    start->report = report[1];
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &start->mask);
+    pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+    if (child == 0)
+        become(start); /* NOLINT(clang-analyzer-unix.Vfork) */
+    int failure = child < 0 ? errno : 0;
+    close(report[1]);
+    if (read(report[0], &failure, sizeof failure) > 0)
+        waitpid(child, NULL, 0);
+    close(report[0]);
+    pthread_sigmask(SIG_SETMASK, &start->mask, NULL);
+    *pid = child;
+    return failure;
+}
+
 static int spawn(const CbCommand *command, int out, int err, pid_t *pid)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (command->dir)
-        posix_spawn_file_actions_addchdir_np(&actions, command->dir);
-
-    sigset_t restored;
-    sigemptyset(&restored);
-    sigaddset(&restored, SIGPIPE);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &restored);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+    const char *name = command->argv[0];
+    g_autofree char *program = strchr(name, '/') ? g_strdup(name) : g_find_program_in_path(name);
+    g_auto(GStrv) env = environment_for(command);
+    Start start = { program, command->dir, (char *const *)command->argv, env, out, .err = err };
 
     /* A program that this process has just written stays busy for as long as another thread's
      * child, between its fork and its exec, holds a copy of the descriptor. */
-    g_auto(GStrv) env = environment_for(command);
-    char *const *argv = (char *const *)command->argv;
-    int failure;
-    for (guint tries = 1;; tries++) {
-        failure = posix_spawnp(pid, argv[0], &actions, &attributes, argv, env);
-        if (failure != ETXTBSY || tries == MAX_BUSY_TRIES)
-            break;
+    int failure = program ? spawn_once(&start, pid) : ENOENT;
+    for (guint tries = 1; failure == ETXTBSY && tries < MAX_BUSY_TRIES; tries++) {
         g_usleep(MAX_WAIT_US);
+        failure = spawn_once(&start, pid);
     }
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
     return failure;
 }
 

@@ -52,7 +52,7 @@ static void detach(void)
         dup2(nothing, fd);
 }
 
-G_GNUC_NORETURN static void run_reaper(int pipe_fd, const char *scratch)
+G_GNUC_NORETURN static void run_reaper(int pipe_fd, const char *scratch, void (*clean_up)(void))
 {
     detach();
     char byte;
@@ -63,15 +63,16 @@ G_GNUC_NORETURN static void run_reaper(int pipe_fd, const char *scratch)
         if (reaper.groups[i])
             kill(-reaper.groups[i], SIGKILL);
     /* A process may fork, or write a file, just before it dies. */
-    for (guint sweep = 0; sweep < MAX_SWEEPS; sweep++) {
-        if (!kill_marked() && cb_folder_remove(scratch))
-            break;
+    for (guint sweep = 0; sweep < MAX_SWEEPS && kill_marked(); sweep++)
         g_usleep(SWEEP_PAUSE_US);
-    }
+    if (clean_up)
+        clean_up();
+    for (guint sweep = 0; sweep < MAX_SWEEPS && !cb_folder_remove(scratch); sweep++)
+        g_usleep(SWEEP_PAUSE_US);
     _exit(0);
 }
 
-gboolean cb_reaper_start(const char *scratch, GError **error)
+gboolean cb_reaper_start(const char *scratch, void (*clean_up)(void), GError **error)
 {
     int ends[2];
     void *groups = mmap(NULL, MAX_GROUPS * sizeof(int), PROT_READ | PROT_WRITE,
@@ -86,7 +87,7 @@ gboolean cb_reaper_start(const char *scratch, GError **error)
         return cb_fail_errno(error, "start", "the clean-up process");
     if (reaper.pid == 0) {
         close(ends[1]);
-        run_reaper(ends[0], scratch);
+        run_reaper(ends[0], scratch, clean_up);
     }
     close(ends[0]);
     reaper.pipe_fd = ends[1];

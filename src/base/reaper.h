@@ -5,8 +5,9 @@
 #include <glib.h>
 #include <sys/types.h>
 
-/* Forks the reaper, which will remove `scratch`. No other thread may exist yet. */
-gboolean cb_reaper_start(const char *scratch, GError **error);
+/* Forks the reaper, which will call `clean_up` unless it is NULL, and then remove `scratch`. No
+ * other thread may exist yet. */
+gboolean cb_reaper_start(const char *scratch, void (*clean_up)(void), GError **error);
 
 /* An environment entry by which the reaper knows the tool's descendants, even those that leave
  * their process group. NULL if there is no reaper. */

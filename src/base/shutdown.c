@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 static char *scratch;
+static void (*last_clean_up)(void);
 static int interrupt_pipe[2] = { -1, -1 }; /* holds a byte while the work is called off */
 static volatile sig_atomic_t caught;
 
@@ -54,13 +55,18 @@ static char *choose_temporary_dir(void)
     return g_strdup("/tmp");
 }
 
+void cb_shutdown_set_clean_up(void (*clean_up)(void))
+{
+    last_clean_up = clean_up;
+}
+
 gboolean cb_shutdown_prepare(GError **error)
 {
     if (scratch)
         return TRUE;
     g_autofree char *parent = choose_temporary_dir();
     scratch = cb_folder_make_unique(parent, "cudabisect", error);
-    if (!scratch || !cb_reaper_start(scratch, error))
+    if (!scratch || !cb_reaper_start(scratch, last_clean_up, error))
         return FALSE;
     if (pipe2(interrupt_pipe, O_CLOEXEC | O_NONBLOCK) < 0)
         return cb_fail_errno(error, "open", "a pipe");

@@ -3,8 +3,6 @@
 #include "cudabisect/cases/script.h"
 #include "internal.h"
 
-#include <string.h>
-
 static gboolean flags_were_varied(const CbBisect *bisect)
 {
     for (guint id = 0; id < cb_runner_count(bisect->runner); id++) {
@@ -13,49 +11,6 @@ static gboolean flags_were_varied(const CbBisect *bisect)
             return TRUE;
     }
     return FALSE;
-}
-
-/* Of the sets that a script was judged with, how many it called nvcc for, and how many not. */
-typedef struct {
-    guint compiled, not_compiled;
-} ScriptSets;
-
-static ScriptSets count_script_sets(const CbBisect *bisect)
-{
-    ScriptSets sets = { 0 };
-    for (guint id = 0; bisect->c->script && id < cb_runner_count(bisect->runner); id++) {
-        g_autoptr(CbOptions) options = cb_runner_options(bisect->runner, id);
-        CbNvccUse use = cb_builder_nvcc_use(bisect->builder, bisect->c, options);
-        gboolean judged = cb_outcome_judged(cb_runner_outcome(bisect->runner, id));
-        sets.compiled += judged && use == CB_NVCC_CALLED;
-        sets.not_compiled += judged && use == CB_NVCC_NOT_CALLED;
-    }
-    return sets;
-}
-
-/* Why the runs of a script say nothing about the flags, or NULL. */
-static char *check_script(const CbBisect *bisect, const CbScript *script, ScriptSets sets)
-{
-    if (script->use == CB_SCRIPT_IGNORES_FLAGS && flags_were_varied(bisect))
-        return g_strdup_printf("the script does not use its arguments, and ends in '%s', so the "
-                               "flags reached nothing; write \"$@\" where they belong",
-                               script->last);
-    if (sets.compiled && sets.not_compiled)
-        return g_strdup_printf("the script called nvcc for only %u of %u sets of flags, so it may "
-                               "have tested an earlier build; make it build every time, as "
-                               "`make -B` does, or use --build",
-                               sets.compiled, sets.compiled + sets.not_compiled);
-    return NULL;
-}
-
-static void check_command(CbBisect *bisect)
-{
-    if (!cb_builder_compiled_more_at_first(bisect->builder, bisect->c))
-        return;
-    bisect->conclusion->test_at_fault = TRUE;
-    bisect->conclusion->unjudged =
-        g_strdup("the command compiled more in its first run than in any other, so it may have a "
-                 "cache of its own; put that under $TMPDIR, or use --build if it runs make");
 }
 
 static gboolean was_tried(const CbBisect *bisect, const char *flag)
@@ -95,46 +50,20 @@ static gboolean all_ran_alike(const CbBisect *bisect)
     return baseline->built && cb_outcome_judged(baseline);
 }
 
-/* A test may rightly pass without the build if it calls nvcc itself, or if it looks for a file that
- * is gone, as `! grep spill build.log` does. */
-static void check_exempt(const CbBuild *build, const CbProcessResult *run, void *exempt)
+/* Why the runs say nothing about the options, or NULL. Where the case builds as it runs, options
+ * that are not flags reach old code as well as new. */
+static char *find_doubt(CbBisect *bisect, const CbScript *script)
 {
-    *(gboolean *)exempt =
-        cb_build_called_nvcc(build) || (run && strstr(run->err->str, "No such file"));
-}
-
-/* Runs a project's test once with the build's products removed. A sound test may then fail just as
- * it did with them, so a failure counts against it only if it names the user's own build. */
-static gboolean check_project(CbBisect *bisect, GError **error)
-{
-    const CbCase *c = bisect->c;
-    const CbOutcome *baseline = bisect->baseline_outcome;
-    if (!c->run || bisect->only_builds || g_str_equal(c->run, "true") || !all_ran_alike(bisect) ||
-        (baseline->failure && !cb_case_names_own_build(c)))
-        return TRUE;
-
-    gboolean exempt = FALSE;
-    CbVariant variant = { .label = "without the build", .observe = check_exempt, .data = &exempt };
-    g_autoptr(CbBuildPlan) plan = cb_plan_new();
-    plan->removes_products = TRUE;
-    CbTrial trial = { .options = bisect->baseline, .plan = plan, .variant = &variant, .runs = 1 };
-    if (!cb_runner_try(bisect->runner, &trial, 1, error))
-        return FALSE;
-    if (exempt || !cb_outcome_judged(trial.outcome) ||
-        trial.outcome->failure != baseline->failure || trial.outcome->detail != baseline->detail)
-        return TRUE;
-
-    bisect->conclusion->test_at_fault = TRUE;
-    bisect->conclusion->unjudged =
-        g_strdup_printf("the test is at fault, since it %s even when all that was built has been "
-                        "removed",
-                        baseline->failure ? "fails in the same way" : "passes");
-    cb_conclusion_note(bisect->conclusion,
-                       "'%s' starts in a private build folder. Check that it runs at least one "
-                       "test, and that it names the program by a relative path, as in ./app: an "
-                       "absolute path or PATH leads to a build of your own.",
-                       c->run);
-    return TRUE;
+    gboolean varied = flags_were_varied(bisect);
+    if (script && script->use == CB_SCRIPT_IGNORES_FLAGS && varied)
+        return g_strdup_printf("the script does not use its arguments, and ends in '%s', so the "
+                               "flags reached nothing; write \"$@\" where they belong",
+                               script->last);
+    if (!all_ran_alike(bisect) || (!varied && cb_case_traits(bisect->c)->builds_as_it_runs))
+        return NULL;
+    const char *doubt = cb_builder_doubt(bisect->builder, bisect->c);
+    bisect->conclusion->test_at_fault |= doubt != NULL;
+    return g_strdup(doubt);
 }
 
 /* Whether the baseline's program, which we built in a folder of our own, failed when it ran. */
@@ -145,27 +74,20 @@ static gboolean failed_in_private_folder(const CbBisect *bisect)
            baseline->built && baseline->verdict == CB_VERDICT_FAIL;
 }
 
-gboolean cb_negative_check(CbBisect *bisect, const char *untried, GError **error)
+gboolean cb_negative_check(CbBisect *bisect, const char *untried, G_GNUC_UNUSED GError **error)
 {
     CbConclusion *conclusion = bisect->conclusion;
     if (conclusion->findings->len > 0 || conclusion->unjudged)
         return TRUE;
     g_autoptr(CbScript) script = cb_script_of(bisect->c);
-    ScriptSets sets = count_script_sets(bisect);
-    gboolean has_front_ends = cb_case_traits(bisect->c)->has_front_ends;
-    if (script)
-        conclusion->unjudged = check_script(bisect, script, sets);
-    else if (has_front_ends)
-        check_command(bisect);
-    if (!check_project(bisect, error))
-        return FALSE;
+    conclusion->unjudged = find_doubt(bisect, script);
     if (conclusion->unjudged || !untried)
         return TRUE;
 
     cb_conclusion_note(conclusion, "%s", untried);
-    if (has_front_ends)
+    if (cb_case_traits(bisect->c)->has_front_ends)
         note_unreached_units(bisect);
-    if (sets.not_compiled)
+    if (script && cb_builder_saw_no_compile(bisect->builder, bisect->c))
         cb_conclusion_note(conclusion,
                            "The script was never seen to call nvcc, so the flags may have reached "
                            "no compiler. If it runs make, use `make -B`. If it compiles as it "

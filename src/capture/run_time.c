@@ -1,7 +1,6 @@
 #include "run_time.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/digest.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
@@ -10,15 +9,12 @@
 #include "cudabisect/nvcc/assembly.h"
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/options/own_flags.h"
-#include "cudabisect/ptx/ptx.h"
 #include "cudabisect/toolchain/ptxas.h"
+#include "unit_name.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-/* The name is on screen and in JSON; kernels of generated code can have very long ones. */
-#define UNIT_NAME "%.48s-%.8s%s"
 
 /* A call as the nvcc command that would have its flags, and the name of its unit. */
 typedef struct {
@@ -35,33 +31,6 @@ static void unit_clear(Unit *unit)
     g_free(unit->source);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Unit, unit_clear)
-
-char *cb_run_time_name_source(const char *source, const char *const *flags)
-{
-    GChecksum *sum = cb_digest_start("source");
-    cb_digest_add(sum, source);
-    cb_digest_add_all(sum, flags);
-    CbDigest digest = cb_digest_finish(sum);
-    g_autofree char *kernel = cb_word_extract("__global__[^;{]*?\\b(?!__)(\\w+)\\s*\\(", source);
-    return g_strdup_printf(UNIT_NAME, kernel ? kernel : "source", digest.hex, ".cu");
-}
-
-/* Only the code counts. The comments and debug records name temporary files. */
-static char *name_ptx(const char *ptx, const char *target, const char *const *flags)
-{
-    GChecksum *sum = cb_digest_start("ptx");
-    const char *kernel = NULL;
-    g_autoptr(GPtrArray) symbols = cb_ptx_read(ptx);
-    CB_FOR_EACH (const CbPtxSymbol, symbol, symbols) {
-        cb_digest_add(sum, symbol->text);
-        if (!kernel && symbol->kind == CB_PTX_KERNEL)
-            kernel = symbol->name;
-    }
-    cb_digest_add(sum, target);
-    cb_digest_add_all(sum, flags);
-    CbDigest digest = cb_digest_finish(sum);
-    return g_strdup_printf(UNIT_NAME, kernel ? kernel : "module", digest.hex, ".ptx");
-}
 
 /* The front end's flags that `options` leave in place. The caller frees the list. */
 static const char **own_flags(const Unit *unit, const CbOptions *options)
@@ -197,7 +166,7 @@ int cb_run_time_ptxas(const CbRunTimeCall *call, GError **error)
     g_auto(Unit) unit = { call,
                           .command = cb_nvcc_command_parse(cb_words_view(forwarded), call->dir) };
     g_autofree const char **own = own_flags(&unit, NULL);
-    unit.name = name_ptx(g_bytes_get_data(ptx, NULL), parsed->target, own);
+    unit.name = cb_unit_name_ptx(g_bytes_get_data(ptx, NULL), parsed->target, own);
     return run_ptxas(&unit, parsed, ptx, error);
 }
 
@@ -213,8 +182,10 @@ static gboolean read_nvrtc_call(Unit *unit, GError **error)
     if (!g_file_get_contents(unit->call->program, &unit->source, NULL, error))
         return FALSE;
     unit->command = cb_nvcc_command_parse(unit->call->args + 1, unit->call->dir);
-    g_autofree const char **own = own_flags(unit, NULL);
-    unit->name = cb_run_time_name_source(unit->source, own);
+    g_autofree char *headers = g_strconcat(unit->call->program, CB_NVRTC_HEADERS, NULL);
+    CbDigest digest = cb_unit_digest(unit->command, CB_WORDS(unit->call->program, headers),
+                                     unit->call->dir, unit->call->settings->work);
+    unit->name = cb_unit_name_source(unit->source, digest);
     return TRUE;
 }
 

@@ -19,8 +19,4 @@ int cb_run_time_ptxas(const CbRunTimeCall *call, GError **error);
 int cb_run_time_before_nvrtc(const CbRunTimeCall *call, GError **error);
 int cb_run_time_after_nvrtc(const CbRunTimeCall *call, GError **error);
 
-/* A name for CUDA source text that has no lasting one, such as "scale-1f2e3d4c.cu": after its first
- * kernel, with a digest of it and of `flags`, which may be NULL. The caller frees it. */
-char *cb_run_time_name_source(const char *source, const char *const *flags);
-
 #endif

@@ -16,6 +16,7 @@
 #include "cudabisect/toolchain/folders.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "run_time.h"
+#include "unit_name.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,6 +33,7 @@ typedef struct {
     const char *capture_dir, *dir;
     const char *program; /* as the project called it */
     const CbWrapperSettings *settings;
+    const CbNvccCommand *call; /* of nvcc; or NULL */
     gint64 started_us;
     gboolean overlapped;
 } Wrapper;
@@ -89,11 +91,13 @@ static void wait_for_slot(Wrapper *wrapper)
 }
 
 /* As name_of(), for a file that a front end has written in its cache or under $TMPDIR. */
-static char *name_generated(const char *path)
+static char *name_generated(const Wrapper *wrapper, const char *path)
 {
     g_autofree char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? cb_run_time_name_source(text, NULL)
-                                                        : g_path_get_basename(path);
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return g_path_get_basename(path);
+    return cb_unit_name_source(
+        text, cb_unit_digest(wrapper->call, CB_WORDS(path), wrapper->dir, wrapper->settings->work));
 }
 
 /* A name for the source that is the same in every cell. */
@@ -101,7 +105,7 @@ static char *name_of(const Wrapper *wrapper, const char *source)
 {
     g_autofree char *path = cb_path_real(wrapper->dir, source);
     if (wrapper->settings->run_time && cb_path_below(wrapper->settings->work, path))
-        return name_generated(path);
+        return name_generated(wrapper, path);
     const char *name = cb_path_below(wrapper->settings->sources, path);
     if (name)
         return g_strdup(name);
@@ -126,20 +130,6 @@ static gboolean is_mixed(const Wrapper *wrapper, const char *source)
 {
     g_autofree char *name = name_of(wrapper, source);
     return cb_plan_options_for(wrapper->settings->plan, name, NULL) != NULL;
-}
-
-/* Why the compiler must not write `output`, or NULL. Cells would overwrite each other's files
- * there, and the user's. */
-static char *check_output(const Wrapper *wrapper, const char *output)
-{
-    g_autofree char *path = cb_path_real(wrapper->dir, output ? output : ".");
-    if (wrapper->settings->run_time || cb_path_below(wrapper->settings->work, path) ||
-        cb_path_below("/dev", path) || cb_path_below("/proc", path))
-        return NULL;
-    return g_strdup_printf("the build would write %s, outside its private folder\n"
-                           "hint: cudabisect builds in a folder of its own, so name the build's "
-                           "outputs by relative paths, or put them under $TMPDIR",
-                           path);
 }
 
 static const CbOptions *options_for(const Wrapper *wrapper, gboolean mixed)
@@ -248,6 +238,20 @@ static int compile_and_record(const Wrapper *wrapper, CbNvccCall *call, CbCallRe
     return status;
 }
 
+/* Names the call alike in every set. A front end gives its outputs temporary names, and may compile
+ * one source several times. */
+static char *id_of(const Wrapper *wrapper, const Unit *unit, char **files)
+{
+    g_autofree char *inputs = g_strjoinv(" ", files);
+    if (wrapper->settings->run_time) {
+        CbDigest digest =
+            cb_unit_digest(wrapper->call, unit->sources, wrapper->dir, wrapper->settings->work);
+        return g_strdup_printf("%s %.8s", inputs, digest.hex);
+    }
+    g_autofree char *output = name_of(wrapper, unit->output ? unit->output : ".");
+    return g_strconcat(output, ": ", inputs, NULL);
+}
+
 static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Unit *unit,
                     CbWords *args)
 {
@@ -274,11 +278,7 @@ static int run_unit(const Wrapper *wrapper, const CbNvccCommand *call, const Uni
                             .removed = (char **)removed,
                             .search_dirs = search_dirs,
                             .mixed = unit->mixed };
-    g_autofree char *output = name_of(wrapper, unit->output ? unit->output : ".");
-    g_autofree char *inputs = g_strjoinv(" ", files);
-    /* A front end gives its outputs temporary names. */
-    g_autofree char *id =
-        wrapper->settings->run_time ? g_strdup(inputs) : g_strconcat(output, ": ", inputs, NULL);
+    g_autofree char *id = id_of(wrapper, unit, files);
     g_autoptr(GError) error = NULL;
     const char *with_ptxas = cb_ptxas_nvcc(nvcc, options, NULL, &error);
     if (!with_ptxas)
@@ -379,15 +379,11 @@ static int wrap_nvcc(Wrapper *wrapper, const char *const *args)
         return exec_compiler(nvcc_for(wrapper, FALSE), cb_words_view(rewritten));
     }
 
-    const CbOption *output =
-        cb_options_find(call->options, cb_options_find(call->options, "-o") ? "-o" : "-odir");
-    g_autofree char *problem = check_output(wrapper, output ? output->value : NULL);
-    if (problem)
-        return refuse(wrapper, CB_REFUSAL_INPUT, problem);
     g_autoptr(GError) error = NULL;
     if (!cb_shutdown_prepare(&error))
         return refuse(wrapper, CB_REFUSAL_SYSTEM, error->message);
     wait_for_slot(wrapper);
+    wrapper->call = call;
     int status = run_call(wrapper, call);
     (void)fflush(stdout);
     cb_shutdown_finish();
@@ -414,10 +410,6 @@ static int wrap_host(Wrapper *wrapper, const char *const *args)
     CbHostCall call = cb_host_parse(args);
     if (call.kind == CB_HOST_OTHER || wrapper->settings->run_time)
         return exec_compiler(wrapper->program, args);
-    g_autofree char *problem = check_output(wrapper, call.output);
-    if (problem)
-        return refuse(wrapper, CB_REFUSAL_INPUT, problem);
-
     gboolean mixed = call.source && is_mixed(wrapper, call.source);
     const CbOptions *options = options_for(wrapper, mixed);
     g_autoptr(CbWords) rewritten = cb_host_rewrite(&call, options);

@@ -2,7 +2,6 @@
 #include "builder.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/capture/intercept.h"
 #include "cudabisect/toolchain/folders.h"
 #include "cudabisect/toolchain/ptxas.h"
 
@@ -24,6 +23,12 @@ void cb_build_free(CbBuild *build)
     g_clear_pointer(&build->calls, g_ptr_array_unref);
     g_free(build->work);
     g_free(build->sources);
+    g_free(build->copy_root);
+    g_clear_pointer(&build->record, cb_file_record_free);
+    g_clear_pointer(&build->run_record, cb_file_record_free);
+    g_strfreev(build->tool_folders);
+    g_clear_pointer(&build->watch, cb_watch_free);
+    g_strfreev(build->watch_env);
     g_free(build->dir);
     g_free(build->binary);
     g_free(build);
@@ -45,23 +50,6 @@ const char *cb_build_getenv(const CbBuild *build, const char *name)
 {
     const char *value = g_environ_getenv(build->env, name);
     return value ? value : g_getenv(name);
-}
-
-gboolean cb_build_watch_for_nvcc(CbBuild *build, const char *folder, GError **error)
-{
-    g_autofree char *mark = g_build_filename(folder, CB_NVCC_MARK, NULL);
-    g_autoptr(CbWords) env = cb_words_new();
-    cb_words_add_all(env, cb_words_of(build->env));
-    if (!cb_intercept_watch(mark, build->toolkit ? build->toolkit->nvcc : "", env, error))
-        return FALSE;
-    g_strfreev(build->env);
-    build->env = cb_words_copy(env);
-    return TRUE;
-}
-
-gboolean cb_build_called_nvcc(const CbBuild *build)
-{
-    return build->work && cb_path_exists(build->work, CB_NVCC_MARK);
 }
 
 double cb_build_time_limit(const CbBuildRequest *request)

@@ -1,17 +1,17 @@
 /* A `build` case: the user's own command, in a private copy of the project. */
-#include "project.h"
+#include "project_writes.h"
 
 static CbProcessResult *copy_and_build(CbProjectBuild *state, GError **error)
 {
-    const CbTree *tree = cb_project_tree(state, CB_NEIGHBOURS_COPIED, error);
-    if (!tree || !cb_tree_copy(tree, state->copy_root, error))
+    const CbTree *tree = state->build->tree;
+    if (!cb_tree_copy(tree, state->build->copy_root, error))
         return NULL;
-    state->sources = cb_tree_copy_path(tree, state->copy_root, tree->root);
-    state->root = g_strdup(state->sources);
+    state->build->sources = cb_tree_copy_path(tree, state->build->copy_root, tree->root);
+    state->root = g_strdup(state->build->sources);
     state->root_as = g_strdup(tree->root);
-    state->build->dir = g_strdup(state->sources);
+    state->build->dir = g_strdup(state->build->sources);
     const char *argv[] = { "/bin/sh", "-c", state->request->c->build, NULL };
-    return cb_project_run_captured(state, argv, state->sources, error);
+    return cb_project_run_captured(state, argv, state->build->sources, error);
 }
 
 static gboolean build_in_copy(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
@@ -22,9 +22,10 @@ static gboolean build_in_copy(CbBuilder *builder, const CbBuildRequest *request,
 
 const CbKind cb_kind_build_command = {
     .traits = { .started_by_shell = TRUE, .copies_tree = TRUE },
-    .find_inputs = cb_project_find_inputs,
     .build = build_in_copy,
     .command = cb_project_command,
+    .read_run = cb_project_read_run,
+    .check_writes = cb_project_check_test_writes,
     .list_sources = cb_project_files,
     .workaround = cb_workaround_for_make,
 };

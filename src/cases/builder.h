@@ -5,19 +5,18 @@
 
 #include "cudabisect/cases/build.h"
 #include "flag_check.h"
-#include "input_files.h"
 
 struct CbBuilder {
     CbSlots *slots;
     char *nvcc, *cache_dir, *out_dir;
     char *scratch; /* for what outlives one build */
-    gboolean watch_scripts;
     CbCompiler *compiler;
     CbFlagCheck *flag_check;
 
-    GMutex lock;             /* guards `projects` and `commands` */
+    GMutex lock;             /* guards the three tables */
     GHashTable *projects;    /* CbProject, by its case's name */
     GHashTable *commands;    /* see command.h */
+    GHashTable *reaches;     /* see reach.h */
     int n_projects_building; /* atomic */
 };
 
@@ -31,9 +30,6 @@ typedef struct {
 
 typedef struct {
     CbCaseTraits traits;
-
-    /* Adds the files that `c` is made of. */
-    void (*find_inputs)(CbFinder *finder, const CbCase *c);
 
     /* Fills in `build`, which comes as done, with its toolkit and its environment options. */
     gboolean (*build)(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
@@ -51,6 +47,9 @@ typedef struct {
     gboolean (*takes)(CbBuilder *builder, const CbCase *c, const CbOption *option);
     gboolean (*read_run)(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                          const CbProcessResult *run, gboolean failed, GError **error);
+
+    /* And this, for a run in which a write was stopped. Without it, that is always an error. */
+    gboolean (*check_writes)(CbBuilder *builder, const CbCase *c, CbBuild *build, GError **error);
 } CbKind;
 
 extern const CbKind cb_kind_sources, cb_kind_script, cb_kind_cmake, cb_kind_build_command,
@@ -70,10 +69,6 @@ const char *cb_build_getenv(const CbBuild *build, const char *name);
 
 /* Lets the program find the toolkit's shared libraries, after those in the user's own folders. */
 void cb_build_add_library_folder(CbBuild *build);
-
-/* Has the run make the file CB_NVCC_MARK in `folder` if it starts nvcc. */
-#define CB_NVCC_MARK "started-nvcc"
-gboolean cb_build_watch_for_nvcc(CbBuild *build, const char *folder, GError **error);
 
 /* The time limit for this build, or 0. */
 double cb_build_time_limit(const CbBuildRequest *request);

@@ -1,5 +1,5 @@
 /* A `cmake` case: configured and built in a fresh build folder for each cell. */
-#include "project.h"
+#include "project_writes.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
@@ -16,11 +16,6 @@
 
 /* Replaces each cell's private folder in module ids and debug records. */
 #define MAPPED_FOLDER "/cudabisect"
-
-/* CMake code that may make the build, and not the configure, write outside the build folder. */
-#define OUTSIDE_OUTPUT_PATTERN                                                                     \
-    "add_custom_(?:command|target)|ExternalProject_Add|"                                           \
-    "OUTPUT_(?:DIRECTORY|PATH)\\w*\\s++(?!\"?\\$\\{\\w*BINARY_DIR\\})"
 
 /* FetchContent would download each dependency again. */
 static void reuse_downloads(const char *detection, GString *cache)
@@ -119,35 +114,23 @@ static CbProcessResult *configure(const CbProjectBuild *state, const char *sourc
     return cb_project_run(state, cb_words_view(args), request->c->dir, error);
 }
 
-static gboolean may_build_among_sources(const CbTree *tree)
+/* Where CMake is to read the sources: in place, or else in a copy that this makes under
+ * `copy_root`. nvcc would have a shell expand some characters of a path. */
+static char *place_sources(const CbTree *tree, const char *copy_root, GError **error)
 {
-    CB_FOR_EACH (const CbEntry, entry, tree->entries) {
-        g_autofree char *text = NULL;
-        if (cb_path_is_cmake(entry->path) && g_file_get_contents(entry->path, &text, NULL, NULL) &&
-            g_regex_match_simple(OUTSIDE_OUTPUT_PATTERN, text, G_REGEX_CASELESS | G_REGEX_RAW, 0))
-            return TRUE;
-    }
-    return FALSE;
+    if (!tree->is_written && !strpbrk(tree->root, "$`\""))
+        return g_strdup(tree->root);
+    return cb_tree_copy(tree, copy_root, error) ? cb_tree_copy_path(tree, copy_root, tree->root)
+                                                : NULL;
 }
 
-/* Configures a copy of the project, which also shows whether that writes among the sources. */
+/* What it finds may be among the sources, so a copy of them has to last as long as `home`. */
 static CbProcessResult *detect_compilers(CbProjectBuild *state, const char *home,
                                          const char *detection, GError **error)
 {
-    CbProject *project = state->project;
     g_autofree char *copy_root = g_build_filename(home, "tree", NULL);
-    g_autofree char *sources = cb_tree_copy_path(project->tree, copy_root, project->tree->root);
-    if (!cb_tree_copy(project->tree, copy_root, error))
-        return NULL;
-    guint64 before = cb_tree_fingerprint(copy_root);
-    CbProcessResult *result = configure(state, sources, detection, error);
-    if (!project->writes_sources &&
-        (cb_tree_fingerprint(copy_root) != before || may_build_among_sources(project->tree))) {
-        g_info("%s: the project may write among its sources, so each cell gets a copy of them",
-               state->request->c->name);
-        project->writes_sources = TRUE;
-    }
-    return result;
+    g_autofree char *sources = place_sources(state->build->tree, copy_root, error);
+    return sources ? configure(state, sources, detection, error) : NULL;
 }
 
 /* Compilers are detected anew for another nvcc, or for a variable that may choose one. */
@@ -162,9 +145,8 @@ static char *detection_key(const CbProjectBuild *state)
 }
 
 /* Gives `folder` CMake's compiler detection, after configuring once if this toolchain has none
- * yet. A failed result is that configure's. Sets `copy` if the sources have to be copied. */
-static CbProcessResult *apply_detection(CbProjectBuild *state, const char *folder, gboolean *copy,
-                                        GError **error)
+ * yet. A failed result is that configure's. */
+static CbProcessResult *apply_detection(CbProjectBuild *state, const char *folder, GError **error)
 {
     CbProject *project = state->project;
     g_autofree char *key = detection_key(state);
@@ -181,7 +163,6 @@ static CbProcessResult *apply_detection(CbProjectBuild *state, const char *folde
         }
         g_hash_table_insert(project->detections, g_strdup(key), g_steal_pointer(&detection));
     }
-    *copy = project->writes_sources || strpbrk(project->tree->root, "$`\"");
     const char *detection = g_hash_table_lookup(project->detections, key);
     state->binary_dirs = cb_words_concat(CB_WORDS(folder, detection), NULL);
     return copy_detection(detection, folder, error) ? cb_process_result_new() : NULL;
@@ -189,20 +170,15 @@ static CbProcessResult *apply_detection(CbProjectBuild *state, const char *folde
 
 static CbProcessResult *set_up(CbProjectBuild *state, const char *folder, GError **error)
 {
-    const CbTree *tree = cb_project_tree(state, CB_NEIGHBOURS_LINKED, error);
-    if (!tree || !cb_folder_make(folder, error))
+    state->build->sources = place_sources(state->build->tree, state->build->copy_root, error);
+    if (!state->build->sources || !cb_folder_make(folder, error))
         return NULL;
-    gboolean copy = FALSE;
-    g_autoptr(CbProcessResult) detected = apply_detection(state, folder, &copy, error);
+    g_autoptr(CbProcessResult) detected = apply_detection(state, folder, error);
     if (!detected || !cb_process_succeeded(detected))
         return g_steal_pointer(&detected);
-    if (copy && !cb_tree_copy(tree, state->copy_root, error))
-        return NULL;
-    state->sources =
-        copy ? cb_tree_copy_path(tree, state->copy_root, tree->root) : g_strdup(tree->root);
-    state->root = g_strdup(state->work);
+    state->root = g_strdup(state->build->work);
     state->root_as = g_strdup(MAPPED_FOLDER);
-    return configure(state, state->sources, folder, error);
+    return configure(state, state->build->sources, folder, error);
 }
 
 /* CMake passes the flags of the cell's build type itself, before those of a target or a file, which
@@ -237,7 +213,7 @@ static gboolean check_generator(const CbCase *c, const char *folder, GError **er
 static CbProcessResult *configure_and_build(CbProjectBuild *state, GError **error)
 {
     state->adapt_options = adapt_options;
-    state->build->dir = g_build_filename(state->work, "build", NULL);
+    state->build->dir = g_build_filename(state->build->work, "build", NULL);
     const char *folder = state->build->dir;
     g_autoptr(CbProcessResult) configured = set_up(state, folder, error);
     if (!configured || !cb_process_succeeded(configured))
@@ -267,9 +243,10 @@ static gboolean cmake_build(CbBuilder *builder, const CbBuildRequest *request, C
 
 const CbKind cb_kind_cmake = {
     .traits = { .started_by_shell = TRUE, .copies_tree = TRUE },
-    .find_inputs = cb_project_find_inputs,
     .build = cmake_build,
     .command = cb_project_command,
+    .read_run = cb_project_read_run,
+    .check_writes = cb_project_check_test_writes,
     .list_sources = cb_project_files,
     .workaround = cb_workaround_for_cmake,
 };

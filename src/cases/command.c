@@ -8,8 +8,11 @@
 #include "cudabisect/capture/intercept.h"
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/options/changes.h"
+#include "doubts.h"
 #include "front_ends.h"
 #include "project.h"
+#include "reach.h"
+#include "watching.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,19 +26,12 @@ typedef struct {
     GHashTable *units; /* from each unit's name to the CbTools that compiled it */
     CbTools tools;     /* of all units */
     CbFrontEnds front_ends;
-
-    /* How many units the first build compiled, and its environment options; then how many later
-     * builds had the same options, and the most units that one of them compiled. */
-    guint first_units;
-    char *first_env;
-    guint n_later, most_later_units;
 } Compiled;
 
 static void compiled_free(void *data)
 {
     Compiled *compiled = data;
     g_hash_table_unref(compiled->units);
-    g_free(compiled->first_env);
     g_free(compiled);
 }
 
@@ -158,7 +154,8 @@ static gboolean command_build(CbBuilder *builder, const CbBuildRequest *request,
     build->argv = cb_words_concat(CB_WORDS("/bin/sh", "-c", request->c->command), NULL);
     build->dir = g_strdup(request->c->dir);
     skip_if_unreached(builder, request, build);
-    return TRUE;
+    return cb_build_watch_runs(builder, build,
+                               cb_builder_new_watch(builder, CB_WRITES_SAVED_BUT_CODE), error);
 }
 
 /* ---- After a run */
@@ -187,23 +184,6 @@ static gboolean note_units(CbBuilder *builder, const CbBuildRequest *request, Cb
     g_strfreev(build->files);
     build->files = cb_words_copy(files);
     return g_hash_table_size(compiled->units) > n_known;
-}
-
-/* An environment variable may make a program compile fewer kernels, so a build counts only if its
- * variables are those of the first. */
-static void count_units(CbBuilder *builder, const CbBuildRequest *request, guint n_units)
-{
-    g_autofree const char **variables = cb_options_env(request->options);
-    g_autofree char *env = g_strjoinv("\n", (char **)variables);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
-    Compiled *compiled = compiled_by(builder, request->c);
-    if (!compiled->first_env) {
-        compiled->first_units = n_units;
-        compiled->first_env = g_steal_pointer(&env);
-    } else if (g_str_equal(env, compiled->first_env)) {
-        compiled->n_later++;
-        compiled->most_later_units = MAX(compiled->most_later_units, n_units);
-    }
 }
 
 /* Whether the plan edits a unit that was not compiled. */
@@ -257,15 +237,17 @@ static gboolean report_nothing_compiled(CbBuilder *builder, const CbCase *c, CbB
                              NOTHING_COMPILED " this time: it failed before it got that far, or it "
                                               "has a cache that cudabisect does not know");
     g_autofree char *end = last_lines(build->log);
-    return cb_fail(
-        error, CB_ERROR_INPUT, "%s: " NOTHING_COMPILED ", so no option reached it%s\nhint: %s",
-        c->name, end,
-        compiled_before
-            ? "an earlier run did compile, so the command has a cache of its own; put that cache "
-              "under $TMPDIR, which is private to each set of flags"
-            : "if its kernels are prebuilt, bisect their build with --cmake or --build. If they "
-              "come from a cache, put that cache under $TMPDIR. cudabisect cannot see code that is "
-              "compiled in a container, in a cleared environment or by a statically linked NVRTC");
+    const char *hint = cb_builder_doubt(builder, c);
+    if (!hint)
+        hint = compiled_before
+                   ? "an earlier run did compile, so the command has a cache of its own; put that "
+                     "cache under $TMPDIR, which is private to each set of flags"
+                   : "if its kernels are prebuilt, bisect their build with --cmake or --build. If "
+                     "they come from a cache, put that cache under $TMPDIR. cudabisect cannot see "
+                     "code that is compiled in a container or by a statically linked NVRTC";
+    return cb_fail(error, CB_ERROR_INPUT,
+                   "%s: " NOTHING_COMPILED ", so no option reached it%s\nhint: %s", c->name, end,
+                   hint);
 }
 
 static gboolean died(const CbProcessResult *run)
@@ -347,7 +329,9 @@ static gboolean command_read_run(CbBuilder *builder, const CbBuildRequest *reque
     if (failure)
         return report_failure(request->c, &failure->diagnosis, build, error);
     if (is_first_run && !request->plan && !run->timed_out)
-        count_units(builder, request, g_strv_length(build->files));
+        cb_reach_add_compiles(builder, request, g_strv_length(build->files));
+    if (!run->timed_out && cb_reach_wants_doubt(builder, request, CB_REACH_OF_RUN))
+        cb_reach_add_doubt(builder, request->c, cb_doubt_of_run(request->c, build, run));
     if (!build->files[0])
         return report_nothing_compiled(builder, request->c, build, failed, error);
     if (has_new_unit && request->plan && missed_edit(request->plan, build))
@@ -359,13 +343,6 @@ static gboolean command_read_run(CbBuilder *builder, const CbBuildRequest *reque
 }
 
 /* ---- What the user is shown */
-
-gboolean cb_builder_compiled_more_at_first(CbBuilder *builder, const CbCase *c)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
-    const Compiled *compiled = compiled_by(builder, c);
-    return compiled->n_later > 0 && compiled->most_later_units < compiled->first_units;
-}
 
 char **cb_builder_units_of(CbBuilder *builder, const CbCase *c, CbTools tools)
 {
@@ -400,20 +377,8 @@ static char *command_workaround(const CbWorkaround *request)
     return cb_front_ends_workaround(&compiled->front_ends, compiled->units, request->files, added);
 }
 
-static void command_find_inputs(CbFinder *finder, const CbCase *c)
-{
-    g_auto(GStrv) words = cb_finder_split_command(c->command);
-    for (char **word = words; *word; word++)
-        if (cb_word_matches(*word, CB_WORDS("*.py", "*.py::*")))
-            cb_finder_add_python(finder, c->dir, *word);
-        else if (word == words || g_str_has_suffix(*word, ".sh"))
-            cb_finder_add_file(finder, c->dir, *word, CB_INPUT_FIXED);
-    cb_finder_add_arguments(finder, c->dir, words);
-}
-
 const CbKind cb_kind_command = {
     .traits = { .builds_as_it_runs = TRUE, .started_by_shell = TRUE, .has_front_ends = TRUE },
-    .find_inputs = command_find_inputs,
     .build = command_build,
     .command = cb_project_command,
     .list_sources = command_units,

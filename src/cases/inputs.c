@@ -1,51 +1,111 @@
-/* Notices a change to the files that a case is made of. */
 #include "cudabisect/cases/inputs.h"
 
-#include "builder.h"
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/options/paths.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
-enum { LARGE_FILE_BYTES = 1 << 20 };
+enum { LARGE_FILE_BYTES = 1 << 20, LARGEST_READ_BYTES = 256 << 20 };
 
 typedef struct {
-    CbInputFile *file;
-    const char *digest; /* interned */
+    char *path;         /* absolute, and through the same links as its user goes */
+    const char *digest; /* interned; NULL once it has turned out to be an output */
     struct stat seen;
+    gboolean is_named;
 } Input;
 
 struct CbInputs {
     const CbCase *c;
+    char *home;         /* where names start; free of links */
     CbJournal *journal; /* or NULL */
     GMutex lock;
-    GPtrArray *files; /* CbInputFile */
-    GArray *watched;  /* Input */
+    GHashTable *files; /* Input, by its interned name */
 };
 
-/* Interned; NULL if the file cannot be read. */
+/* ---- The files that a case names */
+
+static gboolean is_source_or_build_file(const char *name)
+{
+    return cb_path_is_source(name) || cb_path_is_cmake(name) ||
+           cb_word_matches(name,
+                           CB_WORDS("*.cuh", "*.h", "*.hh", "*.h[px][px]", "*.in[cl]", "*.ptx",
+                                    "*.mk", "*.sh", "*.py", "[Mm]akefile", "GNUmakefile"));
+}
+
+static void add_tree(CbWords *paths, const char *root, const char *out_dir)
+{
+    g_autoptr(GDir) dir = g_dir_open(root, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_build_filename(root, name, NULL);
+        struct stat status;
+        if (*name == '.' || lstat(path, &status) < 0)
+            continue;
+        if (S_ISDIR(status.st_mode) && g_strcmp0(path, out_dir) != 0 &&
+            !cb_path_exists(path, "CMakeCache.txt"))
+            add_tree(paths, path, out_dir);
+        else if (is_source_or_build_file(name))
+            cb_words_add(paths, path);
+    }
+}
+
+CbWords *cb_inputs_named(const CbCase *c, const CbOptions *options, const char *out_dir)
+{
+    CbWords *named = cb_words_new();
+    for (char **source = c->sources; *source; source++)
+        g_ptr_array_add(named, cb_path_resolve(c->dir, *source));
+
+    g_autoptr(CbPaths) paths = cb_paths_new();
+    cb_paths_add_options(paths, options, c->dir);
+    cb_words_add_all(named, cb_words_view(paths->of[CB_PATH_SOURCE]));
+    cb_words_add_all(named, cb_words_view(paths->of[CB_PATH_FILE]));
+    cb_words_add_all(named, cb_words_view(paths->of[CB_PATH_OPTIONS_FILE]));
+
+    if (c->project) {
+        g_autofree char *root = cb_path_real(NULL, c->project);
+        g_autofree char *real_out_dir = realpath(out_dir, NULL);
+        add_tree(named, root, real_out_dir);
+    }
+    return named;
+}
+
+/* ---- Digests */
+
+/* Interned; CB_INPUT_ABSENT if the file cannot be read. */
 static const char *read_digest(const char *path)
 {
     FILE *file = fopen(path, "rbe");
     if (!file)
-        return NULL;
+        return cb_intern(CB_INPUT_ABSENT);
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     guchar block[1 << 16];
     while (!feof(file) && !ferror(file))
         g_checksum_update(sum, block, (gssize)fread(block, 1, sizeof block, file));
-    const char *digest = ferror(file) ? NULL : cb_intern(g_checksum_get_string(sum));
+    const char *digest = cb_intern(ferror(file) ? CB_INPUT_ABSENT : g_checksum_get_string(sum));
     (void)fclose(file);
     return digest;
 }
 
-/* A library can have hundreds of megabytes and be part of every case, so it is read only once. */
-static const char *digest_of(const char *path, const struct stat *status)
+/* A library can have a hundred megabytes and be part of every case, so it is read only once. A set
+ * of data can be far larger, and counts by its size and time. */
+static const char *digest_of(const char *path, struct stat *status)
 {
     static GMutex lock;
     static GHashTable *digests;
+    if (stat(path, status) < 0 || !S_ISREG(status->st_mode))
+        return cb_intern(CB_INPUT_ABSENT);
     if (status->st_size < LARGE_FILE_BYTES)
         return read_digest(path);
+    if (status->st_size > LARGEST_READ_BYTES) {
+        g_autofree char *stamp =
+            g_strdup_printf("%lld bytes at %lld.%09ld", (long long)status->st_size,
+                            (long long)status->st_mtime, status->st_mtim.tv_nsec);
+        return cb_intern(stamp);
+    }
 
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
     if (!digests)
@@ -61,9 +121,33 @@ static const char *digest_of(const char *path, const struct stat *status)
     return digest;
 }
 
-GPtrArray *cb_inputs_find(const CbCase *c, const CbOptions *options, const char *out_dir)
+static gboolean is_absent(const Input *input)
 {
-    return cb_finder_collect(c, options, out_dir, cb_kind_of(c)->find_inputs);
+    return input->digest == cb_intern(CB_INPUT_ABSENT);
+}
+
+/* ---- The list */
+
+static void free_input(void *data)
+{
+    Input *input = data;
+    g_free(input->path);
+    g_free(input);
+}
+
+static Input *add_input(CbInputs *inputs, const char *name, const char *path)
+{
+    Input *input = g_new0(Input, 1);
+    input->path = g_strdup(path);
+    input->digest = digest_of(path, &input->seen);
+    g_hash_table_insert(inputs->files, (gpointer)name, input);
+    return input;
+}
+
+static const char *name_of(const CbInputs *inputs, const char *path)
+{
+    g_autofree char *name = cb_path_relate(inputs->home, path);
+    return cb_intern(name);
 }
 
 CbInputs *cb_inputs_new(const CbCase *c, const CbOptions *options, const char *out_dir)
@@ -71,22 +155,22 @@ CbInputs *cb_inputs_new(const CbCase *c, const CbOptions *options, const char *o
     CbInputs *inputs = g_new0(CbInputs, 1);
     g_mutex_init(&inputs->lock);
     inputs->c = c;
-    inputs->files = cb_inputs_find(c, options, out_dir);
-    inputs->watched = g_array_new(FALSE, FALSE, sizeof(Input));
-    CB_FOR_EACH (CbInputFile, file, inputs->files) {
-        Input input = { .file = file };
-        if (input.file->role != CB_INPUT_UNWATCHED && stat(input.file->path, &input.seen) == 0)
-            input.digest = digest_of(input.file->path, &input.seen);
-        if (input.digest)
-            g_array_append_val(inputs->watched, input);
+    inputs->home = cb_path_real(NULL, cb_case_home(c));
+    inputs->files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_input);
+
+    g_autoptr(CbWords) named = cb_inputs_named(c, options, out_dir);
+    CB_FOR_EACH (const char, path, named) {
+        g_autofree char *real = cb_path_real(NULL, path);
+        if (g_file_test(real, G_FILE_TEST_IS_REGULAR))
+            add_input(inputs, name_of(inputs, real), path)->is_named = TRUE;
     }
     return inputs;
 }
 
 void cb_inputs_free(CbInputs *inputs)
 {
-    g_array_unref(inputs->watched);
-    g_ptr_array_unref(inputs->files);
+    g_hash_table_unref(inputs->files);
+    g_free(inputs->home);
     g_mutex_clear(&inputs->lock);
     g_free(inputs);
 }
@@ -94,10 +178,19 @@ void cb_inputs_free(CbInputs *inputs)
 GHashTable *cb_inputs_digests(const CbInputs *inputs)
 {
     GHashTable *digests = g_hash_table_new(g_str_hash, g_str_equal);
-    CB_FOR_EACH_STRUCT (const Input, input, inputs->watched)
-        g_hash_table_insert(digests, (gpointer)cb_intern(input->file->name),
-                            (gpointer)input->digest);
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, inputs->files);
+    for (void *name, *input; g_hash_table_iter_next(&iter, &name, &input);)
+        if (((Input *)input)->is_named)
+            g_hash_table_insert(digests, name, (gpointer)((Input *)input)->digest);
     return digests;
+}
+
+const char *cb_inputs_adopt(CbInputs *inputs, const char *name)
+{
+    const Input *input = g_hash_table_lookup(inputs->files, name);
+    g_autofree char *path = cb_path_resolve(inputs->home, name);
+    return (input ? input : add_input(inputs, cb_intern(name), path))->digest;
 }
 
 void cb_inputs_set_journal(CbInputs *inputs, CbJournal *journal)
@@ -105,76 +198,112 @@ void cb_inputs_set_journal(CbInputs *inputs, CbJournal *journal)
     inputs->journal = journal;
 }
 
-typedef enum { UNTOUCHED, TOUCHED, CHANGED } State;
+/* ---- Learning and checking */
 
-/* Every write updates the change time, so the file is read again only if that differs. */
-static State check_state(Input *input)
+static gboolean fail_changed(const char *path, GError **error)
 {
-    struct stat now;
-    if (stat(input->file->path, &now) < 0)
-        return CHANGED;
-    if (now.st_ino == input->seen.st_ino && now.st_size == input->seen.st_size &&
-        now.st_ctim.tv_sec == input->seen.st_ctim.tv_sec &&
-        now.st_ctim.tv_nsec == input->seen.st_ctim.tv_nsec)
-        return UNTOUCHED;
-    if (digest_of(input->file->path, &now) != input->digest)
-        return CHANGED;
-    input->seen = now;
-    return TOUCHED;
-}
-
-/* It may have been the user who wrote the file, so the report says what was assumed. */
-static gboolean treat_as_output(const CbInputs *inputs, CbInputFile *file, GError **error)
-{
-    file->role = CB_INPUT_UNWATCHED;
-    g_autofree char *note =
-        g_strdup_printf("%s changed while the script of case '%s' ran. It is assumed to be an "
-                        "output of the script, and is no longer watched for changes.",
-                        file->name, inputs->c->name);
-    return !inputs->journal ||
-           (cb_journal_add_written(inputs->journal, inputs->c->name, file->name, error) &&
-            cb_journal_add_note(inputs->journal, note, error));
-}
-
-static gboolean check_one(const CbInputs *inputs, Input *input, gboolean after_script,
-                          GError **error)
-{
-    CbInputFile *file = input->file;
-    if (file->role == CB_INPUT_UNWATCHED)
-        return TRUE;
-    State state = check_state(input);
-    if (file->role == CB_INPUT_UNDECIDED && state != UNTOUCHED)
-        file->role = CB_INPUT_MAYBE_OUTPUT;
-    else if (file->role == CB_INPUT_UNDECIDED && after_script)
-        file->role = CB_INPUT_FIXED;
-
-    if (state != CHANGED)
-        return TRUE;
-    if (file->role == CB_INPUT_MAYBE_OUTPUT)
-        return treat_as_output(inputs, file, error);
     return cb_fail(error, CB_ERROR_SYSTEM,
                    "%s changed during the run, so results from here on could not be compared with "
                    "those so far\n"
-                   "hint: start again, and do not change the file until the run ends%s",
-                   file->path,
-                   inputs->c->script ? "; if the script writes it, let it write in $TMPDIR" : "");
+                   "hint: start again, and do not change the file until the run ends",
+                   path);
 }
 
-static gboolean check_all(CbInputs *inputs, gboolean after_script, GError **error)
+static gboolean was_written(const char *path)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&inputs->lock);
-    CB_FOR_EACH_STRUCT (Input, input, inputs->watched)
-        if (!check_one(inputs, input, after_script, error))
-            return FALSE;
+    g_autofree char *real = cb_path_real(NULL, path);
+    return cb_watch_has_written(real);
+}
+
+/* Programs keep their settings and caches in hidden folders, and other programs change them. */
+static gboolean is_in_hidden_folder(const char *name)
+{
+    return g_regex_match_simple("(?:^|/)\\.(?!\\./)[^/]*/", name, G_REGEX_RAW, 0);
+}
+
+/* Python reads a module's compiled file instead of its source, for as long as that is the same. */
+static char *source_of(char *path)
+{
+    g_autofree char *given = path;
+    g_auto(GStrv) parts =
+        g_regex_split_simple("^(.*/)__pycache__/([^/.]+)\\..*\\.pyc$", path, G_REGEX_RAW, 0);
+    return parts[1] ? g_strconcat(parts[1], parts[2], ".py", NULL) : g_steal_pointer(&given);
+}
+
+/* Adds the file to `learnt` if it is an input. That a header or a library was not there counts too,
+ * since a new one would take the place of the one that was found. */
+static gboolean learn(CbInputs *inputs, const char *path, const CbFileRecord *record,
+                      GHashTable *learnt, GError **error)
+{
+    const char *name = name_of(inputs, path);
+    if (g_hash_table_contains(inputs->files, name))
+        return TRUE;
+    g_autofree char *folder = g_path_get_dirname(path);
+    gboolean is_input = !is_in_hidden_folder(name) && g_file_test(folder, G_FILE_TEST_IS_DIR);
+    Input *input = add_input(inputs, name, is_input ? path : "");
+    gint64 changed_us = cb_status_change_time_us(&input->seen);
+    gboolean is_fresh =
+        !is_absent(input) && changed_us >= record->started_us && changed_us <= g_get_real_time();
+    /* A run may have had it written by a server, or by a program that cannot be watched. */
+    if (!is_input || (is_fresh && was_written(path)) || (is_fresh && !record->only_reads))
+        input->digest = NULL;
+    else if (is_fresh)
+        return fail_changed(path, error);
+    else
+        g_hash_table_insert(learnt, (gpointer)name, (gpointer)input->digest);
     return TRUE;
 }
 
-gboolean cb_inputs_check(CbInputs *inputs, GError **error)
+static gboolean learn_all(CbInputs *inputs, const CbBuild *build, const CbFileRecord *record,
+                          GError **error)
 {
-    return check_all(inputs, FALSE, error);
+    g_autoptr(GHashTable) learnt = g_hash_table_new(g_str_hash, g_str_equal);
+    CB_FOR_EACH (const CbFileUse, file, record->files) {
+        char *users = file->uses & (CB_USE_READ | CB_USE_RUN | CB_USE_MISSING) &&
+                              !(file->uses & CB_USE_WRITTEN)
+                          ? cb_build_users_file(build, file)
+                          : NULL;
+        g_autofree char *path = users ? source_of(users) : NULL;
+        if (path && !learn(inputs, path, record, learnt, error))
+            return FALSE;
+    }
+    return !inputs->journal || g_hash_table_size(learnt) == 0 ||
+           cb_journal_add_opened(inputs->journal, inputs->c->name, learnt, error);
 }
 
-gboolean cb_inputs_check_after_script(CbInputs *inputs, GError **error)
+/* Every write updates the change time, so the file is read again only if that differs. */
+static gboolean has_changed(Input *input)
 {
-    return check_all(inputs, TRUE, error);
+    struct stat now;
+    if (stat(input->path, &now) == 0 && now.st_ino == input->seen.st_ino &&
+        now.st_size == input->seen.st_size &&
+        cb_status_change_time_us(&now) == cb_status_change_time_us(&input->seen))
+        return FALSE;
+    return digest_of(input->path, &input->seen) != input->digest;
+}
+
+/* A file that was absent is checked only on resuming: a compiler looks for hundreds. */
+static gboolean check(const CbInputs *inputs, const char *name, Input *input, GError **error)
+{
+    if (!input->digest || is_absent(input) || !has_changed(input))
+        return TRUE;
+    if (!was_written(input->path))
+        return fail_changed(input->path, error);
+    input->digest = NULL;
+    return !inputs->journal ||
+           cb_journal_add_written(inputs->journal, inputs->c->name, name, error);
+}
+
+gboolean cb_inputs_update(CbInputs *inputs, const CbBuild *build, const CbFileRecord *record,
+                          GError **error)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&inputs->lock);
+    if (record && !learn_all(inputs, build, record, error))
+        return FALSE;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, inputs->files);
+    for (void *name, *input; g_hash_table_iter_next(&iter, &name, &input);)
+        if (!check(inputs, name, input, error))
+            return FALSE;
+    return TRUE;
 }

@@ -2,8 +2,12 @@
 #include "command.h"
 #include "project.h"
 
+#include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
+#include "reach.h"
+#include "watching.h"
 
 #include <string.h>
 
@@ -41,10 +45,10 @@ CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error)
     builder->nvcc = g_strdup(settings->nvcc);
     builder->cache_dir = g_strdup(settings->cache_dir);
     builder->out_dir = g_strdup(settings->out_dir);
-    builder->watch_scripts = settings->watch_scripts;
     builder->projects =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cb_project_free);
     builder->commands = cb_command_table_new();
+    builder->reaches = cb_reach_table_new();
     if (!(builder->scratch = cb_folder_make_unique(cb_shutdown_scratch(), "builder", error)) ||
         !(builder->compiler = cb_compiler_new(builder->slots, builder->cache_dir, error)) ||
         !(builder->flag_check = cb_flag_check_new(builder->compiler, builder->scratch, error)))
@@ -58,6 +62,7 @@ void cb_builder_free(CbBuilder *builder)
         return;
     g_hash_table_unref(builder->projects);
     g_hash_table_unref(builder->commands);
+    g_hash_table_unref(builder->reaches);
     g_clear_pointer(&builder->flag_check, cb_flag_check_free);
     g_clear_pointer(&builder->compiler, cb_compiler_free);
     if (builder->scratch)
@@ -79,6 +84,20 @@ static void excuse_edited(const CbBuildRequest *request, CbBuild *build)
     }
 }
 
+/* A toolkit that was installed into a prefix may have the user's files below it. */
+static char **list_tool_folders(const CbBuilder *builder, const CbCase *c, const CbToolkit *toolkit)
+{
+    g_autoptr(CbWords) folders = cb_words_new();
+    if (builder->cache_dir)
+        g_ptr_array_add(folders, cb_path_real(NULL, builder->cache_dir));
+    g_autofree char *top = toolkit ? cb_toolkit_top(toolkit) : NULL;
+    g_autofree char *real_top = top ? cb_path_real(NULL, top) : NULL;
+    g_autofree char *home = cb_path_real(NULL, cb_case_home(c));
+    if (top && !cb_path_below(real_top, home))
+        cb_words_add(folders, real_top);
+    return cb_words_copy(folders);
+}
+
 static CbBuild *build_once(CbBuilder *builder, const CbBuildRequest *request, GError **error)
 {
     g_autoptr(CbBuild) build = g_new0(CbBuild, 1);
@@ -93,8 +112,11 @@ static CbBuild *build_once(CbBuilder *builder, const CbBuildRequest *request, GE
     build->env = g_strdupv((char **)env);
     build->machine_code = cb_options_make_machine_code(request->options);
     build->targets = cb_options_with(request->options, CB_TRAIT_TARGET);
+    build->tool_folders = list_tool_folders(builder, request->c, build->toolkit);
     if (!cb_kind_of(request->c)->build(builder, request, build, error))
         return NULL;
+    if (build->must_repeat)
+        return build_once(builder, request, error);
     excuse_edited(request, build);
     if (!build->files)
         build->files = g_new0(char *, 1);
@@ -152,6 +174,26 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
     g_autoptr(CbBuild) build = build_until_not_killed(builder, request, error);
     return build && skip_if_refused(builder, request, build, error) ? g_steal_pointer(&build)
                                                                     : NULL;
+}
+
+gboolean cb_builder_end_run(CbBuilder *builder, const CbCase *c, CbBuild *build, GError **error)
+{
+    if (!build->watch)
+        return TRUE;
+    g_clear_pointer(&build->run_record, cb_file_record_free);
+    build->run_record = cb_watch_take_record(build->watch);
+    g_autoptr(CbWords) code =
+        cb_build_put_back(build->run_record, c->project ? c->project : c->dir, error);
+    const char *stopped = cb_build_stopped_write(build->run_record);
+    if (!code || !stopped)
+        return code != NULL;
+    if (cb_kind_of(c)->check_writes)
+        return cb_kind_of(c)->check_writes(builder, c, build, error);
+    return cb_fail(error, CB_ERROR_INPUT,
+                   "%s: it would replace %s, and was stopped\n"
+                   "hint: move that file away, or have it written under $TMPDIR, which is private "
+                   "to each set of flags. For a project that builds in place, use --build",
+                   c->name, stopped);
 }
 
 gboolean cb_builder_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,

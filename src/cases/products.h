@@ -1,4 +1,4 @@
-/* The files that a project's build makes, and the user's own earlier copies of them. */
+/* The libraries that a project's build makes, and the user's own earlier copies of them. */
 #ifndef CUDABISECT_CASES_PRODUCTS_H
 #define CUDABISECT_CASES_PRODUCTS_H
 
@@ -7,12 +7,5 @@
 /* The loader prefers $LD_LIBRARY_PATH to a program's own run path. Where that has a library of the
  * same name as a CUDA library that was just built, this puts the new one's folder first. */
 void cb_products_prefer_libraries(CbBuild *build);
-
-/* Notes the time, in the folder `work`. Call it just before the build command starts. */
-gboolean cb_products_mark_start(const char *work, GError **error);
-
-/* Removes all that has been written in `work` since cb_products_mark_start(), but for CMake's
- * files, which hold the list of tests. */
-void cb_products_remove(const char *work);
 
 #endif

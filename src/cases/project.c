@@ -12,14 +12,19 @@
 #include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/folders.h"
 #include "cudabisect/toolchain/ptxas.h"
+#include "doubts.h"
+#include "front_ends.h"
 #include "products.h"
+#include "project_writes.h"
+#include "reach.h"
+#include "watching.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define QUOTED_LINES 12
 
-static CbProject *get_project(CbBuilder *builder, const CbCase *c)
+CbProject *cb_project_of(CbBuilder *builder, const CbCase *c)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     CbProject *project = g_hash_table_lookup(builder->projects, c->name);
@@ -27,6 +32,8 @@ static CbProject *get_project(CbBuilder *builder, const CbCase *c)
         project = g_new0(CbProject, 1);
         g_mutex_init(&project->setup);
         g_mutex_init(&project->lock);
+        project->trees = g_ptr_array_new_with_free_func((GDestroyNotify)cb_tree_free);
+        project->written = cb_words_new();
         project->detections = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
         project->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
         project->recorded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
@@ -41,7 +48,8 @@ void cb_project_free(CbProject *project)
     g_hash_table_unref(project->recorded);
     g_hash_table_unref(project->outputs);
     g_hash_table_unref(project->detections);
-    cb_tree_free(project->tree);
+    g_ptr_array_unref(project->written);
+    g_ptr_array_unref(project->trees);
     g_mutex_clear(&project->lock);
     g_mutex_clear(&project->setup);
     g_free(project);
@@ -49,7 +57,7 @@ void cb_project_free(CbProject *project)
 
 char **cb_project_files(CbBuilder *builder, const CbCase *c)
 {
-    CbProject *project = get_project(builder, c);
+    CbProject *project = cb_project_of(builder, c);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
     guint count;
     g_autofree void **names = g_hash_table_get_keys_as_array(project->outputs, &count);
@@ -59,7 +67,7 @@ char **cb_project_files(CbBuilder *builder, const CbCase *c)
 
 char **cb_project_outputs(const CbWorkaround *request)
 {
-    CbProject *project = get_project(request->builder, request->c);
+    CbProject *project = cb_project_of(request->builder, request->c);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
     g_autoptr(CbWords) outputs = cb_words_new();
     for (const char *const *file = request->files; *file; file++) {
@@ -72,7 +80,7 @@ char **cb_project_outputs(const CbWorkaround *request)
 void cb_project_keep_flags(CbBuilder *builder, const CbBuildRequest *request,
                            CbRecordedFlags *flags)
 {
-    CbProject *project = get_project(builder, request->c);
+    CbProject *project = cb_project_of(builder, request->c);
     g_autofree char *key = cb_options_key(request->options);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
     if (request->plan || g_hash_table_contains(project->recorded, key))
@@ -84,7 +92,7 @@ void cb_project_keep_flags(CbBuilder *builder, const CbBuildRequest *request,
 const CbRecordedFlags *cb_builder_recorded_flags(CbBuilder *builder, const CbCase *c,
                                                  const CbOptions *options)
 {
-    CbProject *project = get_project(builder, c);
+    CbProject *project = cb_project_of(builder, c);
     g_autofree char *key = cb_options_key(options);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
     return g_hash_table_lookup(project->recorded, key);
@@ -92,7 +100,7 @@ const CbRecordedFlags *cb_builder_recorded_flags(CbBuilder *builder, const CbCas
 
 gboolean cb_builder_found_none_to_remove(CbBuilder *builder, const CbCase *c, const CbOption *flag)
 {
-    CbProject *project = get_project(builder, c);
+    CbProject *project = cb_project_of(builder, c);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
     g_autoptr(GList) builds = g_hash_table_get_values(project->recorded);
     gboolean sought = FALSE;
@@ -107,40 +115,52 @@ gboolean cb_builder_found_none_to_remove(CbBuilder *builder, const CbCase *c, co
 
 char **cb_builder_find_flag(CbBuilder *builder, const CbCase *c, const CbOption *flag)
 {
-    CbProject *project = get_project(builder, c);
+    CbProject *project = cb_project_of(builder, c);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->setup);
-    return project->tree ? cb_build_files_find_flag(project->tree, flag) : g_new0(char *, 1);
+    return project->trees->len ? cb_build_files_find_flag(project->trees->pdata[0], flag)
+                               : g_new0(char *, 1);
 }
 
-const CbTree *cb_project_tree(CbProjectBuild *state, CbNeighbours neighbours, GError **error)
+static CbTree *scan_tree(const CbBuilder *builder, const CbCase *c, CbWords *written,
+                         GError **error)
 {
-    const CbBuilder *builder = state->builder;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state->project->setup);
-    if (state->project->tree)
-        return state->project->tree;
-
     g_autoptr(CbWords) left_out = cb_words_new();
     cb_words_add(left_out, cb_shutdown_scratch());
     cb_words_add_all(left_out, CB_WORDS(builder->cache_dir));
-    if (builder->out_dir) { /* The project may keep files of its own there. */
-        cb_words_add_printf(left_out, "%s/latest", builder->out_dir);
+    if (builder->out_dir) /* The project may keep files of its own beside that. */
         cb_words_add_printf(left_out, "%s/runs", builder->out_dir);
-    }
-    const CbCase *c = state->request->c;
     g_autofree char *args = g_strjoinv(" ", c->args);
     g_autofree char *commands = g_strjoin(" ", args, c->build ? c->build : "", c->run, NULL);
-    state->project->tree =
-        cb_tree_scan(c->project, neighbours, commands, cb_words_view(left_out), error);
-    return state->project->tree;
+    return cb_tree_scan(c->project, c->build ? CB_NEIGHBOURS_COPIED : CB_NEIGHBOURS_LINKED,
+                        commands, cb_words_view(left_out), cb_words_view(written), error);
+}
+
+const CbTree *cb_project_tree(CbBuilder *builder, const CbCase *c, const char *written,
+                              GError **error)
+{
+    CbProject *project = cb_project_of(builder, c);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->setup);
+    CbTree *tree = project->trees->len ? project->trees->pdata[project->trees->len - 1] : NULL;
+    if (tree && (!written || (tree->is_written && !cb_tree_links_to(tree, written))))
+        return tree;
+    if (written)
+        cb_words_add(project->written, written);
+    tree = scan_tree(builder, c, project->written, error);
+    if (tree)
+        g_ptr_array_add(project->trees, tree);
+    return tree;
 }
 
 static CbProcessResult *run_with(const CbProjectBuild *state, const char *const *argv,
                                  const char *dir, const char *const *env, GError **error)
 {
-    CbCommand command = {
-        .argv = argv, .dir = dir, .env = env, .timeout_s = cb_build_time_limit(state->request)
-    };
-    return cb_process_run(&command, error);
+    g_auto(GStrv) watch_env = cb_watch_variables(state->watch, env, error);
+    g_auto(GStrv) all = cb_words_concat(env, cb_words_of(watch_env));
+    CbCommand command = { .argv = argv,
+                          .dir = dir,
+                          .env = cb_words_of(all),
+                          .timeout_s = cb_build_time_limit(state->request) };
+    return watch_env ? cb_process_run(&command, error) : NULL;
 }
 
 CbProcessResult *cb_project_run(const CbProjectBuild *state, const char *const *argv,
@@ -153,10 +173,10 @@ CbProcessResult *cb_project_run(const CbProjectBuild *state, const char *const *
 static const CbOption *move_into_copy(const CbProjectBuild *state, const CbOption *option)
 {
     g_autofree char *path = cb_path_real(NULL, option->value);
-    const char *inside = cb_path_below(state->project->tree->root, path);
-    if (!inside || !cb_path_below(state->copy_root, state->sources))
+    const char *inside = cb_path_below(state->build->tree->root, path);
+    if (!inside || !cb_path_below(state->build->copy_root, state->build->sources))
         return option;
-    g_autofree char *text = g_strdup_printf("%s%s/%s", option->name, state->sources, inside);
+    g_autofree char *text = g_strdup_printf("%s%s/%s", option->name, state->build->sources, inside);
     return cb_option_from_text(text);
 }
 
@@ -206,9 +226,9 @@ CbProcessResult *cb_project_run_captured(CbProjectBuild *state, const char *cons
     wrapper_plan.options = mixed;
     CbWrapperSettings settings = { .options = options,
                                    .plan = plan ? &wrapper_plan : NULL,
-                                   .work = state->work,
-                                   .copy_root = state->copy_root,
-                                   .sources = state->sources,
+                                   .work = state->build->work,
+                                   .copy_root = state->build->copy_root,
+                                   .sources = state->build->sources,
                                    .binary_dirs = state->binary_dirs,
                                    .root = state->root,
                                    .root_as = state->root_as,
@@ -219,8 +239,7 @@ CbProcessResult *cb_project_run_captured(CbProjectBuild *state, const char *cons
     if (!cb_intercept_prepare(&settings, state->capture_dir, state->build->toolkit->nvcc, env,
                               error))
         return NULL;
-    if (wrapper_plan.removes_products && !cb_products_mark_start(state->work, error))
-        return NULL;
+    state->build->compiling_since_us = g_get_real_time();
     CB_ACTIVITY compiles = cb_activity_import(state->capture_dir);
     return run_with(state, argv, dir, cb_words_view(env), error);
 }
@@ -276,12 +295,10 @@ static char **environment(const CbProjectBuild *state, const char *tmp)
 
 static void project_build_clear(CbProjectBuild *state)
 {
-    g_free(state->work);
-    g_free(state->copy_root);
+    g_clear_pointer(&state->watch, cb_watch_free);
     g_free(state->capture_dir);
     g_strfreev(state->env);
     g_clear_pointer(&state->wrapper_options, g_ptr_array_unref);
-    g_free(state->sources);
     g_free(state->root);
     g_free(state->root_as);
     g_strfreev(state->binary_dirs);
@@ -290,13 +307,16 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CbProjectBuild, project_build_clear)
 
 static gboolean make_work_folder(CbProjectBuild *state, GError **error)
 {
-    state->work = cb_path_real(state->request->folder, "work");
-    state->copy_root = g_build_filename(state->work, "tree", NULL);
-    state->capture_dir = g_build_filename(state->work, "capture", NULL);
-    g_autofree char *tmp = g_build_filename(state->work, "tmp", NULL);
+    state->build->work = cb_path_real(state->request->folder, "work");
+    state->build->copy_root = g_build_filename(state->build->work, "tree", NULL);
+    state->capture_dir = g_build_filename(state->build->work, "capture", NULL);
+    g_autofree char *tmp = g_build_filename(state->build->work, "tmp", NULL);
     state->env = environment(state, tmp);
-    cb_folder_remove(state->work);
-    return cb_folder_make(state->capture_dir, error) && cb_folder_make(tmp, error);
+    cb_folder_remove(state->build->work);
+    state->watch = cb_project_watch_build(state->builder, state->request->c);
+    state->build->tree = cb_project_tree(state->builder, state->request->c, NULL, error);
+    return state->build->tree && cb_folder_make(state->capture_dir, error) &&
+           cb_folder_make(tmp, error);
 }
 
 /* An equal share of the cores for each project that is building or waiting to. */
@@ -315,7 +335,7 @@ static guint share_of_slots(const CbProjectBuild *state)
 static void use_original_paths(const CbProjectBuild *state, char **text)
 {
     g_autofree char *before = *text;
-    *text = before ? cb_word_replace(before, state->copy_root, "") : NULL;
+    *text = before ? cb_word_replace(before, state->build->copy_root, "") : NULL;
 }
 
 /* A summary of a build's call records. It points into them. */
@@ -386,7 +406,7 @@ static gboolean read_toolchain(CbProjectBuild *state, const CbCallRecord *sample
     build->targets = cb_options_with(all, CB_TRAIT_TARGET);
     build->machine_code = cb_options_make_machine_code(all);
     /* An nvcc script inside the work folder is removed with it. */
-    if (!cb_path_below(state->work, sample->nvcc))
+    if (!cb_path_below(state->build->work, sample->nvcc))
         build->toolkit = cb_toolkit_get(sample->nvcc, error);
     return build->toolkit != NULL;
 }
@@ -415,7 +435,7 @@ static gboolean fail_nothing_compiled(const CbProjectBuild *state, GError **erro
     return cb_fail(error, CB_ERROR_INPUT,
                    "%s: the build compiled nothing with nvcc, so no option reached it%s\n"
                    "hint: if the build found everything up to date, use `make -B` or clean first. "
-                   "If it runs nvcc in a container or a cleared environment, use --script, or a "
+                   "If it runs nvcc in a container, use --script, or a "
                    "`script` case in a matrix",
                    state->request->c->name, end);
 }
@@ -441,8 +461,9 @@ static gboolean report_early_failure(const CbProjectBuild *state, const CbDiagno
 
 static gboolean check_copy(const CbProjectBuild *state, const GPtrArray *records, GError **error)
 {
-    if (!state->sources || !cb_path_below(state->copy_root, state->sources) ||
-        cb_copy_check(state->project->tree, state->copy_root, state->build->log, records, error))
+    if (!state->build->sources || !cb_path_below(state->build->copy_root, state->build->sources) ||
+        cb_copy_check(state->build->tree, state->build->copy_root, state->build->log, records,
+                      error))
         return TRUE;
     g_prefix_error(error, "%s: ", state->request->c->name);
     return FALSE;
@@ -516,8 +537,6 @@ static gboolean read_result(CbProjectBuild *state, const CbProcessResult *result
     state->build->nvcc_output = cb_call_records_printed(records);
     state->build->seconds = result->seconds;
     state->build->calls = g_ptr_array_ref(records);
-    state->build->work = g_strdup(state->work);
-    state->build->sources = g_strdup(state->sources);
     read_files(state, records);
     cb_project_keep_flags(state->builder, state->request,
                           cb_recorded_flags_new(records, state->wrapper_options));
@@ -562,10 +581,18 @@ static void use_toolkit_libraries(CbBuild *build)
     cb_build_add_library_folder(build);
 }
 
-/* The program runs without the preload library, which might disturb it. But a `run` such as `make
- * check` may compile more, and that must not pass for a test of options that it never had. */
-static void prepare_run(const CbBuilder *builder, const CbBuildRequest *request, CbBuild *build)
+/* The test's compiler calls are not caught. But a `run` such as `make check` may compile more, and
+ * that must not pass for a test of options that it never had. */
+static gboolean prepare_run(const CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                            GError **error)
 {
+    g_autofree char *caches = g_build_filename(build->work, "caches", NULL);
+    g_autoptr(CbWords) env = cb_words_new();
+    if (!cb_front_ends_make_caches(caches, env, error))
+        return FALSE;
+    cb_words_add_all(env, cb_words_of(build->env));
+    g_strfreev(build->env);
+    build->env = cb_words_copy(env);
     g_autofree char *line = cb_case_run_line(request->c);
     build->argv = g_strdupv((char *[]){ "/bin/sh", "-c", line, NULL });
     build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
@@ -585,6 +612,7 @@ static void prepare_run(const CbBuilder *builder, const CbBuildRequest *request,
     g_autofree char *all = g_strjoin(" ", before ? before : "", flags, NULL);
     if (*flags)
         build->env = g_environ_setenv(build->env, CB_APPEND_VARIABLE, g_strchug(all), TRUE);
+    return cb_build_watch_runs(builder, build, cb_project_watch_test(builder, build), error);
 }
 
 static const CbOption *find_source(const CbOptions *options)
@@ -605,7 +633,7 @@ gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbB
             source->text);
 
     g_auto(CbProjectBuild) state = { builder, request, build,
-                                     .project = get_project(builder, request->c) };
+                                     .project = cb_project_of(builder, request->c) };
     g_atomic_int_inc(&builder->n_projects_building);
     gboolean alone = request->after_kill || request->retry_alone;
     guint slots = alone ? cb_slots_size(builder->slots) : share_of_slots(&state);
@@ -615,31 +643,28 @@ gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbB
         make_work_folder(&state, error) ? make(&state, error) : NULL;
     g_atomic_int_add(&builder->n_projects_building, -1);
     cb_slots_give(builder->slots, slots);
-    if (!result || !read_result(&state, result, error))
+    build->record = cb_watch_take_record(state.watch);
+    build->record->only_reads = TRUE;
+    if (!result || !cb_project_check_build_writes(&state, result, error))
+        return FALSE;
+    if (build->must_repeat)
+        return TRUE;
+    if (!read_result(&state, result, error))
         return FALSE;
     use_original_paths(&state, &build->log);
     use_original_paths(&state, &build->reason);
-    if (build->status != CB_BUILD_DONE || !request->c->run)
+    if (build->status != CB_BUILD_DONE)
         return TRUE;
-    prepare_run(builder, request, build);
-    if (!request->plan || !request->plan->removes_products)
-        return TRUE;
-    cb_products_remove(build->work);
-    return cb_build_watch_for_nvcc(build, build->work, error);
+    if (cb_reach_wants_doubt(builder, request, CB_REACH_OF_BUILD))
+        cb_reach_add_doubt(builder, request->c, cb_doubt_of_project_build(build));
+    return !request->c->run || prepare_run(builder, request, build, error);
 }
 
-/* A project is built in a copy, so its build writes none of these files. */
-void cb_project_find_inputs(CbFinder *finder, const CbCase *c)
+gboolean cb_project_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                             const CbProcessResult *run, G_GNUC_UNUSED gboolean failed,
+                             G_GNUC_UNUSED GError **error)
 {
-    g_auto(GStrv) build = cb_finder_split_command(c->build);
-    g_auto(GStrv) run = cb_finder_split_command(c->run);
-    cb_finder_read_flags(finder, c->project, build);
-    cb_finder_add_project(finder);
-    if (*build)
-        cb_finder_add_file(finder, c->project, *build, CB_INPUT_FIXED);
-    cb_finder_add_compiled(finder, CB_INPUT_FIXED);
-    cb_finder_add_linked(finder, CB_INPUT_FIXED);
-    cb_finder_add_arguments(finder, c->project, build);
-    cb_finder_add_arguments(finder, c->project, run);
-    cb_finder_add_arguments(finder, c->project, c->args);
+    if (!run->timed_out && cb_reach_wants_doubt(builder, request, CB_REACH_OF_RUN))
+        cb_reach_add_doubt(builder, request->c, cb_doubt_of_project_test(request->c, build));
+    return TRUE;
 }

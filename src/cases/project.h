@@ -10,10 +10,10 @@
 
 /* What all the builds of one project share. */
 typedef struct {
-    GMutex setup; /* held while `tree` or `detections` is filled in, so that others wait */
-    CbTree *tree;
-    GHashTable *detections;  /* for each toolchain, a folder that CMake has configured */
-    gboolean writes_sources; /* so CMake cannot be given the user's own tree */
+    GMutex setup;           /* guards the next three, and is held while they are filled in */
+    GPtrArray *trees;       /* CbTree; the last is the newest, and builds may borrow the others */
+    CbWords *written;       /* what it is known to write outside its private folder */
+    GHashTable *detections; /* for each toolchain, a folder that CMake has configured */
 
     GMutex lock;          /* guards all below */
     GHashTable *outputs;  /* from each file that got options to what it was compiled to */
@@ -21,6 +21,7 @@ typedef struct {
     gboolean serial;      /* its build runs one compiler at a time, so it needs only one core */
 } CbProject;
 
+CbProject *cb_project_of(CbBuilder *builder, const CbCase *c);
 void cb_project_free(CbProject *project);
 
 /* As CbKind.list_sources: those that have been compiled so far, sorted. */
@@ -44,14 +45,12 @@ typedef struct {
     CbBuild *build;
     CbProject *project;
     guint jobs;
-    char *work;                 /* holds all that the build writes */
-    char *copy_root;            /* under `work`: where a copy of the tree goes */
-    char *capture_dir;          /* under `work`: see capture/records.h */
+    char *capture_dir;          /* under the build's `work`: see capture/records.h */
     char **env;                 /* for all the project's commands */
+    CbWatch *watch;             /* over them all */
     CbOptions *wrapper_options; /* the options, as the compiler wrapper is given them */
 
     /* Set by the kind, and freed when the build ends. */
-    char *sources;        /* the project, or its copy */
     char *root, *root_as; /* as in CbNvccCall */
     char **binary_dirs;   /* as in CbWrapperSettings, or NULL */
 
@@ -59,19 +58,22 @@ typedef struct {
     void (*adapt_options)(const CbBuildRequest *request, CbOptions *options);
 } CbProjectBuild;
 
-/* Sets `sources`, `root`, `root_as` and the build's `dir`, and runs the project's commands. Returns
- * the result of the last, which is the first that failed. */
+/* Sets `root`, `root_as` and the build's `sources` and `dir`, and runs the project's commands.
+ * Returns the result of the last, which is the first that failed. */
 typedef CbProcessResult *(*CbMakeFunc)(CbProjectBuild *state, GError **error);
-
-/* As CbKind.find_inputs. */
-void cb_project_find_inputs(CbFinder *finder, const CbCase *c);
 
 /* All of CbKind.build, given `make`. */
 gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                           CbMakeFunc make, GError **error);
 
-/* The project's tree, which is scanned the first time. */
-const CbTree *cb_project_tree(CbProjectBuild *state, CbNeighbours neighbours, GError **error);
+/* As CbKind.read_run. */
+gboolean cb_project_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                             const CbProcessResult *run, gboolean failed, GError **error);
+
+/* The project's newest tree. It is scanned the first time, and again if `written` is not NULL and
+ * would be written outside a copy. */
+const CbTree *cb_project_tree(CbBuilder *builder, const CbCase *c, const char *written,
+                              GError **error);
 
 /* Runs a command of the build: as it is, and with its compiler calls sent to the wrapper. */
 CbProcessResult *cb_project_run(const CbProjectBuild *state, const char *const *argv,

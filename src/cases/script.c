@@ -1,8 +1,10 @@
 /* A `script` case builds by itself, so its "build" only says how to start it. */
 #include "builder.h"
+#include "doubts.h"
+#include "reach.h"
+#include "watching.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/cases/script.h"
@@ -108,31 +110,6 @@ static gboolean offer_tools(const CbBuildRequest *request, CbBuild *build, GErro
     return folders != NULL;
 }
 
-/* A folder for these flags of the case, which is made before their first run. */
-static char *watch_folder(const CbBuilder *builder, const CbCase *c, const CbOptions *options)
-{
-    g_autofree const char **flags = cb_options_words(options);
-    g_autofree char *line = cb_shell_join(NULL, flags);
-    g_autofree char *key = g_strjoin("\n", c->name, line, NULL);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, key, -1);
-    return g_strconcat(builder->scratch, "/script-", digest, NULL);
-}
-
-CbNvccUse cb_builder_nvcc_use(const CbBuilder *builder, const CbCase *c, const CbOptions *options)
-{
-    g_autofree char *folder = watch_folder(builder, c, options);
-    if (!cb_path_exists(folder, "."))
-        return CB_NVCC_NOT_WATCHED;
-    return cb_path_exists(folder, CB_NVCC_MARK) ? CB_NVCC_CALLED : CB_NVCC_NOT_CALLED;
-}
-
-static gboolean watch_for_nvcc(const CbBuilder *builder, const CbBuildRequest *request,
-                               CbBuild *build, GError **error)
-{
-    g_autofree char *folder = watch_folder(builder, request->c, request->options);
-    return cb_folder_make(folder, error) && cb_build_watch_for_nvcc(build, folder, error);
-}
-
 static gboolean script_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                              GError **error)
 {
@@ -147,7 +124,37 @@ static gboolean script_build(CbBuilder *builder, const CbBuildRequest *request, 
     build->env = cb_words_apply_env(build->env, env);
     build->env = g_environ_setenv(build->env, "TMPDIR", request->folder, FALSE);
     return offer_tools(request, build, error) &&
-           (!builder->watch_scripts || watch_for_nvcc(builder, request, build, error));
+           cb_build_watch_runs(builder, build, cb_builder_new_watch(builder, CB_WRITES_SAVED),
+                               error);
+}
+
+/* A program that an earlier run made, that has been taken away since, and that this run wanted. */
+static const char *find_missed_program(const CbFileRecord *record)
+{
+    CB_FOR_EACH (const CbFileUse, file, record->files)
+        if ((file->uses & CB_USE_RUN) && !(file->uses & CB_USE_WRITTEN) &&
+            !g_file_test(file->path, G_FILE_TEST_EXISTS) && cb_watch_has_written(file->path))
+            return file->path;
+    return NULL;
+}
+
+static gboolean script_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
+                                const CbProcessResult *run, gboolean failed,
+                                G_GNUC_UNUSED GError **error)
+{
+    if (run->timed_out || run->exit_code == CB_SCRIPT_SKIPS || !build->run_record)
+        return TRUE;
+    const char *nvcc = build->toolkit ? basename(build->toolkit->nvcc) : "nvcc";
+    gboolean compiled =
+        cb_file_record_find_program(build->run_record, CB_WORDS("nvcc", nvcc)) != NULL;
+    const char *missed = failed && !compiled ? find_missed_program(build->run_record) : NULL;
+    if (missed)
+        return cb_build_skip(
+            build, "the script counts on %s from an earlier run; make it build every time", missed);
+    cb_reach_add_compiles(builder, request, compiled ? 1 : 0);
+    if (cb_reach_wants_doubt(builder, request, CB_REACH_OF_RUN))
+        cb_reach_add_doubt(builder, request->c, cb_doubt_of_run(request->c, build, run));
+    return TRUE;
 }
 
 static char *script_command(const CbCase *c, const CbOptions *options, const char *nvcc)
@@ -170,38 +177,12 @@ static char *script_command(const CbCase *c, const CbOptions *options, const cha
     return g_string_free(g_string_append(command, line), FALSE);
 }
 
-static void script_find_inputs(CbFinder *finder, const CbCase *c)
-{
-    const char *dir = c->dir;
-    g_auto(GStrv) words = cb_finder_split_command(c->script);
-    for (char **word = words; *word; word++)
-        if (word[1] && g_strv_contains(CB_WORDS("-o", ">", ">>"), *word) &&
-            cb_finder_is_source(finder, word[1]))
-            cb_finder_add_file(finder, dir, word[1], CB_INPUT_MAYBE_OUTPUT);
-
-    /* The libraries that only the script names, it may also make, and not on every run. */
-    cb_finder_add_linked(finder, CB_INPUT_UNDECIDED);
-    cb_finder_read_flags(finder, dir, words);
-    cb_finder_add_linked(finder, CB_INPUT_MAYBE_OUTPUT);
-
-    for (char **word = words; *word; word++) {
-        if (word == words || cb_word_matches(*word, CB_WORDS("*.sh", "*.py")))
-            cb_finder_add_file(finder, dir, *word, CB_INPUT_FIXED);
-        else if (g_str_has_suffix(*word, ".ptx"))
-            cb_finder_add_file(finder, dir, *word, CB_INPUT_MAYBE_OUTPUT);
-        else if (cb_finder_is_source(finder, *word))
-            cb_finder_add_source(finder, dir, *word, CB_INPUT_UNDECIDED);
-    }
-    cb_finder_add_compiled(finder, CB_INPUT_UNDECIDED);
-    cb_finder_add_arguments(finder, dir, words);
-}
-
 const CbKind cb_kind_script = {
     .traits = { .builds_as_it_runs = TRUE,
                 .hides_compiles = TRUE,
                 .skips_with_125 = TRUE,
                 .started_by_shell = TRUE },
-    .find_inputs = script_find_inputs,
     .build = script_build,
     .command = script_command,
+    .read_run = script_read_run,
 };

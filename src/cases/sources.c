@@ -1,6 +1,7 @@
 /* A `sources` case is one nvcc command, or, under a plan that names sources, one for each
  * source and a link. */
 #include "builder.h"
+#include "watching.h"
 
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
@@ -18,6 +19,7 @@ typedef struct {
     CbBuild *build;
     const char *program;
     GString *log;
+    char **watch_env;
     const char *const *compiled; /* in a split build, the sources that are compiled one by one */
     GError **error;
 } SourcesBuild;
@@ -121,6 +123,7 @@ static gboolean call_nvcc(SourcesBuild *state, const char *const *inputs,
                         .args = cb_words_view(args),
                         .dir = request->c->dir,
                         .env = env,
+                        .watch_env = state->watch_env,
                         .scratch = scratch,
                         .timeout_s = cb_build_time_limit(request),
                         .plain = plain,
@@ -240,9 +243,14 @@ static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request,
     g_autofree char *program = g_build_filename(request->folder, "app", NULL);
     g_autoptr(GString) log = g_string_new(NULL);
     build->files = sources_list(builder, request->c);
-    SourcesBuild state = { builder, request, build, program, log, .error = error };
-    if (!make_program(&state) && build->status == CB_BUILD_DONE)
+    g_autoptr(CbWatch) watch = cb_watch_new(CB_WRITES_FREE);
+    cb_watch_record_also(watch, CB_EVENT_MISSING);
+    g_auto(GStrv) watch_env = cb_watch_variables(watch, cb_words_of(build->env), error);
+    SourcesBuild state = { builder, request, build, program, log, watch_env, .error = error };
+    if (!watch_env || (!make_program(&state) && build->status == CB_BUILD_DONE))
         return FALSE;
+    build->record = cb_watch_take_record(watch);
+    build->record->only_reads = TRUE;
     build->log = log->len ? g_strdup(log->str) : NULL;
     if (build->status != CB_BUILD_DONE || request->c->compile_only)
         return TRUE;
@@ -252,7 +260,8 @@ static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request,
     cb_build_find_libraries(build, request->options);
     /* The shared libraries that it loads follow from these bytes and its environment. */
     build->binary = digest_of(program, error);
-    return build->binary != NULL;
+    return build->binary &&
+           cb_build_watch_runs(builder, build, cb_watch_new(CB_WRITES_FREE), error);
 }
 
 static char *paste(const CbCase *c, const CbOptions *options, const CbOptions *mode,
@@ -323,13 +332,6 @@ static char *sources_workaround(const CbWorkaround *request)
     return g_strconcat(lines->str, link, NULL);
 }
 
-static void sources_find_inputs(CbFinder *finder, const CbCase *c)
-{
-    cb_finder_add_compiled(finder, CB_INPUT_FIXED);
-    cb_finder_add_linked(finder, CB_INPUT_FIXED);
-    cb_finder_add_arguments(finder, c->dir, c->args);
-}
-
 /* Where the only source is PTX and nothing is linked, ptxas is all that runs. */
 static gboolean sources_take(G_GNUC_UNUSED CbBuilder *builder, const CbCase *c,
                              const CbOption *option)
@@ -343,7 +345,6 @@ static gboolean sources_take(G_GNUC_UNUSED CbBuilder *builder, const CbCase *c,
 const CbKind cb_kind_sources = {
     .traits = { .has_loose_sources = TRUE },
     .takes = sources_take,
-    .find_inputs = sources_find_inputs,
     .build = sources_build,
     .command = sources_command,
     .run_command = sources_run_command,

@@ -1,25 +1,24 @@
 #include "tree.h"
 
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
+#include "cudabisect/capture/watch_format.h"
 
-#include <fcntl.h>
-#include <fts.h>
-#include <linux/fs.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 /* The name of nvcc's host file for X.cu stays in the symbol table of all that is made from it. */
 #define HOST_FILE_SUFFIX ".cudafe1.cpp"
 #define HOST_FILE_PATTERN "^(?:tmpxft_[0-9a-f_]+-\\d+_)?(.*?)(?:\\.compute_\\w+)?$"
 
-#define LINKED_LEVELS 3
+/* nvcc would have a shell expand these in the path of each source. */
+#define SHELL_CHARACTERS "$`\""
+
 #define LARGEST_BUILD_FILE (1 << 20)
 #define LARGEST_COPIED_NEIGHBOUR (16 << 20)
 
@@ -35,8 +34,7 @@ static gboolean is_binary(const char *path)
         return FALSE;
     gsize length = fread(start, 1, sizeof start, file);
     (void)fclose(file);
-    return length == sizeof start &&
-           (memcmp(start, "\177ELF", 4) == 0 || memcmp(start, "!<arch>\n", 8) == 0);
+    return cb_watch_is_binary(start, length);
 }
 
 static gboolean is_device_code(const char *path)
@@ -286,7 +284,8 @@ static gboolean visit_link(Scan *scan, const char *path, GError **error)
 static void visit_file(Scan *scan, const char *path, const struct stat *status)
 {
     if (status->st_size > LARGEST_COPIED_NEIGHBOUR && !cb_path_below(scan->tree->root, path)) {
-        add_entry(scan, CB_ENTRY_OUTER_LINK, path, path);
+        g_autofree char *target = cb_path_real(NULL, path);
+        add_entry(scan, CB_ENTRY_OUTER_LINK, path, target);
         return;
     }
     CbEntry *entry = add_entry(scan, CB_ENTRY_FILE, path, NULL);
@@ -321,21 +320,76 @@ static gboolean visit(Scan *scan, const char *path, GError **error)
 static void link_neighbours(Scan *scan)
 {
     g_autofree char *inner = g_strdup(scan->tree->root);
-    for (guint level = 0; level < LINKED_LEVELS && !g_str_equal(inner, "/"); level++) {
+    for (guint level = 0; level < CB_TREE_NEIGHBOUR_LEVELS && !g_str_equal(inner, "/"); level++) {
         char *folder = g_path_get_dirname(inner);
         g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
         for (const char *name; dir && (name = g_dir_read_name(dir));) {
             g_autofree char *path = g_build_filename(folder, name, NULL);
-            if (!g_str_equal(path, inner) && !g_hash_table_contains(scan->seen, path))
-                add_entry(scan, CB_ENTRY_OUTER_LINK, path, path);
+            if (g_str_equal(path, inner) || g_hash_table_contains(scan->seen, path))
+                continue;
+            g_autofree char *target = cb_path_real(NULL, path);
+            gboolean leads_back =
+                cb_path_below(target, scan->tree->root) || cb_path_below(scan->tree->root, target);
+            add_entry(scan, leads_back ? CB_ENTRY_INNER_LINK : CB_ENTRY_OUTER_LINK, path, target);
         }
         g_free(inner);
         inner = folder;
     }
 }
 
+static gboolean holds_any(const char *folder, const char *const *paths)
+{
+    while (*paths && !cb_path_below(folder, *paths))
+        paths++;
+    return *paths != NULL;
+}
+
+/* Turns the link `entry` into a file or a folder. Of what such a folder holds, the small files are
+ * copied too, as the next to be written may be among them. A link to a folder stays one there,
+ * since it may lead in a circle. */
+static void replace_link(Scan *scan, CbEntry *entry, const char *const *written)
+{
+    struct stat status;
+    if (stat(entry->path, &status) < 0 || access(entry->path, R_OK) < 0 ||
+        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+        return;
+    entry->kind = S_ISDIR(status.st_mode) ? CB_ENTRY_FOLDER : CB_ENTRY_FILE;
+    entry->mode = status.st_mode;
+    entry->modified = status.st_mtim;
+    g_autoptr(GDir) dir = g_dir_open(entry->path, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_build_filename(entry->path, name, NULL);
+        g_autofree char *target = cb_path_real(NULL, path);
+        CbEntry *inner = add_entry(scan, CB_ENTRY_OUTER_LINK, path, target);
+        if (stat(path, &status) < 0 ||
+            (S_ISDIR(status.st_mode) && g_file_test(path, G_FILE_TEST_IS_SYMLINK)))
+            continue;
+        if (holds_any(target, written) ||
+            (S_ISREG(status.st_mode) && status.st_size <= LARGEST_COPIED_NEIGHBOUR))
+            replace_link(scan, inner, written);
+    }
+}
+
+static void replace_written_links(Scan *scan, const char *const *written)
+{
+    GPtrArray *entries = scan->tree->entries;
+    for (guint i = 0, count = entries->len; i < count; i++) {
+        CbEntry *entry = entries->pdata[i];
+        if (entry->kind == CB_ENTRY_OUTER_LINK && holds_any(entry->target, written))
+            replace_link(scan, entry, written);
+    }
+}
+
+gboolean cb_tree_links_to(const CbTree *tree, const char *path)
+{
+    CB_FOR_EACH (const CbEntry, entry, tree->entries)
+        if (entry->kind == CB_ENTRY_OUTER_LINK && cb_path_below(entry->target, path))
+            return TRUE;
+    return FALSE;
+}
+
 CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *commands,
-                     const char *const *left_out, GError **error)
+                     const char *const *left_out, const char *const *written, GError **error)
 {
     if (!g_file_test(root, G_FILE_TEST_IS_DIR))
         return cb_fail_null(error, CB_ERROR_INPUT, "the project %s is not a folder", root);
@@ -359,9 +413,11 @@ CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *comm
         ok = ok && visit(&scan, path, error);
     if (!ok)
         return NULL;
-    mark_build_outputs(tree);
     if (neighbours == CB_NEIGHBOURS_LINKED)
         link_neighbours(&scan);
+    tree->is_written = *written != NULL;
+    replace_written_links(&scan, written);
+    mark_build_outputs(tree);
     return g_steal_pointer(&tree);
 }
 
@@ -376,42 +432,33 @@ void cb_tree_free(CbTree *tree)
 
 char *cb_tree_copy_path(const CbTree *tree, const char *copy_root, const char *path)
 {
-    /* nvcc would have a shell expand these in the path of each source. */
     g_autofree char *plain = g_strdup(path);
     for (gsize i = 0; path[i] && path[i] == tree->root[i]; i++)
-        if (strchr("$`\"", path[i]))
+        if (strchr(SHELL_CHARACTERS, path[i]))
             plain[i] = '_';
     return g_build_filename(copy_root, plain, NULL);
 }
 
-static gboolean copy_bytes(int from, int to)
+char *cb_tree_original_path(const CbTree *tree, const char *copy_root, const char *copy)
 {
-    if (ioctl(to, FICLONE, from) == 0)
-        return TRUE;
-    gssize sent;
-    while ((sent = sendfile(to, from, NULL, G_MAXINT)) > 0)
-        continue;
-    return sent == 0;
+    char *path = g_strdup(copy + strlen(copy_root));
+    for (gsize i = 0; path[i] && tree->root[i]; i++) {
+        if (path[i] == '_' && strchr(SHELL_CHARACTERS, tree->root[i]))
+            path[i] = tree->root[i];
+        if (path[i] != tree->root[i])
+            break;
+    }
+    return path;
 }
 
 static gboolean copy_file(const CbEntry *entry, const char *copy, GError **error)
 {
-    struct timespec times[2] = { { .tv_nsec = UTIME_OMIT }, entry->modified };
+    struct timespec modified = entry->modified;
     if (entry->kind == CB_ENTRY_BINARY)
-        times[1] = (struct timespec){ .tv_sec = OLD_DATE_S };
+        modified = (struct timespec){ .tv_sec = OLD_DATE_S };
     else
-        times[1].tv_sec = MAX(times[1].tv_sec, OLD_DATE_S + 1);
-
-    int from = open(entry->path, O_RDONLY | O_CLOEXEC);
-    if (from < 0)
-        return cb_fail_errno(error, "copy", entry->path);
-    int to = open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (entry->mode & 0777) | 0600);
-    gboolean ok = (to >= 0 && copy_bytes(from, to) && futimens(to, times) == 0) ||
-                  cb_fail_errno(error, "write", copy);
-    close(from);
-    if (to >= 0 && close(to) != 0 && ok)
-        return cb_fail_errno(error, "write", copy);
-    return ok;
+        modified.tv_sec = MAX(modified.tv_sec, OLD_DATE_S + 1);
+    return cb_file_copy(entry->path, copy, (entry->mode & 0777) | 0600, modified, error);
 }
 
 static gboolean borrow_git_objects(const CbEntry *entry, const char *copy, GError **error)
@@ -452,21 +499,4 @@ gboolean cb_tree_copy(const CbTree *tree, const char *copy_root, GError **error)
             !copy_entry(tree, tree->entries->pdata[i], copy_root, error))
             return FALSE;
     return TRUE;
-}
-
-guint64 cb_tree_fingerprint(const char *folder)
-{
-    guint64 sum = 0;
-    FTS *walk = fts_open((char *[]){ (char *)folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-    if (!walk)
-        return 0;
-    for (const FTSENT *entry; (entry = fts_read(walk));) {
-        if (g_str_equal(entry->fts_name, ".git")) /* Even `git describe` may write there. */
-            fts_set(walk, (FTSENT *)entry, FTS_SKIP);
-        else if (entry->fts_info != FTS_NS)
-            sum += g_str_hash(entry->fts_path) + (guint64)entry->fts_statp->st_mtim.tv_sec +
-                   (guint64)entry->fts_statp->st_mtim.tv_nsec;
-    }
-    fts_close(walk);
-    return sum;
 }

@@ -23,9 +23,13 @@ typedef struct {
     struct timespec modified;
 } CbEntry;
 
-typedef struct {
-    char *root;         /* free of links */
-    GPtrArray *entries; /* CbEntry, each folder before what it holds */
+/* How many of the folders above a project hold its neighbours. */
+enum { CB_TREE_NEIGHBOUR_LEVELS = 3 };
+
+typedef struct CbTree {
+    char *root;          /* free of links */
+    GPtrArray *entries;  /* CbEntry, each folder before what it holds */
+    gboolean is_written; /* the project is known to write outside its build folder */
 } CbTree;
 
 /* How a copy treats the files outside the project, which it may reach by "..". */
@@ -35,9 +39,11 @@ typedef enum {
 } CbNeighbours;
 
 /* `commands` is shell text that starts in `root`, and may name neighbours too. `left_out` are
- * paths, which need not exist. A root that is no folder is CB_ERROR_INPUT. */
+ * paths, which need not exist. `written` are real paths that the project writes: a copy gets
+ * files and folders of its own where it would have links to them. A root that is no folder is
+ * CB_ERROR_INPUT. */
 CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *commands,
-                     const char *const *left_out, GError **error);
+                     const char *const *left_out, const char *const *written, GError **error);
 void cb_tree_free(CbTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbTree, cb_tree_free)
 
@@ -48,10 +54,13 @@ gboolean cb_tree_copy(const CbTree *tree, const char *copy_root, GError **error)
 /* Where the copy of `path` is. The caller frees it. */
 char *cb_tree_copy_path(const CbTree *tree, const char *copy_root, const char *path);
 
+/* The reverse: the original of `copy`, which is under `copy_root`. The caller frees it. */
+char *cb_tree_original_path(const CbTree *tree, const char *copy_root, const char *copy);
+
+/* Whether a link in a copy leads to the real path `path`, or to a folder that holds it. */
+gboolean cb_tree_links_to(const CbTree *tree, const char *path);
+
 /* The stale entry that a failed build under `copy_root` missed, judging by its `log`; or NULL. */
 const CbEntry *cb_tree_missed_stale(const CbTree *tree, const char *copy_root, const char *log);
-
-/* A number that changes when anything under `folder` does. */
-guint64 cb_tree_fingerprint(const char *folder);
 
 #endif

@@ -16,32 +16,27 @@ static void show_output(CbStream stream, const char *bytes, gsize length, G_GNUC
 }
 
 /* Returns the program's own exit status, as a shell gives it. */
-static CbExit run(const CbArgs *args, const CbBuild *build, GError **error)
+static CbExit run(const CbArgs *args, CbBuilder *builder, const CbCase *c, CbBuild *build,
+                  GError **error)
 {
+    g_auto(GStrv) env = cb_words_concat(cb_words_of(build->env), cb_words_of(build->watch_env));
     CbCommand command = { .argv = cb_words_of(build->argv),
                           .dir = build->dir,
-                          .env = cb_words_of(build->env),
+                          .env = cb_words_of(env),
                           .timeout_s = MAX(args->timeout_s, 0),
                           .watch = show_output };
     g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
-    if (!result)
+    if (!result || !cb_builder_end_run(builder, c, build, error))
         return CB_EXIT_UNJUDGED;
     if (result->timed_out)
         g_message("the program was stopped at its time limit of %g s", args->timeout_s);
     return (CbExit)(result->signal ? CB_SIGNAL_EXIT_BASE + result->signal : result->exit_code);
 }
 
-static CbExit build_and_run(const CbArgs *args, const CbCase *c, const CbOptions *options,
-                            GError **error)
+static CbExit build_and_run(const CbArgs *args, CbBuilder *builder, const CbCase *c,
+                            const CbOptions *options, GError **error)
 {
-    g_autoptr(CbSlots) slots = cb_slots_new(args->jobs);
-    CbBuilderSettings settings = { .slots = slots,
-                                   .nvcc = args->nvcc,
-                                   .cache_dir = args->no_cache ? NULL : args->cache_dir,
-                                   .out_dir = args->out_dir };
-    g_autoptr(CbBuilder) builder = cb_builder_new(&settings, error);
-    g_autofree char *folder =
-        builder ? cb_folder_make_unique(cb_shutdown_scratch(), "cell", error) : NULL;
+    g_autofree char *folder = cb_folder_make_unique(cb_shutdown_scratch(), "cell", error);
     CbBuildRequest request = { .c = c, .options = options, .folder = folder };
     g_autoptr(CbBuild) build = folder ? cb_builder_build(builder, &request, error) : NULL;
     if (!build)
@@ -58,10 +53,15 @@ static CbExit build_and_run(const CbArgs *args, const CbCase *c, const CbOptions
                 build->reason);
         return CB_EXIT_UNJUDGED;
     }
-    if (build->argv && !cb_case_args_build_only())
-        return run(args, build, error);
-    g_message("it builds");
-    return CB_EXIT_YES;
+    if (!build->argv || cb_case_args_build_only()) {
+        g_message("it builds");
+        return CB_EXIT_YES;
+    }
+    CbExit status = run(args, builder, c, build, error);
+    if (!build->must_repeat)
+        return status;
+    g_message("the test was stopped from writing to your files; starting again in a copy of them");
+    return build_and_run(args, builder, c, options, error);
 }
 
 static CbMatrix *read_case(const CbArgs *args, CbOptions **pasted, GError **error)
@@ -124,5 +124,11 @@ CbExit cb_cli_cell(char **argv, GError **error)
     g_autoptr(CbOptions) given = cb_options_layer(c->flags, pasted);
     g_autoptr(CbOptions) with = texts ? cb_options_from_texts(cb_words_of(texts)) : NULL;
     g_autoptr(CbOptions) options = cb_options_layer(given, with);
-    return build_and_run(args, c, options, error);
+    g_autoptr(CbSlots) slots = cb_slots_new(args->jobs);
+    CbBuilderSettings settings = { .slots = slots,
+                                   .nvcc = args->nvcc,
+                                   .cache_dir = args->no_cache ? NULL : args->cache_dir,
+                                   .out_dir = args->out_dir };
+    g_autoptr(CbBuilder) builder = cb_builder_new(&settings, error);
+    return builder ? build_and_run(args, builder, c, options, error) : CB_EXIT_UNJUDGED;
 }

@@ -4,6 +4,7 @@
 #include "cudabisect/base/nearest.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
+#include "cudabisect/capture/leftovers.h"
 #include "cudabisect/capture/wrapper.h"
 #include "cudabisect/toolchain/gpu.h"
 
@@ -92,6 +93,7 @@ int main(int argc, char **argv)
         return cb_gpu_main(argc, argv);
 
     occupy_standard_streams();
+    cb_shutdown_set_clean_up(cb_leftovers_clean_up);
     (void)setlocale(LC_CTYPE, "");
     /* Whatever was inherited, failed writes must return errors and children must be waitable. */
     (void)signal(SIGPIPE, SIG_IGN);

@@ -164,9 +164,11 @@ static gboolean print(CbReportFunc *write, CbReport report, GError **error)
 /* If one destination fails, the others are still written. The first error is the one reported. */
 static gboolean show(const CbArgs *args, const CbReport *report, GError **error)
 {
-    gboolean ok = TRUE;
+    /* Only now is it known which files the run has opened. */
+    gboolean may_write = !report->run || cb_output_check_inputs(args, NULL, report->run, error);
+    gboolean ok = may_write;
     for (guint i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (formats[i].path)
+        if (formats[i].path && may_write)
             ok &= write_file(formats[i].path, formats[i].write, report, ok ? error : NULL);
     return print(args->json ? cb_report_json : cb_report_terminal, *report, ok ? error : NULL) &&
            ok;

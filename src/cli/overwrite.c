@@ -10,8 +10,6 @@
 
 enum { MAX_LINKS = 40 };
 
-#define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-"
-
 /* `path` is absolute. Unlike realpath(), this follows a link to a file that does not exist. */
 static char *resolve(const char *path, guint *links_left)
 {
@@ -68,55 +66,19 @@ static char *describe_input(const char *name, const char *case_name)
     return g_strdup_printf("%s, an input of case '%s'", name, case_name);
 }
 
-/* Whether `text`, which may be NULL, has the base name of `target` in it, other than as part of a
- * longer name. It may be joined to an option, as in -fdata.txt. */
-static gboolean mentions(const char *text, const char *target)
-{
-    g_autofree char *name = g_path_get_basename(target);
-    for (const char *at = text; at && (at = strstr(at, name)); at++) {
-        const char *start = at, *end = at + strlen(name);
-        while (start > text && strchr(NAME_CHARACTERS, start[-1]))
-            start--;
-        if ((start == at || *start == '-') && strspn(end, NAME_CHARACTERS "/") == 0)
-            return TRUE;
-    }
-    return FALSE;
-}
-
-static gboolean any_mentions(const char *const *texts, const char *target)
-{
-    while (texts && *texts && !mentions(*texts, target))
-        texts++;
-    return texts && *texts;
-}
-
-static gboolean case_mentions(const CbCase *c, const CbOptions *options, const char *target)
-{
-    CB_FOR_EACH (const CbOption, option, options)
-        if (mentions(option->value, target))
-            return TRUE;
-    return mentions(c->script, target) || mentions(c->build, target) || mentions(c->run, target) ||
-           any_mentions(cb_words_of(c->args), target) ||
-           any_mentions(cb_words_of(c->configure), target);
-}
-
-static char *describe_mention(const char *case_name)
-{
-    return g_strdup_printf("a file that is mentioned in case '%s'", case_name);
-}
-
 static char *find_in_matrix(const char *target, const CbMatrix *matrix, const char *out_dir)
 {
     if (matrix->path && same_inode(target, matrix->path))
         return g_strdup("the matrix");
     CB_FOR_EACH (const CbCase, c, matrix->cases) {
         g_autoptr(CbOptions) options = cb_matrix_possible_options(matrix, c);
-        g_autoptr(GPtrArray) files = cb_inputs_find(c, options, out_dir);
-        CB_FOR_EACH (const CbInputFile, file, files)
-            if (same_inode(target, file->path))
-                return describe_input(file->name, c->name);
-        if (case_mentions(c, options, target))
-            return describe_mention(c->name);
+        g_autoptr(CbWords) paths = cb_inputs_named(c, options, out_dir);
+        cb_words_add_all(paths, cb_words_of(c->args));
+        CB_FOR_EACH (const char, name, paths) {
+            g_autofree char *path = cb_path_resolve(cb_case_home(c), name);
+            if (same_inode(target, path))
+                return describe_input(basename(path), c->name);
+        }
     }
     return NULL;
 }
@@ -141,17 +103,22 @@ static char *find_in_stored_matrix(const char *target, const char *file, const c
     return matrix ? find_in_matrix(target, matrix, out_dir) : NULL;
 }
 
+static const char *find_in_table(const char *target, const char *dir, GHashTable *inputs)
+{
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, inputs);
+    for (gpointer name, digest; g_hash_table_iter_next(&iter, &name, &digest);)
+        if (!g_str_equal(digest, CB_INPUT_ABSENT) && is_stored_name(target, dir, name))
+            return name;
+    return NULL;
+}
+
 static char *find_in_run(const char *target, const CbRun *run, const char *out_dir)
 {
     CB_FOR_EACH (const CbRunCase, c, run->cases) {
-        GHashTableIter inputs;
-        g_hash_table_iter_init(&inputs, c->inputs);
-        for (gpointer name; g_hash_table_iter_next(&inputs, &name, NULL);)
-            if (is_stored_name(target, c->dir, name))
-                return describe_input(name, c->name);
-        if (c->baseline &&
-            (mentions(c->baseline->command, target) || mentions(c->baseline->run_command, target)))
-            return describe_mention(c->name);
+        const char *name = find_in_table(target, c->dir, c->inputs);
+        if (name || (name = find_in_table(target, c->dir, c->opened)))
+            return describe_input(name, c->name);
     }
     return run->header.matrix ? find_in_stored_matrix(target, run->header.matrix, out_dir) : NULL;
 }

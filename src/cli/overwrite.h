@@ -16,7 +16,7 @@ gboolean cb_overwrite_same_file(const char *a, const char *b);
 gboolean cb_overwrite_hits_stored_run(const char *path);
 
 /* If `path` is an input of `matrix` or, if that is NULL, of the stored `run`, a new phrase that
- * names it, such as "the matrix"; else NULL. `out_dir` is as for cb_inputs_find(). */
+ * names it, such as "the matrix"; else NULL. `out_dir` is as for cb_inputs_named(). */
 char *cb_overwrite_find_input(const char *path, const CbMatrix *matrix, const CbRun *run,
                               const char *out_dir);
 

@@ -116,19 +116,37 @@ static const char *find_difference(GHashTable *a, GHashTable *b)
     return NULL;
 }
 
-gboolean cb_resume_check_inputs(const CbRun *earlier, const CbCase *c, GHashTable *inputs,
-                                GError **error)
+/* The first of the `stored` files that is not as it was, or NULL. One that `digests` lacks is
+ * looked for as a file. That it is gone counts only if `strict`. */
+static const char *find_changed(GHashTable *stored, CbInputs *inputs, GHashTable *digests,
+                                gboolean strict)
+{
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, stored);
+    for (gpointer name, digest; g_hash_table_iter_next(&entries, &name, &digest);) {
+        const char *now = g_hash_table_lookup(digests, name);
+        now = now ? now : cb_inputs_adopt(inputs, name);
+        if (!g_str_equal(digest, now) && (strict || !g_str_equal(now, CB_INPUT_ABSENT)))
+            return name;
+    }
+    return NULL;
+}
+
+gboolean cb_resume_check_inputs(const CbRun *earlier, const CbCase *c, CbInputs *inputs,
+                                GHashTable *digests, GError **error)
 {
     const CbRunCase *then = cb_run_find_case(earlier, c->name);
     if (!then)
         return TRUE;
-    const char *changed = find_difference(then->inputs, inputs);
-
+    g_autoptr(GHashTable) named = digests ? g_hash_table_ref(digests) : cb_inputs_digests(inputs);
+    const char *changed = find_changed(then->inputs, inputs, named, digests != NULL);
+    if (!changed)
+        changed = find_changed(then->opened, inputs, named, digests != NULL);
     /* A file that the stored list lacks is new, unless a script wrote it or an older release
      * did not list its kind. */
     if (!changed && !cb_case_traits(c)->builds_as_it_runs &&
         then->inputs_version == CB_INPUTS_VERSION)
-        changed = find_difference(inputs, then->inputs);
+        changed = find_difference(named, then->inputs);
     return !changed || cb_fail(error, CB_ERROR_INPUT, REFUSAL "%s, of case '%s', has changed" HINT,
                                earlier->id, changed, c->name);
 }

@@ -4,6 +4,7 @@
 #ifndef CUDABISECT_CLI_RESUME_H
 #define CUDABISECT_CLI_RESUME_H
 
+#include "cudabisect/cases/inputs.h"
 #include "cudabisect/model/case.h"
 #include "cudabisect/store/stored_run.h"
 
@@ -15,8 +16,9 @@ gboolean cb_resume_search(char **argv, const char *out_dir, gboolean resume, CbR
 /* What either header lacks is not compared: the host that submits to Slurm knows no toolkit. */
 gboolean cb_resume_check_header(const CbRun *earlier, const CbRunHeader *now, GError **error);
 
-/* `inputs` is as in CbRunCase. */
-gboolean cb_resume_check_inputs(const CbRun *earlier, const CbCase *c, GHashTable *inputs,
-                                GError **error);
+/* `inputs` takes on the files that `earlier` has learnt. `digests` are the named inputs, as in
+ * CbRunCase. A host that only submits the work gives NULL, and compares the files that it finds. */
+gboolean cb_resume_check_inputs(const CbRun *earlier, const CbCase *c, CbInputs *inputs,
+                                GHashTable *digests, GError **error);
 
 #endif

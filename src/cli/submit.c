@@ -76,20 +76,9 @@ static char *shard_command(const CbArgs *args, const CbRunHeader *header)
 static gboolean check_sources(const CbRun *earlier, const CbMatrix *matrix, const CbCase *c,
                               const char *out_dir, GError **error)
 {
-    const CbRunCase *then = cb_run_find_case(earlier, c->name);
-    if (!then)
-        return TRUE;
     g_autoptr(CbOptions) options = cb_matrix_possible_options(matrix, c);
     g_autoptr(CbInputs) inputs = cb_inputs_new(c, options, out_dir);
-    g_autoptr(GHashTable) digests = cb_inputs_digests(inputs);
-
-    GHashTableIter stored;
-    g_hash_table_iter_init(&stored, then->inputs);
-    for (gpointer name, digest; g_hash_table_iter_next(&stored, &name, &digest);) {
-        if (!g_hash_table_contains(digests, name))
-            g_hash_table_insert(digests, name, digest);
-    }
-    return cb_resume_check_inputs(earlier, c, digests, error);
+    return cb_resume_check_inputs(earlier, c, inputs, NULL, error);
 }
 
 /* Sets the header's number of shards to the stored one. */

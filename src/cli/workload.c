@@ -305,7 +305,8 @@ static CbJournal *continue_journal(State *state, GError **error)
         return NULL;
     for (guint i = 0; i < workload->matrix->cases->len; i++) {
         const CbCase *c = workload->matrix->cases->pdata[i];
-        if (!cb_resume_check_inputs(state->earlier, c, state->resources[i].digests, error))
+        if (!cb_resume_check_inputs(state->earlier, c, state->resources[i].inputs,
+                                    state->resources[i].digests, error))
             return NULL;
     }
     return g_steal_pointer(&journal);
@@ -424,7 +425,6 @@ static gboolean execute(State *state, GError **error)
         .nvcc = args->nvcc,
         .cache_dir = args->no_cache || !workload->work ? NULL : args->cache_dir,
         .out_dir = args->out_dir,
-        .watch_scripts = !workload->plan, /* Only a search notes that a script never called nvcc. */
         .gpus = state->gpus,
         .journal = state->journal,
         .build_only = workload->header.build_only,

@@ -96,9 +96,9 @@ GVariant *cb_plan_pack(const CbBuildPlan *plan)
         g_variant_builder_add(&replacements, REPLACEMENT_FORMAT, next->unit, next->intermediate,
                               next->path);
     g_autofree const char **options = cb_options_texts(plan->options);
-    return g_variant_new("(@aay@aay" REPLACEMENTS_TYPE "@aay^ayb)", pack_list(plan->sources),
+    return g_variant_new("(@aay@aay" REPLACEMENTS_TYPE "@aay^ay)", pack_list(plan->sources),
                          pack_list(options), &replacements, pack_list(plan->link_words),
-                         plan->keep_dir ? plan->keep_dir : "", plan->removes_products);
+                         plan->keep_dir ? plan->keep_dir : "");
 }
 
 CbBuildPlan *cb_plan_unpack(GVariant *packed)
@@ -106,8 +106,8 @@ CbBuildPlan *cb_plan_unpack(GVariant *packed)
     CbBuildPlan *plan = cb_plan_new();
     g_auto(GStrv) options = NULL;
     g_autoptr(GVariantIter) replacements = NULL;
-    g_variant_get(packed, "(^aay^aay" REPLACEMENTS_TYPE "^aay^ayb)", &plan->sources, &options,
-                  &replacements, &plan->link_words, &plan->keep_dir, &plan->removes_products);
+    g_variant_get(packed, "(^aay^aay" REPLACEMENTS_TYPE "^aay^ay)", &plan->sources, &options,
+                  &replacements, &plan->link_words, &plan->keep_dir);
 
     for (CbReplacement next; g_variant_iter_next(replacements, REPLACEMENT_FORMAT, &next.unit,
                                                  &next.intermediate, &next.path);)

@@ -278,7 +278,8 @@ CbProcessResult *cb_nvcc_run(const CbNvccCall *call, gboolean dryrun, GError **e
     g_autofree char *tmpdir = g_strconcat("TMPDIR=", call->scratch, NULL);
     g_auto(GStrv) argv =
         cb_words_concat(CB_WORDS(call->nvcc, dryrun ? "--dryrun" : NULL), call->args);
-    g_auto(GStrv) env = cb_words_concat(call->env, CB_WORDS(tmpdir));
+    g_auto(GStrv) added = cb_words_concat(CB_WORDS(tmpdir), cb_words_of(call->watch_env));
+    g_auto(GStrv) env = cb_words_concat(call->env, cb_words_of(added));
     CbCommand command = {
         .argv = cb_words_of(argv),
         .dir = call->dir,

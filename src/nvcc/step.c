@@ -39,8 +39,11 @@ static CbProcessResult *run_command(const Context *context, const char *const *m
     g_auto(GStrv) argv = cb_step_env_argv(context->env, step, more);
     g_autofree char *dir = cb_step_env_dir(context->env, step);
     /* The linker's list of libraries is parsed, so it has to be in English. */
-    g_auto(GStrv) env = cb_words_concat(
+    g_auto(GStrv) own_env = cb_words_concat(
         graph->call->env, step->kind == CB_STEP_LIBRARIES ? CB_WORDS("LC_ALL=C") : NULL);
+    g_auto(GStrv) env =
+        cb_words_concat(cb_words_of(own_env),
+                        step->kind == CB_STEP_STAGE ? NULL : cb_words_of(graph->call->watch_env));
     CbCommand command = { .argv = cb_words_of(argv),
                           .dir = dir,
                           .env = cb_words_of(env),

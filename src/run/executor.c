@@ -49,7 +49,6 @@ CbExecutor *cb_executor_new(const CbExecutorSettings *settings, GError **error)
         .nvcc = settings->nvcc,
         .cache_dir = settings->cache_dir,
         .out_dir = settings->out_dir,
-        .watch_scripts = settings->watch_scripts,
     };
     CbBuilder *builder = cb_builder_new(&building, error);
     if (!builder)
@@ -200,7 +199,8 @@ static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, co
     /* A case that chooses its own GPUs, as one that needs several must, keeps its choice. */
     gboolean selects_gpu = gpu && !g_environ_getenv(build->env, CB_GPU_VISIBLE);
     g_auto(GStrv) selection = selects_gpu ? cb_gpu_environment(gpu) : NULL;
-    g_auto(GStrv) own_env = cb_words_concat(cb_words_of(build->env), cb_words_of(selection));
+    g_auto(GStrv) added = cb_words_concat(cb_words_of(build->watch_env), cb_words_of(selection));
+    g_auto(GStrv) own_env = cb_words_concat(cb_words_of(build->env), cb_words_of(added));
     g_auto(GStrv) env = cb_words_concat(cb_words_of(own_env), variant->env);
     g_auto(GStrv) argv = cb_words_concat(variant->wrapper, cb_words_of(build->argv));
 

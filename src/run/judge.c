@@ -12,7 +12,6 @@
 enum {
     LONGEST_LINE = 1 << 20, /* a longer one is judged in pieces */
     DETAIL_BYTES = 200,
-    SCRIPT_SKIPS = 125,
     SHELL_SIGNAL_BASE = 128,
 };
 
@@ -177,7 +176,7 @@ static const CbFailure *judge_ending(const CbCase *c, const CbProcessResult *res
 /* Why a run that ended badly says nothing about the options; or NULL. */
 static const char *find_skip_reason(const CbCase *c, const CbProcessResult *result)
 {
-    if (cb_case_traits(c)->skips_with_125 && result->exit_code == SCRIPT_SKIPS)
+    if (cb_case_traits(c)->skips_with_125 && result->exit_code == CB_SCRIPT_SKIPS)
         return cb_intern("the script skipped it (exit 125)");
     if (!cb_case_traits(c)->skips_with_125 && !result->timed_out && signal_of(c, result) == SIGKILL)
         return cb_intern("it was killed from outside, as for lack of memory");

@@ -81,7 +81,9 @@ static gboolean build_in_new_folder(CbJob *job, GError **error)
         job->folder = cb_early_builds_take(runs->early_builds, request.options, request.plain);
     if (!job->folder)
         job->folder = cb_executor_build(runs->executor, request, error);
-    if (!job->folder || !cb_inputs_check(runs->inputs, error))
+    const CbBuild *build = job->folder ? job->folder->build : NULL;
+    /* A copy of the case has files of its own, which are no inputs. */
+    if (!build || !cb_inputs_update(runs->inputs, build, copy ? NULL : build->record, error))
         return FALSE;
     if (!cb_case_traits(runs->c)->builds_as_it_runs)
         cb_executor_count(runs->executor, (CbExecutorCounts){ .builds = 1 });
@@ -114,7 +116,7 @@ CbBuild *cb_job_build_aside(const CbJob *job, CbBuildRequest request, GError **e
         return NULL;
     g_autoptr(CbBuild) build = g_steal_pointer(&folder->build);
     cb_build_folder_free(folder);
-    if (!cb_inputs_check(runs->inputs, error))
+    if (!cb_inputs_update(runs->inputs, build, build->record, error))
         return NULL;
     cb_executor_count(runs->executor, (CbExecutorCounts){ .builds = 1 });
     return g_steal_pointer(&build);
@@ -265,7 +267,8 @@ static CbJudgement compare(const CbJob *job, const CbExecution *execution,
     };
 }
 
-static CbProcessResult *run_and_compare(const CbJob *job, CbExecution *execution, GError **error)
+/* What a run has left behind is put back before the next run of the case can meet it. */
+static CbProcessResult *run_and_end(const CbJob *job, CbExecution *execution, GError **error)
 {
     CbCaseRuns *runs = job->runs;
     if (!runs->c->parallel)
@@ -273,8 +276,32 @@ static CbProcessResult *run_and_compare(const CbJob *job, CbExecution *execution
     execution->build = job->folder->build;
     execution->alone |= g_atomic_int_get(&runs->runs_alone);
     CbProcessResult *process = cb_executor_run(runs->executor, execution, error);
+    if (process && !cb_builder_end_run(cb_executor_builder(runs->executor), runs->c,
+                                       job->folder->build, error))
+        g_clear_pointer(&process, cb_process_result_free);
     if (!runs->c->parallel)
         cb_slots_give(runs->run_lock, 1);
+    return process;
+}
+
+static gboolean build_again(CbJob *job, GError **error)
+{
+    g_clear_pointer(&job->folder, cb_build_folder_free);
+    return cb_job_build(job, error) &&
+           (cb_job_can_run(job) ||
+            cb_fail(error, CB_ERROR_INPUT,
+                    "%s: its test writes among the sources, and a copy of them does not build: %s",
+                    job->runs->c->name, job->folder->build->reason));
+}
+
+static CbProcessResult *run_and_compare(CbJob *job, CbExecution *execution, GError **error)
+{
+    CbCaseRuns *runs = job->runs;
+    CbProcessResult *process = run_and_end(job, execution, error);
+    while (process && job->folder->build->must_repeat) {
+        cb_process_result_free(process);
+        process = build_again(job, error) ? run_and_end(job, execution, error) : NULL;
+    }
     if (process && runs->c->compare.enabled && cb_judgement_passed(&execution->judgement))
         execution->judgement = compare(job, execution, process);
     return process;
@@ -389,7 +416,7 @@ static CbProcessResult *run_undisturbed(CbJob *job, const CbGpu *gpu, CbRunResul
     return process;
 }
 
-/* Lets the builder see what the run has compiled. */
+/* Lets the builder see what the run has compiled and used. */
 static gboolean update_build(CbJob *job, const CbProcessResult *process, gboolean failed,
                              GError **error)
 {
@@ -409,9 +436,10 @@ static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **
     g_autoptr(CbProcessResult) process = run_undisturbed(job, gpu, result, error);
     if (!process || !check_started(job, process, &result->judgement, error))
         return FALSE;
-    if (cb_case_traits(runs->c)->builds_as_it_runs &&
-        !(cb_inputs_check_after_script(runs->inputs, error) &&
-          update_build(job, process, !cb_judgement_passed(&result->judgement), error)))
+    const CbBuild *build = job->folder->build;
+    if (!cb_inputs_update(runs->inputs, build, job->trial.variant ? NULL : build->run_record,
+                          error) ||
+        !update_build(job, process, !cb_judgement_passed(&result->judgement), error))
         return FALSE;
     if (result->put_aside_after_s > 0)
         return TRUE;

@@ -59,20 +59,19 @@ static char *input_key(const char *path, const char *digest)
     return g_strconcat(name, "/", digest, NULL);
 }
 
-/* Adds the paths of the `inputs` that `others` lacks. With `any_content`, only names count. */
-static void add_lacking(CbWords *paths, GHashTable *inputs, GHashTable *others,
-                        gboolean any_content)
+/* Adds the paths of the `inputs` that `others` lacks. */
+static void add_lacking(CbWords *paths, GHashTable *inputs, GHashTable *others)
 {
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GHashTableIter iter;
     void *path, *digest;
     g_hash_table_iter_init(&iter, others);
     while (g_hash_table_iter_next(&iter, &path, &digest))
-        g_hash_table_add(known, input_key(path, any_content ? "" : digest));
+        g_hash_table_add(known, input_key(path, digest));
 
     g_hash_table_iter_init(&iter, inputs);
     while (g_hash_table_iter_next(&iter, &path, &digest)) {
-        g_autofree char *key = input_key(path, any_content ? "" : digest);
+        g_autofree char *key = input_key(path, digest);
         if (!g_hash_table_contains(known, key))
             cb_words_add(paths, path);
     }
@@ -80,14 +79,11 @@ static void add_lacking(CbWords *paths, GHashTable *inputs, GHashTable *others,
 
 static void compare_inputs(CbDiff *diff, const CbRunCase *old, const CbRunCase *new)
 {
-    /* A file that only a later release lists has not changed. */
-    gboolean same_version = old->inputs_version == new->inputs_version;
-    if (same_version)
-        add_lacking(diff->inputs, new->inputs, old->inputs, FALSE);
-    if (old->inputs_version <= new->inputs_version)
-        add_lacking(diff->inputs, old->inputs, new->inputs, same_version);
-    else
-        add_lacking(diff->inputs, new->inputs, old->inputs, FALSE);
+    cb_run_case_add_differing(diff->inputs, old, new);
+    if (old->inputs_version != new->inputs_version)
+        return;
+    add_lacking(diff->inputs, new->inputs, old->inputs);
+    add_lacking(diff->inputs, old->inputs, new->inputs);
 }
 
 static void compare_headers(CbDiff *diff, const CbRunHeader *old, const CbRunHeader *new)

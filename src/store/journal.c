@@ -189,6 +189,12 @@ gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *d
     return put(journal, cb_record_from_case(name, dir, axes, inputs), error);
 }
 
+gboolean cb_journal_add_opened(CbJournal *journal, const char *name, GHashTable *inputs,
+                               GError **error)
+{
+    return put(journal, cb_record_from_opened(name, inputs), error);
+}
+
 gboolean cb_journal_add_written(CbJournal *journal, const char *name, const char *path,
                                 GError **error)
 {

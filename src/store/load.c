@@ -155,9 +155,16 @@ static gboolean read_outcome(CbRunCase *c, const cJSON *record)
 static gboolean read_written(CbRunCase *c, const cJSON *record)
 {
     const char *path = cb_field_to_interned(cb_field_get(record, "path"));
-    if (path)
-        g_hash_table_remove(c->inputs, path);
-    return path != NULL;
+    if (!path)
+        return FALSE;
+    g_hash_table_remove(c->inputs, path);
+    g_hash_table_remove(c->opened, path);
+    return TRUE;
+}
+
+static gboolean read_opened(CbRunCase *c, const cJSON *record)
+{
+    return cb_record_to_inputs(record, c->opened);
 }
 
 static gboolean read_cell(CbRunCase *c, const cJSON *record)
@@ -197,7 +204,7 @@ static const struct {
     { "baseline", read_baseline, NULL }, { "conclusion", read_conclusion, NULL },
     { "case", NULL, read_case },         { "note", NULL, read_note },
     { "resume", NULL, read_resume },     { "finish", NULL, read_finish },
-    { "written", read_written, NULL },
+    { "written", read_written, NULL },   { "opened", read_opened, NULL },
 };
 
 /* FALSE if the record is damaged; then it has changed nothing. */

@@ -30,8 +30,12 @@ static gboolean same_axes(const CbRunCase *a, const CbRunCase *b)
 
 /* An input of `a` whose content `b` lacks, or NULL. Paths do not count, since each machine may have
  * its own checkout. */
-static const char *differing_input(const CbRunCase *a, const CbRunCase *b)
+static char *differing_input(const CbRunCase *a, const CbRunCase *b)
 {
+    g_autoptr(CbWords) differing = cb_words_new();
+    cb_run_case_add_differing(differing, a, b);
+    if (differing->len > 0 || a->inputs_version != b->inputs_version)
+        return g_strdup(*cb_words_view(differing));
     g_autoptr(GHashTable) digests = g_hash_table_new(NULL, NULL);
     GHashTableIter iter;
     void *path, *digest;
@@ -40,9 +44,8 @@ static const char *differing_input(const CbRunCase *a, const CbRunCase *b)
         g_hash_table_add(digests, digest);
     g_hash_table_iter_init(&iter, a->inputs);
     while (g_hash_table_iter_next(&iter, &path, &digest))
-        if (!g_hash_table_contains(digests, digest) &&
-            (a->inputs_version == b->inputs_version || g_hash_table_contains(b->inputs, path)))
-            return path;
+        if (!g_hash_table_contains(digests, digest))
+            return g_strdup(path);
     return NULL;
 }
 
@@ -65,7 +68,7 @@ char *cb_merge_mismatch(const CbRun *shard, const CbRun *other)
             continue;
         if (!same_axes(c, match))
             return g_strdup_printf("its case '%s' has different axes", c->name);
-        const char *input = differing_input(c, match);
+        g_autofree char *input = differing_input(c, match);
         if (input)
             return g_strdup_printf("it was made from a different %s", input);
     }
@@ -169,6 +172,8 @@ static CbRunCase *add_case_like(CbRun *run, const CbRunCase *part)
     c->swept = part->swept;
     g_hash_table_unref(c->inputs);
     c->inputs = g_hash_table_ref(part->inputs);
+    g_hash_table_unref(c->opened);
+    c->opened = g_hash_table_ref(part->opened);
     c->inputs_version = part->inputs_version;
     g_array_append_vals(c->axes, part->axes->data, part->axes->len);
     g_array_set_size(part->axes, 0);

@@ -266,6 +266,25 @@ cJSON *cb_record_from_case(const char *name, const char *dir, const GArray *axes
     return record;
 }
 
+cJSON *cb_record_from_opened(const char *name, GHashTable *inputs)
+{
+    cJSON *record = cb_record_new("opened", name);
+    cJSON_AddItemToObject(record, "inputs", from_table(inputs, from_digest));
+    return record;
+}
+
+gboolean cb_record_to_inputs(const cJSON *record, GHashTable *inputs)
+{
+    for (const cJSON *pair = first_of(record, "inputs"); pair; pair = pair->next) {
+        const char *path = cb_field_to_interned(pair->child);
+        const char *digest = cb_field_to_interned(cJSON_GetArrayItem(pair, 1));
+        if (!path || !digest)
+            return FALSE;
+        g_hash_table_insert(inputs, (char *)path, (char *)digest);
+    }
+    return TRUE;
+}
+
 gboolean cb_record_to_case(const cJSON *record, CbRunCase *c)
 {
     c->dir = cb_field_to_interned(cb_field_get(record, "dir"));
@@ -277,14 +296,7 @@ gboolean cb_record_to_case(const cJSON *record, CbRunCase *c)
         if (!valid || !axis.name || !axis.values || !axis.values[0])
             return FALSE;
     }
-    for (const cJSON *pair = first_of(record, "inputs"); pair; pair = pair->next) {
-        const char *path = cb_field_to_interned(pair->child);
-        const char *digest = cb_field_to_interned(cJSON_GetArrayItem(pair, 1));
-        if (!path || !digest)
-            return FALSE;
-        g_hash_table_insert(c->inputs, (char *)path, (char *)digest);
-    }
-    return TRUE;
+    return cb_record_to_inputs(record, c->inputs);
 }
 
 static void add_if(cJSON *record, const char *key, guint bit)

@@ -18,6 +18,8 @@ gboolean cb_record_is(const cJSON *record, const char *type);
 cJSON *cb_record_from_header(const char *id, const CbRunHeader *header);
 cJSON *cb_record_from_case(const char *name, const char *dir, const GArray *axes,
                            GHashTable *inputs);
+cJSON *cb_record_from_opened(const char *name, GHashTable *inputs);
+gboolean cb_record_to_inputs(const cJSON *record, GHashTable *inputs);
 cJSON *cb_record_from_outcome(const char *name, const CbOutcome *outcome);
 cJSON *cb_record_from_cell(const char *name, const CbCell *cell, guint n_axes);
 cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusion);

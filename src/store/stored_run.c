@@ -37,6 +37,7 @@ CbRunCase *cb_run_case_new(const char *name)
     c->name = cb_intern(name);
     c->axes = g_array_new(FALSE, FALSE, sizeof(CbRunAxis));
     c->inputs = g_hash_table_new(g_str_hash, g_str_equal);
+    c->opened = g_hash_table_new(g_str_hash, g_str_equal);
     c->outcomes = g_ptr_array_new_with_free_func((GDestroyNotify)cb_outcome_free);
     c->cells = g_array_new(FALSE, FALSE, sizeof(CbCell));
     c->conclusion = cb_conclusion_new();
@@ -51,6 +52,7 @@ void cb_run_case_free(CbRunCase *c)
         g_free(cell->values);
     g_array_unref(c->axes);
     g_hash_table_unref(c->inputs);
+    g_hash_table_unref(c->opened);
     g_ptr_array_unref(c->outcomes);
     g_array_unref(c->cells);
     cb_conclusion_free(c->conclusion);
@@ -165,6 +167,24 @@ static int compare_positions(const void *left, const void *right)
 {
     const CbCell *a = left, *b = right;
     return (a->position > b->position) - (a->position < b->position);
+}
+
+static const char *digest_in(const CbRunCase *c, const char *name)
+{
+    const char *digest = g_hash_table_lookup(c->inputs, name);
+    return digest ? digest : g_hash_table_lookup(c->opened, name);
+}
+
+void cb_run_case_add_differing(CbWords *names, const CbRunCase *a, const CbRunCase *b)
+{
+    GHashTable *tables[] = { a->inputs, a->opened };
+    for (gsize i = 0; i < G_N_ELEMENTS(tables); i++) {
+        GHashTableIter iter;
+        g_hash_table_iter_init(&iter, tables[i]);
+        for (void *name, *digest; g_hash_table_iter_next(&iter, &name, &digest);)
+            if (digest_in(b, name) && digest_in(b, name) != digest)
+                cb_words_add(names, name);
+    }
 }
 
 void cb_run_case_sort_cells(CbRunCase *c)

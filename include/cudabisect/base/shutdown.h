@@ -9,6 +9,10 @@
  * without it, but are then not guarded. */
 gboolean cb_shutdown_prepare(GError **error);
 
+/* Has the reaper call `clean_up` once all children are dead, before it removes the scratch folder.
+ * It sees this process's memory as it was at cb_shutdown_prepare(), which must come after this. */
+void cb_shutdown_set_clean_up(void (*clean_up)(void));
+
 /* A private folder under $TMPDIR that lasts as long as the process. Needs cb_shutdown_prepare(). */
 const char *cb_shutdown_scratch(void);
 

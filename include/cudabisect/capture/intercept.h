@@ -5,12 +5,10 @@
 #include "cudabisect/capture/records.h"
 
 /* Writes `settings` to the empty folder `capture_dir`, and adds to `env` (as in CbCommand) the
- * variables to run the command with. `nvcc` is a path to take for nvcc whatever its name. When the
- * command has ended, cb_call_records_read() lists its calls. Needs cb_shutdown_prepare(). */
+ * variables to run the command with. It must also run under a CbWatch, whose library catches the
+ * calls. `nvcc` is a path to take for nvcc whatever its name. When the command has ended,
+ * cb_call_records_read() lists its calls. */
 gboolean cb_intercept_prepare(const CbWrapperSettings *settings, const char *capture_dir,
                               const char *nvcc, CbWords *env, GError **error);
-
-/* As above, but no call is changed: the file `mark` is only made if the command starts nvcc. */
-gboolean cb_intercept_watch(const char *mark, const char *nvcc, CbWords *env, GError **error);
 
 #endif

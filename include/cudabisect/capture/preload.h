@@ -1,4 +1,4 @@
-/* What the preload and audit libraries agree on with the compiler wrapper. They cannot use GLib. */
+/* What the preloaded libraries agree on with the compiler wrapper. They cannot use GLib. */
 #ifndef CUDABISECT_CAPTURE_PRELOAD_H
 #define CUDABISECT_CAPTURE_PRELOAD_H
 
@@ -7,9 +7,6 @@
 
 /* The path of the wrapper. The libraries catch no call without it. */
 #define CB_PRELOAD_WRAPPER_VARIABLE "CUDABISECT_WRAPPER"
-
-/* The path of a file for the preload library to make when nvcc starts. */
-#define CB_PRELOAD_MARK_VARIABLE "CUDABISECT_NVCC_MARK"
 
 /* The path of an nvcc that may go by another name. */
 #define CB_PRELOAD_NVCC_VARIABLE "CUDABISECT_WRAPPER_NVCC"
@@ -25,6 +22,7 @@
  * zero byte. Afterwards it finds there what NVRTC made, or else its errors, and may replace any. */
 #define CB_PRELOAD_ROLE_BEFORE_NVRTC "--wrapper-before-nvrtc"
 #define CB_PRELOAD_ROLE_AFTER_NVRTC "--wrapper-after-nvrtc"
+#define CB_NVRTC_HEADERS ".headers" /* after SOURCE_FILE: the headers that were given as text */
 #define CB_NVRTC_OPTIONS "options"
 #define CB_NVRTC_PTX "ptx"
 #define CB_NVRTC_CUBIN "cubin"

@@ -2,6 +2,7 @@
 #ifndef CUDABISECT_CASES_BUILD_H
 #define CUDABISECT_CASES_BUILD_H
 
+#include "cudabisect/capture/watch.h"
 #include "cudabisect/cases/traits.h"
 #include "cudabisect/model/failure.h"
 #include "cudabisect/nvcc/compiler.h"
@@ -28,7 +29,7 @@ typedef enum {
     CB_BUILD_SKIPPED, /* it says nothing about the options; has a reason */
 } CbBuildStatus;
 
-/* Owns all that it points to, but the toolkit. */
+/* Owns all that it points to, but the toolkit and the tree. */
 typedef struct {
     CbBuildStatus status;
     const CbFailure *failure; /* or NULL */
@@ -44,13 +45,23 @@ typedef struct {
     char **files;             /* the sources that were compiled, relative to the case or project */
 
     /* Of a project; otherwise NULL. */
-    GPtrArray *calls; /* CbCallRecord */
-    char *work;       /* holds all that the build wrote */
-    char *sources;    /* the project, or the copy of it that was built */
+    GPtrArray *calls;          /* CbCallRecord */
+    char *work;                /* holds all that the build wrote */
+    char *sources;             /* the project, or the copy of it that was built */
+    char *copy_root;           /* under `work`: stands for "/" in a copy */
+    const struct CbTree *tree; /* what a copy is made from */
+    gint64 compiling_since_us; /* by the calendar: when its build command started */
+
+    CbFileRecord *record;     /* the files that building it used; or NULL */
+    CbFileRecord *run_record; /* those that its last run used; or NULL */
+    char **tool_folders;      /* hold files of the toolkit and of the build cache */
+    gboolean must_repeat;     /* a write was stopped that a new build will be able to take */
 
     /* How to run it, once it is done. With no `argv`, building was the test. */
     char **argv;
     char **env; /* as in CbCommand, with the environment options */
+    CbWatch *watch;
+    char **watch_env; /* goes after `env`; NULL only if there is no `watch` */
     char *dir;
     char *binary; /* SHA-256 of the program, where that is all of the code that runs; or NULL */
     gboolean reusable; /* for a case that builds as it runs: the next run needs no new folder */
@@ -62,15 +73,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbBuild, cb_build_free)
 /* Marks the build as skipped, for that reason. Returns TRUE. */
 gboolean cb_build_skip(CbBuild *build, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* The user's file that `file`, of a record of `build`, is or is a copy of. NULL if the build made
+ * it, or if it belongs to the system, the toolkit or this tool. The caller frees it. */
+char *cb_build_users_file(const CbBuild *build, const CbFileUse *file);
+
 /* Lets the program find the toolkit's shared libraries, if `options` link to any. */
 void cb_build_find_libraries(CbBuild *build, const CbOptions *options);
 
 typedef struct {
-    CbSlots *slots;         /* borrowed */
-    const char *nvcc;       /* where the options name none; as for cb_toolkit_get() */
-    const char *cache_dir;  /* NULL for plain nvcc throughout */
-    const char *out_dir;    /* absolute; left out of copies of a project */
-    gboolean watch_scripts; /* for cb_builder_nvcc_use(); slows each of their processes */
+    CbSlots *slots;        /* borrowed */
+    const char *nvcc;      /* where the options name none; as for cb_toolkit_get() */
+    const char *cache_dir; /* NULL for plain nvcc throughout */
+    const char *out_dir;   /* absolute; left out of copies of a project */
 } CbBuilderSettings;
 
 /* Needs cb_shutdown_prepare(). Looks for nvcc only once something needs it. Any thread may call the
@@ -90,26 +104,23 @@ const CbToolkit *cb_builder_toolkit(CbBuilder *builder, const CbCase *c, const C
  * never reach (CB_ERROR_INPUT). */
 CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GError **error);
 
-/* Call it after each run of `build`, which `request` gave; `failed` is how the run was judged.
+/* Call it as soon as a run of `build` has ended. It sets `run_record`, and puts back the compiled
+ * code that the run has left among the user's files. If a write was stopped, the run is no verdict:
+ * this then sets `must_repeat`, or fails with CB_ERROR_INPUT. */
+gboolean cb_builder_end_run(CbBuilder *builder, const CbCase *c, CbBuild *build, GError **error);
+
+/* Call it next, for `build`, which `request` gave; `failed` is how the run was judged.
  * Where the case compiled as it ran, this updates the build, which may then no longer be done.
  * Errors are as for cb_builder_build(). */
 gboolean cb_builder_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                              const CbProcessResult *run, gboolean failed, GError **error);
 
-typedef enum { CB_NVCC_NOT_WATCHED, CB_NVCC_NOT_CALLED, CB_NVCC_CALLED } CbNvccUse;
+/* Why the options may not have reached the code that the runs of `c` have tested, or NULL. It is
+ * of use only if those runs ended alike. The builder owns it. */
+const char *cb_builder_doubt(CbBuilder *builder, const CbCase *c);
 
-/* Whether the script of `c` has started nvcc in any run with the flags of `options`. */
-CbNvccUse cb_builder_nvcc_use(const CbBuilder *builder, const CbCase *c, const CbOptions *options);
-
-/* Whether a project's test names a program in the user's own folder, or moves into that folder. */
-gboolean cb_case_names_own_build(const CbCase *c);
-
-/* Whether a project's test has started nvcc. It is watched only under `removes_products`. */
-gboolean cb_build_called_nvcc(const CbBuild *build);
-
-/* Whether a `command` case compiled more units for its first set of options than for any later one
- * with the same environment. That is the sign of a cache which is not private to each set. */
-gboolean cb_builder_compiled_more_at_first(CbBuilder *builder, const CbCase *c);
+/* Whether a case that builds as it runs has been run, and was never seen to start a compiler. */
+gboolean cb_builder_saw_no_compile(CbBuilder *builder, const CbCase *c);
 
 /* A new list of the units of a `command` case that were compiled by `tools` and by no others. */
 char **cb_builder_units_of(CbBuilder *builder, const CbCase *c, CbTools tools);

@@ -4,6 +4,8 @@
 
 #include "cudabisect/model/case.h"
 
+enum { CB_SCRIPT_SKIPS = 125 };
+
 typedef struct {
     /* It cannot be built without being run. Each run needs a core, starts in the case's `dir`, and
      * may write files that looked like inputs. It needs no nvcc unless the user names one. */

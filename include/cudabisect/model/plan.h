@@ -25,10 +25,6 @@ typedef struct {
     GArray *replacements; /* CbReplacement */
     char **link_words;    /* more arguments for the host compiler wherever it links; or NULL */
     char *keep_dir;       /* gets the intermediate files, for cb_units_read(); or NULL */
-
-    /* Once a project is built, all that it made is removed. A test that needs the build then fails.
-     */
-    gboolean removes_products;
 } CbBuildPlan;
 
 CbBuildPlan *cb_plan_new(void);

@@ -13,6 +13,7 @@ typedef struct {
     const char *const *args; /* a link, or a compile with -c; they name the output */
     const char *dir;         /* where nvcc would start */
     const char *const *env;  /* as in CbCommand */
+    char **watch_env;        /* more of them, for the steps that read the user's files; or NULL */
     const char *scratch;     /* a folder for this call alone, which the caller removes */
     double timeout_s;        /* of work, not of waiting for a slot; 0 for none */
     gboolean plain;          /* do not use the cache */

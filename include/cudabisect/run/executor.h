@@ -22,7 +22,6 @@ typedef struct {
 typedef struct {
     guint jobs;
     const char *nvcc, *cache_dir, *out_dir; /* as in CbBuilderSettings */
-    gboolean watch_scripts;                 /* so is this */
     const CbGpus *gpus;                     /* borrowed */
     CbJournal *journal;                     /* borrowed */
     gboolean build_only;                    /* a set that builds passes */

@@ -30,7 +30,11 @@ gboolean cb_journal_add_note(CbJournal *journal, const char *note, GError **erro
 gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *dir,
                              const GArray *axes, GHashTable *inputs, GError **error);
 
-/* Takes `path` out of the inputs of case `name`, whose script has written it. */
+/* Adds `inputs` to the files that case `name` has opened; see CbRunCase. */
+gboolean cb_journal_add_opened(CbJournal *journal, const char *name, GHashTable *inputs,
+                               GError **error);
+
+/* Takes `path` out of the inputs of case `name`, whose run has written it. */
 gboolean cb_journal_add_written(CbJournal *journal, const char *name, const char *path,
                                 GError **error);
 

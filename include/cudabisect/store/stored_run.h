@@ -2,6 +2,7 @@
 #ifndef CUDABISECT_STORE_STORED_RUN_H
 #define CUDABISECT_STORE_STORED_RUN_H
 
+#include "cudabisect/base/words.h"
 #include "cudabisect/model/conclusion.h"
 #include "cudabisect/model/outcome.h"
 
@@ -30,15 +31,19 @@ typedef struct {
     CbOutcome *outcome;
 } CbCell;
 
-/* Rises when more kinds of file count as inputs. A file that only the list of the higher version
- * has does not count as changed. */
-enum { CB_INPUTS_VERSION = 2 };
+/* Rises when other kinds of file count as inputs. A file that only the list of one version has does
+ * not count as changed. */
+enum { CB_INPUTS_VERSION = 3 };
+
+/* In place of the digest of a file that was looked for and is not there. */
+#define CB_INPUT_ABSENT "absent"
 
 typedef struct {
     const char *name;
     const char *dir;          /* the folder in which its commands are run */
     GArray *axes;             /* CbRunAxis; empty unless the run has cells */
-    GHashTable *inputs;       /* path of each input file or toolkit to its digest; interned */
+    GHashTable *inputs;       /* path of each named file or toolkit to its digest; interned */
+    GHashTable *opened;       /* the same, for the other files that its builds and runs opened */
     guint inputs_version;     /* CB_INPUTS_VERSION of the release that listed them */
     GPtrArray *outcomes;      /* CbOutcome, by id: every set that was planned or tried */
     GArray *cells;            /* CbCell, by position; empty for a search, which shows `outcomes` */
@@ -114,5 +119,9 @@ gboolean cb_run_is_plan(const CbRun *run);
 
 /* Where the log of `outcome` is, or NULL if it has none. The caller frees it. */
 char *cb_run_log_path(const CbRun *run, const CbOutcome *outcome);
+
+/* Adds the inputs, named or opened, that both cases have under one name and with other content.
+ * What only one has opened tells nothing, since the two may have tried other sets. */
+void cb_run_case_add_differing(CbWords *names, const CbRunCase *a, const CbRunCase *b);
 
 #endif

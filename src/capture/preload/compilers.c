@@ -1,11 +1,10 @@
-/* A library that is preloaded into every process of a project's build. In a compiler, it hands the
- * call to the wrapper before main() starts; in anything else it does nothing.
+/* In a compiler that a captured command has started, hands the call to the wrapper before main()
+ * starts.
  *
  * A fake nvcc on PATH would miss the nvcc whose path a Makefile spells out, and would mislead the
  * many Makefiles that find the toolkit from `which nvcc`. This way the build sees the real one. */
 #include "cudabisect/capture/preload.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,14 +43,11 @@ static int first_argument(int argc, char **argv, const char *path)
 }
 
 /* glibc passes the arguments of main() to constructors. */
-__attribute__((constructor)) static void exec_wrapper(int argc, char **argv)
+__attribute__((constructor(103))) static void exec_wrapper(int argc, char **argv)
 {
     const char *wrapper = getenv(CB_PRELOAD_WRAPPER_VARIABLE);
     const char *path = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
-    const char *mark = getenv(CB_PRELOAD_MARK_VARIABLE);
     const char *role = path ? role_of(path) : NULL;
-    if (mark && role && strcmp(role, CB_PRELOAD_ROLE_NVCC) == 0)
-        close(creat(mark, 0600));
     if (!wrapper || !role)
         return;
 

@@ -1,20 +1,15 @@
-/* An audit library (see rtld-audit(7)) that catches a process's calls of NVRTC.
- *
- * Front ends find NVRTC's functions with dlsym(), which a preloaded library does not see. The
- * dynamic linker shows an audit library each library that it loads, before anything is bound to
- * it. This one then puts its own functions in NVRTC's table of symbols, so that they are found by
- * every means: la_symbind64() would miss code built with -fno-plt, as all Rust is.
- *
- * The compiler wrapper makes all decisions; this library only passes files to and from it. It has
- * its own copy of the C library, whose locks the program's fork() knows nothing of. So it takes
- * none: it uses neither malloc() nor streams. */
+/* A preloaded library that catches a process's calls of NVRTC. The compiler wrapper makes all
+ * decisions; this library only passes files to and from it. */
 #include "cudabisect/capture/preload.h"
-#include "exports.h"
+#include "record.h"
+#include "symbols.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -45,7 +40,7 @@ typedef enum {
 typedef const char *const *Strings;
 
 typedef union {
-    uintptr_t address;
+    void *address;
     int (*create)(void **program, const char *source, const char *name, int n_headers,
                   Strings headers, Strings header_names);
     int (*add_name)(void *program, const char *expression);
@@ -56,8 +51,7 @@ typedef union {
 
 /* A process may load several releases of NVRTC. */
 typedef struct {
-    struct link_map *map;       /* NULL if this place is free */
-    Function real[N_FUNCTIONS]; /* 0 for one that this release lacks */
+    Function real[N_FUNCTIONS]; /* NULL for one that this release lacks */
 } Library;
 
 typedef struct Program {
@@ -70,7 +64,6 @@ typedef struct Program {
 
 static Library libraries[MAX_LIBRARIES];
 static _Atomic(Program *) newest_program;
-static const char *wrapper, *capture_dir;
 
 /* Going on would compile without the options, and that would pass for a result. */
 static _Noreturn void give_up(const char *what)
@@ -81,10 +74,15 @@ static _Noreturn void give_up(const char *what)
 
 static void *allocate(size_t size)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        give_up("mmap");
+    void *memory = calloc(1, size);
+    if (!memory)
+        give_up("calloc");
     return memory;
+}
+
+static const char *capture_dir(void)
+{
+    return cb_start_value(CB_CAPTURE_DIR_VARIABLE);
 }
 
 static char *join(char path[PATH_MAX], const char *folder, const char *name)
@@ -128,24 +126,39 @@ static Program *find_program(const void *handle)
     return program;
 }
 
+/* A tool that is preloaded to watch the program has no place in the wrapper. */
+static char **wrapper_environment(void)
+{
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    char **env = allocate((count + 1) * sizeof *env);
+    for (size_t from = 0, to = 0; from < count; from++)
+        if (strstr(environ[from], "LD_PRELOAD=") != environ[from])
+            env[to++] = environ[from];
+    return env;
+}
+
 /* The program may reap children itself, so the wrapper answers in files and not by its status. */
 static void call_wrapper(const char *role, const Program *program, size_t n_options,
                          Strings options)
 {
+    const char *wrapper = cb_start_value(CB_PRELOAD_WRAPPER_VARIABLE);
     const char *start[] = { wrapper, role, program->source, program->folder };
-    size_t size = sizeof start + (n_options + 1) * sizeof *options;
-    const char **argv = allocate(size);
+    const char **argv = allocate(sizeof start + (n_options + 1) * sizeof *options);
     memcpy(argv, start, sizeof start);
     for (size_t i = 0; i < n_options; i++)
         argv[sizeof start / sizeof *start + i] = options[i];
 
     pid_t child;
-    errno = posix_spawn(&child, wrapper, NULL, NULL, (char **)argv, environ);
+    char **env = wrapper_environment();
+    errno = posix_spawn(&child, wrapper, NULL, NULL, (char **)argv, env);
     if (errno)
         give_up(wrapper);
     while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
         continue;
-    munmap(argv, size);
+    free(env);
+    free(argv);
 }
 
 static int compile_with_new_options(const Program *program)
@@ -159,7 +172,7 @@ static int compile_with_new_options(const Program *program)
     for (const char *word = words; word < words + size - 1; word += strlen(word) + 1)
         options[count++] = word;
     int result = program->library->real[COMPILE].compile(program->handle, count, options);
-    munmap(options, size * sizeof *options);
+    free(options);
     munmap(words, size);
     return result;
 }
@@ -175,18 +188,18 @@ static void save_output(const Program *program, FunctionId size_getter, const ch
     char *bytes = allocate(size);
     if (getters[1].get(program->handle, bytes) == NVRTC_SUCCESS)
         append(join(path, program->folder, name), bytes, size);
-    munmap(bytes, size);
+    free(bytes);
 }
 
-static int compile(void *handle, int n_options, Strings options)
+CB_EXPORT(int, nvrtcCompileProgram, (void *handle, int n_options, Strings options))
 {
     Program *program = find_program(handle);
     if (!program)
         return NVRTC_ERROR_INVALID_PROGRAM;
     if (n_options < 0 || (n_options > 0 && !options))
         return program->library->real[COMPILE].compile(handle, n_options, options);
-    if (!mkdtemp(join(program->folder, capture_dir, "nvrtc-XXXXXX")))
-        give_up(capture_dir);
+    if (!mkdtemp(join(program->folder, capture_dir(), "nvrtc-XXXXXX")))
+        give_up(capture_dir());
 
     call_wrapper(CB_PRELOAD_ROLE_BEFORE_NVRTC, program, (size_t)n_options, options);
     int result = compile_with_new_options(program);
@@ -231,37 +244,40 @@ static int get_bytes(void *handle, char *out, FunctionId id, const char *name)
     return NVRTC_SUCCESS;
 }
 
-static int get_ptx_size(void *handle, size_t *size)
+CB_EXPORT(int, nvrtcGetPTXSize, (void *handle, size_t *size))
 {
     return get_size(handle, size, PTX_SIZE, CB_NVRTC_PTX);
 }
 
-static int get_ptx(void *handle, char *out)
+CB_EXPORT(int, nvrtcGetPTX, (void *handle, char *out))
 {
     return get_bytes(handle, out, PTX, CB_NVRTC_PTX);
 }
 
-static int get_cubin_size(void *handle, size_t *size)
+CB_EXPORT(int, nvrtcGetCUBINSize, (void *handle, size_t *size))
 {
     return get_size(handle, size, CUBIN_SIZE, CB_NVRTC_CUBIN);
 }
 
-static int get_cubin(void *handle, char *out)
+CB_EXPORT(int, nvrtcGetCUBIN, (void *handle, char *out))
 {
     return get_bytes(handle, out, CUBIN, CB_NVRTC_CUBIN);
 }
 
-/* A name expression instantiates a template, so it is part of what the program is. */
-static int add_name(void *handle, const char *expression)
+static void add_to_source(const Program *program, const char *label, const char *text)
 {
-    static const char label[] = "\n// name expression: ";
+    append(program->source, label, strlen(label));
+    append(program->source, text, strlen(text));
+}
+
+/* A name expression instantiates a template, so it is part of what the program is. */
+CB_EXPORT(int, nvrtcAddNameExpression, (void *handle, const char *expression))
+{
     const Program *program = find_program(handle);
     if (!program)
         return NVRTC_ERROR_INVALID_PROGRAM;
-    if (expression) {
-        append(program->source, label, strlen(label));
-        append(program->source, expression, strlen(expression));
-    }
+    if (expression)
+        add_to_source(program, "\n// name expression: ", expression);
     return program->library->real[ADD_NAME].add_name(handle, expression);
 }
 
@@ -289,12 +305,12 @@ static const struct {
     Function replacement; /* none for those that are only called */
 } functions[N_FUNCTIONS] = {
     [CREATE] = { "nvrtcCreateProgram", { 0 } },
-    [ADD_NAME] = { "nvrtcAddNameExpression", { .add_name = add_name } },
-    [COMPILE] = { "nvrtcCompileProgram", { .compile = compile } },
-    [PTX_SIZE] = { "nvrtcGetPTXSize", { .get_size = get_ptx_size } },
-    [PTX] = { "nvrtcGetPTX", { .get = get_ptx } },
-    [CUBIN_SIZE] = { "nvrtcGetCUBINSize", { .get_size = get_cubin_size } },
-    [CUBIN] = { "nvrtcGetCUBIN", { .get = get_cubin } },
+    [ADD_NAME] = { "nvrtcAddNameExpression", { .add_name = exported_nvrtcAddNameExpression } },
+    [COMPILE] = { "nvrtcCompileProgram", { .compile = exported_nvrtcCompileProgram } },
+    [PTX_SIZE] = { "nvrtcGetPTXSize", { .get_size = exported_nvrtcGetPTXSize } },
+    [PTX] = { "nvrtcGetPTX", { .get = exported_nvrtcGetPTX } },
+    [CUBIN_SIZE] = { "nvrtcGetCUBINSize", { .get_size = exported_nvrtcGetCUBINSize } },
+    [CUBIN] = { "nvrtcGetCUBIN", { .get = exported_nvrtcGetCUBIN } },
     [LOG_SIZE] = { "nvrtcGetProgramLogSize", { 0 } },
     [LOG] = { "nvrtcGetProgramLog", { 0 } },
 };
@@ -310,85 +326,87 @@ static int create(Library *library, void **handle, const char *source, const cha
     Program *program = allocate(sizeof *program);
     program->handle = *handle;
     program->library = library;
-    int fd = mkostemp(join(program->source, capture_dir, "source-XXXXXX"), O_CLOEXEC);
+    int fd = mkostemp(join(program->source, capture_dir(), "source-XXXXXX"), O_CLOEXEC);
     if (fd < 0 || close(fd) < 0)
-        give_up(capture_dir);
-    append(program->source, source, strlen(source));
+        give_up(capture_dir());
+    add_to_source(program, "", source);
+    char path[PATH_MAX + sizeof CB_NVRTC_HEADERS];
+    (void)snprintf(path, sizeof path, "%s" CB_NVRTC_HEADERS, program->source);
+    for (int i = 0; i < n_headers; i++) {
+        append(path, header_names[i], strlen(header_names[i]));
+        append(path, headers[i], strlen(headers[i]));
+    }
     while (!atomic_compare_exchange_weak(&newest_program, &program->older, program))
         continue;
     return result;
 }
 
-/* An object's cookie is the address of its link map. */
-static Library *find_library(uintptr_t cookie)
+/* The library whose nvrtcCreateProgram() is at `address`. It is never unloaded after this. */
+static Library *library_at(void *address)
 {
-    for (Library *library = libraries; library < libraries + MAX_LIBRARIES; library++)
-        if ((uintptr_t)library->map == cookie)
-            return library;
-    return NULL;
-}
-
-/* A program that sets its own title writes over the environment that it started with. */
-static char **copy_environment(void)
-{
-    size_t count = 0, bytes = 0;
-    for (; environ[count]; count++)
-        bytes += strlen(environ[count]) + 1;
-    char **copy = allocate((count + 1) * sizeof *copy + bytes);
-    char *next = (char *)(copy + count + 1);
-    for (size_t i = 0; i < count; i++) {
-        copy[i] = next;
-        next = stpcpy(next, environ[i]) + 1;
-    }
-    return copy;
-}
-
-/* NOLINTBEGIN(readability-non-const-parameter, readability-inconsistent-declaration-*): <link.h>
- * declares these. */
-
-/* Answering 0 has the dynamic linker unload this library. */
-unsigned int la_version(unsigned int version)
-{
-    if (!getenv(CB_PRELOAD_WRAPPER_VARIABLE) || !getenv(CB_CAPTURE_DIR_VARIABLE))
-        return 0;
-    /* This is now the wrapper's environment, in which a tool that watches the program has no place.
-     */
-    environ = copy_environment();
-    unsetenv("LD_PRELOAD");
-    unsetenv("LD_AUDIT");
-    wrapper = getenv(CB_PRELOAD_WRAPPER_VARIABLE);
-    capture_dir = getenv(CB_CAPTURE_DIR_VARIABLE);
-    return version < LAV_CURRENT ? version : LAV_CURRENT;
-}
-
-/* A Python wheel may rename the library, as in libnvrtc-672ee683.so.11.2. */
-unsigned int la_objopen(struct link_map *map, Lmid_t space, uintptr_t *cookie)
-{
-    (void)space;
-    (void)cookie;
-    const char *name = basename(map->l_name);
-    if (strstr(name, "libnvrtc") != name || strstr(name, "builtins"))
-        return 0;
-    Library *library = find_library(0);
-    if (!library) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    Library *library = libraries;
+    while (library->real[CREATE].address && library->real[CREATE].address != address) {
         errno = ELIBMAX;
-        give_up(name);
+        if (++library == libraries + MAX_LIBRARIES)
+            give_up("nvrtcCreateProgram");
     }
-    library->map = map;
-    for (FunctionId id = 0; id < N_FUNCTIONS; id++) {
-        Function ours = id == CREATE ? creators[library - libraries] : functions[id].replacement;
-        if (!cb_export_replace(map, functions[id].name, ours.address, &library->real[id].address))
-            give_up(name);
+    library->real[CREATE].address = address;
+    pthread_mutex_unlock(&lock);
+
+    /* Not under our lock: a caller in a constructor holds the one that dlopen() takes. */
+    Dl_info info;
+    if (!library->real[N_FUNCTIONS - 1].address && dladdr(address, &info)) {
+        void *handle = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+        for (FunctionId id = CREATE + 1; id < N_FUNCTIONS; id++)
+            library->real[id].address = cb_symbol_in(handle, functions[id].name);
     }
-    return 0;
+    return library;
 }
 
-unsigned int la_objclose(uintptr_t *cookie)
+/* A caller that ends in a jump to NVRTC leaves the return address of its own caller, which may not
+ * be linked with NVRTC. */
+static int search_library(struct dl_phdr_info *library, size_t size, void *found)
 {
-    Library *library = find_library(*cookie);
-    if (library)
-        library->map = NULL;
+    (void)size;
+    const char *name = basename(library->dlpi_name);
+    if (strstr(name, "libnvrtc") == name && !strstr(name, "builtins"))
+        *(const char **)found = library->dlpi_name;
     return 0;
 }
 
-/* NOLINTEND(readability-non-const-parameter, readability-inconsistent-declaration-*) */
+CB_EXPORT(int, nvrtcCreateProgram,
+          (void **handle, const char *source, const char *name, int n_headers, Strings headers,
+           Strings header_names))
+{
+    void *real = cb_symbol_for(__builtin_return_address(0), functions[CREATE].name);
+    const char *loaded = NULL;
+    if (!real && !dl_iterate_phdr(search_library, &loaded) && loaded)
+        real = cb_symbol_in(dlopen(loaded, RTLD_LAZY | RTLD_NOLOAD), functions[CREATE].name);
+    errno = ELIBACC;
+    if (!real)
+        give_up(functions[CREATE].name);
+    return create(library_at(real), handle, source, name, n_headers, headers, header_names);
+}
+
+static FunctionId find_function(const char *name)
+{
+    FunctionId id = 0;
+    while (id < N_FUNCTIONS && strcmp(name, functions[id].name) != 0)
+        id++;
+    return id;
+}
+
+bool cb_symbol_is_wanted(const char *name)
+{
+    FunctionId id = find_function(name);
+    return id == CREATE || (id < N_FUNCTIONS && functions[id].replacement.address);
+}
+
+void *cb_symbol_replace(const char *name, void *real)
+{
+    FunctionId id = find_function(name);
+    return id == CREATE ? creators[library_at(real) - libraries].address
+                        : functions[id].replacement.address;
+}

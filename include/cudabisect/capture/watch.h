@@ -1,0 +1,83 @@
+/* Watches which files a command and all that it starts use, and stops the writes that it must not
+ * make. A preloaded library does this, in each process that is linked dynamically.
+ *
+ * Needs cb_shutdown_prepare(). Different threads may use different watches. */
+#ifndef CUDABISECT_CAPTURE_WATCH_H
+#define CUDABISECT_CAPTURE_WATCH_H
+
+#include "cudabisect/capture/watch_format.h"
+
+#include <glib.h>
+
+typedef struct CbWatch CbWatch;
+
+/* `rule` is for every file but devices and those in the scratch folder, which are free. */
+CbWatch *cb_watch_new(CbWriteRule rule);
+void cb_watch_free(CbWatch *watch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbWatch, cb_watch_free)
+
+/* Gives `folder`, and what is below it, another rule. */
+void cb_watch_set_rule(CbWatch *watch, const char *folder, CbWriteRule rule);
+
+/* Has CB_EVENT_MISSING or CB_EVENT_EXAMINED recorded too. */
+void cb_watch_record_also(CbWatch *watch, CbEvent event);
+
+/* The variables that put a command under `watch`. They go after its own, which are `env`, as in
+ * CbCommand. A watch whose first rule stops writes has the kernel's help, where there is Landlock.
+ * The caller frees them. */
+char **cb_watch_variables(const CbWatch *watch, const char *const *env, GError **error);
+
+/* How a file was used: a set of these. */
+typedef enum {
+    CB_USE_READ = 1 << 0,
+    CB_USE_MISSING = 1 << 1,
+    CB_USE_EXAMINED = 1 << 2,
+    CB_USE_RUN = 1 << 3,
+    CB_USE_WRITTEN = 1 << 4,
+    CB_USE_SAVED = 1 << 5, /* always with CB_USE_WRITTEN, as is the next */
+    CB_USE_MOVED_IN = 1 << 6,
+    CB_USE_STOPPED = 1 << 7,
+    CB_USE_AFTER_COMPILE = 1 << 8, /* it was first written after the compiler wrapper had started */
+} CbUse;
+
+typedef struct {
+    char *path;  /* absolute, and free of links but where a link itself was written */
+    char *named; /* absolute, through the links that its first user went by */
+    guint uses;
+} CbFileUse;
+
+typedef struct {
+    GPtrArray *files;    /* CbFileUse, each once, in the order of their first use */
+    GHashTable *by_path; /* lends them */
+    gint64 started_us;   /* by the calendar: no use came before this */
+    gint64 ended_us;     /* or after this */
+    gboolean only_reads; /* its user knows that the command wrote none of the user's files */
+} CbFileRecord;
+
+/* What has been used under `watch` since it was made, or since this was last called. */
+CbFileRecord *cb_watch_take_record(CbWatch *watch);
+
+/* The records that nobody has taken, as one: what a tool that was killed has left behind. */
+CbFileRecord *cb_watch_find_untaken(void);
+
+/* Whether any watched command of this process has written `path`, even one that is still running.
+ * The scratch folder does not count. */
+gboolean cb_watch_has_written(const char *path);
+
+/* Where the original of `path` is kept; see CB_ORIGINAL_ABSENT. The caller frees it. */
+char *cb_watch_original(const char *path, const char *suffix);
+
+CbFileRecord *cb_file_record_new(void);
+void cb_file_record_free(CbFileRecord *record);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbFileRecord, cb_file_record_free)
+
+/* Adds those files of `from` that have one of `uses`. */
+void cb_file_record_add(CbFileRecord *record, const CbFileRecord *from, guint uses);
+
+/* The uses of `path`, or 0. `record` may be NULL. */
+guint cb_file_record_uses(const CbFileRecord *record, const char *path);
+
+/* The first file that was run and whose last name matches one of `patterns`, or NULL. */
+const char *cb_file_record_find_program(const CbFileRecord *record, const char *const *patterns);
+
+#endif

@@ -1,0 +1,88 @@
+#include "reach.h"
+
+/* The builder's lock guards it. */
+typedef struct {
+    gboolean sought[CB_N_REACHES];
+    char *doubt;
+    gboolean any_compile;
+
+    /* How much the first build compiled, and its environment options; then how many later builds
+     * had the same options, and the most that one of them compiled. */
+    guint first_compiles;
+    char *first_env;
+    guint n_later, most_later_compiles;
+} Reach;
+
+static void free_reach(void *data)
+{
+    Reach *reach = data;
+    g_free(reach->doubt);
+    g_free(reach->first_env);
+    g_free(reach);
+}
+
+GHashTable *cb_reach_table_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_reach);
+}
+
+static Reach *reach_of(CbBuilder *builder, const CbCase *c)
+{
+    if (!g_hash_table_contains(builder->reaches, c->name))
+        g_hash_table_insert(builder->reaches, g_strdup(c->name), g_new0(Reach, 1));
+    return g_hash_table_lookup(builder->reaches, c->name);
+}
+
+gboolean cb_reach_wants_doubt(CbBuilder *builder, const CbBuildRequest *request, CbReachOf of)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    Reach *reach = reach_of(builder, request->c);
+    gboolean wants = !request->plan && !reach->sought[of];
+    reach->sought[of] |= wants;
+    return wants;
+}
+
+void cb_reach_add_doubt(CbBuilder *builder, const CbCase *c, char *doubt)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    Reach *reach = reach_of(builder, c);
+    if (reach->doubt)
+        g_free(doubt);
+    else
+        reach->doubt = doubt;
+}
+
+/* An environment variable may make a program compile fewer kernels, so a build counts only if its
+ * variables are those of the first. */
+void cb_reach_add_compiles(CbBuilder *builder, const CbBuildRequest *request, guint n_compiles)
+{
+    g_autofree const char **variables = cb_options_env(request->options);
+    g_autofree char *env = g_strjoinv("\n", (char **)variables);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    Reach *reach = reach_of(builder, request->c);
+    reach->any_compile |= n_compiles > 0;
+    if (!reach->first_env) {
+        reach->first_compiles = n_compiles;
+        reach->first_env = g_steal_pointer(&env);
+    } else if (g_str_equal(env, reach->first_env)) {
+        reach->n_later++;
+        reach->most_later_compiles = MAX(reach->most_later_compiles, n_compiles);
+    }
+}
+
+const char *cb_builder_doubt(CbBuilder *builder, const CbCase *c)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    const Reach *reach = reach_of(builder, c);
+    if (reach->doubt || reach->n_later == 0 || reach->most_later_compiles >= reach->first_compiles)
+        return reach->doubt;
+    return "it compiled more in its first run than in any other, so it may have a cache of its "
+           "own; put that under $TMPDIR, or use --build if it runs make";
+}
+
+gboolean cb_builder_saw_no_compile(CbBuilder *builder, const CbCase *c)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    const Reach *reach = reach_of(builder, c);
+    return reach->first_env && !reach->any_compile;
+}
