@@ -27,6 +27,7 @@ PACKAGE_LIBS = $(eval PACKAGE_LIBS := $$(call ask,--libs))$(PACKAGE_LIBS)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PROJECT_FLAGS = -std=c11 -pthread -D_GNU_SOURCE -DCB_VERSION='"$(VERSION)"' -Iinclude \
 	-DCB_PRELOAD_FILE='"$(PRELOAD)"' -DCB_NVRTC_FILE='"$(NVRTC)"' \
+	-DCB_HOOK_FILE='"$(HOOK)"' -DCB_REPLAYER_FILE='"$(REPLAYER)"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
 	$(patsubst -I%,-isystem %,$(PACKAGE_CFLAGS)) $(WARNINGS) $(CPPFLAGS)
 COMPILE = $(CC) $(PROJECT_FLAGS) $(CFLAGS) $(VARIANT_FLAGS_$(VARIANT)) -MMD -MP -c $< -o $@
@@ -37,12 +38,14 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $1)))
 names = $(basename $(notdir $(sort $(wildcard $1))))
 
 CLI_OBJECTS := $(call objects,src/cli/*.c)
-LIB_OBJECTS := $(filter-out $(CLI_OBJECTS) $(call objects,src/capture/preload/*.c),\
-	$(call objects,src/*/*.c src/*/*/*.c))
+LIB_OBJECTS := $(filter-out $(CLI_OBJECTS) \
+	$(call objects,src/capture/preload/*.c src/replay/replayer/*.c),$(call objects,src/*/*.c src/*/*/*.c))
 LIBRARY := $(BUILD)/obj/libcudabisect.a
 PROGRAM := $(BUILD)/bin/cudabisect
 PRELOAD := $(BUILD)/obj/preload.so
 NVRTC := $(BUILD)/obj/nvrtc.so
+HOOK := $(BUILD)/obj/hook.so
+REPLAYER := $(BUILD)/obj/replay
 PAGE := $(wildcard src/report/page/*)
 FUZZ := $(filter-out replay,$(call names,tests/fuzz/*.c))
 BENCH := $(sort $(call names,bench/*.c bench/*.sh))
@@ -80,15 +83,28 @@ $(BUILD)/obj/%.o: %.c | $(SETUP)
 $(call objects,src/report/*.c): $(PAGE)
 $(call objects,src/explain/*/*.c): $(wildcard src/explain/assets/*)
 $(call objects,src/repro/*.c): $(wildcard src/repro/assets/*)
-$(BUILD)/obj/src/capture/libraries.o out/lint/src/capture/libraries.o: $(PRELOAD) $(NVRTC)
+$(BUILD)/obj/src/capture/libraries.o out/lint/src/capture/libraries.o: $(PRELOAD) $(NVRTC) $(HOOK)
 
 # These are loaded into the user's programs, so they take none of this build's flags or sanitizers.
 preloaded = $(patsubst %,src/capture/preload/%.c,symbols record $1)
 $(PRELOAD): $(call preloaded,files guard rules originals programs compilers)
 $(NVRTC): $(call preloaded,nvrtc)
-$(PRELOAD) $(NVRTC): $(wildcard src/capture/preload/*.h include/cudabisect/capture/*.h) | $(SETUP)
+$(HOOK): $(call preloaded) $(wildcard src/capture/preload/hook/* include/cudabisect/replay/*.h) \
+	$(addprefix src/replay/,image_size.c recording.c replayer/driver.c)
+$(PRELOAD) $(NVRTC) $(HOOK): $(wildcard src/capture/preload/*.h include/cudabisect/capture/*.h) \
+		| $(SETUP)
 	$(call step,CC) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) -O2 -fPIC -shared -s \
 		-fvisibility=hidden -Wl,-z,now $(filter %.c,$^) -pthread -ldl -o $@
+
+# The replayer is built from the one file that a bug report gets, which starts with main.c's comment.
+REPLAYER_PARTS := include/cudabisect/replay/driver.h include/cudabisect/replay/recording.h \
+	src/replay/replayer/driver.c src/replay/recording.c
+$(REPLAYER).c: src/replay/replayer/main.c $(REPLAYER_PARTS)
+	$(call step,JOIN) { sed '/^#/,$$d' $< && cat $(REPLAYER_PARTS) && sed -n '/^#/,$$p' $<; } | \
+		grep -v '^#include "' >$@
+$(REPLAYER): $(REPLAYER).c | $(SETUP)
+	$(call step,CC) $(CC) $(WARNINGS) -O2 -s $< -ldl -o $@
+$(BUILD)/obj/src/replay/replayer.o out/lint/src/replay/replayer.o: $(REPLAYER)
 
 # Depends on the folders so as to drop the object of a source that is gone.
 $(LIBRARY): $(LIB_OBJECTS) $(wildcard src/*/. src/*/*/.)
@@ -185,7 +201,7 @@ fuzz-%: $(BUILD)/fuzzers/%
 # ---- Linting
 
 find = $(sort $(shell find $(wildcard $1) -type f \( $2 \)))
-C_SOURCES := $(wildcard src/*/*.c src/*/*/*.c tests/*/*.c bench/*.c)
+C_SOURCES := $(wildcard src/*/*.c src/*/*/*.c src/*/*/*/*.c tests/*/*.c bench/*.c)
 FORMATTED = $(call find,src include tests bench reproducers,-name '*.[ch]' -o -name '*.cu')
 SCRIPTS = $(sort $(call find,src tests bench,-name '*.sh' -o -name '*.bash' -o -name '*.bats') \
 	$(shell grep -rlE '^.!/.*\<(ba)?sh$$' --exclude-dir=corpus --exclude='*.[ch]' --exclude='*.md' \

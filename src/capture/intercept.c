@@ -2,7 +2,7 @@
 
 #include "cudabisect/base/process.h"
 #include "cudabisect/capture/preload.h"
-#include "libraries.h"
+#include "cudabisect/capture/libraries.h"
 
 gboolean cb_intercept_prepare(const CbWrapperSettings *settings, const char *capture_dir,
                               const char *nvcc, CbWords *env, GError **error)

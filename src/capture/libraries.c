@@ -1,4 +1,4 @@
-#include "libraries.h"
+#include "cudabisect/capture/libraries.h"
 
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"
@@ -12,12 +12,14 @@
 
 EMBED(preload, CB_PRELOAD_FILE);
 EMBED(nvrtc, CB_NVRTC_FILE);
+EMBED(hook, CB_HOOK_FILE);
 
 static const struct {
     const char *name, *start, *end;
 } libraries[] = {
     [CB_LIBRARY_PRELOAD] = { "preload.so", preload_start, preload_end },
     [CB_LIBRARY_NVRTC] = { "nvrtc.so", nvrtc_start, nvrtc_end },
+    [CB_LIBRARY_HOOK] = { "hook.so", hook_start, hook_end },
 };
 
 char *cb_variable_append(const char *const *env, const char *name, const char *item)

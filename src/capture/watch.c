@@ -6,7 +6,7 @@
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
-#include "libraries.h"
+#include "cudabisect/capture/libraries.h"
 
 #include <unistd.h>
 

@@ -174,13 +174,12 @@ static void reach(Node *node, GHashTable *reached)
         reach(used, reached);
 }
 
-GHashTable *cb_ptx_reachable(const GPtrArray *symbols, const GPtrArray *kernels)
+static GHashTable *reach_names(GHashTable *graph, void *const *kernels, guint n_kernels)
 {
-    g_autoptr(GHashTable) graph = make_graph(symbols);
     g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < kernels->len; i++)
-        if (g_hash_table_contains(graph, kernels->pdata[i]))
-            reach(g_hash_table_lookup(graph, kernels->pdata[i]), reached);
+    for (guint i = 0; i < n_kernels; i++)
+        if (g_hash_table_contains(graph, kernels[i]))
+            reach(g_hash_table_lookup(graph, kernels[i]), reached);
 
     GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
     GHashTableIter nodes;
@@ -188,6 +187,24 @@ GHashTable *cb_ptx_reachable(const GPtrArray *symbols, const GPtrArray *kernels)
     for (Node *node; g_hash_table_iter_next(&nodes, (void **)&node, NULL);)
         g_hash_table_add(names, node->symbol->name);
     return names;
+}
+
+GHashTable *cb_ptx_reachable(const GPtrArray *symbols, const GPtrArray *kernels)
+{
+    g_autoptr(GHashTable) graph = make_graph(symbols);
+    return reach_names(graph, kernels->pdata, kernels->len);
+}
+
+GHashTable *cb_ptx_reachable_by_kernel(const GPtrArray *symbols)
+{
+    g_autoptr(GHashTable) graph = make_graph(symbols);
+    GHashTable *sets =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_hash_table_unref);
+    CB_FOR_EACH (const CbPtxSymbol, symbol, symbols)
+        if (symbol->kind == CB_PTX_KERNEL)
+            g_hash_table_insert(sets, symbol->name,
+                                reach_names(graph, (void *[]){ symbol->name }, 1));
+    return sets;
 }
 
 static void append_code(GString *listing, const char *text)

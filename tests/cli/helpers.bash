@@ -79,9 +79,7 @@ await() {
 # $FAKE_GPU_STATE/dead-N is made. Programs get no CUDA from it: they must make no CUDA call.
 fake_gpus() {
     local driver=$BATS_FILE_TMPDIR/driver
-    mkdir -p "$driver"
-    [ -e "$driver/libcuda.so.1" ] ||
-        cc -shared -fPIC -o "$driver/libcuda.so.1" "$ROOT/tests/standins/libcuda.c"
+    [ -e "$driver/libcuda.so.1" ] || "$ROOT/tests/standins/build-driver" "$driver"
     export LD_LIBRARY_PATH=$driver FAKE_GPUS=$1 FAKE_GPU_STATE=$BATS_TEST_TMPDIR
     unset CUDA_VISIBLE_DEVICES
 }

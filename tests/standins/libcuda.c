@@ -2,28 +2,18 @@
  *
  * $FAKE_GPUS lists them, as in "90 Fake A,80 Fake B". One stops working once the file
  * $FAKE_GPU_STATE/dead-N exists. Like the real driver, it honours CUDA_VISIBLE_DEVICES. With
- * CUDA_DEVICE_ORDER=PCI_BUS_ID it numbers them from the end of the list. */
+ * CUDA_DEVICE_ORDER=PCI_BUS_ID it numbers them from the end of the list.
+ *
+ * libcuda_memory.c and libcuda_kernels.c are the rest of it. */
+#include "libcuda.h"
+
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { SUCCESS = 0, NO_DEVICE = 100, UNKNOWN = 999, SM_MAJOR = 75 };
-
-int cuGetErrorName(int error, const char **name);
-int cuInit(unsigned flags);
-int cuDriverGetVersion(int *version);
-int cuDeviceGetCount(int *count);
-int cuDeviceGet(int *device, int ordinal);
-int cuDeviceGetName(char *name, int size, int device);
-int cuDeviceGetAttribute(int *value, int attribute, int device);
-int cuDevicePrimaryCtxRetain(void **context, int device);
-int cuCtxSetCurrent(void *context);
-int cuMemAlloc_v2(unsigned long long *address, size_t size);
-int cuMemsetD32_v2(unsigned long long address, unsigned value, size_t count);
-int cuMemcpyDtoH_v2(void *to, unsigned long long from, size_t size);
-
-static unsigned memory;
+enum { SM_MAJOR = 75 };
 
 /* The item at `index` of a list with commas, or NULL. */
 static const char *item(const char *list, int index)
@@ -37,7 +27,10 @@ static const char *item(const char *list, int index)
 
 int cuGetErrorName(int error, const char **name)
 {
-    *name = error == NO_DEVICE ? "CUDA_ERROR_NO_DEVICE" : "CUDA_ERROR_UNKNOWN";
+    *name = error == NO_DEVICE          ? "CUDA_ERROR_NO_DEVICE"
+            : error == ILLEGAL_ADDRESS  ? "CUDA_ERROR_ILLEGAL_ADDRESS"
+            : error == OUT_OF_RESOURCES ? "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES"
+                                        : "CUDA_ERROR_UNKNOWN";
     return SUCCESS;
 }
 
@@ -93,8 +86,9 @@ int cuDeviceGetAttribute(int *value, int attribute, int device)
 
 int cuDevicePrimaryCtxRetain(void **context, int device)
 {
+    static char only_context;
     char path[4096];
-    *context = &memory;
+    *context = &only_context;
     (void)snprintf(path, sizeof path, "%s/dead-%d", getenv("FAKE_GPU_STATE"), device);
     return access(path, F_OK) == 0 ? UNKNOWN : SUCCESS;
 }
@@ -104,20 +98,40 @@ int cuCtxSetCurrent(void *context)
     return context ? SUCCESS : UNKNOWN;
 }
 
-int cuMemAlloc_v2(unsigned long long *address, size_t size)
+int cuCtxGetId(void *context, uint64_t *id)
 {
-    *address = 1;
-    return size == sizeof memory ? SUCCESS : UNKNOWN;
+    *id = 1;
+    return SUCCESS;
 }
 
-int cuMemsetD32_v2(unsigned long long address, unsigned value, size_t count)
+int cuCtxGetDevice(int *device)
 {
-    memory = value;
-    return address == 1 && count == 1 ? SUCCESS : UNKNOWN;
+    *device = 0;
+    return SUCCESS;
 }
 
-int cuMemcpyDtoH_v2(void *to, unsigned long long from, size_t size)
+int cuCtxGetLimit(size_t *value, int limit)
 {
-    memcpy(to, &memory, size);
-    return from == 1 ? SUCCESS : UNKNOWN;
+    *value = 1024;
+    return SUCCESS;
+}
+
+int cuCtxSetLimit(int limit, size_t value)
+{
+    return SUCCESS;
+}
+
+/* Of the functions that go by `name`, it gives the newest that has the stream asked for. It looks
+ * with dlvsym(), which no preloaded library catches. */
+int cuGetProcAddress_v2(const char *name, void **address, int version, uint64_t flags, int *status)
+{
+    static const char *const suffixes[] = { "_ptsz", "_v2", "" };
+    void *self = dlopen("libcuda.so.1", RTLD_NOW);
+    *address = NULL;
+    for (size_t i = flags == PER_THREAD_STREAM ? 0 : 1; i < 3 && !*address; i++) {
+        char symbol[128];
+        (void)snprintf(symbol, sizeof symbol, "%s%s", name, suffixes[i]);
+        *address = dlvsym(self, symbol, "libcuda.so.1");
+    }
+    return *address ? SUCCESS : NOT_FOUND;
 }

@@ -28,6 +28,9 @@ GPtrArray *cb_ptx_read(const char *ptx);
 /* The set of the names, lent by `symbols`, of `kernels` and of all that they use. */
 GHashTable *cb_ptx_reachable(const GPtrArray *symbols, const GPtrArray *kernels);
 
+/* Maps the name of each kernel to such a set for that kernel alone. */
+GHashTable *cb_ptx_reachable_by_kernel(const GPtrArray *symbols);
+
 /* `kernel` and the functions that it calls, with nothing but their code. The caller frees it. */
 char *cb_ptx_listing(const GPtrArray *symbols, const char *kernel);
 

@@ -5,7 +5,7 @@
 
 #include <glib.h>
 
-typedef enum { CB_LIBRARY_PRELOAD, CB_LIBRARY_NVRTC } CbLibrary;
+typedef enum { CB_LIBRARY_PRELOAD, CB_LIBRARY_NVRTC, CB_LIBRARY_HOOK } CbLibrary;
 
 /* "LD_PRELOAD=...": what a command with `env`, as in CbCommand, would preload, and then `library`.
  * The caller frees it. */

@@ -1,0 +1,148 @@
+/* Catches launches, counts them, and does with each what its kernel's rule says. */
+#include "hook.h"
+
+#include <string.h>
+
+enum { MAX_THREADS = 0, REGISTERS = 4 }; /* attributes of a function */
+enum { PER_THREAD_STREAM = 2, KERNEL_NODE = 0 };
+
+/* The start of CUDA_KERNEL_NODE_PARAMS. Only its later versions have `kernel`. */
+typedef struct {
+    void *function;
+    uint32_t shape[7];
+    void **arguments, **extra, *kernel;
+} KernelNode;
+
+typedef struct {
+    int type, reserved[3];
+    KernelNode kernel;
+} AnyNode;
+
+static void count(CbLaunch *launch)
+{
+    launch->kernel = cb_kernel_find(launch->handle, &launch->is_function);
+    launch->number = ++launch->kernel->entry->launches;
+    if (launch->kernel->module->is_substituted)
+        launch->kernel->entry->replaced++;
+}
+
+static void note_refusal(const CbLaunch *launch, void *function, int error)
+{
+    CbRefusal *refusal = &launch->kernel->entry->refusal;
+    const uint32_t *block = launch->config.block;
+    if (*refusal->error)
+        return;
+    cb_driver_name_error(error, refusal->error, sizeof refusal->error);
+    refusal->threads = block[0] * block[1] * block[2];
+    refusal->shared_bytes = launch->config.shared_bytes;
+    cb_cu.FuncGetAttribute(&refusal->registers, REGISTERS, function);
+    cb_cu.FuncGetAttribute(&refusal->max_threads, MAX_THREADS, function);
+}
+
+static bool replace(CbLaunch *launch, int *error)
+{
+    CbObstacle obstacle = cb_side_replace(launch, error);
+    cb_report_obstacle(launch->kernel->entry, obstacle);
+    launch->kernel->entry->replaced += !obstacle;
+    return !obstacle;
+}
+
+static int handle_launch(CbCall *call, CbLaunch *launch)
+{
+    count(launch);
+    CbHookAction action = launch->kernel->action;
+    if (action != CB_HOOK_WATCH && !launch->config.stream &&
+        strstr(call->function->symbol, "_ptsz"))
+        launch->config.stream = (void *)PER_THREAD_STREAM;
+
+    int error = 0;
+    bool is_replaced = action == CB_HOOK_REPLACE && replace(launch, &error);
+    if (!is_replaced && !(action == CB_HOOK_COMPARE && cb_compare(launch, &error))) {
+        cb_last_launched = launch->kernel->entry;
+        error = cb_call_driver_locked(call);
+    }
+    if (error && !cb_driver_is_fault(error))
+        note_refusal(launch,
+                     is_replaced ? launch->functions[CB_HOOK_OTHER] : cb_side_own_function(launch),
+                     error);
+    return error;
+}
+
+/* What cuLaunchKernel() and cuLaunchCooperativeKernel() have in common. */
+static CbLaunch read_words(void *const *word)
+{
+    CbLaunch launch = { .handle = word[0], .config.stream = word[8], .arguments = word[9] };
+    for (int i = 0; i < 3; i++) {
+        launch.config.grid[i] = (uint32_t)(uintptr_t)word[1 + i];
+        launch.config.block[i] = (uint32_t)(uintptr_t)word[4 + i];
+    }
+    launch.config.shared_bytes = (uint32_t)(uintptr_t)word[7];
+    return launch;
+}
+
+static int launch_plain(CbCall *call)
+{
+    CbLaunch launch = read_words(call->word);
+    launch.extra = call->word[10];
+    return handle_launch(call, &launch);
+}
+
+static int launch_cooperative(CbCall *call)
+{
+    static const CbLaunchAttribute cooperative = { CB_CU_COOPERATIVE, { 1 } };
+    CbLaunch launch = read_words(call->word);
+    launch.config.attributes = &cooperative;
+    launch.config.n_attributes = 1;
+    return handle_launch(call, &launch);
+}
+
+static int launch_configured(CbCall *call)
+{
+    const CbLaunchConfig *config = call->word[0];
+    if (!config)
+        return cb_call_driver(call);
+    return handle_launch(call, &(CbLaunch){ .handle = call->word[1],
+                                            .config = *config,
+                                            .arguments = call->word[2],
+                                            .extra = call->word[3] });
+}
+
+CB_CATCH_BOTH(cuLaunchKernel, ptsz, 12000, launch_plain);
+CB_CATCH_BOTH(cuLaunchCooperativeKernel, ptsz, 12000, launch_cooperative);
+CB_CATCH_BOTH(cuLaunchKernelEx, ptsz, 12000, launch_configured);
+
+/* ---- Graphs that are built node by node. Their kernels are only counted. */
+
+static int count_node(CbCall *call, const KernelNode *node)
+{
+    int error = cb_call_driver(call);
+    if (error || !node)
+        return error;
+    CbLaunch launch = { .handle = node->function ? node->function : node->kernel };
+    count(&launch);
+    if (launch.kernel->action != CB_HOOK_WATCH)
+        cb_report_obstacle(launch.kernel->entry, CB_OBSTACLE_GRAPH);
+    return 0;
+}
+
+static int count_any_node(CbCall *call, const AnyNode *node)
+{
+    return count_node(call, node && node->type == KERNEL_NODE ? &node->kernel : NULL);
+}
+
+/* Catches a function whose `index`th argument describes a node. */
+#define CATCH_NODE(name, since, counter, index)                                                    \
+    static int handle_##name(CbCall *call)                                                         \
+    {                                                                                              \
+        return counter(call, call->word[index]);                                                   \
+    }                                                                                              \
+    CB_CATCH(name, since, handle_##name)
+
+CATCH_NODE(cuGraphAddKernelNode, 10000, count_node, 4);
+CATCH_NODE(cuGraphAddKernelNode_v2, 12000, count_node, 4);
+CATCH_NODE(cuGraphKernelNodeSetParams_v2, 12000, count_node, 1);
+CATCH_NODE(cuGraphExecKernelNodeSetParams_v2, 12000, count_node, 2);
+CATCH_NODE(cuGraphAddNode, 12020, count_any_node, 4);
+CATCH_NODE(cuGraphAddNode_v2, 12030, count_any_node, 5);
+CATCH_NODE(cuGraphNodeSetParams, 12020, count_any_node, 1);
+CATCH_NODE(cuGraphExecNodeSetParams, 12020, count_any_node, 2);

@@ -1,0 +1,130 @@
+/* Reads what the hook wrote. It wrote from inside a program that may be broken, so all is checked.
+ */
+#include "cudabisect/base/bytes.h"
+#include "cudabisect/base/each.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/replay/hook.h"
+
+#include <string.h>
+
+#define HAS_END(array) (memchr(array, '\0', sizeof(array)) != NULL)
+
+static gboolean is_sound(const CbHookEntry *entry, gsize left)
+{
+    const CbComparedLaunch *launch = &entry->launch;
+    return entry->size > sizeof *entry && entry->size <= left && entry->size % 8 == 0 &&
+           ((const char *)entry)[entry->size - 1] == '\0' &&
+           (guint)entry->obstacle < CB_N_OBSTACLES &&
+           (guint)launch->verdict <= CB_LAUNCH_DOES_NOT_END && HAS_END(launch->recording) &&
+           !strchr(launch->recording, '/') && HAS_END(launch->difference.variable) &&
+           HAS_END(entry->refusal.error) && HAS_END(entry->fault);
+}
+
+static int compare_launches(const CbComparedLaunch *a, const CbComparedLaunch *b)
+{
+    if (a->verdict != b->verdict)
+        return (int)b->verdict - (int)a->verdict;
+    if (!a->number != !b->number)
+        return a->number ? -1 : 1;
+    return (a->time_s > b->time_s) - (a->time_s < b->time_s);
+}
+
+static int compare_kernels(const void *a, const void *b)
+{
+    return compare_launches(&(*(CbHookEntry *const *)a)->launch,
+                            &(*(CbHookEntry *const *)b)->launch);
+}
+
+static void add_up(CbHookEntry *sum, const CbHookEntry *entry)
+{
+    sum->launches += entry->launches;
+    sum->replaced += entry->replaced;
+    sum->compared += entry->compared;
+    sum->obstacle = MAX(sum->obstacle, entry->obstacle);
+    if (compare_launches(&entry->launch, &sum->launch) < 0)
+        sum->launch = entry->launch;
+    if (!*sum->refusal.error)
+        sum->refusal = entry->refusal;
+    if (!*sum->fault)
+        memcpy(sum->fault, entry->fault, sizeof sum->fault);
+}
+
+/* `sums` maps a module's digest and a name to their entry in the report. */
+static CbHookEntry *find_sum(CbHookReport *report, GHashTable *sums, guint64 module,
+                             const char *name)
+{
+    g_autofree char *key = g_strdup_printf("%" G_GUINT64_FORMAT " %s", module, name);
+    CbHookEntry *sum = g_hash_table_lookup(sums, key);
+    if (sum)
+        return sum;
+    gsize size = sizeof *sum + strlen(name) + 1;
+    sum = g_malloc0(size);
+    sum->size = size;
+    sum->module = module;
+    memcpy(sum->name, name, strlen(name));
+    g_ptr_array_add(*name ? report->kernels : report->modules, sum);
+    g_hash_table_insert(sums, g_steal_pointer(&key), sum);
+    return sum;
+}
+
+static gboolean read_process(CbHookReport *report, GHashTable *sums, const char *path,
+                             GError **error)
+{
+    g_autoptr(GBytes) bytes = cb_bytes_load(path, error);
+    if (!bytes)
+        return FALSE;
+    gsize left;
+    const char *next = g_bytes_get_data(bytes, &left);
+    while (left > 0) {
+        const CbHookEntry *entry = (const CbHookEntry *)next;
+        if (left >= sizeof *entry && entry->size == 0)
+            break; /* The process was killed as it added this one. */
+        if (left < sizeof *entry || !is_sound(entry, left))
+            return cb_fail(error, CB_ERROR_SYSTEM,
+                           "%s: the report of the program's launches is damaged", path);
+        add_up(find_sum(report, sums, entry->module, entry->name), entry);
+        if (*entry->name)
+            find_sum(report, sums, entry->module, "")->launches += entry->launches;
+        next += entry->size;
+        left -= entry->size;
+    }
+    return TRUE;
+}
+
+CbHookReport *cb_hook_read(const char *folder, GError **error)
+{
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
+    if (!dir)
+        return NULL;
+    g_autoptr(CbHookReport) report = g_new(CbHookReport, 1);
+    *report = (CbHookReport){ g_strdup(folder), g_ptr_array_new_with_free_func(g_free),
+                              g_ptr_array_new_with_free_func(g_free) };
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (const char *name; (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        if (g_str_has_prefix(name, "report-") && !read_process(report, sums, path, error))
+            return NULL;
+    }
+    g_ptr_array_sort(report->kernels, compare_kernels);
+    return g_steal_pointer(&report);
+}
+
+void cb_hook_report_free(CbHookReport *report)
+{
+    g_ptr_array_unref(report->modules);
+    g_ptr_array_unref(report->kernels);
+    g_free(report->folder);
+    g_free(report);
+}
+
+char *cb_hook_image(const CbHookReport *report, guint64 module)
+{
+    g_autofree char *path = g_strdup_printf(CB_HOOK_MODULE_FILE, report->folder, module, "image");
+    return g_file_test(path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&path) : NULL;
+}
+
+char *cb_hook_recording(const CbHookReport *report, const CbHookEntry *kernel)
+{
+    const char *name = kernel->launch.recording;
+    return *name ? g_build_filename(report->folder, name, NULL) : NULL;
+}

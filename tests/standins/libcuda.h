@@ -1,0 +1,30 @@
+/* What the files of the stand-in for the CUDA driver share. */
+#ifndef CUDABISECT_TESTS_LIBCUDA_H
+#define CUDABISECT_TESTS_LIBCUDA_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Its functions are declared by their callers, and take arguments that it has no use for. */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+enum {
+    SUCCESS = 0,
+    INVALID_VALUE = 1,
+    OUT_OF_MEMORY = 2,
+    NO_DEVICE = 100,
+    INVALID_IMAGE = 200,
+    NOT_FOUND = 500,
+    ILLEGAL_ADDRESS = 700,
+    OUT_OF_RESOURCES = 701,
+    UNKNOWN = 999,
+};
+
+enum { PER_THREAD_STREAM = 2 };
+
+/* Gives a kernel's fault, from then on; and never returns once a kernel hangs. */
+int cuCtxSynchronize(void);
+int cuMemAlloc_v2(void **address, size_t size);
+
+#endif
