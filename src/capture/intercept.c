@@ -1,8 +1,8 @@
 #include "cudabisect/capture/intercept.h"
 
 #include "cudabisect/base/process.h"
-#include "cudabisect/capture/preload.h"
 #include "cudabisect/capture/libraries.h"
+#include "cudabisect/capture/preload.h"
 
 gboolean cb_intercept_prepare(const CbWrapperSettings *settings, const char *capture_dir,
                               const char *nvcc, CbWords *env, GError **error)

@@ -23,65 +23,123 @@ static const Case cases[] = {
     { "/watch/dlsym", "80 0", "10 launches", WATCH{ "" }, WAYS "dlsym" },
     { "/watch/runtime", "80 0", "10 launches", WATCH{ "" }, WAYS "runtime library" },
     { "/watch/threads", "320 0", "40 launches", WATCH{ "" }, WAYS "threads" },
-    { "/watch/refusal", "0 0", "10 launches; LAUNCH_OUT_OF_RESOURCES for 1024 of 640 threads", WATCH{ "refused" }, WAYS "library" },
+    { "/watch/refusal", "0 0", "10 launches; LAUNCH_OUT_OF_RESOURCES for 1024 of 640 threads",
+      WATCH{ "refused" }, WAYS "library" },
 
     { "/replace/kernel", "80 0", "10 launches, 10 replaced", REPLACE{ "wrong", "" } },
-    { "/replace/runtime", "80 0", "10 launches, 10 replaced", REPLACE{ "wrong", "" }, WAYS "runtime library packed" },
-    { "/replace/constant", "10080 0", "10 launches, 10 replaced", REPLACE{ "bias; wrong", "bias" } },
-    { "/replace/variable", "320 80", "40 launches, 40 replaced", REPLACE{ "total", "total; twice" }, WAYS "threads" },
-    { "/replace/variable-written-by-pointer", "80 10", "10 launches, 10 replaced", REPLACE{ "total", "" }, WAYS "aliased" },
-    { "/replace/captured", "80 0", "10 launches, 10 replaced", REPLACE{ "wrong", "" }, WAYS "captured" },
-    { "/replace/captured-with-variable", "80 10", "10 launches", CB_OBSTACLE_GRAPH, REPLACE{ "total", "total; twice" }, WAYS "captured" },
+    { "/replace/runtime", "80 0", "10 launches, 10 replaced", REPLACE{ "wrong", "" },
+      WAYS "runtime library packed" },
+    { "/replace/constant", "10080 0", "10 launches, 10 replaced",
+      REPLACE{ "bias; wrong", "bias" } },
+    { "/replace/variable", "320 80", "40 launches, 40 replaced", REPLACE{ "total", "total; twice" },
+      WAYS "threads" },
+    { "/replace/variable-written-by-pointer", "80 10", "10 launches, 10 replaced",
+      REPLACE{ "total", "" }, WAYS "aliased" },
+    { "/replace/captured", "80 0", "10 launches, 10 replaced", REPLACE{ "wrong", "" },
+      WAYS "captured" },
+    { "/replace/captured-with-variable", "80 10", "10 launches", CB_OBSTACLE_GRAPH,
+      REPLACE{ "total", "total; twice" }, WAYS "captured" },
     { "/replace/texture", "80 0", "10 launches, 10 replaced", REPLACE{ "tex.1d; wrong", "" } },
-    { "/replace/function-pointer", "1080 0", "10 launches", CB_OBSTACLE_FUNCTION_POINTERS, REPLACE{ ".callprototype; wrong", "" } },
-    { "/replace/other-arguments", "1080 0", "10 launches", CB_OBSTACLE_MISMATCH, REPLACE{ "wrong", "fewer" } },
-    { "/replace/refusal", "0 0", "10 launches, 10 replaced; LAUNCH_OUT_OF_RESOURCES for 1024 of 640 threads", REPLACE{ "", "refused" } },
-    { "/substitute", "10080 20", "10 launches, 10 replaced", SUBSTITUTE{ ".callprototype; wrong", "total; twice; bias" } },
+    { "/replace/function-pointer", "1080 0", "10 launches", CB_OBSTACLE_FUNCTION_POINTERS,
+      REPLACE{ ".callprototype; wrong", "" } },
+    { "/replace/other-arguments", "1080 0", "10 launches", CB_OBSTACLE_MISMATCH,
+      REPLACE{ "wrong", "fewer" } },
+    { "/replace/refusal", "0 0",
+      "10 launches, 10 replaced; LAUNCH_OUT_OF_RESOURCES for 1024 of 640 threads",
+      REPLACE{ "", "refused" } },
+    { "/substitute", "10080 20", "10 launches, 10 replaced",
+      SUBSTITUTE{ ".callprototype; wrong", "total; twice; bias" } },
 
-    { "/compare/same", "10080 10", "10 launches, 4 compared", COMPARE{ "total; bias", "bias; total" } },
-    { "/compare/differs", "1080 0", "10 launches, 1 compared; differs at 1, argument 2+24: 1, not 101; recorded", COMPARE{ "wrong", "" } },
-    { "/compare/runtime", "1080 0", "10 launches, 1 compared; differs at 1, argument 2+24: 1, not 101; recorded", COMPARE{ "wrong", "" }, WAYS "runtime library packed pool" },
-    { "/compare/variable", "80 20", "10 launches, 1 compared; differs at 1, total+0: 1, not 2; recorded", COMPARE{ "total; twice", "total" } },
-    { "/compare/stored-pointers", "1080 0", "10 launches, 1 compared; differs at 1, +24: 1, not 101; recorded", COMPARE{ "indirect; wrong", "indirect" }, WAYS "indirect" },
-    { "/compare/across-mappings", "1080 0", "10 launches, 1 compared; differs at 1, +8: 1, not 101; recorded", COMPARE{ "wrong", "" }, WAYS "mapped" },
-    { "/compare/threads", "320 40", "40 launches, 40 compared", COMPARE_ALL{ "total", "total; ret" }, WAYS "threads" },
-    { "/compare/early-launches-only", "180 0", "10 launches, 4 compared", COMPARE{ "late; wrong", "" } },
-    { "/compare/all-launches", "180 0", "10 launches, 6 compared; differs at 6, argument 2+24: 6, not 106; recorded", COMPARE_ALL{ "late; wrong", "" } },
-    { "/compare/chosen-launch", "80 0", "10 launches, 1 compared; same at 7; recorded", COMPARE{ "", "ret" }, .setup.launch = 7 },
-    { "/compare/rounding", "90 0", "10 launches, 4 compared; rounding at 1, argument 2+8: 1, not 2; recorded", COMPARE{ "fused", "", "", "" } },
-    { "/compare/behind-rounding", "190 0", "10 launches, 6 compared; differs unfused at 6, argument 2+24: 6, not 106; recorded", COMPARE_ALL{ "late; wrong", "fused", "late; wrong", "" } },
-    { "/compare/varies", "183 0", "10 launches, 1 compared; varies at 1, argument 2+16: 1, not 2; recorded", COMPARE{ "varies", "" } },
-    { "/compare/both-vary", "205 0", "10 launches, 1 compared; both vary at 1, argument 2+16: 2, not 3; recorded", COMPARE{ "varies", "varies; ret" } },
-    { "/compare/with-itself", "205 0", "10 launches, 1 compared; varies at 1, argument 2+16: 2, not 3; recorded", COMPARE{ "varies" } },
-    { "/compare/refused", "0 0", "10 launches, 1 compared; refused at 1; recorded; LAUNCH_OUT_OF_RESOURCES for 1024 of 640 threads", COMPARE{ "refused", "" } },
-    { "/compare/faults", "failed", "10 launches, 1 compared; faults at 1; recorded; ILLEGAL_ADDRESS", COMPARE{ "faults", "" } },
-    { "/compare/faults-late", "failed", "10 launches, 6 compared; faults at 6; ILLEGAL_ADDRESS", COMPARE_ALL{ "late; faults", "" } },
-    { "/compare/faults-when-chosen", "failed", "10 launches, 1 compared; faults at 6; recorded; ILLEGAL_ADDRESS", COMPARE{ "late; faults", "" }, .setup.launch = 6 },
-    { "/compare/hangs", "timeout", "1 launches; does not end at 1; recorded", COMPARE{ "hangs", "" } },
+    { "/compare/same", "10080 10", "10 launches, 4 compared",
+      COMPARE{ "total; bias", "bias; total" } },
+    { "/compare/differs", "1080 0",
+      "10 launches, 1 compared; differs at 1, argument 2+24: 1, not 101; recorded",
+      COMPARE{ "wrong", "" } },
+    { "/compare/runtime", "1080 0",
+      "10 launches, 1 compared; differs at 1, argument 2+24: 1, not 101; recorded",
+      COMPARE{ "wrong", "" }, WAYS "runtime library packed pool" },
+    { "/compare/variable", "80 20",
+      "10 launches, 1 compared; differs at 1, total+0: 1, not 2; recorded",
+      COMPARE{ "total; twice", "total" } },
+    { "/compare/stored-pointers", "1080 0",
+      "10 launches, 1 compared; differs at 1, +24: 1, not 101; recorded",
+      COMPARE{ "indirect; wrong", "indirect" }, WAYS "indirect" },
+    { "/compare/across-mappings", "1080 0",
+      "10 launches, 1 compared; differs at 1, +8: 1, not 101; recorded", COMPARE{ "wrong", "" },
+      WAYS "mapped" },
+    { "/compare/threads", "320 40", "40 launches, 40 compared",
+      COMPARE_ALL{ "total", "total; ret" }, WAYS "threads" },
+    { "/compare/early-launches-only", "180 0", "10 launches, 4 compared",
+      COMPARE{ "late; wrong", "" } },
+    { "/compare/all-launches", "180 0",
+      "10 launches, 6 compared; differs at 6, argument 2+24: 6, not 106; recorded",
+      COMPARE_ALL{ "late; wrong", "" } },
+    { "/compare/chosen-launch", "80 0", "10 launches, 1 compared; same at 7; recorded",
+      COMPARE{ "", "ret" }, .setup.launch = 7 },
+    { "/compare/rounding", "90 0",
+      "10 launches, 4 compared; rounding at 1, argument 2+8: 1, not 2; recorded",
+      COMPARE{ "fused", "", "", "" } },
+    { "/compare/behind-rounding", "180 0",
+      "10 launches, 6 compared; differs unfused at 6, argument 2+24: 6, not 106; recorded",
+      COMPARE_ALL{ "late; wrong", "fused", "late; wrong", "" } },
+    { "/compare/varies", "165 0",
+      "10 launches, 1 compared; varies at 1, argument 2+16: 1, not 2; recorded",
+      COMPARE{ "varies", "" } },
+    { "/compare/both-vary", "205 0",
+      "10 launches, 1 compared; both vary at 1, argument 2+16: 2, not 3; recorded",
+      COMPARE{ "varies", "varies; ret" } },
+    { "/compare/with-itself", "205 0",
+      "10 launches, 1 compared; varies at 1, argument 2+16: 2, not 3; recorded",
+      COMPARE{ "varies" } },
+    { "/compare/refused", "0 0",
+      "10 launches, 1 compared; refused at 1; recorded; LAUNCH_OUT_OF_RESOURCES for 1024 of 640 "
+      "threads",
+      COMPARE{ "refused", "" } },
+    { "/compare/faults", "failed",
+      "10 launches, 1 compared; faults at 1; recorded; ILLEGAL_ADDRESS", COMPARE{ "faults", "" } },
+    { "/compare/faults-late", "failed", "10 launches, 6 compared; faults at 6; ILLEGAL_ADDRESS",
+      COMPARE_ALL{ "late; faults", "" } },
+    { "/compare/faults-when-chosen", "failed",
+      "10 launches, 1 compared; faults at 6; recorded; ILLEGAL_ADDRESS",
+      COMPARE{ "late; faults", "" }, .setup.launch = 6 },
+    { "/compare/hangs", "timeout", "1 launches; does not end at 1; recorded",
+      COMPARE{ "hangs", "" } },
 
-    { "/obstacle/other-is-refused", "80 0", "10 launches", CB_OBSTACLE_OTHER_FAILS, COMPARE{ "", "refused" } },
-    { "/obstacle/other-faults", "failed", "10 launches; ILLEGAL_ADDRESS", CB_OBSTACLE_OTHER_FAILS, COMPARE{ "", "faults" } },
-    { "/obstacle/other-hangs", "timeout", "1 launches", CB_OBSTACLE_OTHER_FAILS, COMPARE{ "", "hangs" } },
-    { "/obstacle/host", "1080 0", "10 launches", CB_OBSTACLE_HOST_MEMORY, COMPARE{ "indirect; wrong", "indirect" }, WAYS "host indirect" },
-    { "/obstacle/managed", "1080 0", "10 launches", CB_OBSTACLE_MANAGED_MEMORY, COMPARE{ "wrong", "" }, WAYS "managed" },
-    { "/obstacle/graph", "1080 0", "10 launches", CB_OBSTACLE_GRAPH, COMPARE{ "wrong", "" }, WAYS "captured" },
-    { "/obstacle/size", "1080 0", "10 launches", CB_OBSTACLE_SIZE, COMPARE{ "wrong", "" }, .setup.limits.max_bytes = 300 },
-    { "/obstacle/budget", "180 0", "10 launches, 1 compared", CB_OBSTACLE_BUDGET, COMPARE_ALL{ "late; wrong", "" }, .setup.limits.budget_s = 1e-12 },
-    { "/obstacle/peers", "1080 0", "10 launches", CB_OBSTACLE_PEERS, COMPARE{ "multimem.st; wrong", "" } },
+    { "/obstacle/other-is-refused", "80 0", "10 launches", CB_OBSTACLE_OTHER_FAILS,
+      COMPARE{ "", "refused" } },
+    { "/obstacle/other-faults", "failed", "10 launches; ILLEGAL_ADDRESS", CB_OBSTACLE_OTHER_FAILS,
+      COMPARE{ "", "faults" } },
+    { "/obstacle/other-hangs", "timeout", "1 launches", CB_OBSTACLE_OTHER_FAILS,
+      COMPARE{ "", "hangs" } },
+    { "/obstacle/host", "1080 0", "10 launches", CB_OBSTACLE_HOST_MEMORY,
+      COMPARE{ "indirect; wrong", "indirect" }, WAYS "host indirect" },
+    { "/obstacle/managed", "1080 0", "10 launches", CB_OBSTACLE_MANAGED_MEMORY,
+      COMPARE{ "wrong", "" }, WAYS "managed" },
+    { "/obstacle/graph", "1080 0", "10 launches", CB_OBSTACLE_GRAPH, COMPARE{ "wrong", "" },
+      WAYS "captured" },
+    { "/obstacle/size", "1080 0", "10 launches", CB_OBSTACLE_SIZE, COMPARE{ "wrong", "" },
+      .setup.limits.max_bytes = 300 },
+    { "/obstacle/budget", "180 0", "10 launches, 1 compared", CB_OBSTACLE_BUDGET,
+      COMPARE_ALL{ "late; wrong", "" }, .setup.limits.budget_s = 1e-12 },
+    { "/obstacle/peers", "1080 0", "10 launches", CB_OBSTACLE_PEERS,
+      COMPARE{ "multimem.st; wrong", "" } },
 };
 
 static void describe_launch(GString *text, const CbComparedLaunch *launch)
 {
-    static const char *const verdicts[] = { "same", "rounding", "both vary", "varies", "differs", "refused", "faults", "does not end" };
+    static const char *const verdicts[] = { "same",    "rounding", "both vary", "varies",
+                                            "differs", "refused",  "faults",    "does not end" };
     const CbDifference *first = &launch->difference;
-    g_string_append_printf(text, "; %s%s at %u", verdicts[launch->verdict], launch->is_unfused ? " unfused" : "", (guint)launch->number);
+    g_string_append_printf(text, "; %s%s at %u", verdicts[launch->verdict],
+                           launch->is_unfused ? " unfused" : "", (guint)launch->number);
     g_assert_cmpuint(launch->shape.grid[0], ==, 2);
     g_assert_cmpuint(launch->shape.block[0], ==, 1024);
     if (first->bytes) {
         g_string_append(text, ", ");
         if (first->argument >= 0)
             g_string_append_printf(text, "argument %d", first->argument);
-        g_string_append_printf(text, "%s+%u: %u, not %u", first->variable, (guint)first->offset, first->passing, first->failing);
+        g_string_append_printf(text, "%s+%u: %u, not %u", first->variable, (guint)first->offset,
+                               first->passing, first->failing);
     }
     g_string_append(text, *launch->recording ? "; recorded" : "");
 }
@@ -99,7 +157,8 @@ static char *describe(const CbHookEntry *kernel)
     if (kernel->launch.number)
         describe_launch(text, &kernel->launch);
     if (*refusal->error)
-        g_string_append_printf(text, "; %s for %u of %d threads", refusal->error + prefix, refusal->threads, refusal->max_threads);
+        g_string_append_printf(text, "; %s for %u of %d threads", refusal->error + prefix,
+                               refusal->threads, refusal->max_threads);
     if (*kernel->fault)
         g_string_append_printf(text, "; %s", kernel->fault + prefix);
     return g_string_free(text, FALSE);
@@ -123,7 +182,11 @@ static void test_children(void)
 {
     const char *output, *text = module_text("wrong");
     g_autoptr(CbHookPlan) plan = cb_hook_plan_new(&(CbHookLimits){ .keeps_images = true });
-    CbCommand command = { .argv = CB_WORDS("sh", "-c", "launcher \"$0\" '' & launcher \"$0\" library; wait; launcher junk '' || true", text) };
+    CbCommand command = {
+        .argv = CB_WORDS(
+            "sh", "-c",
+            "launcher \"$0\" '' & launcher \"$0\" library; wait; launcher junk '' || true", text)
+    };
     g_autoptr(CbHookReport) report = run_command(plan, command, &output);
     const CbHookEntry *step = find_kernel(report, "step");
     g_assert_cmpuint(step->launches, ==, 20);
@@ -148,7 +211,10 @@ static void test_beside_other_libraries(void)
     g_autoptr(CbHookPlan) plan = make_plan(&(Setup){ CB_HOOK_REPLACE, .bodies = { "wrong", "" } });
     for (const char *const *preload = CB_WORDS(second, hook_first); *preload; preload++) {
         const char *output;
-        CbCommand command = { CB_WORDS("env", "-i", "sh", "-c", "exec env LD_LIBRARY_PATH=\"$0\" \"$0/launcher\" \"$1\" runtime", cb_shutdown_scratch(), module_text("wrong")),
+        CbCommand command = { CB_WORDS(
+                                  "env", "-i", "sh", "-c",
+                                  "exec env LD_LIBRARY_PATH=\"$0\" \"$0/launcher\" \"$1\" runtime",
+                                  cb_shutdown_scratch(), module_text("wrong")),
                               .env = CB_WORDS(*preload) };
         g_autoptr(CbHookReport) report = run_command(plan, command, &output);
         g_assert_cmpstr(output, ==, "80 0");

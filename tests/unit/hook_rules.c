@@ -28,7 +28,8 @@ static const char source[] =
 static char *compile(const char *flags)
 {
     const char *script = "echo \"$0\" >k.cu && nvcc -ptx -rdc=true $1 k.cu && cat k.ptx";
-    CbCommand command = { CB_WORDS("sh", "-c", script, source, flags), .dir = cb_shutdown_scratch() };
+    CbCommand command = { CB_WORDS("sh", "-c", script, source, flags),
+                          .dir = cb_shutdown_scratch() };
     g_autoptr(CbProcessResult) result = cb_process_run(&command, NULL);
     g_assert_cmpint(result->exit_code, ==, 0);
     return g_strdup(result->out->str);
@@ -37,9 +38,11 @@ static char *compile(const char *flags)
 /* `variables` is NULL if they do not matter. */
 static void expect(const char *ptx, const char *kernel, CbObstacle obstacle, const char *variables)
 {
-    g_autoptr(GBytes) rules = cb_rules_write(&(CbHookRule){ .action = CB_HOOK_COMPARE, .kernels = CB_WORDS(kernel), .ptx = ptx });
+    g_autoptr(GBytes) rules = cb_rules_write(
+        &(CbHookRule){ .action = CB_HOOK_COMPARE, .kernels = CB_WORDS(kernel), .ptx = ptx });
     g_autofree char *text = g_strndup(g_bytes_get_data(rules, NULL), g_bytes_get_size(rules));
-    g_autofree char *wanted = g_strdup_printf("\n%s %d %d 0%s\n", kernel, CB_HOOK_COMPARE, obstacle, variables ? variables : "");
+    g_autofree char *wanted = g_strdup_printf("\n%s %d %d 0%s\n", kernel, CB_HOOK_COMPARE, obstacle,
+                                              variables ? variables : "");
     if (!variables && strlen(text) > strlen(wanted))
         memcpy(text + strlen(wanted) - 1, "\n", 2);
     g_assert_cmpstr(text, ==, wanted);
@@ -68,7 +71,8 @@ static void test_heap(void)
 static void test_sweep_assembles(void)
 {
     g_autofree char *cubin = g_build_filename(cb_shutdown_scratch(), "sweep.cubin", NULL);
-    CbCommand command = { .argv = CB_WORDS("nvcc", "-cubin", "src/capture/preload/hook/sweep.ptx", "-o", cubin) };
+    CbCommand command = { .argv = CB_WORDS("nvcc", "-cubin", "src/capture/preload/hook/sweep.ptx",
+                                           "-o", cubin) };
     g_autoptr(CbProcessResult) result = cb_process_run(&command, NULL);
     g_assert_cmpint(result->exit_code, ==, 0);
 }

@@ -18,7 +18,8 @@ static inline void set_up_stand_ins(void)
     const char *folder = cb_shutdown_scratch();
     const char *script = "tests/standins/build-driver \"$0\" && cc tests/standins/launcher.c "
                          "\"$0/libcuda.so.1\" -pthread -ldl -o \"$0/launcher\"";
-    g_autoptr(CbProcessResult) built = cb_process_run(&(CbCommand){ .argv = CB_WORDS("sh", "-c", script, folder) }, NULL);
+    g_autoptr(CbProcessResult) built =
+        cb_process_run(&(CbCommand){ .argv = CB_WORDS("sh", "-c", script, folder) }, NULL);
     g_assert_cmpstr(built->err->str, ==, "");
     g_autofree char *path = g_strconcat(folder, ":", g_getenv("PATH"), NULL);
     g_setenv("PATH", path, TRUE);
@@ -31,7 +32,9 @@ static inline void set_up_stand_ins(void)
 /* A module whose kernel `step` has these words in its body; see libcuda_kernels.c. */
 static inline const char *module_text(const char *body)
 {
-    g_autofree char *text = g_strdup_printf(".global .u64 total;\n.const .u64 bias;\n.entry bystander()\n{\nret;\n}\n.entry step()\n{\n%s;\n}\n", body);
+    g_autofree char *text = g_strdup_printf(".global .u64 total;\n.const .u64 bias;\n.entry "
+                                            "bystander()\n{\nret;\n}\n.entry step()\n{\n%s;\n}\n",
+                                            body);
     return cb_intern(text);
 }
 
@@ -52,7 +55,8 @@ static inline CbHookPlan *make_plan(const Setup *setup)
 {
     CbHookPlan *plan = cb_hook_plan_new(&setup->limits);
     const char *other = setup->bodies[CB_HOOK_OTHER];
-    g_autofree char *ptx = g_strconcat(module_text(setup->bodies[CB_HOOK_OWN]), other ? module_text(other) : NULL, NULL);
+    g_autofree char *ptx = g_strconcat(module_text(setup->bodies[CB_HOOK_OWN]),
+                                       other ? module_text(other) : NULL, NULL);
     CbHookRule rule = { .action = setup->action, .launch = setup->launch, .ptx = ptx };
     for (int side = 0; side < CB_HOOK_N_SIDES; side++)
         rule.images[side] = module_image(setup->bodies[side]);
@@ -65,7 +69,8 @@ static inline CbHookPlan *make_plan(const Setup *setup)
 }
 
 /* `output` gets the last line that it printed, or says how it failed. */
-static inline CbHookReport *run_command(const CbHookPlan *plan, CbCommand command, const char **output)
+static inline CbHookReport *run_command(const CbHookPlan *plan, CbCommand command,
+                                        const char **output)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *folder = cb_folder_make_unique(cb_shutdown_scratch(), "run", NULL);
@@ -77,7 +82,9 @@ static inline CbHookReport *run_command(const CbHookPlan *plan, CbCommand comman
     g_assert_no_error(error);
     g_assert_cmpstr(result->err->str, ==, "");
     const char *last = strrchr(g_strchomp(result->out->str), '\n');
-    *output = result->timed_out ? "timeout" : result->exit_code ? "failed" : cb_intern(last ? last + 1 : result->out->str);
+    *output = result->timed_out   ? "timeout"
+              : result->exit_code ? "failed"
+                                  : cb_intern(last ? last + 1 : result->out->str);
     CbHookReport *report = cb_hook_read(folder, &error);
     g_assert_no_error(error);
     return report;
@@ -86,7 +93,8 @@ static inline CbHookReport *run_command(const CbHookPlan *plan, CbCommand comman
 static inline CbHookReport *run_setup(const Setup *setup, const char **output)
 {
     g_autoptr(CbHookPlan) plan = make_plan(setup);
-    const char *own = module_text(setup->bodies[CB_HOOK_OWN]), *other = setup->bodies[CB_HOOK_OTHER];
+    const char *own = module_text(setup->bodies[CB_HOOK_OWN]),
+               *other = setup->bodies[CB_HOOK_OTHER];
     gboolean hangs = strstr(own, "hangs") || (other && strstr(other, "hangs"));
     CbCommand command = { CB_WORDS("launcher", own, setup->ways ? setup->ways : ""),
                           .env = CB_WORDS("FAKE_OTHER_ADDRESS=1"), .timeout_s = hangs ? 2 : 0 };

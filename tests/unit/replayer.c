@@ -12,7 +12,8 @@ static const char *record(void)
     static const char *path;
     if (!path) {
         const char *output;
-        g_autoptr(CbHookReport) report = run_setup(&(Setup){ CB_HOOK_COMPARE, { FAILING, PASSING }, "indirect", .launch = 3 }, &output);
+        g_autoptr(CbHookReport) report = run_setup(
+            &(Setup){ CB_HOOK_COMPARE, { FAILING, PASSING }, "indirect", .launch = 3 }, &output);
         g_autofree char *found = cb_hook_recording(report, find_kernel(report, "step"));
         path = cb_intern(found);
     }
@@ -93,7 +94,8 @@ static void test_no_gpu(void)
     g_autoptr(GBytes) module = module_image(PASSING);
     g_assert_false(cb_replayer_run(replayer, module, 1, &(CbReplay){ 0 }, &error));
     g_assert_error(error, CB_ERROR, CB_ERROR_SYSTEM);
-    g_assert_true(g_str_has_suffix(error->message, "cannot start the driver: CUDA_ERROR_NO_DEVICE"));
+    g_assert_true(
+        g_str_has_suffix(error->message, "cannot start the driver: CUDA_ERROR_NO_DEVICE"));
 }
 
 static void test_wrapper(void)
@@ -112,11 +114,15 @@ static void test_source(void)
     const char *folder = cb_shutdown_scratch();
     g_autofree char *source = g_build_filename(folder, "replay.c", NULL);
     g_assert_true(g_file_set_contents(source, cb_replayer_source(), -1, NULL));
-    const char *script = "echo \"$1\" >good; echo \"$2\" >bad; cc replay.c -o replay -ldl && ./replay \"$0\" good bad";
-    CbCommand command = { CB_WORDS("sh", "-c", script, record(), module_text(PASSING), module_text(FAILING)), .dir = folder };
+    const char *script = "echo \"$1\" >good; echo \"$2\" >bad; cc replay.c -o replay -ldl && "
+                         "./replay \"$0\" good bad";
+    CbCommand command = { CB_WORDS("sh", "-c", script, record(), module_text(PASSING),
+                                   module_text(FAILING)),
+                          .dir = folder };
     g_autoptr(CbProcessResult) result = cb_process_run(&command, NULL);
     g_assert_cmpstr(result->err->str, ==, "");
-    g_assert_true(g_str_has_prefix(result->out->str, "good: the result is the recorded one\nbad: the result differs\n"));
+    g_assert_true(g_str_has_prefix(
+        result->out->str, "good: the result is the recorded one\nbad: the result differs\n"));
     g_assert_cmpint(result->exit_code, ==, 1);
 }
 
@@ -149,17 +155,23 @@ static void test_false_layouts(void)
     gsize size = g_bytes_get_size(whole);
     guint n_refused = 0;
     for (int i = 0; i < 500; i++) {
-        g_autofree CbRecording *recording = memcpy(g_malloc(size), g_bytes_get_data(whole, NULL), size);
-        CbRegion *changed = &recording->regions[g_rand_int_range(random, 0, (int)recording->n_regions)];
-        uint64_t *fields[] = { &recording->n_regions, &changed->address, &changed->size, &changed->at };
+        g_autofree CbRecording *recording =
+            memcpy(g_malloc(size), g_bytes_get_data(whole, NULL), size);
+        CbRegion *changed =
+            &recording->regions[g_rand_int_range(random, 0, (int)recording->n_regions)];
+        uint64_t *fields[] = { &recording->n_regions, &changed->address, &changed->size,
+                               &changed->at };
         *fields[i % 4] ^= (uint64_t)1 << g_rand_int_range(random, 0, 64);
-        recording->checksum = cb_checksum((char *)recording + CB_CHECKSUM_START, size - CB_CHECKSUM_START);
+        recording->checksum =
+            cb_checksum((char *)recording + CB_CHECKSUM_START, size - CB_CHECKSUM_START);
         if (cb_recording_check(recording, size)) {
             n_refused++;
             continue;
         }
-        for (const CbRegion *region = recording->regions; region < recording->regions + recording->n_regions; region++)
-            g_assert_true(cb_region_passing(recording, region) + region->size <= (char *)recording + size);
+        for (const CbRegion *region = recording->regions;
+             region < recording->regions + recording->n_regions; region++)
+            g_assert_true(cb_region_passing(recording, region) + region->size <=
+                          (char *)recording + size);
     }
     g_assert_cmpuint(n_refused, >=, 500 * 3 / 4);
 }
