@@ -14,6 +14,7 @@ CLANG_TIDY ?= clang-tidy
 SANITIZERS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 VARIANT_FLAGS_sanitize := $(SANITIZERS)
 VARIANT_FLAGS_fuzz := $(SANITIZERS) -fsanitize=fuzzer-no-link
+VARIANT_FLAGS_threads := -O0 -fsanitize=thread
 VARIANT :=
 BUILD := out$(VARIANT:%=/%)
 
@@ -109,7 +110,7 @@ $(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(LIBRARY)
 	$(call step,LINK) $(LINK)
 
 clean: ## remove what was built, but keep stored runs
-	$(Q)rm -rf $(addprefix out/,obj bin tests replays bench logs lint sanitize fuzz dist test-gpu) \
+	$(Q)rm -rf $(addprefix out/,obj bin tests replays bench logs lint sanitize threads fuzz dist test-gpu) \
 		out/cudabisect-*.tar.gz
 
 # ---- Installing
@@ -152,12 +153,21 @@ SUITES := $(filter-out %/identity,$(SUITES))
 export BATS_OPTIONS ?= --filter-tags !no-sanitize --filter-tags sanitize
 endif
 
+ifeq ($(VARIANT),threads)
+SUITES := tests/cli/gpus.bats $(addprefix $(BUILD)/tests/,base bisect journal plan)
+$(PROGRAM) $(UNIT_TESTS): $(BUILD)/obj/tests/threads/glib.o
+override LDLIBS += $(shell sed -n 's/^WRAP(\(.*\));/-Wl,--wrap=\1/p' tests/threads/glib.c)
+endif
+
 TESTS = $(SUITES)
 test: $(PROGRAM) $(TESTS) ## run the tests that need no GPU
 	$(Q)$(TESTED) tests/run $(BUILD)/logs $(TESTS)
 
 test-sanitize: | $(SETUP) ## run most of them under ASan and UBSan
 	$(Q)$(MAKE) test VARIANT=sanitize
+
+test-threads: | $(SETUP) ## run those of the threaded code under TSan
+	$(Q)$(MAKE) test VARIANT=threads
 
 test-slow: $(PROGRAM) ## run the tests that take minutes
 	$(Q)$(TESTED) tests/run $(BUILD)/logs/slow $(wildcard tests/slow/*.bats)
@@ -215,8 +225,8 @@ out/lint/%.o: %.c .clang-tidy | $(SETUP)
 format: | $(SETUP) ## lay out all C and CUDA as `lint` wants it
 	$(Q)$(CLANG_FORMAT) -i $(FORMATTED)
 
-.PHONY: all help clean setup install uninstall dist demo test test-sanitize test-slow test-gpu \
-	bench fuzz lint lint-format lint-scripts lint-page lint-manual format
+.PHONY: all help clean setup install uninstall dist demo test test-sanitize test-threads test-slow \
+	test-gpu bench fuzz lint lint-format lint-scripts lint-page lint-manual format
 .SECONDARY:
 .DELETE_ON_ERROR:
 -include $(wildcard $(C_SOURCES:%.c=$(BUILD)/obj/%.d) $(LINTED:.o=.d))

@@ -13,7 +13,7 @@ enum {
     REPEAT_PASSES_RUNS = 20, /* these miss a failure of 1 run in 5 about once in 100 */
 };
 
-const CbVariant cb_trial_build = { .label = "to see what it needs" };
+const CbAlteration cb_trial_apart = { 0 };
 
 CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space)
 {
@@ -179,7 +179,7 @@ static gboolean find_resumed_compilers(CbBisect *bisect, GError **error)
     if (!cb_case_traits(bisect->c)->has_front_ends || !cb_outcome_judged(bisect->baseline_outcome))
         return TRUE;
     g_auto(GStrv) units = cb_builder_files(bisect->builder, bisect->c);
-    CbTrial trial = { .options = bisect->baseline, .variant = &cb_trial_build, .runs = 1 };
+    CbTrial trial = { .options = bisect->baseline, .alteration = &cb_trial_apart, .runs = 1 };
     return *units || cb_runner_try(bisect->runner, &trial, 1, error);
 }
 

@@ -3,13 +3,6 @@
 
 #include <string.h>
 
-/* One of the few builds. */
-typedef struct {
-    CbVariant variant;
-    const char *message; /* the baseline's error */
-    gboolean repeated;   /* this build printed it too */
-} Probe;
-
 /* Whether ptxas or a crashing compiler gives up depends on all the options together, so one of them
  * could hide the cure that another is. */
 static gboolean is_source_error(const CbOutcome *outcome)
@@ -26,14 +19,6 @@ static const char *message_of(const char *diagnostic)
     const char *end = g_strrstr(diagnostic, "): ");
     end = end ? end + 1 : strstr(diagnostic, ": ");
     return end ? end : diagnostic;
-}
-
-/* The log tells even where the outcome does not, because one of the options is invalid here. */
-static void read_log(const CbBuild *build, G_GNUC_UNUSED const CbProcessResult *run, void *data)
-{
-    Probe *probe = data;
-    probe->repeated =
-        build->status != CB_BUILD_DONE && build->log && strstr(build->log, probe->message);
 }
 
 static gboolean conflicts(const CbSpace *space, const guint *row)
@@ -97,21 +82,20 @@ static gboolean build_rows(CbBisect *bisect, const CbSpace *space, const GPtrArr
                            GError **error)
 {
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
-    g_autofree Probe *probes = g_new(Probe, rows->len);
+    const CbAlteration logged = { .keeps_output = TRUE };
     g_autofree CbTrial *trials = g_new(CbTrial, rows->len);
     for (guint i = 0; i < rows->len; i++) {
-        CbVariant variant = { .label = "same error", .observe = read_log, .data = &probes[i] };
-        probes[i] = (Probe){ variant, message, FALSE };
         g_ptr_array_add(sets, cb_space_options(space, rows->pdata[i]));
-        trials[i] = (CbTrial){ .options = sets->pdata[i],
-                               .variant = &probes[i].variant,
-                               .build_only = TRUE };
+        trials[i] =
+            (CbTrial){ .options = sets->pdata[i], .alteration = &logged, .build_only = TRUE };
     }
     if (!cb_runner_try(bisect->runner, trials, rows->len, error))
         return FALSE;
 
     for (guint i = 0; i < rows->len; i++) {
-        if (probes[i].repeated)
+        /* The log tells even where the outcome does not, since an option is invalid here. */
+        const char *log = trials[i].output->log;
+        if (!trials[i].outcome->built && log && strstr(log, message))
             continue;
         *unaffected &= trials[i].outcome->verdict == CB_VERDICT_INVALID;
         const guint *row = rows->pdata[i];

@@ -59,13 +59,6 @@ static void add_axis(Offers *offers, const CbCatalogueEntry *entry)
         offer_older_targets(offers, axis);
 }
 
-static void take_log(const CbBuild *build, G_GNUC_UNUSED const CbProcessResult *run, void *data)
-{
-    char **log = data;
-    g_free(*log);
-    *log = g_strdup(build->log);
-}
-
 /* Adds an axis for each flag that nvcc names when it builds the baseline, as it does in "The
  * experimental flag '--expt-relaxed-constexpr' can be used to allow this". */
 static gboolean add_suggested_flags(Offers *offers, GError **error)
@@ -73,10 +66,9 @@ static gboolean add_suggested_flags(Offers *offers, GError **error)
     CbBisect *bisect = offers->bisect;
     if (cb_case_traits(cb_runner_case(bisect->runner))->builds_as_it_runs)
         return TRUE;
-    g_autofree char *log = NULL;
-    CbVariant variant = { .label = "warnings", .observe = take_log, .data = &log };
+    CbAlteration alteration = { .keeps_output = TRUE };
     CbTrial trial = {
-        .options = bisect->baseline, .variant = &variant, .runs = 1, .build_only = TRUE
+        .options = bisect->baseline, .alteration = &alteration, .runs = 1, .build_only = TRUE
     };
     if (!cb_runner_try(bisect->runner, &trial, 1, error))
         return FALSE;
@@ -86,8 +78,8 @@ static gboolean add_suggested_flags(Offers *offers, GError **error)
                     G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
     g_autoptr(CbWords) flags = cb_words_new();
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(named, log ? log : "", 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
+    for (g_regex_match(named, trial.output->log ? trial.output->log : "", 0, &match);
+         g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *flag = g_match_info_fetch(match, 1);
         g_autoptr(CbOptions) options = cb_options_parse(flag, NULL, NULL);
         if (options && !g_strv_contains(cb_words_view(flags), flag)) {

@@ -7,9 +7,6 @@
 
 #define UNUSED_NAME "CUDABISECT_CONTROL"
 
-/* As a variant, it stays out of the case's results, and shares no run with the baseline. */
-static const CbVariant control_variant = { .label = "control" };
-
 /* Adds the definition of an unused macro: `prefix`, -D, a name of its own, and `suffix`. */
 static void add_macro(CbOptions *harmless, const char *prefix, const char *suffix)
 {
@@ -117,7 +114,7 @@ gboolean cb_control_check(CbBisect *bisect, const CbFlip *flip, const CbOptions 
 
     g_autoptr(CbOptions) options = cb_control_options(bisect, changed);
     CbTrial control = { .options = options,
-                        .variant = &control_variant,
+                        .alteration = &cb_trial_apart,
                         .runs = count_runs(bisect, flip, baseline.outcome, suspect.outcome),
                         .until = flip->failure };
     if (!cb_runner_try(bisect->runner, &control, 1, error))

@@ -61,8 +61,8 @@ static gboolean choose_other_type(CbBisect *bisect, CbOptions *good_end, const C
     const char *bad_type = cb_options_value_of(bad_end, CB_OPTION_BUILD_TYPE);
     if (!bad_type || cb_options_value_of(good_end, CB_OPTION_BUILD_TYPE))
         return TRUE;
-    CbTrial ends[] = { { .options = good_end, .variant = &cb_trial_build, .build_only = TRUE },
-                       { .options = bad_end, .variant = &cb_trial_build, .build_only = TRUE } };
+    CbTrial ends[] = { { .options = good_end, .alteration = &cb_trial_apart, .build_only = TRUE },
+                       { .options = bad_end, .alteration = &cb_trial_apart, .build_only = TRUE } };
     if (!cb_runner_try(bisect->runner, ends, G_N_ELEMENTS(ends), error))
         return FALSE;
     if (cb_project_compiles_alike(bisect, good_end, bad_end)) {
@@ -198,8 +198,9 @@ static CbOptions *drop_spare_options(CbBisect *bisect, const CbOptions *whole, C
     for (guint i = 0; i <= whole->len; i++) {
         gboolean drop = i < whole->len && is_tunable(bisect, cb_options_at(whole, i));
         g_ptr_array_add(sets, drop ? all_but(whole, i) : cb_options_copy(whole));
-        trials[i] =
-            (CbTrial){ .options = sets->pdata[i], .variant = &cb_trial_build, .build_only = TRUE };
+        trials[i] = (CbTrial){ .options = sets->pdata[i],
+                               .alteration = &cb_trial_apart,
+                               .build_only = TRUE };
     }
     if (!cb_runner_try(bisect->runner, trials, sets->len, error))
         return NULL;
@@ -224,7 +225,7 @@ static CbOptions *keep_what_builds(CbBisect *bisect, const CbOptions *whole, GPt
 {
     CbFlip building;
     g_autoptr(CbOptions) bare = drop_spare_options(bisect, whole, &building, that_build, error);
-    CbTrial trial = { .options = bare, .variant = &cb_trial_build, .build_only = TRUE };
+    CbTrial trial = { .options = bare, .alteration = &cb_trial_apart, .build_only = TRUE };
     if (!bare || !cb_runner_try(bisect->runner, &trial, 1, error))
         return NULL;
     if (!cb_flip_tally(bisect, &building, trial.outcome).hits)

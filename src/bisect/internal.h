@@ -32,8 +32,8 @@ gboolean cb_flip_compare_rates(CbBisect *bisect, const CbFlip *flip, CbTrial *a,
 gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trials, guint n_trials,
                          GError **error);
 
-/* For a build that shows what the case needs or does: its outcome is none of the case's own. */
-extern const CbVariant cb_trial_build;
+/* For a trial whose outcome is to be none of the case's own. */
+extern const CbAlteration cb_trial_apart;
 
 /* The outcome of `options`, once they have been run `runs` times; 0 looks it up. */
 const CbOutcome *cb_bisect_try(CbBisect *bisect, const CbOptions *options, guint runs,

@@ -97,10 +97,12 @@ static gboolean all_ran_alike(const CbBisect *bisect)
 
 /* A test may rightly pass without the build if it calls nvcc itself, or if it looks for a file that
  * is gone, as `! grep spill build.log` does. */
-static void check_exempt(const CbBuild *build, const CbProcessResult *run, void *exempt)
+static gboolean is_exempt(const CbTrial *trial)
 {
-    *(gboolean *)exempt =
-        cb_build_called_nvcc(build) || (run && strstr(run->err->str, "No such file"));
+    CB_FOR_EACH (const CbProcessResult, run, trial->output->runs)
+        if (strstr(run->err->str, "No such file"))
+            return TRUE;
+    return cb_build_called_nvcc(trial->build);
 }
 
 /* Runs a project's test once with the build's products removed. A sound test may then fail just as
@@ -113,14 +115,17 @@ static gboolean check_project(CbBisect *bisect, GError **error)
         (baseline->failure && !cb_case_names_own_build(c)))
         return TRUE;
 
-    gboolean exempt = FALSE;
-    CbVariant variant = { .label = "without the build", .observe = check_exempt, .data = &exempt };
+    CbAlteration alteration = { .keeps_output = TRUE };
     g_autoptr(CbBuildPlan) plan = cb_plan_new();
     plan->removes_products = TRUE;
-    CbTrial trial = { .options = bisect->baseline, .plan = plan, .variant = &variant, .runs = 1 };
+    CbTrial trial = { .options = bisect->baseline,
+                      .plan = plan,
+                      .alteration = &alteration,
+                      .runs = 1,
+                      .keeps_build = TRUE };
     if (!cb_runner_try(bisect->runner, &trial, 1, error))
         return FALSE;
-    if (exempt || !cb_outcome_judged(trial.outcome) ||
+    if (is_exempt(&trial) || !cb_outcome_judged(trial.outcome) ||
         trial.outcome->failure != baseline->failure || trial.outcome->detail != baseline->detail)
         return TRUE;
 

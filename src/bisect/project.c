@@ -34,8 +34,9 @@ static gboolean try_those_that_build(CbBisect *bisect, const CbOutcome *baseline
 {
     g_autofree CbTrial *trials = g_new0(CbTrial, sets->len);
     for (guint i = 0; i < sets->len; i++)
-        trials[i] =
-            (CbTrial){ .options = sets->pdata[i], .variant = &cb_trial_build, .build_only = TRUE };
+        trials[i] = (CbTrial){ .options = sets->pdata[i],
+                               .alteration = &cb_trial_apart,
+                               .build_only = TRUE };
     if (!cb_runner_try(bisect->runner, trials, sets->len, error))
         return FALSE;
     for (guint i = sets->len; i-- > 0;) {

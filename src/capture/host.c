@@ -126,7 +126,11 @@ CbOptions *cb_host_taken_options(const CbOptions *options)
 {
     static const char *const for_undefined_behaviour[] = { "-Xcompiler -fwrapv",
                                                            "-Xcompiler -fno-strict-aliasing",
-                                                           "-Xcompiler -Wstrict-aliasing*", NULL };
+                                                           "-Xcompiler -Wstrict-aliasing*",
+                                                           "-Xcompiler -ftrivial-auto-var-init=*",
+                                                           "-Xcompiler -Wuninitialized",
+                                                           "-Xcompiler -fsanitize-recover=*",
+                                                           NULL };
     gboolean host_flags = cb_options_value_of(options, CB_OPTION_HOST_FLAGS) != NULL;
     CbOptions *taken =
         cb_options_with(options, host_flags ? CB_TRAIT_ANY_LANGUAGE | CB_TRAIT_HOST_LEVEL : 0);

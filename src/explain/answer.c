@@ -1,77 +1,122 @@
-#include "answer.h"
-
+/* What the user is told: the sentence that the answer leads with, its lines, the fix, the exhibits.
+ */
+#include "diff_excerpt.h"
+#include "experiment.h"
 #include "lines.h"
-#include "verdict/classify.h"
 
-static const char *culprit(const CbEvidence *evidence)
+/* Where all of a kernel differs, the failing side's code is at the end of the diff. */
+enum { HEAD_LINES = 20, TAIL_LINES = 45 };
+
+enum { MOST_SOURCE_LINES = 5 };
+
+void cb_explain_attach(CbExplainState *state, const char *title, const char *file, const char *text)
 {
-    if (!evidence->has_stage)
-        return "the compiler";
-    if (evidence->stage == CB_STAGE_JIT)
-        return "the driver's JIT";
-    return evidence->stage == CB_STAGE_HOST ? "the host compiler" : cb_stage_name(evidence->stage);
+    g_hash_table_insert(state->texts, g_strdup(file), g_strdup(text));
+    if (g_str_has_suffix(file, ".diff")) {
+        g_autofree char *excerpt = cb_diff_excerpt(text, HEAD_LINES + TAIL_LINES, file);
+        cb_explanation_attach(state->explanation, title, excerpt);
+        return;
+    }
+
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    guint n_lines = g_strv_length(lines);
+    g_autoptr(GString) shown = g_string_new(NULL);
+    for (guint i = 0; i < n_lines; i++) {
+        if (i < HEAD_LINES || i + TAIL_LINES >= n_lines)
+            g_string_append_printf(shown, "%s%s", lines[i], lines[i + 1] ? "\n" : "");
+        else if (i == HEAD_LINES)
+            g_string_append_printf(shown, "[... a bundle has all %u lines, in %s]\n", n_lines - 1,
+                                   file);
+    }
+    cb_explanation_attach(state->explanation, title, shown->str);
+}
+
+char *cb_demangle(const char *name, gboolean in_full, GError **error)
+{
+    CbCommand command = { .argv = in_full ? CB_WORDS("c++filt", name)
+                                          : CB_WORDS("c++filt", "--no-params", name) };
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
+    if (!result)
+        return NULL;
+    return cb_process_succeeded(result) ? g_strchomp(g_strdup(result->out->str)) : g_strdup(name);
 }
 
 static char *summarise(const CbExplainState *state, const CbClassification *verdict)
 {
-    const char *phrase = cb_cause_text(verdict->cause).phrase;
-    GString *sentence = g_string_new(NULL);
-    switch (verdict->class) {
-    case CB_CLASS_PROGRAM:
-        g_string_printf(sentence, "%s program's bug: %s", verdict->likely ? "Likely your" : "Your",
-                        phrase ? phrase : "undefined behaviour");
-        break;
-    case CB_CLASS_NUMERICS:
-        g_string_printf(sentence, "Floating point, not a bug: %s",
-                        phrase ? phrase : "a difference in rounding");
-        break;
-    case CB_CLASS_COMPILER_SUSPECTED:
-        g_string_printf(sentence, "Likely a bug in %s: %s", culprit(&state->evidence), phrase);
-        break;
-    case CB_CLASS_COMPILER_CRASH:
-        g_string_printf(sentence, "A bug in %s: it crashes", state->evidence.failure->name);
-        break;
-    case CB_CLASS_BUILD:
-        return g_string_free(g_string_assign(sentence, verdict->reason), FALSE);
-    case CB_CLASS_UNKNOWN:
-        g_string_printf(sentence, "Cannot tell whose bug it is. %s", verdict->reason);
-        return g_string_free(sentence, FALSE);
-    }
+    if (verdict->class == CB_CLASS_UNKNOWN)
+        return g_strconcat("Cannot tell whose bug it is. ", verdict->reason, NULL);
+    if (verdict->class == CB_CLASS_BUILD)
+        return g_strdup(verdict->reason);
 
-    g_autofree char *place = cb_lines_place(verdict->clue);
+    const CbRecord *record = verdict->record;
+    const char *phrase = cb_cause_text(record->cause).phrase;
+    CbStage stage = state->location->stage;
+    GString *sentence = g_string_new(NULL);
+    if (verdict->class == CB_CLASS_PROGRAM)
+        g_string_printf(sentence, "%s program's bug: %s", verdict->certain ? "Your" : "Likely your",
+                        phrase);
+    else if (verdict->class == CB_CLASS_NUMERICS)
+        g_string_printf(sentence, "%s point, not a bug: %s",
+                        verdict->certain ? "Floating" : "Likely floating", phrase);
+    else if (verdict->class == CB_CLASS_COMPILER_SUSPECTED)
+        g_string_printf(sentence, "Likely a bug in %s: %s",
+                        stage == CB_STAGE_JIT ? "the driver's JIT" : cb_stage_name(stage), phrase);
+    else
+        g_string_printf(sentence, "A bug in %s: it crashes", state->sides->finding->failure->name);
+
+    g_autofree char *place = cb_lines_place(record->lines);
     g_string_append(sentence, place);
     char **kernels = state->explanation->kernels;
     if (kernels && kernels[0] && !kernels[1])
         g_string_append_printf(sentence, ", in %s", kernels[0]);
-    if (verdict->cause == CB_CAUSE_LAUNCH)
-        g_string_append_printf(sentence, ": %s", verdict->clue->subject);
+    if (record->cause == CB_CAUSE_LAUNCH)
+        g_string_append_printf(sentence, ": %s", record->subject);
     return g_string_free(g_string_append_c(sentence, '.'), FALSE);
 }
 
-void cb_explain_answer(CbExplainState *state)
+/* The experiments count their runs on the rate at which the failing side was seen to fail. */
+static void doubt_unsteady_failure(CbExplainState *state)
 {
-    const CbEvidence *evidence = &state->evidence;
+    const CbSides *sides = state->sides;
+    if (!cb_runner_is_flaky(sides->bisect->runner, sides->finding->failure))
+        return;
+    CbRecord *record = cb_evidence_add(state->evidence, "Runs");
+    record->whom = CB_CLASS_UNKNOWN;
+    cb_record_doubt(record, "The failure comes and goes, as a race does.",
+                    "Look for threads, blocks or streams that share global memory with nothing to "
+                    "order them.");
+    cb_explain_say(state, "One build has both passed and failed.");
+}
+
+CbClass cb_explain_answer(CbExplainState *state)
+{
+    const CbSides *sides = state->sides;
     CbExplanation *explanation = state->explanation;
-    if (evidence->has_stage)
-        explanation->stage = g_strdup(cb_stage_name(evidence->stage));
-    else if (cb_evidence_run_flips(evidence))
+    if (state->location->stage != CB_NO_STAGE)
+        explanation->stage = g_strdup(cb_stage_name(state->location->stage));
+    else if (sides->options[CB_PASSING] && !cb_sides_fail_to_build(sides))
         cb_explain_not_done(state, "Stage",
                             "no experiment shows which step of the build brings the failure");
 
-    CbClassification verdict = cb_classify(evidence);
-    CbCauseText cause = cb_cause_text(verdict.cause);
+    doubt_unsteady_failure(state);
+    CbClassification verdict = cb_classify(state->evidence);
+    g_autofree char *reason = verdict.reason;
+    const CbRecord *record = verdict.record;
     explanation->class = g_strdup(cb_class_name(verdict.class));
-    explanation->cause = g_strdup(cause.name);
+    explanation->certain = verdict.certain;
+    explanation->cause = record ? g_strdup(cb_cause_text(record->cause).name) : NULL;
     explanation->summary = summarise(state, &verdict);
-    if (verdict.clue && verdict.clue->lines->len > 0) {
-        explanation->lines = g_ptr_array_ref(verdict.clue->lines);
-        explanation->excerpt = cb_lines_excerpt(state, explanation->lines->pdata[0]);
+    if (record && record->lines->len > 0) {
+        explanation->lines = g_ptr_array_ref(record->lines);
+        g_ptr_array_set_size(record->lines, (int)MIN(record->lines->len, MOST_SOURCE_LINES));
+        explanation->excerpt = cb_lines_excerpt(state->location, record->lines->pdata[0]);
     }
-    cb_explain_say(state, "%s", verdict.reason);
-    cb_explain_advise(state, "%s", verdict.advice ? verdict.advice : cause.fix);
-    const CbCaseTraits *traits = cb_case_traits(state->sides->c);
+    cb_explain_say(state, "%s", reason);
+    cb_explanation_advise(explanation, "%s", verdict.advice);
+    const CbCaseTraits *traits = cb_case_traits(sides->c);
     if ((verdict.class == CB_CLASS_COMPILER_SUSPECTED ||
          verdict.class == CB_CLASS_COMPILER_CRASH) &&
         (traits->has_loose_sources || traits->copies_tree))
-        cb_explain_advise(state, "--reduce shrinks the source for the report.");
+        cb_explanation_advise(explanation, "--reduce shrinks the source for the report.");
+    return verdict.class;
 }

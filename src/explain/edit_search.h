@@ -7,18 +7,14 @@
 #ifndef CUDABISECT_EXPLAIN_EDIT_SEARCH_H
 #define CUDABISECT_EXPLAIN_EDIT_SEARCH_H
 
-#include "cudabisect/model/edit.h"
-#include "cudabisect/nvcc/unit.h"
-#include "state.h"
+#include "experiment.h"
 
 typedef struct CbEditSearch CbEditSearch;
 
-/* `what` names the edit in the list of what was not done. On the failing side the edits are to cure
- * the failure, and on the passing side to bring one. The files are those of `units`, which were
- * built with `options`, and are all PTX or all preprocessed source. Their host code is kept as it
- * is; with no `units` it is made again, so that an edit can change it. */
-CbEditSearch *cb_edit_search_new(CbExplainState *state, const char *what, CbSide side,
-                                 const CbOptions *options, const GPtrArray *units);
+/* The edits are to the files of `base`, which has none of its own. Those files are all PTX or all
+ * preprocessed source. On the failing side the edits are to cure the failure, and on the passing
+ * side to bring one. */
+CbEditSearch *cb_edit_search_new(CbExplainState *state, CbVariant base);
 void cb_edit_search_free(CbEditSearch *search);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbEditSearch, cb_edit_search_free)
 
@@ -28,8 +24,13 @@ void cb_edit_search_add(CbEditSearch *search, const CbUnit *unit, const char *na
 
 guint cb_edit_search_count(const CbEditSearch *search);
 
-/* Sets the answer of `clue`, which is CB_NO if there is nothing to edit. With CB_YES it gets the
- * subject and the lines of the edits that are needed, where those can be told. */
-gboolean cb_edit_search_run(CbEditSearch *search, CbClue *clue, GError **error);
+/* Only probes the code with all the edits made. */
+gboolean cb_edit_search_probe(CbEditSearch *search, CbResult *result, GError **error);
+
+/* Makes `record` clear if there is nothing to edit, or if the edits change nothing. If they flip
+ * the verdict it is tied, with the subject and the lines of those that are needed; or a hint, where
+ * those cannot be told. The caller then gives it a cause and a reason. If the edits cannot all be
+ * judged, and none is seen to flip the verdict, the experiment is listed as not done. */
+gboolean cb_edit_search_run(CbEditSearch *search, CbRecord *record, GError **error);
 
 #endif

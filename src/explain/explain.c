@@ -1,48 +1,50 @@
 #include "cudabisect/explain/explain.h"
 
-#include "answer.h"
 #include "cudabisect/repro/repro.h"
-#include "experiments.h"
-#include "guilty_code.h"
-#include "locate/toolkits.h"
+#include "experiment.h"
 
-/* Each may use what the earlier ones found. */
+/* The experiments, in their order. Each may use what the earlier ones found. NAME stands for the
+ * CbExperiment cb_experiment_NAME. */
 /* clang-format off */
-static const CbExperiment *const where[] = {
-    &cb_experiment_failed_stage,
-    &cb_experiment_intermediates,
-    &cb_experiment_crossing,
-    &cb_experiment_sole_stage,
-    &cb_experiment_cicc_or_ptxas,
-    &cb_experiment_ptxas_or_jit,
-    &cb_experiment_files,
-    &cb_experiment_kernels,
-    &cb_experiment_source_lines,
-    NULL,
-};
-static const CbExperiment *const why[] = {
-    &cb_experiment_listing,
-    &cb_experiment_launch,
-    &cb_experiment_assertion,
-    &cb_experiment_macros,
-    &cb_experiment_host_sanitizers,
-    &cb_experiment_aliasing,
-    &cb_experiment_sanitizers,
-    &cb_experiment_warnings,
-    &cb_experiment_numerics,
-    &cb_experiment_unset_variables,
-    &cb_experiment_numeric_instruction,
-    &cb_experiment_device_ubsan,
-    &cb_experiment_repairs,
-    &cb_experiment_volatile,
-    &cb_experiment_opaque,
-    &cb_experiment_unspecified,
-    &cb_experiment_second_compiler,
-    &cb_experiment_pass,
-    &cb_experiment_known_errors,
-    &cb_experiment_toolkits,
-    NULL,
-};
+#define WHERE(X)          \
+    X(failed_stage)       \
+    X(control)            \
+    X(crossing)           \
+    X(sole_stage)         \
+    X(cicc_or_ptxas)      \
+    X(ptxas_or_jit)       \
+    X(files)              \
+    X(kernels)            \
+    X(source_lines)
+#define WHY(X)            \
+    X(usual_causes)       \
+    X(listing)            \
+    X(launch)             \
+    X(assertion)          \
+    X(host_sanitizers)    \
+    X(aliasing)           \
+    X(host_zeroes)        \
+    X(macros)             \
+    X(sanitizers)         \
+    X(warnings)           \
+    X(poison)             \
+    X(zeroes)             \
+    X(numerics)           \
+    X(device_ubsan)       \
+    X(no_restrict)        \
+    X(volatile_asm)       \
+    X(volatile_accesses)  \
+    X(opaque)             \
+    X(unspecified)         \
+    X(second_compiler)    \
+    X(pass)
+
+#define DECLARE(name) extern const CbExperiment cb_experiment_##name;
+#define LIST(name) &cb_experiment_##name,
+WHERE(DECLARE)
+WHY(DECLARE)
+static const CbExperiment *const where[] = { WHERE(LIST) NULL };
+static const CbExperiment *const why[] = { WHY(LIST) NULL };
 /* clang-format on */
 
 /* The later in the toolchain an option acts, the less it changes, and so the more it tells. One
@@ -88,17 +90,33 @@ static int choose_finding(const CbBisect *bisect, const CbOutcome *baseline)
     return best;
 }
 
+static gboolean applies(const CbExplainState *state, const CbExperiment *experiment)
+{
+    const CbSides *sides = state->sides;
+    CbConditions needed = experiment->conditions;
+    if (((needed & CB_IF_BUILDS) && cb_sides_fail_to_build(sides)) ||
+        ((needed & CB_IF_FLIPS) && !sides->options[CB_PASSING]) ||
+        ((needed & CB_IF_GPU_CODE) && !cb_sides_have_gpu_code(sides)) ||
+        ((needed & CB_IF_KERNELS) && state->location->kernels->len == 0) ||
+        (experiment->stages && !cb_location_is_at(state->location, experiment->stages)) ||
+        (experiment->check && cb_evidence_strength(state->evidence) == CB_PROOF))
+        return FALSE;
+    return !experiment->applies || experiment->applies(state);
+}
+
 static gboolean run_experiment(CbExplainState *state, const CbExperiment *experiment,
                                GError **error)
 {
-    if (!experiment->applies(&state->evidence))
+    if (!applies(state, experiment))
         return TRUE;
-    if ((experiment->needs & CB_NEEDS_INTERMEDIATES) && !state->units[CB_FAILING])
-        return cb_explain_not_done(state, experiment->name, "%s", state->why_no_units);
-    if ((experiment->needs & CB_NEEDS_GPU) &&
+    CbRecord *record =
+        experiment->check ? cb_evidence_add(state->evidence, experiment->name) : NULL;
+    if ((experiment->conditions & CB_NEEDS_UNITS) && !state->location->units[CB_FAILING])
+        return cb_explain_not_done(state, experiment->name, "%s", state->location->why_no_units);
+    if ((experiment->conditions & CB_NEEDS_GPU) &&
         !(state->sides->c->gpu && cb_runner_gpu(state->sides->bisect->runner)))
         return cb_explain_not_done(state, experiment->name, "the case runs with no GPU");
-    return experiment->run(state, error);
+    return record ? experiment->check(state, record, error) : experiment->run(state, error);
 }
 
 /* Work that is started early may turn out not to be needed. So it is done only where it is cheap
@@ -114,7 +132,7 @@ static gboolean run_experiments(CbExplainState *state, const CbExperiment *const
                                 GError **error)
 {
     for (const CbExperiment *const *next = list; *next && may_start_early(state); next++)
-        if ((*next)->start && (*next)->applies(&state->evidence))
+        if ((*next)->start && applies(state, *next))
             (*next)->start(state);
     for (; *list; list++)
         if (!run_experiment(state, *list, error))
@@ -148,12 +166,13 @@ static void say_sides(CbExplainState *state)
 
 static gboolean find_ptxas_case(const CbExplainState *state, CbPtxasCase *found, GError **error)
 {
-    found->kernels = state->kernels;
+    found->kernels = state->location->kernels;
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
-        g_autoptr(GPtrArray) files = cb_guilty_ptx(state, state->units[side], error);
+        g_autoptr(GPtrArray) files =
+            cb_modules_read(state->location, state->location->units[side], error);
         if (!files)
             return FALSE;
-        const CbGuiltyPtx *file = files->len == 1 ? files->pdata[0] : NULL;
+        const CbModule *file = files->len == 1 ? files->pdata[0] : NULL;
         found->units[side] = file ? file->unit : NULL;
         found->ptx[side] = file ? file->name : NULL;
     }
@@ -164,7 +183,7 @@ static gboolean write_reproducers(const CbExplainState *state, const CbExplainSe
                                   GError **error)
 {
     const CbBisect *bisect = state->sides->bisect;
-    CbRepro repro = { state->sides, state->explanation, state->files, NULL };
+    CbRepro repro = { state->sides, state->explanation, state->texts, NULL };
     g_autofree char *all_reduced =
         g_build_filename(cb_journal_folder(bisect->execution->journal), "reduced", NULL);
     g_autofree char *reduced = folder_of_case(bisect, all_reduced);
@@ -173,7 +192,7 @@ static gboolean write_reproducers(const CbExplainState *state, const CbExplainSe
     if (!settings->bundle_dir)
         return TRUE;
     CbPtxasCase ptxas;
-    if (cb_evidence_blames(&state->evidence, CB_STAGE_PTXAS) && state->evidence.has_kernels) {
+    if (state->location->stage == CB_STAGE_PTXAS && state->location->kernels->len > 0) {
         if (!find_ptxas_case(state, &ptxas, error))
             return FALSE;
         repro.ptxas = &ptxas;
@@ -191,13 +210,13 @@ static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *
                                    state->sides->bisect->conclusion, error))
         return FALSE;
 
-    if (cb_evidence_run_flips(&state->evidence))
+    if (state->sides->options[CB_PASSING] && !cb_sides_fail_to_build(state->sides))
         say_sides(state);
     if (!run_experiments(state, where, error) || !run_experiments(state, why, error))
         return FALSE;
-    cb_explain_answer(state);
-    cb_explain_answer_versions(state);
-    return write_reproducers(state, settings, error);
+    CbClass class = cb_explain_answer(state);
+    return cb_explain_versions(state, settings->toolkits, class, error) &&
+           write_reproducers(state, settings, error);
 }
 
 /* Stands for the baseline's failure where no option flips it. */
@@ -236,11 +255,18 @@ gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError 
                      index >= 0, error);
     if (!sides)
         return FALSE;
-    g_autoptr(CbExplainState) state = cb_explain_state_new(sides);
-    state->explanation->finding = index;
-    state->wanted_toolkits = settings->toolkits;
-    if (!explain_failure(state, settings, error))
-        return FALSE;
-    bisect->conclusion->explanation = g_steal_pointer(&state->explanation);
-    return TRUE;
+    CbLocation *location = cb_location_new(sides);
+    g_autoptr(GPtrArray) evidence = cb_evidence_new();
+    g_autoptr(CbExplanation) explanation = cb_explanation_new();
+    g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    CbExplainState state = {
+        sides, location, cb_subject_new(location), evidence, explanation, texts
+    };
+    explanation->finding = index;
+    gboolean explained = explain_failure(&state, settings, error);
+    if (explained)
+        bisect->conclusion->explanation = g_steal_pointer(&explanation);
+    cb_subject_free(state.subject);
+    cb_location_free(location);
+    return explained;
 }

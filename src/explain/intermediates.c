@@ -3,25 +3,39 @@
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/ptx/ptx.h"
-#include "experiments.h"
-#include "front_end_units.h"
 
 #include <string.h>
 
-GPtrArray *cb_intermediates_build(CbExplainState *state, const CbOptions *options,
-                                  CbBuildPlan *plan, GError **error)
+gboolean cb_intermediates_may_be_guilty(const CbSides *sides, const CbUnit *unit)
 {
-    plan->keep_dir = cb_folder_make_unique(state->sides->folder, "units", error);
-    gboolean must_run = cb_case_traits(state->sides->c)->builds_as_it_runs;
+    char **guilty = sides->finding->files;
+    for (char **source = unit->sources; guilty && *source; source++)
+        if (g_strv_contains(cb_words_of(guilty), *source))
+            return TRUE;
+    return !guilty;
+}
+
+void cb_intermediates_drop_innocent(const CbSides *sides, GPtrArray *units)
+{
+    for (guint i = units && cb_case_traits(sides->c)->has_front_ends ? units->len : 0; i-- > 0;)
+        if (!cb_intermediates_may_be_guilty(sides, units->pdata[i]))
+            g_ptr_array_remove_index(units, i);
+}
+
+GPtrArray *cb_intermediates_build(const CbSides *sides, const CbOptions *options, CbBuildPlan *plan,
+                                  GError **error)
+{
+    plan->keep_dir = cb_folder_make_unique(sides->folder, "units", error);
+    gboolean must_run = cb_case_traits(sides->c)->builds_as_it_runs;
     CbTrial trial = { .options = options, .plan = plan, .runs = 1, .build_only = !must_run };
-    if (!plan->keep_dir || !cb_runner_try(state->sides->bisect->runner, &trial, 1, error))
+    if (!plan->keep_dir || !cb_runner_try(sides->bisect->runner, &trial, 1, error))
         return NULL;
     GPtrArray *units = cb_units_read(plan->keep_dir, error);
-    cb_front_end_units_drop_innocent(state, units);
+    cb_intermediates_drop_innocent(sides, units);
     return units;
 }
 
-GPtrArray *cb_intermediates_ptx_files(const CbUnit *unit, guint sm, guint *target, GError **error)
+GPtrArray *cb_intermediates_ptx_files(const CbUnit *unit, guint sm, GError **error)
 {
     g_autoptr(GPtrArray) names = cb_unit_files(unit, ".ptx", FALSE);
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
@@ -38,8 +52,6 @@ GPtrArray *cb_intermediates_ptx_files(const CbUnit *unit, guint sm, guint *targe
         best = own;
         g_ptr_array_add(chosen, names->pdata[i]);
     }
-    if (target)
-        *target = MAX(*target, best);
     return g_steal_pointer(&chosen);
 }
 
@@ -47,7 +59,7 @@ GPtrArray *cb_intermediates_symbols(const GPtrArray *units, guint sm, GError **e
 {
     g_autoptr(GString) all = g_string_new(NULL);
     for (guint i = 0; i < units->len; i++) {
-        g_autoptr(GPtrArray) names = cb_intermediates_ptx_files(units->pdata[i], sm, NULL, error);
+        g_autoptr(GPtrArray) names = cb_intermediates_ptx_files(units->pdata[i], sm, error);
         if (!names)
             return NULL;
         for (guint j = 0; j < names->len; j++) {
@@ -87,12 +99,12 @@ static char *digest_files(const GPtrArray *units, const char *suffix, GError **e
     return g_strdup(g_checksum_get_string(sum));
 }
 
-gboolean cb_intermediates_same(const CbExplainState *state, const char *suffix, gboolean *same,
+gboolean cb_intermediates_same(const CbLocation *location, const char *suffix, gboolean *same,
                                GError **error)
 {
-    g_autofree char *passing = digest_files(state->units[CB_PASSING], suffix, error);
+    g_autofree char *passing = digest_files(location->units[CB_PASSING], suffix, error);
     g_autofree char *failing =
-        passing ? digest_files(state->units[CB_FAILING], suffix, error) : NULL;
+        passing ? digest_files(location->units[CB_FAILING], suffix, error) : NULL;
     *same = g_strcmp0(passing, failing) == 0;
     return failing != NULL;
 }
@@ -125,82 +137,16 @@ char *cb_intermediates_counterpart(const GPtrArray *units, const CbUnit *unit, c
     return n_matches == 1 ? cb_unit_path(other, match) : NULL;
 }
 
-static CbBuildPlan *reuse_all_but(const GPtrArray *units, const char *const *patterns)
+CbBuildPlan *cb_intermediates_reuse(const GPtrArray *units)
 {
     CbBuildPlan *plan = cb_plan_new();
     CB_FOR_EACH (const CbUnit, unit, units) {
         g_autoptr(GPtrArray) names = cb_unit_files(unit, "", FALSE);
         for (guint j = 0; j < names->len; j++) {
             g_autofree char *path = cb_unit_path(unit, names->pdata[j]);
-            if (!cb_word_matches(path, patterns))
+            if (!cb_word_matches(path, CB_WORDS("*.ii", "*.cubin", "*.fatbin.c")))
                 cb_plan_replace(plan, unit->id, names->pdata[j], path);
         }
     }
     return plan;
 }
-
-CbBuildPlan *cb_intermediates_reuse(const GPtrArray *units)
-{
-    return reuse_all_but(units, CB_WORDS("*.ii", "*.cubin", "*.fatbin.c"));
-}
-
-CbBuildPlan *cb_intermediates_reuse_host_code(const GPtrArray *units)
-{
-    return reuse_all_but(units, CB_WORDS("*.ii", "*.ptx", "*.cubin", "*.fatbin.c"));
-}
-
-/* Why not all the sources of a side were compiled stage by stage; or NULL. */
-static const char *find_obstacle(const GPtrArray *units, const CbOutcome *outcome)
-{
-    CB_FOR_EACH (const CbUnit, unit, units)
-        if (!unit->dryrun && *unit->sources)
-            return unit->why_plain;
-    if (outcome->built)
-        return NULL;
-    return outcome->detail ? outcome->detail : cb_outcome_reason(outcome);
-}
-
-/* This is the control for all experiments on intermediate files: nothing made from them is believed
- * unless, built stage by stage, the passing side still passes and the failing side still fails. */
-static gboolean keep_both_sides(CbExplainState *state, GError **error)
-{
-    if (cb_case_traits(state->sides->c)->hides_compiles) {
-        state->why_no_units = g_strdup(
-            "the case builds itself, so cudabisect does not get nvcc's intermediate files");
-        return TRUE;
-    }
-    g_autoptr(CbBuildPlan) passing_plan = cb_plan_new();
-    g_autoptr(CbBuildPlan) failing_plan = cb_plan_new();
-    passing_plan->keep_dir = g_build_filename(state->sides->folder, cb_side_name(CB_PASSING), NULL);
-    failing_plan->keep_dir = g_build_filename(state->sides->folder, cb_side_name(CB_FAILING), NULL);
-    CbTrial trials[] = { { .options = state->sides->options[CB_PASSING], .plan = passing_plan },
-                         { .options = state->sides->options[CB_FAILING], .plan = failing_plan } };
-    CbReproduced results[CB_N_SIDES];
-    if (!cb_explain_probe(state, trials, CB_N_SIDES, results, error) ||
-        !cb_explain_test(state, &trials[CB_FAILING], 1, &results[CB_FAILING], error))
-        return FALSE;
-    g_autoptr(GPtrArray) passing = cb_units_read(passing_plan->keep_dir, error);
-    g_autoptr(GPtrArray) failing = passing ? cb_units_read(failing_plan->keep_dir, error) : NULL;
-    if (!failing)
-        return FALSE;
-
-    const char *obstacle = find_obstacle(passing, trials[CB_PASSING].outcome);
-    obstacle = obstacle ? obstacle : find_obstacle(failing, trials[CB_FAILING].outcome);
-    if (obstacle) {
-        state->why_no_units =
-            g_strdup_printf("the case cannot be built stage by stage (%s)", obstacle);
-    } else if (results[CB_PASSING] != CB_NOT_REPRODUCED || results[CB_FAILING] != CB_REPRODUCED) {
-        state->why_no_units =
-            g_strdup("with nvcc's stages run one by one, the two sides no longer pass and fail");
-    } else {
-        state->units[CB_PASSING] = g_steal_pointer(&passing);
-        state->units[CB_FAILING] = g_steal_pointer(&failing);
-    }
-    return TRUE;
-}
-
-const CbExperiment cb_experiment_intermediates = {
-    .name = "Intermediate files",
-    .applies = cb_evidence_run_flips,
-    .run = keep_both_sides,
-};

@@ -2,17 +2,23 @@
 #ifndef CUDABISECT_EXPLAIN_INTERMEDIATES_H
 #define CUDABISECT_EXPLAIN_INTERMEDIATES_H
 
-#include "cudabisect/nvcc/unit.h"
-#include "state.h"
+#include "location.h"
+
+/* Whether the search among files has not cleared `unit`. */
+gboolean cb_intermediates_may_be_guilty(const CbSides *sides, const CbUnit *unit);
+
+/* For a program that compiles as it runs, removes from `units` (or NULL) those that were cleared:
+ * most are a framework's own. The units of other cases are linked into one program, and stay. */
+void cb_intermediates_drop_innocent(const CbSides *sides, GPtrArray *units);
 
 /* Builds the case, without running it if it can, and returns the units, even those of a build that
  * failed. Sets the `keep_dir` of `plan`. */
-GPtrArray *cb_intermediates_build(CbExplainState *state, const CbOptions *options,
-                                  CbBuildPlan *plan, GError **error);
+GPtrArray *cb_intermediates_build(const CbSides *sides, const CbOptions *options, CbBuildPlan *plan,
+                                  GError **error);
 
 /* The names of the unit's PTX files that a GPU of target `sm` would use: those of the newest target
- * which is not after `sm`. `target`, unless NULL, is raised to that target. */
-GPtrArray *cb_intermediates_ptx_files(const CbUnit *unit, guint sm, guint *target, GError **error);
+ * which is not after `sm`. */
+GPtrArray *cb_intermediates_ptx_files(const CbUnit *unit, guint sm, GError **error);
 
 /* cb_ptx_read() of those files of all the units. */
 GPtrArray *cb_intermediates_symbols(const GPtrArray *units, guint sm, GError **error);
@@ -21,7 +27,7 @@ GPtrArray *cb_intermediates_symbols(const GPtrArray *units, guint sm, GError **e
 gboolean cb_intermediates_have_source(const GPtrArray *units);
 
 /* Whether the two sides have the same files that end in `suffix`, the device link's aside. */
-gboolean cb_intermediates_same(const CbExplainState *state, const char *suffix, gboolean *same,
+gboolean cb_intermediates_same(const CbLocation *location, const char *suffix, gboolean *same,
                                GError **error);
 
 /* The path of the file among `units` that stands for the file `name` of `unit`, which is of another
@@ -31,9 +37,5 @@ char *cb_intermediates_counterpart(const GPtrArray *units, const CbUnit *unit, c
 /* A plan that builds the program of `units` again from their own PTX and host code. Built from
  * its sources it could differ, since nvcc puts a process id into some names. */
 CbBuildPlan *cb_intermediates_reuse(const GPtrArray *units);
-
-/* The same, but with the PTX made again. The host code then still fits an edited device source,
- * though the edit be to a kernel's parameters. */
-CbBuildPlan *cb_intermediates_reuse_host_code(const GPtrArray *units);
 
 #endif

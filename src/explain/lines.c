@@ -3,11 +3,12 @@
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
+#include "verdict/evidence.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_LINES = 5, NEIGHBOURS = 2 };
+enum { NEIGHBOURS = 2 };
 
 static gboolean is_header_of_toolkit(const char *top, const char *path)
 {
@@ -17,42 +18,79 @@ static gboolean is_header_of_toolkit(const char *top, const char *path)
 }
 
 /* The nvcc that was named may be a script, with its toolkit elsewhere. A unit knows where. */
-static gboolean is_system_header(const CbExplainState *state, const CbUnit *unit, const char *path)
+static gboolean is_system_header(const CbLocation *location, const CbUnit *unit, const char *path)
 {
-    const CbToolkit *toolkit = state->sides->toolkits[CB_FAILING];
+    const CbToolkit *toolkit = location->sides->toolkits[CB_FAILING];
     g_autofree char *top = toolkit ? cb_toolkit_top(toolkit) : NULL;
-    if (!unit && state->traced_units && state->traced_units->len > 0)
-        unit = state->traced_units->pdata[0];
+    if (!unit && location->units[CB_BASE_TRACED] && location->units[CB_BASE_TRACED]->len > 0)
+        unit = location->units[CB_BASE_TRACED]->pdata[0];
     return is_header_of_toolkit(top, path) ||
            (unit && is_header_of_toolkit(cb_unit_toolkit_top(unit), path)) ||
            cb_word_matches(path, CB_WORDS("/usr/include/*", "/usr/lib/*", "*/lib/clang/*"));
 }
 
-/* The one source file whose path ends in `name`, or else `name` in the case's folder. */
-static char *complete_name(const CbExplainState *state, const char *name)
+/* The one guilty source file whose path ends in `name`, or NULL. */
+static char *find_guilty_source(const CbLocation *location, const char *name)
 {
     g_autofree char *ending = g_strconcat("/", name, NULL);
     const char *found = NULL;
     GHashTableIter files;
-    g_hash_table_iter_init(&files, state->source_files);
+    g_hash_table_iter_init(&files, location->source_files);
     for (void *path; g_hash_table_iter_next(&files, &path, NULL);) {
         if (g_str_has_suffix(path, ending) && found)
             return NULL;
         found = g_str_has_suffix(path, ending) ? path : found;
     }
-    return found ? g_strdup(found) : cb_path_real(cb_case_home(state->sides->c), name);
+    return g_strdup(found);
 }
 
-const char *cb_lines_find_file(const CbExplainState *state, const CbUnit *unit, const char *name)
+/* A project may compile a source in any folder above it, as `make -C lib` does. So `name` is looked
+ * for from each of those, and stands for no file if it leads to several. */
+static char *find_from_compiles(const CbSides *sides, const char *name)
 {
-    g_autofree char *built = unit                       ? cb_unit_source_path(unit, name)
-                             : g_path_is_absolute(name) ? g_strdup(name)
-                                                        : complete_name(state, name);
+    g_auto(GStrv) sources = cb_case_traits(sides->c)->copies_tree
+                                ? cb_builder_files(sides->bisect->builder, sides->c)
+                                : NULL;
+    g_autoptr(CbWords) folders = cb_words_new();
+    cb_words_add(folders, ".");
+    for (char **source = sources; source && *source; source++)
+        for (char *end; (end = strrchr(*source, '/'));) {
+            *end = '\0';
+            cb_words_add_once(folders, *source);
+        }
+    g_autoptr(CbWords) found = cb_words_new();
+    CB_FOR_EACH (const char, folder, folders) {
+        g_autofree char *below = g_build_filename(folder, name, NULL);
+        g_autofree char *path = cb_path_real(cb_case_home(sides->c), below);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            cb_words_add_once(found, path);
+    }
+    return found->len == 1 ? g_strdup(found->pdata[0]) : NULL;
+}
+
+static char *complete_name(const CbLocation *location, const char *name)
+{
+    char *path = g_path_is_absolute(name) ? g_strdup(name) : find_guilty_source(location, name);
+    return path ? path : find_from_compiles(location->sides, name);
+}
+
+const char *cb_lines_find_file(const CbLocation *location, const CbUnit *unit, const char *name)
+{
+    g_autofree char *built = unit ? cb_unit_source_path(unit, name) : complete_name(location, name);
     g_autofree char *path = built ? cb_path_real(NULL, cb_build_original_path(built)) : NULL;
-    if (!path || is_system_header(state, unit, path) ||
+    if (!path || is_system_header(location, unit, path) ||
         !g_file_test(path, G_FILE_TEST_IS_REGULAR) || cb_path_below(cb_shutdown_scratch(), path))
         return NULL;
     return cb_intern(path);
+}
+
+gboolean cb_lines_is_innocent(const CbLocation *location, const CbUnit *unit, CbFileLine place)
+{
+    const char *path = cb_lines_find_file(location, unit, place.file);
+    CB_FOR_EACH_STRUCT (const CbLineRange, range, location->innocent_functions)
+        if (range->file == path && range->first <= place.line && place.line <= range->last)
+            return TRUE;
+    return FALSE;
 }
 
 /* The lines of a file; none if it cannot be read. */
@@ -66,54 +104,46 @@ static char **read_lines(const char *path)
 }
 
 /* The path as the answer shows it: relative to the case's folder, if it is in there. */
-static const char *shown_name(const CbExplainState *state, const char *path)
+static const char *shown_name(const CbLocation *location, const char *path)
 {
-    g_autofree char *home = cb_path_real(NULL, cb_case_home(state->sides->c));
+    g_autofree char *home = cb_path_real(NULL, cb_case_home(location->sides->c));
     const char *below = cb_path_below(home, path);
     return below ? below : path;
 }
 
-static gboolean has_room_for(const CbClue *clue, const char *name, guint line)
-{
-    CB_FOR_EACH (const CbSourceLine, known, clue->lines)
-        if (known->line == line && g_str_equal(known->file, name))
-            return FALSE;
-    return clue->lines->len < MAX_LINES;
-}
-
-gboolean cb_lines_add(const CbExplainState *state, CbClue *clue, const CbUnit *unit,
+gboolean cb_lines_add(const CbLocation *location, GPtrArray *lines, const CbUnit *unit,
                       CbFileLine place, const char *instruction)
 {
-    const char *path = cb_lines_find_file(state, unit, place.file);
+    const char *path = cb_lines_find_file(location, unit, place.file);
     if (!path || place.line == 0)
         return FALSE;
-    const char *name = shown_name(state, path);
-    if (has_room_for(clue, name, place.line)) {
-        g_auto(GStrv) lines = read_lines(path);
+    const char *name = shown_name(location, path);
+    if (!cb_lines_contain(lines, name, place.line)) {
+        g_auto(GStrv) texts = read_lines(path);
         const char *text =
-            place.line <= g_strv_length(lines) ? g_strstrip(lines[place.line - 1]) : "";
-        g_ptr_array_add(clue->lines, cb_source_line_new(name, place.line, text, instruction));
+            place.line <= g_strv_length(texts) ? g_strstrip(texts[place.line - 1]) : "";
+        g_ptr_array_add(lines, cb_source_line_new(name, place.line, text, instruction));
     }
     return TRUE;
 }
 
-void cb_lines_add_all(CbClue *to, const CbClue *from)
+void cb_lines_add_all(GPtrArray *to, const GPtrArray *from)
 {
-    CB_FOR_EACH (const CbSourceLine, line, from->lines)
-        if (has_room_for(to, line->file, line->line))
-            g_ptr_array_add(to->lines, cb_source_line_new(line->file, line->line, line->text,
-                                                          line->instruction));
+    CB_FOR_EACH (const CbSourceLine, line, from)
+        if (!cb_lines_contain(to, line->file, line->line))
+            g_ptr_array_add(
+                to, cb_source_line_new(line->file, line->line, line->text, line->instruction));
 }
 
-void cb_lines_add_inlined(const CbExplainState *state, CbClue *clue, const CbUnit *unit,
+void cb_lines_add_inlined(const CbLocation *location, GPtrArray *lines, const CbUnit *unit,
                           const GArray *places, const char *instruction, gboolean caller)
 {
     for (guint i = 0, added = 0; i < places->len && added < (caller ? 2 : 1); i++)
-        added += cb_lines_add(state, clue, unit, g_array_index(places, CbFileLine, i),
+        added += cb_lines_add(location, lines, unit, g_array_index(places, CbFileLine, i),
                               added ? NULL : instruction);
 }
 
-void cb_lines_add_report(const CbExplainState *state, CbClue *clue, const char *report)
+void cb_lines_add_report(const CbLocation *location, GPtrArray *lines, const char *report)
 {
     g_autoptr(GRegex) place =
         g_regex_new("(?:^| )((?:[^\\s:]| (?!in |at ))+?\\.\\w+):(\\d+)\\b",
@@ -126,46 +156,35 @@ void cb_lines_add_report(const CbExplainState *state, CbClue *clue, const char *
         /* A path may have spaces in it, so it may start at any of the words before the colon. */
         for (const char *name = words; name;
              name = strchr(name, ' ') ? strchr(name, ' ') + 1 : NULL)
-            if (cb_lines_add(state, clue, NULL,
+            if (cb_lines_add(location, lines, NULL,
                              (CbFileLine){ name, (guint)strtoul(digits, NULL, 10) }, NULL))
                 break;
     }
 }
 
-void cb_lines_list_fault(const CbExplainState *state, CbWords *list, CbFileLine place,
-                         const char *fault)
+void cb_lines_list_fault(GString *list, const CbSourceLine *line, const char *fault)
 {
-    g_autofree char *prefix = g_strdup_printf("%s:%u: ", shown_name(state, place.file), place.line);
-    for (guint i = 0; i < list->len; i++) {
-        char *entry = list->pdata[i];
-        if (!g_str_has_prefix(entry, prefix))
-            continue;
-        if (!strstr(entry, fault)) {
-            list->pdata[i] = g_strconcat(entry, "; ", fault, NULL);
-            g_free(entry);
-        }
-        return;
-    }
-    cb_words_add_printf(list, "%s%s", prefix, fault);
+    g_autofree char *place = g_strdup_printf("%s:%u: ", line->file, line->line);
+    const char *entry = list->str;
+    while (*entry && !g_str_has_prefix(entry, place))
+        entry = strchr(entry, '\n') + 1;
+    gssize length = strchrnul(entry, '\n') - entry;
+    g_autofree char *more = g_strconcat("; ", fault, NULL);
+    if (!*entry)
+        g_string_append_printf(list, "%s%s\n", place, fault);
+    else if (!g_strstr_len(entry, length, fault))
+        g_string_insert(list, entry + length - list->str, more);
 }
 
-char *cb_lines_join(const CbWords *list)
+char *cb_lines_place(const GPtrArray *lines)
 {
-    GString *text = g_string_new(NULL);
-    CB_FOR_EACH (const char, entry, list)
-        g_string_append_printf(text, "%s\n", entry);
-    return g_string_free(text, FALSE);
-}
-
-char *cb_lines_place(const CbClue *clue)
-{
-    const CbSourceLine *first = clue && clue->lines->len ? clue->lines->pdata[0] : NULL;
+    const CbSourceLine *first = lines->len > 0 ? lines->pdata[0] : NULL;
     return first ? g_strdup_printf(" at %s:%u", first->file, first->line) : g_strdup("");
 }
 
-char *cb_lines_excerpt(const CbExplainState *state, const CbSourceLine *line)
+char *cb_lines_excerpt(const CbLocation *location, const CbSourceLine *line)
 {
-    g_autofree char *path = cb_path_resolve(cb_case_home(state->sides->c), line->file);
+    g_autofree char *path = cb_path_resolve(cb_case_home(location->sides->c), line->file);
     g_auto(GStrv) lines = read_lines(path);
     guint last = MIN(line->line + NEIGHBOURS, g_strv_length(lines));
     while (last > line->line && !*g_strchomp(lines[last - 1]))

@@ -136,6 +136,10 @@ void cb_explanation_attach(CbExplanation *explanation, const char *title, const 
 
 static void append(char ***list, char *sentence)
 {
+    if (g_strv_contains(cb_words_of(*list), sentence)) {
+        g_free(sentence);
+        return;
+    }
     guint length = g_strv_length(*list);
     *list = g_renew(char *, *list, length + 2);
     (*list)[length] = sentence;

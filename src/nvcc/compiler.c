@@ -324,13 +324,10 @@ CbProcessResult *cb_unit_make_cubins(const CbUnit *unit, CbCompiler *compiler,
     CB_ACTIVITY activity = begin_activity(&call);
     g_autoptr(CbDryrun) changed = changes ? cb_dryrun_ask(&call, NULL) : NULL;
     const CbDryrun *dryrun = changes ? changed : unit->dryrun;
-    /* With the shortcut, cicc has the key that it has in a whole build with those options. */
-    CbShortcuts shortcuts = changes ? CB_SHORTCUT_EARLY_CICC : 0;
     gboolean cached = dryrun && compiler->cache && cb_check_cacheable(call.args, dryrun, NULL);
     gboolean staged;
-    CbProcessResult *result =
-        dryrun ? run_graph(compiler, &call, dryrun, cached, shortcuts, &staged, error)
-               : cb_nvcc_run(&call, TRUE, error);
+    CbProcessResult *result = dryrun ? run_graph(compiler, &call, dryrun, cached, 0, &staged, error)
+                                     : cb_nvcc_run(&call, TRUE, error);
     cb_folder_remove(scratch);
     return result;
 }

@@ -236,29 +236,6 @@ static void add_device_stage(Builder *builder, const CbNvccStage *stage)
     }
 }
 
-/* All that cicc takes from cudafe++ is the module id. It can work that out by itself, as it does
- * for -ptx, and then comes to the same id unless that holds a process id: for a source that defines
- * no external symbol, and for many under -rdc, where this is not tried. */
-static void add_early_cicc(Builder *builder, const CbNvccStage *stage)
-{
-    char **argv = cb_words_concat(cb_words_of(stage->argv), CB_WORDS("--gen_module_id_file"));
-    CbStep *step = add_step(builder, CB_STEP_STAGE, stage, argv);
-    step->shortcut = CB_SHORTCUT_EARLY_CICC;
-    for (guint i = 0; i < stage->outputs->len; i++)
-        add_intermediate(builder, step, stage->outputs->pdata[i]);
-    for (guint i = 0; i < stage->inputs->len; i++) {
-        CbFile *input = stage_input(builder, stage, i);
-        if (!g_str_has_suffix(input->name, ".module_id")) {
-            add_input(step, input);
-            continue;
-        }
-        CbStep *compare = add_step(builder, CB_STEP_COMPARE, stage, NULL);
-        compare->shortcut = CB_SHORTCUT_EARLY_CICC;
-        add_input(compare, input);
-        add_input(compare, add_output(builder, step, input->name));
-    }
-}
-
 static void add_preprocess(Builder *builder, const CbNvccStage *stage)
 {
     CbStep *step = add_step(builder, CB_STEP_PREPROCESS, stage, g_strdupv(stage->argv));
@@ -362,7 +339,7 @@ static CbShortcuts possible_shortcuts(const CbDryrun *dryrun)
     CB_FOR_EACH (const CbNvccStage, stage, dryrun->stages) {
         const char *const *argv = cb_words_of(stage->argv);
         if (cb_words_find(argv, CB_WORDS("--clang*", "--pgc*", "--icc*", "-fsanitize=*")))
-            return CB_SHORTCUT_EARLY_CICC;
+            return 0;
         cuda |= stage->kind == CB_NVCC_CUDAFE;
     }
     return cuda ? CB_SHORTCUTS_ALL : 0;
@@ -450,9 +427,6 @@ CbGraph *cb_graph_new(const CbDryrun *dryrun, const CbNvccCall *call, gboolean c
             add_compile(&builder, stage);
         else if (stage->kind == CB_NVCC_LINK)
             add_link(&builder, stage);
-        else if (stage->kind == CB_NVCC_CICC && (shortcuts & CB_SHORTCUT_EARLY_CICC) &&
-                 !g_strv_contains(cb_words_of(stage->argv), "--device-c"))
-            add_early_cicc(&builder, stage);
         else
             add_device_stage(&builder, stage);
     }

@@ -9,8 +9,7 @@
 typedef enum {
     CB_SHORTCUT_PATCH_OBJECTS = 1 << 0, /* assemble without device code; see fatbin_patch.h */
     CB_SHORTCUT_PATCH_PROGRAM = 1 << 1, /* link without it too */
-    CB_SHORTCUT_EARLY_CICC = 1 << 2,    /* start cicc without waiting for cudafe++ */
-    CB_SHORTCUTS_ALL = (1 << 3) - 1,
+    CB_SHORTCUTS_ALL = (1 << 2) - 1,
 } CbShortcuts;
 
 typedef enum {
@@ -25,7 +24,6 @@ typedef enum {
     CB_STEP_STAGE,   /* runs a tool; only these steps are stored on disk */
     CB_STEP_SPLIT,   /* splits x.fatbin.c into the parts of a CbFatbinParts */
     CB_STEP_PATCH,   /* takes an object or program, then pairs of placeholder and fatbin */
-    CB_STEP_COMPARE, /* has an error unless its two inputs are equal */
     CB_STEP_REPLACE, /* gives the file that the build plan has in place of its input */
 } CbStepKind;
 

@@ -273,13 +273,6 @@ static gboolean patch(const Context *context, GError **error)
     return TRUE;
 }
 
-static gboolean compare(const Context *context, GError **error)
-{
-    return g_bytes_equal(input_at(context, 0)->blob->bytes, input_at(context, 1)->blob->bytes) ||
-           cb_fail(error, CB_ERROR_INPUT, "two stages made different versions of %s",
-                   input_at(context, 0)->name);
-}
-
 static gboolean replace(const Context *context, GError **error)
 {
     return add_output(context, context->step->replacement, error);
@@ -308,7 +301,6 @@ CbStepResult *cb_step_run(const CbStepEnv *env, const CbStep *step, CbDigest key
         [CB_STEP_STAGE] = run_stage,
         [CB_STEP_SPLIT] = split,
         [CB_STEP_PATCH] = patch,
-        [CB_STEP_COMPARE] = compare,
         [CB_STEP_REPLACE] = replace,
     };
     Context context = { env, step, key, .result = cb_step_result_new() };

@@ -17,11 +17,18 @@ static const char definition_pattern[] =
 /* Read-only data that the compiler adds, of which any copy is as good as another. */
 static const char literal_pattern[] = "\\$str|__unnamed_\\d|__cudart_|__const(ant)?_[\\d$]";
 
-guint cb_ptx_target(const char *ptx)
+char *cb_ptx_target_name(const char *ptx)
 {
     static const char directive[] = "\n.target sm_";
     const char *at = strstr(ptx, directive);
-    return at ? (guint)strtoul(at + strlen(directive), NULL, 10) : 0;
+    at = at ? at + strlen(directive) : "";
+    return g_strndup(at, strspn(at, G_CSET_DIGITS G_CSET_a_2_z));
+}
+
+guint cb_ptx_target(const char *ptx)
+{
+    g_autofree char *name = cb_ptx_target_name(ptx);
+    return (guint)strtoul(name, NULL, 10);
 }
 
 gsize cb_ptx_header_length(const char *ptx)

@@ -158,6 +158,7 @@ static void put_explanation(CbJsonWriter *json, const CbExplanation *explanation
     cb_json_put_text(json, "pass", explanation->pass);
     cb_json_put_text(json, "sanitizer", explanation->sanitizer);
     cb_json_put_text(json, "class", explanation->class);
+    cb_json_put(json, "certain", cJSON_CreateBool(explanation->certain));
     cb_json_put_text(json, "cause", explanation->cause);
     cb_json_put(json, "lines", from_lines(explanation->lines));
     cb_json_put_text(json, "introduced_in", explanation->introduced_in);

@@ -14,11 +14,13 @@ static gboolean write_file(const char *folder, const char *name, const char *tex
     return g_file_set_contents(path, text, -1, error);
 }
 
-/* Sets the string that `data` points to, to what the build and the run printed. */
-static void take_output(const CbBuild *build, const CbProcessResult *run, void *data)
+/* What the build and the last run printed, and how they ended. */
+static char *describe_output(const CbTrial *trial)
 {
-    char **text_out = data;
-    GString *output = g_string_new(build->log);
+    const GPtrArray *runs = trial->output->runs;
+    const CbProcessResult *run = runs->len > 0 ? runs->pdata[runs->len - 1] : NULL;
+    const CbFailure *failure = trial->outcome->failure;
+    GString *output = g_string_new(trial->output->log);
     if (run) {
         g_autofree char *text = cb_process_text(run);
         g_string_append(output, text);
@@ -29,11 +31,9 @@ static void take_output(const CbBuild *build, const CbProcessResult *run, void *
         else
             g_string_append_printf(output, "[exit status %d]\n", run->exit_code);
     } else {
-        g_string_append_printf(output, "[%s]\n",
-                               build->failure ? build->failure->signature : "built");
+        g_string_append_printf(output, "[%s]\n", failure ? failure->signature : "built");
     }
-    g_free(*text_out);
-    *text_out = g_string_free(output, FALSE);
+    return g_string_free(output, FALSE);
 }
 
 /* Builds and runs one side once more, from the bundle's own sources if it has any. */
@@ -44,12 +44,9 @@ static gboolean write_output(const CbRepro *repro, const CbSnapshot *snapshot, C
     /* The program may write where it starts, so it is not run in the bundle. */
     g_autofree char *place = g_strdup_printf("%s/bundled-%s", sides->folder, cb_side_name(side));
     CbCase copy = snapshot ? cb_snapshot_case(snapshot, sides->c, side, place) : *sides->c;
-    g_autofree char *output = NULL;
-    CbVariant variant = {
-        .label = place, .c = snapshot ? &copy : NULL, .observe = take_output, .data = &output
-    };
+    CbAlteration alteration = { .c = snapshot ? &copy : NULL, .keeps_output = TRUE };
     CbTrial trial = { .options = (snapshot ? snapshot->options : sides->options)[side],
-                      .variant = &variant };
+                      .alteration = &alteration };
     CbReproduced seen;
     if ((snapshot && !cb_snapshot_copy(snapshot, place, error)) ||
         !cb_sides_test(sides, &trial, 1, &seen, error))
@@ -61,7 +58,8 @@ static gboolean write_output(const CbRepro *repro, const CbSnapshot *snapshot, C
             "file it lacks",
             cb_side_name(side), cb_side_name(side));
     g_autofree char *name = g_strconcat(cb_side_name(side), ".log", NULL);
-    return write_file(folder, name, output ? output : "", error);
+    g_autofree char *output = describe_output(&trial);
+    return write_file(folder, name, output, error);
 }
 
 static char *describe_versions(const CbSides *sides)

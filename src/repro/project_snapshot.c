@@ -21,7 +21,6 @@ typedef struct {
     CbWords *commands;
     CbWords *remade;      /* the paths, in the real build, of what `commands` write or change */
     CbWords *all_sources; /* the paths of all that the build compiled */
-    GError *error;
 } Taking;
 
 static void add_command(Taking *taking, const char *const *words)
@@ -202,13 +201,6 @@ static gboolean take_build(Taking *taking, const CbBuild *build, GError **error)
     return cb_project_files_copy_named(&taking->files, run, build->dir, error);
 }
 
-static void observe_build(const CbBuild *build, G_GNUC_UNUSED const CbProcessResult *run,
-                          void *data)
-{
-    Taking *taking = data;
-    take_build(taking, build, &taking->error);
-}
-
 static gboolean take_side(Taking *taking, CbSide side, GError **error)
 {
     CbSnapshot *snapshot = taking->snapshot;
@@ -224,16 +216,15 @@ static gboolean take_side(Taking *taking, CbSide side, GError **error)
     snapshot->options[side] = cb_options_copy(NULL);
     snapshot->toolkits[side] = taking->sides->toolkits[side];
 
-    CbVariant variant = { .label = snapshot->root, .observe = observe_build, .data = taking };
-    CbTrial trial = {
-        .options = taking->sides->options[side], .variant = &variant, .runs = 1, .build_only = TRUE
-    };
-    gboolean built = cb_runner_try(taking->sides->bisect->runner, &trial, 1, error);
+    CbTrial trial = { .options = taking->sides->options[side],
+                      .alteration = &(CbAlteration){ 0 },
+                      .runs = 1,
+                      .build_only = TRUE,
+                      .keeps_build = TRUE };
+    gboolean taken = cb_runner_try(taking->sides->bisect->runner, &trial, 1, error) &&
+                     take_build(taking, trial.build, error);
     snapshot->commands[side] = cb_words_copy(commands);
-    if (!taking->error)
-        return built;
-    g_propagate_error(built ? error : NULL, g_steal_pointer(&taking->error));
-    return FALSE;
+    return taken;
 }
 
 gboolean cb_project_snapshot_fill(CbSnapshot *snapshot, const CbSides *sides, GError **error)

@@ -27,10 +27,9 @@ typedef struct {
 typedef struct {
     Reduction *reduction;
     CbCviseCandidate *candidate;
-    char *tree, *digest;
-    char *label; /* names the side too, since the sides of a project may have equal options */
+    char *tree; /* named by its texts, so that equal versions are tried once */
     CbCase copy;
-    CbVariant variant;
+    CbAlteration alteration;
 } Version;
 
 static gsize count_bytes(const GPtrArray *texts)
@@ -74,14 +73,6 @@ static gboolean write_tree(const Reduction *reduction, const GPtrArray *texts, c
     return TRUE;
 }
 
-static void time_run(const CbBuild *build, const CbProcessResult *run, void *data)
-{
-    (void)build;
-    Reduction *reduction = ((Version *)data)->reduction;
-    if (run)
-        reduction->longest_run_s = MAX(reduction->longest_run_s, run->seconds);
-}
-
 /* Loose sources are built from the copy, but run where the original is, among whatever files that
  * reads. */
 static CbTrial trial_of(Version *version, CbSide side)
@@ -89,19 +80,15 @@ static CbTrial trial_of(Version *version, CbSide side)
     const Reduction *reduction = version->reduction;
     const CbCase *original = reduction->repro->sides->c;
     version->copy = cb_snapshot_case(reduction->snapshot, original, side, version->tree);
-    g_free(version->label);
-    version->label = g_strconcat(cb_side_name(side), " ", version->digest, NULL);
-    version->variant = (CbVariant){ .label = version->label, .c = &version->copy, .data = version };
+    version->alteration = (CbAlteration){ .c = &version->copy };
     if (cb_case_traits(original)->has_loose_sources) {
         version->copy.args = original->args;
-        version->variant.dir = original->dir;
+        version->alteration.dir = original->dir;
     }
-    if (!reduction->wrapper) {
-        version->variant.observe = time_run;
-    } else if (!cb_failure_is(reduction->repro->sides->finding->failure, CB_FAILURE_TIMEOUT)) {
-        version->variant.wrapper = reduction->wrapper;
-    }
-    return (CbTrial){ .options = reduction->snapshot->options[side], .variant = &version->variant };
+    if (!cb_failure_is(reduction->repro->sides->finding->failure, CB_FAILURE_TIMEOUT))
+        version->alteration.wrapper = reduction->wrapper;
+    return (CbTrial){ .options = reduction->snapshot->options[side],
+                      .alteration = &version->alteration };
 }
 
 /* Clears `good` of each candidate whose `side` does not behave as the original's does. */
@@ -117,7 +104,10 @@ static gboolean test_side(Reduction *reduction, Version *versions, guint n, CbSi
     if (!cb_sides_test(reduction->repro->sides, trials, n_trials, results, error))
         return FALSE;
     for (guint i = 0; i < n_trials; i++) {
-        const Version *version = trials[i].variant->data;
+        while (!versions->candidate->good)
+            versions++;
+        const Version *version = versions++;
+        reduction->longest_run_s = MAX(reduction->longest_run_s, trials[i].outcome->fastest_run_s);
         version->candidate->good = side == CB_FAILING ? results[i] == CB_REPRODUCED
                                                       : results[i] == CB_NOT_REPRODUCED &&
                                                             !cb_outcome_failed(trials[i].outcome);
@@ -131,11 +121,11 @@ static gboolean judge(CbCviseCandidate *candidates, guint n, void *data, GError 
     g_autofree Version *versions = g_new0(Version, n);
     gboolean ok = TRUE;
     for (guint i = 0; i < n; i++) {
+        g_autofree char *digest = digest_of(candidates[i].texts);
         versions[i] = (Version){
             .reduction = reduction,
             .candidate = &candidates[i],
-            .tree = g_build_filename(candidates[i].folder, "tree", NULL),
-            .digest = digest_of(candidates[i].texts),
+            .tree = g_build_filename(reduction->repro->sides->folder, digest, NULL),
         };
         candidates[i].good = TRUE;
         ok = ok && write_tree(reduction, candidates[i].texts, versions[i].tree, error);
@@ -151,9 +141,8 @@ static gboolean judge(CbCviseCandidate *candidates, guint n, void *data, GError 
             g_info("%s: reduced to %zu bytes", reduction->repro->sides->c->name,
                    count_bytes(reduction->best));
         }
+        cb_folder_remove(versions[i].tree);
         g_free(versions[i].tree);
-        g_free(versions[i].digest);
-        g_free(versions[i].label);
     }
     return ok;
 }

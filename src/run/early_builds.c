@@ -49,7 +49,7 @@ void cb_early_builds_free(CbEarlyBuilds *early)
     for (const GList *thread = threads; thread; thread = thread->next) {
         CbBuildFolder *folder = thread->data ? g_thread_join(thread->data) : NULL;
         if (folder)
-            cb_build_folder_free(folder);
+            cb_build_folder_unref(folder);
     }
     g_hash_table_unref(early->threads);
     g_mutex_clear(&early->lock);

@@ -168,16 +168,17 @@ CbBuildFolder *cb_executor_build(CbExecutor *executor, CbBuildRequest request, G
     request.only_builds = executor->settings.build_only || cb_case_only_builds(request.c);
     CB_ACTIVITY activity = cb_activity_begin("building %s", request.c->name);
     CbBuildFolder *folder = g_new(CbBuildFolder, 1);
-    *folder = (CbBuildFolder){ executor->settings.build(executor->builder, &request, error), path };
+    *folder =
+        (CbBuildFolder){ executor->settings.build(executor->builder, &request, error), path, 1 };
     if (!folder->build)
-        g_clear_pointer(&folder, cb_build_folder_free);
+        g_clear_pointer(&folder, cb_build_folder_unref);
     return folder;
 }
 
 static CbActivity *begin_run_activity(const CbTrial *trial)
 {
     const char *verb = trial->confirms ? "confirming" : "trying";
-    if (trial->plan || trial->variant)
+    if (trial->plan || trial->alteration)
         verb = "experimenting with";
     const CbOutcome *outcome = trial->outcome;
     g_autofree char *joined = g_strjoinv(" ", (char **)outcome->flags);
@@ -194,18 +195,18 @@ static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, co
 {
     const CbBuild *build = execution->build;
     const CbCase *c = execution->c;
-    const CbVariant *variant =
-        execution->trial->variant ? execution->trial->variant : &(CbVariant){ 0 };
+    const CbAlteration *alteration =
+        execution->trial->alteration ? execution->trial->alteration : &(CbAlteration){ 0 };
 
     /* A case that chooses its own GPUs, as one that needs several must, keeps its choice. */
     gboolean selects_gpu = gpu && !g_environ_getenv(build->env, CB_GPU_VISIBLE);
     g_auto(GStrv) selection = selects_gpu ? cb_gpu_environment(gpu) : NULL;
     g_auto(GStrv) own_env = cb_words_concat(cb_words_of(build->env), cb_words_of(selection));
-    g_auto(GStrv) env = cb_words_concat(cb_words_of(own_env), variant->env);
-    g_auto(GStrv) argv = cb_words_concat(variant->wrapper, cb_words_of(build->argv));
+    g_auto(GStrv) env = cb_words_concat(cb_words_of(own_env), alteration->env);
+    g_auto(GStrv) argv = cb_words_concat(alteration->wrapper, cb_words_of(build->argv));
 
     double limit_s = c->timeout_s * (execution->retry_alone ? CB_RETRY_TIME_FACTOR : 1) *
-                     (variant->timeout_factor > 0 ? variant->timeout_factor : 1);
+                     (alteration->timeout_factor > 0 ? alteration->timeout_factor : 1);
     double short_s =
         execution->short_limit ? cb_short_limit_seconds(execution->short_limit) : INFINITY;
     gboolean shortened = short_s < (limit_s > 0 ? limit_s : (double)INFINITY);
@@ -213,7 +214,7 @@ static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, co
     g_autoptr(CbJudge) judge = cb_judge_new(c);
     CbCommand command = {
         .argv = cb_words_of(argv),
-        .dir = variant->dir ? variant->dir : build->dir,
+        .dir = alteration->dir ? alteration->dir : build->dir,
         .env = cb_words_of(env),
         .timeout_s = shortened ? short_s : limit_s,
         .keep_bytes = c->compare.enabled ? COMPARED_BYTES : LOGGED_BYTES,

@@ -353,10 +353,10 @@ static gboolean judge_noisy(CbLimitCheck *check, CbJob *job, CbMetricSource sour
 /* An experiment that edits the program, or runs it under a tool, says nothing about its numbers. */
 static gboolean is_users_program(const CbTrial *trial)
 {
-    const CbVariant *variant = trial->variant;
+    const CbAlteration *alteration = trial->alteration;
     return !cb_plan_needs_stages(trial->plan) && !cb_plan_edits_program(trial->plan) &&
-           !(variant &&
-             (variant->c || variant->dir || variant->wrapper || variant->env || variant->observe));
+           !(alteration && (alteration->c || alteration->dir || alteration->wrapper ||
+                            alteration->env || alteration->keeps_output));
 }
 
 /* Leaves the set unmeasured if a sample does not pass, which then takes the place of `result`. */

@@ -23,7 +23,7 @@ void cb_spare_job_free(CbJob *job)
 {
     if (!job)
         return;
-    g_clear_pointer(&job->folder, cb_build_folder_free);
+    g_clear_pointer(&job->folder, cb_build_folder_unref);
     g_ptr_array_unref((CbOptions *)job->trial.options);
     cb_outcome_free(job->set->outcome);
     g_free(job->set);

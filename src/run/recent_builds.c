@@ -17,8 +17,10 @@ struct CbRecentBuilds {
     guint load;
 };
 
-void cb_build_folder_free(CbBuildFolder *folder)
+void cb_build_folder_unref(CbBuildFolder *folder)
 {
+    if (!g_atomic_int_dec_and_test(&folder->references))
+        return;
     cb_build_free(folder->build);
     cb_folder_remove(folder->path);
     g_free(folder->path);
@@ -44,7 +46,7 @@ static CbBuildFolder *remove_item(CbRecentBuilds *recent, GList *link)
 void cb_recent_builds_free(CbRecentBuilds *recent)
 {
     while (recent->items.tail)
-        cb_build_folder_free(remove_item(recent, recent->items.tail));
+        cb_build_folder_unref(remove_item(recent, recent->items.tail));
     g_mutex_clear(&recent->lock);
     g_free(recent);
 }
@@ -62,7 +64,7 @@ void cb_recent_builds_put(CbRecentBuilds *recent, const char *key, CbBuildFolder
     while (recent->load > CAPACITY)
         evicted = g_slist_prepend(evicted, remove_item(recent, recent->items.tail));
     g_mutex_unlock(&recent->lock);
-    g_slist_free_full(evicted, (GDestroyNotify)cb_build_folder_free);
+    g_slist_free_full(evicted, (GDestroyNotify)cb_build_folder_unref);
 }
 
 CbBuildFolder *cb_recent_builds_take(CbRecentBuilds *recent, const char *key)

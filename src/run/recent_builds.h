@@ -4,13 +4,14 @@
 
 #include "cudabisect/cases/build.h"
 
-/* A build with the folder that holds its files. Freeing it removes the folder. */
+/* A build with the folder that holds its files. The last reference removes the folder. */
 typedef struct {
     CbBuild *build; /* or NULL */
     char *path;
+    gint references; /* atomic */
 } CbBuildFolder;
 
-void cb_build_folder_free(CbBuildFolder *folder);
+void cb_build_folder_unref(CbBuildFolder *folder);
 
 /* Any thread may use it. */
 typedef struct CbRecentBuilds CbRecentBuilds;

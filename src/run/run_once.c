@@ -69,7 +69,7 @@ CbShortLimit *cb_case_runs_short_limit(CbCaseRuns *runs)
 static gboolean build_in_new_folder(CbJob *job, GError **error)
 {
     const CbCaseRuns *runs = job->runs;
-    const CbCase *copy = job->trial.variant ? job->trial.variant->c : NULL;
+    const CbCase *copy = job->trial.alteration ? job->trial.alteration->c : NULL;
     CbBuildRequest request = {
         .c = copy ? copy : runs->c,
         .options = job->trial.options,
@@ -89,10 +89,28 @@ static gboolean build_in_new_folder(CbJob *job, GError **error)
     return TRUE;
 }
 
+/* Keeps with the set what its trial asks for of the job's build. */
+static void keep_build(const CbJob *job)
+{
+    CbSet *set = job->set;
+    if (job->trial.keeps_build && set->kept != job->folder) {
+        g_clear_pointer(&set->kept, cb_build_folder_unref);
+        set->kept = job->folder;
+        g_atomic_int_inc(&set->kept->references);
+    }
+    if (set->output) {
+        g_free(set->output->log);
+        g_free(set->output->nvcc_output);
+        set->output->log = g_strdup(job->folder->build->log);
+        set->output->nvcc_output = g_strdup(job->folder->build->nvcc_output);
+    }
+}
+
 gboolean cb_job_build(CbJob *job, GError **error)
 {
     if (!job->folder && !build_in_new_folder(job, error))
         return FALSE;
+    keep_build(job);
     const CbBuild *build = job->folder->build;
     CbOutcome *outcome = job->set->outcome;
     job->set->cached |= build->staged != FALSE;
@@ -113,7 +131,7 @@ CbBuild *cb_job_build_aside(const CbJob *job, CbBuildRequest request, GError **e
     if (!folder)
         return NULL;
     g_autoptr(CbBuild) build = g_steal_pointer(&folder->build);
-    cb_build_folder_free(folder);
+    cb_build_folder_unref(folder);
     if (!cb_inputs_check(runs->inputs, error))
         return NULL;
     cb_executor_count(runs->executor, (CbExecutorCounts){ .builds = 1 });
@@ -133,20 +151,12 @@ static gboolean store_log(CbJob *job, char *text, CbRunResult *result, GError **
     return TRUE;
 }
 
-void cb_job_observe(const CbJob *job, const CbProcessResult *run)
-{
-    const CbVariant *variant = job->trial.variant;
-    if (variant && variant->observe)
-        variant->observe(job->folder->build, run, variant->data);
-}
-
 /* The result of a build that is not followed by a run. */
 static gboolean judge_build(CbJob *job, CbRunResult *result, GError **error)
 {
     CbBuild *build = job->folder->build;
     const CbExecutorSettings *settings = job->runs->settings;
     *result = (CbRunResult){ .final = TRUE, .invalid = build->status == CB_BUILD_INVALID };
-    cb_job_observe(job, NULL);
 
     g_autofree char *reason = NULL;
     if (build->status == CB_BUILD_FAILED) {
@@ -284,7 +294,7 @@ static CbProcessResult *run_and_compare(const CbJob *job, CbExecution *execution
 static void discard_used_folder(CbJob *job)
 {
     if (cb_case_traits(job->runs->c)->builds_as_it_runs && !job->folder->build->reusable)
-        g_clear_pointer(&job->folder, cb_build_folder_free);
+        g_clear_pointer(&job->folder, cb_build_folder_unref);
 }
 
 /* Whether a failure may be the doing of another run. Timeouts have a check of their own. */
@@ -418,9 +428,10 @@ static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **
     job->set->outcome->seconds += (float)process->seconds;
     if (job->folder->build->status != CB_BUILD_DONE)
         return judge_build(job, result, error);
-    cb_job_observe(job, process);
     g_autofree char *text =
         cb_judgement_passed(&result->judgement) ? NULL : cb_process_text(process);
+    if (job->set->output)
+        g_ptr_array_add(job->set->output->runs, g_steal_pointer(&process));
     return store_log(job, text, result, error);
 }
 
@@ -429,7 +440,7 @@ static char *program_key(const CbJob *job)
 {
     const char *binary = job->folder->build->binary;
     gboolean is_spare = !job->set->own && !job->trial.plan; /* Its first run is a warm-up. */
-    if (!binary || job->trial.variant || is_spare || job->set->rebuilt || is_reference(job) ||
+    if (!binary || job->trial.alteration || is_spare || job->set->rebuilt || is_reference(job) ||
         job->trial.retry_alone || job->numbers)
         return NULL;
     g_autofree const char **env = cb_options_env(job->trial.options);

@@ -25,15 +25,17 @@ void cb_case_runs_free(CbCaseRuns *runs);
 CbEarlyBuilds *cb_case_runs_early_builds(CbCaseRuns *runs);
 CbShortLimit *cb_case_runs_short_limit(CbCaseRuns *runs);
 
-/* One set of options, with its plan and variant. */
+/* One set of options, with its plan and alteration. */
 typedef struct {
     CbOutcome *outcome;
+    CbOutput *output;             /* or NULL */
+    CbBuildFolder *kept;          /* its latest build, if a trial keeps that; or NULL */
     const CbFailure *fails_alone; /* how it has failed with no other run beside it, or NULL */
     CbJudgement by_limits;        /* what the limits of the case say of it, once it is `measured` */
     float put_aside_after_s;      /* how long it was last given, if its outcome is `put_aside` */
     guint measured : 1;
     guint hangs : 1;   /* it has run out of time even alone, with a longer limit */
-    guint own : 1;     /* it has neither plan nor variant, so it is in the journal */
+    guint own : 1;     /* it has neither plan nor alteration, so it is in the journal */
     guint cached : 1;  /* its runs so far were of a build from the cache */
     guint rebuilt : 1; /* it has been built without the cache, as it will be from now */
     guint build_failed : 1;
@@ -61,8 +63,5 @@ gboolean cb_job_can_run(const CbJob *job);
 
 /* Builds, and runs if it can. Leaves the outcome's verdict and counts to the caller. */
 gboolean cb_job_run_once(CbJob *job, CbRunResult *result, GError **error);
-
-/* Shows the job's build, and `run` if there was one, to its variant. */
-void cb_job_observe(const CbJob *job, const CbProcessResult *run);
 
 #endif

@@ -1,4 +1,5 @@
 /* The case runner: remembers each set of options that was tried, and runs it as often as asked. */
+#include "cudabisect/base/digest.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/search/odds.h"
@@ -37,6 +38,13 @@ static void free_set(gpointer data)
 {
     CbSet *set = data;
     cb_outcome_free(set->outcome);
+    g_clear_pointer(&set->kept, cb_build_folder_unref);
+    if (set->output) {
+        g_free(set->output->log);
+        g_free(set->output->nvcc_output);
+        g_ptr_array_unref(set->output->runs);
+        g_free(set->output);
+    }
     g_free(set);
 }
 
@@ -94,6 +102,17 @@ gboolean cb_runner_fails_variously(const CbCaseRunner *runner)
     return g_atomic_int_get(&runner->fails_variously);
 }
 
+gboolean cb_runner_is_flaky(const CbCaseRunner *runner, const CbFailure *failure)
+{
+    g_autoptr(GList) sets = g_hash_table_get_values(runner->sets);
+    for (const GList *next = sets; next; next = next->next) {
+        const CbOutcome *outcome = ((const CbSet *)next->data)->outcome;
+        if (outcome->verdict == CB_VERDICT_FLAKY && cb_outcome_count(outcome, failure) > 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean cb_runner_distrusts_cache(const CbCaseRunner *runner)
 {
     return g_atomic_int_get(&runner->distrusts_cache);
@@ -115,12 +134,22 @@ CbOptions *cb_runner_options(const CbCaseRunner *runner, guint id)
 }
 
 /* A digest, since a sweep keeps one for every cell. */
-static char *key_of(const CbTrial *trial, const CbVariant *variant)
+static char *key_of(const CbTrial *trial, const CbAlteration *alteration)
 {
     g_autofree char *options = cb_options_key(trial->options);
     g_autofree char *plan = trial->plan ? cb_plan_key(trial->plan) : NULL;
-    g_autofree char *key = g_strjoin("\n\n", options, variant ? variant->label : "", plan, NULL);
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA1, key, -1);
+    GChecksum *sum = cb_digest_start(options);
+    cb_digest_add(sum, plan);
+    if (alteration) {
+        cb_digest_add(sum, alteration->c ? alteration->c->dir : NULL);
+        cb_digest_add(sum, alteration->c ? alteration->c->build : NULL);
+        cb_digest_add(sum, alteration->dir);
+        cb_digest_add_all(sum, alteration->wrapper);
+        cb_digest_add_all(sum, alteration->env);
+        cb_digest_add_number(sum, (gint64)(alteration->timeout_factor * G_USEC_PER_SEC));
+        cb_digest_add_number(sum, alteration->keeps_output);
+    }
+    return g_strdup(cb_digest_finish(sum).hex);
 }
 
 /* Takes `key`. */
@@ -137,11 +166,16 @@ static CbSet *add_set(CbCaseRunner *runner, char *key, const CbOptions *options,
 
 static CbSet *find_set(CbCaseRunner *runner, const CbTrial *trial, GError **error)
 {
-    g_autofree char *key = key_of(trial, trial->variant);
+    g_autofree char *key = key_of(trial, trial->alteration);
     CbSet *set = g_hash_table_lookup(runner->sets, key);
     if (set)
         return set;
-    set = add_set(runner, g_steal_pointer(&key), trial->options, !trial->plan && !trial->variant);
+    set =
+        add_set(runner, g_steal_pointer(&key), trial->options, !trial->plan && !trial->alteration);
+    if (trial->alteration && trial->alteration->keeps_output) {
+        set->output = g_new0(CbOutput, 1);
+        set->output->runs = g_ptr_array_new_with_free_func((GDestroyNotify)cb_process_result_free);
+    }
     if (!set->own)
         return set;
 
@@ -212,7 +246,7 @@ static gboolean wants_more(const CbCaseRunner *runner, const CbSet *set, const C
 static gboolean needs_work(const CbCaseRunner *runner, const CbSet *set, const CbTrial *trial)
 {
     return trial->no_cache || trial->retry_alone || (trial->runs && is_stale(runner, set)) ||
-           wants_more(runner, set, trial);
+           (trial->keeps_build && !set->kept) || wants_more(runner, set, trial);
 }
 
 static void forget_runs(CbOutcome *outcome)
@@ -346,10 +380,8 @@ static gboolean satisfy(CbCaseRunner *runner, CbJob *job, GError **error)
     if (trial->build_only && !runner->settings->build_only) {
         if (!cb_job_build(job, error))
             return FALSE;
-        if (set->outcome->built) {
-            cb_job_observe(job, NULL);
+        if (set->outcome->built)
             return store_outcome(runner, job, error);
-        }
     }
 
     CbRunResult result = { 0 };
@@ -359,7 +391,7 @@ static gboolean satisfy(CbCaseRunner *runner, CbJob *job, GError **error)
     if (trial->no_cache && !set->rebuilt) {
         gboolean checks = set->cached && is_unanimous(set->outcome);
         set->rebuilt = TRUE;
-        g_clear_pointer(&job->folder, cb_build_folder_free);
+        g_clear_pointer(&job->folder, cb_build_folder_unref);
         if (checks && !cross_check(runner, job, set->outcome->failure, &result, error))
             return FALSE;
         must_run = !checks;
@@ -378,7 +410,7 @@ static gboolean do_job(CbCaseRunner *runner, CbJob *job, const char *build_key, 
     job->no_cache = cb_runner_distrusts_cache(runner);
     job->folder = cb_recent_builds_take(recent, build_key);
     if (job->folder && job->folder->build->staged && (job->no_cache || job->set->rebuilt))
-        g_clear_pointer(&job->folder, cb_build_folder_free);
+        g_clear_pointer(&job->folder, cb_build_folder_unref);
     if (is_stale(runner, job->set)) {
         forget_runs(job->set->outcome);
         job->set->cached = job->set->measured = FALSE;
@@ -387,7 +419,7 @@ static gboolean do_job(CbCaseRunner *runner, CbJob *job, const char *build_key, 
     if (satisfied && job->folder && cb_job_can_run(job))
         cb_recent_builds_put(recent, build_key, job->folder, runner->c);
     else if (job->folder)
-        cb_build_folder_free(job->folder);
+        cb_build_folder_unref(job->folder);
     return satisfied;
 }
 
@@ -413,12 +445,12 @@ static void free_group(void *data)
     g_free(group);
 }
 
-/* A variant that only changes how the program is run needs no build of its own. */
+/* An alteration that only changes how the program is run needs no build of its own. */
 static char *build_key_of(const CbCaseRunner *runner, const CbTrial *trial)
 {
-    const CbVariant *variant = trial->variant;
-    gboolean own_build = variant && (variant->c || cb_case_traits(runner->c)->hides_compiles);
-    g_autofree char *key = key_of(trial, own_build ? variant : NULL);
+    const CbAlteration *alteration = trial->alteration;
+    gboolean own_build = alteration && (alteration->c || cb_case_traits(runner->c)->hides_compiles);
+    g_autofree char *key = key_of(trial, own_build ? alteration : NULL);
     return g_strdup_printf("%d %s", runner->number, key);
 }
 
@@ -431,6 +463,7 @@ static void merge(CbTrial *into, const CbTrial *trial)
     into->build_only &= trial->build_only;
     into->no_cache |= trial->no_cache;
     into->retry_alone |= trial->retry_alone;
+    into->keeps_build |= trial->keeps_build;
     into->no_image_fails |= trial->no_image_fails;
     into->may_put_aside &= trial->may_put_aside;
 }
@@ -470,6 +503,7 @@ gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GE
             break;
         }
         trial->outcome = set->outcome;
+        trial->output = set->output;
         if (!needs_work(runner, set, trial))
             continue;
         g_autofree char *key = build_key_of(runner, trial);
@@ -484,7 +518,12 @@ gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GE
         add_job(group, set, trial);
     }
     cb_executor_for_each(runner->executor, groups, concurrency(runner), do_group);
-    return cb_executor_check(runner->executor, error);
+    if (!cb_executor_check(runner->executor, error))
+        return FALSE;
+    for (CbTrial *trial = trials; trial < trials + n_trials; trial++)
+        if (trial->keeps_build)
+            trial->build = find_set(runner, trial, NULL)->kept->build;
+    return TRUE;
 }
 
 void cb_runner_build_early(CbCaseRunner *runner, const CbOptions *options, gboolean no_cache)

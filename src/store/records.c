@@ -96,6 +96,7 @@ static const CbField explanation_fields[] = {
     { "pass", CB_FIELD_TEXT, offsetof(CbExplanation, pass) },
     { "sanitizer", CB_FIELD_TEXT, offsetof(CbExplanation, sanitizer) },
     { "class", CB_FIELD_TEXT, offsetof(CbExplanation, class) },
+    { "certain", CB_FIELD_BOOL, offsetof(CbExplanation, certain) },
     { "cause", CB_FIELD_TEXT, offsetof(CbExplanation, cause) },
     { "summary", CB_FIELD_TEXT, offsetof(CbExplanation, summary) },
     { "introduced_in", CB_FIELD_TEXT, offsetof(CbExplanation, introduced_in) },

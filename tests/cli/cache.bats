@@ -204,8 +204,7 @@ make_library() {
     echo 'cases: [{name: c, sources: [a/é k.cu, b/é k.cu], gpu: false}]' >m.yaml
     # shellcheck disable=SC2016
     cache_gives 0 --cache-dir 'a "cache", $HOME'
-    # cicc starts beside cudafe++, and they disagree on a module id. So it runs again for both files.
-    ran cicc 4
+    ran cicc 2
 }
 
 # bats test_tags=sanitize

@@ -42,8 +42,9 @@ expect_answer() {
         "[\"$1\",\"$2\",\"$3\"]"
 }
 
-# expect_summary START: how the answer's first sentence starts.
+# expect_summary START: how the answer's first sentence starts, which shows whether it is certain.
 expect_summary() {
+    expect_json "$explanation | .certain == (.summary | test(\"^(Likely|Cannot)\") | not)" true
     expect_json "$explanation.summary[:${#1}]" "\"$1\""
 }
 
@@ -124,6 +125,7 @@ template __global__ void work(int *, const int *, const int *);
 END
     CUDABISECT_CLANG=none explain_kernel 'ld\.global\.nc' '^$' --good -G
     expect_answer program restrict k.cu:2
+    expect_summary "Your program's bug"
     expect_in "$output" 'UBSan: there is no clang'
 }
 
@@ -137,11 +139,23 @@ __global__ void work(int *out, float *scaled)
     fine = out[1];
     sums.a += fine;
     out[0] = sums.a;
+    out[2] = sums.b;
     *scaled *= 3;
 }
 END
-    explain_kernel '-16843010|mul\.ftz' '^$' --bad -ftz=true
+    local zero='mov\.[ub]32[^;]*, 0;'
+    explain_kernel '-16843010|mul\.ftz' "$zero" --bad -ftz=true
     expect_answer program uninitialised k.cu:5
+    expect_summary "Your program's bug"
+
+    # Setting the variable cures nothing, though the result depends on it.
+    explain_kernel '-16843010|mul\.ftz' '^$' --bad -ftz=true
+    expect_summary 'Cannot tell whose bug it is. The experiments disagree.'
+
+    # It is the edit that breaks the passing side, whatever the value.
+    explain_kernel "-16843010|$zero|mul\.ftz" '^$' --bad -ftz=true
+    expect_answer numerics ftz k.cu:10
+    expect_summary Likely
 }
 
 @test "clang's kernel takes the place of a static one, and its UBSan report names the line" {
@@ -151,21 +165,27 @@ static __device__ int scale;
 namespace {
 __global__ void work(int *v)
 {
-    v[0] = max(-v[1], v[2]) * scale;
+    v[0] = max(-v[1], v[2]) * scale + (v[3] + 9 > v[3]);
 }
 }
 void host(int *v) { work<<<min(1, 2), 1>>>(v); }
 END
     export SAY_IF=ubsan_handle SAY='cudabisect-ubsan: k.cu:5: signed integer overflow in a multiplication'
-    explain_kernel 'ld\.global\.[^$]*\$replaced|^[^$]*$|max' 'local_depot|ubsan|debug' --good -G
+    explain_kernel 'ld\.global\.[^$]*\$replaced|^[^$]*$|max' 'local_depot|ubsan|debug|setp' --good -G
     expect_answer program signed-overflow k.cu:5
+    expect_summary "Your program's bug"
+    expect_in "$output" 'and passes with -fwrapv.'
+
+    explain_kernel max 'local_depot|ubsan|debug' --good -G
+    expect_json "$explanation | [.class, .certain, .cause]" '["program",false,null]'
+    expect_in "$output" 'and still does with -fwrapv.'
 }
 
 @test "a UBSan report about a build's copy of a project names the project's own file" {
     need_clang
     stand_in_for_gpu
     mkdir project
-    echo '__global__ void work(int *v) { v[0] = max(-v[1], v[2]) * v[3]; }' >project/k.cu
+    echo '__global__ void work(int *v) { v[0] = max(-v[1], v[2]) + (v[3] + 9 > v[3]); }' >project/k.cu
     printf 'app: ; %s $(CURDIR)/k.cu %s -no-compress -cudart=none -cudadevrt=none -o app\n' \
         "$PWD/bin/nvcc" "$PWD/runtime.o" >project/Makefile
     # The report has the file's name as clang wrote it into the PTX.
@@ -173,7 +193,7 @@ END
 file=$(grep -ao '_src$moved\[[0-9]*\] = {[^}]*' app | sed 's/.*{//' |
     awk -v RS=, '{ printf "%c", $1 + 0 }')
 export SAY_IF=ubsan_handle SAY="cudabisect-ubsan: $file:1: signed integer overflow in a negation"
-exec ./app work max 'ubsan|debug|local_depot'
+exec ./app work max 'ubsan|debug|local_depot|setp'
 END
     cudabisect 0 explain --json --nvcc bin/nvcc --build make --dir project --run 'sh run.sh' \
         --flags -arch=compute_90 --good -G
@@ -208,6 +228,15 @@ __global__ void work(float *v)
 END
     explain_kernel 'sin\.approx' '^$' --bad -use_fast_math
     expect_answer numerics approximation k.cu:4
+    expect_summary 'Floating point, not a bug'
+}
+
+@test "floating point is only likely where no instruction accounts for it" {
+    echo '__global__ void work(float *v) { v[0] = powf(v[0], v[1]); }' >k.cu
+    CUDABISECT_CLANG=none explain_kernel entry 'setp' --bad -use_fast_math
+    expect_json "$explanation | [.class, .cause, .lines]" '["numerics",null,null]'
+    expect_summary 'Likely floating point'
+    expect_in "$output" 'It still fails when every load and store in the PTX is volatile.'
 }
 
 @test "of several asserts, the one with a side effect is named" {
@@ -224,6 +253,34 @@ int main()
 END
     cudabisect 0 explain --json --host-only a.cu --bad -DNDEBUG
     expect_answer program macro a.cu:6
+    expect_summary Likely
+}
+
+@test "a macro that uncovers an unset variable or an overrun is not the cause" {
+    cat >a.cu <<'END'
+#include <assert.h>
+static bool sorted(const int *v) { int wrong = 0; for (int i = 1; i < 3; i++) wrong += v[i - 1] > v[i]; return !wrong; }
+static int top(const int *v) { int most = 77; for (int i = 1; i < 3; i++) most += v[i]; return most; }
+static int total(const int *v) { int sum; for (int i = 0; i < 3; i++) sum += v[i]; return sum; }
+int main() {
+    int v[3] = { 1, 2, 3 };
+    top(v);
+    assert(sorted(v));
+    return total(v) != 6;
+}
+END
+    cudabisect 0 explain --json --host-only a.cu --bad -DNDEBUG
+    expect_answer program uninitialised a.cu:4
+    expect_summary Likely
+
+    cat >a.cpp <<'END'
+#include <string.h>
+struct { char name[4]; int spare; } job;
+const char *volatile name = "solver";
+int main() { strcpy(job.name, name); }
+END
+    cudabisect 0 explain --json --host-only a.cpp --flags -O2 --bad -D_FORTIFY_SOURCE=2
+    expect_answer program out-of-bounds a.cpp:4
 }
 
 @test "a side effect that only another check needs is not named, and a declaration comes last" {
@@ -346,7 +403,7 @@ END
     [ "$(grep -c 'overflow at a.cpp:1, but it is not the cause' <<<"$output")" -eq 1 ]
 }
 
-@test "a harmless overflow is passed over for the next report, which is certain if it is decisive" {
+@test "a harmless overflow is passed over for the next report, and a decisive one comes first" {
     with_hash a.cpp <<<'int main() { volatile char c = -1; return c > 0; }'
     cudabisect 0 explain --json --host-only a.cpp --bad '-Xcompiler -funsigned-char'
     expect_json "$explanation | [.class, .cause, .lines]" '["unknown",null,null]'
@@ -363,7 +420,60 @@ int main() { volatile char c = -1; id = 1 << (c & 32);
 END
     cudabisect 0 explain --json --host-only a.cpp --bad '-Xcompiler -funsigned-char'
     expect_answer program out-of-bounds a.cpp:5
-    expect_summary "Your program's bug"
+    expect_summary Likely
+}
+
+@test "an over-read in an innocent file hides no later report, and is not blamed" {
+    cat >banner.cpp <<'END'
+#include <stdlib.h>
+int banner(int n) { volatile int spare = ((int *)calloc(4, 4))[3 + n]; return spare & 0; }
+END
+    cat >a.cpp <<'END'
+int banner(int);
+volatile int v = 1 << 30;
+int main(int c, char **) { int n = banner(c) + v; if (n <= 0) return 1; return n * 2 < 0 ? 0 : 3; }
+END
+    cudabisect 0 explain --json --host-only a.cpp banner.cpp --bad -O2
+    expect_answer program signed-overflow a.cpp:3
+
+    echo 'int banner(int); int main(int c, char **) { int n = 1; return banner(c) + __builtin_constant_p(n); }' >a.cpp
+    cudabisect 0 explain --json --host-only a.cpp banner.cpp --bad -O2
+    expect_summary 'Cannot tell whose bug it is. A sanitizer found undefined behaviour, but only in a file'
+}
+
+@test "the program's own runtime error is not UBSan's" {
+    cat >a.cpp <<'END'
+#include <stdio.h>
+int main() { int n = 1; fputs("a.cpp:2:5: runtime error: division by zero\n", stderr); return __builtin_constant_p(n); }
+END
+    cudabisect 0 explain --json --host-only a.cpp --bad -O2
+    expect_json "$explanation.class" '"unknown"'
+    expect_in "$output" 'UBSan and ASan report nothing'
+}
+
+@test "a report from a build in a subfolder names that folder's file" {
+    mkdir -p project/lib
+    printf '\nint name() { return 0; }\n' >project/util.cpp
+    printf 'volatile int v = 1 << 30;\nint main() { int n = v; return n <= 0 || n * 2 >= 0; }\n' >project/lib/util.cpp
+    cudabisect 0 explain --json --host-only --dir project --run ./app --bad -O2 \
+        --build 'nvcc -c util.cpp && (cd lib && nvcc -c util.cpp) && nvcc util.o lib/util.o -o app'
+    expect_answer program signed-overflow lib/util.cpp:2
+}
+
+@test "a host sanitizer that runs out of time is not clean" {
+    cat >a.cpp <<'END'
+#include <unistd.h>
+int main()
+{
+#ifdef __SANITIZE_ADDRESS__
+    pause();
+#endif
+    int n = 1;
+    return __builtin_constant_p(n);
+}
+END
+    cudabisect 0 explain --json --host-only a.cpp --bad -O2 --timeout 1
+    expect_in "$output" 'Host sanitizers: the run under them ran out of time.'
 }
 
 @test "several overflows are listed as likely, unless the guilty file singles one out" {

@@ -101,7 +101,7 @@ END
     expect_json "$explanation | [.class, .cause]" '["program","out-of-bounds"]'
 }
 
-@test "a bad access that the passing side does not make is only likely the program's" {
+@test "a bad access that the passing side does not make, from the same PTX, may be ptxas's" {
     sanitize_with <<'END'
 case $* in
 *-O0*) ;;
@@ -111,7 +111,26 @@ say 'ERROR SUMMARY: 0 errors'
 "$@"
 END
     expect_said evidence 'On the passing side, memcheck reports nothing.'
-    expect_in "$output" "Likely your program's bug"
+    expect_json "$explanation | [.class, .certain]" '["unknown",false]'
+    expect_said evidence 'wrong code may be what makes it'
+}
+
+@test "the sanitizers run without PyTorch's pool, and a report alone is only likely" {
+    sanitize_with <<'END'
+[ "${PYTORCH_NO_CUDA_MEMORY_CACHING-}" != 1 ] || say 'Invalid __global__ read of size 4 bytes'
+say 'ERROR SUMMARY: 0 errors'
+"$@"
+END
+    expect_json "$explanation | [.class, .certain, .cause]" '["program",false,"out-of-bounds"]'
+}
+
+@test "a failure that comes and goes under a sanitizer is a doubt" {
+    sanitize_with <<END
+say 'ERROR SUMMARY: 0 errors'
+mkdir "$PWD/\$SANITIZER" 2>/dev/null || "\$@"
+END
+    expect_said evidence 'One build has both passed and failed.'
+    expect_said evidence 'The failure comes and goes'
 }
 
 @test "where the environment and a flag both cure, the flag is explained" {
@@ -136,7 +155,7 @@ END
 @test "an unresolved device function is the build's fault" {
     cp -R "$ROOT"/reproducers/{device_link,check.h} .
     cudabisect 0 explain --json device_link/{main,helper}.cu --good -rdc=true
-    expect_json "$explanation | [.stage, .class]" '["ptxas","build"]'
+    expect_json "$explanation | [.stage, .class, .certain]" '["ptxas","build",true]'
     expect_said evidence 'usual causes of an unresolved device symbol'
 }
 

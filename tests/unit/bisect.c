@@ -205,19 +205,19 @@ static guint count_builds(Fixture *f, CbTrial *trials, guint n_trials)
     return cb_executor_counts(f->executor).builds - before;
 }
 
-static void test_variants_share_a_build(Fixture *f, G_GNUC_UNUSED const void *row)
+static void test_alterations_share_a_build(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     g_autoptr(CbOptions) options = cb_options_parse(bug.flags, NULL, NULL);
     g_autoptr(CbBuildPlan) plan = cb_plan_new();
-    const CbVariant wrapped = { .label = "wrapped", .wrapper = CB_WORDS("/bin/true") };
-    const CbVariant bare = { .label = "bare" };
-    const CbVariant copy = { .label = "copy", .c = cb_runner_case(f->runner) };
+    const CbAlteration wrapped = { .wrapper = CB_WORDS("/bin/true") };
+    const CbAlteration bare = { 0 };
+    const CbAlteration copy = { .c = cb_runner_case(f->runner) };
     CbTrial trials[] = {
-        { .options = options, .variant = &wrapped, .runs = 1 },
-        { .options = options, .variant = &bare, .runs = 1 },
+        { .options = options, .alteration = &wrapped, .runs = 1 },
+        { .options = options, .alteration = &bare, .runs = 1 },
         { .options = options, .runs = 1 },
-        { .options = options, .variant = &copy, .runs = 1 },
-        { .options = options, .variant = &bare, .plan = plan, .runs = 1 },
+        { .options = options, .alteration = &copy, .runs = 1 },
+        { .options = options, .alteration = &bare, .plan = plan, .runs = 1 },
         { .options = options, .no_cache = TRUE },
     };
     g_assert_cmpuint(count_builds(f, trials, 2), ==, 1);
@@ -241,7 +241,7 @@ static void test_experiments_share_runs(Fixture *f, G_GNUC_UNUSED const void *ro
     g_autoptr(CbOptions) options = cb_options_parse(bug.flags, NULL, NULL);
     g_autoptr(CbOptions) same_program = cb_options_parse("-G -DA", NULL, NULL);
     g_autoptr(CbBuildPlan) plan = cb_plan_new();
-    const CbVariant variant = { .label = "variant" };
+    const CbAlteration alteration = { 0 };
     g_assert_cmpuint(count_runs(f, &(CbTrial){ .options = options, .runs = 4 }), ==, 4);
 
     CbTrial experiment = { .options = options, .plan = plan, .runs = 6 };
@@ -252,10 +252,26 @@ static void test_experiments_share_runs(Fixture *f, G_GNUC_UNUSED const void *ro
     g_assert_cmpuint(count_runs(f, &sharing), ==, 0);
     g_assert_cmpfloat(sharing.outcome->fastest_run_s, >, 0);
 
-    /* Another set of the case shares the first run alone, and a variant none. */
+    /* Another set of the case shares the first run alone, and an alteration none. */
     g_assert_cmpuint(count_runs(f, &(CbTrial){ .options = same_program, .runs = 4 }), ==, 3);
-    CbTrial altered = { .options = options, .variant = &variant, .runs = 4 };
+    CbTrial altered = { .options = options, .alteration = &alteration, .runs = 4 };
     g_assert_cmpuint(count_runs(f, &altered), ==, 4);
+}
+
+static void test_alterations_are_told_apart_by_content(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    g_autoptr(CbOptions) options = cb_options_copy(NULL);
+    const char *const *print = CB_WORDS("sh", "-c", "echo $WORD");
+    const char *const *words = CB_WORDS("WORD=one", "WORD=two", "WORD=one");
+    for (guint i = 0; words[i]; i++) {
+        CbAlteration alteration = { .wrapper = print,
+                                    .env = CB_WORDS(words[i]),
+                                    .keeps_output = TRUE };
+        CbTrial trial = { .options = options, .alteration = &alteration, .runs = 1 };
+        g_assert_cmpuint(count_runs(f, &trial), ==, i < 2);
+        const CbProcessResult *run = trial.output->runs->pdata[0];
+        g_assert_cmpstr(g_strchomp(run->out->str), ==, words[i] + strlen("WORD="));
+    }
 }
 
 /* Both sides fail, so no sample is kept, and the number of rounds is always the same. */
@@ -292,13 +308,13 @@ static void test_early_build(Fixture *f, G_GNUC_UNUSED const void *row)
     g_assert_cmpint(g_atomic_int_get(&builds_made), ==, 1);
 }
 
-/* As with the control, whose runs belong to a variant. */
+/* As with the control, whose runs belong to an alteration. */
 static void test_no_early_build_of_what_was_built(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     g_autoptr(CbOptions) options = cb_options_parse(bug.flags, NULL, NULL);
-    const CbVariant variant = { .label = "variant" };
+    const CbAlteration alteration = { 0 };
     g_atomic_int_set(&builds_made, 0);
-    count_runs(f, &(CbTrial){ .options = options, .variant = &variant, .runs = 1 });
+    count_runs(f, &(CbTrial){ .options = options, .alteration = &alteration, .runs = 1 });
     cb_runner_build_early(f->runner, options, FALSE);
 
     const CbCase *c = cb_runner_case(f->runner);
@@ -319,10 +335,12 @@ static const struct {
     { { "/crossing/cicc", "-G", "b.cu", CB_STAGE_CICC }, test_crossing },
     { { "/crossing/ptxas", "-G", "c.cu", CB_STAGE_PTXAS }, test_crossing },
     { { "/crossing/host", "-G", "d.cu", CB_STAGE_HOST }, test_crossing },
-    { { "/runner/variants-share-a-build", "-G", "a.cu", CB_STAGE_CICC },
-      test_variants_share_a_build },
+    { { "/runner/alterations-share-a-build", "-G", "a.cu", CB_STAGE_CICC },
+      test_alterations_share_a_build },
     { { "/runner/experiments-share-the-runs-of-a-program", "-G", "a.cu", CB_STAGE_CICC },
       test_experiments_share_runs },
+    { { "/runner/alterations-are-told-apart-by-content", "-G", "a.cu", CB_STAGE_CICC },
+      test_alterations_are_told_apart_by_content },
     { { "/runner/a-warm-up-is-not-shared", "-G", "a.cu", CB_STAGE_CICC },
       test_warm_up_is_not_shared },
     { { "/runner/an-early-build-is-not-made-again", "-G", "a.cu", CB_STAGE_CICC },

@@ -40,7 +40,7 @@ gboolean cb_bisect_try_baseline(CbBisect *bisect, gboolean no_image_fails, GErro
  * outcomes (ids, as guint) differ from the baseline's. Earlier findings stay if they still hold. */
 gboolean cb_bisect_examine(CbBisect *bisect, const GArray *outcomes, GError **error);
 
-/* Turns a set of ids into a trial: fills in `options`, and `plan` or `variant`, of `trial`.
+/* Turns a set of ids into a trial: fills in `options`, and `plan` or `alteration`, of `trial`.
  * Whatever it allocates for that it hands to cb_trial_data_add(). FALSE rules the set out. */
 typedef struct CbTrialData CbTrialData;
 typedef gboolean (*CbPrepareFunc)(CbTrialData *store, const GArray *set, CbTrial *trial,

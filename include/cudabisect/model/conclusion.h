@@ -57,8 +57,9 @@ typedef struct {
     char *pass;
     char *sanitizer; /* one line: the tool, what it found and where; or that all were clean */
     char *class;
-    char *cause;                    /* "signed-overflow" */
-    GPtrArray *lines;               /* CbSourceLine, the likeliest first */
+    gboolean certain; /* of the class, the cause and the lines; false in runs that predate it */
+    char *cause;      /* "signed-overflow" */
+    GPtrArray *lines; /* CbSourceLine, the likeliest first */
     char *introduced_in, *fixed_in; /* versions of the toolkit: "12.6.85" */
     char *summary;          /* the answer in one sentence; NULL in runs of the first release */
     char *excerpt;          /* the first of `lines` with its neighbours */
@@ -100,7 +101,7 @@ CbSourceLine *cb_source_line_new(const char *file, guint line, const char *text,
 void cb_ladder_add_rung(CbLadder *ladder, const char *level, guint outcome);
 void cb_explanation_attach(CbExplanation *explanation, const char *title, const char *text);
 
-/* Each adds a sentence: to the evidence, and to the advice. */
+/* Each adds a sentence, unless it is there already: to the evidence, and to the advice. */
 void cb_explanation_say(CbExplanation *explanation, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void cb_explanation_advise(CbExplanation *explanation, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -15,6 +15,10 @@ typedef struct {
 /* The target of a module (90), or 0. */
 guint cb_ptx_target(const char *ptx);
 
+/* The same as a name, with any suffix that gives it more instructions: "90a". The caller frees it.
+ */
+char *cb_ptx_target_name(const char *ptx);
+
 /* The length of the directives that a module must start with. */
 gsize cb_ptx_header_length(const char *ptx);
 

@@ -31,41 +31,44 @@ typedef struct {
     CbBuild *(*build)(CbBuilder *builder, const CbBuildRequest *request, GError **error);
 } CbExecutorSettings;
 
-/* Another way to run the case, for an experiment. Without `c`, it shares the build of other trials
- * with the same options and plan. */
+/* How an experiment's runs depart from the case's own. It is plain data: trials whose options, plan
+ * and alteration are equal are one set. One with no departures is still a set apart from the case's
+ * own. Without `c`, it shares the build of other trials with the same options and plan. */
 typedef struct {
-    const char *label; /* with the options and the plan, it tells this experiment from all others */
-
     const CbCase *c; /* a copy of the case to build in its place, without the cache; or NULL */
     const char *dir; /* the folder to run the program in, if not its usual one; or NULL */
     const char *const *wrapper; /* a command to run the program under; or NULL */
     const char *const *env;     /* more environment for the run alone; or NULL */
     double timeout_factor;      /* stretches the limit for a run; 0 leaves it */
+    gboolean keeps_output;
+} CbAlteration;
 
-    /* Called on some worker thread after each run, while the build's files exist; or, with no
-     * `run`, after a build that is not followed by one. May be NULL. */
-    void (*observe)(const CbBuild *build, const CbProcessResult *run, void *data);
-    void *data;
-} CbVariant;
+typedef struct {
+    char *log, *nvcc_output; /* as in CbBuild */
+    GPtrArray *runs;         /* CbProcessResult */
+} CbOutput;
 
 typedef struct {
     const CbOptions *options;
-    const CbBuildPlan *plan;  /* or NULL */
-    const CbVariant *variant; /* or NULL */
-    const CbFailure *until;   /* stop short of `runs` once this is seen; or NULL */
-    guint runs;               /* wanted in all, earlier ones included; 0 only looks it up */
-    gboolean build_only;      /* see whether it builds; a set that does stays pending */
-    gboolean no_cache;        /* make at least one more run, of a build made without the cache */
-    gboolean retry_alone;     /* make one more run, alone, with three times the time limit */
-    gboolean no_image_fails;  /* the user called it bad, so even "no kernel image" is a failure */
-    gboolean confirms;        /* progress calls it a confirmation */
+    const CbBuildPlan *plan;        /* or NULL */
+    const CbAlteration *alteration; /* or NULL */
+    const CbFailure *until;         /* stop short of `runs` once this is seen; or NULL */
+    guint runs;                     /* wanted in all, earlier ones included; 0 only looks it up */
+    gboolean build_only;            /* see whether it builds; a set that does stays pending */
+    gboolean no_cache;       /* make at least one more run, of a build made without the cache */
+    gboolean retry_alone;    /* make one more run, alone, with three times the time limit */
+    gboolean no_image_fails; /* the user called it bad, so even "no kernel image" is a failure */
+    gboolean confirms;       /* progress calls it a confirmation */
+    gboolean keeps_build;    /* leave its files in place */
 
     /* If its first run takes far longer than all of the case's that finished, end it, and leave the
      * set skipped and `put_aside`. A later trial without this gives it the full time limit. */
     gboolean may_put_aside;
 
-    /* The answer: it lasts as long as the runner, and later trials of the same set update it. */
+    /* The answers. They last as long as the runner, or until a later trial of the same set. */
     const CbOutcome *outcome;
+    const CbOutput *output; /* if the alteration keeps it */
+    const CbBuild *build;   /* with `keeps_build` */
 } CbTrial;
 
 /* Needs cb_shutdown_prepare(). */
@@ -98,8 +101,8 @@ const CbCase *cb_runner_case(const CbCaseRunner *runner);
 const CbGpu *cb_runner_gpu(const CbCaseRunner *runner);
 
 /* Works on the trials in parallel, and returns when all of it is done. Outcomes are in the journal
- * by then, but for those with a plan or a variant, which are not the case's own. FALSE means that
- * nothing more can be trusted: a dead GPU, a full disk, an interrupt. */
+ * by then, but for those with a plan or an alteration, which are not the case's own. FALSE means
+ * that nothing more can be trusted: a dead GPU, a full disk, an interrupt. */
 gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GError **error);
 
 /* Starts to build `options`, and returns at once: a trial with no plan is about to need that build.
@@ -127,6 +130,9 @@ const char *cb_runner_instability(const CbCaseRunner *runner);
 /* Whether runs of one set have failed in more than one way, as those of a race may. The kind of
  * failure then cannot tell one bug from another. */
 gboolean cb_runner_fails_variously(const CbCaseRunner *runner);
+
+/* Whether any set, even an experiment's, has passed in some runs and shown `failure` in others. */
+gboolean cb_runner_is_flaky(const CbCaseRunner *runner, const CbFailure *failure);
 
 /* Whether a build from the cache has behaved otherwise than plain nvcc's. From then on every build
  * is plain, and a set that was judged from the cache is tried anew when it is next asked for. */

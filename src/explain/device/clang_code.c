@@ -1,9 +1,5 @@
 #include "clang_code.h"
 
-#include "../guilty_code.h"
-#include "../intermediates.h"
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/path.h"
 #include "cudabisect/nvcc/diagnosis.h"
 #include "cudabisect/ptx/ptx.h"
 #include "cudabisect/ptx/transplant.h"
@@ -17,9 +13,7 @@ typedef struct {
     CbExplainState *state;
     const char *clang;
     const char *const *flags;
-    const char *keep_dir;
 
-    CbBuildPlan *plan;
     char *why_not;
     GError *error;
 } Job;
@@ -42,20 +36,13 @@ static void add_source_arguments(CbWords *argv, char *const *preprocess)
     }
 }
 
-/* A run of clang. It borrows `dir`. */
-typedef struct {
-    CbWords *argv;
-    const char *dir;
-    double timeout_s;
-} Compile;
-
-static Compile compile_of(const Job *job, const CbGuiltyPtx *file)
+static CbProcessResult *run_clang(Job *job, const CbModule *file)
 {
     const CbUnit *unit = file->unit;
     const char *const *cicc = (const char *const *)cb_unit_maker_of(unit, file->name)->argv;
     const char *target = cb_words_value(cicc, "-arch");
 
-    CbWords *argv = cb_words_new();
+    g_autoptr(CbWords) argv = cb_words_new();
     /* Deferred, the errors in host code never come: clang lacks some of nvcc's host functions. */
     cb_words_add_all(argv, CB_WORDS(job->clang, "-x", "cuda", "--cuda-device-only", "-S", "-o", "-",
                                     "-w", "-Wno-c++11-narrowing", "-fgpu-defer-diag"));
@@ -67,42 +54,11 @@ static Compile compile_of(const Job *job, const CbGuiltyPtx *file)
         cb_words_add_printf(argv, "-ffile-prefix-map=%s=%s", unit->root, unit->root_as);
     cb_words_add_all(argv, job->flags);
     add_source_arguments(argv, cb_unit_maker_of(unit, file->source)->argv);
-    return (Compile){ argv, unit->dir, job->state->sides->c->build_timeout_s };
-}
-
-static char *key_of(const Compile *compile)
-{
-    g_autofree char *words = g_strjoinv("\n", (char **)cb_words_view(compile->argv));
-    return g_strjoin("\n", words, compile->dir, NULL);
-}
-
-static CbProcessResult *run_compile(const Compile *compile, GError **error)
-{
-    CbCommand command = { .argv = cb_words_view(compile->argv),
-                          .dir = compile->dir,
-                          .timeout_s = compile->timeout_s,
+    CbCommand command = { .argv = cb_words_view(argv),
+                          .dir = unit->dir,
+                          .timeout_s = job->state->sides->c->build_timeout_s,
                           .keep_bytes = MAX_PTX_BYTES };
-    return cb_process_run(&command, error);
-}
-
-static void *compile_early(void *data)
-{
-    g_autofree Compile *compile = data;
-    G_GNUC_UNUSED g_autoptr(CbWords) argv = compile->argv;
-    return run_compile(compile, NULL);
-}
-
-static CbProcessResult *run_clang(const Job *job, const CbGuiltyPtx *file, GError **error)
-{
-    Compile compile = compile_of(job, file);
-    G_GNUC_UNUSED g_autoptr(CbWords) argv = compile.argv;
-    g_autofree char *key = key_of(&compile);
-    g_autofree void *stored_key = NULL;
-    void *thread = NULL;
-    if (g_hash_table_lookup_extended(job->state->early_clang, key, &stored_key, &thread))
-        g_hash_table_steal(job->state->early_clang, key);
-    CbProcessResult *result = thread ? g_thread_join(thread) : NULL;
-    return result ? result : run_compile(&compile, error);
+    return cb_process_run(&command, &job->error);
 }
 
 /* The names of the symbols' kernels and variables as the source has them. The two compilers mangle
@@ -126,7 +82,8 @@ static char **source_names(const GPtrArray *symbols, GError **error)
 static gboolean is_guilty(const CbExplainState *state, const CbPtxSymbol *symbol)
 {
     return symbol->kind == CB_PTX_KERNEL &&
-           g_ptr_array_find_with_equal_func(state->kernels, symbol->name, g_str_equal, NULL);
+           g_ptr_array_find_with_equal_func(state->location->kernels, symbol->name, g_str_equal,
+                                            NULL);
 }
 
 /* The one symbol whose source name, in `names`, is `wanted`; NULL if there are none or several. */
@@ -174,92 +131,48 @@ static char *move_kernels(Job *job, const char *ptx, const char *clangs)
     return cb_ptx_transplant(ptx, clangs, names);
 }
 
-static gboolean add_file(Job *job, const CbGuiltyPtx *file)
+static gboolean add_module(Job *job, const CbModule *module, CbVariant *variant)
 {
-    const CbUnit *traced = cb_units_find(job->state->traced_units, file->unit->id);
-    if (!file->source || !traced) {
-        job->why_not = g_strdup("the failing kernel has no CUDA C++ source");
+    if (!module->source) {
+        job->why_not = g_strdup("the failing kernel was not compiled by nvcc");
         return FALSE;
     }
-    g_autoptr(CbProcessResult) result = run_clang(job, file, &job->error);
+    g_autoptr(CbProcessResult) result = run_clang(job, module);
     if (result && !cb_process_succeeded(result)) {
         g_auto(CbDiagnosis) diagnosis = { 0 };
         cb_diagnosis_read(&diagnosis, result);
         job->why_not = g_strconcat("clang cannot compile it: ", diagnosis.line, NULL);
         return FALSE;
     }
-    g_autoptr(GBytes) ptx = result ? cb_unit_read(traced, file->name, &job->error) : NULL;
-    g_autofree char *mixed =
-        ptx ? move_kernels(job, g_bytes_get_data(ptx, NULL), result->out->str) : NULL;
-    g_autofree char *path =
-        mixed ? cb_explain_write(job->state, file->name, mixed, &job->error) : NULL;
-    if (path)
-        cb_plan_replace(job->plan, traced->id, file->name, path);
-    return path != NULL;
+    char *mixed =
+        result ? move_kernels(job, g_bytes_get_data(module->text, NULL), result->out->str) : NULL;
+    if (mixed)
+        cb_variant_replace(variant, module->unit, module->name, mixed);
+    return mixed != NULL;
 }
 
-/* clang runs while the build's folder exists, since a project may generate headers there. */
-static void compile_guilty_files(G_GNUC_UNUSED const CbBuild *build,
-                                 G_GNUC_UNUSED const CbProcessResult *run, void *data)
+gboolean cb_clang_variant(CbExplainState *state, const char *what, const char *const *flags,
+                          CbVariant *variant, GError **error)
 {
-    Job *job = data;
-    g_autoptr(GPtrArray) units = cb_units_read(job->keep_dir, &job->error);
-    g_autoptr(GPtrArray) files = units ? cb_guilty_ptx(job->state, units, &job->error) : NULL;
-    if (files && files->len == 0)
-        job->why_not = g_strdup("the failing kernel is not in the PTX of a second build");
-    for (guint i = 0; files && i < files->len && add_file(job, files->pdata[i]); i++)
-        continue;
-}
-
-void cb_clang_code_start(CbExplainState *state, const char *const *flags)
-{
-    g_autofree char *clang = cb_clang_find();
-    if (!clang || !state->evidence.has_kernels)
-        return;
-    Job job = { .state = state, .clang = clang, .flags = flags };
-    g_autoptr(GPtrArray) files = cb_guilty_ptx(state, state->traced_units, NULL);
-    CB_FOR_EACH (const CbGuiltyPtx, file, files) {
-        if (!file->source)
-            continue;
-        Compile *compile = g_new(Compile, 1);
-        *compile = compile_of(&job, file);
-        char *key = key_of(compile);
-        g_hash_table_insert(state->early_clang, key, g_thread_new("clang", compile_early, compile));
-    }
-}
-
-gboolean cb_clang_code_plan(CbExplainState *state, const char *what, const char *const *flags,
-                            CbBuildPlan **plan, GPtrArray **units, GError **error)
-{
+    *variant = (CbVariant){ .base = CB_BASE_TRACED };
     g_autofree char *clang = cb_clang_find();
     if (!clang)
         return cb_explain_not_done(state, what, "there is no clang; %s", CB_CLANG_ADVICE);
-    if (!state->evidence.has_kernels)
+    const GPtrArray *modules = cb_subject_modules(state->subject, variant, error);
+    if (!modules)
+        return FALSE;
+    if (state->location->kernels->len == 0 || modules->len == 0)
         return cb_explain_not_done(state, what, "the failing kernel is not known");
-    if (!cb_intermediates_have_source(state->traced_units))
-        return cb_explain_not_done(state, what, "the failing kernel was not compiled by nvcc");
 
-    g_autoptr(CbBuildPlan) keep = cb_plan_new();
-    keep->keep_dir = cb_folder_make_unique(state->sides->folder, "units", error);
-    g_autoptr(CbBuildPlan) made = cb_intermediates_reuse(state->traced_units);
-    Job job = { state, clang, flags, keep->keep_dir, made, NULL, NULL };
-    CbVariant variant = { .label = "clang", .observe = compile_guilty_files, .data = &job };
-    CbTrial trial = { .options = state->traced_options,
-                      .plan = keep,
-                      .variant = &variant,
-                      .runs = 1,
-                      .build_only = !cb_case_traits(state->sides->c)->builds_as_it_runs };
-    gboolean built =
-        keep->keep_dir && cb_runner_try(state->sides->bisect->runner, &trial, 1, error);
+    Job job = { state, clang, flags, NULL, NULL };
+    for (guint i = 0; i < modules->len && add_module(&job, modules->pdata[i], variant); i++)
+        continue;
     g_autofree char *why_not = job.why_not;
-    if (job.error)
-        g_propagate_error(built ? error : NULL, job.error);
-    if (!built || job.error)
+    if (job.error) {
+        g_propagate_error(error, job.error);
         return FALSE;
+    }
     if (why_not)
-        return cb_explain_not_done(state, what, "%s", why_not);
-    if (units && !(*units = cb_units_read(keep->keep_dir, error)))
-        return FALSE;
-    *plan = g_steal_pointer(&made);
-    return TRUE;
+        cb_variant_clear(variant);
+    return !why_not || cb_explain_not_done(state, what, "%s", why_not);
 }

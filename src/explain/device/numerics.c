@@ -1,27 +1,25 @@
-/* Finds whether floating-point options alone flip the verdict. */
-#include "../experiments.h"
-#include "../guilty_code.h"
+/* Finds whether floating-point options alone flip the verdict, and through which instruction. */
+#include "../edit_search.h"
+#include "../lines.h"
+#include "cudabisect/base/embed.h"
+#include "cudabisect/options/variables.h"
+#include "cudabisect/ptx/edits.h"
+#include "cudabisect/ptx/ptx.h"
+#include "cudabisect/ptx/transplant.h"
 
-static gboolean are_numeric(char **flags)
-{
-    while (*flags && (cb_option_from_text(*flags)->traits & CB_TRAIT_NUMERIC))
-        flags++;
-    return !*flags;
-}
+CB_EMBED(exact_source, CB_FILE("explain/assets/exact.cu"));
 
-/* A finding for the same failure that only adds floating-point options, or only drops them; or
- * NULL. */
-static const CbFinding *numeric_finding(const CbExplainState *state)
-{
-    const GPtrArray *findings = state->sides->bisect->conclusion->findings;
-    CB_FOR_EACH (const CbFinding, finding, findings)
-        if (!*finding->flags != !*finding->without && are_numeric(finding->flags) &&
-            are_numeric(finding->without) && finding->kind == state->sides->finding->kind &&
-            finding->failing == state->sides->finding->failing &&
-            finding->failure == state->evidence.failure)
-            return finding;
-    return NULL;
-}
+typedef struct {
+    CbPtxEditKind kind;
+    CbCause cause;
+    const char *change; /* "It passes once 'INSTRUCTION' at x.cu:3 CHANGE" */
+} Edit;
+
+static const Edit strict_edits[] = {
+    { CB_PTX_KEEP_DENORMALS, CB_CAUSE_FTZ, "keeps denormals" },
+    { CB_PTX_UNFUSE, CB_CAUSE_FMA, "is not fused" },
+    { CB_PTX_EXACT, CB_CAUSE_APPROXIMATION, "is exact" },
+};
 
 static char **changed_flags(const CbFinding *finding)
 {
@@ -33,12 +31,12 @@ static CbCause cause_of(const CbFinding *finding)
 {
     char **flags = *finding->because ? finding->because : changed_flags(finding);
     if (flags[1])
-        return CB_CAUSE_NONE;
+        return CB_CAUSE_FLOATS;
     if (g_str_has_prefix(*flags, "-fmad"))
         return CB_CAUSE_FMA;
     if (g_str_has_prefix(*flags, "-ftz"))
         return CB_CAUSE_FTZ;
-    return g_str_has_prefix(*flags, "-prec-") ? CB_CAUSE_APPROXIMATION : CB_CAUSE_NONE;
+    return g_str_has_prefix(*flags, "-prec-") ? CB_CAUSE_APPROXIMATION : CB_CAUSE_FLOATS;
 }
 
 static void say_finding(CbExplainState *state, const CbFinding *finding)
@@ -50,78 +48,157 @@ static void say_finding(CbExplainState *state, const CbFinding *finding)
                    (finding->kind == CB_CURE) == !*finding->without ? "removes" : "causes");
 }
 
+/* Has nvcc compile the functions that CB_PTX_EXACT calls, and makes them the edits' prologue. */
+static gboolean define_exact_functions(CbExplainState *state, const CbModule *file, CbEdits *edits,
+                                       GError **error)
+{
+    g_autofree char *source = cb_sides_write(state->sides, "exact.cu", exact_source, error);
+    g_autofree char *arch =
+        g_strdup_printf("-arch=compute_%u", cb_ptx_target(g_bytes_get_data(file->text, NULL)));
+    g_autofree char *output = g_build_filename(state->sides->folder, "exact.ptx", NULL);
+    const char *host = file->source ? cb_unit_maker_of(file->unit, file->source)->argv[0] : NULL;
+    CbCommand command = {
+        .argv = CB_WORDS(state->sides->toolkits[CB_FAILING]->nvcc, arch, "-rdc=true", "-ptx",
+                         source, "-o", output, host ? "-ccbin" : NULL, host),
+        .env = CB_FLAG_VARIABLES,
+        .timeout_s = state->sides->c->build_timeout_s,
+    };
+    g_autoptr(CbProcessResult) result = source ? cb_process_run(&command, error) : NULL;
+    /* Without the functions, the edited PTX does not assemble, and that is reported. */
+    g_autofree char *ptx = NULL;
+    if (!result || !g_file_get_contents(output, &ptx, NULL, NULL))
+        return result != NULL;
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) symbols = cb_ptx_read(ptx);
+    CB_FOR_EACH (CbPtxSymbol, symbol, symbols) {
+        char *name = symbol->name;
+        if (g_str_has_prefix(name, CB_PTX_EXACT_PREFIX))
+            g_hash_table_insert(names, name, name);
+    }
+    edits->prologue = cb_ptx_extract(ptx, names);
+    return TRUE;
+}
+
+/* The math library and the user's own fmaf() calls need their fused operations. So only those
+ * instructions are edited that `strict`, from a build with strict floating point, does not have. */
+static gboolean try_edit(CbExplainState *state, const Edit *edit, const GPtrArray *strict,
+                         CbRecord *record, GError **error)
+{
+    CbVariant traced = { .base = CB_BASE_TRACED };
+    const GPtrArray *modules = cb_subject_modules(state->subject, &traced, error);
+    g_autoptr(CbEditSearch) search = cb_edit_search_new(state, traced);
+    CB_FOR_EACH (const CbModule, module, modules) {
+        g_autoptr(GPtrArray) instructions = cb_ptx_unmatched(module->instructions, strict);
+        CbEdits *edits =
+            cb_ptx_edits(g_bytes_get_data(module->text, NULL), instructions, edit->kind);
+        cb_edit_search_add(search, module->unit, module->name, module->text, edits);
+        if (edit->kind == CB_PTX_EXACT && state->sides->toolkits[CB_FAILING] &&
+            edits->list->len > 0 && !define_exact_functions(state, module, edits, error))
+            return FALSE;
+    }
+    return modules && cb_edit_search_run(search, record, error);
+}
+
+/* Floating-point options change much else in the code, so by themselves they are only a hint. */
+static gboolean find_instruction(CbExplainState *state, CbCause cause, CbRecord *record,
+                                 GError **error)
+{
+    const CbLocation *location = state->location;
+    gboolean in_kernels = cb_location_is_at(location, CB_AT_DEVICE_CODE);
+    record->whom = CB_CLASS_NUMERICS;
+    g_auto(CbVariant) variant = { CB_BASE_TRACED, .options = cb_sides_with_strict_floats(
+                                                      state->sides, location->traced_options) };
+    g_autoptr(GPtrArray) strict = NULL;
+    if (in_kernels && location->units[CB_FAILING]) {
+        const GPtrArray *modules = cb_subject_modules(state->subject, &variant, error);
+        if (!modules)
+            return FALSE;
+        strict = cb_modules_instructions(modules);
+    }
+    for (guint i = 0; strict && i < G_N_ELEMENTS(strict_edits); i++) {
+        if (!try_edit(state, &strict_edits[i], strict, record, error))
+            return FALSE;
+        if (!record->subject)
+            continue;
+        g_autofree char *place = cb_lines_place(record->lines);
+        cb_explain_say(state, "It passes once '%s'%s %s.", record->subject, place,
+                       strict_edits[i].change);
+        return cb_record_sign(record, CB_PROOF, strict_edits[i].cause,
+                              "The result depends on how floating point is computed.");
+    }
+    if (in_kernels)
+        cb_explain_not_done(state, "Instruction", "%s",
+                            strict ? "the failure was not traced to one flushed denormal, fused "
+                                     "multiplication or approximation"
+                                   : location->why_no_units);
+    return cb_record_sign(record, CB_HINT, cause,
+                          "Floating-point options change the result, but no instruction was found "
+                          "that accounts for it.");
+}
+
 static gboolean may_depend_on_gpu_floats(const CbExplainState *state)
 {
     return state->sides->c->gpu &&
-           (!state->evidence.has_stage || cb_evidence_blames_device_code(&state->evidence));
+           cb_location_is_at(state->location, CB_AT(CB_NO_STAGE) | CB_AT_DEVICE_CODE);
 }
 
 /* Whether the failure comes from assembling PTX that is known to have no floating point. That says
  * nothing where cicc is to blame, which may have folded it all into constants. */
 static gboolean assembles_only_integers(const CbExplainState *state)
 {
-    if (!state->evidence.has_kernels || !cb_evidence_blames_device_code(&state->evidence) ||
-        cb_evidence_blames(&state->evidence, CB_STAGE_CICC))
+    if (state->location->kernels->len == 0 || !cb_location_is_at(state->location, CB_AT_ASSEMBLY))
         return FALSE;
-    g_autoptr(GPtrArray) files = cb_guilty_ptx(state, state->traced_units, NULL);
-    g_autoptr(GPtrArray) instructions = files ? cb_guilty_instructions(files) : NULL;
-    return instructions && instructions->len > 0 &&
-           !cb_ptx_find_opcode(instructions, "\\.([bt]?f\\d|u?e\\dm\\d)");
+    const GPtrArray *modules =
+        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, NULL);
+    return modules && modules->len > 0 &&
+           !cb_modules_have_opcode(modules, "\\.([bt]?f\\d|u?e\\dm\\d)");
+}
+
+static CbVariant make_strict(const CbSides *sides)
+{
+    return (CbVariant){ CB_BASE_FAILING,
+                        .options = cb_sides_with_strict_floats(sides, sides->options[CB_FAILING]) };
 }
 
 static void start(CbExplainState *state)
 {
-    if (numeric_finding(state) || !may_depend_on_gpu_floats(state) ||
+    if (cb_sides_numeric_finding(state->sides) || !may_depend_on_gpu_floats(state) ||
         assembles_only_integers(state))
         return;
-    g_autoptr(CbOptions) strict =
-        cb_explain_strict_options(state, state->sides->options[CB_FAILING]);
-    if (!cb_space_excludes(state->sides->bisect->space, strict))
-        cb_runner_build_early(state->sides->bisect->runner, strict, FALSE);
+    g_auto(CbVariant) strict = make_strict(state->sides);
+    cb_subject_expect(state->subject, &strict);
 }
 
-static gboolean run(CbExplainState *state, GError **error)
+static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 {
-    CbClue *clue = &state->evidence.clues[CB_CLUE_NUMERICS];
-    const CbFinding *finding = numeric_finding(state);
+    const CbFinding *finding = cb_sides_numeric_finding(state->sides);
     if (finding) {
         say_finding(state, finding);
-        clue->answer = CB_YES;
-        clue->cause = cause_of(finding);
-        return TRUE;
+        return find_instruction(state, cause_of(finding), record, error);
     }
     if (!may_depend_on_gpu_floats(state))
-        return TRUE;
+        return cb_record_clear(record);
     if (assembles_only_integers(state)) {
-        clue->answer = CB_NO;
         cb_explain_say(state, "The failing kernel has no floating-point instructions.");
-        return TRUE;
+        return cb_record_clear(record);
     }
 
-    g_autoptr(CbOptions) strict =
-        cb_explain_strict_options(state, state->sides->options[CB_FAILING]);
-    CbTrial trial = { .options = strict };
-    CbReproduced seen = CB_INCONCLUSIVE;
-    if (!cb_space_excludes(state->sides->bisect->space, strict) &&
-        !cb_explain_test(state, &trial, 1, &seen, error))
+    g_auto(CbVariant) strict = make_strict(state->sides);
+    CbResult result;
+    if (!cb_subject_test(state->subject, &strict, 1, CB_CONFIRMED, &result, error))
         return FALSE;
-    if (seen == CB_INCONCLUSIVE)
-        return cb_explain_not_done(state, "Numerics",
+    if (result.seen == CB_INCONCLUSIVE)
+        return cb_explain_not_done(state, CB_NUMERICS,
                                    "the case cannot be judged with strict floating point");
-    clue->answer = seen == CB_NOT_REPRODUCED ? CB_YES : CB_NO;
     cb_explain_say(state, "With strict floating point (-fmad=false, no fast math) it %s.",
-                   seen == CB_NOT_REPRODUCED ? "passes" : "still fails");
-    return TRUE;
-}
-
-static gboolean applies(const CbEvidence *evidence)
-{
-    return cb_evidence_run_flips(evidence) && !cb_evidence_yes(evidence, CB_CLUE_LAUNCH);
+                   result.seen == CB_NOT_REPRODUCED ? "passes" : "still fails");
+    return result.seen == CB_REPRODUCED ? cb_record_clear(record)
+                                        : find_instruction(state, CB_CAUSE_FLOATS, record, error);
 }
 
 const CbExperiment cb_experiment_numerics = {
-    .name = "Numerics",
-    .applies = applies,
-    .run = run,
+    .name = CB_NUMERICS,
+    .conditions = CB_IF_RUN_FLIPS,
+    .check = check,
     .start = start,
 };

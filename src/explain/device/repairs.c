@@ -2,8 +2,6 @@
 #include "cudabisect/source/repairs.h"
 
 #include "../edit_search.h"
-#include "../experiments.h"
-#include "../guilty_code.h"
 #include "../lines.h"
 
 /* What an asm statement depends on besides its operands: memory, other threads, or the time. */
@@ -13,142 +11,150 @@
 
 typedef struct {
     CbRepairKind kind;
-    CbSide side;
-    CbClueKind clue;
+    CbBase base;
     CbCause cause;
-    const char *name;
     const char *subject, *change; /* "SUBJECT 'x' at x.cu:3 CHANGE" */
     const char *everywhere;
-
-    /* If not NULL, only a place whose subject matches this pattern can have that cause. */
-    const char *guilty_subjects;
+    const char *reason;
+    const char *only; /* if not NULL, a pattern for the subjects of the places to edit */
 } Repair;
 
-static const Repair poison = {
-    CB_REPAIR_POISON_LOCALS,
-    CB_PASSING,
-    CB_CLUE_POISON,
-    CB_CAUSE_UNINITIALISED,
-    "Unset variables",
-    "The passing side fails once",
-    "starts as garbage",
-    "The passing side still passes when its local variables start as garbage.",
-    NULL,
-};
-
-static const Repair cures[] = {
-    { CB_REPAIR_ZERO_LOCALS, CB_FAILING, CB_CLUE_ZERO, CB_CAUSE_UNINITIALISED, "Zeroed variables",
-      "It passes once", "starts as zero", "It still fails when its local variables start as zero.",
-      NULL },
-    { CB_REPAIR_RESTRICT, CB_FAILING, CB_CLUE_RESTRICT, CB_CAUSE_RESTRICT, "__restrict__",
-      "It passes once", "is not __restrict__", "It still fails with no __restrict__.", NULL },
-    { CB_REPAIR_ASM, CB_FAILING, CB_CLUE_ASM, CB_CAUSE_INLINE_ASM, "Inline assembly",
-      "It passes once the asm", "is volatile and clobbers memory",
-      "It still fails when each asm is volatile and clobbers memory.", HIDDEN_STATE },
-};
-
-static gboolean can_be_guilty(const Repair *repair, const char *subject)
+/* A search of the repair's places in the guilty functions. */
+static CbEditSearch *find_places(CbExplainState *state, const Repair *repair, GError **error)
 {
-    return !repair->guilty_subjects ||
-           g_regex_match_simple(repair->guilty_subjects, subject, G_REGEX_RAW, 0);
-}
-
-/* One search of the places of a repair. */
-typedef struct {
-    const Repair *repair;
-    gboolean everywhere; /* also those that cannot be guilty */
-    guint n_edited, n_left_out;
-} Attempt;
-
-static gboolean add_source(CbExplainState *state, Attempt *attempt, const CbGuiltyPtx *ptx,
-                           CbEditSearch *search, GError **error)
-{
-    g_autoptr(GBytes) text = cb_unit_read(ptx->unit, ptx->source, error);
-    if (!text)
-        return FALSE;
-    CbEdits *edits = cb_repairs_find(g_bytes_get_data(text, NULL), attempt->repair->kind);
-    for (guint i = edits->list->len; i-- > 0;) {
-        const CbEdit *edit = edits->list->pdata[i];
-        if (cb_guilty_excludes(state, ptx->unit, g_array_index(edit->lines, CbFileLine, 0))) {
-            g_ptr_array_remove_index(edits->list, i);
-        } else if (!attempt->everywhere && !can_be_guilty(attempt->repair, edit->subject)) {
-            g_ptr_array_remove_index(edits->list, i);
-            attempt->n_left_out++;
+    CbVariant base = { .base = repair->base };
+    const GPtrArray *modules = cb_subject_modules(state->subject, &base, error);
+    g_autoptr(CbEditSearch) search = cb_edit_search_new(state, base);
+    CB_FOR_EACH (const CbModule, module, modules) {
+        if (!module->source)
+            continue;
+        g_autoptr(GBytes) text = cb_unit_read(module->unit, module->source, error);
+        if (!text)
+            return NULL;
+        CbEdits *edits = cb_repairs_find(g_bytes_get_data(text, NULL), repair->kind);
+        for (guint i = edits->list->len; i-- > 0;) {
+            const CbEdit *edit = edits->list->pdata[i];
+            if (cb_lines_is_innocent(state->location, module->unit,
+                                     g_array_index(edit->lines, CbFileLine, 0)) ||
+                (repair->only &&
+                 !g_regex_match_simple(repair->only, edit->subject, G_REGEX_RAW, 0)))
+                g_ptr_array_remove_index(edits->list, i);
         }
+        cb_edit_search_add(search, module->unit, module->source, text, edits);
     }
-    cb_edit_search_add(search, ptx->unit, ptx->source, text, edits);
-    return TRUE;
+    return modules ? g_steal_pointer(&search) : NULL;
 }
 
-static gboolean search_places(CbExplainState *state, Attempt *attempt, GError **error)
+static gboolean try_repair(CbExplainState *state, const Repair *repair, CbRecord *record,
+                           GError **error)
 {
-    const Repair *repair = attempt->repair;
-    g_autoptr(GPtrArray) files = cb_guilty_ptx(state, state->units[repair->side], error);
-    g_autoptr(CbEditSearch) search =
-        cb_edit_search_new(state, repair->name, repair->side, state->sides->options[repair->side],
-                           state->units[repair->side]);
-    CB_FOR_EACH (const CbGuiltyPtx, ptx, files)
-        if (ptx->source && !add_source(state, attempt, ptx, search, error))
-            return FALSE;
-    attempt->n_edited = cb_edit_search_count(search);
-    return files && cb_edit_search_run(search, &state->evidence.clues[repair->clue], error);
-}
-
-static gboolean try_repair(CbExplainState *state, const Repair *repair, GError **error)
-{
-    /* Any asm that clobbers memory keeps its neighbours in order, and so can hide their fault. The
-     * places that can be guilty are therefore repaired without the others first. */
-    CbClue *clue = &state->evidence.clues[repair->clue];
-    Attempt attempt = { .repair = repair };
-    if (!search_places(state, &attempt, error))
+    g_autoptr(CbEditSearch) search = find_places(state, repair, error);
+    if (!search || !cb_edit_search_run(search, record, error))
         return FALSE;
-    if (clue->answer == CB_NO && attempt.n_left_out > 0) {
-        attempt.everywhere = TRUE;
-        if (!search_places(state, &attempt, error))
-            return FALSE;
+    g_autofree char *place = cb_lines_place(record->lines);
+    if (record->subject)
+        cb_explain_say(state, "%s '%s'%s %s.", repair->subject, record->subject, place,
+                       repair->change);
+    else if (record->strength == CB_CLEAR && cb_edit_search_count(search) > 0 && !repair->only)
+        cb_explain_say(state, "%s", repair->everywhere);
+    return record->strength < CB_HINT ||
+           cb_record_sign(record, record->strength, repair->cause, repair->reason);
+}
+
+/* The control makes the same edits with zeros. If the passing side fails with those too, it may be
+ * the edits that break it, and not the values. */
+static gboolean check_poison(CbExplainState *state, CbRecord *record, GError **error)
+{
+    Repair repair = {
+        CB_REPAIR_POISON_LOCALS,
+        CB_BASE_PASSING,
+        CB_CAUSE_UNINITIALISED,
+        "The passing side fails once",
+        "starts as garbage",
+        .everywhere = "The passing side still passes when its local variables start as garbage.",
+        .reason = "The result depends on what a variable holds before it is set."
+    };
+    if (!try_repair(state, &repair, record, error))
+        return FALSE;
+    if (record->strength < CB_HINT)
+        return TRUE;
+
+    repair.kind = CB_REPAIR_ZERO_LOCALS;
+    g_autoptr(CbEditSearch) control = find_places(state, &repair, error);
+    CbResult result;
+    if (!control || !cb_edit_search_probe(control, &result, error))
+        return FALSE;
+    if (result.seen != CB_NOT_REPRODUCED)
+        return cb_record_doubt(
+            record,
+            "The passing side does not pass when its local variables are filled, even with zeros.",
+            "Give each local variable a value before it is read, and run explain again.");
+    cb_explain_say(state, "The passing side passes when its local variables start as zero.");
+    record->strength = record->subject ? CB_SEEN : CB_HINT;
+    return TRUE;
+}
+
+static gboolean check_zeroes(CbExplainState *state, CbRecord *record, GError **error)
+{
+    Repair repair = { CB_REPAIR_ZERO_LOCALS,
+                      CB_BASE_FAILING,
+                      CB_CAUSE_UNINITIALISED,
+                      "It passes once",
+                      "starts as zero",
+                      .everywhere = "It still fails when its local variables start as zero.",
+                      .reason = "It passes once that variable is set." };
+    return try_repair(state, &repair, record, error);
+}
+
+static gboolean check_restrict(CbExplainState *state, CbRecord *record, GError **error)
+{
+    Repair repair = { CB_REPAIR_RESTRICT,
+                      CB_BASE_FAILING,
+                      CB_CAUSE_RESTRICT,
+                      "It passes once",
+                      "is not __restrict__",
+                      .everywhere = "It still fails with no __restrict__.",
+                      .reason = "It passes without that __restrict__." };
+    return try_repair(state, &repair, record, error);
+}
+
+/* Any asm that clobbers memory keeps its neighbours in order, and so can hide their fault. Those
+ * that can be guilty are therefore repaired without the others first. */
+static gboolean check_asm(CbExplainState *state, CbRecord *record, GError **error)
+{
+    Repair repair = { CB_REPAIR_ASM,
+                      CB_BASE_FAILING,
+                      CB_CAUSE_INLINE_ASM,
+                      "It passes once the asm",
+                      "is volatile and clobbers memory",
+                      .everywhere = "It still fails when each asm is volatile and clobbers memory.",
+                      .reason =
+                          "It passes once that asm statement is volatile and clobbers memory.",
+                      .only = HIDDEN_STATE };
+    if (!try_repair(state, &repair, record, error))
+        return FALSE;
+    /* The repair's words never reach ptxas, so they cure a failure there only by moving code. */
+    if (record->subject && state->location->stage == CB_STAGE_CICC)
+        return cb_record_sign(
+            record, CB_PROOF, repair.cause,
+            "The asm statement depends on more than its operands, and does not tell the compiler.");
+    if (record->strength != CB_CLEAR)
+        return TRUE;
+    repair.only = NULL;
+    return try_repair(state, &repair, record, error) &&
+           (record->strength < CB_HINT ||
+            cb_record_doubt(
+                record, "It passes once an asm statement that only computes is made volatile.",
+                "Check the operands and constraints of that statement, and the code around it."));
+}
+
+#define REPAIR(title, function)                                                                    \
+    {                                                                                              \
+        .name = (title), .conditions = CB_IF_RUN_FLIPS | CB_NEEDS_UNITS,                           \
+        .stages = CB_AT_DEVICE_CODE, .check = (function)                                           \
     }
 
-    if (clue->answer == CB_NO && attempt.n_edited > 0)
-        cb_explain_say(state, "%s", repair->everywhere);
-    if (!clue->subject)
-        return TRUE;
-    g_autofree char *place = cb_lines_place(clue);
-    cb_explain_say(state, "%s '%s'%s %s.", repair->subject, clue->subject, place, repair->change);
-    if (can_be_guilty(repair, clue->subject))
-        clue->cause = repair->cause;
-    return TRUE;
-}
-
-static gboolean run_poison(CbExplainState *state, GError **error)
-{
-    return try_repair(state, &poison, error);
-}
-
-/* A floating-point option can hide a variable that is never set, so this is tried even then. */
-static gboolean poison_applies(const CbEvidence *evidence)
-{
-    return cb_evidence_run_flips(evidence) && cb_evidence_blames_device_code(evidence) &&
-           !cb_evidence_yes(evidence, CB_CLUE_LAUNCH);
-}
-
-const CbExperiment cb_experiment_unset_variables = {
-    .name = "Unset variables",
-    .needs = CB_NEEDS_INTERMEDIATES,
-    .applies = poison_applies,
-    .run = run_poison,
-};
-
-static gboolean run_cures(CbExplainState *state, GError **error)
-{
-    for (guint i = 0; i < G_N_ELEMENTS(cures); i++)
-        if (!try_repair(state, &cures[i], error))
-            return FALSE;
-    return TRUE;
-}
-
-const CbExperiment cb_experiment_repairs = {
-    .name = "Repairs",
-    .needs = CB_NEEDS_INTERMEDIATES,
-    .applies = cb_evidence_needs_cause,
-    .run = run_cures,
-};
+const CbExperiment cb_experiment_poison = REPAIR("Unset variables", check_poison);
+const CbExperiment cb_experiment_zeroes = REPAIR("Zeroed variables", check_zeroes);
+const CbExperiment cb_experiment_no_restrict = REPAIR("__restrict__", check_restrict);
+const CbExperiment cb_experiment_volatile_asm = REPAIR("Inline assembly", check_asm);

@@ -1,70 +1,94 @@
 /* Has clang optimise the guilty kernels. Two compilers rarely have the same bug. */
-#include "../experiments.h"
 #include "clang_code.h"
 
-#define NAME "Second compiler"
-
-static gboolean test_level(CbExplainState *state, const char *level, CbReproduced *seen,
+static gboolean test_flags(CbExplainState *state, const char *const *flags, CbReproduced *seen,
                            GError **error)
 {
-    g_autoptr(CbBuildPlan) plan = NULL;
-    *seen = CB_INCONCLUSIVE;
-    if (!cb_clang_code_plan(state, NAME, CB_WORDS(level), &plan, NULL, error))
+    g_auto(CbVariant) variant = { 0 };
+    CbResult result = { .seen = CB_INCONCLUSIVE };
+    if (!cb_clang_variant(state, CB_SECOND_COMPILER, flags, &variant, error) ||
+        (variant.files &&
+         !cb_subject_test(state->subject, &variant, 1, CB_CONFIRMED, &result, error)))
         return FALSE;
-    if (!plan)
+    *seen = result.seen;
+    if (!variant.files || *seen != CB_INCONCLUSIVE)
         return TRUE;
-    CbTrial trial = { .options = state->traced_options, .plan = plan };
-    if (!cb_explain_test(state, &trial, 1, seen, error))
-        return FALSE;
-    const char *reason = cb_outcome_reason(trial.outcome);
-    return *seen != CB_INCONCLUSIVE ||
-           cb_explain_not_done(state, NAME, "clang's code at %s %s%s", level,
-                               reason ? "cannot be judged: " : "fails in another way",
-                               reason ? reason : "");
+    g_autofree char *words = g_strjoinv(" ", (char **)flags);
+    return cb_explain_not_done(state, CB_SECOND_COMPILER, "clang's code at %s %s%s", words,
+                               result.reason ? "cannot be judged: " : "fails in another way",
+                               result.reason ? result.reason : "");
 }
 
-static gboolean run(CbExplainState *state, GError **error)
+/* Unlike nvcc, clang can repair all overflows. That proves a line only if there is just one. */
+static gboolean try_wrapping(CbExplainState *state, CbRecord *overflow, CbReproduced *seen,
+                             GError **error)
 {
-    CbClue *clue = &state->evidence.clues[CB_CLUE_CLANG];
-    CbReproduced seen;
-    if (!test_level(state, "-O3", &seen, error))
+    if (!test_flags(state, CB_WORDS("-O3", "-fwrapv"), seen, error))
         return FALSE;
-    if (seen == CB_NOT_REPRODUCED) {
-        clue->answer = CB_NO;
-        cb_explain_say(state, "Fully optimised by clang, the kernel passes.");
-    }
-    if (seen != CB_REPRODUCED)
+    if (*seen == CB_INCONCLUSIVE)
         return TRUE;
+    cb_explain_say(state,
+                   "Optimised by clang, the kernel fails in the same way, and %s with -fwrapv.",
+                   *seen == CB_REPRODUCED ? "still does" : "passes");
+    if (*seen == CB_REPRODUCED)
+        return cb_record_doubt(overflow, "UBSan reports an overflow, though it is not the cause.",
+                               "Fix the overflow, and run explain again.");
+    return cb_record_sign(
+        overflow, overflow->lines->len == 1 ? CB_PROOF : CB_SEEN, overflow->cause,
+        "The kernel overflows, and passes once an optimiser may not exploit that.");
+}
+
+static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
+{
+    CbReproduced seen;
+    if (!test_flags(state, CB_WORDS("-O3"), &seen, error))
+        return FALSE;
+    if (seen == CB_INCONCLUSIVE)
+        return TRUE;
+    if (seen == CB_NOT_REPRODUCED) {
+        cb_explain_say(state, "Fully optimised by clang, the kernel passes.");
+        if (state->location->has_asm)
+            return cb_record_doubt(
+                record, "The kernel has inline assembly, which neither compiler checks.",
+                "Check the operands, constraints and clobbers of each asm statement.");
+        record->whom = CB_CLASS_COMPILER_SUSPECTED;
+        return cb_record_sign(record, CB_HINT, CB_CAUSE_MISCOMPILE,
+                              "UBSan reports nothing, no change to the source that was tried cures "
+                              "it, and clang's optimised code passes.");
+    }
+
+    CbRecord *overflow = cb_evidence_find_cause(state->evidence, CB_CAUSE_SIGNED_OVERFLOW);
+    if (overflow && !try_wrapping(state, overflow, &seen, error))
+        return FALSE;
+    if (seen != CB_REPRODUCED)
+        return seen == CB_INCONCLUSIVE || cb_record_clear(record);
 
     /* If it fails unoptimised too, the reason may be that it was written for nvcc. */
-    if (!test_level(state, "-O0", &seen, error))
+    if (!test_flags(state, CB_WORDS("-O0"), &seen, error))
         return FALSE;
-    if (seen == CB_NOT_REPRODUCED) {
-        clue->answer = CB_YES;
-        cb_explain_say(
-            state, "Compiled by clang, the kernel passes at -O0 and fails in the same way at -O3.");
-    } else if (seen == CB_REPRODUCED) {
+    if (seen == CB_REPRODUCED)
         cb_explain_say(state,
                        "Compiled by clang, the kernel fails whether it is optimised or not.");
-    }
-    return TRUE;
+    if (seen != CB_NOT_REPRODUCED)
+        return TRUE;
+    cb_explain_say(state,
+                   "Compiled by clang, the kernel passes at -O0 and fails in the same way at -O3.");
+    return cb_record_sign(
+        record, CB_HINT, CB_CAUSE_UNDEFINED,
+        "nvcc and clang both break it when they optimise, and they rarely share a bug.");
 }
 
-static void start(CbExplainState *state)
+/* clang computes floating point in its own way, so it tells nothing where that matters. */
+static gboolean applies(const CbExplainState *state)
 {
-    cb_clang_code_start(state, CB_WORDS("-O3"));
+    return !cb_evidence_find_sign(state->evidence, CB_NUMERICS);
 }
 
 /* clang's PTX goes through the same ptxas, so it says nothing about that stage. */
-static gboolean applies(const CbEvidence *evidence)
-{
-    return cb_evidence_needs_cause(evidence) && cb_evidence_blames(evidence, CB_STAGE_CICC);
-}
-
 const CbExperiment cb_experiment_second_compiler = {
-    .name = NAME,
-    .needs = CB_NEEDS_INTERMEDIATES,
+    .name = CB_SECOND_COMPILER,
+    .conditions = CB_IF_RUN_FLIPS | CB_NEEDS_UNITS,
+    .stages = CB_AT(CB_STAGE_CICC),
     .applies = applies,
-    .run = run,
-    .start = start,
+    .check = check,
 };

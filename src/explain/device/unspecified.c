@@ -1,8 +1,5 @@
 /* Reads the guilty PTX for instructions whose result may differ between two right compilations. */
-#include "../experiments.h"
-#include "../guilty_code.h"
-
-#define NAME "Unspecified results"
+#include "../experiment.h"
 
 /* A shuffle gives garbage from a lane that takes no part. An approximation that ptxas works out
  * itself need not equal the GPU's. */
@@ -33,28 +30,35 @@ static gboolean touches_unspecified(const GPtrArray *instructions, const CbPtxIn
     return FALSE;
 }
 
-static gboolean run(CbExplainState *state, GError **error)
+static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 {
-    g_autoptr(GPtrArray) files = cb_guilty_ptx(state, state->traced_units, error);
-    if (!files)
+    const GPtrArray *modules =
+        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, error);
+    if (!modules)
         return FALSE;
-    g_autoptr(GPtrArray) instructions = cb_guilty_instructions(files);
-    CbEvidence *evidence = &state->evidence;
-    evidence->has_activemask = cb_ptx_find_opcode(instructions, "^activemask") != NULL;
-    evidence->has_local_arrays = cb_ptx_find_opcode(instructions, "^ld\\.local") != NULL;
+    if (cb_modules_have_opcode(modules, "^activemask"))
+        return cb_record_doubt(
+            record, "The kernel uses __activemask(), whose value the optimiser is free to change.",
+            "Compute the mask with __ballot_sync() before the branch, and run explain again.");
 
-    const char *hidden = evidence->clues[CB_CLUE_OPAQUE].subject;
-    for (guint i = 0; hidden && i < instructions->len; i++) {
+    const CbRecord *hidden = cb_evidence_find_cause(state->evidence, CB_CAUSE_MISCOMPILE);
+    g_autoptr(GPtrArray) instructions = cb_modules_instructions(modules);
+    for (guint i = 0; hidden && hidden->subject && i < instructions->len; i++) {
         g_autofree char *text = cb_ptx_instruction_text(instructions->pdata[i]);
-        if (g_str_equal(text, hidden) && touches_unspecified(instructions, instructions->pdata[i]))
-            evidence->hides_unspecified = TRUE;
+        if (g_str_equal(text, hidden->subject) &&
+            touches_unspecified(instructions, instructions->pdata[i]))
+            return cb_record_doubt(record,
+                                   "The cure is not at an exact value, but at a shuffle or an "
+                                   "approximate instruction, whose result may rightly differ.",
+                                   "Check that each shuffle reads a lane that takes part in it, "
+                                   "and that the test allows for the error of fast math.");
     }
-    return TRUE;
+    return cb_record_clear(record);
 }
 
 const CbExperiment cb_experiment_unspecified = {
-    .name = NAME,
-    .needs = CB_NEEDS_INTERMEDIATES,
-    .applies = cb_evidence_needs_cause,
-    .run = run,
+    .name = "Unspecified results",
+    .conditions = CB_IF_RUN_FLIPS | CB_NEEDS_UNITS,
+    .stages = CB_AT_DEVICE_CODE,
+    .check = check,
 };

@@ -1,6 +1,5 @@
 /* Picks out of the build's log the warnings that nvcc gave about the guilty code. */
-#include "../experiments.h"
-#include "../guilty_code.h"
+#include "../experiment.h"
 #include "../lines.h"
 
 #include <stdlib.h>
@@ -8,35 +7,44 @@
 
 #define WARNING "^(.+)\\((\\d+)\\): warning(?: #[\\w-]+)?: (.*)$"
 
-static gboolean run(CbExplainState *state, G_GNUC_UNUSED GError **error)
+/* nvcc is seldom wrong about two causes. Its other warnings are often about code that is harmless.
+ */
+static void weigh(const CbLocation *location, CbCause cause, CbRecord *record)
 {
-    CbClue *clue = &state->evidence.clues[CB_CLUE_WARNING];
+    if (cause == CB_CAUSE_HOST_CALL || cause == CB_CAUSE_DANGLING)
+        cb_record_sign(record, CB_SEEN, cause, "nvcc warns about that line.");
+    else if (location->stage == CB_STAGE_CICC || cb_cause_outlives_cicc(cause))
+        cb_record_doubt(record, "nvcc warns about the failing kernel.",
+                        "Fix what nvcc warns about, and run explain again.");
+}
+
+static gboolean check(CbExplainState *state, CbRecord *record, G_GNUC_UNUSED GError **error)
+{
+    cb_record_clear(record);
     g_autoptr(GRegex) pattern =
         g_regex_new(WARNING, G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
-    /* A variable may be called "shift". */
-    g_autoptr(GRegex) quoted = g_regex_new("\"[^\"]*\"", G_REGEX_RAW, 0, NULL);
     g_autoptr(GString) all = g_string_new(NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(pattern, state->build_log ? state->build_log : "", 0, &match);
+    for (g_regex_match(pattern, state->location->build_log ? state->location->build_log : "", 0,
+                       &match);
          g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *whole = g_match_info_fetch(match, 0);
         g_autofree char *file = g_match_info_fetch(match, 1);
         g_autofree char *digits = g_match_info_fetch(match, 2);
         g_autofree char *text = g_match_info_fetch(match, 3);
-        CbFileLine place = { cb_lines_find_file(state, NULL, file),
+        CbFileLine place = { cb_lines_find_file(state->location, NULL, file),
                              (guint)strtoul(digits, NULL, 10) };
-        if (!place.file || !g_hash_table_contains(state->source_files, place.file) ||
-            cb_guilty_excludes(state, NULL, place) || strstr(all->str, whole))
+        if (!place.file || !g_hash_table_contains(state->location->source_files, place.file) ||
+            cb_lines_is_innocent(state->location, NULL, place) || strstr(all->str, whole))
             continue;
         g_string_append_printf(all, "%s\n", whole);
 
-        g_autofree char *words = g_regex_replace_literal(quoted, text, -1, 0, "", 0, NULL);
-        CbCause cause = cb_cause_of_report(words);
-        if (cause && clue->answer != CB_YES) {
-            clue->answer = CB_YES;
-            clue->cause = cause;
-            cb_lines_add(state, clue, NULL, place, NULL);
-            g_autofree char *where = cb_lines_place(clue);
+        CbCause cause = cb_cause_of_report(text);
+        if (cause && record->strength == CB_CLEAR) {
+            weigh(state->location, cause, record);
+            g_ptr_array_set_size(record->lines, 0);
+            cb_lines_add(state->location, record->lines, NULL, place, NULL);
+            g_autofree char *where = cb_lines_place(record->lines);
             cb_explain_say(state, "nvcc warns%s: %s%s", where, text,
                            g_str_has_suffix(text, ".") ? "" : ".");
         }
@@ -47,9 +55,8 @@ static gboolean run(CbExplainState *state, G_GNUC_UNUSED GError **error)
     return TRUE;
 }
 
-static gboolean applies(const CbEvidence *evidence)
-{
-    return evidence->has_kernels;
-}
-
-const CbExperiment cb_experiment_warnings = { .name = "Warnings", .applies = applies, .run = run };
+const CbExperiment cb_experiment_warnings = {
+    .name = "Warnings",
+    .conditions = CB_IF_KERNELS,
+    .check = check,
+};

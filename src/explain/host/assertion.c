@@ -1,22 +1,23 @@
 /* Where a macro makes the difference, looks for an assertion that fails on the failing side. */
-#include "../experiments.h"
 #include "../lines.h"
 #include "host_code.h"
 
 #include <string.h>
 
 /* The message of assert(), in host or device code, which opens the condition with a backquote; that
- * of _GLIBCXX_ASSERTIONS; or that of _GLIBCXX_DEBUG. */
+ * of _GLIBCXX_ASSERTIONS; that of _GLIBCXX_DEBUG; or that of _FORTIFY_SOURCE. */
+#define OVERRUN "buffer overflow detected"
 #define MESSAGE                                                                                    \
-    "(^.*:\\d+: .*Assertion [`'].*[`'] failed|^In function:\n(?:.*\n){1,12}?Error: .*(?:\n.+)*)"
+    "(^.*:\\d+: .*Assertion [`'].*[`'] failed|" OVERRUN                                            \
+    "|^In function:\n(?:.*\n){1,12}?Error: .*(?:\n.+)*)"
 #define CONDITION "(?s).*(?:Assertion [`'](.*)[`'] failed|Error: (.*?)\\.?\\s*\\z)"
 
 #define ASAN_OPTIONS CB_ASAN_OPTIONS ":handle_abort=1"
 
-static gboolean run_side(CbExplainState *state, CbSide side, CbRunOutput *output, GError **error)
+static gboolean run_side(CbExplainState *state, CbSide side, char **output, GError **error)
 {
     CbTrial trial = { .options = state->sides->options[side] };
-    return cb_explain_run(state, &trial, NULL, output, error);
+    return cb_sides_run(state->sides, &trial, NULL, output, error);
 }
 
 /* What a message says has gone wrong, on one line. The caller frees it. */
@@ -30,95 +31,84 @@ static char *condition_of(const char *message)
 /* Sets `message` to that of the first assertion that fails on the failing side alone, if any. */
 static gboolean find_message(CbExplainState *state, char **message, GError **error)
 {
-    g_auto(CbRunOutput) failing = { 0 };
+    g_autofree char *failing = NULL;
     if (!run_side(state, CB_FAILING, &failing, error))
         return FALSE;
     /* A failure that comes and goes may have spared this run. */
-    g_autofree char *text = g_strjoin("\n", failing.text, state->sides->failure->detail, NULL);
+    g_autofree char *text = g_strjoin("\n", failing, state->sides->failure->detail, NULL);
     g_auto(GStrv) messages = cb_words_extract(MESSAGE, text, -1);
-    g_auto(CbRunOutput) passing = { 0 };
+    g_autofree char *passing = NULL;
     if (*messages && !run_side(state, CB_PASSING, &passing, error))
         return FALSE;
     /* The start of a message may name the build's folder. */
     for (char **next = messages; *next && !*message; next++) {
         const char *end = strstr(*next, "Assertion ");
-        if (!strstr(passing.text, end ? end : *next))
+        if (!strstr(passing, end ? end : *next))
             *message = g_strdup(*next);
     }
     return TRUE;
 }
 
 /* A library's assertion names its own header. ASan prints the calls that led to the abort. */
-static gboolean add_callers(CbExplainState *state, CbClue *clue, GError **error)
+static gboolean add_callers(CbExplainState *state, GPtrArray *lines, GError **error)
 {
-    g_autoptr(CbOptions) options = cb_explain_add_flags(state, state->sides->options[CB_FAILING],
-                                                        "-g -Xcompiler -fsanitize=address");
+    g_autoptr(CbOptions) options = cb_sides_add_flags(
+        state->sides, state->sides->options[CB_FAILING], "-g -Xcompiler -fsanitize=address");
     CbTrial trial = { .options = options };
-    g_auto(CbRunOutput) output = { 0 };
-    if (!cb_explain_run(state, &trial, CB_WORDS(ASAN_OPTIONS), &output, error))
+    g_autofree char *output = NULL;
+    if (!cb_sides_run(state->sides, &trial, CB_WORDS(ASAN_OPTIONS), &output, error))
         return FALSE;
-    const char *stack = strstr(output.text, "AddressSanitizer: ABRT");
+    const char *stack = strstr(output, "AddressSanitizer: ABRT");
     if (stack)
-        cb_lines_add_report(state, clue, stack);
+        cb_lines_add_report(state->location, lines, stack);
     return TRUE;
 }
 
-/* Whether the options that differ define `macro` on `side`, or take it from the other side. */
-static gboolean is_defined_only_on(const CbExplainState *state, CbSide side, const char *macro)
+/* A check that fails is tied to the failure if the passing side is known to lack it. */
+static void weigh(const CbSides *sides, const char *message, CbRecord *record)
 {
-    g_autofree char *pattern = g_strdup_printf("-([DU])%s(?:=|$)", macro);
-    for (CbSide owner = 0; owner < CB_N_SIDES; owner++) {
-        CB_FOR_EACH (const CbOption, option, state->sides->options[owner]) {
-            g_auto(GStrv) letters = cb_words_extract(pattern, option->text, -1);
-            if (!*letters || cb_options_contain(state->sides->options[!owner], option))
-                continue;
-            gboolean defines = (**letters == 'D') == !option->removes;
-            if (defines == (owner == side))
-                return TRUE;
-        }
-    }
-    return FALSE;
+    gboolean overruns = g_strcmp0(message, OVERRUN) == 0;
+    gboolean removed =
+        !message || strstr(message, "Assertion `")
+            ? cb_host_code_defines(sides, CB_PASSING, "NDEBUG")
+            : cb_host_code_defines(sides, CB_FAILING,
+                                   overruns ? "_FORTIFY_SOURCE" : "_GLIBCXX_(?:ASSERTIONS|DEBUG)");
+    cb_record_sign(record, removed && record->lines->len > 0 ? CB_PROOF : CB_SEEN,
+                   overruns ? CB_CAUSE_OUT_OF_BOUNDS : CB_CAUSE_ASSERTION,
+                   "A check fails in the failing side's text alone.");
+    if (!removed && !overruns)
+        record->advice = "Find out why its condition is false. The passing side's macros either "
+                         "remove the check, which only hides that, or change what it tests.";
 }
 
-static gboolean run(CbExplainState *state, GError **error)
+static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 {
-    CbEvidence *evidence = &state->evidence;
-    CbClue *clue = &evidence->clues[CB_CLUE_ASSERTION];
     g_autofree char *message = NULL;
     if (!find_message(state, &message, error))
         return FALSE;
-    gboolean on_device = evidence->failure == cb_failure_cuda("cudaErrorAssert");
+    gboolean on_device = state->sides->finding->failure == cb_failure_cuda("cudaErrorAssert");
     if (!message && !on_device)
-        return TRUE;
+        return cb_record_clear(record);
 
     if (message)
-        cb_lines_add_report(state, clue, message);
-    if (clue->lines->len == 0 && !on_device && !add_callers(state, clue, error))
+        cb_lines_add_report(state->location, record->lines, message);
+    if (record->lines->len == 0 && !on_device && !add_callers(state, record->lines, error))
         return FALSE;
-    g_autofree char *place = cb_lines_place(clue);
+    g_autofree char *place = cb_lines_place(record->lines);
     g_autofree char *condition = message ? condition_of(message) : NULL;
     cb_explain_say(state, "On the failing side, an assertion fails%s: %s.", place,
                    condition ? condition : "it is in device code, and its message was not seen");
 
     /* The side that has fewer checks may trip one that remains, for want of a side effect. */
-    if (is_defined_only_on(state, CB_FAILING, "NDEBUG"))
-        return TRUE;
-    clue->answer = CB_YES;
-    clue->cause = CB_CAUSE_ASSERTION;
-    evidence->macro_removes_assertion =
-        !message || strstr(message, "Assertion `")
-            ? is_defined_only_on(state, CB_PASSING, "NDEBUG")
-            : is_defined_only_on(state, CB_FAILING, "_GLIBCXX_(?:ASSERTIONS|DEBUG)");
-    return TRUE;
-}
-
-static gboolean applies(const CbEvidence *evidence)
-{
-    return cb_evidence_run_flips(evidence) && cb_evidence_blames(evidence, CB_STAGE_PREPROCESSOR);
+    if (cb_host_code_defines(state->sides, CB_FAILING, "NDEBUG"))
+        return cb_record_clear(record);
+    weigh(state->sides, message, record);
+    return cb_host_code_test_unoptimised(state, record, error);
 }
 
 const CbExperiment cb_experiment_assertion = {
     .name = "Assertions",
-    .applies = applies,
-    .run = run,
+    .conditions = CB_IF_RUN_FLIPS,
+    .stages = CB_AT(CB_STAGE_PREPROCESSOR),
+    .check = check,
 };

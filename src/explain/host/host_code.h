@@ -1,19 +1,29 @@
-/* Tells whether a flag of the host compiler, or a line of host code, has a part in the flip. */
+/* Tells whether a flag of the host compiler, a macro or a line of host code has a part in the flip.
+ */
 #ifndef CUDABISECT_EXPLAIN_HOST_CODE_H
 #define CUDABISECT_EXPLAIN_HOST_CODE_H
 
-#include "../state.h"
+#include "../experiment.h"
 
 /* For any run under ASan. The CUDA driver maps memory where ASan would keep a gap, and a leak makes
  * no program fail. */
 #define CB_ASAN_OPTIONS "ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0"
 
-/* Whether the two sides end alike once both have `flag`, such as "-fwrapv". Adds what was seen to
- * the evidence, or for CB_UNTESTED, the reason to what was not done under `what`. */
-gboolean cb_host_code_test_flag(CbExplainState *state, const char *what, const char *flag,
-                                CbAnswer *removes_flip, GError **error);
+/* Makes `record` tied if the two sides end alike once both have the host compiler's `flag`, such as
+ * "-fwrapv", and clear if they do not. Otherwise it lists the experiment as not done. */
+gboolean cb_host_code_test_flag(CbExplainState *state, const char *flag, CbRecord *record,
+                                GError **error);
 
 /* Whether `line` is in a source that is compiled by itself, and is known not to be guilty. */
-gboolean cb_host_code_is_innocent(const CbExplainState *state, const CbSourceLine *line);
+gboolean cb_host_code_is_innocent(const CbSides *sides, const CbSourceLine *line);
+
+/* Whether the options that differ define `macro`, which is a pattern, on `side`, or take it from
+ * the other side. */
+gboolean cb_host_code_defines(const CbSides *sides, CbSide side, const char *macro);
+
+/* Other text is other code for the optimiser, so it can hide a failure that is not in the text. So
+ * `record`, a sign against the failing side's text, becomes a doubt if that text passes with -G,
+ * and a hint if that cannot be judged. */
+gboolean cb_host_code_test_unoptimised(CbExplainState *state, CbRecord *record, GError **error);
 
 #endif

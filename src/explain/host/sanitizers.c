@@ -1,5 +1,4 @@
 /* Runs the host code under the host compiler's UndefinedBehaviorSanitizer and AddressSanitizer. */
-#include "../experiments.h"
 #include "../lines.h"
 #include "host_code.h"
 
@@ -7,31 +6,44 @@
 
 #define NAME "Host sanitizers"
 
-/* UBSan's line; or ASan's, with the first few frames of its stack. */
-#define REPORT "^.*: runtime error: (.*)|ERROR: AddressSanitizer: (\\S+).*(?:\n.*){0,12}"
+/* UBSan's line, which unlike a line of the program's own has a stack after it; or ASan's, with its
+ * first few lines. A stack has whole paths, where UBSan's line has the name that make compiled. */
+#define ASAN "ERROR: AddressSanitizer: "
+#define NO_REPORT "\n(?!.*: runtime error: ).*"
+#define REPORT                                                                                     \
+    "^.*: runtime error: (.*)(?:" NO_REPORT "){0,4}?(?:\n +#\\d .*)+"                              \
+    "|" ASAN "(\\S+).*(?:" NO_REPORT "){0,12}"
 
-/* With verbosity, ASan prints STARTED, which shows that a report would have been seen. */
-#define ASAN_OPTIONS CB_ASAN_OPTIONS ":detect_stack_use_after_return=1:verbosity=1"
+/* ASan goes on after a report, since a harmless one would hide all that follow. With verbosity it
+ * prints STARTED, which shows that a report would have been seen. */
+#define FLAGS                                                                                      \
+    "-g -Xcompiler -fsanitize=undefined -Xcompiler -fsanitize=address -Xcompiler "                 \
+    "-fsanitize=float-cast-overflow -Xcompiler -fsanitize-recover=address"
+#define ENV                                                                                        \
+    CB_WORDS((CB_ASAN_OPTIONS ":detect_stack_use_after_return=1:halt_on_error=0:verbosity=1"),     \
+             "UBSAN_OPTIONS=print_stacktrace=1")
 #define STARTED "AddressSanitizer Init done"
 
 typedef struct {
-    CbClue clue; /* its subject is the fault; it has no lines if none is the user's */
-    char *text;  /* as it was printed */
+    CbCause cause;
+    char *fault;
+    char *text;        /* as it was printed */
+    GPtrArray *lines;  /* CbSourceLine: the user's */
+    gboolean innocent; /* it is in a source that both sides may as well compile alike */
 } Report;
 
 typedef struct {
     GArray *reports; /* Report, in the order of their printing */
     gboolean all_seen;
-    gboolean tried_wrapping;
-    CbAnswer wrapping_matters; /* does -fwrapv remove the flip? */
+    CbRecord wrapping; /* of -fwrapv; it has no `experiment` until that is tried */
 } Faults;
 
 static void clear_report(void *data)
 {
     Report *report = data;
-    g_free(report->clue.subject);
-    g_ptr_array_unref(report->clue.lines);
+    g_free(report->fault);
     g_free(report->text);
+    g_ptr_array_unref(report->lines);
 }
 
 static void read_reports(const CbExplainState *state, const char *output, GArray *reports)
@@ -45,149 +57,148 @@ static void read_reports(const CbExplainState *state, const char *output, GArray
         /* A crash by itself is the failure again, and no fault of the source. */
         if (g_str_equal(fault, "SEGV"))
             continue;
-        Report report = {
-            .clue = { CB_YES, cb_cause_of_report(fault), g_strdup(fault), cb_source_lines_new() },
-            .text = g_match_info_fetch(match, 0),
-        };
-        cb_lines_add_report(state, &report.clue, report.text);
+        Report report = { cb_cause_of_report(fault), g_strdup(fault), g_match_info_fetch(match, 0),
+                          .lines = cb_source_lines_new() };
+        cb_lines_add_report(state->location, report.lines, report.text);
+        if (!g_str_has_prefix(report.text, ASAN))
+            g_ptr_array_set_size(report.lines, MIN((int)report.lines->len, 1));
+        report.innocent =
+            report.lines->len > 0 && cb_host_code_is_innocent(state->sides, report.lines->pdata[0]);
         g_array_append_val(reports, report);
     }
 }
 
-/* Whether the report is of an overflow in code that the two sides may compile differently. */
-static gboolean is_suspect_overflow(const CbExplainState *state, const Report *report)
+static gboolean is_suspect_overflow(const Report *report)
 {
-    const GPtrArray *lines = report->clue.lines;
-    return report->clue.cause == CB_CAUSE_SIGNED_OVERFLOW &&
-           (lines->len == 0 || !cb_host_code_is_innocent(state, lines->pdata[0]));
-}
-
-static gboolean try_wrapping(CbExplainState *state, Faults *faults, GError **error)
-{
-    CB_FOR_EACH_STRUCT (const Report, report, faults->reports) {
-        if (faults->tried_wrapping || !is_suspect_overflow(state, report))
-            continue;
-        faults->tried_wrapping = TRUE;
-        return cb_host_code_test_flag(state, "Wrapping overflows", "-fwrapv",
-                                      &faults->wrapping_matters, error);
-    }
-    return TRUE;
+    return report->cause == CB_CAUSE_SIGNED_OVERFLOW && !report->innocent;
 }
 
 static gboolean check_side(CbExplainState *state, CbSide side, Faults *faults, GError **error)
 {
-    g_autoptr(CbOptions) options =
-        cb_explain_add_flags(state, state->sides->options[side],
-                             "-g -Xcompiler -fsanitize=undefined -Xcompiler -fsanitize=address "
-                             "-Xcompiler -fsanitize=float-cast-overflow");
+    const CbSides *sides = state->sides;
+    g_autoptr(CbOptions) options = cb_sides_add_flags(sides, sides->options[side], FLAGS);
     CbTrial trial = { .options = options };
-    g_auto(CbRunOutput) output = { 0 };
-    if (!cb_explain_run(state, &trial, CB_WORDS(ASAN_OPTIONS), &output, error))
+    g_autofree char *output = NULL;
+    if (!cb_sides_run(sides, &trial, ENV, &output, error))
         return FALSE;
-    read_reports(state, output.text, faults->reports);
+    read_reports(state, output, faults->reports);
 
     const CbOutcome *outcome = trial.outcome;
-    gboolean ran = outcome->built && cb_outcome_judged(outcome);
-    faults->all_seen = ran && strstr(output.text, STARTED);
-    if (!ran)
+    faults->all_seen = FALSE;
+    if (!outcome->built || !cb_outcome_judged(outcome))
         cb_explain_not_done(state, NAME, "the case cannot be built and run with them: %s",
                             outcome->detail ? outcome->detail : cb_outcome_reason(outcome));
-    else if (!faults->all_seen && faults->reports->len == 0)
+    else if (cb_failure_is(outcome->failure, CB_FAILURE_TIMEOUT))
+        cb_explain_not_done(state, NAME, "the run under them ran out of time");
+    else if (strstr(output, STARTED))
+        faults->all_seen = TRUE;
+    else if (faults->reports->len == 0)
         cb_explain_not_done(state, NAME,
                             "their output was not seen. Either the run command hides standard "
                             "error (give CTest -V), or the program was built without them");
-    return !state->evidence.flips || try_wrapping(state, faults, error);
+
+    CB_FOR_EACH_STRUCT (const Report, report, faults->reports) {
+        if (sides->options[CB_PASSING] && !faults->wrapping.experiment &&
+            is_suspect_overflow(report)) {
+            faults->wrapping.experiment = "Wrapping overflows";
+            return cb_host_code_test_flag(state, "-fwrapv", &faults->wrapping, error);
+        }
+    }
+    return TRUE;
 }
 
-/* How much a report says about the failure, from least to most. */
-typedef enum { NO_LINE, NOT_THE_CAUSE, MAY_BE_HARMLESS, DECISIVE, TIED_TO_FLIP } Weight;
-
-static Weight weigh(const CbExplainState *state, const Faults *faults, const Report *report)
+/* How much a report says about the failure. CB_PROOF is for an overflow that -fwrapv repairs. */
+static CbStrength weigh(const Faults *faults, const Report *report)
 {
-    if (faults->wrapping_matters == CB_YES && is_suspect_overflow(state, report))
-        return TIED_TO_FLIP;
-    if (report->clue.lines->len == 0)
-        return NO_LINE;
-    if (report->clue.cause != CB_CAUSE_SIGNED_OVERFLOW || !state->evidence.flips)
-        return cb_cause_is_decisive(report->clue.cause) ? DECISIVE : MAY_BE_HARMLESS;
-    if (!is_suspect_overflow(state, report) || faults->wrapping_matters == CB_NO)
-        return NOT_THE_CAUSE;
-    return DECISIVE; /* -fwrapv could not be tried */
+    if (faults->wrapping.strength == CB_TIED && is_suspect_overflow(report))
+        return CB_PROOF;
+    if (report->lines->len == 0 || (report->cause == CB_CAUSE_SIGNED_OVERFLOW &&
+                                    (report->innocent || faults->wrapping.strength == CB_CLEAR)))
+        return CB_CLEAR;
+    if (report->innocent)
+        return CB_DOUBT;
+    return cb_cause_is_decisive(report->cause) ? CB_SEEN : CB_HINT;
 }
 
-/* The first of the reports that weigh most, if it weighs `least` or more; or NULL. */
-static const Report *choose(const CbExplainState *state, const Faults *faults, Weight least)
+/* The first of the reports that weigh most, if it is a doubt or more; or NULL. */
+static const Report *choose(const Faults *faults)
 {
     const Report *best = NULL;
-    CB_FOR_EACH_STRUCT (const Report, report, faults->reports) {
-        Weight weight = weigh(state, faults, report);
-        if (best ? weight > weigh(state, faults, best) : weight >= least)
+    CB_FOR_EACH_STRUCT (const Report, report, faults->reports)
+        if (weigh(faults, report) > (best ? weigh(faults, best) : CB_CLEAR))
             best = report;
-    }
     return best;
 }
 
 /* -fwrapv acts on every overflow at once, so it does not tell which of them matters. */
-static void add_other_overflows(CbExplainState *state, const Faults *faults, CbClue *clue)
+static void add_other_overflows(CbExplainState *state, const Faults *faults, CbRecord *record)
 {
     gboolean in_library = FALSE;
     CB_FOR_EACH_STRUCT (const Report, report, faults->reports) {
-        if (is_suspect_overflow(state, report)) {
-            cb_lines_add_all(clue, &report->clue);
-            in_library |= report->clue.lines->len == 0;
+        if (is_suspect_overflow(report)) {
+            cb_lines_add_all(record->lines, report->lines);
+            in_library |= report->lines->len == 0;
         }
     }
-    state->evidence.has_several_overflows = clue->lines->len > (in_library ? 0 : 1);
-    if (!state->evidence.has_several_overflows)
+    if (record->lines->len != 1 || in_library)
+        record->strength = MIN(record->strength, CB_SEEN);
+    if (record->lines->len + in_library <= 1)
         return;
     g_autoptr(GString) places = g_string_new(NULL);
-    CB_FOR_EACH (const CbSourceLine, line, clue->lines)
+    CB_FOR_EACH (const CbSourceLine, line, record->lines)
         g_string_append_printf(places, "%s%s:%u", places->len ? ", " : "", line->file, line->line);
     cb_explain_say(state, "There are several overflows, and none was singled out: %s%s.",
                    places->str, in_library ? ", and one outside your files" : "");
 }
 
-static void blame(CbExplainState *state, const Faults *faults, const Report *report)
+static void blame(CbExplainState *state, const Faults *faults, const Report *report,
+                  CbRecord *record)
 {
-    CbClue *clue = &state->evidence.clues[CB_CLUE_HOST_SANITIZER];
-    clue->answer = CB_YES;
-    clue->cause = report->clue.cause;
-    cb_lines_add_all(clue, &report->clue);
-    g_autofree char *place = cb_lines_place(clue);
-    cb_explain_say(state, "The host compiler's sanitizers report%s: %s.", place,
-                   report->clue.subject);
-    if (clue->cause == CB_CAUSE_SIGNED_OVERFLOW)
-        add_other_overflows(state, faults, clue);
-}
+    cb_lines_add_all(record->lines, report->lines);
+    g_autofree char *place = cb_lines_place(record->lines);
+    cb_explain_say(state, "The host compiler's sanitizers report%s: %s.", place, report->fault);
+    if (g_str_has_prefix(report->text, ASAN))
+        cb_explain_attach(state, "The start of ASan's report", "asan.txt", report->text);
 
-/* Shows every report, and says which were ruled out. `blamed` may be NULL. */
-static void show_reports(CbExplainState *state, const Faults *faults, const Report *blamed)
-{
-    g_autoptr(CbWords) all = cb_words_new();
-    g_autoptr(CbWords) ruled_out = cb_words_new();
-    CB_FOR_EACH_STRUCT (const Report, report, faults->reports) {
-        if (report->clue.lines->len == 0)
-            continue;
-        const CbSourceLine *line = report->clue.lines->pdata[0];
-        cb_lines_list_fault(state, all, (CbFileLine){ line->file, line->line },
-                            report->clue.subject);
-        g_autofree char *place = cb_lines_place(&report->clue);
-        if (weigh(state, faults, report) == NOT_THE_CAUSE && cb_words_add_once(ruled_out, place))
-            cb_explain_say(
-                state, "UBSan reports a signed overflow%s, but it is not the cause: %s.", place,
-                is_suspect_overflow(state, report) ? "-fwrapv changes nothing"
-                                                   : "the flags do not matter in that file");
+    CbStrength strength = weigh(faults, report);
+    if (strength == CB_DOUBT) {
+        cb_record_doubt(record,
+                        "A sanitizer found undefined behaviour, but only in a file where the flags "
+                        "do not matter.",
+                        "Fix what it reports, and run explain again.");
+        return;
     }
-    if (blamed && g_str_has_prefix(blamed->text, "ERROR: AddressSanitizer"))
-        cb_explain_attach(state, "The start of ASan's report", "asan.txt", blamed->text);
-    g_autofree char *text = cb_lines_join(all);
-    if (all->len > 0)
-        cb_explain_attach(state, "What the host's sanitizers report", "host.txt", text);
-    else if (faults->all_seen && !blamed)
-        cb_explain_say(state, "The host compiler's UBSan and ASan report nothing in your files.");
+    cb_record_sign(
+        record, strength, report->cause,
+        strength == CB_PROOF
+            ? "The host code overflows, and the flags no longer matter once that is defined."
+            : "A sanitizer found undefined behaviour in the host code, but no experiment ties it "
+              "to the failure.");
+    if (report->cause == CB_CAUSE_SIGNED_OVERFLOW)
+        add_other_overflows(state, faults, record);
 }
 
-static gboolean run(CbExplainState *state, GError **error)
+/* Shows every report, and says which were ruled out. Returns whether there are any. */
+static gboolean show_reports(CbExplainState *state, const Faults *faults)
+{
+    g_autoptr(GString) all = g_string_new(NULL);
+    CB_FOR_EACH_STRUCT (const Report, report, faults->reports) {
+        if (report->lines->len == 0)
+            continue;
+        cb_lines_list_fault(all, report->lines->pdata[0], report->fault);
+        g_autofree char *place = cb_lines_place(report->lines);
+        if (weigh(faults, report) == CB_CLEAR)
+            cb_explain_say(state, "UBSan reports a signed overflow%s, but it is not the cause: %s.",
+                           place,
+                           report->innocent ? "the flags do not matter in that file"
+                                            : "-fwrapv changes nothing");
+    }
+    if (all->len > 0)
+        cb_explain_attach(state, "What the host's sanitizers report", "host.txt", all->str);
+    return all->len > 0;
+}
+
+static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 {
     g_autoptr(GArray) reports = g_array_new(FALSE, FALSE, sizeof(Report));
     g_array_set_clear_func(reports, clear_report);
@@ -195,23 +206,30 @@ static gboolean run(CbExplainState *state, GError **error)
     if (!check_side(state, CB_FAILING, &faults, error))
         return FALSE;
     /* An optimiser may remove the bad access along with its check. */
-    if (faults.all_seen && state->evidence.flips && !choose(state, &faults, DECISIVE) &&
-        !check_side(state, CB_PASSING, &faults, error))
+    if (faults.all_seen && state->sides->options[CB_PASSING] &&
+        faults.wrapping.strength != CB_TIED && !check_side(state, CB_PASSING, &faults, error))
         return FALSE;
 
-    const Report *best = choose(state, &faults, MAY_BE_HARMLESS);
+    const Report *best = choose(&faults);
     if (best)
-        blame(state, &faults, best);
+        blame(state, &faults, best, record);
     else if (faults.all_seen)
-        state->evidence.clues[CB_CLUE_HOST_SANITIZER].answer = CB_NO;
-    show_reports(state, &faults, best);
+        cb_record_clear(record);
+    if (!show_reports(state, &faults) && record->strength == CB_CLEAR)
+        cb_explain_say(state, "The host compiler's UBSan and ASan report nothing in your files.");
     return TRUE;
 }
 
-static gboolean applies(const CbEvidence *evidence)
+static gboolean applies(const CbExplainState *state)
 {
-    return !evidence->build_fails &&
-           (evidence->flips ? cb_evidence_blames(evidence, CB_STAGE_HOST) : evidence->is_host_only);
+    if (!state->sides->options[CB_PASSING])
+        return !state->sides->c->gpu;
+    return cb_location_is_at(state->location, CB_AT(CB_STAGE_PREPROCESSOR) | CB_AT(CB_STAGE_HOST));
 }
 
-const CbExperiment cb_experiment_host_sanitizers = { .name = NAME, .applies = applies, .run = run };
+const CbExperiment cb_experiment_host_sanitizers = {
+    .name = NAME,
+    .conditions = CB_IF_BUILDS,
+    .applies = applies,
+    .check = check,
+};

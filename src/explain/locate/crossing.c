@@ -3,7 +3,7 @@
  * We give what one stage of the failing side made to the later tools of the passing side, and the
  * reverse: that is a crossing. The first output that carries the failure with it names the stage.
  */
-#include "../experiments.h"
+#include "../experiment.h"
 #include "../intermediates.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/ptx/ptx.h"
@@ -18,7 +18,7 @@ typedef struct Crossing Crossing;
 typedef struct {
     CbTrial trial;
     CbBuildPlan *plan; /* NULL if the two sides' files do not correspond */
-    CbVariant variant;
+    CbAlteration alteration;
     char **env;
 } Direction;
 
@@ -43,18 +43,19 @@ static char *copy_with_version(CbExplainState *state, const char *path, const Cb
     if (!replaced || !g_file_get_contents(path, &ptx, NULL, error))
         return NULL;
     g_autofree char *edited = cb_ptx_with_version_of(ptx, g_bytes_get_data(replaced, NULL));
-    return cb_explain_write(state, name, edited, error);
+    return cb_sides_write(state->sides, name, edited, error);
 }
 
 static gboolean hand_over_files(CbExplainState *state, const Crossing *crossing, CbSide from,
                                 Direction *direction, GError **error)
 {
     g_autoptr(CbBuildPlan) plan = cb_plan_new();
-    const GPtrArray *units = state->units[!from];
+    const GPtrArray *units = state->location->units[!from];
     CB_FOR_EACH (const CbUnit, unit, units) {
         g_autoptr(GPtrArray) names = cb_unit_files(unit, crossing->suffix, FALSE);
         CB_FOR_EACH (const char, name, names) {
-            g_autofree char *path = cb_intermediates_counterpart(state->units[from], unit, name);
+            g_autofree char *path =
+                cb_intermediates_counterpart(state->location->units[from], unit, name);
             if (!path)
                 return TRUE;
             g_autofree char *fitted = crossing->stage == CB_STAGE_CICC
@@ -74,8 +75,7 @@ static gboolean hand_over_files(CbExplainState *state, const Crossing *crossing,
 static gboolean hand_over_objects(CbExplainState *state, G_GNUC_UNUSED const Crossing *crossing,
                                   CbSide from, Direction *direction, G_GNUC_UNUSED GError **error)
 {
-    g_auto(GStrv) sources = cb_builder_files(
-        cb_executor_builder(cb_runner_executor(state->sides->bisect->runner)), state->sides->c);
+    g_auto(GStrv) sources = cb_builder_files(state->sides->bisect->builder, state->sides->c);
     direction->plan = cb_plan_new_mix(cb_words_of(sources), state->sides->options[from]);
     return TRUE;
 }
@@ -92,11 +92,10 @@ static gboolean hand_over_program(CbExplainState *state, G_GNUC_UNUSED const Cro
     }
     g_autofree const char **other = cb_options_env(state->sides->options[!from]);
     direction->env = cb_words_concat(cb_words_of(undone), other);
-    direction->variant =
-        (CbVariant){ .label = "the other side's environment", .env = cb_words_of(direction->env) };
+    direction->alteration = (CbAlteration){ .env = cb_words_of(direction->env) };
     direction->plan = cb_plan_new();
     direction->trial.options = state->sides->options[from];
-    direction->trial.variant = &direction->variant;
+    direction->trial.alteration = &direction->alteration;
     return TRUE;
 }
 
@@ -125,7 +124,7 @@ static gboolean cross(CbExplainState *state, const Crossing *crossing,
         if (direction->plan)
             trials[n_trials++] = direction->trial;
     }
-    ok = ok && cb_explain_test(state, trials, n_trials, seen, error);
+    ok = ok && cb_sides_test(state->sides, trials, n_trials, seen, error);
     for (CbSide from = CB_N_SIDES; from-- > 0;) {
         results[from] = ok && directions[from].plan ? seen[--n_trials] : CB_INCONCLUSIVE;
         g_clear_pointer(&directions[from].plan, cb_plan_free);
@@ -139,8 +138,9 @@ static gboolean is_same(const CbExplainState *state, const Crossing *crossing, g
                         GError **error)
 {
     if (crossing->suffix)
-        return cb_intermediates_same(state, crossing->suffix, same, error);
-    *same = state->evidence.has_sole_stage && state->evidence.sole_stage > crossing->stage;
+        return cb_intermediates_same(state->location, crossing->suffix, same, error);
+    CbStage sole = cb_sides_sole_stage(state->sides);
+    *same = sole != CB_NO_STAGE && sole > crossing->stage;
     return TRUE;
 }
 
@@ -185,27 +185,26 @@ static gboolean run(CbExplainState *state, GError **error)
             state, "The failing side's %s %s with the passing side's %s; the reverse %s.",
             next->output, verbs[results[CB_FAILING]], next->later, verbs[results[CB_PASSING]]);
         if (results[CB_FAILING] == CB_REPRODUCED) {
-            cb_explain_set_stage(state, next->stage);
+            state->location->stage = next->stage;
             return TRUE;
         }
     }
     say_same(state, last_same);
-    cb_explain_set_stage(state, CB_STAGE_RUNTIME);
+    state->location->stage = CB_STAGE_RUNTIME;
     return TRUE;
 }
 
 /* A crossing would not see a macro at work in a file that only the host compiler reads, and would
  * take the driver's JIT for the environment. */
-static gboolean applies(const CbEvidence *evidence)
+static gboolean applies(const CbExplainState *state)
 {
-    return cb_evidence_run_flips(evidence) &&
-           !(evidence->has_sole_stage && (evidence->sole_stage == CB_STAGE_PREPROCESSOR ||
-                                          evidence->sole_stage == CB_STAGE_JIT));
+    CbStage sole = cb_sides_sole_stage(state->sides);
+    return sole != CB_STAGE_PREPROCESSOR && sole != CB_STAGE_JIT;
 }
 
 const CbExperiment cb_experiment_crossing = {
     .name = NAME,
-    .needs = CB_NEEDS_INTERMEDIATES,
+    .conditions = CB_IF_RUN_FLIPS | CB_NEEDS_UNITS,
     .applies = applies,
     .run = run,
 };

@@ -1,5 +1,5 @@
 /* For a build that fails, finds the tool that it ends at. */
-#include "../experiments.h"
+#include "../experiment.h"
 #include "../intermediates.h"
 
 static const CbStage stage_of_tool[] = {
@@ -25,13 +25,13 @@ static gboolean read_diagnostic(CbExplainState *state)
         { "^ptxas\\b", CB_STAGE_PTXAS },
         { "^nvlink\\b", CB_STAGE_LINK },
     };
-    const CbFailure *failure = state->evidence.failure;
+    const CbFailure *failure = state->sides->finding->failure;
     g_autofree char *seen =
         g_strjoin("\n", failure->name ? failure->name : "", state->sides->failure->detail, NULL);
     for (guint i = 0; i < G_N_ELEMENTS(tools); i++) {
         if (g_regex_match_simple(tools[i].pattern, seen, G_REGEX_RAW | G_REGEX_MULTILINE, 0) ||
             (tools[i].stage == CB_STAGE_LINK && failure->kind == CB_FAILURE_LINK)) {
-            cb_explain_set_stage(state, tools[i].stage);
+            state->location->stage = tools[i].stage;
             return TRUE;
         }
     }
@@ -61,7 +61,7 @@ static gboolean run(CbExplainState *state, GError **error)
 
     g_autoptr(CbBuildPlan) plan = cb_plan_new();
     g_autoptr(GPtrArray) units =
-        cb_intermediates_build(state, state->sides->options[CB_FAILING], plan, error);
+        cb_intermediates_build(state->sides, state->sides->options[CB_FAILING], plan, error);
     if (!units)
         return FALSE;
     const CbNvccStage *failed = find_failed(units);
@@ -69,13 +69,13 @@ static gboolean run(CbExplainState *state, GError **error)
         return read_diagnostic(state);
     g_autofree char *tool = g_path_get_basename(failed->argv[0]);
     cb_explain_say(state, "When nvcc's stages are run one by one, %s is the one that fails.", tool);
-    cb_explain_set_stage(state, stage_of_tool[failed->kind]);
+    state->location->stage = stage_of_tool[failed->kind];
     return TRUE;
 }
 
-static gboolean applies(const CbEvidence *evidence)
+static gboolean applies(const CbExplainState *state)
 {
-    return evidence->build_fails;
+    return cb_sides_fail_to_build(state->sides);
 }
 
 const CbExperiment cb_experiment_failed_stage = { .name = "Stage", .applies = applies, .run = run };

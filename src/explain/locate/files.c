@@ -1,25 +1,61 @@
 /* Names the sources that must be built with the failing side's options. */
 #include "cudabisect/bisect/files.h"
 
-#include "../experiments.h"
-#include "../front_end_units.h"
+#include "../experiment.h"
+#include "../intermediates.h"
+#include "cudabisect/base/shell.h"
+#include "cudabisect/nvcc/assembly.h"
+
+/* The text of a kept file, or NULL. */
+static char *read_kept(const CbUnit *unit, const char *name)
+{
+    g_autoptr(GBytes) bytes = cb_unit_read(unit, name, NULL);
+    return bytes ? g_strdup(g_bytes_get_data(bytes, NULL)) : NULL;
+}
+
+static char *command_of(const CbUnit *unit)
+{
+    g_autofree char *options = read_kept(unit, CB_ASSEMBLY_SOURCE_OPTIONS);
+    if (options)
+        return g_strconcat("NVRTC ", options, NULL);
+    g_auto(GStrv) argv = cb_words_concat(CB_WORDS(unit->nvcc), cb_words_of(unit->args));
+    return cb_shell_join(NULL, cb_words_of(argv));
+}
+
+/* Keeps for a bundle what a front end gave its compilers, which exists nowhere once it has ended.
+ */
+static void keep_inputs(CbExplainState *state)
+{
+    GString *commands = g_string_new(NULL);
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        CB_FOR_EACH (const CbUnit, unit, state->location->units[side]) {
+            g_autofree char *command = command_of(unit);
+            g_string_append_printf(commands, "%s, on the %s side:\n%s\n", unit->id,
+                                   cb_side_name(side), command);
+        }
+    }
+    g_hash_table_insert(state->texts, g_strdup("compiles.txt"), g_string_free(commands, FALSE));
+
+    CB_FOR_EACH (const CbUnit, unit, state->location->units[CB_FAILING]) {
+        char *input = read_kept(unit, CB_ASSEMBLY_SOURCE);
+        if (input || (input = read_kept(unit, CB_ASSEMBLY_PTX)))
+            g_hash_table_insert(state->texts, g_strdup(unit->id), input);
+    }
+}
 
 static gboolean run(CbExplainState *state, GError **error)
 {
+    const CbSides *sides = state->sides;
     g_autofree char *why_not = NULL;
-    if (!state->sides->finding->files &&
-        !cb_files_narrow(state->sides->bisect, state->sides->finding, &why_not, error))
+    if (!sides->finding->files && !cb_files_narrow(sides->bisect, sides->finding, &why_not, error))
         return FALSE;
-    state->explanation->files = g_strdupv(state->sides->finding->files);
+    state->explanation->files = g_strdupv(sides->finding->files);
     for (CbSide side = 0; side < CB_N_SIDES; side++)
-        cb_front_end_units_drop_innocent(state, state->units[side]);
-    cb_front_end_units_keep_inputs(state);
+        cb_intermediates_drop_innocent(sides, state->location->units[side]);
+    if (cb_case_traits(sides->c)->has_front_ends && sides->finding->files &&
+        state->location->units[CB_FAILING])
+        keep_inputs(state);
     return !why_not || cb_explain_not_done(state, "File", "%s", why_not);
 }
 
-static gboolean applies(const CbEvidence *evidence)
-{
-    return evidence->flips;
-}
-
-const CbExperiment cb_experiment_files = { .name = "File", .applies = applies, .run = run };
+const CbExperiment cb_experiment_files = { .name = "File", .conditions = CB_IF_FLIPS, .run = run };

@@ -1,5 +1,5 @@
 /* Finds the fewest kernels that must come from the failing side. */
-#include "../experiments.h"
+#include "../experiment.h"
 #include "../intermediates.h"
 #include "cudabisect/ptx/ptx.h"
 #include "swap.h"
@@ -10,9 +10,8 @@ enum { MAX_NAMED = 8 };
 
 static void set_kernels(CbExplainState *state, const GPtrArray *groups)
 {
-    GPtrArray *kernels = state->kernels;
+    GPtrArray *kernels = state->location->kernels;
     g_ptr_array_set_size(kernels, 0);
-    state->evidence.has_kernels = groups->len > 0;
     CB_FOR_EACH (const CbPtxGroup, group, groups)
         for (guint j = 0; j < group->kernels->len; j++)
             g_ptr_array_add(kernels, g_strdup(group->kernels->pdata[j]));
@@ -52,7 +51,8 @@ static char **name_kernels(const GPtrArray *symbols, const GPtrArray *kernels, G
 static gboolean blame(CbExplainState *state, const GPtrArray *symbols, const char *how,
                       GError **error)
 {
-    char **names = state->explanation->kernels = name_kernels(symbols, state->kernels, error);
+    char **names = state->explanation->kernels =
+        name_kernels(symbols, state->location->kernels, error);
     if (!names)
         return FALSE;
     g_autofree char *list = g_strjoinv(", ", names);
@@ -70,9 +70,9 @@ static gboolean blame(CbExplainState *state, const GPtrArray *symbols, const cha
 static gboolean suspect(CbExplainState *state, const GPtrArray *symbols, const char *why_not,
                         GError **error)
 {
-    g_autofree char *list = g_strdup_printf("%u kernels", state->kernels->len);
-    if (state->kernels->len <= MAX_NAMED) {
-        g_auto(GStrv) names = name_kernels(symbols, state->kernels, error);
+    g_autofree char *list = g_strdup_printf("%u kernels", state->location->kernels->len);
+    if (state->location->kernels->len <= MAX_NAMED) {
+        g_auto(GStrv) names = name_kernels(symbols, state->location->kernels, error);
         if (!names)
             return FALSE;
         g_free(list);
@@ -122,7 +122,7 @@ static gboolean swap(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDES]
         return FALSE;
     g_autofree char *why_not_modules = by_module.why_not;
     set_kernels(state, guilty);
-    if (!why_not_modules && state->kernels->len == guilty->len)
+    if (!why_not_modules && state->location->kernels->len == guilty->len)
         return blame(state, symbols[CB_FAILING], "by loading both modules", error);
 
     g_autofree char *why_not_link = NULL;
@@ -146,7 +146,7 @@ static gboolean narrow(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDE
             g_ptr_array_add(all, symbols[side]->pdata[i]);
     g_autoptr(GPtrArray) groups = cb_ptx_group(all);
 
-    gboolean in_device_code = cb_evidence_blames_device_code(&state->evidence);
+    gboolean in_device_code = cb_location_is_at(state->location, CB_AT_DEVICE_CODE);
     if (groups->len == 0)
         return !in_device_code || cb_explain_not_done(state, "Kernel", "there is none in the PTX");
     if (in_device_code && groups->len == 1 && ((CbPtxGroup *)groups->pdata[0])->kernels->len == 1) {
@@ -156,7 +156,7 @@ static gboolean narrow(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDE
     if (cb_case_traits(state->sides->c)->has_front_ends)
         return swap_in_units(state, symbols, groups, error);
     gboolean same;
-    if (!cb_intermediates_same(state, ".fatbin.c", &same, error))
+    if (!cb_intermediates_same(state->location, ".fatbin.c", &same, error))
         return FALSE;
     if (same)
         return !in_device_code ||
@@ -166,23 +166,17 @@ static gboolean narrow(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDE
 
 static gboolean run(CbExplainState *state, GError **error)
 {
-    guint sm = cb_explain_sm(state);
-    g_autoptr(GPtrArray) passing = cb_intermediates_symbols(state->units[CB_PASSING], sm, error);
+    guint sm = cb_sides_sm(state->sides);
+    g_autoptr(GPtrArray) passing =
+        cb_intermediates_symbols(state->location->units[CB_PASSING], sm, error);
     g_autoptr(GPtrArray) failing =
-        passing ? cb_intermediates_symbols(state->units[CB_FAILING], sm, error) : NULL;
+        passing ? cb_intermediates_symbols(state->location->units[CB_FAILING], sm, error) : NULL;
     return failing && narrow(state, (GPtrArray *[]){ passing, failing }, error);
-}
-
-static gboolean applies(const CbEvidence *evidence)
-{
-    return cb_evidence_run_flips(evidence) &&
-           (!evidence->has_stage || evidence->stage == CB_STAGE_PREPROCESSOR ||
-            cb_evidence_blames_device_code(evidence));
 }
 
 const CbExperiment cb_experiment_kernels = {
     .name = "Kernel",
-    .needs = CB_NEEDS_INTERMEDIATES,
-    .applies = applies,
+    .conditions = CB_IF_RUN_FLIPS | CB_NEEDS_UNITS,
+    .stages = CB_AT(CB_NO_STAGE) | CB_AT(CB_STAGE_PREPROCESSOR) | CB_AT_DEVICE_CODE,
     .run = run,
 };

@@ -1,5 +1,5 @@
 /* Finds kernel launches that are refused, with assets/launch.cpp linked into the program. */
-#include "../experiments.h"
+#include "../experiment.h"
 #include "cudabisect/base/embed.h"
 
 #include <stdlib.h>
@@ -42,7 +42,7 @@ static char *describe(const GMatchInfo *report)
  * as not done and leaves `log` NULL. */
 static gboolean watch_side(CbExplainState *state, CbSide side, char **log, GError **error)
 {
-    g_autofree char *source = cb_explain_write(state, "launch.cpp", watcher_source, error);
+    g_autofree char *source = cb_sides_write(state->sides, "launch.cpp", watcher_source, error);
     if (!source)
         return FALSE;
     g_autoptr(CbBuildPlan) plan = cb_plan_new();
@@ -57,8 +57,8 @@ static gboolean watch_side(CbExplainState *state, CbSide side, char **log, GErro
     g_autofree char *path =
         g_strdup_printf("%s/%s-launches", state->sides->folder, cb_side_name(side));
     g_autofree char *setting = g_strconcat("CUDABISECT_LAUNCH_LOG=", path, NULL);
-    g_auto(CbRunOutput) output = { 0 };
-    if (!cb_explain_run(state, &trial, CB_WORDS(setting), &output, error))
+    g_autofree char *output = NULL;
+    if (!cb_sides_run(state->sides, &trial, CB_WORDS(setting), &output, error))
         return FALSE;
     if (!cb_outcome_judged(trial.outcome))
         return cb_explain_not_done(state, NAME, "%s", cb_outcome_reason(trial.outcome));
@@ -68,8 +68,11 @@ static gboolean watch_side(CbExplainState *state, CbSide side, char **log, GErro
                                "linked in, or the run command clears the environment");
 }
 
-static gboolean run(CbExplainState *state, GError **error)
+static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 {
+    /* A library such as Triton launches its kernels, and checks that. */
+    if (cb_case_traits(state->sides->c)->has_front_ends)
+        cb_record_clear(record);
     if (cb_case_traits(state->sides->c)->builds_as_it_runs)
         return cb_explain_not_done(state, NAME, "the case links its own program");
     g_autofree char *failing = NULL;
@@ -79,15 +82,15 @@ static gboolean run(CbExplainState *state, GError **error)
         return TRUE;
     g_autoptr(GRegex) pattern = g_regex_new(REPORT, G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) report = NULL;
-    gboolean compare = g_regex_match(pattern, failing, 0, &report) && state->evidence.flips;
+    gboolean compare =
+        g_regex_match(pattern, failing, 0, &report) && state->sides->options[CB_PASSING];
     g_autofree char *passing = NULL;
     if (compare && !watch_side(state, CB_PASSING, &passing, error))
         return FALSE;
     if (compare && !passing)
         return TRUE;
 
-    CbClue *clue = &state->evidence.clues[CB_CLUE_LAUNCH];
-    clue->answer = CB_NO;
+    cb_record_clear(record);
     /* A launch that is refused on both sides is not why they differ. */
     for (; g_match_info_matches(report); g_match_info_next(report, NULL)) {
         g_autofree char *kernel = g_match_info_fetch(report, KERNEL);
@@ -97,24 +100,18 @@ static gboolean run(CbExplainState *state, GError **error)
         g_autofree char *name = cb_demangle(kernel, FALSE, error);
         if (!name)
             return FALSE;
-        clue->answer = CB_YES;
-        clue->cause = CB_CAUSE_LAUNCH;
-        clue->subject = describe(report);
+        cb_record_sign(record, passing ? CB_PROOF : CB_SEEN, CB_CAUSE_LAUNCH,
+                       "The kernel never runs, since its launch is refused.");
+        record->subject = describe(report);
         cb_explain_say(state, "The launch of %s is refused: %s.",
-                       *kernel == '?' ? "a kernel" : name, clue->subject);
+                       *kernel == '?' ? "a kernel" : name, record->subject);
         break;
     }
     return TRUE;
 }
 
-static gboolean applies(const CbEvidence *evidence)
-{
-    return !evidence->build_fails && evidence->has_gpu_code;
-}
-
 const CbExperiment cb_experiment_launch = {
     .name = NAME,
-    .needs = CB_NEEDS_GPU,
-    .applies = applies,
-    .run = run,
+    .conditions = CB_IF_BUILDS | CB_IF_GPU_CODE | CB_NEEDS_GPU,
+    .check = check,
 };

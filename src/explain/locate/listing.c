@@ -1,19 +1,17 @@
 #include "listing.h"
 
-#include "../intermediates.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/ptx/ptx.h"
 #include "cudabisect/toolchain/tool_output.h"
 
-#include "../experiments.h"
 #include <string.h>
 
 enum { MAX_KERNELS = 4, MAX_LISTING_BYTES = 256 << 20, DIFF_FAILED = 2 };
 
 static guint count_kernels(const CbExplainState *state)
 {
-    return MIN(state->kernels->len, MAX_KERNELS);
+    return MIN(state->location->kernels->len, MAX_KERNELS);
 }
 
 /* Shows how two listings differ, if they do. */
@@ -42,24 +40,31 @@ static gboolean show_diff(CbExplainState *state, const char *language, GString *
     return TRUE;
 }
 
-static gboolean list_ptx(const CbExplainState *state, const GPtrArray *units, GString *listing,
-                         GError **error)
+static GString *list_ptx(const CbExplainState *state, const GPtrArray *modules)
 {
-    g_autoptr(GPtrArray) symbols = cb_intermediates_symbols(units, cb_explain_sm(state), error);
-    for (guint i = 0; symbols && i < count_kernels(state); i++) {
-        g_autofree char *code = cb_ptx_listing(symbols, state->kernels->pdata[i]);
+    g_autoptr(GString) all = g_string_new(NULL);
+    CB_FOR_EACH (const CbModule, module, modules)
+        g_string_append(all, g_bytes_get_data(module->text, NULL));
+    g_autoptr(GPtrArray) symbols = cb_ptx_read(all->str);
+    GString *listing = g_string_new(NULL);
+    for (guint i = 0; i < count_kernels(state); i++) {
+        g_autofree char *code = cb_ptx_listing(symbols, state->location->kernels->pdata[i]);
         g_string_append(listing, code);
     }
-    return symbols != NULL;
+    return listing;
 }
 
-gboolean cb_listing_compare_ptx(CbExplainState *state, GPtrArray *const units[2],
+gboolean cb_listing_compare_ptx(CbExplainState *state, const CbVariant variants[2],
                                 const char *const names[2], const char *file, GError **error)
 {
-    g_autoptr(GString) before = g_string_new(NULL);
-    g_autoptr(GString) after = g_string_new(NULL);
-    return list_ptx(state, units[0], before, error) && list_ptx(state, units[1], after, error) &&
-           show_diff(state, "PTX", (GString *[]){ before, after }, names, file, error);
+    const GPtrArray *first = cb_subject_modules(state->subject, &variants[0], error);
+    const GPtrArray *second =
+        first ? cb_subject_modules(state->subject, &variants[1], error) : NULL;
+    if (!second)
+        return FALSE;
+    g_autoptr(GString) before = list_ptx(state, first);
+    g_autoptr(GString) after = list_ptx(state, second);
+    return show_diff(state, "PTX", (GString *[]){ before, after }, names, file, error);
 }
 
 /* The machine code of one kernel on one side. */
@@ -89,7 +94,8 @@ static gboolean assemble(const CbExplainState *state, const CbUnit *unit, const 
     g_autoptr(CbProcessResult) result =
         cb_unit_run_tool(unit, cb_words_of(argv), unit->folder, error);
     CbResources used;
-    if (result && cb_tool_output_resources(result->err->str, kernel, cb_explain_sm(state), &used) &&
+    if (result &&
+        cb_tool_output_resources(result->err->str, kernel, cb_sides_sm(state->sides), &used) &&
         (!best->cubin || used.sm > best->resources.sm)) {
         g_free(best->cubin);
         *best = (Assembled){ cb_unit_path(unit, stage->outputs->pdata[0]), used };
@@ -103,7 +109,7 @@ static gboolean find_code(const CbExplainState *state, CbSide side, const char *
     guint id = side == CB_PASSING ? state->sides->finding->passing : state->sides->finding->failing;
     if (cb_runner_outcome(state->sides->bisect->runner, id)->jit)
         return TRUE;
-    CB_FOR_EACH (const CbUnit, unit, state->units[side])
+    CB_FOR_EACH (const CbUnit, unit, state->location->units[side])
         for (guint j = 0; unit->dryrun && j < unit->dryrun->stages->len; j++)
             if (!assemble(state, unit, unit->dryrun->stages->pdata[j], kernel, code, error))
                 return FALSE;
@@ -161,14 +167,14 @@ static gboolean add_kernel(const CbExplainState *state, CbSide side, const char 
 
 static gboolean run(CbExplainState *state, GError **error)
 {
-    gboolean after_ptx = state->evidence.has_stage && state->evidence.stage >= CB_STAGE_PTXAS;
+    gboolean after_ptx = cb_location_is_at(state->location, CB_AT_ASSEMBLY);
     g_autoptr(GString) table = g_string_new(NULL);
     g_autoptr(GString) passing = after_ptx ? g_string_new(NULL) : NULL;
     g_autoptr(GString) failing = after_ptx ? g_string_new(NULL) : NULL;
     Listings listings = { table, { passing, failing }, NULL };
     for (guint i = 0; i < count_kernels(state); i++)
         for (CbSide side = 0; side < CB_N_SIDES; side++)
-            if (!add_kernel(state, side, state->kernels->pdata[i], &listings, error))
+            if (!add_kernel(state, side, state->location->kernels->pdata[i], &listings, error))
                 return FALSE;
     if (table->len > 0) {
         g_string_prepend(table, "Side     Registers  Stack  Spill stores  Spill loads  Kernel\n");
@@ -178,15 +184,16 @@ static gboolean run(CbExplainState *state, GError **error)
 
     const char *const names[] = { "the passing side", "the failing side" };
     if (!after_ptx)
-        return cb_listing_compare_ptx(state, state->units, names, "ptx.diff", error);
+        return cb_listing_compare_ptx(
+            state, (CbVariant[]){ { .base = CB_BASE_PASSING }, { .base = CB_BASE_FAILING } }, names,
+            "ptx.diff", error);
     if (listings.why_no_sass)
         return cb_explain_not_done(state, "SASS", "%s", listings.why_no_sass);
     return show_diff(state, "SASS", listings.sass, names, "sass.diff", error);
 }
 
-static gboolean applies(const CbEvidence *evidence)
-{
-    return evidence->has_kernels;
-}
-
-const CbExperiment cb_experiment_listing = { .name = "Listing", .applies = applies, .run = run };
+const CbExperiment cb_experiment_listing = {
+    .name = "Listing",
+    .conditions = CB_IF_KERNELS,
+    .run = run,
+};

@@ -2,10 +2,10 @@
 #ifndef CUDABISECT_EXPLAIN_LISTING_H
 #define CUDABISECT_EXPLAIN_LISTING_H
 
-#include "../state.h"
+#include "../experiment.h"
 
-/* Attaches, as `file`, a diff of their PTX in two lists of units, which `names` label. */
-gboolean cb_listing_compare_ptx(CbExplainState *state, GPtrArray *const units[2],
+/* Attaches, as `file`, a diff of their PTX in two variants, which `names` label. */
+gboolean cb_listing_compare_ptx(CbExplainState *state, const CbVariant variants[2],
                                 const char *const names[2], const char *file, GError **error);
 
 #endif

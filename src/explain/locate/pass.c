@@ -1,10 +1,5 @@
 /* Finds the first of NVVM's passes that brings the failure, by having cicc stop after N of them. */
-#include "../experiments.h"
-#include "../guilty_code.h"
-#include "../intermediates.h"
 #include "../lines.h"
-#include "../verdict/classify.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/toolchain/tool_output.h"
 #include "listing.h"
 
@@ -14,103 +9,62 @@ enum { NO_LIMIT = -1, MAX_WIDTH = 7 };
 
 typedef struct {
     CbExplainState *state;
-    CbOptions *options; /* the failing side's, perhaps for fewer targets */
+    CbOptions *options; /* the traced side's for fewer targets; or NULL */
     char *listing;      /* what cicc printed with no limit */
     guint clean, bad;   /* limits at which it was seen to pass, and to fail */
 } Bisection;
 
-/* A build in which cicc stops after some number of passes. */
-typedef struct {
-    CbOptions *options;
-    CbBuildPlan *plan;
-} Limit;
-
-/* Only the guilty files are limited, where there are others. */
-static Limit new_limit(const Bisection *bisection, int n)
+/* It borrows the options. */
+static CbVariant limit_to(const Bisection *bisection, int n)
 {
-    const CbExplainState *state = bisection->state;
-    g_autofree char *flags = g_strdup_printf("-Xcicc --Xopt,-opt-bisect-limit=%d", n);
-    g_autoptr(CbOptions) limited = cb_explain_add_flags(state, bisection->options, flags);
-    g_auto(GStrv) all = cb_builder_files(
-        cb_executor_builder(cb_runner_executor(state->sides->bisect->runner)), state->sides->c);
-    if (!state->sides->finding->files || g_strv_length(all) <= 1)
-        return (Limit){ g_steal_pointer(&limited), cb_plan_new() };
-    return (Limit){ g_ptr_array_ref(bisection->options),
-                    cb_plan_new_mix(cb_words_of(state->sides->finding->files), limited) };
+    return (CbVariant){ CB_BASE_TRACED, bisection->options, .limits_passes = TRUE, .n_passes = n };
 }
 
-static void clear_limit(Limit *limit)
+static gboolean test_limit(const Bisection *bisection, guint n, CbRigour rigour, CbReproduced *seen,
+                           GError **error)
 {
-    g_ptr_array_unref(limit->options);
-    cb_plan_free(limit->plan);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Limit, clear_limit)
-
-static CbTrial trial_of(const Limit *limit)
-{
-    return (CbTrial){ .options = limit->options, .plan = limit->plan, .runs = 1 };
-}
-
-static gboolean test_limit(const Bisection *bisection, int n, CbExplainTest test,
-                           CbReproduced *seen, GError **error)
-{
-    g_auto(Limit) limit = new_limit(bisection, n);
-    CbTrial trial = trial_of(&limit);
-    return test(bisection->state, &trial, 1, seen, error);
-}
-
-static GPtrArray *build_limit(const Bisection *bisection, int n, GError **error)
-{
-    g_auto(Limit) limit = new_limit(bisection, n);
-    return cb_intermediates_build(bisection->state, limit.options, limit.plan, error);
-}
-
-/* A script builds as it runs. */
-static void take_listing(const CbBuild *build, const CbProcessResult *run, void *data)
-{
-    Bisection *bisection = data;
-    g_free(bisection->listing);
-    bisection->listing = build->log || !run ? g_strdup(build->log) : cb_process_text(run);
+    CbVariant variant = limit_to(bisection, (int)n);
+    CbResult result = { .seen = CB_INCONCLUSIVE };
+    gboolean tested =
+        cb_subject_test(bisection->state->subject, &variant, 1, rigour, &result, error);
+    *seen = result.seen;
+    return tested;
 }
 
 static gboolean list_passes(Bisection *bisection, CbReproduced *seen, CbPassLog *log,
                             GError **error)
 {
-    g_auto(Limit) limit = new_limit(bisection, NO_LIMIT);
-    CbVariant variant = { .label = "passes", .observe = take_listing, .data = bisection };
-    CbTrial trial = trial_of(&limit);
-    trial.variant = &variant;
-    if (!cb_explain_test(bisection->state, &trial, 1, seen, error))
+    CbVariant variant = limit_to(bisection, NO_LIMIT);
+    CbResult result;
+    if (!cb_subject_watch(bisection->state->subject, &variant, (CbAlteration){ 0 }, CB_CONFIRMED,
+                          &result, error))
         return FALSE;
-    *log = cb_tool_output_passes(bisection->listing ? bisection->listing : "", 0);
+    *seen = result.seen;
+    g_free(bisection->listing);
+    /* A script builds as it runs. */
+    bisection->listing =
+        result.output->log ? g_strdup(result.output->log) : cb_output_text(result.output);
+    *log = cb_tool_output_passes(bisection->listing, 0);
     return TRUE;
 }
 
-/* Adds what `stage` prints to `listing`, if it is a run of cicc that lists its passes. */
-static gboolean run_cicc_again(const CbUnit *unit, const CbNvccStage *stage, GString *listing,
-                               GError **error)
-{
-    const char *const *argv = cb_words_of(stage->argv);
-    if (stage->kind != CB_NVCC_CICC || !cb_words_find(argv, CB_WORDS("*-opt-bisect-limit=*")))
-        return TRUE;
-    g_autoptr(CbProcessResult) result = cb_unit_run_tool(unit, argv, unit->folder, error);
-    if (result)
-        g_string_append(listing, result->err->str);
-    return result != NULL;
-}
-
-/* A build's log keeps only the two ends of a long listing. */
+/* A build's log keeps only the two ends of a long listing, so cicc is run again. */
 static gboolean list_passes_in_full(Bisection *bisection, GError **error)
 {
-    g_autoptr(GPtrArray) units = build_limit(bisection, NO_LIMIT, error);
+    CbVariant variant = limit_to(bisection, NO_LIMIT);
+    const GPtrArray *modules = cb_subject_modules(bisection->state->subject, &variant, error);
     g_autoptr(GString) listing = g_string_new(NULL);
-    CB_FOR_EACH (const CbUnit, unit, units)
-        for (guint j = 0; unit->dryrun && j < unit->dryrun->stages->len; j++)
-            if (!run_cicc_again(unit, unit->dryrun->stages->pdata[j], listing, error))
-                return FALSE;
+    CB_FOR_EACH (const CbModule, module, modules) {
+        const CbUnit *unit = module->unit;
+        const char *const *cicc = cb_words_of(cb_unit_maker_of(unit, module->name)->argv);
+        g_autoptr(CbProcessResult) result = cb_unit_run_tool(unit, cicc, unit->folder, error);
+        if (!result)
+            return FALSE;
+        g_string_append(listing, result->err->str);
+    }
     g_free(bisection->listing);
     bisection->listing = g_utf8_make_valid(listing->str, -1);
-    return units != NULL;
+    return modules != NULL;
 }
 
 /* Each run of cicc counts for itself, so a number means one pass only if there is one run. */
@@ -121,10 +75,9 @@ static gboolean find_ends(Bisection *bisection, const char **why_not, GError **e
     CbPassLog log;
     if (!list_passes(bisection, &seen, &log, error))
         return FALSE;
-    if (log.n_runs > 1 && cb_runner_gpu(state->sides->bisect->runner)) {
-        g_ptr_array_unref(bisection->options);
-        bisection->options = cb_explain_add_flags(state, state->traced_options,
-                                                  "-gencode arch=compute_native,code=sm_native");
+    if (log.n_runs > 1 && cb_sides_sm(state->sides) != G_MAXUINT) {
+        bisection->options = cb_sides_add_flags(state->sides, state->location->traced_options,
+                                                "-gencode arch=compute_native,code=sm_native");
         if (!list_passes(bisection, &seen, &log, error))
             return FALSE;
     }
@@ -133,7 +86,7 @@ static gboolean find_ends(Bisection *bisection, const char **why_not, GError **e
         *why_not = "cicc lists no passes under -opt-bisect-limit";
     else if (seen != CB_REPRODUCED)
         *why_not = "the failure does not show under -opt-bisect-limit";
-    else if (!test_limit(bisection, 0, cb_explain_probe, &seen, error))
+    else if (!test_limit(bisection, 0, CB_PROBE, &seen, error))
         return FALSE;
     else if (seen == CB_REPRODUCED)
         *why_not = "it fails even with all of cicc's optional passes left out";
@@ -148,38 +101,35 @@ static gboolean close_in(Bisection *bisection, guint width, GError **error)
 {
     guint gap = bisection->bad - bisection->clean;
     guint n = MIN(width, gap - 1);
-    guint numbers[MAX_WIDTH];
-    Limit limits[MAX_WIDTH];
-    CbTrial trials[MAX_WIDTH];
+    guint limits[MAX_WIDTH];
+    CbVariant variants[MAX_WIDTH] = { 0 };
+    CbResult results[MAX_WIDTH];
     for (guint i = 0; i < n; i++) {
-        numbers[i] = bisection->clean + (guint)((guint64)gap * (i + 1) / (n + 1));
-        limits[i] = new_limit(bisection, (int)numbers[i]);
-        trials[i] = trial_of(&limits[i]);
+        limits[i] = bisection->clean + (guint)((guint64)gap * (i + 1) / (n + 1));
+        variants[i] = limit_to(bisection, (int)limits[i]);
     }
-    gboolean ok = cb_runner_try(bisection->state->sides->bisect->runner, trials, n, error);
+    if (!cb_subject_test(bisection->state->subject, variants, n, CB_ONCE, results, error))
+        return FALSE;
 
     guint first = 0;
-    while (ok && first < n &&
-           cb_outcome_count(trials[first].outcome, bisection->state->evidence.failure) == 0)
+    while (first < n && results[first].seen != CB_REPRODUCED)
         first++;
     if (first < n)
-        bisection->bad = numbers[first];
+        bisection->bad = limits[first];
     CbReproduced seen = CB_INCONCLUSIVE;
-    for (guint i = first; ok && seen != CB_NOT_REPRODUCED && i-- > 0;) {
-        ok = cb_explain_probe(bisection->state, &trials[i], 1, &seen, error);
-        if (ok && seen != CB_INCONCLUSIVE)
-            *(seen == CB_REPRODUCED ? &bisection->bad : &bisection->clean) = numbers[i];
+    for (guint i = first; seen != CB_NOT_REPRODUCED && i-- > 0;) {
+        if (!test_limit(bisection, limits[i], CB_PROBE, &seen, error))
+            return FALSE;
+        if (seen != CB_INCONCLUSIVE)
+            *(seen == CB_REPRODUCED ? &bisection->bad : &bisection->clean) = limits[i];
     }
-    for (guint i = 0; i < n; i++)
-        clear_limit(&limits[i]);
-    return ok;
+    return TRUE;
 }
 
 /* Stops short if no limit between the ends can be judged. */
 static gboolean bisect_limits(Bisection *bisection, GError **error)
 {
-    guint width = MIN(cb_executor_jobs(cb_runner_executor(bisection->state->sides->bisect->runner)),
-                      MAX_WIDTH);
+    guint width = MIN(bisection->state->sides->bisect->execution->jobs, MAX_WIDTH);
     for (guint gap; (gap = bisection->bad - bisection->clean) > 1;) {
         if (!close_in(bisection, width, error))
             return FALSE;
@@ -192,60 +142,68 @@ static gboolean bisect_limits(Bisection *bisection, GError **error)
     return TRUE;
 }
 
-static gboolean is_reported(const CbExplainState *state, const CbUnit *unit, const GArray *places)
+/* Adds the lines of those instructions of `modules` that `others` lack. */
+static void add_changed_lines(const CbLocation *location, const GPtrArray *modules,
+                              const GPtrArray *others, GPtrArray *lines)
 {
-    const GPtrArray *reported = state->evidence.clues[CB_CLUE_UBSAN].lines;
-    CB_FOR_EACH_STRUCT (const CbFileLine, place, places) {
-        CB_FOR_EACH (const CbSourceLine, line, reported) {
-            const char *path =
-                line->line == place->line ? cb_lines_find_file(state, unit, place->file) : NULL;
-            if (path && g_str_has_suffix(path, line->file))
-                return TRUE;
-        }
+    g_autoptr(GPtrArray) reference = cb_modules_instructions(others);
+    CB_FOR_EACH (const CbModule, module, modules) {
+        g_autoptr(GPtrArray) changed = cb_ptx_unmatched(module->instructions, reference);
+        CB_FOR_EACH (const CbPtxInstruction, instruction, changed)
+            cb_lines_add_inlined(location, lines, module->unit, instruction->lines, NULL, FALSE);
     }
-    return FALSE;
 }
 
-/* Adds the lines of those instructions of `files` that `others` lack to the pass's clue. */
-static void add_changed_lines(CbExplainState *state, const GPtrArray *files,
-                              const GPtrArray *others)
+/* The failure comes with the changes to `lines`. That ties it to a fault that was seen there, and
+ * gives a place to what the second compiler showed of the kernels as a whole. */
+static void record_lines(CbEvidence *evidence, const GPtrArray *lines)
 {
-    g_autoptr(GPtrArray) reference = cb_guilty_instructions(others);
-    CB_FOR_EACH (const CbGuiltyPtx, file, files) {
-        g_autoptr(GPtrArray) changed = cb_ptx_unmatched(file->instructions, reference);
-        CB_FOR_EACH (const CbPtxInstruction, instruction, changed) {
-            const GArray *places = instruction->lines;
-            cb_lines_add_inlined(state, &state->evidence.clues[CB_CLUE_PASS], file->unit, places,
-                                 NULL, FALSE);
-            state->evidence.pass_changes_report |= is_reported(state, file->unit, places);
-        }
+    CB_FOR_EACH (CbRecord, record, evidence) {
+        g_autoptr(GPtrArray) common = cb_source_lines_new();
+        CB_FOR_EACH (const CbSourceLine, line, record->lines)
+            if (record->strength == CB_SEEN && cb_lines_contain(lines, line->file, line->line))
+                g_ptr_array_add(common,
+                                cb_source_line_new(line->file, line->line, line->text, NULL));
+        if (common->len == 0)
+            continue;
+        g_ptr_array_set_size(record->lines, 0);
+        cb_lines_add_all(record->lines, common);
+        cb_record_sign(record, CB_PROOF, record->cause,
+                       "The pass that brings the failure changes a line with undefined behaviour.");
     }
+    CbRecord *second = cb_evidence_find_sign(evidence, CB_SECOND_COMPILER);
+    if (second)
+        cb_lines_add_all(second->lines, lines);
+    if (second && second->whom == CB_CLASS_COMPILER_SUSPECTED)
+        second->strength = CB_TIED;
 }
 
 /* Compares the guilty kernels' PTX with the pass and without it. */
 static gboolean show_effect(const Bisection *bisection, GError **error)
 {
     CbExplainState *state = bisection->state;
-    if (!state->evidence.has_kernels)
+    if (state->location->kernels->len == 0)
         return TRUE;
-    g_autoptr(GPtrArray) before = build_limit(bisection, (int)bisection->clean, error);
-    g_autoptr(GPtrArray) after = before ? build_limit(bisection, (int)bisection->bad, error) : NULL;
-    g_autoptr(GPtrArray) old = after ? cb_guilty_ptx(state, before, error) : NULL;
-    g_autoptr(GPtrArray) new = old ? cb_guilty_ptx(state, after, error) : NULL;
-    if (!new)
+    CbVariant variants[] = { limit_to(bisection, (int)bisection->clean),
+                             limit_to(bisection, (int)bisection->bad) };
+    const GPtrArray *before = cb_subject_modules(state->subject, &variants[0], error);
+    const GPtrArray *after =
+        before ? cb_subject_modules(state->subject, &variants[1], error) : NULL;
+    if (!after)
         return FALSE;
-    state->evidence.clues[CB_CLUE_PASS].answer = CB_YES;
-    add_changed_lines(state, old, new);
-    add_changed_lines(state, new, old);
-    return cb_listing_compare_ptx(state, (GPtrArray *[]){ before, after },
-                                  CB_WORDS("before that pass", "after it"), "pass.diff", error);
+    g_autoptr(GPtrArray) lines = cb_source_lines_new();
+    add_changed_lines(state->location, before, after, lines);
+    add_changed_lines(state->location, after, before, lines);
+    record_lines(state->evidence, lines);
+    return cb_listing_compare_ptx(state, variants, CB_WORDS("before that pass", "after it"),
+                                  "pass.diff", error);
 }
 
 static gboolean name_pass(Bisection *bisection, GError **error)
 {
     CbExplainState *state = bisection->state;
     g_auto(CbPassLog) log = cb_tool_output_passes(bisection->listing, bisection->bad);
-    if (!log.name && !cb_case_traits(state->sides->c)->hides_compiles) {
+    if (!log.name && state->location->units[CB_BASE_TRACED]) {
         if (!list_passes_in_full(bisection, error))
             return FALSE;
         log = cb_tool_output_passes(bisection->listing, bisection->bad);
@@ -281,7 +239,7 @@ static gboolean find_pass(Bisection *bisection, GError **error)
                                    "it is one of %u to %u, between which the case cannot be judged",
                                    bisection->clean + 1, bisection->bad);
     CbReproduced seen;
-    if (!test_limit(bisection, (int)bisection->clean, cb_explain_test, &seen, error))
+    if (!test_limit(bisection, bisection->clean, CB_CONFIRMED, &seen, error))
         return FALSE;
     if (seen != CB_NOT_REPRODUCED)
         return cb_explain_not_done(bisection->state, NAME,
@@ -292,24 +250,27 @@ static gboolean find_pass(Bisection *bisection, GError **error)
 
 static gboolean run(CbExplainState *state, GError **error)
 {
-    Bisection bisection = { state, g_ptr_array_ref(state->traced_options), NULL, 0, 0 };
+    Bisection bisection = { .state = state };
     gboolean ok = find_pass(&bisection, error);
-    g_ptr_array_unref(bisection.options);
+    g_clear_pointer(&bisection.options, g_ptr_array_unref);
     g_free(bisection.listing);
     return ok;
 }
 
-/* Once the program's fault is certain and its line is known, the pass is not worth its builds. */
-static gboolean applies(const CbEvidence *evidence)
+/* The pass is not worth its builds once a run's failure has a proven cause; nor where a fault of
+ * the source was seen, and compute-sanitizer reports one in the very run that fails. */
+static gboolean applies(const CbExplainState *state)
 {
-    CbClassification so_far = cb_classify(evidence);
-    gboolean settled = so_far.cause && !so_far.likely && so_far.clue->lines->len > 0;
-    return cb_evidence_blames(evidence, CB_STAGE_CICC) && !settled &&
-           !cb_failure_is(evidence->failure, CB_FAILURE_COMPILE);
+    const CbFailure *failure = state->sides->finding->failure;
+    if (cb_sides_fail_to_build(state->sides))
+        return !cb_failure_is(failure, CB_FAILURE_COMPILE);
+    return cb_evidence_strength(state->evidence) <
+           (cb_evidence_find_sign(state->evidence, CB_SANITIZERS) ? CB_SEEN : CB_PROOF);
 }
 
 const CbExperiment cb_experiment_pass = {
     .name = NAME,
+    .stages = CB_AT(CB_STAGE_CICC),
     .applies = applies,
     .run = run,
 };

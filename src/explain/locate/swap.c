@@ -13,7 +13,7 @@ typedef struct {
 /* What a trial points to. */
 typedef struct {
     CbMixture mixture;
-    CbVariant variant;
+    CbAlteration alteration;
 } Parts;
 
 static void free_parts(void *data)
@@ -44,8 +44,8 @@ static gboolean make_trial(Search *search, const GArray *set, Parts *parts, CbTr
         return FALSE;
     trial->plan = mixture->plan;
     if (mixture->env) {
-        parts->variant = (CbVariant){ .label = mixture->env[0], .env = cb_words_of(mixture->env) };
-        trial->variant = &parts->variant;
+        parts->alteration = (CbAlteration){ .env = cb_words_of(mixture->env) };
+        trial->alteration = &parts->alteration;
     }
     return TRUE;
 }
@@ -67,9 +67,9 @@ static gboolean try_unswapped(Search *search, CbReproduced *seen, GError **error
     Parts *parts = g_new0(Parts, 1);
     CbTrial trial = { .options = state->sides->options[CB_FAILING] };
     *seen = CB_INCONCLUSIVE;
-    gboolean ok =
-        !make_trial(search, none, parts, &trial) || cb_explain_test(state, &trial, 1, seen, error);
-    search->fails_like_side = ok && *seen == CB_REPRODUCED && cb_explain_always_fails(state) &&
+    gboolean ok = !make_trial(search, none, parts, &trial) ||
+                  cb_sides_test(state->sides, &trial, 1, seen, error);
+    search->fails_like_side = ok && *seen == CB_REPRODUCED && cb_sides_always_fail(state->sides) &&
                               trial.outcome->runs == trial.outcome->failures;
     free_parts(parts);
     return ok;
@@ -87,7 +87,7 @@ gboolean cb_swap_search(CbSwap *swap, CbMixFunc mix, void *data, GError **error)
     }
     CbSearchSettings question = {
         .kind = CB_CURE,
-        .failure = swap->state->evidence.failure,
+        .failure = swap->state->sides->finding->failure,
         .n_ids = swap->groups->len,
         .serial = TRUE,
         .prepare = prepare_set,

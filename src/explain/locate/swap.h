@@ -3,7 +3,7 @@
 #ifndef CUDABISECT_EXPLAIN_SWAP_H
 #define CUDABISECT_EXPLAIN_SWAP_H
 
-#include "../state.h"
+#include "../experiment.h"
 #include "cudabisect/ptx/ptx.h"
 
 /* A search among groups of kernels. A kernel that is in no group comes from the passing side. */
@@ -29,7 +29,7 @@ gboolean cb_swap_by_link(CbSwap *swap, GError **error);
 /* How to build and run one mixture of the two sides, with the failing side's options. */
 typedef struct {
     CbBuildPlan *plan;
-    char **env; /* for the run, or NULL; its first variable tells it from other mixtures */
+    char **env; /* for the run, or NULL */
 } CbMixture;
 
 /* What the two have in common. `mix` fills in `mixture`, which the search frees, to take the

@@ -74,7 +74,7 @@ static gboolean mix(const CbSwap *swap, GHashTable *failing, void *data, CbMixtu
                     GError **error)
 {
     GArray *const *assemblies = data;
-    mixture->plan = cb_intermediates_reuse(swap->state->units[CB_FAILING]);
+    mixture->plan = cb_intermediates_reuse(swap->state->location->units[CB_FAILING]);
     g_autofree char *name = name_mixture(swap, failing);
     for (guint i = 0; i < assemblies[CB_FAILING]->len; i++) {
         const Assembly *own = &g_array_index(assemblies[CB_FAILING], Assembly, i);
@@ -116,8 +116,8 @@ static const char *find_obstacle(const CbExplainState *state, GArray *const asse
 
 gboolean cb_swap_by_link(CbSwap *swap, GError **error)
 {
-    g_autoptr(GArray) passing = list_assemblies(swap->state->units[CB_PASSING]);
-    g_autoptr(GArray) failing = list_assemblies(swap->state->units[CB_FAILING]);
+    g_autoptr(GArray) passing = list_assemblies(swap->state->location->units[CB_PASSING]);
+    g_autoptr(GArray) failing = list_assemblies(swap->state->location->units[CB_FAILING]);
     GArray *assemblies[] = { [CB_PASSING] = passing, [CB_FAILING] = failing };
     swap->why_not = g_strdup(find_obstacle(swap->state, assemblies));
     return swap->why_not || cb_swap_search(swap, mix, assemblies, error);

@@ -33,13 +33,13 @@ static gboolean write_module(const Program *program, guint number, CbSide side, 
 /* Numbers the failing side's modules, and gives each one's counterpart the same number. */
 static gboolean write_modules(const CbExplainState *state, const Program *program, GError **error)
 {
-    const GPtrArray *units = state->units[CB_FAILING];
+    const GPtrArray *units = state->location->units[CB_FAILING];
     for (guint i = 0, number = 0; i < units->len; i++) {
         g_autoptr(GPtrArray) names = cb_unit_files(units->pdata[i], ".fatbin.c", TRUE);
         for (guint j = 0; j < names->len; j++) {
             g_autofree char *failing = cb_unit_path(units->pdata[i], names->pdata[j]);
             g_autofree char *passing = cb_intermediates_counterpart(
-                state->units[CB_PASSING], units->pdata[i], names->pdata[j]);
+                state->location->units[CB_PASSING], units->pdata[i], names->pdata[j]);
             if (passing && !(write_module(program, number, CB_FAILING, failing, error) &&
                              write_module(program, number++, CB_PASSING, passing, error)))
                 return FALSE;
@@ -57,14 +57,14 @@ static gboolean mix(const CbSwap *swap, GHashTable *failing, void *data, CbMixtu
     CB_FOR_EACH (const CbPtxSymbol, symbol, symbols)
         if (symbol->kind != CB_PTX_FUNCTION && !g_hash_table_contains(failing, symbol->name))
             g_string_append_printf(list, "%s\n", symbol->name);
-    g_autofree char *path = cb_explain_write(swap->state, "names", list->str, error);
+    g_autofree char *path = cb_sides_write(swap->state->sides, "names", list->str, error);
     if (!path)
         return FALSE;
 
     mixture->env = g_new0(char *, 3);
     mixture->env[0] = g_strconcat("CUDABISECT_SWAP_NAMES=", path, NULL);
     mixture->env[1] = g_strconcat("CUDABISECT_SWAP_MODULES=", program->folder, NULL);
-    mixture->plan = cb_intermediates_reuse(swap->state->units[CB_FAILING]);
+    mixture->plan = cb_intermediates_reuse(swap->state->location->units[CB_FAILING]);
     mixture->plan->link_words = cb_words_concat(
         CB_WORDS(program->source, "-w", "-fPIC", "-Wl,--wrap=__cudaRegisterFatBinary",
                  "-Wl,--wrap=__cudaRegisterFatBinaryEnd", "-Wl,--wrap=__cudaUnregisterFatBinary",
@@ -93,7 +93,7 @@ gboolean cb_swap_by_module(CbSwap *swap, GError **error)
             return TRUE;
     }
     const CbExplainState *state = swap->state;
-    g_autofree char *source = cb_explain_write(state, "swap.cpp", swap_source, error);
+    g_autofree char *source = cb_sides_write(state->sides, "swap.cpp", swap_source, error);
     if (!source)
         return FALSE;
     g_autofree char *folder = cb_folder_make_unique(state->sides->folder, "modules", error);

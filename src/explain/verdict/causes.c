@@ -3,6 +3,13 @@
 CbCauseText cb_cause_text(CbCause cause)
 {
     static const CbCauseText texts[] = {
+        [CB_CAUSE_NONE] = { NULL, "undefined behaviour",
+                            "Fix the program there. A flag that hides the bug does not remove "
+                            "it." },
+        [CB_CAUSE_UNDEFINED] = { NULL, "undefined behaviour",
+                                 "Look for what no sanitizer sees: a pointer or reference that "
+                                 "outlives its object, type punning, or a race through global "
+                                 "memory." },
         [CB_CAUSE_SIGNED_OVERFLOW] = { "signed-overflow", "signed overflow",
                                        "Do the arithmetic in an unsigned or a wider type." },
         [CB_CAUSE_SHIFT] = { "shift", "a shift out of range",
@@ -42,11 +49,15 @@ CbCauseText cb_cause_text(CbCause cause)
                               "Launch smaller blocks or add __launch_bounds__, and check "
                               "cudaGetLastError() after each launch." },
         [CB_CAUSE_MACRO] = { "macro", "code that a macro changes between the two builds",
-                             "Take side effects out of assert(), and keep types and constants "
-                             "free of __CUDA_ARCH__ and other macros that differ between builds." },
+                             "Keep types and constants free of __CUDA_ARCH__ and other macros that "
+                             "differ between builds. If that code is harmless, look for a bug that "
+                             "it only hides." },
         [CB_CAUSE_ASSERTION] = { "macro", "an assertion that fails",
                                  "Find out why its condition is false. The passing side's flags "
                                  "only hide that, by removing the check." },
+        [CB_CAUSE_FLOATS] = { NULL, "a change in how it is computed",
+                              "Look at the values that differ. If they are close, compare with a "
+                              "tolerance. If not, build that file without fast math." },
         [CB_CAUSE_FMA] = { "fma", "a multiplication fused with an addition",
                            "Compare with a tolerance, or write the product as __fmul_rn() or "
                            "__dmul_rn(), which are never fused." },
@@ -70,7 +81,7 @@ CbCause cb_cause_of_report(const char *report)
         const char *pattern;
     } rows[] = {
         { CB_CAUSE_RACE, "Race reported|hazard detected" },
-        { CB_CAUSE_BARRIER, "Barrier error|Deadlock detected" },
+        { CB_CAUSE_BARRIER, "Barrier error|Deadlock detected|Warpgroup MMA sequence" },
         { CB_CAUSE_UNINITIALISED, "uninitialized|used before its value is set" },
         { CB_CAUSE_MISALIGNED, "is misaligned|misaligned (address|access)" },
         { CB_CAUSE_OUT_OF_BOUNDS, "^Invalid (__\\w+__|managed|atomic|Tensor Memory)" },
@@ -84,10 +95,21 @@ CbCause cb_cause_of_report(const char *report)
         { CB_CAUSE_OUT_OF_BOUNDS,
           "out.of.(bounds|range)|buffer-(over|under)flow|insufficient space" },
     };
+    /* The user's own names are in frames and in quotes, and could match any row. */
+    g_autoptr(GRegex) names =
+        g_regex_new("^ +(at|and|(Device|Host) Frame)\\b.*|\"[^\"\n]*\"|'[^'\n]*'",
+                    G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *words = g_regex_replace_literal(names, report, -1, 0, "", 0, NULL);
     for (guint i = 0; i < G_N_ELEMENTS(rows); i++)
-        if (g_regex_match_simple(rows[i].pattern, report, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+        if (g_regex_match_simple(rows[i].pattern, words, G_REGEX_RAW | G_REGEX_CASELESS, 0))
             return rows[i].cause;
     return CB_CAUSE_NONE;
+}
+
+gboolean cb_cause_outlives_cicc(CbCause cause)
+{
+    return cause != CB_CAUSE_SIGNED_OVERFLOW && cause != CB_CAUSE_SHIFT &&
+           cause != CB_CAUSE_CONVERSION;
 }
 
 gboolean cb_cause_is_decisive(CbCause cause)

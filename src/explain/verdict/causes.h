@@ -6,6 +6,7 @@
 
 typedef enum {
     CB_CAUSE_NONE,
+    CB_CAUSE_UNDEFINED, /* some fault in the guilty kernels, which agrees with any other cause */
     CB_CAUSE_SIGNED_OVERFLOW,
     CB_CAUSE_SHIFT,
     CB_CAUSE_DIVISION,
@@ -24,15 +25,15 @@ typedef enum {
     CB_CAUSE_LAUNCH,
     CB_CAUSE_MACRO,
     CB_CAUSE_ASSERTION, /* a kind of CB_CAUSE_MACRO, with the same name */
+    CB_CAUSE_FLOATS,    /* any of the next three, or another such change */
     CB_CAUSE_FMA,
     CB_CAUSE_FTZ,
     CB_CAUSE_APPROXIMATION,
     CB_CAUSE_MISCOMPILE,
 } CbCause;
 
-/* All are NULL for CB_CAUSE_NONE. */
 typedef struct {
-    const char *name;   /* as in JSON */
+    const char *name;   /* as in JSON; NULL for one that is vague */
     const char *phrase; /* for the answer's first sentence */
     const char *fix;    /* a sentence */
 } CbCauseText;
@@ -41,6 +42,10 @@ CbCauseText cb_cause_text(CbCause cause);
 
 /* The cause that a report of compute-sanitizer, UBSan or ASan, or a warning of nvcc, tells of. */
 CbCause cb_cause_of_report(const char *report);
+
+/* Whether undefined behaviour of this kind can be why ptxas flips a verdict. PTX defines the result
+ * of an overflow, a long shift and a conversion. */
+gboolean cb_cause_outlives_cicc(CbCause cause);
 
 /* Whether a program can hardly have this fault and work. Many have an overflow, a bad shift or a
  * misaligned access in host code that does no harm. */

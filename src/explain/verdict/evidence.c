@@ -1,38 +1,83 @@
 #include "evidence.h"
 
-gboolean cb_evidence_run_flips(const CbEvidence *evidence)
+#include "cudabisect/base/each.h"
+#include "cudabisect/model/conclusion.h"
+
+static void free_record(void *data)
 {
-    return evidence->flips && !evidence->build_fails;
+    CbRecord *record = data;
+    g_free(record->subject);
+    g_ptr_array_unref(record->lines);
+    g_free(record);
 }
 
-gboolean cb_evidence_blames(const CbEvidence *evidence, CbStage stage)
+CbEvidence *cb_evidence_new(void)
 {
-    return evidence->has_stage && evidence->stage == stage;
+    return g_ptr_array_new_with_free_func(free_record);
 }
 
-gboolean cb_evidence_blames_device_code(const CbEvidence *evidence)
+CbRecord *cb_evidence_add(CbEvidence *evidence, const char *experiment)
 {
-    return cb_evidence_blames(evidence, CB_STAGE_CICC) ||
-           cb_evidence_blames(evidence, CB_STAGE_PTXAS) ||
-           cb_evidence_blames(evidence, CB_STAGE_JIT);
+    CbRecord *record = g_new(CbRecord, 1);
+    *record =
+        (CbRecord){ experiment, CB_NOT_MADE, CB_CLASS_PROGRAM, .lines = cb_source_lines_new() };
+    g_ptr_array_add(evidence, record);
+    return record;
 }
 
-gboolean cb_evidence_blames_asm(const CbEvidence *evidence)
+CbRecord *cb_evidence_find_cause(const CbEvidence *evidence, CbCause cause)
 {
-    return evidence->clues[CB_CLUE_ASM].cause && cb_evidence_blames(evidence, CB_STAGE_CICC);
+    CB_FOR_EACH (CbRecord, record, evidence)
+        if (record->strength >= CB_HINT && record->cause == cause)
+            return record;
+    return NULL;
 }
 
-gboolean cb_evidence_may_stem_from(const CbEvidence *evidence, CbCause cause)
+CbRecord *cb_evidence_find_sign(const CbEvidence *evidence, const char *experiment)
 {
-    return cb_evidence_blames(evidence, CB_STAGE_CICC) || cause == CB_CAUSE_OUT_OF_BOUNDS ||
-           cause == CB_CAUSE_MISALIGNED || cause == CB_CAUSE_MISSING_RETURN ||
-           cause == CB_CAUSE_DIVISION;
+    CB_FOR_EACH (CbRecord, record, evidence)
+        if (record->strength >= CB_HINT && g_str_equal(record->experiment, experiment))
+            return record;
+    return NULL;
 }
 
-gboolean cb_evidence_needs_cause(const CbEvidence *evidence)
+gboolean cb_record_clear(CbRecord *record)
 {
-    return cb_evidence_run_flips(evidence) && cb_evidence_blames_device_code(evidence) &&
-           !cb_evidence_yes(evidence, CB_CLUE_LAUNCH) &&
-           !cb_evidence_yes(evidence, CB_CLUE_NUMERICS) &&
-           !cb_evidence_yes(evidence, CB_CLUE_POISON) && !cb_evidence_blames_asm(evidence);
+    record->strength = CB_CLEAR;
+    return TRUE;
+}
+
+gboolean cb_record_doubt(CbRecord *record, const char *reason, const char *advice)
+{
+    record->advice = advice;
+    return cb_record_sign(record, CB_DOUBT, CB_CAUSE_NONE, reason);
+}
+
+gboolean cb_record_sign(CbRecord *record, CbStrength strength, CbCause cause, const char *reason)
+{
+    record->strength = strength;
+    record->cause = cause;
+    record->reason = reason;
+    return TRUE;
+}
+
+gboolean cb_lines_contain(const GPtrArray *lines, const char *file, guint line)
+{
+    CB_FOR_EACH (const CbSourceLine, known, lines)
+        if (known->line == line && g_str_equal(known->file, file))
+            return TRUE;
+    return FALSE;
+}
+
+const char *cb_class_name(CbClass class)
+{
+    static const char *const names[] = {
+        [CB_CLASS_UNKNOWN] = "unknown",
+        [CB_CLASS_PROGRAM] = "program",
+        [CB_CLASS_NUMERICS] = "numerics",
+        [CB_CLASS_COMPILER_SUSPECTED] = "compiler-suspected",
+        [CB_CLASS_COMPILER_CRASH] = "compiler-crash",
+        [CB_CLASS_BUILD] = "build",
+    };
+    return names[class];
 }

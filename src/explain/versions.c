@@ -1,10 +1,8 @@
 /* Builds the failing side with other versions of the toolkit, and of ptxas alone. */
-#include "toolkits.h"
 
-#include "../experiments.h"
-#include "../verdict/classify.h"
-#include "cudabisect/bisect/series.h"
 #include "cudabisect/toolchain/versions.h"
+#include "cudabisect/bisect/series.h"
+#include "experiment.h"
 
 #define NAME "Toolkits"
 
@@ -19,10 +17,12 @@ static gboolean test_rungs(CbExplainState *state, const CbLadder *ladder, GError
         g_ptr_array_add(sets, cb_runner_options(state->sides->bisect->runner, rung->outcome));
         trials[i].options = sets->pdata[i];
     }
-    return cb_explain_test(state, trials, n_rungs, seen, error);
+    return cb_sides_test(state->sides, trials, n_rungs, seen, error);
 }
 
-static gboolean measure(CbExplainState *state, CbTool tool, GError **error)
+/* Sets `best` to the ladder of `tool`, if there is one. */
+static gboolean measure(CbExplainState *state, CbTool tool, const char *const *wanted,
+                        const CbLadder **best, GError **error)
 {
     if (!cb_series_can_swap(state->sides->bisect, tool))
         return cb_explain_not_done(state, NAME, "the command does not compile with %s",
@@ -33,7 +33,7 @@ static gboolean measure(CbExplainState *state, CbTool tool, GError **error)
         if (tool != CB_TOOLKIT_NVCC || option->kind != CB_OPTION_PTXAS)
             g_ptr_array_add(base, (gpointer)option);
     g_autoptr(CbLadder) ladder =
-        cb_series_of_versions(state->sides->bisect, base, tool, state->wanted_toolkits, error);
+        cb_series_of_versions(state->sides->bisect, base, tool, wanted, error);
     if (!ladder)
         return FALSE;
     if (ladder->rungs->len == 0)
@@ -44,43 +44,21 @@ static gboolean measure(CbExplainState *state, CbTool tool, GError **error)
     cb_series_summarise(state->sides->bisect, ladder);
     cb_explain_say(state, "The failing side, with other versions of %s: %s.",
                    tool == CB_TOOLKIT_NVCC ? "the whole toolkit" : "ptxas alone", ladder->summary);
-    state->versions = ladder;
+    *best = ladder;
     g_ptr_array_add(state->sides->bisect->conclusion->ladders, g_steal_pointer(&ladder));
     return TRUE;
 }
 
-static gboolean run(CbExplainState *state, GError **error)
-{
-    if (!state->wanted_toolkits)
-        return TRUE;
-    return measure(state, CB_TOOLKIT_NVCC, error) &&
-           (!cb_evidence_blames(&state->evidence, CB_STAGE_PTXAS) ||
-            measure(state, CB_TOOLKIT_PTXAS, error));
-}
-
-static gboolean applies(G_GNUC_UNUSED const CbEvidence *evidence)
-{
-    return TRUE;
-}
-
-const CbExperiment cb_experiment_toolkits = { .name = NAME, .applies = applies, .run = run };
-
-static gboolean has_class(const CbExplainState *state, CbClass class)
-{
-    return g_str_equal(state->explanation->class, cb_class_name(class));
-}
-
 static void advise_trying(CbExplainState *state)
 {
-    CbTool tool =
-        cb_evidence_blames(&state->evidence, CB_STAGE_PTXAS) ? CB_TOOLKIT_PTXAS : CB_TOOLKIT_NVCC;
+    CbTool tool = state->location->stage == CB_STAGE_PTXAS ? CB_TOOLKIT_PTXAS : CB_TOOLKIT_NVCC;
     g_autoptr(CbWords) here = cb_installed_versions(tool);
     g_autofree char *list = cb_versions_join(here);
     if (here->len > 1)
-        cb_explain_advise(state,
-                          "Add --toolkits all to see when it broke and whether it is fixed: %s "
-                          "are installed.",
-                          list);
+        cb_explanation_advise(state->explanation,
+                              "Add --toolkits all to see when it broke and whether it is fixed: %s "
+                              "are installed.",
+                              list);
 }
 
 /* The index of the span that has this failure and the failing side's own version; failing that, of
@@ -100,14 +78,14 @@ static int find_failing_span(const CbExplainState *state, const GArray *spans)
     return found;
 }
 
-static void add_versions(CbExplainState *state)
+static void add_versions(CbExplainState *state, const CbLadder *versions)
 {
-    g_autoptr(GArray) spans = cb_series_spans(state->sides->bisect, state->versions);
+    g_autoptr(GArray) spans = cb_series_spans(state->sides->bisect, versions);
     int index = find_failing_span(state, spans);
     if (index < 0)
         return;
     const CbSpan *span = &g_array_index(spans, CbSpan, index);
-    const char *tool = g_str_equal(state->versions->tool, "ptxas") ? "ptxas" : "CUDA";
+    const char *tool = g_str_equal(versions->tool, "ptxas") ? "ptxas" : "CUDA";
 
     CbExplanation *explanation = state->explanation;
     GString *summary = g_string_new(explanation->summary);
@@ -127,13 +105,21 @@ static void add_versions(CbExplainState *state)
     explanation->summary = g_string_free(summary, FALSE);
 }
 
-void cb_explain_answer_versions(CbExplainState *state)
+gboolean cb_explain_versions(CbExplainState *state, const char *const *wanted, CbClass class,
+                             GError **error)
 {
+    if (!wanted) {
+        if (class == CB_CLASS_COMPILER_SUSPECTED || class == CB_CLASS_COMPILER_CRASH)
+            advise_trying(state);
+        return TRUE;
+    }
+    const CbLadder *best = NULL;
+    if (!measure(state, CB_TOOLKIT_NVCC, wanted, &best, error) ||
+        (state->location->stage == CB_STAGE_PTXAS &&
+         !measure(state, CB_TOOLKIT_PTXAS, wanted, &best, error)))
+        return FALSE;
     /* A version that hides a bug of the program's has fixed nothing. */
-    if (state->versions && !has_class(state, CB_CLASS_PROGRAM) &&
-        !has_class(state, CB_CLASS_NUMERICS))
-        add_versions(state);
-    if (!state->wanted_toolkits && (has_class(state, CB_CLASS_COMPILER_SUSPECTED) ||
-                                    has_class(state, CB_CLASS_COMPILER_CRASH)))
-        advise_trying(state);
+    if (best && class != CB_CLASS_PROGRAM && class != CB_CLASS_NUMERICS)
+        add_versions(state, best);
+    return TRUE;
 }

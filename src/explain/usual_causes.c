@@ -1,7 +1,9 @@
-/* The usual causes of well-known failures. */
-#include "../experiments.h"
+/* What the failure and its stage say by themselves, before any check is made. */
+#include "experiment.h"
 
 #include <string.h>
+
+#define NAME "Usual causes"
 
 typedef struct {
     const char *cause, *fix;
@@ -52,6 +54,25 @@ static const Failure failures[] = {
         { "its declaration and definition differ", "compare their types and __device__" } } },
 };
 
+static const struct {
+    const char *reason, *advice;
+} stages[CB_NO_STAGE + 1] = {
+    [CB_STAGE_PREPROCESSOR] = { "The two sides compile different text, but the difference that "
+                                "matters was not found in your files.",
+                                "Look for library headers that test a macro which the flags "
+                                "change." },
+    [CB_STAGE_HOST] = { "The failure is in host code, where no cause was found.",
+                        "A bug in the host compiler is rare. Look for a variable that is never "
+                        "set, for type punning and for a race, which UBSan and ASan do not see." },
+    [CB_STAGE_LINK] = { "The two sides link the same code in different ways.",
+                        "Look for a symbol with two definitions, and for two copies of the CUDA "
+                        "runtime in one process." },
+    [CB_STAGE_RUNTIME] = { "The same program passes or fails depending on its environment "
+                           "variables.",
+                           "Look for what the program takes for granted and CUDA does not promise: "
+                           "that two kernels run at once, or that one stream waits for another." },
+};
+
 static char *make_table(const Cause *causes)
 {
     int width = 0;
@@ -64,10 +85,10 @@ static char *make_table(const Cause *causes)
     return g_string_free(table, FALSE);
 }
 
-static gboolean run(CbExplainState *state, G_GNUC_UNUSED GError **error)
+static void list_usual_causes(CbExplainState *state)
 {
-    const char *seen =
-        state->evidence.build_fails ? state->sides->failure->detail : state->evidence.failure->name;
+    const char *seen = cb_sides_fail_to_build(state->sides) ? state->sides->failure->detail
+                                                            : state->sides->finding->failure->name;
     for (const Failure *failure = failures; failure < failures + G_N_ELEMENTS(failures);
          failure++) {
         if (!seen || !g_regex_match_simple(failure->pattern, seen, G_REGEX_RAW, 0))
@@ -80,18 +101,50 @@ static gboolean run(CbExplainState *state, G_GNUC_UNUSED GError **error)
         g_autofree char *title = g_strconcat("Usual causes of ", failure->name, NULL);
         g_autofree char *table = make_table(failure->causes);
         cb_explanation_attach(state->explanation, title, table);
-        state->evidence.well_known = TRUE;
+        cb_record_doubt(cb_evidence_add(state->evidence, NAME),
+                        "This error usually comes from how the program is built or launched.",
+                        "Check its usual causes, which are listed with the likeliest first.");
     }
-    return TRUE;
 }
 
-static gboolean applies(G_GNUC_UNUSED const CbEvidence *evidence)
+static void blame_build(CbRecord *record, CbClass whom, const char *reason, const char *advice)
 {
+    cb_record_sign(record, CB_PROOF, CB_CAUSE_NONE, reason);
+    record->whom = whom;
+    record->advice = advice;
+}
+
+static gboolean check(CbExplainState *state, CbRecord *record, G_GNUC_UNUSED GError **error)
+{
+    const CbFinding *finding = state->sides->finding;
+    CbStage stage = state->location->stage;
+    if (cb_failure_is(finding->failure, CB_FAILURE_TOOL_CRASH)) {
+        blame_build(record, CB_CLASS_COMPILER_CRASH,
+                    "A compiler that crashes has a bug, whatever its input.",
+                    "Try another toolkit, and report the crash: --bundle DIR writes the report.");
+    } else if (cb_sides_fail_to_build(state->sides)) {
+        blame_build(record, CB_CLASS_BUILD, "The program does not build with these options.",
+                    "Start from the diagnostic: the build or the source has to change.");
+    } else if (finding->failure == cb_failure_cuda("cudaErrorNoKernelImageForDevice")) {
+        blame_build(record, CB_CLASS_BUILD,
+                    "The program was built with no code that this GPU can run.",
+                    "Add this GPU's target to the build, as with -arch=native.");
+    } else if (state->sides->options[CB_PASSING] && !finding->confirmed) {
+        record->whom = CB_CLASS_UNKNOWN;
+        cb_record_doubt(record, "The difference between the two sides was not confirmed.",
+                        "Run explain again, with more runs for each set of options.");
+    } else if (!state->sides->options[CB_PASSING]) {
+        record->whom = CB_CLASS_UNKNOWN;
+        cb_record_doubt(record, "No option that was tried removes the failure.",
+                        "Look at the program and its input before the compiler. To try options of "
+                        "your own, name them with --good.");
+    } else if (stages[stage].reason) {
+        cb_record_doubt(record, stages[stage].reason, stages[stage].advice);
+    } else {
+        cb_record_clear(record);
+    }
+    list_usual_causes(state);
     return TRUE;
 }
 
-const CbExperiment cb_experiment_known_errors = {
-    .name = "Usual causes",
-    .applies = applies,
-    .run = run,
-};
+const CbExperiment cb_experiment_usual_causes = { .name = NAME, .check = check };

@@ -1,0 +1,72 @@
+/* The experiments of `explain`, and what they share. The tables in explain.c give their order. */
+#ifndef CUDABISECT_EXPLAIN_EXPERIMENT_H
+#define CUDABISECT_EXPLAIN_EXPERIMENT_H
+
+#include "subject.h"
+#include "verdict/evidence.h"
+
+typedef struct {
+    const CbSides *sides;
+    CbLocation *location;
+    CbSubject *subject;
+    CbEvidence *evidence;
+    CbExplanation *explanation; /* the answer, for the user */
+    GHashTable *texts;          /* for a bundle: the whole of each attachment, by its file's name */
+} CbExplainState;
+
+typedef enum {
+    /* Without these an experiment could tell nothing, and nothing is said of it. */
+    CB_IF_BUILDS = 1 << 0, /* the failure is that of a run */
+    CB_IF_FLIPS = 1 << 1,  /* there is a passing side */
+    CB_IF_RUN_FLIPS = CB_IF_BUILDS | CB_IF_FLIPS,
+    CB_IF_GPU_CODE = 1 << 2,
+    CB_IF_KERNELS = 1 << 3, /* the guilty ones are known */
+
+    /* Without these it is listed as not done, with the reason. */
+    CB_NEEDS_UNITS = 1 << 4,
+    CB_NEEDS_GPU = 1 << 5,
+} CbConditions;
+
+/* An experiment has `run` or `check`. FALSE from either is a fault of the machine. One that cannot
+ * be finished for any other reason returns cb_explain_not_done(). */
+typedef struct {
+    const char *name;
+    CbConditions conditions;
+    guint stages; /* where the failure must be; 0 for anywhere */
+    gboolean (*applies)(const CbExplainState *state); /* a further condition, or NULL */
+
+    gboolean (*run)(CbExplainState *state, GError **error);
+
+    /* Fills in `record`, which counts as not made until it does. Once a cause is proven, the checks
+     * that remain are left out. */
+    gboolean (*check)(CbExplainState *state, CbRecord *record, GError **error);
+
+    /* Starts the compiles that it will wait for, so that they go on while earlier experiments use
+     * the GPU. It changes no result. May be NULL. */
+    void (*start)(CbExplainState *state);
+} CbExperiment;
+
+/* Those whose signs other experiments read. */
+#define CB_SANITIZERS "compute-sanitizer"
+#define CB_NUMERICS "Numerics"
+#define CB_SECOND_COMPILER "Second compiler"
+
+#define cb_explain_say(state, ...) cb_explanation_say((state)->explanation, __VA_ARGS__)
+#define cb_explain_not_done(state, ...) cb_explanation_not_done((state)->explanation, __VA_ARGS__)
+
+/* Shows `text`, or its first and last lines, and keeps all of it for a bundle as `file`. */
+void cb_explain_attach(CbExplainState *state, const char *title, const char *file,
+                       const char *text);
+
+/* Puts the classification of the evidence into words, once all the experiments have been made. */
+CbClass cb_explain_answer(CbExplainState *state);
+
+/* Adds to the answer which of the `wanted` versions of the toolkit brought the failure, and which
+ * fixed it. If none are wanted though some are here, advises trying them. */
+gboolean cb_explain_versions(CbExplainState *state, const char *const *wanted, CbClass class,
+                             GError **error);
+
+/* A kernel's name as the source has it, with its parameters if `in_full`. The caller frees it. */
+char *cb_demangle(const char *name, gboolean in_full, GError **error);
+
+#endif

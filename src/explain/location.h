@@ -1,0 +1,62 @@
+/* Where the failure is, as far as the experiments of locate/ have found. */
+#ifndef CUDABISECT_EXPLAIN_LOCATION_H
+#define CUDABISECT_EXPLAIN_LOCATION_H
+
+#include "cudabisect/bisect/sides.h"
+#include "cudabisect/nvcc/unit.h"
+#include "cudabisect/ptx/instructions.h"
+
+#define CB_NO_STAGE ((CbStage)(CB_STAGE_RUNTIME + 1))
+
+/* Sets of stages. */
+#define CB_AT(stage) (1u << (stage))
+#define CB_AT_ASSEMBLY (CB_AT(CB_STAGE_PTXAS) | CB_AT(CB_STAGE_JIT))
+#define CB_AT_DEVICE_CODE (CB_AT(CB_STAGE_CICC) | CB_AT_ASSEMBLY)
+
+/* The builds whose intermediate files are kept. The traced one is the failing side with -lineinfo,
+ * if it fails so too; or else the failing side itself. */
+typedef enum { CB_BASE_PASSING, CB_BASE_FAILING, CB_BASE_TRACED, CB_N_BASES } CbBase;
+
+typedef struct {
+    const CbSides *sides;
+    CbStage stage;
+    GPtrArray *kernels; /* mangled: those that are guilty, or among which the guilty are */
+
+    GPtrArray *units[CB_N_BASES]; /* CbUnit; a CbSide is an index too. Both sides', or neither's */
+    char *why_no_units;
+    CbOptions *traced_options;
+    const char *build_log; /* of the traced build; or NULL */
+
+    GHashTable *source_files;   /* interned paths: the user's files that define guilty functions */
+    GArray *innocent_functions; /* CbLineRange: those in them that no guilty kernel has code from */
+    gboolean has_asm;           /* the user's code in the guilty kernels has inline assembly */
+} CbLocation;
+
+CbLocation *cb_location_new(const CbSides *sides);
+void cb_location_free(CbLocation *location);
+
+static inline gboolean cb_location_is_at(const CbLocation *location, guint stages)
+{
+    return (CB_AT(location->stage) & stages) != 0;
+}
+
+/* A file of PTX for the GPU in use that holds guilty kernels, or what they call. Where the guilty
+ * kernels are not known, all kernels count as guilty. */
+typedef struct {
+    const CbUnit *unit;
+    const char *name;
+    GBytes *text;
+    GPtrArray *instructions; /* CbPtxInstruction: the guilty ones */
+    const char *source;      /* the name of the preprocessed file that cicc made it from, or NULL */
+} CbModule;
+
+/* The modules (CbModule) of `units`, which they borrow from. */
+GPtrArray *cb_modules_read(const CbLocation *location, const GPtrArray *units, GError **error);
+
+/* The guilty instructions of all the modules, lent by them. */
+GPtrArray *cb_modules_instructions(const GPtrArray *modules);
+
+/* Whether the opcode of any of those matches the regular expression. */
+gboolean cb_modules_have_opcode(const GPtrArray *modules, const char *pattern);
+
+#endif
