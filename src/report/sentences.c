@@ -8,18 +8,6 @@
 
 enum { MAX_REASONS = 6 };
 
-char *cb_say_list(const char *const *items, const char *conjunction)
-{
-    GString *text = g_string_new(items[0]);
-    for (guint i = 1; items[0] && items[i]; i++) {
-        if (items[i + 1])
-            g_string_append_printf(text, ", %s", items[i]);
-        else
-            g_string_append_printf(text, " %s %s", conjunction, items[i]);
-    }
-    return g_string_free(text, FALSE);
-}
-
 /* Adds `start` and `rest` as one note, which ends in a full stop. */
 static void add_sentence(CbWords *notes, const char *start, const char *rest)
 {
@@ -303,25 +291,6 @@ char *cb_say_command(const CbOutcome *outcome)
     if (g_str_has_prefix(outcome->run_command, outcome->command))
         return g_strdup(outcome->run_command);
     return g_strconcat(outcome->command, " && ", outcome->run_command, NULL);
-}
-
-const char *cb_say_label(const char *label)
-{
-    return *label ? label : "(none)";
-}
-
-char *cb_say_cell(const CbRunCase *c, const CbCell *cell)
-{
-    if (c->axes->len == 0) {
-        g_autofree char *flags = g_strjoinv(" ", (char **)cell->outcome->flags);
-        return g_strdup(*flags ? flags : "(no flags)");
-    }
-    GString *text = g_string_new(NULL);
-    for (guint i = 0; i < c->axes->len; i++)
-        g_string_append_printf(text, "%s%s=%s", i > 0 ? ", " : "",
-                               g_array_index(c->axes, CbRunAxis, i).name,
-                               cb_say_label(cb_run_case_label(c, cell, i)));
-    return g_string_free(text, FALSE);
 }
 
 GPtrArray *cb_say_explanation(const CbExplanation *explanation)

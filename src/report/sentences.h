@@ -8,6 +8,17 @@
 #include "aggregate.h"
 #include "cudabisect/store/diff.h"
 
+/* ---- Parts of sentences, in phrases.c */
+
+/* "ptxas=-Xptxas -O1, debug=(none)"; for a search, the flags. */
+char *cb_say_cell(const CbRunCase *c, const CbCell *cell);
+
+/* `label`, or "(none)" if it is empty. Not to be freed. */
+const char *cb_say_label(const char *label);
+
+/* "a, b and c", with `conjunction` for "and". `items` ends in NULL. */
+char *cb_say_list(const char *const *items, const char *conjunction);
+
 /* ---- The result of a case, in headline.c */
 
 /* Follows the name of the case: "fails as it is (exit 1). Cured by -Xptxas -O1 (and -O0)." */
@@ -48,17 +59,8 @@ char *cb_say_outcome(const CbOutcome *outcome);
 /* The command that builds and runs it, in the case's folder; NULL if it has no command. */
 char *cb_say_command(const CbOutcome *outcome);
 
-/* "ptxas=-Xptxas -O1, debug=(none)"; for a search, the flags. */
-char *cb_say_cell(const CbRunCase *c, const CbCell *cell);
-
-/* `label`, or "(none)" if it is empty. Not to be freed. */
-const char *cb_say_label(const char *label);
-
 /* Pairs of a title and its text: the stage, files, kernels, pass and sanitizer, where known. */
 GPtrArray *cb_say_explanation(const CbExplanation *explanation);
-
-/* "a, b and c", with `conjunction` for "and". `items` ends in NULL. */
-char *cb_say_list(const char *const *items, const char *conjunction);
 
 /* ---- Metrics, in numbers.c */
 

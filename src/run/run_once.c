@@ -167,8 +167,7 @@ static gboolean judge_build(CbJob *job, CbRunResult *result, GError **error)
     } else if (build->status != CB_BUILD_DONE) {
         reason = g_strdup(build->reason);
     } else if (settings->build_only && cb_case_traits(job->runs->c)->builds_as_it_runs) {
-        reason = g_strdup_printf("a %s cannot be built without being run",
-                                 job->runs->c->script ? "script" : "command");
+        reason = g_strdup("the case cannot be built without being run");
     } else if (build->argv && !settings->build_only) {
         reason = g_strconcat("no GPU: ", settings->gpus->absence, NULL);
     }
