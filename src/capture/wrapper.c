@@ -24,6 +24,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SLOT_POLL_US 20000
@@ -464,6 +465,13 @@ static gboolean is_probe_folder(const char *dir)
         G_REGEX_RAW, 0);
 }
 
+static gboolean is_current_folder(const char *dir)
+{
+    struct stat named, current;
+    return stat(dir, &named) == 0 && stat(".", &current) == 0 && named.st_dev == current.st_dev &&
+           named.st_ino == current.st_ino;
+}
+
 gboolean cb_wrapper_invoked(int argc, char **argv)
 {
     static const char *const roles[] = { CB_PRELOAD_ROLE_NVCC,
@@ -501,6 +509,10 @@ int cb_wrapper_main(G_GNUC_UNUSED int argc, char **argv)
     g_autoptr(CbWrapperSettings) settings = cb_wrapper_settings_read(capture_dir, &error);
     if (!settings)
         return refuse(&wrapper, CB_REFUSAL_SYSTEM, error->message);
+    if (!is_current_folder(dir))
+        return refuse(&wrapper, CB_REFUSAL_SYSTEM,
+                      "a compiler was started in a folder that its own path does not lead to, as "
+                      "in a container or on another node, so its files cannot be followed");
     wrapper.settings = settings;
     if (g_str_equal(role, CB_PRELOAD_ROLE_PTXAS))
         return wrap_run_time(&wrapper, cb_run_time_ptxas, args);

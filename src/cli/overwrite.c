@@ -2,6 +2,7 @@
 
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
+#include "cudabisect/capture/leftovers.h"
 #include "cudabisect/cases/inputs.h"
 
 #include <stdlib.h>
@@ -131,9 +132,11 @@ char *cb_overwrite_find_input(const char *path, const CbMatrix *matrix, const Cb
         return NULL;
     char *input =
         matrix ? find_in_matrix(target, matrix, out_dir) : find_in_run(target, run, out_dir);
-    /* Only the compiler knows every file that it includes. */
+    /* A case that was not run has not shown which of these it uses. */
     gboolean is_code =
         cb_path_is_source(target) ||
         cb_word_matches(target, CB_WORDS("*.h", "*.hh", "*.hpp", "*.hxx", "*.cuh", "*.in[cl]"));
+    if (!input && cb_code_kind_of(target))
+        return g_strdup("compiled code");
     return !input && is_code ? g_strdup("a source or header") : input;
 }

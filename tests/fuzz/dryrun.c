@@ -31,7 +31,7 @@ static void read_as_dryrun(const uint8_t *data, size_t size)
     g_autoptr(CbDryrun) dryrun = cb_dryrun_parse(text, "/tmp", &error);
     g_assert_true(!dryrun != !error);
     const char *no_args[] = { NULL };
-    if (!dryrun || !cb_check_replayable(no_args, dryrun, NULL) ||
+    if (!dryrun || !cb_check_cacheable(no_args, dryrun, NULL) ||
         !cb_check_cacheable(no_args, dryrun, NULL))
         return;
     check_graph(dryrun, 0);

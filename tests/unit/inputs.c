@@ -2,6 +2,8 @@
 #include "cudabisect/cases/inputs.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/shutdown.h"
 #include "cudabisect/matrix/matrix.h"
 
 #include <string.h>
@@ -10,26 +12,21 @@
 static char *folder;
 
 static const char *const files[][2] = {
-    { "a.cu", "#include <cfg.h>\n" },
-    { "sys/cfg.h", "#include \"deep\"\n" },
-    { "sys/deep", "" },
-    { "sys/unused.h", "" },
-    { "a,b/cfg.h", "#include_next <cfg.h>\n" },
+    { "a.cu", "" },
     { "lib/libl.a", "" },
-    { "lib/libs.so", "" },
-    { "lib/libcuda.so", "" },
     { "x.o", "" },
-    { "x.map", "" },
     { "x.lds", "" },
     { "outer.rsp", "-optf inner.rsp" },
     { "inner.rsp", "-isystem sys" },
-    { "host.rsp", "-Llib -ll @host.rsp" },
     { "data.txt", "" },
-    { "t.sh", "" },
-    { "k.ptx", "" },
-    { "p/main.cu", "#include <cfg.h>\n#include \"../shared.h\"\n" },
-    { "shared.h", "" },
-    { "macro.cu", "#define H \"shared.h\"\n#define OUT \"data.txt\"\n#include H\n" },
+    { ".config/settings", "" },
+    { "m.py", "" },
+    { "p/main.cu", "" },
+    { "p/Makefile", "" },
+    { "p/notes.txt", "" },
+    { "p/.git/hook.sh", "" },
+    { "p/build/CMakeCache.txt", "" },
+    { "p/build/made.h", "" },
 };
 
 static void write_file(const char *name, const char *text)
@@ -60,43 +57,19 @@ typedef struct {
 } Row;
 
 #define FLAGS(text) "cases: a.cu\nflags: " text
-#define HEADERS "a.cu sys/cfg.h sys/deep"
-#define LIBRARY "a.cu lib/libl.a"
 
 static const Row rows[] = {
-    { "no-search-path", FLAGS("-lineinfo -ll"), "a.cu" },
-    { "include-path", FLAGS("-Isys"), HEADERS },
-    { "isystem", FLAGS("-isystem none,sys"), HEADERS },
-    { "host-include-path", FLAGS("-Xcompiler -Isys"), HEADERS },
-    { "host-iquote", FLAGS("-Xcompiler -iquote,sys"), HEADERS },
-    { "host-idirafter", FLAGS("-Xcompiler -idirafter -Xcompiler sys"), HEADERS },
-    { "preprocessor", FLAGS("-Xcompiler '-Wp\\,-isystem\\,sys'"), HEADERS },
-    { "forwarded", FLAGS("-forward-unknown-opts -idiraftersys"), HEADERS },
-    { "every-match", FLAGS("-Isys '-Ia\\,b'"), "a,b/cfg.h " HEADERS },
-    { "cpath", FLAGS("CPATH=none:sys"), HEADERS },
-    { "appended-flags", FLAGS("NVCC_APPEND_FLAGS='-isystem sys'"), HEADERS },
-    { "axis", "cases: a.cu\naxes: {x: ['', -isystem sys]}", HEADERS },
-    { "pre-include", FLAGS("-Isys -include unused.h"), HEADERS " sys/unused.h" },
-    { "header-in-macro", FLAGS("-DH='\"shared.h\"' -DOUT='\"data.txt\"'"), "a.cu shared.h" },
-    { "header-in-define", "cases: macro.cu", "macro.cu shared.h" },
-    { "library", FLAGS("-ll,s,cuda -Llib"), LIBRARY " lib/libs.so" },
-    { "library-by-file-name", FLAGS("-Llib -l:libl.a"), LIBRARY },
-    { "library-path", FLAGS("-ll LIBRARY_PATH=lib"), LIBRARY },
-    { "library-on-axis", "cases: a.cu\nflags: -Llib\naxes: {x: ['', -ll]}", LIBRARY },
-    { "linker-library", FLAGS("-Xlinker -L -Xlinker lib -Xlinker --library=l"), LIBRARY },
-    { "linker-archive", FLAGS("-Xlinker --whole-archive,lib/libl.a"), LIBRARY },
-    { "linker-through-host", FLAGS("-Xcompiler '-Wl\\,-Llib\\,-ll'"), LIBRARY },
-    { "linker-script", FLAGS("-Xlinker -T,x.lds,-Map,x.map"), "a.cu x.lds" },
+    { "source", FLAGS("-lineinfo -Llib -ll"), "a.cu" },
     { "object", FLAGS("x.o"), "a.cu x.o" },
-    { "options-files", FLAGS("-optf outer.rsp"), "a.cu inner.rsp outer.rsp sys/cfg.h sys/deep" },
-    { "host-options-file", FLAGS("-Xcompiler @host.rsp"), "a.cu host.rsp lib/libl.a" },
-    { "argument", "cases: {sources: a.cu, args: data.txt}", "a.cu" },
-    { "script", "cases: {script: 'sh t.sh a.cu -isystem sys; cat data.txt'}", HEADERS " t.sh" },
-    { "project", "cases: {build: make, dir: p, flags: -isystem sys -Llib -ll}",
-      "../lib/libl.a ../shared.h ../sys/cfg.h ../sys/deep main.cu" },
+    { "object-on-axis", "cases: a.cu\naxes: {x: ['', x.o]}", "a.cu x.o" },
+    { "linker-archive", FLAGS("-Xlinker --whole-archive,lib/libl.a"), "a.cu lib/libl.a" },
+    { "linker-script", FLAGS("-Xlinker -T,x.lds,-Map,data.txt"), "a.cu x.lds" },
+    { "options-files", FLAGS("-optf outer.rsp"), "a.cu inner.rsp outer.rsp" },
+    { "script", "cases: {script: cat data.txt}", "" },
+    { "project", "cases: {build: make, dir: p}", "Makefile main.cu" },
 };
 
-static void test_watched_files(const void *data)
+static void test_named_files(const void *data)
 {
     const Row *row = data;
     g_autoptr(CbMatrix) matrix = parse(row->yaml);
@@ -109,17 +82,22 @@ static void test_watched_files(const void *data)
     g_assert_cmpstr(found->str, ==, row->expected);
 }
 
-static void test_inherited_variables(void)
+/* Tells `inputs` of a run, later than every file, that has read `name`; or of no run. */
+static gboolean update(CbInputs *inputs, const char *name, GError **error)
 {
-    g_setenv("CPLUS_INCLUDE_PATH", "sys", TRUE);
-    test_watched_files(&(Row){ .yaml = "cases: a.cu", .expected = HEADERS });
-    g_unsetenv("CPLUS_INCLUDE_PATH");
+    g_autofree char *named = g_build_filename(folder, name, NULL);
+    g_autofree char *real = cb_path_real(NULL, named);
+    CbFileUse file = { real, named, CB_USE_READ };
+    g_autoptr(GPtrArray) used = g_ptr_array_new();
+    g_ptr_array_add(used, &file);
+    CbFileRecord record = { .files = used, .started_us = G_MAXINT64 };
+    return cb_inputs_update(inputs, &(CbBuild){ 0 }, name ? &record : NULL, error);
 }
 
 static void assert_stops_for(CbInputs *inputs, const char *name)
 {
     g_autoptr(GError) error = NULL;
-    g_assert_false(cb_inputs_check(inputs, &error));
+    g_assert_false(update(inputs, NULL, &error));
     g_assert_error(error, CB_ERROR, CB_ERROR_SYSTEM);
     g_assert_nonnull(strstr(error->message, name));
 }
@@ -128,8 +106,9 @@ static void test_only_content_counts(void)
 {
     g_autoptr(CbMatrix) matrix = parse(FLAGS("-Llib -ll"));
     g_autoptr(CbInputs) inputs = new_inputs(matrix);
+    g_assert_true(update(inputs, "lib/libl.a", NULL));
     write_file("lib/libl.a", "");
-    g_assert_true(cb_inputs_check(inputs, NULL));
+    g_assert_true(update(inputs, NULL, NULL));
     write_file("lib/libl.a", "rebuilt");
     assert_stops_for(inputs, "libl.a");
 }
@@ -140,50 +119,45 @@ static void test_link_to_another_file(void)
     g_autoptr(CbMatrix) matrix = parse(FLAGS("-L. -lv"));
     g_assert_cmpint(symlink("inner.rsp", link), ==, 0);
     g_autoptr(CbInputs) inputs = new_inputs(matrix);
+    g_assert_true(update(inputs, "libv.so", NULL));
     g_assert_true(unlink(link) == 0 && symlink("outer.rsp", link) == 0);
     assert_stops_for(inputs, "libv.so");
 }
 
-static void test_outputs_of_a_script(void)
+static void test_hidden_folder(void)
 {
-    g_autoptr(CbMatrix) matrix =
-        parse("cases: {script: ./t.sh k.ptx a.cu sys/cfg.h sys/unused.h -o shared.h}");
+    g_autoptr(CbMatrix) matrix = parse("cases: a.cu");
     g_autoptr(CbInputs) inputs = new_inputs(matrix);
-    write_file("a.cu", "made by the first run");
-    write_file("sys/unused.h", "");
-    g_assert_true(cb_inputs_check_after_script(inputs, NULL));
-
-    const char *const outputs[] = { "a.cu", "sys/unused.h", "k.ptx", "shared.h" };
-    for (gsize i = 0; i < G_N_ELEMENTS(outputs); i++)
-        write_file(outputs[i], "made by the second run");
-    g_assert_true(cb_inputs_check_after_script(inputs, NULL));
-    write_file("sys/cfg.h", "edited");
-    assert_stops_for(inputs, "cfg.h");
+    g_assert_true(update(inputs, ".config/settings", NULL));
+    write_file(".config/settings", "changed by another program");
+    g_assert_true(update(inputs, NULL, NULL));
 }
 
-static void test_script_itself(void)
+static void test_python_module(void)
 {
-    g_autoptr(CbMatrix) matrix = parse("cases: {script: sh t.sh}");
+    g_autoptr(CbMatrix) matrix = parse("cases: {command: python3 -m m}");
     g_autoptr(CbInputs) inputs = new_inputs(matrix);
-    write_file("t.sh", "edited");
-    assert_stops_for(inputs, "t.sh");
+    g_assert_true(update(inputs, "__pycache__/m.cpython-312.pyc", NULL));
+    write_file("m.py", "edited");
+    assert_stops_for(inputs, "m.py");
 }
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_assert_true(cb_shutdown_prepare(NULL));
     folder = g_dir_make_tmp("inputs-XXXXXX", NULL);
     for (gsize i = 0; i < G_N_ELEMENTS(rows); i++) {
-        g_autofree char *path = g_strconcat("/inputs/finds/", rows[i].name, NULL);
-        g_test_add_data_func(path, &rows[i], test_watched_files);
+        g_autofree char *path = g_strconcat("/inputs/named/", rows[i].name, NULL);
+        g_test_add_data_func(path, &rows[i], test_named_files);
     }
-    g_test_add_func("/inputs/finds/inherited-variables", test_inherited_variables);
     g_test_add_func("/inputs/check/only-content-counts", test_only_content_counts);
     g_test_add_func("/inputs/check/link-to-another-file", test_link_to_another_file);
-    g_test_add_func("/inputs/check/outputs-of-a-script", test_outputs_of_a_script);
-    g_test_add_func("/inputs/check/script-itself", test_script_itself);
+    g_test_add_func("/inputs/check/hidden-folder", test_hidden_folder);
+    g_test_add_func("/inputs/check/python-module", test_python_module);
     int status = g_test_run();
     cb_folder_remove(folder);
     g_free(folder);
+    cb_shutdown_finish();
     return status;
 }
