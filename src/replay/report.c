@@ -3,6 +3,7 @@
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/each.h"
 #include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
 #include "cudabisect/replay/hook.h"
 
 #include <string.h>
@@ -113,6 +114,7 @@ void cb_hook_report_free(CbHookReport *report)
 {
     g_ptr_array_unref(report->modules);
     g_ptr_array_unref(report->kernels);
+    cb_folder_remove(report->folder);
     g_free(report->folder);
     g_free(report);
 }

@@ -189,6 +189,16 @@ static CbActivity *begin_run_activity(const CbTrial *trial)
                    : cb_activity_begin("%s %s", verb, flags);
 }
 
+/* Gives the run a folder for its hook, and adds to `env` what loads that. */
+static char *prepare_hook(const CbHookPlan *plan, char ***env, GError **error)
+{
+    g_autofree char *folder = cb_folder_make_unique(cb_shutdown_scratch(), "hook", error);
+    g_auto(GStrv) own = g_steal_pointer(env);
+    g_auto(GStrv) added = folder ? cb_hook_prepare(plan, folder, cb_words_of(own), error) : NULL;
+    *env = cb_words_concat(cb_words_of(own), cb_words_of(added));
+    return added ? g_steal_pointer(&folder) : NULL;
+}
+
 static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, const CbGpu *gpu,
                                 GError **error)
 {
@@ -204,6 +214,9 @@ static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, co
     g_auto(GStrv) own_env = cb_words_concat(cb_words_of(build->env), cb_words_of(added));
     g_auto(GStrv) env = cb_words_concat(cb_words_of(own_env), alteration->env);
     g_auto(GStrv) argv = cb_words_concat(alteration->wrapper, cb_words_of(build->argv));
+    g_autofree char *hook_folder = NULL;
+    if (alteration->hook && !(hook_folder = prepare_hook(alteration->hook, &env, error)))
+        return NULL;
 
     double limit_s = c->timeout_s * (execution->retry_alone ? CB_RETRY_TIME_FACTOR : 1) *
                      (alteration->timeout_factor > 0 ? alteration->timeout_factor : 1);
@@ -224,10 +237,11 @@ static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, co
     CB_ACTIVITY activity = begin_run_activity(execution->trial);
     int started = g_atomic_int_add(&executor->runs_started, 1);
     execution->overlapped = g_atomic_int_get(&executor->runs_ended) != started;
-    CbProcessResult *result = cb_process_run(&command, error);
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
     execution->overlapped |= g_atomic_int_get(&executor->runs_started) != started + 1;
     g_atomic_int_inc(&executor->runs_ended);
-    if (!result)
+    g_clear_pointer(&execution->report, cb_hook_report_free);
+    if (!result || (hook_folder && !(execution->report = cb_hook_read(hook_folder, error))))
         return NULL;
     execution->judgement = cb_judge_decide(judge, result);
     execution->cut_short = shortened && result->timed_out;
@@ -235,7 +249,7 @@ static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, co
         cb_numbers_set(execution->numbers, CB_METRIC_TIME, cb_estimate_exact(result->seconds));
         execution->refused_number = cb_judge_read_numbers(judge, execution->numbers);
     }
-    return result;
+    return g_steal_pointer(&result);
 }
 
 /* Calls off all work if the run has left `gpu` broken. */

@@ -43,6 +43,7 @@ typedef struct {
     gboolean overlapped;        /* another run, of any case, went on during it */
     gboolean cut_short;         /* it was ended at the short limit */
     const char *refused_number; /* for a sample: as from cb_judge_read_numbers() */
+    CbHookReport *report;       /* the caller frees it, as does the next run; NULL with no hook */
 } CbExecution;
 
 /* Waits for the GPU and cores that the run needs, makes it, and judges it. */

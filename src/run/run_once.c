@@ -390,7 +390,7 @@ static CbRunResult put_aside(double seconds)
 }
 
 static CbProcessResult *run_undisturbed(CbJob *job, const CbGpu *gpu, CbRunResult *result,
-                                        GError **error)
+                                        CbHookReport **report, GError **error)
 {
     CbCaseRuns *runs = job->runs;
     gboolean sets_reference = is_reference(job) && !runs->reference->output;
@@ -411,6 +411,7 @@ static CbProcessResult *run_undisturbed(CbJob *job, const CbGpu *gpu, CbRunResul
         process = repeat_alone(job, &execution, error);
         cb_slots_give(runs->recheck_lock, 1);
     }
+    *report = execution.report;
     if (!process)
         return NULL;
     *result = execution.cut_short && may_put_aside(job)
@@ -442,7 +443,8 @@ static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **
 {
     CbCaseRuns *runs = job->runs;
     *result = (CbRunResult){ 0 };
-    g_autoptr(CbProcessResult) process = run_undisturbed(job, gpu, result, error);
+    g_autoptr(CbHookReport) report = NULL;
+    g_autoptr(CbProcessResult) process = run_undisturbed(job, gpu, result, &report, error);
     if (!process || !check_started(job, process, &result->judgement, error))
         return FALSE;
     const CbBuild *build = job->folder->build;
@@ -460,6 +462,8 @@ static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **
         cb_judgement_passed(&result->judgement) ? NULL : cb_process_text(process);
     if (job->set->output)
         g_ptr_array_add(job->set->output->runs, g_steal_pointer(&process));
+    if (report)
+        g_ptr_array_add(job->set->output->reports, g_steal_pointer(&report));
     return store_log(job, text, result, error);
 }
 

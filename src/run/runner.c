@@ -43,6 +43,7 @@ static void free_set(gpointer data)
         g_free(set->output->log);
         g_free(set->output->nvcc_output);
         g_ptr_array_unref(set->output->runs);
+        g_ptr_array_unref(set->output->reports);
         g_free(set->output);
     }
     g_free(set);
@@ -148,6 +149,8 @@ static char *key_of(const CbTrial *trial, const CbAlteration *alteration)
         cb_digest_add_all(sum, alteration->env);
         cb_digest_add_number(sum, (gint64)(alteration->timeout_factor * G_USEC_PER_SEC));
         cb_digest_add_number(sum, alteration->keeps_output);
+        g_autofree char *hook = alteration->hook ? cb_hook_plan_key(alteration->hook) : NULL;
+        cb_digest_add(sum, hook);
     }
     return g_strdup(cb_digest_finish(sum).hex);
 }
@@ -172,9 +175,10 @@ static CbSet *find_set(CbCaseRunner *runner, const CbTrial *trial, GError **erro
         return set;
     set =
         add_set(runner, g_steal_pointer(&key), trial->options, !trial->plan && !trial->alteration);
-    if (trial->alteration && trial->alteration->keeps_output) {
+    if (trial->alteration && (trial->alteration->keeps_output || trial->alteration->hook)) {
         set->output = g_new0(CbOutput, 1);
         set->output->runs = g_ptr_array_new_with_free_func((GDestroyNotify)cb_process_result_free);
+        set->output->reports = g_ptr_array_new_with_free_func((GDestroyNotify)cb_hook_report_free);
     }
     if (!set->own)
         return set;

@@ -6,6 +6,7 @@
 #include "cudabisect/bisect/strategies.h"
 #include "cudabisect/explain/explain.h"
 #include "cudabisect/nvcc/unit.h"
+#include "hooked.h"
 
 #include <string.h>
 
@@ -274,6 +275,23 @@ static void test_alterations_are_told_apart_by_content(Fixture *f, G_GNUC_UNUSED
     }
 }
 
+static void test_hook_plans_are_told_apart_by_content(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    g_autoptr(CbOptions) options = cb_options_copy(NULL);
+    const CbHookAction actions[] = { CB_HOOK_WATCH, CB_HOOK_REPLACE, CB_HOOK_WATCH };
+    for (guint i = 0; i < G_N_ELEMENTS(actions); i++) {
+        g_autoptr(CbHookPlan) plan = make_plan(&(Setup){ actions[i], .bodies = { "wrong", "" } });
+        CbAlteration hooked = { .wrapper = CB_WORDS("launcher", module_text("wrong")),
+                                .hook = plan };
+        CbTrial trial = { .options = options, .alteration = &hooked, .runs = 2 };
+        g_assert_cmpuint(count_runs(f, &trial), ==, i < 2 ? 2 : 0);
+        g_assert_cmpuint(trial.output->reports->len, ==, 2);
+        const CbHookEntry *step = find_kernel(trial.output->reports->pdata[1], "step");
+        g_assert_cmpuint(step->launches, ==, 10);
+        g_assert_cmpuint(step->replaced, ==, actions[i] == CB_HOOK_REPLACE ? 10 : 0);
+    }
+}
+
 /* Both sides fail, so no sample is kept, and the number of rounds is always the same. */
 static guint count_runs_of_cost(Fixture *f, const CbOptions *options)
 {
@@ -341,6 +359,8 @@ static const struct {
       test_experiments_share_runs },
     { { "/runner/alterations-are-told-apart-by-content", "-G", "a.cu", CB_STAGE_CICC },
       test_alterations_are_told_apart_by_content },
+    { { "/runner/hook-plans-are-told-apart-by-content", "-G", "a.cu", CB_STAGE_CICC },
+      test_hook_plans_are_told_apart_by_content },
     { { "/runner/a-warm-up-is-not-shared", "-G", "a.cu", CB_STAGE_CICC },
       test_warm_up_is_not_shared },
     { { "/runner/an-early-build-is-not-made-again", "-G", "a.cu", CB_STAGE_CICC },
@@ -352,7 +372,7 @@ static const struct {
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_assert_true(cb_shutdown_prepare(NULL));
+    set_up_stand_ins();
     for (guint i = 0; i < G_N_ELEMENTS(rows); i++)
         g_test_add(rows[i].bug.path, Fixture, &rows[i].bug, set_up, rows[i].test, tear_down);
     int status = g_test_run();

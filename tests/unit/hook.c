@@ -146,7 +146,7 @@ static void describe_launch(GString *text, const CbComparedLaunch *launch)
 
 static char *describe(const CbHookEntry *kernel)
 {
-    const CbRefusal *refusal = &kernel->refusal;
+    const CbRefusedLaunch *refusal = &kernel->refusal;
     const gsize prefix = strlen("CUDA_ERROR_");
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%u launches", (guint)kernel->launches);

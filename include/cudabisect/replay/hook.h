@@ -80,6 +80,7 @@ typedef struct {
     GPtrArray *kernels; /* the worst verdict first; of equal ones, the launch that came first */
 } CbHookReport;
 
+/* The report takes over `folder`, and removes it when it is freed. */
 CbHookReport *cb_hook_read(const char *folder, GError **error);
 void cb_hook_report_free(CbHookReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbHookReport, cb_hook_report_free)

@@ -89,7 +89,7 @@ typedef struct {
     char error[CB_ERROR_NAME_SIZE]; /* empty if there was none */
     uint32_t threads, shared_bytes;
     int32_t registers, max_threads;
-} CbRefusal;
+} CbRefusedLaunch;
 
 /* A kernel that was launched; or, with an empty name, a module that was loaded. */
 typedef struct {
@@ -99,7 +99,7 @@ typedef struct {
     _Atomic uint64_t replaced, compared; /* how many of them. A substituted module counts too. */
     CbObstacle obstacle;                 /* for the first launch that was left out */
     CbComparedLaunch launch;
-    CbRefusal refusal;
+    CbRefusedLaunch refusal;
     /* The process's first fault, which is put down to the kernel that was launched last. That is
      * certain only for a compared launch, or with CUDA_LAUNCH_BLOCKING=1. */
     char fault[CB_ERROR_NAME_SIZE];

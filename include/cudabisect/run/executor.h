@@ -7,6 +7,7 @@
 
 #include "cudabisect/cases/build.h"
 #include "cudabisect/cases/inputs.h"
+#include "cudabisect/replay/hook.h"
 #include "cudabisect/store/journal.h"
 #include "cudabisect/toolchain/gpu.h"
 
@@ -39,12 +40,14 @@ typedef struct {
     const char *const *wrapper; /* a command to run the program under; or NULL */
     const char *const *env;     /* more environment for the run alone; or NULL */
     double timeout_factor;      /* stretches the limit for a run; 0 leaves it */
-    gboolean keeps_output;
+    const CbHookPlan *hook;     /* what the driver's hook is to do in each run; or NULL */
+    gboolean keeps_output;      /* as it does anyway with `hook` */
 } CbAlteration;
 
 typedef struct {
     char *log, *nvcc_output; /* as in CbBuild */
     GPtrArray *runs;         /* CbProcessResult */
+    GPtrArray *reports;      /* CbHookReport: one for each of `runs`, if they had a hook */
 } CbOutput;
 
 typedef struct {

@@ -28,7 +28,7 @@ static void count(CbLaunch *launch)
 
 static void note_refusal(const CbLaunch *launch, void *function, int error)
 {
-    CbRefusal *refusal = &launch->kernel->entry->refusal;
+    CbRefusedLaunch *refusal = &launch->kernel->entry->refusal;
     const uint32_t *block = launch->config.block;
     if (*refusal->error)
         return;
