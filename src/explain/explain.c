@@ -35,7 +35,7 @@
     X(volatile_asm)       \
     X(volatile_accesses)  \
     X(opaque)             \
-    X(unspecified)         \
+    X(unspecified)        \
     X(second_compiler)    \
     X(pass)
 

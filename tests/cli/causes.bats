@@ -113,6 +113,49 @@ cudabisect-ubsan: k.cu:3: a shift out of range'
     expect_in "$output" 'The failing side also passes with -G.'
 }
 
+@test "an assertion is only likely the cause if the case cannot be judged with -G" {
+    cat >k.cu <<'END'
+#include <cassert>
+__global__ void work(int *v) { assert(*v > 0); }
+#ifdef __CUDACC_DEBUG__
+#error
+#endif
+END
+    export SAY_IF=__assertfail SAY="k.cu:2: void work(int *): Assertion \`*v > 0\` failed."
+    explain_kernel __assertfail '^$' --good -DNDEBUG
+    expect_answer program macro k.cu:2
+    expect_summary Likely
+    expect_in "$output" 'Assertions: the case cannot be judged with -G'
+}
+
+@test "the driver's JIT gets the PTX for the target with its suffix" {
+    stand_in_for_gpu
+    mkdir project
+    echo '__global__ void work(int *v) { *v = 1; }' >project/k.cu
+    # It fails if the object has optimised machine code, and passes with PTX for sm_90a alone.
+    cat >project/run.sh <<'END'
+grep -qa sm_90a k.o || exit 5
+! grep -qa -- '-arch sm_90a' k.o || grep -qa -- '-O 0' k.o
+END
+    cudabisect 0 explain --json --nvcc bin/nvcc --dir project --run 'sh run.sh' --good '-Xptxas -O0' \
+        --build "$PWD/bin/nvcc -gencode arch=compute_90a,code=sm_90a -no-compress -c k.cu"
+    expect_in "$output" "Assembled by the driver's JIT instead of ptxas, the same PTX passes."
+}
+
+@test "a load with a cache hint is made volatile too" {
+    cat >k.cu <<'END'
+__global__ void work(int *v, long policy)
+{
+    int n;
+    asm volatile("ld.global.L2::cache_hint.b32 %0, [%1], %2;" : "=r"(n) : "l"(v), "l"(policy) : "memory");
+    v[1] = n;
+}
+END
+    CUDABISECT_CLANG=none explain_kernel cache_hint -O0 --good '-Xptxas -O0'
+    expect_json "$explanation.lines[0].instruction[:24]" '"ld.global.L2::cache_hint"'
+    expect_in "$output" 'at k.cu:4 is volatile.'
+}
+
 @test "the false __restrict__ is singled out, in a template" {
     cat >k.cu <<'END'
 template <class T> __global__ void work(T *out,
@@ -233,7 +276,8 @@ END
 
 @test "floating point is only likely where no instruction accounts for it" {
     echo '__global__ void work(float *v) { v[0] = powf(v[0], v[1]); }' >k.cu
-    CUDABISECT_CLANG=none explain_kernel entry 'setp' --bad -use_fast_math
+    # Only the real powf() tests for a whole exponent, as a negative base needs.
+    CUDABISECT_CLANG=none explain_kernel entry 'cvt\.rzi\.f32' --bad -use_fast_math
     expect_json "$explanation | [.class, .cause, .lines]" '["numerics",null,null]'
     expect_summary 'Likely floating point'
     expect_in "$output" 'It still fails when every load and store in the PTX is volatile.'
@@ -281,6 +325,21 @@ int main() { strcpy(job.name, name); }
 END
     cudabisect 0 explain --json --host-only a.cpp --flags -O2 --bad -D_FORTIFY_SOURCE=2
     expect_answer program out-of-bounds a.cpp:4
+}
+
+@test "a stream for each thread is not taken for an assertion" {
+    cat >a.cu <<'END'
+int main()
+{
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+    return 1;
+#endif
+}
+END
+    cudabisect 0 explain --json --host-only a.cu --bad '-default-stream per-thread'
+    expect_answer program macro a.cu:4
+    expect_summary Likely
+    expect_json "$explanation.advice | any(test(\"assert\"))" false
 }
 
 @test "a side effect that only another check needs is not named, and a declaration comes last" {
@@ -381,6 +440,18 @@ END
     expect_in "$output" 'The failing side passes with -Xcompiler -fwrapv.'
 }
 
+@test "an overflow is only likely the cause if the case cannot be judged with -fwrapv" {
+    cat >a.cpp <<'END'
+volatile int v = 1 << 30;
+int main() { int n = v; if (n <= 0) return 1; int twice = n * 2; return twice < 0 ? 0 : 3; }
+END
+    write_script try.sh <<<'! has "-Xcompiler -fwrapv" || exit 125; nvcc "$@" a.cpp -o "$TMPDIR/$$" && "$TMPDIR/$$"'
+    cudabisect 0 explain --json --host-only --script ./try.sh --bad '-Xcompiler -O2'
+    expect_answer program signed-overflow a.cpp:2
+    expect_summary Likely
+    expect_in "$output" 'the case cannot be judged with -Xcompiler -fwrapv'
+}
+
 @test "an overflow is the cause where only the optimiser makes the program pass" {
     cat >a.cpp <<'END'
 volatile int v = 1 << 30;
@@ -431,7 +502,7 @@ END
     cat >a.cpp <<'END'
 int banner(int);
 volatile int v = 1 << 30;
-int main(int c, char **) { int n = banner(c) + v; if (n <= 0) return 1; return n * 2 < 0 ? 0 : 3; }
+int main(int c, char **) { int n = banner(c) + v; if (n <= 0) return 1; int twice = n * 2; return twice >= 0; }
 END
     cudabisect 0 explain --json --host-only a.cpp banner.cpp --bad -O2
     expect_answer program signed-overflow a.cpp:3
@@ -454,7 +525,7 @@ END
 @test "a report from a build in a subfolder names that folder's file" {
     mkdir -p project/lib
     printf '\nint name() { return 0; }\n' >project/util.cpp
-    printf 'volatile int v = 1 << 30;\nint main() { int n = v; return n <= 0 || n * 2 >= 0; }\n' >project/lib/util.cpp
+    printf 'volatile int v = 1 << 30;\nint main() { int n = v; if (n <= 0) return 1; int twice = n * 2; return twice >= 0; }\n' >project/lib/util.cpp
     cudabisect 0 explain --json --host-only --dir project --run ./app --bad -O2 \
         --build 'nvcc -c util.cpp && (cd lib && nvcc -c util.cpp) && nvcc util.o lib/util.o -o app'
     expect_answer program signed-overflow lib/util.cpp:2

@@ -115,6 +115,42 @@ END
     expect_said evidence 'wrong code may be what makes it'
 }
 
+@test "a bad access is not tied to the failure if the passing side could not be watched" {
+    sanitize_with <<'END'
+case $* in
+*-O0*) say 'Error: Device not supported.' ;;
+*) say 'Invalid __global__ read of size 4 bytes' ;;
+esac
+say 'ERROR SUMMARY: 1 error'
+"$@"
+END
+    expect_said not_done 'memcheck: on the passing side, Error: Device not supported.'
+    expect_json "$explanation | [.class, .certain]" '["unknown",false]'
+}
+
+@test "a wgmma that is out of sequence is a fault of the program" {
+    sanitize_with <<'END'
+if [ "$SANITIZER" = synccheck ]; then
+    say 'Warpgroup MMA sequence error detected. Mismatching PC'
+    say '    at __uninitialized_fill(int *)+0x70 in mma.cu:7'
+fi
+say 'ERROR SUMMARY: 0 errors'
+"$@"
+END
+    expect_json "$explanation | [.class, .certain, .cause]" '["program",false,"barrier"]'
+}
+
+@test "a sanitizer that lost track of the barriers is not clean" {
+    sanitize_with <<'END'
+[ "$SANITIZER" != racecheck ] || say 'Warning: Detected overflow of tracked cuda::barrier structures.'
+say 'ERROR SUMMARY: 0 errors'
+"$@"
+END
+    expect_json "$explanation.sanitizer" null
+    expect_said evidence 'compute-sanitizer (memcheck, initcheck, synccheck), which reports nothing'
+    expect_said not_done 'racecheck: Warning: Detected overflow'
+}
+
 @test "the sanitizers run without PyTorch's pool, and a report alone is only likely" {
     sanitize_with <<'END'
 [ "${PYTORCH_NO_CUDA_MEMORY_CACHING-}" != 1 ] || say 'Invalid __global__ read of size 4 bytes'

@@ -18,8 +18,7 @@ typedef struct {
     GError *error;
 } Job;
 
-/* Takes the user's macros, folders, standard and source from nvcc's command for the preprocessor.
- */
+/* Takes the user's macros, folders, standard and source from nvcc's preprocessor command. */
 static void add_source_arguments(CbWords *argv, char *const *preprocess)
 {
     const char *const *nvccs_own = CB_WORDS("-D__CUDA*", "-D__NV*", "-DCUDA_DOUBLE_MATH*");

@@ -6,8 +6,7 @@
 
 #include <string.h>
 
-/* They are run until one reports. memcheck comes first: the others take every access to be valid.
- */
+/* They run until one reports. memcheck is first: the others take every access to be valid. */
 static const char *const tools[] = { "memcheck", "racecheck", "initcheck", "synccheck" };
 
 enum { N_TOOLS = G_N_ELEMENTS(tools), SLOWDOWN = 10 };

@@ -7,8 +7,7 @@
 
 #define WARNING "^(.+)\\((\\d+)\\): warning(?: #[\\w-]+)?: (.*)$"
 
-/* nvcc is seldom wrong about two causes. Its other warnings are often about code that is harmless.
- */
+/* nvcc is seldom wrong about two causes. Its other warnings are often about harmless code. */
 static void weigh(const CbLocation *location, CbCause cause, CbRecord *record)
 {
     if (cause == CB_CAUSE_HOST_CALL || cause == CB_CAUSE_DANGLING)

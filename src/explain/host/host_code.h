@@ -1,5 +1,4 @@
-/* Tells whether a flag of the host compiler, a macro or a line of host code has a part in the flip.
- */
+/* Tells whether a host compiler's flag, a macro or a line of host code has a part in the flip. */
 #ifndef CUDABISECT_EXPLAIN_HOST_CODE_H
 #define CUDABISECT_EXPLAIN_HOST_CODE_H
 

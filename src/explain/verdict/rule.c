@@ -51,8 +51,7 @@ static gboolean is_contradicted(const CbEvidence *evidence, const CbRecord *sign
 }
 
 /* The record that keeps an answer of `class` from being sure: the last doubt, or else the first
- * experiment that was not made; or NULL. A fault of the program needs no other check to be clear.
- */
+ * experiment that was not made; or NULL. Blaming the program needs no other check to be clear. */
 static const CbRecord *find_gap(const CbEvidence *evidence, CbClass class)
 {
     const CbRecord *gap = NULL;
