@@ -330,8 +330,9 @@ static gboolean command_read_run(CbBuilder *builder, const CbBuildRequest *reque
         return report_failure(request->c, &failure->diagnosis, build, error);
     if (is_first_run && !request->plan && !run->timed_out)
         cb_reach_add_compiles(builder, request, g_strv_length(build->files));
-    if (!run->timed_out && cb_reach_wants_doubt(builder, request, CB_REACH_OF_RUN))
-        cb_reach_add_doubt(builder, request->c, cb_doubt_of_run(request->c, build, run));
+    if (!run->timed_out && cb_reach_wants_doubt(builder, request, CB_REACH_OF_RUN) &&
+        !cb_reach_add_doubt(builder, request->c, cb_doubt_of_run(request->c, build, run), error))
+        return FALSE;
     if (!build->files[0])
         return report_nothing_compiled(builder, request->c, build, failed, error);
     if (has_new_unit && request->plan && missed_edit(request->plan, build))

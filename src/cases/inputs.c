@@ -17,6 +17,7 @@ typedef struct {
     const char *digest; /* interned; NULL once it has turned out to be an output */
     struct stat seen;
     gboolean is_named;
+    gboolean is_built_from; /* by a build that is not part of a run, so no run may write it */
 } Input;
 
 struct CbInputs {
@@ -236,11 +237,15 @@ static gboolean learn(CbInputs *inputs, const char *path, const CbFileRecord *re
                       GHashTable *learnt, GError **error)
 {
     const char *name = name_of(inputs, path);
-    if (g_hash_table_contains(inputs->files, name))
+    Input *input = g_hash_table_lookup(inputs->files, name);
+    if (input) {
+        input->is_built_from |= record->only_reads;
         return TRUE;
+    }
     g_autofree char *folder = g_path_get_dirname(path);
     gboolean is_input = !is_in_hidden_folder(name) && g_file_test(folder, G_FILE_TEST_IS_DIR);
-    Input *input = add_input(inputs, name, is_input ? path : "");
+    input = add_input(inputs, name, is_input ? path : "");
+    input->is_built_from = record->only_reads;
     gint64 changed_us = cb_status_change_time_us(&input->seen);
     gboolean is_fresh =
         !is_absent(input) && changed_us >= record->started_us && changed_us <= g_get_real_time();
@@ -287,7 +292,7 @@ static gboolean check(const CbInputs *inputs, const char *name, Input *input, GE
 {
     if (!input->digest || is_absent(input) || !has_changed(input))
         return TRUE;
-    if (!was_written(input->path))
+    if (input->is_built_from || !was_written(input->path))
         return fail_changed(input->path, error);
     input->digest = NULL;
     return !inputs->journal ||

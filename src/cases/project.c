@@ -655,16 +655,17 @@ gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbB
     use_original_paths(&state, &build->reason);
     if (build->status != CB_BUILD_DONE)
         return TRUE;
-    if (cb_reach_wants_doubt(builder, request, CB_REACH_OF_BUILD))
-        cb_reach_add_doubt(builder, request->c, cb_doubt_of_project_build(build));
+    if (cb_reach_wants_doubt(builder, request, CB_REACH_OF_BUILD) &&
+        !cb_reach_add_doubt(builder, request->c, cb_doubt_of_project_build(build), error))
+        return FALSE;
     return !request->c->run || prepare_run(builder, request, build, error);
 }
 
 gboolean cb_project_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                              const CbProcessResult *run, G_GNUC_UNUSED gboolean failed,
-                             G_GNUC_UNUSED GError **error)
+                             GError **error)
 {
-    if (!run->timed_out && cb_reach_wants_doubt(builder, request, CB_REACH_OF_RUN))
-        cb_reach_add_doubt(builder, request->c, cb_doubt_of_project_test(request->c, build));
-    return TRUE;
+    return run->timed_out || !cb_reach_wants_doubt(builder, request, CB_REACH_OF_RUN) ||
+           cb_reach_add_doubt(builder, request->c, cb_doubt_of_project_test(request->c, build),
+                              error);
 }

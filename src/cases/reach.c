@@ -4,6 +4,7 @@
 typedef struct {
     gboolean sought[CB_N_REACHES];
     char *doubt;
+    CbJournal *journal; /* or NULL */
     gboolean any_compile;
 
     /* How much the first build compiled, and its environment options; then how many later builds
@@ -42,14 +43,24 @@ gboolean cb_reach_wants_doubt(CbBuilder *builder, const CbBuildRequest *request,
     return wants;
 }
 
-void cb_reach_add_doubt(CbBuilder *builder, const CbCase *c, char *doubt)
+void cb_builder_store_doubt(CbBuilder *builder, const CbCase *c, CbJournal *journal,
+                            const char *earlier)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     Reach *reach = reach_of(builder, c);
-    if (reach->doubt)
-        g_free(doubt);
-    else
-        reach->doubt = doubt;
+    reach->journal = journal;
+    reach->doubt = g_strdup(earlier);
+}
+
+gboolean cb_reach_add_doubt(CbBuilder *builder, const CbCase *c, char *doubt, GError **error)
+{
+    g_autofree char *given = doubt;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    Reach *reach = reach_of(builder, c);
+    if (!given || reach->doubt)
+        return TRUE;
+    reach->doubt = g_steal_pointer(&given);
+    return !reach->journal || cb_journal_put_doubt(reach->journal, c->name, doubt, error);
 }
 
 /* An environment variable may make a program compile fewer kernels, so a build counts only if its

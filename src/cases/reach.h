@@ -14,7 +14,7 @@ typedef enum { CB_REACH_OF_BUILD, CB_REACH_OF_RUN, CB_N_REACHES } CbReachOf;
 gboolean cb_reach_wants_doubt(CbBuilder *builder, const CbBuildRequest *request, CbReachOf of);
 
 /* Takes `doubt`, which may be NULL, for cb_builder_doubt(). The first counts. */
-void cb_reach_add_doubt(CbBuilder *builder, const CbCase *c, char *doubt);
+gboolean cb_reach_add_doubt(CbBuilder *builder, const CbCase *c, char *doubt, GError **error);
 
 /* Tells how much the first run of a build has compiled. */
 void cb_reach_add_compiles(CbBuilder *builder, const CbBuildRequest *request, guint n_compiles);

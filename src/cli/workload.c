@@ -361,6 +361,7 @@ static gboolean add_case(State *state, guint index, GError **error)
     if (earlier)
         cb_runner_resume(runner, earlier);
     CbBisect *bisect = cb_bisect_new(runner, cb_space_new(workload->matrix, c, resources->sm));
+    cb_builder_store_doubt(bisect->builder, c, state->journal, earlier ? earlier->doubt : NULL);
     g_ptr_array_add(state->bisects, bisect);
     return !workload->plan || workload->plan(bisect, workload->data, error);
 }

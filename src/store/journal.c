@@ -203,6 +203,14 @@ gboolean cb_journal_add_written(CbJournal *journal, const char *name, const char
     return put(journal, record, error);
 }
 
+gboolean cb_journal_put_doubt(CbJournal *journal, const char *name, const char *doubt,
+                              GError **error)
+{
+    cJSON *record = cb_record_new("doubt", name);
+    cb_field_add_text(record, "text", doubt);
+    return put(journal, record, error);
+}
+
 gboolean cb_journal_put_outcome(CbJournal *journal, const char *name, const CbOutcome *outcome,
                                 GError **error)
 {

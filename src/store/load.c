@@ -162,6 +162,12 @@ static gboolean read_written(CbRunCase *c, const cJSON *record)
     return TRUE;
 }
 
+static gboolean read_doubt(CbRunCase *c, const cJSON *record)
+{
+    c->doubt = cb_field_to_interned(cb_field_get(record, "text"));
+    return c->doubt != NULL;
+}
+
 static gboolean read_opened(CbRunCase *c, const cJSON *record)
 {
     return cb_record_to_inputs(record, c->opened);
@@ -205,6 +211,7 @@ static const struct {
     { "case", NULL, read_case },         { "note", NULL, read_note },
     { "resume", NULL, read_resume },     { "finish", NULL, read_finish },
     { "written", read_written, NULL },   { "opened", read_opened, NULL },
+    { "doubt", read_doubt, NULL },
 };
 
 /* FALSE if the record is damaged; then it has changed nothing. */

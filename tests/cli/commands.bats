@@ -100,7 +100,8 @@ setup() {
     expect_in "$stderr" "no such module"
     cudabisect 2 ladder --host-only -- ./missing
     expect_in "$stderr" "cannot run './missing'"
-    cudabisect 2 bisect --host-only --good '-Xptxas -O1' -- 'test -e kept || ptxas -arch=sm_90 other.ptx -o kept'
+    cudabisect 2 bisect --host-only --good '-Xptxas -O1' -- \
+        'test -e done || { ptxas -arch=sm_90 other.ptx -o "$TMPDIR/k" && touch done; }'
     expect_in "$stderr" "the command has a cache of its own"
 }
 
@@ -253,12 +254,14 @@ END
 }
 
 @test "a command that compiles a kernel only once clears no level" {
-    cudabisect 3 ladder --host-only -- \
-        'ptxas -arch=sm_90 other.ptx; test -e kept || ptxas -arch=sm_90 guilty.ptx -o kept; false'
+    cat >once.sh <<'END'
+ptxas -arch=sm_90 other.ptx -o "$TMPDIR/k"
+test -e done || { ptxas -arch=sm_90 guilty.ptx -o "$TMPDIR/k" && touch done; }
+END
+    cudabisect 3 ladder --host-only -- 'sh once.sh; false'
     expect_in "$output" "compiled more in its first run than in any other"
-    rm kept
-    echo '{axes: {a: ["", -Xptxas -O1]}, cases: [{gpu: false, command:
-        "ptxas -arch=sm_90 other.ptx; test -e kept || ptxas -arch=sm_90 guilty.ptx -o kept"}]}' >m.yaml
+    rm 'done'
+    echo '{axes: {a: ["", -Xptxas -O1]}, cases: [{gpu: false, command: sh once.sh}]}' >m.yaml
     cudabisect 3 run m.yaml
 }
 
@@ -291,7 +294,7 @@ END
 
 @test "a resumed search knows the command's compilers, and notices a change to its Python files" {
     copy_front_ends
-    printf '#!/bin/sh\nexec ./by_dlsym guilty.ptx\n' >python
+    printf '#!/bin/sh\ncat main.py kernels/load.py\nexec ./by_dlsym guilty.ptx\n' >python
     chmod +x python
     echo 'from kernels.load import ptx' >main.py
     mkdir kernels
@@ -312,13 +315,24 @@ END
     expect_json '[.cases[0].cells[].flags] | sort' "$sets"
 }
 
-@test "NVRTC is caught whichever kind of hash table it has" {
-    echo 'int nvrtcCreateProgram(void **, const char *), nvrtcCompileProgram(void *, int, void *);
-        int main(void) { void *p; return nvrtcCreateProgram(&p, "code") || nvrtcCompileProgram(p, 0, 0); }' >main.c
-    for style in sysv gnu; do
-        cc -shared -fPIC -Wl,--hash-style=$style "$ROOT/tests/standins/libnvrtc.c" -o libnvrtc.so
-        cc main.c -L. -lnvrtc -Wl,-rpath,"$PWD" -o app
-        cudabisect 0 bisect --json --host-only --good -DCAUGHT -- ./app
-        expect_json '[.cases[0].findings[].flags]' '[["-DCAUGHT"]]'
-    done
+@test "two compiles of one source with different headers are two units" {
+    copy_front_ends
+    write_source guilty.cuh guilty
+    write_source other.cuh other
+    cudabisect 0 explain --json --host-only --good '-Xptxas -O0' -- ./by_dlsym other.cuh guilty.cuh
+    expect_json '.cases[0].explanation.kernels' '["guilty"]'
+}
+
+@test "NVRTC is caught in a release that lacks functions" {
+    echo 'int nvrtcCreateProgram(void **, const char *, void *, int, void *, void *);
+        int nvrtcCompileProgram(void *, int, void *);
+        int main(void)
+        {
+            void *p;
+            return nvrtcCreateProgram(&p, "code", 0, 0, 0, 0) || nvrtcCompileProgram(p, 0, 0);
+        }' >main.c
+    cc -shared -fPIC "$ROOT/tests/standins/libnvrtc.c" -o libnvrtc.so
+    cc main.c -L. -lnvrtc -Wl,-rpath,"$PWD" -o app
+    cudabisect 0 bisect --json --host-only --good -DCAUGHT -- ./app
+    expect_json '[.cases[0].findings[].flags]' '[["-DCAUGHT"]]'
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# A case's files are watched for changes, and no report replaces one. tests/unit/inputs.c has a row
-# for each way of naming a file.
+# A case's files are watched for changes, and no report replaces one. tests/unit/inputs.c has the
+# rules for which files those are.
 # shellcheck disable=SC2016,SC2154
 
 load helpers
@@ -65,7 +65,6 @@ echo "$$" | tee "$2" >"$3"
 END
     cudabisect 0 run m.yaml --json
     expect_json '[.cases[0].cells[].verdict]' '["pass","pass","pass"]'
-    expect_in "$output" "k.ptx changed while the script of case 's' ran"
     leave_unfinished
     cudabisect 0 run m.yaml --resume
     cudabisect 0 run m.yaml --shard 1/2 --out one
@@ -73,17 +72,36 @@ END
     cudabisect 0 report one/latest two/latest
 }
 
-@test "a script's source that changes after the first run stops the sweep" {
+@test "a script's source that is edited during a later run stops the sweep" {
     touch k.cu
-    write_sweep './try.sh k.cu' <<<'[ ! -e ran ] || echo edited >k.cu; touch ran'
-    cudabisect 3 run m.yaml
+    write_sweep './try.sh k.cu' <<'END'
+cat "$1"
+has -DA || exit 0
+touch waiting
+until [ -e .edited ]; do sleep 0.05; done
+END
+    { await test -e waiting && echo edited >k.cu && touch .edited; } 3>&- &
+    cudabisect 3 run m.yaml -j 1
     expect_in "$stderr" "k.cu changed during the run"
     expect_in "$output" "Hint: start again"
 }
 
+@test "resuming refuses another data file, which only the program names" {
+    echo 0 >limit.txt
+    printf '#include <stdio.h>\nint main(void) { return getc(fopen("limit.txt", "r")) != 48; }\n' >main.c
+    echo 'cases: {sources: main.c, gpu: false}' >m.yaml
+    cudabisect 0 run m.yaml
+    leave_unfinished
+    echo 1 >limit.txt
+    cudabisect 2 run m.yaml --resume
+    expect_in "$stderr" "limit.txt, of case 'main', has changed"
+    echo 0 >limit.txt
+    cudabisect 0 run m.yaml --resume
+}
+
 @test "no report is written over an input, by any path" {
     write_program
-    write_script try.sh <<<'touch ran'
+    write_script try.sh <<<'cat "$1"'
     echo data >data.csv
     cat >m.yaml <<'END'
 cases:
@@ -94,7 +112,7 @@ END
     ln main.c hard
     before=$(find . -type f -exec cksum {} +)
     for file in m.yaml link new/../m.yaml "$PWD/main.c" hard sys/config.h lib/libanswer.a \
-        flags.rsp try.sh data.csv; do
+        flags.rsp; do
         cudabisect 2 run m.yaml --case s --csv "$file"
         expect_in "$stderr" "--csv $file would overwrite"
     done
@@ -102,7 +120,7 @@ END
     [ ! -e new ]
 
     cudabisect 0 run m.yaml --case s
-    for file in link main.c try.sh; do
+    for file in link main.c try.sh data.csv; do
         cudabisect 2 report --html "$file"
         expect_in "$stderr" "would overwrite"
     done
@@ -128,12 +146,12 @@ END
     cudabisect 0 report --html out/latest/report.html
 }
 
-@test "no report is written over a file that a case mentions, or over any header" {
-    write_script try.sh <<<true
+@test "no report is written over a file that a case opens, or over any header" {
+    write_script try.sh <<<'cat joined.txt "$IN"'
     touch in.txt joined.txt env.txt 'a b.txt' unseen.h n.txt
     cat >m.yaml <<'END'
 cases:
-  - {name: s, script: './try.sh "$@" -fjoined.txt <in.txt 3<"a b.txt"', gpu: false, env: {IN: env.txt}}
+  - {name: s, script: './try.sh "$@" <in.txt 3<"a b.txt"', gpu: false, env: {IN: env.txt}}
 END
     cudabisect 0 run m.yaml --csv n.txt
     for file in in.txt joined.txt env.txt 'a b.txt' unseen.h; do

@@ -158,9 +158,11 @@ END
 @test "a script that builds only once clears no flag" {
     echo 'int main() {}' >a.cpp
     printf 'app:\n\tnvcc $(FLAGS) a.cpp -o app\n' >Makefile
-    cudabisect 3 bisect --host-only --script 'make FLAGS="$*" && ./app' --bad -O2
+    cudabisect 3 bisect --host-only --bad -O2 \
+        --script '[ -e stamp ] || { nvcc "$@" a.cpp -o "$TMPDIR/app" && touch stamp; }'
     expect_in "$output" "called nvcc for only 1 of 2 sets of flags"
-    cudabisect 1 bisect --host-only --script 'make -B FLAGS="$*" && ./app' --bad -O2
+    # The program is removed after each run, so make builds it again.
+    cudabisect 1 bisect --host-only --script 'make FLAGS="$*" && ./app' --bad -O2
 }
 
 @test "a redirection among a program's arguments is refused, unless it is quoted" {

@@ -18,12 +18,11 @@ teardown() {
 
 # interrupt_at FLAG COMMAND ARG...: runs the command until it tries FLAG, and kills it.
 interrupt_at() {
-    echo "$1" >"$BATS_TEST_TMPDIR/wait-at"
-    "$CUDABISECT" "${@:2}" >/dev/null 2>interrupted 3>&- &
+    WAIT_AT=$1 "$CUDABISECT" "${@:2}" >/dev/null 2>interrupted 3>&- &
     await test -e "$BATS_TEST_TMPDIR/waiting"
     kill -TERM $!
     wait $! || true
-    rm "$BATS_TEST_TMPDIR"/{wait-at,waiting}
+    rm "$BATS_TEST_TMPDIR/waiting"
 }
 
 # It fails with -DB, and notes each try.
@@ -31,7 +30,7 @@ write_interruptible_script() {
     write_script try.sh <<'END'
 cd "$BATS_TEST_TMPDIR"
 echo "$*" >>tried
-if [ -e wait-at ] && [ "$*" = "$(cat wait-at)" ]; then
+if [ "$*" = "${WAIT_AT-never}" ]; then
     touch waiting
     sleep 60
 fi

@@ -14,11 +14,24 @@ setup() {
 @test "a test that runs the user's own program is at fault, whether that passes or fails" {
     make
     cudabisect 3 bisect --host-only --build make --run "cd $PWD && ./app" --bad -DBAD
-    expect_in "$output" "passes even when all that was built has been removed"
+    expect_in "$output" "it uses $PWD/app, from your own build"
     make -B FLAGS=-DBAD
     cudabisect 3 ladder --host-only --build make --run "$PWD/app"
-    expect_in "$output" "fails in the same way even when all that was built has been removed"
+    expect_in "$output" "it uses $PWD/app, from your own build"
     [ -x app ]
+}
+
+@test "so is one that reaches it through a script or PATH, and a resumed search knows that" {
+    make
+    echo "$PWD/app" >check.sh
+    for test in 'sh check.sh' app; do
+        PATH=$PATH:$PWD cudabisect 3 bisect --host-only --build make --run "$test" --bad -DBAD
+        expect_in "$output" "it uses $PWD/app, from your own build"
+    done
+    leave_unfinished
+    sed -i '/"type":"conclusion"/d' out/latest/journal.jsonl
+    PATH=$PATH:$PWD cudabisect 3 bisect --host-only --build make --run app --bad -DBAD --resume
+    expect_in "$output" "it uses $PWD/app, from your own build"
 }
 
 @test "a sweep in which CTest finds no test is not green" {

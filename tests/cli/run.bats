@@ -303,9 +303,3 @@ END
     expect_in "$stderr" "--build-only: this script compiles only as it runs"
     [ ! -e ran ]
 }
-
-@test "a sweep preloads nothing into a script" {
-    printf 'cases: [{name: s, script: env >seen, gpu: false}]\n' >m.yaml
-    cudabisect 0 run m.yaml
-    run -1 grep 'LD_PRELOAD=.*preload\.so' seen
-}

@@ -1,5 +1,5 @@
-/* Stands in for a release of NVRTC that was linked in another way. A compile succeeds only if it is
- * given -DCAUGHT. */
+/* Stands in for a release of NVRTC that has few functions. A compile succeeds only if it is given
+ * -DCAUGHT. */
 #include <string.h>
 
 int nvrtcCreateProgram(void **program);

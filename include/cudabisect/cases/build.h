@@ -7,6 +7,7 @@
 #include "cudabisect/model/failure.h"
 #include "cudabisect/nvcc/compiler.h"
 #include "cudabisect/options/reach.h"
+#include "cudabisect/store/journal.h"
 #include "cudabisect/toolchain/toolkit.h"
 
 typedef struct CbBuilder CbBuilder;
@@ -118,6 +119,11 @@ gboolean cb_builder_read_run(CbBuilder *builder, const CbBuildRequest *request, 
 /* Why the options may not have reached the code that the runs of `c` have tested, or NULL. It is
  * of use only if those runs ended alike. The builder owns it. */
 const char *cb_builder_doubt(CbBuilder *builder, const CbCase *c);
+
+/* Has such a doubt written to `journal`, and starts with that of a resumed run, which may be NULL.
+ * Call it before the first build of `c`. */
+void cb_builder_store_doubt(CbBuilder *builder, const CbCase *c, CbJournal *journal,
+                            const char *earlier);
 
 /* Whether a case that builds as it runs has been run, and was never seen to start a compiler. */
 gboolean cb_builder_saw_no_compile(CbBuilder *builder, const CbCase *c);

@@ -34,6 +34,10 @@ gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *d
 gboolean cb_journal_add_opened(CbJournal *journal, const char *name, GHashTable *inputs,
                                GError **error);
 
+/* Stores why the options may not have reached the code that case `name` tests. */
+gboolean cb_journal_put_doubt(CbJournal *journal, const char *name, const char *doubt,
+                              GError **error);
+
 /* Takes `path` out of the inputs of case `name`, whose run has written it. */
 gboolean cb_journal_add_written(CbJournal *journal, const char *name, const char *path,
                                 GError **error);

@@ -45,6 +45,7 @@ typedef struct {
     GHashTable *inputs;       /* path of each named file or toolkit to its digest; interned */
     GHashTable *opened;       /* the same, for the other files that its builds and runs opened */
     guint inputs_version;     /* CB_INPUTS_VERSION of the release that listed them */
+    const char *doubt;        /* why the options may not have reached its code, or NULL */
     GPtrArray *outcomes;      /* CbOutcome, by id: every set that was planned or tried */
     GArray *cells;            /* CbCell, by position; empty for a search, which shows `outcomes` */
     CbOutcome *baseline;      /* NULL if the run stopped before it had one */

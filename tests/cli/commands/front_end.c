@@ -3,9 +3,9 @@
  *
  * usage: front_end [thread|fork] FILE...
  *
- * A .cu file goes to NVRTC, and any other to ptxas. The run fails if a kernel called "guilty"
- * was optimised. With $ONLY_PTX, NVRTC makes no cubin. Define LINKED to link with NVRTC; otherwise
- * it is found with dlsym(). */
+ * A .cu file goes to NVRTC, a .cuh file too, as the header of a source that is always the same, and
+ * any other to ptxas. The run fails if a kernel called "guilty" was optimised. With $ONLY_PTX,
+ * NVRTC makes no cubin. Define LINKED to link with NVRTC; otherwise it is found with dlsym(). */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <elf.h>
@@ -46,13 +46,14 @@ static void write_file(const char *path, const char *bytes, size_t size)
         exit(BROKEN);
 }
 
-static void run_nvrtc(const char *source, const char *output, char *buffer)
+static void run_nvrtc(const char *source, const char *header, const char *output, char *buffer)
 {
     const char *options[] = { getenv("ONLY_PTX") ? "-arch=compute_90" : "-arch=sm_90",
                               "-ftz=true" };
     nvrtcProgram program;
     size_t size = 0;
-    NVRTC(nvrtcCreateProgram)(&program, source, output, 0, NULL, NULL);
+    const char *header_name = "config.h";
+    NVRTC(nvrtcCreateProgram)(&program, source, output, 1, &header, &header_name);
     if (NVRTC(nvrtcCompileProgram)(program, 2, options) != NVRTC_SUCCESS) {
         NVRTC(nvrtcGetProgramLog)(program, buffer);
         (void)fputs(buffer, stderr);
@@ -102,8 +103,10 @@ static void *try_file(void *path)
     char *text = malloc(MAX_BYTES), *cubin = malloc(MAX_BYTES);
     if (!text || !cubin || !read_file(path, text))
         exit(BROKEN);
-    if (access(cached, F_OK) != 0 && for_nvrtc)
-        run_nvrtc(text, cached, cubin);
+    if (access(cached, F_OK) != 0 && strstr(path, ".cuh"))
+        run_nvrtc("#include \"config.h\"", text, cached, cubin);
+    else if (access(cached, F_OK) != 0 && for_nvrtc)
+        run_nvrtc(text, "", cached, cubin);
     else if (access(cached, F_OK) != 0)
         run_ptxas(text, cached);
     int wrong = !read_file(cached, cubin) || is_wrong(cubin);
