@@ -6,16 +6,24 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/leftovers.h"
 #include "cudabisect/toolchain/folders.h"
+#include "cudabisect/toolchain/ptxas.h"
 #include "tree.h"
 
 #define DRIVER_CACHE "CUDA_CACHE_PATH"
 
+/* The kernel can allow only a folder that is there. */
+static void allow_own_folder(CbWatch *watch, const char *folder)
+{
+    if (folder && cb_folder_make(folder, NULL))
+        cb_watch_set_rule(watch, folder, CB_WRITES_FREE);
+}
+
 CbWatch *cb_builder_new_watch(const CbBuilder *builder, CbWriteRule rule)
 {
     CbWatch *watch = cb_watch_new(rule);
-    /* The kernel can allow only a folder that is there. */
-    if (rule != CB_WRITES_FREE && builder->cache_dir && cb_folder_make(builder->cache_dir, NULL))
-        cb_watch_set_rule(watch, builder->cache_dir, CB_WRITES_FREE);
+    g_autofree char *ptxas_folder = cb_ptxas_folder();
+    allow_own_folder(watch, ptxas_folder);
+    allow_own_folder(watch, builder->cache_dir);
     return watch;
 }
 

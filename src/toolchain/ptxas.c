@@ -48,6 +48,12 @@ static char *output_of(const char *const *argv, GError **error)
     return result ? cb_process_text(result) : NULL;
 }
 
+char *cb_ptxas_folder(void)
+{
+    g_autofree char *cache = cb_path_resolve(NULL, g_get_user_cache_dir());
+    return g_build_filename(cache, "cudabisect", "ptxas", NULL);
+}
+
 /* Makes a folder that is named after `text` and the program `path` as it is now. The stage cache
  * tells programs apart by their paths, so a program that was replaced has to get a new one. */
 static char *make_folder_for(const char *path, const char *text, GError **error)
@@ -60,8 +66,8 @@ static char *make_folder_for(const char *path, const char *text, GError **error)
     cb_digest_add_number(sum, status.st_size);
     cb_digest_add_number(sum, status.st_mtime);
     CbDigest digest = cb_digest_finish(sum);
-    g_autofree char *cache = cb_path_resolve(NULL, g_get_user_cache_dir());
-    g_autofree char *folder = g_strdup_printf("%s/cudabisect/ptxas/%.16s", cache, digest.hex);
+    g_autofree char *all = cb_ptxas_folder();
+    g_autofree char *folder = g_strdup_printf("%s/%.16s", all, digest.hex);
     return cb_folder_make(folder, error) ? g_steal_pointer(&folder) : NULL;
 }
 

@@ -102,7 +102,7 @@ setup() {
     expect_in "$stderr" "cannot run './missing'"
     cudabisect 2 bisect --host-only --good '-Xptxas -O1' -- \
         'test -e done || { ptxas -arch=sm_90 other.ptx -o "$TMPDIR/k" && touch done; }'
-    expect_in "$stderr" "the command has a cache of its own"
+    expect_in "$stderr" "it may have a cache of its own"
 }
 
 @test "a compile that fails is told from a wrong result, and a bad option from both" {

@@ -157,7 +157,7 @@ END
     printf 'axes: {a: ["", -O1]}\ncases: [{name: a, sources: a.cpp, gpu: false, compare: true}]\n' >m.yaml
     cudabisect 3 run m.yaml --json
     expect_in "$stderr" "result.h changed during the run"
-    expect_json '.cases[0] | [.findings, [.cells[].verdict]]' '[[],["pass","skipped"]]'
+    expect_json '.cases[0] | [.findings, [.cells[].verdict]]' '[[],["skipped","skipped"]]'
 }
 
 # bats test_tags=no-sanitize

@@ -59,6 +59,13 @@ END
     chmod +x "$1"
 }
 
+# A build may not write beside its project, so a test's build leaves its marks in $MARKS. The test
+# file's teardown() removes it.
+make_marks_folder() {
+    MARKS=$(mktemp -d -p /var/tmp)
+    export MARKS
+}
+
 # Makes the latest run look as if it had been killed just before its end.
 leave_unfinished() {
     sed -i '$d' out/latest/journal.jsonl

@@ -160,7 +160,7 @@ END
     printf 'app:\n\tnvcc $(FLAGS) a.cpp -o app\n' >Makefile
     cudabisect 3 bisect --host-only --bad -O2 \
         --script '[ -e stamp ] || { nvcc "$@" a.cpp -o "$TMPDIR/app" && touch stamp; }'
-    expect_in "$output" "called nvcc for only 1 of 2 sets of flags"
+    expect_in "$output" "compiled more in its first run than in any other"
     # The program is removed after each run, so make builds it again.
     cudabisect 1 bisect --host-only --script 'make FLAGS="$*" && ./app' --bad -O2
 }

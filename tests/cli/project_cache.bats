@@ -8,10 +8,11 @@ load helpers
 # bin/g++ is the real one, but it logs each call that compiles a source.
 setup() {
     enter_sandbox
+    make_marks_folder
     mkdir -p bin p/first p/second
     cat >bin/g++ <<END
 #!/bin/sh
-case " \$* " in *" -c main.cpp "*) echo compiled >>"$PWD/compiles" ;; esac
+case " \$* " in *" -c main.cpp "*) echo compiled >>"$MARKS/compiles" ;; esac
 exec $(command -v g++) "\$@"
 END
     chmod +x bin/g++
@@ -26,11 +27,15 @@ app:
 END
 }
 
+teardown() {
+    rm -r "$MARKS"
+}
+
 # cell STATUS COMPILES ARG...
 cell() {
-    : >compiles
+    : >"$MARKS/compiles"
     cudabisect "$1" cell --dir p --build make --run ./app "${@:3}"
-    [ "$(wc -l <compiles)" -eq "$2" ]
+    [ "$(wc -l <"$MARKS/compiles")" -eq "$2" ]
 }
 
 @test "a host file that no option touches is compiled once, and its dependencies still listed" {

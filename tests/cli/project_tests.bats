@@ -70,9 +70,8 @@ setup() {
 }
 
 @test "a stub that the project links with does not take the place of the real library" {
-    mkdir vendor
-    g++ -shared -fPIC status.cpp -o vendor/libstatus.so
-    LD_LIBRARY_PATH=$PWD/vendor cudabisect 1 bisect --host-only --run ./app --bad -DB \
+    g++ -shared -fPIC status.cpp -o "$TMPDIR/libstatus.so"
+    LD_LIBRARY_PATH=$TMPDIR cudabisect 1 bisect --host-only --run ./app --bad -DB \
         --build 'g++ -shared -fPIC -DBAD status.cpp -o libstatus.so && nvcc main.cpp -L. -lstatus -o app'
     expect_in "$output" "passes in all"
 }

@@ -9,10 +9,9 @@ load helpers
 verdicts='[.cases[0].cells[] | .signature // .verdict]'
 findings='[.cases[0].findings[].flags]'
 
-# A build may not write beside its project, so the tests' builds leave their marks here.
 setup() {
     enter_sandbox
-    MARKS=$(mktemp -d -p /var/tmp)
+    make_marks_folder
 }
 
 teardown() {

@@ -27,4 +27,7 @@ const CbPtxas *cb_ptxas_get(const char *name, const char *dir, GError **error);
 const char *cb_ptxas_nvcc(const char *nvcc, const CbOptions *options, const char *dir,
                           GError **error);
 
+/* The folder in which these functions write. The caller frees the path. */
+char *cb_ptxas_folder(void);
+
 #endif
