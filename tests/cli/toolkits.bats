@@ -7,12 +7,17 @@ load helpers
 
 setup() {
     enter_sandbox
+    make_marks_folder
     export XDG_DATA_HOME=$BATS_TEST_TMPDIR/data FAKE_CONDA=$BATS_TEST_TMPDIR/conda
     TOOLKITS=$XDG_DATA_HOME/cudabisect/toolkits
     mkdir -p "$FAKE_CONDA"
     ln -s "$ROOT/tests/standins/micromamba" "$FAKE_CONDA"
     PATH=$FAKE_CONDA:$PATH
     echo '__global__ void k(int *p) { *p = 1; } int main() {}' >k.cu
+}
+
+teardown() {
+    rm -r "$MARKS"
 }
 
 expect_added() {
@@ -34,7 +39,7 @@ case \$1 in
 -ias) exec echo "fatal : Unsupported .version 99.0; current version is '8.0'" ;;
 esac
 for word; do
-    case \$word in *.ptx) grep '^\\.version' "\$word" >>'$PWD/assembled' ;; esac
+    case \$word in *.ptx) grep '^\\.version' "\$word" >>'$MARKS/assembled' ;; esac
 done
 $2
 exec '$real' "\$@"
@@ -247,10 +252,10 @@ cases:
 END
     local how
     for how in sources "sources --no-cache" script "project --no-cache"; do
-        : >assembled
+        : >"$MARKS/assembled"
         # shellcheck disable=SC2086
         cudabisect 0 run m.yaml --case $how
-        [ "$(sort -u assembled)" = ".version 8.0" ]
+        [ "$(sort -u "$MARKS/assembled")" = ".version 8.0" ]
     done
 }
 
