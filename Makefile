@@ -89,8 +89,9 @@ $(BUILD)/obj/src/capture/libraries.o out/lint/src/capture/libraries.o: $(PRELOAD
 # These are loaded into the user's programs, so they take none of this build's flags or sanitizers.
 preloaded = $(patsubst %,src/capture/preload/%.c,symbols record $1)
 $(PRELOAD): $(call preloaded,files guard rules originals programs compilers)
-$(NVRTC): $(call preloaded,nvrtc)
-$(HOOK): $(call preloaded) $(wildcard src/capture/preload/hook/* include/cudabisect/replay/*.h) \
+$(NVRTC): $(call preloaded,nvrtc wrapper_call)
+$(HOOK): $(call preloaded,wrapper_call) \
+	$(wildcard src/capture/preload/hook/* include/cudabisect/replay/*.h) \
 	$(addprefix src/replay/,image_size.c recording.c replayer/driver.c)
 $(PRELOAD) $(NVRTC) $(HOOK): $(wildcard src/capture/preload/*.h include/cudabisect/capture/*.h) \
 		| $(SETUP)

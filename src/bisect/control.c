@@ -76,7 +76,12 @@ static void blame_test(CbBisect *bisect, const CbFlip *flip, const CbOptions *ch
     conclusion->unjudged = g_string_free(reason, FALSE);
 
     g_autoptr(CbScript) script = cb_script_of(bisect->c);
-    if (script && script->several && script->use == CB_SCRIPT_GETS_FLAGS)
+    if (cb_builder_is_prebuilt(bisect->builder, bisect->c))
+        cb_conclusion_note(conclusion,
+                           "With any flag, the program's PTX is assembled again. That alone made "
+                           "the difference, so its own machine code came from another ptxas or "
+                           "from the driver. Name that toolkit with --nvcc.");
+    else if (script && script->several && script->use == CB_SCRIPT_GETS_FLAGS)
         cb_conclusion_note(conclusion,
                            "The flags were added to the script's last command, '%s'. If they "
                            "belong elsewhere, write \"$@\" there.",

@@ -1,5 +1,8 @@
 /* An answer with no finding: checks that the options reached the test, and says what was not tried.
  */
+#include "cudabisect/base/path.h"
+#include "cudabisect/base/shutdown.h"
+#include "cudabisect/capture/preload.h"
 #include "cudabisect/cases/script.h"
 #include "internal.h"
 
@@ -74,7 +77,54 @@ static gboolean failed_in_private_folder(const CbBisect *bisect)
            baseline->built && baseline->verdict == CB_VERDICT_FAIL;
 }
 
-gboolean cb_negative_check(CbBisect *bisect, const char *untried, G_GNUC_UNUSED GError **error)
+/* What our builds and the case's own runs have made, the options have reached. */
+static char *find_prebuilt_origin(const CbHookReport *report, const CbHookEntry *module)
+{
+    g_autofree char *origin = cb_hook_origin(report, module->module);
+    return origin && !cb_path_below(cb_shutdown_scratch(), origin) && !cb_watch_has_written(origin)
+               ? g_path_get_basename(origin)
+               : NULL;
+}
+
+/* Makes one more run, in which the driver's hook sees where each module is from. */
+static gboolean note_unreached_modules(CbBisect *bisect, GError **error)
+{
+    if (!bisect->c->gpu || bisect->only_builds || !bisect->baseline_outcome->built ||
+        cb_failure_is(bisect->baseline_outcome->failure, CB_FAILURE_TIMEOUT))
+        return TRUE;
+    g_autoptr(CbOptions) options = cb_options_copy(bisect->baseline);
+    const CbOption *assembles = cb_option_of_env(CB_MODULES_VARIABLE, CB_MODULES_ASSEMBLED);
+    if (cb_builder_is_prebuilt(bisect->builder, bisect->c) || was_tried(bisect, assembles->text))
+        g_ptr_array_add(options, (void *)assembles);
+    g_autoptr(CbHookPlan) watching = cb_hook_plan_new(NULL);
+    CbTrial trial = { .options = options,
+                      .alteration = &(CbAlteration){ .hook = watching },
+                      .runs = 1 };
+    if (!cb_runner_try(bisect->runner, &trial, 1, error))
+        return FALSE;
+    if (!trial.output || trial.output->reports->len == 0)
+        return TRUE;
+
+    const CbHookReport *report = trial.output->reports->pdata[0];
+    g_autoptr(CbWords) origins = cb_words_new();
+    guint n_ran = 0, n_unreached = 0;
+    CB_FOR_EACH (const CbHookEntry, module, report->modules) {
+        g_autofree char *origin = module->launches ? find_prebuilt_origin(report, module) : NULL;
+        n_ran += module->launches > 0;
+        n_unreached += origin != NULL;
+        if (origin)
+            cb_words_add_once(origins, origin);
+    }
+    g_autofree char *names = g_strjoinv(", ", (char **)cb_words_view(origins));
+    if (n_unreached > 0)
+        cb_conclusion_note(
+            bisect->conclusion,
+            "No option reached %u of the %u GPU modules that ran. They are prebuilt, in %s.",
+            n_unreached, n_ran, names);
+    return TRUE;
+}
+
+gboolean cb_negative_check(CbBisect *bisect, const char *untried, GError **error)
 {
     CbConclusion *conclusion = bisect->conclusion;
     if (conclusion->findings->len > 0 || conclusion->unjudged)
@@ -100,5 +150,5 @@ gboolean cb_negative_check(CbBisect *bisect, const char *untried, G_GNUC_UNUSED 
     if (script && script->several && script->use == CB_SCRIPT_GETS_FLAGS)
         cb_conclusion_note(conclusion, "Only the script's last command, '%s', was given the flags.",
                            script->last);
-    return TRUE;
+    return note_unreached_modules(bisect, error);
 }

@@ -1,5 +1,7 @@
 #include "project.h"
 
+#include "cudabisect/base/error.h"
+#include "cudabisect/capture/preload.h"
 #include "cudabisect/cases/own_flags.h"
 #include "cudabisect/options/own_flags.h"
 #include "internal.h"
@@ -97,6 +99,38 @@ static gboolean try_host_flags(CbBisect *bisect, GArray *ids, GError **error)
     return cb_bisect_try_all(bisect, sets, ids, error);
 }
 
+/* Tries the sets of `ids` again, with their options also given to the prebuilt modules of a command
+ * that compiles as it runs, if any of those that ran hold PTX. */
+static gboolean try_prebuilt_modules(CbBisect *bisect, GArray *ids, GError **error)
+{
+    const CbCase *c = bisect->c;
+    if (!c->gpu || !cb_case_traits(c)->has_front_ends || cb_builder_is_prebuilt(bisect->builder, c))
+        return TRUE;
+    g_auto(GStrv) before = cb_builder_files(bisect->builder, c);
+    g_autoptr(CbOptions) listing = cb_options_copy(bisect->baseline);
+    g_ptr_array_add(listing, (void *)cb_option_of_env(CB_MODULES_VARIABLE, CB_MODULES_LISTED));
+    CbTrial probe = { .options = listing, .alteration = &cb_trial_apart, .runs = 1 };
+    g_autoptr(GError) refusal = NULL;
+    if (!cb_runner_try(bisect->runner, &probe, 1, &refusal) &&
+        !g_error_matches(refusal, CB_ERROR, CB_ERROR_INPUT)) {
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return FALSE;
+    }
+    g_auto(GStrv) after = cb_builder_files(bisect->builder, c);
+    if (refusal || g_strv_length(after) == g_strv_length(before))
+        return TRUE;
+
+    g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
+    CB_FOR_EACH_STRUCT (const guint, id, ids) {
+        g_autoptr(CbOptions) set = cb_runner_options(bisect->runner, *id);
+        g_autoptr(CbOptions) for_ptxas = cb_options_for_ptxas(set);
+        g_ptr_array_add(set, (void *)cb_option_of_env(CB_MODULES_VARIABLE, CB_MODULES_ASSEMBLED));
+        if (for_ptxas->len > 0)
+            g_ptr_array_add(sets, g_steal_pointer(&set));
+    }
+    return cb_bisect_try_all(bisect, sets, ids, error);
+}
+
 static gboolean has_nothing(const CbConclusion *conclusion)
 {
     return !conclusion->findings->len && !conclusion->unjudged;
@@ -132,7 +166,9 @@ gboolean cb_project_search_further(CbBisect *bisect, const GArray *ids, GError *
         return FALSE;
     return go_on(bisect, all, try_host_flags,
                  "The options were also given to the host compiler's files, as by --host-flags.",
-                 error);
+                 error) &&
+           go_on(bisect, all, try_prebuilt_modules,
+                 "The options were also given to the PTX of its prebuilt modules.", error);
 }
 
 void cb_project_remove_obstacles(CbBisect *bisect, const GPtrArray *sets)

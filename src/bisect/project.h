@@ -10,7 +10,8 @@
 gboolean cb_project_try_removals(CbBisect *bisect, GArray *ids, GError **error);
 
 /* Where examining `ids` has found nothing, goes on to the removals, if the baseline fails; and then
- * to the same changes in the files of the host compiler, if they did not reach those. */
+ * to the same changes in the files of the host compiler, if they did not reach those, or in a
+ * command's prebuilt modules. */
 gboolean cb_project_search_further(CbBisect *bisect, const GArray *ids, GError **error);
 
 /* Adds to each of `sets` (CbOptions) the removal of every flag of the project's that one of them

@@ -10,6 +10,7 @@
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/options/own_flags.h"
 #include "cudabisect/toolchain/ptxas.h"
+#include "module_ptx.h"
 #include "unit_name.h"
 
 #include <stdio.h>
@@ -121,18 +122,26 @@ static CbWords *ptxas_flags(const Unit *unit, const CbPtxasCall *parsed, const C
     return flags;
 }
 
-static int run_ptxas(const Unit *unit, const CbPtxasCall *parsed, GBytes *ptx, GError **error)
+static Unit unit_of_ptx(const CbRunTimeCall *call, const CbPtxasCall *parsed, GBytes *ptx)
+{
+    g_autoptr(CbWords) forwarded = cb_ptxas_call_forward(parsed);
+    Unit unit = { call, .command = cb_nvcc_command_parse(cb_words_view(forwarded), call->dir) };
+    g_autofree const char **own = own_flags(&unit, NULL);
+    unit.name = cb_unit_name_ptx(g_bytes_get_data(ptx, NULL), parsed->target, own);
+    return unit;
+}
+
+/* Runs the assembler `program`, and sets `cubin` if that succeeds. */
+static int run_ptxas(const Unit *unit, const char *program, const CbPtxasCall *parsed, GBytes *ptx,
+                     GBytes **cubin, GError **error)
 {
     g_autoptr(CbOptions) options = cb_options_for_ptxas(options_of(unit));
     g_autoptr(CbWords) flags = ptxas_flags(unit, parsed, options);
-    g_autofree char *ptxas = cb_path_resolve(unit->call->dir, unit->call->program);
+    g_autofree char *ptxas = cb_path_resolve(unit->call->dir, program);
     CbAssembly assembly = { .ptx = ptx, .ptxas = ptxas, .flags = cb_words_view(flags) };
     CbCallRecord record = { .tools = CB_TOOL_PTXAS };
-    g_autoptr(GBytes) cubin = NULL;
-    g_autoptr(CbProcessResult) result = assemble(unit, assembly, &cubin, &record, error);
-    gboolean done =
-        result && write_record(unit, options, record, error) &&
-        (!cubin || write_cubin(parsed->output ? parsed->output : "elf.o", cubin, error));
+    g_autoptr(CbProcessResult) result = assemble(unit, assembly, cubin, &record, error);
+    gboolean done = result && write_record(unit, options, record, error);
     cb_diagnosis_clear(&record.diagnosis);
     if (!done)
         return EXIT_FAILURE;
@@ -162,12 +171,50 @@ int cb_run_time_ptxas(const CbRunTimeCall *call, GError **error)
     g_autoptr(GBytes) ptx = cb_bytes_load(parsed->inputs->pdata[0], error);
     if (!ptx)
         return EXIT_FAILURE;
-    g_autoptr(CbWords) forwarded = cb_ptxas_call_forward(parsed);
-    g_auto(Unit) unit = { call,
-                          .command = cb_nvcc_command_parse(cb_words_view(forwarded), call->dir) };
-    g_autofree const char **own = own_flags(&unit, NULL);
-    unit.name = cb_unit_name_ptx(g_bytes_get_data(ptx, NULL), parsed->target, own);
-    return run_ptxas(&unit, parsed, ptx, error);
+    g_auto(Unit) unit = unit_of_ptx(call, parsed, ptx);
+    g_autoptr(GBytes) cubin = NULL;
+    int status = run_ptxas(&unit, call->program, parsed, ptx, &cubin, error);
+    const char *output = parsed->output ? parsed->output : "elf.o";
+    return status != 0 || !cubin || write_cubin(output, cubin, error) ? status : EXIT_FAILURE;
+}
+
+/* ---- Prebuilt modules */
+
+/* Sets `cubin`, unless the module is only to be recorded. */
+static int assemble_module(const CbRunTimeCall *call, const CbModulePtx *found, GBytes **cubin,
+                           GError **error)
+{
+    g_autoptr(CbPtxasCall) parsed = cb_ptxas_call_parse(cb_words_of(found->flags), "/");
+    g_autoptr(GBytes) ptx = g_bytes_new_static(found->text, strlen(found->text));
+    g_auto(Unit) unit = unit_of_ptx(call, parsed, ptx);
+    if (g_strcmp0(g_getenv(CB_MODULES_VARIABLE), CB_MODULES_LISTED) != 0)
+        return run_ptxas(&unit, call->settings->ptxas, parsed, ptx, cubin, error);
+    CbCallRecord record = { .tools = CB_TOOL_PTXAS };
+    return write_record(&unit, options_of(&unit), record, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int cb_run_time_module(const CbRunTimeCall *call, GError **error)
+{
+    if (!*call->settings->ptxas) {
+        cb_fail(error, CB_ERROR_INPUT,
+                "to assemble the program's PTX again needs a CUDA toolkit, and none was found\n"
+                "hint: put nvcc on PATH, or name it with --nvcc");
+        return EXIT_FAILURE;
+    }
+    g_autofree char *tools_dir = g_path_get_dirname(call->settings->ptxas);
+    guint sm = (guint)g_ascii_strtoull(call->args[1], NULL, 10);
+    g_auto(CbModulePtx) found = { 0 };
+    if (!cb_module_ptx_read(call->program, sm, tools_dir, &found, error))
+        return EXIT_FAILURE;
+    g_autoptr(GBytes) cubin = NULL;
+    int status = found.text ? assemble_module(call, &found, &cubin, error) : EXIT_SUCCESS;
+    if (status != EXIT_SUCCESS)
+        return status;
+    /* It appears whole, since another process of the program may be reading it. */
+    gsize size = 0;
+    const char *bytes = cubin ? g_bytes_get_data(cubin, &size) : "";
+    return g_file_set_contents(call->args[0], bytes, (gssize)size, error) ? EXIT_SUCCESS
+                                                                          : EXIT_FAILURE;
 }
 
 /* ---- NVRTC */

@@ -474,13 +474,10 @@ static gboolean is_current_folder(const char *dir)
 
 gboolean cb_wrapper_invoked(int argc, char **argv)
 {
-    static const char *const roles[] = { CB_PRELOAD_ROLE_NVCC,
-                                         CB_PRELOAD_ROLE_HOST,
-                                         CB_PRELOAD_ROLE_LAUNCHER,
-                                         CB_PRELOAD_ROLE_PTXAS,
-                                         CB_PRELOAD_ROLE_BEFORE_NVRTC,
-                                         CB_PRELOAD_ROLE_AFTER_NVRTC,
-                                         NULL };
+    static const char *const roles[] = { CB_PRELOAD_ROLE_NVCC,         CB_PRELOAD_ROLE_HOST,
+                                         CB_PRELOAD_ROLE_LAUNCHER,     CB_PRELOAD_ROLE_PTXAS,
+                                         CB_PRELOAD_ROLE_BEFORE_NVRTC, CB_PRELOAD_ROLE_AFTER_NVRTC,
+                                         CB_PRELOAD_ROLE_MODULE,       NULL };
     return argc >= 3 && g_strv_contains(roles, argv[1]) && g_getenv(CB_CAPTURE_DIR_VARIABLE);
 }
 
@@ -520,6 +517,8 @@ int cb_wrapper_main(G_GNUC_UNUSED int argc, char **argv)
         return wrap_run_time(&wrapper, cb_run_time_before_nvrtc, args);
     if (g_str_equal(role, CB_PRELOAD_ROLE_AFTER_NVRTC))
         return wrap_run_time(&wrapper, cb_run_time_after_nvrtc, args);
+    if (g_str_equal(role, CB_PRELOAD_ROLE_MODULE))
+        return wrap_run_time(&wrapper, cb_run_time_module, args);
     cb_activity_export(capture_dir);
     return g_str_equal(role, CB_PRELOAD_ROLE_NVCC) ? wrap_nvcc(&wrapper, args)
                                                    : wrap_host(&wrapper, args);

@@ -48,6 +48,9 @@ typedef struct {
     gboolean (*read_run)(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                          const CbProcessResult *run, gboolean failed, GError **error);
 
+    /* And this, which says whether the run is to be made again with a new build. */
+    gboolean (*must_repeat)(CbBuilder *builder, const CbCase *c, const CbBuild *build);
+
     /* And this, for a run in which a write was stopped. Without it, that is always an error. */
     gboolean (*check_writes)(CbBuilder *builder, const CbCase *c, CbBuild *build, GError **error);
 } CbKind;

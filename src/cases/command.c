@@ -1,5 +1,6 @@
 /* A `command` case compiles as it runs. Its "build" prepares private caches and the catching of its
- * compiler calls; what it compiled is read after each run. */
+ * compiler calls; what it compiled is read after each run. If that is nothing, the PTX of the
+ * modules that it loads is assembled again from then on, as if it had called ptxas for each. */
 #include "command.h"
 
 #include "cudabisect/base/error.h"
@@ -8,6 +9,7 @@
 #include "cudabisect/capture/intercept.h"
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/options/changes.h"
+#include "cudabisect/replay/hook.h"
 #include "doubts.h"
 #include "front_ends.h"
 #include "project.h"
@@ -26,6 +28,7 @@ typedef struct {
     GHashTable *units; /* from each unit's name to the CbTools that compiled it */
     CbTools tools;     /* of all units */
     CbFrontEnds front_ends;
+    gboolean is_prebuilt;
 } Compiled;
 
 static void compiled_free(void *data)
@@ -56,6 +59,12 @@ static CbTools tools_of(CbBuilder *builder, const CbCase *c)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     return compiled_by(builder, c)->tools;
+}
+
+gboolean cb_builder_is_prebuilt(CbBuilder *builder, const CbCase *c)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    return compiled_by(builder, c)->is_prebuilt;
 }
 
 /* A framework holds PTX for thousands of kernels, and would have the driver compile them all. */
@@ -138,6 +147,28 @@ static gboolean catch_compiles(CbBuilder *builder, const CbBuildRequest *request
            cb_intercept_prepare(&settings, capture_dir, toolkit ? toolkit->nvcc : "", env, error);
 }
 
+/* With no flag and no plan, the program is run as it is. */
+static gboolean catch_modules(CbBuilder *builder, const CbBuildRequest *request, CbWords *env,
+                              GError **error)
+{
+    if (!g_environ_getenv((char **)cb_words_view(env), CB_MODULES_VARIABLE)) {
+        if (!cb_builder_is_prebuilt(builder, request->c))
+            return TRUE;
+        g_autoptr(CbOptions) options =
+            options_for_wrapper(builder, request->c, request->options, NULL);
+        cb_words_add_printf(env, CB_MODULES_VARIABLE "=%s",
+                            request->plan || (options && options->len) ? CB_MODULES_ASSEMBLED
+                                                                       : CB_MODULES_LISTED);
+    }
+    g_autofree char *folder = private_path(request, "hook");
+    g_autoptr(CbHookPlan) plan = cb_hook_plan_new(NULL);
+    g_auto(GStrv) added = cb_folder_make(folder, error)
+                              ? cb_hook_prepare(plan, folder, cb_words_view(env), error)
+                              : NULL;
+    cb_words_add_all(env, cb_words_of(added));
+    return added != NULL;
+}
+
 static gboolean command_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                               GError **error)
 {
@@ -147,7 +178,8 @@ static gboolean command_build(CbBuilder *builder, const CbBuildRequest *request,
     cb_words_add_all(env, cb_words_of(build->env));
     cb_words_add_printf(env, "TMPDIR=%s", tmp);
     if (!cb_folder_make(tmp, error) || !cb_front_ends_make_caches(caches, env, error) ||
-        !catch_compiles(builder, request, build->toolkit, env, error))
+        !catch_compiles(builder, request, build->toolkit, env, error) ||
+        !catch_modules(builder, request, env, error))
         return FALSE;
     g_strfreev(build->env);
     build->env = cb_words_copy(env);
@@ -159,6 +191,18 @@ static gboolean command_build(CbBuilder *builder, const CbBuildRequest *request,
 }
 
 /* ---- After a run */
+
+static gboolean command_must_repeat(CbBuilder *builder, const CbCase *c, const CbBuild *build)
+{
+    if (!c->gpu || g_environ_getenv(build->env, CB_MODULES_VARIABLE))
+        return FALSE;
+    g_autoptr(GPtrArray) records =
+        cb_call_records_read(g_environ_getenv(build->env, CB_CAPTURE_DIR_VARIABLE), NULL);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    Compiled *compiled = compiled_by(builder, c);
+    compiled->is_prebuilt |= records && records->len == 0 && !compiled->tools;
+    return compiled->is_prebuilt;
+}
 
 /* Adds the units of `records` to the build and the case. Returns whether any is new to the case. */
 static gboolean note_units(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
@@ -227,10 +271,18 @@ static char *last_lines(const char *output)
     return count ? g_strconcat("; it ended with\n  ", end, NULL) : g_strdup("");
 }
 
-/* If earlier runs did compile, this one may only have failed too soon. */
-static gboolean report_nothing_compiled(CbBuilder *builder, const CbCase *c, CbBuild *build,
-                                        gboolean failed, GError **error)
+static gboolean loaded_modules(const CbBuildRequest *request)
 {
+    g_autofree char *folder = private_path(request, "hook");
+    g_autoptr(CbHookReport) report = cb_hook_read(folder, NULL);
+    return report && report->modules->len > 0;
+}
+
+/* If earlier runs did compile, this one may only have failed too soon. */
+static gboolean report_nothing_compiled(CbBuilder *builder, const CbBuildRequest *request,
+                                        CbBuild *build, gboolean failed, GError **error)
+{
+    const CbCase *c = request->c;
     gboolean compiled_before = tools_of(builder, c) != 0;
     if (compiled_before && failed)
         return cb_build_skip(build,
@@ -238,6 +290,15 @@ static gboolean report_nothing_compiled(CbBuilder *builder, const CbCase *c, CbB
                                               "has a cache that cudabisect does not know");
     g_autofree char *end = last_lines(build->log);
     const char *hint = cb_builder_doubt(builder, c);
+    if (!hint && !compiled_before && loaded_modules(request))
+        return cb_fail(
+            error, CB_ERROR_INPUT,
+            "%s: " NOTHING_COMPILED
+            ", and the modules that it loads hold no PTX for this GPU, so no option reached it\n"
+            "hint: -arch=sm_XX embeds PTX, as does -gencode arch=compute_XX,code=compute_XX, but "
+            "not with -rdc; for clang it is --cuda-include-ptx=all. Or bisect its build with "
+            "--cmake or --build",
+            c->name);
     if (!hint)
         hint = compiled_before
                    ? "an earlier run did compile, so the command has a cache of its own; put that "
@@ -331,10 +392,13 @@ static gboolean command_read_run(CbBuilder *builder, const CbBuildRequest *reque
     if (is_first_run && !request->plan && !run->timed_out)
         cb_reach_add_compiles(builder, request, g_strv_length(build->files));
     if (!run->timed_out && cb_reach_wants_doubt(builder, request, CB_REACH_OF_RUN) &&
-        !cb_reach_add_doubt(builder, request->c, cb_doubt_of_run(request->c, build, run), error))
+        !cb_reach_add_doubt(
+            builder, request->c,
+            cb_doubt_of_run(request->c, build, run, cb_builder_is_prebuilt(builder, request->c)),
+            error))
         return FALSE;
     if (!build->files[0])
-        return report_nothing_compiled(builder, request->c, build, failed, error);
+        return report_nothing_compiled(builder, request, build, failed, error);
     if (has_new_unit && request->plan && missed_edit(request->plan, build))
         return cb_build_skip(build,
                              "the command compiled other code than that which was edited, so "
@@ -386,4 +450,5 @@ const CbKind cb_kind_command = {
     .workaround = command_workaround,
     .takes = command_takes,
     .read_run = command_read_run,
+    .must_repeat = command_must_repeat,
 };

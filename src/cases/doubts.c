@@ -145,13 +145,13 @@ static gboolean is_old_code(const char *dir, const char *path)
 }
 
 /* What the run reached through a link in its private folder, we have put there ourselves. */
-static char *doubt_old_code(const CbCase *c, const CbBuild *build)
+static char *doubt_old_code(const CbCase *c, const CbBuild *build, gboolean only_caches)
 {
     g_autofree char *dir = cb_path_real(NULL, c->dir);
     CB_FOR_EACH (const CbFileUse, file, build->run_record->files) {
         g_autofree char *users = file->uses & USED ? cb_build_users_file(build, file) : NULL;
         if (users && !cb_path_below(cb_shutdown_scratch(), file->named) &&
-            is_old_code(dir, file->path))
+            (!only_caches || cb_path_is_of_cache(dir, file->path)) && is_old_code(dir, file->path))
             return g_strdup_printf("it uses %s, GPU code that was compiled earlier and that no "
                                    "option reached; if that is a cache, empty it or put it under "
                                    "$TMPDIR, and if it is a build, use --build",
@@ -195,8 +195,9 @@ static char *doubt_other_machine(const CbBuild *build, const CbProcessResult *ru
                     : NULL;
 }
 
-char *cb_doubt_of_run(const CbCase *c, const CbBuild *build, const CbProcessResult *run)
+char *cb_doubt_of_run(const CbCase *c, const CbBuild *build, const CbProcessResult *run,
+                      gboolean is_prebuilt)
 {
-    char *doubt = doubt_old_code(c, build);
+    char *doubt = doubt_old_code(c, build, is_prebuilt);
     return doubt ? doubt : doubt_other_machine(build, run);
 }

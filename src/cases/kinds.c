@@ -185,6 +185,8 @@ gboolean cb_builder_end_run(CbBuilder *builder, const CbCase *c, CbBuild *build,
     g_autoptr(CbWords) code =
         cb_build_put_back(build->run_record, c->project ? c->project : c->dir, error);
     const char *stopped = cb_build_stopped_write(build->run_record);
+    if (code && !stopped && cb_kind_of(c)->must_repeat)
+        build->must_repeat = cb_kind_of(c)->must_repeat(builder, c, build);
     if (!code || !stopped)
         return code != NULL;
     if (cb_kind_of(c)->check_writes)

@@ -58,9 +58,14 @@ static CbExit build_and_run(const CbArgs *args, CbBuilder *builder, const CbCase
         return CB_EXIT_YES;
     }
     CbExit status = run(args, builder, c, build, error);
-    if (!build->must_repeat)
+    gboolean is_prebuilt = cb_builder_is_prebuilt(builder, c);
+    if (!build->must_repeat || (is_prebuilt && options->len == 0))
         return status;
-    g_message("the test was stopped from writing to your files; starting again in a copy of them");
+    g_message(
+        is_prebuilt
+            ? "that run compiled nothing; starting again, with the options given to the PTX in the "
+              "program"
+            : "the test was stopped from writing to your files; starting again in a copy of them");
     return build_and_run(args, builder, c, options, error);
 }
 

@@ -125,6 +125,12 @@ char *cb_hook_image(const CbHookReport *report, guint64 module)
     return g_file_test(path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&path) : NULL;
 }
 
+char *cb_hook_origin(const CbHookReport *report, guint64 module)
+{
+    g_autofree char *link = g_strdup_printf(CB_HOOK_MODULE_FILE, report->folder, module, "origin");
+    return g_file_read_link(link, NULL);
+}
+
 char *cb_hook_recording(const CbHookReport *report, const CbHookEntry *kernel)
 {
     const char *name = kernel->launch.recording;

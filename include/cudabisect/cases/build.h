@@ -56,7 +56,7 @@ typedef struct {
     CbFileRecord *record;     /* the files that building it used; or NULL */
     CbFileRecord *run_record; /* those that its last run used; or NULL */
     char **tool_folders;      /* hold files of the toolkit and of the build cache */
-    gboolean must_repeat;     /* a write was stopped that a new build will be able to take */
+    gboolean must_repeat;     /* it has shown that it is to be built in another way */
 
     /* How to run it, once it is done. With no `argv`, building was the test. */
     char **argv;
@@ -107,7 +107,8 @@ CbBuild *cb_builder_build(CbBuilder *builder, const CbBuildRequest *request, GEr
 
 /* Call it as soon as a run of `build` has ended. It sets `run_record`, and puts back the compiled
  * code that the run has left among the user's files. If a write was stopped, the run is no verdict:
- * this then sets `must_repeat`, or fails with CB_ERROR_INPUT. */
+ * this then sets `must_repeat`, or fails with CB_ERROR_INPUT. It also sets that for a command that
+ * turns out to compile nothing. */
 gboolean cb_builder_end_run(CbBuilder *builder, const CbCase *c, CbBuild *build, GError **error);
 
 /* Call it next, for `build`, which `request` gave; `failed` is how the run was judged.
@@ -127,6 +128,10 @@ void cb_builder_store_doubt(CbBuilder *builder, const CbCase *c, CbJournal *jour
 
 /* Whether a case that builds as it runs has been run, and was never seen to start a compiler. */
 gboolean cb_builder_saw_no_compile(CbBuilder *builder, const CbCase *c);
+
+/* Whether `c` is a command that compiles nothing, so that its options go to the PTX of the modules
+ * that it loads. */
+gboolean cb_builder_is_prebuilt(CbBuilder *builder, const CbCase *c);
 
 /* A new list of the units of a `command` case that were compiled by `tools` and by no others. */
 char **cb_builder_units_of(CbBuilder *builder, const CbCase *c, CbTools tools);

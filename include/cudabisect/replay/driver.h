@@ -30,6 +30,7 @@ typedef struct {
     F(Init, unsigned)                                                                              \
     F(GetErrorName, int, const char **)                                                            \
     F(DevicePrimaryCtxRetain, void **, int)                                                        \
+    F(DeviceGetAttribute, int *, int, int)                                                         \
     F(CtxSetCurrent, void *)                                                                       \
     F(CtxGetCurrent, void **)                                                                      \
     F(CtxGetId, void *, uint64_t *)                                                                \

@@ -90,6 +90,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbHookReport, cb_hook_report_free)
 char *cb_hook_image(const CbHookReport *report, guint64 module);
 char *cb_hook_recording(const CbHookReport *report, const CbHookEntry *kernel);
 
+/* The program, library or file that held a module, or NULL if it was made as the program ran. The
+ * caller frees it. */
+char *cb_hook_origin(const CbHookReport *report, guint64 module);
+
 /* The reason as a clause about the kernel, such as "it uses textures or surfaces". */
 const char *cb_obstacle_describe(CbObstacle obstacle);
 

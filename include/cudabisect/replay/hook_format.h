@@ -8,6 +8,8 @@
  *   DIGEST.whole      a module to load instead of that one
  *   DIGEST.SIDE       the module of another side, by its number in CbHookSide
  *   DIGEST.image      the module as it was loaded
+ *   DIGEST.origin     a link to the program, library or file that held the module
+ *   DIGEST.cubin      its PTX, assembled again; see capture/preload.h
  *   report-XXXXXX     a process's CbHookEntry records, which it keeps up to date until it dies
  *   launch-XXXXXX     a recording */
 #ifndef CUDABISECT_REPLAY_HOOK_FORMAT_H

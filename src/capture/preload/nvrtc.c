@@ -3,6 +3,7 @@
 #include "cudabisect/capture/preload.h"
 #include "record.h"
 #include "symbols.h"
+#include "wrapper_call.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -10,14 +11,12 @@
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
-#include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { NVRTC_SUCCESS = 0, NVRTC_ERROR_INVALID_PROGRAM = 4, NVRTC_ERROR_COMPILATION = 6 };
@@ -126,39 +125,11 @@ static Program *find_program(const void *handle)
     return program;
 }
 
-/* A tool that is preloaded to watch the program has no place in the wrapper. */
-static char **wrapper_environment(void)
-{
-    size_t count = 0;
-    while (environ && environ[count])
-        count++;
-    char **env = allocate((count + 1) * sizeof *env);
-    for (size_t from = 0, to = 0; from < count; from++)
-        if (strstr(environ[from], "LD_PRELOAD=") != environ[from])
-            env[to++] = environ[from];
-    return env;
-}
-
-/* The program may reap children itself, so the wrapper answers in files and not by its status. */
 static void call_wrapper(const char *role, const Program *program, size_t n_options,
                          Strings options)
 {
-    const char *wrapper = cb_start_value(CB_PRELOAD_WRAPPER_VARIABLE);
-    const char *start[] = { wrapper, role, program->source, program->folder };
-    const char **argv = allocate(sizeof start + (n_options + 1) * sizeof *options);
-    memcpy(argv, start, sizeof start);
-    for (size_t i = 0; i < n_options; i++)
-        argv[sizeof start / sizeof *start + i] = options[i];
-
-    pid_t child;
-    char **env = wrapper_environment();
-    errno = posix_spawn(&child, wrapper, NULL, NULL, (char **)argv, env);
-    if (errno)
-        give_up(wrapper);
-    while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
-        continue;
-    free(env);
-    free(argv);
+    if (!cb_wrapper_call(role, program->source, program->folder, n_options, options))
+        give_up("the compiler wrapper");
 }
 
 static int compile_with_new_options(const Program *program)
