@@ -197,13 +197,6 @@ static char **sources_list(G_GNUC_UNUSED CbBuilder *builder, const CbCase *c)
     return cb_words_copy(files);
 }
 
-char **cb_builder_arguments(CbBuilder *builder, const CbCase *c, const CbOptions *options,
-                            GError **error)
-{
-    g_autoptr(CbWords) args = arguments_to_run(builder, c, options, cb_words_of(c->sources), error);
-    return args ? cb_words_copy(args) : NULL;
-}
-
 /* FALSE on an error or a failed build. */
 static gboolean make_program(SourcesBuild *state)
 {

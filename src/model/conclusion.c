@@ -124,6 +124,8 @@ void cb_explanation_free(CbExplanation *explanation)
     g_strfreev(explanation->advice);
     g_strfreev(explanation->not_done);
     g_ptr_array_unref(explanation->attachments);
+    g_clear_pointer(&explanation->bundled, g_ptr_array_unref);
+    g_strfreev(explanation->left_out);
     g_free(explanation);
 }
 
@@ -132,6 +134,21 @@ void cb_explanation_attach(CbExplanation *explanation, const char *title, const 
     CbAttachment *attachment = g_new(CbAttachment, 1);
     *attachment = (CbAttachment){ g_strdup(title), g_strdup(text) };
     g_ptr_array_add(explanation->attachments, attachment);
+}
+
+static void free_bundled_file(void *data)
+{
+    g_free(((CbBundledFile *)data)->path);
+    g_free(data);
+}
+
+void cb_explanation_list_file(CbExplanation *explanation, const char *path, guint64 size)
+{
+    CbBundledFile *file = g_new(CbBundledFile, 1);
+    *file = (CbBundledFile){ g_strdup(path), size };
+    if (!explanation->bundled)
+        explanation->bundled = g_ptr_array_new_with_free_func(free_bundled_file);
+    g_ptr_array_add(explanation->bundled, file);
 }
 
 static void append(char ***list, char *sentence)

@@ -146,6 +146,19 @@ static cJSON *from_lines(const GPtrArray *lines)
     return array;
 }
 
+static cJSON *from_bundled(const GPtrArray *files)
+{
+    cJSON *array = files ? cJSON_CreateArray() : cJSON_CreateNull();
+    for (guint i = 0; files && i < files->len; i++) {
+        const CbBundledFile *file = files->pdata[i];
+        cJSON *item = cJSON_CreateObject();
+        add_text(item, "path", file->path);
+        cJSON_AddNumberToObject(item, "size", (double)file->size);
+        cJSON_AddItemToArray(array, item);
+    }
+    return array;
+}
+
 static void put_explanation(CbJsonWriter *json, const CbExplanation *explanation)
 {
     cb_json_open(json, "explanation", '{');
@@ -166,6 +179,8 @@ static void put_explanation(CbJsonWriter *json, const CbExplanation *explanation
     cb_json_put(json, "evidence", cb_json_list(explanation->evidence));
     cb_json_put(json, "advice", cb_json_list(explanation->advice));
     cb_json_put(json, "not_done", cb_json_list(explanation->not_done));
+    cb_json_put(json, "bundled", from_bundled(explanation->bundled));
+    cb_json_put(json, "left_out", cb_json_list(explanation->left_out));
     cb_json_open(json, "exhibits", '[');
     CB_FOR_EACH (const CbAttachment, attachment, explanation->attachments) {
         cJSON *item = cJSON_CreateObject();

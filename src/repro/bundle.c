@@ -2,10 +2,14 @@
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
 #include "ptxas_case.h"
 #include "script.h"
 
+#include <stdint.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 static gboolean write_file(const char *folder, const char *name, const char *text, GError **error)
@@ -51,7 +55,7 @@ static gboolean write_output(const CbRepro *repro, const CbSnapshot *snapshot, C
     CbTrial trial = { .options = (snapshot ? snapshot->options : sides->options)[side],
                       .variant = &variant };
     CbReproduced seen;
-    if ((snapshot && !cb_snapshot_copy(snapshot, place, error)) ||
+    if ((snapshot && !cb_file_set_copy(snapshot->files, place, TRUE, error)) ||
         !cb_sides_test(sides, &trial, 1, &seen, error))
         return FALSE;
     if (seen != (side == CB_PASSING ? CB_NOT_REPRODUCED : CB_REPRODUCED))
@@ -149,6 +153,8 @@ static char *make_report(const CbRepro *repro, const CbSnapshot *snapshot, const
     add_fact(report, "Sanitizer", explanation->sanitizer);
     add_section(report, "Evidence", explanation->evidence);
     add_section(report, "Not done", explanation->not_done);
+    if (explanation->left_out)
+        add_section(report, "Left out, since they are hidden or private", explanation->left_out);
     g_string_append_printf(report, "\nVersions\n%s", versions);
     if (snapshot)
         g_string_append(report, "\nTo see it, run ./repro.sh; NVCC=PATH chooses the compiler.\n");
@@ -180,6 +186,48 @@ static gboolean copy_reduced(const char *reduced, const char *folder, GError **e
                       cb_fail(error, CB_ERROR_SYSTEM, "%s", g_strchomp(result->err->str)));
 }
 
+/* Adds to `paths` each file below `folder`. */
+static void list_files(const char *folder, CbWords *paths)
+{
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    if (!dir)
+        cb_words_add(paths, folder);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        list_files(path, paths);
+    }
+}
+
+/* Hides the secrets in what this tool has written, and tells the user what is about to be sent. */
+static gboolean review(CbExplanation *explanation, CbSecrets *secrets, const char *folder,
+                       GError **error)
+{
+    g_autoptr(CbWords) paths = cb_words_new();
+    list_files(folder, paths);
+    g_ptr_array_sort(paths, cb_words_compare);
+    g_autoptr(GString) table = g_string_new(NULL);
+    CB_FOR_EACH (const char, path, paths) {
+        const char *name = cb_path_below(folder, path);
+        struct stat status;
+        if (stat(path, &status) != 0)
+            return cb_fail_errno(error, "examine", path);
+        if (!strchr(name, '/') && !cb_secrets_hide_in_file(secrets, path, error))
+            return FALSE;
+        if (cb_file_set_is_code(name))
+            continue;
+        cb_explanation_list_file(explanation, name, (guint64)status.st_size);
+        g_string_append_printf(table, "%10jd bytes  %s\n", (intmax_t)status.st_size, name);
+    }
+    cb_explanation_attach(explanation, "What the bug report holds besides sources", table->str);
+    g_autofree char *names = g_strjoinv(", ", (char **)cb_secrets_hidden(secrets));
+    if (*names)
+        cb_explanation_advise(explanation,
+                              "In the bug report, X's stand for the values of these environment "
+                              "variables: %s.",
+                              names);
+    return TRUE;
+}
+
 gboolean cb_repro_bundle(const CbRepro *repro, const char *folder, const char *reduced,
                          GError **error)
 {
@@ -190,9 +238,10 @@ gboolean cb_repro_bundle(const CbRepro *repro, const char *folder, const char *r
     if (cb_snapshot_suits(sides->c)) {
         g_autofree char *sources = g_build_filename(folder, CB_REPRO_SOURCES, NULL);
         snapshot = cb_snapshot_new(sides, error);
-        if (!snapshot || !cb_snapshot_copy(snapshot, sources, error) ||
+        if (!snapshot || !cb_file_set_copy(snapshot->files, sources, TRUE, error) ||
             !cb_script_write_repro(sides, snapshot, folder, error))
             return FALSE;
+        cb_snapshot_say_left_out(snapshot, repro->explanation);
     } else if (!cb_case_traits(sides->c)->has_front_ends) {
         cb_explanation_not_done(
             repro->explanation, "Bundle",
@@ -207,5 +256,6 @@ gboolean cb_repro_bundle(const CbRepro *repro, const char *folder, const char *r
         return FALSE;
     cb_explanation_advise(repro->explanation,
                           "The bug report is in %s: read it before you send it.", folder);
-    return TRUE;
+    g_autoptr(CbSecrets) own = snapshot ? NULL : cb_secrets_new(sides, "");
+    return review(repro->explanation, snapshot ? snapshot->secrets : own, folder, error);
 }

@@ -1,158 +1,99 @@
 #include "project_snapshot.h"
 
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
-#include "inline_headers.h"
 #include "project_step.h"
 
 #include <string.h>
 
-/* The failing side is taken first, so what both sides need is copied from its build. */
+/* Stands for the home in a word, until that is quoted for the shell. */
+#define TOP "\x01"
+
 typedef struct {
     const CbSides *sides;
-    CbSnapshot *snapshot;
-    CbWords *guilty;  /* sources, named as in CbBuild.files */
-    CbWords *sources; /* their places */
-    gboolean links;   /* the failure comes after the compiles */
-
     CbSide side;
-    CbProjectFiles files;
-    CbWords *commands;
-    CbWords *remade;      /* the paths, in the real build, of what `commands` write or change */
-    CbWords *all_sources; /* the paths of all that the build compiled */
-    GError *error;
+    const CbBuild *build;
+    CbSnapshot *snapshot;
+    gboolean links;  /* the failure comes after the compiles */
+    CbWords *remade; /* the paths, in the real build, of what the commands write */
+    const char *dir; /* where the last command started */
 } Taking;
 
-static void add_command(Taking *taking, const char *const *words)
+/* Appends `word` to a shell line, in which $top is the home. */
+static void append_word(const Taking *taking, GString *line, const char *word)
 {
-    g_autofree char *line = cb_shell_join(NULL, words);
-    cb_words_add_once(taking->commands, line);
-}
-
-static void add_folder_of(Taking *taking, const char *place)
-{
-    g_autofree char *folder = g_path_get_dirname(place);
-    if (!g_str_equal(folder, "."))
-        add_command(taking, CB_WORDS("mkdir", "-p", folder));
-}
-
-/* A shared library is linked and loaded by other names than that of its file. */
-static void add_other_names(Taking *taking, const char *path)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autoptr(GDir) dir = strstr(basename(path), ".so") ? g_dir_open(folder, 0, NULL) : NULL;
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *link = g_build_filename(folder, name, NULL);
-        g_autofree char *target = cb_path_real(NULL, link);
-        g_autofree char *place = cb_project_files_place(&taking->files, link);
-        if (g_str_equal(target, path) && !g_str_equal(link, path))
-            add_command(taking, CB_WORDS("ln", "-sf", basename(path), place));
+    const CbFileSet *files = taking->snapshot->files;
+    g_autofree char *moved = cb_file_set_relocate(files, taking->build, word, files->home, TOP);
+    g_auto(GStrv) parts = g_strsplit(moved, TOP, -1);
+    g_string_append(line, *word ? "" : "''");
+    for (char **part = parts; *part; part++) {
+        g_autofree char *quoted = **part ? cb_shell_join(NULL, CB_WORDS(*part)) : g_strdup("");
+        g_string_append_printf(line, "%s%s", quoted, part[1] ? "\"$top\"" : "");
     }
 }
 
-/* Whether `input` is remade, or is a static library with a member that is. The archiver is no
- * compiler, so its calls are not recorded; a command is added that does its work again. */
-static gboolean follow_input(Taking *taking, const char *input)
+static void add_command(const Taking *taking, const char *program, const char *const *args)
 {
-    if (g_strv_contains(cb_words_view(taking->remade), input))
-        return TRUE;
-    g_auto(GStrv) members = cb_library_members(input);
-    g_autofree char *library = cb_project_files_place(&taking->files, input);
-    gboolean changes = FALSE;
-    CB_FOR_EACH (const char, object, taking->remade) {
-        if (!g_strv_contains(cb_words_of(members), basename(object)))
-            continue;
-        g_autofree char *member = cb_project_files_place(&taking->files, object);
-        add_command(taking, CB_WORDS("ar", "rs", library, member));
-        changes = TRUE;
-    }
-    return changes;
+    GString *line = g_string_new(NULL);
+    append_word(taking, line, program);
+    for (; *args; args++)
+        append_word(taking, g_string_append_c(line, ' '), *args);
+    g_ptr_array_add(taking->snapshot->commands[taking->side], g_string_free(line, FALSE));
 }
 
-static gboolean copy_texts(const Taking *taking, const CbProjectStep *step, const CbWords *paths,
-                           GError **error)
+/* The names of the members of a static library; none if it is not one. */
+static char **list_members(const char *path)
 {
-    CB_FOR_EACH (const char, path, paths) {
-        g_autofree char *text = cb_inline_headers(path, cb_words_view(step->include_dirs), error);
-        if (!text || !cb_project_files_copy(&taking->files, path, text, error))
-            return FALSE;
-    }
-    return TRUE;
+    CbCommand command = { .argv = CB_WORDS("ar", "t", path) };
+    g_autoptr(CbProcessResult) result =
+        g_str_has_suffix(path, ".a") ? cb_process_run(&command, NULL) : NULL;
+    return cb_words_extract("^(.+)$", result ? result->out->str : "", -1);
 }
 
-static gboolean add_step(Taking *taking, const CbProjectStep *step, GError **error)
-{
-    if (!copy_texts(taking, step, step->sources, error) ||
-        !copy_texts(taking, step, step->headers, error))
-        return FALSE;
-    CB_FOR_EACH (const char, input, step->inputs) {
-        if (!cb_project_files_copy(&taking->files, input, NULL, error))
-            return FALSE;
-        add_other_names(taking, input);
-    }
-    CB_FOR_EACH (const char, output, step->outputs) {
-        g_autofree char *place = cb_project_files_place(&taking->files, output);
-        add_folder_of(taking, place);
-        add_other_names(taking, output);
-        cb_words_add(taking->files.made, place);
-        cb_words_add(taking->remade, output);
-    }
-    add_command(taking, cb_words_view(step->argv));
-    return TRUE;
-}
+/* ---- Which calls lead from the guilty files to the test */
 
-static gboolean has_outputs(const CbProjectStep *step)
+static gboolean has_failed(const CbCallRecord *call)
 {
-    CB_FOR_EACH (const char, output, step->outputs)
-        if (!g_file_test(output, G_FILE_TEST_EXISTS))
-            return FALSE;
-    return TRUE;
+    g_autofree char *output = cb_path_resolve(call->dir, call->output);
+    return call->diagnosis.fault || (!*call->nvcc && !g_file_test(output, G_FILE_TEST_IS_REGULAR));
 }
 
 /* Where the search has named no files, it is those that did not compile, or else all. */
-static void choose_guilty(Taking *taking, const CbCallRecord *record, const CbProjectStep *step)
+static gboolean is_guilty(const Taking *taking, const CbCallRecord *call)
 {
+    CbWords *guilty = taking->snapshot->guilty;
     char **named = taking->sides->finding->files;
-    if (taking->side == CB_FAILING && !(named && *named) && (taking->links || !has_outputs(step)))
-        cb_words_add_all(taking->guilty, cb_words_of(record->files));
-}
-
-static gboolean is_guilty(const Taking *taking, const CbCallRecord *record)
-{
-    for (char **file = record->files; *file; file++)
-        if (g_strv_contains(cb_words_view(taking->guilty), *file))
-            return TRUE;
-    return FALSE;
-}
-
-/* A program may load these as it runs. */
-static gboolean copy_device_code(const Taking *taking, const CbProjectStep *step, GError **error)
-{
-    CB_FOR_EACH (const char, output, step->outputs)
-        if (cb_word_matches(output, CB_WORDS("*.ptx", "*.cubin", "*.fatbin")) &&
-            has_outputs(step) && !cb_project_files_copy(&taking->files, output, NULL, error))
-            return FALSE;
-    return TRUE;
-}
-
-static gboolean take_call(Taking *taking, const CbCallRecord *record, GError **error)
-{
-    /* A build that succeeds may have tried calls that it can do without. */
-    if (!*record->argv || (record->diagnosis.fault && taking->files.build->status == CB_BUILD_DONE))
-        return TRUE;
-    g_autoptr(CbProjectStep) step = cb_project_step_new(&taking->files, record);
-    choose_guilty(taking, record, step);
-    CB_FOR_EACH (const char, source, step->sources)
-        cb_words_add_once(taking->all_sources, source);
-    gboolean needed = is_guilty(taking, record) && step->sources->len;
-    for (guint i = 0; needed && i < step->sources->len; i++) {
-        g_autofree char *place = cb_project_files_place(&taking->files, step->sources->pdata[i]);
-        cb_words_add_once(taking->sources, place);
+    gboolean found = FALSE;
+    for (char **file = call->files; *file; file++) {
+        if (named && *named ? g_strv_contains(cb_words_of(named), *file)
+                            : taking->side == CB_FAILING && (taking->links || has_failed(call)))
+            cb_words_add_once(guilty, *file);
+        found |= g_strv_contains(cb_words_view(guilty), *file);
     }
-    for (guint i = 0; taking->links && i < step->inputs->len; i++)
-        needed |= follow_input(taking, step->inputs->pdata[i]);
-    return needed ? add_step(taking, step, error) : copy_device_code(taking, step, error);
+    return found;
+}
+
+/* Whether the call links something that is `wanted`: by its path, or as a member of a library. */
+static gboolean is_wanted_link(const Taking *taking, const CbCallRecord *call, GHashTable *wanted)
+{
+    gboolean compiles = *call->files || *call->host_source;
+    if (!taking->links || (compiles && cb_words_find(cb_words_of(call->argv),
+                                                     CB_WORDS("-c", "--compile", "-d[cw]",
+                                                              "--device-[cw]", "-ptx", "-cubin"))))
+        return FALSE;
+    g_autofree char *output = cb_path_real(call->dir, *call->output ? call->output : "a.out");
+    return !taking->build->run_record || !taking->sides->finding->ran ||
+           g_hash_table_contains(wanted, output) || g_hash_table_contains(wanted, basename(output));
+}
+
+static void want_inputs(GHashTable *wanted, const CbFileRecord *record)
+{
+    CB_FOR_EACH (const CbFileUse, file, record->files) {
+        g_hash_table_add(wanted, g_strdup(file->path));
+        g_auto(GStrv) members = list_members(file->path);
+        for (char **member = members; *member; member++)
+            g_hash_table_add(wanted, g_strdup(*member));
+    }
 }
 
 static int compare_times(const void *a, const void *b)
@@ -162,100 +103,199 @@ static int compare_times(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* The flags are in the commands already, so only variables are left. */
-static CbOptions *variables_of(const CbOptions *options, const CbBuild *build)
+static GPtrArray *list_calls(const CbBuild *build)
 {
-    CbOptions *variables = cb_options_copy(NULL);
-    const char *libraries = g_environ_getenv(build->env, "LD_LIBRARY_PATH");
-    CB_FOR_EACH (const CbOption, option, options)
-        if (option->kind == CB_OPTION_ENV)
-            g_ptr_array_add(variables, (void *)option);
-    if (libraries && !cb_options_find(variables, "LD_LIBRARY_PATH"))
-        g_ptr_array_add(variables, (void *)cb_option_of_env("LD_LIBRARY_PATH", libraries));
-    return variables;
-}
-
-static gboolean take_build(Taking *taking, const CbBuild *build, GError **error)
-{
-    const CbSides *sides = taking->sides;
-    CbSnapshot *snapshot = taking->snapshot;
-    taking->files.build = build;
-    snapshot->toolkits[taking->side] = build->toolkit;
-    g_autoptr(CbOptions) variables = variables_of(sides->options[taking->side], build);
-    cb_options_append(snapshot->options[taking->side], variables);
-
-    g_autoptr(GPtrArray) calls = g_ptr_array_new();
-    for (guint i = 0; build->calls && i < build->calls->len; i++)
-        g_ptr_array_add(calls, build->calls->pdata[i]);
+    GPtrArray *calls = g_ptr_array_new();
+    for (guint i = 0; build->calls && i < build->calls->len; i++) {
+        CbCallRecord *call = build->calls->pdata[i];
+        /* A build that succeeds may have tried calls that it can do without. */
+        if (*call->argv && g_file_test(call->dir, G_FILE_TEST_IS_DIR) &&
+            (!call->diagnosis.fault || build->status != CB_BUILD_DONE))
+            g_ptr_array_add(calls, call);
+    }
     g_ptr_array_sort(calls, compare_times);
-    CB_FOR_EACH (const CbCallRecord, record, calls)
-        if (!take_call(taking, record, error))
-            return FALSE;
+    return calls;
+}
 
-    if (taking->side != CB_FAILING || !build->argv)
+/* Repeats the guilty compiles; and then, from the test backwards, the links whose results are used.
+ * Each step goes into `steps` at the index of its call. */
+static gboolean repeat_calls(const Taking *taking, const GPtrArray *calls, CbProjectStep **steps,
+                             GError **error)
+{
+    for (guint i = 0; i < calls->len; i++)
+        if (is_guilty(taking, calls->pdata[i]) &&
+            !(steps[i] =
+                  cb_project_step_repeat(taking->sides, taking->side, calls->pdata[i], error)))
+            return FALSE;
+    g_autoptr(GHashTable) wanted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (taking->build->run_record)
+        want_inputs(wanted, taking->build->run_record);
+    for (guint i = calls->len; i-- > 0;) {
+        if (!steps[i] && is_wanted_link(taking, calls->pdata[i], wanted) &&
+            !(steps[i] =
+                  cb_project_step_repeat(taking->sides, taking->side, calls->pdata[i], error)))
+            return FALSE;
+        if (steps[i])
+            want_inputs(wanted, steps[i]->record);
+    }
+    return TRUE;
+}
+
+/* ---- Commands */
+
+/* Whether `record` uses a file that is remade. Two things that lead there are no compiler's work,
+ * and get commands here: a link to the file, as to a shared library, and its place in a static one.
+ */
+static gboolean uses_remade(const Taking *taking, const CbFileRecord *record)
+{
+    gboolean uses = FALSE;
+    CB_FOR_EACH (const CbFileUse, file, record->files) {
+        if (!(file->uses & (CB_USE_READ | CB_USE_RUN)) || (file->uses & CB_USE_WRITTEN))
+            continue;
+        g_auto(GStrv) members = list_members(file->path);
+        CB_FOR_EACH (const char, made, taking->remade) {
+            gboolean is_member = g_strv_contains(cb_words_of(members), basename(made));
+            gboolean is_same = g_str_equal(made, file->path);
+            g_autofree char *place = is_same ? cb_file_set_place(taking->snapshot->files,
+                                                                 taking->build, file->named)
+                                             : NULL;
+            g_autofree char *real_place =
+                is_same ? cb_file_set_place(taking->snapshot->files, taking->build, made) : NULL;
+            if (is_member)
+                add_command(taking, "ar", CB_WORDS("rs", file->named, made));
+            else if (g_strcmp0(place, real_place) != 0)
+                add_command(taking, "ln", CB_WORDS("-sf", made, file->named));
+            uses |= is_member || is_same;
+        }
+    }
+    return uses;
+}
+
+static gboolean add_step(Taking *taking, const CbProjectStep *step, GError **error)
+{
+    gboolean guilty = is_guilty(taking, step->call);
+    if (!uses_remade(taking, step->record) && !guilty)
         return TRUE;
-    g_autofree char *run = cb_case_run_line(sides->c);
-    snapshot->run = cb_project_files_relocate(&taking->files, run, ".");
-    CB_FOR_EACH (const char, source, taking->all_sources)
-        if (!cb_project_files_copy_data(&taking->files, source, error))
-            return FALSE;
-    return cb_project_files_copy_named(&taking->files, run, build->dir, error);
-}
-
-static void observe_build(const CbBuild *build, G_GNUC_UNUSED const CbProcessResult *run,
-                          void *data)
-{
-    Taking *taking = data;
-    take_build(taking, build, &taking->error);
-}
-
-static gboolean take_side(Taking *taking, CbSide side, GError **error)
-{
     CbSnapshot *snapshot = taking->snapshot;
-    g_autoptr(CbWords) commands = cb_words_new();
-    g_autoptr(CbWords) made = cb_words_new();
-    g_autoptr(CbWords) remade = cb_words_new();
-    g_autoptr(CbWords) all_sources = cb_words_new();
-    taking->all_sources = all_sources;
-    taking->side = side;
-    taking->commands = commands;
-    taking->remade = remade;
-    taking->files.made = made;
-    snapshot->options[side] = cb_options_copy(NULL);
-    snapshot->toolkits[side] = taking->sides->toolkits[side];
+    const char *const *argv = cb_words_view(step->argv);
+    CbFileUser user = { taking->build, step->record, argv + 1, taking->remade,
+                        guilty ? snapshot->sources : NULL };
+    CB_FOR_EACH (const CbFileUse, file, step->record->files)
+        if ((file->uses & CB_USE_WRITTEN) && cb_path_below(taking->build->work, file->path))
+            cb_words_add_once(taking->remade, file->path);
+    if (!cb_file_set_add(snapshot->files, &user, error))
+        return FALSE;
 
-    CbVariant variant = { .label = snapshot->root, .observe = observe_build, .data = taking };
-    CbTrial trial = {
-        .options = taking->sides->options[side], .variant = &variant, .runs = 1, .build_only = TRUE
-    };
-    gboolean built = cb_runner_try(taking->sides->bisect->runner, &trial, 1, error);
-    snapshot->commands[side] = cb_words_copy(commands);
-    if (!taking->error)
-        return built;
-    g_propagate_error(built ? error : NULL, g_steal_pointer(&taking->error));
-    return FALSE;
+    g_autofree char *dir = cb_file_set_place(snapshot->files, taking->build, step->call->dir);
+    cb_words_add_once(snapshot->files->folders, dir);
+    if (g_strcmp0(taking->dir, step->call->dir) != 0 &&
+        (taking->dir || !g_str_equal(dir, snapshot->files->home)))
+        add_command(taking, "cd", CB_WORDS(step->call->dir));
+    taking->dir = step->call->dir;
+    add_command(taking, *step->call->nvcc ? "nvcc" : *argv, argv + 1);
+    return TRUE;
 }
 
-gboolean cb_project_snapshot_fill(CbSnapshot *snapshot, const CbSides *sides, GError **error)
+/* Adds to the search path the folders of the project's libraries that the test has loaded, and the
+ * toolkit's. Those that the user's environment names stay there. */
+static void add_library_path(const Taking *taking, GString *run)
 {
-    if (!(snapshot->root = cb_folder_make_unique(sides->folder, "snapshot", error)) ||
-        !(snapshot->empty_dir = cb_folder_make_unique(sides->folder, "empty", error)))
+    const CbBuild *build = taking->build;
+    g_autoptr(CbWords) folders = cb_words_new();
+    CB_FOR_EACH (const CbFileUse, file, build->run_record->files) {
+        g_autofree char *folder = g_path_get_dirname(file->named);
+        if ((file->uses & CB_USE_RUN) && strstr(basename(file->path), ".so") &&
+            cb_path_below(build->work, folder))
+            cb_words_add_once(folders, folder);
+    }
+    const char *used = g_environ_getenv(build->env, "LD_LIBRARY_PATH");
+    const char *inherited = g_getenv("LD_LIBRARY_PATH");
+    g_auto(GStrv) entries = g_strsplit(used ? used : "", ":", -1);
+    g_auto(GStrv) users = g_strsplit(inherited ? inherited : "", ":", -1);
+    for (char **entry = entries; *entry; entry++)
+        if (!g_strv_contains(cb_words_of(users), *entry) && !cb_path_below(build->work, *entry))
+            cb_words_add_once(folders, *entry);
+    if (folders->len == 0)
+        return;
+    g_autofree char *path = g_strjoinv(":", (char **)cb_words_view(folders));
+    append_word(taking, g_string_append(run, "top=$PWD; export LD_LIBRARY_PATH="), path);
+    g_string_append(run, "\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"; ");
+}
+
+static gboolean add_run(const Taking *taking, GError **error)
+{
+    const CbBuild *build = taking->build;
+    CbFileSet *files = taking->snapshot->files;
+    g_autofree char *line = cb_case_run_line(taking->sides->c);
+    g_auto(GStrv) words = NULL;
+    g_shell_parse_argv(line, NULL, &words, NULL);
+    CbFileUser user = { build, build->run_record, words ? cb_words_of(words) : CB_WORDS(line),
+                        taking->remade, NULL };
+    if (!cb_file_set_add(files, &user, error))
         return FALSE;
-    g_autoptr(CbWords) guilty = cb_words_new();
-    g_autoptr(CbWords) sources = cb_words_new();
-    cb_words_add_all(guilty, cb_words_of(sides->finding->files));
+    uses_remade(taking, build->run_record);
+
+    GString *run = g_string_new(NULL);
+    add_library_path(taking, run);
+    g_autofree char *start = cb_file_set_place(files, build, build->dir);
+    cb_words_add_once(files->folders, start);
+    if (!g_str_equal(start, files->home))
+        g_string_append_printf(run, "cd %s || exit; ", cb_path_below(files->home, start));
+    g_autofree char *moved = cb_file_set_relocate(files, build, line, start, "");
+    taking->snapshot->runs[taking->side] = g_string_free(g_string_append(run, moved), FALSE);
+    return TRUE;
+}
+
+gboolean cb_project_snapshot_add(CbSnapshot *snapshot, const CbSides *sides, CbSide side,
+                                 const CbBuild *build, GError **error)
+{
+    /* The flags are in the commands, so only variables are left. */
+    snapshot->options[side] = cb_options_copy(NULL);
+    CB_FOR_EACH (const CbOption, option, sides->options[side])
+        if (option->kind == CB_OPTION_ENV)
+            g_ptr_array_add(snapshot->options[side], (void *)option);
+    snapshot->commands[side] = cb_words_new();
+    cb_words_add_once(snapshot->files->folders, snapshot->files->home);
+
     const CbFailure *failure = sides->finding->failure;
-    Taking taking = {
-        .sides = sides,
-        .snapshot = snapshot,
-        .guilty = guilty,
-        .sources = sources,
-        .links = !cb_failure_is_of_build(failure) || cb_failure_is(failure, CB_FAILURE_LINK),
-        .files = { .c = sides->c, .root = snapshot->root, .copied = snapshot->files },
-    };
-    gboolean ok = take_side(&taking, CB_FAILING, error) &&
-                  (!sides->options[CB_PASSING] || take_side(&taking, CB_PASSING, error));
-    snapshot->sources = cb_words_copy(sources);
-    snapshot->args = g_new0(char *, 1);
-    return ok;
+    gboolean links = !cb_failure_is_of_build(failure) || cb_failure_is(failure, CB_FAILURE_LINK);
+    g_autoptr(CbWords) remade = cb_words_new();
+    Taking taking = { sides, side, build, snapshot, links, remade, NULL };
+    g_autoptr(GPtrArray) calls = list_calls(build);
+    g_autofree CbProjectStep **steps = g_new0(CbProjectStep *, calls->len);
+    gboolean ok = repeat_calls(&taking, calls, steps, error);
+    for (guint i = 0; i < calls->len; i++) {
+        g_autoptr(CbProjectStep) step = steps[i];
+        ok = ok && (!step || add_step(&taking, step, error));
+    }
+    return ok && (!build->run_record || !sides->finding->ran || add_run(&taking, error));
+}
+
+/* A script may source a file that was left out, and make asks about prerequisites that it never
+ * opens. Each becomes an empty file, and all files get one date, so that none looks out of date. */
+void cb_project_snapshot_finish(CbSnapshot *snapshot)
+{
+    CbFileSet *files = snapshot->files;
+    for (guint i = 0; i < snapshot->sources->len; i++) {
+        g_autofree char *place = snapshot->sources->pdata[i];
+        snapshot->sources->pdata[i] = cb_path_relate(files->home, place);
+    }
+    g_auto(GStrv) places =
+        cb_words_concat(cb_words_view(files->left_out), cb_words_view(files->examined));
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (char **place = places; *place; place++) {
+        g_autofree char *folder = g_path_get_dirname(*place);
+        const char *name = cb_path_below(files->home, *place);
+        if (!name || g_hash_table_contains(files->files, *place))
+            continue;
+        cb_words_add_once(files->folders, folder);
+        cb_shell_append(line, name);
+    }
+    for (CbSide side = 0; line->len && side < CB_N_SIDES; side++) {
+        if (!snapshot->runs[side])
+            continue;
+        g_ptr_array_insert(snapshot->commands[side], 0, g_strconcat("touch -- ", line->str, NULL));
+        g_ptr_array_insert(snapshot->commands[side], 1,
+                           g_strdup("find . -type f -exec touch -t 200001010000 {} +"));
+    }
 }

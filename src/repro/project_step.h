@@ -1,26 +1,23 @@
-/* A compiler call of a project's build, rewritten to start in a folder of CbProjectFiles. */
+/* Repeats a compiler call of a project's build under a watch of its own, to learn which files this
+ * one call reads and writes. The build's record cannot tell: it mixes all calls, and lacks those
+ * that the stage cache has answered. */
 #ifndef CUDABISECT_REPRO_PROJECT_STEP_H
 #define CUDABISECT_REPRO_PROJECT_STEP_H
 
+#include "cudabisect/base/words.h"
+#include "cudabisect/bisect/sides.h"
 #include "cudabisect/capture/records.h"
-#include "project_files.h"
 
-/* Owns its lists. All but `argv` hold the absolute paths of the real build. */
 typedef struct {
-    CbWords *argv;    /* names files by their places; nvcc is just "nvcc" */
-    CbWords *sources; /* those that it compiles */
-    CbWords *headers; /* those that -include names */
-    CbWords *inputs;  /* the user's objects and libraries */
-    CbWords *outputs;
-    CbWords *include_dirs; /* the user's; they are not in `argv` */
+    const CbCallRecord *call; /* borrowed */
+    CbWords *argv;            /* with the words of each response file in its place */
+    CbFileRecord *record;
 } CbProjectStep;
 
-/* Reads response files, so the build's files must still exist. */
-CbProjectStep *cb_project_step_new(const CbProjectFiles *files, const CbCallRecord *record);
+/* The files of the build that `side` has made must still exist. */
+CbProjectStep *cb_project_step_repeat(const CbSides *sides, CbSide side, const CbCallRecord *call,
+                                      GError **error);
 void cb_project_step_free(CbProjectStep *step);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbProjectStep, cb_project_step_free)
-
-/* The names of the members of a static library; none if it is not one. The caller frees them. */
-char **cb_library_members(const char *path);
 
 #endif

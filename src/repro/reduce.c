@@ -3,7 +3,6 @@
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/digest.h"
 #include "cudabisect/base/folder.h"
-#include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
 #include "cvise.h"
 #include "script.h"
@@ -62,12 +61,13 @@ static char *digest_of(const GPtrArray *texts)
 }
 
 static gboolean write_tree(const Reduction *reduction, const GPtrArray *texts, const char *tree,
-                           GError **error)
+                           gboolean with_data, GError **error)
 {
-    if (!cb_snapshot_copy(reduction->snapshot, tree, error))
+    const CbSnapshot *snapshot = reduction->snapshot;
+    if (!cb_file_set_copy(snapshot->files, tree, with_data, error))
         return FALSE;
     for (guint i = 0; i < texts->len; i++) {
-        g_autofree char *path = g_build_filename(tree, reduction->names->pdata[i], NULL);
+        g_autofree char *path = g_build_filename(tree, snapshot->dir, reduction->names->pdata[i], NULL);
         if (!cb_bytes_write(path, texts->pdata[i], FALSE, error))
             return FALSE;
     }
@@ -129,6 +129,7 @@ static gboolean judge(CbCviseCandidate *candidates, guint n, void *data, GError 
 {
     Reduction *reduction = data;
     g_autofree Version *versions = g_new0(Version, n);
+    gboolean with_data = !cb_case_traits(reduction->repro->sides->c)->has_loose_sources;
     gboolean ok = TRUE;
     for (guint i = 0; i < n; i++) {
         versions[i] = (Version){
@@ -138,7 +139,7 @@ static gboolean judge(CbCviseCandidate *candidates, guint n, void *data, GError 
             .digest = digest_of(candidates[i].texts),
         };
         candidates[i].good = TRUE;
-        ok = ok && write_tree(reduction, candidates[i].texts, versions[i].tree, error);
+        ok = ok && write_tree(reduction, candidates[i].texts, versions[i].tree, with_data, error);
     }
     ok = ok && test_side(reduction, versions, n, CB_FAILING, error) &&
          (!reduction->repro->sides->options[CB_PASSING] ||
@@ -158,18 +159,21 @@ static gboolean judge(CbCviseCandidate *candidates, guint n, void *data, GError 
     return ok;
 }
 
-static gboolean read_sources(Reduction *reduction, GError **error)
+static gboolean read_sources(Reduction *reduction, const char *folder, GError **error)
 {
     const CbSnapshot *snapshot = reduction->snapshot;
-    for (char **source = snapshot->sources; *source; source++) {
-        if (!cb_path_is_source(*source))
+    g_autofree char *tree = g_build_filename(folder, "original", NULL);
+    if (!cb_file_set_copy(snapshot->files, tree, FALSE, error))
+        return FALSE;
+    CB_FOR_EACH (char, source, snapshot->sources) {
+        if (!cb_file_set_is_code(source) || g_path_is_absolute(source))
             continue;
-        g_autofree char *path = g_build_filename(snapshot->root, *source, NULL);
+        g_autofree char *path = g_build_filename(tree, snapshot->dir, source, NULL);
         g_autofree char *bytes = NULL;
         if (!g_file_get_contents(path, &bytes, NULL, error))
             return FALSE;
         char *text = g_utf8_make_valid(bytes, -1); /* C-Vise reads nothing else. */
-        g_ptr_array_add(reduction->names, *source);
+        g_ptr_array_add(reduction->names, source);
         g_ptr_array_add(reduction->best, g_bytes_new_take(text, strlen(text)));
     }
     return TRUE;
@@ -180,7 +184,7 @@ static gboolean publish(const Reduction *reduction, const GPtrArray *original, c
 {
     const CbRepro *repro = reduction->repro;
     g_autofree char *tree = g_build_filename(folder, CB_REPRO_SOURCES, NULL);
-    if (!write_tree(reduction, reduction->best, tree, error) ||
+    if (!write_tree(reduction, reduction->best, tree, TRUE, error) ||
         !cb_script_write_repro(repro->sides, reduction->snapshot, folder, error))
         return FALSE;
     cb_explanation_say(repro->explanation,
@@ -198,7 +202,7 @@ static gboolean publish(const Reduction *reduction, const GPtrArray *original, c
 static gboolean reduce(Reduction *reduction, CbCvise cvise, const char *folder, GError **error)
 {
     const CbRepro *repro = reduction->repro;
-    if (!read_sources(reduction, error))
+    if (!read_sources(reduction, cvise.folder, error))
         return FALSE;
     g_autoptr(GPtrArray) original = g_ptr_array_ref(reduction->best);
     CbCviseCandidate control = { cvise.folder, original, FALSE };
@@ -252,6 +256,7 @@ gboolean cb_repro_reduce(const CbRepro *repro, const char *folder, double timeou
     g_autoptr(CbSnapshot) snapshot = work ? cb_snapshot_new(sides, error) : NULL;
     if (!snapshot)
         return FALSE;
+    cb_snapshot_say_left_out(snapshot, repro->explanation);
 
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     Reduction reduction = {

@@ -46,7 +46,7 @@ static void add_environment(GString *script, const CbOptions *options)
         add_export(script, *assignment);
 }
 
-static void add_run(GString *script, const CbSides *sides, const CbSnapshot *snapshot)
+static void add_run(GString *script, const CbSides *sides, const CbSnapshot *snapshot, CbSide side)
 {
     const CbOutcome *failure = sides->failure;
     guint hits = MAX(cb_outcome_count(failure, sides->finding->failure), 1);
@@ -54,9 +54,9 @@ static void add_run(GString *script, const CbSides *sides, const CbSnapshot *sna
                            hits == failure->runs ? 1 : SHOWINGS * failure->runs / hits);
     if (cb_failure_is(sides->finding->failure, CB_FAILURE_TIMEOUT))
         g_string_append_printf(script, " timeout %.0f", ceil(sides->c->timeout_s));
-    g_auto(GStrv) words =
-        cb_words_concat(snapshot->run ? CB_WORDS("sh", "-c", snapshot->run) : CB_WORDS("./a.out"),
-                        cb_words_of(snapshot->args));
+    const char *run = snapshot->runs[side];
+    g_auto(GStrv) words = cb_words_concat(run ? CB_WORDS("sh", "-c", run) : CB_WORDS("./a.out"),
+                                          cb_words_view(snapshot->args));
     for (char **word = words; *word; word++)
         cb_shell_append(script, *word);
     g_string_append_c(script, '\n');
@@ -66,9 +66,11 @@ static void add_build(GString *script, const CbSides *sides, const CbSnapshot *s
                       CbSide side, const char *sources)
 {
     if (snapshot->commands[side]) {
-        for (char **line = snapshot->commands[side]; *line; line++)
+        g_string_append(script, "    top=$PWD\n");
+        CB_FOR_EACH (const char, line, snapshot->commands[side])
             g_string_append_printf(script, "    %s%s || return\n",
-                                   g_str_has_prefix(*line, "nvcc ") ? "" : "step ", *line);
+                                   g_str_has_prefix(line, "nvcc ") ? "" : "step ", line);
+        g_string_append(script, "    cd \"$top\" || return\n");
         return;
     }
     g_autoptr(CbOptions) flags = cb_options_copy(NULL);
@@ -87,9 +89,12 @@ static void add_function(GString *script, const CbSides *sides, const CbSnapshot
     if (!snapshot->commands[side]) /* A project's commands have those flags already. */
         add_inherited_flags(script, snapshot->options[side], sides->c->dir);
     add_environment(script, snapshot->options[side]);
+    g_autofree char *entering = cb_shell_join(NULL, CB_WORDS("cd", "--", snapshot->dir));
+    if (!g_str_equal(snapshot->dir, "."))
+        g_string_append_printf(script, "    %s || return\n", entering);
     add_build(script, sides, snapshot, side, sources);
-    if (sides->finding->ran && (snapshot->run || !snapshot->commands[side]))
-        add_run(script, sides, snapshot);
+    if (sides->finding->ran && (snapshot->runs[side] || !snapshot->commands[side]))
+        add_run(script, sides, snapshot, side);
     else
         g_string_append(script, "    echo 'it builds'\n");
     g_string_append(script, "}\n");
@@ -125,5 +130,6 @@ gboolean cb_script_write_repro(const CbSides *sides, const CbSnapshot *snapshot,
         g_string_append_c(calls, '\n');
     }
     g_string_append(script, calls->str);
+    cb_secrets_hide(snapshot->secrets, script->str);
     return cb_script_write(folder, "repro.sh", script->str, error);
 }

@@ -81,6 +81,8 @@ static cJSON *from_member(CbFieldKind kind, const void *member)
         return cb_field_from_text(cb_failure_signature(*(const CbFailure *const *)member));
     case CB_FIELD_COUNT:
         return *(const guint *)member ? cJSON_CreateNumber(*(const guint *)member) : NULL;
+    case CB_FIELD_SIZE:
+        return cJSON_CreateNumber((double)*(const guint64 *)member);
     case CB_FIELD_REAL:
         return *(const double *)member > 0 ? cJSON_CreateNumber(*(const double *)member) : NULL;
     case CB_FIELD_BOOL:
@@ -145,6 +147,11 @@ static gboolean to_member(const cJSON *value, CbFieldKind kind, void *member)
         return *(const CbFailure **)member != NULL;
     case CB_FIELD_COUNT:
         return cb_field_to_count(value, member);
+    case CB_FIELD_SIZE:
+        if (!cJSON_IsNumber(value) || value->valuedouble < 0 || value->valuedouble > 0x1p53)
+            return FALSE;
+        *(guint64 *)member = (guint64)value->valuedouble;
+        return TRUE;
     case CB_FIELD_REAL:
         *(double *)member = value->valuedouble;
         return cJSON_IsNumber(value) && value->valuedouble >= 0 && value->valuedouble <= G_MAXINT;

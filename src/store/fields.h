@@ -12,6 +12,7 @@ typedef enum {
     CB_FIELD_ARRAY,         /* GPtrArray of char *; never NULL */
     CB_FIELD_FAILURE,       /* const CbFailure *, as its signature */
     CB_FIELD_COUNT,         /* guint */
+    CB_FIELD_SIZE,          /* guint64 */
     CB_FIELD_REAL,          /* double, not negative */
     CB_FIELD_BOOL,          /* gboolean */
 } CbFieldKind;

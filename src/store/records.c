@@ -104,6 +104,13 @@ static const CbField explanation_fields[] = {
     { "evidence", CB_FIELD_LIST, offsetof(CbExplanation, evidence) },
     { "advice", CB_FIELD_LIST, offsetof(CbExplanation, advice) },
     { "not_done", CB_FIELD_LIST, offsetof(CbExplanation, not_done) },
+    { "left_out", CB_FIELD_LIST, offsetof(CbExplanation, left_out) },
+    { 0 },
+};
+
+static const CbField bundled_file_fields[] = {
+    { "path", CB_FIELD_TEXT, offsetof(CbBundledFile, path) },
+    { "size", CB_FIELD_SIZE, offsetof(CbBundledFile, size) },
     { 0 },
 };
 
@@ -446,6 +453,8 @@ cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusio
         cb_fields_write(object, explanation_fields, explanation);
         if (explanation->lines)
             add_list(object, "lines", source_line_fields, explanation->lines);
+        if (explanation->bundled)
+            add_list(object, "bundled", bundled_file_fields, explanation->bundled);
         add_list(object, "exhibits", attachment_fields, explanation->attachments);
     }
     return record;
@@ -496,6 +505,12 @@ static gboolean read_explanation(const cJSON *object, CbConclusion *conclusion)
         explanation->lines = explanation->lines ? explanation->lines : cb_source_lines_new();
         g_ptr_array_add(explanation->lines, line);
         if (!cb_fields_read(item, source_line_fields, line))
+            return FALSE;
+    }
+    for (const cJSON *item = first_of(object, "bundled"); item; item = item->next) {
+        cb_explanation_list_file(explanation, "", 0);
+        const GPtrArray *files = explanation->bundled;
+        if (!cb_fields_read(item, bundled_file_fields, files->pdata[files->len - 1]))
             return FALSE;
     }
     return cb_fields_read(object, explanation_fields, explanation);

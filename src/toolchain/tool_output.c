@@ -200,18 +200,3 @@ char *cb_tool_output_sass(const char *text)
                "\\1<address>");
     return listing;
 }
-
-/* nvcc puts each prerequisite on a line of its own, and escapes nothing but spaces. */
-char **cb_tool_output_dependencies(const char *text)
-{
-    g_autoptr(GRegex) regex = compile("^(?: +|.*? : )(.+?)(?: \\\\)?$");
-    g_autoptr(GMatchInfo) match = NULL;
-    GPtrArray *paths = g_ptr_array_new();
-    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        char *path = g_match_info_fetch(match, 1);
-        substitute(&path, "\\\\ ", " ");
-        g_ptr_array_add(paths, path);
-    }
-    return cb_words_finish(paths);
-}

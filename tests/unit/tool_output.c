@@ -151,14 +151,6 @@ static void test_sass(void)
                     "LDC R1, c[0x0][0x28]\n@!P0 BRA <address>\nMOV R0, 0x28\nBRA <address>\n");
 }
 
-static void test_dependencies(void)
-{
-    g_auto(GStrv) paths =
-        cb_tool_output_dependencies("a.o : a.cu \\\n    my\\ dir/#1.h \\\n    b.h\n");
-    g_autofree char *joined = g_strjoinv("|", paths);
-    g_assert_cmpstr(joined, ==, "a.cu|my dir/#1.h|b.h");
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -168,6 +160,5 @@ int main(int argc, char **argv)
         g_test_add_data_func(pass_cases[i].path, &pass_cases[i], test_passes);
     g_test_add_func("/resources/newest-target-that-runs", test_resources);
     g_test_add_func("/sass/no-addresses", test_sass);
-    g_test_add_func("/dependencies/spaces", test_dependencies);
     return g_test_run();
 }

@@ -128,10 +128,6 @@ char **cb_builder_units_of(CbBuilder *builder, const CbCase *c, CbTools tools);
 /* Whether `options` are worth trying: as far as is known yet, each can reach a compiler of `c`. */
 gboolean cb_builder_takes(CbBuilder *builder, const CbCase *c, const CbOptions *options);
 
-/* nvcc's arguments for a `sources` case, without -o. The caller frees them. */
-char **cb_builder_arguments(CbBuilder *builder, const CbCase *c, const CbOptions *options,
-                            GError **error);
-
 /* The sources that a build plan can name; of a project, those that its builds have compiled so far.
  * The caller frees them. */
 char **cb_builder_files(CbBuilder *builder, const CbCase *c);

@@ -49,6 +49,12 @@ typedef struct {
     char *instruction; /* the PTX instruction that was singled out there, or NULL */
 } CbSourceLine;
 
+/* A file of a bug report. */
+typedef struct {
+    char *path; /* relative to the report's folder */
+    guint64 size;
+} CbBundledFile;
+
 /* What was not established is NULL. */
 typedef struct {
     int finding; /* the index of the finding that was narrowed; -1 if no flag matters */
@@ -66,6 +72,8 @@ typedef struct {
     char **advice;          /* sentences: what to do next */
     char **not_done;        /* sentences: each experiment that could not be made, and why */
     GPtrArray *attachments; /* CbAttachment */
+    GPtrArray *bundled;     /* CbBundledFile: those of the bug report that are not sources */
+    char **left_out;        /* the files that the case opens, but that are not to be sent */
 } CbExplanation;
 
 typedef struct {
@@ -99,6 +107,7 @@ CbSourceLine *cb_source_line_new(const char *file, guint line, const char *text,
 
 void cb_ladder_add_rung(CbLadder *ladder, const char *level, guint outcome);
 void cb_explanation_attach(CbExplanation *explanation, const char *title, const char *text);
+void cb_explanation_list_file(CbExplanation *explanation, const char *path, guint64 size);
 
 /* Each adds a sentence: to the evidence, and to the advice. */
 void cb_explanation_say(CbExplanation *explanation, const char *format, ...) G_GNUC_PRINTF(2, 3);

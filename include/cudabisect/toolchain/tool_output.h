@@ -42,7 +42,4 @@ gboolean cb_tool_output_resources(const char *text, const char *kernel, guint sm
  * or padding. The caller frees it. */
 char *cb_tool_output_sass(const char *text);
 
-/* The prerequisites in the rules that `nvcc -M` prints. The caller frees the list. */
-char **cb_tool_output_dependencies(const char *text);
-
 #endif
