@@ -262,6 +262,17 @@ static char *relocate_script(const CbFileSet *set, const CbBuild *build, const c
     return cb_file_set_relocate(set, build, text, start, "");
 }
 
+gboolean cb_file_set_detach(CbFileSet *set, const char *place, GError **error)
+{
+    CbTakenFile *file = g_hash_table_lookup(set->files, place);
+    if (cb_path_below(set->stage, file->from))
+        return TRUE;
+    g_autofree char *original = file->from;
+    file->from = g_build_filename(set->stage, place, NULL);
+    return copy_file(set, original, file->from, error);
+}
+
+/* A file that a build has made is copied now, since it goes with the build. */
 static gboolean take(CbFileSet *set, const CbFileUser *user, const char *path, gboolean is_users,
                      const char *place, GError **error)
 {
@@ -273,17 +284,15 @@ static gboolean take(CbFileSet *set, const CbFileUser *user, const char *path, g
         taken->data &= by_run;
         return TRUE;
     }
+    taken = g_new(CbTakenFile, 1);
+    *taken = (CbTakenFile){ g_strdup(path), by_run };
+    g_hash_table_insert(set->files, g_strdup(place), taken);
     g_autofree char *script =
         by_run && user->build->work ? relocate_script(set, user->build, path) : NULL;
-    taken = g_new(CbTakenFile, 1);
-    *taken = (CbTakenFile){ is_users && !script ? g_strdup(path)
-                                                : g_build_filename(set->stage, place, NULL),
-                            by_run };
-    g_hash_table_insert(set->files, g_strdup(place), taken);
     if (is_users && !script)
         return TRUE;
     g_autoptr(GBytes) text = script ? g_bytes_new(script, strlen(script)) : NULL;
-    return copy_file(set, path, taken->from, error) &&
+    return cb_file_set_detach(set, place, error) &&
            (!text || cb_bytes_write(taken->from, text,
                                     g_file_test(path, G_FILE_TEST_IS_EXECUTABLE), error));
 }

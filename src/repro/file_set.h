@@ -43,6 +43,9 @@ typedef struct {
  * reached from the home, from the build's folder, or from a path among its words. */
 gboolean cb_file_set_add(CbFileSet *set, const CbFileUser *user, GError **error);
 
+/* Gives the file at `place` a copy in the stage, which may be changed, unless it has one. */
+gboolean cb_file_set_detach(CbFileSet *set, const char *place, GError **error);
+
 /* The caller frees the result of each of these. */
 char *cb_file_set_place(const CbFileSet *set, const CbBuild *build, const char *path);
 char *cb_file_set_root(const CbFileSet *set);

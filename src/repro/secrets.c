@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 /* Linux allows no variable to be longer than LONGEST_VALUE. */
@@ -16,12 +17,15 @@ static const char *const public_names[] = {
     "CONDA_*", "*_alias", "HOST", "BUILD", "*TYPE", "LANG", "LC_*",  NULL,
 };
 
+/* An everyday word, a version, a flag, or a list of GPU targets. */
+#define PUBLIC_VALUE "\\A(?:[A-Za-z][a-z]{0,11}|[\\d.]{1,11}|-.*|(?:(?:sm|compute)_\\d+[af]?\\W?)+)\\z"
+
 struct CbSecrets {
     CbWords *names;
     CbWords *hidden;
 };
 
-/* A value is left where it is an everyday word, a version, a path, or part of what `known` says. */
+/* Overwriting a path, or a part of what `known` says, would only break the commands. */
 static gboolean is_secret(const char *name, const char *value, const char *known)
 {
     g_autofree char *first_path = g_strndup(value, strcspn(value, ":"));
@@ -31,8 +35,7 @@ static gboolean is_secret(const char *name, const char *value, const char *known
     if (cb_word_matches(name, CB_WORDS("*TOKEN*", "*SECRET*", "*PASSW*", "*KEY", "*CREDENTIAL*")))
         return TRUE;
     return !cb_word_matches(name, public_names) && !strstr(known, value) &&
-           !g_regex_match_simple("\\A(?:[A-Za-z][a-z]{0,11}|[\\d.]{1,11}|-.*)\\z", value,
-                                 G_REGEX_RAW, 0);
+           !g_regex_match_simple(PUBLIC_VALUE, value, G_REGEX_RAW, 0);
 }
 
 static int compare_lengths(const void *a, const void *b)
@@ -45,7 +48,10 @@ CbSecrets *cb_secrets_new(const CbSides *sides, const char *paths)
     g_autofree char *passing = cb_options_join(sides->options[CB_PASSING]);
     g_autofree char *failing = cb_options_join(sides->options[CB_FAILING]);
     g_autofree char *args = g_strjoinv("\n", sides->c->args);
-    g_autofree char *known = g_strjoin("\n", paths, cb_case_home(sides->c), passing, failing, args,
+    struct utsname system = { 0 };
+    uname(&system);
+    g_autofree char *triplet = g_strconcat(system.machine, "-linux-gnu", NULL);
+    g_autofree char *known = g_strjoin("\n", paths, cb_case_home(sides->c), passing, failing, args, triplet,
                                        cb_case_shell_text(sides->c), NULL);
     CbSecrets *secrets = g_new(CbSecrets, 1);
     *secrets = (CbSecrets){ cb_words_new(), cb_words_new() };
@@ -88,22 +94,41 @@ void cb_secrets_hide(CbSecrets *secrets, char *text)
     overwrite(secrets, text, strlen(text));
 }
 
-gboolean cb_secrets_hide_in_file(CbSecrets *secrets, const char *path, GError **error)
+/* Reads the file in pieces that overlap, so that each value is whole in one of them. With O_RDWR as
+ * its `access`, it writes back those that had one. */
+static gboolean search_file(CbSecrets *secrets, const char *path, int access, gboolean *found,
+                            GError **error)
 {
-    int fd = open(path, O_RDWR | O_CLOEXEC);
+    int fd = open(path, access | O_CLOEXEC);
     gboolean ok = fd >= 0;
     g_autofree char *piece = g_malloc(PIECE_BYTES);
     ssize_t size = PIECE_BYTES;
+    *found = FALSE;
     for (off_t at = 0; ok && size == PIECE_BYTES; at += PIECE_BYTES - LONGEST_VALUE) {
         size = pread(fd, piece, PIECE_BYTES, at);
-        ok = size >= 0 && (!overwrite(secrets, piece, (gsize)size) ||
-                           pwrite(fd, piece, (gsize)size, at) == size);
+        ok = size >= 0;
+        if (ok && overwrite(secrets, piece, (gsize)size)) {
+            *found = TRUE;
+            ok = access != O_RDWR || pwrite(fd, piece, (gsize)size, at) == size;
+        }
     }
     if (!ok)
-        cb_fail_errno(error, "rewrite", path);
+        cb_fail_errno(error, access == O_RDWR ? "rewrite" : "read", path);
     if (fd >= 0)
         close(fd);
     return ok;
+}
+
+gboolean cb_secrets_find_in_file(CbSecrets *secrets, const char *path, gboolean *found,
+                                 GError **error)
+{
+    return search_file(secrets, path, O_RDONLY, found, error);
+}
+
+gboolean cb_secrets_hide_in_file(CbSecrets *secrets, const char *path, GError **error)
+{
+    gboolean found;
+    return search_file(secrets, path, O_RDWR, &found, error);
 }
 
 const char *const *cb_secrets_hidden(const CbSecrets *secrets)

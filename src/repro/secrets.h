@@ -15,7 +15,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbSecrets, cb_secrets_free)
 void cb_secrets_hide(CbSecrets *secrets, char *text);
 gboolean cb_secrets_hide_in_file(CbSecrets *secrets, const char *path, GError **error);
 
-/* The names of the variables whose values have been overwritten so far. */
+/* Sets `found` to whether the file holds one. It does not change the file. */
+gboolean cb_secrets_find_in_file(CbSecrets *secrets, const char *path, gboolean *found,
+                                 GError **error);
+
+/* The names of the variables whose values have been found so far. */
 const char *const *cb_secrets_hidden(const CbSecrets *secrets);
 
 #endif

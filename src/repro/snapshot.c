@@ -118,7 +118,7 @@ static gboolean add_side(CbSnapshot *snapshot, const CbSides *sides, CbSide side
     return FALSE;
 }
 
-/* The user's own files are sent as they are. */
+/* The user's own files are searched too, since an earlier build of theirs may have made some. */
 static gboolean hide_secrets(CbSnapshot *snapshot, const CbSides *sides, GError **error)
 {
     GHashTable *files = snapshot->files->files;
@@ -135,8 +135,11 @@ static gboolean hide_secrets(CbSnapshot *snapshot, const CbSides *sides, GError 
     }
     for (char **place = places; *place; place++) {
         const CbTakenFile *file = g_hash_table_lookup(files, *place);
-        if (cb_path_below(snapshot->files->stage, file->from) &&
-            !cb_secrets_hide_in_file(secrets, file->from, error))
+        gboolean found;
+        if (!cb_secrets_find_in_file(secrets, file->from, &found, error))
+            return FALSE;
+        if (found && (!cb_file_set_detach(snapshot->files, *place, error) ||
+                      !cb_secrets_hide_in_file(secrets, file->from, error)))
             return FALSE;
     }
     return TRUE;
@@ -192,8 +195,11 @@ void cb_snapshot_say_left_out(const CbSnapshot *snapshot, CbExplanation *explana
     if (explanation->left_out)
         return;
     CbWords *names = cb_words_new();
-    CB_FOR_EACH (const char, place, snapshot->files->left_out)
-        g_ptr_array_add(names, cb_path_relate(snapshot->files->home, place));
+    CB_FOR_EACH (const char, place, snapshot->files->left_out) {
+        g_autofree char *name = cb_path_relate(snapshot->files->home, place);
+        g_autofree char *hidden_folder = cb_word_extract("\\A((?:.*?/)??\\.(?!\\./)[^/]*/)", name);
+        cb_words_add_once(names, hidden_folder ? hidden_folder : name);
+    }
     g_ptr_array_sort(names, cb_words_compare);
     explanation->left_out = cb_words_finish(names);
     g_autofree char *list = g_strjoinv(", ", explanation->left_out);

@@ -30,7 +30,8 @@ CbSnapshot *cb_snapshot_new(const CbSides *sides, GError **error);
 void cb_snapshot_free(CbSnapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbSnapshot, cb_snapshot_free)
 
-/* Tells the user which files are left out, unless `explanation` has done so. */
+/* Tells the user which files are left out, unless `explanation` has done so. A hidden folder stands
+ * for all that is in it. */
 void cb_snapshot_say_left_out(const CbSnapshot *snapshot, CbExplanation *explanation);
 
 /* `c` as `side` has it in the copy in `folder`. It borrows all that it points to. */

@@ -62,7 +62,7 @@ obj/%.o: src/%.cpp
 END
     expect_bundle 'exit status 0' 'exit status 3' --dir p --build make --run './app input.txt' --bad -DBAD
     [ "$(cd moved/sources && find . -type f | sort | xargs)" = \
-        './input.txt ./libparts.a ./obj/main.o ./src/status.cpp ./table.txt' ]
+        './include/deep/once.h ./include/guarded.h ./input.txt ./libparts.a ./obj/main.o ./src/status.cpp ./table.txt' ]
     expect_in "$output" '$ nvcc -c src/status.cpp -o obj/status.o -DBAD'
 }
 
@@ -89,5 +89,6 @@ END
     printf '#ifdef BAD\n#error bad\n#endif\n' >>p/include/guarded.h
     printf 'app: main.o status.o innocent.o\n\tg++ $^ -o app\n%%.o: src/%%.cpp\n\tnvcc -Iinclude -c $<\n' >p/Makefile
     expect_bundle 'it builds' 'the build failed with exit status 1' --dir p --build make --run './app input.txt' --bad -DBAD
-    [ "$(cd moved/sources && find . -type f)" = ./src/status.cpp ]
+    [ "$(cd moved/sources && find . -type f | sort | xargs)" = \
+        './include/deep/once.h ./include/guarded.h ./src/status.cpp' ]
 }
