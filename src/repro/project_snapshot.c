@@ -268,7 +268,8 @@ gboolean cb_project_snapshot_add(CbSnapshot *snapshot, const CbSides *sides, CbS
         g_autoptr(CbProjectStep) step = steps[i];
         ok = ok && (!step || add_step(&taking, step, error));
     }
-    return ok && (!build->run_record || !sides->finding->ran || add_run(&taking, error));
+    gboolean runs = links && build->run_record && sides->finding->ran;
+    return ok && (!runs || add_run(&taking, error));
 }
 
 /* A script may source a file that was left out, and make asks about prerequisites that it never

@@ -12,7 +12,7 @@ write_main() {
     mkdir -p p
     cat >p/main.cpp <<END
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 int main(int argc, char **argv)
 {
 ${1-}
@@ -27,9 +27,11 @@ write_makefile() {
     printf 'app: main.cpp\n\tnvcc main.cpp -o app\n' >p/Makefile
 }
 
-# bundle ARG...: writes report/, which must behave as the case does.
+# bundle ARG...: starts in p/, and writes report/, which must behave as the case does.
 bundle() {
-    cudabisect 0 explain --host-only --bad -DBAD --bundle report --json "$@"
+    cd p || return
+    cudabisect 0 explain --host-only --bad -DBAD --bundle ../report --out ../out --json "$@"
+    cd ..
     expect_json "[$explanation.not_done[] | select(startswith(\"Bundle\"))]" '[]'
 }
 
@@ -60,7 +62,7 @@ expect_repro() {
     if (!fopen(argv[1] + 8, "r") || !fopen(argv[2] + 8, "r")) return 9;'
     mkdir p/tables
     touch p/{by_macro,failing,passing,never}.h p/{in.json,far.json,unopened.csv,tables/{own,other}.bin}
-    bundle --dir p main.cpp --args "--input=in.json --input=$PWD/p/far.json unopened.csv"
+    bundle main.cpp --args "--input=in.json --input=$PWD/p/far.json unopened.csv"
     expect_sources by_macro.h failing.h far.json in.json main.cpp passing.h tables/own.bin
     expect_repro '0 3'
 }
@@ -80,7 +82,7 @@ cat keys/key closed/file .config/a .config/b settings >/dev/null
 # Once this passes, run deploy.sh on customers.csv.
 ./app
 END
-    bundle --dir p --build make --run ./test.sh
+    bundle --build make --run ./test.sh
     expect_json "$explanation.left_out" '[".config/",".env","closed/file","keys/key"]'
     expect_in "$(jq "$explanation.advice" <<<"$output")" 'left out of its copy: .config/, .env, closed'
     grep -qx -e '- keys/key' report/report.txt
@@ -92,9 +94,9 @@ END
 @test "a private file that the program needs is left out too, and the answer says what that does" {
     write_main 'if (!fopen(argv[1], "r")) return 9;'
     echo classified >p/key
-    chmod 600 p/key p/main.cpp
-    chmod o+r p/main.cpp
-    cudabisect 0 explain --host-only --dir p main.cpp --args key --bad -DBAD --bundle report --json
+    chmod 600 p/key
+    cd p
+    cudabisect 0 explain --host-only main.cpp --args key --bad -DBAD --bundle report --json
     expect_json "$explanation.left_out" '["key"]'
     expect_in "$(jq "$explanation.not_done" <<<"$output")" 'its failing side does not behave as'
     expect_sources main.cpp
@@ -104,7 +106,7 @@ END
     umask 077
     write_main 'if (!fopen("input", "r")) return 9;'
     touch p/input
-    bundle --dir p main.cpp
+    bundle main.cpp
     expect_json "$explanation.left_out" '[]'
     expect_sources input main.cpp
 }
@@ -112,7 +114,7 @@ END
 @test "each file that is not a source is listed with its size, in JSON, in text and in a stored run" {
     write_main 'char name[9]; for (int i = 0; i < 60; i++) sprintf(name, "d%02d", i), fopen(name, "r");'
     for i in {00..59}; do echo "data $i" >"p/d$i"; done
-    bundle --dir p main.cpp
+    bundle main.cpp
     (cd report && find . -type f ! -name main.cpp -printf '%s %P\n' | sort) >files
     grep -qx '8 sources/d59' files
     diff files <(jq -r "$explanation.bundled[] | \"\(.size) \(.path)\"" <<<"$output" | sort)
@@ -120,17 +122,20 @@ END
     cudabisect 0 report latest --json
     expect_json "$explanation | [.bundled, .left_out]" "$listed"
 
-    cudabisect 0 explain --host-only --dir p main.cpp --bad -DBAD --bundle second
+    cd p
+    cudabisect 0 explain --host-only main.cpp --bad -DBAD --bundle second
     diff <(cd second && find . -type f ! -name main.cpp -printf '%s %P\n' | sort) \
         <(sed -n 's/^ *\([0-9]*\) bytes  /\1 /p' <<<"$output" | sort)
 }
 
 @test "a large file is never held in memory" {
-    write_main 'if (!fopen("large", "r")) return 9;'
-    truncate -s 300M p/large
-    env time -o peak -f %M "$CUDABISECT" explain --host-only --dir p main.cpp --bad -DBAD --bundle report
-    cmp p/large report/sources/large
-    [ "$(<peak)" -lt $((250 << 10)) ]
+    write_main 'if (!fopen("large", "r")) return 9; system("grep VmHWM /proc/$TOOL/status");'
+    cd p
+    truncate -s 300M large
+    sh -c 'TOOL=$$ exec "$@"' sh "$CUDABISECT" explain --host-only main.cpp --bad -DBAD --bundle report
+    cmp large report/sources/large
+    # The run that wrote this log came after all the copying.
+    [ "$(awk '/^VmHWM/ { print $2 }' report/failing.log)" -lt $((150 << 10)) ]
 }
 
 @test "no value of a variable leaks through a generated file, an object, a command or a log" {
@@ -150,7 +155,7 @@ fresh.h:
 	echo '#define FRESH "$(PASSWORD)"' >$@
 END
     DATABASE=db://me:pw@host PASSWORD=swordfish HF_TOKEN=hf_earlier NVARCH=$(uname -m) \
-        bundle --dir p --build make --run ./app
+        bundle --build make --run ./app
     expect_in "$(jq "$explanation.advice" <<<"$output")" 'variables: DATABASE, HF_TOKEN, PASSWORD.'
     expect_sources fresh.h main.cpp other.o stale.h
     run -1 grep -r -e me:pw -e swordfish -e hf_earlier report
@@ -163,7 +168,7 @@ END
 @test "a value is found wherever it lies in a long file, and in the log of a script" {
     write_main 'if (!fopen("long", "r")) return 9;'
     yes hf_repeated | head -c 5M >p/long
-    HF_TOKEN=hf_repeated bundle --dir p main.cpp
+    HF_TOKEN=hf_repeated bundle main.cpp
     cmp report/sources/long <(sed s/hf_repeated/XXXXXXXXXXX/ p/long)
 
     write_script try <<<'echo "using $HF_TOKEN"; ! has -DBAD'
@@ -187,7 +192,7 @@ enable_testing()
 add_test(NAME ran COMMAND app ${CMAKE_SOURCE_DIR}/ran.txt)
 add_test(NAME never COMMAND other ${CMAKE_SOURCE_DIR}/never.txt copied.txt)
 END
-    bundle --cmake p --run 'ctest -R ran'
+    bundle --cmake . --run 'ctest -R ran'
     expect_sources cmake-build/CTestTestfile.cmake main.cpp ran.txt
     expect_repro '0 8'
 }
@@ -196,7 +201,7 @@ END
     write_main
     echo 'int classified;' >p/other.cpp
     printf 'app: main.o other.o\n\tg++ $^ -o app\n%%.o: %%.cpp\n\tnvcc -c $<\ncheck: app\n\t./app\n' >p/Makefile
-    bundle --dir p --build make --run 'make check'
+    bundle --build make --run 'make check'
     expect_sources Makefile main.cpp other.o
     expect_repro '0 2'
 }

@@ -63,7 +63,7 @@ END
     expect_bundle 'exit status 0' 'exit status 3' --dir p --build make --run './app input.txt' --bad -DBAD
     [ "$(cd moved/sources && find . -type f | sort | xargs)" = \
         './include/deep/once.h ./include/guarded.h ./input.txt ./libparts.a ./obj/main.o ./src/status.cpp ./table.txt' ]
-    expect_in "$output" '$ nvcc -c src/status.cpp -o obj/status.o -DBAD'
+    expect_in "$output" '/failing/include -MD -c src/status.cpp -o obj/status.o -DBAD'
 }
 
 @test "CMake: a C++ file in a shared library, tested by ctest" {

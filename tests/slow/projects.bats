@@ -92,7 +92,7 @@ END
         --reduce-timeout 60 --bundle report
     rm -r p
     grep -q BAD report/reduced/sources/status.cpp
-    run -1 grep unused report/reduced/sources/status.cpp
+    run -1 grep -r unused report/reduced/sources
     run -0 report/reduced/repro.sh
     [ "$(grep '^exit status' <<<"$output" | xargs)" = 'exit status 0 exit status 3' ]
 }
