@@ -79,43 +79,21 @@ static void finish_loose(CbSnapshot *snapshot, const CbCase *c, const char *star
 
 /* ---- Any case */
 
-typedef struct {
-    CbSnapshot *snapshot;
-    const CbSides *sides;
-    CbSide side;
-    gboolean seen;
-    GError *error;
-} Watching;
-
-static void observe(const CbBuild *build, G_GNUC_UNUSED const CbProcessResult *run, void *data)
-{
-    Watching *watching = data;
-    if (watching->seen)
-        return;
-    watching->seen = TRUE;
-    watching->snapshot->toolkits[watching->side] = build->toolkit;
-    (build->work ? cb_project_snapshot_add : add_loose_side)(
-        watching->snapshot, watching->sides, watching->side, build, &watching->error);
-}
-
 /* The stage cache would keep loose sources from opening their headers. A project can use it, since
  * its calls are repeated. */
 static gboolean add_side(CbSnapshot *snapshot, const CbSides *sides, CbSide side, GError **error)
 {
-    Watching watching = { .snapshot = snapshot, .sides = sides, .side = side };
-    CbVariant variant = { .label = snapshot->files->stage,
-                          .c = cb_case_traits(sides->c)->has_loose_sources ? sides->c : NULL,
-                          .observe = observe,
-                          .data = &watching };
+    gboolean is_loose = cb_case_traits(sides->c)->has_loose_sources;
     CbTrial trial = { .options = sides->options[side],
-                      .variant = &variant,
+                      .alteration = &(CbAlteration){ .c = is_loose ? sides->c : NULL },
                       .runs = 1,
-                      .build_only = !sides->finding->ran };
-    gboolean tried = cb_runner_try(sides->bisect->runner, &trial, 1, error);
-    if (!watching.error)
-        return tried;
-    g_propagate_error(tried ? error : NULL, watching.error);
-    return FALSE;
+                      .build_only = !sides->finding->ran,
+                      .keeps_build = TRUE };
+    if (!cb_runner_try(sides->bisect->runner, &trial, 1, error))
+        return FALSE;
+    snapshot->toolkits[side] = trial.build->toolkit;
+    return is_loose ? add_loose_side(snapshot, sides, side, trial.build, error)
+                    : cb_project_snapshot_add(snapshot, sides, side, trial.build, error);
 }
 
 /* The user's own files are searched too, since an earlier build of theirs may have made some. */

@@ -101,7 +101,7 @@ END
     expect_json "$explanation | [.class, .cause]" '["program","out-of-bounds"]'
 }
 
-@test "a bad access that the passing side does not make is only likely the program's" {
+@test "a bad access that the passing side does not make, from the same PTX, may be ptxas's" {
     sanitize_with <<'END'
 case $* in
 *-O0*) ;;
@@ -111,7 +111,62 @@ say 'ERROR SUMMARY: 0 errors'
 "$@"
 END
     expect_said evidence 'On the passing side, memcheck reports nothing.'
-    expect_in "$output" "Likely your program's bug"
+    expect_json "$explanation | [.class, .certain]" '["unknown",false]'
+    expect_said evidence 'wrong code may be what makes it'
+}
+
+@test "a bad access is not tied to the failure if the passing side could not be watched" {
+    sanitize_with <<'END'
+case $* in
+*-O0*) say 'Error: Device not supported.' ;;
+*) say 'Invalid __global__ read of size 4 bytes' ;;
+esac
+say 'ERROR SUMMARY: 1 error'
+"$@"
+END
+    expect_said not_done 'memcheck: on the passing side, Error: Device not supported.'
+    expect_json "$explanation | [.class, .certain]" '["unknown",false]'
+}
+
+@test "a wgmma that is out of sequence is a fault of the program" {
+    sanitize_with <<'END'
+if [ "$SANITIZER" = synccheck ]; then
+    say 'Warpgroup MMA sequence error detected. Mismatching PC'
+    say '    at __uninitialized_fill(int *)+0x70 in mma.cu:7'
+fi
+say 'ERROR SUMMARY: 0 errors'
+"$@"
+END
+    expect_json "$explanation | [.class, .certain, .cause]" '["program",false,"barrier"]'
+}
+
+@test "a sanitizer that lost track of the barriers is not clean" {
+    sanitize_with <<'END'
+[ "$SANITIZER" != racecheck ] || say 'Warning: Detected overflow of tracked cuda::barrier structures.'
+say 'ERROR SUMMARY: 0 errors'
+"$@"
+END
+    expect_json "$explanation.sanitizer" null
+    expect_said evidence 'compute-sanitizer (memcheck, initcheck, synccheck), which reports nothing'
+    expect_said not_done 'racecheck: Warning: Detected overflow'
+}
+
+@test "the sanitizers run without PyTorch's pool, and a report alone is only likely" {
+    sanitize_with <<'END'
+[ "${PYTORCH_NO_CUDA_MEMORY_CACHING-}" != 1 ] || say 'Invalid __global__ read of size 4 bytes'
+say 'ERROR SUMMARY: 0 errors'
+"$@"
+END
+    expect_json "$explanation | [.class, .certain, .cause]" '["program",false,"out-of-bounds"]'
+}
+
+@test "a failure that comes and goes under a sanitizer is a doubt" {
+    sanitize_with <<END
+say 'ERROR SUMMARY: 0 errors'
+mkdir "$PWD/\$SANITIZER" 2>/dev/null || "\$@"
+END
+    expect_said evidence 'One build has both passed and failed.'
+    expect_said evidence 'The failure comes and goes'
 }
 
 @test "where the environment and a flag both cure, the flag is explained" {
@@ -136,7 +191,7 @@ END
 @test "an unresolved device function is the build's fault" {
     cp -R "$ROOT"/reproducers/{device_link,check.h} .
     cudabisect 0 explain --json device_link/{main,helper}.cu --good -rdc=true
-    expect_json "$explanation | [.stage, .class]" '["ptxas","build"]'
+    expect_json "$explanation | [.stage, .class, .certain]" '["ptxas","build",true]'
     expect_said evidence 'usual causes of an unresolved device symbol'
 }
 
