@@ -169,13 +169,14 @@ static gboolean is_hidden(const CbFileSet *set, const char *path)
 }
 
 /* Whether it, or a folder on the way to it, is closed to some of `readers`. The folders that hold
- * the case, and the user's home folder, are often closed as a whole, and say nothing of one file. */
+ * the case, and the user's home folder, are often closed as a whole, and say nothing of one file.
+ */
 static gboolean is_private(const CbFileSet *set, const char *real, mode_t readers)
 {
     g_autofree char *path = g_strdup(real);
     struct stat status;
-    for (mode_t wanted = readers; !cb_path_below(path, set->home) &&
-                                  !cb_path_below(path, g_get_home_dir());
+    for (mode_t wanted = readers;
+         !cb_path_below(path, set->home) && !cb_path_below(path, g_get_home_dir());
          wanted = readers >> 2, *strrchr(path, '/') = '\0')
         if (stat(path, &status) == 0 && (status.st_mode & wanted) != wanted)
             return TRUE;
@@ -250,7 +251,8 @@ static char *relocate_script(const CbFileSet *set, const CbBuild *build, const c
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
     gsize size = file ? g_mapped_file_get_length(file) : 0;
-    const char *bytes = size > 2 && size <= LARGEST_SCRIPT ? g_mapped_file_get_contents(file) : NULL;
+    const char *bytes =
+        size > 2 && size <= LARGEST_SCRIPT ? g_mapped_file_get_contents(file) : NULL;
     gboolean is_list = g_str_equal(basename(path), CTEST_LIST);
     if (!bytes || memchr(bytes, '\0', size) ||
         (memcmp(bytes, "#!", 2) != 0 &&
@@ -293,8 +295,8 @@ static gboolean take(CbFileSet *set, const CbFileUser *user, const char *path, g
         return TRUE;
     g_autoptr(GBytes) text = script ? g_bytes_new(script, strlen(script)) : NULL;
     return cb_file_set_detach(set, place, error) &&
-           (!text || cb_bytes_write(taken->from, text,
-                                    g_file_test(path, G_FILE_TEST_IS_EXECUTABLE), error));
+           (!text ||
+            cb_bytes_write(taken->from, text, g_file_test(path, G_FILE_TEST_IS_EXECUTABLE), error));
 }
 
 /* The absolute paths in `words`, alone or as in "--input=/a", "-I/a" and "-Wl,/a,/b". */

@@ -156,9 +156,9 @@ static gboolean uses_remade(const Taking *taking, const CbFileRecord *record)
         CB_FOR_EACH (const char, made, taking->remade) {
             gboolean is_member = g_strv_contains(cb_words_of(members), basename(made));
             gboolean is_same = g_str_equal(made, file->path);
-            g_autofree char *place = is_same ? cb_file_set_place(taking->snapshot->files,
-                                                                 taking->build, file->named)
-                                             : NULL;
+            g_autofree char *place =
+                is_same ? cb_file_set_place(taking->snapshot->files, taking->build, file->named)
+                        : NULL;
             g_autofree char *real_place =
                 is_same ? cb_file_set_place(taking->snapshot->files, taking->build, made) : NULL;
             if (is_member)

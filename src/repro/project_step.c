@@ -7,9 +7,9 @@ static void add_words(CbWords *argv, const char *dir, char **words)
 {
     for (; *words; words++) {
         gboolean is_flag = words[1] && cb_word_matches(*words, CB_WORDS("-optf", "--options-file"));
-        g_autofree char *name = is_flag
-                                    ? g_strdup(words[1])
-                                    : cb_word_extract("\\A(?:@|-optf=|--options-file=)(.+)", *words);
+        g_autofree char *name =
+            is_flag ? g_strdup(words[1])
+                    : cb_word_extract("\\A(?:@|-optf=|--options-file=)(.+)", *words);
         g_autofree char *path = name ? cb_path_resolve(dir, name) : NULL;
         g_autofree char *text = NULL;
         g_auto(GStrv) inner = NULL;

@@ -66,7 +66,8 @@ static gboolean write_tree(const Reduction *reduction, const GPtrArray *texts, c
     if (!cb_file_set_copy(snapshot->files, tree, with_data, error))
         return FALSE;
     for (guint i = 0; i < texts->len; i++) {
-        g_autofree char *path = g_build_filename(tree, snapshot->dir, reduction->names->pdata[i], NULL);
+        g_autofree char *path =
+            g_build_filename(tree, snapshot->dir, reduction->names->pdata[i], NULL);
         if (!cb_bytes_write(path, texts->pdata[i], FALSE, error))
             return FALSE;
     }

@@ -13,12 +13,13 @@ enum { SHORTEST_VALUE = 6, LONGEST_VALUE = 128 << 10, PIECE_BYTES = 16 * LONGEST
 
 /* These name the tools, the machine and the locale, so a build cannot do without their values. */
 static const char *const public_names[] = {
-    "*FLAGS",  "CC",      "CXX",  "CPP",   "LD",   "AR",   "CUDA*", "NVCC*", "CMAKE_*",
+    "*FLAGS",  "CC",      "CXX",  "CPP",   "LD",    "AR",   "CUDA*", "NVCC*", "CMAKE_*",
     "CONDA_*", "*_alias", "HOST", "BUILD", "*TYPE", "LANG", "LC_*",  NULL,
 };
 
 /* An everyday word, a version, a flag, or a list of GPU targets. */
-#define PUBLIC_VALUE "\\A(?:[A-Za-z][a-z]{0,11}|[\\d.]{1,11}|-.*|(?:(?:sm|compute)_\\d+[af]?\\W?)+)\\z"
+#define PUBLIC_VALUE                                                                               \
+    "\\A(?:[A-Za-z][a-z]{0,11}|[\\d.]{1,11}|-.*|(?:(?:sm|compute)_\\d+[af]?\\W?)+)\\z"
 
 struct CbSecrets {
     CbWords *names;
@@ -51,8 +52,8 @@ CbSecrets *cb_secrets_new(const CbSides *sides, const char *paths)
     struct utsname system = { 0 };
     uname(&system);
     g_autofree char *triplet = g_strconcat(system.machine, "-linux-gnu", NULL);
-    g_autofree char *known = g_strjoin("\n", paths, cb_case_home(sides->c), passing, failing, args, triplet,
-                                       cb_case_shell_text(sides->c), NULL);
+    g_autofree char *known = g_strjoin("\n", paths, cb_case_home(sides->c), passing, failing, args,
+                                       triplet, cb_case_shell_text(sides->c), NULL);
     CbSecrets *secrets = g_new(CbSecrets, 1);
     *secrets = (CbSecrets){ cb_words_new(), cb_words_new() };
     g_auto(GStrv) names = g_listenv();
