@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #define CMAKE_FOLDER "cmake-build"
-#define CTEST_LIST "CTestTestfile.cmake"
 
 /* What may come before an absolute path: a flag, or anything that is no part of a path. */
 #define PATH_START "(?:(?<![\\w./+-])|(?<=-[A-Za-z]|-isystem|-iquote))"
@@ -41,6 +40,7 @@ CbFileSet *cb_file_set_new(const CbSides *sides, GError **error)
         .folders = cb_words_new(),
         .left_out = cb_words_new(),
         .examined = cb_words_new(),
+        .marked = cb_words_new(),
         .moved = cb_words_new(),
         .installations = cb_words_new(),
     };
@@ -55,6 +55,7 @@ void cb_file_set_free(CbFileSet *set)
     g_ptr_array_unref(set->folders);
     g_ptr_array_unref(set->left_out);
     g_ptr_array_unref(set->examined);
+    g_ptr_array_unref(set->marked);
     g_ptr_array_unref(set->moved);
     g_ptr_array_unref(set->installations);
     g_free(set);
@@ -245,23 +246,21 @@ static gboolean copy_file(const CbFileSet *set, const char *from, const char *to
                         error);
 }
 
-/* The text of a project's script, with paths that hold in a copy; NULL for any other file. CTest
- * starts each test in the folder of its list; a script starts where the run did. */
+/* The text of a project's script, with CB_HOME_MARK in its absolute paths; NULL if it has none, and
+ * for any other file. */
 static char *relocate_script(const CbFileSet *set, const CbBuild *build, const char *path)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
     gsize size = file ? g_mapped_file_get_length(file) : 0;
     const char *bytes =
         size > 2 && size <= LARGEST_SCRIPT ? g_mapped_file_get_contents(file) : NULL;
-    gboolean is_list = g_str_equal(basename(path), CTEST_LIST);
     if (!bytes || memchr(bytes, '\0', size) ||
         (memcmp(bytes, "#!", 2) != 0 &&
          !cb_word_matches(path, CB_WORDS("*.sh", "*.py", "*.cmake", "*.tcl"))))
         return NULL;
     g_autofree char *text = g_strndup(bytes, size);
-    g_autofree char *dir = is_list ? g_path_get_dirname(path) : g_strdup(build->dir);
-    g_autofree char *start = cb_file_set_place(set, build, dir);
-    return cb_file_set_relocate(set, build, text, start, "");
+    g_autofree char *moved = cb_file_set_relocate(set, build, text, set->home, CB_HOME_MARK);
+    return g_str_equal(moved, text) ? NULL : g_steal_pointer(&moved);
 }
 
 gboolean cb_file_set_detach(CbFileSet *set, const char *place, GError **error)
@@ -293,6 +292,8 @@ static gboolean take(CbFileSet *set, const CbFileUser *user, const char *path, g
         by_run && user->build->work ? relocate_script(set, user->build, path) : NULL;
     if (is_users && !script)
         return TRUE;
+    if (script)
+        cb_words_add(set->marked, place);
     g_autoptr(GBytes) text = script ? g_bytes_new(script, strlen(script)) : NULL;
     return cb_file_set_detach(set, place, error) &&
            (!text ||

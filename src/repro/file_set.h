@@ -9,6 +9,9 @@
 #include "cudabisect/base/words.h"
 #include "cudabisect/bisect/sides.h"
 
+/* Stands for the home in the copy of a script, until the copy's own folder is known. */
+#define CB_HOME_MARK "@BUNDLE_TOP@"
+
 typedef struct {
     char *from;    /* the user's file, or else one in the `stage` */
     gboolean data; /* only a run has used it */
@@ -22,6 +25,7 @@ typedef struct {
     CbWords *folders;  /* the places of those that must exist, even if empty */
     CbWords *left_out; /* the places of files that are hidden or private */
     CbWords *examined; /* the places of files that a run has asked about, but not opened */
+    CbWords *marked;   /* the places of scripts that hold CB_HOME_MARK */
 
     CbWords *moved;         /* paths, as commands spell them, that have led to a file of the set */
     CbWords *installations; /* the folders of the compilers */

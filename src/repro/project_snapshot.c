@@ -272,31 +272,56 @@ gboolean cb_project_snapshot_add(CbSnapshot *snapshot, const CbSides *sides, CbS
     return ok && (!runs || add_run(&taking, error));
 }
 
+/* Puts `command`, with `names` as its last arguments, before the commands of each side that runs.
+ */
+static void prepend_command(CbSnapshot *snapshot, const char *command, const char *names)
+{
+    for (CbSide side = 0; side < CB_N_SIDES; side++)
+        if (snapshot->runs[side])
+            g_ptr_array_insert(snapshot->commands[side], 0, g_strjoin(" ", command, names, NULL));
+}
+
 /* A script may source a file that was left out, and make asks about prerequisites that it never
  * opens. Each becomes an empty file, and all files get one date, so that none looks out of date. */
-void cb_project_snapshot_finish(CbSnapshot *snapshot)
+static void add_empty_files(CbSnapshot *snapshot)
 {
     CbFileSet *files = snapshot->files;
-    for (guint i = 0; i < snapshot->sources->len; i++) {
-        g_autofree char *place = snapshot->sources->pdata[i];
-        snapshot->sources->pdata[i] = cb_path_relate(files->home, place);
-    }
     g_auto(GStrv) places =
         cb_words_concat(cb_words_view(files->left_out), cb_words_view(files->examined));
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(NULL);
     for (char **place = places; *place; place++) {
         g_autofree char *folder = g_path_get_dirname(*place);
         const char *name = cb_path_below(files->home, *place);
         if (!name || g_hash_table_contains(files->files, *place))
             continue;
         cb_words_add_once(files->folders, folder);
-        cb_shell_append(line, name);
+        cb_shell_append(names, name);
     }
-    for (CbSide side = 0; line->len && side < CB_N_SIDES; side++) {
-        if (!snapshot->runs[side])
-            continue;
-        g_ptr_array_insert(snapshot->commands[side], 0, g_strconcat("touch -- ", line->str, NULL));
-        g_ptr_array_insert(snapshot->commands[side], 1,
-                           g_strdup("find . -type f -exec touch -t 200001010000 {} +"));
+    if (names->len == 0)
+        return;
+    prepend_command(snapshot, "find . -type f -exec touch -t 200001010000 {} +", NULL);
+    prepend_command(snapshot, "touch --", names->str);
+}
+
+static void fill_in_home(CbSnapshot *snapshot)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    CB_FOR_EACH (const char, place, snapshot->files->marked) {
+        g_autofree char *name = cb_path_relate(snapshot->files->home, place);
+        cb_shell_append(names, name);
     }
+    if (names->len > 0)
+        prepend_command(snapshot,
+                        "sed -i \"s|" CB_HOME_MARK "|$(pwd | sed 's/[|&\\]/\\\\&/g')|g\" --",
+                        names->str);
+}
+
+void cb_project_snapshot_finish(CbSnapshot *snapshot)
+{
+    for (guint i = 0; i < snapshot->sources->len; i++) {
+        g_autofree char *place = snapshot->sources->pdata[i];
+        snapshot->sources->pdata[i] = cb_path_relate(snapshot->files->home, place);
+    }
+    add_empty_files(snapshot);
+    fill_in_home(snapshot);
 }

@@ -84,6 +84,30 @@ END
     [ "$(cd moved/sources && find . -name '*.cpp')" = ./src/status.cpp ]
 }
 
+@test "CMake: a test of a subfolder starts among the sources, in a script that has absolute paths" {
+    write_sources
+    mkdir p/tests
+    cat >p/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.18)
+project(p CXX)
+add_executable(app src/main.cpp src/status.cpp src/innocent.cpp)
+target_include_directories(app PRIVATE include)
+add_custom_target(device ALL nvcc -c ${CMAKE_SOURCE_DIR}/src/innocent.cpp)
+enable_testing()
+add_subdirectory(tests)
+END
+    cat >p/tests/CMakeLists.txt <<'END'
+configure_file(check.sh.in check.sh @ONLY)
+add_test(NAME check COMMAND sh ${CMAKE_CURRENT_BINARY_DIR}/check.sh
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+END
+    echo 'exec "@CMAKE_BINARY_DIR@/app" ../input.txt' >p/tests/check.sh.in
+    expect_bundle 'exit status 0' 'exit status 8' --cmake p --run ctest --bad -DBAD
+    mkdir 'a&b|c'
+    TMPDIR="$PWD/a&b|c" run -0 moved/repro.sh
+    expect_in "$output" '100% tests passed'
+}
+
 @test "a compile error needs only its file" {
     write_sources
     printf '#ifdef BAD\n#error bad\n#endif\n' >>p/include/guarded.h
