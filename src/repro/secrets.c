@@ -44,16 +44,26 @@ static int compare_lengths(const void *a, const void *b)
     return (int)strlen(g_getenv(*(char *const *)b)) - (int)strlen(g_getenv(*(char *const *)a));
 }
 
+/* What a bundle has to say of the case, the compilers and the machine, one item to a line. */
+static char *list_known(const CbSides *sides, const char *paths)
+{
+    g_autoptr(CbWords) known = cb_words_new();
+    cb_words_add_all(known, CB_WORDS(paths, cb_case_home(sides->c), cb_case_shell_text(sides->c)));
+    cb_words_add_all(known, cb_words_of(sides->c->args));
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        g_ptr_array_add(known, cb_options_join(sides->options[side]));
+        if (sides->toolkits[side])
+            cb_words_add(known, sides->toolkits[side]->nvcc);
+    }
+    struct utsname system;
+    if (uname(&system) == 0)
+        cb_words_add_printf(known, "%s-linux-gnu", system.machine);
+    return g_strjoinv("\n", (char **)cb_words_view(known));
+}
+
 CbSecrets *cb_secrets_new(const CbSides *sides, const char *paths)
 {
-    g_autofree char *passing = cb_options_join(sides->options[CB_PASSING]);
-    g_autofree char *failing = cb_options_join(sides->options[CB_FAILING]);
-    g_autofree char *args = g_strjoinv("\n", sides->c->args);
-    struct utsname system = { 0 };
-    uname(&system);
-    g_autofree char *triplet = g_strconcat(system.machine, "-linux-gnu", NULL);
-    g_autofree char *known = g_strjoin("\n", paths, cb_case_home(sides->c), passing, failing, args,
-                                       triplet, cb_case_shell_text(sides->c), NULL);
+    g_autofree char *known = list_known(sides, paths);
     CbSecrets *secrets = g_new(CbSecrets, 1);
     *secrets = (CbSecrets){ cb_words_new(), cb_words_new() };
     g_auto(GStrv) names = g_listenv();

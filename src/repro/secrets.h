@@ -7,7 +7,7 @@
 
 typedef struct CbSecrets CbSecrets;
 
-/* `paths` are those of the files that are sent, one to a line. */
+/* `paths` are those that must stay whole, one to a line. */
 CbSecrets *cb_secrets_new(const CbSides *sides, const char *paths);
 void cb_secrets_free(CbSecrets *secrets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbSecrets, cb_secrets_free)

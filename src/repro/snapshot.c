@@ -96,12 +96,30 @@ static gboolean add_side(CbSnapshot *snapshot, const CbSides *sides, CbSide side
                     : cb_project_snapshot_add(snapshot, sides, side, trial.build, error);
 }
 
+/* The paths that the snapshot cannot do without, one to a line: those of its files, and those of
+ * this machine in its commands. */
+static char *list_paths(const CbSnapshot *snapshot, const char *const *places)
+{
+    g_autoptr(CbWords) paths = cb_words_new();
+    cb_words_add_all(paths, places);
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        for (guint i = 0; snapshot->commands[side] && i < snapshot->commands[side]->len; i++) {
+            const char *line = snapshot->commands[side]->pdata[i];
+            g_auto(GStrv) found = cb_words_extract("(/[^\\s'\",:]+)", line, -1);
+            for (char **path = found; *path; path++)
+                if (g_file_test(*path, G_FILE_TEST_EXISTS))
+                    cb_words_add(paths, *path);
+        }
+    }
+    return g_strjoinv("\n", (char **)cb_words_view(paths));
+}
+
 /* The user's own files are searched too, since an earlier build of theirs may have made some. */
 static gboolean hide_secrets(CbSnapshot *snapshot, const CbSides *sides, GError **error)
 {
     GHashTable *files = snapshot->files->files;
     g_autofree char **places = (char **)g_hash_table_get_keys_as_array(files, NULL);
-    g_autofree char *paths = g_strjoinv("\n", places);
+    g_autofree char *paths = list_paths(snapshot, cb_words_of(places));
     CbSecrets *secrets = snapshot->secrets = cb_secrets_new(sides, paths);
     CB_FOR_EACH (char, word, snapshot->args)
         cb_secrets_hide(secrets, word);

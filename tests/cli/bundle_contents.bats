@@ -150,19 +150,20 @@ END
 app: main.o other.o
 	g++ $^ -o app
 %.o: %.cpp fresh.h
-	nvcc -DGIVEN='"$(DATABASE)"' -DON_$(NVARCH) -c $<
+	nvcc -DGIVEN='"$(DATABASE)"' -DON_$(NVARCH) -I$(TOOLS)/$(MODULE) -c $<
 fresh.h:
 	echo '#define FRESH "$(PASSWORD)"' >$@
 END
+    mkdir -p tools/blas/3.1
     DATABASE=db://me:pw@host PASSWORD=swordfish HF_TOKEN=hf_earlier NVARCH=$(uname -m) \
-        bundle --build make --run ./app
+        TOOLS=$PWD/tools MODULE=blas/3.1 bundle --build make --run ./app
     expect_in "$(jq "$explanation.advice" <<<"$output")" 'variables: DATABASE, HF_TOKEN, PASSWORD.'
     expect_sources fresh.h main.cpp other.o stale.h
     run -1 grep -r -e me:pw -e swordfish -e hf_earlier report
     grep -q hf_earlier p/stale.h
     expect_repro '0 3'
     expect_in "$output" 'XXXXXXXXX XXXXXXXXXX XXXXXXXXXXXXXXX XXXXXXXXXXXXXXX'
-    expect_in "$output" "-DON_$(uname -m)"
+    expect_in "$output" "-DON_$(uname -m) -I$PWD/tools/blas/3.1"
 }
 
 @test "a value is found wherever it lies in a long file, and in the log of a script" {
