@@ -13,7 +13,8 @@ char *cb_doubt_of_project_build(const CbBuild *build);
 char *cb_doubt_of_project_test(const CbCase *c, const CbBuild *build);
 
 /* The last run of a script or a command, which gave `run`, has used GPU code that was there before
- * and is no installed library's, or has started programs where they could not be watched. If it `is_prebuilt`, only code from a cache counts. */
+ * and is no installed library's, or has started programs where they could not be watched. If it
+ * `is_prebuilt`, only code from a cache counts. */
 char *cb_doubt_of_run(const CbCase *c, const CbBuild *build, const CbProcessResult *run,
                       gboolean is_prebuilt);
 

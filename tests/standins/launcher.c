@@ -40,6 +40,9 @@ int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned gr
                    void **extra);
 int cuCtxSynchronize(void);
 
+/* It is loaded in place of MODULE_TEXT, if the program was linked with it. */
+extern const char embedded_image[] __attribute__((weak));
+
 static const char *ways;
 static void *step, *bystander;
 static __typeof__(&cuLaunchKernel) launch_kernel = cuLaunchKernel;
@@ -130,7 +133,8 @@ int main(int argc, char **argv)
     ways = argv[argc - 1];
     find_functions();
     __typeof__(&cuModuleGetFunction) get = is("library") ? cuLibraryGetKernel : cuModuleGetFunction;
-    if ((is("library") ? cuLibraryLoadData : cuModuleLoadData)(&module, argv[1]) ||
+    if ((is("library") ? cuLibraryLoadData
+                       : cuModuleLoadData)(&module, embedded_image ? embedded_image : argv[1]) ||
         get(&step, module, "step") || get(&bystander, module, "bystander"))
         return 2;
     cuModuleGetGlobal_v2(&total, &(size_t){ 0 }, module, "total");

@@ -27,4 +27,7 @@ enum { PER_THREAD_STREAM = 2 };
 int cuCtxSynchronize(void);
 int cuMemAlloc_v2(void **address, size_t size);
 
+/* A module as the text that libcuda_kernels.c reads, which may be put in `text`. */
+const char *describe_image(const char *image, char *text, size_t size);
+
 #endif

@@ -71,6 +71,8 @@ int cuStreamEndCapture(void *stream, void **graph)
 
 int cuModuleLoadData(Module **loaded, const char *image)
 {
+    char text[1024];
+    image = describe_image(image, text, sizeof text);
     if (!strstr(image, ".entry"))
         return INVALID_IMAGE;
     Module *module = *loaded = calloc(1, sizeof *module);
