@@ -204,7 +204,8 @@ int cb_run_time_module(const CbRunTimeCall *call, GError **error)
     g_autofree char *tools_dir = g_path_get_dirname(call->settings->ptxas);
     guint sm = (guint)g_ascii_strtoull(call->args[1], NULL, 10);
     g_auto(CbModulePtx) found = { 0 };
-    if (!cb_module_ptx_read(call->program, sm, tools_dir, &found, error))
+    gboolean has_options = cb_path_below(call->settings->work, call->args[2]) != NULL;
+    if (!has_options && !cb_module_ptx_read(call->program, sm, tools_dir, &found, error))
         return EXIT_FAILURE;
     g_autoptr(GBytes) cubin = NULL;
     int status = found.text ? assemble_module(call, &found, &cubin, error) : EXIT_SUCCESS;

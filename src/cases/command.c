@@ -77,7 +77,7 @@ static gboolean command_takes(CbBuilder *builder, const CbCase *c, const CbOptio
 /* The control's macro, and the defaults that ask for strict floating point, need reach nothing. */
 static gboolean may_go_unused(const CbOption *option)
 {
-    return cb_word_matches(option->text, CB_WORDS("-DCUDABISECT_*", "-ftz=false", "-prec-*=true"));
+    return cb_word_matches(option->text, CB_WORDS("*-DCUDABISECT_*", "-ftz=false", "-prec-*=true"));
 }
 
 /* A verdict says nothing about an option that no compiler was given. */

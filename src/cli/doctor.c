@@ -18,7 +18,7 @@ static const struct {
     const char *name, *use, *source;
 } optional_tools[] = {
     { "compute-sanitizer", "explain's sanitizers", "the CUDA toolkit" },
-    { "cuobjdump", "explain's machine code diff", "the CUDA toolkit" },
+    { "cuobjdump", "explain's machine code diff and built programs", "the CUDA toolkit" },
     { "nvdisasm", "explain's machine code diff", "the CUDA toolkit" },
     { "cmake", "CMake projects", "the package cmake" },
     { "cvise", "explain --reduce", "the package cvise" },

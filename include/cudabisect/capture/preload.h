@@ -29,9 +29,9 @@
 #define CB_NVRTC_ERRORS "errors"
 
 /* If this variable is set, the driver's hook starts it for each module that the program loads, as:
- * WRAPPER ROLE IMAGE_FILE CUBIN_FILE SM, with a GPU such as 90. Unless it fails, it makes
- * CUBIN_FILE, which is empty if the module is to be loaded as it is. With the second value it only
- * records the module. */
+ * WRAPPER ROLE IMAGE_FILE CUBIN_FILE SM ORIGIN, with a GPU such as 90, and the file that held the
+ * module, or "". Unless it fails, it makes CUBIN_FILE, which is empty if the module is to be loaded
+ * as it is. With the second value it only records the module. */
 #define CB_MODULES_VARIABLE "CUDABISECT_MODULES"
 #define CB_MODULES_ASSEMBLED "1"
 #define CB_MODULES_LISTED "listed"

@@ -82,11 +82,12 @@ int cb_note_fault(int error);
 
 /* ---- prebuilt.c: modules that were compiled before the program started */
 
-/* Reports where the module at `image` is from. `file` is that from which it was read, or NULL. */
-void cb_note_origin(uint64_t module, const void *image, const char *file);
+/* Sets `origin` to the program, library or file that holds the module at `image`, or else to "".
+ * `file` is that from which it was read, or NULL. */
+void cb_find_origin(const void *image, const char *file, char origin[PATH_MAX]);
 
 /* A cubin to load in place of `image`, or NULL. It then sets `size`, and `cubin` to its path. */
-char *cb_assemble_again(const void *image, size_t *size, char cubin[PATH_MAX]);
+char *cb_assemble_again(const void *image, size_t *size, const char *origin, char cubin[PATH_MAX]);
 
 /* ---- kernels.c: which kernel of which module a handle stands for */
 

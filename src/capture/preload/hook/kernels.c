@@ -81,15 +81,16 @@ static bool is_about_library(const CbCall *call)
 
 static int load(CbCall *call, const void *image, size_t size, bool takes_path)
 {
-    char path[PATH_MAX], cubin_path[PATH_MAX];
-    char *cubin = cb_assemble_again(image, &size, cubin_path);
+    char path[PATH_MAX], origin[PATH_MAX], cubin_path[PATH_MAX];
+    cb_find_origin(image, takes_path ? call->word[1] : NULL, origin);
+    char *cubin = cb_assemble_again(image, &size, origin, cubin_path);
     if (cubin) {
         image = cubin;
         call->word[1] = takes_path ? cubin_path : cubin;
     }
     CbModule module = { cb_checksum(image, size), .is_library = is_about_library(call) };
-    if (!cubin)
-        cb_note_origin(module.digest, image, takes_path ? call->word[1] : NULL);
+    if (!cubin && *origin) /* Another process of the run may have made the link already. */
+        (void)!symlink(origin, cb_module_path(path, module.digest, "origin"));
     if (cb_limits()->keeps_images)
         cb_keep_image(module.digest, image, size);
     module.rules = cb_read_file(cb_module_path(path, module.digest, "rules"), &size);

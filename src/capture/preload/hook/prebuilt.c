@@ -8,7 +8,6 @@
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { SM_MAJOR = 75, SM_MINOR = 76 };
 
@@ -30,18 +29,16 @@ static int search_library(struct dl_phdr_info *library, size_t size, void *data)
     return search->file != NULL;
 }
 
-void cb_note_origin(uint64_t module, const void *image, const char *file)
+void cb_find_origin(const void *image, const char *file, char origin[PATH_MAX])
 {
-    char origin[PATH_MAX], link[PATH_MAX];
     Search search = { (uintptr_t)image, file };
     if (!file)
         dl_iterate_phdr(search_library, &search);
-    /* Another process of the run may have made the link already. */
-    if (search.file && realpath(search.file, origin))
-        (void)!symlink(origin, cb_module_path(link, module, "origin"));
+    if (!search.file || !realpath(search.file, origin))
+        *origin = '\0';
 }
 
-char *cb_assemble_again(const void *image, size_t *size, char cubin[PATH_MAX])
+char *cb_assemble_again(const void *image, size_t *size, const char *origin, char cubin[PATH_MAX])
 {
     int major, minor;
     if (!cb_start_value(CB_MODULES_VARIABLE) || !cb_start_value(CB_PRELOAD_WRAPPER_VARIABLE) ||
@@ -54,7 +51,7 @@ char *cb_assemble_again(const void *image, size_t *size, char cubin[PATH_MAX])
     (void)snprintf(sm, sizeof sm, "%d%d", major, minor);
     bool was_called =
         cb_wrapper_call(CB_PRELOAD_ROLE_MODULE, cb_module_path(path, module, "image"),
-                        cb_module_path(cubin, module, "cubin"), 1, (const char *[]){ sm });
+                        cb_module_path(cubin, module, "cubin"), 2, (const char *[]){ sm, origin });
     size_t new_size;
     char *bytes = was_called ? cb_read_file(cubin, &new_size) : NULL;
     if (!bytes)
