@@ -32,6 +32,8 @@ CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space)
 
 void cb_bisect_free(CbBisect *bisect)
 {
+    if (bisect->replay_data)
+        bisect->free_replay_data(bisect->replay_data);
     g_clear_pointer(&bisect->baseline, g_ptr_array_unref);
     g_clear_pointer(&bisect->given, g_ptr_array_unref);
     cb_conclusion_free(bisect->conclusion);

@@ -126,9 +126,15 @@ static gboolean find_because(CbBisect *bisect, const CbCandidate *candidate, CbF
 
     g_autofree CbTrial *trials = g_new0(CbTrial, sets->len);
     g_autofree CbReproduced *seen = g_new(CbReproduced, sets->len);
-    for (guint i = 0; i < sets->len; i++)
+    gboolean is_replayed = finding->by_replays;
+    for (guint i = 0; i < sets->len; i++) {
         trials[i].options = sets->pdata[i];
-    if (!cb_bisect_test_all(bisect, finding, trials, sets->len, seen, error))
+        is_replayed = is_replayed && bisect->replay;
+        if (is_replayed && !bisect->replay(bisect, finding, sets->pdata[i], &seen[i], error))
+            return FALSE;
+        is_replayed = is_replayed && seen[i] != CB_INCONCLUSIVE;
+    }
+    if (!is_replayed && !cb_bisect_test_all(bisect, finding, trials, sets->len, seen, error))
         return FALSE;
     for (guint i = sets->len; i-- > 0;)
         if (seen[i] != (parts_cure ? CB_NOT_REPRODUCED : CB_REPRODUCED))
@@ -141,7 +147,7 @@ static gboolean find_because(CbBisect *bisect, const CbCandidate *candidate, CbF
 static gboolean repeat_failing(CbBisect *bisect, const CbFlip *flip, CbTrial *failing,
                                Earlier earlier, GError **error)
 {
-    if (cb_flip_is_certain(flip))
+    if (cb_flip_takes_one_run(flip))
         return TRUE;
     if (!cb_flip_measure(bisect, flip, failing, 1, error))
         return FALSE;
@@ -180,6 +186,8 @@ gboolean cb_confirm_still_holds(const CbBisect *bisect, const CbFlip *flip,
 {
     CbTally passing =
         cb_flip_tally(bisect, flip, cb_runner_outcome(bisect->runner, finding->passing));
+    if (finding->by_replays && cb_runner_is_flaky(bisect->runner, finding->failure))
+        return FALSE;
     return cb_flip_is_certain(flip) ||
            (!passing.hits && passing.clean >= clean_runs_for_flaky(bisect, flip));
 }
@@ -204,7 +212,7 @@ static gboolean repeat_passing(CbBisect *bisect, const GPtrArray *candidates, Cb
         more = FALSE;
         for (guint i = 0; i < candidates->len; i++) {
             const CbFlip *flip = &((const CbCandidate *)candidates->pdata[i])->flip;
-            if (cb_flip_is_certain(flip))
+            if (cb_flip_takes_one_run(flip))
                 continue;
             guint runs = earlier[i].passing_runs +
                          clean_runs_needed(bisect, flip, passing[i].outcome, failing[i].outcome);
@@ -243,6 +251,8 @@ static gboolean conclude(CbBisect *bisect, const CbCandidate *candidate, const C
         return TRUE;
     double confidence =
         cb_flip_is_certain(&candidate->flip) ? 1 : cb_odds_confidence(bad, good.clean);
+    if (candidate->flip.by_replays)
+        confidence = cb_odds_confidence((CbTally){ .hits = CB_ODDS_STREAK }, CB_ODDS_STREAK);
     if (!good.clean || bad.hits <= earlier_hits || !cb_odds_convincing(confidence)) {
         cb_bisect_add_suspects(bisect, candidate->changes, NULL);
         return TRUE;
@@ -254,12 +264,61 @@ static gboolean conclude(CbBisect *bisect, const CbCandidate *candidate, const C
     finding->failing = failing->id;
     finding->confirmed = TRUE;
     finding->confidence = confidence;
+    finding->by_replays = candidate->flip.by_replays;
     finding->ran = cb_outcome_judged(passing) && !bisect->only_builds;
     cb_confirm_name_options(bisect, candidate->changes, finding);
     cb_announce_finding(bisect, finding);
     if (!find_because(bisect, candidate, finding, error))
         return FALSE;
     g_ptr_array_add(bisect->conclusion->findings, g_steal_pointer(&finding));
+    return TRUE;
+}
+
+gboolean cb_confirm_by_replays(CbBisect *bisect, const CbFlip *flip, const CbOptions *changed,
+                               gboolean *is_steady, GError **error)
+{
+    gboolean trigger = flip->kind == CB_TRIGGER;
+    CbTrial sides[] = { { .options = trigger ? bisect->baseline : changed },
+                        { .options = trigger ? changed : bisect->baseline } };
+    if (!cb_runner_try(bisect->runner, sides, G_N_ELEMENTS(sides), error))
+        return FALSE;
+    CbFinding finding = { flip->kind, .failure = flip->failure, .passing = sides[0].outcome->id,
+                          .failing = sides[1].outcome->id };
+    const CbReproduced wanted[] = { CB_NOT_REPRODUCED, CB_REPRODUCED };
+    *is_steady = TRUE;
+    for (guint i = 0; *is_steady && i < G_N_ELEMENTS(sides); i++) {
+        CbReproduced seen = CB_INCONCLUSIVE;
+        if (bisect->replay && !bisect->replay(bisect, &finding, sides[i].options, &seen, error))
+            return FALSE;
+        *is_steady = seen == wanted[i];
+    }
+    return TRUE;
+}
+
+static gboolean confirm_by_runs(CbBisect *bisect, CbFinding *finding, GError **error)
+{
+    g_autoptr(CbOptions) with = cb_runner_options(bisect->runner, finding->failing);
+    g_autoptr(CbOptions) without = cb_runner_options(bisect->runner, finding->passing);
+    CbTrial failing = { .options = with }, passing = { .options = without };
+    CbFlip flip = cb_flip_of(bisect, finding->kind, finding->failure,
+                             cb_runner_outcome(bisect->runner, finding->passing)->failure);
+    CbReproduced seen;
+    finding->by_replays = FALSE;
+    if (!cb_flip_measure(bisect, &flip, &failing, 1, error) ||
+        !cb_bisect_test_all(bisect, finding, &passing, 1, &seen, error))
+        return FALSE;
+    finding->confirmed = seen == CB_NOT_REPRODUCED;
+    finding->confidence = cb_odds_confidence(cb_flip_tally(bisect, &flip, failing.outcome),
+                                             finding->confirmed ? passing.outcome->runs : 0);
+    return TRUE;
+}
+
+gboolean cb_bisect_distrust_replays(CbBisect *bisect, GError **error)
+{
+    bisect->replay = NULL;
+    CB_FOR_EACH (CbFinding, finding, bisect->conclusion->findings)
+        if (finding->by_replays && !confirm_by_runs(bisect, finding, error))
+            return FALSE;
     return TRUE;
 }
 
@@ -302,6 +361,11 @@ gboolean cb_confirm_candidates(CbBisect *bisect, const GPtrArray *candidates, GE
     for (guint i = 0; i < n; i++) {
         const CbCandidate *candidate = candidates->pdata[i];
         passing[i].no_cache = failing[i].no_cache = FALSE;
+        if (candidate->flip.by_replays &&
+            cb_runner_is_flaky(bisect->runner, candidate->flip.failure)) {
+            bisect->replay = NULL; /* The examination starts again. */
+            return TRUE;
+        }
         if (!repeat_failing(bisect, &candidate->flip, &failing[i], earlier[i], error))
             return FALSE;
     }

@@ -96,7 +96,7 @@ static gboolean shows_flip(const CbFlip *flip, CbTally tally, guint runs)
 static guint count_runs(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *baseline,
                         const CbOutcome *changed)
 {
-    if (cb_flip_is_certain(flip))
+    if (cb_flip_takes_one_run(flip))
         return 1;
     if (flip->kind == CB_TRIGGER)
         return cb_odds_probe_runs(cb_flip_tally(bisect, flip, changed));

@@ -206,7 +206,7 @@ static CbOptions *drop_spare_options(CbBisect *bisect, const CbOptions *whole, C
         return NULL;
 
     const CbOutcome *as_it_is = trials[whole->len].outcome;
-    *building = (CbFlip){ CB_CURE, NULL, as_it_is->built ? NULL : as_it_is->failure };
+    *building = (CbFlip){ CB_CURE, NULL, as_it_is->built ? NULL : as_it_is->failure, FALSE };
     CbOptions *needed = g_ptr_array_new();
     for (guint i = 0; i < whole->len; i++) {
         const CbOutcome *without = trials[i].outcome;

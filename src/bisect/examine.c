@@ -8,6 +8,7 @@ typedef struct {
     const CbOutcome *baseline;
     const CbFailure *failure; /* the baseline's when the examination began, or NULL */
     gboolean various;         /* whether the case failed in various ways then */
+    CbReplayFunc replay;      /* as it was then */
     GPtrArray *explained; /* CbCandidate: sets, minimal or not, whose causes have been looked for */
     GPtrArray *candidates; /* CbCandidate */
 } Examination;
@@ -40,11 +41,12 @@ static gboolean same_flip(const CbCandidate *a, const CbCandidate *b)
 
 /* A baseline that passed by luck means that what looked like triggers are not. And once
  * one set has failed in two ways, what looked like two bugs may be one. Nothing holds once the
- * test is found to be at fault. */
+ * test is found to be at fault, nor do single runs once replays have been given up. */
 static gboolean is_outdated(const Examination *exam)
 {
     return exam->bisect->conclusion->test_at_fault || exam->baseline->failure != exam->failure ||
-           cb_runner_fails_variously(exam->bisect->runner) != exam->various;
+           cb_runner_fails_variously(exam->bisect->runner) != exam->various ||
+           exam->bisect->replay != exam->replay;
 }
 
 static gboolean shows_flip(const CbBisect *bisect, const CbFlip *flip, const CbOutcome *outcome)
@@ -97,6 +99,36 @@ static gboolean is_minimal_unsplit(CbBisect *bisect, const CbChanges *changes, c
     return (added->len == 1 && removed->len == 1) || parts_fail_otherwise(bisect, changes, ids);
 }
 
+/* A hang is confirmed by waiting, and a failure that comes and goes by runs. */
+static gboolean may_replay(const CbBisect *bisect, const CbFlip *flip)
+{
+    return bisect->replay && !cb_flip_is_certain(flip) &&
+           !cb_failure_is(flip->failure, CB_FAILURE_TIMEOUT) &&
+           !cb_failure_is(flip->failure, CB_FAILURE_ANY) &&
+           !cb_runner_is_flaky(bisect->runner, flip->failure);
+}
+
+/* Searches with one run of each set. If replays then rule out luck for all that this has found,
+ * sets `found`, and `by_replays` of `flip`. */
+static gboolean search_by_replays(CbBisect *bisect, CbFlip *flip, const CbChanges *changes,
+                                  CbCauses **found, GError **error)
+{
+    flip->by_replays = TRUE;
+    g_autoptr(CbCauses) causes = cb_bisect_search_changes(bisect, flip, changes, error);
+    if (!causes)
+        return FALSE;
+    gboolean is_steady = causes->causes->len > 0 && causes->suspects->len == 0;
+    for (guint i = 0; is_steady && i < causes->causes->len; i++) {
+        g_autoptr(CbOptions) options = cb_changes_apply(changes, causes->causes->pdata[i]);
+        cb_confirm_build_early(bisect, options);
+        if (!cb_confirm_by_replays(bisect, flip, options, &is_steady, error))
+            return FALSE;
+    }
+    flip->by_replays = is_steady;
+    *found = is_steady ? g_steal_pointer(&causes) : NULL;
+    return TRUE;
+}
+
 /* Sets `settled` unless the flip was luck. */
 static gboolean search(Examination *exam, const CbCandidate *set, gboolean *settled, GError **error)
 {
@@ -114,17 +146,22 @@ static gboolean search(Examination *exam, const CbCandidate *set, gboolean *sett
     if (cb_changes_count(set->changes) == 1) /* It is its own cause, unless it flipped by luck. */
         cb_confirm_build_early(bisect, set->options);
 
+    CbFlip flip = set->flip;
+    g_autoptr(CbCauses) causes = NULL;
+    if (may_replay(bisect, &flip) &&
+        !search_by_replays(bisect, &flip, set->changes, &causes, error))
+        return FALSE;
+
     /* These runs are due anyway, and may spare measuring a failure that the baseline has too. */
-    CbTrial baseline = { .options = bisect->baseline, .until = set->flip.failure };
-    if (set->flip.kind == CB_TRIGGER && !cb_flip_is_certain(&set->flip))
+    CbTrial baseline = { .options = bisect->baseline, .until = flip.failure };
+    if (flip.kind == CB_TRIGGER && !cb_flip_takes_one_run(&flip))
         baseline.runs = cb_odds_clean_runs((CbTally){ .hits = CB_ODDS_STREAK });
     if (!cb_runner_try(bisect->runner, &baseline, 1, error))
         return FALSE;
     if (is_outdated(exam))
         return TRUE;
 
-    g_autoptr(CbCauses) causes = cb_bisect_search_changes(bisect, &set->flip, set->changes, error);
-    if (!causes)
+    if (!causes && !(causes = cb_bisect_search_changes(bisect, &flip, set->changes, error)))
         return FALSE;
     CB_FOR_EACH (GArray, ids, causes->unsplittable)
         if (is_minimal_unsplit(bisect, set->changes, ids))
@@ -133,11 +170,11 @@ static gboolean search(Examination *exam, const CbCandidate *set, gboolean *sett
         g_autoptr(CbOptions) options = cb_changes_apply(set->changes, cause);
         cb_confirm_build_early(bisect, options);
         gboolean stands;
-        if (!cb_control_check(bisect, &set->flip, options, &stands, error))
+        if (!cb_control_check(bisect, &flip, options, &stands, error))
             return FALSE;
         if (stands)
             g_ptr_array_add(exam->candidates,
-                            new_candidate(bisect, &set->flip, g_steal_pointer(&options)));
+                            new_candidate(bisect, &flip, g_steal_pointer(&options)));
         else
             cb_bisect_add_suspects(bisect, set->changes, cause);
     }
@@ -345,8 +382,8 @@ static gboolean examine_until_stable(CbBisect *bisect, const GArray *outcomes, G
         g_autoptr(GPtrArray) candidates =
             g_ptr_array_new_with_free_func((GDestroyNotify)free_candidate);
         Examination exam = {
-            bisect,    baseline,  baseline->failure, cb_runner_fails_variously(bisect->runner),
-            explained, candidates
+            bisect,         baseline,  baseline->failure, cb_runner_fails_variously(bisect->runner),
+            bisect->replay, explained, candidates
         };
         if (!examine_once(&exam, outcomes, error))
             return FALSE;

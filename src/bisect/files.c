@@ -46,6 +46,7 @@ static gboolean blame_some(FileSearch *search, gboolean *found, GError **error)
                                   .n_ids = search->open->len,
                                   .first = TRUE,
                                   .serial = TRUE,
+                                  .by_replays = search->finding->by_replays,
                                   .prepare = prepare,
                                   .data = search };
     g_autoptr(CbCauses) causes = cb_bisect_search(search->bisect, &settings, error);
@@ -151,6 +152,26 @@ static gboolean blame_only_file(FileSearch *search, CbFinding *finding, char **w
     g_strfreev(finding->files);
     finding->files = cb_words_concat(CB_WORDS(search->open->pdata[0]), NULL);
     if (cb_case_traits(bisect->c)->has_front_ends)
+        set_workaround(bisect, finding);
+    return TRUE;
+}
+
+/* A front end's unit is nothing but its kernels, so to build it apart would show nothing new. */
+gboolean cb_files_blame(CbBisect *bisect, CbFinding *finding, GPtrArray *guilty, GError **error)
+{
+    g_auto(GStrv) files = cb_builder_files(bisect->builder, bisect->c);
+    g_autoptr(CbOptions) passing = cb_runner_options(bisect->runner, finding->passing);
+    g_autoptr(CbOptions) failing = cb_runner_options(bisect->runner, finding->failing);
+    FileSearch search = { bisect, finding, passing, failing, NULL, guilty };
+    CbReproduced seen = CB_INCONCLUSIVE;
+    if (cb_case_traits(bisect->c)->has_front_ends)
+        seen = CB_NOT_REPRODUCED;
+    else if (guilty->len < g_strv_length(files) && can_be_mixed(passing, failing) &&
+             !try_workaround(&search, &seen, error))
+        return FALSE;
+    g_strfreev(finding->files);
+    finding->files = cb_words_copy(guilty);
+    if (seen == CB_NOT_REPRODUCED)
         set_workaround(bisect, finding);
     return TRUE;
 }

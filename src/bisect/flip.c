@@ -26,6 +26,11 @@ gboolean cb_flip_is_certain(const CbFlip *flip)
            cb_failure_is(flip->failure, CB_FAILURE_LIMIT);
 }
 
+gboolean cb_flip_takes_one_run(const CbFlip *flip)
+{
+    return flip->by_replays || cb_flip_is_certain(flip);
+}
+
 static guint count(const CbOutcome *outcome, const CbFailure *failure)
 {
     return cb_failure_is(failure, CB_FAILURE_ANY) && !outcome->built
@@ -44,7 +49,7 @@ static const CbFailure *widen(const CbBisect *bisect, const CbFailure *failure)
 CbFlip cb_flip_of(const CbBisect *bisect, CbFlipKind kind, const CbFailure *failure,
                   const CbFailure *tolerated)
 {
-    CbFlip flip = { kind, widen(bisect, failure), widen(bisect, tolerated) };
+    CbFlip flip = { kind, widen(bisect, failure), widen(bisect, tolerated), FALSE };
     if (flip.tolerated == flip.failure)
         flip.tolerated = NULL;
     return flip;
@@ -159,7 +164,7 @@ CbCauses *cb_bisect_search(CbBisect *bisect, const CbSearchSettings *settings, G
         .kind = settings->kind,
         .n_ids = settings->n_ids,
         .width = useful_width(bisect, settings),
-        .certain = cb_flip_is_certain(&flip),
+        .certain = settings->by_replays || cb_flip_is_certain(&flip),
         .first = settings->first,
         .sampler = sample,
         .data = &store,
@@ -187,6 +192,7 @@ CbCauses *cb_bisect_search_changes(CbBisect *bisect, const CbFlip *flip, const C
         .tolerated = flip->tolerated,
         .n_ids = cb_changes_count(changes),
         .first = !flip->failure,
+        .by_replays = flip->by_replays,
         .prepare = apply_changes,
         .data = (void *)changes,
     };
@@ -237,8 +243,10 @@ gboolean cb_bisect_test_all(CbBisect *bisect, const CbFinding *finding, CbTrial 
     const CbOutcome *passing = cb_runner_outcome(bisect->runner, finding->passing);
     const CbOutcome *failing = cb_runner_outcome(bisect->runner, finding->failing);
     CbFlip flip = cb_flip_of(bisect, finding->kind, finding->failure, passing->failure);
-    guint enough =
-        cb_flip_is_certain(&flip) ? 1 : cb_odds_clean_runs(cb_flip_tally(bisect, &flip, failing));
+    flip.by_replays = finding->by_replays;
+    guint enough = cb_flip_takes_one_run(&flip)
+                       ? 1
+                       : cb_odds_clean_runs(cb_flip_tally(bisect, &flip, failing));
     for (guint i = 0; i < n_trials; i++) {
         trials[i].runs = enough;
         trials[i].until = flip.failure;

@@ -9,6 +9,7 @@
 typedef struct {
     CbFlipKind kind;
     const CbFailure *failure, *tolerated; /* as in CbSearchSettings */
+    gboolean by_replays;                  /* likewise */
 } CbFlip;
 
 /* Where the case fails in various ways, all failures of a run are taken for one: a set that showed
@@ -22,6 +23,9 @@ CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcom
 /* Whether one try settles it, as it does for a failure to build; and for a broken limit, since
  * that try takes as many samples as it needs. */
 gboolean cb_flip_is_certain(const CbFlip *flip);
+
+/* The same, or replays rule out luck. */
+gboolean cb_flip_takes_one_run(const CbFlip *flip);
 
 /* Runs `a` and `b` until the rates of their failure differ, or no longer look far apart, or have
  * had many runs. Sets `differ` in the first case. */
@@ -96,6 +100,10 @@ gboolean cb_confirm_hang(CbBisect *bisect, const CbFlip *flip, const CbOptions *
  * the findings. */
 gboolean cb_confirm_candidates(CbBisect *bisect, const GPtrArray *candidates, GError **error);
 
+/* Sets `is_steady` if replays rule out that `changed` shows `flip` by luck. */
+gboolean cb_confirm_by_replays(CbBisect *bisect, const CbFlip *flip, const CbOptions *changed,
+                               gboolean *is_steady, GError **error);
+
 /* Starts the builds that the control and the confirmation of `changed` will need. */
 void cb_confirm_build_early(CbBisect *bisect, const CbOptions *changed);
 
@@ -123,7 +131,7 @@ void cb_put_aside_allow(CbBisect *bisect);
  * which the answer depends, with the full time limit. Appends to `ids` those that have ended. */
 gboolean cb_put_aside_revisit(CbBisect *bisect, GArray *ids, GError **error);
 
-/* Makes the runs of a failing baseline that every answer needs. */
+/* Makes the runs of a failing baseline that every answer needs, unless replays may spare them. */
 gboolean cb_rates_repeat_baseline(CbBisect *bisect, GError **error);
 
 /* Where the baseline fails when it is run, makes enough runs of it to see whether it always does,

@@ -191,7 +191,8 @@ gboolean cb_rates_repeat_baseline(CbBisect *bisect, GError **error)
     CbTrial trial = { .options = bisect->baseline,
                       .runs = STEADY_RUNS,
                       .until = cb_failure_of(CB_FAILURE_TIMEOUT) };
-    return cb_flip_is_certain(&flip) || cb_runner_try(bisect->runner, &trial, 1, error);
+    return bisect->replay || cb_flip_is_certain(&flip) ||
+           cb_runner_try(bisect->runner, &trial, 1, error);
 }
 
 gboolean cb_rates_examine(CbBisect *bisect, const GArray *ids, GError **error)

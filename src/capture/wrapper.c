@@ -429,9 +429,7 @@ static int wrap_host(Wrapper *wrapper, const char *const *args)
                             .removed = (char **)removed,
                             .host_source = source,
                             .search_dirs = search_dirs };
-    /* What the plan adds to a link goes before the libraries that it needs. */
-    char **more = call.kind == CB_HOST_LINK ? wrapper->settings->plan->link_words : NULL;
-    g_auto(GStrv) words = cb_words_concat(cb_words_of(more), cb_words_view(rewritten));
+    g_auto(GStrv) words = cb_words_copy(rewritten);
     if (call.kind == CB_HOST_COMPILE && call.source && *wrapper->settings->cache_dir)
         return compile_host_cached(wrapper, cb_words_of(words), record);
     g_auto(GStrv) argv = cb_words_concat(CB_WORDS(wrapper->program), cb_words_of(words));

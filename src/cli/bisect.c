@@ -26,6 +26,7 @@ typedef struct {
     CbMatrix *matrix;
     CbOptions *pasted, *good, *bad;
     char **argv; /* NULL if it cannot be resumed */
+    void (*first)(CbBisect *bisect);
     CbBisectFunc then;
     void *data;
 } Search;
@@ -108,6 +109,8 @@ static gboolean find_flips(CbBisect *bisect, void *data, GError **error)
 {
     const Search *search = data;
     gboolean searched;
+    if (search->first)
+        search->first(bisect);
     if (search->pasted)
         searched = cb_bisect_command(bisect, search->pasted, error);
     else if (search->good || search->bad)
@@ -117,10 +120,10 @@ static gboolean find_flips(CbBisect *bisect, void *data, GError **error)
     return searched && search->then(bisect, search->data, error);
 }
 
-CbExit cb_cli_bisect_then(const CbArgs *args, char **argv, CbBisectFunc then, void *data,
-                          GError **error)
+CbExit cb_cli_bisect_then(const CbArgs *args, char **argv, void (*first)(CbBisect *bisect),
+                          CbBisectFunc then, void *data, GError **error)
 {
-    g_auto(Search) search = { .argv = argv, .then = then, .data = data };
+    g_auto(Search) search = { .argv = argv, .first = first, .then = then, .data = data };
     if (!read_search(args, &search, error))
         return CB_EXIT_INPUT;
     return execute_and_show(args, argv[0], &search, find_flips, error);
@@ -154,7 +157,8 @@ CbExit cb_cli_bisect(char **argv, GError **error)
         .entries = { cb_cli_side_entries, cb_case_args_entries },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
-    return args ? cb_cli_bisect_then(args, argv, narrow_to_files, NULL, error) : CB_EXIT_INPUT;
+    return args ? cb_cli_bisect_then(args, argv, NULL, narrow_to_files, NULL, error)
+                : CB_EXIT_INPUT;
 }
 
 static gboolean measure_ladder(CbBisect *bisect, void *data, GError **error)

@@ -73,5 +73,5 @@ CbExit cb_cli_explain(char **argv, GError **error)
         return CB_EXIT_INPUT;
     settings.toolkits = cb_words_of(toolkits);
     settings.bundle_dir = bundle_dir;
-    return cb_cli_bisect_then(args, argv, explain, &settings, error);
+    return cb_cli_bisect_then(args, argv, cb_explain_prepare, explain, &settings, error);
 }

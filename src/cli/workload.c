@@ -462,7 +462,8 @@ static char *make_run(const CbWorkload *workload, GError **stop)
     CbExecutorCounts counts =
         state.executor ? cb_executor_counts(state.executor) : (CbExecutorCounts){ 0 };
     CbRunStats stats = { counts.builds, counts.runs,
-                         (double)(g_get_monotonic_time() - started) / G_USEC_PER_SEC };
+                         (double)(g_get_monotonic_time() - started) / G_USEC_PER_SEC,
+                         counts.replays };
     cb_journal_finish(state.journal, &stats, complete ? NULL : (*stop)->message,
                       complete ? stop : NULL);
     return g_strdup(cb_journal_folder(state.journal));

@@ -1,5 +1,6 @@
 #include "cudabisect/explain/explain.h"
 
+#include "cudabisect/base/intern.h"
 #include "cudabisect/repro/repro.h"
 #include "experiment.h"
 
@@ -9,12 +10,14 @@
 #define WHERE(X)          \
     X(failed_stage)       \
     X(control)            \
+    X(kernels)            \
+    X(files)              \
+    X(replaced_kernels)   \
     X(crossing)           \
     X(sole_stage)         \
     X(cicc_or_ptxas)      \
     X(ptxas_or_jit)       \
-    X(files)              \
-    X(kernels)            \
+    X(other_kernels)      \
     X(source_lines)
 #define WHY(X)            \
     X(usual_causes)       \
@@ -113,8 +116,7 @@ static gboolean run_experiment(CbExplainState *state, const CbExperiment *experi
         experiment->check ? cb_evidence_add(state->evidence, experiment->name) : NULL;
     if ((experiment->conditions & CB_NEEDS_UNITS) && !state->location->units[CB_FAILING])
         return cb_explain_not_done(state, experiment->name, "%s", state->location->why_no_units);
-    if ((experiment->conditions & CB_NEEDS_GPU) &&
-        !(state->sides->c->gpu && cb_runner_gpu(state->sides->bisect->runner)))
+    if ((experiment->conditions & CB_NEEDS_GPU) && !cb_sides_run_on_gpu(state->sides))
         return cb_explain_not_done(state, experiment->name, "the case runs with no GPU");
     return record ? experiment->check(state, record, error) : experiment->run(state, error);
 }
@@ -128,17 +130,111 @@ static gboolean may_start_early(const CbExplainState *state)
            settings->jobs > 1;
 }
 
+static void start_experiments(CbExplainState *state, const CbExperiment *const *list)
+{
+    for (; *list && may_start_early(state); list++)
+        if ((*list)->start && applies(state, *list))
+            (*list)->start(state);
+}
+
 static gboolean run_experiments(CbExplainState *state, const CbExperiment *const *list,
                                 GError **error)
 {
-    for (const CbExperiment *const *next = list; *next && may_start_early(state); next++)
-        if ((*next)->start && applies(state, *next))
-            (*next)->start(state);
+    start_experiments(state, list);
     for (; *list; list++)
         if (!run_experiment(state, *list, error))
             return FALSE;
     return TRUE;
 }
+
+/* Borrows `finding`, as cb_sides_new() does. */
+static CbExplainState *new_state(CbBisect *bisect, CbFinding *finding, gboolean flips,
+                                 GError **error)
+{
+    CbSides *sides = cb_sides_new(bisect, finding, flips, error);
+    if (!sides)
+        return NULL;
+    CbLocation *location = cb_location_new(sides);
+    CbExplainState *state = g_new(CbExplainState, 1);
+    *state = (CbExplainState){ sides,
+                               location,
+                               cb_subject_new(location),
+                               cb_evidence_new(),
+                               cb_explanation_new(),
+                               g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
+    return state;
+}
+
+static void free_state(CbExplainState *state)
+{
+    cb_subject_free(state->subject);
+    cb_location_free(state->location);
+    cb_sides_free((CbSides *)state->sides);
+    g_ptr_array_unref(state->evidence);
+    cb_explanation_free(state->explanation);
+    g_hash_table_unref(state->texts);
+    g_free(state);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbExplainState, free_state)
+
+/* ---- Replays for the search. The runner remembers the trials that find the launch, so
+ * cb_explain() does not repeat them. */
+
+static void free_search_state(void *data)
+{
+    CbExplainState *state = data;
+    CbFinding *finding = state->sides->finding;
+    free_state(state);
+    cb_finding_free(finding);
+}
+
+static gboolean find_launch(CbBisect *bisect, const CbFinding *flip, GError **error)
+{
+    static const CbExperiment *const steps[] = { &cb_experiment_control, &cb_experiment_kernels,
+                                                 NULL };
+    g_autoptr(CbFinding) finding = cb_finding_new(flip->kind, flip->failure);
+    finding->passing = flip->passing;
+    finding->failing = flip->failing;
+    finding->by_replays = TRUE;
+    CbExplainState *state = bisect->replay_data = new_state(bisect, finding, TRUE, error);
+    if (!state)
+        return FALSE;
+    finding = NULL;
+    start_experiments(state, where);
+    return run_experiments(state, steps, error) &&
+           (!state->location->images ||
+            cb_subject_choose_way(state->subject, state->explanation, error));
+}
+
+static gboolean replay(CbBisect *bisect, const CbFinding *flip, const CbOptions *options,
+                       CbReproduced *seen, GError **error)
+{
+    *seen = CB_INCONCLUSIVE;
+    if (!bisect->replay_data && !find_launch(bisect, flip, error))
+        return FALSE;
+    const CbExplainState *state = bisect->replay_data;
+    if (flip->failure != state->sides->finding->failure)
+        return TRUE;
+    g_autoptr(GError) own_error = NULL;
+    if (cb_subject_replay_options(state->subject, options, seen, &own_error))
+        return TRUE;
+    if (own_error->domain == CB_REPLAYS_MISLEAD)
+        return cb_bisect_distrust_replays(bisect, error);
+    g_propagate_error(error, g_steal_pointer(&own_error));
+    return FALSE;
+}
+
+void cb_explain_prepare(CbBisect *bisect)
+{
+    const CbCase *c = bisect->c;
+    if (!c->gpu || !cb_runner_gpu(bisect->runner) || cb_case_traits(c)->hides_compiles ||
+        c->repeat > 1)
+        return;
+    bisect->replay = replay;
+    bisect->free_replay_data = free_search_state;
+}
+
+/* ---- The answer */
 
 /* `folder`, or where there are several cases, a folder in it for this one. */
 static char *folder_of_case(const CbBisect *bisect, const char *folder)
@@ -219,6 +315,22 @@ static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *
            write_reproducers(state, settings, error);
 }
 
+/* `index` is that of `finding`, or -1. With `why_no_replays`, a clause, nothing is replayed. */
+static gboolean explain_finding(CbBisect *bisect, CbFinding *finding, int index,
+                                const char *why_no_replays, const CbExplainSettings *settings,
+                                GError **error)
+{
+    g_autoptr(CbExplainState) state = new_state(bisect, finding, index >= 0, error);
+    if (!state)
+        return FALSE;
+    state->location->why_no_recording = why_no_replays;
+    state->explanation->finding = index;
+    if (!explain_failure(state, settings, error))
+        return FALSE;
+    bisect->conclusion->explanation = g_steal_pointer(&state->explanation);
+    return TRUE;
+}
+
 /* Stands for the baseline's failure where no option flips it. */
 static CbFinding *finding_without_flip(const CbBisect *bisect, const CbOutcome *baseline)
 {
@@ -230,6 +342,7 @@ static CbFinding *finding_without_flip(const CbBisect *bisect, const CbOutcome *
 
 gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError **error)
 {
+    g_clear_pointer(&bisect->replay_data, free_search_state);
     if (!bisect->baseline || bisect->conclusion->unjudged)
         return TRUE;
     CbTrial baseline = { .options = bisect->baseline };
@@ -250,23 +363,13 @@ gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError 
     }
     g_autoptr(CbFinding) stand_in =
         index < 0 ? finding_without_flip(bisect, baseline.outcome) : NULL;
-    g_autoptr(CbSides) sides =
-        cb_sides_new(bisect, stand_in ? stand_in : bisect->conclusion->findings->pdata[index],
-                     index >= 0, error);
-    if (!sides)
-        return FALSE;
-    CbLocation *location = cb_location_new(sides);
-    g_autoptr(GPtrArray) evidence = cb_evidence_new();
-    g_autoptr(CbExplanation) explanation = cb_explanation_new();
-    g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    CbExplainState state = {
-        sides, location, cb_subject_new(location), evidence, explanation, texts
-    };
-    explanation->finding = index;
-    gboolean explained = explain_failure(&state, settings, error);
-    if (explained)
-        bisect->conclusion->explanation = g_steal_pointer(&explanation);
-    cb_subject_free(state.subject);
-    cb_location_free(location);
-    return explained;
+    CbFinding *finding = stand_in ? stand_in : bisect->conclusion->findings->pdata[index];
+    g_autoptr(GError) misled = NULL;
+    if (explain_finding(bisect, finding, index, NULL, settings, &misled))
+        return TRUE;
+    if (misled->domain == CB_REPLAYS_MISLEAD)
+        return cb_bisect_distrust_replays(bisect, error) &&
+               explain_finding(bisect, finding, index, cb_intern(misled->message), settings, error);
+    g_propagate_error(error, g_steal_pointer(&misled));
+    return FALSE;
 }

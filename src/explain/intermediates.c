@@ -1,6 +1,5 @@
 #include "intermediates.h"
 
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/ptx/ptx.h"
 
@@ -25,10 +24,9 @@ void cb_intermediates_drop_innocent(const CbSides *sides, GPtrArray *units)
 GPtrArray *cb_intermediates_build(const CbSides *sides, const CbOptions *options, CbBuildPlan *plan,
                                   GError **error)
 {
-    plan->keep_dir = cb_folder_make_unique(sides->folder, "units", error);
     gboolean must_run = cb_case_traits(sides->c)->builds_as_it_runs;
     CbTrial trial = { .options = options, .plan = plan, .runs = 1, .build_only = !must_run };
-    if (!plan->keep_dir || !cb_runner_try(sides->bisect->runner, &trial, 1, error))
+    if (!cb_runner_try(sides->bisect->runner, &trial, 1, error))
         return NULL;
     GPtrArray *units = cb_units_read(plan->keep_dir, error);
     cb_intermediates_drop_innocent(sides, units);
@@ -116,9 +114,9 @@ static char *without_target(const char *name)
     return g_regex_replace_literal(target, name, -1, 0, "", 0, NULL);
 }
 
-char *cb_intermediates_counterpart(const GPtrArray *units, const CbUnit *unit, const char *name)
+char *cb_intermediates_counterpart(const GPtrArray *units, const char *unit, const char *name)
 {
-    const CbUnit *other = cb_units_find(units, unit->id);
+    const CbUnit *other = cb_units_find(units, unit);
     if (!other)
         return NULL;
     g_autoptr(GPtrArray) names = cb_unit_files(other, strrchr(name, '.'), TRUE);

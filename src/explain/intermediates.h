@@ -12,7 +12,7 @@ gboolean cb_intermediates_may_be_guilty(const CbSides *sides, const CbUnit *unit
 void cb_intermediates_drop_innocent(const CbSides *sides, GPtrArray *units);
 
 /* Builds the case, without running it if it can, and returns the units, even those of a build that
- * failed. Sets the `keep_dir` of `plan`. */
+ * failed. `plan` must keep them. */
 GPtrArray *cb_intermediates_build(const CbSides *sides, const CbOptions *options, CbBuildPlan *plan,
                                   GError **error);
 
@@ -30,9 +30,9 @@ gboolean cb_intermediates_have_source(const GPtrArray *units);
 gboolean cb_intermediates_same(const CbLocation *location, const char *suffix, gboolean *same,
                                GError **error);
 
-/* The path of the file among `units` that stands for the file `name` of `unit`, which is of another
- * build; NULL if there is no telling. The caller frees it. */
-char *cb_intermediates_counterpart(const GPtrArray *units, const CbUnit *unit, const char *name);
+/* The path of the file among `units` that stands for the file `name` of the unit with that id in
+ * another build; NULL if there is no telling. The caller frees it. */
+char *cb_intermediates_counterpart(const GPtrArray *units, const char *unit, const char *name);
 
 /* A plan that builds the program of `units` again from their own PTX and host code. Built from
  * its sources it could differ, since nvcc puts a process id into some names. */

@@ -1,5 +1,7 @@
 #include "location.h"
 
+#include "cudabisect/base/digest.h"
+#include "cudabisect/base/shutdown.h"
 #include "cudabisect/ptx/ptx.h"
 #include "intermediates.h"
 #include "trials.h"
@@ -12,6 +14,7 @@ CbLocation *cb_location_new(const CbSides *sides)
         .stage = CB_NO_STAGE,
         .kernels = cb_words_new(),
         .traced_options = g_ptr_array_ref(sides->options[CB_FAILING]),
+        .unreplaced = cb_words_new(),
         .source_files = g_hash_table_new(NULL, NULL),
         .innocent_functions = g_array_new(FALSE, FALSE, sizeof(CbLineRange)),
     };
@@ -21,13 +24,40 @@ CbLocation *cb_location_new(const CbSides *sides)
 void cb_location_free(CbLocation *location)
 {
     g_ptr_array_unref(location->kernels);
-    for (CbBase base = 0; base < CB_N_BASES; base++)
+    for (CbBase base = 0; base < CB_N_BASES; base++) {
         g_clear_pointer(&location->units[base], g_ptr_array_unref);
+        g_clear_pointer(&location->plans[base], cb_plan_free);
+    }
+    g_clear_pointer(&location->images, g_ptr_array_unref);
+    g_free(location->recording);
+    g_ptr_array_unref(location->unreplaced);
     g_free(location->why_no_units);
     g_ptr_array_unref(location->traced_options);
     g_hash_table_unref(location->source_files);
     g_array_unref(location->innocent_functions);
     g_free(location);
+}
+
+CbOptions *cb_location_options(const CbLocation *location, CbBase base)
+{
+    return base == CB_BASE_TRACED ? location->traced_options : location->sides->options[base];
+}
+
+CbBuildPlan *cb_location_keep(const CbLocation *location, const CbOptions *options)
+{
+    g_autofree char *key = cb_options_key(options);
+    GChecksum *sum = cb_digest_start(location->sides->c->name);
+    cb_digest_add(sum, key);
+    CbBuildPlan *plan = cb_plan_new();
+    plan->keep_dir =
+        g_strdup_printf("%s/units-%s", cb_shutdown_scratch(), cb_digest_finish(sum).hex);
+    return plan;
+}
+
+CbTrial cb_location_trial(const CbLocation *location, CbBase base, const CbAlteration *alteration)
+{
+    return (CbTrial){ cb_location_options(location, base), location->plans[base],
+                      .alteration = alteration };
 }
 
 static void free_module(void *data)

@@ -24,8 +24,18 @@ typedef struct {
 
     GPtrArray *units[CB_N_BASES]; /* CbUnit; a CbSide is an index too. Both sides', or neither's */
     char *why_no_units;
+    CbBuildPlan *plans[CB_N_BASES]; /* under which the runner has kept those builds; or NULL */
     CbOptions *traced_options;
     const char *build_log; /* of the traced build; or NULL */
+
+    /* What the driver's hook has shown. */
+    const CbHookReport *report;   /* of a run of the failing side; or NULL */
+    GPtrArray *images;            /* CbImage, whose kernels flip the test once replaced; or NULL */
+    const CbHookEntry *launch;    /* of the one guilty kernel, if its sides part; or NULL */
+    char *recording;              /* the path of that launch's; or NULL */
+    const char *why_no_recording; /* interned: a clause, if there are images */
+    const char *why_no_images;    /* interned: a clause, if there are none; or NULL */
+    CbWords *unreplaced;          /* if there are none: the kernels that could not be replaced */
 
     GHashTable *source_files;   /* interned paths: the user's files that define guilty functions */
     GArray *innocent_functions; /* CbLineRange: those in them that no guilty kernel has code from */
@@ -34,6 +44,16 @@ typedef struct {
 
 CbLocation *cb_location_new(const CbSides *sides);
 void cb_location_free(CbLocation *location);
+
+/* Lends the options of a base. */
+CbOptions *cb_location_options(const CbLocation *location, CbBase base);
+
+/* A plan that keeps the units of a build with `options`. It is the same whenever it is asked for,
+ * so the runner does not repeat a trial that has it. */
+CbBuildPlan *cb_location_keep(const CbLocation *location, const CbOptions *options);
+
+/* A trial of the build that is kept of `base`, or of a new one if there is none. */
+CbTrial cb_location_trial(const CbLocation *location, CbBase base, const CbAlteration *alteration);
 
 static inline gboolean cb_location_is_at(const CbLocation *location, guint stages)
 {

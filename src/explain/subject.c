@@ -1,62 +1,38 @@
 #include "subject.h"
 
-#include "cudabisect/base/digest.h"
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
-#include "cudabisect/nvcc/diagnosis.h"
+#include "cudabisect/search/odds.h"
 #include "intermediates.h"
+#include "recorded.h"
 
 struct CbSubject {
     const CbLocation *location;
     const CbSides *sides;
-    GHashTable *compiled; /* Compiled, by key_of() */
+    CbExplanation *explanation;
+    GHashTable *compiled;  /* Compiled, by cb_variant_key() */
+    CbRecorded *recorded;  /* NULL unless the recording is trusted */
+    gboolean makes_images; /* a variant gives images in place of the guilty ones, with no link */
+    gboolean replaces;     /* and the hook can put their kernels into the program */
 };
 
 typedef struct {
-    const CbUnit *unit;
-    const char *name;
-    char *text;
-} File;
-
-/* A variant, compiled as far as its cubins. */
-typedef struct {
-    GPtrArray *units;    /* NULL if its base has none */
-    GPtrArray *modules;  /* NULL until they are asked for */
-    const char *why_not; /* interned: the diagnostic, if it does not compile */
+    CbCompilation result; /* it has no units if its base has none */
+    GPtrArray *modules;   /* NULL until they are asked for */
 } Compiled;
 
-/* A variant as a build of the whole program. */
+/* A variant as a trial of the whole program. */
 typedef struct {
     CbOptions *options;  /* NULL if there is nothing to run */
     CbBuildPlan *plan;   /* or NULL */
+    CbHookPlan *hook;    /* if not NULL, the failing side's build is run with this instead */
     const char *why_not; /* with no options */
+    CbAlteration alteration;
 } Program;
-
-static void clear_file(void *file)
-{
-    g_free(((File *)file)->text);
-}
-
-void cb_variant_replace(CbVariant *variant, const CbUnit *unit, const char *name, char *text)
-{
-    if (!variant->files) {
-        variant->files = g_array_new(FALSE, FALSE, sizeof(File));
-        g_array_set_clear_func(variant->files, clear_file);
-    }
-    g_array_append_vals(variant->files, &(File){ unit, name, text }, 1);
-}
-
-void cb_variant_clear(CbVariant *variant)
-{
-    g_clear_pointer(&variant->options, g_ptr_array_unref);
-    g_clear_pointer(&variant->files, g_array_unref);
-}
 
 static void free_compiled(void *data)
 {
     Compiled *compiled = data;
     g_clear_pointer(&compiled->modules, g_ptr_array_unref);
-    g_clear_pointer(&compiled->units, g_ptr_array_unref);
+    cb_compilation_clear(&compiled->result);
     g_free(compiled);
 }
 
@@ -65,6 +41,7 @@ static void free_program(void *data)
     Program *program = data;
     g_clear_pointer(&program->options, g_ptr_array_unref);
     g_clear_pointer(&program->plan, cb_plan_free);
+    g_clear_pointer(&program->hook, cb_hook_plan_free);
     g_free(program);
 }
 
@@ -72,158 +49,146 @@ CbSubject *cb_subject_new(const CbLocation *location)
 {
     CbSubject *subject = g_new(CbSubject, 1);
     *subject = (CbSubject){ location, location->sides,
-                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_compiled) };
+                            .compiled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                              free_compiled) };
     return subject;
 }
 
 void cb_subject_free(CbSubject *subject)
 {
+    g_clear_pointer(&subject->recorded, cb_recorded_free);
     g_hash_table_unref(subject->compiled);
     g_free(subject);
 }
 
-/* ---- From a variant to its cubins */
-
-static CbOptions *options_of_base(const CbSubject *subject, CbBase base)
+gboolean cb_subject_choose_way(CbSubject *subject, CbExplanation *explanation, GError **error)
 {
-    return base == CB_BASE_TRACED ? subject->location->traced_options
-                                  : subject->sides->options[base];
-}
+    const CbLocation *location = subject->location;
+    const char *why_not = location->why_no_recording;
+    if (!why_not && !(subject->recorded = cb_recorded_new(location, &why_not, error)))
+        return FALSE;
+    if (why_not)
+        g_clear_pointer(&subject->recorded, cb_recorded_free);
+    subject->explanation = explanation;
+    subject->makes_images = TRUE;
+    CB_FOR_EACH (const CbImage, image, location->images)
+        subject->makes_images &= image->ptx_name != NULL;
+    subject->replaces = subject->makes_images;
 
-static CbOptions *options_of(const CbSubject *subject, const CbVariant *variant, gboolean limited)
-{
-    CbOptions *options =
-        variant->options ? variant->options : options_of_base(subject, variant->base);
-    if (!limited || !variant->limits_passes)
-        return g_ptr_array_ref(options);
-    g_autofree char *limit =
-        g_strdup_printf("-Xcicc --Xopt,-opt-bisect-limit=%d", variant->n_passes);
-    return cb_sides_add_flags(subject->sides, options, limit);
-}
-
-static char *key_of(const CbSubject *subject, const CbVariant *variant)
-{
-    g_autoptr(CbOptions) options = options_of(subject, variant, TRUE);
-    g_autofree char *of_options = cb_options_key(options);
-    GChecksum *sum = cb_digest_start(of_options);
-    cb_digest_add_number(sum, variant->base);
-    CB_FOR_EACH_STRUCT (const File, file, variant->files)
-        cb_digest_add_all(sum, CB_WORDS(file->unit->id, file->name, file->text));
-    return g_strdup(cb_digest_finish(sum).hex);
-}
-
-static gboolean replace_files(const CbSubject *subject, const CbVariant *variant, CbBuildPlan *plan,
-                              GError **error)
-{
-    CB_FOR_EACH_STRUCT (const File, file, variant->files) {
-        g_autofree char *path = cb_sides_write(subject->sides, file->name, file->text, error);
-        if (!path)
-            return FALSE;
-        cb_plan_replace(plan, file->unit->id, file->name, path);
-    }
+    if (!subject->makes_images)
+        cb_explanation_say(explanation,
+                           "Experiments build the whole program, since its device code is linked.");
+    else if (why_not)
+        cb_explanation_say(explanation,
+                           "Experiments replace the guilty code in runs of the whole program. No "
+                           "launch is replayed, since %s.",
+                           why_not);
+    else
+        cb_explanation_say(
+            explanation,
+            "Experiments replay that launch, and each cure is confirmed on the whole program.");
     return TRUE;
 }
 
-/* Whether the file `name` is one of the variant's, or is made from one. */
-static gboolean is_changed(const CbVariant *variant, const CbUnit *unit, const char *name)
+gboolean cb_subject_replays(const CbSubject *subject)
 {
-    CB_FOR_EACH_STRUCT (const File, file, variant->files)
-        if (file->unit == unit && g_str_equal(file->name, name))
-            return TRUE;
-    CB_FOR_EACH (const char, input, cb_unit_maker_of(unit, name)->inputs)
-        if (is_changed(variant, unit, input))
-            return TRUE;
-    return FALSE;
+    return subject->recorded && subject->makes_images;
 }
 
-/* The options that turn a compile with `base` into one with `options`. */
-static CbOptions *list_changes(const CbOptions *base, const CbOptions *options)
+/* ---- From a variant to its device code */
+
+/* Lends the guilty units of `base`, each once. */
+static GPtrArray *list_units(CbSubject *subject, CbBase base, GError **error)
 {
-    CbOptions *changes = cb_options_copy(NULL);
-    CB_FOR_EACH (const CbOption, option, base)
-        if (option->kind == CB_OPTION_FLAG && !cb_options_contain(options, option))
-            g_ptr_array_add(changes, (void *)cb_option_of_removal(option));
-    CB_FOR_EACH (const CbOption, option, options)
-        if (!cb_options_contain(base, option))
-            g_ptr_array_add(changes, (void *)option);
-    return changes;
+    const GPtrArray *modules = cb_subject_modules(subject, &(CbVariant){ .base = base }, error);
+    GPtrArray *units = modules ? g_ptr_array_new() : NULL;
+    CB_FOR_EACH (const CbModule, module, modules)
+        if (!g_ptr_array_find(units, module->unit, NULL))
+            g_ptr_array_add(units, (void *)module->unit);
+    return units;
 }
 
-/* Leaves the variant's version of `unit` in the `keep_dir` of `plan`, or else sets `why_not`. */
-static gboolean make_cubins(const CbSubject *subject, const CbVariant *variant, const CbUnit *unit,
-                            CbBuildPlan *plan, const char **why_not, GError **error)
+/* Fills in `result`: either its units, or what cb_variants_compile() needs, with `from` in `lists`.
+ */
+static gboolean prepare_compilation(CbSubject *subject, const CbVariant *variant, GPtrArray *lists,
+                                    CbCompilation *result, GError **error)
 {
-    g_autoptr(GPtrArray) names = variant->files ? cb_unit_files(unit, "", FALSE) : NULL;
-    CB_FOR_EACH (const char, name, names) {
-        g_autofree char *path = cb_unit_path(unit, name);
-        if (!is_changed(variant, unit, name))
-            cb_plan_replace(plan, unit->id, name, path);
+    GPtrArray *all = subject->location->units[variant->base];
+    g_autoptr(CbOptions) changes = all ? cb_variant_changes(subject->location, variant) : NULL;
+    if (!all || (!variant->files && changes->len == 0)) {
+        result->units = all ? g_ptr_array_ref(all) : g_ptr_array_new();
+        return TRUE;
     }
-    g_autoptr(CbOptions) options = options_of(subject, variant, TRUE);
-    g_autoptr(CbOptions) changes =
-        variant->files ? NULL : list_changes(options_of_base(subject, variant->base), options);
-    g_autoptr(CbProcessResult) result =
-        cb_unit_make_cubins(unit, cb_builder_compiler(subject->sides->bisect->builder), changes,
-                            plan, subject->sides->c->build_timeout_s, error);
-    if (result && !cb_process_succeeded(result)) {
-        g_auto(CbDiagnosis) diagnosis = { 0 };
-        cb_diagnosis_read(&diagnosis, result);
-        *why_not = cb_intern(diagnosis.line);
-    }
-    return result != NULL;
-}
+    GPtrArray *guilty = list_units(subject, variant->base, error);
+    if (!guilty)
+        return FALSE;
+    g_ptr_array_add(lists, guilty);
+    *result = (CbCompilation){ variant, .from = guilty };
+    if (variant->files || cb_intermediates_have_source(guilty) ||
+        !cb_case_traits(subject->sides->c)->builds_as_it_runs)
+        return TRUE;
 
-static GPtrArray *make_units(CbSubject *subject, const CbVariant *variant, const char **why_not,
-                             GError **error)
-{
-    const CbSides *sides = subject->sides;
-    g_autoptr(CbBuildPlan) plan = cb_plan_new();
     /* Only the program can give other options to a compiler that is a library in it. */
-    if (!variant->files && cb_case_traits(sides->c)->builds_as_it_runs) {
-        g_autoptr(CbOptions) options = options_of(subject, variant, TRUE);
-        return cb_intermediates_build(sides, options, plan, error);
+    g_autoptr(CbOptions) options = cb_variant_options(subject->location, variant, TRUE);
+    g_autoptr(CbBuildPlan) plan = cb_location_keep(subject->location, options);
+    return (result->units = cb_intermediates_build(subject->sides, options, plan, error)) != NULL;
+}
+
+static gboolean compile_all(CbSubject *subject, const CbVariant *variants, guint n, GError **error)
+{
+    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autofree CbCompilation *due = g_new(CbCompilation, n);
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    for (guint i = 0; i < n; i++) {
+        g_autofree char *key = cb_variant_key(subject->location, &variants[i]);
+        if (g_hash_table_contains(subject->compiled, key))
+            continue;
+        Compiled *compiled = g_new0(Compiled, 1);
+        g_hash_table_insert(subject->compiled, g_steal_pointer(&key), compiled);
+        if (!prepare_compilation(subject, &variants[i], lists, &compiled->result, error))
+            return FALSE;
+        if (!compiled->result.units) {
+            due[waiting->len] = compiled->result;
+            g_ptr_array_add(waiting, compiled);
+        }
     }
-    const GPtrArray *modules =
-        cb_subject_modules(subject, &(CbVariant){ .base = variant->base }, error);
-    if (!modules || !(plan->keep_dir = cb_folder_make_unique(sides->folder, "units", error)) ||
-        !replace_files(subject, variant, plan, error))
-        return NULL;
-    const CbUnit *done = NULL;
-    CB_FOR_EACH (const CbModule, module, modules) {
-        if (module->unit != done &&
-            !make_cubins(subject, variant, module->unit, plan, why_not, error))
-            return NULL;
-        done = module->unit;
-    }
-    return *why_not ? g_ptr_array_new() : cb_units_read(plan->keep_dir, error);
+    gboolean done =
+        waiting->len == 0 || cb_variants_compile(subject->location, due, waiting->len, error);
+    CB_FOR_EACH (Compiled, compiled, waiting)
+        compiled->result = due[compiled_index];
+    return done;
 }
 
 static Compiled *compile(CbSubject *subject, const CbVariant *variant, GError **error)
 {
-    g_autofree char *key = key_of(subject, variant);
-    Compiled *compiled = g_hash_table_lookup(subject->compiled, key);
-    if (compiled)
-        return compiled;
-    GPtrArray *units = subject->location->units[variant->base];
-    const char *why_not = NULL;
-    if (!units)
-        units = g_ptr_array_new();
-    else if (!variant->options && !variant->limits_passes && !variant->files)
-        g_ptr_array_ref(units);
-    else if (!(units = make_units(subject, variant, &why_not, error)))
-        return NULL;
-    compiled = g_new(Compiled, 1);
-    *compiled = (Compiled){ units, NULL, why_not };
-    g_hash_table_insert(subject->compiled, g_steal_pointer(&key), compiled);
-    return compiled;
+    g_autofree char *key = cb_variant_key(subject->location, variant);
+    return g_hash_table_contains(subject->compiled, key) || compile_all(subject, variant, 1, error)
+               ? g_hash_table_lookup(subject->compiled, key)
+               : NULL;
 }
 
 const GPtrArray *cb_subject_modules(CbSubject *subject, const CbVariant *variant, GError **error)
 {
     Compiled *compiled = compile(subject, variant, error);
     if (compiled && !compiled->modules)
-        compiled->modules = cb_modules_read(subject->location, compiled->units, error);
+        compiled->modules = cb_modules_read(subject->location, compiled->result.units, error);
     return compiled ? compiled->modules : NULL;
+}
+
+/* Whether all that the variant changes is in the images that it compiles to. */
+static gboolean is_all_in_images(const CbSubject *subject, const CbVariant *variant)
+{
+    const CbOptions *base = cb_location_options(subject->location, variant->base);
+    const CbOptions *options = variant->options ? variant->options : base;
+    const CbOptions *lists[] = { base, options };
+    for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
+        CB_FOR_EACH (const CbOption, option, lists[i])
+            if (option->kind != CB_OPTION_FLAG && !(option->removes && lists[i] == options) &&
+                !cb_options_contain(lists[!i], option))
+                return FALSE;
+    if (variant->options && cb_space_excludes(subject->sides->bisect->space, options))
+        return FALSE;
+    return !variant->edits_host_code && (subject->makes_images || !cb_variant_is_changed(variant));
 }
 
 /* ---- From a variant to the whole program */
@@ -254,19 +219,19 @@ static gboolean link_modules(CbSubject *subject, const CbVariant *variant, Progr
     const GPtrArray *modules =
         cb_subject_modules(subject, &(CbVariant){ .base = variant->base }, error);
     const Compiled *compiled = modules ? compile(subject, variant, error) : NULL;
-    if (!compiled || (program->why_not = compiled->why_not))
+    if (!compiled || (program->why_not = compiled->result.why_not))
         return compiled != NULL;
     g_autoptr(CbBuildPlan) plan = cb_intermediates_reuse(subject->location->units[variant->base]);
     gboolean same = TRUE;
     CB_FOR_EACH (const CbModule, module, modules) {
-        const CbUnit *unit = cb_units_find(compiled->units, module->unit->id);
+        const CbUnit *unit = cb_units_find(compiled->result.units, module->unit->id);
         g_autofree char *path = cb_unit_path(unit, module->name);
         cb_plan_replace(plan, unit->id, module->name, path);
         same = same && has_same_code(subject, module, unit);
     }
     program->plan = same ? NULL : g_steal_pointer(&plan);
-    program->options = g_ptr_array_ref(
-        options_of_base(subject, same ? MIN(variant->base, CB_BASE_FAILING) : variant->base));
+    program->options = g_ptr_array_ref(cb_location_options(
+        subject->location, same ? MIN(variant->base, CB_BASE_FAILING) : variant->base));
     return TRUE;
 }
 
@@ -276,14 +241,14 @@ static void limit_passes(const CbSubject *subject, const CbVariant *variant, Pro
     const CbSides *sides = subject->sides;
     g_auto(GStrv) all = cb_builder_files(sides->bisect->builder, sides->c);
     gboolean mixed = sides->finding->files && g_strv_length(all) > 1;
-    g_autoptr(CbOptions) limited = options_of(subject, variant, TRUE);
-    program->options = options_of(subject, variant, !mixed);
+    g_autoptr(CbOptions) limited = cb_variant_options(subject->location, variant, TRUE);
+    program->options = cb_variant_options(subject->location, variant, !mixed);
     program->plan =
         mixed ? cb_plan_new_mix(cb_words_of(sides->finding->files), limited) : cb_plan_new();
 }
 
-static gboolean make_program(CbSubject *subject, const CbVariant *variant, Program *program,
-                             GError **error)
+static gboolean make_build(CbSubject *subject, const CbVariant *variant, Program *program,
+                           GError **error)
 {
     if (variant->files && !variant->edits_host_code)
         return link_modules(subject, variant, program, error);
@@ -292,46 +257,230 @@ static gboolean make_program(CbSubject *subject, const CbVariant *variant, Progr
     else if (variant->options && cb_space_excludes(subject->sides->bisect->space, variant->options))
         program->why_not = "the matrix excludes those options";
     else
-        program->options = options_of(subject, variant, FALSE);
+        program->options = cb_variant_options(subject->location, variant, FALSE);
     if (variant->files)
         program->plan = cb_plan_new();
-    return replace_files(subject, variant, program->plan, error);
+    return cb_variant_add_files(subject->location, variant, program->plan, error);
 }
 
-static gboolean test_altered(CbSubject *subject, const CbVariant *variants, guint n,
-                             const CbAlteration *alteration, CbRigour rigour, CbResult *results,
-                             GError **error)
+/* Gives `program` a hook, unless the variant lacks one of the images. */
+static gboolean replace_kernels(CbSubject *subject, const CbVariant *variant, Program *program,
+                                GError **error)
 {
-    g_autoptr(GPtrArray) programs = g_ptr_array_new_with_free_func(free_program);
-    g_autofree CbTrial *trials = g_new(CbTrial, n);
-    g_autofree CbReproduced *seen = g_new(CbReproduced, n);
-    guint n_trials = 0;
-    for (guint i = 0; i < n; i++) {
-        Program *program = g_new0(Program, 1);
-        g_ptr_array_add(programs, program);
-        if (!make_program(subject, &variants[i], program, error))
-            return FALSE;
-        results[i] = (CbResult){ CB_INCONCLUSIVE, .reason = program->why_not };
-        if (program->options)
-            trials[n_trials++] =
-                (CbTrial){ program->options, program->plan, .alteration = alteration };
-    }
-    if (!cb_sides_try(subject->sides, trials, n_trials, rigour, seen, error))
+    const GPtrArray *modules = cb_subject_modules(subject, variant, error);
+    if (!modules)
         return FALSE;
-    for (guint i = 0, next = 0; i < n; i++) {
-        if (results[i].reason)
-            continue;
-        const CbTrial *trial = &trials[next];
-        results[i] = (CbResult){ seen[next++], trial->outcome->failure,
-                                 cb_outcome_reason(trial->outcome), trial->output };
+    g_autoptr(GString) ptx = g_string_new(NULL);
+    CB_FOR_EACH (const CbModule, module, modules)
+        g_string_append(ptx, g_bytes_get_data(module->text, NULL));
+    g_autoptr(CbHookPlan) hook = cb_hook_plan_new(NULL);
+    CB_FOR_EACH (const CbImage, image, subject->location->images) {
+        g_autoptr(GBytes) other =
+            cb_image_read(image, compile(subject, variant, NULL)->result.units);
+        if (!other)
+            return TRUE;
+        cb_image_replace(image, other, ptx->str, hook);
+    }
+    program->hook = g_steal_pointer(&hook);
+    return TRUE;
+}
+
+/* Fills in the `options`, `plan` and `alteration` of `trial`, unless there is nothing to run. */
+static gboolean make_program(CbSubject *subject, const CbVariant *variant, const CbAlteration *tool,
+                             Program *program, CbTrial *trial, GError **error)
+{
+    if (!make_build(subject, variant, program, error))
+        return FALSE;
+    gboolean is_new = program->options && (program->plan || variant->options);
+    if (is_new && subject->replaces && is_all_in_images(subject, variant) &&
+        !replace_kernels(subject, variant, program, error))
+        return FALSE;
+
+    program->alteration = tool ? *tool : (CbAlteration){ 0 };
+    program->alteration.hook = program->hook;
+    program->alteration.must_replace = program->hook != NULL;
+    trial->options = program->options;
+    trial->plan = program->plan;
+    trial->alteration = tool || program->hook ? &program->alteration : NULL;
+    if (program->hook || (tool && !cb_variant_is_changed(variant))) {
+        CbTrial kept = cb_location_trial(subject->location,
+                                         program->hook ? CB_BASE_FAILING : variant->base, NULL);
+        trial->options = kept.options;
+        trial->plan = kept.plan;
     }
     return TRUE;
 }
 
+/* Turns to whole builds if the hook could not do its part in `trial`. Returns whether it could. */
+static gboolean check_replaced(CbSubject *subject, const CbTrial *trial)
+{
+    const GPtrArray *reports = trial->output ? trial->output->reports : NULL;
+    CB_FOR_EACH (const CbHookReport, report, reports) {
+        const char *why_not = cb_hook_why_not_replaced(report);
+        if (!why_not)
+            continue;
+        subject->replaces = FALSE;
+        cb_explanation_say(
+            subject->explanation,
+            "Some experiments build the whole program, since a kernel could not be replaced: %s.",
+            why_not);
+        return FALSE;
+    }
+    return TRUE;
+}
+
+/* Leaves out the variants whose results say that they were replayed. */
+static gboolean test_programs(CbSubject *subject, const CbVariant *variants, guint n,
+                              const CbAlteration *tool, CbRigour rigour, CbResult *results,
+                              GError **error)
+{
+    g_autoptr(GPtrArray) programs = g_ptr_array_new_with_free_func(free_program);
+    g_autofree CbTrial *trials = g_new0(CbTrial, n);
+    g_autofree CbReproduced *seen = g_new(CbReproduced, n);
+    g_autofree guint *tried = g_new(guint, n); /* the variant of each trial */
+    guint n_trials = 0;
+    for (guint i = 0; i < n; i++) {
+        if (results[i].is_replayed)
+            continue;
+        Program *program = g_new0(Program, 1);
+        g_ptr_array_add(programs, program);
+        if (!make_program(subject, &variants[i], tool, program, &trials[n_trials], error))
+            return FALSE;
+        results[i] = (CbResult){ CB_INCONCLUSIVE, .reason = program->why_not };
+        if (program->options)
+            tried[n_trials++] = i;
+    }
+    if (!cb_sides_try(subject->sides, trials, n_trials, rigour, seen, error))
+        return FALSE;
+    for (guint i = 0; i < n_trials; i++) {
+        const CbTrial *trial = &trials[i];
+        if (!check_replaced(subject, trial))
+            return test_programs(subject, variants, n, tool, rigour, results, error);
+        CbResult *result = &results[tried[i]];
+        *result = (CbResult){ seen[i], trial->outcome->failure, cb_outcome_reason(trial->outcome),
+                              .output = trial->output };
+        result->log = trial->output ? trial->output->log : NULL;
+        const GString *own_log = trial->alteration && trial->alteration->hook
+                                     ? compile(subject, &variants[tried[i]], NULL)->result.log
+                                     : NULL;
+        result->log = own_log ? own_log->str : result->log;
+    }
+    return TRUE;
+}
+
+/* ---- From a variant to a replay */
+
+/* Sets `image` to the variant's, if it can be replayed. */
+static gboolean find_image(CbSubject *subject, const CbVariant *variant, GBytes **image,
+                           GError **error)
+{
+    if (!subject->recorded || !is_all_in_images(subject, variant))
+        return TRUE;
+    const Compiled *compiled = compile(subject, variant, error);
+    *image = compiled ? cb_image_read(subject->location->images->pdata[0], compiled->result.units)
+                      : NULL;
+    return compiled != NULL;
+}
+
+static gboolean fail_misled(GError **error, const char *clause)
+{
+    g_set_error_literal(error, CB_REPLAYS_MISLEAD, 0, clause);
+    return FALSE;
+}
+
+/* Sets `result` to what an ending of the variant means. If that is not known, or is a cure that is
+ * to be confirmed, the whole program is asked. */
+static gboolean judge_ending(CbSubject *subject, const CbVariant *variant, const char *ending,
+                             CbRigour rigour, CbResult *result, GError **error)
+{
+    const CbResult *known = cb_recorded_meaning(subject->recorded, ending);
+    if (known && (known->seen != CB_NOT_REPRODUCED || rigour != CB_CONFIRMED)) {
+        *result = *known;
+        return TRUE;
+    }
+    if (!test_programs(subject, variant, 1, NULL, rigour, result, error))
+        return FALSE;
+    if (known && !result->reason && result->seen != known->seen)
+        return fail_misled(error, "code that passed in a replay did not pass in the program");
+    if (!known && !result->reason)
+        cb_recorded_learn(subject->recorded, ending, *result);
+    return TRUE;
+}
+
+/* Leaves `result` as zero if the variant cannot be replayed. */
+static gboolean test_replay(CbSubject *subject, const CbVariant *variant, CbRigour rigour,
+                            CbResult *result, GError **error)
+{
+    *result = (CbResult){ 0 };
+    g_autoptr(GBytes) image = NULL;
+    if (!find_image(subject, variant, &image, error))
+        return FALSE;
+    const CbReplayed *replayed = image ? cb_recorded_run(subject->recorded, image, 1, error) : NULL;
+    if (!replayed || !replayed->ending)
+        return !image || replayed;
+    if (!judge_ending(subject, variant, replayed->ending, rigour, result, error))
+        return FALSE;
+    if (rigour != CB_ONCE && result->seen == CB_NOT_REPRODUCED &&
+        !cb_recorded_run(subject->recorded, image, CB_ODDS_STREAK, error))
+        return FALSE;
+    if (replayed->varies)
+        return fail_misled(error, "an experiment's replays did not all end alike");
+
+    const GString *log = compile(subject, variant, NULL)->result.log;
+    result->log = log ? log->str : NULL;
+    result->output = &replayed->output;
+    result->is_replayed = TRUE;
+    return TRUE;
+}
+
+/* Likewise, under a tool. */
+static gboolean watch_replay(CbSubject *subject, const CbVariant *variant,
+                             const CbAlteration *tools, guint n_tools, CbResult *result,
+                             GError **error)
+{
+    *result = (CbResult){ 0 };
+    g_autoptr(GBytes) image = NULL;
+    if (!tools->env && !find_image(subject, variant, &image, error))
+        return FALSE;
+    const CbReplayed *replayed =
+        image ? cb_recorded_watch(subject->recorded, image, tools, n_tools, error) : NULL;
+    if (!replayed || !replayed->ending)
+        return !image || replayed;
+    const CbResult *known = cb_recorded_meaning(subject->recorded, replayed->ending);
+    *result = known ? *known
+                    : (CbResult){ CB_INCONCLUSIVE, .failure = cb_failure_of(CB_FAILURE_TIMEOUT) };
+    result->output = &replayed->output;
+    result->is_replayed = TRUE;
+    return TRUE;
+}
+
+/* ---- Questions */
+
 gboolean cb_subject_test(CbSubject *subject, const CbVariant *variants, guint n, CbRigour rigour,
                          CbResult *results, GError **error)
 {
-    return test_altered(subject, variants, n, NULL, rigour, results, error);
+    if (n > 1 && subject->makes_images && !compile_all(subject, variants, n, error))
+        return FALSE;
+    for (guint i = 0; i < n; i++)
+        if (!test_replay(subject, &variants[i], rigour, &results[i], error))
+            return FALSE;
+    return test_programs(subject, variants, n, NULL, rigour, results, error);
+}
+
+gboolean cb_subject_replay_options(CbSubject *subject, const CbOptions *options, CbReproduced *seen,
+                                   GError **error)
+{
+    CbVariant variant = { CB_BASE_FAILING, .options = (CbOptions *)options };
+    g_autofree char *key = cb_options_key(options);
+    for (CbBase base = 0; base <= CB_BASE_FAILING; base++) {
+        g_autofree char *of_base = cb_options_key(subject->sides->options[base]);
+        variant = g_str_equal(key, of_base) ? (CbVariant){ .base = base } : variant;
+    }
+    CbResult result;
+    if (!test_replay(subject, &variant, CB_PROBE, &result, error))
+        return FALSE;
+    *seen = result.is_replayed ? result.seen : *seen;
+    return TRUE;
 }
 
 void cb_subject_expect(CbSubject *subject, const CbVariant *variant)
@@ -340,24 +489,58 @@ void cb_subject_expect(CbSubject *subject, const CbVariant *variant)
         cb_runner_build_early(subject->sides->bisect->runner, variant->options, FALSE);
 }
 
-gboolean cb_subject_watch(CbSubject *subject, const CbVariant *variant, CbAlteration tool,
-                          CbRigour rigour, CbResult *result, GError **error)
+gboolean cb_subject_watch(CbSubject *subject, const CbVariant *variant, const CbAlteration *tools,
+                          guint n_tools, CbRigour rigour, CbResult *result, GError **error)
 {
+    if (tools->wrapper ? !watch_replay(subject, variant, tools, n_tools, result, error)
+                       : !test_replay(subject, variant, rigour, result, error))
+        return FALSE;
     /* A plain run fills the front ends' caches, so that their compilers need not run under a tool.
      */
-    if (tool.wrapper && cb_case_traits(subject->sides->c)->has_front_ends &&
-        !test_altered(subject, variant, 1, &(CbAlteration){ 0 }, CB_ONCE, result, error))
+    if (tools->wrapper && cb_case_traits(subject->sides->c)->has_front_ends &&
+        !subject->location->plans[variant->base] &&
+        !test_programs(subject, variant, 1, &(CbAlteration){ 0 }, CB_ONCE, result, error))
         return FALSE;
+    CbAlteration tool = *tools;
     tool.keeps_output = TRUE;
-    return test_altered(subject, variant, 1, &tool, rigour, result, error);
+    return test_programs(subject, variant, 1, &tool, rigour, result, error);
 }
 
 typedef struct {
     CbSubject *subject;
+    const CbFailure *failure;
     CbVariantFunc make;
     void *data;
     GError *error; /* the first */
 } Search;
+
+static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **error)
+{
+    Search *search = data;
+    for (CbSample *next = samples; next < samples + n_samples; next++) {
+        g_auto(CbVariant) variant = { 0 };
+        CbResult result = { .seen = CB_INCONCLUSIVE };
+        if (search->make(next->set, &variant, search->data) &&
+            !cb_subject_test(search->subject, &variant, 1, CB_ONCE, &result, error))
+            return FALSE;
+        next->tally =
+            (CbTally){ result.failure == search->failure, result.seen == CB_NOT_REPRODUCED };
+    }
+    return TRUE;
+}
+
+static CbCauses *search_by_replays(Search *search, guint n_ids, GError **error)
+{
+    CbSearch settings = { CB_CURE,           n_ids,         .certain = TRUE, .first = TRUE,
+                          .sampler = sample, .data = search };
+    g_autoptr(CbCauses) found = cb_search_causes(&settings, error);
+    g_auto(CbVariant) cure = { 0 };
+    if (found && found->causes->len > 0 &&
+        search->make(found->causes->pdata[0], &cure, search->data) &&
+        !cb_subject_test(search->subject, &cure, 1, CB_CONFIRMED, &(CbResult){ 0 }, error))
+        return NULL;
+    return g_steal_pointer(&found);
+}
 
 static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, void *data)
 {
@@ -366,27 +549,28 @@ static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, vo
     if (search->error || !search->make(set, &variant, search->data))
         return FALSE;
     /* A search also looks up sets that it will never run, and those are not worth compiling. */
-    g_autofree char *key = key_of(search->subject, &variant);
+    g_autofree char *key = cb_variant_key(search->subject->location, &variant);
     if (trial->runs == 0 && variant.files && !variant.edits_host_code &&
         !g_hash_table_contains(search->subject->compiled, key))
         return FALSE;
     Program *program = cb_trial_data_add(kept, g_new0(Program, 1), free_program);
-    gboolean made = make_program(search->subject, &variant, program, &search->error);
-    trial->options = program->options;
-    trial->plan = program->plan;
-    return made && program->options;
+    return make_program(search->subject, &variant, NULL, program, trial, &search->error) &&
+           program->options;
 }
 
 CbCauses *cb_subject_search(CbSubject *subject, const CbFailure *failure, guint n_ids,
                             CbVariantFunc make, void *data, GError **error)
 {
-    Search search = { subject, make, data, NULL };
+    Search search = { subject, failure, make, data, NULL };
+    if (cb_subject_replays(subject))
+        return search_by_replays(&search, n_ids, error);
     CbSearchSettings settings = {
         .kind = CB_CURE,
         .failure = failure,
         .n_ids = n_ids,
         .first = TRUE,
         .serial = TRUE,
+        .by_replays = subject->sides->finding->by_replays,
         .prepare = prepare,
         .data = &search,
     };

@@ -1,30 +1,20 @@
 /* The subject: all that an experiment on device code may ask about. The experiment says how the
- * guilty modules are to differ, and learns whether the failure shows. It is not told what was built
- * or run to find that out. Here the whole program is. */
+ * guilty modules are to differ, and learns whether the failure shows. The answer comes in the
+ * cheapest way that can give it:
+ *
+ *   1. from a replay of the recorded launch;
+ *   2. from a run of the failing side's build, in which the hook replaces the guilty kernels;
+ *   3. from a new build of the whole program, and a run.
+ *
+ * A cure that replays have found is confirmed in one of the other two ways. If it does not hold
+ * there, the function fails with an error of CB_REPLAYS_MISLEAD, and no earlier answer stands. */
 #ifndef CUDABISECT_EXPLAIN_SUBJECT_H
 #define CUDABISECT_EXPLAIN_SUBJECT_H
 
-#include "location.h"
 #include "trials.h"
+#include "variant.h"
 
-/* How the guilty modules differ from those of `base`: in their options and passes, or in some of
- * their files, but not in both. It is plain data, and owns its lists. */
-typedef struct {
-    CbBase base;
-    CbOptions *options; /* in place of the base's; or NULL */
-    gboolean limits_passes;
-    int n_passes;  /* of cicc's optimiser; -1 runs them all. It lists them in the build's log */
-    GArray *files; /* private: see cb_variant_replace() */
-
-    /* Its files reach host code too, so that only the whole program can answer. */
-    gboolean edits_host_code;
-} CbVariant;
-
-/* Gives a module's PTX or source, which is the file `name` of `unit`, another text. Takes `text`.
- */
-void cb_variant_replace(CbVariant *variant, const CbUnit *unit, const char *name, char *text);
-void cb_variant_clear(CbVariant *variant);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CbVariant, cb_variant_clear)
+#define CB_REPLAYS_MISLEAD (g_quark_from_static_string("cudabisect-replays-mislead"))
 
 /* What it points to lasts as long as the subject. */
 typedef struct {
@@ -32,6 +22,8 @@ typedef struct {
     const CbFailure *failure; /* how it failed, even if in another way; or NULL */
     const char *reason;       /* why it could not be judged at all, or NULL */
     const CbOutput *output;   /* only from cb_subject_watch(); NULL if nothing was built */
+    const char *log;          /* likewise: what the compilers printed; or NULL */
+    gboolean is_replayed;
 } CbResult;
 
 typedef struct CbSubject CbSubject;
@@ -39,6 +31,11 @@ typedef struct CbSubject CbSubject;
 /* Borrows `location`, whose kernels and units must be final before the subject is asked. */
 CbSubject *cb_subject_new(const CbLocation *location);
 void cb_subject_free(CbSubject *subject);
+
+/* Chooses how it will answer, once the hook has done its work, and says so in `explanation`, which
+ * it borrows. Until then it builds the whole program. */
+gboolean cb_subject_choose_way(CbSubject *subject, CbExplanation *explanation, GError **error);
+gboolean cb_subject_replays(const CbSubject *subject);
 
 /* Lends the guilty modules (CbModule) of a variant, whose units have their cubins. There are none
  * where the base has no units, or where the variant does not compile. */
@@ -49,13 +46,20 @@ const GPtrArray *cb_subject_modules(CbSubject *subject, const CbVariant *variant
 gboolean cb_subject_test(CbSubject *subject, const CbVariant *variants, guint n, CbRigour rigour,
                          CbResult *results, GError **error);
 
+/* Tests the guilty kernel, compiled with `options`, if that can be replayed. Otherwise leaves
+ * `seen`.
+ */
+gboolean cb_subject_replay_options(CbSubject *subject, const CbOptions *options, CbReproduced *seen,
+                                   GError **error);
+
 /* Starts the compiles for a variant of other options that is about to be tested. */
 void cb_subject_expect(CbSubject *subject, const CbVariant *variant);
 
-/* Tests a variant under the `wrapper`, `env` and `timeout_factor` of `tool`, and keeps its output.
- */
-gboolean cb_subject_watch(CbSubject *subject, const CbVariant *variant, CbAlteration tool,
-                          CbRigour rigour, CbResult *result, GError **error);
+/* Tests a variant under the `wrapper`, `env` and `timeout_factor` of the first of `tools`, and
+ * keeps its output. Only the whole program is given an `env`. The other tools are likely to be
+ * asked for next, and may be started early. */
+gboolean cb_subject_watch(CbSubject *subject, const CbVariant *variant, const CbAlteration *tools,
+                          guint n_tools, CbRigour rigour, CbResult *result, GError **error);
 
 /* Fills in the variant for a set of ids, which starts as zero. FALSE rules the set out. */
 typedef gboolean (*CbVariantFunc)(const GArray *set, CbVariant *variant, void *data);

@@ -15,6 +15,11 @@ gboolean cb_sides_have_gpu_code(const CbSides *sides)
     return sides->c->gpu && sides->toolkits[CB_FAILING];
 }
 
+gboolean cb_sides_run_on_gpu(const CbSides *sides)
+{
+    return sides->c->gpu && cb_runner_gpu(sides->bisect->runner);
+}
+
 guint cb_sides_sm(const CbSides *sides)
 {
     const CbGpu *gpu = cb_runner_gpu(sides->bisect->runner);
@@ -52,7 +57,8 @@ CbStage cb_sides_sole_stage(const CbSides *sides)
 gboolean cb_sides_always_fail(const CbSides *sides)
 {
     guint hits = cb_outcome_count(sides->failure, sides->finding->failure);
-    return cb_odds_probe_runs((CbTally){ hits, sides->failure->runs - hits }) == 1;
+    return sides->finding->by_replays ||
+           cb_odds_probe_runs((CbTally){ hits, sides->failure->runs - hits }) == 1;
 }
 
 char *cb_sides_write(const CbSides *sides, const char *name, const char *text, GError **error)
@@ -155,6 +161,11 @@ gboolean cb_sides_run(const CbSides *sides, CbTrial *trial, const char *const *e
 const CbProcessResult *cb_output_first_run(const CbOutput *output)
 {
     return output && output->runs->len > 0 ? output->runs->pdata[0] : NULL;
+}
+
+const CbHookReport *cb_output_first_report(const CbOutput *output)
+{
+    return output && output->reports->len > 0 ? output->reports->pdata[0] : NULL;
 }
 
 char *cb_output_text(const CbOutput *output)

@@ -8,6 +8,9 @@
 gboolean cb_sides_fail_to_build(const CbSides *sides);
 gboolean cb_sides_have_gpu_code(const CbSides *sides);
 
+/* Whether it is run on one here. */
+gboolean cb_sides_run_on_gpu(const CbSides *sides);
+
 /* The target of the GPU (90); with no GPU, one that is newer than any. */
 guint cb_sides_sm(const CbSides *sides);
 
@@ -18,8 +21,8 @@ CbStage cb_sides_sole_stage(const CbSides *sides);
  * NULL. */
 const CbFinding *cb_sides_numeric_finding(const CbSides *sides);
 
-/* Whether the failing side has failed in every one of many runs. One run then shows which way a
- * step of a search goes, though it takes more to confirm the result. */
+/* Whether the failing side has failed in every one of many runs or replays. One run then shows
+ * which way a step of a search goes, though it takes more to confirm the result. */
 gboolean cb_sides_always_fail(const CbSides *sides);
 
 /* Writes `text` to a file in the sides' folder, and returns its path, which is the same for equal
@@ -56,5 +59,8 @@ gboolean cb_sides_run(const CbSides *sides, CbTrial *trial, const char *const *e
 /* The first run of `output`, or NULL; and what that printed, or "". The caller frees the text. */
 const CbProcessResult *cb_output_first_run(const CbOutput *output);
 char *cb_output_text(const CbOutput *output);
+
+/* What the hook reported of that run, or NULL. */
+const CbHookReport *cb_output_first_report(const CbOutput *output);
 
 #endif

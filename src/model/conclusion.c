@@ -111,6 +111,10 @@ void cb_explanation_free(CbExplanation *explanation)
     g_free(explanation->stage);
     g_strfreev(explanation->files);
     g_strfreev(explanation->kernels);
+    g_free(explanation->launch.kernel);
+    g_free(explanation->launch.variable);
+    g_free(explanation->launch.passing);
+    g_free(explanation->launch.failing);
     g_free(explanation->pass);
     g_free(explanation->sanitizer);
     g_free(explanation->class);

@@ -33,7 +33,6 @@ void cb_plan_free(CbBuildPlan *plan)
     g_strfreev(plan->sources);
     g_clear_pointer(&plan->options, g_ptr_array_unref);
     g_array_unref(plan->replacements);
-    g_strfreev(plan->link_words);
     g_free(plan->keep_dir);
     g_free(plan);
 }
@@ -66,7 +65,7 @@ const CbOptions *cb_plan_options_for(const CbBuildPlan *plan, const char *source
 
 gboolean cb_plan_edits_program(const CbBuildPlan *plan)
 {
-    return plan && (plan->replacements->len > 0 || plan->link_words);
+    return plan && plan->replacements->len > 0;
 }
 
 gboolean cb_plan_needs_stages(const CbBuildPlan *plan)
@@ -96,9 +95,8 @@ GVariant *cb_plan_pack(const CbBuildPlan *plan)
         g_variant_builder_add(&replacements, REPLACEMENT_FORMAT, next->unit, next->intermediate,
                               next->path);
     g_autofree const char **options = cb_options_texts(plan->options);
-    return g_variant_new("(@aay@aay" REPLACEMENTS_TYPE "@aay^ay)", pack_list(plan->sources),
-                         pack_list(options), &replacements, pack_list(plan->link_words),
-                         plan->keep_dir ? plan->keep_dir : "");
+    return g_variant_new("(@aay@aay" REPLACEMENTS_TYPE "^ay)", pack_list(plan->sources),
+                         pack_list(options), &replacements, plan->keep_dir ? plan->keep_dir : "");
 }
 
 CbBuildPlan *cb_plan_unpack(GVariant *packed)
@@ -106,8 +104,8 @@ CbBuildPlan *cb_plan_unpack(GVariant *packed)
     CbBuildPlan *plan = cb_plan_new();
     g_auto(GStrv) options = NULL;
     g_autoptr(GVariantIter) replacements = NULL;
-    g_variant_get(packed, "(^aay^aay" REPLACEMENTS_TYPE "^aay^ay)", &plan->sources, &options,
-                  &replacements, &plan->link_words, &plan->keep_dir);
+    g_variant_get(packed, "(^aay^aay" REPLACEMENTS_TYPE "^ay)", &plan->sources, &options,
+                  &replacements, &plan->keep_dir);
 
     for (CbReplacement next; g_variant_iter_next(replacements, REPLACEMENT_FORMAT, &next.unit,
                                                  &next.intermediate, &next.path);)
@@ -116,8 +114,6 @@ CbBuildPlan *cb_plan_unpack(GVariant *packed)
         plan->options = cb_options_from_texts(cb_words_of(options));
     else
         g_clear_pointer(&plan->sources, g_strfreev);
-    if (!*plan->link_words)
-        g_clear_pointer(&plan->link_words, g_strfreev);
     if (!*plan->keep_dir)
         g_clear_pointer(&plan->keep_dir, g_free);
     return plan;

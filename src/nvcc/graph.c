@@ -308,12 +308,7 @@ static void add_link(Builder *builder, const CbNvccStage *stage)
     CbFile *tools = add_tools(builder, stage);
     CbFile *libraries = add_libraries(builder);
     g_autofree char *name = output_name(stage);
-    g_auto(GStrv) own = host_command(stage, CB_WORDS("-D?*"), NULL, name);
-    /* What the plan adds goes before the libraries that it needs. */
-    const CbBuildPlan *plan = builder->graph->call->plan;
-    g_auto(GStrv) start =
-        cb_words_concat(CB_WORDS(own[0]), plan ? cb_words_of(plan->link_words) : NULL);
-    char **argv = cb_words_concat(cb_words_of(start), cb_words_of(own) + 1);
+    char **argv = host_command(stage, CB_WORDS("-D?*"), NULL, name);
     CbStep *step = add_step(builder, CB_STEP_STAGE, stage, argv);
     g_autoptr(GPtrArray) holders = g_ptr_array_new();
     for (guint i = 0; i < stage->inputs->len; i++) {
@@ -358,11 +353,14 @@ static gboolean must_run(const Builder *builder, const CbNvccStage *stage)
 static void find_wanted(const Builder *builder)
 {
     const GPtrArray *stages = builder->graph->dryrun->stages;
-    for (guint i = stages->len; i-- > 0;) {
+    guint before_link = 0;
+    while (before_link < stages->len &&
+           ((CbNvccStage *)stages->pdata[before_link])->kind != CB_NVCC_NVLINK)
+        before_link++;
+    for (guint i = before_link; i-- > 0;) {
         const CbNvccStage *stage = stages->pdata[i];
         CB_FOR_EACH (char, name, stage->outputs)
-            if (stage->kind != CB_NVCC_NVLINK &&
-                cb_word_matches(name, CB_WORDS("*.ptx", "*.cubin")))
+            if (cb_word_matches(name, CB_WORDS("*.ptx", "*.cubin", "*.fatbin.c")))
                 g_hash_table_add(builder->wanted, name);
         for (guint j = 0; j < stage->inputs->len && must_run(builder, stage); j++)
             g_hash_table_add(builder->wanted, stage->inputs->pdata[j]);

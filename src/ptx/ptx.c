@@ -95,14 +95,7 @@ GPtrArray *cb_ptx_read(const char *ptx)
     return symbols;
 }
 
-static const char *skip_linkage(const char *statement)
-{
-    gboolean linked =
-        g_str_has_prefix(statement, ".visible") || g_str_has_prefix(statement, ".weak");
-    return linked ? statement + strcspn(statement, " \t") + 1 : statement;
-}
-
-char *cb_ptx_share(const char *ptx, GHashTable *names, gboolean in_names)
+char *cb_ptx_share(const char *ptx, GHashTable *names)
 {
     GString *share = g_string_new(NULL);
     g_autoptr(GString) statement = g_string_new(NULL);
@@ -114,13 +107,8 @@ char *cb_ptx_share(const char *ptx, GHashTable *names, gboolean in_names)
         if (g_str_has_prefix(statement->str, ".section") &&
             !g_regex_match_simple("^\\S+\\s+\\.debug_str", statement->str, G_REGEX_RAW, 0))
             continue;
-        if (name && kind == CB_PTX_KERNEL && g_hash_table_contains(names, name) != in_names)
-            continue;
-        static const char *const linkages[] = {
-            [CB_PTX_KERNEL] = ".visible ", [CB_PTX_FUNCTION] = "", [CB_PTX_VARIABLE] = ".weak "
-        };
-        g_string_append_printf(share, "%s%s\n", name ? linkages[kind] : "",
-                               skip_linkage(statement->str));
+        if (!name || kind != CB_PTX_KERNEL || g_hash_table_contains(names, name))
+            g_string_append_printf(share, "%s\n", statement->str);
     }
     return g_string_free(share, FALSE);
 }
@@ -128,9 +116,7 @@ char *cb_ptx_share(const char *ptx, GHashTable *names, gboolean in_names)
 /* A name, and the names that its definitions mention. */
 typedef struct Node {
     const CbPtxSymbol *symbol;
-    GHashTable *uses;    /* Node */
-    struct Node *leader; /* towards the one that stands for its group; itself at first */
-    gboolean bound;      /* whatever uses it must be in the same module */
+    GHashTable *uses; /* Node */
 } Node;
 
 static void free_node(void *data)
@@ -162,8 +148,7 @@ static GHashTable *make_graph(const GPtrArray *symbols)
         if (g_hash_table_contains(graph, symbol->name))
             continue;
         Node *node = g_new(Node, 1);
-        *node =
-            (Node){ symbol, g_hash_table_new(NULL, NULL), node, symbol->kind != CB_PTX_FUNCTION };
+        *node = (Node){ symbol, g_hash_table_new(NULL, NULL) };
         g_hash_table_insert(graph, symbol->name, node);
     }
     CB_FOR_EACH (const CbPtxSymbol, symbol, symbols)
@@ -243,77 +228,4 @@ char *cb_ptx_listing(const GPtrArray *symbols, const char *kernel)
             g_hash_table_remove(reached, g_hash_table_lookup(graph, symbol->name)))
             append_code(listing, symbol->text);
     return g_string_free(listing, FALSE);
-}
-
-static Node *leader_of(Node *node)
-{
-    while (node->leader != node)
-        node = node->leader = node->leader->leader;
-    return node;
-}
-
-/* Joins each node to the bound ones that it uses, which binds it too. FALSE if nothing changed. */
-static gboolean join_bound(GHashTable *graph)
-{
-    gboolean changed = FALSE;
-    GHashTableIter nodes;
-    g_hash_table_iter_init(&nodes, graph);
-    for (Node *node; g_hash_table_iter_next(&nodes, NULL, (void **)&node);) {
-        GHashTableIter uses;
-        g_hash_table_iter_init(&uses, node->uses);
-        for (Node *used; g_hash_table_iter_next(&uses, (void **)&used, NULL);) {
-            if (!used->bound || leader_of(used) == leader_of(node))
-                continue;
-            leader_of(node)->leader = leader_of(used);
-            node->bound = changed = TRUE;
-        }
-    }
-    return changed;
-}
-
-static void free_group(void *data)
-{
-    CbPtxGroup *group = data;
-    g_ptr_array_unref(group->kernels);
-    g_ptr_array_unref(group->variables);
-    g_free(group);
-}
-
-GPtrArray *cb_ptx_groups_new(void)
-{
-    return g_ptr_array_new_with_free_func(free_group);
-}
-
-CbPtxGroup *cb_ptx_groups_add(GPtrArray *groups)
-{
-    CbPtxGroup *group = g_new(CbPtxGroup, 1);
-    *group = (CbPtxGroup){ g_ptr_array_new(), g_ptr_array_new() };
-    g_ptr_array_add(groups, group);
-    return group;
-}
-
-GPtrArray *cb_ptx_group(const GPtrArray *symbols)
-{
-    g_autoptr(GHashTable) graph = make_graph(symbols);
-    while (join_bound(graph))
-        continue;
-
-    GPtrArray *groups = cb_ptx_groups_new();
-    g_autoptr(GHashTable) by_leader = g_hash_table_new(NULL, NULL);
-    CB_FOR_EACH (const CbPtxSymbol, symbol, symbols) {
-        Node *node = g_hash_table_lookup(graph, symbol->name);
-        if (node->symbol != symbol || symbol->kind == CB_PTX_FUNCTION)
-            continue;
-        CbPtxGroup *group = g_hash_table_lookup(by_leader, leader_of(node));
-        if (!group) {
-            group = cb_ptx_groups_add(groups);
-            g_hash_table_insert(by_leader, leader_of(node), group);
-        }
-        g_ptr_array_add(symbol->kind == CB_PTX_KERNEL ? group->kernels : group->variables,
-                        symbol->name);
-    }
-    for (guint i = groups->len; i-- > 0;)
-        if (((CbPtxGroup *)groups->pdata[i])->kernels->len == 0)
-            g_ptr_array_remove_index(groups, i);
-    return groups;
 }

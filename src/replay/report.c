@@ -130,3 +130,14 @@ char *cb_hook_recording(const CbHookReport *report, const CbHookEntry *kernel)
     const char *name = kernel->launch.recording;
     return *name ? g_build_filename(report->folder, name, NULL) : NULL;
 }
+
+const char *cb_hook_why_not_replaced(const CbHookReport *report)
+{
+    const char *reason = "it was not seen to be launched";
+    CB_FOR_EACH (const CbHookEntry, kernel, report->kernels) {
+        if (kernel->obstacle)
+            return cb_obstacle_describe(kernel->obstacle);
+        reason = kernel->replaced ? NULL : reason;
+    }
+    return reason;
+}

@@ -106,6 +106,7 @@ static cJSON *from_finding(const CbRunCase *c, const CbFinding *finding)
     cJSON_AddBoolToObject(object, "confirmed", finding->confirmed);
     cJSON_AddBoolToObject(object, "ran", finding->ran);
     cJSON_AddNumberToObject(object, "confidence", finding->confidence);
+    add_text(object, "basis", finding->by_replays ? "replays" : "runs");
     add(object, "passing", from_side(c->outcomes->pdata[finding->passing]));
     add(object, "failing", from_side(c->outcomes->pdata[finding->failing]));
     add(object, "files", cb_json_list(finding->files));
@@ -146,6 +147,32 @@ static cJSON *from_lines(const GPtrArray *lines)
     return array;
 }
 
+static cJSON *from_difference(const CbGuiltyLaunch *launch)
+{
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddNumberToObject(object, "bytes", launch->bytes);
+    add(object, "argument",
+        launch->argument ? cJSON_CreateNumber(launch->argument) : cJSON_CreateNull());
+    add_text(object, "variable", launch->variable);
+    cJSON_AddNumberToObject(object, "offset", launch->offset);
+    add_text(object, "passing", launch->passing);
+    add_text(object, "failing", launch->failing);
+    return object;
+}
+
+static cJSON *from_launch(const CbGuiltyLaunch *launch)
+{
+    cJSON *object = cJSON_CreateObject();
+    add_text(object, "kernel", launch->kernel);
+    cJSON_AddNumberToObject(object, "number", launch->number);
+    add(object, "grid",
+        cJSON_CreateIntArray((const int *)launch->grid, G_N_ELEMENTS(launch->grid)));
+    add(object, "block",
+        cJSON_CreateIntArray((const int *)launch->block, G_N_ELEMENTS(launch->block)));
+    add(object, "difference", launch->bytes > 0 ? from_difference(launch) : cJSON_CreateNull());
+    return object;
+}
+
 static void put_explanation(CbJsonWriter *json, const CbExplanation *explanation)
 {
     cb_json_open(json, "explanation", '{');
@@ -155,6 +182,9 @@ static void put_explanation(CbJsonWriter *json, const CbExplanation *explanation
     cb_json_put_text(json, "stage", explanation->stage);
     cb_json_put(json, "files", cb_json_list(explanation->files));
     cb_json_put(json, "kernels", cb_json_list(explanation->kernels));
+    cb_json_put(json, "launch",
+                explanation->launch.number ? from_launch(&explanation->launch)
+                                           : cJSON_CreateNull());
     cb_json_put_text(json, "pass", explanation->pass);
     cb_json_put_text(json, "sanitizer", explanation->sanitizer);
     cb_json_put_text(json, "class", explanation->class);
@@ -255,6 +285,7 @@ static cJSON *from_stats(const CbRunStats *stats)
     cJSON *object = cJSON_CreateObject();
     cJSON_AddNumberToObject(object, "builds", stats->builds);
     cJSON_AddNumberToObject(object, "runs", stats->runs);
+    cJSON_AddNumberToObject(object, "replays", stats->replays);
     cJSON_AddNumberToObject(object, "seconds", round_seconds(stats->seconds));
     return object;
 }

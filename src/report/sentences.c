@@ -88,9 +88,14 @@ char *cb_say_run(const CbRun *run)
 {
     const CbRunStats *stats = &run->stats;
     g_autofree char *environment = cb_say_environment(&run->header);
-    return g_strdup_printf("Run %s: %u build%s and %u run%s in %.1f s%s%s.", run->id, stats->builds,
-                           cb_text_plural(stats->builds), stats->runs, cb_text_plural(stats->runs),
-                           stats->seconds, *environment ? "; " : "", environment);
+    g_autofree char *replays =
+        stats->replays
+            ? g_strdup_printf(", with %u replay%s,", stats->replays, cb_text_plural(stats->replays))
+            : g_strdup("");
+    return g_strdup_printf("Run %s: %u build%s and %u run%s%s in %.1f s%s%s.", run->id,
+                           stats->builds, cb_text_plural(stats->builds), stats->runs,
+                           cb_text_plural(stats->runs), replays, stats->seconds,
+                           *environment ? "; " : "", environment);
 }
 
 char *cb_say_counts(const CbRunCase *c)
@@ -128,7 +133,7 @@ static void append_counts(GString *text, const CbFinding *finding, const CbOutco
     if (failing->verdict == CB_VERDICT_FLAKY)
         g_string_append_printf(text, " (flaky; %.1f%% confidence)",
                                MIN(floor(finding->confidence * 1000) / 10, 99.9));
-    g_string_append(text, ". ");
+    g_string_append(text, finding->by_replays ? "; replays of one launch rule out luck. " : ". ");
 }
 
 char *cb_say_evidence(const CbRun *run, const CbRunCase *c, const CbFinding *finding)

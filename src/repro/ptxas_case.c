@@ -55,7 +55,7 @@ gboolean cb_ptxas_case_write(const CbRepro *repro, const char *folder, GError **
     g_autoptr(GHashTable) kernels = g_hash_table_new(g_str_hash, g_str_equal);
     CB_FOR_EACH (char, kernel, failure->kernels)
         g_hash_table_add(kernels, kernel);
-    g_autofree char *ptx = cb_ptx_share(g_bytes_get_data(failing, NULL), kernels, TRUE);
+    g_autofree char *ptx = cb_ptx_share(g_bytes_get_data(failing, NULL), kernels);
     g_autofree char *path = g_build_filename(folder, "kernel.ptx", NULL);
     return g_file_set_contents(path, ptx, -1, error) &&
            cb_script_write(folder, "ptxas.sh", script->str, error);

@@ -120,6 +120,7 @@ void cb_executor_count(CbExecutor *executor, CbExecutorCounts more)
     executor->counts.failed += more.failed;
     executor->counts.builds += more.builds;
     executor->counts.runs += more.runs;
+    executor->counts.replays += more.replays;
 }
 
 void cb_executor_expect(CbExecutor *executor, int trials)
@@ -218,10 +219,10 @@ static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, co
     if (alteration->hook && !(hook_folder = prepare_hook(alteration->hook, &env, error)))
         return NULL;
 
-    double limit_s = c->timeout_s * (execution->retry_alone ? CB_RETRY_TIME_FACTOR : 1) *
-                     (alteration->timeout_factor > 0 ? alteration->timeout_factor : 1);
+    double factor = alteration->timeout_factor > 0 ? alteration->timeout_factor : 1;
+    double limit_s = c->timeout_s * (execution->retry_alone ? CB_RETRY_TIME_FACTOR : 1) * factor;
     double short_s =
-        execution->short_limit ? cb_short_limit_seconds(execution->short_limit) : INFINITY;
+        execution->short_limit ? cb_short_limit_seconds(execution->short_limit) * factor : INFINITY;
     gboolean shortened = short_s < (limit_s > 0 ? limit_s : (double)INFINITY);
 
     g_autoptr(CbJudge) judge = cb_judge_new(c);
@@ -244,6 +245,8 @@ static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, co
     if (!result || (hook_folder && !(execution->report = cb_hook_read(hook_folder, error))))
         return NULL;
     execution->judgement = cb_judge_decide(judge, result);
+    if (alteration->must_replace && !execution->judgement.reason)
+        execution->judgement.reason = cb_hook_why_not_replaced(execution->report);
     execution->cut_short = shortened && result->timed_out;
     if (execution->numbers) {
         cb_numbers_set(execution->numbers, CB_METRIC_TIME, cb_estimate_exact(result->seconds));

@@ -373,11 +373,19 @@ static gboolean may_put_aside(const CbJob *job)
     return job->trial.may_put_aside && job->set->outcome->runs == 0;
 }
 
+/* Whether the job runs code that an experiment has made. A tool around it may be far slower. */
+static gboolean is_experiment(const CbJob *job)
+{
+    const CbAlteration *alteration = job->trial.alteration;
+    return alteration ? !alteration->wrapper && (job->trial.plan || alteration->hook)
+                      : job->trial.plan != NULL;
+}
+
 /* The short limit, if it applies to the job's next run. Once a set is known to hang, to wait for
  * the full limit again would tell nothing new. */
 static const CbShortLimit *choose_short_limit(const CbJob *job)
 {
-    gboolean applies = may_put_aside(job) || job->set->hangs;
+    gboolean applies = may_put_aside(job) || job->set->hangs || is_experiment(job);
     return applies && !job->trial.retry_alone && !job->numbers ? &job->runs->short_limit : NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "cudabisect/search/odds.h"
 #include "limit_check.h"
 #include "measure.h"
+#include "replays.h"
 
 enum {
     REFERENCE_RUNS = 2,   /* of its first build */
@@ -21,6 +22,7 @@ struct CbCaseRunner {
     int number; /* tells its recent builds from those of other runners */
     CbCaseRuns *runs;
     CbLimitCheck *limits;
+    CbReplays replays;
     GHashTable *sets; /* CbSet, by key_of() */
     GPtrArray *own;   /* CbSet, by the id of its outcome */
     CbReference reference;
@@ -61,6 +63,7 @@ CbCaseRunner *cb_runner_new(CbExecutor *executor, const CbCase *c, CbInputs *inp
     runner->runs = cb_case_runs_new(executor, c, inputs, gpu, &runner->reference);
     runner->limits = cb_limit_check_new(runner->settings, c, runner->runs);
     runner->gpu = gpu;
+    runner->replays = (CbReplays){ executor, .model = gpu };
     runner->sets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_set);
     runner->own = g_ptr_array_new();
     return runner;
@@ -68,6 +71,7 @@ CbCaseRunner *cb_runner_new(CbExecutor *executor, const CbCase *c, CbInputs *inp
 
 void cb_runner_free(CbCaseRunner *runner)
 {
+    cb_replays_stop(&runner->replays);
     g_hash_table_unref(runner->sets);
     g_ptr_array_unref(runner->own);
     cb_limit_check_free(runner->limits);
@@ -151,6 +155,7 @@ static char *key_of(const CbTrial *trial, const CbAlteration *alteration)
         cb_digest_add_number(sum, alteration->keeps_output);
         g_autofree char *hook = alteration->hook ? cb_hook_plan_key(alteration->hook) : NULL;
         cb_digest_add(sum, hook);
+        cb_digest_add_number(sum, alteration->must_replace);
     }
     return g_strdup(cb_digest_finish(sum).hex);
 }
@@ -510,6 +515,8 @@ gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GE
         trial->output = set->output;
         if (!needs_work(runner, set, trial))
             continue;
+        if (!trial->build_only)
+            cb_replays_stop(&runner->replays);
         g_autofree char *key = build_key_of(runner, trial);
         JobGroup *group = g_hash_table_lookup(by_build, key);
         if (!group) {
@@ -528,6 +535,17 @@ gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GE
         if (trial->keeps_build)
             trial->build = find_set(runner, trial, NULL)->kept->build;
     return TRUE;
+}
+
+gboolean cb_runner_replay(CbCaseRunner *runner, CbReplayTrial *trials, guint n_trials,
+                          GError **error)
+{
+    return cb_replays_run(&runner->replays, trials, n_trials, error);
+}
+
+void cb_runner_stop_replays(CbCaseRunner *runner)
+{
+    cb_replays_stop(&runner->replays);
 }
 
 void cb_runner_build_early(CbCaseRunner *runner, const CbOptions *options, gboolean no_cache)

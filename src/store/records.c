@@ -49,6 +49,7 @@ static const CbField outcome_fields[] = {
 static const CbField stats_fields[] = {
     { "builds", CB_FIELD_COUNT, offsetof(CbRunStats, builds) },
     { "runs", CB_FIELD_COUNT, offsetof(CbRunStats, runs) },
+    { "replays", CB_FIELD_COUNT, offsetof(CbRunStats, replays) },
     { "seconds", CB_FIELD_REAL, offsetof(CbRunStats, seconds) },
     { 0 },
 };
@@ -72,6 +73,7 @@ static const CbField finding_fields[] = {
     { "passing", CB_FIELD_COUNT, offsetof(CbFinding, passing) },
     { "failing", CB_FIELD_COUNT, offsetof(CbFinding, failing) },
     { "confidence", CB_FIELD_REAL, offsetof(CbFinding, confidence) },
+    { "by_replays", CB_FIELD_BOOL, offsetof(CbFinding, by_replays) },
     { "files", CB_FIELD_LIST, offsetof(CbFinding, files) },
     { "workaround", CB_FIELD_TEXT, offsetof(CbFinding, workaround) },
     { 0 },
@@ -105,6 +107,24 @@ static const CbField explanation_fields[] = {
     { "evidence", CB_FIELD_LIST, offsetof(CbExplanation, evidence) },
     { "advice", CB_FIELD_LIST, offsetof(CbExplanation, advice) },
     { "not_done", CB_FIELD_LIST, offsetof(CbExplanation, not_done) },
+    { 0 },
+};
+
+static const CbField launch_fields[] = {
+    { "kernel", CB_FIELD_TEXT, offsetof(CbGuiltyLaunch, kernel) },
+    { "number", CB_FIELD_COUNT, offsetof(CbGuiltyLaunch, number) },
+    { "grid_x", CB_FIELD_COUNT, offsetof(CbGuiltyLaunch, grid[0]) },
+    { "grid_y", CB_FIELD_COUNT, offsetof(CbGuiltyLaunch, grid[1]) },
+    { "grid_z", CB_FIELD_COUNT, offsetof(CbGuiltyLaunch, grid[2]) },
+    { "block_x", CB_FIELD_COUNT, offsetof(CbGuiltyLaunch, block[0]) },
+    { "block_y", CB_FIELD_COUNT, offsetof(CbGuiltyLaunch, block[1]) },
+    { "block_z", CB_FIELD_COUNT, offsetof(CbGuiltyLaunch, block[2]) },
+    { "bytes", CB_FIELD_REAL, offsetof(CbGuiltyLaunch, bytes) },
+    { "variable", CB_FIELD_TEXT, offsetof(CbGuiltyLaunch, variable) },
+    { "argument", CB_FIELD_COUNT, offsetof(CbGuiltyLaunch, argument) },
+    { "offset", CB_FIELD_REAL, offsetof(CbGuiltyLaunch, offset) },
+    { "passing", CB_FIELD_TEXT, offsetof(CbGuiltyLaunch, passing) },
+    { "failing", CB_FIELD_TEXT, offsetof(CbGuiltyLaunch, failing) },
     { 0 },
 };
 
@@ -445,6 +465,9 @@ cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusio
         if (explanation->finding >= 0)
             cJSON_AddNumberToObject(object, "finding", explanation->finding);
         cb_fields_write(object, explanation_fields, explanation);
+        if (explanation->launch.number)
+            cb_fields_write(cJSON_AddObjectToObject(object, "launch"), launch_fields,
+                            &explanation->launch);
         if (explanation->lines)
             add_list(object, "lines", source_line_fields, explanation->lines);
         add_list(object, "exhibits", attachment_fields, explanation->attachments);
@@ -499,7 +522,9 @@ static gboolean read_explanation(const cJSON *object, CbConclusion *conclusion)
         if (!cb_fields_read(item, source_line_fields, line))
             return FALSE;
     }
-    return cb_fields_read(object, explanation_fields, explanation);
+    const cJSON *launch = cb_field_get(object, "launch");
+    return cb_fields_read(object, explanation_fields, explanation) &&
+           (!launch || cb_fields_read(launch, launch_fields, &explanation->launch));
 }
 
 CbConclusion *cb_record_to_conclusion(const cJSON *record, const CbRunCase *c)

@@ -160,6 +160,7 @@ void cb_run_add_stats(CbRun *run, const CbRunStats *stats)
 {
     run->stats.builds += stats->builds;
     run->stats.runs += stats->runs;
+    run->stats.replays += stats->replays;
     run->stats.seconds += stats->seconds;
 }
 

@@ -203,7 +203,6 @@ static void test_pack(void)
     g_autoptr(CbBuildPlan) plan = cb_plan_new_mix(CB_WORDS("a b.cu"), options);
     cb_plan_replace(plan, "x", "x.ptx", "/earlier");
     cb_plan_replace(plan, "x", "x.ptx", "/not \xff UTF-8");
-    plan->link_words = cb_words_concat(CB_WORDS("-ldl"), NULL);
     plan->keep_dir = g_strdup("/units");
 
     g_autoptr(CbBuildPlan) copy = pack_and_unpack(plan);
@@ -211,7 +210,6 @@ static void test_pack(void)
     g_assert_null(cb_plan_options_for(copy, "c.cu", NULL));
     g_assert_cmpstr(cb_plan_replacement(copy, "x", "x.ptx"), ==, "/not \xff UTF-8");
     g_assert_null(cb_plan_replacement(copy, "y", "x.ptx"));
-    g_assert_cmpstr(copy->link_words[0], ==, "-ldl");
     g_assert_cmpstr(copy->keep_dir, ==, "/units");
 
     g_autoptr(CbBuildPlan) empty = pack_and_unpack(NULL);

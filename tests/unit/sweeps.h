@@ -148,7 +148,7 @@ static inline void store_sweep(const char *folder, const Sweep *sweep)
     g_autoptr(CbConclusion) conclusion = parse_findings(sweep->findings);
     if (!sweep->stopped)
         g_assert_true(cb_journal_put_conclusion(journal, "case", conclusion, NULL));
-    g_assert_true(cb_journal_finish(journal, &(CbRunStats){ 1, 2, 3 }, sweep->stopped, NULL));
+    g_assert_true(cb_journal_finish(journal, &(CbRunStats){ 1, 2, 3, 0 }, sweep->stopped, NULL));
 }
 
 /* A folder that is removed with its variable. */

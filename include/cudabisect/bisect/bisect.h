@@ -5,8 +5,22 @@
 #include "cudabisect/matrix/space.h"
 #include "cudabisect/run/executor.h"
 
+typedef enum {
+    CB_REPRODUCED,     /* the failure was seen */
+    CB_NOT_REPRODUCED, /* it was not, in enough runs to rule out luck */
+    CB_INCONCLUSIVE    /* it could not be judged, or failed in another way */
+} CbReproduced;
+
+typedef struct CbBisect CbBisect;
+
+/* Tests `options` on one recorded launch, often enough to rule out luck. `flip` has been seen in
+ * one run of each side, and is where such a launch is looked for. If that cannot be done, `seen` is
+ * CB_INCONCLUSIVE. */
+typedef gboolean (*CbReplayFunc)(CbBisect *bisect, const CbFinding *flip, const CbOptions *options,
+                                 CbReproduced *seen, GError **error);
+
 /* Borrows the first group of fields; owns the rest. */
-typedef struct {
+struct CbBisect {
     CbCaseRunner *runner;
     const CbSpace *space;
     const CbCase *c;
@@ -21,7 +35,13 @@ typedef struct {
     CbConclusion *conclusion;
     GHashTable *hangs;  /* the outcomes that failed even alone, with three times the limit */
     CbWords *announced; /* the findings that the user has been told of, as sentences */
-} CbBisect;
+
+    /* If this is not NULL, a search makes one run of each set, and then asks it to rule out luck.
+     */
+    CbReplayFunc replay;
+    void *replay_data; /* that function's own, or NULL */
+    GDestroyNotify free_replay_data;
+};
 
 CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space);
 void cb_bisect_free(CbBisect *bisect);
@@ -55,8 +75,9 @@ typedef struct {
     const CbFailure *failure;   /* NULL for any failure to build; then nothing is run */
     const CbFailure *tolerated; /* another failure that counts as clean, or NULL */
     guint n_ids;
-    gboolean first;  /* stop at one cause */
-    gboolean serial; /* try only the sets that are needed, even if cores are idle */
+    gboolean first;      /* stop at one cause */
+    gboolean serial;     /* try only the sets that are needed, even if cores are idle */
+    gboolean by_replays; /* replays rule out luck, so one run settles a set */
     CbPrepareFunc prepare;
     void *data;
 } CbSearchSettings;
@@ -64,15 +85,12 @@ typedef struct {
 /* cb_search_causes(), with each set of ids built and run by the case runner. */
 CbCauses *cb_bisect_search(CbBisect *bisect, const CbSearchSettings *settings, GError **error);
 
-typedef enum {
-    CB_REPRODUCED,     /* the failure was seen */
-    CB_NOT_REPRODUCED, /* it was not, in enough runs to rule out luck */
-    CB_INCONCLUSIVE    /* it could not be judged, or failed in another way */
-} CbReproduced;
-
 /* Runs the trials in parallel, each until it shows the failure of `finding` or is cleared of it. It
  * sets their `runs` and `until`. `seen` has a place for each trial. */
 gboolean cb_bisect_test_all(CbBisect *bisect, const CbFinding *finding, CbTrial *trials,
                             guint n_trials, CbReproduced *seen, GError **error);
+
+/* Confirms by runs each finding that rests on replays, once those have proved to be no guide. */
+gboolean cb_bisect_distrust_replays(CbBisect *bisect, GError **error);
 
 #endif

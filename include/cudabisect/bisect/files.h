@@ -9,4 +9,7 @@
  * that the caller frees. A case of one file costs no build. */
 gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, GError **error);
 
+/* The same, where the failure is known to go with the kernels of the `guilty` files (char *). */
+gboolean cb_files_blame(CbBisect *bisect, CbFinding *finding, GPtrArray *guilty, GError **error);
+
 #endif

@@ -12,6 +12,9 @@ typedef struct {
     double reduce_timeout_s; /* 0 for none */
 } CbExplainSettings;
 
+/* Call it before the search, which can then rule out luck by replaying a launch. */
+void cb_explain_prepare(CbBisect *bisect);
+
 /* Sets the explanation of a bisection whose findings are final, unless it saw no failure to
  * explain. A step that cannot be made is a result, and is listed in `not_done`. */
 gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError **error);

@@ -20,6 +20,7 @@ typedef struct {
     gboolean ran;           /* FALSE if the side that builds could not be run here */
     guint passing, failing; /* the outcomes of the two sides */
     double confidence;      /* that the passing side is not luck; 1 for a failure to build */
+    gboolean by_replays;    /* luck was ruled out on one launch, and not by runs of the program */
     char **files;           /* the fewest sources that need it; NULL if not established */
     char *workaround;       /* lines for the user's build that change just those files, or NULL */
     GHashTable *cost;       /* of a cure: a table of numbers, as ratios to the failing side's */
@@ -49,11 +50,27 @@ typedef struct {
     char *instruction; /* the PTX instruction that was singled out there, or NULL */
 } CbSourceLine;
 
+/* The launch at which the guilty kernel's two sides part, given the same input. */
+typedef struct {
+    char *kernel;
+    guint number; /* among that kernel's launches, from 1; 0 if there is no such launch */
+    guint grid[3], block[3];
+
+    /* How many bytes of the results differ: none if the kernel faults, hangs or is refused. The
+     * first is `offset` bytes from `variable`; or from where `argument`, counted from 1, points; or
+     * else from the start of an allocation. The values are those of four bytes, as "0x0000003c". */
+    double bytes, offset;
+    char *variable;
+    guint argument;
+    char *passing, *failing;
+} CbGuiltyLaunch;
+
 /* What was not established is NULL. */
 typedef struct {
     int finding; /* the index of the finding that was narrowed; -1 if no flag matters */
     char *stage;
     char **files, **kernels;
+    CbGuiltyLaunch launch;
     char *pass;
     char *sanitizer; /* one line: the tool, what it found and where; or that all were clean */
     char *class;

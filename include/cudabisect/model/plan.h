@@ -23,7 +23,6 @@ typedef struct {
     CbOptions *options;
 
     GArray *replacements; /* CbReplacement */
-    char **link_words;    /* more arguments for the host compiler wherever it links; or NULL */
     char *keep_dir;       /* gets the intermediate files, for cb_units_read(); or NULL */
 } CbBuildPlan;
 

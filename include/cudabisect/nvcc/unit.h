@@ -51,7 +51,7 @@ GBytes *cb_unit_read(const CbUnit *unit, const char *name, GError **error);
 CbProcessResult *cb_unit_run_tool(const CbUnit *unit, const char *const *argv, const char *folder,
                                   GError **error);
 
-/* Makes the unit's PTX and cubins again, and nothing that comes after them: no host code and no
+/* Makes the unit's PTX, cubins and fatbins again, and nothing else: no host code and no
  * link. `changes` (or NULL) are options over the unit's own; with them, its folder and sources must
  * still exist. The files that `plan` replaces are not made, nor what only they would need. The new
  * unit is left in the plan's `keep_dir`. A stage that fails is a result. */

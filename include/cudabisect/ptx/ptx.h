@@ -38,22 +38,7 @@ GHashTable *cb_ptx_reachable_by_kernel(const GPtrArray *symbols);
 /* `kernel` and the functions that it calls, with nothing but their code. The caller frees it. */
 char *cb_ptx_listing(const GPtrArray *symbols, const char *kernel);
 
-/* A module with just those kernels that are in `names`, or just those that are not, for linking
- * with the other share of a module like it: they have their variables in common, and nothing else.
- * The caller frees it. */
-char *cb_ptx_share(const char *ptx, GHashTable *names, gboolean in_names);
-
-/* Kernels that must come from one module, with the variables that tie them to it. */
-typedef struct {
-    GPtrArray *kernels, *variables; /* names, lent by the symbols */
-} CbPtxGroup;
-
-/* An array that frees its groups, and a new empty group at its end. */
-GPtrArray *cb_ptx_groups_new(void);
-CbPtxGroup *cb_ptx_groups_add(GPtrArray *groups);
-
-/* Parts the kernels into the smallest groups such that no two groups use one variable, and none
- * launches a kernel of another. Symbols of one name count as one. Returns CbPtxGroup. */
-GPtrArray *cb_ptx_group(const GPtrArray *symbols);
+/* The module with only those of its kernels that are in `names`. The caller frees it. */
+char *cb_ptx_share(const char *ptx, GHashTable *names);
 
 #endif

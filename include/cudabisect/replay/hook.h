@@ -93,4 +93,8 @@ char *cb_hook_recording(const CbHookReport *report, const CbHookEntry *kernel);
 /* The reason as a clause about the kernel, such as "it uses textures or surfaces". */
 const char *cb_obstacle_describe(CbObstacle obstacle);
 
+/* For a run whose rules were all to replace: NULL if they did so at every launch, and at least one.
+ * Otherwise such a clause. */
+const char *cb_hook_why_not_replaced(const CbHookReport *report);
+
 #endif

@@ -6,6 +6,7 @@
 #ifndef CUDABISECT_REPLAY_RECORDING_H
 #define CUDABISECT_REPLAY_RECORDING_H
 
+#include <inttypes.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -76,6 +77,9 @@ typedef struct {
     bool
         is_moved; /* the memory is at other addresses, and the pointers to it were changed to fit */
 } CbReplay;
+
+/* How the replayer prints the digest of a kernel that ended. */
+#define CB_REPLAY_DIGEST "  digest %016" PRIx64 "\n"
 
 /* A quick digest that tells apart contents that differ by accident. It is never 0. */
 uint64_t cb_checksum(const void *bytes, size_t size);

@@ -17,7 +17,7 @@ typedef struct CbCaseRunner CbCaseRunner;
 typedef struct {
     guint asked, done; /* trials that needed work */
     guint failed;      /* of those done */
-    guint builds, runs;
+    guint builds, runs, replays;
 } CbExecutorCounts;
 
 typedef struct {
@@ -41,6 +41,7 @@ typedef struct {
     const char *const *env;     /* more environment for the run alone; or NULL */
     double timeout_factor;      /* stretches the limit for a run; 0 leaves it */
     const CbHookPlan *hook;     /* what the driver's hook is to do in each run; or NULL */
+    gboolean must_replace;      /* a run in which `hook` replaces nothing, or not all, is skipped */
     gboolean keeps_output;      /* as it does anyway with `hook` */
 } CbAlteration;
 
@@ -102,10 +103,33 @@ CbExecutor *cb_runner_executor(const CbCaseRunner *runner);
 const CbCase *cb_runner_case(const CbCaseRunner *runner);
 const CbGpu *cb_runner_gpu(const CbCaseRunner *runner);
 
-/* Works on the trials in parallel, and returns when all of it is done. Outcomes are in the journal
- * by then, but for those with a plan or an alteration, which are not the case's own. FALSE means
- * that nothing more can be trusted: a dead GPU, a full disk, an interrupt. */
+/* Works on the trials in parallel, and returns when all of it is done. A run with a plan or a hook,
+ * and no wrapper, times out once it has taken far longer than any of the case's own. Outcomes are
+ * in the journal by then, but for those with a plan or an alteration, which are not the case's own.
+ * FALSE means that nothing more can be trusted: a dead GPU, a full disk, an interrupt. */
 gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GError **error);
+
+/* One run of a module's kernel on a recorded launch; see replay/replayer.h. */
+typedef struct {
+    const char *recording;
+    const CbOptions *options; /* give its environment */
+    GBytes *module;
+    const char *const *wrapper; /* as for cb_replayer_run_under(); or NULL */
+    double timeout_s;           /* with a wrapper */
+
+    /* The answers. */
+    const char *reason;       /* interned: why no replay could be made, or NULL */
+    CbReplay result;          /* without a wrapper */
+    CbProcessResult *process; /* what it printed, unless there is a `reason`; the caller frees it */
+} CbReplayTrial;
+
+/* Works on the trials side by side. One alone, with no wrapper, leaves its process ready for the
+ * next. That holds a GPU until the runner next runs the case, or until the second function is
+ * called.
+ */
+gboolean cb_runner_replay(CbCaseRunner *runner, CbReplayTrial *trials, guint n_trials,
+                          GError **error);
+void cb_runner_stop_replays(CbCaseRunner *runner);
 
 /* Starts to build `options`, and returns at once: a trial with no plan is about to need that build.
  * `no_cache` is as in CbTrial. No outcome changes. It does nothing with only one job. */

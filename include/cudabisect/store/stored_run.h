@@ -57,6 +57,7 @@ typedef struct {
 typedef struct {
     guint builds, runs;
     double seconds;
+    guint replays;
 } CbRunStats;
 
 /* Owns all that it points to. */

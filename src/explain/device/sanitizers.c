@@ -13,15 +13,53 @@ enum { N_TOOLS = G_N_ELEMENTS(tools), SLOWDOWN = 10 };
 
 /* A framework's pool hands out parts of large blocks, between which memcheck sees no bounds. */
 #define NO_POOLS                                                                                   \
-    CB_WORDS("PYTORCH_NO_CUDA_MEMORY_CACHING=1", "XLA_PYTHON_CLIENT_ALLOCATOR=platform",           \
-             "TF_GPU_ALLOCATOR=cuda_malloc")
+    "PYTORCH_NO_CUDA_MEMORY_CACHING=1", "XLA_PYTHON_CLIENT_ALLOCATOR=platform",                    \
+        "TF_GPU_ALLOCATOR=cuda_malloc"
 
 /* The runs of one side under one tool. */
 typedef struct {
-    const char *sanitizer, *tool;
+    const char *tool;
+    const CbAlteration *alteration; /* those of the later tools follow it */
+    guint n_later;
     CbResult result;
     CbSanitizerLog log; /* of a run with a fault, or else of one that was unusable */
 } Watch;
+
+typedef struct {
+    Watch watches[N_TOOLS];
+    CbAlteration alterations[N_TOOLS];
+    char **wrappers[N_TOOLS];
+    guint count;
+} Watches;
+
+/* Where a replay fails, both sides' kernels were given the same bytes. So it is not unset memory
+ * that parts them, and initcheck has nothing to find. Nor does a replay have bounds within a pool.
+ */
+static void choose_tools(const CbExplainState *state, const char *sanitizer, Watches *all)
+{
+    static const char *const no_pools[] = { NO_POOLS, NULL };
+    gboolean replays = cb_subject_replays(state->subject);
+    gboolean may_have_pools = !cb_case_traits(state->sides->c)->has_loose_sources;
+    gboolean hangs = cb_failure_is(state->sides->finding->failure, CB_FAILURE_TIMEOUT);
+    for (guint i = 0; i < N_TOOLS; i++) {
+        if (replays && g_str_equal(tools[i], "initcheck"))
+            continue;
+        guint n = all->count++;
+        /* Its reports go to standard error, since standard output may be what is judged. */
+        all->wrappers[n] =
+            cb_words_concat(CB_WORDS(sanitizer, "--tool", tools[i], "--log-file", "/dev/stderr",
+                                     "--target-processes", "all", "--print-limit", "10",
+                                     "--report-api-errors", "no"),
+                            NULL);
+        all->alterations[n] =
+            (CbAlteration){ .wrapper = cb_words_of(all->wrappers[n]),
+                            .env = !replays || (i == 0 && may_have_pools) ? no_pools : NULL,
+                            .timeout_factor = hangs ? 1 : SLOWDOWN };
+        all->watches[n] = (Watch){ tools[i], .alteration = &all->alterations[n] };
+    }
+    for (guint i = 0; i < all->count; i++)
+        all->watches[i].n_later = all->count - 1 - i;
+}
 
 static int weight(const CbSanitizerLog *log)
 {
@@ -31,18 +69,8 @@ static int weight(const CbSanitizerLog *log)
 static gboolean run_tool(CbExplainState *state, CbBase base, CbRigour rigour, Watch *watch,
                          GError **error)
 {
-    gboolean hangs = base != CB_BASE_PASSING &&
-                     cb_failure_is(state->sides->finding->failure, CB_FAILURE_TIMEOUT);
-    /* Its reports go to standard error, since standard output may be what is judged. */
-    CbAlteration tool = {
-        .wrapper = CB_WORDS(watch->sanitizer, "--tool", watch->tool, "--log-file", "/dev/stderr",
-                            "--target-processes", "all", "--print-limit", "10",
-                            "--report-api-errors", "no"),
-        .env = NO_POOLS,
-        .timeout_factor = hangs ? 1 : SLOWDOWN,
-    };
-    if (!cb_subject_watch(state->subject, &(CbVariant){ .base = base }, tool, rigour,
-                          &watch->result, error))
+    if (!cb_subject_watch(state->subject, &(CbVariant){ .base = base }, watch->alteration,
+                          1 + watch->n_later, rigour, &watch->result, error))
         return FALSE;
     CB_FOR_EACH (const CbProcessResult, run, watch->result.output->runs) {
         g_autofree char *text = cb_process_text(run);
@@ -69,12 +97,12 @@ static const char *why_blind(const Watch *watch)
 
 /* A tool that has nothing to say of a run that passed gets more runs, in case that was luck. Sets
  * `reported` to the one that found a fault, if one does. */
-static gboolean run_tools(CbExplainState *state, Watch *watches, const Watch **reported,
+static gboolean run_tools(CbExplainState *state, Watches *all, const Watch **reported,
                           GError **error)
 {
-    for (guint i = 0; i < 2 * N_TOOLS && !*reported; i++) {
-        Watch *watch = &watches[i % N_TOOLS];
-        gboolean again = i >= N_TOOLS;
+    for (guint i = 0; i < 2 * all->count && !*reported; i++) {
+        Watch *watch = &all->watches[i % all->count];
+        gboolean again = i >= all->count;
         if (again && (watch->log.unusable || watch->result.seen != CB_NOT_REPRODUCED))
             continue;
         if (!run_tool(state, CB_BASE_TRACED, again ? CB_CONFIRMED : CB_ONCE, watch, error))
@@ -97,7 +125,9 @@ static gboolean weigh_fault(CbExplainState *state, const Watch *failing, CbRecor
         (cause == CB_CAUSE_MISALIGNED && !strstr(failing->log.fault, "__global__")))
         return TRUE;
 
-    Watch passing = { .sanitizer = failing->sanitizer, .tool = failing->tool };
+    CbAlteration slow = *failing->alteration;
+    slow.timeout_factor = SLOWDOWN;
+    Watch passing = { failing->tool, .alteration = &slow };
     if (!run_tool(state, CB_BASE_PASSING, CB_ONCE, &passing, error))
         return FALSE;
     g_auto(CbSanitizerLog) log = passing.log;
@@ -156,17 +186,17 @@ static gboolean is_clean(CbExplainState *state, const Watch *watch)
     return TRUE;
 }
 
-static void report_no_fault(CbExplainState *state, const Watch *watches, CbRecord *record)
+static void report_no_fault(CbExplainState *state, const Watches *all, CbRecord *record)
 {
     g_autoptr(GString) clean = g_string_new(NULL);
     guint n_clean = 0;
-    for (guint i = 0; i < N_TOOLS; i++)
-        if (is_clean(state, &watches[i]))
-            g_string_append_printf(clean, "%s%s", n_clean++ > 0 ? ", " : "", watches[i].tool);
+    for (guint i = 0; i < all->count; i++)
+        if (is_clean(state, &all->watches[i]))
+            g_string_append_printf(clean, "%s%s", n_clean++ > 0 ? ", " : "", all->watches[i].tool);
     if (n_clean > 0)
         cb_explain_say(state, "It still fails under compute-sanitizer (%s), which reports nothing.",
                        clean->str);
-    if (n_clean == N_TOOLS) {
+    if (n_clean == all->count) {
         cb_record_clear(record);
         state->explanation->sanitizer = g_strdup("clean");
     }
@@ -180,19 +210,20 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
     if (!sanitizer)
         return cb_explain_not_done(state, CB_SANITIZERS, "it is neither beside nvcc nor on PATH");
 
-    Watch watches[N_TOOLS];
-    for (guint i = 0; i < N_TOOLS; i++)
-        watches[i] = (Watch){ .sanitizer = sanitizer, .tool = tools[i] };
+    Watches all = { 0 };
+    choose_tools(state, sanitizer, &all);
     const Watch *reported = NULL;
-    gboolean ok = run_tools(state, watches, &reported, error);
+    gboolean ok = run_tools(state, &all, &reported, error);
     if (ok && reported) {
         report_fault(state, reported, record);
         ok = weigh_fault(state, reported, record, error);
     } else if (ok) {
-        report_no_fault(state, watches, record);
+        report_no_fault(state, &all, record);
     }
-    for (guint i = 0; i < N_TOOLS; i++)
-        cb_sanitizer_log_clear(&watches[i].log);
+    for (guint i = 0; i < all.count; i++) {
+        cb_sanitizer_log_clear(&all.watches[i].log);
+        g_strfreev(all.wrappers[i]);
+    }
     return ok;
 }
 

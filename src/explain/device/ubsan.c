@@ -110,7 +110,8 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
         return TRUE;
 
     CbResult result;
-    if (!cb_subject_watch(state->subject, &variant, (CbAlteration){ 0 }, CB_ONCE, &result, error))
+    if (!cb_subject_watch(state->subject, &variant, &(CbAlteration){ 0 }, 1, CB_ONCE, &result,
+                          error))
         return FALSE;
     g_autofree char *output = cb_output_text(result.output);
     /* A report names a file where clang read it, which for a project may be in a build's copy. */

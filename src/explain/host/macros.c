@@ -26,7 +26,7 @@ static gboolean add_pair(const CbExplainState *state, const CbUnit *unit, const 
                          GArray *pairs, GError **error)
 {
     g_autofree char *other =
-        cb_intermediates_counterpart(state->location->units[CB_PASSING], unit, name);
+        cb_intermediates_counterpart(state->location->units[CB_PASSING], unit->id, name);
     if (!other)
         return TRUE;
     g_array_set_size(pairs, pairs->len + 1);

@@ -22,20 +22,24 @@ static gboolean keep_both_sides(CbExplainState *state, GError **error)
             "the case builds itself, so cudabisect does not get nvcc's intermediate files");
         return TRUE;
     }
-    g_autoptr(CbBuildPlan) passing_plan = cb_plan_new();
-    g_autoptr(CbBuildPlan) failing_plan = cb_plan_new();
-    passing_plan->keep_dir = g_build_filename(sides->folder, cb_side_name(CB_PASSING), NULL);
-    failing_plan->keep_dir = g_build_filename(sides->folder, cb_side_name(CB_FAILING), NULL);
-    CbTrial trials[] = {
-        { .options = sides->options[CB_PASSING], .plan = passing_plan },
-        { .options = sides->options[CB_FAILING], .plan = failing_plan, .keeps_build = TRUE }
-    };
+    /* Loose sources give the very program that the search has run, so it need not be run again. */
+    g_autoptr(CbHookPlan) watch = cb_hook_plan_new(NULL);
+    CbAlteration watched = { .hook = watch };
+    gboolean watches = cb_sides_run_on_gpu(sides) && !cb_case_traits(sides->c)->has_loose_sources;
+    CbTrial trials[CB_N_SIDES];
+    for (CbBase base = 0; base <= CB_BASE_FAILING; base++) {
+        location->plans[base] = cb_location_keep(location, sides->options[base]);
+        trials[base] = cb_location_trial(location, base, watches ? &watched : NULL);
+        /* Later compiles of its units need its folder, where a project may generate headers. */
+        trials[base].keeps_build = TRUE;
+    }
     CbReproduced results[CB_N_SIDES];
     if (!cb_sides_try(sides, trials, CB_N_SIDES, CB_PROBE, results, error) ||
         !cb_sides_test(sides, &trials[CB_FAILING], 1, &results[CB_FAILING], error))
         return FALSE;
-    g_autoptr(GPtrArray) passing = cb_units_read(passing_plan->keep_dir, error);
-    g_autoptr(GPtrArray) failing = passing ? cb_units_read(failing_plan->keep_dir, error) : NULL;
+    g_autoptr(GPtrArray) passing = cb_units_read(trials[CB_PASSING].plan->keep_dir, error);
+    g_autoptr(GPtrArray) failing =
+        passing ? cb_units_read(trials[CB_FAILING].plan->keep_dir, error) : NULL;
     if (!failing)
         return FALSE;
 
@@ -50,7 +54,11 @@ static gboolean keep_both_sides(CbExplainState *state, GError **error)
     } else {
         location->units[CB_PASSING] = g_steal_pointer(&passing);
         location->units[CB_FAILING] = g_steal_pointer(&failing);
+        location->report = cb_output_first_report(trials[CB_FAILING].output);
+        return TRUE;
     }
+    for (CbSide side = 0; side < CB_N_SIDES; side++)
+        g_clear_pointer(&location->plans[side], cb_plan_free);
     return TRUE;
 }
 

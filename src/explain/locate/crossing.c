@@ -55,7 +55,7 @@ static gboolean hand_over_files(CbExplainState *state, const Crossing *crossing,
         g_autoptr(GPtrArray) names = cb_unit_files(unit, crossing->suffix, FALSE);
         CB_FOR_EACH (const char, name, names) {
             g_autofree char *path =
-                cb_intermediates_counterpart(state->location->units[from], unit, name);
+                cb_intermediates_counterpart(state->location->units[from], unit->id, name);
             if (!path)
                 return TRUE;
             g_autofree char *fitted = crossing->stage == CB_STAGE_CICC
@@ -133,6 +133,43 @@ static gboolean cross(CbExplainState *state, const Crossing *crossing,
     return ok;
 }
 
+/* The same for the guilty modules alone, whose source or PTX is handed over. */
+static gboolean cross_modules(CbExplainState *state, const Crossing *crossing,
+                              CbReproduced seen[CB_N_SIDES], GError **error)
+{
+    g_auto(CbVariant) to_failing = { .base = CB_BASE_FAILING },
+                      to_passing = { .base = CB_BASE_PASSING };
+    CbVariant *variants[] = { [CB_PASSING] = &to_failing, [CB_FAILING] = &to_passing };
+    seen[CB_PASSING] = seen[CB_FAILING] = CB_INCONCLUSIVE;
+    for (CbSide from = 0; from < CB_N_SIDES; from++) {
+        const GPtrArray *modules =
+            cb_subject_modules(state->subject, &(CbVariant){ .base = variants[from]->base }, error);
+        if (!modules)
+            return FALSE;
+        CB_FOR_EACH (const CbModule, module, modules) {
+            gboolean is_ptx = crossing->stage == CB_STAGE_CICC;
+            const char *name = is_ptx ? module->name : module->source;
+            g_autofree char *path = name ? cb_intermediates_counterpart(
+                                               state->location->units[from], module->unit->id, name)
+                                         : NULL;
+            g_autofree char *text = NULL;
+            if (!path || !g_file_get_contents(path, &text, NULL, error))
+                return !path;
+            cb_variant_replace(
+                variants[from], module->unit, name,
+                is_ptx ? cb_ptx_with_version_of(text, g_bytes_get_data(module->text, NULL))
+                       : g_steal_pointer(&text));
+        }
+    }
+    CbResult results[CB_N_SIDES];
+    if (!cb_subject_test(state->subject, (CbVariant[]){ to_failing, to_passing }, CB_N_SIDES,
+                         CB_PROBE, results, error))
+        return FALSE;
+    for (CbSide from = 0; from < CB_N_SIDES; from++)
+        seen[from] = results[from].seen;
+    return TRUE;
+}
+
 /* Whether both sides are known to have the same output of that stage. */
 static gboolean is_same(const CbExplainState *state, const Crossing *crossing, gboolean *same,
                         GError **error)
@@ -167,7 +204,15 @@ static gboolean run(CbExplainState *state, GError **error)
          next++) {
         gboolean same;
         CbReproduced results[CB_N_SIDES];
-        if (!is_same(state, next, &same, error) || (!same && !cross(state, next, results, error)))
+        /* Replacing kernels has been the crossing of the device code. */
+        if (next->stage == CB_STAGE_PTXAS && state->location->images) {
+            say_same(state, last_same);
+            state->location->stage = next->stage;
+            return TRUE;
+        }
+        if (!is_same(state, next, &same, error) ||
+            (!same && !(cb_subject_replays(state->subject) ? cross_modules
+                                                           : cross)(state, next, results, error)))
             return FALSE;
         if (same) {
             last_same = next;

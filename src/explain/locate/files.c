@@ -2,6 +2,7 @@
 #include "cudabisect/bisect/files.h"
 
 #include "../experiment.h"
+#include "../images.h"
 #include "../intermediates.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/nvcc/assembly.h"
@@ -43,11 +44,27 @@ static void keep_inputs(CbExplainState *state)
     }
 }
 
+/* The sources of the guilty kernels; or NULL, unless each of those has a unit to itself. */
+static CbWords *list_guilty(const CbLocation *location)
+{
+    g_autoptr(CbWords) files = location->images ? cb_words_new() : NULL;
+    CB_FOR_EACH (const CbImage, image, location->images) {
+        char **sources = cb_units_find(location->units[CB_FAILING], image->unit)->sources;
+        if (!image->ptx_name || g_strv_length(sources) != 1)
+            return NULL;
+        cb_words_add_once(files, *sources);
+    }
+    return g_steal_pointer(&files);
+}
+
 static gboolean run(CbExplainState *state, GError **error)
 {
     const CbSides *sides = state->sides;
     g_autofree char *why_not = NULL;
-    if (!sides->finding->files && !cb_files_narrow(sides->bisect, sides->finding, &why_not, error))
+    g_autoptr(CbWords) guilty = list_guilty(state->location);
+    if (!sides->finding->files &&
+        !(guilty ? cb_files_blame(sides->bisect, sides->finding, guilty, error)
+                 : cb_files_narrow(sides->bisect, sides->finding, &why_not, error)))
         return FALSE;
     state->explanation->files = g_strdupv(sides->finding->files);
     for (CbSide side = 0; side < CB_N_SIDES; side++)

@@ -1,182 +1,369 @@
-/* Finds the fewest kernels that must come from the failing side. */
+/* Finds the fewest kernels that flip the test when the hook replaces them by the passing side's.
+ *
+ * A kernel whose launches differ between the sides is tried first. But that makes it only a
+ * suspect: many differences do no harm. */
 #include "../experiment.h"
-#include "../intermediates.h"
-#include "cudabisect/ptx/ptx.h"
-#include "swap.h"
+#include "compare.h"
 
-#include <string.h>
+#define NAME "Kernel"
 
-enum { MAX_NAMED = 8 };
+/* From each comparison, so many are tried alone. */
+enum { MOST_SUSPECTS = 2 };
 
-static void set_kernels(CbExplainState *state, const GPtrArray *groups)
+typedef struct {
+    CbImage *image;
+    char *name;
+    const CbHookEntry *entry; /* from the last comparison; NULL if it was not launched */
+    gboolean was_tried;
+} Kernel;
+
+typedef struct {
+    CbExplainState *state;
+    CbLocation *location;
+    GPtrArray *images;        /* CbImage: all in which the sides differ */
+    GArray *kernels;          /* Kernel: theirs, the likeliest first. An id is a place in it */
+    GArray *guilty;           /* ids; or NULL */
+    const CbHookReport *last; /* of the last comparison; or NULL */
+    gboolean is_hidden;       /* the failure went away under a comparison */
+    gboolean any_varies;      /* a kernel differed from itself */
+} Search;
+
+static void clear_kernel(void *kernel)
 {
-    GPtrArray *kernels = state->location->kernels;
-    g_ptr_array_set_size(kernels, 0);
-    CB_FOR_EACH (const CbPtxGroup, group, groups)
-        for (guint j = 0; j < group->kernels->len; j++)
-            g_ptr_array_add(kernels, g_strdup(group->kernels->pdata[j]));
+    g_free(((Kernel *)kernel)->name);
 }
 
-/* Parameters are given only where they tell a kernel from another of the program. */
-static char *name_kernel(const GPtrArray *symbols, const char *kernel, GError **error)
+static Kernel *kernel_at(const Search *search, guint id)
 {
-    g_autofree char *name = cb_demangle(kernel, FALSE, error);
-    if (!name)
-        return NULL;
-    g_autofree char *stem = g_strndup(name, strcspn(name, "<"));
-    const char *last = strrchr(stem, ':') ? strrchr(stem, ':') + 1 : stem;
-    for (guint i = 0; !strchr(name, '<') && i < symbols->len; i++) {
-        const CbPtxSymbol *symbol = symbols->pdata[i];
-        if (symbol->kind != CB_PTX_KERNEL || g_str_equal(symbol->name, kernel) ||
-            !strstr(symbol->name, last))
-            continue;
-        g_autofree char *other = cb_demangle(symbol->name, FALSE, error);
-        if (!other)
-            return NULL;
-        if (g_str_equal(other, name))
-            return cb_demangle(kernel, TRUE, error);
+    return &g_array_index(search->kernels, Kernel, id);
+}
+
+/* Makes the kernels of `set`, or all if that is NULL, the `kernels` of their images. */
+static void choose(const Search *search, const GArray *set)
+{
+    CB_FOR_EACH (CbImage, image, search->images)
+        g_ptr_array_set_size(image->kernels, 0);
+    for (guint i = 0; i < (set ? set : search->kernels)->len; i++) {
+        const Kernel *kernel = kernel_at(search, set ? g_array_index(set, guint, i) : i);
+        cb_words_add(kernel->image->kernels, kernel->name);
     }
-    return g_steal_pointer(&name);
 }
 
-static char **name_kernels(const GPtrArray *symbols, const GPtrArray *kernels, GError **error)
+/* ---- Comparing */
+
+static const CbHookEntry *find_entry(const GPtrArray *entries, const CbImage *image,
+                                     const char *name)
 {
-    g_auto(GStrv) names = g_new0(char *, kernels->len + 1);
-    for (guint i = 0; i < kernels->len; i++)
-        if (!(names[i] = name_kernel(symbols, kernels->pdata[i], error)))
-            return NULL;
-    return g_steal_pointer(&names);
+    CB_FOR_EACH (const CbHookEntry, entry, entries)
+        if (entry->module == image->digest && entry->launches > 0 && g_str_equal(entry->name, name))
+            return entry;
+    return NULL;
 }
 
-static gboolean blame(CbExplainState *state, const GPtrArray *symbols, const char *how,
-                      GError **error)
+/* The worst verdict first, and of equal ones the earliest. Those that were not launched go last. */
+static int compare_kernels(const void *a, const void *b)
 {
-    char **names = state->explanation->kernels =
-        name_kernels(symbols, state->location->kernels, error);
-    if (!names)
+    const CbHookEntry *x = ((const Kernel *)a)->entry, *y = ((const Kernel *)b)->entry;
+    if (!x || !y)
+        return !x - !y;
+    if (x->launch.verdict != y->launch.verdict)
+        return (int)y->launch.verdict - (int)x->launch.verdict;
+    return (x->launch.time_s > y->launch.time_s) - (x->launch.time_s < y->launch.time_s);
+}
+
+static gboolean compare(Search *search, const GPtrArray *images, CbLaunches which, GError **error)
+{
+    CbComparison comparison;
+    choose(search, NULL);
+    if (!cb_compare_launches(search->location, images, which, &comparison, error))
         return FALSE;
-    g_autofree char *list = g_strjoinv(", ", names);
-    if (how)
-        cb_explain_say(
-            state, "Swapping kernels between the two sides (%s) shows that the failure is in %s.",
-            how, list);
-    else
-        cb_explain_say(state, "%s is the only kernel of the %s.", list,
-                       cb_case_traits(state->sides->c)->has_front_ends ? "code that fails"
-                                                                       : "program");
+    const CbHookReport *report = comparison.report;
+    search->location->report = search->location->report ? search->location->report : report;
+    search->is_hidden |= comparison.seen == CB_NOT_REPRODUCED;
+    CB_FOR_EACH_STRUCT (Kernel, kernel, search->kernels) {
+        kernel->entry = report ? find_entry(report->kernels, kernel->image, kernel->name) : NULL;
+        CbLaunchVerdict verdict = kernel->entry ? kernel->entry->launch.verdict : CB_LAUNCH_SAME;
+        search->any_varies |= verdict == CB_LAUNCH_VARIES || verdict == CB_LAUNCH_BOTH_VARY;
+    }
+    search->last = report;
+    g_array_sort(search->kernels, compare_kernels);
     return TRUE;
 }
 
-static gboolean suspect(CbExplainState *state, const GPtrArray *symbols, const char *why_not,
-                        GError **error)
+/* Whether a comparison of all launches could show more than the last one did. */
+static gboolean has_more_to_compare(const Search *search)
 {
-    g_autofree char *list = g_strdup_printf("%u kernels", state->location->kernels->len);
-    if (state->location->kernels->len <= MAX_NAMED) {
-        g_auto(GStrv) names = name_kernels(symbols, state->location->kernels, error);
-        if (!names)
+    CB_FOR_EACH_STRUCT (const Kernel, kernel, search->kernels) {
+        const CbHookEntry *entry = kernel->entry;
+        if (entry && entry->compared < entry->launches && !entry->obstacle &&
+            entry->launch.verdict <= CB_LAUNCH_ROUNDING)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* ---- Replacing */
+
+typedef struct {
+    CbHookPlan *plan;
+    CbAlteration alteration;
+} Replacement;
+
+static void free_replacement(Replacement *replacement)
+{
+    cb_hook_plan_free(replacement->plan);
+    g_free(replacement);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replacement, free_replacement)
+
+/* Makes `trial` one that runs the kernels of `set` from a side's images. It points to the result.
+ */
+static Replacement *replace(const Search *search, const GArray *set, CbHookSide side,
+                            CbTrial *trial)
+{
+    Replacement *replacement = g_new(Replacement, 1);
+    replacement->plan = cb_hook_plan_new(NULL);
+    replacement->alteration = (CbAlteration){ .hook = replacement->plan };
+    choose(search, set);
+    CB_FOR_EACH (const CbImage, image, search->images)
+        cb_image_replace(image, image->bytes[side], NULL, replacement->plan);
+    CbTrial kept = cb_location_trial(search->location, CB_BASE_FAILING, NULL);
+    trial->options = kept.options;
+    trial->plan = kept.plan;
+    trial->alteration = &replacement->alteration;
+    return replacement;
+}
+
+static gboolean test(const Search *search, const GArray *set, CbHookSide side, CbRigour rigour,
+                     CbResult *result, GError **error)
+{
+    CbTrial trial = { 0 };
+    g_autoptr(Replacement) replacement = replace(search, set, side, &trial);
+    gboolean tried = cb_sides_try(search->state->sides, &trial, 1, rigour, &result->seen, error);
+    result->output = trial.output;
+    return tried;
+}
+
+static gboolean try_suspects(Search *search, CbLaunchVerdict least, GError **error)
+{
+    for (guint id = 0, n = 0; id < search->kernels->len && n < MOST_SUSPECTS && !search->guilty;
+         id++) {
+        Kernel *kernel = kernel_at(search, id);
+        if (!kernel->entry || kernel->entry->launch.verdict < least || kernel->was_tried)
+            continue;
+        kernel->was_tried = TRUE;
+        n++;
+        g_autoptr(GArray) set = g_array_append_val(g_array_new(FALSE, FALSE, sizeof id), id);
+        CbResult result;
+        if (!test(search, set, CB_HOOK_OTHER, CB_CONFIRMED, &result, error))
             return FALSE;
-        g_free(list);
-        list = g_strjoinv(", ", names);
+        search->guilty = result.seen == CB_NOT_REPRODUCED ? g_steal_pointer(&set) : NULL;
     }
-    return cb_explain_not_done(
-        state, "Kernel",
-        "it is among %s, which share variables or launch each other, so they "
-        "cannot be swapped one by one; %s",
-        list, why_not);
+    return TRUE;
 }
 
-/* Takes the kernels of `suspects` one by one. */
-static gboolean swap_singly(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDES],
-                            const GPtrArray *suspects, char **why_not, GError **error)
+static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, void *data)
 {
-    g_autoptr(GPtrArray) singles = cb_ptx_groups_new();
-    CB_FOR_EACH (const CbPtxGroup, group, suspects)
-        for (guint j = 0; j < group->kernels->len; j++)
-            g_ptr_array_add(cb_ptx_groups_add(singles)->kernels, group->kernels->pdata[j]);
-    g_autoptr(GPtrArray) guilty = g_ptr_array_new();
-    CbSwap by_link = { state, symbols, singles, guilty, NULL };
-    if (!cb_swap_by_link(&by_link, error))
-        return FALSE;
-    *why_not = by_link.why_not;
-    if (*why_not)
-        return TRUE;
-    set_kernels(state, guilty);
-    return blame(state, symbols[CB_FAILING], "by linking them into one module", error);
+    const Search *search = data;
+    trial->options = search->state->sides->options[CB_FAILING];
+    if (set->len > 0)
+        cb_trial_data_add(kept, replace(search, set, CB_HOOK_OTHER, trial),
+                          (GDestroyNotify)free_replacement);
+    return TRUE;
 }
 
-/* A front end loads its modules itself, so only their content can be swapped. */
-static gboolean swap_in_units(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDES],
-                              const GPtrArray *groups, GError **error)
+static void note_unreplaced(const Search *search, const CbHookReport *report)
 {
-    g_autofree char *why_not = NULL;
-    return swap_singly(state, symbols, groups, &why_not, error) &&
-           (!why_not || cb_explain_not_done(state, "Kernel", "%s", why_not));
-}
-
-static gboolean swap(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDES],
-                     const GPtrArray *groups, GError **error)
-{
-    g_autoptr(GPtrArray) guilty = g_ptr_array_new();
-    CbSwap by_module = { state, symbols, groups, guilty, NULL };
-    if (!cb_swap_by_module(&by_module, error))
-        return FALSE;
-    g_autofree char *why_not_modules = by_module.why_not;
-    set_kernels(state, guilty);
-    if (!why_not_modules && state->location->kernels->len == guilty->len)
-        return blame(state, symbols[CB_FAILING], "by loading both modules", error);
-
-    g_autofree char *why_not_link = NULL;
-    if (!swap_singly(state, symbols, why_not_modules ? groups : guilty, &why_not_link, error))
-        return FALSE;
-    if (!why_not_link)
-        return TRUE;
-    if (!why_not_modules)
-        return suspect(state, symbols[CB_FAILING], why_not_link, error);
-    if (g_str_equal(why_not_modules, why_not_link))
-        return cb_explain_not_done(state, "Kernel", "%s", why_not_link);
-    return cb_explain_not_done(state, "Kernel", "%s, and %s", why_not_modules, why_not_link);
-}
-
-static gboolean narrow(CbExplainState *state, GPtrArray *const symbols[CB_N_SIDES], GError **error)
-{
-    /* Kernels are tied if they are on either side, where one may have inlined the tie away. */
-    g_autoptr(GPtrArray) all = g_ptr_array_new();
-    for (CbSide side = 0; side < CB_N_SIDES; side++)
-        for (guint i = 0; i < symbols[side]->len; i++)
-            g_ptr_array_add(all, symbols[side]->pdata[i]);
-    g_autoptr(GPtrArray) groups = cb_ptx_group(all);
-
-    gboolean in_device_code = cb_location_is_at(state->location, CB_AT_DEVICE_CODE);
-    if (groups->len == 0)
-        return !in_device_code || cb_explain_not_done(state, "Kernel", "there is none in the PTX");
-    if (in_device_code && groups->len == 1 && ((CbPtxGroup *)groups->pdata[0])->kernels->len == 1) {
-        set_kernels(state, groups);
-        return blame(state, symbols[CB_FAILING], NULL, error);
+    CbLocation *location = search->location;
+    location->why_no_images = "it still fails with all of the passing side's kernels";
+    CB_FOR_EACH (const CbHookEntry, entry, report->kernels) {
+        if (entry->obstacle && cb_words_add_once(location->unreplaced, entry->name))
+            location->why_no_images = cb_obstacle_describe(entry->obstacle);
     }
-    if (cb_case_traits(state->sides->c)->has_front_ends)
-        return swap_in_units(state, symbols, groups, error);
-    gboolean same;
-    if (!cb_intermediates_same(state->location, ".fatbin.c", &same, error))
+}
+
+/* For a failure that no comparison has shown, or that takes several kernels. */
+static gboolean search_all(Search *search, GError **error)
+{
+    const CbSides *sides = search->state->sides;
+    CbResult all;
+    if (!test(search, NULL, CB_HOOK_OTHER, CB_PROBE, &all, error))
         return FALSE;
-    if (same)
-        return !in_device_code ||
-               cb_explain_not_done(state, "Kernel", "both sides hold the same device code");
-    return swap(state, symbols, groups, error);
+    if (all.seen == CB_REPRODUCED) {
+        note_unreplaced(search, cb_output_first_report(all.output));
+        return TRUE;
+    }
+    CbSearchSettings settings = { CB_CURE,
+                                  sides->finding->failure,
+                                  .n_ids = search->kernels->len,
+                                  .first = TRUE,
+                                  .serial = TRUE,
+                                  .by_replays = sides->finding->by_replays,
+                                  .prepare = prepare,
+                                  .data = search };
+    g_autoptr(CbCauses) found = cb_bisect_search(sides->bisect, &settings, error);
+    if (found && found->causes->len > 0)
+        search->guilty = g_array_ref(found->causes->pdata[0]);
+    else
+        search->location->why_no_images =
+            "some mixtures of the two sides' kernels cannot be judged";
+    return found != NULL;
+}
+
+/* ---- The search */
+
+/* Lends those images whose kernels are launched; or all, where no run has shown that. */
+static GPtrArray *list_launched(const Search *search)
+{
+    const CbHookReport *report = search->location->report;
+    GPtrArray *launched = g_ptr_array_new();
+    CB_FOR_EACH (CbImage, image, search->images)
+        if (!report || find_entry(report->modules, image, ""))
+            g_ptr_array_add(launched, image);
+    return launched;
+}
+
+/* To compare a launch waits for the GPU, and to replace a kernel loads more code. If the first has
+ * hidden the failure, so may the second. */
+static gboolean check_hidden(Search *search, GError **error)
+{
+    CbResult own;
+    if (!test(search, search->guilty, CB_HOOK_OWN, CB_CONFIRMED, &own, error))
+        return FALSE;
+    if (own.seen != CB_REPRODUCED) {
+        g_clear_pointer(&search->guilty, g_array_unref);
+        search->location->why_no_images =
+            "the failure goes away even if kernels are replaced by themselves";
+    }
+    return TRUE;
+}
+
+static gboolean find_guilty(Search *search, GError **error)
+{
+    g_autoptr(GPtrArray) launched = list_launched(search);
+    if (launched->len > 0 && !(cb_images_unfuse(search->location, launched, error) &&
+                               compare(search, launched, CB_EARLY_LAUNCHES, error)))
+        return FALSE;
+    if (!kernel_at(search, 0)->entry) {
+        search->location->why_no_images =
+            "no kernel in which the sides differ was seen to be launched";
+        return TRUE;
+    }
+    /* A difference in rounding must not draw the search away from a later launch that is wrong. */
+    if (has_more_to_compare(search) &&
+        !(try_suspects(search, CB_LAUNCH_VARIES, error) &&
+          (search->guilty || compare(search, launched, CB_ALL_LAUNCHES, error))))
+        return FALSE;
+    if (!try_suspects(search, CB_LAUNCH_ROUNDING, error) ||
+        (!search->guilty && !search_all(search, error)))
+        return FALSE;
+    return !search->guilty || !search->is_hidden || check_hidden(search, error);
+}
+
+/* Sides that are optimised in different ways nearly always round in different ways. So such a
+ * launch says little against luck, and each side gets one more run. */
+static gboolean repeat_flip(const Search *search, GError **error)
+{
+    CbTrial trials[] = { { search->state->sides->options[CB_FAILING], .runs = 2 }, { .runs = 2 } };
+    g_autoptr(Replacement) replacement = replace(search, search->guilty, CB_HOOK_OTHER, &trials[1]);
+    return cb_runner_try(search->state->sides->bisect->runner, trials, G_N_ELEMENTS(trials), error);
+}
+
+/* Why no recording of one launch can stand for the whole program; or NULL. */
+static const char *find_obstacle(const Search *search, const CbHookEntry *entry)
+{
+    const CbSides *sides = search->state->sides;
+    if (search->location->why_no_recording)
+        return search->location->why_no_recording;
+    if (search->guilty->len > 1)
+        return "the failure is in several kernels";
+    if (!entry || entry->launch.verdict == CB_LAUNCH_SAME)
+        return entry && entry->obstacle ? cb_obstacle_describe(entry->obstacle)
+                                        : "no launch differs when it is compared";
+    if (search->is_hidden)
+        return "the failure goes away when launches are compared";
+    if (entry->launch.verdict == CB_LAUNCH_VARIES || entry->launch.verdict == CB_LAUNCH_BOTH_VARY ||
+        (entry->launch.verdict == CB_LAUNCH_ROUNDING && search->any_varies))
+        return "a kernel's result differs from itself";
+    if (!cb_sides_always_fail(sides) ||
+        cb_runner_is_flaky(sides->bisect->runner, sides->finding->failure))
+        return "the failure comes and goes";
+    return NULL;
+}
+
+static gboolean find_recording(Search *search, GError **error)
+{
+    CbLocation *location = search->location;
+    const CbHookEntry *entry = kernel_at(search, g_array_index(search->guilty, guint, 0))->entry;
+    if (search->guilty->len == 1 && entry && entry->launch.verdict != CB_LAUNCH_SAME)
+        location->launch = entry;
+    if (location->launch && entry->launch.verdict == CB_LAUNCH_ROUNDING &&
+        !repeat_flip(search, error))
+        return FALSE;
+    choose(search, search->guilty);
+    for (guint i = search->images->len; i-- > 0;)
+        if (((CbImage *)search->images->pdata[i])->kernels->len == 0)
+            g_ptr_array_remove_index(search->images, i);
+    location->images = g_ptr_array_ref(search->images);
+    if ((location->why_no_recording = find_obstacle(search, entry)) ||
+        (location->recording = cb_hook_recording(search->last, entry)))
+        return TRUE;
+
+    CbComparison again;
+    if (!cb_compare_launches(location, location->images, CB_GUILTY_LAUNCH, &again, error))
+        return FALSE;
+    entry = again.report
+                ? find_entry(again.report->kernels, location->images->pdata[0], entry->name)
+                : NULL;
+    location->recording = entry ? cb_hook_recording(again.report, entry) : NULL;
+    if (!location->recording || entry->launch.verdict != location->launch->launch.verdict)
+        location->why_no_recording = "the launch could not be recorded";
+    return TRUE;
+}
+
+static void doubt_timing(CbExplainState *state)
+{
+    cb_explain_say(
+        state, "The program passes when its launches are compared, which runs them one at a time.");
+    cb_record_doubt(cb_evidence_add(state->evidence, NAME), "The failure depends on timing.",
+                    "Look for launches, copies or threads that use the same memory with nothing to "
+                    "order them.");
 }
 
 static gboolean run(CbExplainState *state, GError **error)
 {
-    guint sm = cb_sides_sm(state->sides);
-    g_autoptr(GPtrArray) passing =
-        cb_intermediates_symbols(state->location->units[CB_PASSING], sm, error);
-    g_autoptr(GPtrArray) failing =
-        passing ? cb_intermediates_symbols(state->location->units[CB_FAILING], sm, error) : NULL;
-    return failing && narrow(state, (GPtrArray *[]){ passing, failing }, error);
+    CbLocation *location = state->location;
+    g_autoptr(GPtrArray) images = cb_images_list(location, error);
+    if (!images || images->len == 0) {
+        location->why_no_images = "both sides hold the same device code";
+        return images != NULL;
+    }
+    g_autoptr(GArray) kernels = g_array_new(FALSE, FALSE, sizeof(Kernel));
+    g_array_set_clear_func(kernels, clear_kernel);
+    CB_FOR_EACH (CbImage, image, images)
+        CB_FOR_EACH (const char, name, image->kernels)
+            g_array_append_vals(kernels, &(Kernel){ image, .name = g_strdup(name) }, 1);
+
+    Search search = { state, location, images, .kernels = kernels };
+    gboolean done =
+        find_guilty(&search, error) && (!search.guilty || find_recording(&search, error));
+    g_clear_pointer(&search.guilty, g_array_unref);
+    CB_FOR_EACH (const CbImage, image, location->images)
+        CB_FOR_EACH (const char, name, image->kernels)
+            cb_words_add_once(location->kernels, name);
+    if (search.is_hidden && cb_sides_always_fail(state->sides))
+        doubt_timing(state);
+    return done;
+}
+
+static gboolean applies(const CbExplainState *state)
+{
+    return cb_sides_run_on_gpu(state->sides) && state->location->units[CB_FAILING];
 }
 
 const CbExperiment cb_experiment_kernels = {
-    .name = "Kernel",
-    .conditions = CB_IF_RUN_FLIPS | CB_NEEDS_UNITS,
-    .stages = CB_AT(CB_NO_STAGE) | CB_AT(CB_STAGE_PREPROCESSOR) | CB_AT_DEVICE_CODE,
+    .name = NAME,
+    .conditions = CB_IF_RUN_FLIPS,
+    .applies = applies,
     .run = run,
 };

@@ -36,14 +36,13 @@ static gboolean list_passes(Bisection *bisection, CbReproduced *seen, CbPassLog 
 {
     CbVariant variant = limit_to(bisection, NO_LIMIT);
     CbResult result;
-    if (!cb_subject_watch(bisection->state->subject, &variant, (CbAlteration){ 0 }, CB_CONFIRMED,
-                          &result, error))
+    if (!cb_subject_watch(bisection->state->subject, &variant, &(CbAlteration){ 0 }, 1,
+                          CB_CONFIRMED, &result, error))
         return FALSE;
     *seen = result.seen;
     g_free(bisection->listing);
     /* A script builds as it runs. */
-    bisection->listing =
-        result.output->log ? g_strdup(result.output->log) : cb_output_text(result.output);
+    bisection->listing = result.log ? g_strdup(result.log) : cb_output_text(result.output);
     *log = cb_tool_output_passes(bisection->listing, 0);
     return TRUE;
 }

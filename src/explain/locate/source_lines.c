@@ -71,18 +71,22 @@ static gboolean read_source(CbExplainState *state, const CbModule *file, const G
 }
 
 /* An optimiser may leave nothing of a function, so the passing side's lines count too. */
-static gboolean read_sources(CbExplainState *state, const GPtrArray *passing_units, GError **error)
+static gboolean read_sources(CbExplainState *state, GError **error)
 {
+    const CbOptions *options = state->sides->options[CB_PASSING];
+    g_auto(CbVariant) with_lines = { CB_BASE_PASSING,
+                                     .options = options ? cb_sides_with_lines(state->sides, options)
+                                                        : NULL };
     g_autoptr(GPtrArray) failing =
         cb_modules_read(state->location, state->location->units[CB_BASE_TRACED], error);
-    g_autoptr(GPtrArray) passing =
-        failing ? cb_modules_read(state->location, passing_units, error) : NULL;
-    if (!passing)
+    const GPtrArray *passing =
+        failing && options ? cb_subject_modules(state->subject, &with_lines, error) : NULL;
+    if (!failing || (options && !passing))
         return FALSE;
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(CbFileLine));
     for (guint i = 0; i < failing->len; i++)
         add_guilty_lines(state, failing->pdata[i], lines);
-    for (guint i = 0; lines->len > 0 && i < passing->len; i++)
+    for (guint i = 0; passing && lines->len > 0 && i < passing->len; i++)
         add_guilty_lines(state, passing->pdata[i], lines);
 
     CB_FOR_EACH (const CbModule, file, failing)
@@ -102,6 +106,22 @@ static gboolean has_fixed_ptx(const CbExplainState *state)
            !cb_intermediates_have_source(units);
 }
 
+/* A front end has to be run to build. Otherwise the subject can tell whether the build fails. */
+static gboolean test_traced(CbExplainState *state, CbTrial *trial, CbReproduced *seen,
+                            GError **error)
+{
+    if (!cb_subject_replays(state->subject) || cb_case_traits(state->sides->c)->builds_as_it_runs)
+        return cb_sides_test(state->sides, trial, 1, seen, error);
+    CbVariant variant = { CB_BASE_FAILING, .options = (CbOptions *)trial->options };
+    CbResult result = { .seen = CB_INCONCLUSIVE };
+    trial->build_only = TRUE;
+    gboolean tested = cb_runner_try(state->sides->bisect->runner, trial, 1, error) &&
+                      (!trial->outcome->built ||
+                       cb_subject_test(state->subject, &variant, 1, CB_PROBE, &result, error));
+    *seen = result.seen;
+    return tested;
+}
+
 /* Builds the failing side again so that its code says which source line each instruction is from.
  * If it does not fail then, later experiments do without lines. */
 static gboolean run(CbExplainState *state, GError **error)
@@ -109,17 +129,20 @@ static gboolean run(CbExplainState *state, GError **error)
     const CbSides *sides = state->sides;
     CbLocation *location = state->location;
     GPtrArray **traced = &location->units[CB_BASE_TRACED];
-    *traced = location->units[CB_FAILING] ? g_ptr_array_ref(location->units[CB_FAILING]) : NULL;
+    if (location->units[CB_FAILING]) {
+        *traced = g_ptr_array_ref(location->units[CB_FAILING]);
+        location->plans[CB_BASE_TRACED] = cb_location_keep(location, sides->options[CB_FAILING]);
+    }
     if (has_fixed_ptx(state))
         return TRUE;
     g_autoptr(CbOptions) options = cb_sides_with_lines(sides, sides->options[CB_FAILING]);
-    g_autoptr(CbBuildPlan) plan = cb_plan_new();
-    if (!cb_case_traits(sides->c)->hides_compiles)
-        plan->keep_dir = g_build_filename(sides->folder, "traced", NULL);
+    g_autoptr(CbBuildPlan) plan = cb_case_traits(sides->c)->hides_compiles
+                                      ? cb_plan_new()
+                                      : cb_location_keep(location, options);
     /* Later compiles of its units need its folder, where a project may generate headers. */
     CbTrial trial = { .options = options, .plan = plan, .keeps_build = TRUE };
     CbReproduced seen;
-    if (!cb_sides_test(sides, &trial, 1, &seen, error))
+    if (!test_traced(state, &trial, &seen, error))
         return FALSE;
     location->build_log = trial.build->log;
     if (seen != CB_REPRODUCED)
@@ -132,17 +155,10 @@ static gboolean run(CbExplainState *state, GError **error)
     g_clear_pointer(traced, g_ptr_array_unref);
     if (!(*traced = cb_units_read(plan->keep_dir, error)))
         return FALSE;
+    g_clear_pointer(&location->plans[CB_BASE_TRACED], cb_plan_free);
+    location->plans[CB_BASE_TRACED] = g_steal_pointer(&plan);
     cb_intermediates_drop_innocent(sides, *traced);
-    if (!cb_intermediates_have_source(*traced))
-        return TRUE;
-
-    g_autoptr(CbBuildPlan) passing_plan = cb_plan_new();
-    g_autoptr(CbOptions) passing_options =
-        sides->options[CB_PASSING] ? cb_sides_with_lines(sides, sides->options[CB_PASSING]) : NULL;
-    g_autoptr(GPtrArray) passing =
-        passing_options ? cb_intermediates_build(sides, passing_options, passing_plan, error)
-                        : g_ptr_array_new();
-    return passing && read_sources(state, passing, error);
+    return !cb_intermediates_have_source(*traced) || read_sources(state, error);
 }
 
 static void start(CbExplainState *state)

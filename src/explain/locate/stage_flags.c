@@ -21,11 +21,28 @@ const CbExperiment cb_experiment_sole_stage = {
     .run = take_sole_stage,
 };
 
+/* Tests the failing side with more `flags`: on the guilty launch, if that can be replayed. */
+static gboolean test_flags(CbExplainState *state, const char *flags, CbReproduced *seen,
+                           GError **error)
+{
+    const CbSides *sides = state->sides;
+    g_autoptr(CbOptions) added = cb_sides_add_flags(sides, NULL, flags);
+    if (!cb_subject_replays(state->subject) ||
+        !cb_builder_takes(sides->bisect->builder, sides->c, added))
+        return cb_sides_test_flags(sides, CB_FAILING, flags, seen, error);
+    g_auto(CbVariant) variant = { CB_BASE_FAILING, .options = cb_sides_add_flags(
+                                                       sides, sides->options[CB_FAILING], flags) };
+    CbResult result = { .seen = CB_INCONCLUSIVE };
+    gboolean tested = cb_subject_test(state->subject, &variant, 1, CB_PROBE, &result, error);
+    *seen = result.seen;
+    return tested;
+}
+
 /* Whatever cicc is told changes what ptxas is given, so it can hide a bug that is ptxas's own. */
 static gboolean tell_cicc_from_ptxas(CbExplainState *state, GError **error)
 {
     CbReproduced seen;
-    if (!cb_sides_test_flags(state->sides, CB_FAILING, "-Xptxas -O0", &seen, error))
+    if (!test_flags(state, "-Xptxas -O0", &seen, error))
         return FALSE;
     if (seen == CB_NOT_REPRODUCED) {
         cb_explain_say(state, "The failing side's PTX passes with -Xptxas -O0, so the failure "
@@ -38,7 +55,7 @@ static gboolean tell_cicc_from_ptxas(CbExplainState *state, GError **error)
     if (state->location->stage != CB_NO_STAGE)
         return TRUE;
 
-    if (!cb_sides_test_flags(state->sides, CB_FAILING, "-Xcicc -O0", &seen, error))
+    if (!test_flags(state, "-Xcicc -O0", &seen, error))
         return FALSE;
     if (seen == CB_NOT_REPRODUCED) {
         cb_explain_say(state, "It passes with -Xcicc -O0.");
@@ -104,7 +121,7 @@ static gboolean tell_ptxas_from_jit(CbExplainState *state, GError **error)
                   target, sm, target + strspn(target, G_CSET_DIGITS))
             : g_strdup_printf("-arch=compute_%s", target);
     CbReproduced seen;
-    if (!cb_sides_test_flags(state->sides, CB_FAILING, flags, &seen, error))
+    if (!test_flags(state, flags, &seen, error))
         return FALSE;
     state->location->stage = jit && seen != CB_REPRODUCED ? CB_STAGE_JIT : CB_STAGE_PTXAS;
     if (seen == CB_INCONCLUSIVE)

@@ -267,6 +267,8 @@ static void print(const char *module, const CbReplay *result)
     const CbDifference *first = &result->difference;
     printf("%s: %s%s%s\n", module, outcomes[result->outcome], *result->error ? ": " : "",
            result->error);
+    if (result->outcome <= CB_REPLAY_DIFFERS)
+        printf(CB_REPLAY_DIGEST, result->digest);
     if (!first->bytes)
         return;
     printf("  %" PRIu64 " bytes, the first at offset %" PRIu64 " of ", first->bytes, first->offset);

@@ -1,0 +1,31 @@
+/* An image is what a program gives the driver to load: a fatbin, or a front end's cubin or PTX. The
+ * driver's hook replaces kernels by those of another image. */
+#ifndef CUDABISECT_EXPLAIN_IMAGES_H
+#define CUDABISECT_EXPLAIN_IMAGES_H
+
+#include "location.h"
+
+typedef struct {
+    char *unit, *name; /* the id of its unit on the failing side, and its file there */
+    char *ptx_name;    /* that unit's file of PTX for it; NULL if nvlink made it, of several */
+    char *ptx;         /* all the PTX of both sides */
+    guint64 digest;    /* by which the hook knows it */
+    GBytes
+        *bytes[CB_HOOK_N_SIDES]; /* the failing side's is the own one. The last two may be NULL */
+    CbWords *kernels;            /* mangled: those that are to be replaced */
+} CbImage;
+
+/* The images (CbImage) in which the two sides differ. Each starts with all of its kernels. */
+GPtrArray *cb_images_list(const CbLocation *location, GError **error);
+
+/* What `units`, which are of some other build, have in place of `image`; or NULL. */
+GBytes *cb_image_read(const CbImage *image, const GPtrArray *units);
+
+/* Gives those of `images` that have floating point their unfused pair. */
+gboolean cb_images_unfuse(const CbLocation *location, const GPtrArray *images, GError **error);
+
+/* Adds a rule that replaces the image's `kernels`, if it has any, by those of `other`. `ptx` is
+ * that one's, or NULL if it is one of the two sides. */
+void cb_image_replace(const CbImage *image, GBytes *other, const char *ptx, CbHookPlan *plan);
+
+#endif

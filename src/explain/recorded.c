@@ -1,0 +1,206 @@
+#include "recorded.h"
+
+#include "cudabisect/base/intern.h"
+#include "cudabisect/search/odds.h"
+
+#include <glib/gstdio.h>
+#include <string.h>
+
+/* Each process has its own copy of the recorded memory. */
+enum { MAX_BYTES_SIDE_BY_SIDE = 256 << 20 };
+
+#define HANGS "hangs"
+
+struct CbRecorded {
+    const CbLocation *location;
+    CbCaseRunner *runner;
+    GHashTable *replayed; /* CbReplayed, by key_of() */
+    GHashTable *meanings; /* CbResult, by ending */
+    const char *endings[CB_N_SIDES];
+    CbReplay passing;
+};
+
+static void free_replayed(void *data)
+{
+    g_ptr_array_unref(((CbReplayed *)data)->output.runs);
+    g_free(data);
+}
+
+void cb_recorded_free(CbRecorded *recorded)
+{
+    cb_runner_stop_replays(recorded->runner);
+    g_hash_table_unref(recorded->replayed);
+    g_hash_table_unref(recorded->meanings);
+    g_free(recorded);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbRecorded, cb_recorded_free)
+
+static CbReplayed *find_replayed(CbRecorded *recorded, GBytes *image, const char *const *wrapper)
+{
+    g_autofree char *words = wrapper ? g_strjoinv(" ", (char **)wrapper) : g_strdup("");
+    g_autofree char *key =
+        g_strdup_printf("%" G_GUINT64_FORMAT " %s", cb_hook_digest(image), words);
+    CbReplayed *replayed = g_hash_table_lookup(recorded->replayed, key);
+    if (!replayed) {
+        replayed = g_new0(CbReplayed, 1);
+        replayed->output.runs =
+            g_ptr_array_new_with_free_func((GDestroyNotify)cb_process_result_free);
+        g_hash_table_insert(recorded->replayed, g_steal_pointer(&key), replayed);
+    }
+    return replayed;
+}
+
+static CbReplayTrial make_trial(const CbRecorded *recorded, GBytes *image)
+{
+    const CbLocation *location = recorded->location;
+    return (CbReplayTrial){ location->recording, location->sides->options[CB_FAILING],
+                            .module = image };
+}
+
+/* Takes the trial's process. */
+static void add_replay(CbReplayed *replayed, CbReplayTrial *trial, const char *ending)
+{
+    g_autoptr(CbProcessResult) process = g_steal_pointer(&trial->process);
+    if (replayed->count++ > 0) {
+        replayed->varies |= ending != replayed->ending;
+        return;
+    }
+    replayed->ending = ending;
+    if (process)
+        g_ptr_array_add(replayed->output.runs, g_steal_pointer(&process));
+}
+
+static const char *ending_of(const CbReplayTrial *trial)
+{
+    const CbReplay *result = &trial->result;
+    if (trial->reason || result->outcome == CB_REPLAY_UNUSABLE)
+        return NULL;
+    g_autofree char *text = g_strdup_printf("%s%" G_GUINT64_FORMAT, result->error, result->digest);
+    return cb_intern(result->outcome == CB_REPLAY_HANGS ? HANGS : text);
+}
+
+/* `last` gets the last trial that is made, if any is. */
+static CbReplayed *run(CbRecorded *recorded, GBytes *image, guint count, CbReplayTrial *last,
+                       GError **error)
+{
+    CbReplayed *replayed = find_replayed(recorded, image, NULL);
+    while (replayed->count < count && !replayed->varies && (replayed->ending || !replayed->count)) {
+        *last = make_trial(recorded, image);
+        gboolean made = cb_runner_replay(recorded->runner, last, 1, error);
+        add_replay(replayed, last, ending_of(last));
+        if (!made)
+            return NULL;
+    }
+    return replayed;
+}
+
+const CbReplayed *cb_recorded_run(CbRecorded *recorded, GBytes *image, guint count, GError **error)
+{
+    return run(recorded, image, count, &(CbReplayTrial){ 0 }, error);
+}
+
+const CbResult *cb_recorded_meaning(const CbRecorded *recorded, const char *ending)
+{
+    return g_hash_table_lookup(recorded->meanings, ending);
+}
+
+/* A replay that is ended for a hang may only be slow, and the next such may not be. */
+void cb_recorded_learn(CbRecorded *recorded, const char *ending, CbResult result)
+{
+    if (g_str_equal(ending, HANGS) && !cb_failure_is(result.failure, CB_FAILURE_TIMEOUT))
+        return;
+    CbResult *meaning = g_new(CbResult, 1);
+    *meaning = (CbResult){ result.seen, .failure = result.failure };
+    g_hash_table_insert(recorded->meanings, (char *)ending, meaning);
+}
+
+/* A recording of the unfused pair has the result of neither side. */
+static gboolean ends_as_recorded(const CbComparedLaunch *launch, CbSide side,
+                                 const CbReplay *replay)
+{
+    static const CbReplayOutcome of_failing[] = {
+        [CB_LAUNCH_ROUNDING] = CB_REPLAY_DIFFERS,   [CB_LAUNCH_DIFFERS] = CB_REPLAY_DIFFERS,
+        [CB_LAUNCH_REFUSED] = CB_REPLAY_REFUSED,    [CB_LAUNCH_FAULTS] = CB_REPLAY_FAULTS,
+        [CB_LAUNCH_DOES_NOT_END] = CB_REPLAY_HANGS,
+    };
+    if (launch->is_unfused)
+        return replay->outcome <= CB_REPLAY_DIFFERS;
+    return replay->outcome == (side == CB_PASSING ? CB_REPLAY_SAME : of_failing[launch->verdict]);
+}
+
+static gboolean replay_side(CbRecorded *recorded, CbSide side, const char **why_not, GError **error)
+{
+    const CbLocation *location = recorded->location;
+    const CbFinding *finding = location->sides->finding;
+    const CbImage *image = location->images->pdata[0];
+    gboolean was_replayed = finding->by_replays && finding->confirmed;
+    CbReplayTrial last = { 0 };
+    const CbReplayed *replayed =
+        run(recorded, image->bytes[side == CB_PASSING ? CB_HOOK_OTHER : CB_HOOK_OWN],
+            was_replayed ? 1 : CB_ODDS_STREAK, &last, error);
+    if (!replayed)
+        return FALSE;
+    if (last.reason)
+        *why_not = last.reason;
+    else if (replayed->varies)
+        *why_not = "the launch does not always end alike when it is replayed";
+    else if (!ends_as_recorded(&location->launch->launch, side, &last.result) ||
+             replayed->ending == recorded->endings[!side])
+        *why_not = "the launch does not end in a replay as it did in the program";
+    else
+        cb_recorded_learn(recorded, replayed->ending,
+                          side == CB_PASSING
+                              ? (CbResult){ .seen = CB_NOT_REPRODUCED }
+                              : (CbResult){ CB_REPRODUCED, .failure = finding->failure });
+    recorded->endings[side] = replayed->ending;
+    recorded->passing = side == CB_PASSING ? last.result : recorded->passing;
+    return TRUE;
+}
+
+CbRecorded *cb_recorded_new(const CbLocation *location, const char **why_not, GError **error)
+{
+    g_autoptr(CbRecorded) recorded = g_new(CbRecorded, 1);
+    *recorded = (CbRecorded){
+        location,
+        location->sides->bisect->runner,
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_replayed),
+        .meanings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    for (CbSide side = 0; side < CB_N_SIDES && !*why_not; side++)
+        if (!replay_side(recorded, side, why_not, error))
+            return NULL;
+    return g_steal_pointer(&recorded);
+}
+
+/* Under a tool the memory is elsewhere, so a result is only told from the passing side's. */
+static const char *ending_under_tool(const CbRecorded *recorded, const CbProcessResult *process)
+{
+    if (!process || (!process->timed_out && process->exit_code != 0 && process->exit_code != 1))
+        return NULL;
+    if (process->timed_out)
+        return cb_intern(HANGS);
+    g_autofree char *digest = g_strdup_printf(CB_REPLAY_DIGEST, recorded->passing.digest);
+    return recorded->endings[strstr(process->out->str, digest) ? CB_PASSING : CB_FAILING];
+}
+
+const CbReplayed *cb_recorded_watch(CbRecorded *recorded, GBytes *image, const CbAlteration *tools,
+                                    guint n_tools, GError **error)
+{
+    const CbReplayed *first = find_replayed(recorded, image, tools->wrapper);
+    if (first->count > 0)
+        return first;
+    GStatBuf file;
+    if (g_stat(recorded->location->recording, &file) < 0 || file.st_size > MAX_BYTES_SIDE_BY_SIDE)
+        n_tools = 1;
+    g_autofree CbReplayTrial *trials = g_new(CbReplayTrial, n_tools);
+    for (guint i = 0; i < n_tools; i++) {
+        trials[i] = make_trial(recorded, image);
+        trials[i].wrapper = tools[i].wrapper;
+        trials[i].timeout_s = recorded->location->sides->c->timeout_s * tools[i].timeout_factor;
+    }
+    gboolean made = cb_runner_replay(recorded->runner, trials, n_tools, error);
+    for (guint i = 0; i < n_tools; i++)
+        add_replay(find_replayed(recorded, image, tools[i].wrapper), &trials[i],
+                   ending_under_tool(recorded, trials[i].process));
+    return made ? first : NULL;
+}

@@ -1,0 +1,37 @@
+/* Runs images on the recording of the guilty launch, and knows what their endings mean.
+ *
+ * An ending is all that came of a replay: a fault, or the memory that it left. The endings of the
+ * two sides stand for a pass and for the failure. Of any other, only the user's test can tell. */
+#ifndef CUDABISECT_EXPLAIN_RECORDED_H
+#define CUDABISECT_EXPLAIN_RECORDED_H
+
+#include "images.h"
+#include "subject.h"
+
+typedef struct CbRecorded CbRecorded;
+
+/* Replays both sides on the location's recording. Unless each always ends in one way, and as it did
+ * in the program, sets `why_not` to a clause. */
+CbRecorded *cb_recorded_new(const CbLocation *location, const char **why_not, GError **error);
+void cb_recorded_free(CbRecorded *recorded);
+
+typedef struct {
+    const char *ending; /* interned; NULL if the image could not be replayed */
+    gboolean varies;    /* not all of its replays had that ending */
+    guint count;        /* of its replays */
+    CbOutput output;    /* of the first */
+} CbReplayed;
+
+/* Lends what came of replaying `image` `count` times in all. */
+const CbReplayed *cb_recorded_run(CbRecorded *recorded, GBytes *image, guint count, GError **error);
+
+/* What an ending means, or NULL; and what the whole program has shown it to mean. */
+const CbResult *cb_recorded_meaning(const CbRecorded *recorded, const char *ending);
+void cb_recorded_learn(CbRecorded *recorded, const char *ending, CbResult result);
+
+/* Lends what came of replaying `image` under the first of `tools`, which have wrappers. Unless that
+ * is known, all of them are run side by side. */
+const CbReplayed *cb_recorded_watch(CbRecorded *recorded, GBytes *image, const CbAlteration *tools,
+                                    guint n_tools, GError **error);
+
+#endif
