@@ -159,7 +159,7 @@ demo: $(PROGRAM) ## sweep matrices/demo.yaml, and check what it finds
 	$(Q)$(TESTED) tests/demo matrices/demo.yaml
 
 # The longest suites start first, so that none is left running alone at the end.
-LONGEST := $(patsubst %,tests/cli/%.bats,causes experiments run explain projects users_files files bisect cell \
+LONGEST := $(patsubst %,tests/cli/%.bats,causes launches experiments run explain projects users_files files bisect cell \
 	faults cache docs) $(BUILD)/tests/identity $(patsubst %,tests/cli/%.bats,own_flags progress)
 SUITES := $(LONGEST) $(filter-out $(LONGEST),$(wildcard tests/cli/*.bats) $(UNIT_TESTS) $(REPLAYS))
 

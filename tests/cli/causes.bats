@@ -1,51 +1,14 @@
 #!/usr/bin/env bats
 # How `explain` gets from the kernel to the cause and the line. nvcc and clang are real;
-# explain/runtime.cpp stands in for the GPU, and fails or passes by what the PTX holds.
+# the stand-in driver is the GPU, and a kernel fails or passes by what the PTX holds.
 # shellcheck disable=SC2154,SC2030,SC2031,SC2016
 # bats file_tags=no-sanitize
 
 load helpers
-
-explanation='.cases[0].explanation'
-
-setup_file() {
-    export RUNTIME=$BATS_FILE_TMPDIR/runtime.o
-    c++ -c "$ROOT/tests/cli/explain/runtime.cpp" -o "$RUNTIME"
-}
-
-# A GPU whose compute-sanitizer reports nothing, for bin/nvcc and programs that link runtime.o.
-stand_in_for_gpu() {
-    fake_gpus '90 Fake A'
-    mkdir -p bin
-    printf '#!/bin/sh\nwhile [ "${1#--}" != "$1" ]; do shift 2; done\n%s\nexec "$@"\n' \
-        'echo "========= ERROR SUMMARY: 0 errors" >&2' >bin/compute-sanitizer
-    printf '#!/bin/sh\nexec %q "$@"\n' "$(command -v nvcc)" >bin/nvcc
-    chmod +x bin/*
-    cp "$RUNTIME" .
-}
+load explain/helpers
 
 need_clang() {
     command -v clang++-22 >/dev/null || skip "clang-22 is not installed"
-}
-
-# explain_kernel FAILS PASSES OPTION...: explains k.cu, whose kernel `work` fails as runtime.cpp says.
-explain_kernel() {
-    stand_in_for_gpu
-    cudabisect 0 explain --json --nvcc bin/nvcc k.cu --args "work '$1' '$2'" "${@:3}" \
-        --flags 'runtime.o -arch=compute_90 -no-compress -cudart=none -cudadevrt=none'
-}
-
-# expect_answer CLASS CAUSE PLACES: the places are those of its lines, as FILE:LINE.
-expect_answer() {
-    jq "$explanation | .evidence, .not_done" <<<"$output" # shown if the test fails
-    expect_json "$explanation | [.class, .cause, (.lines // [] | map(\"\(.file):\(.line)\") | join(\" \"))]" \
-        "[\"$1\",\"$2\",\"$3\"]"
-}
-
-# expect_summary START: how the answer's first sentence starts, which shows whether it is certain.
-expect_summary() {
-    expect_json "$explanation | .certain == (.summary | test(\"^(Likely|Cannot)\") | not)" true
-    expect_json "$explanation.summary[:${#1}]" "\"$1\""
 }
 
 # with_hash FILE: writes standard input to FILE, after two lines with an overflow that does no harm.
@@ -607,22 +570,9 @@ END
     expect_json '.cases[0].findings | map(.flags)' '[["-expt-relaxed-constexpr"]]'
 }
 
-@test "a launch that is refused on one side only is the cause, even if the output is hidden" {
-    fake_gpus '90 Fake A'
-    c++ -c "$ROOT/tests/cli/explain/launches.cpp"
-    cat >k.cu <<'END'
-#include <stdio.h>
-__global__ void work(int *v) { *v = 1; }
-extern bool launched;
-int main()
-{
-    freopen("/dev/null", "w", stderr);
-    work<<<1, 1024>>>(0);
-    return !launched;
-}
-END
-    cudabisect 0 explain --json k.cu --good FEW_REGISTERS=1 \
-        --flags 'launches.o -arch=sm_90 -cudart=none -cudadevrt=none'
+@test "a launch that is refused on one side only is the cause, though the program prints nothing" {
+    echo '__global__ void work(int *v) { *v = 1; }' >k.cu
+    BODY=refused explain_kernel entry '^$' --good BODY=
     expect_answer program launch ''
     expect_in "$output" 'The launch of work is refused: 96 registers x 1024 threads is more than 65,536.'
 }

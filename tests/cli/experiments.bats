@@ -1,27 +1,26 @@
 #!/usr/bin/env bats
-# The experiments of `explain` that rebuild with the real nvcc: crossing stages, swapping kernels
-# and bisecting passes. explain/runtime.cpp stands in for the CUDA runtime and the GPU.
+# The experiments of `explain` that rebuild with the real nvcc: crossing stages, replacing kernels
+# and bisecting passes.
 # shellcheck disable=SC2154,SC2030,SC2031
 # bats file_tags=no-sanitize
 
 load helpers
+load explain/helpers
 
-explanation='.cases[0].explanation'
 ptx_only='-arch=compute_90 -no-compress -cudart=none -cudadevrt=none'
 
-setup_file() {
-    export RUNTIME=$BATS_FILE_TMPDIR/runtime.o
-    c++ -c "$ROOT/tests/cli/explain/runtime.cpp" -o "$RUNTIME"
+setup() {
+    enter_sandbox
+    stand_in_for_gpu
 }
 
 # explain_kernels KERNEL TEXT OPTION...: kernels.cu fails if KERNEL runs from PTX that holds TEXT.
 explain_kernels() {
-    cp "$RUNTIME" .
-    cudabisect 0 explain --json --host-only kernels.cu --args "$1 $2" "${@:3}" \
+    cudabisect 0 explain --json --nvcc bin/nvcc kernels.cu --args "$1 $2" "${@:3}" \
         --flags "runtime.o $ptx_only"
 }
 
-@test "the failing kernel is found by swapping, and told from its overload" {
+@test "the failing kernel is found by replacing it, and told from its overload" {
     cat >kernels.cu <<'END'
 __device__ float own;
 __global__ void first(float *v) { own = v[0] * v[1]; }
@@ -48,17 +47,17 @@ expect_scale_by_crossing() {
 }
 
 # bats test_tags=sanitize
-@test "stages are crossed and kernels swapped in a Makefile with two CUDA files" {
+@test "stages are crossed and kernels replaced in a Makefile with two CUDA files" {
     write_project
     echo '__global__ void other(float *v) { v[0] *= v[1]; }' >project/other.cu
     printf 'app: kernels.o other.o\n\tnvcc %s $^ %s -o $@\n%%.o: %%.cu\n\tnvcc %s -c $<\n' \
         "$ptx_only" "$RUNTIME" "$ptx_only" >project/Makefile
-    cudabisect 0 explain --json --host-only --build make --dir project \
+    cudabisect 0 explain --json --nvcc bin/nvcc --build make --dir project \
         --run './app scale mul.ftz' --bad -ftz=true
     expect_scale_by_crossing
 }
 
-@test "stages are crossed and kernels swapped in a CMake project, which links with g++" {
+@test "stages are crossed and kernels replaced in a CMake project, which links with g++" {
     write_project
     cat >project/CMakeLists.txt <<END
 cmake_minimum_required(VERSION 3.18)
@@ -69,12 +68,12 @@ target_compile_options(app PRIVATE -no-compress)
 file(WRITE \${CMAKE_BINARY_DIR}/tool.cpp "int main() {}")
 add_executable(tool \${CMAKE_BINARY_DIR}/tool.cpp)
 END
-    cudabisect 0 explain --json --host-only --cmake project \
+    cudabisect 0 explain --json --nvcc bin/nvcc --cmake project \
         --run './app scale mul.ftz' --bad -ftz=true
     expect_scale_by_crossing
 }
 
-@test "kernels that share a variable are swapped together; the experiments need no cache" {
+@test "kernels that share a variable are told apart; the experiments need no cache" {
     cat >kernels.cu <<'END'
 __device__ float shared;
 __global__ void put(float *v) { shared = v[0] * v[1]; }
@@ -82,9 +81,8 @@ __global__ void get(float *v) { v[0] *= shared; }
 __global__ void apart(float *v) { v[0] *= v[1]; }
 END
     explain_kernels get mul.ftz --bad -ftz=true --no-cache
-    expect_json "$explanation | [.stage, .kernels]" '["cicc",null]'
+    expect_json "$explanation | [.stage, .kernels]" '["cicc",["get"]]'
     expect_in "$output" "The failing side's PTX fails with the passing side's ptxas and host code"
-    expect_in "$output" 'Kernel: it is among put, get, which share variables'
 }
 
 # bats test_tags=sanitize

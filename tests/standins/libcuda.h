@@ -21,7 +21,14 @@ enum {
     UNKNOWN = 999,
 };
 
-enum { PER_THREAD_STREAM = 2 };
+enum { PER_THREAD_STREAM = 2, N_WORDS = 8 };
+
+/* The input of a fatbin's kernel. If its name matches `kernels`, and its module matches `fails` but
+ * not `passes`, it has this `body`; otherwise none. The three are extended regular expressions. */
+typedef struct {
+    uint64_t words[N_WORDS];
+    char kernels[256], fails[256], passes[256], body[256];
+} CompiledInput;
 
 /* Gives a kernel's fault, from then on; and never returns once a kernel hangs. */
 int cuCtxSynchronize(void);

@@ -5,9 +5,13 @@
  *
  * Every variable is one word. Every kernel takes an int, `number`, and two pointers, `in` and
  * `out`, and adds each of the N_WORDS words of `in` to `out`. The words in its body make it do
- * more; see run_kernel(). It runs on the host as it is launched. */
+ * more; see run_kernel(). It runs on the host as it is launched.
+ *
+ * A module may also be an uncompressed fatbin of nvcc's. Its kernels get those words from their
+ * input; see CompiledInput. */
 #include "libcuda.h"
 
+#include <regex.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -15,7 +19,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { N_WORDS = 8, LATE_NUMBER = 6, MAX_IMAGE_BYTES = 1 << 16, MAX_KERNELS = 4 };
+enum { LATE_NUMBER = 6, MAX_IMAGE_BYTES = 1 << 22, MAX_KERNELS = 8 };
 enum { MAX_THREADS = 0, REGISTERS = 4 };
 
 typedef struct Module Module;
@@ -24,12 +28,13 @@ typedef struct Module Module;
 typedef struct Kernel {
     struct Kernel *as_function, *as_kernel;
     Module *module;
-    char name[64], body[256];
+    char name[128], body[256];
 } Kernel;
 
 struct Module {
     Kernel kernels[MAX_KERNELS];
     uint64_t *total, *bias;
+    char *text; /* of a fatbin; or NULL */
 };
 
 typedef struct {
@@ -44,12 +49,13 @@ typedef struct {
 } Config;
 
 static atomic_int fault, is_capturing;
-static atomic_bool hangs;
+static atomic_bool hangs, has_waited;
 
 int cuCtxSynchronize(void)
 {
     if (is_capturing)
         abort();
+    has_waited = true;
     while (hangs)
         pause();
     return fault;
@@ -69,16 +75,35 @@ int cuStreamEndCapture(void *stream, void **graph)
 
 /* ---- Modules */
 
+/* The fatbin with a space for each byte that is not text; NULL if `image` is none. */
+static char *read_fatbin(const char *image)
+{
+    if (strncmp(image, "\xB1\x43\x62\x46", 4) == 0) /* as the runtime wraps it */
+        memcpy((void *)&image, image + 8, sizeof image);
+    if (strncmp(image, "\x50\xED\x55\xBA", 4) != 0)
+        return NULL;
+    uint64_t size;
+    memcpy(&size, image + 8, sizeof size);
+    char *text = calloc(size + 1, 1);
+    for (uint64_t i = 0; i < size; i++)
+        text[i] = (char)((signed char)image[16 + i] > 0 ? image[16 + i] : ' ');
+    return text;
+}
+
 int cuModuleLoadData(Module **loaded, const char *image)
 {
+    Module *module = *loaded = calloc(1, sizeof *module);
+    module->text = read_fatbin(image);
+    image = module->text ? module->text : image;
     if (!strstr(image, ".entry"))
         return INVALID_IMAGE;
-    Module *module = *loaded = calloc(1, sizeof *module);
     for (Kernel *kernel = module->kernels, *end = kernel + MAX_KERNELS;
-         kernel < end && (image = strstr(image, ".entry")); kernel++) {
+         kernel < end && (image = strstr(image, ".entry ")); kernel++) {
         *kernel = (Kernel){ kernel, .module = module };
-        if (sscanf(image++, ".entry %63[^(]%*[^{]%255[^}]", kernel->name, kernel->body) != 2)
+        if (sscanf(image++, ".entry %127[^(]%*[^{]%255[^}]", kernel->name, kernel->body) != 2)
             return INVALID_IMAGE;
+        if (module->text)
+            *kernel->body = '\0';
     }
     return cuMemAlloc_v2((void **)&module->total, 8) | cuMemAlloc_v2((void **)&module->bias, 8);
 }
@@ -101,6 +126,7 @@ int cuModuleLoad(Module **loaded, const char *path)
 
 int cuModuleUnload(Module *module)
 {
+    free(module->text);
     free(module);
     return SUCCESS;
 }
@@ -172,6 +198,31 @@ int cuFuncGetParamInfo(const Kernel *function, size_t index, size_t *offset, siz
 
 /* ---- Launches */
 
+static bool matches(const char *text, const char *pattern)
+{
+    regex_t regex;
+    if (!pattern || !*pattern || regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB))
+        return false;
+    bool found = regexec(&regex, text, 0, NULL, 0) == 0;
+    regfree(&regex);
+    return found;
+}
+
+/* Gives a fatbin's kernel its body for one launch. It prints $SAY if its module matches $SAY_IF;
+ * and if that calls the first of UBSan's handlers, what the handler would. */
+static void choose_body(Kernel *kernel, const CompiledInput *input)
+{
+    const char *text = kernel->module->text;
+    if (!matches(kernel->name, input->kernels))
+        return;
+    if (matches(text, "call[^;]*__cyg_profile_func_enter_bare"))
+        puts("cudabisect-ubsan: started");
+    if (matches(text, getenv("SAY_IF")))
+        puts(getenv("SAY"));
+    if (matches(text, input->fails) && !matches(text, input->passes))
+        memcpy(kernel->body, input->body, sizeof kernel->body);
+}
+
 static void run_kernel(const Kernel *kernel, Arguments arguments)
 {
     static uint64_t n_varied;
@@ -182,7 +233,8 @@ static void run_kernel(const Kernel *kernel, Arguments arguments)
         out[0] += *kernel->module->bias;
     if (has(kernel, "total"))
         *kernel->module->total += has(kernel, "twice") ? 2 : 1;
-    if (has(kernel, "late") && arguments.number != LATE_NUMBER)
+    if ((has(kernel, "late") && arguments.number != LATE_NUMBER) ||
+        (has(kernel, "eager") && has_waited))
         return;
     out[1] += has(kernel, "fused");
     out[2] += has(kernel, "varies") ? ++n_varied : 0;
@@ -225,18 +277,21 @@ static void run_sweep(void **arguments, uint32_t n_pieces)
 /* A launch that is captured runs at once too, as if its graph were launched. */
 int cuLaunchKernelEx(const Config *config, Kernel **handle, void **arguments, void **extra)
 {
-    const Kernel *kernel = *handle;
+    Kernel kernel = **handle;
     if (fault || hangs)
         return fault;
-    if (has(kernel, "refused"))
-        return OUT_OF_RESOURCES;
-    if (strcmp(kernel->name, "cudabisect_sweep") == 0)
+    if (strcmp(kernel.name, "cudabisect_sweep") == 0) {
         run_sweep(arguments, config->grid[1]);
-    else if (extra)
-        run_kernel(kernel, *(Arguments *)extra[1]);
-    else
-        run_kernel(kernel, (Arguments){ *(int *)arguments[0], *(void **)arguments[1],
-                                        *(void **)arguments[2] });
+        return SUCCESS;
+    }
+    Arguments given =
+        extra ? *(Arguments *)extra[1]
+              : (Arguments){ *(int *)arguments[0], *(void **)arguments[1], *(void **)arguments[2] };
+    if (kernel.module->text)
+        choose_body(&kernel, (const CompiledInput *)given.in);
+    if (has(&kernel, "refused"))
+        return OUT_OF_RESOURCES;
+    run_kernel(&kernel, given);
     return SUCCESS;
 }
 
@@ -254,4 +309,17 @@ int cuLaunchKernel_ptsz(Kernel **handle, unsigned grid_x, unsigned grid_y, unsig
 {
     return cuLaunchKernel(handle, grid_x, grid_y, grid_z, x, y, z, shared_bytes,
                           stream ? stream : (void *)PER_THREAD_STREAM, arguments, extra);
+}
+
+typedef struct {
+    Kernel **handle;
+    uint32_t shape[7];
+    void **arguments, **extra;
+} KernelNode;
+
+/* The node runs at once, as if its graph were launched. */
+int cuGraphAddKernelNode(void **node, void *graph, const void *dependencies, size_t count,
+                         const KernelNode *kernel)
+{
+    return cuLaunchKernelEx(&(Config){ 0 }, kernel->handle, kernel->arguments, kernel->extra);
 }

@@ -6,16 +6,19 @@
 enum { MAX_THREADS = 0, REGISTERS = 4 }; /* attributes of a function */
 enum { PER_THREAD_STREAM = 2, KERNEL_NODE = 0 };
 
-/* The start of CUDA_KERNEL_NODE_PARAMS. Only its later versions have `kernel`. */
+/* CUDA_KERNEL_NODE_PARAMS. Its first version ends before `kernel`. */
 typedef struct {
     void *function;
     uint32_t shape[7];
-    void **arguments, **extra, *kernel;
+    void **arguments, **extra, *kernel, *context;
 } KernelNode;
 
 typedef struct {
     int type, reserved[3];
-    KernelNode kernel;
+    union {
+        KernelNode kernel;
+        long long room[30];
+    };
 } AnyNode;
 
 static void count(CbLaunch *launch)
@@ -111,38 +114,76 @@ CB_CATCH_BOTH(cuLaunchKernel, ptsz, 12000, launch_plain);
 CB_CATCH_BOTH(cuLaunchCooperativeKernel, ptsz, 12000, launch_cooperative);
 CB_CATCH_BOTH(cuLaunchKernelEx, ptsz, 12000, launch_configured);
 
-/* ---- Graphs that are built node by node. Their kernels are only counted. */
+/* ---- Graphs that are built node by node. Their launches are not seen, so they cannot be compared.
+ */
 
-static int count_node(CbCall *call, const KernelNode *node)
+/* There is no moment at which to give the other module's variables their values. */
+static CbObstacle prepare_node(CbLaunch *launch)
 {
-    int error = cb_call_driver(call);
-    if (error || !node)
-        return error;
-    CbLaunch launch = { .handle = node->function ? node->function : node->kernel };
-    count(&launch);
-    if (launch.kernel->action != CB_HOOK_WATCH)
-        cb_report_obstacle(launch.kernel->entry, CB_OBSTACLE_GRAPH);
-    return 0;
+    const CbKernel *kernel = launch->kernel;
+    if (kernel->obstacle >= CB_OBSTACLE_GRAPH)
+        return kernel->obstacle;
+    return kernel->action != CB_HOOK_REPLACE || *kernel->variables
+               ? CB_OBSTACLE_GRAPH
+               : cb_side_prepare(launch, CB_HOOK_OTHER);
 }
 
-static int count_any_node(CbCall *call, const AnyNode *node)
+/* The argument `index` describes a node in `size` bytes, which hold `node` unless that is NULL. */
+static int handle_node(CbCall *call, int index, size_t size, const KernelNode *node)
 {
-    return count_node(call, node && node->type == KERNEL_NODE ? &node->kernel : NULL);
+    if (!node)
+        return cb_call_driver(call);
+    CbLaunch launch = { .handle =
+                            node->function || size < sizeof *node ? node->function : node->kernel };
+    count(&launch);
+    if (launch.kernel->action == CB_HOOK_WATCH)
+        return cb_call_driver(call);
+    CbObstacle obstacle = prepare_node(&launch);
+    cb_report_obstacle(launch.kernel->entry, obstacle);
+    if (obstacle)
+        return cb_call_driver(call);
+
+    AnyNode copy;
+    memcpy(&copy, call->word[index], size);
+    size_t at = (size_t)((const char *)node - (const char *)call->word[index]);
+    memcpy((char *)&copy + at, (void *)&launch.functions[CB_HOOK_OTHER], sizeof node->function);
+    launch.kernel->entry->replaced++;
+    CbCall changed = *call;
+    changed.word[index] = &copy;
+    return cb_call_driver(&changed);
+}
+
+static int first_kernel_node(CbCall *call, int index)
+{
+    return handle_node(call, index, offsetof(KernelNode, kernel), call->word[index]);
+}
+
+static int kernel_node(CbCall *call, int index)
+{
+    return handle_node(call, index, sizeof(KernelNode), call->word[index]);
+}
+
+/* The driver fills in parts of other kinds of node, so only a kernel's may be copied. */
+static int any_node(CbCall *call, int index)
+{
+    const AnyNode *node = call->word[index];
+    return handle_node(call, index, sizeof *node,
+                       node && node->type == KERNEL_NODE ? &node->kernel : NULL);
 }
 
 /* Catches a function whose `index`th argument describes a node. */
-#define CATCH_NODE(name, since, counter, index)                                                    \
+#define CATCH_NODE(name, since, handler, index)                                                    \
     static int handle_##name(CbCall *call)                                                         \
     {                                                                                              \
-        return counter(call, call->word[index]);                                                   \
+        return handler(call, index);                                                               \
     }                                                                                              \
     CB_CATCH(name, since, handle_##name)
 
-CATCH_NODE(cuGraphAddKernelNode, 10000, count_node, 4);
-CATCH_NODE(cuGraphAddKernelNode_v2, 12000, count_node, 4);
-CATCH_NODE(cuGraphKernelNodeSetParams_v2, 12000, count_node, 1);
-CATCH_NODE(cuGraphExecKernelNodeSetParams_v2, 12000, count_node, 2);
-CATCH_NODE(cuGraphAddNode, 12020, count_any_node, 4);
-CATCH_NODE(cuGraphAddNode_v2, 12030, count_any_node, 5);
-CATCH_NODE(cuGraphNodeSetParams, 12020, count_any_node, 1);
-CATCH_NODE(cuGraphExecNodeSetParams, 12020, count_any_node, 2);
+CATCH_NODE(cuGraphAddKernelNode, 10000, first_kernel_node, 4);
+CATCH_NODE(cuGraphAddKernelNode_v2, 12000, kernel_node, 4);
+CATCH_NODE(cuGraphKernelNodeSetParams_v2, 12000, kernel_node, 1);
+CATCH_NODE(cuGraphExecKernelNodeSetParams_v2, 12000, kernel_node, 2);
+CATCH_NODE(cuGraphAddNode, 12020, any_node, 4);
+CATCH_NODE(cuGraphAddNode_v2, 12030, any_node, 5);
+CATCH_NODE(cuGraphNodeSetParams, 12020, any_node, 1);
+CATCH_NODE(cuGraphExecNodeSetParams, 12020, any_node, 2);

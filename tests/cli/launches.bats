@@ -1,0 +1,165 @@
+#!/usr/bin/env bats
+# How `explain` compares, replaces and replays launches, and what it does where it cannot.
+# shellcheck disable=SC2154,SC2030,SC2031,SC2016
+# bats file_tags=no-sanitize
+
+load helpers
+load explain/helpers
+
+basis='.cases[0].findings[0].basis'
+
+# k.cu has a bug of ptxas at line 3, which explain_negation looks for.
+setup() {
+    enter_sandbox
+    export CUDABISECT_CLANG=none
+    cat >k.cu <<'END'
+__global__ void work(int *v)
+{
+    v[0] = max(-v[1], v[2]);
+    v[3] = v[4] + 1;
+}
+__global__ void other(int *v) { *v = 1; }
+END
+}
+
+cure='-O0|neg\.s32[^;]*;[^;]*%zero'
+
+explain_negation() {
+    explain_kernel 'neg\.s32' "$cure" --good '-Xptxas -O0' "$@"
+}
+
+expect_negation() {
+    expect_answer compiler-suspected miscompile k.cu:3
+    expect_json "$explanation.kernels" '["work"]'
+}
+
+expect_few_runs() {
+    jq .stats <<<"$output" # shown if the test fails
+    expect_json "[$basis, .stats.runs <= 12, .stats.replays > 16]" '["replays",true,true]'
+}
+
+# bats test_tags=sanitize
+@test "the guilty launch is recorded, and replays spare the runs" {
+    explain_negation
+    expect_negation
+    expect_few_runs
+    expect_json '.cases[0].findings[0] | [.confirmed, .passing.runs, .failing.runs]' '[true,2,2]'
+    expect_json "$explanation.launch | [.kernel, .number, .grid, .block]" '["work",1,[2,1,1],[1024,1,1]]'
+    local difference='{"bytes":1,"argument":3,"variable":null,"offset":24,"passing":"0x00000000","failing":"0x00000064"}'
+    expect_json "$explanation.launch.difference" "$difference"
+
+    cudabisect 0 report latest --json
+    expect_json "$explanation.launch.difference" "$difference"
+    expect_few_runs
+    cudabisect 0 report latest
+    expect_in "$(tr -s ' \n' ' ' <<<"$output")" 'replays of one launch rule out luck'
+}
+
+@test "a project takes as few runs, and gets its file and its workaround" {
+    stand_in_for_gpu
+    mkdir project
+    mv k.cu project
+    echo '__global__ void third(int *v) { *v = 3; }' >project/third.cu
+    local nvcc="$PWD/bin/nvcc -no-compress -cudart=none -cudadevrt=none"
+    cudabisect 0 explain --json --nvcc bin/nvcc --dir project --flags -arch=compute_90 \
+        --build "$nvcc -c k.cu && $nvcc -c third.cu && $nvcc k.o third.o $RUNTIME -o app" \
+        --run "./app work 'neg\.s32' '$cure'" --good '-Xptxas -O0'
+    expect_negation
+    expect_few_runs
+    expect_json '.cases[0].findings[0] | [.files, .workaround != null]' '[["k.cu"],true]'
+}
+
+@test "a launch that only a comparison of all would see is found" {
+    WAYS=repeated BODY='late wrong' explain_negation
+    expect_negation
+    expect_few_runs
+    expect_json "$explanation.launch.number" 6
+}
+
+@test "a late launch that faults is recorded by one more run" {
+    WAYS=repeated BODY='late faults' explain_negation
+    expect_negation
+    expect_few_runs
+    expect_json "$explanation.launch | [.number, .difference]" '[6,null]'
+}
+
+@test "a kernel that differs is not guilty unless replacing it flips the test" {
+    sed -i 's/other/harmless_work/' k.cu
+    echo '__global__ void harmless_work_too(int *v) { *v = 2; }' >>k.cu
+    explain_negation
+    expect_negation
+}
+
+@test "kernels that each fail are both named, and replaced in the program" {
+    sed -i 's/other/more_work/' k.cu
+    explain_negation
+    expect_json "[$basis, ($explanation | (.kernels | sort), .launch, .lines[0].line)]" \
+        '["runs",["more_work","work"],null,3]'
+    expect_in "$output" 'No launch is replayed, since the failure is in several kernels.'
+}
+
+@test "a launch that cannot be run twice is replaced in the program, with no build" {
+    WAYS=host explain_negation
+    expect_negation
+    expect_json "[$basis, $explanation.launch, .stats.replays]" '["runs",null,0]'
+    expect_in "$output" "No launch is replayed, since it can reach the host's memory."
+    local builds
+    builds=$(jq .stats.builds <<<"$output")
+
+    sed -i 's/^    v\[3\].*/    ((void (*)(void))v)();/' k.cu
+    explain_negation
+    expect_negation
+    expect_in "$output" 'That one cannot be replaced: it uses pointers to functions'
+    expect_json ".stats.builds > $builds" true
+}
+
+@test "a node of a graph is replaced" {
+    WAYS=graph explain_negation
+    expect_negation
+    expect_in "$output" 'No launch is replayed, since it is launched in a graph'
+}
+
+@test "a failure that goes away when launches are compared is not put down to the compiler" {
+    BODY='eager wrong' explain_negation
+    expect_json "[$basis, ($explanation | .class, .kernels)]" '["runs","unknown",["work"]]'
+    expect_in "$output" 'The failure depends on timing.'
+}
+
+@test "a kernel that differs from itself is not put down to the compiler" {
+    BODY='varies wrong' explain_negation
+    expect_json "[$basis, ($explanation | .class, .launch.kernel)]" '["runs","unknown","work"]'
+    expect_in "$output" 'The kernel gives different results on the same input'
+}
+
+@test "a failure that comes and goes is confirmed by runs, though its launch is steady" {
+    WAYS=flaky RUNS=$BATS_TEST_TMPDIR/runs explain_negation
+    expect_json "[$basis, .cases[0].findings[0].failing.verdict, $explanation.class]" \
+        '["runs","flaky","unknown"]'
+}
+
+@test "a cure that holds only in a replay is not believed" {
+    # The first launch differs too, does no harm, and is cured at another line.
+    DECOY='add\.s32[^;]*;[^;]*st\.global' explain_negation
+    expect_negation
+    expect_json "[$basis, .cases[0].findings[0].failing.runs >= 8]" '["runs",true]'
+    expect_in "$output" 'since code that passed in a replay did not pass in the program.'
+}
+
+@test "an experiment that hangs does not get the user's time limit" {
+    stand_in_for_gpu
+    mkdir project
+    mv k.cu project
+    echo '! grep -qa ld.volatile app || exec sleep 600; exec ./app "$@"' >project/run.sh
+    # With no launch in sight, each experiment is a whole build.
+    cudabisect 0 explain --json --nvcc bin/nvcc --dir project --flags -arch=compute_90 --timeout 600 \
+        --build "$PWD/bin/nvcc -no-compress -cudart=none -cudadevrt=none k.cu $RUNTIME -o app" \
+        --run "env -u CUDABISECT_HOOK sh run.sh work 'neg\.s32' '$cure'" --good '-Xptxas -O0'
+    expect_in "$output" 'Volatile accesses: the edited program fails in another way'
+}
+
+@test "with no hint, later findings rest on the same recording" {
+    explain_kernel 'neg\.s32' "$cure|debug"
+    expect_negation
+    expect_json '[.cases[0].findings[] | select(.flags == ["-G"] or .flags == ["-Xptxas -O0"]) | .basis]' \
+        '["replays","replays"]'
+}
