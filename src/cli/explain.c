@@ -44,6 +44,8 @@ CbExit cb_cli_explain(char **argv, GError **error)
     const GOptionEntry entries[] = {
         { "bundle", 0, 0, G_OPTION_ARG_FILENAME, &bundle, "Write a bug report into this new folder",
           "DIR" },
+        { "bundle-launch", 0, 0, G_OPTION_ARG_NONE, &settings.bundles_launch,
+          "Add the recorded launch, with your data, and a replayer", NULL },
         { "reduce", 0, 0, G_OPTION_ARG_NONE, &settings.reduce,
           "Shrink a copy of the sources with C-Vise", NULL },
         { "reduce-timeout", 0, 0, G_OPTION_ARG_FILENAME, &reduce_timeout,
@@ -65,6 +67,10 @@ CbExit cb_cli_explain(char **argv, GError **error)
         cb_fail(error, CB_ERROR_INPUT, "--reduce-timeout needs --reduce");
         return CB_EXIT_INPUT;
     }
+    if (settings.bundles_launch && !bundle) {
+        cb_fail(error, CB_ERROR_INPUT, "--bundle-launch needs --bundle");
+        return CB_EXIT_INPUT;
+    }
     g_autofree char *bundle_dir = bundle ? cb_path_resolve(NULL, bundle) : NULL;
     if (bundle_dir && !check_bundle_dir(bundle_dir, error))
         return CB_EXIT_INPUT;
@@ -73,5 +79,5 @@ CbExit cb_cli_explain(char **argv, GError **error)
         return CB_EXIT_INPUT;
     settings.toolkits = cb_words_of(toolkits);
     settings.bundle_dir = bundle_dir;
-    return cb_cli_bisect_then(args, argv, explain, &settings, error);
+    return cb_cli_bisect_then(args, argv, cb_explain_prepare, explain, &settings, error);
 }

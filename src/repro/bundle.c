@@ -4,6 +4,7 @@
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
+#include "launch_case.h"
 #include "ptxas_case.h"
 #include "script.h"
 
@@ -249,6 +250,7 @@ gboolean cb_repro_bundle(const CbRepro *repro, const char *folder, const char *r
         if (sides->options[side] && !write_output(repro, snapshot, side, folder, error))
             return FALSE;
     if ((repro->ptxas && !cb_ptxas_case_write(repro, folder, error)) ||
+        (repro->launch && !cb_launch_case_write(repro, folder, error)) ||
         !write_texts(repro, snapshot, folder, error) ||
         (g_file_test(reduced, G_FILE_TEST_IS_DIR) && !copy_reduced(reduced, folder, error)))
         return FALSE;

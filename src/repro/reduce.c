@@ -5,6 +5,7 @@
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/words.h"
 #include "cvise.h"
+#include "launch_case.h"
 #include "script.h"
 
 #include <string.h>
@@ -20,6 +21,9 @@ typedef struct {
     GPtrArray *best;  /* GBytes: their texts in the smallest good candidate */
     double longest_run_s;
     const char *const *wrapper; /* limits a run; NULL until the original has been timed */
+
+    gboolean by_replay; /* a candidate is built as a module, and run on the recorded launch */
+    char *endings[CB_N_SIDES]; /* then: how the original's replays ended */
 } Reduction;
 
 /* A smaller version of the sources that C-Vise has offered. */
@@ -92,27 +96,76 @@ static CbTrial trial_of(Version *version, CbSide side)
                       .alteration = &version->alteration };
 }
 
+/* How the replay of the module that `trial` has built ends. The caller frees it. */
+static char *replay(const Reduction *reduction, const CbTrial *trial, GError **error)
+{
+    if (!trial->outcome->built)
+        return g_strdup("");
+    g_autoptr(GBytes) module = cb_bytes_load(trial->build->argv[0], error);
+    CbReplayTrial replay = { reduction->repro->launch->recording, trial->options,
+                             .module = module };
+    if (!module || !cb_runner_replay(reduction->repro->sides->bisect->runner, &replay, 1, error))
+        return NULL;
+    g_clear_pointer(&replay.process, cb_process_result_free);
+    const CbReplay *result = &replay.result;
+    return replay.reason || result->outcome == CB_REPLAY_UNUSABLE
+               ? g_strdup("")
+               : g_strdup_printf("%d %s %" G_GUINT64_FORMAT, result->outcome, result->error,
+                                 result->digest);
+}
+
+/* A candidate is good if it leaves the same memory, or the same fault, as the original, which comes
+ * first. */
+static gboolean replay_side(Reduction *reduction, CbTrial *trials, guint n, CbSide side,
+                            gboolean *good, GError **error)
+{
+    for (guint i = 0; i < n; i++)
+        trials[i].build_only = trials[i].keeps_build = TRUE;
+    if (!cb_runner_try(reduction->repro->sides->bisect->runner, trials, n, error))
+        return FALSE;
+    for (guint i = 0; i < n; i++) {
+        g_autofree char *ending = replay(reduction, &trials[i], error);
+        if (!ending)
+            return FALSE;
+        if (!reduction->endings[side])
+            reduction->endings[side] = g_strdup(ending);
+        good[i] = *ending && g_str_equal(ending, reduction->endings[side]) &&
+                  g_strcmp0(ending, reduction->endings[!side]) != 0;
+    }
+    return TRUE;
+}
+
+static gboolean run_side(Reduction *reduction, CbTrial *trials, guint n, CbSide side,
+                         gboolean *good, GError **error)
+{
+    g_autofree CbReproduced *results = g_new(CbReproduced, n);
+    if (!cb_sides_test(reduction->repro->sides, trials, n, results, error))
+        return FALSE;
+    for (guint i = 0; i < n; i++) {
+        reduction->longest_run_s = MAX(reduction->longest_run_s, trials[i].outcome->fastest_run_s);
+        good[i] = side == CB_FAILING
+                      ? results[i] == CB_REPRODUCED
+                      : results[i] == CB_NOT_REPRODUCED && !cb_outcome_failed(trials[i].outcome);
+    }
+    return TRUE;
+}
+
 /* Clears `good` of each candidate whose `side` does not behave as the original's does. */
 static gboolean test_side(Reduction *reduction, Version *versions, guint n, CbSide side,
                           GError **error)
 {
     g_autofree CbTrial *trials = g_new(CbTrial, n);
-    g_autofree CbReproduced *results = g_new(CbReproduced, n);
+    g_autofree gboolean *good = g_new(gboolean, n);
     guint n_trials = 0;
     for (guint i = 0; i < n; i++)
         if (versions[i].candidate->good)
             trials[n_trials++] = trial_of(&versions[i], side);
-    if (!cb_sides_test(reduction->repro->sides, trials, n_trials, results, error))
+    if (!(reduction->by_replay ? replay_side : run_side)(reduction, trials, n_trials, side, good,
+                                                         error))
         return FALSE;
-    for (guint i = 0; i < n_trials; i++) {
-        while (!versions->candidate->good)
-            versions++;
-        const Version *version = versions++;
-        reduction->longest_run_s = MAX(reduction->longest_run_s, trials[i].outcome->fastest_run_s);
-        version->candidate->good = side == CB_FAILING ? results[i] == CB_REPRODUCED
-                                                      : results[i] == CB_NOT_REPRODUCED &&
-                                                            !cb_outcome_failed(trials[i].outcome);
-    }
+    for (guint i = 0, tried = 0; i < n; i++)
+        if (versions[i].candidate->good)
+            versions[i].candidate->good = good[tried++];
     return TRUE;
 }
 
@@ -224,6 +277,19 @@ static gboolean reduce(Reduction *reduction, CbCvise cvise, const char *folder, 
            publish(reduction, original, folder, result->timed_out, error);
 }
 
+/* Returns whether the snapshot could be cut down to the module of the launch. */
+static gboolean narrow_to_launch(const CbRepro *repro, CbSnapshot *snapshot)
+{
+    const CbCase *c = repro->sides->c;
+    for (guint i = 0; repro->launch && cb_case_traits(c)->has_loose_sources && c->sources[i]; i++) {
+        if (g_strcmp0(c->sources[i], repro->launch->source) == 0) {
+            cb_launch_case_narrow(snapshot, i);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
 gboolean cb_repro_reduce(const CbRepro *repro, const char *folder, double timeout_s, GError **error)
 {
     const CbSides *sides = repro->sides;
@@ -253,6 +319,7 @@ gboolean cb_repro_reduce(const CbRepro *repro, const char *folder, double timeou
         .repro = repro,
         .snapshot = snapshot,
         .names = names,
+        .by_replay = narrow_to_launch(repro, snapshot),
         .best = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
     };
     CbCvise cvise = {
@@ -265,5 +332,7 @@ gboolean cb_repro_reduce(const CbRepro *repro, const char *folder, double timeou
     };
     gboolean ok = reduce(&reduction, cvise, folder, error);
     g_ptr_array_unref(reduction.best);
+    for (CbSide side = 0; side < CB_N_SIDES; side++)
+        g_free(reduction.endings[side]);
     return ok;
 }

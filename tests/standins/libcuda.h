@@ -2,6 +2,7 @@
 #ifndef CUDABISECT_TESTS_LIBCUDA_H
 #define CUDABISECT_TESTS_LIBCUDA_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,13 +22,20 @@ enum {
     UNKNOWN = 999,
 };
 
-enum { PER_THREAD_STREAM = 2 };
+enum { PER_THREAD_STREAM = 2, N_WORDS = 8 };
+
+/* The input of a fatbin's kernel. If its name matches `kernels`, and its module matches `fails` but
+ * not `passes`, it has this `body`; otherwise none. The three are extended regular expressions. */
+typedef struct {
+    uint64_t words[N_WORDS];
+    char kernels[256], fails[256], passes[256], body[256];
+} CompiledInput;
 
 /* Gives a kernel's fault, from then on; and never returns once a kernel hangs. */
 int cuCtxSynchronize(void);
 int cuMemAlloc_v2(void **address, size_t size);
 
-/* A module as the text that libcuda_kernels.c reads, which may be put in `text`. */
-const char *describe_image(const char *image, char *text, size_t size);
+/* If `image` is or holds a cubin, sets `text` to a module as libcuda_kernels.c reads it. */
+bool describe_cubin(const char *image, char *text, size_t size);
 
 #endif

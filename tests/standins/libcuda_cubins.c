@@ -8,12 +8,12 @@
 /* The tests' kernel `step` is a long chain of additions, which only an optimiser makes so short. */
 enum { OPTIMISED_BYTES = 512, FATBIN_SIZE_AT = 8 };
 
-const char *describe_image(const char *image, char *text, size_t size)
+bool describe_cubin(const char *image, char *text, size_t size)
 {
     if (strncmp(image, "\x50\xED\x55\xBA", 4) == 0)
         image = memmem(image, *(const size_t *)(image + FATBIN_SIZE_AT), ELFMAG, SELFMAG);
     if (!image || strncmp(image, ELFMAG, SELFMAG) != 0)
-        return image ? image : "";
+        return false;
     const Elf64_Ehdr *header = (const void *)image;
     const Elf64_Shdr *sections = (const void *)(image + header->e_shoff);
     const char *names = image + sections[header->e_shstrndx].sh_offset;
@@ -25,5 +25,5 @@ const char *describe_image(const char *image, char *text, size_t size)
             (void)snprintf(text + strlen(text), size - strlen(text), ".entry %s() { %s }\n",
                            name + strlen(".text."), is_wrong ? "wrong;" : "");
     }
-    return text;
+    return true;
 }

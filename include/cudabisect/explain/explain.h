@@ -8,9 +8,13 @@
 typedef struct {
     const char *bundle_dir;      /* absolute, and missing or empty; NULL for no bundle */
     const char *const *toolkits; /* versions to try too (see cb_versions_parse()); or NULL */
+    gboolean bundles_launch;
     gboolean reduce;
     double reduce_timeout_s; /* 0 for none */
 } CbExplainSettings;
+
+/* Call it before the search, which can then rule out luck by replaying a launch. */
+void cb_explain_prepare(CbBisect *bisect);
 
 /* Sets the explanation of a bisection whose findings are final, unless it saw no failure to
  * explain. A step that cannot be made is a result, and is listed in `not_done`. */

@@ -97,4 +97,8 @@ char *cb_hook_origin(const CbHookReport *report, guint64 module);
 /* The reason as a clause about the kernel, such as "it uses textures or surfaces". */
 const char *cb_obstacle_describe(CbObstacle obstacle);
 
+/* For a run whose rules were all to replace: NULL if they did so at every launch, and at least one.
+ * Otherwise such a clause. */
+const char *cb_hook_why_not_replaced(const CbHookReport *report);
+
 #endif

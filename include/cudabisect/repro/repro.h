@@ -14,12 +14,20 @@ typedef struct {
     const CbUnit *units[CB_N_SIDES];
 } CbPtxasCase;
 
+/* A launch whose replay shows the failure. */
+typedef struct {
+    const char *recording;
+    GBytes *modules[CB_N_SIDES];
+    const char *source; /* that the modules are made from, named as in CbBuild.files; or NULL */
+} CbLaunchCase;
+
 /* What is known of a failure. It borrows all that it points to. */
 typedef struct {
     const CbSides *sides;
     CbExplanation *explanation; /* it gets sentences about what was written, and what was not */
     GHashTable *texts;          /* more files for a report: the text of each, by its name */
     const CbPtxasCase *ptxas;   /* or NULL */
+    const CbLaunchCase *launch; /* NULL unless it is to be sent */
 } CbRepro;
 
 /* Shrinks the sources with C-Vise, for as long as the two sides go on differing, and puts them into

@@ -3,6 +3,7 @@
 # needs nothing but nvcc and, to run kernels, a GPU. The commands are at the end.
 set -u
 here=$(cd "$(dirname "$0")" && pwd) || exit
+export here
 work=$(mktemp -d) || exit
 trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
