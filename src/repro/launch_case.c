@@ -4,6 +4,7 @@
 #include "cudabisect/base/embed.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
+#include "cudabisect/replay/replayer.h"
 #include "script.h"
 
 #define FOLDER "launch"
