@@ -33,7 +33,7 @@ GArray *cb_sweep_plan(CbBisect *bisect, const CbRows *rows, const GArray *positi
 static gboolean baseline_goes_first(CbBisect *bisect)
 {
     const CbCase *c = bisect->c;
-    if (!cb_case_traits(c)->has_loose_sources || c->compare.enabled ||
+    if (!cb_case_traits(c)->has_loose_sources || c->compare.enabled || c->compare.launches ||
         c->measured.metrics->len > 0 || cb_options_conflict(bisect->baseline))
         return TRUE;
     const CbToolkit *toolkit = cb_builder_toolkit(bisect->builder, c, bisect->baseline, NULL);

@@ -9,8 +9,9 @@
 #include "cudabisect/nvcc/assembly.h"
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/options/own_flags.h"
+#include "cudabisect/replay/hook_format.h"
+#include "cudabisect/toolchain/module_ptx.h"
 #include "cudabisect/toolchain/ptxas.h"
-#include "module_ptx.h"
 #include "unit_name.h"
 
 #include <stdio.h>
@@ -71,6 +72,14 @@ static gboolean write_record(const Unit *unit, const CbOptions *options, CbCallR
     return cb_call_record_write(&record, unit->call->capture_dir, error);
 }
 
+/* A comparison of launches needs the PTX of each cubin that the program loads. */
+static gboolean keep_ptx(const Unit *unit, GBytes *cubin, const char *ptx, const char *const *flags,
+                         GError **error)
+{
+    return !cubin || !g_getenv(CB_HOOK_VARIABLE) ||
+           cb_module_ptx_keep(unit->call->settings->work, cubin, ptx, flags, error);
+}
+
 /* Fills in what `assembly` takes from the settings, and runs it. */
 static CbProcessResult *assemble(const Unit *unit, CbAssembly assembly, GBytes **product,
                                  CbCallRecord *record, GError **error)
@@ -92,6 +101,9 @@ static CbProcessResult *assemble(const Unit *unit, CbAssembly assembly, GBytes *
         cb_diagnosis_read(&record->diagnosis, result);
     if (record->diagnosis.fault == CB_FAULT_CRASH && !record->diagnosis.tool)
         record->diagnosis.tool = g_strdup("ptxas");
+    if (result && assembly.ptxas &&
+        !keep_ptx(unit, *product, g_bytes_get_data(assembly.ptx, NULL), assembly.flags, error))
+        g_clear_pointer(&result, cb_process_result_free);
     return result;
 }
 
@@ -317,7 +329,7 @@ static gboolean finish_in_stages(const Unit *unit, const CbOptions *options, con
     g_autoptr(CbWords) words = nvrtc_words(unit, options);
     g_autoptr(CbWords) flags = ptxas_flags_of_nvrtc(unit, words);
     g_autofree char *line = cb_shell_join(NULL, cb_words_view(words));
-    g_autoptr(GBytes) ptx = g_bytes_new(ptx_text, strlen(ptx_text));
+    g_autoptr(GBytes) ptx = g_bytes_new_static(ptx_text, strlen(ptx_text));
     CbAssembly assembly = { .ptx = ptx,
                             .ptxas = assembles ? unit->call->settings->ptxas : NULL,
                             .flags = cb_words_view(flags),
@@ -335,6 +347,16 @@ static gboolean finish_in_stages(const Unit *unit, const CbOptions *options, con
     g_autoptr(GString) bytes =
         g_string_new_len(g_bytes_get_data(product, NULL), (gssize)g_bytes_get_size(product));
     return g_file_set_contents(path, bytes->str, (gssize)bytes->len + !assembles, error);
+}
+
+static gboolean keep_nvrtc_ptx(const Unit *unit, const CbOptions *options, const char *ptx,
+                               GError **error)
+{
+    g_autofree char *path = nvrtc_path(unit, CB_NVRTC_CUBIN);
+    g_autoptr(GBytes) cubin = ptx ? cb_bytes_load(path, NULL) : NULL;
+    g_autoptr(CbWords) words = nvrtc_words(unit, options);
+    g_autoptr(CbWords) flags = ptxas_flags_of_nvrtc(unit, words);
+    return keep_ptx(unit, cubin, ptx, cb_words_view(flags), error);
 }
 
 static char *read_nvrtc_text(const Unit *unit, const char *name)
@@ -377,7 +399,8 @@ int cb_run_time_after_nvrtc(const CbRunTimeCall *call, GError **error)
                         "inside NVRTC, and none was found";
         in_stages = FALSE;
     }
-    gboolean done = (!in_stages || finish_in_stages(&unit, options, ptx, &record, error)) &&
+    gboolean done = (in_stages ? finish_in_stages(&unit, options, ptx, &record, error)
+                               : keep_nvrtc_ptx(&unit, options, ptx, error)) &&
                     write_nvrtc_record(&unit, options, record, error);
     cb_diagnosis_clear(&record.diagnosis);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;

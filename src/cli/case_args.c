@@ -15,7 +15,7 @@ static struct {
     char **flags, **ignore;
     char *rel, *abs;
     char *args, *script, *cmake, *configure, *generator, *target, *build, *dir, *run, *file;
-    gboolean host_flags, host_only, build_only, compare;
+    gboolean host_flags, host_only, build_only, compare, compare_launches;
 } given;
 
 #define TEXT G_OPTION_ARG_FILENAME
@@ -28,6 +28,8 @@ const GOptionEntry cb_case_args_entries[] = {
       "Run nothing; a build that succeeds is a pass", NULL },
     { "compare", 0, 0, G_OPTION_ARG_NONE, &given.compare,
       "Also fail if the flags change what the program prints", NULL },
+    { "compare-launches", 0, 0, G_OPTION_ARG_NONE, &given.compare_launches,
+      "Also fail if a kernel gives another result than the good end's", NULL },
     { "rel", 0, 0, TEXT, &given.rel, "Like --compare, but let numbers differ by this fraction",
       "X" },
     { "abs", 0, 0, TEXT, &given.abs, "Like --compare, but let numbers differ by this much", "X" },
@@ -143,6 +145,7 @@ static gboolean add_ignored(CbCompare *compare, const char *pattern, GError **er
 /* Tolerances replace those of a matrix; patterns add to its own. */
 static gboolean apply_compare_options(CbCompare *compare, GError **error)
 {
+    compare->launches |= given.compare_launches;
     compare->enabled |= given.compare || given.rel || given.abs || given.ignore;
     for (char **pattern = given.ignore; pattern && *pattern; pattern++)
         if (!add_ignored(compare, *pattern, error))

@@ -153,12 +153,7 @@ static gboolean unfuse(const CbLocation *location, CbImage *image, CbBase base, 
     g_autofree char *ptx = NULL;
     if (!path || !g_file_get_contents(path, &ptx, NULL, error))
         return !path;
-    g_autoptr(GPtrArray) instructions = cb_ptx_instructions(ptx, NULL);
-    g_autoptr(CbEdits) edits = cb_ptx_edits(ptx, instructions, CB_PTX_UNFUSE);
-    g_autoptr(GHashTable) all = g_hash_table_new(NULL, NULL);
-    CB_FOR_EACH (CbEdit, edit, edits->list)
-        g_hash_table_add(all, edit);
-    char *text = cb_edits_apply(edits, ptx, all);
+    char *text = cb_ptx_unfuse(ptx);
     if (!text)
         return TRUE;
 

@@ -73,7 +73,8 @@ gboolean cb_subject_choose_way(CbSubject *subject, CbExplanation *explanation, G
     subject->makes_images = TRUE;
     CB_FOR_EACH (const CbImage, image, location->images)
         subject->makes_images &= image->ptx_name != NULL;
-    subject->replaces = subject->makes_images;
+    /* A run in which the hook replaces kernels cannot also compare them. */
+    subject->replaces = subject->makes_images && !location->sides->c->compare.launches;
 
     if (!subject->makes_images)
         cb_explanation_say(explanation,

@@ -211,12 +211,14 @@ static gboolean read_compare(const CbNode *case_map, CbCompare *compare, GError 
     if (!map || map->kind == CB_NODE_SCALAR)
         return cb_node_read_bool(case_map, "compare", &compare->enabled, error);
 
-    compare->enabled = TRUE;
-    if (!cb_node_check_map(map, "'compare'", CB_WORDS("rel", "abs", "ignore"), error) ||
+    if (!cb_node_check_map(map, "'compare'", CB_WORDS("rel", "abs", "ignore", "launches"), error) ||
+        !cb_node_read_bool(map, "launches", &compare->launches, error) ||
         !cb_node_read_double(map, "rel", 1e300, &compare->rel, error) ||
         !cb_node_read_double(map, "abs", 1e300, &compare->abs, error))
         return FALSE;
     const CbNode *patterns = cb_node_get(map, "ignore");
+    compare->enabled = !cb_node_get(map, "launches") || patterns || cb_node_get(map, "rel") ||
+                       cb_node_get(map, "abs");
     for (guint i = 0; i < cb_node_n_items(patterns); i++) {
         const CbNode *pattern = cb_node_item(patterns, i);
         if (pattern->text && !*pattern->text)

@@ -119,3 +119,13 @@ CbEdits *cb_ptx_edits(const char *ptx, const GPtrArray *instructions, CbPtxEditK
     }
     return edits;
 }
+
+char *cb_ptx_unfuse(const char *ptx)
+{
+    g_autoptr(GPtrArray) instructions = cb_ptx_instructions(ptx, NULL);
+    g_autoptr(CbEdits) edits = cb_ptx_edits(ptx, instructions, CB_PTX_UNFUSE);
+    g_autoptr(GHashTable) all = g_hash_table_new(NULL, NULL);
+    CB_FOR_EACH (CbEdit, edit, edits->list)
+        g_hash_table_add(all, edit);
+    return cb_edits_apply(edits, ptx, all);
+}

@@ -216,7 +216,8 @@ static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, co
     g_auto(GStrv) env = cb_words_concat(cb_words_of(own_env), alteration->env);
     g_auto(GStrv) argv = cb_words_concat(alteration->wrapper, cb_words_of(build->argv));
     g_autofree char *hook_folder = NULL;
-    if (alteration->hook && !(hook_folder = prepare_hook(alteration->hook, &env, error)))
+    const CbHookPlan *hook = alteration->hook ? alteration->hook : execution->hook;
+    if (hook && !(hook_folder = prepare_hook(hook, &env, error)))
         return NULL;
 
     double factor = alteration->timeout_factor > 0 ? alteration->timeout_factor : 1;

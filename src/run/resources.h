@@ -38,6 +38,8 @@ typedef struct {
      * its time and the numbers that it prints. */
     GHashTable **numbers;
 
+    const CbHookPlan *hook; /* for a trial whose alteration has none; or NULL */
+
     /* The results. */
     CbJudgement judgement;
     gboolean overlapped;        /* another run, of any case, went on during it */

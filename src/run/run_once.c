@@ -1,6 +1,7 @@
 #include "run_once.h"
 
 #include "compare.h"
+#include "compare_launches.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/shutdown.h"
@@ -303,9 +304,80 @@ static gboolean build_again(CbJob *job, GError **error)
                     job->runs->c->name, job->folder->build->reason));
 }
 
+/* Makes a second run, in which each launch is also made with the reference's kernel. A third of the
+ * time limit is spent on that. */
+static gboolean run_comparing(CbJob *job, CbExecution *first, const CbLaunchedModules *modules,
+                              GError **error)
+{
+    const CbCase *c = job->runs->c;
+    const char *why_not = NULL;
+    gboolean any_compared = FALSE;
+    g_autoptr(CbHookPlan) plan = cb_launched_modules_plan(modules, job->runs->reference->modules,
+                                                          c->timeout_s / 3, &why_not);
+    if (plan) {
+        CbExecution second = { c, &job->trial, .gpu = first->gpu, .hook = plan };
+        g_autoptr(CbProcessResult) process = run_and_end(job, &second, error);
+        g_autoptr(CbHookReport) report = second.report;
+        if (!process)
+            return FALSE;
+        first->judgement = cb_launches_judge(report, &any_compared, &why_not);
+        if (!why_not && !cb_judgement_passed(&second.judgement))
+            why_not = "the program did not end as usual when its launches were compared";
+    }
+    if (first->judgement.failure || (!why_not && (any_compared || !plan)))
+        return TRUE;
+    g_autofree char *text =
+        g_strdup_printf("a kernel could not be compared, since %s",
+                        why_not ? why_not : "the program loaded other code in its second run");
+    if (!any_compared) {
+        first->judgement.reason = cb_intern(text);
+        return TRUE;
+    }
+    g_autofree char *note = g_strdup_printf("In %s, %s.", c->name, text);
+    return cb_journal_add_note(job->runs->settings->journal, note, error);
+}
+
+/* Judges the launches of a run that has passed so far. */
+static gboolean compare_launches(CbJob *job, CbExecution *execution, GError **error)
+{
+    CbReference *reference = job->runs->reference;
+    if (!execution->hook) { /* An experiment has used the hook, perhaps to compare. */
+        if (execution->report)
+            execution->judgement =
+                cb_launches_judge(execution->report, &(gboolean){ 0 }, &(const char *){ NULL });
+        return TRUE;
+    }
+    if (is_reference(job) ? reference->modules != NULL : !reference->modules) {
+        if (!reference->modules && reference->outcome && !cb_outcome_judged(reference->outcome))
+            execution->judgement.reason = cb_intern("the baseline has no launches to compare with");
+        return TRUE;
+    }
+    g_autoptr(GPtrArray) modules = cb_launched_modules_read(execution, job->folder->path,
+                                                            job->runs->settings->cache_dir, error);
+    if (!modules)
+        return FALSE;
+    if (modules->len == 0)
+        execution->judgement.reason = cb_intern("it launched no kernel that could be compared");
+    else if (is_reference(job))
+        reference->modules = g_steal_pointer(&modules);
+    return !modules || modules->len == 0 || run_comparing(job, execution, modules, error);
+}
+
+/* The hook for a run whose launches are then to be compared; or NULL. */
+static CbHookPlan *plan_to_list_modules(const CbJob *job)
+{
+    const CbAlteration *alteration = job->trial.alteration;
+    gboolean is_plain = !job->numbers && !(alteration && alteration->hook);
+    return job->runs->c->compare.launches && is_plain
+               ? cb_hook_plan_new(&(CbHookLimits){ .keeps_images = TRUE })
+               : NULL;
+}
+
 static CbProcessResult *run_and_compare(CbJob *job, CbExecution *execution, GError **error)
 {
     CbCaseRuns *runs = job->runs;
+    g_autoptr(CbHookPlan) listing = plan_to_list_modules(job);
+    execution->hook = listing;
     CbProcessResult *process = run_and_end(job, execution, error);
     while (process && job->folder->build->must_repeat) {
         cb_process_result_free(process);
@@ -313,6 +385,12 @@ static CbProcessResult *run_and_compare(CbJob *job, CbExecution *execution, GErr
     }
     if (process && runs->c->compare.enabled && cb_judgement_passed(&execution->judgement))
         execution->judgement = compare(job, execution, process);
+    if (process && runs->c->compare.launches && cb_judgement_passed(&execution->judgement) &&
+        !compare_launches(job, execution, error))
+        g_clear_pointer(&process, cb_process_result_free);
+    if (listing)
+        g_clear_pointer(&execution->report, cb_hook_report_free);
+    execution->hook = NULL;
     return process;
 }
 
@@ -401,7 +479,8 @@ static CbProcessResult *run_undisturbed(CbJob *job, const CbGpu *gpu, CbRunResul
                                         CbHookReport **report, GError **error)
 {
     CbCaseRuns *runs = job->runs;
-    gboolean sets_reference = is_reference(job) && !runs->reference->output;
+    gboolean sets_reference =
+        is_reference(job) && !runs->reference->output && !runs->reference->modules;
     gboolean chooses_gpus = gpu && g_environ_getenv(job->folder->build->env, CB_GPU_VISIBLE);
     CbExecution execution = {
         .c = runs->c,

@@ -11,6 +11,7 @@ typedef struct {
     const CbOutcome *outcome; /* of the set that prints it; NULL until that is chosen */
     GString *output;          /* NULL until that set has passed */
     char *folder;             /* of the build that printed it */
+    GPtrArray *modules;       /* those that it launched, if launches are compared; or NULL */
     const char *instability;  /* as cb_runner_instability() returns it; atomic */
 } CbReference;
 

@@ -79,6 +79,7 @@ void cb_runner_free(CbCaseRunner *runner)
     if (runner->reference.output)
         g_string_free(runner->reference.output, TRUE);
     g_free(runner->reference.folder);
+    g_clear_pointer(&runner->reference.modules, g_ptr_array_unref);
     g_free(runner);
 }
 
@@ -571,16 +572,21 @@ static gboolean rebuild_reference(CbCaseRunner *runner, CbTrial *trial, GError *
 
 gboolean cb_runner_set_reference(CbCaseRunner *runner, const CbOptions *options, GError **error)
 {
-    if (!runner->c->compare.enabled && runner->c->measured.metrics->len == 0)
+    const CbCompare *compare = &runner->c->compare;
+    if (compare->launches && (!runner->c->gpu || cb_case_traits(runner->c)->hides_compiles))
+        return cb_fail(error, CB_ERROR_INPUT, "%s: launches cannot be compared %s", runner->c->name,
+                       runner->c->gpu ? "for a script\nhint: use --build and --run"
+                                      : "in a case that uses no GPU");
+    if (!compare->enabled && !compare->launches && runner->c->measured.metrics->len == 0)
         return TRUE;
     CbTrial trial = { .options = options };
     const CbSet *set = find_set(runner, &trial, error);
     if (!set || !cb_limit_check_set_reference(runner->limits, options, set->outcome, error))
         return FALSE;
-    if (!runner->c->compare.enabled || runner->reference.outcome)
+    if ((!compare->enabled && !compare->launches) || runner->reference.outcome)
         return TRUE;
     runner->reference.outcome = set->outcome;
-    trial.runs = set->outcome->runs + REFERENCE_RUNS;
+    trial.runs = set->outcome->runs + (compare->enabled ? REFERENCE_RUNS : 1);
     if (!cb_runner_try(runner, &trial, 1, error))
         return FALSE;
     if (runner->reference.output)
@@ -588,7 +594,7 @@ gboolean cb_runner_set_reference(CbCaseRunner *runner, const CbOptions *options,
     if (!cb_outcome_failed(set->outcome))
         return TRUE;
     g_autofree char *note = g_strdup_printf(
-        "The baseline of %s fails, so there is no output to compare with: a pass means only that "
+        "The baseline of %s fails, so there is nothing to compare with: a pass means only that "
         "it did not fail otherwise.",
         runner->c->name);
     return cb_journal_add_note(runner->settings->journal, note, error);

@@ -197,3 +197,18 @@ END
     run -0 report/reduced/repro.sh
     [[ $output == *"the result is the recorded one"*"the result differs"* ]]
 }
+
+@test "--compare-launches finds the line in a program that always exits 0" {
+    sed -i s/work/work_harmless/ k.cu
+    explain_negation --compare-launches
+    expect_answer compiler-suspected miscompile k.cu:3
+    expect_findings "cure -Xptxas -O0: launch differs"
+}
+
+@test "--compare-launches passes a difference that fusing makes" {
+    echo '__global__ void work_harmless(float *v) { v[0] = v[1] * v[2] + v[3]; }' >k.cu
+    stand_in_for_gpu
+    cudabisect 1 bisect --compare-launches --good -fmad=false k.cu --args "work 'fma\.rn'" \
+        --flags 'runtime.o -arch=compute_90 -no-compress -cudart=none -cudadevrt=none'
+    expect_in "$output" "passes in all"
+}

@@ -94,3 +94,25 @@ build_app() {
     cudabisect 1 bisect main.c --bad -DX
     expect_in "$output" "No option reached 1 of the 1 GPU modules"
 }
+
+@test "--compare-launches judges a program that has no test, built or not" {
+    build_app -arch=sm_90
+    cudabisect 1 bisect --good '-Xptxas -O0' -- ./app embedded x
+    cudabisect 0 explain --json --compare-launches --good '-Xptxas -O0' -- ./app embedded x
+    expect_findings "cure -Xptxas -O0: launch differs"
+    expect_json '.cases[0].explanation | [.kernels, .launch.number]' '[["step"],1]'
+
+    echo '{axes: {p: [-Xptxas -O0, -Xptxas -O0 -lineinfo, ""]},
+        cases: [{command: "date +%N; ./app embedded x", compare: {launches: true}}]}' >m.yaml
+    cudabisect 1 run m.yaml --json
+    expect_json '[.cases[0].cells[] | .signature // .verdict]' '["pass","pass","launch differs"]'
+    expect_in "$output" "launch 1 of step gives another result"
+}
+
+@test "--compare-launches clears no flag where nothing was compared" {
+    build_app -arch=sm_90
+    cudabisect 3 bisect --compare-launches --good '-Xptxas -O0' -- ./app embedded managed
+    expect_in "$output" "a kernel could not be compared, since it"
+    cudabisect 2 bisect --compare-launches --script true --bad -DX
+    expect_in "$stderr" "launches cannot be compared for a script"
+}

@@ -1,5 +1,5 @@
 /* Which PTX of a module is assembled again for a GPU, and how. */
-#include "../../src/capture/module_ptx.h"
+#include "cudabisect/toolchain/module_ptx.h"
 
 #define CODE(arch) "\nFatbin elf code:\n====\narch = " arch "\n"
 #define PTX_WITH(arch, options)                                                                    \

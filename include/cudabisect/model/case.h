@@ -18,7 +18,8 @@ typedef enum {
 
 /* How a program's output is compared with the baseline's. */
 typedef struct {
-    gboolean enabled;
+    gboolean enabled; /* for its output */
+    gboolean launches;
     double rel, abs;
     GPtrArray *ignore; /* GRegex; never NULL */
 } CbCompare;

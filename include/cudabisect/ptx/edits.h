@@ -19,4 +19,7 @@ typedef enum {
 /* An edit for each of `instructions`, which were read from `ptx`, that this kind applies to. */
 CbEdits *cb_ptx_edits(const char *ptx, const GPtrArray *instructions, CbPtxEditKind kind);
 
+/* `ptx` with every edit of CB_PTX_UNFUSE, or NULL if it has none. The caller frees it. */
+char *cb_ptx_unfuse(const char *ptx);
+
 #endif

@@ -1,6 +1,6 @@
 /* Finds, in a module that a program loads, the PTX from which its code for a GPU was made. */
-#ifndef CUDABISECT_CAPTURE_MODULE_PTX_H
-#define CUDABISECT_CAPTURE_MODULE_PTX_H
+#ifndef CUDABISECT_TOOLCHAIN_MODULE_PTX_H
+#define CUDABISECT_TOOLCHAIN_MODULE_PTX_H
 
 #include <glib.h>
 
@@ -19,5 +19,10 @@ CbModulePtx cb_module_ptx_choose(const char *listing, guint sm);
  * looked for in `tools_dir` and then on PATH. */
 gboolean cb_module_ptx_read(const char *image, guint sm, const char *tools_dir, CbModulePtx *ptx,
                             GError **error);
+
+/* A cubin holds no PTX. These two keep that, and its flags, in `folder` and find it again. */
+gboolean cb_module_ptx_keep(const char *folder, GBytes *cubin, const char *ptx,
+                            const char *const *flags, GError **error);
+CbModulePtx cb_module_ptx_recall(const char *folder, GBytes *cubin);
 
 #endif

@@ -1,13 +1,15 @@
-#include "module_ptx.h"
+#include "cudabisect/toolchain/module_ptx.h"
 
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/words.h"
-#include "cudabisect/replay/hook_format.h"
 
 #include <elf.h>
 #include <string.h>
 
+#define FATBIN_MAGIC "\x50\xED\x55\xBA"
+#define KEPT_TYPE "(ayaay)"
 #define ENTRY_START "\nFatbin "
 
 enum { LISTING_TIMEOUT_S = 600 };
@@ -108,10 +110,33 @@ gboolean cb_module_ptx_read(const char *image, guint sm, const char *tools_dir, 
         return FALSE;
     if (g_str_has_prefix(content, ELFMAG))
         return TRUE;
-    g_autofree char *listing = g_str_has_prefix(content, CB_FATBIN_MAGIC)
+    g_autofree char *listing = g_str_has_prefix(content, FATBIN_MAGIC)
                                    ? list_fatbin(image, tools_dir, error)
                                    : g_steal_pointer(&content);
     if (listing)
         *ptx = cb_module_ptx_choose(listing, sm);
     return listing != NULL;
+}
+
+static char *kept_path(const char *folder, GBytes *cubin)
+{
+    g_autofree char *digest = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, cubin);
+    return g_strdup_printf("%s/ptx-%s", folder, digest);
+}
+
+gboolean cb_module_ptx_keep(const char *folder, GBytes *cubin, const char *ptx,
+                            const char *const *flags, GError **error)
+{
+    g_autofree char *path = kept_path(folder, cubin);
+    return cb_bytes_save_variant(path, g_variant_new("(^ay^aay)", ptx, flags), error);
+}
+
+CbModulePtx cb_module_ptx_recall(const char *folder, GBytes *cubin)
+{
+    g_autofree char *path = kept_path(folder, cubin);
+    g_autoptr(GVariant) kept = cb_bytes_load_variant(path, KEPT_TYPE, NULL);
+    CbModulePtx ptx = { 0 };
+    if (kept)
+        g_variant_get(kept, "(^ay^aay)", &ptx.text, &ptx.flags);
+    return ptx;
 }

@@ -1,0 +1,145 @@
+#include "compare_launches.h"
+
+#include "cudabisect/base/bytes.h"
+#include "cudabisect/base/intern.h"
+#include "cudabisect/nvcc/assembly.h"
+#include "cudabisect/ptx/edits.h"
+#include "cudabisect/toolchain/module_ptx.h"
+
+#include <string.h>
+
+typedef struct {
+    guint64 digest;
+    CbWords *kernels; /* mangled: those that were launched */
+    GBytes *image;
+    GBytes *unfused; /* with no multiplication fused; the image again if that is the same */
+    char *ptx;       /* or NULL */
+} Module;
+
+static void free_module(void *data)
+{
+    Module *module = data;
+    g_ptr_array_unref(module->kernels);
+    g_clear_pointer(&module->image, g_bytes_unref);
+    g_clear_pointer(&module->unfused, g_bytes_unref);
+    g_free(module->ptx);
+    g_free(module);
+}
+
+/* Sets `unfused`, unless ptxas refuses the edited PTX. `assembly` lacks only that and its flags. */
+static gboolean unfuse(Module *module, const CbModulePtx *ptx, CbAssembly assembly, GError **error)
+{
+    char *text = cb_ptx_unfuse(ptx->text);
+    if (!text) {
+        module->unfused = g_bytes_ref(module->image);
+        return TRUE;
+    }
+    g_autoptr(GBytes) edited = g_bytes_new_take(text, strlen(text));
+    assembly.ptx = edited;
+    assembly.flags = cb_words_of(ptx->flags);
+    g_autoptr(CbProcessResult) result =
+        cb_assembly_run(&assembly, &module->unfused, &(gboolean){ FALSE }, error);
+    return result != NULL;
+}
+
+static gboolean read_module(Module *module, const char *path, const CbExecution *execution,
+                            CbAssembly assembly, GError **error)
+{
+    if (!(module->image = cb_bytes_load(path, error)))
+        return FALSE;
+    g_auto(CbModulePtx) ptx = cb_module_ptx_recall(assembly.dir, module->image);
+    if (!ptx.text && !cb_module_ptx_read(path, execution->gpu->sm, assembly.tools_dir, &ptx, error))
+        return FALSE;
+    module->ptx = g_strdup(ptx.text);
+    return !ptx.text || !assembly.ptxas || unfuse(module, &ptx, assembly, error);
+}
+
+CbLaunchedModules *cb_launched_modules_read(const CbExecution *execution, const char *folder,
+                                            const char *cache_dir, GError **error)
+{
+    const CbToolkit *toolkit = execution->build->toolkit;
+    g_autofree char *ptxas = toolkit ? cb_toolkit_find_tool(toolkit, "ptxas") : NULL;
+    g_autofree char *tools_dir = g_path_get_dirname(ptxas ? ptxas : "/");
+    CbAssembly assembly = { "unfused", .ptxas = ptxas, .dir = folder, .tools_dir = tools_dir,
+                            .cache_dir = cache_dir };
+    g_autoptr(GPtrArray) modules = g_ptr_array_new_with_free_func(free_module);
+    CB_FOR_EACH (const CbHookEntry, entry, execution->report->modules) {
+        g_autofree char *path = cb_hook_image(execution->report, entry->module);
+        if (!path || entry->launches == 0)
+            continue;
+        Module *module = g_new(Module, 1);
+        *module = (Module){ entry->module, .kernels = cb_words_new() };
+        g_ptr_array_add(modules, module);
+        CB_FOR_EACH (const CbHookEntry, kernel, execution->report->kernels)
+            if (kernel->module == entry->module)
+                cb_words_add(module->kernels, kernel->name);
+        if (!read_module(module, path, execution, assembly, error))
+            return NULL;
+    }
+    return g_steal_pointer(&modules);
+}
+
+/* Several modules may have a kernel of one name, as an autotuner's do. They are paired in order. */
+static const Module *take_counterpart(GPtrArray *others, const Module *own)
+{
+    CB_FOR_EACH (const Module, other, others)
+        if (other->digest == own->digest)
+            return g_ptr_array_remove_index(others, other_index);
+    CB_FOR_EACH (const Module, other, others)
+        if (cb_words_find(cb_words_view(other->kernels), cb_words_view(own->kernels)))
+            return g_ptr_array_remove_index(others, other_index);
+    return NULL;
+}
+
+CbHookPlan *cb_launched_modules_plan(const CbLaunchedModules *own,
+                                     const CbLaunchedModules *reference, double budget_s,
+                                     const char **why_not)
+{
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    CB_FOR_EACH (Module, module, reference)
+        g_ptr_array_add(others, module);
+    CbHookPlan *plan = NULL;
+    CB_FOR_EACH (const Module, module, own) {
+        const Module *other = take_counterpart(others, module);
+        if (other && other->digest == module->digest)
+            continue;
+        if (!other || !other->unfused || !module->unfused) {
+            *why_not = other ? "its module holds no PTX that can be assembled for this GPU"
+                             : "the baseline launches no kernel of that name";
+            continue;
+        }
+        if (!plan)
+            plan = cb_hook_plan_new(&(CbHookLimits){ .compares_all = TRUE, .budget_s = budget_s });
+        g_autofree char *ptx = g_strconcat(module->ptx, other->ptx, NULL);
+        CbHookRule rule = { module->digest, CB_HOOK_COMPARE, cb_words_view(module->kernels),
+                            .ptx = ptx, .images[CB_HOOK_OTHER] = other->image };
+        if (module->unfused != module->image || other->unfused != other->image) {
+            rule.images[CB_HOOK_UNFUSED_OWN] = module->unfused;
+            rule.images[CB_HOOK_UNFUSED_OTHER] = other->unfused;
+        }
+        cb_hook_plan_add(plan, &rule);
+    }
+    return plan;
+}
+
+CbJudgement cb_launches_judge(const CbHookReport *report, gboolean *any_compared,
+                              const char **why_not)
+{
+    CB_FOR_EACH (const CbHookEntry, kernel, report->kernels) {
+        const CbComparedLaunch *launch = &kernel->launch;
+        gboolean varies =
+            launch->verdict == CB_LAUNCH_VARIES || launch->verdict == CB_LAUNCH_BOTH_VARY;
+        *any_compared |= kernel->compared > 0;
+        if (!*why_not && (kernel->obstacle || varies))
+            *why_not = varies ? "its result differs from itself, as with atomics or a race"
+                              : cb_obstacle_describe(kernel->obstacle);
+        if (launch->verdict != CB_LAUNCH_DIFFERS)
+            continue;
+        g_autofree char *detail =
+            g_strdup_printf("launch %" PRIu64 " of %s gives another result than the baseline's",
+                            launch->number, kernel->name);
+        return (CbJudgement){ .failure = cb_failure_of(CB_FAILURE_LAUNCH),
+                              .detail = cb_intern(detail) };
+    }
+    return (CbJudgement){ 0 };
+}
