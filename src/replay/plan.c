@@ -65,6 +65,11 @@ void cb_hook_plan_add(CbHookPlan *plan, const CbHookRule *rule)
     plan->compares |= rule->action == CB_HOOK_COMPARE;
 }
 
+gboolean cb_hook_plan_has_rules(const CbHookPlan *plan)
+{
+    return g_hash_table_size(plan->files) > 1;
+}
+
 char *cb_hook_plan_key(const CbHookPlan *plan)
 {
     g_autoptr(GString) text = g_string_new(NULL);

@@ -79,6 +79,15 @@ CbLaunchedModules *cb_launched_modules_read(const CbExecution *execution, const 
     return g_steal_pointer(&modules);
 }
 
+gboolean cb_launched_modules_ran(const CbLaunchedModules *modules, const CbHookReport *report)
+{
+    guint n_launched = 0;
+    CB_FOR_EACH (const Module, module, modules)
+        CB_FOR_EACH (const CbHookEntry, entry, report->modules)
+            n_launched += entry->module == module->digest && entry->launches > 0;
+    return n_launched == modules->len;
+}
+
 /* Several modules may have a kernel of one name, as an autotuner's do. They are paired in order. */
 static const Module *take_counterpart(GPtrArray *others, const Module *own)
 {
@@ -122,24 +131,30 @@ CbHookPlan *cb_launched_modules_plan(const CbLaunchedModules *own,
     return plan;
 }
 
-CbJudgement cb_launches_judge(const CbHookReport *report, gboolean *any_compared,
-                              const char **why_not)
+CbJudgement cb_launches_unjudged(const char *why_not)
 {
+    g_autofree char *text = g_strconcat("a kernel could not be compared, since ", why_not, NULL);
+    return (CbJudgement){ .reason = cb_intern(text) };
+}
+
+CbJudgement cb_launches_judge(const CbHookReport *report, const char **limit)
+{
+    CbJudgement judgement = { 0 };
     CB_FOR_EACH (const CbHookEntry, kernel, report->kernels) {
         const CbComparedLaunch *launch = &kernel->launch;
-        gboolean varies =
-            launch->verdict == CB_LAUNCH_VARIES || launch->verdict == CB_LAUNCH_BOTH_VARY;
-        *any_compared |= kernel->compared > 0;
-        if (!*why_not && (kernel->obstacle || varies))
-            *why_not = varies ? "its result differs from itself, as with atomics or a race"
-                              : cb_obstacle_describe(kernel->obstacle);
-        if (launch->verdict != CB_LAUNCH_DIFFERS)
-            continue;
-        g_autofree char *detail =
-            g_strdup_printf("launch %" PRIu64 " of %s gives another result than the baseline's",
-                            launch->number, kernel->name);
-        return (CbJudgement){ .failure = cb_failure_of(CB_FAILURE_LAUNCH),
-                              .detail = cb_intern(detail) };
+        if (launch->verdict == CB_LAUNCH_DIFFERS) {
+            g_autofree char *detail =
+                g_strdup_printf("launch %" PRIu64 " of %s gives another result than the baseline's",
+                                launch->number, kernel->name);
+            return (CbJudgement){ .failure = cb_failure_of(CB_FAILURE_LAUNCH),
+                                  .detail = cb_intern(detail) };
+        }
+        if (launch->verdict == CB_LAUNCH_VARIES || launch->verdict == CB_LAUNCH_BOTH_VARY)
+            *limit = "its result differs from itself, as with atomics or a race";
+        else if (kernel->obstacle && kernel->compared > 0)
+            *limit = cb_obstacle_describe(kernel->obstacle);
+        else if (kernel->obstacle)
+            judgement = cb_launches_unjudged(cb_obstacle_describe(kernel->obstacle));
     }
-    return (CbJudgement){ 0 };
+    return judgement;
 }

@@ -14,6 +14,9 @@ typedef GPtrArray CbLaunchedModules;
 CbLaunchedModules *cb_launched_modules_read(const CbExecution *execution, const char *folder,
                                             const char *cache_dir, GError **error);
 
+/* Whether all of them were launched in the run of `report` too. */
+gboolean cb_launched_modules_ran(const CbLaunchedModules *modules, const CbHookReport *report);
+
 /* A plan that compares every launch, for `budget_s` seconds or with 0 for ever. It is NULL if all
  * of `own` are the reference's too, or if none that differs can be compared. `why_not` is set to a
  * clause if some cannot. */
@@ -21,9 +24,11 @@ CbHookPlan *cb_launched_modules_plan(const CbLaunchedModules *own,
                                      const CbLaunchedModules *reference, double budget_s,
                                      const char **why_not);
 
-/* A failure if a launch in `report` differs. Sets `why_not`, if it is NULL, to a clause on why some
- * launch was left out; and `any_compared`. */
-CbJudgement cb_launches_judge(const CbHookReport *report, gboolean *any_compared,
-                              const char **why_not);
+/* A failure if a launch in `report` differs; or else a reason, if some kernel could not be compared
+ * at all. Sets `limit` to a clause if one could be only in part. */
+CbJudgement cb_launches_judge(const CbHookReport *report, const char **limit);
+
+/* The judgement where a kernel could not be compared, for the clause `why_not`. */
+CbJudgement cb_launches_unjudged(const char *why_not);
 
 #endif

@@ -216,7 +216,7 @@ static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, co
     g_auto(GStrv) env = cb_words_concat(cb_words_of(own_env), alteration->env);
     g_auto(GStrv) argv = cb_words_concat(alteration->wrapper, cb_words_of(build->argv));
     g_autofree char *hook_folder = NULL;
-    const CbHookPlan *hook = alteration->hook ? alteration->hook : execution->hook;
+    const CbHookPlan *hook = execution->hook ? execution->hook : alteration->hook;
     if (hook && !(hook_folder = prepare_hook(hook, &env, error)))
         return NULL;
 

@@ -38,7 +38,7 @@ typedef struct {
      * its time and the numbers that it prints. */
     GHashTable **numbers;
 
-    const CbHookPlan *hook; /* for a trial whose alteration has none; or NULL */
+    const CbHookPlan *hook; /* in place of that of the trial's alteration; or NULL */
 
     /* The results. */
     CbJudgement judgement;

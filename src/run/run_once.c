@@ -310,8 +310,7 @@ static gboolean run_comparing(CbJob *job, CbExecution *first, const CbLaunchedMo
                               GError **error)
 {
     const CbCase *c = job->runs->c;
-    const char *why_not = NULL;
-    gboolean any_compared = FALSE;
+    const char *why_not = NULL, *limit = NULL;
     g_autoptr(CbHookPlan) plan = cb_launched_modules_plan(modules, job->runs->reference->modules,
                                                           c->timeout_s / 3, &why_not);
     if (plan) {
@@ -320,20 +319,16 @@ static gboolean run_comparing(CbJob *job, CbExecution *first, const CbLaunchedMo
         g_autoptr(CbHookReport) report = second.report;
         if (!process)
             return FALSE;
-        first->judgement = cb_launches_judge(report, &any_compared, &why_not);
-        if (!why_not && !cb_judgement_passed(&second.judgement))
-            why_not = "the program did not end as usual when its launches were compared";
+        first->judgement = cb_launches_judge(report, &limit);
+        if (!cb_judgement_passed(&second.judgement) || !cb_launched_modules_ran(modules, report))
+            why_not = "the program did not run as before when its launches were compared";
     }
-    if (first->judgement.failure || (!why_not && (any_compared || !plan)))
+    if (why_not && cb_judgement_passed(&first->judgement))
+        first->judgement = cb_launches_unjudged(why_not);
+    if (!limit)
         return TRUE;
-    g_autofree char *text =
-        g_strdup_printf("a kernel could not be compared, since %s",
-                        why_not ? why_not : "the program loaded other code in its second run");
-    if (!any_compared) {
-        first->judgement.reason = cb_intern(text);
-        return TRUE;
-    }
-    g_autofree char *note = g_strdup_printf("In %s, %s.", c->name, text);
+    g_autofree char *note =
+        g_strdup_printf("A kernel of %s was compared only in part, since %s.", c->name, limit);
     return cb_journal_add_note(job->runs->settings->journal, note, error);
 }
 
@@ -343,8 +338,7 @@ static gboolean compare_launches(CbJob *job, CbExecution *execution, GError **er
     CbReference *reference = job->runs->reference;
     if (!execution->hook) { /* An experiment has used the hook, perhaps to compare. */
         if (execution->report)
-            execution->judgement =
-                cb_launches_judge(execution->report, &(gboolean){ 0 }, &(const char *){ NULL });
+            execution->judgement = cb_launches_judge(execution->report, &(const char *){ NULL });
         return TRUE;
     }
     if (is_reference(job) ? reference->modules != NULL : !reference->modules) {
@@ -363,11 +357,16 @@ static gboolean compare_launches(CbJob *job, CbExecution *execution, GError **er
     return !modules || modules->len == 0 || run_comparing(job, execution, modules, error);
 }
 
+static const CbHookPlan *hook_of(const CbJob *job)
+{
+    return job->trial.alteration ? job->trial.alteration->hook : NULL;
+}
+
 /* The hook for a run whose launches are then to be compared; or NULL. */
 static CbHookPlan *plan_to_list_modules(const CbJob *job)
 {
-    const CbAlteration *alteration = job->trial.alteration;
-    gboolean is_plain = !job->numbers && !(alteration && alteration->hook);
+    const CbHookPlan *own = hook_of(job);
+    gboolean is_plain = !job->numbers && !(own && cb_hook_plan_has_rules(own));
     return job->runs->c->compare.launches && is_plain
                ? cb_hook_plan_new(&(CbHookLimits){ .keeps_images = TRUE })
                : NULL;
@@ -388,7 +387,7 @@ static CbProcessResult *run_and_compare(CbJob *job, CbExecution *execution, GErr
     if (process && runs->c->compare.launches && cb_judgement_passed(&execution->judgement) &&
         !compare_launches(job, execution, error))
         g_clear_pointer(&process, cb_process_result_free);
-    if (listing)
+    if (!hook_of(job))
         g_clear_pointer(&execution->report, cb_hook_report_free);
     execution->hook = NULL;
     return process;

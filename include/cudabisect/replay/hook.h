@@ -63,6 +63,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbHookPlan, cb_hook_plan_free)
 /* Keeps what it needs of `rule`. A module may have one rule. */
 void cb_hook_plan_add(CbHookPlan *plan, const CbHookRule *rule);
 
+gboolean cb_hook_plan_has_rules(const CbHookPlan *plan);
+
 /* Text that is equal for plans that do the same. The caller frees it. */
 char *cb_hook_plan_key(const CbHookPlan *plan);
 
