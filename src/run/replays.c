@@ -38,6 +38,7 @@ static void do_job(void *data)
     job->replayer = job->replayer ? job->replayer : make_replayer(job, &error);
     job->trial->process = job->replayer ? replay(job->replayer, job->trial, &error) : NULL;
     job->trial->reason = error ? cb_intern(error->message) : NULL;
+    g_info("replayed a launch%s%s", error ? " in vain: " : "", error ? error->message : "");
 }
 
 static void free_job(void *data)

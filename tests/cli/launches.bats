@@ -61,7 +61,7 @@ expect_few_runs() {
     mv k.cu project
     echo '__global__ void third(int *v) { *v = 3; }' >project/third.cu
     local nvcc="$PWD/bin/nvcc -no-compress -cudart=none -cudadevrt=none"
-    cudabisect 0 explain --json --nvcc bin/nvcc --dir project --flags -arch=compute_90 \
+    cudabisect 0 explain --json --nvcc bin/nvcc --dir project --flags -arch=sm_90 \
         --build "$nvcc -c k.cu && $nvcc -c third.cu && $nvcc k.o third.o $RUNTIME -o app" \
         --run "./app work 'neg\.s32' '$cure'" --good '-Xptxas -O0'
     expect_negation

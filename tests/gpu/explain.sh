@@ -48,6 +48,7 @@ lacks() {
 while IFS=$tab read -r name _ class stage cause line; do
     expect_status "$name" 0
     [ -z "${FULL-}" ] || expect_known_flips "$name"
+    [ -n "${FULL-}$(lacks "$name")" ] || expect_few_runs "$name"
     expect "$name" stage "$stage"
     if [ -n "$(lacks "$name")" ]; then
         skip "the class of $name" "it needs $(lacks "$name" | head -n 1)"

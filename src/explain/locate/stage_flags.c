@@ -90,6 +90,13 @@ static CbWords *list_targets(const GPtrArray *units, guint sm, GError **error)
     return g_steal_pointer(&targets);
 }
 
+static gboolean may_force_jit(const CbOptions *options)
+{
+    g_autofree const char **own = cb_options_env(options);
+    g_auto(GStrv) env = cb_words_apply_env(g_get_environ(), own);
+    return cb_words_find(cb_words_of(env), CB_WORDS("CUDA_FORCE_*JIT=*")) != NULL;
+}
+
 /* Gives the failing side's PTX to whichever of ptxas and the driver did not assemble it. */
 static gboolean tell_ptxas_from_jit(CbExplainState *state, GError **error)
 {
@@ -116,9 +123,10 @@ static gboolean tell_ptxas_from_jit(CbExplainState *state, GError **error)
     /* PTX for a target with a suffix is assembled only for one that has it too. */
     const char *target = targets->pdata[0];
     g_autofree char *flags =
-        jit ? g_strdup_printf(
-                  "-gencode arch=compute_%s,code=sm_%u%s CUDA_FORCE_PTX_JIT=0 CUDA_FORCE_JIT=0",
-                  target, sm, target + strspn(target, G_CSET_DIGITS))
+        jit ? g_strdup_printf("-gencode arch=compute_%s,code=sm_%u%s%s", target, sm,
+                              target + strspn(target, G_CSET_DIGITS),
+                              may_force_jit(failing) ? " CUDA_FORCE_PTX_JIT=0 CUDA_FORCE_JIT=0"
+                                                     : "")
             : g_strdup_printf("-arch=compute_%s", target);
     CbReproduced seen;
     if (!test_flags(state, flags, &seen, error))

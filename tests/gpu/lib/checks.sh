@@ -88,6 +88,12 @@ expect_match() {
     fi
 }
 
+# expect_few_runs NAME: replays have left `explain` at most 12 runs of the whole program.
+expect_few_runs() {
+    expect_field "$1" cases.0.findings.0.basis replays
+    check "$1 takes $(field "$1" stats.runs) runs, of 12 allowed" [ "$(field "$1" stats.runs)" -le 12 ]
+}
+
 # expect_findings NAME <LINES: it found these, in the form of findings(), and nothing else. A line
 # with no "because" matches a finding with any.
 expect_findings() {
