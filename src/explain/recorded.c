@@ -114,7 +114,8 @@ void cb_recorded_learn(CbRecorded *recorded, const char *ending, CbResult result
     g_hash_table_insert(recorded->meanings, (char *)ending, meaning);
 }
 
-/* A recording of the unfused pair has the result of neither side. */
+/* A recording of the unfused pair has the result of neither side. Nor has one of a passing kernel
+ * that reads what its last run left on the stack. */
 static gboolean ends_as_recorded(const CbComparedLaunch *launch, CbSide side,
                                  const CbReplay *replay)
 {
@@ -123,7 +124,7 @@ static gboolean ends_as_recorded(const CbComparedLaunch *launch, CbSide side,
         [CB_LAUNCH_REFUSED] = CB_REPLAY_REFUSED,    [CB_LAUNCH_FAULTS] = CB_REPLAY_FAULTS,
         [CB_LAUNCH_DOES_NOT_END] = CB_REPLAY_HANGS,
     };
-    if (launch->is_unfused)
+    if (launch->is_unfused || launch->verdict == CB_LAUNCH_BOTH_VARY)
         return replay->outcome <= CB_REPLAY_DIFFERS;
     return replay->outcome == (side == CB_PASSING ? CB_REPLAY_SAME : of_failing[launch->verdict]);
 }

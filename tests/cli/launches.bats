@@ -125,6 +125,13 @@ expect_few_runs() {
     expect_in "$output" 'The failure depends on timing.'
 }
 
+@test "a passing kernel that reads an unset stack is still replayed" {
+    UNSET_IF=-O0 explain_negation
+    expect_negation
+    expect_few_runs
+    expect_in "$output" "though the passing side's differs from itself"
+}
+
 @test "a kernel that differs from itself is not put down to the compiler" {
     BODY='varies wrong' explain_negation
     expect_json "[$basis, ($explanation | .class, .launch.kernel)]" '["runs","unknown","work"]'

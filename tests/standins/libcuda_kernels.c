@@ -20,7 +20,7 @@
 #include <unistd.h>
 
 enum { LATE_NUMBER = 6, MAX_IMAGE_BYTES = 1 << 22, MAX_KERNELS = 8 };
-enum { MAX_THREADS = 0, REGISTERS = 4 };
+enum { MAX_THREADS = 0, LOCAL_BYTES = 3, REGISTERS = 4 };
 
 typedef struct Module Module;
 
@@ -50,6 +50,7 @@ typedef struct {
 
 static atomic_int fault, is_capturing;
 static atomic_bool hangs, has_waited;
+static _Atomic uint64_t stack;
 
 int cuCtxSynchronize(void)
 {
@@ -179,6 +180,7 @@ static bool has(const Kernel *kernel, const char *word)
 int cuFuncGetAttribute(int *value, int attribute, const Kernel *function)
 {
     *value = attribute == REGISTERS ? 96 : attribute == MAX_THREADS ? 640 : 0;
+    *value = attribute == LOCAL_BYTES && function->module->text ? 8 : *value;
     return function->as_function == function ? SUCCESS : INVALID_VALUE;
 }
 
@@ -209,7 +211,8 @@ static bool matches(const char *text, const char *pattern)
 }
 
 /* Gives a fatbin's kernel its body for one launch. It prints $SAY if its module matches $SAY_IF;
- * and if that calls the first of UBSan's handlers, what the handler would. */
+ * and if that calls the first of UBSan's handlers, what the handler would. If it matches $UNSET_IF,
+ * it reads what was left on the stack. */
 static void choose_body(Kernel *kernel, const CompiledInput *input)
 {
     const char *text = kernel->module->text;
@@ -217,6 +220,8 @@ static void choose_body(Kernel *kernel, const CompiledInput *input)
         return;
     if (matches(text, "call[^;]*__cyg_profile_func_enter_bare"))
         puts("cudabisect-ubsan: started");
+    if (matches(text, getenv("UNSET_IF")))
+        strcpy(kernel->body, "unset"); // NOLINT(clang-analyzer-security.*)
     if (matches(text, getenv("SAY_IF")))
         puts(getenv("SAY"));
     if (matches(text, input->fails) && !matches(text, input->passes))
@@ -237,6 +242,7 @@ static void run_kernel(const Kernel *kernel, Arguments arguments)
         (has(kernel, "eager") && has_waited))
         return;
     out[1] += has(kernel, "fused");
+    out[4] += has(kernel, "unset") ? stack++ : 0;
     out[2] += has(kernel, "varies") ? ++n_varied : 0;
     out[3] += has(kernel, "wrong") ? 100 : 0;
     if (has(kernel, "prints"))
@@ -282,6 +288,10 @@ int cuLaunchKernelEx(const Config *config, Kernel **handle, void **arguments, vo
         return fault;
     if (strcmp(kernel.name, "cudabisect_sweep") == 0) {
         run_sweep(arguments, config->grid[1]);
+        return SUCCESS;
+    }
+    if (strcmp(kernel.name, "cudabisect_clear") == 0) {
+        stack = 0;
         return SUCCESS;
     }
     Arguments given =

@@ -8,9 +8,13 @@
 
 typedef uint64_t CbAddress;
 
-enum { CB_CU_INVALID_VALUE = 1, CB_CU_OUT_OF_MEMORY = 2 };                   /* errors */
-enum { CB_CU_COOPERATIVE = 2, CB_CU_CLUSTER = 4 };                           /* of a launch */
-enum { CB_CU_MAX_SHARED_BYTES = 8, CB_CU_LARGE_CLUSTERS = 14 };              /* of a function */
+enum { CB_CU_INVALID_VALUE = 1, CB_CU_OUT_OF_MEMORY = 2 }; /* errors */
+enum { CB_CU_COOPERATIVE = 2, CB_CU_CLUSTER = 4 };         /* of a launch */
+enum {
+    CB_CU_LOCAL_BYTES = 3,
+    CB_CU_MAX_SHARED_BYTES = 8,
+    CB_CU_LARGE_CLUSTERS = 14
+};                                                                           /* of a function */
 enum { CB_CU_END = 0, CB_CU_ARGUMENT_BUFFER = 1, CB_CU_ARGUMENT_BYTES = 2 }; /* in `extra` */
 enum { CB_CU_STACK_BYTES = 0 };                                              /* a limit */
 
@@ -38,6 +42,7 @@ typedef struct {
     F(CtxSetLimit, int, size_t)                                                                    \
     F(CtxSynchronize, void)                                                                        \
     F(ModuleLoad, void **, const char *)                                                           \
+    F(ModuleLoadData, void **, const void *)                                                       \
     F(ModuleUnload, void *)                                                                        \
     F(ModuleGetFunction, void **, void *, const char *)                                            \
     F(ModuleGetGlobal_v2, CbAddress *, size_t *, void *, const char *)                             \

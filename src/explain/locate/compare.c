@@ -7,13 +7,14 @@
 /* The budget is that many runs' time, within bounds. The time limit leaves room for it. */
 enum { BUDGET_RUNS = 10, LEAST_BUDGET_S = 5, TIMEOUT_FACTOR = 3 };
 
-/* It is part of a trial's key, so it must not follow the times that later runs take. */
 static double choose_budget(const CbSides *sides)
 {
-    double budget_s = LEAST_BUDGET_S;
-    while (2 * budget_s <= BUDGET_RUNS * (double)sides->failure->fastest_run_s)
-        budget_s *= 2;
-    return sides->c->timeout_s > 0 ? MIN(budget_s, sides->c->timeout_s) : budget_s;
+    double *budget_s = &sides->bisect->comparing_budget_s;
+    if (*budget_s <= 0) {
+        *budget_s = MAX(BUDGET_RUNS * (double)sides->failure->fastest_run_s, LEAST_BUDGET_S);
+        *budget_s = sides->c->timeout_s > 0 ? MIN(*budget_s, sides->c->timeout_s) : *budget_s;
+    }
+    return *budget_s;
 }
 
 gboolean cb_compare_launches(const CbLocation *location, const GPtrArray *images, CbLaunches which,

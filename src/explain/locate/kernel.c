@@ -260,8 +260,8 @@ static gboolean find_guilty(Search *search, GError **error)
     return !search->guilty || !search->is_hidden || check_hidden(search, error);
 }
 
-/* Sides that are optimised in different ways nearly always round in different ways. So such a
- * launch says little against luck, and each side gets one more run. */
+/* Many an innocent launch rounds in different ways on the two sides, or differs from itself. So
+ * such a launch says little against luck, and each side gets one more run. */
 static gboolean repeat_flip(const Search *search, GError **error)
 {
     CbTrial trials[] = { { search->state->sides->options[CB_FAILING], .runs = 2 }, { .runs = 2 } };
@@ -282,7 +282,7 @@ static const char *find_obstacle(const Search *search, const CbHookEntry *entry)
                                         : "no launch differs when it is compared";
     if (search->is_hidden)
         return "the failure goes away when launches are compared";
-    if (entry->launch.verdict == CB_LAUNCH_VARIES || entry->launch.verdict == CB_LAUNCH_BOTH_VARY ||
+    if (entry->launch.verdict == CB_LAUNCH_VARIES ||
         (entry->launch.verdict == CB_LAUNCH_ROUNDING && search->any_varies))
         return "a kernel's result differs from itself";
     if (!cb_sides_always_fail(sides) ||
@@ -297,8 +297,7 @@ static gboolean find_recording(Search *search, GError **error)
     const CbHookEntry *entry = kernel_at(search, g_array_index(search->guilty, guint, 0))->entry;
     if (search->guilty->len == 1 && entry && entry->launch.verdict != CB_LAUNCH_SAME)
         location->launch = entry;
-    if (location->launch && entry->launch.verdict == CB_LAUNCH_ROUNDING &&
-        !repeat_flip(search, error))
+    if (location->launch && entry->launch.verdict < CB_LAUNCH_VARIES && !repeat_flip(search, error))
         return FALSE;
     choose(search, search->guilty);
     for (guint i = search->images->len; i-- > 0;)

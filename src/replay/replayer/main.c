@@ -183,6 +183,38 @@ static int restore_memory(void *module)
     return 0;
 }
 
+/* A kernel that reads an unset local variable would get what the last replay left there. So each
+ * starts with a stack of zeros, as a program's first kernel does. The load keeps the stores alive.
+ */
+static void clear_stacks(void *function)
+{
+    static const char text[] =
+        ".version 7.0\n.target sm_50\n.address_size 64\n"
+        ".visible .entry cudabisect_clear(.param .u64 zero) {\n"
+        "  .local .align 4 .b8 stack[%" PRIu64
+        "]; .reg .pred %%p; .reg .u32 %%x; .reg .u64 %%at, %%end, %%zero;\n"
+        "  ld.param.u64 %%zero, [zero]; mov.u64 %%at, stack; add.u64 %%end, %%at, %" PRIu64 ";\n"
+        "next: st.local.u32 [%%at], 0; add.u64 %%at, %%at, 4; setp.lt.u64 %%p, %%at, %%end; @%%p "
+        "bra next;\n"
+        "  mov.u64 %%at, stack; add.u64 %%at, %%at, %%zero; ld.local.u32 %%x, [%%at];\n"
+        "  setp.ne.u64 %%p, %%zero, 0; @%%p st.global.u32 [%%zero], %%x; ret;\n}\n";
+    static const CbLaunchConfig everywhere = { { 4096, 1, 1 }, .block = { 256, 1, 1 } };
+    static void *module, *clear;
+    int local_bytes = 0;
+    cb_cu.FuncGetAttribute(&local_bytes, CB_CU_LOCAL_BYTES, function);
+    if (local_bytes == 0)
+        return;
+    if (!clear) {
+        char ptx[2 * sizeof text];
+        (void)snprintf(ptx, sizeof ptx, text, recording->stack_bytes, recording->stack_bytes);
+        require(cb_cu.ModuleLoadData(&module, ptx), "clear the stacks");
+        require(cb_cu.ModuleGetFunction(&clear, module, "cudabisect_clear"), "clear the stacks");
+    }
+    require(cb_cu.LaunchKernelEx(&everywhere, clear, (void *[]){ &(uint64_t){ 0 } }, NULL),
+            "clear the stacks");
+    require(cb_cu.CtxSynchronize(), "clear the stacks");
+}
+
 static int launch(void *function)
 {
     const CbLaunchShape *shape = &recording->shape;
@@ -236,7 +268,11 @@ static CbReplay replay(const char *path)
         error = cb_cu.ModuleGetFunction(&function, module, cb_recording_kernel(recording));
     if (!error)
         error = restore_memory(module);
+    static bool is_first = true;
+    if (!error && !is_first)
+        clear_stacks(function);
     if (!error) {
+        is_first = false;
         error = launch(function);
         error = error ? error : await_kernel(&result.kernel_us);
         result.outcome = cb_driver_is_fault(error) ? CB_REPLAY_FAULTS : CB_REPLAY_REFUSED;
