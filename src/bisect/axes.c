@@ -10,15 +10,40 @@ typedef struct {
     const CbOutcome *baseline;
 } AxisSearch;
 
+/* Whether the answer rests on replays, which shows that the failure is in one kernel's code. */
+static gboolean is_in_one_kernel(const CbBisect *bisect)
+{
+    CB_FOR_EACH (const CbFinding, finding, bisect->conclusion->findings)
+        if (finding->by_replays)
+            return cb_bisect_is_answered(bisect);
+    return FALSE;
+}
+
+static gboolean may_change_kernels(const CbBisect *bisect, const CbOptions *options)
+{
+    CB_FOR_EACH (const CbOption, option, options)
+        if (!cb_options_contain(bisect->baseline, option) && option->stage != CB_STAGE_HOST &&
+            option->stage != CB_STAGE_LINK && option->stage != CB_STAGE_RUNTIME)
+            return TRUE;
+    return FALSE;
+}
+
 /* Those of a user's matrix are tried even if they are known to conflict: the user asked. */
 static gboolean try_rows(const AxisSearch *search, const CbRows *rows, GArray *ids, GError **error)
 {
     gboolean spare =
         search->space != search->bisect->space && !cb_options_conflict(search->bisect->baseline);
+    gboolean only_kernels =
+        search->space != search->bisect->space && is_in_one_kernel(search->bisect);
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
     for (guint i = 0; i < cb_rows_count(rows); i++) {
         g_autoptr(CbOptions) options = cb_space_options(search->space, cb_rows_at(rows, i));
-        if (!spare || !cb_options_conflict(options))
+        if (only_kernels && !may_change_kernels(search->bisect, options))
+            cb_conclusion_note(
+                search->bisect->conclusion,
+                "The failure is in one kernel's code, so options for the host, the link and the "
+                "environment were not all tried. 'cudabisect bisect' tries them.");
+        else if (!spare || !cb_options_conflict(options))
             g_ptr_array_add(sets, g_steal_pointer(&options));
     }
     return cb_bisect_try_all(search->bisect, sets, ids, error);

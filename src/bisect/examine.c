@@ -266,6 +266,12 @@ static gboolean find_all_causes(Examination *exam, const GArray *outcomes, GErro
 {
     CbCaseRunner *runner = exam->bisect->runner;
     g_autoptr(GArray) differing = list_differing(exam, outcomes);
+    /* Where replays spare the runs, these builds are most of the wait. */
+    CB_FOR_EACH_STRUCT (const Differing, next, differing) {
+        g_autoptr(CbOptions) options = cb_runner_options(runner, next->outcome);
+        if (exam->replay && next->n_changes == 1)
+            cb_confirm_build_early(exam->bisect, options);
+    }
     for (guint i = 0; i < differing->len && !is_outdated(exam); i++) {
         guint id = g_array_index(differing, Differing, i).outcome;
         g_autoptr(GArray) flips = list_flips(exam, cb_runner_outcome(runner, id));

@@ -407,6 +407,17 @@ static gboolean judge_ending(CbSubject *subject, const CbVariant *variant, const
     return TRUE;
 }
 
+/* Rules out luck, if `result` is a pass and `rigour` asks for that. */
+static gboolean repeat_pass(CbSubject *subject, GBytes *image, CbRigour rigour,
+                            const CbResult *result, GError **error)
+{
+    if (rigour == CB_ONCE || result->seen != CB_NOT_REPRODUCED)
+        return TRUE;
+    const CbReplayed *replayed = cb_recorded_run(subject->recorded, image, CB_ODDS_STREAK, error);
+    return replayed && (!replayed->varies ||
+                        fail_misled(error, "an experiment's replays did not all end alike"));
+}
+
 /* Leaves `result` as zero if the variant cannot be replayed. */
 static gboolean test_replay(CbSubject *subject, const CbVariant *variant, CbRigour rigour,
                             CbResult *result, GError **error)
@@ -418,13 +429,12 @@ static gboolean test_replay(CbSubject *subject, const CbVariant *variant, CbRigo
     const CbReplayed *replayed = image ? cb_recorded_run(subject->recorded, image, 1, error) : NULL;
     if (!replayed || !replayed->ending)
         return !image || replayed;
-    if (!judge_ending(subject, variant, replayed->ending, rigour, result, error))
+    /* A whole run ends the replaying process, so a pass that is known is repeated first. */
+    const CbResult *known = cb_recorded_meaning(subject->recorded, replayed->ending);
+    if ((known && !repeat_pass(subject, image, rigour, known, error)) ||
+        !judge_ending(subject, variant, replayed->ending, rigour, result, error) ||
+        !repeat_pass(subject, image, rigour, result, error))
         return FALSE;
-    if (rigour != CB_ONCE && result->seen == CB_NOT_REPRODUCED &&
-        !cb_recorded_run(subject->recorded, image, CB_ODDS_STREAK, error))
-        return FALSE;
-    if (replayed->varies)
-        return fail_misled(error, "an experiment's replays did not all end alike");
 
     const GString *log = compile(subject, variant, NULL)->result.log;
     result->log = log ? log->str : NULL;

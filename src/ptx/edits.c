@@ -44,7 +44,7 @@ static char *unfuse(const CbPtxInstruction *instruction)
             "{ .reg %s %%product; %s %%product, %s, %s; %s %s %s, %%product, %s; }",
             strrchr(mul, '.'), mul, operand[1], operand[2], instruction->guard, add, operand[0],
             operand[3]);
-    return with_opcode(instruction, "^(mul|add|sub)(?=(\\.ftz)?(\\.sat)?\\.(f32|f64|f16|f16x2)$)",
+    return with_opcode(instruction, "^(mul|add|sub)(?=(\\.ftz)?(\\.sat)?\\.(f32|f64|b?f16(x2)?)$)",
                        "\\1.rn");
 }
 

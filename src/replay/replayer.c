@@ -53,7 +53,8 @@ CbReplayer *cb_replayer_new(const char *recording, const char *const *env, GErro
     g_autoptr(CbReplayer) replayer = g_new(CbReplayer, 1);
     *replayer = (CbReplayer){
         .recording = g_steal_pointer(&bytes),
-        .env = cb_words_concat(env, CB_WORDS(private_cache)),
+        /* One launch needs one queue of work, and the driver then starts sooner. */
+        .env = cb_words_concat(env, CB_WORDS(private_cache, "CUDA_DEVICE_MAX_CONNECTIONS=1")),
         .recording_path = g_strdup(recording),
         .folder = folder,
         .program = g_build_filename(folder, "replay", NULL),

@@ -169,4 +169,6 @@ expect_few_runs() {
     expect_negation
     expect_json '[.cases[0].findings[] | select(.flags == ["-G"] or .flags == ["-Xptxas -O0"]) | .basis]' \
         '["replays","replays"]'
+    expect_json '[.cases[0].cells[].flags[] | select(. == "-O3" or . == "-fmad=false")]' '["-fmad=false"]'
+    expect_in "$output" 'options for the host, the link and the environment were not all tried'
 }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # The reproducers that are projects fail where they are known to, and the right flag is blamed.
-# `explain` crosses stages and swaps kernels in a project as it does in loose sources.
+# `explain` crosses stages and replaces kernels in a project as it does in loose sources.
 set -eu
 . tests/gpu/lib/checks.sh
 
@@ -20,11 +20,10 @@ explain_project() {
     start "$name" explain "$@" --run ./app --flags -arch=sm_90 --good '-Xptxas -O0'
 }
 
-expect_overshoot_by_crossing() {
+expect_overshoot() {
     expect_status "$1" 0
     expect_field "$1" cases.0.explanation.stage ptxas
-    expect_match "$1" cases.0.explanation.evidence \
-        "device code fails with the passing side's host code"
+    expect_few_runs "$1"
     expect_field "$1" cases.0.explanation.kernels overshoot
 }
 
@@ -54,7 +53,7 @@ if command -v cmake >/dev/null; then
 fi
 finish
 
-expect_overshoot_by_crossing explain-make
+expect_overshoot explain-make
 expect_status own-build 3
 expect_match own-build cases.0.unjudged 'even when all that was built has been removed'
 expect_status device-link 1
@@ -70,7 +69,7 @@ if ! command -v cmake >/dev/null; then
     skip "shared_library fails in one build type" "no cmake"
     exit
 fi
-expect_overshoot_by_crossing explain-cmake
+expect_overshoot explain-cmake
 expect_status shared-library 1
 expect_equal "shared_library fails only in Debug" \
     "$(failing shared-library 0)" "Debug cudaErrorMissingConfiguration"

@@ -148,14 +148,14 @@ static void test_stops_at_cubin(void)
     cb_plan_replace(from_ptx, "x", "x.ptx", ptx);
     g_autoptr(GBytes) same = NULL;
     g_autofree char *made = make_cubins(unit, NULL, from_ptx, &same);
-    g_autofree char *expected = g_strconcat("x.ptx ", cubins->pdata[0], NULL);
+    g_autofree char *expected = g_strconcat("x.ptx ", cubins->pdata[0], " x.fatbin.c", NULL);
     g_assert_cmpstr(made, ==, expected);
     g_assert_true(g_bytes_equal(same, original));
 
     g_autoptr(CbBuildPlan) from_source = new_keeping_plan();
     g_autoptr(GBytes) other = NULL;
     g_autofree char *with_options = make_cubins(unit, "-Xptxas -O0", from_source, &other);
-    g_assert_null(strstr(with_options, "fatbin"));
+    g_assert_true(g_str_has_suffix(with_options, ".cubin x.fatbin.c"));
     g_assert_false(g_bytes_equal(other, original));
     g_assert_false(g_file_test(object, G_FILE_TEST_EXISTS));
 

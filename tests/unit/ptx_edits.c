@@ -17,6 +17,7 @@ static const Row rows[] = {
     { CB_PTX_KEEP_DENORMALS, "mul.ftz.f32 \t%r1, %r2, %r3;", "mul.f32 %r1, %r2, %r3;" },
     { CB_PTX_KEEP_DENORMALS, "rcp.approx.ftz.f64 %d1, %d2;", NULL },
     { CB_PTX_UNFUSE, "sub.f32 %r1, %r2, %r3;", "sub.rn.f32 %r1, %r2, %r3;" },
+    { CB_PTX_UNFUSE, "mul.bf16x2 %r1, %r2, %r3;", "mul.rn.bf16x2 %r1, %r2, %r3;" },
     { CB_PTX_UNFUSE, "add.rz.f32 %r1, %r2, %r3;", NULL },
     { CB_PTX_UNFUSE, "add.s32 %r1, %r2, %r3;", NULL },
     { CB_PTX_UNFUSE, "@%p1 fma.rn.sat.f32 %r1, %r2, %r3, %r1;",
