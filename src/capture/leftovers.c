@@ -67,10 +67,35 @@ static gboolean has_original(const char *path, const char *suffix)
     return lstat(original, &status) == 0;
 }
 
+/* Whether the file was there, and has only grown at its end, as a log does. */
+static gboolean was_appended_to(const char *path)
+{
+    g_autofree char *original = cb_watch_original(path, "");
+    if (!g_file_test(original, G_FILE_TEST_IS_REGULAR) ||
+        !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return FALSE;
+    g_autoptr(GBytes) before = cb_bytes_load(original, NULL);
+    g_autoptr(GBytes) now = before ? cb_bytes_load(path, NULL) : NULL;
+    if (!now || g_bytes_get_size(now) <= g_bytes_get_size(before))
+        return FALSE;
+    g_autoptr(GBytes) start = g_bytes_new_from_bytes(now, 0, g_bytes_get_size(before));
+    return g_bytes_equal(start, before) && !cb_code_kind_of(path);
+}
+
+/* That is what a cache does: it looks for an entry in vain, compiles, and then writes the entry. */
+static gboolean fills_gap(const CbFileUse *file)
+{
+    return (file->uses & CB_USE_AFTER_COMPILE) && (file->uses & CB_USE_SOUGHT_FIRST) &&
+           has_original(file->path, CB_ORIGINAL_ABSENT) &&
+           g_file_test(file->path, G_FILE_TEST_IS_REGULAR);
+}
+
 static gboolean is_code(const CbFileUse *file, const char *dir)
 {
     gboolean is_new = has_original(file->path, CB_ORIGINAL_ABSENT);
     if (is_new && (file->uses & CB_USE_AFTER_COMPILE) && cb_path_is_of_cache(dir, file->path))
+        return TRUE;
+    if (fills_gap(file) && !cb_path_below(dir, file->path))
         return TRUE;
     g_autofree char *original = cb_watch_original(file->path, "");
     return cb_code_kind_of(file->path) || (!is_new && cb_code_kind_of(original));
@@ -180,7 +205,8 @@ static GPtrArray *choose_files(const CbFileRecord *record, const CbWords *code, 
             continue;
         g_autofree char *folder = own_folder(file->path, common);
         gboolean is_hidden = g_str_equal(folder, file->path) && cb_path_is_of_cache(dir, folder);
-        if (is_hidden || g_hash_table_contains(folders, folder))
+        gboolean is_log = !cb_path_is_of_cache(dir, file->path) && was_appended_to(file->path);
+        if (is_hidden || fills_gap(file) || (g_hash_table_contains(folders, folder) && !is_log))
             g_ptr_array_add(chosen, file);
     }
     g_ptr_array_sort(chosen, compare_paths);

@@ -185,6 +185,8 @@ static void read_events(CbFileRecord *record, const char *path)
         CbFileUse *file = find_or_add(record, real ? real : event + 1, event + 1);
         if (compiling && (use & CB_USE_WRITTEN) && !(file->uses & CB_USE_WRITTEN))
             use |= CB_USE_AFTER_COMPILE;
+        if (use == CB_USE_MISSING && !compiling)
+            use |= CB_USE_SOUGHT_FIRST;
         file->uses |= use;
         compiling |= use == CB_USE_RUN && g_strcmp0(file->path, wrapper) == 0;
     }

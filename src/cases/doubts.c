@@ -141,7 +141,8 @@ static gboolean is_old_code(const char *dir, const char *path)
     if (is_installed_code(dir, path) || cb_watch_has_written(path))
         return FALSE;
     CbCodeKind kind = cb_code_kind_of(path);
-    return kind == CB_CODE_GPU || (kind == CB_CODE_PTX && cb_path_is_of_cache(dir, path));
+    return kind == CB_CODE_GPU || (kind == CB_CODE_HOST && g_str_has_suffix(path, ".o")) ||
+           (kind == CB_CODE_PTX && cb_path_is_of_cache(dir, path));
 }
 
 /* What the run reached through a link in its private folder, we have put there ourselves. */
@@ -152,7 +153,7 @@ static char *doubt_old_code(const CbCase *c, const CbBuild *build)
         g_autofree char *users = file->uses & USED ? cb_build_users_file(build, file) : NULL;
         if (users && !cb_path_below(cb_shutdown_scratch(), file->named) &&
             is_old_code(dir, file->path))
-            return g_strdup_printf("it uses %s, GPU code that was compiled earlier and that no "
+            return g_strdup_printf("it uses %s, code that was compiled earlier and that no "
                                    "option reached; if that is a cache, empty it or put it under "
                                    "$TMPDIR, and if it is a build, use --build",
                                    file->path);

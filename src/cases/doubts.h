@@ -12,8 +12,9 @@ char *cb_doubt_of_project_build(const CbBuild *build);
 /* Its test has used an old product of the user's, or nothing that was built. */
 char *cb_doubt_of_project_test(const CbCase *c, const CbBuild *build);
 
-/* The last run of a script or a command, which gave `run`, has used GPU code that was there before
- * and is no installed library's, or has started programs where they could not be watched. */
+/* The last run of a script or a command, which gave `run`, has used GPU code or an object that was
+ * there before and is no installed library's, or has started programs where they could not be
+ * watched. */
 char *cb_doubt_of_run(const CbCase *c, const CbBuild *build, const CbProcessResult *run);
 
 #endif

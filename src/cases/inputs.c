@@ -17,6 +17,7 @@ typedef struct {
     const char *digest; /* interned; NULL once it has turned out to be an output */
     struct stat seen;
     gboolean is_named;
+    gboolean is_hidden;     /* a change to it stops no run, but is noticed on resuming */
     gboolean is_built_from; /* by a build that is not part of a run, so no run may write it */
 } Input;
 
@@ -216,7 +217,8 @@ static gboolean was_written(const char *path)
     return cb_watch_has_written(real);
 }
 
-/* Programs keep their settings and caches in hidden folders, and other programs change them. */
+/* Programs keep their settings and caches in hidden folders, and other programs change them at any
+ * time. But sets of data are kept there too. */
 static gboolean is_in_hidden_folder(const char *name)
 {
     return g_regex_match_simple("(?:^|/)\\.(?!\\./)[^/]*/", name, G_REGEX_RAW, 0);
@@ -243,9 +245,12 @@ static gboolean learn(CbInputs *inputs, const char *path, const CbFileRecord *re
         return TRUE;
     }
     g_autofree char *folder = g_path_get_dirname(path);
-    gboolean is_input = !is_in_hidden_folder(name) && g_file_test(folder, G_FILE_TEST_IS_DIR);
+    gboolean is_hidden = is_in_hidden_folder(name);
+    gboolean is_input = !(is_hidden && (record->only_reads || strstr(path, "/.git/"))) &&
+                        g_file_test(folder, G_FILE_TEST_IS_DIR);
     input = add_input(inputs, name, is_input ? path : "");
     input->is_built_from = record->only_reads;
+    input->is_hidden = is_hidden;
     gint64 changed_us = cb_status_change_time_us(&input->seen);
     gboolean is_fresh =
         !is_absent(input) && changed_us >= record->started_us && changed_us <= g_get_real_time();
@@ -263,9 +268,9 @@ static gboolean learn_all(CbInputs *inputs, const CbBuild *build, const CbFileRe
                           GError **error)
 {
     g_autoptr(GHashTable) learnt = g_hash_table_new(g_str_hash, g_str_equal);
+    guint uses = CB_USE_READ | CB_USE_RUN | (record->only_reads ? CB_USE_MISSING : 0);
     CB_FOR_EACH (const CbFileUse, file, record->files) {
-        char *users = file->uses & (CB_USE_READ | CB_USE_RUN | CB_USE_MISSING) &&
-                              !(file->uses & CB_USE_WRITTEN)
+        char *users = file->uses & uses && !(file->uses & CB_USE_WRITTEN)
                           ? cb_build_users_file(build, file)
                           : NULL;
         g_autofree char *path = users ? source_of(users) : NULL;
@@ -292,7 +297,9 @@ static gboolean check(const CbInputs *inputs, const char *name, Input *input, GE
 {
     if (!input->digest || is_absent(input) || !has_changed(input))
         return TRUE;
-    if (input->is_built_from || !was_written(input->path))
+    if (input->is_hidden && !was_written(input->path))
+        return TRUE;
+    if ((input->is_built_from && !input->is_hidden) || !was_written(input->path))
         return fail_changed(input->path, error);
     input->digest = NULL;
     return !inputs->journal ||

@@ -22,6 +22,8 @@ CbWatch *cb_builder_new_watch(const CbBuilder *builder, CbWriteRule rule)
 {
     CbWatch *watch = cb_watch_new(rule);
     g_autofree char *ptxas_folder = cb_ptxas_folder();
+    if (rule != CB_WRITES_STOPPED) /* It shows which of a run's writes are a cache's. */
+        cb_watch_record_also(watch, CB_EVENT_MISSING);
     allow_own_folder(watch, ptxas_folder);
     allow_own_folder(watch, builder->cache_dir);
     return watch;

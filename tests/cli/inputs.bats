@@ -87,15 +87,18 @@ END
 }
 
 @test "resuming refuses another data file, which only the program names" {
-    echo 0 >limit.txt
-    printf '#include <stdio.h>\nint main(void) { return getc(fopen("limit.txt", "r")) != 48; }\n' >main.c
+    mkdir .sets
+    printf '#include <stdio.h>\nint main(void) { return getc(fopen("limit.txt", "r")) != getc(fopen(".sets/x", "r")); }\n' >main.c
+    echo 0 | tee limit.txt >.sets/x
     echo 'cases: {sources: main.c, gpu: false}' >m.yaml
     cudabisect 0 run m.yaml
     leave_unfinished
-    echo 1 >limit.txt
-    cudabisect 2 run m.yaml --resume
-    expect_in "$stderr" "limit.txt, of case 'main', has changed"
-    echo 0 >limit.txt
+    for file in limit.txt .sets/x; do
+        echo 1 >"$file"
+        cudabisect 2 run m.yaml --resume
+        expect_in "$stderr" "$file, of case 'main', has changed"
+        echo 0 >"$file"
+    done
     cudabisect 0 run m.yaml --resume
 }
 

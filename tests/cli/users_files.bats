@@ -134,6 +134,32 @@ END
     [ -s log.txt ]
 }
 
+@test "a cache with a plain name is found by how it is used, and so is its stamp elsewhere" {
+    cat >packed.sh <<'END'
+mkdir -p ~/kernels
+[ -e ~/kernels/k.gz ] || { nvcc main.cpp -o "$TMPDIR/k" && gzip <"$TMPDIR/k" >~/kernels/k.gz; }
+gunzip <~/kernels/k.gz >"$TMPDIR/run" && chmod +x "$TMPDIR/run" && "$TMPDIR/run"
+END
+    leaves_home 0 bisect --bad -DBAD -- sh packed.sh
+    leaves_home 0 bisect --bad -DBAD -- \
+        '[ -e built ] || { nvcc main.cpp -o ~/program && touch built; }; ~/program'
+}
+
+@test "lines that are added to a log beside compiled code stay, whoever adds them" {
+    mkdir build
+    echo header >build/results.csv
+    cudabisect 0 bisect "${OUT[@]}" --json --bad -DBAD \
+        --script 'echo ran >>build/results.csv; nvcc "$@" main.cpp -o build/app && build/app'
+    expect_json .stats.runs "$(grep -c ran build/results.csv)"
+    [ ! -e build/app ]
+}
+
+@test "an object from an earlier build clears no flag" {
+    nvcc -c main.cpp
+    leaves_home 3 bisect --bad -DBAD --script 'nvcc "$@" main.o -o app && ./app'
+    expect_in "$output" "it uses $PWD/main.o, code that was compiled earlier"
+}
+
 @test "compiled code is put back when the tool is killed" {
     nvcc main.cpp -o app
     local before pid
@@ -151,7 +177,7 @@ END
     nvcc -cubin k.cu -o ~/warm.bin
     local test='nvcc -cubin k.cu -o "$TMPDIR/k" && cat ~/warm.bin >/dev/null'
     leaves_home 3 bisect --bad -DBAD -- sh -c "$test"
-    expect_in "$output" "it uses $HOME/warm.bin, GPU code that was compiled earlier"
+    expect_in "$output" "it uses $HOME/warm.bin, code that was compiled earlier"
     leaves_home 3 bisect --bad -DBAD --script "${test/k.cu/\"\$@\" k.cu}"
 }
 

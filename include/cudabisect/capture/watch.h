@@ -38,6 +38,7 @@ typedef enum {
     CB_USE_MOVED_IN = 1 << 6,
     CB_USE_STOPPED = 1 << 7,
     CB_USE_AFTER_COMPILE = 1 << 8, /* it was first written after the compiler wrapper had started */
+    CB_USE_SOUGHT_FIRST = 1 << 9,  /* it was missed before the compiler wrapper had started */
 } CbUse;
 
 typedef struct {

@@ -15,7 +15,7 @@
 /* Each event in the record is one of these letters, an absolute path and a zero byte. */
 typedef enum {
     CB_EVENT_READ = 'r',
-    CB_EVENT_MISSING = 'm',  /* it was to be opened, and is not there */
+    CB_EVENT_MISSING = 'm',  /* it was looked for, and is not there */
     CB_EVENT_EXAMINED = 'e', /* by stat() or access() */
     CB_EVENT_RUN = 'x',      /* as a program, or as a library of one */
     CB_EVENT_WRITTEN = 'w',  /* or made, or removed */

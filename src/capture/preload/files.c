@@ -97,8 +97,8 @@ static int flags_of_mode(const char *mode)
     CB_EXPORT(int, name, parameters)                                                               \
     {                                                                                              \
         int result = CB_NEXT(name) arguments;                                                      \
-        if (result == 0)                                                                           \
-            cb_record_use(CB_EVENT_EXAMINED, dir, path);                                           \
+        if (result == 0 || errno == ENOENT)                                                        \
+            cb_record_use(result == 0 ? CB_EVENT_EXAMINED : CB_EVENT_MISSING, dir, path);          \
         return result;                                                                             \
     }
 
