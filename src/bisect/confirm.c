@@ -271,7 +271,8 @@ static gboolean conclude(CbBisect *bisect, const CbCandidate *candidate, const C
     if (!find_because(bisect, candidate, finding, error))
         return FALSE;
     g_ptr_array_add(bisect->conclusion->findings, g_steal_pointer(&finding));
-    return TRUE;
+    /* Replays may have been given up since the candidate was found. */
+    return bisect->replay || cb_bisect_distrust_replays(bisect, error);
 }
 
 gboolean cb_confirm_by_replays(CbBisect *bisect, const CbFlip *flip, const CbOptions *changed,

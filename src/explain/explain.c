@@ -310,6 +310,7 @@ static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *
         say_sides(state);
     if (!run_experiments(state, where, error) || !run_experiments(state, why, error))
         return FALSE;
+    cb_runner_stop_replays(state->sides->bisect->runner);
     CbClass class = cb_explain_answer(state);
     return cb_explain_versions(state, settings->toolkits, class, error) &&
            write_reproducers(state, settings, error);

@@ -194,8 +194,9 @@ END
     echo '__global__ void work(int *v) { v[0] = max(-v[1], v[2]) + (v[3] + 9 > v[3]); }' >project/k.cu
     printf 'app: ; %s $(CURDIR)/k.cu %s -no-compress -cudart=none -cudadevrt=none -o app\n' \
         "$PWD/bin/nvcc" "$PWD/runtime.o" >project/Makefile
-    # The report has the file's name as clang wrote it into the PTX.
+    # The report has the file's name as clang wrote it into the PTX, so each experiment needs a build.
     cat >project/run.sh <<'END'
+unset CUDABISECT_HOOK
 file=$(grep -ao '_src$moved\[[0-9]*\] = {[^}]*' app | sed 's/.*{//' |
     awk -v RS=, '{ printf "%c", $1 + 0 }')
 export SAY_IF=ubsan_handle SAY="cudabisect-ubsan: $file:1: signed integer overflow in a negation"
@@ -217,9 +218,10 @@ END
         cudabisect 0 explain --json --nvcc bin/nvcc --build "$make" --dir project --run "$1" \
             --flags -arch=compute_90 --good -G
     }
-    explain_project "$run"
-    expect_json "$explanation.class" '"compiler-suspected"'
+    # The output of a replay is always seen.
     explain_project "$run >/dev/null"
+    expect_json "$explanation.class" '"compiler-suspected"'
+    WAYS=host explain_project "$run >/dev/null"
     expect_json "$explanation.class" '"unknown"'
     expect_in "$output" "UBSan: the checked kernel's output was not seen."
 }
