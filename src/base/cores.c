@@ -1,4 +1,4 @@
-#include "cudabisect/base/cores.h"
+#include "cudabisect/base/slots.h"
 
 #include "cudabisect/base/words.h"
 

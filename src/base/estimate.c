@@ -1,11 +1,11 @@
-#include "cudabisect/base/estimate.h"
+#include "cudabisect/base/activity.h"
 
 enum { FEWEST_DONE = 4 };
 
 /* A correction is spread over this share of the time so far. */
 static const double SMOOTHING = 0.4;
 
-double cb_estimate_update(CbEstimate *estimate, double now_s, guint done, guint asked)
+double cb_estimate_update(CbTimeLeft *estimate, double now_s, guint done, guint asked)
 {
     double step_s = now_s - estimate->updated_s;
     gboolean progressed = done != estimate->done;

@@ -1,4 +1,4 @@
-#include "cudabisect/bisect/announce.h"
+#include "cudabisect/bisect/bisect.h"
 
 static char *describe(const CbFinding *finding)
 {

@@ -1,8 +1,6 @@
 /* The search with no ends given: each value of each axis alone, then pairs of them. */
 #include "cudabisect/bisect/strategies.h"
-#include "cudabisect/options/catalogue.h"
 #include "internal.h"
-#include "project.h"
 
 typedef struct {
     CbBisect *bisect;

@@ -1,5 +1,4 @@
 /* Makes a matrix of those options of the catalogue that one case can be given. */
-#include "cudabisect/options/catalogue.h"
 #include "internal.h"
 
 /* A value that joins its axis if nvcc accepts it. */

@@ -1,6 +1,4 @@
 /* Confirms candidates: no flag is blamed unless the flip is seen again, from plain nvcc. */
-#include "cudabisect/bisect/announce.h"
-#include "cudabisect/options/own_flags.h"
 #include "cudabisect/search/odds.h"
 #include "internal.h"
 

@@ -1,5 +1,3 @@
-#include "cudabisect/bisect/cost.h"
-
 #include "internal.h"
 
 /* A shorter run is mostly the start of the process and of the CUDA driver. */

@@ -1,7 +1,6 @@
 /* The searches between a good end and a bad one. */
 #include "cudabisect/bisect/strategies.h"
 #include "internal.h"
-#include "project.h"
 
 static const CbOutcome *try_bad_end(CbBisect *bisect, const char *what, const CbOptions *options,
                                     GError **error)

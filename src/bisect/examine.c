@@ -1,7 +1,6 @@
 /* From outcomes that differ from the baseline's to the minimal changes behind them. */
 #include "cudabisect/search/odds.h"
 #include "internal.h"
-#include "project_notes.h"
 
 typedef struct {
     CbBisect *bisect;

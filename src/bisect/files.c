@@ -1,4 +1,4 @@
-#include "cudabisect/bisect/files.h"
+#include "cudabisect/bisect/bisect.h"
 
 #include "cudabisect/options/changes.h"
 

@@ -151,4 +151,34 @@ CbMatrix *cb_catalogue_matrix(CbBisect *bisect, GError **error);
  * together with the outcomes already in `ids`. */
 gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error);
 
+/* ---- project.c: What the searches do for a project: its own flags, its host compiler and its
+ * build types. For a case whose compiler calls are not recorded, each of these does nothing. */
+
+/* Tries the baseline without each of the project's own flags that it builds without, and appends
+ * the ids of the outcomes to `ids`. */
+gboolean cb_project_try_removals(CbBisect *bisect, GArray *ids, GError **error);
+
+/* Where examining `ids` has found nothing, goes on to the removals, if the baseline fails; and then
+ * to the same changes in the files of the host compiler, if they did not reach those. */
+gboolean cb_project_search_further(CbBisect *bisect, const GArray *ids, GError **error);
+
+/* Adds to each of `sets` (CbOptions) the removal of every flag of the project's that one of them
+ * cannot work beside. */
+void cb_project_remove_obstacles(CbBisect *bisect, const GPtrArray *sets);
+
+/* Whether the builds of the two gave every file the same flags. */
+gboolean cb_project_compiles_alike(const CbBisect *bisect, const CbOptions *a, const CbOptions *b);
+
+/* Where the ends differ in a build type or a variable, the project turns that into flags. This
+ * replaces `good` by a set that passes, has the build type and variables of `bad`, and differs from
+ * it by those flags, so that a search can name them. If there is no such set, `good` stays. */
+gboolean cb_project_restate_good_end(CbBisect *bisect, CbOptions **good, const CbOptions *bad,
+                                     GError **error);
+
+/* ---- project_notes.c: Tells the user how the findings of a project bear on its build. */
+
+/* Notes where the build files set each flag that a finding removes on one side, and whether a
+ * finding needs its options to reach the host compiler. */
+void cb_project_note_findings(CbBisect *bisect);
+
 #endif

@@ -2,10 +2,8 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/bisect/series.h"
 #include "cudabisect/bisect/strategies.h"
-#include "cudabisect/options/catalogue.h"
 #include "cudabisect/search/odds.h"
 #include "internal.h"
-#include "project.h"
 
 static const char *const tools[] = { "ptxas", "cicc" };
 

@@ -1,7 +1,3 @@
-#include "project.h"
-
-#include "cudabisect/cases/own_flags.h"
-#include "cudabisect/options/own_flags.h"
 #include "internal.h"
 
 #define HOST_TRAITS (CB_TRAIT_ANY_LANGUAGE | CB_TRAIT_HOST_LEVEL)

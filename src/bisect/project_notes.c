@@ -1,6 +1,4 @@
-#include "project_notes.h"
-
-#include "cudabisect/cases/own_flags.h"
+#include "internal.h"
 
 static void note_places(CbBisect *bisect, const CbOption *flag)
 {

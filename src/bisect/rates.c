@@ -1,5 +1,4 @@
 /* Changes that flip no verdict, but make the baseline's failure much more or less frequent. */
-#include "cudabisect/bisect/announce.h"
 #include "cudabisect/search/odds.h"
 #include "internal.h"
 

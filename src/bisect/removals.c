@@ -1,7 +1,7 @@
-#include "cudabisect/bisect/removals.h"
+#include "cudabisect/bisect/bisect.h"
 
-#include "cudabisect/base/nearest.h"
-#include "cudabisect/cases/own_flags.h"
+#include "cudabisect/base/words.h"
+#include "cudabisect/cases/build.h"
 
 /* The flag that the user may have meant, of those that they or the project gave; or NULL. */
 static const char *find_meant(const CbBisect *bisect, const CbOptions *given, const CbOption *flag)

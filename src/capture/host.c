@@ -1,7 +1,7 @@
 #include "cudabisect/capture/host.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/options/own_flags.h"
+#include "cudabisect/options/options.h"
 
 #include <string.h>
 

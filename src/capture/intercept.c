@@ -1,4 +1,4 @@
-#include "cudabisect/capture/intercept.h"
+#include "cudabisect/capture/records.h"
 
 #include "cudabisect/base/process.h"
 #include "cudabisect/capture/preload.h"

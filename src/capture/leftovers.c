@@ -1,4 +1,4 @@
-#include "cudabisect/capture/leftovers.h"
+#include "cudabisect/capture/watch.h"
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/each.h"

@@ -8,9 +8,7 @@
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/nvcc/assembly.h"
 #include "cudabisect/nvcc/command.h"
-#include "cudabisect/options/own_flags.h"
 #include "cudabisect/toolchain/ptxas.h"
-#include "unit_name.h"
 
 #include <stdio.h>
 #include <string.h>

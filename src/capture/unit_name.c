@@ -1,4 +1,4 @@
-#include "unit_name.h"
+#include "run_time.h"
 
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"

@@ -1,5 +1,4 @@
 /* The compiler wrapper, a process for each caught compiler call; the preload library starts it. */
-#include "cudabisect/capture/wrapper.h"
 #include "cudabisect/base/activity.h"
 
 #include "cudabisect/base/error.h"
@@ -10,13 +9,11 @@
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/capture/records.h"
 #include "cudabisect/nvcc/command.h"
-#include "cudabisect/options/own_flags.h"
 #include "cudabisect/options/paths.h"
 #include "cudabisect/options/variables.h"
-#include "cudabisect/toolchain/folders.h"
 #include "cudabisect/toolchain/ptxas.h"
+#include "cudabisect/toolchain/toolkit.h"
 #include "run_time.h"
-#include "unit_name.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "blame.h"
+#include "project.h"
 
 #include <string.h>
 

@@ -2,7 +2,6 @@
 #include "builder.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/toolchain/folders.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* A `build` case: the user's own command, in a private copy of the project. */
-#include "project_writes.h"
+#include "project.h"
 
 static CbProcessResult *copy_and_build(CbProjectBuild *state, GError **error)
 {

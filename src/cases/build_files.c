@@ -1,4 +1,4 @@
-#include "build_files.h"
+#include "project.h"
 
 #include "cudabisect/base/path.h"
 

@@ -73,4 +73,59 @@ void cb_build_add_library_folder(CbBuild *build);
 /* The time limit for this build, or 0. */
 double cb_build_time_limit(const CbBuildRequest *request);
 
+/* ---- command.c: What the builder keeps for `command` cases. */
+
+/* A new table for what the runs of each case have compiled, by the case's name. */
+GHashTable *cb_command_table_new(void);
+
+/* ---- reach.c: What the builds and runs of each case have shown about whether the options reach
+ * its code. */
+
+/* A new table for that, by the case's name. */
+GHashTable *cb_reach_table_new(void);
+
+typedef enum { CB_REACH_OF_BUILD, CB_REACH_OF_RUN, CB_N_REACHES } CbReachOf;
+
+/* TRUE only once for each case, and never under a plan. To look for a doubt takes time, and where
+ * all sets end alike, the first speaks for the others. */
+gboolean cb_reach_wants_doubt(CbBuilder *builder, const CbBuildRequest *request, CbReachOf of);
+
+/* Takes `doubt`, which may be NULL, for cb_builder_doubt(). The first counts. */
+gboolean cb_reach_add_doubt(CbBuilder *builder, const CbCase *c, char *doubt, GError **error);
+
+/* Tells how much the first run of a build has compiled. */
+void cb_reach_add_compiles(CbBuilder *builder, const CbBuildRequest *request, guint n_compiles);
+
+/* ---- doubts.c: Finds, in the files that a build or a run has used, the signs that the options did
+ * not reach the code that ran. Each function returns the reason, which the caller frees, or NULL.
+ */
+
+/* A project's build has made code where it could not be watched, or has used an old product of the
+ * user's. */
+char *cb_doubt_of_project_build(const CbBuild *build);
+
+/* Its test has used an old product of the user's, or nothing that was built. */
+char *cb_doubt_of_project_test(const CbCase *c, const CbBuild *build);
+
+/* The last run of a script or a command, which gave `run`, has used GPU code that was there before
+ * and is no installed library's, or has started programs where they could not be watched. */
+char *cb_doubt_of_run(const CbCase *c, const CbBuild *build, const CbProcessResult *run);
+
+/* ---- watching.c: Puts the builds and runs of a case under a watch, and deals with what they have
+ * written. */
+
+/* A watch with `rule`, under which the tool's own cache can be written. */
+CbWatch *cb_builder_new_watch(const CbBuilder *builder, CbWriteRule rule);
+
+/* Has the runs of `build` made under `watch`, which it takes. Call it once `env` is final. */
+gboolean cb_build_watch_runs(const CbBuilder *builder, CbBuild *build, CbWatch *watch,
+                             GError **error);
+
+/* Puts back the compiled code that `record` has left outside the private folders. Returns the paths
+ * of that code, or NULL on an error. `dir` is where the command started. */
+CbWords *cb_build_put_back(const CbFileRecord *record, const char *dir, GError **error);
+
+/* The first write of `record` that was stopped, or NULL. */
+const char *cb_build_stopped_write(const CbFileRecord *record);
+
 #endif

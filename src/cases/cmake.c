@@ -1,10 +1,9 @@
 /* A `cmake` case: configured and built in a fresh build folder for each cell. */
-#include "project_writes.h"
+#include "project.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/options/own_flags.h"
 
 #include <string.h>
 

@@ -1,18 +1,12 @@
 /* A `command` case compiles as it runs. Its "build" prepares private caches and the catching of its
  * compiler calls; what it compiled is read after each run. */
-#include "command.h"
-
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/capture/intercept.h"
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/options/changes.h"
-#include "doubts.h"
 #include "front_ends.h"
 #include "project.h"
-#include "reach.h"
-#include "watching.h"
 
 #include <stdlib.h>
 #include <string.h>

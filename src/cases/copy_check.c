@@ -1,4 +1,4 @@
-#include "copy_check.h"
+#include "project.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"

@@ -1,9 +1,8 @@
-#include "doubts.h"
+#include "builder.h"
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/capture/leftovers.h"
 #include "tree.h"
 
 #include <fts.h>

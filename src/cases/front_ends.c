@@ -5,7 +5,6 @@
 #include "cudabisect/base/json.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
-#include "cudabisect/options/own_flags.h"
 #include "cudabisect/toolchain/versions.h"
 
 #include <unistd.h>

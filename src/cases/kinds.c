@@ -1,13 +1,10 @@
 /* The table of the kinds of case, and the builder, which passes each request to a case's kind. */
-#include "command.h"
 #include "project.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "reach.h"
-#include "watching.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "products.h"
+#include "project.h"
 
 #include "cudabisect/base/path.h"
 #include "cudabisect/capture/records.h"

@@ -1,23 +1,13 @@
 #include "project.h"
 
-#include "blame.h"
-#include "build_files.h"
-#include "copy_check.h"
 #include "cudabisect/base/activity.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/capture/intercept.h"
 #include "cudabisect/options/variables.h"
-#include "cudabisect/toolchain/folders.h"
 #include "cudabisect/toolchain/ptxas.h"
-#include "doubts.h"
 #include "front_ends.h"
-#include "products.h"
-#include "project_writes.h"
-#include "reach.h"
-#include "watching.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,8 @@
 
 #include "builder.h"
 #include "cudabisect/base/words.h"
-#include "recorded_flags.h"
+#include "cudabisect/capture/records.h"
+#include "cudabisect/options/options.h"
 #include "tree.h"
 
 /* What all the builds of one project share. */
@@ -90,5 +91,54 @@ char *cb_project_run_command(const CbCase *c, const CbOptions *options, const ch
 
 /* The flags among `options`, as a value for NVCC_APPEND_FLAGS. The caller frees it. */
 char *cb_project_appended_flags(const CbCase *c, const CbOptions *options);
+
+/* ---- project_writes.c: Keeps what a project's build and test write out of the user's folders. */
+
+/* A build may write only to private and temporary folders. A test may also leave results elsewhere,
+ * but not in the project or its neighbours. */
+CbWatch *cb_project_watch_build(const CbBuilder *builder, const CbCase *c);
+CbWatch *cb_project_watch_test(const CbBuilder *builder, const CbBuild *build);
+
+/* Deal with the writes that were stopped in the build, whose command gave `result`, or in its last
+ * run. If a fuller copy of the project could take them, later builds get one, and these set
+ * `must_repeat`. If not, they fail with CB_ERROR_INPUT. */
+gboolean cb_project_check_build_writes(CbProjectBuild *state, const CbProcessResult *result,
+                                       GError **error);
+gboolean cb_project_check_test_writes(CbBuilder *builder, const CbCase *c, CbBuild *build,
+                                      GError **error);
+
+/* ---- recorded_flags.c: Gathers the flags of a build's call records. */
+
+/* `records` are CbCallRecord, of a build whose compiler wrapper had `options`. */
+CbRecordedFlags *cb_recorded_flags_new(const GPtrArray *records, const CbOptions *options);
+void cb_recorded_flags_free(CbRecordedFlags *flags);
+
+/* ---- blame.c: Finds the compiler call that made a project's build fail. */
+
+/* The call of nvcc among `records` that is to blame for the build's `result`, or NULL. A build may
+ * try calls that it can do without. If the error that stopped it came after those, `whole`, which
+ * is the diagnosis of `result`, is made to describe that error alone. */
+const CbCallRecord *cb_blame_find(const GPtrArray *records, const CbProcessResult *result,
+                                  CbDiagnosis *whole);
+
+/* ---- products.c: The libraries that a project's build makes, and the user's own earlier copies of
+ * them. */
+
+/* The loader prefers $LD_LIBRARY_PATH to a program's own run path. Where that has a library of the
+ * same name as a CUDA library that was just built, this puts the new one's folder first. */
+void cb_products_prefer_libraries(CbBuild *build);
+
+/* ---- build_files.c: Finds where a project's build files spell a flag. */
+
+/* As cb_builder_find_flag(). The files are read as text, so a line that is listed may be one that
+ * the build passes over, and a flag that is put together from parts is not found. */
+char **cb_build_files_find_flag(const CbTree *tree, const CbOption *flag);
+
+/* ---- copy_check.c: Tells whether a project's build failed only because it ran in a copy. */
+
+/* Fails with CB_ERROR_INPUT if a build under `copy_root` missed a file that the user has and the
+ * copy lacks, judging by its `log` and its `records` (CbCallRecord). */
+gboolean cb_copy_check(const CbTree *tree, const char *copy_root, const char *log,
+                       const GPtrArray *records, GError **error);
 
 #endif

@@ -1,8 +1,7 @@
-#include "project_writes.h"
+#include "project.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "watching.h"
 
 #define DENIED_LINE "^.*Permission denied.*$"
 

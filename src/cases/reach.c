@@ -1,4 +1,4 @@
-#include "reach.h"
+#include "builder.h"
 
 /* The builder's lock guards it. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "recorded_flags.h"
+#include "project.h"
 
 #include "cudabisect/capture/host.h"
 #include "cudabisect/capture/records.h"

@@ -1,8 +1,5 @@
 /* A `script` case builds by itself, so its "build" only says how to start it. */
 #include "builder.h"
-#include "doubts.h"
-#include "reach.h"
-#include "watching.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"

@@ -1,13 +1,11 @@
 /* A `sources` case is one nvcc command, or, under a plan that names sources, one for each
  * source and a link. */
 #include "builder.h"
-#include "watching.h"
 
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/words.h"
-#include "cudabisect/nvcc/alias.h"
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/options/reach.h"
 #include "cudabisect/options/variables.h"

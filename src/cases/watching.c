@@ -1,11 +1,7 @@
-#include "watching.h"
-
 #include "builder.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/capture/leftovers.h"
-#include "cudabisect/toolchain/folders.h"
 #include "tree.h"
 
 #define DRIVER_CACHE "CUDA_CACHE_PATH"

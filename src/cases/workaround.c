@@ -4,7 +4,6 @@
 
 #include "cudabisect/capture/records.h"
 #include "cudabisect/options/changes.h"
-#include "cudabisect/options/own_flags.h"
 
 #include <string.h>
 

@@ -1,11 +1,9 @@
 /* Reads the options that commands share. */
 #include "cli.h"
-#include "cudabisect/base/cores.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
+#include "cudabisect/base/slots.h"
 #include "cudabisect/base/words.h"
-#include "cudabisect/options/split.h"
-#include "progress.h"
 
 #include <stdio.h>
 #include <stdlib.h>

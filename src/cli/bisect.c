@@ -1,12 +1,8 @@
 /* cudabisect bisect and ladder: the searches whose case is described on the command line. */
-#include "bisect.h"
+#include "workload.h"
 
-#include "case_args.h"
-#include "cudabisect/bisect/files.h"
 #include "cudabisect/bisect/strategies.h"
 #include "output.h"
-#include "resume.h"
-#include "toolkit.h"
 
 static char **good_flags, **bad_flags;
 static gboolean resume;

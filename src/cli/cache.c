@@ -1,8 +1,8 @@
 /* cudabisect cache: shows or empties the stage cache. */
-#include "cudabisect/nvcc/cache.h"
 #include "cli.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/json.h"
+#include "cudabisect/nvcc/compiler.h"
 
 #include <stdio.h>
 

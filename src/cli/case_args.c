@@ -1,10 +1,5 @@
-#include "case_args.h"
-
 #include "cudabisect/base/error.h"
-#include "cudabisect/matrix/compile_commands.h"
 #include "cudabisect/matrix/pasted.h"
-#include "cudabisect/matrix/pasted_other.h"
-#include "cudabisect/options/split.h"
 #include "workload.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* cudabisect cell: builds a case once, as a search would, and runs it in the user's sight. */
-#include "case_args.h"
+#include "cli.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"

@@ -1,4 +1,4 @@
-#include "cells.h"
+#include "workload.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"

@@ -2,9 +2,8 @@
 #ifndef CUDABISECT_CLI_H
 #define CUDABISECT_CLI_H
 
-#include "cudabisect/base/exit_status.h"
-
-#include <glib.h>
+#include "cudabisect/base/error.h"
+#include "cudabisect/matrix/matrix.h"
 
 #define CB_VERSION_LINE "cudabisect " CB_VERSION
 
@@ -67,5 +66,46 @@ gboolean cb_args_read_seconds(const char *option, const char *text, double *seco
 
 /* Whether `text` is a number from 0 to `max`, and nothing else. */
 gboolean cb_args_parse_number(const char *text, double max, double *number);
+
+/* ---- progress.c: What goes to standard error while the tool works: messages, and a line of
+ * progress. */
+
+/* Routes g_message() and, if `verbose`, g_info() to standard error, unless `quiet`. g_warning() is
+ * always shown. */
+void cb_progress_setup(gboolean quiet, gboolean verbose);
+
+typedef struct {
+    guint done, asked, failed;
+    guint width;       /* how many are worked on at once */
+    gboolean may_grow; /* a search asks for more as it goes */
+} CbProgress;
+
+/* Calls `read` now and then, on a thread of its own, and shows the counts, the time left and the
+ * current activity (base/activity.h): on a terminal as one line that is redrawn, elsewhere as a
+ * plain line at growing intervals. */
+void cb_progress_start(CbProgress (*read)(void *data), void *data);
+void cb_progress_stop(void);
+
+/* ---- toolkit.c: The options --toolkits and --fetch, which ladder and explain share. */
+
+extern const GOptionEntry cb_cli_toolkit_entries[];
+
+/* Sets `terms` as cb_versions_parse() does, or to NULL without --toolkits. Fetches if that was
+ * asked for, then checks that each term stands for something that is here. */
+gboolean cb_cli_toolkits_prepare(char ***terms, GError **error);
+
+/* ---- case_args.c: Turns the description of a case on the command line into a matrix. */
+
+extern const GOptionEntry cb_case_args_entries[]; /* --flags, --script, --cmake and so on */
+
+/* Reads the operands and those options. For a pasted nvcc command, `pasted` gets its options, which
+ * are not put in the matrix; otherwise it is left alone. */
+CbMatrix *cb_case_args_matrix(const CbArgs *args, CbOptions **pasted, GError **error);
+
+/* Whether --build-only was given. */
+gboolean cb_case_args_build_only(void);
+
+/* The options in all the `values` given to `option`, which may be none. */
+CbOptions *cb_case_args_flags(const char *option, char **values, const char *dir, GError **error);
 
 #endif

@@ -5,7 +5,6 @@
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
-#include "cudabisect/toolchain/clang.h"
 #include "cudabisect/toolchain/gpu.h"
 #include "cudabisect/toolchain/toolkit.h"
 

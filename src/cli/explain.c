@@ -1,10 +1,8 @@
 /* cudabisect explain: bisects, then narrows the finding and says whose bug it is. */
 #include "cudabisect/explain/explain.h"
-#include "bisect.h"
-#include "case_args.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "toolkit.h"
+#include "workload.h"
 
 #include <unistd.h>
 

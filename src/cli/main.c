@@ -1,11 +1,10 @@
 /* Picks the command, and turns its error into a message and an exit status. */
 #include "cli.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/nearest.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
-#include "cudabisect/capture/leftovers.h"
-#include "cudabisect/capture/wrapper.h"
+#include "cudabisect/capture/records.h"
+#include "cudabisect/capture/watch.h"
 #include "cudabisect/toolchain/gpu.h"
 
 #include <fcntl.h>

@@ -3,7 +3,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/report/report.h"
-#include "overwrite.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>

@@ -1,8 +1,8 @@
-#include "overwrite.h"
+#include "output.h"
 
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
-#include "cudabisect/capture/leftovers.h"
+#include "cudabisect/capture/watch.h"
 #include "cudabisect/cases/inputs.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* cudabisect plan: lists the cells, by making a temporary run in which nothing is built. */
-#include "cells.h"
 #include "cudabisect/base/shutdown.h"
 #include "output.h"
+#include "workload.h"
 
 CbExit cb_cli_plan(char **argv, GError **error)
 {

@@ -1,7 +1,6 @@
-#include "progress.h"
+#include "cli.h"
 
 #include "cudabisect/base/activity.h"
-#include "cudabisect/base/estimate.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -24,7 +23,7 @@ static struct {
     gboolean quiet, verbose, stopped, drawn;
     CbProgress (*read)(void *data);
     void *data;
-    CbEstimate estimate;
+    CbTimeLeft estimate;
     char *activity; /* the last that was seen, which fills the gaps between activities */
 } progress;
 
@@ -163,7 +162,7 @@ void cb_progress_start(CbProgress (*read)(void *data), void *data)
     progress.read = read;
     progress.data = data;
     progress.stopped = FALSE;
-    progress.estimate = (CbEstimate){ 0 };
+    progress.estimate = (CbTimeLeft){ 0 };
     if (!progress.quiet)
         progress.thread = g_thread_new("progress", show_until_stopped, NULL);
 }

@@ -1,4 +1,4 @@
-#include "resume.h"
+#include "workload.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"

@@ -1,11 +1,10 @@
 /* cudabisect run: sweeps a matrix, on this machine or through Slurm. */
-#include "cells.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/store/archive.h"
 #include "output.h"
-#include "submit.h"
+#include "workload.h"
 
 #include <string.h>
 

@@ -1,13 +1,10 @@
-#include "submit.h"
+#include "workload.h"
 
-#include "cells.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/slurm/sweep.h"
 #include "cudabisect/store/archive.h"
-#include "progress.h"
-#include "resume.h"
 
 enum { MAX_SHARDS = 10000 };
 

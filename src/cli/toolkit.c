@@ -1,10 +1,8 @@
 /* cudabisect toolkit: lists, adds and removes toolkits. */
-#include "toolkit.h"
-
 #include "cli.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/json.h"
-#include "cudabisect/toolchain/fetch.h"
+#include "cudabisect/toolchain/installed.h"
 #include "cudabisect/toolchain/versions.h"
 
 #include <stdio.h>

@@ -5,15 +5,10 @@
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/bisect/announce.h"
-#include "cudabisect/bisect/cost.h"
-#include "cudabisect/bisect/removals.h"
 #include "cudabisect/options/variables.h"
 #include "cudabisect/store/archive.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "output.h"
-#include "progress.h"
-#include "resume.h"
 
 /* What sm_native stands for where there is neither a GPU nor an nvcc to ask. */
 enum { OLDEST_CURRENT_SM = 75 };

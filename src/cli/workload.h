@@ -4,6 +4,9 @@
 
 #include "cli.h"
 #include "cudabisect/bisect/bisect.h"
+#include "cudabisect/cases/inputs.h"
+#include "cudabisect/model/case.h"
+#include "cudabisect/store/stored_run.h"
 
 typedef gboolean (*CbBisectFunc)(CbBisect *bisect, void *data, GError **error);
 
@@ -36,5 +39,58 @@ gboolean cb_workload_apply_limits(const CbArgs *args, CbMatrix *matrix, GError *
 
 /* Adds the options that would give them again. */
 void cb_workload_add_limit_words(const CbArgs *args, CbWords *words);
+
+/* ---- bisect.c: What `explain` shares with `bisect`. */
+
+extern const GOptionEntry cb_cli_side_entries[]; /* --good, --bad and --resume */
+
+/* Bisects the cases that the command line describes, lets `then` add to the conclusion of each,
+ * shows the run, and returns the exit status. `args` were parsed from `argv`. */
+CbExit cb_cli_bisect_then(const CbArgs *args, char **argv, CbBisectFunc then, void *data,
+                          GError **error);
+
+/* ---- cells.c: Chooses the cells of a matrix for `run` and `plan`. */
+
+/* --cover and --shard, whose values the functions below use. */
+extern const GOptionEntry cb_cells_entries[];
+
+/* Records the choice in the workload's header, and sets its `plan`. Refuses too many cells. */
+gboolean cb_cells_choose(CbWorkload *workload, GError **error);
+
+/* Sets `n_cells` to the number of cells in all shards. */
+gboolean cb_cells_count(const CbMatrix *matrix, guint *n_cells, GError **error);
+
+/* A workload's `work`, which tries the chosen cells. */
+gboolean cb_cells_sweep(CbBisect *bisect, void *data, GError **error);
+
+/* ---- submit.c: Reads the options of `run --slurm`, and hands the sweep to slurm/. */
+
+/* --slurm, --sbatch and --shards. The functions below use their values. */
+extern const GOptionEntry cb_submit_entries[];
+
+/* Sets `wanted` if --slurm was given. Its other options without it are CB_ERROR_INPUT. */
+gboolean cb_submit_wanted(gboolean *wanted, GError **error);
+
+/* Submits the sweep, or with `resume` its unfinished shards, and waits. Returns the stored run,
+ * even if some shards did not finish. Needs cb_shutdown_prepare(), but neither a GPU nor nvcc here.
+ */
+CbRun *cb_submit_sweep(const CbWorkload *workload, gboolean resume, GError **error);
+
+/* ---- resume.c: Whether a stored run may be continued: only if it is still the same experiment.
+ *
+ * Refusals are CB_ERROR_INPUT, and name what changed. */
+
+/* Sets the `selection` of a search's header from its command line. With `resume`, sets `folder` to
+ * the newest unfinished run that had the same, if there is one, and makes that the latest. */
+gboolean cb_resume_search(char **argv, const char *out_dir, gboolean resume, CbRunHeader *header,
+                          char **folder, GError **error);
+
+/* What either header lacks is not compared: the host that submits to Slurm knows no toolkit. */
+gboolean cb_resume_check_header(const CbRun *earlier, const CbRunHeader *now, GError **error);
+
+/* `inputs` takes on the files that `earlier` has learnt. `digests` are the named inputs, as in
+ * CbRunCase. A host that only submits the work gives NULL, and compares the files that it finds. */
+gboolean cb_resume_check_inputs(const CbRun *earlier, const CbCase *c, CbInputs *inputs,
+                                GHashTable *digests, GError **error);
 
 #endif

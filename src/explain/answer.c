@@ -1,5 +1,4 @@
 /* What the user is told: the first sentence, the lines, the fix and the exhibits. */
-#include "diff_excerpt.h"
 #include "experiment.h"
 #include "lines.h"
 

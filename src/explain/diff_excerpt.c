@@ -1,4 +1,4 @@
-#include "diff_excerpt.h"
+#include "experiment.h"
 
 enum { HEADER_LINES = 2, LINES_BEFORE = 4 };
 

@@ -69,4 +69,29 @@ gboolean cb_explain_versions(CbExplainState *state, const char *const *wanted, C
 /* A kernel's name as the source has it, with its parameters if `in_full`. The caller frees it. */
 char *cb_demangle(const char *name, gboolean in_full, GError **error);
 
+/* ---- diff_excerpt.c: Cuts a long diff of PTX or SASS down to the part where the code starts to
+ * differ. */
+
+/* The two header lines of the unified `diff`, then at most `max_lines` from just before its first
+ * difference. One more register can rename those of nearly every line, so a change of registers
+ * counts only if there is no other. `file` is the whole diff's name in a bundle. */
+char *cb_diff_excerpt(const char *diff, guint max_lines, const char *file);
+
+/* ---- locate/listing.c: Shows how the code of the guilty kernels differs between two builds. */
+
+/* Attaches, as `file`, a diff of their PTX in two variants, which `names` label. */
+gboolean cb_listing_compare_ptx(CbExplainState *state, const CbVariant variants[2],
+                                const char *const names[2], const char *file, GError **error);
+
+/* ---- device/clang_code.c: Makes a variant in which the guilty kernels are compiled by clang, and
+ * all else by nvcc.
+ *
+ * clang compiles the guilty sources to PTX, and the guilty kernels are moved from that into nvcc's
+ * PTX. So the host code, the link and the project's build stay as they are. */
+
+/* Sets `variant` to one for which clang was given `flags`. If that cannot be done, lists `what` as
+ * not done, and leaves the variant with no files. */
+gboolean cb_clang_variant(CbExplainState *state, const char *what, const char *const *flags,
+                          CbVariant *variant, GError **error);
+
 #endif

@@ -1,7 +1,5 @@
 #include "trials.h"
 
-#include "cudabisect/cases/own_flags.h"
-#include "cudabisect/options/own_flags.h"
 #include "cudabisect/search/odds.h"
 #include "location.h"
 

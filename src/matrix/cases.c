@@ -1,9 +1,7 @@
-#include "cases.h"
+#include "node.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/matrix/pasted_other.h"
-#include "metrics.h"
-#include "values.h"
+#include "cudabisect/matrix/pasted.h"
 
 #include <glob.h>
 #include <stdlib.h>

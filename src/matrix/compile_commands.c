@@ -1,4 +1,4 @@
-#include "cudabisect/matrix/compile_commands.h"
+#include "cudabisect/matrix/pasted.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"

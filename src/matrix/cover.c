@@ -1,6 +1,6 @@
 /* Greedy, a row at a time. Each starts from a pair that no row has yet, and each other axis in turn
  * takes the value that adds most new pairs. Of a few random starts the best is kept. */
-#include "cover.h"
+#include "rows.h"
 
 #include "cudabisect/base/error.h"
 

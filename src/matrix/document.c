@@ -1,4 +1,4 @@
-#include "document.h"
+#include "node.h"
 
 #include <string.h>
 #include <yaml.h>

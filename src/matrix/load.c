@@ -1,10 +1,8 @@
 /* Reads a matrix file and its axes. cases.c reads its cases. */
-#include "cases.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "document.h"
+#include "node.h"
 #include "rows.h"
-#include "values.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,6 @@
 #include "cudabisect/matrix/matrix.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/nearest.h"
 #include "rows.h"
 
 static void free_value(void *data)

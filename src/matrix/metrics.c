@@ -1,4 +1,4 @@
-#include "metrics.h"
+#include "node.h"
 
 /* A map from names to patterns, or a list of the names of built-in metrics. */
 static gboolean read_metrics(const CbNode *node, CbMetrics *set, GError **error)

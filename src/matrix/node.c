@@ -1,9 +1,7 @@
 #include "node.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/nearest.h"
 #include "cudabisect/options/options.h"
-#include "cudabisect/options/split.h"
 
 #include <string.h>
 

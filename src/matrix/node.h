@@ -3,7 +3,9 @@
 #ifndef CUDABISECT_MATRIX_NODE_H
 #define CUDABISECT_MATRIX_NODE_H
 
-#include <glib.h>
+#include "cudabisect/matrix/matrix.h"
+#include "cudabisect/model/metric.h"
+#include "cudabisect/options/options.h"
 
 typedef enum { CB_NODE_SCALAR, CB_NODE_LIST, CB_NODE_MAP } CbNodeKind;
 
@@ -67,5 +69,44 @@ gboolean cb_node_read_double(const CbNode *map, const char *key, double max, dou
                              GError **error);
 gboolean cb_node_read_uint(const CbNode *map, const char *key, guint min, guint max, guint *result,
                            GError **error);
+
+/* ---- document.c: A YAML file as a tree whose nodes know their places. libyaml decodes and parses;
+ * this adds aliases, merge keys and limits, and reads every scalar as text. */
+
+enum { CB_DOCUMENT_MAX_BYTES = 4 << 20 };
+
+/* Returns an array that owns all the nodes. `*root` is NULL if there is nothing but comments.
+ * Borrows `file`, the name for messages. Errors are CB_ERROR_INPUT, and start with their place. */
+GPtrArray *cb_document_parse(const char *file, const char *bytes, gsize length, const CbNode **root,
+                             GError **error);
+
+/* ---- values.c: Reads the options that a node of a matrix gives. `dir` is the matrix's folder.
+ * Each options file that is read on the way is added to `files_read`. */
+
+/* From a flags string or a list of them. A null node gives no options. */
+CbOptions *cb_values_read_flags(const CbNode *node, const char *dir, CbOptions *files_read,
+                                GError **error);
+
+/* From the keys `flags`, `env` and `nvcc` of a map, whatever others it has. */
+CbOptions *cb_values_read_keys(const CbNode *map, const char *dir, CbOptions *files_read,
+                               GError **error);
+
+/* Fails if YAML seems to have cut an item of `list` in two at a comma. */
+gboolean cb_values_check_commas(const CbNode *list, const char *dir, GError **error);
+
+/* ---- metrics.c: Reads the keys `metrics` and `limits`, which both a matrix and a case may have.
+ */
+
+/* Adds those of the matrix `root` to `set`, then those of the case `map`, which may be NULL. */
+gboolean cb_metrics_read_keys(const CbNode *root, const CbNode *map, CbMetrics *set,
+                              GError **error);
+
+/* ---- cases.c: Reads the `cases` of a matrix. */
+
+/* Adds a CbCase to `matrix` for each. `dir` is the matrix's folder, and is absolute. */
+gboolean cb_cases_read(const CbNode *root, const char *dir, CbMatrix *matrix, GError **error);
+
+/* That `root` has no key that only a case takes. */
+gboolean cb_cases_check_outside(const CbNode *root, GError **error);
 
 #endif

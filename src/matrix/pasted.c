@@ -3,7 +3,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
-#include "cudabisect/options/split.h"
 #include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/toolkit.h"
 

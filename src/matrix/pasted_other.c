@@ -1,11 +1,8 @@
-#include "cudabisect/matrix/pasted_other.h"
-
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/matrix/pasted.h"
 #include "cudabisect/options/reach.h"
-#include "cudabisect/options/split.h"
 #include "cudabisect/toolchain/toolkit.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "cudabisect/matrix/space.h"
 
-#include "cover.h"
 #include "cudabisect/base/error.h"
+#include "rows.h"
 
 struct CbSpace {
     const CbMatrix *matrix;

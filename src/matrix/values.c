@@ -1,4 +1,4 @@
-#include "values.h"
+#include "node.h"
 
 #include "cudabisect/options/paths.h"
 

@@ -1,4 +1,4 @@
-#include "cudabisect/nvcc/alias.h"
+#include "cudabisect/nvcc/compiler.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"

@@ -6,7 +6,7 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/nvcc/unit.h"
 #include "disk_cache.h"
-#include "fingerprints.h"
+#include "steps.h"
 
 #define PTX_IN_DRYRUN CB_STAGE_DIR "tmpxft_0-1_" CB_ASSEMBLY_PTX
 #define CUBIN_IN_DRYRUN CB_STAGE_DIR "tmpxft_0-2_" CB_ASSEMBLY_CUBIN

@@ -10,9 +10,7 @@
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/nvcc/unit.h"
 #include "cudabisect/source/markers.h"
-#include "host_stage.h"
-#include "schedule.h"
-#include "supported.h"
+#include "steps.h"
 
 #include <signal.h>
 #include <string.h>

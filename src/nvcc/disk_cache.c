@@ -5,7 +5,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/nvcc/cache.h"
+#include "cudabisect/nvcc/compiler.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "fingerprints.h"
+#include "steps.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -76,4 +76,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbGraph, cb_graph_free)
 /* Whether the step is a stage of this kind. */
 gboolean cb_step_runs(const CbStep *step, CbNvccStageKind kind);
 
+/* ---- supported.c: Decides whether an nvcc call can be run stage by stage, and whether its stages
+ * can be cached. */
+
+/* Each fails with the reason why not. `args` are nvcc's, and `dryrun` is what it made of them. */
+
+/* Whether running the stages one by one makes the objects or the program that nvcc would. */
+gboolean cb_check_stages(const char *const *args, const CbDryrun *dryrun, GError **error);
+
+/* For a call that passes that check: whether all that each stage reads and writes is known. */
+gboolean cb_check_cacheable(const char *const *args, const CbDryrun *dryrun, GError **error);
+
+/* ---- host_stage.c: Reads a call of gcc or clang as a dry run of one stage, so that the stage
+ * cache can serve it. */
+
+/* Fails with CB_ERROR_INPUT unless the call compiles one C or C++ source to an object. */
+CbDryrun *cb_host_stage_read(const CbNvccCall *call, GError **error);
+
 #endif

@@ -1,4 +1,4 @@
-#include "host_stage.h"
+#include "graph.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"

@@ -1,5 +1,5 @@
 /* cb_step_key(): what goes into the key of a step. */
-#include "step.h"
+#include "steps.h"
 
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"

@@ -1,4 +1,4 @@
-#include "cudabisect/nvcc/resource_usage.h"
+#include "cudabisect/nvcc/diagnosis.h"
 
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/words.h"

@@ -1,6 +1,4 @@
-#include "schedule.h"
-
-#include "step.h"
+#include "steps.h"
 
 enum {
     MAX_REMEMBERED_BYTES = 512 << 20,

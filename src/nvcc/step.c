@@ -1,4 +1,4 @@
-#include "step.h"
+#include "steps.h"
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"

@@ -1,4 +1,4 @@
-#include "step_environment.h"
+#include "steps.h"
 
 #include "cudabisect/base/path.h"
 

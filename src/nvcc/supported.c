@@ -1,4 +1,4 @@
-#include "supported.h"
+#include "graph.h"
 
 #include "cudabisect/base/error.h"
 

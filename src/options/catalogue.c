@@ -1,4 +1,4 @@
-#include "cudabisect/options/catalogue.h"
+#include "cudabisect/options/options.h"
 
 /* Each value costs a build in every bisection that is given no flags, so add with care. Where
  * toolkits have different defaults, both values are here. */

@@ -1,7 +1,5 @@
 #include "flags.h"
 
-#include "cudabisect/base/nearest.h"
-
 #include <string.h>
 
 /* A flag whose long name is its short one with a second dash. */

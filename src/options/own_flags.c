@@ -1,4 +1,4 @@
-#include "cudabisect/options/own_flags.h"
+#include "cudabisect/options/options.h"
 
 void cb_options_add_removals(CbOptions *options, const CbOptions *flags)
 {

@@ -1,5 +1,3 @@
-#include "cudabisect/options/split.h"
-
 #include "cudabisect/base/error.h"
 #include "cudabisect/options/options.h"
 

@@ -1,4 +1,4 @@
-#include "cudabisect/ptx/edits.h"
+#include "cudabisect/ptx/instructions.h"
 
 #include "cudabisect/base/each.h"
 #include "cudabisect/ptx/ptx.h"

@@ -1,4 +1,4 @@
-#include "cudabisect/ptx/transplant.h"
+#include "cudabisect/ptx/ptx.h"
 
 #include "cudabisect/base/each.h"
 #include "statement.h"

@@ -1,5 +1,3 @@
-#include "grid.h"
-
 #include "sentences.h"
 #include "text.h"
 

@@ -1,8 +1,7 @@
 /* One self-contained page: the files in page/, with the run as JSON for the script to draw. */
+#include "html.h"
 #include "cudabisect/base/embed.h"
 #include "cudabisect/report/report.h"
-#include "html_history.h"
-#include "html_logs.h"
 #include "sentences.h"
 #include "text.h"
 

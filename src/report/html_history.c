@@ -1,4 +1,4 @@
-#include "html_history.h"
+#include "html.h"
 
 #include "cudabisect/store/archive.h"
 #include "sentences.h"

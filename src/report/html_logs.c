@@ -1,4 +1,4 @@
-#include "html_logs.h"
+#include "html.h"
 
 #include "aggregate.h"
 #include "text.h"

@@ -1,6 +1,5 @@
 /* A summary for a CI job, in GitHub's and GitLab's Markdown. It does not grow with the cells. */
 #include "cudabisect/report/report.h"
-#include "grid.h"
 #include "sentences.h"
 #include "text.h"
 

@@ -1,4 +1,4 @@
-#include "cudabisect/report/run_list.h"
+#include "cudabisect/report/report.h"
 
 #include "cudabisect/base/path.h"
 #include "cudabisect/store/archive.h"

@@ -7,6 +7,7 @@
 
 #include "aggregate.h"
 #include "cudabisect/store/diff.h"
+#include "cudabisect/store/stored_run.h"
 
 /* ---- Parts of sentences, in phrases.c */
 
@@ -86,5 +87,17 @@ char *cb_say_diff_group(const CbDiffGroup *group);
 
 /* What changed beside the verdicts, and which cells were left out. `diff` may be NULL. */
 GPtrArray *cb_say_diff_notes(const CbDiff *diff);
+
+/* ---- grid.c: The verdicts of a sweep as a table of text, without the axes that make no
+ * difference. */
+
+/* Lines, each indented by two spaces and safe for a terminal; the caller frees them. NULL if there
+ * is nothing to draw: for a search, for a cover, and where all cells ended alike. */
+char *cb_grid_draw(const CbRun *run, const CbRunCase *c, guint width, gboolean colour);
+
+/* The escape sequence that starts the colour of a verdict. */
+const char *cb_grid_colour(CbVerdict verdict);
+
+#define CB_COLOUR_END "\033[0m"
 
 #endif

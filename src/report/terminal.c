@@ -1,7 +1,6 @@
 /* The report for a terminal or a pipe. Colour only repeats what the words say. */
 #include "cudabisect/base/shell.h"
 #include "cudabisect/report/report.h"
-#include "grid.h"
 #include "sentences.h"
 #include "text.h"
 

@@ -1,4 +1,4 @@
-#include "cuda_errors.h"
+#include "judge.h"
 
 #include "cudabisect/base/intern.h"
 

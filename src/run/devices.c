@@ -1,4 +1,4 @@
-#include "devices.h"
+#include "resources.h"
 
 #include "cudabisect/base/words.h"
 

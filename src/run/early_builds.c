@@ -1,4 +1,4 @@
-#include "early_builds.h"
+#include "run_once.h"
 
 struct CbEarlyBuilds {
     CbExecutor *executor;

@@ -1,10 +1,8 @@
 #include "judge.h"
 
-#include "cuda_errors.h"
 #include "cudabisect/base/each.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/cases/traits.h"
-#include "printed_number.h"
 
 #include <signal.h>
 #include <string.h>

@@ -35,4 +35,73 @@ CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result);
  */
 const char *cb_judge_read_numbers(const CbJudge *judge, GHashTable **numbers);
 
+/* ---- compare.c: Compares one program's output with another's, with a tolerance for numbers. */
+
+/* Describes the first difference in one line of UTF-8, which the caller frees; NULL if there is
+ * none. A number may be off by `abs` plus `rel` times the wanted one; with neither, every digit
+ * counts. NaN equals only NaN. A hexadecimal checksum is text. The amount of white space between
+ * words does not count, since it varies with a number's width. */
+char *cb_compare_outputs(const CbCompare *compare, const GString *wanted, const GString *got);
+
+/* A copy of `output`, which may hold any bytes, with `mask` in place of every `text`. */
+GString *cb_compare_mask(const GString *output, const char *text, const char *mask);
+
+/* ---- printed_number.c: Reads a metric from a program's output. The user's pattern says where the
+ * number is; the number is then read whole, even where the pattern takes only part of it, or it is
+ * refused. */
+
+typedef struct {
+    gboolean found; /* a line had the metric: as `value`, unless there is a `refusal` */
+    double value;
+    const char *refusal; /* interned: "'nan' is not a finite number" */
+} CbPrintedNumber;
+
+typedef struct CbNumberReader CbNumberReader;
+
+/* The first group of `pattern`, which is borrowed, is at the number. */
+CbNumberReader *cb_number_reader_new(const GRegex *pattern);
+void cb_number_reader_free(CbNumberReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbNumberReader, cb_number_reader_free)
+
+/* The metric in the last line of `text` that has it. A carriage return or a backspace also ends a
+ * line, and a terminal's colours are ignored. */
+CbPrintedNumber cb_number_reader_find(const CbNumberReader *reader, const char *text, gsize length);
+
+/* ---- runtime_errors.c: The table of the CUDA runtime's errors. */
+
+typedef enum {
+    CB_CUDA_FAILURE,  /* the program's own */
+    CB_CUDA_FAULT,    /* the same, but the GPU may be broken now */
+    CB_CUDA_ABSENT,   /* the machine gave the program no GPU, or took it away */
+    CB_CUDA_NO_IMAGE, /* the program holds no code that this GPU and driver can run */
+} CbCudaErrorKind;
+
+/* Whether a program might print the words of a message for reasons of its own. */
+typedef enum {
+    CB_WORDING_UNIQUE, /* no: "unspecified launch failure" */
+    CB_WORDING_PHRASE, /* within a sentence: "misaligned address" */
+    CB_WORDING_COMMON, /* even by themselves: "out of memory" */
+} CbWording;
+
+typedef struct {
+    const char *name; /* without "cudaError" */
+    CbCudaErrorKind kind;
+    CbWording wording;
+    const char *message; /* or NULL */
+} CbRuntimeError;
+
+/* Ends with a row that has no name. An error has a row for each message that it has had. */
+extern const CbRuntimeError cb_runtime_errors[];
+
+/* ---- cuda_errors.c: Recognises the errors of CUDA and its libraries in what a program prints. */
+
+typedef struct {
+    const char *name; /* the runtime's name for it, or a library's; interned; NULL if none */
+    const char *at;   /* where in the text */
+    CbCudaErrorKind kind;
+} CbCudaMention;
+
+/* The first error that `text` names, or whose message it quotes. */
+CbCudaMention cb_cuda_error_find(const char *text, gsize length);
+
 #endif

@@ -1,9 +1,7 @@
-#include "limit_check.h"
-
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/words.h"
-#include "cudabisect/nvcc/resource_usage.h"
+#include "cudabisect/nvcc/diagnosis.h"
 #include "measure.h"
 
 /* A set that is close to a limit gets no more samples once they have taken this long. */

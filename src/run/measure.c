@@ -2,7 +2,7 @@
 
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/words.h"
-#include "cudabisect/nvcc/resource_usage.h"
+#include "cudabisect/nvcc/diagnosis.h"
 
 /* A cost is advice and no verdict, so it gets few runs: until it is known to within this factor. */
 static const double COST_PRECISION = 1.05;

@@ -1,4 +1,4 @@
-#include "printed_number.h"
+#include "judge.h"
 
 #include "cudabisect/base/intern.h"
 

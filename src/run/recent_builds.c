@@ -1,4 +1,4 @@
-#include "recent_builds.h"
+#include "resources.h"
 
 #include "cudabisect/base/folder.h"
 

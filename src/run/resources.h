@@ -3,11 +3,75 @@
 #ifndef CUDABISECT_RUN_RESOURCES_H
 #define CUDABISECT_RUN_RESOURCES_H
 
+#include "cudabisect/cases/build.h"
 #include "cudabisect/run/executor.h"
-#include "devices.h"
+#include "cudabisect/toolchain/gpu.h"
 #include "judge.h"
-#include "recent_builds.h"
-#include "short_limit.h"
+
+/* ---- devices.c: Shares out the GPUs, each to one program at a time, and checks that they still
+ * work. */
+
+typedef struct CbDevices CbDevices;
+
+/* Borrows `gpus`. */
+CbDevices *cb_devices_new(const CbGpus *gpus);
+void cb_devices_free(CbDevices *devices);
+
+/* Blocks until a GPU of the same model as `like` is free. */
+const CbGpu *cb_devices_take(CbDevices *devices, const CbGpu *like);
+void cb_devices_give(CbDevices *devices, const CbGpu *gpu);
+
+/* The first GPU that a program sees whose own `env` sets CUDA_VISIBLE_DEVICES, or NULL if it sees
+ * none. It lasts as long as `devices`, and need not be one of those that are shared out. */
+gboolean cb_devices_seen_with(CbDevices *devices, char **env, const CbGpu **gpu, GError **error);
+
+/* Whether GPUs of the same model as `like` are shared out. */
+gboolean cb_devices_have(const CbDevices *devices, const CbGpu *like);
+
+/* Call it after a run that did not pass, before giving the GPU back. A check costs as much as a
+ * run, so it is made only if the GPU is `suspect` or has not been checked for a while. */
+gboolean cb_devices_check(CbDevices *devices, const CbGpu *gpu, gboolean suspect, GError **error);
+
+/* ---- recent_builds.c: Keeps recent builds, so that a repeat needs no rebuild and a sweep does not
+ * fill the disk. */
+
+/* A build with the folder that holds its files. The last reference removes the folder. */
+typedef struct {
+    CbBuild *build; /* or NULL */
+    char *path;
+    gint references; /* atomic */
+} CbBuildFolder;
+
+void cb_build_folder_unref(CbBuildFolder *folder);
+
+/* Any thread may use it. */
+typedef struct CbRecentBuilds CbRecentBuilds;
+
+CbRecentBuilds *cb_recent_builds_new(void);
+void cb_recent_builds_free(CbRecentBuilds *recent);
+
+/* Takes over `folder`, a build of `c`, and deletes the oldest builds if there are too many. */
+void cb_recent_builds_put(CbRecentBuilds *recent, const char *key, CbBuildFolder *folder,
+                          const CbCase *c);
+
+/* Removes the build with that key and returns it, or NULL. */
+CbBuildFolder *cb_recent_builds_take(CbRecentBuilds *recent, const char *key);
+
+/* ---- short_limit.c: The short time limit of a case: far more than any of its runs that finished
+ * has taken. A run that passes it has probably hung. Any thread may use it. */
+
+/* Starts as zero. */
+typedef struct {
+    gint longest_run_ms; /* atomic; 0 until a run has finished */
+} CbShortLimit;
+
+/* Tells it of a run that ended by itself. */
+void cb_short_limit_add_run(CbShortLimit *limit, double seconds);
+
+/* The limit; infinite until a run has finished. */
+double cb_short_limit_seconds(const CbShortLimit *limit);
+
+/* ---- executor.c */
 
 CbDevices *cb_executor_devices(CbExecutor *executor);
 CbRecentBuilds *cb_executor_recent_builds(CbExecutor *executor);

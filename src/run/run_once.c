@@ -1,6 +1,5 @@
 #include "run_once.h"
 
-#include "compare.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/shutdown.h"

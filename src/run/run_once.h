@@ -2,9 +2,27 @@
 #ifndef CUDABISECT_RUN_RUN_ONCE_H
 #define CUDABISECT_RUN_RUN_ONCE_H
 
-#include "early_builds.h"
 #include "resources.h"
 #include "shared_runs.h"
+
+/* ---- early_builds.c: Builds that are started before a trial asks for them, so that they go on
+ * beside other sets' runs. Any thread may use them. */
+
+typedef struct CbEarlyBuilds CbEarlyBuilds;
+
+/* Borrows both arguments. Freeing waits for the builds, and removes those that nobody took. */
+CbEarlyBuilds *cb_early_builds_new(CbExecutor *executor, const CbCase *c);
+void cb_early_builds_free(CbEarlyBuilds *early);
+
+/* Starts a build with `options`, unless one has been started or asked for already. `plain` is as in
+ * CbBuildRequest. */
+void cb_early_builds_start(CbEarlyBuilds *early, const CbOptions *options, gboolean plain);
+
+/* Waits for that build and hands it over. NULL if none was started, or if it met an error: the
+ * caller's own build will then meet and report the same. */
+CbBuildFolder *cb_early_builds_take(CbEarlyBuilds *early, const CbOptions *options, gboolean plain);
+
+/* ---- run_once.c */
 
 /* The output that all runs of a case are compared with. Its set is run before all others. */
 typedef struct {

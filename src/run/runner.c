@@ -3,7 +3,6 @@
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/search/odds.h"
-#include "limit_check.h"
 #include "measure.h"
 
 enum {

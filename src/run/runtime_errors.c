@@ -1,4 +1,4 @@
-#include "runtime_errors.h"
+#include "judge.h"
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "short_limit.h"
+#include "resources.h"
 
 #include <math.h>
 

@@ -1,7 +1,5 @@
 #include "minimise.h"
 
-#include "set.h"
-
 enum {
     MAX_PREFETCHED = 15, /* four steps of a binary search; each further one doubles the waste */
     MAX_PAIRED = 8,      /* doubtful ids are left out two at a time if there are no more */

@@ -8,7 +8,6 @@
 
 #include "cudabisect/search/odds.h"
 #include "minimise.h"
-#include "set.h"
 
 /* A set is given up once it has had this many runs for each judged one that is wanted. */
 enum { MAX_RUNS_PER_JUDGED = 4 };

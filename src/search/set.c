@@ -1,4 +1,4 @@
-#include "set.h"
+#include "minimise.h"
 
 #include "cudabisect/base/each.h"
 

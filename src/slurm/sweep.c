@@ -2,7 +2,6 @@
 
 #include "commands.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/exit_status.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"

@@ -1,7 +1,6 @@
-#include "cudabisect/source/differences.h"
+#include "cudabisect/source/source.h"
 
 #include "cudabisect/base/each.h"
-#include "cudabisect/source/tokens.h"
 
 #include <string.h>
 

@@ -1,10 +1,9 @@
 /* There is no parser here. The text is cut into statements at braces and semicolons, which is
  * enough to tell a function's body from a class. A wrong guess makes an edit that does not compile,
  * and that costs the experiment but never gives a wrong answer. */
-#include "cudabisect/source/repairs.h"
+#include "cudabisect/source/source.h"
 
 #include "cudabisect/base/words.h"
-#include "cudabisect/source/tokens.h"
 
 #define FILL "__cudabisect_fill"
 

@@ -1,4 +1,4 @@
-#include "cudabisect/source/tokens.h"
+#include "cudabisect/source/source.h"
 
 #include "cudabisect/base/intern.h"
 #include "cudabisect/source/markers.h"

@@ -2,7 +2,6 @@
 #include "cudabisect/base/each.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "merge.h"
 #include "records.h"
 
 #include <errno.h>

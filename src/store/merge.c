@@ -1,4 +1,4 @@
-#include "merge.h"
+#include "records.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"

@@ -3,8 +3,8 @@
 #include "cudabisect/base/each.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
-#include "cudabisect/base/nearest.h"
 #include "cudabisect/base/path.h"
+#include "cudabisect/base/words.h"
 
 #include <string.h>
 

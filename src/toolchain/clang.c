@@ -1,4 +1,4 @@
-#include "cudabisect/toolchain/clang.h"
+#include "cudabisect/toolchain/toolkit.h"
 
 #include <glib.h>
 

@@ -1,4 +1,4 @@
-#include "conda.h"
+#include "fetch.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/json.h"

@@ -1,12 +1,9 @@
-#include "cudabisect/toolchain/fetch.h"
-
-#include "conda.h"
+#include "fetch.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/options/options.h"
 #include "cudabisect/toolchain/versions.h"
-#include "fetched.h"
 
 #include <errno.h>
 #include <fcntl.h>

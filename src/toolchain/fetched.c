@@ -1,6 +1,5 @@
-#include "fetched.h"
+#include "fetch.h"
 
-#include "conda.h"
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
 

@@ -1,4 +1,4 @@
-#include "cudabisect/toolchain/folders.h"
+#include "cudabisect/toolchain/toolkit.h"
 
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"

@@ -2,7 +2,6 @@
  * give a graph in which every file is made before it is read. */
 #include "../../src/nvcc/fatbin_patch.h"
 #include "../../src/nvcc/graph.h"
-#include "../../src/nvcc/supported.h"
 #include "cudabisect/source/markers.h"
 
 #include <stdint.h>

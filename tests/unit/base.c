@@ -1,5 +1,4 @@
 /* Children, slots, paths and quoting. */
-#include "cudabisect/base/cores.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"

@@ -2,7 +2,6 @@
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
-#include "cudabisect/bisect/files.h"
 #include "cudabisect/bisect/strategies.h"
 #include "cudabisect/explain/explain.h"
 #include "cudabisect/nvcc/unit.h"

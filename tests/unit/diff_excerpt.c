@@ -1,4 +1,4 @@
-#include "../../src/explain/diff_excerpt.h"
+#include "../../src/explain/experiment.h"
 
 #define HEADER "--- good\n+++ bad\n"
 #define EARLIER "[... earlier lines differ only in their registers or order]\n"

@@ -2,7 +2,7 @@
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
-#include "cudabisect/nvcc/cache.h"
+#include "cudabisect/nvcc/compiler.h"
 
 #include <string.h>
 #include <unistd.h>

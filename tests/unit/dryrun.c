@@ -1,6 +1,6 @@
 #include "cudabisect/nvcc/dryrun.h"
 
-#include "../../src/nvcc/supported.h"
+#include "../../src/nvcc/graph.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/words.h"
 

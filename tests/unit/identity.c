@@ -7,7 +7,7 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/compiler.h"
-#include "cudabisect/options/catalogue.h"
+#include "cudabisect/options/options.h"
 #include "cudabisect/toolchain/toolkit.h"
 
 #include <glob.h>

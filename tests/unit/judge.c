@@ -1,7 +1,5 @@
 /* How a run is judged, and how outputs are compared. */
 #include "../../src/run/judge.h"
-#include "../../src/run/compare.h"
-#include "../../src/run/cuda_errors.h"
 
 #include <signal.h>
 #include <string.h>

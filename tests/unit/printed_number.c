@@ -1,5 +1,5 @@
 /* A metric is read whole, or refused with the cause. */
-#include "../../src/run/printed_number.h"
+#include "../../src/run/judge.h"
 
 #include <string.h>
 

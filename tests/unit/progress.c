@@ -1,5 +1,4 @@
 #include "cudabisect/base/activity.h"
-#include "cudabisect/base/estimate.h"
 
 #include <math.h>
 
@@ -26,7 +25,7 @@ static void test_newest_activity_shows(void)
 /* 80 builds of 40 s on 8 cores. Each round ends within 4 s, and the last at 400 s. */
 static void test_estimate_is_steady(void)
 {
-    CbEstimate estimate = { .width = 8 };
+    CbTimeLeft estimate = { .width = 8 };
     double before_s = 0;
     for (guint now_s = 1; now_s < 400; now_s++) {
         guint done = now_s / 40 * 8 + (now_s % 40 > 36 ? (now_s % 40 - 36) * 2 : 0);
@@ -44,7 +43,7 @@ static void test_estimate_is_steady(void)
 
 static void test_estimate_starts_afresh_in_a_new_round(void)
 {
-    CbEstimate estimate = { .width = 1 };
+    CbTimeLeft estimate = { .width = 1 };
     g_assert_cmpfloat(cb_estimate_update(&estimate, 8, 8, 10), ==, 2);
     g_assert_cmpfloat(cb_estimate_update(&estimate, 10, 10, 40), ==, 30);
     g_assert_cmpfloat(cb_estimate_update(&estimate, 50, 10, 40), ==, 0);

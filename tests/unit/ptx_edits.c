@@ -1,6 +1,5 @@
-#include "cudabisect/ptx/edits.h"
+#include "cudabisect/ptx/instructions.h"
 #include "cudabisect/ptx/ptx.h"
-#include "cudabisect/ptx/transplant.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Which options reach the compilers that a program calls, and how a call of ptxas is read. */
 #include "cudabisect/options/reach.h"
-#include "cudabisect/matrix/pasted_other.h"
+#include "cudabisect/matrix/pasted.h"
 
 typedef struct {
     const char *option;

@@ -1,7 +1,4 @@
-#include "cudabisect/source/repairs.h"
-
-#include "cudabisect/source/differences.h"
-#include "cudabisect/source/tokens.h"
+#include "cudabisect/source/source.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Reading what ptxas and nvlink 13.0 print under -v. */
-#include "cudabisect/nvcc/resource_usage.h"
+#include "cudabisect/nvcc/diagnosis.h"
 
 #include "cudabisect/base/each.h"
 

@@ -1,5 +1,4 @@
 /* Where a flags string, or a command that a shell has split, breaks into words. */
-#include "cudabisect/options/split.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/options/options.h"
 

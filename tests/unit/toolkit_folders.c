@@ -2,7 +2,7 @@
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
-#include "cudabisect/toolchain/folders.h"
+#include "cudabisect/toolchain/toolkit.h"
 
 #define NEW "@/new/targets/x86_64-linux"
 

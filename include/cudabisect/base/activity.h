@@ -24,4 +24,20 @@ void cb_activity_export(const char *folder);
 /* The text of the newest activity that has not ended, or NULL. The caller frees it. */
 char *cb_activity_current(void);
 
+/* ---- estimate.c: A steady estimate of the time that is left, from counts of work that ends in
+ * bursts. */
+
+/* Start with `width`, and the rest zero. Times are seconds since the work began. */
+typedef struct {
+    guint width; /* how many items are worked on at once */
+    guint done, asked;
+    double updated_s;
+    double target_s; /* the end, at the rate up to the last item that was done */
+    double end_s;    /* follows `target_s` slowly; 0 while there is no estimate */
+} CbTimeLeft;
+
+/* Returns the seconds that the items asked for will still take, or 0 if that is not known: too few
+ * are done, or they are overdue. */
+double cb_estimate_update(CbTimeLeft *estimate, double now_s, guint done, guint asked);
+
 #endif

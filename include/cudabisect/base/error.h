@@ -26,4 +26,13 @@ gboolean cb_fail_errno(GError **error, const char *verb, const char *path);
 #define cb_fail_null(...) (cb_fail(__VA_ARGS__), NULL)
 #define cb_fail_errno_null(...) (cb_fail_errno(__VA_ARGS__), NULL)
 
+/* ---- exit_status.c: The exit statuses of cudabisect. */
+
+typedef enum {
+    CB_EXIT_YES = 0,      /* nothing failed; or, for a search, a finding */
+    CB_EXIT_NO = 1,       /* something failed; or, for a search, no flip */
+    CB_EXIT_INPUT = 2,    /* bad input or usage */
+    CB_EXIT_UNJUDGED = 3, /* no answer can be given here */
+} CbExit;
+
 #endif

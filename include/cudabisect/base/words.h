@@ -57,4 +57,13 @@ char *cb_word_extract(const char *pattern, const char *text); /* the first alone
 /* A copy of `text` with `to` in place of every `from`. */
 char *cb_word_replace(const char *text, const char *from, const char *to);
 
+/* ---- nearest.c: What a misspelt word was meant to be. */
+
+/* The one of `known` (NULL-terminated) that the fewest typing errors turn into `word`, letter
+ * case aside; or NULL if none is close. */
+const char *cb_nearest(const char *word, const char *const *known);
+
+/* "did you mean 'x'?", or else a list of `known`. The caller frees it. */
+char *cb_nearest_hint(const char *word, const char *const *known);
+
 #endif

@@ -75,4 +75,32 @@ typedef enum {
 gboolean cb_bisect_test_all(CbBisect *bisect, const CbFinding *finding, CbTrial *trials,
                             guint n_trials, CbReproduced *seen, GError **error);
 
+/* ---- announce.c: Tells the user of each finding as soon as it is confirmed, through g_message().
+ */
+
+/* "solver: confirmed: -Xptxas -O1 cures the failure (exit 1)". Each is said once. */
+void cb_announce_finding(CbBisect *bisect, const CbFinding *finding);
+
+/* Names those that were announced but are not in the conclusion: later runs may show that the
+ * baseline is flaky, or that fewer options are enough. Call it when the case is done. */
+void cb_announce_withdrawals(const CbBisect *bisect);
+
+/* ---- cost.c: What each cure costs, for those who will ship it. */
+
+/* Fills in the `cost` of each cure, if the case has metrics or its runs are long enough to time. */
+gboolean cb_cost_measure_cures(CbBisect *bisect, GError **error);
+
+/* ---- files.c: Narrows a finding to the source files that need it. */
+
+/* Sets `files` and `workaround` of `finding`, by building some files on its passing side and the
+ * rest on its failing side. Where that cannot be done, leaves them and sets `why_not` to a sentence
+ * that the caller frees. A case of one file costs no build. */
+gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, GError **error);
+
+/* ---- removals.c: Tells the user of an option without=FLAG that removed nothing, as when the flag
+ * is mistyped. */
+
+/* Call it once the case's builds are done. `given` is every option that the user gave the case. */
+void cb_removals_note_unused(CbBisect *bisect, const CbOptions *given);
+
 #endif

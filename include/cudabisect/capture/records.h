@@ -82,4 +82,23 @@ void cb_call_records_remove(const char *capture_dir);
 /* What all of `records` printed, one after another. The caller frees it. */
 char *cb_call_records_printed(const GPtrArray *records);
 
+/* ---- intercept.c: Sends the compiler calls of any command, and of all that it starts, to the
+ * compiler wrapper. */
+
+/* Writes `settings` to the empty folder `capture_dir`, and adds to `env` (as in CbCommand) the
+ * variables to run the command with. It must also run under a CbWatch, whose library catches the
+ * calls. `nvcc` is a path to take for nvcc whatever its name. When the command has ended,
+ * cb_call_records_read() lists its calls. */
+gboolean cb_intercept_prepare(const CbWrapperSettings *settings, const char *capture_dir,
+                              const char *nvcc, CbWords *env, GError **error);
+
+/* ---- wrapper.c: The compiler wrapper: this program, started in place of a compiler that a build
+ * has called. */
+
+/* Whether this process was started in a compiler's place. main() asks before anything else. */
+gboolean cb_wrapper_invoked(int argc, char **argv);
+
+/* Carries out that call with the options of the cell, and returns the compiler's exit status. */
+int cb_wrapper_main(int argc, char **argv);
+
 #endif

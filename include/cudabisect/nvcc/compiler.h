@@ -48,4 +48,36 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCompiler, cb_compiler_free)
 CbProcessResult *cb_compiler_run(CbCompiler *compiler, const CbNvccCall *call, gboolean *staged,
                                  GError **error);
 
+/* ---- cache.c: The stage cache on disk, as its user sees it. */
+
+typedef struct {
+    guint64 entries;
+    guint64 bytes;
+} CbCacheUsage;
+
+/* The bound on a cache's size in bytes: $CUDABISECT_CACHE_SIZE, such as "500M" or "1.5 GiB", or
+ * else 5 GB. A value that is no size is CB_ERROR_INPUT. */
+gboolean cb_cache_limit(guint64 *bytes, GError **error);
+
+/* A cache that does not exist is empty. */
+gboolean cb_cache_measure(const char *cache_dir, CbCacheUsage *usage, GError **error);
+
+/* Removes every entry, and no file that is not the cache's own. It is safe while builds run. */
+gboolean cb_cache_clean(const char *cache_dir, CbCacheUsage *removed, GError **error);
+
+/* ---- alias.c: Aliases with plain names for the input files whose own names nvcc would mangle.
+ *
+ * nvcc has a shell expand `$` and backquotes in a source's path, after resolving its links, and
+ * trips over a comma in its name. So the alias for a source is a file that includes it, and only
+ * that of an object or a library is a link. */
+
+/* The word that names `file` to an nvcc that starts in `dir`. An alias, if one is needed, is made
+ * in the folder `scratch`. A name that no alias can include is CB_ERROR_INPUT. The caller frees it.
+ */
+char *cb_alias_name(const char *dir, const char *file, const char *scratch, GError **error);
+
+/* Appends that word to the shell line `line`, and to `preamble` the commands, each followed by
+ * "&&", that make its alias. */
+void cb_alias_paste(const char *dir, const char *file, GString *preamble, GString *line);
+
 #endif

@@ -38,4 +38,16 @@ const CbFailure *cb_diagnosis_failure(const CbDiagnosis *diagnosis);
 CbProcessResult *cb_diagnosis_run(CbDiagnosis *diagnosis, CbCompiler *compiler,
                                   const CbNvccCall *call, gboolean *staged, GError **error);
 
+/* ---- resource_usage.c: What ptxas and nvlink say, under -v, that each kernel uses. */
+
+typedef struct {
+    const char *metric;   /* CB_METRIC_REGISTERS, CB_METRIC_SPILLS or CB_METRIC_STACK */
+    const char *function; /* interned, and mangled: the first kernel or function that uses most */
+    guint amount;
+} CbResourceUse;
+
+/* A CbResourceUse for each of the three metrics, from what a build printed; or none if it names no
+ * kernel. Of several GPU targets, the one that uses most counts. */
+GArray *cb_resource_usage_read(const char *printed);
+
 #endif

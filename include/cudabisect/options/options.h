@@ -173,4 +173,56 @@ gboolean cb_options_need_jit(const CbOptions *options, guint sm, guint default_s
 /* "ptxas", as in JSON. */
 const char *cb_stage_name(CbStage stage);
 
+/* ---- split.c: Splits shell text into words and commands. See also cb_options_split(). */
+
+/* A new list of `words`, which a shell has split already. A shell does not split at a no-break
+ * space, so this does, where one comes before a flag or at either end of a word. */
+char **cb_split_shell_words(const char *const *words);
+
+/* Fails with CB_ERROR_INPUT if `text`, a program's arguments, has an unquoted redirection or pipe.
+ * The program would get it as an argument. */
+gboolean cb_split_check_arguments(const char *text, GError **error);
+
+/* The commands of a shell line that "&&" joins, each a list of words, without those that are just
+ * ":". A single word is the text of the line; several have been through a shell already. Any other
+ * syntax than quotes, comments and "&&" is CB_ERROR_INPUT. The caller unrefs the array. */
+GPtrArray *cb_split_commands(const char *const *words, GError **error);
+
+/* ---- catalogue.c: The options worth trying when the user names none. */
+
+/* Alternatives for one setting. Not every toolkit accepts every one. */
+typedef struct {
+    const char *name;          /* "ptxas" and "cicc" hold the levels, from -O3 down to -O0 */
+    const char *const *values; /* for cb_options_parse(); may hold sm_native and compute_native */
+} CbCatalogueEntry;
+
+/* Ends with an entry whose name is NULL. Targets older than the GPU's depend on the toolkit, and
+ * are for the caller to add to the entry "target". */
+extern const CbCatalogueEntry cb_catalogue[];
+
+/* The values of the catalogue that are tried first, in this order: for a program that fails, and
+ * for one that passes. Each list ends with NULL. */
+extern const char *const cb_likeliest_cures[];
+extern const char *const cb_likeliest_triggers[];
+
+/* ---- own_flags.c: Options that act on a project's own flags, which are those that its build files
+ * pass. */
+
+/* Makes `options` take each of `flags` out of every compiler call, by adding removals to it. */
+void cb_options_add_removals(CbOptions *options, const CbOptions *flags);
+
+/* Whether a call that gets `options` loses the project's flag `own`: one of them removes it, or has
+ * its setting, or is -G where `own` is -lineinfo. */
+gboolean cb_options_displace(const CbOptions *options, const CbOption *own);
+
+/* The texts of those of `own` that `options` have a removal for. The caller frees the list. */
+const char **cb_options_removed_texts(const CbOptions *options, const CbOptions *own);
+
+/* Restates a change, given as the options that it adds and drops, in terms of flags: to add the
+ * removal of a flag is to drop that flag, and to drop the removal is to add it. */
+void cb_options_restate_removals(CbOptions *added, CbOptions *dropped);
+
+/* The first of `own` that `options` neither displace nor can work beside, or NULL. */
+const CbOption *cb_options_find_obstacle(const CbOptions *options, const CbOptions *own);
+
 #endif

@@ -26,4 +26,10 @@ CbReportFunc cb_report_terminal, cb_report_json, cb_report_html, cb_report_junit
 /* The comparison alone. */
 CbReportFunc cb_report_diff_terminal, cb_report_diff_json;
 
+/* ---- run_list.c: The list of the runs in an output folder, newest first. */
+
+/* Runs that cannot be read are left out. The caller checks `out` for errors. */
+void cb_run_list_terminal(FILE *out, const char *out_dir);
+void cb_run_list_json(FILE *out, const char *out_dir);
+
 #endif

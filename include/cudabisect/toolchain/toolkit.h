@@ -27,4 +27,27 @@ char *cb_toolkit_find_tool(const CbToolkit *toolkit, const char *name);
 /* Whether nvcc --dryrun accepts `words`. Its stages may still refuse them. */
 gboolean cb_toolkit_accepts(const CbToolkit *toolkit, const char *const *words);
 
+/* ---- folders.c: A toolkit's folders of headers and of libraries, and paths that lead into another
+ * toolkit's. */
+
+typedef enum { CB_FOLDER_HEADERS, CB_FOLDER_LIBRARIES, CB_N_TOOLKIT_FOLDERS } CbToolkitFolder;
+
+/* That folder of the toolkit of `nvcc`, free of links; or NULL. The caller frees it. */
+char *cb_toolkit_folder(const char *nvcc, CbToolkitFolder kind);
+
+/* A copy of `text`, a compiler's argument or a list of folders, in which each absolute path into
+ * some toolkit's headers or libraries leads to the same place in the toolkit of `nvcc`. The
+ * system's own folders stay, since they hold more than a toolkit. */
+char *cb_toolkit_redirect_paths(const char *nvcc, const char *text);
+
+/* ---- clang.c: Finds clang, which `explain` uses as a second CUDA compiler where it is installed.
+ */
+
+/* For a sentence that has said that it is missing. */
+#define CB_CLANG_ADVICE "install clang 22 or later (on Debian, `apt install clang-22`)"
+
+/* The path of $CUDABISECT_CLANG, or else of the clang++ on PATH that has the highest version in its
+ * name, or else of plain clang++; NULL if there is none. The caller frees it. */
+char *cb_clang_find(void);
+
 #endif

@@ -1,9 +1,8 @@
-#include "clang_code.h"
+#include "../experiment.h"
 
 #include "cudabisect/nvcc/diagnosis.h"
 #include "cudabisect/ptx/ptx.h"
-#include "cudabisect/ptx/transplant.h"
-#include "cudabisect/toolchain/clang.h"
+#include "cudabisect/toolchain/toolkit.h"
 
 #include <string.h>
 

@@ -3,9 +3,8 @@
 #include "../lines.h"
 #include "cudabisect/base/embed.h"
 #include "cudabisect/options/variables.h"
-#include "cudabisect/ptx/edits.h"
+#include "cudabisect/ptx/instructions.h"
 #include "cudabisect/ptx/ptx.h"
-#include "cudabisect/ptx/transplant.h"
 
 CB_EMBED(exact_source, CB_FILE("explain/assets/exact.cu"));
 

@@ -1,7 +1,7 @@
 /* Takes one freedom away from ptxas at a time, by editing the guilty kernels' PTX. */
 #include "../edit_search.h"
 #include "../lines.h"
-#include "cudabisect/ptx/edits.h"
+#include "cudabisect/ptx/instructions.h"
 
 /* "It passes once 'INSTRUCTION' at x.cu:3 CHANGE"; or "It still fails when EVERYWHERE". */
 static gboolean try_edit(CbExplainState *state, CbPtxEditKind kind, const char *change,

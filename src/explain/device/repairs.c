@@ -1,5 +1,5 @@
 /* Takes away one freedom of the optimiser at a time, by editing the preprocessed source. */
-#include "cudabisect/source/repairs.h"
+#include "cudabisect/source/source.h"
 
 #include "../edit_search.h"
 #include "../lines.h"

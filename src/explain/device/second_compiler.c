@@ -1,5 +1,5 @@
 /* Has clang optimise the guilty kernels. Two compilers rarely have the same bug. */
-#include "clang_code.h"
+#include "../experiment.h"
 
 static gboolean test_flags(CbExplainState *state, const char *const *flags, CbReproduced *seen,
                            GError **error)

@@ -1,7 +1,7 @@
 /* Runs the guilty kernels under clang's UndefinedBehaviorSanitizer, with the handlers in
  * assets/ubsan.cu. No other kernel is checked, so every report is about the guilty code. */
+#include "../experiment.h"
 #include "../lines.h"
-#include "clang_code.h"
 #include "cudabisect/base/embed.h"
 
 #include <stdlib.h>

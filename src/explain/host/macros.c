@@ -3,7 +3,7 @@
 #include "../edit_search.h"
 #include "../intermediates.h"
 #include "../lines.h"
-#include "cudabisect/source/differences.h"
+#include "cudabisect/source/source.h"
 #include "host_code.h"
 
 /* One preprocessed file, as each side has it. */

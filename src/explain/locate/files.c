@@ -1,5 +1,5 @@
 /* Names the sources that must be built with the failing side's options. */
-#include "cudabisect/bisect/files.h"
+#include "cudabisect/bisect/bisect.h"
 
 #include "../experiment.h"
 #include "../intermediates.h"

@@ -1,4 +1,4 @@
-#include "listing.h"
+#include "../experiment.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/words.h"

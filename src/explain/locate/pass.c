@@ -1,7 +1,7 @@
 /* Finds the first of NVVM's passes that brings the failure, by having cicc stop after N of them. */
+#include "../experiment.h"
 #include "../lines.h"
 #include "cudabisect/toolchain/tool_output.h"
-#include "listing.h"
 
 #define NAME "Optimiser pass"
 

@@ -4,8 +4,7 @@
 #include "../lines.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/nvcc/assembly.h"
-#include "cudabisect/source/repairs.h"
-#include "cudabisect/source/tokens.h"
+#include "cudabisect/source/source.h"
 
 /* Gives each compiler's name for a file its path, since finding that takes system calls. */
 static const char *find_file_once(const CbExplainState *state, const CbUnit *unit, const char *name,

@@ -1,6 +1,6 @@
 /* Asks a conda package manager for the packages of a toolkit, from conda-forge alone. */
-#ifndef CUDABISECT_TOOLCHAIN_CONDA_H
-#define CUDABISECT_TOOLCHAIN_CONDA_H
+#ifndef CUDABISECT_TOOLCHAIN_FETCH_H
+#define CUDABISECT_TOOLCHAIN_FETCH_H
 
 #include "cudabisect/toolchain/installed.h"
 
@@ -21,5 +21,15 @@ gboolean cb_conda_install(CbTool tool, const char *version, const char *folder, 
  * there. NULL unless it was installed by one command, to a path that ends in `prefix_end`. The
  * caller frees the list. */
 char **cb_conda_installed_files(const char *folder, const char *prefix_end);
+
+/* ---- fetched.c: Tells a folder that cudabisect fetched, and so may delete, from one of the
+ * user's. */
+
+/* Writes a list of the files under `folder` into it, as those that were fetched. */
+gboolean cb_fetched_record(const char *folder, GError **error);
+
+/* Whether `folder` is no link, was fetched, and holds only files that came with it. If not, the
+ * error is CB_ERROR_INPUT and says why. */
+gboolean cb_fetched_check(const char *folder, GError **error);
 
 #endif

@@ -1,0 +1,50 @@
+/* The tokens of preprocessed C++ that come from the user's own files.
+ *
+ * Those are the files that are neither system headers nor in the folder of cuda_runtime.h. */
+#ifndef CUDABISECT_SOURCE_SOURCE_H
+#define CUDABISECT_SOURCE_SOURCE_H
+
+#include "cudabisect/model/edit.h"
+
+typedef struct {
+    const char *start; /* points into the text */
+    gsize length;
+    CbFileLine place; /* by the line markers */
+} CbToken;
+
+/* An array of CbToken. Of the operators of several characters, only "::" is one token. */
+GArray *cb_tokens_read(const char *text);
+
+gboolean cb_token_is(const CbToken *token, const char *word);
+gboolean cb_token_is_one_of(const CbToken *token, const char *const *words);
+gboolean cb_token_is_name(const CbToken *token);
+gboolean cb_token_is_asm(const CbToken *token);
+
+/* ---- repairs.c: Repairs: edits of preprocessed source that take one freedom away from the
+ * optimiser.
+ *
+ * A correct program means the same with any of them. They touch only the user's own code, and keep
+ * every line where it is. */
+
+typedef enum {
+    CB_REPAIR_RESTRICT,     /* drops a __restrict__ */
+    CB_REPAIR_ASM,          /* makes an asm statement volatile, with a memory clobber */
+    CB_REPAIR_ZERO_LOCALS,  /* fills the variables of a declaration that have no initialiser */
+    CB_REPAIR_POISON_LOCALS /* the same, with bytes that make a huge negative number */
+} CbRepairKind;
+
+/* An edit for each place in `text` that this kind applies to. The subject of an edit is the name of
+ * the pointer, the template of the asm statement, or the names of the variables. */
+CbEdits *cb_repairs_find(const char *text, CbRepairKind kind);
+
+/* The lines (CbLineRange) of each function that `tokens` (CbToken) define. */
+GArray *cb_source_functions(const GArray *tokens);
+
+/* ---- differences.c: Where the user's own text differs between two preprocessings of one source.
+ */
+
+/* The edits that make `text` read as `other`: one for each line whose tokens differ, and one for
+ * each stretch of lines that only one of them has, as under an #if. */
+CbEdits *cb_differences_find(const char *text, const char *other);
+
+#endif
