@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 char *cb_path_real(const char *dir, const char *path)
 {
@@ -86,4 +87,11 @@ char *cb_path_relate(const char *from, const char *path)
         g_string_append(up, "../");
     g_autofree char *down = g_strjoinv("/", path_parts + shared);
     return g_strconcat(up->str, up->len || *down ? down : ".", NULL);
+}
+
+gboolean cb_path_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }

@@ -1,5 +1,7 @@
 #include "cudabisect/base/words.h"
 
+#include "cudabisect/base/error.h"
+
 #include <fnmatch.h>
 
 CbWords *cb_words_new(void)
@@ -52,6 +54,15 @@ int cb_words_compare(const void *a, const void *b)
     return g_strcmp0(*(const char *const *)a, *(const char *const *)b);
 }
 
+const char **cb_words_keys(GHashTable *table)
+{
+    GPtrArray *keys = g_ptr_array_new();
+    CB_FOR_EACH_ENTRY (key, value, table)
+        g_ptr_array_add(keys, key);
+    g_ptr_array_sort(keys, cb_words_compare);
+    return (const char **)cb_words_finish(keys);
+}
+
 char **cb_words_apply_env(char **env, const char *const *changes)
 {
     for (; changes && *changes; changes++) {
@@ -101,10 +112,31 @@ const char *cb_words_find(const char *const *words, const char *const *patterns)
     return NULL;
 }
 
+static GRegex *compile(const char *pattern)
+{
+    return g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
+}
+
+GPtrArray *cb_words_match(const char *pattern, const char *text)
+{
+    g_autoptr(GRegex) regex = compile(pattern);
+    g_autoptr(GMatchInfo) match = NULL;
+    GPtrArray *found = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    for (g_regex_match(regex, text ? text : "", 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        GPtrArray *groups = g_ptr_array_new();
+        for (int i = 0; i <= g_regex_get_capture_count(regex); i++)
+            g_ptr_array_add(groups, i < g_match_info_get_match_count(match)
+                                        ? g_match_info_fetch(match, i)
+                                        : g_strdup(""));
+        g_ptr_array_add(found, cb_words_finish(groups));
+    }
+    return found;
+}
+
 char **cb_words_extract(const char *pattern, const char *text, gssize length)
 {
-    g_autoptr(GRegex) regex =
-        g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
+    g_autoptr(GRegex) regex = compile(pattern);
     g_autoptr(GMatchInfo) match = NULL;
     GPtrArray *found = g_ptr_array_new();
     for (g_regex_match_full(regex, text ? text : "", length, 0, 0, &match, NULL);
@@ -117,6 +149,24 @@ char *cb_word_extract(const char *pattern, const char *text)
 {
     g_auto(GStrv) found = cb_words_extract(pattern, text, -1);
     return g_strdup(found[0]);
+}
+
+char *cb_word_substitute(const char *text, const char *pattern, const char *to)
+{
+    g_autoptr(GRegex) regex = compile(pattern);
+    return g_regex_replace(regex, text, -1, 0, to, 0, NULL);
+}
+
+GRegex *cb_word_compile(const char *pattern, const char *what, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    GRegex *regex = g_regex_new(pattern, G_REGEX_RAW, 0, &cause);
+    return regex ? regex
+                 : cb_fail_null(
+                       error, CB_ERROR_INPUT,
+                       "%s is not a regular expression: %s\n"
+                       "hint: a backslash before ( ) [ ] * + or ? matches the character itself",
+                       what, cause->message);
 }
 
 char *cb_word_replace(const char *text, const char *from, const char *to)

@@ -72,19 +72,14 @@ static gboolean add_suggested_flags(Offers *offers, GError **error)
     if (!cb_runner_try(bisect->runner, &trial, 1, error))
         return FALSE;
 
-    g_autoptr(GRegex) named =
-        g_regex_new("\\(\\d+\\): (?:warning|error).*?[\\s'\"](--?[a-z]+(?:-[a-z]+)+)(?![\\w=-])",
-                    G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
+    g_autoptr(GPtrArray) named =
+        cb_words_match("\\(\\d+\\): (?:warning|error).*?[\\s'\"](--?[a-z]+(?:-[a-z]+)+)(?![\\w=-])",
+                       trial.output->log);
     g_autoptr(CbWords) flags = cb_words_new();
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(named, trial.output->log ? trial.output->log : "", 0, &match);
-         g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        g_autofree char *flag = g_match_info_fetch(match, 1);
-        g_autoptr(CbOptions) options = cb_options_parse(flag, NULL, NULL);
-        if (options && !g_strv_contains(cb_words_view(flags), flag)) {
-            cb_words_add(flags, flag);
-            add_axis(offers, &(CbCatalogueEntry){ flag, CB_WORDS(flag) });
-        }
+    CB_FOR_EACH (char *, match, named) {
+        g_autoptr(CbOptions) options = cb_options_parse(match[1], NULL, NULL);
+        if (options && cb_words_add_once(flags, match[1]))
+            add_axis(offers, &(CbCatalogueEntry){ match[1], CB_WORDS(match[1]) });
     }
     return TRUE;
 }

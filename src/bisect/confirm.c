@@ -222,13 +222,11 @@ static const CbFailure *name_failure(const CbFlip *flip, const CbOutcome *failin
     if (!cb_failure_is(flip->failure, CB_FAILURE_ANY))
         return flip->failure;
     const CbFailure *best = failing->failure;
-    g_autoptr(GList) others =
-        failing->other_failures ? g_hash_table_get_keys(failing->other_failures) : NULL;
-    for (const GList *other = others; other; other = other->next)
+    CB_FOR_EACH_ENTRY (other, count, failing->other_failures)
         if (cb_failure_is(best, CB_FAILURE_TIMEOUT) ||
-            (!cb_failure_is(other->data, CB_FAILURE_TIMEOUT) &&
-             cb_outcome_count(failing, other->data) > cb_outcome_count(failing, best)))
-            best = other->data;
+            (!cb_failure_is(other, CB_FAILURE_TIMEOUT) &&
+             cb_outcome_count(failing, other) > cb_outcome_count(failing, best)))
+            best = other;
     return best;
 }
 

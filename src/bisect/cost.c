@@ -21,7 +21,7 @@ static gboolean runs_to_its_end(const CbFailure *failure)
 static void divide_build_numbers(const CbOutcome *passing, const CbOutcome *failing,
                                  GHashTable **cost)
 {
-    g_autofree const char **names = cb_numbers_names(passing->metrics);
+    g_autofree const char **names = cb_words_keys(passing->metrics);
     for (const char **name = names; *name; name++) {
         const CbEstimate *with = cb_numbers_get(passing->metrics, *name);
         const CbEstimate *without = cb_numbers_get(failing->metrics, *name);

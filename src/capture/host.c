@@ -2,19 +2,18 @@
 
 #include "cudabisect/base/path.h"
 #include "cudabisect/options/options.h"
+#include "cudabisect/options/paths.h"
 
 #include <string.h>
 
 CbHostCall cb_host_parse(const char *const *words)
 {
     static const char *const no_code[] = { "-E", "-M", "-MM", "-fsyntax-only", "-###", NULL };
-    static const char *const valued[] = { "-o", "-MT", "-MF", "-MQ", "-include", "-x", NULL };
     CbHostCall call = { .words = words, .kind = CB_HOST_LINK };
     gboolean any_input = FALSE;
-    for (const char *const *word = words; *word; word++) {
-        if (g_strv_contains(valued, *word) && word[1]) {
-            if (g_str_equal(*word++, "-o"))
-                call.output = *word;
+    for (const char *const *word = words; *word; word += cb_host_argument(word).n_words) {
+        if (g_str_equal(*word, "-o")) {
+            call.output = word[1];
         } else if (**word != '-') {
             any_input = TRUE;
             if (!call.source && cb_path_is_source(*word))
@@ -146,18 +145,15 @@ CbOptions *cb_host_taken_options(const CbOptions *options)
     return taken;
 }
 
-/* Reads the argument that starts at `words`, and returns how many words it has. `flag` is NULL
- * unless it tunes the code. */
-static guint read_argument(const char *const *words, const CbOption **flag)
+/* The argument that starts at `words`, if it tunes the code; or NULL. */
+static const CbOption *read_tuning(const char *const *words)
 {
-    *flag = NULL;
-    if (words[1] && cb_word_matches(*words, CB_WORDS("-X*", "-mllvm", "-o", "-M[TFQ]")))
-        return 2;
-    gboolean apart = words[1] && cb_word_matches(*words, CB_WORDS("-[DU]"));
-    g_autofree char *text = g_strconcat(*words, apart ? words[1] : NULL, NULL);
-    if (cb_word_matches(text, CB_WORDS("-[DUOgfm]*", "-Werror*")))
-        *flag = cb_option_from_text(text);
-    return apart ? 2 : 1;
+    if (!cb_word_matches(*words, CB_WORDS("-[DUOgfm]*", "-Werror*")) ||
+        g_str_equal(*words, "-mllvm"))
+        return NULL;
+    g_autofree char *text =
+        g_strconcat(*words, cb_host_argument(words).n_words > 1 ? words[1] : NULL, NULL);
+    return cb_option_from_text(text);
 }
 
 static gboolean is_removed(const CbOption *flag, const CbOptions *options)
@@ -168,12 +164,9 @@ static gboolean is_removed(const CbOption *flag, const CbOptions *options)
 static CbOptions *list_flags(const CbHostCall *call)
 {
     CbOptions *flags = cb_options_copy(NULL);
-    for (const char *const *word = call->words; *word;) {
-        const CbOption *flag;
-        word += read_argument(word, &flag);
-        if (flag)
-            g_ptr_array_add(flags, (void *)flag);
-    }
+    for (const char *const *word = call->words; *word; word += cb_host_argument(word).n_words)
+        if (read_tuning(word))
+            g_ptr_array_add(flags, (void *)read_tuning(word));
     return flags;
 }
 
@@ -201,8 +194,8 @@ CbWords *cb_host_rewrite(const CbHostCall *call, const CbOptions *options)
 {
     CbWords *args = cb_words_new();
     for (const char *const *word = call->words; *word;) {
-        const CbOption *flag;
-        for (guint left = read_argument(word, &flag); left > 0; left--, word++)
+        const CbOption *flag = read_tuning(word);
+        for (guint left = cb_host_argument(word).n_words; left > 0; left--, word++)
             if (!is_removed(flag, options) && !add_response_file(args, *word, options))
                 add_link_word(args, *word, options);
     }

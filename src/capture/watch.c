@@ -94,7 +94,7 @@ static void free_file(void *data)
     g_free(file);
 }
 
-CbFileRecord *cb_file_record_new(void)
+static CbFileRecord *record_new(void)
 {
     CbFileRecord *record = g_new0(CbFileRecord, 1);
     record->files = g_ptr_array_new_with_free_func(free_file);
@@ -119,13 +119,6 @@ static CbFileUse *find_or_add(CbFileRecord *record, const char *path, const char
         g_hash_table_insert(record->by_path, file->path, file);
     }
     return file;
-}
-
-void cb_file_record_add(CbFileRecord *record, const CbFileRecord *from, guint uses)
-{
-    CB_FOR_EACH (const CbFileUse, file, from->files)
-        if (file->uses & uses)
-            find_or_add(record, file->path, file->named)->uses |= file->uses;
 }
 
 guint cb_file_record_uses(const CbFileRecord *record, const char *path)
@@ -192,7 +185,7 @@ static void read_events(CbFileRecord *record, const char *path)
 
 CbFileRecord *cb_watch_take_record(CbWatch *watch)
 {
-    CbFileRecord *record = cb_file_record_new();
+    CbFileRecord *record = record_new();
     read_events(record, watch->record);
     record->started_us = watch->started_us;
     record->ended_us = watch->started_us = g_get_real_time();
@@ -209,7 +202,7 @@ CbFileRecord *cb_watch_take_record(CbWatch *watch)
 
 CbFileRecord *cb_watch_find_untaken(void)
 {
-    CbFileRecord *record = cb_file_record_new();
+    CbFileRecord *record = record_new();
     g_autofree char *folder = path_under("watched", NULL);
     g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
     for (const char *name; dir && (name = g_dir_read_name(dir));) {

@@ -462,13 +462,6 @@ static gboolean is_probe_folder(const char *dir)
         G_REGEX_RAW, 0);
 }
 
-static gboolean is_current_folder(const char *dir)
-{
-    struct stat named, current;
-    return stat(dir, &named) == 0 && stat(".", &current) == 0 && named.st_dev == current.st_dev &&
-           named.st_ino == current.st_ino;
-}
-
 gboolean cb_wrapper_invoked(int argc, char **argv)
 {
     static const char *const roles[] = { CB_PRELOAD_ROLE_NVCC,
@@ -506,7 +499,7 @@ int cb_wrapper_main(G_GNUC_UNUSED int argc, char **argv)
     g_autoptr(CbWrapperSettings) settings = cb_wrapper_settings_read(capture_dir, &error);
     if (!settings)
         return refuse(&wrapper, CB_REFUSAL_SYSTEM, error->message);
-    if (!is_current_folder(dir))
+    if (!cb_path_same_file(dir, "."))
         return refuse(&wrapper, CB_REFUSAL_SYSTEM,
                       "a compiler was started in a folder that its own path does not lead to, as "
                       "in a container or on another node, so its files cannot be followed");

@@ -1,12 +1,15 @@
 /* The helpers that all kinds of case use to fill in a CbBuild. */
 #include "builder.h"
 
+#include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #include <string.h>
 
 #define RETRY_TIME_FACTOR 3
+
+enum { QUOTED_LINES = 12 };
 
 void cb_build_free(CbBuild *build)
 {
@@ -116,4 +119,22 @@ const CbToolkit *cb_builder_toolkit(CbBuilder *builder, const CbCase *c, const C
 {
     g_autofree char *nvcc = named_nvcc(c, options, builder->nvcc);
     return cb_toolkit_get(nvcc, error);
+}
+
+gboolean cb_build_refuse(const CbCase *c, const CbCallRecord *record, CbBuild *build,
+                         GError **error)
+{
+    if (record->refusal == CB_REFUSAL_SKIP)
+        return cb_build_skip(build, "%s", record->reason);
+    return cb_fail(error, record->refusal == CB_REFUSAL_INPUT ? CB_ERROR_INPUT : CB_ERROR_SYSTEM,
+                   "%s: %s", c->name, record->reason);
+}
+
+char *cb_build_last_lines(const char *output)
+{
+    g_autofree char *text = g_strstrip(g_strdup(output));
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    guint count = g_strv_length(lines);
+    g_autofree char *end = g_strjoinv("\n  ", lines + count - MIN(count, QUOTED_LINES));
+    return count ? g_strconcat("; it ended with\n  ", end, NULL) : g_strdup("");
 }

@@ -21,7 +21,7 @@ static gboolean build_in_copy(CbBuilder *builder, const CbBuildRequest *request,
 }
 
 const CbKind cb_kind_build_command = {
-    .traits = { .started_by_shell = TRUE, .copies_tree = TRUE },
+    .traits = { .copies_tree = TRUE },
     .build = build_in_copy,
     .command = cb_project_command,
     .read_run = cb_project_read_run,

@@ -3,6 +3,7 @@
 #ifndef CUDABISECT_CASES_BUILDER_H
 #define CUDABISECT_CASES_BUILDER_H
 
+#include "cudabisect/capture/records.h"
 #include "cudabisect/cases/build.h"
 #include "flag_check.h"
 
@@ -55,8 +56,6 @@ typedef struct {
 extern const CbKind cb_kind_sources, cb_kind_script, cb_kind_cmake, cb_kind_build_command,
     cb_kind_command;
 
-const CbKind *cb_kind_of(const CbCase *c);
-
 /* For a command to paste: the nvcc that `options` call for, or else `otherwise`. It is a name, an
  * absolute path or NULL. The caller frees it. */
 char *cb_build_named_nvcc(const CbCase *c, const CbOptions *options, const char *otherwise);
@@ -69,6 +68,13 @@ const char *cb_build_getenv(const CbBuild *build, const char *name);
 
 /* Lets the program find the toolkit's shared libraries, after those in the user's own folders. */
 void cb_build_add_library_folder(CbBuild *build);
+
+/* Skips `build`, or fails, as the compiler wrapper's refusal in `record` asks. */
+gboolean cb_build_refuse(const CbCase *c, const CbCallRecord *record, CbBuild *build,
+                         GError **error);
+
+/* "; it ended with" and the end of `output`, for a message; or "". The caller frees it. */
+char *cb_build_last_lines(const char *output);
 
 /* The time limit for this build, or 0. */
 double cb_build_time_limit(const CbBuildRequest *request);

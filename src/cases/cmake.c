@@ -37,14 +37,9 @@ static gboolean copy_cache_entries(const char *detection, const char *folder, GE
     if (!g_file_get_contents(from, &text, NULL, error))
         return FALSE;
     g_autoptr(GString) cache = g_string_new(NULL);
-    g_autoptr(GRegex) detected =
-        g_regex_new(DETECTED_PATTERN, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(detected, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *entry = g_match_info_fetch(match, 0);
-        g_string_append_printf(cache, "%s\n", entry);
-    }
+    g_autoptr(GPtrArray) entries = cb_words_match(DETECTED_PATTERN, text);
+    CB_FOR_EACH (char *, entry, entries)
+        g_string_append_printf(cache, "%s\n", entry[0]);
     reuse_downloads(detection, cache);
     g_autofree char *to = g_build_filename(folder, "CMakeCache.txt", NULL);
     return g_file_set_contents(to, cache->str, -1, error);
@@ -241,7 +236,7 @@ static gboolean cmake_build(CbBuilder *builder, const CbBuildRequest *request, C
 }
 
 const CbKind cb_kind_cmake = {
-    .traits = { .started_by_shell = TRUE, .copies_tree = TRUE },
+    .traits = { .copies_tree = TRUE },
     .build = cmake_build,
     .command = cb_project_command,
     .read_run = cb_project_read_run,

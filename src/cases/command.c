@@ -13,8 +13,6 @@
 
 #define NOTHING_COMPILED "the command compiled nothing with nvcc, ptxas or NVRTC"
 
-enum { QUOTED_LINES = 12 };
-
 /* What all the runs of a case have compiled. The builder's lock guards it. */
 typedef struct {
     GHashTable *units; /* from each unit's name to the CbTools that compiled it */
@@ -212,15 +210,6 @@ static void record_flags(CbBuilder *builder, const CbBuildRequest *request,
     cb_project_keep_flags(builder, request, flags);
 }
 
-static char *last_lines(const char *output)
-{
-    g_autofree char *text = g_strstrip(g_strdup(output));
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    guint count = g_strv_length(lines);
-    g_autofree char *end = g_strjoinv("\n  ", lines + count - MIN(count, QUOTED_LINES));
-    return count ? g_strconcat("; it ended with\n  ", end, NULL) : g_strdup("");
-}
-
 /* If earlier runs did compile, this one may only have failed too soon. */
 static gboolean report_nothing_compiled(CbBuilder *builder, const CbCase *c, CbBuild *build,
                                         gboolean failed, GError **error)
@@ -230,7 +219,7 @@ static gboolean report_nothing_compiled(CbBuilder *builder, const CbCase *c, CbB
         return cb_build_skip(build,
                              NOTHING_COMPILED " this time: it failed before it got that far, or it "
                                               "has a cache that cudabisect does not know");
-    g_autofree char *end = last_lines(build->log);
+    g_autofree char *end = cb_build_last_lines(build->log);
     const char *hint = cb_builder_doubt(builder, c);
     if (!hint)
         hint = compiled_before
@@ -290,15 +279,6 @@ static gboolean report_failure(const CbCase *c, const CbDiagnosis *diagnosis, Cb
     return TRUE;
 }
 
-static gboolean report_refusal(const CbCase *c, const CbCallRecord *record, CbBuild *build,
-                               GError **error)
-{
-    if (record->refusal == CB_REFUSAL_SKIP)
-        return cb_build_skip(build, "%s", record->reason);
-    return cb_fail(error, record->refusal == CB_REFUSAL_INPUT ? CB_ERROR_INPUT : CB_ERROR_SYSTEM,
-                   "%s: %s", c->name, record->reason);
-}
-
 static gboolean command_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                                  const CbProcessResult *run, gboolean failed, GError **error)
 {
@@ -317,7 +297,7 @@ static gboolean command_read_run(CbBuilder *builder, const CbBuildRequest *reque
 
     CB_FOR_EACH (const CbCallRecord, record, records)
         if (record->refusal)
-            return report_refusal(request->c, record, build, error);
+            return cb_build_refuse(request->c, record, build, error);
     const CbCallRecord *failure =
         failed && !run->timed_out ? find_failure(records, run, build->log) : NULL;
     if (failure)
@@ -339,25 +319,22 @@ static gboolean command_read_run(CbBuilder *builder, const CbBuildRequest *reque
 
 /* ---- What the user is shown */
 
+static char **command_units(CbBuilder *builder, const CbCase *c)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    g_autofree const char **names = cb_words_keys(compiled_by(builder, c)->units);
+    return g_strdupv((char **)names);
+}
+
 char **cb_builder_units_of(CbBuilder *builder, const CbCase *c, CbTools tools)
 {
-    g_auto(GStrv) all = cb_builder_files(builder, c);
+    g_auto(GStrv) all = command_units(builder, c);
     g_autoptr(CbWords) units = cb_words_new();
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     for (char **unit = all; *unit; unit++)
         if (GPOINTER_TO_UINT(g_hash_table_lookup(compiled_by(builder, c)->units, *unit)) == tools)
             cb_words_add(units, *unit);
     return cb_words_copy(units);
-}
-
-static char **command_units(CbBuilder *builder, const CbCase *c)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
-    guint count;
-    g_autofree void **names =
-        g_hash_table_get_keys_as_array(compiled_by(builder, c)->units, &count);
-    qsort(names, count, sizeof *names, cb_words_compare);
-    return g_strdupv((char **)names);
 }
 
 static char *command_workaround(const CbWorkaround *request)
@@ -373,7 +350,7 @@ static char *command_workaround(const CbWorkaround *request)
 }
 
 const CbKind cb_kind_command = {
-    .traits = { .builds_as_it_runs = TRUE, .started_by_shell = TRUE, .has_front_ends = TRUE },
+    .traits = { .builds_as_it_runs = TRUE, .has_front_ends = TRUE },
     .build = command_build,
     .command = cb_project_command,
     .list_sources = command_units,

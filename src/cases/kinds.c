@@ -14,14 +14,14 @@ static const CbKind *const kinds[] = {
     [CB_CASE_COMMAND] = &cb_kind_command,
 };
 
-const CbKind *cb_kind_of(const CbCase *c)
+static const CbKind *kind_of(const CbCase *c)
 {
     return kinds[c->kind];
 }
 
 const CbCaseTraits *cb_case_traits(const CbCase *c)
 {
-    return &cb_kind_of(c)->traits;
+    return &kind_of(c)->traits;
 }
 
 gboolean cb_case_only_builds(const CbCase *c)
@@ -110,7 +110,7 @@ static CbBuild *build_once(CbBuilder *builder, const CbBuildRequest *request, GE
     build->machine_code = cb_options_make_machine_code(request->options);
     build->targets = cb_options_with(request->options, CB_TRAIT_TARGET);
     build->tool_folders = list_tool_folders(builder, request->c, build->toolkit);
-    if (!cb_kind_of(request->c)->build(builder, request, build, error))
+    if (!kind_of(request->c)->build(builder, request, build, error))
         return NULL;
     if (build->must_repeat)
         return build_once(builder, request, error);
@@ -184,8 +184,8 @@ gboolean cb_builder_end_run(CbBuilder *builder, const CbCase *c, CbBuild *build,
     const char *stopped = cb_build_stopped_write(build->run_record);
     if (!code || !stopped)
         return code != NULL;
-    if (cb_kind_of(c)->check_writes)
-        return cb_kind_of(c)->check_writes(builder, c, build, error);
+    if (kind_of(c)->check_writes)
+        return kind_of(c)->check_writes(builder, c, build, error);
     return cb_fail(error, CB_ERROR_INPUT,
                    "%s: it would replace %s, and was stopped\n"
                    "hint: move that file away, or have it written under $TMPDIR, which is private "
@@ -196,7 +196,7 @@ gboolean cb_builder_end_run(CbBuilder *builder, const CbCase *c, CbBuild *build,
 gboolean cb_builder_read_run(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                              const CbProcessResult *run, gboolean failed, GError **error)
 {
-    const CbKind *kind = cb_kind_of(request->c);
+    const CbKind *kind = kind_of(request->c);
     if (kind->read_run && !kind->read_run(builder, request, build, run, failed, error))
         return FALSE;
     excuse_edited(request, build);
@@ -205,7 +205,7 @@ gboolean cb_builder_read_run(CbBuilder *builder, const CbBuildRequest *request, 
 
 gboolean cb_builder_takes(CbBuilder *builder, const CbCase *c, const CbOptions *options)
 {
-    const CbKind *kind = cb_kind_of(c);
+    const CbKind *kind = kind_of(c);
     CB_FOR_EACH (const CbOption, option, options)
         if (kind->takes && !kind->takes(builder, c, option))
             return FALSE;
@@ -215,7 +215,7 @@ gboolean cb_builder_takes(CbBuilder *builder, const CbCase *c, const CbOptions *
 char *cb_build_command(const CbCase *c, const CbOptions *options, const char *nvcc)
 {
     g_autofree char *chosen = cb_build_named_nvcc(c, options, nvcc);
-    return cb_kind_of(c)->command(c, options, chosen);
+    return kind_of(c)->command(c, options, chosen);
 }
 
 char *cb_build_run_command(const CbCase *c, const CbOptions *options, const char *nvcc)
@@ -224,20 +224,20 @@ char *cb_build_run_command(const CbCase *c, const CbOptions *options, const char
         g_autofree char *chosen = cb_build_named_nvcc(c, options, nvcc);
         return cb_project_run_command(c, options, chosen);
     }
-    const CbKind *kind = cb_kind_of(c);
+    const CbKind *kind = kind_of(c);
     return kind->run_command ? kind->run_command(c, options) : NULL;
 }
 
 char **cb_builder_files(CbBuilder *builder, const CbCase *c)
 {
-    const CbKind *kind = cb_kind_of(c);
+    const CbKind *kind = kind_of(c);
     return kind->list_sources ? kind->list_sources(builder, c) : g_new0(char *, 1);
 }
 
 char *cb_builder_workaround(CbBuilder *builder, const CbCase *c, const CbOptions *failing,
                             const CbBuildPlan *passing)
 {
-    const CbKind *kind = cb_kind_of(c);
+    const CbKind *kind = kind_of(c);
     CbWorkaround request = { builder, c, passing->options, failing, cb_words_of(passing->sources) };
     return kind->workaround ? kind->workaround(&request) : NULL;
 }

@@ -12,9 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define QUOTED_LINES 12
-
-CbProject *cb_project_of(CbBuilder *builder, const CbCase *c)
+static CbProject *project_of(CbBuilder *builder, const CbCase *c)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     CbProject *project = g_hash_table_lookup(builder->projects, c->name);
@@ -47,17 +45,15 @@ void cb_project_free(CbProject *project)
 
 char **cb_project_files(CbBuilder *builder, const CbCase *c)
 {
-    CbProject *project = cb_project_of(builder, c);
+    CbProject *project = project_of(builder, c);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
-    guint count;
-    g_autofree void **names = g_hash_table_get_keys_as_array(project->outputs, &count);
-    qsort(names, count, sizeof *names, cb_words_compare);
+    g_autofree const char **names = cb_words_keys(project->outputs);
     return g_strdupv((char **)names);
 }
 
 char **cb_project_outputs(const CbWorkaround *request)
 {
-    CbProject *project = cb_project_of(request->builder, request->c);
+    CbProject *project = project_of(request->builder, request->c);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
     g_autoptr(CbWords) outputs = cb_words_new();
     for (const char *const *file = request->files; *file; file++) {
@@ -70,7 +66,7 @@ char **cb_project_outputs(const CbWorkaround *request)
 void cb_project_keep_flags(CbBuilder *builder, const CbBuildRequest *request,
                            CbRecordedFlags *flags)
 {
-    CbProject *project = cb_project_of(builder, request->c);
+    CbProject *project = project_of(builder, request->c);
     g_autofree char *key = cb_options_key(request->options);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
     if (request->plan || g_hash_table_contains(project->recorded, key))
@@ -82,7 +78,7 @@ void cb_project_keep_flags(CbBuilder *builder, const CbBuildRequest *request,
 const CbRecordedFlags *cb_builder_recorded_flags(CbBuilder *builder, const CbCase *c,
                                                  const CbOptions *options)
 {
-    CbProject *project = cb_project_of(builder, c);
+    CbProject *project = project_of(builder, c);
     g_autofree char *key = cb_options_key(options);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
     return g_hash_table_lookup(project->recorded, key);
@@ -90,12 +86,11 @@ const CbRecordedFlags *cb_builder_recorded_flags(CbBuilder *builder, const CbCas
 
 gboolean cb_builder_found_none_to_remove(CbBuilder *builder, const CbCase *c, const CbOption *flag)
 {
-    CbProject *project = cb_project_of(builder, c);
+    CbProject *project = project_of(builder, c);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->lock);
-    g_autoptr(GList) builds = g_hash_table_get_values(project->recorded);
     gboolean sought = FALSE;
-    for (const GList *build = builds; build; build = build->next) {
-        const CbRecordedFlags *flags = build->data;
+    CB_FOR_EACH_ENTRY (key, recorded, project->recorded) {
+        const CbRecordedFlags *flags = recorded;
         if (cb_options_contain(flags->removed, flag))
             return FALSE;
         sought |= cb_options_contain(flags->not_found, flag);
@@ -105,7 +100,7 @@ gboolean cb_builder_found_none_to_remove(CbBuilder *builder, const CbCase *c, co
 
 char **cb_builder_find_flag(CbBuilder *builder, const CbCase *c, const CbOption *flag)
 {
-    CbProject *project = cb_project_of(builder, c);
+    CbProject *project = project_of(builder, c);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->setup);
     return project->trees->len ? cb_build_files_find_flag(project->trees->pdata[0], flag)
                                : g_new0(char *, 1);
@@ -128,7 +123,7 @@ static CbTree *scan_tree(const CbBuilder *builder, const CbCase *c, CbWords *wri
 const CbTree *cb_project_tree(CbBuilder *builder, const CbCase *c, const char *written,
                               GError **error)
 {
-    CbProject *project = cb_project_of(builder, c);
+    CbProject *project = project_of(builder, c);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&project->setup);
     CbTree *tree = project->trees->len ? project->trees->pdata[project->trees->len - 1] : NULL;
     if (tree && (!written || (tree->is_written && !cb_tree_links_to(tree, written))))
@@ -401,27 +396,9 @@ static gboolean read_toolchain(CbProjectBuild *state, const CbCallRecord *sample
     return build->toolkit != NULL;
 }
 
-static gboolean report_refusal(const CbProjectBuild *state, const CbCallRecord *record,
-                               GError **error)
-{
-    if (record->refusal == CB_REFUSAL_SKIP)
-        return cb_build_skip(state->build, "%s", record->reason);
-    return cb_fail(error, record->refusal == CB_REFUSAL_INPUT ? CB_ERROR_INPUT : CB_ERROR_SYSTEM,
-                   "%s: %s", state->request->c->name, record->reason);
-}
-
-static char *last_lines(const char *log)
-{
-    g_autofree char *text = g_strstrip(g_strdup(log));
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    guint count = g_strv_length(lines);
-    g_autofree char *end = g_strjoinv("\n  ", lines + count - MIN(count, QUOTED_LINES));
-    return count ? g_strconcat("; it ended with\n  ", end, NULL) : g_strdup("");
-}
-
 static gboolean fail_nothing_compiled(const CbProjectBuild *state, GError **error)
 {
-    g_autofree char *end = last_lines(state->build->log);
+    g_autofree char *end = cb_build_last_lines(state->build->log);
     return cb_fail(error, CB_ERROR_INPUT,
                    "%s: the build compiled nothing with nvcc, so no option reached it%s\n"
                    "hint: if the build found everything up to date, use `make -B` or clean first. "
@@ -444,7 +421,7 @@ static gboolean report_early_failure(const CbProjectBuild *state, const CbDiagno
     if (has_more_than_flags(state->request->options))
         return cb_build_skip(state->build, "the build stopped before it compiled anything: %s",
                              diagnosis->line);
-    g_autofree char *end = last_lines(state->build->log);
+    g_autofree char *end = cb_build_last_lines(state->build->log);
     return cb_fail(error, CB_ERROR_INPUT, "%s: the build stopped before it compiled anything%s",
                    state->request->c->name, end);
 }
@@ -531,7 +508,7 @@ static gboolean read_result(CbProjectBuild *state, const CbProcessResult *result
     cb_project_keep_flags(state->builder, state->request,
                           cb_recorded_flags_new(records, state->wrapper_options));
     if (summary.refusal && (diagnosis->fault != CB_FAULT_KILLED || state->request->after_kill))
-        return report_refusal(state, summary.refusal, error);
+        return cb_build_refuse(state->request->c, summary.refusal, state->build, error);
     const CbCallRecord *sample = failure && failure->files[0] ? failure : summary.sample;
     if (sample && !read_toolchain(state, sample, error))
         return FALSE;
@@ -623,7 +600,7 @@ gboolean cb_project_build(CbBuilder *builder, const CbBuildRequest *request, CbB
             source->text);
 
     g_auto(CbProjectBuild) state = { builder, request, build,
-                                     .project = cb_project_of(builder, request->c) };
+                                     .project = project_of(builder, request->c) };
     g_atomic_int_inc(&builder->n_projects_building);
     gboolean alone = request->after_kill || request->retry_alone;
     guint slots = alone ? cb_slots_size(builder->slots) : share_of_slots(&state);

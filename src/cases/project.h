@@ -22,7 +22,6 @@ typedef struct {
     gboolean serial;      /* its build runs one compiler at a time, so it needs only one core */
 } CbProject;
 
-CbProject *cb_project_of(CbBuilder *builder, const CbCase *c);
 void cb_project_free(CbProject *project);
 
 /* As CbKind.list_sources: those that have been compiled so far, sorted. */

@@ -174,10 +174,7 @@ static char *script_command(const CbCase *c, const CbOptions *options, const cha
 }
 
 const CbKind cb_kind_script = {
-    .traits = { .builds_as_it_runs = TRUE,
-                .hides_compiles = TRUE,
-                .skips_with_125 = TRUE,
-                .started_by_shell = TRUE },
+    .traits = { .builds_as_it_runs = TRUE, .hides_compiles = TRUE },
     .build = script_build,
     .command = script_command,
     .read_run = script_read_run,

@@ -124,15 +124,11 @@ static gboolean add_ignored(CbCompare *compare, const char *pattern, GError **er
         return cb_fail(error, CB_ERROR_INPUT,
                        "--ignore: an empty pattern would ignore every line\n"
                        "hint: remove it; '^$' ignores empty lines");
-    g_autoptr(GError) cause = NULL;
-    GRegex *regex = g_regex_new(pattern, G_REGEX_RAW, 0, &cause);
-    if (!regex)
-        return cb_fail(error, CB_ERROR_INPUT,
-                       "--ignore: '%s' is not a regular expression: %s\n"
-                       "hint: a backslash before ( ) [ ] * + or ? matches the character itself",
-                       pattern, cause->message);
-    g_ptr_array_add(compare->ignore, regex);
-    return TRUE;
+    g_autofree char *what = g_strdup_printf("--ignore: '%s'", pattern);
+    GRegex *regex = cb_word_compile(pattern, what, error);
+    if (regex)
+        g_ptr_array_add(compare->ignore, regex);
+    return regex != NULL;
 }
 
 /* Tolerances replace those of a matrix; patterns add to its own. */

@@ -2,6 +2,7 @@
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/report/report.h"
 
 #include <fcntl.h>
@@ -51,14 +52,6 @@ static void clear_report_file(ReportFile *file)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReportFile, clear_report_file)
 
-/* Standard output may be redirected to a plain file, which must then not be replaced. */
-static gboolean is_standard_output(const char *path)
-{
-    struct stat a, b;
-    return stat(path, &a) == 0 && fstat(STDOUT_FILENO, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static gboolean is_special(const char *path)
 {
     struct stat status;
@@ -67,8 +60,9 @@ static gboolean is_special(const char *path)
 
 static gboolean open_report_file(ReportFile *file, const char *path, GError **error)
 {
-    if (is_standard_output(path) || is_special(path)) {
-        file->out = is_standard_output(path) ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path, "we");
+    if (cb_path_same_file(path, "/proc/self/fd/1") || is_special(path)) {
+        file->out = cb_path_same_file(path, "/proc/self/fd/1") ? fdopen(dup(STDOUT_FILENO), "w")
+                                                               : fopen(path, "we");
         return file->out || cb_fail_errno(error, "write", path);
     }
     if (g_str_equal(path, "-"))

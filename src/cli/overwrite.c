@@ -39,18 +39,11 @@ char *cb_overwrite_target(const char *path)
     return resolve(absolute, &links_left);
 }
 
-static gboolean same_inode(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 gboolean cb_overwrite_same_file(const char *a, const char *b)
 {
     g_autofree char *first = cb_overwrite_target(a);
     g_autofree char *second = cb_overwrite_target(b);
-    return g_str_equal(first, second) || same_inode(first, second);
+    return g_str_equal(first, second) || cb_path_same_file(first, second);
 }
 
 gboolean cb_overwrite_hits_stored_run(const char *path)
@@ -69,7 +62,7 @@ static char *describe_input(const char *name, const char *case_name)
 
 static char *find_in_matrix(const char *target, const CbMatrix *matrix, const char *out_dir)
 {
-    if (matrix->path && same_inode(target, matrix->path))
+    if (matrix->path && cb_path_same_file(target, matrix->path))
         return g_strdup("the matrix");
     CB_FOR_EACH (const CbCase, c, matrix->cases) {
         g_autoptr(CbOptions) options = cb_matrix_possible_options(matrix, c);
@@ -77,7 +70,7 @@ static char *find_in_matrix(const char *target, const CbMatrix *matrix, const ch
         cb_words_add_all(paths, cb_words_of(c->args));
         CB_FOR_EACH (const char, name, paths) {
             g_autofree char *path = cb_path_resolve(cb_case_home(c), name);
-            if (same_inode(target, path))
+            if (cb_path_same_file(target, path))
                 return describe_input(basename(path), c->name);
         }
     }
@@ -90,7 +83,7 @@ static gboolean is_stored_name(const char *target, const char *dir, const char *
 {
     g_autofree char *path = cb_path_resolve(dir, name);
     g_autofree char *ending = g_strconcat("/", name, NULL);
-    return same_inode(target, path) || g_str_has_suffix(target, ending);
+    return cb_path_same_file(target, path) || g_str_has_suffix(target, ending);
 }
 
 static char *find_in_stored_matrix(const char *target, const char *file, const char *out_dir)
@@ -106,9 +99,7 @@ static char *find_in_stored_matrix(const char *target, const char *file, const c
 
 static const char *find_in_table(const char *target, const char *dir, GHashTable *inputs)
 {
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, inputs);
-    for (gpointer name, digest; g_hash_table_iter_next(&iter, &name, &digest);)
+    CB_FOR_EACH_ENTRY (name, digest, inputs)
         if (!g_str_equal(digest, CB_INPUT_ABSENT) && is_stored_name(target, dir, name))
             return name;
     return NULL;

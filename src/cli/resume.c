@@ -108,9 +108,7 @@ gboolean cb_resume_check_header(const CbRun *earlier, const CbRunHeader *now, GE
 /* A name in `a` that `b` lacks or has another digest for; or NULL. */
 static const char *find_difference(GHashTable *a, GHashTable *b)
 {
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, a);
-    for (gpointer name, digest; g_hash_table_iter_next(&entries, &name, &digest);)
+    CB_FOR_EACH_ENTRY (name, digest, a)
         if (g_strcmp0(digest, g_hash_table_lookup(b, name)) != 0)
             return name;
     return NULL;
@@ -121,9 +119,7 @@ static const char *find_difference(GHashTable *a, GHashTable *b)
 static const char *find_changed(GHashTable *stored, CbInputs *inputs, GHashTable *digests,
                                 gboolean strict)
 {
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, stored);
-    for (gpointer name, digest; g_hash_table_iter_next(&entries, &name, &digest);) {
+    CB_FOR_EACH_ENTRY (name, digest, stored) {
         const char *now = g_hash_table_lookup(digests, name);
         now = now ? now : cb_inputs_adopt(inputs, name);
         if (!g_str_equal(digest, now) && (strict || !g_str_equal(now, CB_INPUT_ABSENT)))

@@ -29,16 +29,6 @@ void cb_explain_attach(CbExplainState *state, const char *title, const char *fil
     cb_explanation_attach(state->explanation, title, shown->str);
 }
 
-char *cb_demangle(const char *name, gboolean in_full, GError **error)
-{
-    CbCommand command = { .argv = in_full ? CB_WORDS("c++filt", name)
-                                          : CB_WORDS("c++filt", "--no-params", name) };
-    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
-    if (!result)
-        return NULL;
-    return cb_process_succeeded(result) ? g_strchomp(g_strdup(result->out->str)) : g_strdup(name);
-}
-
 static char *summarise(const CbExplainState *state, const CbClassification *verdict)
 {
     if (verdict->class == CB_CLASS_UNKNOWN)

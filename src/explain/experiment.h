@@ -66,9 +66,6 @@ CbClass cb_explain_answer(CbExplainState *state);
 gboolean cb_explain_versions(CbExplainState *state, const char *const *wanted, CbClass class,
                              GError **error);
 
-/* A kernel's name as the source has it, with its parameters if `in_full`. The caller frees it. */
-char *cb_demangle(const char *name, gboolean in_full, GError **error);
-
 /* ---- diff_excerpt.c: Cuts a long diff of PTX or SASS down to the part where the code starts to
  * differ. */
 

@@ -112,8 +112,7 @@ gboolean cb_intermediates_same(const CbLocation *location, const char *suffix, g
 /* A build for several targets has "x.compute_80.ptx" where a build for one has "x.ptx". */
 static char *without_target(const char *name)
 {
-    g_autoptr(GRegex) target = g_regex_new("\\.compute_\\w+(?=\\.)", G_REGEX_RAW, 0, NULL);
-    return g_regex_replace_literal(target, name, -1, 0, "", 0, NULL);
+    return cb_word_substitute(name, "\\.compute_\\w+(?=\\.)", "");
 }
 
 char *cb_intermediates_counterpart(const GPtrArray *units, const CbUnit *unit, const char *name)

@@ -34,9 +34,7 @@ static char *find_guilty_source(const CbLocation *location, const char *name)
 {
     g_autofree char *ending = g_strconcat("/", name, NULL);
     const char *found = NULL;
-    GHashTableIter files;
-    g_hash_table_iter_init(&files, location->source_files);
-    for (void *path; g_hash_table_iter_next(&files, &path, NULL);) {
+    CB_FOR_EACH_ENTRY (path, unused, location->source_files) {
         if (g_str_has_suffix(path, ending) && found)
             return NULL;
         found = g_str_has_suffix(path, ending) ? path : found;
@@ -145,14 +143,10 @@ void cb_lines_add_inlined(const CbLocation *location, GPtrArray *lines, const Cb
 
 void cb_lines_add_report(const CbLocation *location, GPtrArray *lines, const char *report)
 {
-    g_autoptr(GRegex) place =
-        g_regex_new("(?:^| )((?:[^\\s:]| (?!in |at ))+?\\.\\w+):(\\d+)\\b",
-                    G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(place, report, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *words = g_match_info_fetch(match, 1);
-        g_autofree char *digits = g_match_info_fetch(match, 2);
+    g_autoptr(GPtrArray) places =
+        cb_words_match("(?:^| )((?:[^\\s:]| (?!in |at ))+?\\.\\w+):(\\d+)\\b", report);
+    CB_FOR_EACH (char *, place, places) {
+        const char *words = place[1], *digits = place[2];
         /* A path may have spaces in it, so it may start at any of the words before the colon. */
         for (const char *name = words; name;
              name = strchr(name, ' ') ? strchr(name, ' ') + 1 : NULL)

@@ -173,13 +173,10 @@ static GRegex *compile_pattern(const CbNode *node, const char *what, GError **er
 {
     if (!cb_node_check_text(node, what, error))
         return NULL;
-    g_autoptr(GError) cause = NULL;
-    GRegex *regex = g_regex_new(node->text, G_REGEX_RAW, 0, &cause);
+    g_autofree char *key = g_strdup_printf("'%s'", what);
+    GRegex *regex = cb_word_compile(node->text, key, error);
     if (!regex)
-        cb_node_fail(node, error,
-                     "'%s' is not a regular expression: %s\n"
-                     "hint: a backslash before ( ) [ ] * + or ? matches the character itself",
-                     what, cause->message);
+        cb_node_prefix_error(node, error);
     return regex;
 }
 

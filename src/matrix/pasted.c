@@ -251,8 +251,7 @@ static gboolean read_run_args(const Command *command, CbCase *c, GError **error)
 static char *tidy_path(const char *dir, const char *path)
 {
     g_autofree char *whole = cb_path_resolve(dir, path);
-    g_autoptr(GRegex) redundant = g_regex_new("/(\\.?/)+", G_REGEX_RAW, 0, NULL);
-    return g_regex_replace_literal(redundant, whole, -1, 0, "/", 0, NULL);
+    return cb_word_substitute(whole, "/(\\.?/)+", "/");
 }
 
 static gboolean check_runs_program(const Command *command, const char *word, GError **error)

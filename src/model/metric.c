@@ -109,15 +109,9 @@ static gboolean fail_unknown(const CbMetrics *set, const char *name, GError **er
 
 static GRegex *compile_pattern(const char *name, const char *pattern, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, &cause);
-    if (!regex)
-        return cb_fail_null(
-            error, CB_ERROR_INPUT,
-            "the pattern of '%s' is not a regular expression: %s\n"
-            "hint: a backslash before ( ) [ ] * + or ? matches the character itself",
-            name, cause->message);
-    if (g_regex_get_capture_count(regex) == 0)
+    g_autofree char *what = g_strdup_printf("the pattern of '%s'", name);
+    g_autoptr(GRegex) regex = cb_word_compile(pattern, what, error);
+    if (regex && g_regex_get_capture_count(regex) == 0)
         return cb_fail_null(error, CB_ERROR_INPUT,
                             "the pattern of '%s' does not say where the number is\n"
                             "hint: put that part in parentheses, as in 'GFLOP/s: ([0-9.]+)'",
@@ -155,18 +149,15 @@ gboolean cb_metrics_add(CbMetrics *set, const char *name, const char *pattern, G
 
 static gboolean parse_limit(const char *text, CbLimit *limit, GError **error)
 {
-    g_autoptr(GRegex) form = g_regex_new(
-        "\\A\\s*(" NAME ")\\s*([<>]=?)\\s*(" NUMBER ")\\s*([xX]?)\\s*\\z", G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(form, text, 0, &match))
+    g_autoptr(GPtrArray) forms =
+        cb_words_match("\\A\\s*(" NAME ")\\s*([<>]=?)\\s*(" NUMBER ")\\s*([xX]?)\\s*\\z", text);
+    if (forms->len == 0)
         return cb_fail(error, CB_ERROR_INPUT,
                        "'%s' is not a limit\nhint: write a metric, <= or >=, and a number with no "
                        "unit, as in 'spills <= 0' or 'time <= 1.2x'; a shell needs the quotes",
                        text);
-    g_autofree char *name = g_match_info_fetch(match, 1);
-    g_autofree char *sign = g_match_info_fetch(match, 2);
-    g_autofree char *number = g_match_info_fetch(match, 3);
-    g_autofree char *times = g_match_info_fetch(match, 4);
+    char **form = forms->pdata[0];
+    const char *name = form[1], *sign = form[2], *number = form[3], *times = form[4];
     g_autofree char *tidy = g_strdup_printf("%s %s %s%s", name, sign, number, *times ? "x" : "");
     *limit = (CbLimit){
         .metric = cb_intern(name),
@@ -214,14 +205,4 @@ void cb_numbers_set(GHashTable **numbers, const char *name, CbEstimate estimate)
 const CbEstimate *cb_numbers_get(GHashTable *numbers, const char *name)
 {
     return numbers ? g_hash_table_lookup(numbers, name) : NULL;
-}
-
-const char **cb_numbers_names(GHashTable *numbers)
-{
-    if (!numbers)
-        return g_new0(const char *, 1);
-    guint count;
-    void **names = g_hash_table_get_keys_as_array(numbers, &count);
-    qsort(names, count, sizeof *names, cb_words_compare);
-    return (const char **)names;
 }

@@ -1,4 +1,5 @@
 #include "cudabisect/model/outcome.h"
+#include "cudabisect/base/each.h"
 
 CbOutcome *cb_outcome_new(guint id, const char **flags)
 {
@@ -57,13 +58,8 @@ guint cb_outcome_count(const CbOutcome *outcome, const CbFailure *failure)
         return others ? GPOINTER_TO_UINT(g_hash_table_lookup(others, failure)) : 0;
 
     guint count = outcome->failures;
-    if (others) {
-        GHashTableIter iter;
-        void *other;
-        g_hash_table_iter_init(&iter, others);
-        while (g_hash_table_iter_next(&iter, NULL, &other))
-            count -= MIN(count, GPOINTER_TO_UINT(other));
-    }
+    CB_FOR_EACH_ENTRY (key, other, others)
+        count -= MIN(count, GPOINTER_TO_UINT(other));
     return count;
 }
 

@@ -80,13 +80,10 @@ void cb_fingerprints_add(CbFingerprints *fingerprints, GChecksum *sum, const cha
 gboolean cb_fingerprints_unchanged(CbFingerprints *fingerprints)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fingerprints->lock);
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, fingerprints->by_path);
-    for (void *path, *entry;
-         !fingerprints->changed && g_hash_table_iter_next(&iter, &path, &entry);) {
+    CB_FOR_EACH_ENTRY (path, entry, fingerprints->by_path) {
         Stamp stamp;
-        fingerprints->changed = !read_stamp(path, &stamp) ||
-                                memcmp(&((Fingerprint *)entry)->stamp, &stamp, sizeof stamp) != 0;
+        fingerprints->changed |= !read_stamp(path, &stamp) ||
+                                 memcmp(&((Fingerprint *)entry)->stamp, &stamp, sizeof stamp) != 0;
     }
     return !fingerprints->changed;
 }

@@ -24,21 +24,16 @@ static const struct {
     { CB_METRIC_STACK, " (\\d+) (?:bytes stack frame|bytes cumulative stack size|stack,)" },
 };
 
-static CbResourceUse find_most(char **lines, const char *metric, const char *pattern)
+static CbResourceUse find_most(const char *printed, const char *metric, const char *pattern)
 {
     g_autofree char *either = g_strconcat(FUNCTION_LINE "|", pattern, NULL);
-    g_autoptr(GRegex) regex = g_regex_new(either, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GPtrArray) lines = cb_words_match(either, printed);
     CbResourceUse most = { .metric = metric };
     const char *function = NULL;
-    for (; *lines; lines++) {
-        g_autoptr(GMatchInfo) match = NULL;
-        if (!g_regex_match(regex, *lines, 0, &match))
-            continue;
-        g_autofree char *name = g_match_info_fetch(match, 1);
-        g_autofree char *digits = g_match_info_fetch(match, 2);
-        guint amount = *name ? 0 : (guint)g_ascii_strtoull(digits, NULL, 10);
-        if (*name)
-            function = cb_intern(name);
+    CB_FOR_EACH (char *, line, lines) {
+        guint amount = (guint)g_ascii_strtoull(line[2], NULL, 10);
+        if (*line[1])
+            function = cb_intern(line[1]);
         else if (!most.function || amount > most.amount)
             most = (CbResourceUse){ metric, function, amount };
     }
@@ -47,10 +42,9 @@ static CbResourceUse find_most(char **lines, const char *metric, const char *pat
 
 GArray *cb_resource_usage_read(const char *printed)
 {
-    g_auto(GStrv) lines = g_strsplit(printed ? printed : "", "\n", -1);
     GArray *uses = g_array_new(FALSE, FALSE, sizeof(CbResourceUse));
     for (guint i = 0; i < G_N_ELEMENTS(amounts); i++) {
-        CbResourceUse most = find_most(lines, amounts[i].metric, amounts[i].pattern);
+        CbResourceUse most = find_most(printed, amounts[i].metric, amounts[i].pattern);
         if (!most.function)
             return g_array_set_size(uses, 0);
         g_array_append_val(uses, most);

@@ -9,25 +9,26 @@
 /* An options file can name itself, each time by a longer path. */
 enum { MAX_OPTIONS_FILES = 1000 };
 
-/* The flags of nvcc, gcc, clang and ld that take a path, of which the first that starts a word
- * counts; and the variables that hold paths with colons between. */
+#define NO_PATH CB_N_PATH_KINDS
+
+/* The flags of nvcc, gcc, clang and ld that take a value. The first that starts a word counts. */
 static const struct {
     CbPathKind kind;
-    const char *flags[7], *variables[4];
-} path_names[] = {
+    gboolean shapes_source;
+    const char *flags[10];
+} valued[] = {
     { CB_PATH_INCLUDE_DIR,
+      TRUE,
       { "-I", "-isystem", "-iquote", "-idirafter", "--include-directory-after",
-        "--include-directory" },
-      { "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH" } },
-    { CB_PATH_HEADER, { "-include", "--include", "-imacros" }, { NULL } },
-    { CB_PATH_LIBRARY_DIR,
-      { "-L", "--library-path", "-rpath-link", "-rpath", "--rpath" },
-      { "LIBRARY_PATH", "LD_LIBRARY_PATH", "LD_RUN_PATH" } },
-    { CB_PATH_LIBRARY, { "-l", "--library" }, { NULL } },
+        "--include-directory" } },
+    { CB_PATH_HEADER, TRUE, { "-include", "--include", "-imacros" } },
+    { NO_PATH, TRUE, { "-D", "-U" } },
+    { CB_PATH_LIBRARY_DIR, FALSE, { "-L", "--library-path", "-rpath-link", "-rpath", "--rpath" } },
     { CB_PATH_FILE,
-      { "-T", "--script", "--version-script", "--dynamic-list", "-specs", "-fplugin=" },
-      { NULL } },
-    { CB_PATH_OPTIONS_FILE, { "-optf", "--options-file", "@" }, { NULL } },
+      FALSE,
+      { "-T", "--script", "--version-script", "--dynamic-list", "-specs", "-fplugin=" } },
+    { CB_PATH_OPTIONS_FILE, FALSE, { "-optf", "--options-file", "@" } },
+    { NO_PATH, FALSE, { "-l", "--library", "-o", "-x", "-MT", "-MF", "-MQ", "-mllvm" } },
 };
 
 /* Variables that nvcc takes flags from. */
@@ -60,8 +61,7 @@ static void add_command(CbPaths *paths, const char *command, const char *dir)
 /* Returns the path as it is listed, or NULL if it was there already. */
 static const char *add(CbPaths *paths, CbPathKind kind, const char *typed, const char *dir)
 {
-    gboolean is_name = kind == CB_PATH_HEADER || kind == CB_PATH_LIBRARY;
-    g_autofree char *path = is_name ? g_strdup(typed) : cb_path_resolve(dir, typed);
+    g_autofree char *path = kind == CB_PATH_HEADER ? g_strdup(typed) : cb_path_resolve(dir, typed);
     if (g_ptr_array_find_with_equal_func(paths->of[kind], path, g_str_equal, NULL))
         return NULL;
     g_ptr_array_add(paths->of[kind], path);
@@ -125,16 +125,18 @@ static char **unwrap(const char *const *words)
     return cb_words_finish(plain);
 }
 
-/* What follows the path flag that starts `word`, or NULL if none does. */
-static const char *skip_path_flag(const char *word, CbPathKind *kind)
+CbHostArgument cb_host_argument(const char *const *words)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(path_names); i++) {
-        *kind = path_names[i].kind;
-        for (const char *const *flag = path_names[i].flags; *flag; flag++)
-            if (g_str_has_prefix(word, *flag))
-                return word + strlen(*flag);
+    for (gsize i = 0; i < G_N_ELEMENTS(valued); i++) {
+        for (const char *const *flag = valued[i].flags; *flag; flag++) {
+            gboolean apart = g_str_equal(*words, *flag) && words[1];
+            if (g_str_has_prefix(*words, *flag))
+                return (CbHostArgument){ 1 + apart, apart ? words[1] : *words + strlen(*flag),
+                                         valued[i].kind, valued[i].shapes_source };
+        }
     }
-    return NULL;
+    /* -Xlinker and its like pass the next word on. */
+    return (CbHostArgument){ 1 + (g_str_has_prefix(*words, "-X") && words[1]), .kind = NO_PATH };
 }
 
 /* -DCONFIG="config.h" is there for an #include CONFIG. */
@@ -151,39 +153,28 @@ static void add_macro(CbPaths *paths, const char *definition, const char *dir)
 void cb_paths_add_words(CbPaths *paths, const char *const *words, const char *dir)
 {
     g_auto(GStrv) plain = unwrap(words);
-    for (char **word = plain; *word; word++) {
-        CbPathKind kind;
-        const char *value = skip_path_flag(*word, &kind);
-        if (value) {
-            gboolean for_host = **word == '@';
-            if (!*value && word[1])
-                value = *++word;
-            const char *path = add(paths, kind, *value == '=' ? value + 1 : value, dir);
-            if (path && kind == CB_PATH_OPTIONS_FILE)
-                read_options_file(paths, path, for_host, dir);
+    for (const char *const *word = cb_words_of(plain); *word;) {
+        CbHostArgument argument = cb_host_argument(word);
+        if (argument.kind != NO_PATH) {
+            const char *path =
+                add(paths, argument.kind, argument.value + (*argument.value == '='), dir);
+            if (path && argument.kind == CB_PATH_OPTIONS_FILE)
+                read_options_file(paths, path, **word == '@', dir);
         } else if (g_str_has_prefix(*word, "-D")) {
-            add_macro(paths, *word, dir);
-        } else if (cb_word_matches(*word, CB_WORDS("*.o", "*.a", "*.so", "*.so.*", "*.ld"))) {
+            add_macro(paths, argument.value, dir);
+        } else if (!argument.value &&
+                   cb_word_matches(*word, CB_WORDS("*.o", "*.a", "*.so", "*.so.*", "*.ld"))) {
             add(paths, CB_PATH_FILE, *word, dir);
         }
+        word += argument.n_words;
     }
 }
 
-/* An empty item stands for the current folder. */
 static void add_list(CbPaths *paths, CbPathKind kind, const char *list, const char *dir)
 {
     g_auto(GStrv) items = g_strsplit(list, ":", -1);
     for (char **item = items; *item; item++)
         add(paths, kind, *item, dir);
-}
-
-static void add_variable(CbPaths *paths, const char *name, const char *value, const char *dir)
-{
-    if (g_strv_contains(flag_variables, name))
-        add_command(paths, value, dir);
-    for (gsize i = 0; i < G_N_ELEMENTS(path_names); i++)
-        if (g_strv_contains(path_names[i].variables, name))
-            add_list(paths, path_names[i].kind, value, dir);
 }
 
 void cb_paths_add_options(CbPaths *paths, const CbOptions *options, const char *dir)
@@ -194,18 +185,10 @@ void cb_paths_add_options(CbPaths *paths, const CbOptions *options, const char *
                 option->value, dir);
         else if (option->kind == CB_OPTION_ENV && g_str_equal(option->name, "LD_PRELOAD"))
             add_list(paths, CB_PATH_FILE, option->value, dir);
-        else if (option->kind == CB_OPTION_ENV)
-            add_variable(paths, option->name, option->value, dir);
+        else if (option->kind == CB_OPTION_ENV && g_strv_contains(flag_variables, option->name))
+            add_command(paths, option->value, dir);
     }
     /* All at once, since a tool's flag and its value can be two options. */
     g_autofree const char **words = cb_options_plain_words(options);
     cb_paths_add_words(paths, words, dir);
-}
-
-void cb_paths_add_inherited(CbPaths *paths, const char *dir)
-{
-    g_auto(GStrv) names = g_listenv();
-    for (char **name = names; *name; name++)
-        if (g_getenv(*name))
-            add_variable(paths, *name, g_getenv(*name), dir);
 }

@@ -1,6 +1,6 @@
 #include "cudabisect/ptx/instructions.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/words.h"
 #include "cudabisect/ptx/ptx.h"
 
 #include <string.h>
@@ -13,8 +13,7 @@ static char *rewrite(const CbPtxInstruction *instruction, const char *pattern,
 {
     if (!g_regex_match_simple(pattern, instruction->opcode, G_REGEX_RAW, 0))
         return NULL;
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    return g_regex_replace(regex, instruction->opcode, -1, 0, replacement, 0, NULL);
+    return cb_word_substitute(instruction->opcode, pattern, replacement);
 }
 
 /* The instruction with its opcode rewritten so, or NULL if that does not match. */

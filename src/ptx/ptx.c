@@ -175,9 +175,7 @@ static void reach(Node *node, GHashTable *reached)
 {
     if (!g_hash_table_add(reached, node))
         return;
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, node->uses);
-    for (void *used; g_hash_table_iter_next(&iter, &used, NULL);)
+    CB_FOR_EACH_ENTRY (used, unused, node->uses)
         reach(used, reached);
 }
 
@@ -190,10 +188,8 @@ GHashTable *cb_ptx_reachable(const GPtrArray *symbols, const GPtrArray *kernels)
             reach(g_hash_table_lookup(graph, kernels->pdata[i]), reached);
 
     GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
-    GHashTableIter nodes;
-    g_hash_table_iter_init(&nodes, reached);
-    for (Node *node; g_hash_table_iter_next(&nodes, (void **)&node, NULL);)
-        g_hash_table_add(names, node->symbol->name);
+    CB_FOR_EACH_ENTRY (node, unused, reached)
+        g_hash_table_add(names, ((Node *)node)->symbol->name);
     return names;
 }
 
@@ -239,13 +235,10 @@ static Node *leader_of(Node *node)
 static gboolean join_bound(GHashTable *graph)
 {
     gboolean changed = FALSE;
-    GHashTableIter nodes;
-    g_hash_table_iter_init(&nodes, graph);
-    for (Node *node; g_hash_table_iter_next(&nodes, NULL, (void **)&node);) {
-        GHashTableIter uses;
-        g_hash_table_iter_init(&uses, node->uses);
-        for (Node *used; g_hash_table_iter_next(&uses, (void **)&used, NULL);) {
-            if (!used->bound || leader_of(used) == leader_of(node))
+    CB_FOR_EACH_ENTRY (name, value, graph) {
+        Node *node = value;
+        CB_FOR_EACH_ENTRY (used, unused, node->uses) {
+            if (!((Node *)used)->bound || leader_of(used) == leader_of(node))
                 continue;
             leader_of(node)->leader = leader_of(used);
             node->bound = changed = TRUE;

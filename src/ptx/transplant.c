@@ -1,6 +1,7 @@
 #include "cudabisect/ptx/ptx.h"
 
 #include "cudabisect/base/each.h"
+#include "cudabisect/base/words.h"
 #include "statement.h"
 
 #include <string.h>
@@ -59,11 +60,9 @@ static char *rename_words(const char *text, GHashTable *new_names)
 
 static void add_words(const char *text, GHashTable *words)
 {
-    g_autoptr(GRegex) word = g_regex_new(WORD, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(word, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL))
-        g_hash_table_add(words, g_match_info_fetch(match, 0));
+    g_autofree char **found = cb_words_extract(WORD, text, -1);
+    for (char **word = found; *word; word++)
+        g_hash_table_add(words, *word);
 }
 
 /* Marks the code in `names`, and all that it uses but the variables in `names`. */

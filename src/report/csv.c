@@ -39,7 +39,7 @@ static GPtrArray *list_metrics(const CbRun *run)
     GPtrArray *all = g_ptr_array_new();
     CB_FOR_EACH (const CbRunCase, c, run->cases) {
         CB_FOR_EACH (const CbOutcome, outcome, c->outcomes) {
-            g_autofree const char **names = cb_numbers_names(outcome->metrics);
+            g_autofree const char **names = cb_words_keys(outcome->metrics);
             for (const char **name = names; *name; name++)
                 if (!g_ptr_array_find(all, *name, NULL))
                     g_ptr_array_add(all, (char *)*name);

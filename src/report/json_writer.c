@@ -85,7 +85,7 @@ cJSON *cb_json_take_array(CbWords *texts)
 cJSON *cb_json_numbers(GHashTable *numbers)
 {
     cJSON *object = cJSON_CreateObject();
-    g_autofree const char **names = cb_numbers_names(numbers);
+    g_autofree const char **names = cb_words_keys(numbers);
     for (const char **name = names; *name; name++) {
         g_autofree char *key = g_utf8_make_valid(*name, -1);
         cJSON_AddNumberToObject(object, key, cb_numbers_get(numbers, *name)->value);

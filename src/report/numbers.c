@@ -22,7 +22,7 @@ char *cb_say_limit_sides(const CbRunCase *c, const CbFinding *finding)
 
 char *cb_say_cost(const CbFinding *finding)
 {
-    g_autofree const char **names = cb_numbers_names(finding->cost);
+    g_autofree const char **names = cb_words_keys(finding->cost);
     g_autoptr(CbWords) parts = cb_words_new();
     for (const char **name = names; *name; name++) {
         g_autofree char *ratio = cb_metric_format_ratio(*cb_numbers_get(finding->cost, *name));

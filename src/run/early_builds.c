@@ -45,9 +45,8 @@ CbEarlyBuilds *cb_early_builds_new(CbExecutor *executor, const CbCase *c)
 
 void cb_early_builds_free(CbEarlyBuilds *early)
 {
-    g_autoptr(GList) threads = g_hash_table_get_values(early->threads);
-    for (const GList *thread = threads; thread; thread = thread->next) {
-        CbBuildFolder *folder = thread->data ? g_thread_join(thread->data) : NULL;
+    CB_FOR_EACH_ENTRY (key, thread, early->threads) {
+        CbBuildFolder *folder = thread ? g_thread_join(thread) : NULL;
         if (folder)
             cb_build_folder_unref(folder);
     }

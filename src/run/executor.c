@@ -14,20 +14,6 @@ enum {
     COMPARED_BYTES = 256 << 20,
 };
 
-struct CbExecutor {
-    CbExecutorSettings settings;
-    CbSlots *cores;
-    CbSlots *run_slots; /* a run holds one; a run that must be alone holds all */
-    CbBuilder *builder;
-    CbDevices *devices;
-    CbRecentBuilds *recent_builds;
-    GThreadPool *workers; /* of Task */
-    GMutex lock;          /* guards `counts` */
-    CbExecutorCounts counts;
-    gint runs_started, runs_ended; /* atomic */
-    GError *first_error;           /* atomic; set once */
-};
-
 typedef struct {
     void (*work)(void *item);
     void *item;
@@ -89,21 +75,6 @@ CbBuilder *cb_executor_builder(CbExecutor *executor)
 const CbExecutorSettings *cb_executor_settings(const CbExecutor *executor)
 {
     return &executor->settings;
-}
-
-guint cb_executor_jobs(const CbExecutor *executor)
-{
-    return executor->settings.jobs;
-}
-
-CbDevices *cb_executor_devices(CbExecutor *executor)
-{
-    return executor->devices;
-}
-
-CbRecentBuilds *cb_executor_recent_builds(CbExecutor *executor)
-{
-    return executor->recent_builds;
 }
 
 CbExecutorCounts cb_executor_counts(CbExecutor *executor)

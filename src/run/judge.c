@@ -155,7 +155,7 @@ void cb_judge_watch(CbStream stream, const char *bytes, gsize length, void *data
 /* A shell reports a signal as a status, unless it has replaced itself with the program. */
 static int signal_of(const CbCase *c, const CbProcessResult *result)
 {
-    gboolean by_shell = cb_case_traits(c)->started_by_shell && !result->signal;
+    gboolean by_shell = !cb_case_traits(c)->has_loose_sources && !result->signal;
     return by_shell ? result->exit_code - SHELL_SIGNAL_BASE : result->signal;
 }
 
@@ -174,9 +174,9 @@ static const CbFailure *judge_ending(const CbCase *c, const CbProcessResult *res
 /* Why a run that ended badly says nothing about the options; or NULL. */
 static const char *find_skip_reason(const CbCase *c, const CbProcessResult *result)
 {
-    if (cb_case_traits(c)->skips_with_125 && result->exit_code == CB_SCRIPT_SKIPS)
+    if (cb_case_traits(c)->hides_compiles && result->exit_code == CB_SCRIPT_SKIPS)
         return cb_intern("the script skipped it (exit 125)");
-    if (!cb_case_traits(c)->skips_with_125 && !result->timed_out && signal_of(c, result) == SIGKILL)
+    if (!cb_case_traits(c)->hides_compiles && !result->timed_out && signal_of(c, result) == SIGKILL)
         return cb_intern("it was killed from outside, as for lack of memory");
     const GString *err = result->err;
     for (guint i = 0; i < G_N_ELEMENTS(machine_faults); i++) {

@@ -149,15 +149,6 @@ static gboolean prepare_reference(CbLimitCheck *check, const CbJob *job, CbMetri
 
 /* ---- The exact metrics */
 
-static const char *demangle(const char *name, GError **error)
-{
-    CbCommand command = { .argv = CB_WORDS("c++filt", name) };
-    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
-    if (!result)
-        return NULL;
-    return cb_process_succeeded(result) ? cb_intern(g_strchomp(result->out->str)) : name;
-}
-
 /* `reference` is NULL unless the set is compared with it. */
 static gboolean judge_use(const CbLimit *limit, const CbResourceUse *use,
                           const CbEstimate *reference, CbJudgement *judgement, GError **error)
@@ -166,7 +157,7 @@ static gboolean judge_use(const CbLimit *limit, const CbResourceUse *use,
         return TRUE;
     if (cb_bound_holds(limit->bound, use->amount / (limit->relative ? reference->value : 1)))
         return TRUE;
-    const char *function = demangle(use->function, error);
+    g_autofree char *function = cb_demangle(use->function, TRUE, error);
     if (!function)
         return FALSE;
     g_autofree char *amount = cb_metric_format(use->metric, use->amount);
@@ -308,7 +299,7 @@ static gboolean decide(const CbLimitCheck *check, const CbMeasurement *measureme
 static void store_values(const CbMeasurement *measurement)
 {
     const GPtrArray *samples = measurement->samples;
-    g_autofree const char **names = cb_numbers_names(samples->len ? samples->pdata[0] : NULL);
+    g_autofree const char **names = cb_words_keys(samples->len ? samples->pdata[0] : NULL);
     for (const char **name = names; *name; name++) {
         CbEstimate value;
         if (cb_measurement_value(measurement, *name, &value))

@@ -173,7 +173,7 @@ GArray *cb_measure_kernels(const CbJob *job, const char **why_not, GError **erro
 static void set_ratios(const CbMeasurement *measurement, GHashTable **cost, gboolean *known)
 {
     *known = TRUE;
-    g_autofree const char **names = cb_numbers_names(measurement->samples->pdata[0]);
+    g_autofree const char **names = cb_words_keys(measurement->samples->pdata[0]);
     for (const char **name = names; *name; name++) {
         CbEstimate ratio;
         if (!cb_measurement_ratio(measurement, *name, &ratio))

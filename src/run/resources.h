@@ -73,8 +73,19 @@ double cb_short_limit_seconds(const CbShortLimit *limit);
 
 /* ---- executor.c */
 
-CbDevices *cb_executor_devices(CbExecutor *executor);
-CbRecentBuilds *cb_executor_recent_builds(CbExecutor *executor);
+struct CbExecutor {
+    CbExecutorSettings settings;
+    CbSlots *cores;
+    CbSlots *run_slots; /* a run holds one; a run that must be alone holds all */
+    CbBuilder *builder;
+    CbDevices *devices;
+    CbRecentBuilds *recent_builds;
+    GThreadPool *workers; /* for cb_executor_for_each() */
+    GMutex lock;          /* guards `counts` */
+    CbExecutorCounts counts;
+    gint runs_started, runs_ended; /* atomic */
+    GError *first_error;           /* atomic; set once */
+};
 
 /* Adds `more` to the counts. */
 void cb_executor_count(CbExecutor *executor, CbExecutorCounts more);

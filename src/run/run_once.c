@@ -12,21 +12,6 @@ enum { LONGEST_LOG = 256 << 10, SHELL_SYNTAX = 2, SHELL_CANNOT_RUN = 126, SHELL_
 /* A failure beside other runs gets this long to show itself alone, and at least this many runs. */
 enum { RECHECK_S = 5, FEWEST_RECHECKS = 3 };
 
-struct CbCaseRuns {
-    CbExecutor *executor;
-    const CbExecutorSettings *settings;
-    const CbCase *c;
-    CbInputs *inputs;
-    const CbGpu *gpu;
-    CbReference *reference;
-    CbSlots *run_lock;               /* held by each run of a case that is not `parallel` */
-    CbSlots *recheck_lock;           /* held while a failure is repeated alone */
-    gint no_image_fails, runs_alone; /* atomic */
-    CbEarlyBuilds *early_builds;
-    CbSharedRuns *shared_runs; /* by program_key() */
-    CbShortLimit short_limit;
-};
-
 CbCaseRuns *cb_case_runs_new(CbExecutor *executor, const CbCase *c, CbInputs *inputs,
                              const CbGpu *gpu, CbReference *reference)
 {
@@ -53,16 +38,6 @@ void cb_case_runs_free(CbCaseRuns *runs)
     cb_early_builds_free(runs->early_builds);
     cb_shared_runs_free(runs->shared_runs);
     g_free(runs);
-}
-
-CbEarlyBuilds *cb_case_runs_early_builds(CbCaseRuns *runs)
-{
-    return runs->early_builds;
-}
-
-CbShortLimit *cb_case_runs_short_limit(CbCaseRuns *runs)
-{
-    return &runs->short_limit;
 }
 
 static gboolean build_in_new_folder(CbJob *job, GError **error)
@@ -190,7 +165,7 @@ static gboolean check_started(const CbJob *job, const CbProcessResult *process,
     gboolean first = job->set->outcome->id == 0 && !job->set->outcome->runs;
     gboolean unstarted = process->exit_code == SHELL_CANNOT_RUN ||
                          process->exit_code == SHELL_NOT_FOUND || has_syntax_error(process);
-    if (!cb_case_traits(c)->started_by_shell || !first || !judgement->failure || !unstarted)
+    if (cb_case_traits(c)->has_loose_sources || !first || !judgement->failure || !unstarted)
         return TRUE;
     return cb_fail(error, CB_ERROR_INPUT,
                    "case '%s': cannot run '%s' (exit %d): %s\n"
@@ -204,7 +179,7 @@ static gboolean check_started(const CbJob *job, const CbProcessResult *process,
 static gboolean find_gpu(const CbJob *job, const CbGpu **gpu, GError **error)
 {
     const CbCaseRuns *runs = job->runs;
-    CbDevices *devices = cb_executor_devices(runs->executor);
+    CbDevices *devices = runs->executor->devices;
     char **env = job->folder->build->env;
     const char *choice = g_environ_getenv(env, CB_GPU_VISIBLE);
     *gpu = runs->c->gpu ? runs->gpu : NULL;
@@ -284,8 +259,7 @@ static CbProcessResult *run_and_end(const CbJob *job, CbExecution *execution, GE
     execution->build = job->folder->build;
     execution->alone |= g_atomic_int_get(&runs->runs_alone);
     CbProcessResult *process = cb_executor_run(runs->executor, execution, error);
-    if (process && !cb_builder_end_run(cb_executor_builder(runs->executor), runs->c,
-                                       job->folder->build, error))
+    if (process && !cb_builder_end_run(runs->executor->builder, runs->c, job->folder->build, error))
         g_clear_pointer(&process, cb_process_result_free);
     if (!runs->c->parallel)
         cb_slots_give(runs->run_lock, 1);
@@ -432,8 +406,8 @@ static gboolean update_build(CbJob *job, const CbProcessResult *process, gboolea
                                .options = job->trial.options,
                                .plan = job->trial.plan,
                                .folder = job->folder->path };
-    return cb_builder_read_run(cb_executor_builder(job->runs->executor), &request,
-                               job->folder->build, process, failed, error) &&
+    return cb_builder_read_run(job->runs->executor->builder, &request, job->folder->build, process,
+                               failed, error) &&
            cb_job_build(job, error);
 }
 

@@ -33,15 +33,25 @@ typedef struct {
 } CbReference;
 
 /* What the runs of one case share. Any thread may use it. */
-typedef struct CbCaseRuns CbCaseRuns;
+typedef struct {
+    CbExecutor *executor;
+    const CbExecutorSettings *settings;
+    const CbCase *c;
+    CbInputs *inputs;
+    const CbGpu *gpu;
+    CbReference *reference;
+    CbSlots *run_lock;               /* held by each run of a case that is not `parallel` */
+    CbSlots *recheck_lock;           /* held while a failure is repeated alone */
+    gint no_image_fails, runs_alone; /* atomic */
+    CbEarlyBuilds *early_builds;
+    CbSharedRuns *shared_runs; /* by a program and its environment */
+    CbShortLimit short_limit;
+} CbCaseRuns;
 
 /* Borrows all its arguments, which are as for cb_runner_new(). */
 CbCaseRuns *cb_case_runs_new(CbExecutor *executor, const CbCase *c, CbInputs *inputs,
                              const CbGpu *gpu, CbReference *reference);
 void cb_case_runs_free(CbCaseRuns *runs);
-
-CbEarlyBuilds *cb_case_runs_early_builds(CbCaseRuns *runs);
-CbShortLimit *cb_case_runs_short_limit(CbCaseRuns *runs);
 
 /* One set of options, with its plan and alteration. */
 typedef struct {

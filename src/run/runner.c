@@ -103,9 +103,8 @@ gboolean cb_runner_fails_variously(const CbCaseRunner *runner)
 
 gboolean cb_runner_is_flaky(const CbCaseRunner *runner, const CbFailure *failure)
 {
-    g_autoptr(GList) sets = g_hash_table_get_values(runner->sets);
-    for (const GList *next = sets; next; next = next->next) {
-        const CbOutcome *outcome = ((const CbSet *)next->data)->outcome;
+    CB_FOR_EACH_ENTRY (key, set, runner->sets) {
+        const CbOutcome *outcome = ((const CbSet *)set)->outcome;
         if (outcome->verdict == CB_VERDICT_FLAKY && cb_outcome_count(outcome, failure) > 0)
             return TRUE;
     }
@@ -209,8 +208,7 @@ void cb_runner_resume(CbCaseRunner *runner, const CbRunCase *earlier)
         if (past->metrics)
             g_hash_table_ref(past->metrics);
         if (past->runs && !cb_outcome_count(past, cb_failure_of(CB_FAILURE_TIMEOUT)))
-            cb_short_limit_add_run(cb_case_runs_short_limit(runner->runs),
-                                   (double)past->seconds / past->runs);
+            cb_short_limit_add_run(&runner->runs->short_limit, (double)past->seconds / past->runs);
         set->build_failed = cb_outcome_failed(past) && !past->built;
         set->cached = runner->settings->cache_dir && !cb_case_traits(runner->c)->hides_compiles;
     }
@@ -225,7 +223,7 @@ static gboolean is_stale(const CbCaseRunner *runner, const CbSet *set)
 /* Whether a set that was put aside would now be given much longer. */
 static gboolean gets_longer(const CbCaseRunner *runner, const CbSet *set, const CbTrial *trial)
 {
-    double short_s = cb_short_limit_seconds(cb_case_runs_short_limit(runner->runs));
+    double short_s = cb_short_limit_seconds(&runner->runs->short_limit);
     return !trial->may_put_aside || short_s > 2 * (double)set->put_aside_after_s;
 }
 
@@ -274,11 +272,9 @@ static gboolean run_once(CbCaseRunner *runner, CbJob *job, CbRunResult *result, 
 /* A broken limit is no other face of a bug: it only shows in the runs that the bug spares. */
 static gboolean fails_in_two_ways(const CbOutcome *outcome)
 {
-    g_autoptr(GList) others =
-        outcome->other_failures ? g_hash_table_get_keys(outcome->other_failures) : NULL;
     guint ways = outcome->failure && outcome->failure->kind != CB_FAILURE_LIMIT;
-    for (const GList *other = others; other; other = other->next)
-        ways += !cb_failure_is(other->data, CB_FAILURE_LIMIT);
+    CB_FOR_EACH_ENTRY (other, count, outcome->other_failures)
+        ways += !cb_failure_is(other, CB_FAILURE_LIMIT);
     return ways > 1;
 }
 
@@ -405,7 +401,7 @@ static gboolean satisfy(CbCaseRunner *runner, CbJob *job, GError **error)
 
 static gboolean do_job(CbCaseRunner *runner, CbJob *job, const char *build_key, GError **error)
 {
-    CbRecentBuilds *recent = cb_executor_recent_builds(runner->executor);
+    CbRecentBuilds *recent = runner->executor->recent_builds;
     job->no_cache = cb_runner_distrusts_cache(runner);
     job->folder = cb_recent_builds_take(recent, build_key);
     if (job->folder && job->folder->build->staged && (job->no_cache || job->set->rebuilt))
@@ -533,7 +529,7 @@ void cb_runner_build_early(CbCaseRunner *runner, const CbOptions *options, gbool
     g_autofree char *key = key_of(&(CbTrial){ .options = options }, NULL);
     const CbSet *set = g_hash_table_lookup(runner->sets, key);
     if (!set || (no_cache ? !set->rebuilt : set->outcome->verdict == CB_VERDICT_PENDING))
-        cb_early_builds_start(cb_case_runs_early_builds(runner->runs), options, no_cache);
+        cb_early_builds_start(runner->runs->early_builds, options, no_cache);
 }
 
 /* Builds and runs the reference once more, in a later second, to see whether it prints the time of

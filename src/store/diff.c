@@ -63,14 +63,10 @@ static char *input_key(const char *path, const char *digest)
 static void add_lacking(CbWords *paths, GHashTable *inputs, GHashTable *others)
 {
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    GHashTableIter iter;
-    void *path, *digest;
-    g_hash_table_iter_init(&iter, others);
-    while (g_hash_table_iter_next(&iter, &path, &digest))
+    CB_FOR_EACH_ENTRY (path, digest, others)
         g_hash_table_add(known, input_key(path, digest));
 
-    g_hash_table_iter_init(&iter, inputs);
-    while (g_hash_table_iter_next(&iter, &path, &digest)) {
+    CB_FOR_EACH_ENTRY (path, digest, inputs) {
         g_autofree char *key = input_key(path, digest);
         if (!g_hash_table_contains(known, key))
             cb_words_add(paths, path);
@@ -244,7 +240,7 @@ static CbDiffKind classify(const CasePair *pair, const CbOutcome *old, const CbO
 
 static void compare_numbers(CbDiff *diff, const CbDiffCell *cell)
 {
-    g_autofree const char **names = cb_numbers_names(cell->new->metrics);
+    g_autofree const char **names = cb_words_keys(cell->new->metrics);
     for (const char **name = names; *name; name++) {
         const CbEstimate *old = cb_numbers_get(cell->old->metrics, *name);
         const CbEstimate *new = cb_numbers_get(cell->new->metrics, *name);

@@ -88,7 +88,7 @@ static gboolean append(CbJournal *journal, cJSON *record, gboolean sync, GError 
     return !failure || cb_fail_errno(error, "write", journal->path);
 }
 
-static gboolean put(CbJournal *journal, cJSON *record, GError **error)
+gboolean cb_journal_put(CbJournal *journal, cJSON *record, GError **error)
 {
     return append(journal, record, FALSE, error);
 }
@@ -128,7 +128,7 @@ static gboolean write_header(CbJournal *journal, const char *temporary, const Cb
     if (ftruncate(journal->fd, 0) != 0)
         return cb_fail_errno(error, "write", temporary);
     g_autofree char *id = g_path_get_basename(journal->folder);
-    return put(journal, cb_record_from_header(id, header), error) &&
+    return cb_journal_put(journal, cb_record_from_header(id, header), error) &&
            (rename(temporary, journal->path) == 0 || cb_fail_errno(error, "write", journal->path));
 }
 
@@ -173,26 +173,15 @@ CbJournal *cb_journal_reopen(const char *folder, GError **error)
         return NULL;
     if (!drop_torn_line(journal->fd))
         return cb_fail_errno_null(error, "write", journal->path);
-    return put(journal, cb_record_new("resume", NULL), error) ? g_steal_pointer(&journal) : NULL;
+    return cb_journal_put(journal, cb_record_new("resume", NULL), error) ? g_steal_pointer(&journal)
+                                                                         : NULL;
 }
 
 gboolean cb_journal_add_note(CbJournal *journal, const char *note, GError **error)
 {
     cJSON *record = cb_record_new("note", NULL);
     cb_field_add_text(record, "text", note);
-    return put(journal, record, error);
-}
-
-gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *dir,
-                             const GArray *axes, GHashTable *inputs, GError **error)
-{
-    return put(journal, cb_record_from_case(name, dir, axes, inputs), error);
-}
-
-gboolean cb_journal_add_opened(CbJournal *journal, const char *name, GHashTable *inputs,
-                               GError **error)
-{
-    return put(journal, cb_record_from_opened(name, inputs), error);
+    return cb_journal_put(journal, record, error);
 }
 
 gboolean cb_journal_add_written(CbJournal *journal, const char *name, const char *path,
@@ -200,7 +189,7 @@ gboolean cb_journal_add_written(CbJournal *journal, const char *name, const char
 {
     cJSON *record = cb_record_new("written", name);
     cb_field_add_text(record, "path", path);
-    return put(journal, record, error);
+    return cb_journal_put(journal, record, error);
 }
 
 gboolean cb_journal_put_doubt(CbJournal *journal, const char *name, const char *doubt,
@@ -208,19 +197,7 @@ gboolean cb_journal_put_doubt(CbJournal *journal, const char *name, const char *
 {
     cJSON *record = cb_record_new("doubt", name);
     cb_field_add_text(record, "text", doubt);
-    return put(journal, record, error);
-}
-
-gboolean cb_journal_put_outcome(CbJournal *journal, const char *name, const CbOutcome *outcome,
-                                GError **error)
-{
-    return put(journal, cb_record_from_outcome(name, outcome), error);
-}
-
-gboolean cb_journal_put_cell(CbJournal *journal, const char *name, const CbCell *cell, guint n_axes,
-                             GError **error)
-{
-    return put(journal, cb_record_from_cell(name, cell, n_axes), error);
+    return cb_journal_put(journal, record, error);
 }
 
 gboolean cb_journal_put_baseline(CbJournal *journal, const char *name, const CbOutcome *baseline,
@@ -228,13 +205,7 @@ gboolean cb_journal_put_baseline(CbJournal *journal, const char *name, const CbO
 {
     cJSON *record = cb_record_new("baseline", name);
     cJSON_AddNumberToObject(record, "outcome", baseline->id);
-    return put(journal, record, error);
-}
-
-gboolean cb_journal_put_conclusion(CbJournal *journal, const char *name,
-                                   const CbConclusion *conclusion, GError **error)
-{
-    return put(journal, cb_record_from_conclusion(name, conclusion), error);
+    return cb_journal_put(journal, record, error);
 }
 
 gboolean cb_journal_put_log(CbJournal *journal, const char *name, CbOutcome *outcome,

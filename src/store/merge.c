@@ -37,13 +37,9 @@ static char *differing_input(const CbRunCase *a, const CbRunCase *b)
     if (differing->len > 0 || a->inputs_version != b->inputs_version)
         return g_strdup(*cb_words_view(differing));
     g_autoptr(GHashTable) digests = g_hash_table_new(NULL, NULL);
-    GHashTableIter iter;
-    void *path, *digest;
-    g_hash_table_iter_init(&iter, b->inputs);
-    while (g_hash_table_iter_next(&iter, NULL, &digest))
+    CB_FOR_EACH_ENTRY (key, digest, b->inputs)
         g_hash_table_add(digests, digest);
-    g_hash_table_iter_init(&iter, a->inputs);
-    while (g_hash_table_iter_next(&iter, &path, &digest))
+    CB_FOR_EACH_ENTRY (path, digest, a->inputs)
         if (!g_hash_table_contains(digests, digest))
             return g_strdup(path);
     return NULL;
@@ -110,12 +106,8 @@ static void add_up(CbOutcome *outcome, CbOutcome *other)
 
     cb_outcome_add_runs(outcome, NULL, other->runs - other->failures);
     cb_outcome_add_runs(outcome, other->failure, cb_outcome_count(other, other->failure));
-    if (other->other_failures) {
-        GHashTableIter iter;
-        g_hash_table_iter_init(&iter, other->other_failures);
-        for (void *failure, *count; g_hash_table_iter_next(&iter, &failure, &count);)
-            cb_outcome_add_runs(outcome, failure, GPOINTER_TO_UINT(count));
-    }
+    CB_FOR_EACH_ENTRY (failure, count, other->other_failures)
+        cb_outcome_add_runs(outcome, failure, GPOINTER_TO_UINT(count));
 }
 
 /* Returns, for each id of `part`, the outcome of `whole` that it went into. */

@@ -178,11 +178,11 @@ gboolean cb_record_to_header(const cJSON *record, CbRun *run)
 static cJSON *from_table(GHashTable *table, cJSON *(*from_value)(const void *value))
 {
     cJSON *pairs = cJSON_CreateArray();
-    g_autoptr(GList) keys = g_list_sort(g_hash_table_get_keys(table), (GCompareFunc)strcmp);
-    for (const GList *key = keys; key; key = key->next) {
+    g_autofree const char **keys = cb_words_keys(table);
+    for (const char **key = keys; *key; key++) {
         cJSON *pair = cJSON_CreateArray();
-        cJSON_AddItemToArray(pair, cb_field_from_text(key->data));
-        cJSON_AddItemToArray(pair, from_value(g_hash_table_lookup(table, key->data)));
+        cJSON_AddItemToArray(pair, cb_field_from_text(*key));
+        cJSON_AddItemToArray(pair, from_value(g_hash_table_lookup(table, *key)));
         cJSON_AddItemToArray(pairs, pair);
     }
     return pairs;
@@ -201,9 +201,7 @@ static cJSON *from_count(const void *count)
 static cJSON *from_failures(GHashTable *counts)
 {
     g_autoptr(GHashTable) by_signature = g_hash_table_new(g_str_hash, g_str_equal);
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, counts);
-    for (void *failure, *count; g_hash_table_iter_next(&iter, &failure, &count);)
+    CB_FOR_EACH_ENTRY (failure, count, counts)
         g_hash_table_insert(by_signature, (char *)cb_failure_signature(failure), count);
     return from_table(by_signature, from_count);
 }
@@ -226,7 +224,7 @@ static gboolean to_failures(const cJSON *record, CbOutcome *outcome)
 static void add_numbers(cJSON *object, const char *key, GHashTable *numbers)
 {
     cJSON *list = numbers ? cJSON_AddArrayToObject(object, key) : NULL;
-    g_autofree const char **names = cb_numbers_names(numbers);
+    g_autofree const char **names = cb_words_keys(numbers);
     for (const char **name = names; *name; name++) {
         const CbEstimate *number = cb_numbers_get(numbers, *name);
         const double parts[] = { number->value, number->low, number->high };
@@ -253,8 +251,8 @@ static gboolean to_numbers(const cJSON *object, const char *key, GHashTable **nu
     return TRUE;
 }
 
-cJSON *cb_record_from_case(const char *name, const char *dir, const GArray *axes,
-                           GHashTable *inputs)
+gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *dir,
+                             const GArray *axes, GHashTable *inputs, GError **error)
 {
     cJSON *record = cb_record_new("case", name);
     cb_field_add_text(record, "dir", dir);
@@ -264,14 +262,15 @@ cJSON *cb_record_from_case(const char *name, const char *dir, const GArray *axes
     if (inputs)
         cJSON_AddItemToObject(record, "inputs", from_table(inputs, from_digest));
     cJSON_AddNumberToObject(record, "inputs_version", CB_INPUTS_VERSION);
-    return record;
+    return cb_journal_put(journal, record, error);
 }
 
-cJSON *cb_record_from_opened(const char *name, GHashTable *inputs)
+gboolean cb_journal_add_opened(CbJournal *journal, const char *name, GHashTable *inputs,
+                               GError **error)
 {
     cJSON *record = cb_record_new("opened", name);
     cJSON_AddItemToObject(record, "inputs", from_table(inputs, from_digest));
-    return record;
+    return cb_journal_put(journal, record, error);
 }
 
 gboolean cb_record_to_inputs(const cJSON *record, GHashTable *inputs)
@@ -306,7 +305,8 @@ static void add_if(cJSON *record, const char *key, guint bit)
         cJSON_AddTrueToObject(record, key);
 }
 
-cJSON *cb_record_from_outcome(const char *name, const CbOutcome *outcome)
+gboolean cb_journal_put_outcome(CbJournal *journal, const char *name, const CbOutcome *outcome,
+                                GError **error)
 {
     cJSON *record = cb_record_new("outcome", name);
     cJSON_AddNumberToObject(record, "id", outcome->id);
@@ -323,7 +323,7 @@ cJSON *cb_record_from_outcome(const char *name, const CbOutcome *outcome)
     add_if(record, "no_image", outcome->no_image);
     add_if(record, "put_aside", outcome->put_aside);
     add_if(record, "within_build_limits", outcome->within_build_limits);
-    return record;
+    return cb_journal_put(journal, record, error);
 }
 
 static gboolean to_verdict(const cJSON *value, CbVerdict *verdict)
@@ -374,7 +374,8 @@ CbOutcome *cb_record_find_outcome(const cJSON *record, const CbRunCase *c)
     return c->outcomes->pdata[id];
 }
 
-cJSON *cb_record_from_cell(const char *name, const CbCell *cell, guint n_axes)
+gboolean cb_journal_put_cell(CbJournal *journal, const char *name, const CbCell *cell, guint n_axes,
+                             GError **error)
 {
     cJSON *record = cb_record_new("cell", name);
     cJSON_AddNumberToObject(record, "position", cell->position);
@@ -382,7 +383,7 @@ cJSON *cb_record_from_cell(const char *name, const CbCell *cell, guint n_axes)
     for (guint i = 0; i < n_axes; i++)
         cJSON_AddItemToArray(values, cJSON_CreateNumber(cell->values[i]));
     cJSON_AddNumberToObject(record, "outcome", cell->outcome->id);
-    return record;
+    return cb_journal_put(journal, record, error);
 }
 
 gboolean cb_record_to_cell(const cJSON *record, const CbRunCase *c, CbCell *cell)
@@ -424,7 +425,8 @@ static void add_list(cJSON *object, const char *key, const CbField *fields, cons
         append(array, fields, item);
 }
 
-cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusion)
+gboolean cb_journal_put_conclusion(CbJournal *journal, const char *name,
+                                   const CbConclusion *conclusion, GError **error)
 {
     cJSON *record = cb_record_new("conclusion", name);
     cJSON *findings = cJSON_AddArrayToObject(record, "findings");
@@ -449,7 +451,7 @@ cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusio
             add_list(object, "lines", source_line_fields, explanation->lines);
         add_list(object, "exhibits", attachment_fields, explanation->attachments);
     }
-    return record;
+    return cb_journal_put(journal, record, error);
 }
 
 static gboolean read_finding(const cJSON *object, guint n_outcomes, CbConclusion *conclusion)

@@ -179,9 +179,7 @@ void cb_run_case_add_differing(CbWords *names, const CbRunCase *a, const CbRunCa
 {
     GHashTable *tables[] = { a->inputs, a->opened };
     for (gsize i = 0; i < G_N_ELEMENTS(tables); i++) {
-        GHashTableIter iter;
-        g_hash_table_iter_init(&iter, tables[i]);
-        for (void *name, *digest; g_hash_table_iter_next(&iter, &name, &digest);)
+        CB_FOR_EACH_ENTRY (name, digest, tables[i])
             if (digest_in(b, name) && digest_in(b, name) != digest)
                 cb_words_add(names, name);
     }

@@ -148,9 +148,7 @@ static char *dry_run(const char *nvcc, GError **error)
 /* The commands of a dry run, without its variables and the names of its temporary files. */
 static char *commands_of(const char *dryrun)
 {
-    g_autoptr(GRegex) varying =
-        g_regex_new("^#\\$ \\w+=.*\n|tmpxft_\\w+", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    return g_regex_replace_literal(varying, dryrun, -1, 0, "", 0, NULL);
+    return cb_word_substitute(dryrun, "^#\\$ \\w+=.*\n|tmpxft_\\w+", "");
 }
 
 /* Makes the folder `to`, with a link to each thing in `from` whose name is not in `except`. */

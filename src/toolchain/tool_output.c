@@ -5,27 +5,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-static GRegex *compile(const char *pattern)
-{
-    return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-}
-
 static gboolean matches(const char *pattern, const char *text)
 {
     return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
 }
 
-static guint fetch_number(const GMatchInfo *match, int group)
+static guint number_of(const char *digits)
 {
-    g_autofree char *digits = g_match_info_fetch(match, group);
     return (guint)strtoul(digits, NULL, 10);
 }
 
 static void substitute(char **text, const char *pattern, const char *replacement)
 {
-    g_autoptr(GRegex) regex = compile(pattern);
     g_autofree char *before = *text;
-    *text = g_regex_replace(regex, before, -1, 0, replacement, 0, NULL);
+    *text = cb_word_substitute(before, pattern, replacement);
 }
 
 /* How the reports of a program's faults start. A trap or an illegal instruction is not among them:
@@ -48,20 +41,6 @@ static const char overflow_pattern[] = "overflow of tracked|Results might be inc
 static const char summary_pattern[] = "^(?:ERROR|RACECHECK) SUMMARY: (\\d+) ";
 static const char remark_pattern[] = "^( |$|COMPUTE-SANITIZER|Target application returned)";
 
-/* What follows the tool's prefix on each line that has it. */
-static char **sanitizer_lines(const char *text)
-{
-    g_autoptr(GRegex) prefix = compile("(?<!=)={9}(?: (.*))?$");
-    g_autoptr(GMatchInfo) match = NULL;
-    GPtrArray *lines = g_ptr_array_new();
-    for (g_regex_match(prefix, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        char *line = g_match_info_fetch(match, 1);
-        g_ptr_array_add(lines, line ? g_strchomp(line) : g_strdup(""));
-    }
-    return cb_words_finish(lines);
-}
-
 /* `lines` start with a report's heading; the rest of it is indented. */
 static void read_fault(char **lines, CbSanitizerLog *log)
 {
@@ -81,15 +60,15 @@ static void read_fault(char **lines, CbSanitizerLog *log)
 CbSanitizerLog cb_tool_output_sanitizer(const char *text)
 {
     CbSanitizerLog log = { 0 };
-    g_auto(GStrv) lines = sanitizer_lines(text);
-    g_autoptr(GRegex) summary = compile(summary_pattern);
+    /* What follows the tool's prefix on each line that has it. */
+    g_auto(GStrv) lines = cb_words_extract("(?<!=)={9}(?: |\\r?$)(.*?)[ \\t\\r]*$", text, -1);
     const char *unusable = NULL;
     const char *other = NULL;
     gboolean summed_up = FALSE;
     guint n_errors = 0;
     guint n_api_errors = 0;
     for (char **line = lines; *line; line++) {
-        g_autoptr(GMatchInfo) match = NULL;
+        g_autofree char *count = cb_word_extract(summary_pattern, *line);
         if (matches(overflow_pattern, *line))
             return (CbSanitizerLog){ .unusable = g_strdup(*line) };
         if (matches(fault_pattern, *line)) {
@@ -98,9 +77,9 @@ CbSanitizerLog cb_tool_output_sanitizer(const char *text)
         }
         if (matches(api_error_pattern, *line)) {
             n_api_errors++;
-        } else if (g_regex_match(summary, *line, 0, &match)) {
+        } else if (count) {
             summed_up = TRUE;
-            n_errors += fetch_number(match, 1);
+            n_errors += number_of(count);
         } else if (!unusable && matches(unusable_pattern, *line)) {
             unusable = *line;
         } else if (!other && !matches(remark_pattern, *line)) {
@@ -125,25 +104,20 @@ void cb_sanitizer_log_clear(CbSanitizerLog *log)
 CbPassLog cb_tool_output_passes(const char *text, guint number)
 {
     CbPassLog log = { 0 };
-    g_autoptr(GRegex) regex =
-        compile("^BISECT: running pass \\((\\d+)\\) (.*?)(?: on (?:(?:function|SCC) \\((\\w+)\\)"
-                "|module \\(.*|SCC \\(.*|loop.*|function \\(.*|basic block.*|region.*))?$");
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GPtrArray) passes = cb_words_match(
+        "^BISECT: running pass \\((\\d+)\\) (.*?)(?: on (?:(?:function|SCC) \\((\\w+)\\)"
+        "|module \\(.*|SCC \\(.*|loop.*|function \\(.*|basic block.*|region.*))?\r?$",
+        text);
     gboolean disagree = FALSE;
-    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        guint seen = fetch_number(match, 1);
+    CB_FOR_EACH (char *, pass, passes) {
+        guint seen = number_of(pass[1]);
         log.n_runs += seen == 1;
         log.n_passes = MAX(log.n_passes, seen);
-        if (seen != number)
-            continue;
-        g_autofree char *name = g_match_info_fetch(match, 2);
-        if (log.name) {
-            disagree |= !g_str_equal(name, log.name);
-        } else {
-            log.name = g_steal_pointer(&name);
-            if (g_match_info_get_match_count(match) > 3)
-                log.function = g_match_info_fetch(match, 3);
+        if (seen == number && log.name) {
+            disagree |= !g_str_equal(pass[2], log.name);
+        } else if (seen == number) {
+            log.name = g_strdup(pass[2]);
+            log.function = *pass[3] ? g_strdup(pass[3]) : NULL;
         }
     }
     if (disagree)
@@ -165,20 +139,18 @@ gboolean cb_tool_output_resources(const char *text, const char *kernel, guint sm
         "entry function '%s' for 'sm_(\\d+)\\w*'\n(?:.*\n)*?\\s*(\\d+) bytes stack frame, "
         "(\\d+) bytes spill stores, (\\d+) bytes spill loads\n(?:.*\n)*?.*Used (\\d+) registers",
         name);
-    g_autoptr(GRegex) regex = compile(pattern);
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GPtrArray) entries = cb_words_match(pattern, text);
     guint best = 0;
-    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        guint found = fetch_number(match, 1);
+    CB_FOR_EACH (char *, entry, entries) {
+        guint found = number_of(entry[1]);
         if (found <= best || found > sm)
             continue;
         best = found;
         *resources = (CbResources){ .sm = found,
-                                    .stack_bytes = fetch_number(match, 2),
-                                    .spill_store_bytes = fetch_number(match, 3),
-                                    .spill_load_bytes = fetch_number(match, 4),
-                                    .registers = fetch_number(match, 5) };
+                                    .stack_bytes = number_of(entry[2]),
+                                    .spill_store_bytes = number_of(entry[3]),
+                                    .spill_load_bytes = number_of(entry[4]),
+                                    .registers = number_of(entry[5]) };
     }
     return best > 0;
 }
@@ -186,14 +158,11 @@ gboolean cb_tool_output_resources(const char *text, const char *kernel, guint sm
 char *cb_tool_output_sass(const char *text)
 {
     const char *function = g_strrstr(text, "Function : ");
-    g_autoptr(GRegex) regex = compile("^\\s*/\\*[0-9a-f]+\\*/\\s++(?!NOP\\b)(.*?) ?;");
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GPtrArray) lines =
+        cb_words_match("^\\s*/\\*[0-9a-f]+\\*/\\s++(?!NOP\\b)(.*?) ?;", function);
     GString *code = g_string_new(NULL);
-    for (g_regex_match(regex, function ? function : "", 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *instruction = g_match_info_fetch(match, 1);
-        g_string_append_printf(code, "%s\n", instruction);
-    }
+    CB_FOR_EACH (char *, line, lines)
+        g_string_append_printf(code, "%s\n", line[1]);
     char *listing = g_string_free(code, FALSE);
     substitute(&listing,
                "\\b((?:BRA|BSSY|CALL|JMP|LEPC|RET|WARPSYNC\\.COLLECTIVE)\\b.*)0x[0-9a-f]+$",
@@ -204,14 +173,8 @@ char *cb_tool_output_sass(const char *text)
 /* nvcc puts each prerequisite on a line of its own, and escapes nothing but spaces. */
 char **cb_tool_output_dependencies(const char *text)
 {
-    g_autoptr(GRegex) regex = compile("^(?: +|.*? : )(.+?)(?: \\\\)?$");
-    g_autoptr(GMatchInfo) match = NULL;
-    GPtrArray *paths = g_ptr_array_new();
-    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        char *path = g_match_info_fetch(match, 1);
-        substitute(&path, "\\\\ ", " ");
-        g_ptr_array_add(paths, path);
-    }
-    return cb_words_finish(paths);
+    char **paths = cb_words_extract("^(?: +|.*? : )(.+?)(?: \\\\)?$", text, -1);
+    for (char **path = paths; *path; path++)
+        substitute(path, "\\\\ ", " ");
+    return paths;
 }

@@ -146,3 +146,13 @@ char *cb_toolkit_top(const CbToolkit *toolkit)
     g_autofree char *nvcc = cb_path_real(NULL, toolkit->nvcc);
     return cb_path_real(nvcc, "../..");
 }
+
+char *cb_demangle(const char *name, gboolean in_full, GError **error)
+{
+    CbCommand command = { .argv = in_full ? CB_WORDS("c++filt", name)
+                                          : CB_WORDS("c++filt", "--no-params", name) };
+    g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
+    if (!result)
+        return NULL;
+    return cb_process_succeeded(result) ? g_strchomp(g_strdup(result->out->str)) : g_strdup(name);
+}

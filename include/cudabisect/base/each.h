@@ -1,4 +1,4 @@
-/* Loops over GLib's arrays. */
+/* Loops over GLib's arrays and tables. */
 #ifndef CUDABISECT_BASE_EACH_H
 #define CUDABISECT_BASE_EACH_H
 
@@ -17,6 +17,18 @@
     for (guint item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                    \
         for (Type * item; (array) && item##_index < (array)->len && (item = (element), TRUE);      \
              item##_index++)
+
+/* The same with `void *key, *value` for each entry of a GHashTable, in no order. */
+#define CB_FOR_EACH_ENTRY(key, value, table)                                                       \
+    for (void *key, *value, *key##_iter = cb_each_start(&(GHashTableIter){ 0 }, table);            \
+         key##_iter && g_hash_table_iter_next(key##_iter, &key, &value);)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline void *cb_each_start(GHashTableIter *iter, GHashTable *table)
+{
+    if (table)
+        g_hash_table_iter_init(iter, table);
+    return table ? iter : NULL;
+}
 
 #endif

@@ -21,6 +21,9 @@ const char *cb_path_below(const char *outer, const char *inner);
 /* Whether `name` under the folder `dir` leads to anything. */
 gboolean cb_path_exists(const char *dir, const char *name);
 
+/* Whether both lead to one file. */
+gboolean cb_path_same_file(const char *a, const char *b);
+
 /* ".cu", or "". */
 const char *cb_path_suffix(const char *path);
 

@@ -39,6 +39,9 @@ const char *cb_words_value(const char *const *words, const char *option);
 /* Orders two pointers to strings, for qsort() and g_ptr_array_sort(). */
 int cb_words_compare(const void *a, const void *b);
 
+/* The keys of `table`, or of none if it is NULL, in that order. The caller frees only the list. */
+const char **cb_words_keys(GHashTable *table);
+
 /* Takes the environment `env`, and returns it with each NAME=value of `changes` set and each bare
  * NAME unset. `changes` may be NULL. */
 char **cb_words_apply_env(char **env, const char *const *changes);
@@ -49,10 +52,20 @@ gboolean cb_word_matches(const char *word, const char *const *patterns);
 /* The first of `words` that matches one of `patterns`, or NULL. */
 const char *cb_words_find(const char *const *words, const char *const *patterns);
 
-/* For each match of the regular expression in `text`, the last group that took part. ^ and $ match
- * at every line. `length` is -1 for a string. */
+/* In the regular expressions of these, ^ and $ match at every line. */
+
+/* For each match, a list of words: the match, then every group, as "" if it took no part. */
+GPtrArray *cb_words_match(const char *pattern, const char *text);
+
+/* For each match, the last group that took part. `length` is -1 for a string. */
 char **cb_words_extract(const char *pattern, const char *text, gssize length);
 char *cb_word_extract(const char *pattern, const char *text); /* the first alone, or NULL */
+
+/* A copy of `text` with `to`, which may name groups, in place of every match. */
+char *cb_word_substitute(const char *text, const char *pattern, const char *to);
+
+/* Compiles a pattern of the user's. A CB_ERROR_INPUT calls it `what`. */
+GRegex *cb_word_compile(const char *pattern, const char *what, GError **error);
 
 /* A copy of `text` with `to` in place of every `from`. */
 char *cb_word_replace(const char *text, const char *from, const char *to);

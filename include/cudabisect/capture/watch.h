@@ -66,12 +66,8 @@ gboolean cb_watch_has_written(const char *path);
 /* Where the original of `path` is kept; see CB_ORIGINAL_ABSENT. The caller frees it. */
 char *cb_watch_original(const char *path, const char *suffix);
 
-CbFileRecord *cb_file_record_new(void);
 void cb_file_record_free(CbFileRecord *record);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbFileRecord, cb_file_record_free)
-
-/* Adds those files of `from` that have one of `uses`. */
-void cb_file_record_add(CbFileRecord *record, const CbFileRecord *from, guint uses);
 
 /* The uses of `path`, or 0. `record` may be NULL. */
 guint cb_file_record_uses(const CbFileRecord *record, const char *path);

@@ -11,17 +11,19 @@ typedef struct {
      * may write files that looked like inputs. It needs no nvcc unless the user names one. */
     gboolean builds_as_it_runs;
 
-    /* We cannot see its compiler calls: no cache or build plan applies. */
+    /* We cannot see its compiler calls: no cache or build plan applies, and it says itself, by
+     * CB_SCRIPT_SKIPS, that it cannot be judged. */
     gboolean hides_compiles;
 
     /* Libraries such as Triton or CuPy call its compilers, and load the code. So its sources are
      * units that they generate, we have no part in its link, and its runs share their caches. */
     gboolean has_front_ends;
 
-    gboolean skips_with_125;    /* it says itself, by exit status 125, that it cannot be judged */
-    gboolean started_by_shell;  /* so a signal may show as exit status 128 plus its number */
-    gboolean has_loose_sources; /* we compile its `sources` with an nvcc command of our own */
-    gboolean copies_tree;       /* each build has a project's whole source or build tree */
+    /* We compile its `sources` with an nvcc command of our own. Any other case is started by a
+     * shell, so a signal may show as exit status 128 plus its number. */
+    gboolean has_loose_sources;
+
+    gboolean copies_tree; /* each build has a project's whole source or build tree */
 } CbCaseTraits;
 
 const CbCaseTraits *cb_case_traits(const CbCase *c);

@@ -60,7 +60,4 @@ const CbMetric *cb_metrics_find(const CbMetrics *set, CbMetricSource source);
 void cb_numbers_set(GHashTable **numbers, const char *name, CbEstimate estimate);
 const CbEstimate *cb_numbers_get(GHashTable *numbers, const char *name);
 
-/* The names, sorted. The caller frees the list, but not its strings. */
-const char **cb_numbers_names(GHashTable *numbers);
-
 #endif

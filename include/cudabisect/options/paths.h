@@ -5,18 +5,17 @@
 #include "cudabisect/options/options.h"
 
 typedef enum {
-    CB_PATH_INCLUDE_DIR,  /* -I, -isystem, -iquote, CPATH */
-    CB_PATH_LIBRARY_DIR,  /* -L, -rpath, LIBRARY_PATH */
+    CB_PATH_INCLUDE_DIR,  /* -I, -isystem, -iquote */
+    CB_PATH_LIBRARY_DIR,  /* -L, -rpath */
     CB_PATH_SOURCE,       /* a source among the flags */
     CB_PATH_FILE,         /* another file that a tool reads: an object, a linker script */
     CB_PATH_OPTIONS_FILE, /* -optf, @FILE; the paths in it are listed too */
     CB_PATH_HEADER,       /* -include: a name to look for in the include folders */
-    CB_PATH_LIBRARY,      /* -l: a name to look for in the library folders */
     CB_N_PATH_KINDS,
 } CbPathKind;
 
 /* For each kind a list of strings, without repeats. Paths are absolute, and need not exist; the
- * names of headers and libraries are as typed. */
+ * names of headers are as typed. */
 typedef struct {
     GPtrArray *of[CB_N_PATH_KINDS];
 } CbPaths;
@@ -33,7 +32,15 @@ void cb_paths_add_options(CbPaths *paths, const CbOptions *options, const char *
  * not understood are passed over, so `words` may be any command. */
 void cb_paths_add_words(CbPaths *paths, const char *const *words, const char *dir);
 
-/* Adds what the variables of this process name. */
-void cb_paths_add_inherited(CbPaths *paths, const char *dir);
+/* One argument of gcc or clang. */
+typedef struct {
+    guint n_words;
+    const char *value;      /* of a flag that takes one; or NULL */
+    CbPathKind kind;        /* of that value; CB_N_PATH_KINDS if it is no path */
+    gboolean shapes_source; /* it is for the preprocessor */
+} CbHostArgument;
+
+/* Reads the one that starts at `words`. */
+CbHostArgument cb_host_argument(const char *const *words);
 
 #endif

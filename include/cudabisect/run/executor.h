@@ -77,7 +77,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbExecutor, cb_executor_free)
 
 CbBuilder *cb_executor_builder(CbExecutor *executor);
 const CbExecutorSettings *cb_executor_settings(const CbExecutor *executor);
-guint cb_executor_jobs(const CbExecutor *executor);
 CbExecutorCounts cb_executor_counts(CbExecutor *executor);
 
 /* Counts trials as asked ahead of time; take them off again just before asking. */

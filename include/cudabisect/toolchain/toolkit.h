@@ -27,6 +27,9 @@ char *cb_toolkit_find_tool(const CbToolkit *toolkit, const char *name);
 /* Whether nvcc --dryrun accepts `words`. Its stages may still refuse them. */
 gboolean cb_toolkit_accepts(const CbToolkit *toolkit, const char *const *words);
 
+/* A kernel's name as the source has it, with its parameters if `in_full`. The caller frees it. */
+char *cb_demangle(const char *name, gboolean in_full, GError **error);
+
 /* ---- folders.c: A toolkit's folders of headers and of libraries, and paths that lead into another
  * toolkit's. */
 

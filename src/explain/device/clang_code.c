@@ -1,6 +1,7 @@
 #include "../experiment.h"
 
 #include "cudabisect/nvcc/diagnosis.h"
+#include "cudabisect/options/paths.h"
 #include "cudabisect/ptx/ptx.h"
 #include "cudabisect/toolchain/toolkit.h"
 
@@ -20,17 +21,16 @@ typedef struct {
 /* Takes the user's macros, folders, standard and source from nvcc's preprocessor command. */
 static void add_source_arguments(CbWords *argv, char *const *preprocess)
 {
-    const char *const *nvccs_own = CB_WORDS("-D__CUDA*", "-D__NV*", "-DCUDA_DOUBLE_MATH*");
-    for (char *const *word = preprocess + 1; *word && word[1]; word++) {
-        if (cb_word_matches(*word, CB_WORDS("-[DUI]", "-isystem", "-iquote", "-include"))) {
-            if (!g_str_equal(word[1], "cuda_runtime.h"))
-                cb_words_add_all(argv, CB_WORDS(word[0], word[1]));
-            word++;
-        } else if (g_str_equal(word[1], "-o") ||
-                   (cb_word_matches(*word, CB_WORDS("-[DUI]*", "-std=*", "-f*signed-char")) &&
-                    !cb_word_matches(*word, nvccs_own))) {
-            cb_words_add(argv, *word);
-        }
+    const char *const *nvccs_own =
+        CB_WORDS("__CUDA*", "__NV*", "CUDA_DOUBLE_MATH*", "cuda_runtime.h");
+    for (const char *const *word = cb_words_of(preprocess) + 1; *word && word[1];) {
+        CbHostArgument argument = cb_host_argument(word);
+        if (argument.shapes_source
+                ? !cb_word_matches(argument.value, nvccs_own)
+                : g_str_equal(word[1], "-o") ||
+                      cb_word_matches(*word, CB_WORDS("-std=*", "-f*signed-char")))
+            cb_words_add_all(argv, CB_WORDS(word[0], argument.n_words > 1 ? word[1] : NULL));
+        word += argument.n_words;
     }
 }
 
@@ -71,9 +71,7 @@ static char **source_names(const GPtrArray *symbols, GError **error)
     g_autoptr(CbProcessResult) result = cb_process_run(&command, error);
     if (!result)
         return NULL;
-    g_autoptr(GRegex) internal = g_regex_new("_INTERNAL_\\w+::|^_\n", G_REGEX_RAW, 0, NULL);
-    g_autofree char *names =
-        g_regex_replace_literal(internal, result->out->str, -1, 0, "", 0, NULL);
+    g_autofree char *names = cb_word_substitute(result->out->str, "_INTERNAL_\\w+::|\\A_\n", "");
     return g_strsplit(names, "\n", -1);
 }
 

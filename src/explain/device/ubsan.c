@@ -28,16 +28,10 @@ static gboolean read_reports(CbExplainState *state, const CbUnit *unit, const ch
 {
     const CbLocation *location = state->location;
     gboolean unplaced = FALSE;
-    g_autoptr(GRegex) report =
-        g_regex_new("cudabisect-ubsan: (.*):(\\d+): (.*)$",
-                    G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
+    g_autoptr(GPtrArray) reports = cb_words_match("cudabisect-ubsan: (.*):(\\d+): (.*)$", output);
     g_autoptr(GString) all = g_string_new(NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(report, output, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *file = g_match_info_fetch(match, 1);
-        g_autofree char *digits = g_match_info_fetch(match, 2);
-        g_autofree char *fault = g_match_info_fetch(match, 3);
+    CB_FOR_EACH (char *, report, reports) {
+        const char *file = report[1], *digits = report[2], *fault = report[3];
         g_autoptr(GPtrArray) lines = cb_source_lines_new();
         if (!cb_lines_add(location, lines, unit,
                           (CbFileLine){ file, (guint)strtoul(digits, NULL, 10) }, NULL)) {

@@ -20,17 +20,11 @@ static void weigh(const CbLocation *location, CbCause cause, CbRecord *record)
 static gboolean check(CbExplainState *state, CbRecord *record, G_GNUC_UNUSED GError **error)
 {
     cb_record_clear(record);
-    g_autoptr(GRegex) pattern =
-        g_regex_new(WARNING, G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
+    g_autoptr(GPtrArray) warnings = cb_words_match(WARNING, state->location->build_log);
     g_autoptr(GString) all = g_string_new(NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(pattern, state->location->build_log ? state->location->build_log : "", 0,
-                       &match);
-         g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        g_autofree char *whole = g_match_info_fetch(match, 0);
-        g_autofree char *file = g_match_info_fetch(match, 1);
-        g_autofree char *digits = g_match_info_fetch(match, 2);
-        g_autofree char *text = g_match_info_fetch(match, 3);
+    CB_FOR_EACH (char *, warning, warnings) {
+        const char *whole = warning[0], *file = warning[1], *digits = warning[2],
+                   *text = warning[3];
         CbFileLine place = { cb_lines_find_file(state->location, NULL, file),
                              (guint)strtoul(digits, NULL, 10) };
         if (!place.file || !g_hash_table_contains(state->location->source_files, place.file) ||

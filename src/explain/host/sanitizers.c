@@ -48,16 +48,13 @@ static void clear_report(void *data)
 
 static void read_reports(const CbExplainState *state, const char *output, GArray *reports)
 {
-    g_autoptr(GRegex) pattern =
-        g_regex_new(REPORT, G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(pattern, output, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *fault = g_match_info_fetch(match, g_match_info_get_match_count(match) - 1);
+    g_autoptr(GPtrArray) matches = cb_words_match(REPORT, output);
+    CB_FOR_EACH (char *, match, matches) {
+        const char *fault = *match[2] ? match[2] : match[1];
         /* A crash by itself is the failure again, and no fault of the source. */
         if (g_str_equal(fault, "SEGV"))
             continue;
-        Report report = { cb_cause_of_report(fault), g_strdup(fault), g_match_info_fetch(match, 0),
+        Report report = { cb_cause_of_report(fault), g_strdup(fault), g_strdup(match[0]),
                           .lines = cb_source_lines_new() };
         cb_lines_add_report(state->location, report.lines, report.text);
         if (!g_str_has_prefix(report.text, ASAN))

@@ -1,5 +1,7 @@
 #include "causes.h"
 
+#include "cudabisect/base/words.h"
+
 CbCauseText cb_cause_text(CbCause cause)
 {
     static const CbCauseText texts[] = {
@@ -96,10 +98,8 @@ CbCause cb_cause_of_report(const char *report)
           "out.of.(bounds|range)|buffer-(over|under)flow|insufficient space" },
     };
     /* The user's own names are in frames and in quotes, and could match any row. */
-    g_autoptr(GRegex) names =
-        g_regex_new("^ +(at|and|(Device|Host) Frame)\\b.*|\"[^\"\n]*\"|'[^'\n]*'",
-                    G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-    g_autofree char *words = g_regex_replace_literal(names, report, -1, 0, "", 0, NULL);
+    g_autofree char *words = cb_word_substitute(
+        report, "^ +(at|and|(Device|Host) Frame)\\b.*|\"[^\"\n]*\"|'[^'\n]*'", "");
     for (guint i = 0; i < G_N_ELEMENTS(rows); i++)
         if (g_regex_match_simple(rows[i].pattern, words, G_REGEX_RAW | G_REGEX_CASELESS, 0))
             return rows[i].cause;
