@@ -1,5 +1,4 @@
 /* The search with no ends given: each value of each axis alone, then pairs of them. */
-#include "cudabisect/bisect/strategies.h"
 #include "internal.h"
 
 typedef struct {

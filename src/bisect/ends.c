@@ -1,5 +1,4 @@
 /* The searches between a good end and a bad one. */
-#include "cudabisect/bisect/strategies.h"
 #include "internal.h"
 
 static const CbOutcome *try_bad_end(CbBisect *bisect, const char *what, const CbOptions *options,

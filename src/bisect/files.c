@@ -1,6 +1,6 @@
 #include "cudabisect/bisect/bisect.h"
 
-#include "cudabisect/options/changes.h"
+#include "cudabisect/options/options.h"
 
 /* An id is one of the `open` files. A set of ids is built on the failing side, as is the link; all
  * other files are built on the passing side. */

@@ -1,7 +1,5 @@
 /* The ladder: every level of ptxas and of cicc, and the series of series.h, rung by rung. */
 #include "cudabisect/base/error.h"
-#include "cudabisect/bisect/series.h"
-#include "cudabisect/bisect/strategies.h"
 #include "cudabisect/search/odds.h"
 #include "internal.h"
 

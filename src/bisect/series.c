@@ -1,6 +1,3 @@
-#include "cudabisect/bisect/series.h"
-
-#include "cudabisect/toolchain/versions.h"
 #include "internal.h"
 
 #define TARGETS "arch"

@@ -1,5 +1,4 @@
 /* The sweep: every cell, then the changes behind those that differ from the baseline. */
-#include "cudabisect/bisect/strategies.h"
 #include "internal.h"
 
 /* Cells go to the case runner this many at a time, which bounds the memory that a large sweep

@@ -6,8 +6,8 @@
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/preload.h"
-#include "cudabisect/nvcc/assembly.h"
 #include "cudabisect/nvcc/command.h"
+#include "cudabisect/nvcc/unit.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #include <stdio.h>

@@ -5,7 +5,37 @@
 
 #include "cudabisect/capture/records.h"
 #include "cudabisect/cases/build.h"
-#include "flag_check.h"
+#include "cudabisect/nvcc/diagnosis.h"
+
+/* ---- flag_check.c: Decides whose fault a failed build is: the source's, the options' or the
+ * machine's. */
+
+typedef struct CbFlagCheck CbFlagCheck;
+
+/* Borrows `compiler`, and works under the folder `scratch`. Any thread may use the result. */
+CbFlagCheck *cb_flag_check_new(CbCompiler *compiler, const char *scratch, GError **error);
+void cb_flag_check_free(CbFlagCheck *flag_check);
+
+typedef struct {
+    const CbDiagnosis *diagnosis;
+    const CbToolkit *toolkit;
+    const CbOptions *options;
+    const char *dir; /* where their relative paths start */
+    gboolean plain;
+    const char *const *sources; /* they choose the empty program's language; NULL for CUDA */
+} CbFailedBuild;
+
+/* Sets the status, failure and reason of `build`, with the help of an empty program. FALSE if the
+ * machine is at fault. */
+gboolean cb_flag_check_judge(CbFlagCheck *flag_check, const CbFailedBuild *failed, CbBuild *build,
+                             GError **error);
+
+/* Sets `rejection` to the interned error from building an empty program with the options of
+ * `failed`, or to NULL if it builds. */
+gboolean cb_flag_check_try_options(CbFlagCheck *flag_check, const CbFailedBuild *failed,
+                                   const char **rejection, GError **error);
+
+/* ---- builder.c */
 
 struct CbBuilder {
     CbSlots *slots;

@@ -3,12 +3,9 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/capture/preload.h"
-#include "cudabisect/options/changes.h"
 #include "front_ends.h"
 #include "project.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define NOTHING_COMPILED "the command compiled nothing with nvcc, ptxas or NVRTC"

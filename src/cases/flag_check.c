@@ -1,4 +1,4 @@
-#include "flag_check.h"
+#include "builder.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"

@@ -5,7 +5,7 @@
 #include "cudabisect/base/json.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
-#include "cudabisect/toolchain/versions.h"
+#include "cudabisect/toolchain/installed.h"
 
 #include <unistd.h>
 

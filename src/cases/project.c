@@ -9,7 +9,6 @@
 #include "cudabisect/toolchain/ptxas.h"
 #include "front_ends.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static CbProject *project_of(CbBuilder *builder, const CbCase *c)

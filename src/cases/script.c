@@ -2,7 +2,6 @@
 #include "builder.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/cases/script.h"
 #include "cudabisect/options/variables.h"

@@ -3,7 +3,6 @@
 #include "project.h"
 
 #include "cudabisect/capture/records.h"
-#include "cudabisect/options/changes.h"
 
 #include <string.h>
 

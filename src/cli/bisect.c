@@ -1,7 +1,6 @@
 /* cudabisect bisect and ladder: the searches whose case is described on the command line. */
 #include "workload.h"
 
-#include "cudabisect/bisect/strategies.h"
 #include "output.h"
 
 static char **good_flags, **bad_flags;

@@ -3,7 +3,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/shell.h"
-#include "cudabisect/bisect/strategies.h"
 
 enum { MAX_SHARDS = 100000 };
 

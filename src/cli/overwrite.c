@@ -6,7 +6,6 @@
 #include "cudabisect/cases/inputs.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 enum { MAX_LINKS = 40 };

@@ -1,7 +1,4 @@
 /* Builds the failing side with other versions of the toolkit, and of ptxas alone. */
-
-#include "cudabisect/toolchain/versions.h"
-#include "cudabisect/bisect/series.h"
 #include "experiment.h"
 
 #define NAME "Toolkits"

@@ -5,7 +5,6 @@
 #include "cudabisect/base/words.h"
 
 #include <cJSON.h>
-#include <string.h>
 
 typedef struct {
     char *source; /* absolute and free of links */

@@ -5,7 +5,6 @@
 #include "cudabisect/base/words.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define NAME "[A-Za-z_][A-Za-z0-9_.-]*"
 #define NUMBER "[-+]?(?:[0-9]+\\.?[0-9]*|\\.[0-9]+)(?:[eE][-+]?[0-9]+)?"

@@ -1,5 +1,3 @@
-#include "cudabisect/nvcc/assembly.h"
-
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shell.h"

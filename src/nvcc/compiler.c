@@ -9,7 +9,7 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/nvcc/unit.h"
-#include "cudabisect/source/markers.h"
+#include "cudabisect/source/source.h"
 #include "steps.h"
 
 #include <signal.h>

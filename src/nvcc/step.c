@@ -4,7 +4,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/source/markers.h"
+#include "cudabisect/source/source.h"
 #include "fatbin_patch.h"
 
 #include <stdio.h>

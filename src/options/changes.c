@@ -1,5 +1,3 @@
-#include "cudabisect/options/changes.h"
-
 #include "cudabisect/base/intern.h"
 #include "option.h"
 

@@ -1,4 +1,4 @@
-#include "shared_runs.h"
+#include "run_once.h"
 
 struct CbSharedRuns {
     GMutex lock; /* guards `programs` and its arrays */

@@ -1,4 +1,4 @@
-#include "cudabisect/source/markers.h"
+#include "cudabisect/source/source.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,6 @@
 #include "cudabisect/source/source.h"
 
 #include "cudabisect/base/intern.h"
-#include "cudabisect/source/markers.h"
 
 #include <string.h>
 

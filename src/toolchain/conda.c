@@ -3,7 +3,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/json.h"
 #include "cudabisect/base/process.h"
-#include "cudabisect/toolchain/versions.h"
 
 #include <string.h>
 

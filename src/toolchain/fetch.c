@@ -3,7 +3,6 @@
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/options/options.h"
-#include "cudabisect/toolchain/versions.h"
 
 #include <errno.h>
 #include <fcntl.h>

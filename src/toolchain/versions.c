@@ -1,4 +1,4 @@
-#include "cudabisect/toolchain/versions.h"
+#include "cudabisect/toolchain/installed.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/options/options.h"

@@ -2,7 +2,7 @@
  * give a graph in which every file is made before it is read. */
 #include "../../src/nvcc/fatbin_patch.h"
 #include "../../src/nvcc/graph.h"
-#include "cudabisect/source/markers.h"
+#include "cudabisect/source/source.h"
 
 #include <stdint.h>
 

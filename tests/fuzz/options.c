@@ -2,7 +2,6 @@
  * that have nothing in their words for nvcc's shell to expand. */
 #include "cudabisect/options/options.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/options/changes.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "cudabisect/options/changes.h"
+#include "cudabisect/options/options.h"
 
 typedef struct {
     const char *path, *from, *to;

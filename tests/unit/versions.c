@@ -1,5 +1,5 @@
 /* Which versions a list that a user typed stands for. */
-#include "cudabisect/toolchain/versions.h"
+#include "cudabisect/toolchain/installed.h"
 
 #include "cudabisect/base/error.h"
 

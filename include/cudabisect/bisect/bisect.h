@@ -4,6 +4,7 @@
 
 #include "cudabisect/matrix/space.h"
 #include "cudabisect/run/executor.h"
+#include "cudabisect/toolchain/installed.h"
 
 /* Borrows the first group of fields; owns the rest. */
 typedef struct {
@@ -102,5 +103,64 @@ gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, G
 
 /* Call it once the case's builds are done. `given` is every option that the user gave the case. */
 void cb_removals_note_unused(CbBisect *bisect, const CbOptions *given);
+
+/* ---- strategies.c: The ways to bisect: each chooses the sets to try, and has their outcomes
+ * examined. */
+
+/* Sets the baseline and stores the cells, untried: those of `rows` at `positions` (guint), or all
+ * if that is NULL. Returns the ids of their outcomes, as guint. */
+GArray *cb_sweep_plan(CbBisect *bisect, const CbRows *rows, const GArray *positions,
+                      GError **error);
+
+/* Tries the baseline and every planned cell that has no verdict yet. */
+gboolean cb_sweep(CbBisect *bisect, const GArray *planned, GError **error);
+
+/* Searches the axes of the matrix, or the catalogue if it has none: each value alone, then
+ * each pair of values that do nothing alone. The catalogue's pairs are tried only if need be. */
+gboolean cb_bisect_axes(CbBisect *bisect, GError **error);
+
+/* Searches between two ends, each of which is layered on the matrix's baseline. With a `bad` end,
+ * for triggers from the `good` one; with only a `good` one, for cures within it. */
+gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions *bad,
+                        GError **error);
+
+/* Searches the options of a failing command for triggers; if it fails without them too, the
+ * catalogue for cures. */
+gboolean cb_bisect_command(CbBisect *bisect, const CbOptions *command, GError **error);
+
+typedef struct {
+    gboolean targets;            /* every GPU target, in place of the levels */
+    const char *const *toolkits; /* these versions too (see cb_versions_parse()); or NULL */
+} CbLadderSettings;
+
+/* Measures every ptxas level and every cicc level, or what `settings` ask for. */
+gboolean cb_ladder_measure(CbBisect *bisect, const CbLadderSettings *settings, GError **error);
+
+/* ---- series.c: Ladders over a series, the oldest first: of toolkits, of versions of ptxas, or of
+ * GPU targets.
+ *
+ * No order of verdicts is assumed: a series may pass, fail and pass again. So every rung is tried,
+ * and the answer is a list of spans, each of neighbouring rungs that ended alike. */
+
+/* Whether another version of `tool` would reach the case: a command may never start it. */
+gboolean cb_series_can_swap(const CbBisect *bisect, CbTool tool);
+
+/* Each returns a ladder whose rungs are `base` with one change, not yet tried. The first has a rung
+ * for each version of `tool` that is here and that `terms` (see cb_versions_parse()) stand for;
+ * the second for each target that the toolkit lists. */
+CbLadder *cb_series_of_versions(CbBisect *bisect, const CbOptions *base, CbTool tool,
+                                const char *const *terms, GError **error);
+CbLadder *cb_series_of_targets(CbBisect *bisect, const CbOptions *base, GError **error);
+
+typedef struct {
+    const CbRung *first, *last;
+    const CbFailure *failure; /* NULL if they pass */
+} CbSpan;
+
+/* The spans (CbSpan) of the rungs that could be judged. */
+GArray *cb_series_spans(const CbBisect *bisect, const CbLadder *ladder);
+
+/* Sets the summary: "passes up to 12.4.131; fails from 12.6.85 to 13.2.51, the newest tried". */
+void cb_series_summarise(const CbBisect *bisect, CbLadder *ladder);
 
 #endif

@@ -4,7 +4,7 @@
 #include "../experiment.h"
 #include "../intermediates.h"
 #include "cudabisect/base/shell.h"
-#include "cudabisect/nvcc/assembly.h"
+#include "cudabisect/nvcc/unit.h"
 
 /* The text of a kept file, or NULL. */
 static char *read_kept(const CbUnit *unit, const char *name)

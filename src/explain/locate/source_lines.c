@@ -3,7 +3,7 @@
 #include "../intermediates.h"
 #include "../lines.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/nvcc/assembly.h"
+#include "cudabisect/nvcc/unit.h"
 #include "cudabisect/source/source.h"
 
 /* Gives each compiler's name for a file its path, since finding that takes system calls. */
