@@ -88,7 +88,7 @@ static gboolean append(CbJournal *journal, cJSON *record, gboolean sync, GError 
     return !failure || cb_fail_errno(error, "write", journal->path);
 }
 
-gboolean cb_journal_put(CbJournal *journal, cJSON *record, GError **error)
+static gboolean put(CbJournal *journal, cJSON *record, GError **error)
 {
     return append(journal, record, FALSE, error);
 }
@@ -128,7 +128,7 @@ static gboolean write_header(CbJournal *journal, const char *temporary, const Cb
     if (ftruncate(journal->fd, 0) != 0)
         return cb_fail_errno(error, "write", temporary);
     g_autofree char *id = g_path_get_basename(journal->folder);
-    return cb_journal_put(journal, cb_record_from_header(id, header), error) &&
+    return put(journal, cb_record_from_header(id, header), error) &&
            (rename(temporary, journal->path) == 0 || cb_fail_errno(error, "write", journal->path));
 }
 
@@ -173,15 +173,26 @@ CbJournal *cb_journal_reopen(const char *folder, GError **error)
         return NULL;
     if (!drop_torn_line(journal->fd))
         return cb_fail_errno_null(error, "write", journal->path);
-    return cb_journal_put(journal, cb_record_new("resume", NULL), error) ? g_steal_pointer(&journal)
-                                                                         : NULL;
+    return put(journal, cb_record_new("resume", NULL), error) ? g_steal_pointer(&journal) : NULL;
 }
 
 gboolean cb_journal_add_note(CbJournal *journal, const char *note, GError **error)
 {
     cJSON *record = cb_record_new("note", NULL);
     cb_field_add_text(record, "text", note);
-    return cb_journal_put(journal, record, error);
+    return put(journal, record, error);
+}
+
+gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *dir,
+                             const GArray *axes, GHashTable *inputs, GError **error)
+{
+    return put(journal, cb_record_from_case(name, dir, axes, inputs), error);
+}
+
+gboolean cb_journal_add_opened(CbJournal *journal, const char *name, GHashTable *inputs,
+                               GError **error)
+{
+    return put(journal, cb_record_from_opened(name, inputs), error);
 }
 
 gboolean cb_journal_add_written(CbJournal *journal, const char *name, const char *path,
@@ -189,7 +200,7 @@ gboolean cb_journal_add_written(CbJournal *journal, const char *name, const char
 {
     cJSON *record = cb_record_new("written", name);
     cb_field_add_text(record, "path", path);
-    return cb_journal_put(journal, record, error);
+    return put(journal, record, error);
 }
 
 gboolean cb_journal_put_doubt(CbJournal *journal, const char *name, const char *doubt,
@@ -197,7 +208,19 @@ gboolean cb_journal_put_doubt(CbJournal *journal, const char *name, const char *
 {
     cJSON *record = cb_record_new("doubt", name);
     cb_field_add_text(record, "text", doubt);
-    return cb_journal_put(journal, record, error);
+    return put(journal, record, error);
+}
+
+gboolean cb_journal_put_outcome(CbJournal *journal, const char *name, const CbOutcome *outcome,
+                                GError **error)
+{
+    return put(journal, cb_record_from_outcome(name, outcome), error);
+}
+
+gboolean cb_journal_put_cell(CbJournal *journal, const char *name, const CbCell *cell, guint n_axes,
+                             GError **error)
+{
+    return put(journal, cb_record_from_cell(name, cell, n_axes), error);
 }
 
 gboolean cb_journal_put_baseline(CbJournal *journal, const char *name, const CbOutcome *baseline,
@@ -205,7 +228,13 @@ gboolean cb_journal_put_baseline(CbJournal *journal, const char *name, const CbO
 {
     cJSON *record = cb_record_new("baseline", name);
     cJSON_AddNumberToObject(record, "outcome", baseline->id);
-    return cb_journal_put(journal, record, error);
+    return put(journal, record, error);
+}
+
+gboolean cb_journal_put_conclusion(CbJournal *journal, const char *name,
+                                   const CbConclusion *conclusion, GError **error)
+{
+    return put(journal, cb_record_from_conclusion(name, conclusion), error);
 }
 
 gboolean cb_journal_put_log(CbJournal *journal, const char *name, CbOutcome *outcome,

@@ -251,8 +251,8 @@ static gboolean to_numbers(const cJSON *object, const char *key, GHashTable **nu
     return TRUE;
 }
 
-gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *dir,
-                             const GArray *axes, GHashTable *inputs, GError **error)
+cJSON *cb_record_from_case(const char *name, const char *dir, const GArray *axes,
+                           GHashTable *inputs)
 {
     cJSON *record = cb_record_new("case", name);
     cb_field_add_text(record, "dir", dir);
@@ -262,15 +262,14 @@ gboolean cb_journal_add_case(CbJournal *journal, const char *name, const char *d
     if (inputs)
         cJSON_AddItemToObject(record, "inputs", from_table(inputs, from_digest));
     cJSON_AddNumberToObject(record, "inputs_version", CB_INPUTS_VERSION);
-    return cb_journal_put(journal, record, error);
+    return record;
 }
 
-gboolean cb_journal_add_opened(CbJournal *journal, const char *name, GHashTable *inputs,
-                               GError **error)
+cJSON *cb_record_from_opened(const char *name, GHashTable *inputs)
 {
     cJSON *record = cb_record_new("opened", name);
     cJSON_AddItemToObject(record, "inputs", from_table(inputs, from_digest));
-    return cb_journal_put(journal, record, error);
+    return record;
 }
 
 gboolean cb_record_to_inputs(const cJSON *record, GHashTable *inputs)
@@ -305,8 +304,7 @@ static void add_if(cJSON *record, const char *key, guint bit)
         cJSON_AddTrueToObject(record, key);
 }
 
-gboolean cb_journal_put_outcome(CbJournal *journal, const char *name, const CbOutcome *outcome,
-                                GError **error)
+cJSON *cb_record_from_outcome(const char *name, const CbOutcome *outcome)
 {
     cJSON *record = cb_record_new("outcome", name);
     cJSON_AddNumberToObject(record, "id", outcome->id);
@@ -323,7 +321,7 @@ gboolean cb_journal_put_outcome(CbJournal *journal, const char *name, const CbOu
     add_if(record, "no_image", outcome->no_image);
     add_if(record, "put_aside", outcome->put_aside);
     add_if(record, "within_build_limits", outcome->within_build_limits);
-    return cb_journal_put(journal, record, error);
+    return record;
 }
 
 static gboolean to_verdict(const cJSON *value, CbVerdict *verdict)
@@ -374,8 +372,7 @@ CbOutcome *cb_record_find_outcome(const cJSON *record, const CbRunCase *c)
     return c->outcomes->pdata[id];
 }
 
-gboolean cb_journal_put_cell(CbJournal *journal, const char *name, const CbCell *cell, guint n_axes,
-                             GError **error)
+cJSON *cb_record_from_cell(const char *name, const CbCell *cell, guint n_axes)
 {
     cJSON *record = cb_record_new("cell", name);
     cJSON_AddNumberToObject(record, "position", cell->position);
@@ -383,7 +380,7 @@ gboolean cb_journal_put_cell(CbJournal *journal, const char *name, const CbCell 
     for (guint i = 0; i < n_axes; i++)
         cJSON_AddItemToArray(values, cJSON_CreateNumber(cell->values[i]));
     cJSON_AddNumberToObject(record, "outcome", cell->outcome->id);
-    return cb_journal_put(journal, record, error);
+    return record;
 }
 
 gboolean cb_record_to_cell(const cJSON *record, const CbRunCase *c, CbCell *cell)
@@ -425,8 +422,7 @@ static void add_list(cJSON *object, const char *key, const CbField *fields, cons
         append(array, fields, item);
 }
 
-gboolean cb_journal_put_conclusion(CbJournal *journal, const char *name,
-                                   const CbConclusion *conclusion, GError **error)
+cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusion)
 {
     cJSON *record = cb_record_new("conclusion", name);
     cJSON *findings = cJSON_AddArrayToObject(record, "findings");
@@ -451,7 +447,7 @@ gboolean cb_journal_put_conclusion(CbJournal *journal, const char *name,
             add_list(object, "lines", source_line_fields, explanation->lines);
         add_list(object, "exhibits", attachment_fields, explanation->attachments);
     }
-    return cb_journal_put(journal, record, error);
+    return record;
 }
 
 static gboolean read_finding(const cJSON *object, guint n_outcomes, CbConclusion *conclusion)

@@ -5,7 +5,7 @@
 #ifndef CUDABISECT_STORE_RECORDS_H
 #define CUDABISECT_STORE_RECORDS_H
 
-#include "cudabisect/store/journal.h"
+#include "cudabisect/store/stored_run.h"
 #include "fields.h"
 
 #define CB_JOURNAL_FILE "journal.jsonl"
@@ -15,11 +15,14 @@
 cJSON *cb_record_new(const char *type, const char *name);
 gboolean cb_record_is(const cJSON *record, const char *type);
 
-/* Appends `record`, and frees it. */
-gboolean cb_journal_put(CbJournal *journal, cJSON *record, GError **error);
-
 cJSON *cb_record_from_header(const char *id, const CbRunHeader *header);
+cJSON *cb_record_from_case(const char *name, const char *dir, const GArray *axes,
+                           GHashTable *inputs);
+cJSON *cb_record_from_opened(const char *name, GHashTable *inputs);
 gboolean cb_record_to_inputs(const cJSON *record, GHashTable *inputs);
+cJSON *cb_record_from_outcome(const char *name, const CbOutcome *outcome);
+cJSON *cb_record_from_cell(const char *name, const CbCell *cell, guint n_axes);
+cJSON *cb_record_from_conclusion(const char *name, const CbConclusion *conclusion);
 cJSON *cb_record_from_finish(const CbRunStats *stats, const char *stopped);
 
 /* These give FALSE or NULL for a damaged record, such as one that names what case `c` lacks. What
