@@ -169,12 +169,3 @@ char *cb_tool_output_sass(const char *text)
                "\\1<address>");
     return listing;
 }
-
-/* nvcc puts each prerequisite on a line of its own, and escapes nothing but spaces. */
-char **cb_tool_output_dependencies(const char *text)
-{
-    char **paths = cb_words_extract("^(?: +|.*? : )(.+?)(?: \\\\)?$", text, -1);
-    for (char **path = paths; *path; path++)
-        substitute(path, "\\\\ ", " ");
-    return paths;
-}
