@@ -1,4 +1,5 @@
 #include "cudabisect/base/activity.h"
+#include "cudabisect/base/folder.h"
 
 #include <unistd.h>
 
@@ -66,13 +67,11 @@ void cb_activity_export(const char *folder)
 
 static char *read_exported(const char *folder)
 {
-    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        char *text;
-        if (g_str_has_suffix(name, SUFFIX) && g_file_get_contents(path, &text, NULL, NULL))
+    g_autoptr(CbWords) paths = cb_folder_list(folder, "*" SUFFIX, NULL);
+    char *text;
+    CB_FOR_EACH (const char, path, paths)
+        if (g_file_get_contents(path, &text, NULL, NULL))
             return text;
-    }
     return NULL;
 }
 

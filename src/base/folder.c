@@ -19,6 +19,16 @@ char *cb_folder_make_unique(const char *parent, const char *prefix, GError **err
     return g_steal_pointer(&path);
 }
 
+CbWords *cb_folder_list(const char *folder, const char *pattern, GError **error)
+{
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
+    CbWords *paths = dir ? cb_words_new() : NULL;
+    for (const char *name; dir && (name = g_dir_read_name(dir));)
+        if (cb_word_matches(name, CB_WORDS(pattern)))
+            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    return paths;
+}
+
 gboolean cb_folder_remove(const char *path)
 {
     struct stat status;
@@ -30,10 +40,8 @@ gboolean cb_folder_remove(const char *path)
         return TRUE;
 
     chmod(path, S_IRWXU); /* A build may leave a folder read-only. */
-    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *entry = g_build_filename(path, name, NULL);
+    g_autoptr(CbWords) entries = cb_folder_list(path, "*", NULL);
+    CB_FOR_EACH (const char, entry, entries)
         cb_folder_remove(entry);
-    }
     return rmdir(path) == 0;
 }

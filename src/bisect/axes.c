@@ -55,13 +55,12 @@ static gboolean search_space(CbBisect *bisect, const CbSpace *space, GArray *ids
         !cb_bisect_repeat_passes(bisect, ids, error) || !cb_bisect_examine(bisect, ids, error) ||
         !cb_project_search_further(bisect, ids, error))
         return FALSE;
-    return cb_negative_check(bisect,
-                             space == bisect->space
-                                 ? "Not tried: most cells that differ on three or more axes, "
-                                   "which 'cudabisect run' sweeps."
-                                 : "Not tried: most sets of three or more options, options "
-                                   "outside the catalogue, and other toolkits.",
-                             error);
+    cb_negative_check(bisect, space == bisect->space
+                                  ? "Not tried: most cells that differ on three or more axes, "
+                                    "which 'cudabisect run' sweeps."
+                                  : "Not tried: most sets of three or more options, options "
+                                    "outside the catalogue, and other toolkits.");
+    return TRUE;
 }
 
 /* The baseline with each of the catalogue's likeliest options that `space` offers, as CbOptions. */

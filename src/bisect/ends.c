@@ -164,12 +164,11 @@ gboolean cb_bisect_ends(CbBisect *bisect, const CbOptions *good, const CbOptions
     if (!examine_ends(bisect, good_outcome, bad_outcome, bad_name, error) ||
         !search_further(bisect, good_outcome, bad_outcome, error))
         return FALSE;
-    return cb_negative_check(bisect,
-                             good_outcome == bad_outcome
-                                 ? "The two ends have the same options, so no flag was tried."
-                                 : "Only the options in which the two ends differ were tried. "
-                                   "Without --good and --bad, the catalogue is.",
-                             error);
+    cb_negative_check(bisect, good_outcome == bad_outcome
+                                  ? "The two ends have the same options, so no flag was tried."
+                                  : "Only the options in which the two ends differ were tried. "
+                                    "Without --good and --bad, the catalogue is.");
+    return TRUE;
 }
 
 static gboolean is_tunable(const CbBisect *bisect, const CbOption *option)
@@ -307,8 +306,7 @@ gboolean cb_bisect_command(CbBisect *bisect, const CbOptions *command, GError **
         return FALSE;
     if (fails_alike(good, bad) && !has_trigger_of(bisect, bad->failure))
         return search_for_cures(bisect, whole, that_build, error);
-    if (!cb_negative_check(bisect, "Only the command's own options were tried.", error))
-        return FALSE;
+    cb_negative_check(bisect, "Only the command's own options were tried.");
     if (good == bad)
         return TRUE;
     bisect->conclusion->baseline_label = g_strdup("without the command's optional flags");

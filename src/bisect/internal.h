@@ -133,7 +133,7 @@ gboolean cb_rates_examine(CbBisect *bisect, const GArray *ids, GError **error);
 
 /* Where nothing was found, leaves the case unjudged if the options cannot have reached its test.
  * Otherwise notes what was not tried: `untried`, which is a sentence or NULL. */
-gboolean cb_negative_check(CbBisect *bisect, const char *untried, GError **error);
+void cb_negative_check(CbBisect *bisect, const char *untried);
 
 /* Makes suspects of the changes in `ids`, or of all if that is NULL. */
 void cb_bisect_add_suspects(CbBisect *bisect, const CbChanges *changes, const GArray *ids);

@@ -1,4 +1,4 @@
-/* The ladder: every level of ptxas and of cicc, and the series of series.h, rung by rung. */
+/* The ladder: every level of ptxas and of cicc, and the series of series.c, rung by rung. */
 #include "cudabisect/base/error.h"
 #include "cudabisect/search/odds.h"
 #include "internal.h"
@@ -326,8 +326,7 @@ gboolean cb_ladder_measure(CbBisect *bisect, const CbLadderSettings *settings, G
     const char *untried = bisect->conclusion->ladders->len
                               ? "Only these levels were tried; bisect tries the whole catalogue."
                               : "bisect tries the other options of the catalogue.";
-    if (!cb_negative_check(bisect, untried, error))
-        return FALSE;
+    cb_negative_check(bisect, untried);
     const CbOutcome *as_it_is = cb_bisect_try(bisect, bisect->baseline, 0, error);
     if (!as_it_is)
         return FALSE;

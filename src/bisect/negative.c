@@ -74,15 +74,15 @@ static gboolean failed_in_private_folder(const CbBisect *bisect)
            baseline->built && baseline->verdict == CB_VERDICT_FAIL;
 }
 
-gboolean cb_negative_check(CbBisect *bisect, const char *untried, G_GNUC_UNUSED GError **error)
+void cb_negative_check(CbBisect *bisect, const char *untried)
 {
     CbConclusion *conclusion = bisect->conclusion;
     if (conclusion->findings->len > 0 || conclusion->unjudged)
-        return TRUE;
+        return;
     g_autoptr(CbScript) script = cb_script_of(bisect->c);
     conclusion->unjudged = find_doubt(bisect, script);
     if (conclusion->unjudged || !untried)
-        return TRUE;
+        return;
 
     cb_conclusion_note(conclusion, "%s", untried);
     if (cb_case_traits(bisect->c)->has_front_ends)
@@ -100,5 +100,4 @@ gboolean cb_negative_check(CbBisect *bisect, const char *untried, G_GNUC_UNUSED 
     if (script && script->several && script->use == CB_SCRIPT_GETS_FLAGS)
         cb_conclusion_note(conclusion, "Only the script's last command, '%s', was given the flags.",
                            script->last);
-    return TRUE;
 }

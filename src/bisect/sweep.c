@@ -60,5 +60,6 @@ gboolean cb_sweep(CbBisect *bisect, const GArray *planned, GError **error)
     }
     if (!cb_bisect_try_baseline(bisect, FALSE, error) || !cb_bisect_examine(bisect, planned, error))
         return FALSE;
-    return cb_negative_check(bisect, NULL, error);
+    cb_negative_check(bisect, NULL);
+    return TRUE;
 }

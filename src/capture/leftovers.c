@@ -78,10 +78,9 @@ static gboolean is_code(const CbFileUse *file, const char *dir)
 
 static void add_code_below(CbWords *code, const char *folder)
 {
-    g_autoptr(GDir) dir =
-        g_file_test(folder, G_FILE_TEST_IS_SYMLINK) ? NULL : g_dir_open(folder, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autoptr(CbWords) paths =
+        g_file_test(folder, G_FILE_TEST_IS_SYMLINK) ? NULL : cb_folder_list(folder, "*", NULL);
+    CB_FOR_EACH (const char, path, paths) {
         add_code_below(code, path);
         if (cb_code_kind_of(path))
             cb_words_add(code, path);

@@ -1,6 +1,7 @@
 #include "cudabisect/capture/records.h"
 
 #include "cudabisect/base/bytes.h"
+#include "cudabisect/base/folder.h"
 
 #include <unistd.h>
 
@@ -83,9 +84,8 @@ gboolean cb_call_record_write(const CbCallRecord *r, const char *capture_dir, GE
     return cb_bytes_save_variant(path, value, error);
 }
 
-static CbCallRecord *read_record(const char *capture_dir, const char *name, GError **error)
+static CbCallRecord *read_record(const char *path, GError **error)
 {
-    g_autofree char *path = g_build_filename(capture_dir, name, NULL);
     g_autoptr(GVariant) value = cb_bytes_load_variant(path, RECORD_TYPE, error);
     if (!value)
         return NULL;
@@ -130,14 +130,12 @@ static int compare_records(const void *a, const void *b)
 
 GPtrArray *cb_call_records_read(const char *capture_dir, GError **error)
 {
-    g_autoptr(GDir) dir = g_dir_open(capture_dir, 0, error);
-    if (!dir)
+    g_autoptr(CbWords) paths = cb_folder_list(capture_dir, "*" RECORD_SUFFIX, error);
+    if (!paths)
         return NULL;
     g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
-    for (const char *name; (name = g_dir_read_name(dir));) {
-        if (!g_str_has_suffix(name, RECORD_SUFFIX))
-            continue;
-        CbCallRecord *record = read_record(capture_dir, name, error);
+    CB_FOR_EACH (const char, path, paths) {
+        CbCallRecord *record = read_record(path, error);
         if (!record)
             return NULL;
         g_ptr_array_add(records, record);
@@ -148,12 +146,9 @@ GPtrArray *cb_call_records_read(const char *capture_dir, GError **error)
 
 void cb_call_records_remove(const char *capture_dir)
 {
-    g_autoptr(GDir) dir = g_dir_open(capture_dir, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *path = g_build_filename(capture_dir, name, NULL);
-        if (g_str_has_suffix(name, RECORD_SUFFIX))
-            unlink(path);
-    }
+    g_autoptr(CbWords) paths = cb_folder_list(capture_dir, "*" RECORD_SUFFIX, NULL);
+    CB_FOR_EACH (const char, path, paths)
+        unlink(path);
 }
 
 char *cb_call_records_printed(const GPtrArray *records)

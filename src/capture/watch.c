@@ -204,12 +204,9 @@ CbFileRecord *cb_watch_find_untaken(void)
 {
     CbFileRecord *record = record_new();
     g_autofree char *folder = path_under("watched", NULL);
-    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (g_str_has_suffix(name, ".record"))
-            read_events(record, path);
-    }
+    g_autoptr(CbWords) paths = cb_folder_list(folder, "*.record", NULL);
+    CB_FOR_EACH (const char, path, paths)
+        read_events(record, path);
     return record;
 }
 

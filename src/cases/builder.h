@@ -46,8 +46,8 @@ struct CbBuilder {
 
     GMutex lock;             /* guards the three tables */
     GHashTable *projects;    /* CbProject, by its case's name */
-    GHashTable *commands;    /* see command.h */
-    GHashTable *reaches;     /* see reach.h */
+    GHashTable *commands;    /* of command.c */
+    GHashTable *reaches;     /* of reach.c */
     int n_projects_building; /* atomic */
 };
 

@@ -47,16 +47,14 @@ static gboolean copy_cache_entries(const char *detection, const char *folder, GE
 
 static gboolean copy_scripts(const char *from, const char *to, GError **error)
 {
-    g_autoptr(GDir) dir = g_dir_open(from, 0, error);
-    if (!dir || !cb_folder_make(to, error))
+    g_autoptr(CbWords) scripts = cb_folder_list(from, "*.cmake", error);
+    if (!scripts || !cb_folder_make(to, error))
         return FALSE;
-    for (const char *name; (name = g_dir_read_name(dir));) {
-        g_autofree char *original = g_build_filename(from, name, NULL);
-        g_autofree char *copy = g_build_filename(to, name, NULL);
+    CB_FOR_EACH (const char, script, scripts) {
+        g_autofree char *copy = g_build_filename(to, basename(script), NULL);
         g_autofree char *text = NULL;
-        if (g_str_has_suffix(name, ".cmake") &&
-            !(g_file_get_contents(original, &text, NULL, error) &&
-              g_file_set_contents(copy, text, -1, error)))
+        if (!g_file_get_contents(script, &text, NULL, error) ||
+            !g_file_set_contents(copy, text, -1, error))
             return FALSE;
     }
     return TRUE;

@@ -55,8 +55,6 @@ CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error)
 
 void cb_builder_free(CbBuilder *builder)
 {
-    if (!builder)
-        return;
     g_hash_table_unref(builder->projects);
     g_hash_table_unref(builder->commands);
     g_hash_table_unref(builder->reaches);

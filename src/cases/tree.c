@@ -148,7 +148,6 @@ typedef struct {
     CbTree *tree;
     CbNeighbours neighbours;
     CbWords *left_out;
-    GRegex *upward;   /* a path that starts with ".." */
     GQueue waiting;   /* paths */
     GHashTable *seen; /* owns every path that was ever waiting */
 } Scan;
@@ -241,24 +240,19 @@ static void take_neighbour(Scan *scan, const char *path)
 /* Takes the neighbours that `text` names by paths from `folder`. */
 static void follow_references(Scan *scan, const char *folder, const char *text)
 {
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(scan->upward, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *reference = g_match_info_fetch(match, 0);
-        g_autofree char *climb = g_match_info_fetch(match, 1);
-        g_autofree char *above = cb_path_real(folder, climb);
-        g_autofree char *named = g_build_filename(above, reference + strlen(climb), NULL);
+    g_autoptr(GPtrArray) references =
+        cb_words_match("((?:\\.\\./)+)(\\w[\\w.+-]*(?:/\\w[\\w.+-]*)*)", text);
+    CB_FOR_EACH (char *, reference, references) {
+        g_autofree char *above = cb_path_real(folder, reference[1]);
+        g_autofree char *named = g_build_filename(above, reference[2], NULL);
         take_neighbour(scan, named);
     }
 }
 
 static gboolean holds_objects(const char *folder)
 {
-    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));)
-        if (g_str_has_suffix(name, ".o"))
-            return TRUE;
-    return FALSE;
+    g_autoptr(CbWords) objects = cb_folder_list(folder, "*.o", NULL);
+    return objects && objects->len > 0;
 }
 
 static gboolean visit_link(Scan *scan, const char *path, GError **error)
@@ -322,9 +316,8 @@ static void link_neighbours(Scan *scan)
     g_autofree char *inner = g_strdup(scan->tree->root);
     for (guint level = 0; level < CB_TREE_NEIGHBOUR_LEVELS && !g_str_equal(inner, "/"); level++) {
         char *folder = g_path_get_dirname(inner);
-        g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
-        for (const char *name; dir && (name = g_dir_read_name(dir));) {
-            g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autoptr(CbWords) paths = cb_folder_list(folder, "*", NULL);
+        CB_FOR_EACH (const char, path, paths) {
             if (g_str_equal(path, inner) || g_hash_table_contains(scan->seen, path))
                 continue;
             g_autofree char *target = cb_path_real(NULL, path);
@@ -356,9 +349,8 @@ static void replace_link(Scan *scan, CbEntry *entry, const char *const *written)
     entry->kind = S_ISDIR(status.st_mode) ? CB_ENTRY_FOLDER : CB_ENTRY_FILE;
     entry->mode = status.st_mode;
     entry->modified = status.st_mtim;
-    g_autoptr(GDir) dir = g_dir_open(entry->path, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *path = g_build_filename(entry->path, name, NULL);
+    g_autoptr(CbWords) paths = cb_folder_list(entry->path, "*", NULL);
+    CB_FOR_EACH (const char, path, paths) {
         g_autofree char *target = cb_path_real(NULL, path);
         CbEntry *inner = add_entry(scan, CB_ENTRY_OUTER_LINK, path, target);
         if (stat(path, &status) < 0 ||
@@ -398,10 +390,8 @@ CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *comm
     tree->entries = g_ptr_array_new_with_free_func(entry_free);
 
     g_autoptr(CbWords) unwanted = cb_words_new();
-    g_autoptr(GRegex) upward =
-        g_regex_new("((?:\\.\\./)+)\\w[\\w.+-]*(?:/\\w[\\w.+-]*)*", G_REGEX_RAW, 0, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Scan scan = { tree, neighbours, unwanted, upward, G_QUEUE_INIT, seen };
+    Scan scan = { tree, neighbours, unwanted, G_QUEUE_INIT, seen };
     enqueue(&scan, g_strdup(tree->root));
     for (; left_out && *left_out; left_out++)
         g_ptr_array_add(unwanted, cb_path_real(NULL, *left_out));
@@ -423,8 +413,6 @@ CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *comm
 
 void cb_tree_free(CbTree *tree)
 {
-    if (!tree)
-        return;
     g_ptr_array_unref(tree->entries);
     g_free(tree->root);
     g_free(tree);

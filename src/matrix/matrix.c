@@ -33,8 +33,6 @@ CbMatrix *cb_matrix_new(void)
 
 void cb_matrix_free(CbMatrix *matrix)
 {
-    if (!matrix)
-        return;
     g_free(matrix->path);
     g_free(matrix->digest);
     g_ptr_array_unref(matrix->flags);

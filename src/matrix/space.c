@@ -51,8 +51,6 @@ CbSpace *cb_space_new(const CbMatrix *matrix, const CbCase *c, guint sm)
 
 void cb_space_free(CbSpace *space)
 {
-    if (!space)
-        return;
     for (guint axis = 0; axis < space->n_axes; axis++) {
         for (guint i = 0; i < space->sizes[axis]; i++)
             g_ptr_array_unref(space->values[axis][i]);

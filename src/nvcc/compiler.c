@@ -37,8 +37,6 @@ CbCompiler *cb_compiler_new(CbSlots *slots, const char *cache_dir, GError **erro
 
 void cb_compiler_free(CbCompiler *compiler)
 {
-    if (!compiler)
-        return;
     cb_schedule_free(compiler->schedule);
     g_clear_pointer(&compiler->cache, cb_disk_cache_free);
     g_free(compiler);

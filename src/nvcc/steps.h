@@ -1,4 +1,4 @@
-/* What the steps of one nvcc call run with: their folder, variables and paths. */
+/* Runs the steps of stage graphs. */
 #ifndef CUDABISECT_NVCC_STEPS_H
 #define CUDABISECT_NVCC_STEPS_H
 
@@ -24,7 +24,7 @@ void cb_fingerprints_add(CbFingerprints *fingerprints, GChecksum *sum, const cha
  * other than what its key says, and what it made must not be stored. */
 gboolean cb_fingerprints_unchanged(CbFingerprints *fingerprints);
 
-/* ---- step_environment.c */
+/* ---- step_environment.c: The folder, variables and paths that the steps of one call run with. */
 
 typedef struct {
     const CbGraph *graph; /* these three are borrowed */

@@ -1,9 +1,11 @@
-/* Chooses the logs that the page has room for. */
+/* What the page has besides the run itself. */
 #ifndef CUDABISECT_REPORT_HTML_H
 #define CUDABISECT_REPORT_HTML_H
 
 #include "cudabisect/store/stored_run.h"
 #include "json_writer.h"
+
+/* ---- html_logs.c: Chooses the logs that the page has room for. */
 
 /* Writes "logs", an array of Log (page/data.js) with each log of `run` once. Those of findings
  * always have their text. For the rest the cases take turns, so that none can use up the room. */

@@ -134,8 +134,7 @@ static cJSON *from_ladder(const CbRunCase *c, const CbLadder *ladder)
 static cJSON *from_lines(const GPtrArray *lines)
 {
     cJSON *array = lines ? cJSON_CreateArray() : cJSON_CreateNull();
-    for (guint i = 0; lines && i < lines->len; i++) {
-        const CbSourceLine *line = lines->pdata[i];
+    CB_FOR_EACH (const CbSourceLine, line, lines) {
         cJSON *item = cJSON_CreateObject();
         add_text(item, "file", line->file);
         cJSON_AddNumberToObject(item, "line", line->line);
@@ -149,8 +148,7 @@ static cJSON *from_lines(const GPtrArray *lines)
 static cJSON *from_bundled(const GPtrArray *files)
 {
     cJSON *array = files ? cJSON_CreateArray() : cJSON_CreateNull();
-    for (guint i = 0; files && i < files->len; i++) {
-        const CbBundledFile *file = files->pdata[i];
+    CB_FOR_EACH (const CbBundledFile, file, files) {
         cJSON *item = cJSON_CreateObject();
         add_text(item, "path", file->path);
         cJSON_AddNumberToObject(item, "size", (double)file->size);

@@ -183,8 +183,6 @@ CbCauses *cb_search_causes(const CbSearch *search, GError **error)
 
 void cb_causes_free(CbCauses *causes)
 {
-    if (!causes)
-        return;
     g_ptr_array_unref(causes->causes);
     g_array_unref(causes->suspects);
     g_ptr_array_unref(causes->unsplittable);

@@ -482,8 +482,6 @@ CbDiff *cb_diff_new_with_earlier(const CbRun *old, const char *const *earlier, c
 
 void cb_diff_free(CbDiff *diff)
 {
-    if (!diff)
-        return;
     for (CbDiffKind kind = 0; kind < CB_DIFF_KINDS; kind++) {
         g_array_unref(diff->changes[kind]);
         g_ptr_array_unref(diff->groups[kind]);

@@ -36,8 +36,6 @@ static CbJournal *journal_new(const char *folder)
 
 void cb_journal_free(CbJournal *journal)
 {
-    if (!journal)
-        return;
     if (journal->fd >= 0)
         close(journal->fd);
     g_mutex_clear(&journal->lock);

@@ -1,8 +1,11 @@
-/* Asks a conda package manager for the packages of a toolkit, from conda-forge alone. */
+/* What fetch.c needs to add and remove toolkits. */
 #ifndef CUDABISECT_TOOLCHAIN_FETCH_H
 #define CUDABISECT_TOOLCHAIN_FETCH_H
 
 #include "cudabisect/toolchain/installed.h"
+
+/* ---- conda.c: Asks a conda package manager for the packages of a toolkit, from conda-forge alone.
+ */
 
 /* In each, `tool` is what is wanted: nvcc with all that it needs, or just ptxas. Having no package
  * manager is CB_ERROR_INPUT. */

@@ -1,6 +1,7 @@
 #include "cudabisect/toolchain/installed.h"
 
 #include "cudabisect/base/error.h"
+#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 
@@ -83,15 +84,6 @@ static void add_usual_folders(CbWords *folders)
     g_ptr_array_add(folders, g_build_filename(g_get_user_data_dir(), "cudabisect", "cuda", NULL));
 }
 
-/* A hidden folder is a toolkit that is being fetched or removed. */
-static void add_visible_folders(CbWords *folders, const char *parent)
-{
-    g_autoptr(GDir) dir = g_dir_open(parent, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));)
-        if (*name != '.')
-            g_ptr_array_add(folders, g_build_filename(parent, name, NULL));
-}
-
 static int oldest_first(const void *a, const void *b)
 {
     return cb_version_compare((*(CbInstalled *const *)a)->version,
@@ -103,7 +95,9 @@ static GPtrArray *find_all(void)
     g_autofree char *added_dir = cb_installed_added_dir();
     g_autoptr(CbWords) folders = cb_words_new();
     add_usual_folders(folders);
-    add_visible_folders(folders, added_dir);
+    /* A hidden folder is a toolkit that is being fetched or removed. */
+    g_autoptr(CbWords) added = cb_folder_list(added_dir, "[!.]*", NULL);
+    cb_words_add_all(folders, added ? cb_words_view(added) : NULL);
 
     GPtrArray *found = g_ptr_array_new_with_free_func((GDestroyNotify)cb_installed_free);
     g_autoptr(CbWords) seen = cb_words_new();

@@ -1,4 +1,4 @@
-/* The error domain of cudabisect. Its codes decide the exit status. */
+/* The error domain of cudabisect, and the exit statuses that its codes decide. */
 #ifndef CUDABISECT_BASE_ERROR_H
 #define CUDABISECT_BASE_ERROR_H
 
@@ -25,8 +25,6 @@ gboolean cb_fail_errno(GError **error, const char *verb, const char *path);
 /* The same two for a function that returns a pointer: their value is NULL. */
 #define cb_fail_null(...) (cb_fail(__VA_ARGS__), NULL)
 #define cb_fail_errno_null(...) (cb_fail_errno(__VA_ARGS__), NULL)
-
-/* ---- exit_status.c: The exit statuses of cudabisect. */
 
 typedef enum {
     CB_EXIT_YES = 0,      /* nothing failed; or, for a search, a finding */

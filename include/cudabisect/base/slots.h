@@ -1,8 +1,10 @@
-/* A counting semaphore that serves the most urgent waiter first: what -j limits. */
+/* Job slots, and the number of cores that there are for them. */
 #ifndef CUDABISECT_BASE_SLOTS_H
 #define CUDABISECT_BASE_SLOTS_H
 
 #include <glib.h>
+
+/* ---- slots.c: A counting semaphore that serves the most urgent waiter first: what -j limits. */
 
 typedef struct CbSlots CbSlots;
 

@@ -26,7 +26,6 @@ typedef struct {
 
 CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space);
 void cb_bisect_free(CbBisect *bisect);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbBisect, cb_bisect_free)
 
 /* Makes `baseline` the set that findings are changes to, and drops those of any earlier one.
  * Returns its outcome, which this leaves as it was. A resumed `command` case is run once, to see

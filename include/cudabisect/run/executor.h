@@ -73,7 +73,6 @@ typedef struct {
 /* Needs cb_shutdown_prepare(). */
 CbExecutor *cb_executor_new(const CbExecutorSettings *settings, GError **error);
 void cb_executor_free(CbExecutor *executor);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbExecutor, cb_executor_free)
 
 CbBuilder *cb_executor_builder(CbExecutor *executor);
 const CbExecutorSettings *cb_executor_settings(const CbExecutor *executor);
@@ -92,7 +91,6 @@ gboolean cb_executor_check(CbExecutor *executor, GError **error);
 CbCaseRunner *cb_runner_new(CbExecutor *executor, const CbCase *c, CbInputs *inputs,
                             const CbGpu *gpu);
 void cb_runner_free(CbCaseRunner *runner);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbCaseRunner, cb_runner_free)
 
 CbExecutor *cb_runner_executor(const CbCaseRunner *runner);
 const CbCase *cb_runner_case(const CbCaseRunner *runner);

@@ -1,11 +1,13 @@
-/* The tokens of preprocessed C++ that come from the user's own files.
- *
- * Those are the files that are neither system headers nor in the folder of cuda_runtime.h. */
+/* Reads and edits preprocessed C++. No I/O. */
 #ifndef CUDABISECT_SOURCE_SOURCE_H
 #define CUDABISECT_SOURCE_SOURCE_H
 
 #include "cudabisect/base/words.h"
 #include "cudabisect/model/edit.h"
+
+/* ---- tokens.c: The tokens of preprocessed C++ that come from the user's own files.
+ *
+ * Those are the files that are neither system headers nor in the folder of cuda_runtime.h. */
 
 typedef struct {
     const char *start; /* points into the text */

@@ -1,4 +1,4 @@
-// What stands in for each approximate instruction of PTX; see CB_PTX_EXACT in ptx/edits.h.
+// What stands in for each approximate instruction of PTX, under CB_PTX_EXACT.
 #define EXACT(name, value)                                                                         \
     extern "C" __device__ float __cudabisect_##name(float x)                                       \
     {                                                                                              \
