@@ -35,7 +35,7 @@ gboolean cb_flag_check_judge(CbFlagCheck *flag_check, const CbFailedBuild *faile
 gboolean cb_flag_check_try_options(CbFlagCheck *flag_check, const CbFailedBuild *failed,
                                    const char **rejection, GError **error);
 
-/* ---- builder.c */
+/* ---- kinds.c and build.c */
 
 struct CbBuilder {
     CbSlots *slots;

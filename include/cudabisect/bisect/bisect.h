@@ -103,7 +103,7 @@ gboolean cb_files_narrow(CbBisect *bisect, CbFinding *finding, char **why_not, G
 /* Call it once the case's builds are done. `given` is every option that the user gave the case. */
 void cb_removals_note_unused(CbBisect *bisect, const CbOptions *given);
 
-/* ---- strategies.c: The ways to bisect: each chooses the sets to try, and has their outcomes
+/* ---- The ways to bisect: each chooses the sets to try, and has their outcomes
  * examined. */
 
 /* Sets the baseline and stores the cells, untried: those of `rows` at `positions` (guint), or all
