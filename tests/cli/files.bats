@@ -27,8 +27,8 @@ workaround() {
     write_cmake_lists
     cudabisect 0 explain --cmake p --run ./app --generator Ninja --host-only --bad -DBAD --json
     expect_json "$files" '["f17.c"]'
-    # Each end is built twice.
-    expect_json '.stats.builds - 4 <= 12' true
+    # Each end is built twice, then with the host's sanitizers and with zeroed variables.
+    expect_json '.stats.builds - 8 <= 12' true
 
     workaround >>p/CMakeLists.txt
     cmake -S p -B build -G Ninja -DCMAKE_C_FLAGS=-DBAD
