@@ -31,7 +31,7 @@ void cb_explain_attach(CbExplainState *state, const char *title, const char *fil
 
 static char *summarise(const CbExplainState *state, const CbClassification *verdict)
 {
-    if (verdict->class == CB_CLASS_UNKNOWN)
+    if (!verdict->record)
         return g_strconcat("Cannot tell whose bug it is. ", verdict->reason, NULL);
     if (verdict->class == CB_CLASS_BUILD)
         return g_strdup(verdict->reason);

@@ -11,13 +11,14 @@
  * their files, but not in both. It is plain data, and owns its lists. */
 typedef struct {
     CbBase base;
-    CbOptions *options; /* in place of the base's; or NULL */
     gboolean limits_passes;
-    int n_passes;  /* of cicc's optimiser; -1 runs them all. It lists them in the build's log */
-    GArray *files; /* private: see cb_variant_replace() */
+    int n_passes; /* of cicc's optimiser; -1 runs them all. It lists them in the build's log */
 
     /* Its files reach host code too, so that only the whole program can answer. */
     gboolean edits_host_code;
+
+    CbOptions *options; /* in place of the base's; or NULL */
+    GArray *files;      /* private: see cb_variant_replace() */
 } CbVariant;
 
 /* Gives a module's PTX or source, which is the file `name` of `unit`, another text. Takes `text`.

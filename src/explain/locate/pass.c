@@ -17,7 +17,8 @@ typedef struct {
 /* It borrows the options. */
 static CbVariant limit_to(const Bisection *bisection, int n)
 {
-    return (CbVariant){ CB_BASE_TRACED, bisection->options, .limits_passes = TRUE, .n_passes = n };
+    return (CbVariant){ CB_BASE_TRACED, .options = bisection->options, .limits_passes = TRUE,
+                        .n_passes = n };
 }
 
 static gboolean test_limit(const Bisection *bisection, guint n, CbRigour rigour, CbReproduced *seen,
