@@ -1,5 +1,4 @@
 /* The sweep: every cell, then the changes behind those that differ from the baseline. */
-#include "cudabisect/bisect/strategies.h"
 #include "internal.h"
 
 /* Cells go to the case runner this many at a time, which bounds the memory that a large sweep
@@ -61,5 +60,6 @@ gboolean cb_sweep(CbBisect *bisect, const GArray *planned, GError **error)
     }
     if (!cb_bisect_try_baseline(bisect, FALSE, error) || !cb_bisect_examine(bisect, planned, error))
         return FALSE;
-    return cb_negative_check(bisect, NULL, error);
+    cb_negative_check(bisect, NULL);
+    return TRUE;
 }

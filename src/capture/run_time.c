@@ -6,11 +6,9 @@
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/preload.h"
-#include "cudabisect/nvcc/assembly.h"
 #include "cudabisect/nvcc/command.h"
-#include "cudabisect/options/own_flags.h"
+#include "cudabisect/nvcc/unit.h"
 #include "cudabisect/toolchain/ptxas.h"
-#include "unit_name.h"
 
 #include <stdio.h>
 #include <string.h>

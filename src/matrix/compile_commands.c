@@ -1,11 +1,10 @@
-#include "cudabisect/matrix/compile_commands.h"
+#include "cudabisect/matrix/pasted.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
 
 #include <cJSON.h>
-#include <string.h>
 
 typedef struct {
     char *source; /* absolute and free of links */

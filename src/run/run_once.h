@@ -2,9 +2,61 @@
 #ifndef CUDABISECT_RUN_RUN_ONCE_H
 #define CUDABISECT_RUN_RUN_ONCE_H
 
-#include "early_builds.h"
+#include "judge.h"
 #include "resources.h"
-#include "shared_runs.h"
+
+/* ---- shared_runs.c: The runs that have been made of each program, which other sets that build the
+ * same bytes need not repeat. A program is named by a key of the caller's. Any thread may use them.
+ */
+
+typedef struct {
+    CbJudgement judgement;
+    gboolean invalid;
+    gboolean final;             /* another run would tell nothing new */
+    const char *log;            /* the path of a log that is stored already, or NULL */
+    double seconds;             /* how long the program ran; 0 if it did not */
+    double put_aside_after_s;   /* if it was stopped before its time limit, and not judged; or 0 */
+    const char *refused_number; /* as in CbLaunch */
+} CbRunResult;
+
+typedef struct CbSharedRuns CbSharedRuns;
+
+CbSharedRuns *cb_shared_runs_new(void);
+void cb_shared_runs_free(CbSharedRuns *shared);
+
+/* Gives the first run of `program`, and waits for it if another thread is making it. If this
+ * returns FALSE the caller must make that run and add it, even after an error. */
+gboolean cb_shared_runs_await_first(CbSharedRuns *shared, const char *program, CbRunResult *result);
+
+/* Gives run number `index` of `program`, counted from 0, if it has been added. */
+gboolean cb_shared_runs_get(CbSharedRuns *shared, const char *program, guint index,
+                            CbRunResult *result);
+
+/* Keeps `result` as run number `index` of `program`, if that is the next number. So a set that goes
+ * through the numbers in order never meets one run twice. */
+void cb_shared_runs_add(CbSharedRuns *shared, const char *program, guint index,
+                        const CbRunResult *result);
+
+/* ---- run_once.c */
+
+/* ---- early_builds.c: Builds that are started before a trial asks for them, so that they go on
+ * beside other sets' runs. Any thread may use them. */
+
+typedef struct CbEarlyBuilds CbEarlyBuilds;
+
+/* Borrows both arguments. Freeing waits for the builds, and removes those that nobody took. */
+CbEarlyBuilds *cb_early_builds_new(CbExecutor *executor, const CbCase *c);
+void cb_early_builds_free(CbEarlyBuilds *early);
+
+/* Starts a build with `options`, unless one has been started or asked for already. `plain` is as in
+ * CbBuildRequest. */
+void cb_early_builds_start(CbEarlyBuilds *early, const CbOptions *options, gboolean plain);
+
+/* Waits for that build and hands it over. NULL if none was started, or if it met an error: the
+ * caller's own build will then meet and report the same. */
+CbBuildFolder *cb_early_builds_take(CbEarlyBuilds *early, const CbOptions *options, gboolean plain);
+
+/* ---- run_once.c */
 
 /* The output that all runs of a case are compared with. Its set is run before all others. */
 typedef struct {
@@ -15,15 +67,25 @@ typedef struct {
 } CbReference;
 
 /* What the runs of one case share. Any thread may use it. */
-typedef struct CbCaseRuns CbCaseRuns;
+typedef struct {
+    CbExecutor *executor;
+    const CbExecutorSettings *settings;
+    const CbCase *c;
+    CbInputs *inputs;
+    const CbGpu *gpu;
+    CbReference *reference;
+    CbSlots *run_lock;               /* held by each run of a case that is not `parallel` */
+    CbSlots *recheck_lock;           /* held while a failure is repeated alone */
+    gint no_image_fails, runs_alone; /* atomic */
+    CbEarlyBuilds *early_builds;
+    CbSharedRuns *shared_runs; /* by a program and its environment */
+    CbShortLimit short_limit;
+} CbCaseRuns;
 
 /* Borrows all its arguments, which are as for cb_runner_new(). */
 CbCaseRuns *cb_case_runs_new(CbExecutor *executor, const CbCase *c, CbInputs *inputs,
                              const CbGpu *gpu, CbReference *reference);
 void cb_case_runs_free(CbCaseRuns *runs);
-
-CbEarlyBuilds *cb_case_runs_early_builds(CbCaseRuns *runs);
-CbShortLimit *cb_case_runs_short_limit(CbCaseRuns *runs);
 
 /* One set of options, with its plan and alteration. */
 typedef struct {

@@ -1,10 +1,10 @@
 /* Names the sources that must be built with the failing side's options. */
-#include "cudabisect/bisect/files.h"
+#include "cudabisect/bisect/bisect.h"
 
 #include "../experiment.h"
 #include "../intermediates.h"
 #include "cudabisect/base/shell.h"
-#include "cudabisect/nvcc/assembly.h"
+#include "cudabisect/nvcc/unit.h"
 
 /* The text of a kept file, or NULL. */
 static char *read_kept(const CbUnit *unit, const char *name)
