@@ -440,6 +440,41 @@ END
     expect_in "$output" 'The failing side passes with -Xcompiler -fwrapv.'
 }
 
+@test "a harmless overflow is not certain where -fwrapv only keeps a loop from being optimised" {
+    cat >a.cpp <<'END'
+__attribute__((noinline)) int hash(const char *s) { int h = 7; while (*s) h = h * 31 + *s++; return h; }
+__attribute__((noipa)) void step(float *__restrict__ out, const float *__restrict__ in, int row, int n)
+{
+    for (int i = 0; i < n; i++) out[row * n + i] = in[row * n + i] + 1;
+}
+float a[65];
+volatile int key;
+int main() { key = hash("a long kernel name"); step(a + 1, a, 0, 64); return a[64] != 64; }
+END
+    cudabisect 0 explain --json --host-only a.cpp --bad -O3
+    expect_in "$output" 'which leave overflows undefined'
+    expect_json "$explanation.certain" false
+}
+
+@test "an assertion that fails in a child, and does not end the run, is not certain" {
+    cat >a.cpp <<'END'
+#include <cassert>
+#include <sys/wait.h>
+#include <unistd.h>
+int main()
+{
+    if (!fork()) { assert(getpid() < 0); _exit(0); }
+    wait(nullptr);
+#ifndef NDEBUG
+    return 1;
+#endif
+}
+END
+    cudabisect 0 explain --json --host-only a.cpp --good -DNDEBUG
+    expect_in "$output" 'an assertion fails at a.cpp:6'
+    expect_json "$explanation.certain" false
+}
+
 @test "an overflow is only likely the cause if the case cannot be judged with -fwrapv" {
     cat >a.cpp <<'END'
 volatile int v = 1 << 30;

@@ -2,6 +2,7 @@
 #include "../lines.h"
 #include "host_code.h"
 
+#include <signal.h>
 #include <string.h>
 
 /* The message of assert(), in host or device code, which opens the condition with a backquote; that
@@ -29,11 +30,9 @@ static char *condition_of(const char *message)
 }
 
 /* Sets `message` to that of the first assertion that fails on the failing side alone, if any. */
-static gboolean find_message(CbExplainState *state, char **message, GError **error)
+static gboolean find_message(CbExplainState *state, const char *failing, char **message,
+                             GError **error)
 {
-    g_autofree char *failing = NULL;
-    if (!run_side(state, CB_FAILING, &failing, error))
-        return FALSE;
     /* A failure that comes and goes may have spared this run. */
     g_autofree char *text = g_strjoin("\n", failing, state->sides->failure->detail, NULL);
     g_auto(GStrv) messages = cb_words_extract(MESSAGE, text, -1);
@@ -64,8 +63,20 @@ static gboolean add_callers(CbExplainState *state, GPtrArray *lines, GError **er
     return TRUE;
 }
 
-/* A check that fails is tied to the failure if the passing side is known to lack it. */
-static void weigh(const CbSides *sides, const char *message, CbRecord *record)
+/* A test may expect an assertion to fail in a child, and then fail for another reason. A shell,
+ * make or CTest says that its child aborted. */
+static gboolean ended_the_run(const CbSides *sides, const char *message, const char *output)
+{
+    const CbFailure *failure = sides->finding->failure;
+    return !message || strstr(message, "block: [") || cb_failure_is(failure, CB_FAILURE_CUDA) ||
+           failure == cb_failure_signal(SIGABRT) ||
+           (cb_case_shell_text(sides->c) &&
+            g_regex_match_simple("(?i)\\baborted\\b", output, G_REGEX_RAW, 0));
+}
+
+/* A check that fails is tied to the failure if it ended the run, and the passing side is known to
+ * lack it. */
+static void weigh(const CbSides *sides, const char *message, const char *output, CbRecord *record)
 {
     gboolean overruns = g_strcmp0(message, OVERRUN) == 0;
     gboolean removed =
@@ -73,7 +84,8 @@ static void weigh(const CbSides *sides, const char *message, CbRecord *record)
             ? cb_host_code_defines(sides, CB_PASSING, "NDEBUG")
             : cb_host_code_defines(sides, CB_FAILING,
                                    overruns ? "_FORTIFY_SOURCE" : "_GLIBCXX_(?:ASSERTIONS|DEBUG)");
-    cb_record_sign(record, removed && record->lines->len > 0 ? CB_PROOF : CB_SEEN,
+    gboolean is_tied = removed && record->lines->len > 0 && ended_the_run(sides, message, output);
+    cb_record_sign(record, is_tied ? CB_PROOF : CB_SEEN,
                    overruns ? CB_CAUSE_OUT_OF_BOUNDS : CB_CAUSE_ASSERTION,
                    "A check fails in the failing side's text alone.");
     if (!removed && !overruns)
@@ -84,7 +96,9 @@ static void weigh(const CbSides *sides, const char *message, CbRecord *record)
 static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 {
     g_autofree char *message = NULL;
-    if (!find_message(state, &message, error))
+    g_autofree char *failing = NULL;
+    if (!run_side(state, CB_FAILING, &failing, error) ||
+        !find_message(state, failing, &message, error))
         return FALSE;
     gboolean on_device = state->sides->finding->failure == cb_failure_cuda("cudaErrorAssert");
     if (!message && !on_device)
@@ -102,7 +116,7 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
     /* The side that has fewer checks may trip one that remains, for want of a side effect. */
     if (cb_host_code_defines(state->sides, CB_FAILING, "NDEBUG"))
         return cb_record_clear(record);
-    weigh(state->sides, message, record);
+    weigh(state->sides, message, failing, record);
     return cb_host_code_test_unoptimised(state, record, error);
 }
 

@@ -70,6 +70,24 @@ static gboolean is_suspect_overflow(const Report *report)
     return report->cause == CB_CAUSE_SIGNED_OVERFLOW && !report->innocent;
 }
 
+/* -fwrapv also keeps the optimiser from analysing loops, and so can hide another bug. It ties an
+ * overflow to the failure only if flags that do that without defining overflows leave it. */
+static gboolean test_wrapping(CbExplainState *state, CbRecord *record, GError **error)
+{
+    static const char control[] = "-Xcompiler -fno-tree-vectorize -Xcompiler -fno-strict-aliasing";
+    record->experiment = "Wrapping overflows";
+    CbReproduced seen = CB_REPRODUCED;
+    if (!cb_host_code_test_flag(state, "-fwrapv", record, error) ||
+        (record->strength == CB_TIED &&
+         !cb_sides_test_flags(state->sides, CB_FAILING, control, &seen, error)))
+        return FALSE;
+    if (seen == CB_NOT_REPRODUCED)
+        cb_explain_say(state, "It also passes with %s, which leave overflows undefined.", control);
+    if (seen != CB_REPRODUCED)
+        record->strength = CB_HINT;
+    return TRUE;
+}
+
 static gboolean check_side(CbExplainState *state, CbSide side, Faults *faults, GError **error)
 {
     const CbSides *sides = state->sides;
@@ -97,8 +115,7 @@ static gboolean check_side(CbExplainState *state, CbSide side, Faults *faults, G
     CB_FOR_EACH_STRUCT (const Report, report, faults->reports) {
         if (sides->options[CB_PASSING] && !faults->wrapping.experiment &&
             is_suspect_overflow(report)) {
-            faults->wrapping.experiment = "Wrapping overflows";
-            return cb_host_code_test_flag(state, "-fwrapv", &faults->wrapping, error);
+            return test_wrapping(state, &faults->wrapping, error);
         }
     }
     return TRUE;
