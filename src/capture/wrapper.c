@@ -1,5 +1,4 @@
 /* The compiler wrapper, a process for each caught compiler call; the preload library starts it. */
-#include "cudabisect/capture/wrapper.h"
 #include "cudabisect/base/activity.h"
 
 #include "cudabisect/base/error.h"
@@ -10,13 +9,11 @@
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/capture/records.h"
 #include "cudabisect/nvcc/command.h"
-#include "cudabisect/options/own_flags.h"
 #include "cudabisect/options/paths.h"
 #include "cudabisect/options/variables.h"
-#include "cudabisect/toolchain/folders.h"
 #include "cudabisect/toolchain/ptxas.h"
+#include "cudabisect/toolchain/toolkit.h"
 #include "run_time.h"
-#include "unit_name.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -463,13 +460,6 @@ static gboolean is_probe_folder(const char *dir)
         G_REGEX_RAW, 0);
 }
 
-static gboolean is_current_folder(const char *dir)
-{
-    struct stat named, current;
-    return stat(dir, &named) == 0 && stat(".", &current) == 0 && named.st_dev == current.st_dev &&
-           named.st_ino == current.st_ino;
-}
-
 gboolean cb_wrapper_invoked(int argc, char **argv)
 {
     static const char *const roles[] = { CB_PRELOAD_ROLE_NVCC,
@@ -507,7 +497,7 @@ int cb_wrapper_main(G_GNUC_UNUSED int argc, char **argv)
     g_autoptr(CbWrapperSettings) settings = cb_wrapper_settings_read(capture_dir, &error);
     if (!settings)
         return refuse(&wrapper, CB_REFUSAL_SYSTEM, error->message);
-    if (!is_current_folder(dir))
+    if (!cb_path_same_file(dir, "."))
         return refuse(&wrapper, CB_REFUSAL_SYSTEM,
                       "a compiler was started in a folder that its own path does not lead to, as "
                       "in a container or on another node, so its files cannot be followed");

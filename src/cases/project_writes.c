@@ -1,9 +1,8 @@
-#include "project_writes.h"
+#include "project.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "watching.h"
 
 #define DENIED_LINE "^.*Permission denied.*$"
 

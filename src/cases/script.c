@@ -1,11 +1,7 @@
 /* A `script` case builds by itself, so its "build" only says how to start it. */
 #include "builder.h"
-#include "doubts.h"
-#include "reach.h"
-#include "watching.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/path.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/cases/script.h"
 #include "cudabisect/options/variables.h"
@@ -177,10 +173,7 @@ static char *script_command(const CbCase *c, const CbOptions *options, const cha
 }
 
 const CbKind cb_kind_script = {
-    .traits = { .builds_as_it_runs = TRUE,
-                .hides_compiles = TRUE,
-                .skips_with_125 = TRUE,
-                .started_by_shell = TRUE },
+    .traits = { .builds_as_it_runs = TRUE, .hides_compiles = TRUE },
     .build = script_build,
     .command = script_command,
     .read_run = script_read_run,

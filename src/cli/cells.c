@@ -1,9 +1,8 @@
-#include "cells.h"
+#include "workload.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/base/shell.h"
-#include "cudabisect/bisect/strategies.h"
 
 enum { MAX_SHARDS = 100000 };
 

@@ -3,7 +3,7 @@
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/intern.h"
 #include "cudabisect/nvcc/fatbin.h"
-#include "cudabisect/ptx/edits.h"
+#include "cudabisect/ptx/instructions.h"
 #include "cudabisect/ptx/ptx.h"
 #include "intermediates.h"
 #include "trials.h"

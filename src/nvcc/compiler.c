@@ -9,10 +9,8 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/nvcc/unit.h"
-#include "cudabisect/source/markers.h"
-#include "host_stage.h"
-#include "schedule.h"
-#include "supported.h"
+#include "cudabisect/source/source.h"
+#include "steps.h"
 
 #include <signal.h>
 #include <string.h>
@@ -39,8 +37,6 @@ CbCompiler *cb_compiler_new(CbSlots *slots, const char *cache_dir, GError **erro
 
 void cb_compiler_free(CbCompiler *compiler)
 {
-    if (!compiler)
-        return;
     cb_schedule_free(compiler->schedule);
     g_clear_pointer(&compiler->cache, cb_disk_cache_free);
     g_free(compiler);

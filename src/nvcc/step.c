@@ -1,10 +1,10 @@
-#include "step.h"
+#include "steps.h"
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/source/markers.h"
+#include "cudabisect/source/source.h"
 #include "fatbin_patch.h"
 
 #include <stdio.h>

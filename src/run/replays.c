@@ -52,7 +52,7 @@ void cb_replays_stop(CbReplays *replays)
     g_clear_pointer(&replays->ready, cb_replayer_free);
     g_clear_pointer(&replays->recording, g_free);
     if (replays->gpu)
-        cb_devices_give(cb_executor_devices(replays->executor), g_steal_pointer(&replays->gpu));
+        cb_devices_give(replays->executor->devices, g_steal_pointer(&replays->gpu));
 }
 
 gboolean cb_replays_run(CbReplays *replays, CbReplayTrial *trials, guint n_trials, GError **error)
@@ -61,7 +61,7 @@ gboolean cb_replays_run(CbReplays *replays, CbReplayTrial *trials, guint n_trial
     if (replays->recording && !g_str_equal(replays->recording, trials->recording))
         cb_replays_stop(replays);
     if (!replays->gpu)
-        replays->gpu = cb_devices_take(cb_executor_devices(replays->executor), replays->model);
+        replays->gpu = cb_devices_take(replays->executor->devices, replays->model);
     if (n_trials == 1 && !trials->wrapper) {
         Job job = { replays->gpu, trials, replays->ready };
         do_job(&job);
@@ -73,7 +73,7 @@ gboolean cb_replays_run(CbReplays *replays, CbReplayTrial *trials, guint n_trial
             g_ptr_array_add(jobs, g_new(Job, 1));
             *(Job *)jobs->pdata[i] = (Job){ replays->gpu, &trials[i], NULL };
         }
-        cb_executor_for_each(replays->executor, jobs, cb_executor_jobs(replays->executor), do_job);
+        cb_executor_for_each(replays->executor, jobs, replays->executor->settings.jobs, do_job);
     }
     cb_executor_count(replays->executor, (CbExecutorCounts){ .replays = n_trials });
     return cb_executor_check(replays->executor, error);

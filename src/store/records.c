@@ -205,11 +205,11 @@ gboolean cb_record_to_header(const cJSON *record, CbRun *run)
 static cJSON *from_table(GHashTable *table, cJSON *(*from_value)(const void *value))
 {
     cJSON *pairs = cJSON_CreateArray();
-    g_autoptr(GList) keys = g_list_sort(g_hash_table_get_keys(table), (GCompareFunc)strcmp);
-    for (const GList *key = keys; key; key = key->next) {
+    g_autofree const char **keys = cb_words_keys(table);
+    for (const char **key = keys; *key; key++) {
         cJSON *pair = cJSON_CreateArray();
-        cJSON_AddItemToArray(pair, cb_field_from_text(key->data));
-        cJSON_AddItemToArray(pair, from_value(g_hash_table_lookup(table, key->data)));
+        cJSON_AddItemToArray(pair, cb_field_from_text(*key));
+        cJSON_AddItemToArray(pair, from_value(g_hash_table_lookup(table, *key)));
         cJSON_AddItemToArray(pairs, pair);
     }
     return pairs;
@@ -228,9 +228,7 @@ static cJSON *from_count(const void *count)
 static cJSON *from_failures(GHashTable *counts)
 {
     g_autoptr(GHashTable) by_signature = g_hash_table_new(g_str_hash, g_str_equal);
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, counts);
-    for (void *failure, *count; g_hash_table_iter_next(&iter, &failure, &count);)
+    CB_FOR_EACH_ENTRY (failure, count, counts)
         g_hash_table_insert(by_signature, (char *)cb_failure_signature(failure), count);
     return from_table(by_signature, from_count);
 }
@@ -253,7 +251,7 @@ static gboolean to_failures(const cJSON *record, CbOutcome *outcome)
 static void add_numbers(cJSON *object, const char *key, GHashTable *numbers)
 {
     cJSON *list = numbers ? cJSON_AddArrayToObject(object, key) : NULL;
-    g_autofree const char **names = cb_numbers_names(numbers);
+    g_autofree const char **names = cb_words_keys(numbers);
     for (const char **name = names; *name; name++) {
         const CbEstimate *number = cb_numbers_get(numbers, *name);
         const double parts[] = { number->value, number->low, number->high };

@@ -1,4 +1,4 @@
-/* The error domain of cudabisect. Its codes decide the exit status. */
+/* The error domain of cudabisect, and the exit statuses that its codes decide. */
 #ifndef CUDABISECT_BASE_ERROR_H
 #define CUDABISECT_BASE_ERROR_H
 
@@ -25,5 +25,12 @@ gboolean cb_fail_errno(GError **error, const char *verb, const char *path);
 /* The same two for a function that returns a pointer: their value is NULL. */
 #define cb_fail_null(...) (cb_fail(__VA_ARGS__), NULL)
 #define cb_fail_errno_null(...) (cb_fail_errno(__VA_ARGS__), NULL)
+
+typedef enum {
+    CB_EXIT_YES = 0,      /* nothing failed; or, for a search, a finding */
+    CB_EXIT_NO = 1,       /* something failed; or, for a search, no flip */
+    CB_EXIT_INPUT = 2,    /* bad input or usage */
+    CB_EXIT_UNJUDGED = 3, /* no answer can be given here */
+} CbExit;
 
 #endif

@@ -1,0 +1,76 @@
+/* Reads and edits preprocessed C++. No I/O. */
+#ifndef CUDABISECT_SOURCE_SOURCE_H
+#define CUDABISECT_SOURCE_SOURCE_H
+
+#include "cudabisect/base/words.h"
+#include "cudabisect/model/edit.h"
+
+/* ---- tokens.c: The tokens of preprocessed C++ that come from the user's own files.
+ *
+ * Those are the files that are neither system headers nor in the folder of cuda_runtime.h. */
+
+typedef struct {
+    const char *start; /* points into the text */
+    gsize length;
+    CbFileLine place; /* by the line markers */
+} CbToken;
+
+/* An array of CbToken. Of the operators of several characters, only "::" is one token. */
+GArray *cb_tokens_read(const char *text);
+
+gboolean cb_token_is(const CbToken *token, const char *word);
+gboolean cb_token_is_one_of(const CbToken *token, const char *const *words);
+gboolean cb_token_is_name(const CbToken *token);
+gboolean cb_token_is_asm(const CbToken *token);
+
+/* ---- repairs.c: Repairs: edits of preprocessed source that take one freedom away from the
+ * optimiser.
+ *
+ * A correct program means the same with any of them. They touch only the user's own code, and keep
+ * every line where it is. */
+
+typedef enum {
+    CB_REPAIR_RESTRICT,     /* drops a __restrict__ */
+    CB_REPAIR_ASM,          /* makes an asm statement volatile, with a memory clobber */
+    CB_REPAIR_ZERO_LOCALS,  /* fills the variables of a declaration that have no initialiser */
+    CB_REPAIR_POISON_LOCALS /* the same, with bytes that make a huge negative number */
+} CbRepairKind;
+
+/* An edit for each place in `text` that this kind applies to. The subject of an edit is the name of
+ * the pointer, the template of the asm statement, or the names of the variables. */
+CbEdits *cb_repairs_find(const char *text, CbRepairKind kind);
+
+/* The lines (CbLineRange) of each function that `tokens` (CbToken) define. */
+GArray *cb_source_functions(const GArray *tokens);
+
+/* ---- differences.c: Where the user's own text differs between two preprocessings of one source.
+ */
+
+/* The edits that make `text` read as `other`: one for each line whose tokens differ, and one for
+ * each stretch of lines that only one of them has, as under an #if. */
+CbEdits *cb_differences_find(const char *text, const char *other);
+
+/* ---- markers.c: The line markers in preprocessed text: `# 12 "x.h" 1 3`. */
+
+typedef struct {
+    guint line;       /* of the text that follows */
+    const char *name; /* of its file, as it is written, with escapes; it points into the text */
+    gsize length;
+    gboolean entered, system;
+} CbMarker;
+
+/* Whether the line from `c` to `end` is a marker. */
+gboolean cb_marker_read(const char *c, const char *end, CbMarker *marker);
+
+/* Adds to `paths`, each once, the source and the files that it included; with `own_only`, no
+ * system headers. */
+void cb_markers_list(GBytes *text, gboolean own_only, CbWords *paths);
+
+/* The same text, with each marker that names a path under the folder `from` moved under `to`. */
+GBytes *cb_markers_move(GBytes *text, const char *from, const char *to);
+
+/* Whether compiling the text would read a file that it does not hold: a precompiled header, or a
+ * file that its inline assembly names. */
+gboolean cb_markers_have_hidden_input(GBytes *text);
+
+#endif
