@@ -1,6 +1,4 @@
 /* Confirms candidates: no flag is blamed unless the flip is seen again, from plain nvcc. */
-#include "cudabisect/bisect/announce.h"
-#include "cudabisect/options/own_flags.h"
 #include "cudabisect/search/odds.h"
 #include "internal.h"
 
@@ -232,13 +230,11 @@ static const CbFailure *name_failure(const CbFlip *flip, const CbOutcome *failin
     if (!cb_failure_is(flip->failure, CB_FAILURE_ANY))
         return flip->failure;
     const CbFailure *best = failing->failure;
-    g_autoptr(GList) others =
-        failing->other_failures ? g_hash_table_get_keys(failing->other_failures) : NULL;
-    for (const GList *other = others; other; other = other->next)
+    CB_FOR_EACH_ENTRY (other, count, failing->other_failures)
         if (cb_failure_is(best, CB_FAILURE_TIMEOUT) ||
-            (!cb_failure_is(other->data, CB_FAILURE_TIMEOUT) &&
-             cb_outcome_count(failing, other->data) > cb_outcome_count(failing, best)))
-            best = other->data;
+            (!cb_failure_is(other, CB_FAILURE_TIMEOUT) &&
+             cb_outcome_count(failing, other) > cb_outcome_count(failing, best)))
+            best = other;
     return best;
 }
 
@@ -271,7 +267,8 @@ static gboolean conclude(CbBisect *bisect, const CbCandidate *candidate, const C
     if (!find_because(bisect, candidate, finding, error))
         return FALSE;
     g_ptr_array_add(bisect->conclusion->findings, g_steal_pointer(&finding));
-    return TRUE;
+    /* Replays may have been given up since the candidate was found. */
+    return bisect->replay || cb_bisect_distrust_replays(bisect, error);
 }
 
 gboolean cb_confirm_by_replays(CbBisect *bisect, const CbFlip *flip, const CbOptions *changed,

@@ -1,11 +1,7 @@
-/* The ladder: every level of ptxas and of cicc, and the series of series.h, rung by rung. */
+/* The ladder: every level of ptxas and of cicc, and the series of series.c, rung by rung. */
 #include "cudabisect/base/error.h"
-#include "cudabisect/bisect/series.h"
-#include "cudabisect/bisect/strategies.h"
-#include "cudabisect/options/catalogue.h"
 #include "cudabisect/search/odds.h"
 #include "internal.h"
-#include "project.h"
 
 static const char *const tools[] = { "ptxas", "cicc" };
 

@@ -1,9 +1,5 @@
-#include "project.h"
-
 #include "cudabisect/base/error.h"
 #include "cudabisect/capture/preload.h"
-#include "cudabisect/cases/own_flags.h"
-#include "cudabisect/options/own_flags.h"
 #include "internal.h"
 
 #define HOST_TRAITS (CB_TRAIT_ANY_LANGUAGE | CB_TRAIT_HOST_LEVEL)

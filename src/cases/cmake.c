@@ -1,10 +1,9 @@
 /* A `cmake` case: configured and built in a fresh build folder for each cell. */
-#include "project_writes.h"
+#include "project.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/options/own_flags.h"
 
 #include <string.h>
 
@@ -38,14 +37,9 @@ static gboolean copy_cache_entries(const char *detection, const char *folder, GE
     if (!g_file_get_contents(from, &text, NULL, error))
         return FALSE;
     g_autoptr(GString) cache = g_string_new(NULL);
-    g_autoptr(GRegex) detected =
-        g_regex_new(DETECTED_PATTERN, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(detected, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *entry = g_match_info_fetch(match, 0);
-        g_string_append_printf(cache, "%s\n", entry);
-    }
+    g_autoptr(GPtrArray) entries = cb_words_match(DETECTED_PATTERN, text);
+    CB_FOR_EACH (char *, entry, entries)
+        g_string_append_printf(cache, "%s\n", entry[0]);
     reuse_downloads(detection, cache);
     g_autofree char *to = g_build_filename(folder, "CMakeCache.txt", NULL);
     return g_file_set_contents(to, cache->str, -1, error);
@@ -53,16 +47,14 @@ static gboolean copy_cache_entries(const char *detection, const char *folder, GE
 
 static gboolean copy_scripts(const char *from, const char *to, GError **error)
 {
-    g_autoptr(GDir) dir = g_dir_open(from, 0, error);
-    if (!dir || !cb_folder_make(to, error))
+    g_autoptr(CbWords) scripts = cb_folder_list(from, "*.cmake", error);
+    if (!scripts || !cb_folder_make(to, error))
         return FALSE;
-    for (const char *name; (name = g_dir_read_name(dir));) {
-        g_autofree char *original = g_build_filename(from, name, NULL);
-        g_autofree char *copy = g_build_filename(to, name, NULL);
+    CB_FOR_EACH (const char, script, scripts) {
+        g_autofree char *copy = g_build_filename(to, basename(script), NULL);
         g_autofree char *text = NULL;
-        if (g_str_has_suffix(name, ".cmake") &&
-            !(g_file_get_contents(original, &text, NULL, error) &&
-              g_file_set_contents(copy, text, -1, error)))
+        if (!g_file_get_contents(script, &text, NULL, error) ||
+            !g_file_set_contents(copy, text, -1, error))
             return FALSE;
     }
     return TRUE;
@@ -242,7 +234,7 @@ static gboolean cmake_build(CbBuilder *builder, const CbBuildRequest *request, C
 }
 
 const CbKind cb_kind_cmake = {
-    .traits = { .started_by_shell = TRUE, .copies_tree = TRUE },
+    .traits = { .copies_tree = TRUE },
     .build = cmake_build,
     .command = cb_project_command,
     .read_run = cb_project_read_run,

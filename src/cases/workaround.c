@@ -3,8 +3,6 @@
 #include "project.h"
 
 #include "cudabisect/capture/records.h"
-#include "cudabisect/options/changes.h"
-#include "cudabisect/options/own_flags.h"
 
 #include <string.h>
 

@@ -1,12 +1,10 @@
-#include "cudabisect/nvcc/assembly.h"
-
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/shell.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/nvcc/unit.h"
 #include "disk_cache.h"
-#include "fingerprints.h"
+#include "steps.h"
 
 #define PTX_IN_DRYRUN CB_STAGE_DIR "tmpxft_0-1_" CB_ASSEMBLY_PTX
 #define CUBIN_IN_DRYRUN CB_STAGE_DIR "tmpxft_0-2_" CB_ASSEMBLY_CUBIN

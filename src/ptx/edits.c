@@ -1,6 +1,6 @@
-#include "cudabisect/ptx/edits.h"
+#include "cudabisect/ptx/instructions.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/words.h"
 #include "cudabisect/ptx/ptx.h"
 
 #include <string.h>
@@ -13,8 +13,7 @@ static char *rewrite(const CbPtxInstruction *instruction, const char *pattern,
 {
     if (!g_regex_match_simple(pattern, instruction->opcode, G_REGEX_RAW, 0))
         return NULL;
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    return g_regex_replace(regex, instruction->opcode, -1, 0, replacement, 0, NULL);
+    return cb_word_substitute(instruction->opcode, pattern, replacement);
 }
 
 /* The instruction with its opcode rewritten so, or NULL if that does not match. */
@@ -44,7 +43,7 @@ static char *unfuse(const CbPtxInstruction *instruction)
             "{ .reg %s %%product; %s %%product, %s, %s; %s %s %s, %%product, %s; }",
             strrchr(mul, '.'), mul, operand[1], operand[2], instruction->guard, add, operand[0],
             operand[3]);
-    return with_opcode(instruction, "^(mul|add|sub)(?=(\\.ftz)?(\\.sat)?\\.(f32|f64|f16|f16x2)$)",
+    return with_opcode(instruction, "^(mul|add|sub)(?=(\\.ftz)?(\\.sat)?\\.(f32|f64|b?f16(x2)?)$)",
                        "\\1.rn");
 }
 

@@ -160,9 +160,7 @@ static void reach(Node *node, GHashTable *reached)
 {
     if (!g_hash_table_add(reached, node))
         return;
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, node->uses);
-    for (void *used; g_hash_table_iter_next(&iter, &used, NULL);)
+    CB_FOR_EACH_ENTRY (used, unused, node->uses)
         reach(used, reached);
 }
 
@@ -174,10 +172,8 @@ static GHashTable *reach_names(GHashTable *graph, void *const *kernels, guint n_
             reach(g_hash_table_lookup(graph, kernels[i]), reached);
 
     GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
-    GHashTableIter nodes;
-    g_hash_table_iter_init(&nodes, reached);
-    for (Node *node; g_hash_table_iter_next(&nodes, (void **)&node, NULL);)
-        g_hash_table_add(names, node->symbol->name);
+    CB_FOR_EACH_ENTRY (node, unused, reached)
+        g_hash_table_add(names, ((Node *)node)->symbol->name);
     return names;
 }
 

@@ -2,8 +2,8 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/intern.h"
-#include "cudabisect/nvcc/assembly.h"
-#include "cudabisect/ptx/edits.h"
+#include "cudabisect/nvcc/unit.h"
+#include "cudabisect/ptx/instructions.h"
 #include "cudabisect/toolchain/module_ptx.h"
 
 #include <string.h>

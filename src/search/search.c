@@ -8,7 +8,6 @@
 
 #include "cudabisect/search/odds.h"
 #include "minimise.h"
-#include "set.h"
 
 /* A set is given up once it has had this many runs for each judged one that is wanted. */
 enum { MAX_RUNS_PER_JUDGED = 4 };
@@ -184,8 +183,6 @@ CbCauses *cb_search_causes(const CbSearch *search, GError **error)
 
 void cb_causes_free(CbCauses *causes)
 {
-    if (!causes)
-        return;
     g_ptr_array_unref(causes->causes);
     g_array_unref(causes->suspects);
     g_ptr_array_unref(causes->unsplittable);

@@ -1,9 +1,8 @@
-#include "conda.h"
+#include "fetch.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/json.h"
 #include "cudabisect/base/process.h"
-#include "cudabisect/toolchain/versions.h"
 
 #include <string.h>
 

@@ -194,8 +194,9 @@ END
     echo '__global__ void work(int *v) { v[0] = max(-v[1], v[2]) + (v[3] + 9 > v[3]); }' >project/k.cu
     printf 'app: ; %s $(CURDIR)/k.cu %s -no-compress -cudart=none -cudadevrt=none -o app\n' \
         "$PWD/bin/nvcc" "$PWD/runtime.o" >project/Makefile
-    # The report has the file's name as clang wrote it into the PTX.
+    # The report has the file's name as clang wrote it into the PTX, so each experiment needs a build.
     cat >project/run.sh <<'END'
+unset CUDABISECT_HOOK
 file=$(grep -ao '_src$moved\[[0-9]*\] = {[^}]*' app | sed 's/.*{//' |
     awk -v RS=, '{ printf "%c", $1 + 0 }')
 export SAY_IF=ubsan_handle SAY="cudabisect-ubsan: $file:1: signed integer overflow in a negation"
@@ -217,9 +218,10 @@ END
         cudabisect 0 explain --json --nvcc bin/nvcc --build "$make" --dir project --run "$1" \
             --flags -arch=compute_90 --good -G
     }
-    explain_project "$run"
-    expect_json "$explanation.class" '"compiler-suspected"'
+    # The output of a replay is always seen.
     explain_project "$run >/dev/null"
+    expect_json "$explanation.class" '"compiler-suspected"'
+    WAYS=host explain_project "$run >/dev/null"
     expect_json "$explanation.class" '"unknown"'
     expect_in "$output" "UBSan: the checked kernel's output was not seen."
 }
@@ -401,6 +403,41 @@ END
     expect_answer program signed-overflow grow.cpp:6
     expect_summary "Your program's bug"
     expect_in "$output" 'The failing side passes with -Xcompiler -fwrapv.'
+}
+
+@test "a harmless overflow is not certain where -fwrapv only keeps a loop from being optimised" {
+    cat >a.cpp <<'END'
+__attribute__((noinline)) int hash(const char *s) { int h = 7; while (*s) h = h * 31 + *s++; return h; }
+__attribute__((noipa)) void step(float *__restrict__ out, const float *__restrict__ in, int row, int n)
+{
+    for (int i = 0; i < n; i++) out[row * n + i] = in[row * n + i] + 1;
+}
+float a[65];
+volatile int key;
+int main() { key = hash("a long kernel name"); step(a + 1, a, 0, 64); return a[64] != 64; }
+END
+    cudabisect 0 explain --json --host-only a.cpp --bad -O3
+    expect_in "$output" 'which leave overflows undefined'
+    expect_json "$explanation.certain" false
+}
+
+@test "an assertion that fails in a child, and does not end the run, is not certain" {
+    cat >a.cpp <<'END'
+#include <cassert>
+#include <sys/wait.h>
+#include <unistd.h>
+int main()
+{
+    if (!fork()) { assert(getpid() < 0); _exit(0); }
+    wait(nullptr);
+#ifndef NDEBUG
+    return 1;
+#endif
+}
+END
+    cudabisect 0 explain --json --host-only a.cpp --good -DNDEBUG
+    expect_in "$output" 'an assertion fails at a.cpp:6'
+    expect_json "$explanation.certain" false
 }
 
 @test "an overflow is only likely the cause if the case cannot be judged with -fwrapv" {

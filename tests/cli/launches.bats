@@ -61,7 +61,7 @@ expect_few_runs() {
     mv k.cu project
     echo '__global__ void third(int *v) { *v = 3; }' >project/third.cu
     local nvcc="$PWD/bin/nvcc -no-compress -cudart=none -cudadevrt=none"
-    cudabisect 0 explain --json --nvcc bin/nvcc --dir project --flags -arch=compute_90 \
+    cudabisect 0 explain --json --nvcc bin/nvcc --dir project --flags -arch=sm_90 \
         --build "$nvcc -c k.cu && $nvcc -c third.cu && $nvcc k.o third.o $RUNTIME -o app" \
         --run "./app work 'neg\.s32' '$cure'" --good '-Xptxas -O0'
     expect_negation
@@ -125,6 +125,13 @@ expect_few_runs() {
     expect_in "$output" 'The failure depends on timing.'
 }
 
+@test "a passing kernel that reads an unset stack is still replayed" {
+    UNSET_IF=-O0 explain_negation
+    expect_negation
+    expect_few_runs
+    expect_in "$output" "though the passing side's differs from itself"
+}
+
 @test "a kernel that differs from itself is not put down to the compiler" {
     BODY='varies wrong' explain_negation
     expect_json "[$basis, ($explanation | .class, .launch.kernel)]" '["runs","unknown","work"]'
@@ -162,6 +169,8 @@ expect_few_runs() {
     expect_negation
     expect_json '[.cases[0].findings[] | select(.flags == ["-G"] or .flags == ["-Xptxas -O0"]) | .basis]' \
         '["replays","replays"]'
+    expect_json '[.cases[0].cells[].flags[] | select(. == "-O3" or . == "-fmad=false")]' '["-fmad=false"]'
+    expect_in "$output" 'options for the host, the link and the environment were not all tried'
 }
 
 @test "--bundle-launch adds a launch that can be replayed alone, and is not the default" {

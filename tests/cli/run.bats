@@ -292,7 +292,7 @@ END
     printf 'axes: {d: ["", -DA]}\ncases: [{name: s, script: touch ran}]\n' >m.yaml
     cudabisect 3 run m.yaml --build-only --json
     expect_json '[.cases[0].cells[] | [.verdict, .reason]] | unique' \
-        '[["skipped","a script cannot be built without being run"]]'
+        '[["skipped","the case cannot be built without being run"]]'
     local command
     for command in bisect ladder explain cell; do
         cudabisect 2 "$command" --build-only -- touch ran
