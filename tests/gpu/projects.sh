@@ -55,7 +55,7 @@ finish
 
 expect_overshoot explain-make
 expect_status own-build 3
-expect_match own-build cases.0.unjudged 'even when all that was built has been removed'
+expect_match own-build cases.0.unjudged 'uses nothing that was built'
 expect_status device-link 1
 expect_findings device-link <<EOF
 device_link cure -lhelper
