@@ -3,6 +3,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
+#include "cudabisect/base/shell.h"
 #include "cudabisect/base/words.h"
 #include "ptxas_case.h"
 #include "script.h"
@@ -40,9 +41,60 @@ static char *describe_output(const CbTrial *trial)
     return g_string_free(output, FALSE);
 }
 
+/* A file of the set that `record` has used in the case's own place, and not in a copy; or NULL. */
+static const char *find_original(const CbFileSet *files, const CbFileRecord *record)
+{
+    for (guint i = 0; record && i < record->files->len; i++) {
+        const CbFileUse *file = record->files->pdata[i];
+        if (g_hash_table_contains(files->opened, file->path))
+            return file->path;
+    }
+    return NULL;
+}
+
+/* `build` was made from a copy of the files. Says if that may not show `side` on another machine.
+ */
+static void check_copy(const CbRepro *repro, const CbFileSet *files, CbSide side,
+                       const CbBuild *build, CbReproduced seen)
+{
+    const char *name = cb_side_name(side);
+    const char *original = find_original(files, build->run_record);
+    if (!original)
+        original = find_original(files, build->record);
+    if (seen != (side == CB_PASSING ? CB_NOT_REPRODUCED : CB_REPRODUCED))
+        cb_explanation_not_done(repro->explanation, "Bundle",
+                                "its %s side does not behave as the original does; %s.log may "
+                                "show which file it lacks",
+                                name, name);
+    else if (original)
+        cb_explanation_not_done(repro->explanation, "Bundle",
+                                "its %s side opens %s outside the bundle, by an absolute path, so "
+                                "it may not work elsewhere",
+                                name, original);
+}
+
+/* Gives the command that copies the files which were left out to their places in `sources`. */
+static void give_copy_command(CbExplanation *explanation, const CbFileSet *files,
+                              const char *sources)
+{
+    g_autofree char *root = cb_file_set_root(files);
+    g_autoptr(GString) names = g_string_new(NULL);
+    CB_FOR_EACH (const char, place, files->left_out)
+        if (g_file_test(place, G_FILE_TEST_IS_REGULAR))
+            cb_shell_append(names, cb_path_below(root, place));
+    g_autofree char *target = cb_path_real(NULL, sources);
+    g_autofree char *entering = cb_shell_join(NULL, CB_WORDS("cd", root));
+    g_autofree char *copying = cb_shell_join(NULL, CB_WORDS("cp", "--parents", "-t", target, "--"));
+    g_autofree char *line = g_strdup_printf("(%s && %s %s)\n", entering, copying, names->str);
+    if (names->len > 0)
+        cb_explanation_attach(explanation,
+                              "To add what was left out, if the bundle needs it and it may be sent",
+                              line);
+}
+
 /* Builds and runs one side once more, from the bundle's own sources if it has any. */
-static gboolean write_output(const CbRepro *repro, const CbSnapshot *snapshot, CbSide side,
-                             const char *folder, GError **error)
+static gboolean write_output(const CbRepro *repro, const CbSnapshot *snapshot, CbFileSet *files,
+                             CbSide side, const char *folder, GError **error)
 {
     const CbSides *sides = repro->sides;
     /* The program may write where it starts, so it is not run in the bundle. */
@@ -50,17 +102,15 @@ static gboolean write_output(const CbRepro *repro, const CbSnapshot *snapshot, C
     CbCase copy = snapshot ? cb_snapshot_case(snapshot, sides->c, side, place) : *sides->c;
     CbAlteration alteration = { .c = snapshot ? &copy : NULL, .keeps_output = TRUE };
     CbTrial trial = { .options = (snapshot ? snapshot->options : sides->options)[side],
-                      .alteration = &alteration };
+                      .alteration = &alteration,
+                      .keeps_build = TRUE };
     CbReproduced seen;
-    if ((snapshot && !cb_file_set_copy(snapshot->files, place, TRUE, error)) ||
+    if ((snapshot && !cb_file_set_copy(files, place, TRUE, error)) ||
         !cb_sides_test(sides, &trial, 1, &seen, error))
         return FALSE;
-    if (seen != (side == CB_PASSING ? CB_NOT_REPRODUCED : CB_REPRODUCED))
-        cb_explanation_not_done(
-            repro->explanation, "Bundle",
-            "its %s side does not behave as the original does; %s.log may show which "
-            "file it lacks",
-            cb_side_name(side), cb_side_name(side));
+    check_copy(repro, files, side, trial.build, seen);
+    if (!snapshot)
+        cb_file_set_find_closed(files, trial.build);
     g_autofree char *name = g_strconcat(cb_side_name(side), ".log", NULL);
     g_autofree char *output = describe_output(&trial);
     return write_file(folder, name, output, error);
@@ -217,12 +267,7 @@ static gboolean review(CbExplanation *explanation, CbSecrets *secrets, const cha
         g_string_append_printf(table, "%10jd bytes  %s\n", (intmax_t)status.st_size, name);
     }
     cb_explanation_attach(explanation, "What the bug report holds besides sources", table->str);
-    g_autofree char *names = g_strjoinv(", ", (char **)cb_secrets_hidden(secrets));
-    if (*names)
-        cb_explanation_advise(explanation,
-                              "In the bug report, X's stand for the values of these environment "
-                              "variables: %s.",
-                              names);
+    cb_secrets_say(secrets, explanation);
     return TRUE;
 }
 
@@ -240,13 +285,18 @@ gboolean cb_repro_bundle(const CbRepro *repro, const char *folder, const char *r
             !cb_script_write_repro(sides, snapshot, folder, error))
             return FALSE;
         cb_snapshot_say_left_out(snapshot, repro->explanation);
+        give_copy_command(repro->explanation, snapshot->files, sources);
     } else if (!cb_case_traits(sides->c)->has_front_ends) {
         cb_explanation_not_done(
             repro->explanation, "Bundle",
             "it has no sources and no repro.sh, since cudabisect does not run the case's compiles");
     }
+    g_autoptr(CbFileSet) empty = snapshot ? NULL : cb_file_set_new(sides, error);
+    CbFileSet *files = snapshot ? snapshot->files : empty;
+    if (!files)
+        return FALSE;
     for (CbSide side = 0; side < CB_N_SIDES; side++)
-        if (sides->options[side] && !write_output(repro, snapshot, side, folder, error))
+        if (sides->options[side] && !write_output(repro, snapshot, files, side, folder, error))
             return FALSE;
     if ((repro->ptxas && !cb_ptxas_case_write(repro, folder, error)) ||
         !write_texts(repro, snapshot, folder, error) ||
@@ -254,6 +304,6 @@ gboolean cb_repro_bundle(const CbRepro *repro, const char *folder, const char *r
         return FALSE;
     cb_explanation_advise(repro->explanation,
                           "The bug report is in %s: read it before you send it.", folder);
-    g_autoptr(CbSecrets) own = snapshot ? NULL : cb_secrets_new(sides, "");
+    g_autoptr(CbSecrets) own = snapshot ? NULL : cb_secrets_new(sides, files, "");
     return review(repro->explanation, snapshot ? snapshot->secrets : own, folder, error);
 }

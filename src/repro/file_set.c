@@ -14,7 +14,7 @@
 /* What may come before an absolute path: a flag, or anything that is no part of a path. */
 #define PATH_START "(?:(?<![\\w./+-])|(?<=-[A-Za-z]|-isystem|-iquote))"
 
-enum { LARGEST_SCRIPT = 16 << 20 };
+enum { LARGEST_TEXT = 16 << 20 };
 
 static void free_file(void *data)
 {
@@ -41,6 +41,8 @@ CbFileSet *cb_file_set_new(const CbSides *sides, GError **error)
         .left_out = cb_words_new(),
         .examined = cb_words_new(),
         .marked = cb_words_new(),
+        .closed = cb_words_new(),
+        .opened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .moved = cb_words_new(),
         .installations = cb_words_new(),
     };
@@ -56,6 +58,8 @@ void cb_file_set_free(CbFileSet *set)
     g_ptr_array_unref(set->left_out);
     g_ptr_array_unref(set->examined);
     g_ptr_array_unref(set->marked);
+    g_ptr_array_unref(set->closed);
+    g_hash_table_unref(set->opened);
     g_ptr_array_unref(set->moved);
     g_ptr_array_unref(set->installations);
     g_free(set);
@@ -65,6 +69,17 @@ gboolean cb_file_set_is_code(const char *path)
 {
     return cb_path_is_source(path) ||
            cb_word_matches(path, CB_WORDS("*.h", "*.hh", "*.h[px][px]", "*.cuh", "*.in[cl]"));
+}
+
+char *cb_file_set_read_text(const char *path, gsize limit)
+{
+    struct stat status;
+    g_autofree char *text = NULL;
+    gsize size;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || (gsize)status.st_size > limit ||
+        !g_file_get_contents(path, &text, &size, NULL) || strlen(text) != size)
+        return NULL;
+    return g_steal_pointer(&text);
 }
 
 /* ---- Places */
@@ -188,10 +203,38 @@ static gboolean is_private(const CbFileSet *set, const char *real, mode_t reader
  */
 static mode_t usual_readers(const CbFileSet *set, const CbBuild *build)
 {
-    g_autofree char *source = *build->files ? cb_path_resolve(set->home, *build->files) : NULL;
+    g_autofree char *source =
+        build->files && *build->files ? cb_path_resolve(set->home, *build->files) : NULL;
     struct stat status;
     mode_t mode = source && stat(source, &status) == 0 ? status.st_mode : 0;
     return (set->allowed | mode) & (S_IRGRP | S_IROTH);
+}
+
+static gboolean is_closed(const CbFileSet *set, const CbBuild *build, const char *original,
+                          const char *place)
+{
+    g_autofree char *real = cb_path_real(NULL, original);
+    return is_hidden(set, place) || is_hidden(set, real) ||
+           is_private(set, real, usual_readers(set, build));
+}
+
+static void find_closed(CbFileSet *set, const CbBuild *build, const CbFileRecord *record)
+{
+    CB_FOR_EACH (const CbFileUse, file, record->files) {
+        g_autofree char *original =
+            file->uses & CB_USE_READ ? cb_build_users_file(build, file) : NULL;
+        g_autofree char *place = original ? cb_file_set_place(set, build, original) : NULL;
+        if (original && is_closed(set, build, original, place))
+            cb_words_add_once(set->closed, original);
+    }
+}
+
+void cb_file_set_find_closed(CbFileSet *set, const CbBuild *build)
+{
+    if (build->record)
+        find_closed(set, build, build->record);
+    if (build->run_record)
+        find_closed(set, build, build->run_record);
 }
 
 /* `original` is the user's file, or NULL if a build has made it. */
@@ -200,12 +243,10 @@ static gboolean must_stay(const CbFileSet *set, const CbFileUser *user, const Cb
 {
     gboolean by_run = user->record == user->build->run_record;
     if (original) {
-        g_autofree char *real = cb_path_real(NULL, original);
         g_autofree char *name = cb_path_relate(set->home, place);
         return !g_strv_contains(cb_words_of(user->build->files), name) &&
                !g_strv_contains(cb_words_of(user->build->files), place) &&
-               (is_hidden(set, place) || is_hidden(set, real) ||
-                is_private(set, real, usual_readers(set, user->build)));
+               is_closed(set, user->build, original, place);
     }
     /* A build keeps its own code where it likes, as libtool does in .libs. */
     mode_t readers = set->allowed & (S_IRGRP | S_IROTH);
@@ -246,19 +287,15 @@ static gboolean copy_file(const CbFileSet *set, const char *from, const char *to
                         error);
 }
 
-/* The text of a project's script, with CB_HOME_MARK in its absolute paths; NULL if it has none, and
- * for any other file. */
-static char *relocate_script(const CbFileSet *set, const CbBuild *build, const char *path)
+/* The text of a project's script or of a file that its build has written, with CB_HOME_MARK in its
+ * absolute paths; NULL if it has none, and for any other file. */
+static char *relocate_text(const CbFileSet *set, const CbBuild *build, const char *path,
+                           gboolean is_users)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
-    gsize size = file ? g_mapped_file_get_length(file) : 0;
-    const char *bytes =
-        size > 2 && size <= LARGEST_SCRIPT ? g_mapped_file_get_contents(file) : NULL;
-    if (!bytes || memchr(bytes, '\0', size) ||
-        (memcmp(bytes, "#!", 2) != 0 &&
-         !cb_word_matches(path, CB_WORDS("*.sh", "*.py", "*.cmake", "*.tcl"))))
+    g_autofree char *text = cb_file_set_read_text(path, LARGEST_TEXT);
+    if (!text || (is_users && !g_str_has_prefix(text, "#!") &&
+                  !cb_word_matches(path, CB_WORDS("*.sh", "*.py", "*.cmake", "*.tcl"))))
         return NULL;
-    g_autofree char *text = g_strndup(bytes, size);
     g_autofree char *moved = cb_file_set_relocate(set, build, text, set->home, CB_HOME_MARK);
     return g_str_equal(moved, text) ? NULL : g_steal_pointer(&moved);
 }
@@ -286,15 +323,15 @@ static gboolean take(CbFileSet *set, const CbFileUser *user, const char *path, g
         return TRUE;
     }
     taken = g_new(CbTakenFile, 1);
-    *taken = (CbTakenFile){ g_strdup(path), by_run };
+    *taken = (CbTakenFile){ g_strdup(path), by_run, is_users };
     g_hash_table_insert(set->files, g_strdup(place), taken);
-    g_autofree char *script =
-        by_run && user->build->work ? relocate_script(set, user->build, path) : NULL;
-    if (is_users && !script)
+    g_autofree char *moved =
+        user->build->work ? relocate_text(set, user->build, path, is_users) : NULL;
+    if (is_users && !moved)
         return TRUE;
-    if (script)
+    if (moved)
         cb_words_add(set->marked, place);
-    g_autoptr(GBytes) text = script ? g_bytes_new(script, strlen(script)) : NULL;
+    g_autoptr(GBytes) text = moved ? g_bytes_new(moved, strlen(moved)) : NULL;
     return cb_file_set_detach(set, place, error) &&
            (!text ||
             cb_bytes_write(taken->from, text, g_file_test(path, G_FILE_TEST_IS_EXECUTABLE), error));
@@ -356,8 +393,10 @@ static gboolean add_file(CbFileSet *set, const CbFileUser *user, const CbFileUse
     if (user->remade && g_strv_contains(cb_words_view(user->remade), file->path)) {
         add_folders_of(set, build, name);
     } else if (opened && must_stay(set, user, file, original, place)) {
+        add_folders_of(set, build, name);
         cb_words_add_once(set->left_out, place);
     } else if (opened) {
+        g_hash_table_add(set->opened, g_strdup(file->path));
         add_folders_of(set, build, name);
         return take(set, user, original ? original : file->path, original != NULL, place, error);
     } else if (file->uses & CB_USE_WRITTEN) {
@@ -407,7 +446,9 @@ gboolean cb_file_set_add(CbFileSet *set, const CbFileUser *user, GError **error)
             if (!add_file(set, user, file, name, error))
                 return FALSE;
             g_autofree char *place = cb_file_set_place(set, user->build, name);
-            if (!g_hash_table_contains(set->files, place) || !cb_words_add_once(set->moved, path))
+            gboolean has_place = g_hash_table_contains(set->files, place) ||
+                                 g_strv_contains(cb_words_view(set->left_out), place);
+            if (!has_place || !cb_words_add_once(set->moved, path))
                 continue;
             if (g_file_test(path, G_FILE_TEST_IS_DIR))
                 add_folder(set, user->build, path);

@@ -9,12 +9,13 @@
 #include "cudabisect/base/words.h"
 #include "cudabisect/bisect/sides.h"
 
-/* Stands for the home in the copy of a script, until the copy's own folder is known. */
+/* Stands for the home in the copy of a text file, until the copy's own folder is known. */
 #define CB_HOME_MARK "@BUNDLE_TOP@"
 
 typedef struct {
-    char *from;    /* the user's file, or else one in the `stage` */
-    gboolean data; /* only a run has used it */
+    char *from;        /* the user's file, or else one in the `stage` */
+    gboolean data;     /* only a run has used it */
+    gboolean is_users; /* the watched build has not written it */
 } CbTakenFile;
 
 typedef struct {
@@ -25,7 +26,10 @@ typedef struct {
     CbWords *folders;  /* the places of those that must exist, even if empty */
     CbWords *left_out; /* the places of files that are hidden or private */
     CbWords *examined; /* the places of files that a run has asked about, but not opened */
-    CbWords *marked;   /* the places of scripts that hold CB_HOME_MARK */
+    CbWords *marked;   /* the places of files that hold CB_HOME_MARK */
+
+    CbWords *closed;    /* the user's hidden or private files that a build or a run has read */
+    GHashTable *opened; /* the real paths at which the case found the files that are taken */
 
     CbWords *moved;         /* paths, as commands spell them, that have led to a file of the set */
     CbWords *installations; /* the folders of the compilers */
@@ -33,6 +37,7 @@ typedef struct {
 
 CbFileSet *cb_file_set_new(const CbSides *sides, GError **error);
 void cb_file_set_free(CbFileSet *set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbFileSet, cb_file_set_free)
 
 /* The use of files by one command. It borrows all that it points to. */
 typedef struct {
@@ -46,6 +51,9 @@ typedef struct {
 /* Takes the files that the command opened, where a copy could stand in for them: those that it
  * reached from the home, from the build's folder, or from a path among its words. */
 gboolean cb_file_set_add(CbFileSet *set, const CbFileUser *user, GError **error);
+
+/* Adds to `closed` from the records of `build`. */
+void cb_file_set_find_closed(CbFileSet *set, const CbBuild *build);
 
 /* Gives the file at `place` a copy in the stage, which may be changed, unless it has one. */
 gboolean cb_file_set_detach(CbFileSet *set, const char *place, GError **error);
@@ -65,5 +73,9 @@ gboolean cb_file_set_copy(const CbFileSet *set, const char *folder, gboolean wit
 
 /* Whether it is a source or a header, by its name. */
 gboolean cb_file_set_is_code(const char *path);
+
+/* NULL if it cannot be read, has a zero byte, or has more than `limit` bytes. The caller frees it.
+ */
+char *cb_file_set_read_text(const char *path, gsize limit);
 
 #endif

@@ -272,12 +272,11 @@ gboolean cb_project_snapshot_add(CbSnapshot *snapshot, const CbSides *sides, CbS
     return ok && (!runs || add_run(&taking, error));
 }
 
-/* Puts `command`, with `names` as its last arguments, before the commands of each side that runs.
- */
+/* Puts `command`, with `names` as its last arguments, before the commands of each side. */
 static void prepend_command(CbSnapshot *snapshot, const char *command, const char *names)
 {
     for (CbSide side = 0; side < CB_N_SIDES; side++)
-        if (snapshot->runs[side])
+        if (snapshot->commands[side])
             g_ptr_array_insert(snapshot->commands[side], 0, g_strjoin(" ", command, names, NULL));
 }
 
@@ -322,6 +321,7 @@ void cb_project_snapshot_finish(CbSnapshot *snapshot)
         g_autofree char *place = snapshot->sources->pdata[i];
         snapshot->sources->pdata[i] = cb_path_relate(snapshot->files->home, place);
     }
-    add_empty_files(snapshot);
+    if (snapshot->runs[CB_FAILING] || snapshot->runs[CB_PASSING])
+        add_empty_files(snapshot);
     fill_in_home(snapshot);
 }

@@ -1,7 +1,7 @@
 #include "secrets.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/words.h"
+#include "cudabisect/base/path.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -17,31 +17,128 @@ static const char *const public_names[] = {
     "CONDA_*", "*_alias", "HOST", "BUILD", "*TYPE", "LANG", "LC_*",  NULL,
 };
 
-/* An everyday word, a version, a flag, or a list of GPU targets. */
-#define PUBLIC_VALUE                                                                               \
-    "\\A(?:[A-Za-z][a-z]{0,11}|[\\d.]{1,11}|-.*|(?:(?:sm|compute)_\\d+[af]?\\W?)+)\\z"
+/* A version, a flag, or a list of GPU targets. */
+#define PUBLIC_VALUE "\\A(?:[\\d.]{1,11}|-.*|(?:(?:sm|compute)_\\d+[af]?\\W?)+)\\z"
+
+#define PLAIN_WORD "[A-Za-z][a-z]{0,11}\\z"
+
+/* Matches NAME=value, by the name or by a password in a URL. */
+#define CREDENTIAL                                                                                 \
+    "\\A[^=]*(?i:TOKEN(?!S|IZ)|SECRET|PASS(?:W|PHRASE|=)|CREDENTIAL|KEY=(?-i)(?!" PLAIN_WORD "))|" \
+    "://[^/@]*:[^/@]*@"
+
+/* In these three, group 1 is a name, and group 2 is its value. */
+#define QUOTED "\"(?:\\\\.|[^\"\\\\\\n])*+\"|'[^'\\n]*'"
+#define NAMED_STRING "\\b(\\w++)[\"']?[\\h=:]+(" QUOTED ")"
+#define SETTING                                                                                    \
+    "\\b([\\w.-]++)[\"']?(?:\\h*[:?+]*[=:]|(?<=password)\\h)\\h*(" QUOTED                          \
+    "|\\S+(?: +[^\\s#=]+(?!\\S))*)"
+#define ONE_WORD_LINE "^()([^\\s#]\\S*)\\r?$"
+
+/* Each language quotes and escapes with these in its own way, so they are never compared. */
+#define QUOTING "\"'\\"
+
+typedef struct {
+    char *origin; /* the name of a variable or of a file */
+    char *value;  /* without QUOTING */
+    gboolean is_credential;
+    gboolean is_word; /* it may be a keyword too, so it counts only as a whole string */
+    gboolean is_sent; /* one of the user's own files holds it */
+    gboolean was_found;
+} Secret;
 
 struct CbSecrets {
-    CbWords *names;
-    CbWords *hidden;
+    GPtrArray *all; /* Secret */
+    char *known;
 };
 
-/* Overwriting a path, or a part of what `known` says, would only break the commands. */
-static gboolean is_secret(const char *name, const char *value, const char *known)
+static void free_secret(void *data)
 {
+    Secret *secret = data;
+    g_free(secret->origin);
+    g_free(secret->value);
+    g_free(secret);
+}
+
+static gboolean is_quoting(char c)
+{
+    return c && strchr(QUOTING, c);
+}
+
+static gboolean matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+/* ---- Which values */
+
+static gboolean is_credential(const char *name, const char *value)
+{
+    g_autofree char *assignment = g_strconcat(name, "=", value, NULL);
+    return matches(CREDENTIAL, assignment);
+}
+
+/* Overwriting a path, or a part of what is known, would only break the commands. */
+static void add_text(CbSecrets *secrets, const char *origin, const char *name, const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit_set(text, QUOTING, -1);
+    g_autofree char *value = g_strjoinv("", parts);
     g_autofree char *first_path = g_strndup(value, strcspn(value, ":"));
     if (strlen(value) < SHORTEST_VALUE ||
         (*value == '/' && g_file_test(first_path, G_FILE_TEST_EXISTS)))
-        return FALSE;
-    if (cb_word_matches(name, CB_WORDS("*TOKEN*", "*SECRET*", "*PASSW*", "*KEY", "*CREDENTIAL*")))
-        return TRUE;
-    return !cb_word_matches(name, public_names) && !strstr(known, value) &&
-           !g_regex_match_simple(PUBLIC_VALUE, value, G_REGEX_RAW, 0);
+        return;
+    gboolean credential = is_credential(name, value);
+    if (!credential && (cb_word_matches(name, public_names) || strstr(secrets->known, value) ||
+                        matches(PUBLIC_VALUE, value)))
+        return;
+    Secret *secret = g_new(Secret, 1);
+    *secret = (Secret){ g_strdup(origin), g_strdup(value), credential,
+                        .is_word = !credential && matches("\\A" PLAIN_WORD, value) };
+    g_ptr_array_add(secrets->all, secret);
+}
+
+/* A line break or an accent may be spelled in many ways, so the text between them counts too. */
+static void add_value(CbSecrets *secrets, const char *origin, const char *name, const char *value)
+{
+    add_text(secrets, origin, name, value);
+    g_auto(GStrv) parts = cb_words_extract("([ -~]+)", value, -1);
+    for (char **part = parts; *part && is_credential(name, value); part++)
+        if (!g_str_equal(*part, value))
+            add_text(secrets, origin, name, *part);
+}
+
+static void add_matches(CbSecrets *secrets, const char *origin, const char *text,
+                        const char *pattern, gboolean only_credentials)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        g_autofree char *value = g_match_info_fetch(match, 2);
+        if (!only_credentials || is_credential(name, value))
+            add_value(secrets, origin, *name ? name : basename(origin), value);
+    }
+}
+
+/* A hidden folder may hold a whole library, whose statements are not settings. */
+static void add_file(CbSecrets *secrets, const char *home, const char *path)
+{
+    g_autofree char *text = cb_file_set_read_text(path, LONGEST_VALUE);
+    g_autofree char *origin = cb_path_relate(home, path);
+    if (!text)
+        return;
+    add_matches(secrets, origin, text, NAMED_STRING, TRUE);
+    if (cb_file_set_is_code(path) || cb_path_is_cmake(path) ||
+        cb_word_matches(path, CB_WORDS("*.py", "*/include/*")))
+        return;
+    add_matches(secrets, origin, text, SETTING, FALSE);
+    add_matches(secrets, origin, text, ONE_WORD_LINE, FALSE);
 }
 
 static int compare_lengths(const void *a, const void *b)
 {
-    return (int)strlen(g_getenv(*(char *const *)b)) - (int)strlen(g_getenv(*(char *const *)a));
+    return (int)strlen((*(Secret *const *)b)->value) - (int)strlen((*(Secret *const *)a)->value);
 }
 
 /* What a bundle has to say of the case, the compilers and the machine, one item to a line. */
@@ -61,39 +158,65 @@ static char *list_known(const CbSides *sides, const char *paths)
     return g_strjoinv("\n", (char **)cb_words_view(known));
 }
 
-CbSecrets *cb_secrets_new(const CbSides *sides, const char *paths)
+CbSecrets *cb_secrets_new(const CbSides *sides, const CbFileSet *files, const char *paths)
 {
-    g_autofree char *known = list_known(sides, paths);
     CbSecrets *secrets = g_new(CbSecrets, 1);
-    *secrets = (CbSecrets){ cb_words_new(), cb_words_new() };
+    *secrets = (CbSecrets){ g_ptr_array_new_with_free_func(free_secret), list_known(sides, paths) };
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++)
-        if (g_getenv(*name) && is_secret(*name, g_getenv(*name), known) &&
-            !cb_options_find(sides->options[CB_FAILING], *name))
-            cb_words_add(secrets->names, *name);
+        if (g_getenv(*name) && !cb_options_find(sides->options[CB_FAILING], *name))
+            add_value(secrets, *name, *name, g_getenv(*name));
+    CB_FOR_EACH (const char, path, files->closed)
+        add_file(secrets, files->home, path);
     /* The longest go first, since one value may hold another. */
-    g_ptr_array_sort(secrets->names, compare_lengths);
+    g_ptr_array_sort(secrets->all, compare_lengths);
     return secrets;
 }
 
 void cb_secrets_free(CbSecrets *secrets)
 {
-    g_ptr_array_unref(secrets->names);
-    g_ptr_array_unref(secrets->hidden);
+    g_ptr_array_unref(secrets->all);
+    g_free(secrets->known);
     g_free(secrets);
 }
 
-/* Returns whether it has changed anything. */
-static gboolean overwrite(CbSecrets *secrets, char *bytes, gsize size)
+/* ---- Hiding them */
+
+/* The length of the secret as it is spelled from `bytes[start]` on, or 0 if it is not there. */
+static gsize measure(const Secret *secret, const char *bytes, gsize start, gsize size)
+{
+    gsize end = start;
+    for (const char *wanted = secret->value; *wanted; wanted++) {
+        while (end < size && is_quoting(bytes[end]))
+            end++;
+        if (end == size || bytes[end++] != *wanted)
+            return 0;
+    }
+    if (!secret->is_word)
+        return end - start;
+    gboolean opens = start > 0 && (bytes[start - 1] == '"' || !g_ascii_isprint(bytes[start - 1]));
+    gboolean closes = end < size && (!bytes[end] || is_quoting(bytes[end]));
+    return opens && closes ? end - start : 0;
+}
+
+/* Returns whether it has changed anything. It leaves QUOTING, so that a string ends where it did.
+ * `is_own` says that the bytes are the user's own text. */
+static gboolean overwrite(CbSecrets *secrets, char *bytes, gsize size, gboolean is_own)
 {
     gboolean changed = FALSE;
-    CB_FOR_EACH (const char, name, secrets->names) {
-        const char *value = g_getenv(name);
-        gsize length = strlen(value);
-        for (char *at = bytes; (at = memmem(at, size - (gsize)(at - bytes), value, length));
-             at += length) {
-            memset(at, 'X', length);
-            cb_words_add_once(secrets->hidden, name);
+    CB_FOR_EACH (Secret, secret, secrets->all) {
+        for (char *at = bytes; (at = memchr(at, *secret->value, size - (gsize)(at - bytes)));
+             at++) {
+            gsize length = measure(secret, bytes, (gsize)(at - bytes), size);
+            if (length == 0)
+                continue;
+            secret->was_found = TRUE;
+            secret->is_sent |= is_own && !secret->is_credential;
+            if (secret->is_sent)
+                break;
+            for (gsize i = 0; i < length; i++)
+                if (!is_quoting(at[i]))
+                    at[i] = 'X';
             changed = TRUE;
         }
     }
@@ -102,13 +225,14 @@ static gboolean overwrite(CbSecrets *secrets, char *bytes, gsize size)
 
 void cb_secrets_hide(CbSecrets *secrets, char *text)
 {
-    overwrite(secrets, text, strlen(text));
+    overwrite(secrets, text, strlen(text), FALSE);
 }
 
 /* Reads the file in pieces that overlap, so that each value is whole in one of them. With O_RDWR as
- * its `access`, it writes back those that had one. */
-static gboolean search_file(CbSecrets *secrets, const char *path, int access, gboolean *found,
-                            GError **error)
+ * its `access`, it writes back those that had one. A file with a zero byte is not
+ * the user's own text, whatever `is_own` says: some build has made it. */
+static gboolean search_file(CbSecrets *secrets, const char *path, int access, gboolean is_own,
+                            gboolean *found, GError **error)
 {
     int fd = open(path, access | O_CLOEXEC);
     gboolean ok = fd >= 0;
@@ -118,7 +242,8 @@ static gboolean search_file(CbSecrets *secrets, const char *path, int access, gb
     for (off_t at = 0; ok && size == PIECE_BYTES; at += PIECE_BYTES - LONGEST_VALUE) {
         size = pread(fd, piece, PIECE_BYTES, at);
         ok = size >= 0;
-        if (ok && overwrite(secrets, piece, (gsize)size)) {
+        is_own = ok && is_own && !memchr(piece, '\0', (gsize)size);
+        if (ok && overwrite(secrets, piece, (gsize)size, is_own)) {
             *found = TRUE;
             ok = access != O_RDWR || pwrite(fd, piece, (gsize)size, at) == size;
         }
@@ -130,19 +255,57 @@ static gboolean search_file(CbSecrets *secrets, const char *path, int access, gb
     return ok;
 }
 
-gboolean cb_secrets_find_in_file(CbSecrets *secrets, const char *path, gboolean *found,
-                                 GError **error)
-{
-    return search_file(secrets, path, O_RDONLY, found, error);
-}
-
 gboolean cb_secrets_hide_in_file(CbSecrets *secrets, const char *path, GError **error)
 {
     gboolean found;
-    return search_file(secrets, path, O_RDWR, &found, error);
+    return search_file(secrets, path, O_RDWR, FALSE, &found, error);
 }
 
-const char *const *cb_secrets_hidden(const CbSecrets *secrets)
+/* A credential is hidden even in the user's own text, which an earlier build may have written. */
+gboolean cb_secrets_hide_in_set(CbSecrets *secrets, CbFileSet *files, GError **error)
 {
-    return cb_words_view(secrets->hidden);
+    g_autoptr(CbWords) holders = cb_words_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, files->files);
+    for (void *place, *value; g_hash_table_iter_next(&each, &place, &value);) {
+        const CbTakenFile *file = value;
+        gboolean found;
+        if (!search_file(secrets, file->from, O_RDONLY, file->is_users, &found, error))
+            return FALSE;
+        if (found)
+            cb_words_add(holders, place);
+    }
+    CB_FOR_EACH (const char, place, holders) {
+        const CbTakenFile *file = g_hash_table_lookup(files->files, place);
+        if (!cb_file_set_detach(files, place, error) ||
+            !cb_secrets_hide_in_file(secrets, file->from, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static char *list_found(const CbSecrets *secrets, gboolean sent)
+{
+    g_autoptr(CbWords) origins = cb_words_new();
+    CB_FOR_EACH (const Secret, secret, secrets->all)
+        if (secret->was_found && secret->is_sent == sent)
+            cb_words_add_once(origins, secret->origin);
+    g_ptr_array_sort(origins, cb_words_compare);
+    return g_strjoinv(", ", (char **)cb_words_view(origins));
+}
+
+void cb_secrets_say(const CbSecrets *secrets, CbExplanation *explanation)
+{
+    g_autofree char *hidden = list_found(secrets, FALSE);
+    g_autofree char *sent = list_found(secrets, TRUE);
+    if (*hidden)
+        cb_explanation_advise(explanation,
+                              "In the bug report, X's stand for values from these files and "
+                              "environment variables: %s.",
+                              hidden);
+    if (*sent)
+        cb_explanation_advise(explanation,
+                              "Values from these files and environment variables are in your own "
+                              "files too, and so are sent as they are: %s.",
+                              sent);
 }

@@ -92,6 +92,7 @@ static gboolean add_side(CbSnapshot *snapshot, const CbSides *sides, CbSide side
     if (!cb_runner_try(sides->bisect->runner, &trial, 1, error))
         return FALSE;
     snapshot->toolkits[side] = trial.build->toolkit;
+    cb_file_set_find_closed(snapshot->files, trial.build);
     return is_loose ? add_loose_side(snapshot, sides, side, trial.build, error)
                     : cb_project_snapshot_add(snapshot, sides, side, trial.build, error);
 }
@@ -114,13 +115,14 @@ static char *list_paths(const CbSnapshot *snapshot, const char *const *places)
     return g_strjoinv("\n", (char **)cb_words_view(paths));
 }
 
-/* The user's own files are searched too, since an earlier build of theirs may have made some. */
 static gboolean hide_secrets(CbSnapshot *snapshot, const CbSides *sides, GError **error)
 {
     GHashTable *files = snapshot->files->files;
     g_autofree char **places = (char **)g_hash_table_get_keys_as_array(files, NULL);
     g_autofree char *paths = list_paths(snapshot, cb_words_of(places));
-    CbSecrets *secrets = snapshot->secrets = cb_secrets_new(sides, paths);
+    CbSecrets *secrets = snapshot->secrets = cb_secrets_new(sides, snapshot->files, paths);
+    if (!cb_secrets_hide_in_set(secrets, snapshot->files, error))
+        return FALSE;
     CB_FOR_EACH (char, word, snapshot->args)
         cb_secrets_hide(secrets, word);
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
@@ -128,15 +130,6 @@ static gboolean hide_secrets(CbSnapshot *snapshot, const CbSides *sides, GError 
             cb_secrets_hide(secrets, snapshot->commands[side]->pdata[i]);
         if (snapshot->runs[side])
             cb_secrets_hide(secrets, snapshot->runs[side]);
-    }
-    for (char **place = places; *place; place++) {
-        const CbTakenFile *file = g_hash_table_lookup(files, *place);
-        gboolean found;
-        if (!cb_secrets_find_in_file(secrets, file->from, &found, error))
-            return FALSE;
-        if (found && (!cb_file_set_detach(snapshot->files, *place, error) ||
-                      !cb_secrets_hide_in_file(secrets, file->from, error)))
-            return FALSE;
     }
     return TRUE;
 }

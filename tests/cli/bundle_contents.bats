@@ -166,6 +166,132 @@ END
     expect_in "$output" "-DON_$(uname -m) -I$PWD/tools/blas/3.1"
 }
 
+@test "no value leaks from a hidden or private file that the build or the test reads" {
+    write_main '
+#include "made.h"
+    puts(A " " B " " C " " D " " E);'
+    printf 'API_TOKEN=dotenv123 # ours\nexport HOST_ID = rack-17b\nREAL=double\n' >p/.env
+    echo '{"login": "j.doe-77", "n": 1}' >p/account.json
+    echo bare0token >p/key
+    chmod 600 p/account.json p/key
+    cat >p/Makefile <<'END'
+include .env
+app: main.cpp
+	echo "$(REAL) x; const char *y = \"$$(cat key)\";" >made.h
+	echo "#define E \"$$(cut -d\" -f4 account.json)\"" >>made.h
+	nvcc -DA='"$(strip $(API_TOKEN))"' -DB='"$(HOST_ID)"' -DC='"$(SMTP_PASS)"' -DD='"$(LOGIN)"' $< -o $@
+END
+    SMTP_PASS=correcthorse LOGIN=battery bundle --build make --run ./app
+    expect_in "$(jq "$explanation.advice" <<<"$output")" ': .env, LOGIN, SMTP_PASS, account.json, key.'
+    run -1 grep -r -e dotenv -e rack- -e j.doe -e bare0 -e horse -e battery report
+    expect_repro '0 3'
+
+    echo HF_TOKEN=hf_sourced >.env
+    write_script try <<<'. ./.env; echo "using $HF_TOKEN"; ! has -DBAD'
+    cudabisect 0 explain --host-only --script ./try --bad -DBAD --bundle second
+    grep -q 'using XXXXXXXXXX$' second/failing.log
+}
+
+@test "a value is found however it is escaped, and its string still compiles" {
+    write_main '
+#include "made.h"
+    puts(A B C);'
+    cat >p/make.py <<'END'
+import json, os, subprocess
+a, b, c = (json.dumps(os.environ[name]) for name in ("A_PASSWORD", "B_VALUE", "C_SECRET"))
+open("made.h", "w").write(f"#define A {a}\n#define C {c}\n")
+subprocess.run(["nvcc", "-c", "main.cpp", "-DB=" + b], check=True)
+subprocess.run(["nvcc", "main.o", "-o", "app"], check=True)
+END
+    A_PASSWORD='s3cr3t"pw\x9"' B_VALUE="one h1dden" C_SECRET=$'first-line\nsecond-line' \
+        bundle --build 'python3 make.py' --run ./app
+    grep -qF '#define A "XXXXXX\"XX\\XX\""' report/sources/made.h
+    run -1 grep -r -e s3cr3t -e h1dden -e first-line -e second-line report
+    expect_repro '0 3'
+}
+
+@test "the user's own sources and data are sent as they are, and still link with the objects" {
+    write_main 'int n = 0; fscanf(fopen("in.txt", "r"), "%d", &n);
+    extern int heat_solver(const char *);
+    if (n != 424242 || heat_solver("length") != 1000000) return 9;'
+    echo 'int heat_solver(const char *key) { return *key == 108 ? 1000000 : 0; }' >p/other.cpp
+    echo 424242 run-2f9a >p/in.txt
+    printf 'app: main.o other.o\n\tg++ $^ -o app\n%%.o: %%.cpp\n\tnvcc -c $<\n' >p/Makefile
+    MAX_TOKENS=100000 PROJECT=heat_solver JOB=424242 RUN=run-2f9a SORT_KEY=length \
+        bundle --build make --run ./app
+    expect_in "$(jq "$explanation.advice" <<<"$output")" 'sent as they are: PROJECT, RUN, SORT_KEY.'
+    cmp {p,report/sources}/main.cpp
+    cmp {p,report/sources}/in.txt
+    expect_repro '0 3'
+}
+
+@test "an absolute path in a generated header leads into the bundle" {
+    write_main '
+#include "config.h"
+    if (!fopen(DATA "/a.txt", "r")) return 9;'
+    touch p/a.txt
+    cat >p/Makefile <<'END'
+app: main.cpp
+	echo '#define DATA "$(CURDIR)"' >config.h
+	nvcc main.cpp -o app
+END
+    bundle --build make --run ./app
+    mv report from-make
+
+    echo '#define DATA "@CMAKE_SOURCE_DIR@"' >p/config.h.in
+    cat >p/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.18)
+project(p CXX)
+configure_file(config.h.in config.h)
+add_custom_target(device ALL nvcc -I${CMAKE_BINARY_DIR} ${CMAKE_SOURCE_DIR}/main.cpp -o app)
+END
+    bundle --cmake . --run ./app
+    expect_repro '0 3'
+    run -0 from-make/repro.sh
+    [ "$(sed -n 's/^exit status //p' <<<"$output" | xargs)" = '0 3' ]
+}
+
+@test "where the copy opens an original by a path in a source or an object, the answer says so" {
+    write_main "if (!fopen(\"$PWD/p/a.txt\", \"r\")) return 9;"
+    cd p
+    touch a.txt
+    cudabisect 0 explain --host-only main.cpp --bad -DBAD --bundle ../first --json
+    expect_in "$(jq "$explanation.not_done" <<<"$output")" "failing side opens $PWD/a.txt outside"
+
+    (cd .. && write_main 'extern const char *name; if (!fopen(name, "r")) return 9;')
+    echo 'const char *name = NAME;' >other.cpp
+    cat >Makefile <<'END'
+app: main.o other.o
+	g++ $^ -o app
+%.o: %.cpp
+	nvcc -DNAME='"$(CURDIR)/a.txt"' -c $<
+END
+    cudabisect 0 explain --host-only --build make --run ./app --bad -DBAD --bundle ../second --json
+    expect_in "$(jq "$explanation.not_done" <<<"$output")" 'Bundle: its failing side'
+}
+
+@test "the answer gives the command that adds hidden headers, and the bundle then works" {
+    write_main '
+#include "dep.h"
+#include "far.h"'
+    printf 'app: main.cpp\n\tnvcc -I$(CURDIR)/.deps/dep -I../.far main.cpp -o app\n' >p/Makefile
+    mkdir -p p/.deps/dep .far
+    touch p/.deps/dep/{dep.h,unused.h} .far/far.h
+    for words in "main.cpp --flags=-I.deps/dep --flags=-I../.far" '--build make --run ./app'; do
+        # shellcheck disable=SC2086
+        (cd p && cudabisect 0 explain --host-only $words --bad -DBAD --bundle ../report --out ../out &&
+            grep '^ *(cd ' <<<"$output") >add.sh
+        run -1 grep -q . <(find report -name '*.h')
+        sh add.sh
+        [ "$(find report -name '*.h' -printf '%f\n' | sort | xargs)" = 'dep.h far.h' ]
+        mv p gone
+        run -0 report/repro.sh
+        expect_in "$output" 'exit status 3'
+        mv gone p
+        rm -r report
+    done
+}
+
 @test "a value is found wherever it lies in a long file, and in the log of a script" {
     write_main 'if (!fopen("long", "r")) return 9;'
     yes hf_repeated | head -c 5M >p/long
