@@ -79,7 +79,8 @@ static gboolean is_credential(const char *name, const char *value)
 }
 
 /* Overwriting a path, or a part of what is known, would only break the commands. */
-static void add_text(CbSecrets *secrets, const char *origin, const char *name, const char *text)
+static void add_text(CbSecrets *secrets, const char *origin, const char *name, const char *text,
+                     gboolean in_code)
 {
     g_auto(GStrv) parts = g_strsplit_set(text, QUOTING, -1);
     g_autofree char *value = g_strjoinv("", parts);
@@ -87,28 +88,28 @@ static void add_text(CbSecrets *secrets, const char *origin, const char *name, c
     if (strlen(value) < SHORTEST_VALUE ||
         (*value == '/' && g_file_test(first_path, G_FILE_TEST_EXISTS)))
         return;
-    gboolean credential = is_credential(name, value);
+    gboolean credential = !in_code && is_credential(name, value);
     if (!credential && (cb_word_matches(name, public_names) || strstr(secrets->known, value) ||
                         matches(PUBLIC_VALUE, value)))
         return;
     Secret *secret = g_new(Secret, 1);
     *secret = (Secret){ g_strdup(origin), g_strdup(value), credential,
-                        .is_word = !credential && matches("\\A" PLAIN_WORD, value) };
+                        .is_word = in_code || (!credential && matches("\\A" PLAIN_WORD, value)) };
     g_ptr_array_add(secrets->all, secret);
 }
 
 /* A line break or an accent may be spelled in many ways, so the text between them counts too. */
 static void add_value(CbSecrets *secrets, const char *origin, const char *name, const char *value)
 {
-    add_text(secrets, origin, name, value);
+    add_text(secrets, origin, name, value, FALSE);
     g_auto(GStrv) parts = cb_words_extract("([ -~]+)", value, -1);
     for (char **part = parts; *part && is_credential(name, value); part++)
         if (!g_str_equal(*part, value))
-            add_text(secrets, origin, name, *part);
+            add_text(secrets, origin, name, *part, FALSE);
 }
 
 static void add_matches(CbSecrets *secrets, const char *origin, const char *text,
-                        const char *pattern, gboolean only_credentials)
+                        const char *pattern, gboolean in_code)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
@@ -116,24 +117,26 @@ static void add_matches(CbSecrets *secrets, const char *origin, const char *text
          g_match_info_next(match, NULL)) {
         g_autofree char *name = g_match_info_fetch(match, 1);
         g_autofree char *value = g_match_info_fetch(match, 2);
-        if (!only_credentials || is_credential(name, value))
+        if (!in_code)
             add_value(secrets, origin, *name ? name : basename(origin), value);
+        else if (is_credential(name, value))
+            add_text(secrets, origin, name, value, TRUE);
     }
 }
 
-/* A hidden folder may hold a whole library, whose statements are not settings. */
+/* A hidden folder may hold a whole library, whose statements are not settings, and in which a
+ * "key" or a "token" is seldom a credential. */
 static void add_file(CbSecrets *secrets, const char *home, const char *path)
 {
     g_autofree char *text = cb_file_set_read_text(path, LONGEST_VALUE);
     g_autofree char *origin = cb_path_relate(home, path);
     if (!text)
         return;
-    add_matches(secrets, origin, text, NAMED_STRING, TRUE);
-    if (cb_file_set_is_code(path) || cb_path_is_cmake(path) ||
-        cb_word_matches(path, CB_WORDS("*.py", "*/include/*")))
-        return;
-    add_matches(secrets, origin, text, SETTING, FALSE);
-    add_matches(secrets, origin, text, ONE_WORD_LINE, FALSE);
+    gboolean is_code = cb_file_set_is_code(path) || cb_path_is_cmake(path) ||
+                       cb_word_matches(path, CB_WORDS("*.py", "*/include/*"));
+    add_matches(secrets, origin, text, is_code ? NAMED_STRING : SETTING, is_code);
+    if (!is_code)
+        add_matches(secrets, origin, text, ONE_WORD_LINE, FALSE);
 }
 
 static int compare_lengths(const void *a, const void *b)

@@ -170,6 +170,7 @@ END
     write_main '
 #include "made.h"
     puts(A " " B " " C " " D " " E);'
+    echo 'token = "from_code"' >p/.site.py
     printf 'API_TOKEN=dotenv123 # ours\nexport HOST_ID = rack-17b\nREAL=double\n' >p/.env
     echo '{"login": "j.doe-77", "n": 1}' >p/account.json
     echo bare0token >p/key
@@ -179,11 +180,12 @@ include .env
 app: main.cpp
 	echo "$(REAL) x; const char *y = \"$$(cat key)\";" >made.h
 	echo "#define E \"$$(cut -d\" -f4 account.json)\"" >>made.h
+	echo "const char *$$(cat .site.py);" >>made.h
 	nvcc -DA='"$(strip $(API_TOKEN))"' -DB='"$(HOST_ID)"' -DC='"$(SMTP_PASS)"' -DD='"$(LOGIN)"' $< -o $@
 END
     SMTP_PASS=correcthorse LOGIN=battery bundle --build make --run ./app
-    expect_in "$(jq "$explanation.advice" <<<"$output")" ': .env, LOGIN, SMTP_PASS, account.json, key.'
-    run -1 grep -r -e dotenv -e rack- -e j.doe -e bare0 -e horse -e battery report
+    expect_in "$(jq "$explanation.advice" <<<"$output")" ': .env, .site.py, LOGIN, SMTP_PASS, account.json, key.'
+    run -1 grep -r -e dotenv -e rack- -e j.doe -e bare0 -e horse -e battery -e from_code report
     expect_repro '0 3'
 
     echo HF_TOKEN=hf_sourced >.env
@@ -279,9 +281,9 @@ END
     touch p/.deps/dep/{dep.h,unused.h} .far/far.h
     for words in "main.cpp --flags=-I.deps/dep --flags=-I../.far" '--build make --run ./app'; do
         # shellcheck disable=SC2086
-        (cd p && cudabisect 0 explain --host-only $words --bad -DBAD --bundle ../report --out ../out &&
-            grep '^ *(cd ' <<<"$output") >add.sh
-        run -1 grep -q . <(find report -name '*.h')
+        (cd p && "$CUDABISECT" explain --host-only $words --bad -DBAD --bundle ../report) >answer
+        grep '^ *(cd ' answer >add.sh
+        [ -z "$(find report -name '*.h')" ]
         sh add.sh
         [ "$(find report -name '*.h' -printf '%f\n' | sort | xargs)" = 'dep.h far.h' ]
         mv p gone
