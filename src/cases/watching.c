@@ -1,11 +1,7 @@
-#include "watching.h"
-
 #include "builder.h"
 #include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/capture/leftovers.h"
-#include "cudabisect/toolchain/folders.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "tree.h"
 
@@ -22,6 +18,8 @@ CbWatch *cb_builder_new_watch(const CbBuilder *builder, CbWriteRule rule)
 {
     CbWatch *watch = cb_watch_new(rule);
     g_autofree char *ptxas_folder = cb_ptxas_folder();
+    if (rule != CB_WRITES_STOPPED) /* It shows which of a run's writes are a cache's. */
+        cb_watch_record_also(watch, CB_EVENT_MISSING);
     allow_own_folder(watch, ptxas_folder);
     allow_own_folder(watch, builder->cache_dir);
     return watch;

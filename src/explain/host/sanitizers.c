@@ -48,16 +48,13 @@ static void clear_report(void *data)
 
 static void read_reports(const CbExplainState *state, const char *output, GArray *reports)
 {
-    g_autoptr(GRegex) pattern =
-        g_regex_new(REPORT, G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(pattern, output, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *fault = g_match_info_fetch(match, g_match_info_get_match_count(match) - 1);
+    g_autoptr(GPtrArray) matches = cb_words_match(REPORT, output);
+    CB_FOR_EACH (char *, match, matches) {
+        const char *fault = *match[2] ? match[2] : match[1];
         /* A crash by itself is the failure again, and no fault of the source. */
         if (g_str_equal(fault, "SEGV"))
             continue;
-        Report report = { cb_cause_of_report(fault), g_strdup(fault), g_match_info_fetch(match, 0),
+        Report report = { cb_cause_of_report(fault), g_strdup(fault), g_strdup(match[0]),
                           .lines = cb_source_lines_new() };
         cb_lines_add_report(state->location, report.lines, report.text);
         if (!g_str_has_prefix(report.text, ASAN))
@@ -71,6 +68,24 @@ static void read_reports(const CbExplainState *state, const char *output, GArray
 static gboolean is_suspect_overflow(const Report *report)
 {
     return report->cause == CB_CAUSE_SIGNED_OVERFLOW && !report->innocent;
+}
+
+/* -fwrapv also keeps the optimiser from analysing loops, and so can hide another bug. It ties an
+ * overflow to the failure only if flags that do that without defining overflows leave it. */
+static gboolean test_wrapping(CbExplainState *state, CbRecord *record, GError **error)
+{
+    static const char control[] = "-Xcompiler -fno-tree-vectorize -Xcompiler -fno-strict-aliasing";
+    record->experiment = "Wrapping overflows";
+    CbReproduced seen = CB_REPRODUCED;
+    if (!cb_host_code_test_flag(state, "-fwrapv", record, error) ||
+        (record->strength == CB_TIED &&
+         !cb_sides_test_flags(state->sides, CB_FAILING, control, &seen, error)))
+        return FALSE;
+    if (seen == CB_NOT_REPRODUCED)
+        cb_explain_say(state, "It also passes with %s, which leave overflows undefined.", control);
+    if (seen != CB_REPRODUCED)
+        record->strength = CB_HINT;
+    return TRUE;
 }
 
 static gboolean check_side(CbExplainState *state, CbSide side, Faults *faults, GError **error)
@@ -100,8 +115,7 @@ static gboolean check_side(CbExplainState *state, CbSide side, Faults *faults, G
     CB_FOR_EACH_STRUCT (const Report, report, faults->reports) {
         if (sides->options[CB_PASSING] && !faults->wrapping.experiment &&
             is_suspect_overflow(report)) {
-            faults->wrapping.experiment = "Wrapping overflows";
-            return cb_host_code_test_flag(state, "-fwrapv", &faults->wrapping, error);
+            return test_wrapping(state, &faults->wrapping, error);
         }
     }
     return TRUE;

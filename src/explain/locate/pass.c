@@ -1,7 +1,7 @@
 /* Finds the first of NVVM's passes that brings the failure, by having cicc stop after N of them. */
+#include "../experiment.h"
 #include "../lines.h"
 #include "cudabisect/toolchain/tool_output.h"
-#include "listing.h"
 
 #define NAME "Optimiser pass"
 
@@ -17,7 +17,8 @@ typedef struct {
 /* It borrows the options. */
 static CbVariant limit_to(const Bisection *bisection, int n)
 {
-    return (CbVariant){ CB_BASE_TRACED, bisection->options, .limits_passes = TRUE, .n_passes = n };
+    return (CbVariant){ CB_BASE_TRACED, .options = bisection->options, .limits_passes = TRUE,
+                        .n_passes = n };
 }
 
 static gboolean test_limit(const Bisection *bisection, guint n, CbRigour rigour, CbReproduced *seen,
