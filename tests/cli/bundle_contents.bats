@@ -276,7 +276,7 @@ END
     write_main '
 #include "dep.h"
 #include "far.h"'
-    printf 'app: main.cpp\n\tnvcc -I$(CURDIR)/.deps/dep -I../.far main.cpp -o app\n' >p/Makefile
+    printf 'app: main.cpp\n\tnvcc -I$(CURDIR)/.deps/dep -I%s main.cpp -o app\n' "$PWD/.far" >p/Makefile
     mkdir -p p/.deps/dep .far
     touch p/.deps/dep/{dep.h,unused.h} .far/far.h
     for words in "main.cpp --flags=-I.deps/dep --flags=-I../.far" '--build make --run ./app'; do
