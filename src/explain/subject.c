@@ -357,8 +357,9 @@ static gboolean test_programs(CbSubject *subject, const CbVariant *variants, gui
         if (!check_replaced(subject, trial))
             return test_programs(subject, variants, n, tool, rigour, results, error);
         CbResult *result = &results[tried[i]];
-        *result = (CbResult){ seen[i], trial->outcome->failure, cb_outcome_reason(trial->outcome),
-                              .output = trial->output };
+        *result =
+            (CbResult){ seen[i], .failure = trial->outcome->failure,
+                        .reason = cb_outcome_reason(trial->outcome), .output = trial->output };
         result->log = trial->output ? trial->output->log : NULL;
         const GString *own_log = trial->alteration && trial->alteration->hook
                                      ? compile(subject, &variants[tried[i]], NULL)->result.log

@@ -19,11 +19,11 @@
 /* What it points to lasts as long as the subject. */
 typedef struct {
     CbReproduced seen;
+    gboolean is_replayed;
     const CbFailure *failure; /* how it failed, even if in another way; or NULL */
     const char *reason;       /* why it could not be judged at all, or NULL */
     const CbOutput *output;   /* only from cb_subject_watch(); NULL if nothing was built */
     const char *log;          /* likewise: what the compilers printed; or NULL */
-    gboolean is_replayed;
 } CbResult;
 
 typedef struct CbSubject CbSubject;

@@ -239,6 +239,17 @@ END
     expect_summary 'Floating point, not a bug'
 }
 
+@test "a multiplication in inline assembly that ptxas would fuse is found" {
+    cat >k.cu <<'END'
+__global__ void work(unsigned *v)
+{
+    asm("mul.bf16x2 %0, %0, %1;" : "+r"(v[0]) : "r"(v[1]));
+}
+END
+    CUDABISECT_CLANG=none explain_kernel 'mul\.bf16' 'fmad' --good -fmad=false
+    expect_answer numerics fma k.cu:3
+}
+
 @test "floating point is only likely where no instruction accounts for it" {
     echo '__global__ void work(float *v) { v[0] = powf(v[0], v[1]); }' >k.cu
     # Only the real powf() tests for a whole exponent, as a negative base needs.

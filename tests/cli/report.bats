@@ -19,7 +19,7 @@ END
     expect_json '[.schema, .run, .command, .complete]' '[1,"20270104T020000Z-3fa2","run",true]'
     expect_json .environment \
         '{"nvcc":"13.0.88","host_compiler":"gcc 13.3.0","driver":"580.178.04","gpus":["NVIDIA H100"]}'
-    expect_json .stats '{"builds":14,"runs":62,"seconds":13.75}'
+    expect_json .stats '{"builds":14,"runs":62,"replays":0,"seconds":13.75}'
     expect_json '.notes[1]' '"A note about the whole run."'
     expect_json '[.cases[] | [.name, .baseline.verdict, ([.cells[].verdict] | join(" "))]]' \
         '[["solver","fail","fail pass pass invalid pass pass"],["norm","pass","pass pass skipped flaky fail skipped"],["clock","pass","pass"]]'

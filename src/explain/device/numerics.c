@@ -86,8 +86,13 @@ static gboolean try_edit(CbExplainState *state, const Edit *edit, const GPtrArra
     CbVariant traced = { .base = CB_BASE_TRACED };
     const GPtrArray *modules = cb_subject_modules(state->subject, &traced, error);
     g_autoptr(CbEditSearch) search = cb_edit_search_new(state, traced);
+    /* Inline assembly is the same in that build, where it is ptxas that does not fuse it. */
+    g_autoptr(GPtrArray) needed = g_ptr_array_new();
+    CB_FOR_EACH (CbPtxInstruction, instruction, strict)
+        if (edit->kind != CB_PTX_UNFUSE || g_str_has_prefix(instruction->opcode, "fma."))
+            g_ptr_array_add(needed, instruction);
     CB_FOR_EACH (const CbModule, module, modules) {
-        g_autoptr(GPtrArray) instructions = cb_ptx_unmatched(module->instructions, strict);
+        g_autoptr(GPtrArray) instructions = cb_ptx_unmatched(module->instructions, needed);
         CbEdits *edits =
             cb_ptx_edits(g_bytes_get_data(module->text, NULL), instructions, edit->kind);
         cb_edit_search_add(search, module->unit, module->name, module->text, edits);

@@ -101,8 +101,8 @@ static gboolean run_tools(CbExplainState *state, Watches *all, const Watch **rep
                           GError **error)
 {
     for (guint i = 0; i < 2 * all->count && !*reported; i++) {
-        Watch *watch = &all->watches[i % all->count];
         gboolean again = i >= all->count;
+        Watch *watch = &all->watches[again ? i - all->count : i];
         if (again && (watch->log.unusable || watch->result.seen != CB_NOT_REPRODUCED))
             continue;
         if (!run_tool(state, CB_BASE_TRACED, again ? CB_CONFIRMED : CB_ONCE, watch, error))

@@ -295,10 +295,11 @@ static gboolean find_recording(Search *search, GError **error)
 {
     CbLocation *location = search->location;
     const CbHookEntry *entry = kernel_at(search, g_array_index(search->guilty, guint, 0))->entry;
-    if (search->guilty->len == 1 && entry && entry->launch.verdict != CB_LAUNCH_SAME)
+    if (search->guilty->len == 1 && entry && entry->launch.verdict != CB_LAUNCH_SAME) {
         location->launch = entry;
-    if (location->launch && entry->launch.verdict < CB_LAUNCH_VARIES && !repeat_flip(search, error))
-        return FALSE;
+        if (entry->launch.verdict < CB_LAUNCH_VARIES && !repeat_flip(search, error))
+            return FALSE;
+    }
     choose(search, search->guilty);
     for (guint i = search->images->len; i-- > 0;)
         if (((CbImage *)search->images->pdata[i])->kernels->len == 0)
@@ -311,11 +312,11 @@ static gboolean find_recording(Search *search, GError **error)
     CbComparison again;
     if (!cb_compare_launches(location, location->images, CB_GUILTY_LAUNCH, &again, error))
         return FALSE;
-    entry = again.report
-                ? find_entry(again.report->kernels, location->images->pdata[0], entry->name)
-                : NULL;
-    location->recording = entry ? cb_hook_recording(again.report, entry) : NULL;
-    if (!location->recording || entry->launch.verdict != location->launch->launch.verdict)
+    const CbHookEntry *recorded =
+        again.report ? find_entry(again.report->kernels, location->images->pdata[0], entry->name)
+                     : NULL;
+    location->recording = recorded ? cb_hook_recording(again.report, recorded) : NULL;
+    if (!location->recording || recorded->launch.verdict != entry->launch.verdict)
         location->why_no_recording = "the launch could not be recorded";
     return TRUE;
 }

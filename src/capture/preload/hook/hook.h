@@ -57,7 +57,7 @@ typedef struct CbCatch {
         return cb_call_begin(&(CbCall){ &catch_##name, { CB_EACH_WORD() } });                      \
     }                                                                                              \
     __attribute__((used, aligned(8), section("catches"))) static CbCatch catch_##name = {          \
-        #name, since, handler, exported_##name, NULL                                               \
+        #name, since, handler, .ours = exported_##name                                             \
     }
 /* The same, and for the function's twin whose default stream is the thread's own. */
 #define CB_CATCH_BOTH(name, twin, since, handler)                                                  \

@@ -63,13 +63,14 @@ static Handle *find_handle(void *handle)
     return find_or_add(&handles, &unknown, sizeof unknown, compare_handles);
 }
 
-static void add_kernel(CbModule *module, const char *name, void *handle, bool is_function)
+static CbKernel *add_kernel(CbModule *module, const char *name, void *handle, bool is_function)
 {
     CbKernel new = { (char *)name, .module = module };
     CbKernel *kernel = find_or_add(&module->kernels, &new, sizeof new, compare_names);
     if (kernel->name == name)
         kernel->name = copy_of(name, strlen(name) + 1);
     *find_handle(handle) = (Handle){ handle, module, kernel, is_function };
+    return kernel;
 }
 
 /* ---- Loading */
@@ -189,9 +190,9 @@ CbKernel *cb_kernel_find(void *handle, bool *is_function)
 {
     pthread_mutex_lock(&lock);
     const Handle *found = find_handle(handle);
-    if (!found->kernel)
-        add_kernel(&unknown_module, CB_HOOK_UNKNOWN_KERNEL, handle, true);
-    CbKernel *kernel = found->kernel;
+    CbKernel *kernel = found->kernel
+                           ? found->kernel
+                           : add_kernel(&unknown_module, CB_HOOK_UNKNOWN_KERNEL, handle, true);
     *is_function = found->is_function;
     if (!kernel->entry) {
         kernel->entry = cb_report_add(kernel->module->digest, kernel->name);

@@ -9,10 +9,12 @@ enum { MEMORY_TYPE = 2, IS_MANAGED = 8, DEVICE = 9 }; /* attributes of a pointer
 enum { GONE = 0, ON_HOST = 1 };                       /* types of memory */
 enum { ALIGNMENT = 256, SUMS_BYTES = CB_SWEEP_SUMS * sizeof(uint64_t) };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared. */
 #define EACH_ALLOCATION(item)                                                                      \
     CbAllocation *item = cb_allocations;                                                           \
     item < cb_allocations + cb_n_allocations;                                                      \
     item++
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* A program gives either a pointer to each argument, or all of them in one buffer. */
 static bool read_arguments(CbArguments *to, const CbLaunch *launch)
