@@ -21,9 +21,11 @@ void cb_intermediates_drop_innocent(const CbSides *sides, GPtrArray *units)
             g_ptr_array_remove_index(units, i);
 }
 
-GPtrArray *cb_intermediates_build(const CbSides *sides, const CbOptions *options, CbBuildPlan *plan,
+GPtrArray *cb_intermediates_build(const CbLocation *location, const CbOptions *options,
                                   GError **error)
 {
+    const CbSides *sides = location->sides;
+    g_autoptr(CbBuildPlan) plan = cb_location_keep(location, options);
     gboolean must_run = cb_case_traits(sides->c)->builds_as_it_runs;
     CbTrial trial = { .options = options, .plan = plan, .runs = 1, .build_only = !must_run };
     if (!cb_runner_try(sides->bisect->runner, &trial, 1, error))

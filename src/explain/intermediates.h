@@ -12,8 +12,8 @@ gboolean cb_intermediates_may_be_guilty(const CbSides *sides, const CbUnit *unit
 void cb_intermediates_drop_innocent(const CbSides *sides, GPtrArray *units);
 
 /* Builds the case, without running it if it can, and returns the units, even those of a build that
- * failed. `plan` must keep them. */
-GPtrArray *cb_intermediates_build(const CbSides *sides, const CbOptions *options, CbBuildPlan *plan,
+ * failed. */
+GPtrArray *cb_intermediates_build(const CbLocation *location, const CbOptions *options,
                                   GError **error);
 
 /* The names of the unit's PTX files that a GPU of target `sm` would use: those of the newest target

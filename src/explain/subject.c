@@ -130,8 +130,7 @@ static gboolean prepare_compilation(CbSubject *subject, const CbVariant *variant
 
     /* Only the program can give other options to a compiler that is a library in it. */
     g_autoptr(CbOptions) options = cb_variant_options(subject->location, variant, TRUE);
-    g_autoptr(CbBuildPlan) plan = cb_location_keep(subject->location, options);
-    return (result->units = cb_intermediates_build(subject->sides, options, plan, error)) != NULL;
+    return (result->units = cb_intermediates_build(subject->location, options, error)) != NULL;
 }
 
 static gboolean compile_all(CbSubject *subject, const CbVariant *variants, guint n, GError **error)

@@ -143,14 +143,19 @@ END
 
 @test "explain names the unit, the kernel and the line, and bundles the PTX" {
     copy_front_ends
-    write_ptx both.ptx first guilty
     cudabisect 0 explain --json --host-only --good '-Xptxas -O0' --bundle bundle -- \
-        ./by_dlsym other.ptx both.ptx
+        ./by_dlsym other.ptx guilty.ptx
     expect_json '.cases[0].explanation | [.stage, .kernels, (.files | length)]' '["ptxas",["guilty"],1]'
     expect_in "$output" "at model.py:"
-    cmp both.ptx bundle/first-*.ptx
+    cmp guilty.ptx bundle/guilty-*.ptx
     bundle/ptxas.sh
     run ! cmp -s bundle/passing.cubin bundle/failing.cubin
+
+    # Only their launches would tell two kernels of one unit apart.
+    write_ptx both.ptx first guilty
+    cudabisect 0 explain --json --host-only --good '-Xptxas -O0' -- ./by_dlsym other.ptx both.ptx
+    expect_json '.cases[0].explanation | [.kernels, .lines[0].file]' '[null,"model.py"]'
+    expect_in "$output" 'Kernel: the case runs with no GPU.'
 }
 
 @test "explain edits the PTX that NVRTC made, and bundles the source" {

@@ -59,9 +59,8 @@ static gboolean run(CbExplainState *state, GError **error)
     if (cb_case_traits(state->sides->c)->hides_compiles)
         return read_diagnostic(state);
 
-    g_autoptr(CbBuildPlan) plan = cb_plan_new();
     g_autoptr(GPtrArray) units =
-        cb_intermediates_build(state->sides, state->sides->options[CB_FAILING], plan, error);
+        cb_intermediates_build(state->location, state->sides->options[CB_FAILING], error);
     if (!units)
         return FALSE;
     const CbNvccStage *failed = find_failed(units);
