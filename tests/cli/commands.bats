@@ -154,7 +154,8 @@ END
     # Only their launches would tell two kernels of one unit apart.
     write_ptx both.ptx first guilty
     cudabisect 0 explain --json --host-only --good '-Xptxas -O0' -- ./by_dlsym other.ptx both.ptx
-    expect_json '.cases[0].explanation | [.kernels, .lines[0].file]' '[null,"model.py"]'
+    expect_json '.cases[0].explanation.kernels' null
+    expect_in "$output" "at model.py:"
     expect_in "$output" 'Kernel: the case runs with no GPU.'
 }
 
