@@ -131,8 +131,7 @@ static gboolean prepare_compilation(CbSubject *subject, const CbVariant *variant
 
     /* Only the program can give other options to a compiler that is a library in it. */
     g_autoptr(CbOptions) options = cb_variant_options(subject->location, variant, TRUE);
-    g_autoptr(CbBuildPlan) plan = cb_location_keep(subject->location, options);
-    return (result->units = cb_intermediates_build(subject->sides, options, plan, error)) != NULL;
+    return (result->units = cb_intermediates_build(subject->location, options, error)) != NULL;
 }
 
 static gboolean compile_all(CbSubject *subject, const CbVariant *variants, guint n, GError **error)
@@ -358,8 +357,9 @@ static gboolean test_programs(CbSubject *subject, const CbVariant *variants, gui
         if (!check_replaced(subject, trial))
             return test_programs(subject, variants, n, tool, rigour, results, error);
         CbResult *result = &results[tried[i]];
-        *result = (CbResult){ seen[i], trial->outcome->failure, cb_outcome_reason(trial->outcome),
-                              .output = trial->output };
+        *result =
+            (CbResult){ seen[i], .failure = trial->outcome->failure,
+                        .reason = cb_outcome_reason(trial->outcome), .output = trial->output };
         result->log = trial->output ? trial->output->log : NULL;
         const GString *own_log = trial->alteration && trial->alteration->hook
                                      ? compile(subject, &variants[tried[i]], NULL)->result.log
