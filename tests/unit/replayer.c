@@ -9,10 +9,11 @@
 /* Of the third launch, which reaches its results through pointers and uses both variables. */
 static const char *record(void)
 {
+    static CbHookReport *report; /* The recording lasts as long as this. */
     static const char *path;
     if (!path) {
         const char *output;
-        g_autoptr(CbHookReport) report = run_setup(
+        report = run_setup(
             &(Setup){ CB_HOOK_COMPARE, { FAILING, PASSING }, "indirect", .launch = 3 }, &output);
         g_autofree char *found = cb_hook_recording(report, find_kernel(report, "step"));
         path = cb_intern(found);
