@@ -78,7 +78,7 @@ typedef struct {
         is_moved; /* the memory is at other addresses, and the pointers to it were changed to fit */
 } CbReplay;
 
-/* How the replayer prints the digest of a kernel that ended. */
+/* How the replayer prints, with --sanitize, the digest of a kernel that ended. */
 #define CB_REPLAY_DIGEST "  digest %016" PRIx64 "\n"
 
 /* A quick digest that tells apart contents that differ by accident. It is never 0. */

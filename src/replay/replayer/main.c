@@ -303,8 +303,6 @@ static void print(const char *module, const CbReplay *result)
     const CbDifference *first = &result->difference;
     printf("%s: %s%s%s\n", module, outcomes[result->outcome], *result->error ? ": " : "",
            result->error);
-    if (result->outcome <= CB_REPLAY_DIFFERS)
-        printf(CB_REPLAY_DIGEST, result->digest);
     if (!first->bytes)
         return;
     printf("  %" PRIu64 " bytes, the first at offset %" PRIu64 " of ", first->bytes, first->offset);
@@ -364,6 +362,8 @@ int main(int argc, char **argv)
     while (argv[++next]) {
         CbReplay result = replay(argv[next]);
         print(argv[next], &result);
+        if (sanitizes && result.outcome <= CB_REPLAY_DIFFERS)
+            printf(CB_REPLAY_DIGEST, result.digest);
         if (result.outcome == CB_REPLAY_FAULTS || result.outcome == CB_REPLAY_UNUSABLE)
             return result.outcome == CB_REPLAY_FAULTS ? EXIT_FAILURE : EXIT_CANNOT_TELL;
         status |= result.outcome != CB_REPLAY_SAME;
