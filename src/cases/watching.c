@@ -22,6 +22,10 @@ CbWatch *cb_builder_new_watch(const CbBuilder *builder, CbWriteRule rule)
         cb_watch_record_also(watch, CB_EVENT_MISSING);
     allow_own_folder(watch, ptxas_folder);
     allow_own_folder(watch, builder->cache_dir);
+    /* What Python keeps there has had no option, but looks like a cache of compiled code. */
+    const char *bytecode = g_getenv("PYTHONPYCACHEPREFIX");
+    if (bytecode && g_path_is_absolute(bytecode))
+        cb_watch_set_rule(watch, bytecode, CB_WRITES_FREE);
     return watch;
 }
 

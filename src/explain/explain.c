@@ -298,11 +298,11 @@ static const CbLaunchCase *find_launch_case(const CbExplainState *state, CbLaunc
     }
     const CbImage *image = location->images->pdata[0];
     const CbUnit *unit = cb_units_find(location->units[CB_FAILING], image->unit);
-    *found = (CbLaunchCase){
-        location->recording,
-        { [CB_PASSING] = image->bytes[CB_HOOK_OTHER], [CB_FAILING] = image->bytes[CB_HOOK_OWN] },
-        find_source(unit, image->ptx_name)
-    };
+    /* The recorded result is that of the pair which was compared last. */
+    gboolean is_unfused = location->launch->launch.is_unfused;
+    *found = (CbLaunchCase){ location->recording, .source = find_source(unit, image->ptx_name) };
+    found->modules[CB_PASSING] = image->bytes[is_unfused ? CB_HOOK_UNFUSED_OTHER : CB_HOOK_OTHER];
+    found->modules[CB_FAILING] = image->bytes[is_unfused ? CB_HOOK_UNFUSED_OWN : CB_HOOK_OWN];
     return found;
 }
 

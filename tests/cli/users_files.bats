@@ -160,6 +160,12 @@ END
     expect_in "$output" "it uses $PWD/main.o, code that was compiled earlier"
 }
 
+@test "Python's bytecode stays in the folder that the user has chosen for it" {
+    PYTHONPYCACHEPREFIX=~/.bytecode cudabisect 1 bisect "${OUT[@]}" --bad -DBAD -- \
+        'nvcc -c main.cpp -o "$TMPDIR/o" && mkdir -p ~/.bytecode && echo >~/.bytecode/m.pyc'
+    [ -e ~/.bytecode/m.pyc ]
+}
+
 @test "compiled code is put back when the tool is killed" {
     nvcc main.cpp -o app
     local before pid

@@ -168,7 +168,7 @@ static void test_compare(const void *row)
     g_autoptr(GRegex) ignored = g_regex_new("^elapsed", G_REGEX_RAW, 0, NULL);
     g_autoptr(GPtrArray) ignore = g_ptr_array_new();
     g_ptr_array_add(ignore, ignored);
-    CbCompare compare = { TRUE, given->rel, given->abs, ignore };
+    CbCompare compare = { TRUE, given->rel, given->abs, ignore, FALSE };
     g_autoptr(GString) wanted = g_string_new(given->wanted);
     g_autoptr(GString) got = g_string_new(given->got);
     g_autofree char *difference = cb_compare_outputs(&compare, wanted, got);

@@ -19,9 +19,9 @@ typedef enum {
 /* How a program's output is compared with the baseline's. */
 typedef struct {
     gboolean enabled; /* for its output */
-    gboolean launches;
     double rel, abs;
     GPtrArray *ignore; /* GRegex; never NULL */
+    gboolean launches;
 } CbCompare;
 
 /* Owns all that it points to. Lists are never NULL. Patterns are compiled with G_REGEX_RAW, since
