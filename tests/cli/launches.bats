@@ -25,7 +25,7 @@ END
 cure='-O0|neg\.s32[^;]*;[^;]*%zero'
 
 explain_negation() {
-    explain_kernel 'neg\.s32' "$cure" --good '-Xptxas -O0'
+    explain_kernel 'neg\.s32' "$cure" --good '-Xptxas -O0' "$@"
 }
 
 expect_negation() {
