@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     const CbUnit *unit;
     const CbEdit *edit;
+    const char *text; /* of its file */
 } Place;
 
 struct CbEditSearch {
@@ -64,7 +65,7 @@ void cb_edit_search_add(CbEditSearch *search, const CbUnit *unit, const char *na
     File file = { unit, name, g_bytes_ref(text), edits };
     g_array_append_val(search->files, file);
     for (guint i = 0; i < edits->list->len; i++) {
-        Place place = { unit, edits->list->pdata[i] };
+        Place place = { unit, edits->list->pdata[i], g_bytes_get_data(text, NULL) };
         g_array_append_val(search->places, place);
     }
 }
@@ -152,7 +153,32 @@ static gboolean flips(const CbEditSearch *search, const CbResult *result)
     return edits_passing_side(search) ? result->failure != NULL : result->seen == CB_NOT_REPRODUCED;
 }
 
-static void name_places(const CbEditSearch *search, const GArray *set, CbRecord *record)
+/* Where the hook could not tell which kernel is guilty, it is the one that holds all those edits.
+ */
+static gboolean name_kernel(const CbEditSearch *search, const GArray *set, GError **error)
+{
+    CbExplanation *explanation = search->state->explanation;
+    if (explanation->kernels || !edits_ptx(search))
+        return TRUE;
+    g_autofree char *kernel = NULL;
+    for (guint i = 0; i < (set ? set->len : search->count); i++) {
+        const Place *place = place_of(search, set, i);
+        g_autofree char *holder = cb_ptx_kernel_at(place->text, place->edit->start);
+        if (!holder || (kernel && !g_str_equal(kernel, holder)))
+            return TRUE;
+        if (!kernel)
+            kernel = g_steal_pointer(&holder);
+    }
+    g_autofree char *name = kernel ? cb_demangle(kernel, FALSE, error) : NULL;
+    if (name) {
+        explanation->kernels = g_strdupv((char *[]){ name, NULL });
+        cb_explain_say(search->state, "The edits that change the verdict are all in %s.", name);
+    }
+    return name || !kernel;
+}
+
+static gboolean name_places(const CbEditSearch *search, const GArray *set, CbRecord *record,
+                            GError **error)
 {
     guint n = set ? set->len : search->count;
     record->strength = CB_TIED;
@@ -165,25 +191,22 @@ static void name_places(const CbEditSearch *search, const GArray *set, CbRecord 
                              place->edit->lines, edits_ptx(search) ? place->edit->subject : NULL,
                              n <= 2);
     }
+    return name_kernel(search, set, error);
 }
 
 /* `part` is what came of making all the edits of the part. */
 static gboolean narrow(CbEditSearch *search, CbResult part, CbRecord *record, GError **error)
 {
     CbExplainState *state = search->state;
-    if (search->count == 1 && part.failure == state->sides->finding->failure) {
-        name_places(search, NULL, record);
-        return TRUE;
-    }
+    if (search->count == 1 && part.failure == state->sides->finding->failure)
+        return name_places(search, NULL, record, error);
     const CbFailure *failure = part.failure ? part.failure : state->sides->finding->failure;
     g_autoptr(CbCauses) found =
         cb_subject_search(state->subject, failure, search->count, choose, search, error);
     if (!found)
         return FALSE;
-    if (found->causes->len > 0 && !is_given_up(search)) {
-        name_places(search, found->causes->pdata[0], record);
-        return TRUE;
-    }
+    if (found->causes->len > 0 && !is_given_up(search))
+        return name_places(search, found->causes->pdata[0], record, error);
     gboolean may_flip = found->suspects->len > 0 || is_given_up(search);
     if (may_flip && !try_part(search, CB_CONFIRMED, &part, error))
         return FALSE;

@@ -225,3 +225,11 @@ char *cb_ptx_listing(const GPtrArray *symbols, const char *kernel)
             append_code(listing, symbol->text);
     return g_string_free(listing, FALSE);
 }
+
+char *cb_ptx_kernel_at(const char *ptx, gsize offset)
+{
+    g_auto(GStrv) names = cb_words_extract(
+        "^[ \\t]*(?:\\.\\w+\\s+)*(?:\\.entry\\s+([\\w$]+)|(\\.func)\\b)", ptx, (gssize)offset);
+    const char *last = *names ? names[g_strv_length(names) - 1] : ".func";
+    return g_str_equal(last, ".func") ? NULL : g_strdup(last);
+}

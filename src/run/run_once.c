@@ -335,11 +335,14 @@ static const CbHookPlan *hook_of(const CbJob *job)
     return job->trial.alteration ? job->trial.alteration->hook : NULL;
 }
 
-/* The hook for a run whose launches are then to be compared; or NULL. */
+/* The hook for a run whose launches are then to be compared; or NULL. Under a sanitizer that would
+ * take far too long. */
 static CbHookPlan *plan_to_list_modules(const CbJob *job)
 {
     const CbHookPlan *own = hook_of(job);
-    gboolean is_plain = !job->numbers && !(own && cb_hook_plan_has_rules(own));
+    gboolean is_wrapped =
+        job->trial.alteration && job->trial.alteration->wrapper && !job->trial.alteration->c;
+    gboolean is_plain = !job->numbers && !is_wrapped && !(own && cb_hook_plan_has_rules(own));
     return job->runs->c->compare.launches && is_plain
                ? cb_hook_plan_new(&(CbHookLimits){ .keeps_images = TRUE })
                : NULL;

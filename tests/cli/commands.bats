@@ -151,10 +151,10 @@ END
     bundle/ptxas.sh
     run ! cmp -s bundle/passing.cubin bundle/failing.cubin
 
-    # Only their launches would tell two kernels of one unit apart.
+    # With no launch to compare, the edit that cures tells two kernels of one unit apart.
     write_ptx both.ptx first guilty
     cudabisect 0 explain --json --host-only --good '-Xptxas -O0' -- ./by_dlsym other.ptx both.ptx
-    expect_json '.cases[0].explanation.kernels' null
+    expect_json '.cases[0].explanation.kernels' '["guilty"]'
     expect_in "$output" "at model.py:"
     expect_in "$output" 'Kernel: the case runs with no GPU.'
 }

@@ -113,6 +113,13 @@ expect_few_runs() {
     expect_json ".stats.builds > $builds" true
 }
 
+@test "of two kernels that cannot be replaced, the one that holds the curing edit is named" {
+    sed -i 's/^    v\[3\].*/    ((void (*)(void))v)();/; s/\*v = 1;/((void (*)(void))v)();/' k.cu
+    explain_negation
+    expect_negation
+    expect_in "$output" 'The edits that change the verdict are all in work.'
+}
+
 @test "a node of a graph is replaced" {
     WAYS=graph explain_negation
     expect_negation

@@ -161,7 +161,7 @@ END
 }
 
 @test "Python's bytecode stays in the folder that the user has chosen for it" {
-    PYTHONPYCACHEPREFIX=~/.bytecode cudabisect 1 bisect "${OUT[@]}" --bad -DBAD -- \
+    PYTHONPYCACHEPREFIX=~/.bytecode cudabisect 1 bisect "${OUT[@]}" --bad -DBAD -- sh -c \
         'nvcc -c main.cpp -o "$TMPDIR/o" && mkdir -p ~/.bytecode && echo >~/.bytecode/m.pyc'
     [ -e ~/.bytecode/m.pyc ]
 }

@@ -27,7 +27,8 @@ wait
 start late_step explain --good "$good" --bundle "$RESULTS/report" --bundle-launch -- "$RESULTS/late"
 start ladder ladder -- "$RESULTS/three"
 start no_ptx ladder -- "$RESULTS/bare"
-start untested explain "$RESULTS/untested.cu" --flags -arch=sm_90 --good "$good" --compare-launches
+start untested explain "$RESULTS/untested.cu" --flags '-arch=sm_90 -DSTEPS=1500' --good "$good" \
+    --compare-launches
 start library bisect "$RESULTS/blas.cu" --flags '-arch=sm_90 -lcublas' --good "$good"
 finish
 

@@ -69,7 +69,7 @@ finish
 
 expect_ptxas_bug() {
     expect_status "$1" 0
-    expect_few_runs "$1"
+    expect_few_runs "$1" "$([ -d "$RESULTS/${1%-*}-bundle" ] && echo 2)"
     expect_field "$1" cases.0.findings.0.flags '-Xptxas -O0'
     expect_field "$1" cases.0.explanation.class compiler-suspected
     expect_field "$1" cases.0.explanation.stage ptxas

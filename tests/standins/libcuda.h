@@ -35,7 +35,8 @@ typedef struct {
 int cuCtxSynchronize(void);
 int cuMemAlloc_v2(void **address, size_t size);
 
-/* If `image` is or holds a cubin, sets `text` to a module as libcuda_kernels.c reads it. */
+/* If `image` is or holds a cubin with the kernel `step`, sets `text` to a module as
+ * libcuda_kernels.c reads it. */
 bool describe_cubin(const char *image, char *text, size_t size);
 
 #endif

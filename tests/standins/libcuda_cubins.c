@@ -25,5 +25,5 @@ bool describe_cubin(const char *image, char *text, size_t size)
             (void)snprintf(text + strlen(text), size - strlen(text), ".entry %s() { %s }\n",
                            name + strlen(".text."), is_wrong ? "wrong;" : "");
     }
-    return true;
+    return strstr(text, ".entry step(");
 }

@@ -29,6 +29,10 @@ char *cb_ptx_with_version_of(const char *ptx, const char *other);
  * memory, less the compiler's own tables and strings. */
 GPtrArray *cb_ptx_read(const char *ptx);
 
+/* The mangled name of the kernel whose body holds the byte at `offset`; NULL if that is in another
+ * function. The caller frees it. */
+char *cb_ptx_kernel_at(const char *ptx, gsize offset);
+
 /* The set of the names, lent by `symbols`, of `kernels` and of all that they use. */
 GHashTable *cb_ptx_reachable(const GPtrArray *symbols, const GPtrArray *kernels);
 

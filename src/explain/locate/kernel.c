@@ -79,7 +79,9 @@ static gboolean compare(Search *search, const GPtrArray *images, CbLaunches whic
         return FALSE;
     const CbHookReport *report = comparison.report;
     search->location->report = search->location->report ? search->location->report : report;
-    search->is_hidden |= comparison.seen == CB_NOT_REPRODUCED;
+    /* Where the comparison is the test, it passes if it leaves out the launch that differs. */
+    search->is_hidden |=
+        comparison.seen == CB_NOT_REPRODUCED && !search->state->sides->c->compare.launches;
     CB_FOR_EACH_STRUCT (Kernel, kernel, search->kernels) {
         kernel->entry = report ? find_entry(report->kernels, kernel->image, kernel->name) : NULL;
         CbLaunchVerdict verdict = kernel->entry ? kernel->entry->launch.verdict : CB_LAUNCH_SAME;

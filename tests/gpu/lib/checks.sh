@@ -88,10 +88,13 @@ expect_match() {
     fi
 }
 
-# expect_few_runs NAME: replays have left `explain` at most 12 runs of the whole program.
+# expect_few_runs NAME [MORE]: replays have left `explain` at most 12 runs of the whole program, and
+# MORE, as the two whose logs go into a bundle.
 expect_few_runs() {
+    allowed=$((12 + ${2:-0}))
     expect_field "$1" cases.0.findings.0.basis replays
-    check "$1 takes $(field "$1" stats.runs) runs, of 12 allowed" [ "$(field "$1" stats.runs)" -le 12 ]
+    check "$1 takes $(field "$1" stats.runs) runs, of $allowed allowed" \
+        [ "$(field "$1" stats.runs)" -le $allowed ]
 }
 
 # expect_findings NAME <LINES: it found these, in the form of findings(), and nothing else. A line
