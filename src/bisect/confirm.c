@@ -147,7 +147,7 @@ static gboolean repeat_failing(CbBisect *bisect, const CbFlip *flip, CbTrial *fa
 {
     if (cb_flip_takes_one_run(flip))
         return TRUE;
-    if (!cb_flip_measure(bisect, flip, failing, 1, error))
+    if (!cb_flip_measure(bisect, flip, failing, error))
         return FALSE;
     CbTally tally = cb_flip_tally(bisect, flip, failing->outcome);
     for (guint tries = cb_odds_clean_runs(tally); tries > 0 && tally.hits == earlier.hits;
@@ -301,7 +301,7 @@ static gboolean confirm_by_runs(CbBisect *bisect, CbFinding *finding, GError **e
                              cb_runner_outcome(bisect->runner, finding->passing)->failure);
     CbReproduced seen;
     finding->by_replays = FALSE;
-    if (!cb_flip_measure(bisect, &flip, &failing, 1, error) ||
+    if (!cb_flip_measure(bisect, &flip, &failing, error) ||
         !cb_bisect_test_all(bisect, finding, &passing, 1, &seen, error))
         return FALSE;
     finding->confirmed = seen == CB_NOT_REPRODUCED;

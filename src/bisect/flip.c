@@ -199,21 +199,16 @@ CbCauses *cb_bisect_search_changes(CbBisect *bisect, const CbFlip *flip, const C
     return cb_bisect_search(bisect, &settings, error);
 }
 
-gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trials, guint n_trials,
-                         GError **error)
+gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trial, GError **error)
 {
-    for (gboolean more = TRUE; more;) {
-        if (!cb_runner_try(bisect->runner, trials, n_trials, error))
-            return FALSE;
-        more = FALSE;
-        for (CbTrial *trial = trials; trial < trials + n_trials; trial++) {
-            CbTally tally = cb_flip_tally(bisect, flip, trial->outcome);
-            guint wanted = cb_flip_is_certain(flip) ? 1 : cb_odds_failing_runs(tally);
-            more |= wanted > trial->runs;
-            trial->runs = MAX(trial->runs, wanted);
-        }
+    while (cb_runner_try(bisect->runner, trial, 1, error)) {
+        CbTally tally = cb_flip_tally(bisect, flip, trial->outcome);
+        guint wanted = cb_flip_is_certain(flip) ? 1 : cb_odds_failing_runs(tally);
+        if (wanted <= trial->runs)
+            return TRUE;
+        trial->runs = wanted;
     }
-    return TRUE;
+    return FALSE;
 }
 
 gboolean cb_flip_compare_rates(CbBisect *bisect, const CbFlip *flip, CbTrial *a, CbTrial *b,

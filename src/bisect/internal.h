@@ -32,8 +32,8 @@ gboolean cb_flip_takes_one_run(const CbFlip *flip);
 gboolean cb_flip_compare_rates(CbBisect *bisect, const CbFlip *flip, CbTrial *a, CbTrial *b,
                                gboolean *differ, GError **error);
 
-/* Runs each trial until the rate of its failure is known. */
-gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trials, guint n_trials,
+/* Runs `trial` until the rate of its failure is known. */
+gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trial,
                          GError **error);
 
 /* For a trial whose outcome is to be none of the case's own. */

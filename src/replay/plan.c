@@ -52,10 +52,6 @@ static void add_file(CbHookPlan *plan, guint64 module, const char *suffix, GByte
 void cb_hook_plan_add(CbHookPlan *plan, const CbHookRule *rule)
 {
     g_assert(rule->images[CB_HOOK_OTHER] || rule->action == CB_HOOK_COMPARE);
-    if (rule->action == CB_HOOK_SUBSTITUTE) {
-        add_file(plan, rule->module, "whole", rule->images[CB_HOOK_OTHER]);
-        return;
-    }
     g_autoptr(GBytes) rules = cb_rules_write(rule);
     add_file(plan, rule->module, "rules", rules);
     for (int side = CB_HOOK_OTHER; side < CB_HOOK_N_SIDES; side++)

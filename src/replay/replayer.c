@@ -141,11 +141,6 @@ void cb_replayer_free(CbReplayer *replayer)
     g_free(replayer);
 }
 
-const CbRecording *cb_replayer_recording(const CbReplayer *replayer)
-{
-    return g_bytes_get_data(replayer->recording, NULL);
-}
-
 const char *cb_replayer_output(const CbReplayer *replayer)
 {
     return replayer->output ? replayer->output : "";
@@ -180,14 +175,12 @@ static gboolean fail_unanswered(CbReplayer *replayer, GError **error)
     return FALSE;
 }
 
-gboolean cb_replayer_run(CbReplayer *replayer, GBytes *module, guint timeout_factor,
-                         CbReplay *result, GError **error)
+gboolean cb_replayer_run(CbReplayer *replayer, GBytes *module,                         CbReplay *result, GError **error)
 {
     if (!cb_bytes_write(replayer->module, module, FALSE, error) || !clear_log(replayer, error) ||
         (!replayer->thread && !start(replayer, error)))
         return FALSE;
-    g_autofree char *request = g_strdup_printf("%u %s", MAX(timeout_factor, 1), replayer->module);
-    if (write(replayer->requests_fd, request, strlen(request) + 1) < 0)
+    if (write(replayer->requests_fd, replayer->module, strlen(replayer->module) + 1) < 0)
         return cb_fail_errno(error, "write to", replayer->requests);
 
     void *answer = g_async_queue_pop(replayer->answers);

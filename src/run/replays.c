@@ -24,7 +24,7 @@ static CbProcessResult *replay(CbReplayer *replayer, CbReplayTrial *trial, GErro
     if (trial->wrapper)
         return cb_replayer_run_under(replayer, trial->module, trial->wrapper, trial->timeout_s,
                                      error);
-    if (!cb_replayer_run(replayer, trial->module, 1, &trial->result, error))
+    if (!cb_replayer_run(replayer, trial->module, &trial->result, error))
         return NULL;
     CbProcessResult *process = cb_process_result_new();
     g_string_append(process->out, cb_replayer_output(replayer));

@@ -4,7 +4,6 @@
 
 #define WATCH .setup.action = CB_HOOK_WATCH, .setup.bodies =
 #define REPLACE .setup.action = CB_HOOK_REPLACE, .setup.bodies =
-#define SUBSTITUTE .setup.action = CB_HOOK_SUBSTITUTE, .setup.bodies =
 #define COMPARE .setup.action = CB_HOOK_COMPARE, .setup.bodies =
 #define COMPARE_ALL .setup.limits.compares_all = true, COMPARE
 #define WAYS .setup.ways =
@@ -47,8 +46,6 @@ static const Case cases[] = {
     { "/replace/refusal", "0 0",
       "10 launches, 10 replaced; LAUNCH_OUT_OF_RESOURCES for 1024 of 640 threads",
       REPLACE{ "", "refused" } },
-    { "/substitute", "10080 20", "10 launches, 10 replaced",
-      SUBSTITUTE{ ".callprototype; wrong", "total; twice; bias" } },
 
     { "/compare/same", "10080 10", "10 launches, 4 compared",
       COMPARE{ "total; bias", "bias; total" } },

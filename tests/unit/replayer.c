@@ -24,7 +24,7 @@ static CbReplay expect_image(CbReplayer *replayer, GBytes *module, CbReplayOutco
 {
     g_autoptr(GError) error = NULL;
     CbReplay result;
-    cb_replayer_run(replayer, module, 1, &result, &error);
+    cb_replayer_run(replayer, module, &result, &error);
     g_assert_no_error(error);
     g_assert_cmpint(result.outcome, ==, outcome);
     return result;
@@ -39,7 +39,6 @@ static CbReplay expect(CbReplayer *replayer, const char *body, CbReplayOutcome o
 static void test_results(const void *taken)
 {
     g_autoptr(CbReplayer) replayer = cb_replayer_new(record(), CB_WORDS(taken), NULL);
-    g_assert_cmpstr(cb_recording_kernel(cb_replayer_recording(replayer)), ==, "step");
     g_assert_cmpint(expect(replayer, PASSING, CB_REPLAY_SAME).is_moved, ==, taken != NULL);
 
     CbReplay wrong = expect(replayer, FAILING, CB_REPLAY_DIFFERS);
@@ -92,7 +91,7 @@ static void test_no_gpu(void)
     g_autoptr(GError) error = NULL;
     g_autoptr(CbReplayer) replayer = cb_replayer_new(record(), CB_WORDS("FAKE_GPUS="), NULL);
     g_autoptr(GBytes) module = module_image(PASSING);
-    g_assert_false(cb_replayer_run(replayer, module, 1, &(CbReplay){ 0 }, &error));
+    g_assert_false(cb_replayer_run(replayer, module, &(CbReplay){ 0 }, &error));
     g_assert_error(error, CB_ERROR, CB_ERROR_SYSTEM);
     g_assert_true(
         g_str_has_suffix(error->message, "cannot start the driver: CUDA_ERROR_NO_DEVICE"));

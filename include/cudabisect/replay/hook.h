@@ -20,9 +20,6 @@ guint64 cb_hook_digest(GBytes *image);
 
 /* What to do with the kernels of one module.
  *
- * CB_HOOK_SUBSTITUTE loads the other module instead. Nothing is an obstacle to that, but it takes
- * all of the kernels. It needs only `module` and the other image.
- *
  * CB_HOOK_REPLACE launches the other kernel in place of the own, with the values of the program's
  * variables. If it uses a variable that is not constant, it runs alone on the GPU, which can hide a
  * race between streams. A launch that cannot be replaced runs the own kernel, so a run says nothing

@@ -5,7 +5,6 @@
  *   DIGEST.rules      a line for each kernel of that module that is to be replaced or compared:
  *                     "NAME ACTION OBSTACLE NUMBER", and then " cNAME" for each constant and
  *                     " gNAME" for each other variable that it may use. It starts with a newline.
- *   DIGEST.whole      a module to load instead of that one
  *   DIGEST.SIDE       the module of another side, by its number in CbHookSide
  *   DIGEST.image      the module as it was loaded
  *   DIGEST.origin     a link to the program, library or file that held the module
@@ -26,7 +25,7 @@
 
 enum { CB_HOOK_CONSTANT = 'c', CB_HOOK_WRITABLE = 'g' };
 
-typedef enum { CB_HOOK_WATCH, CB_HOOK_REPLACE, CB_HOOK_COMPARE, CB_HOOK_SUBSTITUTE } CbHookAction;
+typedef enum { CB_HOOK_WATCH, CB_HOOK_REPLACE, CB_HOOK_COMPARE } CbHookAction;
 
 typedef enum {
     CB_HOOK_OWN,
@@ -98,7 +97,7 @@ typedef struct {
     uint64_t size;             /* of this record */
     uint64_t module;           /* its digest; 0 if the hook did not see where a kernel is from */
     _Atomic uint64_t launches; /* a graph's node counts once, however often the graph runs */
-    _Atomic uint64_t replaced, compared; /* how many of them. A substituted module counts too. */
+    _Atomic uint64_t replaced, compared; /* how many of them */
     CbObstacle obstacle;                 /* for the first launch that was left out */
     CbComparedLaunch launch;
     CbRefusedLaunch refusal;

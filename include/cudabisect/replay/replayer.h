@@ -20,14 +20,11 @@ CbReplayer *cb_replayer_new(const char *recording, const char *const *env, GErro
 void cb_replayer_free(CbReplayer *replayer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbReplayer, cb_replayer_free)
 
-/* Lends the recording, for its kernel, shape and size. */
-const CbRecording *cb_replayer_recording(const CbReplayer *replayer);
 
 /* Runs the recorded kernel of `module`, a cubin, a fatbin or PTX. It hangs if it takes longer than
- * `timeout_factor` times the limit, which is ten times the recorded time and at least a second.
- * What the kernel does is a result; an error means that no replay can be made. */
-gboolean cb_replayer_run(CbReplayer *replayer, GBytes *module, guint timeout_factor,
-                         CbReplay *result, GError **error);
+ * ten times the recorded time, and at least a second. What the kernel does is a result; an error
+ * means that no replay can be made. */
+gboolean cb_replayer_run(CbReplayer *replayer, GBytes *module,                         CbReplay *result, GError **error);
 
 /* Lends what was printed during the last run, by the kernel or about a failed assertion. */
 const char *cb_replayer_output(const CbReplayer *replayer);

@@ -85,7 +85,8 @@ void cb_watching_end(void)
     errno = thread.saved_errno;
 }
 
-bool cb_descriptor_path(char real[PATH_MAX], int fd)
+/* Sets `real` to the path, free of links, of the open file `fd`. */
+static bool descriptor_path(char real[PATH_MAX], int fd)
 {
     char link[sizeof "/proc/thread-self/fd/-2147483648"];
     (void)snprintf(link, sizeof link, "/proc/thread-self/fd/%d", fd);
@@ -98,7 +99,7 @@ bool cb_absolute_path(char absolute[PATH_MAX], int dir, const char *path)
 {
     *absolute = '\0';
     if (*path != '/' &&
-        !(dir == AT_FDCWD ? getcwd(absolute, PATH_MAX) != NULL : cb_descriptor_path(absolute, dir)))
+        !(dir == AT_FDCWD ? getcwd(absolute, PATH_MAX) != NULL : descriptor_path(absolute, dir)))
         return false;
     size_t length = strlen(absolute);
     const char *slash = length > 1 && *path ? "/" : "";

@@ -23,8 +23,6 @@ void cb_watching_end(void);
  * and ".." stay as they are. */
 bool cb_absolute_path(char absolute[PATH_MAX], int dir, const char *path);
 
-/* Sets `real` to the path, free of links, of the open file `fd`. */
-bool cb_descriptor_path(char real[PATH_MAX], int fd);
 
 /* Call it between cb_watching_begin() and cb_watching_end(). */
 void cb_record_event(CbEvent event, const char *absolute);

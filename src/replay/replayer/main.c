@@ -8,8 +8,8 @@
  * --sanitize gives each allocation its own bounds, at a new address, and sets no time limit.
  *
  * cudabisect starts it with `--serve RECORDING REQUESTS OUTPUT`. Each request in that file is a
- * factor for the time limit, a space, a module's path and a zero byte. The answer is a CbReplay on
- * standard output. All else that it prints is appended to OUTPUT. */
+ * module's path and a zero byte. The answer is a CbReplay on standard output. All else that it
+ * prints is appended to OUTPUT. */
 #include "cudabisect/replay/driver.h"
 #include "cudabisect/replay/recording.h"
 
@@ -323,10 +323,9 @@ static uint64_t usual_limit_us(void)
 
 static int serve(FILE *requests)
 {
-    char *request = NULL, *space;
+    char *request = NULL;
     for (size_t size = 0; getdelim(&request, &size, '\0', requests) > 0;) {
-        limit_us = usual_limit_us() * strtoul(request, &space, 10);
-        CbReplay result = replay(space + 1);
+        CbReplay result = replay(request);
         if (write(answers, &result, sizeof result) < 0 || result.outcome == CB_REPLAY_FAULTS)
             break;
     }

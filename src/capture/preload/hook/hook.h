@@ -94,7 +94,7 @@ char *cb_assemble_again(const void *image, size_t *size, const char *origin, cha
 typedef struct {
     uint64_t digest;
     void *handle;
-    bool is_library, is_substituted;
+    bool is_library;
     char *rules;
     void *kernels;                /* CbKernel, for tsearch() */
     void *sides[CB_HOOK_N_SIDES]; /* their libraries, once loaded */

@@ -85,8 +85,8 @@ static int load(CbCall *call, const void *image, size_t size, bool takes_path)
     char path[PATH_MAX], origin[PATH_MAX], cubin_path[PATH_MAX];
     cb_find_origin(image, takes_path ? call->word[1] : NULL, origin);
     char *cubin = cb_assemble_again(image, &size, origin, cubin_path);
-    if (cubin) {
-        image = cubin;
+    if (cubin) { /* The driver may read it at any later time, so it is never freed. */
+ image = cubin;
         call->word[1] = takes_path ? cubin_path : cubin;
     }
     CbModule module = { cb_checksum(image, size), .is_library = is_about_library(call) };
@@ -95,13 +95,8 @@ static int load(CbCall *call, const void *image, size_t size, bool takes_path)
     if (cb_limits()->keeps_images)
         cb_keep_image(module.digest, image, size);
     module.rules = cb_read_file(cb_module_path(path, module.digest, "rules"), &size);
-    module.is_substituted = access(cb_module_path(path, module.digest, "whole"), F_OK) == 0;
-    /* The driver may read the image at any later time, so it is never freed. */
-    if (module.is_substituted)
-        call->word[1] = takes_path ? path : cb_read_file(path, &size);
 
     CbHookEntry *entry = cb_report_add(module.digest, "");
-    entry->replaced = module.is_substituted;
     int error = cb_call_driver(call);
     if (error) {
         cb_driver_name_error(error, entry->refusal.error, sizeof entry->refusal.error);

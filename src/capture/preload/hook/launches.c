@@ -25,8 +25,6 @@ static void count(CbLaunch *launch)
 {
     launch->kernel = cb_kernel_find(launch->handle, &launch->is_function);
     launch->number = ++launch->kernel->entry->launches;
-    if (launch->kernel->module->is_substituted)
-        launch->kernel->entry->replaced++;
 }
 
 static void note_refusal(const CbLaunch *launch, void *function, int error)
