@@ -2,7 +2,7 @@
  *
  * usage: launches PTX FAILING PASSING      two builds of one source, and their PTX */
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"

@@ -1,5 +1,5 @@
 #include "cudabisect/base/activity.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 
 #include <unistd.h>
 

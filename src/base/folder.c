@@ -1,4 +1,4 @@
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 
 #include "cudabisect/base/error.h"
 

@@ -1,4 +1,4 @@
-#include "cudabisect/base/intern.h"
+#include "cudabisect/base/words.h"
 
 #include <glib.h>
 

@@ -1,7 +1,7 @@
 #include "reaper.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

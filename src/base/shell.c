@@ -1,4 +1,4 @@
-#include "cudabisect/base/shell.h"
+#include "cudabisect/base/words.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "cudabisect/base/shutdown.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "reaper.h"
 
 #include <errno.h>

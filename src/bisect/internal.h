@@ -33,8 +33,7 @@ gboolean cb_flip_compare_rates(CbBisect *bisect, const CbFlip *flip, CbTrial *a,
                                gboolean *differ, GError **error);
 
 /* Runs `trial` until the rate of its failure is known. */
-gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trial,
-                         GError **error);
+gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trial, GError **error);
 
 /* For a trial whose outcome is to be none of the case's own. */
 extern const CbAlteration cb_trial_apart;

@@ -1,6 +1,6 @@
 #include "cudabisect/bisect/sides.h"
 
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 
 CbSides *cb_sides_new(CbBisect *bisect, CbFinding *finding, gboolean flips, GError **error)

@@ -1,6 +1,6 @@
 #include "cudabisect/capture/libraries.h"
 
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
 

@@ -1,7 +1,7 @@
 #include "cudabisect/capture/records.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 
 #include <unistd.h>
 

@@ -3,7 +3,6 @@
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/nvcc/command.h"

@@ -1,7 +1,6 @@
 #include "cudabisect/capture/watch.h"
 
 #include "cudabisect/base/each.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"

@@ -2,7 +2,6 @@
 #include "cudabisect/base/activity.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/host.h"
@@ -10,7 +9,6 @@
 #include "cudabisect/capture/records.h"
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/options/paths.h"
-#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "cudabisect/toolchain/toolkit.h"
 #include "run_time.h"

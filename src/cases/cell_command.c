@@ -4,7 +4,6 @@
 #include "project.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
 
 /* The bare name if a shell finds this very program by it, or else its path. */
 static const char *own_name(void)

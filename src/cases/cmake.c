@@ -2,7 +2,6 @@
 #include "project.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 
 #include <string.h>

@@ -2,7 +2,6 @@
  * compiler calls; what it compiled is read after each run. If that is nothing, the PTX of the
  * modules that it loads is assembled again from then on, as if it had called ptxas for each. */
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/replay/hook.h"

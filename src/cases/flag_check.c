@@ -1,8 +1,7 @@
 #include "builder.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #define EMPTY_PROGRAM_TIMEOUT_S 600

@@ -1,10 +1,8 @@
 #include "front_ends.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/json.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
 #include "cudabisect/toolchain/installed.h"
 
 #include <unistd.h>

@@ -2,7 +2,6 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/options/paths.h"
 

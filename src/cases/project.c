@@ -2,10 +2,8 @@
 
 #include "cudabisect/base/activity.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "front_ends.h"
 

@@ -2,9 +2,7 @@
 #include "builder.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/shell.h"
 #include "cudabisect/cases/script.h"
-#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #define SHELL "/bin/sh"

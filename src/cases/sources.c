@@ -2,13 +2,10 @@
  * source and a link. */
 #include "builder.h"
 
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/options/reach.h"
-#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 typedef struct {

@@ -1,5 +1,4 @@
 #include "builder.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/toolchain/ptxas.h"

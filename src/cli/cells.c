@@ -1,8 +1,6 @@
 #include "workload.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
-#include "cudabisect/base/shell.h"
 
 enum { MAX_SHARDS = 100000 };
 

@@ -1,7 +1,6 @@
 #include "output.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/report/report.h"
 

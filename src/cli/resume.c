@@ -1,8 +1,6 @@
 #include "workload.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
-#include "cudabisect/base/shell.h"
 #include "cudabisect/cases/traits.h"
 #include "cudabisect/store/archive.h"
 

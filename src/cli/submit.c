@@ -2,7 +2,6 @@
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
 #include "cudabisect/slurm/sweep.h"
 #include "cudabisect/store/archive.h"
 

@@ -1,11 +1,8 @@
 #include "workload.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/options/variables.h"
 #include "cudabisect/store/archive.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "output.h"

@@ -1,6 +1,5 @@
 #include "cudabisect/explain/explain.h"
 
-#include "cudabisect/base/intern.h"
 #include "cudabisect/repro/repro.h"
 #include "experiment.h"
 #include "images.h"

@@ -1,7 +1,6 @@
 #include "images.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/nvcc/fatbin.h"
 #include "cudabisect/ptx/instructions.h"
 #include "cudabisect/ptx/ptx.h"

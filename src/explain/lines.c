@@ -1,6 +1,5 @@
 #include "lines.h"
 
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "verdict/evidence.h"

@@ -1,6 +1,5 @@
 #include "recorded.h"
 
-#include "cudabisect/base/intern.h"
 #include "cudabisect/search/odds.h"
 
 #include <glib/gstdio.h>

@@ -1,8 +1,7 @@
 #include "variant.h"
 
 #include "cudabisect/base/digest.h"
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/nvcc/diagnosis.h"
 #include "trials.h"
 

@@ -3,7 +3,7 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
-#include "cudabisect/options/variables.h"
+#include "cudabisect/options/options.h"
 #include "cudabisect/toolchain/toolkit.h"
 
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
 #include "cudabisect/matrix/pasted.h"
 #include "cudabisect/options/reach.h"
 #include "cudabisect/toolchain/toolkit.h"

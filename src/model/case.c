@@ -1,6 +1,6 @@
 #include "cudabisect/model/case.h"
 
-#include "cudabisect/base/shell.h"
+#include "cudabisect/base/words.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "cudabisect/model/failure.h"
 
-#include "cudabisect/base/intern.h"
+#include "cudabisect/base/words.h"
 
 #include <signal.h>
 #include <string.h>

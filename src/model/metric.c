@@ -1,7 +1,6 @@
 #include "cudabisect/model/metric.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/words.h"
 
 #include <math.h>

@@ -1,6 +1,5 @@
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/shell.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/nvcc/unit.h"
 #include "disk_cache.h"

@@ -1,6 +1,5 @@
 #include "cudabisect/nvcc/diagnosis.h"
 
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/model/metric.h"
 

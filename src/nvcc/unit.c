@@ -1,7 +1,6 @@
 #include "cudabisect/nvcc/unit.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
 

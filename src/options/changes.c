@@ -1,4 +1,3 @@
-#include "cudabisect/base/intern.h"
 #include "option.h"
 
 typedef enum { CHANGE_ADD, CHANGE_REMOVE, CHANGE_REORDER } ChangeKind;

@@ -1,6 +1,5 @@
 #include "option.h"
 
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 
 #include <fnmatch.h>

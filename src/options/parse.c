@@ -1,6 +1,5 @@
 /* Reads words as options: nvcc's own syntax, and beside it presets, NAME=value and nvcc=PATH. */
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "option.h"
 

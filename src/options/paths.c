@@ -1,7 +1,6 @@
 #include "cudabisect/options/paths.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/options/variables.h"
 #include "flags.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "cudabisect/options/variables.h"
+#include "cudabisect/options/options.h"
 
 #include <string.h>
 

@@ -1,6 +1,5 @@
 #include "cudabisect/ptx/instructions.h"
 
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/words.h"
 
 #include <stdlib.h>

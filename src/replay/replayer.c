@@ -5,7 +5,7 @@
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/embed.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
 
@@ -175,7 +175,7 @@ static gboolean fail_unanswered(CbReplayer *replayer, GError **error)
     return FALSE;
 }
 
-gboolean cb_replayer_run(CbReplayer *replayer, GBytes *module,                         CbReplay *result, GError **error)
+gboolean cb_replayer_run(CbReplayer *replayer, GBytes *module, CbReplay *result, GError **error)
 {
     if (!cb_bytes_write(replayer->module, module, FALSE, error) || !clear_log(replayer, error) ||
         (!replayer->thread && !start(replayer, error)))

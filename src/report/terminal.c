@@ -1,5 +1,4 @@
 /* The report for a terminal or a pipe. Colour only repeats what the words say. */
-#include "cudabisect/base/shell.h"
 #include "cudabisect/report/report.h"
 #include "sentences.h"
 #include "text.h"

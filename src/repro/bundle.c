@@ -1,13 +1,9 @@
 #include "cudabisect/repro/repro.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
 #include "cudabisect/base/words.h"
-#include "launch_case.h"
-#include "ptxas_case.h"
-#include "script.h"
+#include "parts.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -4,10 +4,10 @@
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/embed.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
-#include "script.h"
+#include "parts.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,11 +1,10 @@
-#include "launch_case.h"
+#include "parts.h"
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/embed.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/replay/replayer.h"
-#include "script.h"
 
 #define FOLDER "launch"
 

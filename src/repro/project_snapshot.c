@@ -1,8 +1,6 @@
 #include "project_snapshot.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
-#include "project_step.h"
 
 #include <string.h>
 

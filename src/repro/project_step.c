@@ -1,7 +1,6 @@
-#include "project_step.h"
+#include "project_snapshot.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/options/variables.h"
 
 static void add_words(CbWords *argv, const char *dir, char **words)
 {

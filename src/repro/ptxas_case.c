@@ -1,8 +1,6 @@
-#include "ptxas_case.h"
+#include "parts.h"
 
-#include "cudabisect/base/shell.h"
 #include "cudabisect/ptx/ptx.h"
-#include "script.h"
 
 /* The stage that makes a cubin of a side's PTX, or NULL. */
 static const CbNvccStage *find_ptxas(const CbPtxasCase *failure, CbSide side)

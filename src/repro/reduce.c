@@ -2,11 +2,10 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/digest.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
 #include "cvise.h"
-#include "launch_case.h"
-#include "script.h"
+#include "parts.h"
 
 #include <string.h>
 

@@ -1,10 +1,8 @@
-#include "script.h"
+#include "parts.h"
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/embed.h"
-#include "cudabisect/base/shell.h"
 #include "cudabisect/base/words.h"
-#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #include <math.h>

@@ -1,9 +1,6 @@
 #include "snapshot.h"
 
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
 #include "project_snapshot.h"
 
 /* ---- Loose sources */

@@ -1,7 +1,6 @@
 #include "compare_launches.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/nvcc/unit.h"
 #include "cudabisect/ptx/instructions.h"
 #include "cudabisect/toolchain/module_ptx.h"

@@ -1,6 +1,6 @@
 /* The executor: the threads, cores and GPUs that all cases share. */
 #include "cudabisect/base/activity.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
 #include "resources.h"

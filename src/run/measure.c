@@ -1,6 +1,5 @@
 #include "measure.h"
 
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/diagnosis.h"
 

@@ -1,7 +1,5 @@
 #include "judge.h"
 
-#include "cudabisect/base/intern.h"
-
 #include <math.h>
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "resources.h"
 
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 
 /* A single program weighs 1. */
 enum { CAPACITY = 256, PROJECT_WEIGHT = 32 };

@@ -1,7 +1,6 @@
-#include "replays.h"
+#include "resources.h"
 
 #include "cudabisect/base/activity.h"
-#include "cudabisect/base/intern.h"
 
 typedef struct {
     const CbGpu *gpu;

@@ -4,6 +4,7 @@
 #define CUDABISECT_RUN_RESOURCES_H
 
 #include "cudabisect/cases/build.h"
+#include "cudabisect/replay/replayer.h"
 #include "cudabisect/run/executor.h"
 #include "cudabisect/toolchain/gpu.h"
 #include "judge.h"
@@ -125,5 +126,20 @@ typedef struct {
 
 /* Waits for the GPU and cores that the run needs, makes it, and judges it. */
 CbProcessResult *cb_executor_run(CbExecutor *executor, CbExecution *execution, GError **error);
+
+/* ---- replays.c: Makes the replays of one case, on a GPU that it takes from the executor's. */
+
+/* Starts with the first two fields. */
+typedef struct {
+    CbExecutor *executor;
+    const CbGpu *model;
+    const CbGpu *gpu;  /* that it holds, or NULL */
+    CbReplayer *ready; /* or NULL */
+    char *recording;   /* the path of that one's */
+} CbReplays;
+
+/* These are cb_runner_replay() and cb_runner_stop_replays(). */
+gboolean cb_replays_run(CbReplays *replays, CbReplayTrial *trials, guint n_trials, GError **error);
+void cb_replays_stop(CbReplays *replays);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "compare_launches.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/search/odds.h"
 

@@ -1,11 +1,9 @@
 /* The case runner: remembers each set of options that was tried, and runs it as often as asked. */
 #include "cudabisect/base/digest.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/search/odds.h"
 #include "measure.h"
-#include "replays.h"
 
 enum {
     REFERENCE_RUNS = 2,   /* of its first build */

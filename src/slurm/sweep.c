@@ -2,7 +2,7 @@
 
 #include "commands.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
 

@@ -1,6 +1,6 @@
 #include "cudabisect/source/source.h"
 
-#include "cudabisect/base/intern.h"
+#include "cudabisect/base/words.h"
 
 #include <string.h>
 

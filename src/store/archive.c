@@ -1,7 +1,6 @@
 #include "cudabisect/store/archive.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/store/journal.h"

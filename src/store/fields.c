@@ -1,6 +1,5 @@
 #include "fields.h"
 
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/model/failure.h"
 

@@ -1,8 +1,7 @@
 #include "cudabisect/store/journal.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
+#include "cudabisect/base/path.h"
 #include "records.h"
 
 #include <errno.h>

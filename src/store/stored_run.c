@@ -2,7 +2,6 @@
 
 #include "cudabisect/base/each.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
 

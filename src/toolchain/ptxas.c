@@ -2,8 +2,6 @@
 
 #include "cudabisect/base/digest.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/toolchain/installed.h"

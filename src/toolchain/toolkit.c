@@ -1,7 +1,6 @@
 #include "cudabisect/toolchain/toolkit.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/words.h"

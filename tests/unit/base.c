@@ -1,9 +1,7 @@
 /* Children, slots, paths and quoting. */
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
-#include "cudabisect/base/shell.h"
 #include "cudabisect/base/slots.h"
 #include "cudabisect/base/words.h"
 

@@ -1,6 +1,5 @@
 /* Searches and experiments, on a fake compiler whose programs are /bin/true and /bin/false. */
 #include "cudabisect/bisect/bisect.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/explain/explain.h"

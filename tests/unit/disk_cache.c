@@ -1,7 +1,7 @@
 #include "../../src/nvcc/disk_cache.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/nvcc/compiler.h"
 
 #include <string.h>

@@ -2,8 +2,7 @@
 #ifndef CUDABISECT_TESTS_HOOKED_H
 #define CUDABISECT_TESTS_HOOKED_H
 
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"

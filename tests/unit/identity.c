@@ -2,7 +2,6 @@
  *
  * With `-m slow` it also covers every pair of the catalogue's options, over all the reproducers.
  * $NVCC names the toolkit. It is run from the top of the checkout. */
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"

@@ -1,7 +1,6 @@
 /* Which files a case is made of, and what a change to one means. */
 #include "cudabisect/cases/inputs.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/matrix/matrix.h"

@@ -1,6 +1,6 @@
 #include "cudabisect/matrix/matrix.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 
 #include <string.h>
 

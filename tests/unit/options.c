@@ -1,6 +1,6 @@
 #include "cudabisect/options/options.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/options/paths.h"
 
 #include <string.h>

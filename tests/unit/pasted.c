@@ -1,7 +1,7 @@
 /* A pasted command is built as the real nvcc builds it, or is refused with the cause. */
 #include "cudabisect/matrix/pasted.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/cases/build.h"

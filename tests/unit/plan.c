@@ -3,7 +3,7 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/unit.h"

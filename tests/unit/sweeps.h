@@ -3,8 +3,7 @@
 #ifndef CUDABISECT_TESTS_SWEEPS_H
 #define CUDABISECT_TESTS_SWEEPS_H
 
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/report/report.h"
 #include "cudabisect/store/journal.h"
 

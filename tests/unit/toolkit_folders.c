@@ -1,5 +1,4 @@
 /* Paths into one toolkit, taken to another. The toolkits are laid out as NVIDIA and conda do. */
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/toolchain/toolkit.h"

@@ -1,8 +1,10 @@
-/* Resolving and taking apart paths. */
+/* Paths, and the folders that they name. */
 #ifndef CUDABISECT_BASE_PATH_H
 #define CUDABISECT_BASE_PATH_H
 
-#include <glib.h>
+#include "cudabisect/base/words.h"
+
+/* ---- path.c: Resolving and taking apart paths. */
 
 /* `path` if it is absolute, else `path` under `dir`, which is the current folder if NULL. Links and
  * ".." are left as they are. The caller frees it. */
@@ -35,5 +37,19 @@ gboolean cb_path_is_source(const char *path);
 
 /* Whether it is in CMake's language, by its name. */
 gboolean cb_path_is_cmake(const char *path);
+
+/* ---- folder.c: Making, listing and removing folders. */
+
+/* Makes `path` and its missing parents. */
+gboolean cb_folder_make(const char *path, GError **error);
+
+/* Makes a new folder "PARENT/PREFIX-XXXXXX" and returns its path, which the caller frees. */
+char *cb_folder_make_unique(const char *parent, const char *prefix, GError **error);
+
+/* The paths of what `folder` holds under names that match `pattern`, as for the shell. */
+CbWords *cb_folder_list(const char *folder, const char *pattern, GError **error);
+
+/* Removes `path` and all below it, without following links. FALSE if anything is left. */
+gboolean cb_folder_remove(const char *path);
 
 #endif

@@ -79,4 +79,19 @@ const char *cb_nearest(const char *word, const char *const *known);
 /* "did you mean 'x'?", or else a list of `known`. The caller frees it. */
 char *cb_nearest_hint(const char *word, const char *const *known);
 
+/* ---- intern.c: Interned strings: equal ones are one pointer, which lasts as long as the process.
+ */
+
+/* NULL stays NULL. Any thread may call it. Use this and never g_intern_string(), whose memory grows
+ * with the square of the number of strings. */
+const char *cb_intern(const char *text);
+
+/* ---- shell.c: Commands as text that a user can paste into a POSIX shell. */
+
+/* Appends `word`, quoted only if it needs to be, after a space unless `line` is empty. */
+void cb_shell_append(GString *line, const char *word);
+
+/* "NAME=value ... word ...". Either list may be NULL. The caller frees it. */
+char *cb_shell_join(const char *const *env, const char *const *words);
+
 #endif

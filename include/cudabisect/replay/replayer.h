@@ -20,11 +20,10 @@ CbReplayer *cb_replayer_new(const char *recording, const char *const *env, GErro
 void cb_replayer_free(CbReplayer *replayer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbReplayer, cb_replayer_free)
 
-
 /* Runs the recorded kernel of `module`, a cubin, a fatbin or PTX. It hangs if it takes longer than
  * ten times the recorded time, and at least a second. What the kernel does is a result; an error
  * means that no replay can be made. */
-gboolean cb_replayer_run(CbReplayer *replayer, GBytes *module,                         CbReplay *result, GError **error);
+gboolean cb_replayer_run(CbReplayer *replayer, GBytes *module, CbReplay *result, GError **error);
 
 /* Lends what was printed during the last run, by the kernel or about a failed assertion. */
 const char *cb_replayer_output(const CbReplayer *replayer);

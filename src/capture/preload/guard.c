@@ -1,8 +1,6 @@
 #include "guard.h"
 
-#include "originals.h"
 #include "record.h"
-#include "rules.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "originals.h"
+#include "guard.h"
 
 #include "record.h"
 

@@ -23,7 +23,6 @@ void cb_watching_end(void);
  * and ".." stay as they are. */
 bool cb_absolute_path(char absolute[PATH_MAX], int dir, const char *path);
 
-
 /* Call it between cb_watching_begin() and cb_watching_end(). */
 void cb_record_event(CbEvent event, const char *absolute);
 

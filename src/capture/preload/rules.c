@@ -1,4 +1,4 @@
-#include "rules.h"
+#include "guard.h"
 
 #include "record.h"
 

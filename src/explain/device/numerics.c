@@ -2,7 +2,7 @@
 #include "../edit_search.h"
 #include "../lines.h"
 #include "cudabisect/base/embed.h"
-#include "cudabisect/options/variables.h"
+#include "cudabisect/options/options.h"
 #include "cudabisect/ptx/instructions.h"
 #include "cudabisect/ptx/ptx.h"
 

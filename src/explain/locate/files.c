@@ -4,7 +4,7 @@
 #include "../experiment.h"
 #include "../images.h"
 #include "../intermediates.h"
-#include "cudabisect/base/shell.h"
+#include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/unit.h"
 
 /* The text of a kept file, or NULL. */

@@ -86,7 +86,7 @@ static int load(CbCall *call, const void *image, size_t size, bool takes_path)
     cb_find_origin(image, takes_path ? call->word[1] : NULL, origin);
     char *cubin = cb_assemble_again(image, &size, origin, cubin_path);
     if (cubin) { /* The driver may read it at any later time, so it is never freed. */
- image = cubin;
+        image = cubin;
         call->word[1] = takes_path ? cubin_path : cubin;
     }
     CbModule module = { cb_checksum(image, size), .is_library = is_about_library(call) };
