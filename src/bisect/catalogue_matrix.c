@@ -108,8 +108,7 @@ CbMatrix *cb_catalogue_matrix(CbBisect *bisect, GError **error)
 {
     g_autoptr(CbMatrix) matrix = cb_matrix_new();
     cb_options_append(matrix->flags, bisect->baseline);
-    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(Offer));
-    g_array_set_clear_func(list, clear_offer);
+    g_autoptr(GArray) list = cb_array_new(sizeof(Offer), clear_offer);
     Offers offers = { bisect,
                       cb_builder_toolkit(bisect->builder, bisect->c, bisect->baseline, NULL),
                       matrix, list };

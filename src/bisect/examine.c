@@ -20,9 +20,7 @@ typedef struct {
 /* Takes `options`. */
 static CbCandidate *new_candidate(const CbBisect *bisect, const CbFlip *flip, CbOptions *options)
 {
-    CbCandidate *candidate = g_new(CbCandidate, 1);
-    *candidate = (CbCandidate){ *flip, options, cb_changes_new(bisect->baseline, options) };
-    return candidate;
+    return CB_NEW(CbCandidate, *flip, options, cb_changes_new(bisect->baseline, options));
 }
 
 static void free_candidate(CbCandidate *candidate)

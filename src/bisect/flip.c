@@ -156,8 +156,7 @@ static guint useful_width(const CbBisect *bisect, const CbSearchSettings *settin
 
 CbCauses *cb_bisect_search(CbBisect *bisect, const CbSearchSettings *settings, GError **error)
 {
-    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(Allocation));
-    g_array_set_clear_func(kept, free_allocation);
+    g_autoptr(GArray) kept = cb_array_new(sizeof(Allocation), free_allocation);
     CbFlip flip = cb_flip_of(bisect, settings->kind, settings->failure, settings->tolerated);
     CbTrialData store = { bisect, settings, flip, kept };
     CbSearch search = {

@@ -1,7 +1,7 @@
 #include "cudabisect/capture/watch.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 
@@ -193,7 +193,7 @@ static int compare_paths(const void *a, const void *b)
 static GPtrArray *choose_files(const CbFileRecord *record, const CbWords *code, const char *dir)
 {
     g_autoptr(CbWords) common = list_common_folders(dir);
-    g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) folders = cb_table_new(NULL);
     CB_FOR_EACH (const char, path, code)
         g_hash_table_add(folders, own_folder(path, common));
 

@@ -60,7 +60,7 @@ CbDigest cb_unit_digest(const CbNvccCommand *call, const char *const *sources, c
     CB_FOR_EACH (const char, folder, paths->of[CB_PATH_INCLUDE_DIR])
         if (!cb_path_exists(folder, "cuda_runtime.h")) /* The toolkit's are many, and all alike. */
             cb_words_add(folders, folder);
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = cb_table_new(NULL);
     Walk walk = { cb_digest_start("source"), work, folders, seen };
 
     g_autoptr(CbOptions) none = cb_options_copy(NULL);

@@ -1,6 +1,6 @@
 #include "cudabisect/capture/watch.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"
@@ -35,9 +35,8 @@ CbWatch *cb_watch_new(CbWriteRule rule)
 {
     static gint n_watches;
     g_autofree char *name = g_strdup_printf("%d.record", g_atomic_int_add(&n_watches, 1));
-    CbWatch *watch = g_new(CbWatch, 1);
-    *watch = (CbWatch){ path_under("watched", name), g_string_new(NULL), g_string_new(NULL),
-                        g_get_real_time() };
+    CbWatch *watch = CB_NEW(CbWatch, path_under("watched", name), g_string_new(NULL),
+                            g_string_new(NULL), g_get_real_time());
     g_string_printf(watch->rules, "%c" CB_WATCH_RULE_END, rule);
     for (const char *const *free = CB_WORDS("/dev", "/proc", "/sys", cb_shutdown_scratch()); *free;
          free++)
@@ -112,8 +111,7 @@ static CbFileUse *find_or_add(CbFileRecord *record, const char *path, const char
 {
     CbFileUse *file = g_hash_table_lookup(record->by_path, path);
     if (!file) {
-        file = g_new(CbFileUse, 1);
-        *file = (CbFileUse){ g_strdup(path), g_strdup(named), 0 };
+        file = CB_NEW(CbFileUse, g_strdup(path), g_strdup(named), 0);
         g_ptr_array_add(record->files, file);
         g_hash_table_insert(record->by_path, file->path, file);
     }
@@ -193,7 +191,7 @@ CbFileRecord *cb_watch_take_record(CbWatch *watch)
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&written_lock);
     if (!written)
-        written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        written = cb_table_new(NULL);
     CB_FOR_EACH (const CbFileUse, file, record->files)
         if ((file->uses & CB_USE_WRITTEN) && !cb_path_below(cb_shutdown_scratch(), file->path))
             g_hash_table_add(written, g_strdup(file->path));

@@ -29,7 +29,7 @@ static void compiled_free(void *data)
 
 GHashTable *cb_command_table_new(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, compiled_free);
+    return cb_table_new(compiled_free);
 }
 
 /* The caller holds the builder's lock. */
@@ -38,7 +38,7 @@ static Compiled *compiled_by(CbBuilder *builder, const CbCase *c)
     Compiled *compiled = g_hash_table_lookup(builder->commands, c->name);
     if (!compiled) {
         compiled = g_new0(Compiled, 1);
-        compiled->units = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        compiled->units = cb_table_new(NULL);
         g_hash_table_insert(builder->commands, g_strdup(c->name), compiled);
     }
     return compiled;

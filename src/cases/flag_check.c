@@ -52,8 +52,7 @@ CbFlagCheck *cb_flag_check_new(CbCompiler *compiler, const char *scratch, GError
     flag_check->compiler = compiler;
     flag_check->scratch = g_strdup(scratch);
     g_mutex_init(&flag_check->lock);
-    flag_check->empty_builds =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, empty_build_free);
+    flag_check->empty_builds = cb_table_new(empty_build_free);
     return flag_check;
 }
 

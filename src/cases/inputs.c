@@ -110,7 +110,7 @@ static const char *digest_of(const char *path, struct stat *status)
 
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
     if (!digests)
-        digests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        digests = cb_table_new(NULL);
     g_autofree char *version = g_strdup_printf(
         "%llu %llu %lld.%ld", (unsigned long long)status->st_dev,
         (unsigned long long)status->st_ino, (long long)status->st_ctime, status->st_ctim.tv_nsec);
@@ -179,9 +179,7 @@ void cb_inputs_free(CbInputs *inputs)
 GHashTable *cb_inputs_digests(const CbInputs *inputs)
 {
     GHashTable *digests = g_hash_table_new(g_str_hash, g_str_equal);
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, inputs->files);
-    for (void *name, *input; g_hash_table_iter_next(&iter, &name, &input);)
+    CB_FOR_EACH_ENTRY (name, input, inputs->files)
         if (((Input *)input)->is_named)
             g_hash_table_insert(digests, name, (gpointer)((Input *)input)->digest);
     return digests;
@@ -311,9 +309,7 @@ gboolean cb_inputs_update(CbInputs *inputs, const CbBuild *build, const CbFileRe
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&inputs->lock);
     if (record && !learn_all(inputs, build, record, error))
         return FALSE;
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, inputs->files);
-    for (void *name, *input; g_hash_table_iter_next(&iter, &name, &input);)
+    CB_FOR_EACH_ENTRY (name, input, inputs->files)
         if (!check(inputs, name, input, error))
             return FALSE;
     return TRUE;

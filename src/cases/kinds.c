@@ -41,8 +41,7 @@ CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error)
     builder->nvcc = g_strdup(settings->nvcc);
     builder->cache_dir = g_strdup(settings->cache_dir);
     builder->out_dir = g_strdup(settings->out_dir);
-    builder->projects =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cb_project_free);
+    builder->projects = cb_table_new((GDestroyNotify)cb_project_free);
     builder->commands = cb_command_table_new();
     builder->reaches = cb_reach_table_new();
     if (!(builder->scratch = cb_folder_make_unique(cb_shutdown_scratch(), "builder", error)) ||

@@ -19,10 +19,9 @@ static CbProject *project_of(CbBuilder *builder, const CbCase *c)
         g_mutex_init(&project->lock);
         project->trees = g_ptr_array_new_with_free_func((GDestroyNotify)cb_tree_free);
         project->written = cb_words_new();
-        project->detections = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-        project->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-        project->recorded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                                  (GDestroyNotify)cb_recorded_flags_free);
+        project->detections = cb_table_new(g_free);
+        project->outputs = cb_table_new(g_free);
+        project->recorded = cb_table_new((GDestroyNotify)cb_recorded_flags_free);
         g_hash_table_insert(builder->projects, g_strdup(c->name), project);
     }
     return project;

@@ -24,7 +24,7 @@ static void free_reach(void *data)
 
 GHashTable *cb_reach_table_new(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_reach);
+    return cb_table_new(free_reach);
 }
 
 static Reach *reach_of(CbBuilder *builder, const CbCase *c)

@@ -100,7 +100,7 @@ static gboolean is_stale(const CbTree *tree, const char *binary, GHashTable *ste
 /* Finds the files that an earlier build left in the project, and sets their kinds. */
 static void mark_build_outputs(CbTree *tree)
 {
-    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) stems = cb_table_new(NULL);
     CB_FOR_EACH (const CbEntry, entry, tree->entries)
         if (cb_path_is_source(entry->path))
             g_hash_table_add(stems, cb_path_stem(entry->path));
@@ -389,7 +389,7 @@ CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *comm
     tree->entries = g_ptr_array_new_with_free_func(entry_free);
 
     g_autoptr(CbWords) unwanted = cb_words_new();
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = cb_table_new(NULL);
     Scan scan = { tree, neighbours, unwanted, G_QUEUE_INIT, seen };
     enqueue(&scan, g_strdup(tree->root));
     for (; left_out && *left_out; left_out++)

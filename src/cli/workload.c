@@ -325,8 +325,7 @@ static void clear_axis(gpointer axis)
 
 static GArray *axis_labels(const CbMatrix *matrix)
 {
-    GArray *axes = g_array_new(FALSE, FALSE, sizeof(CbRunAxis));
-    g_array_set_clear_func(axes, clear_axis);
+    GArray *axes = cb_array_new(sizeof(CbRunAxis), clear_axis);
     CB_FOR_EACH (const CbAxis, axis, matrix->axes) {
         CbRunAxis labels = { axis->name, g_new0(const char *, axis->values->len + 1) };
         for (guint k = 0; k < axis->values->len; k++)

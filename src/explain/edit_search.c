@@ -40,14 +40,10 @@ static void clear_file(void *data)
 
 CbEditSearch *cb_edit_search_new(CbExplainState *state, CbVariant base)
 {
-    CbEditSearch *search = g_new(CbEditSearch, 1);
-    *search =
-        (CbEditSearch){ state, base, .files = g_array_new(FALSE, FALSE, sizeof(File)),
-                        .places = g_array_new(FALSE, FALSE, sizeof(Place)),
-                        .choices = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-                                                         (GDestroyNotify)g_bytes_unref, NULL) };
-    g_array_set_clear_func(search->files, clear_file);
-    return search;
+    return CB_NEW(CbEditSearch, state, base, .files = cb_array_new(sizeof(File), clear_file),
+                  .places = g_array_new(FALSE, FALSE, sizeof(Place)),
+                  .choices = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                   (GDestroyNotify)g_bytes_unref, NULL));
 }
 
 void cb_edit_search_free(CbEditSearch *search)

@@ -155,14 +155,8 @@ static CbExplainState *new_state(CbBisect *bisect, CbFinding *finding, gboolean 
     if (!sides)
         return NULL;
     CbLocation *location = cb_location_new(sides);
-    CbExplainState *state = g_new(CbExplainState, 1);
-    *state = (CbExplainState){ sides,
-                               location,
-                               cb_subject_new(location),
-                               cb_evidence_new(),
-                               cb_explanation_new(),
-                               g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
-    return state;
+    return CB_NEW(CbExplainState, sides, location, cb_subject_new(location), cb_evidence_new(),
+                  cb_explanation_new(), cb_table_new(g_free));
 }
 
 static void free_state(CbExplainState *state)

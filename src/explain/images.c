@@ -109,8 +109,8 @@ GPtrArray *cb_images_list(const CbLocation *location, GError **error)
         guint n_unlinked;
         g_autoptr(GPtrArray) names = list_names(unit, &n_unlinked);
         CB_FOR_EACH (const char, name, names) {
-            g_autoptr(CbImage) image = g_new(CbImage, 1);
-            *image = (CbImage){ g_strdup(unit->id), g_strdup(name), .kernels = cb_words_new() };
+            g_autoptr(CbImage) image =
+                CB_NEW(CbImage, g_strdup(unit->id), g_strdup(name), .kernels = cb_words_new());
             GBytes *own = image->bytes[CB_HOOK_OWN] =
                 cb_image_read(image, location->units[CB_FAILING]);
             GBytes *other = image->bytes[CB_HOOK_OTHER] =
@@ -183,8 +183,7 @@ static void set_unfused(const Unfused *unfused, const GPtrArray *units)
 
 gboolean cb_images_unfuse(const CbLocation *location, const GPtrArray *images, GError **error)
 {
-    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(Unfused));
-    g_array_set_clear_func(list, clear_unfused);
+    g_autoptr(GArray) list = cb_array_new(sizeof(Unfused), clear_unfused);
     CB_FOR_EACH (CbImage, image, images)
         for (CbBase base = 0; image->ptx_name && base <= CB_BASE_FAILING; base++)
             if (!unfuse(location, image, base, list, error))

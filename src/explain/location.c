@@ -84,10 +84,9 @@ GPtrArray *cb_modules_read(const CbLocation *location, const GPtrArray *units, G
             GBytes *text = cb_unit_read(unit, name, error);
             if (!text)
                 return NULL;
-            CbModule *module = g_new(CbModule, 1);
-            *module = (CbModule){ unit, name, text,
-                                  cb_ptx_instructions(g_bytes_get_data(text, NULL), functions),
-                                  cb_unit_input_of(unit, name, ".ii") };
+            CbModule *module = CB_NEW(CbModule, unit, name, text,
+                                      cb_ptx_instructions(g_bytes_get_data(text, NULL), functions),
+                                      cb_unit_input_of(unit, name, ".ii"));
             if (module->instructions->len > 0)
                 g_ptr_array_add(modules, module);
             else

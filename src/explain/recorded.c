@@ -108,8 +108,7 @@ void cb_recorded_learn(CbRecorded *recorded, const char *ending, CbResult result
 {
     if (g_str_equal(ending, HANGS) && !cb_failure_is(result.failure, CB_FAILURE_TIMEOUT))
         return;
-    CbResult *meaning = g_new(CbResult, 1);
-    *meaning = (CbResult){ result.seen, .failure = result.failure };
+    CbResult *meaning = CB_NEW(CbResult, result.seen, .failure = result.failure);
     g_hash_table_insert(recorded->meanings, (char *)ending, meaning);
 }
 
@@ -159,13 +158,9 @@ static gboolean replay_side(CbRecorded *recorded, CbSide side, const char **why_
 
 CbRecorded *cb_recorded_new(const CbLocation *location, const char **why_not, GError **error)
 {
-    g_autoptr(CbRecorded) recorded = g_new(CbRecorded, 1);
-    *recorded = (CbRecorded){
-        location,
-        location->sides->bisect->runner,
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_replayed),
-        .meanings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-    };
+    g_autoptr(CbRecorded) recorded =
+        CB_NEW(CbRecorded, location, location->sides->bisect->runner, cb_table_new(free_replayed),
+               .meanings = g_hash_table_new_full(NULL, NULL, NULL, g_free));
     for (CbSide side = 0; side < CB_N_SIDES && !*why_not; side++)
         if (!replay_side(recorded, side, why_not, error))
             return NULL;

@@ -47,11 +47,7 @@ static void free_program(void *data)
 
 CbSubject *cb_subject_new(const CbLocation *location)
 {
-    CbSubject *subject = g_new(CbSubject, 1);
-    *subject = (CbSubject){ location, location->sides,
-                            .compiled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                                              free_compiled) };
-    return subject;
+    return CB_NEW(CbSubject, location, location->sides, .compiled = cb_table_new(free_compiled));
 }
 
 void cb_subject_free(CbSubject *subject)

@@ -19,8 +19,7 @@ static void clear_file(void *file)
 void cb_variant_replace(CbVariant *variant, const CbUnit *unit, const char *name, char *text)
 {
     if (!variant->files) {
-        variant->files = g_array_new(FALSE, FALSE, sizeof(File));
-        g_array_set_clear_func(variant->files, clear_file);
+        variant->files = cb_array_new(sizeof(File), clear_file);
     }
     g_array_append_vals(variant->files, &(File){ unit, name, text }, 1);
 }
@@ -171,8 +170,7 @@ gboolean cb_variants_compile(const CbLocation *location, CbCompilation *compilat
                              GError **error)
 {
     g_autoptr(GPtrArray) plans = g_ptr_array_new_with_free_func((GDestroyNotify)cb_plan_free);
-    g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
-    g_array_set_clear_func(tasks, clear_task);
+    g_autoptr(GArray) tasks = cb_array_new(sizeof(Task), clear_task);
     for (CbCompilation *next = compilations; next < compilations + n; next++) {
         CbBuildPlan *plan = make_plan(location, next, error);
         if (!plan)

@@ -63,11 +63,9 @@ static GPtrArray *read_entries(const char *path, const cJSON *list, GError **err
                                 "%s: entry %u needs 'directory', 'file', and 'command' or "
                                 "'arguments'",
                                 path, entries->len + 1);
-        CbCompileCommand *command = g_new(CbCompileCommand, 1);
-        *command = (CbCompileCommand){ .dir = cb_path_real(home, start), .words = words };
-        Entry *entry = g_new(Entry, 1);
-        *entry = (Entry){ cb_path_real(command->dir, file), command };
-        g_ptr_array_add(entries, entry);
+        CbCompileCommand *command =
+            CB_NEW(CbCompileCommand, .dir = cb_path_real(home, start), .words = words);
+        g_ptr_array_add(entries, CB_NEW(Entry, cb_path_real(command->dir, file), command));
     }
     return g_steal_pointer(&entries);
 }

@@ -465,7 +465,7 @@ GPtrArray *cb_document_parse(const char *file, const char *bytes, gsize length, 
                              GError **error)
 {
     g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(free_node);
-    g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) anchors = cb_table_new(NULL);
     g_autoptr(GString) text = normalise(bytes, length);
     Parser parser = {
         .file = file,

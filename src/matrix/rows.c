@@ -87,8 +87,7 @@ static void clear_term(void *term)
 
 CbRule *cb_rule_add(GPtrArray *excluded)
 {
-    CbRule *rule = g_array_new(FALSE, FALSE, sizeof(CbTerm));
-    g_array_set_clear_func(rule, clear_term);
+    CbRule *rule = cb_array_new(sizeof(CbTerm), clear_term);
     g_ptr_array_add(excluded, rule);
     return rule;
 }

@@ -32,8 +32,8 @@ CbOptions *cb_space_layer(const CbSpace *space, const CbOptions *base, const CbO
 
 CbSpace *cb_space_new(const CbMatrix *matrix, const CbCase *c, guint sm)
 {
-    CbSpace *space = g_new(CbSpace, 1);
-    *space = (CbSpace){ .matrix = matrix, .c = c, .sm = sm, .n_axes = matrix->axes->len };
+    CbSpace *space =
+        CB_NEW(CbSpace, .matrix = matrix, .c = c, .sm = sm, .n_axes = matrix->axes->len);
     g_autoptr(CbOptions) flags = adapt_to_case(space, matrix->flags);
     space->common = cb_space_layer(space, flags, c->flags);
     space->sizes = g_new(guint, space->n_axes);

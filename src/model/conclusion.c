@@ -58,9 +58,7 @@ void cb_ladder_free(CbLadder *ladder)
 
 void cb_ladder_add_rung(CbLadder *ladder, const char *level, guint outcome)
 {
-    CbRung *rung = g_new(CbRung, 1);
-    *rung = (CbRung){ g_strdup(level), outcome };
-    g_ptr_array_add(ladder->rungs, rung);
+    g_ptr_array_add(ladder->rungs, CB_NEW(CbRung, g_strdup(level), outcome));
 }
 
 static void free_attachment(void *data)
@@ -88,9 +86,7 @@ GPtrArray *cb_source_lines_new(void)
 CbSourceLine *cb_source_line_new(const char *file, guint line, const char *text,
                                  const char *instruction)
 {
-    CbSourceLine *made = g_new(CbSourceLine, 1);
-    *made = (CbSourceLine){ g_strdup(file), line, g_strdup(text), g_strdup(instruction) };
-    return made;
+    return CB_NEW(CbSourceLine, g_strdup(file), line, g_strdup(text), g_strdup(instruction));
 }
 
 CbExplanation *cb_explanation_new(void)
@@ -135,9 +131,8 @@ void cb_explanation_free(CbExplanation *explanation)
 
 void cb_explanation_attach(CbExplanation *explanation, const char *title, const char *text)
 {
-    CbAttachment *attachment = g_new(CbAttachment, 1);
-    *attachment = (CbAttachment){ g_strdup(title), g_strdup(text) };
-    g_ptr_array_add(explanation->attachments, attachment);
+    g_ptr_array_add(explanation->attachments,
+                    CB_NEW(CbAttachment, g_strdup(title), g_strdup(text)));
 }
 
 static void free_bundled_file(void *data)
@@ -148,8 +143,7 @@ static void free_bundled_file(void *data)
 
 void cb_explanation_list_file(CbExplanation *explanation, const char *path, guint64 size)
 {
-    CbBundledFile *file = g_new(CbBundledFile, 1);
-    *file = (CbBundledFile){ g_strdup(path), size };
+    CbBundledFile *file = CB_NEW(CbBundledFile, g_strdup(path), size);
     if (!explanation->bundled)
         explanation->bundled = g_ptr_array_new_with_free_func(free_bundled_file);
     g_ptr_array_add(explanation->bundled, file);

@@ -1,6 +1,6 @@
 #include "cudabisect/model/edit.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 
 static void free_edit(void *data)
 {

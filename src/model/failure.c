@@ -35,8 +35,7 @@ static const CbFailure *intern(CbFailureKind kind, const char *signature, const 
         by_signature = g_hash_table_new(g_str_hash, g_str_equal);
     CbFailure *failure = g_hash_table_lookup(by_signature, signature);
     if (!failure) {
-        failure = g_new(CbFailure, 1);
-        *failure = (CbFailure){ kind, cb_intern(signature), cb_intern(name) };
+        failure = CB_NEW(CbFailure, kind, cb_intern(signature), cb_intern(name));
         g_hash_table_insert(by_signature, (char *)failure->signature, failure);
     }
     return failure;

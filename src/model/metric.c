@@ -64,8 +64,7 @@ static void clear_metric(void *metric)
 
 void cb_metrics_init(CbMetrics *set)
 {
-    set->metrics = g_array_new(FALSE, FALSE, sizeof(CbMetric));
-    g_array_set_clear_func(set->metrics, clear_metric);
+    set->metrics = cb_array_new(sizeof(CbMetric), clear_metric);
     set->limits = g_array_new(FALSE, FALSE, sizeof(CbLimit));
 }
 

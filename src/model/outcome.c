@@ -1,5 +1,5 @@
 #include "cudabisect/model/outcome.h"
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 
 CbOutcome *cb_outcome_new(guint id, const char **flags)
 {

@@ -15,8 +15,7 @@ static void clear_replacement(void *data)
 CbBuildPlan *cb_plan_new(void)
 {
     CbBuildPlan *plan = g_new0(CbBuildPlan, 1);
-    plan->replacements = g_array_new(FALSE, FALSE, sizeof(CbReplacement));
-    g_array_set_clear_func(plan->replacements, clear_replacement);
+    plan->replacements = cb_array_new(sizeof(CbReplacement), clear_replacement);
     return plan;
 }
 

@@ -28,9 +28,7 @@ CbCompiler *cb_compiler_new(CbSlots *slots, const char *cache_dir, GError **erro
     CbDiskCache *cache = cache_dir ? cb_disk_cache_open(cache_dir, error) : NULL;
     if (cache_dir && !cache)
         return NULL;
-    CbCompiler *compiler = g_new(CbCompiler, 1);
-    *compiler = (CbCompiler){ slots, cache, cb_schedule_new(slots, cache) };
-    return compiler;
+    return CB_NEW(CbCompiler, slots, cache, cb_schedule_new(slots, cache));
 }
 
 void cb_compiler_free(CbCompiler *compiler)

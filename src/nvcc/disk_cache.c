@@ -1,7 +1,7 @@
 #include "disk_cache.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
@@ -140,8 +140,7 @@ static gboolean list_shard(const char *shard, GArray *entries, GError **error)
 /* Includes what a killed writer left half written, which is then evicted like any entry. */
 static GArray *list_entries(const char *cache_dir, GError **error)
 {
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
-    g_array_set_clear_func(entries, clear_entry);
+    g_autoptr(GArray) entries = cb_array_new(sizeof(Entry), clear_entry);
     for (guint i = 0; i < SHARDS; i++) {
         g_autofree char *name = g_strdup_printf("%0*x", SHARD_DIGITS, i);
         g_autofree char *shard = cache_path(cache_dir, name);
@@ -235,8 +234,7 @@ CbDiskCache *cb_disk_cache_open(const char *cache_dir, GError **error)
     guint64 limit;
     if (!cb_cache_limit(&limit, error))
         return NULL;
-    CbDiskCache *cache = g_new(CbDiskCache, 1);
-    *cache = (CbDiskCache){ .dir = g_strdup(cache_dir), .limit = limit };
+    CbDiskCache *cache = CB_NEW(CbDiskCache, .dir = g_strdup(cache_dir), .limit = limit);
     g_mutex_init(&cache->evicting);
     enforce_limit(cache_dir, 0, limit); /* The limit may have been lowered. */
     return cache;

@@ -251,8 +251,7 @@ static gboolean parse_line(Parser *parser, const char *line)
 CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error)
 {
     g_autoptr(CbDryrun) dryrun = cb_dryrun_new();
-    g_autoptr(GHashTable) files =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, intermediate_free);
+    g_autoptr(GHashTable) files = cb_table_new(intermediate_free);
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) by_path = g_ptr_array_new();
     g_autoptr(GPtrArray) by_name = g_ptr_array_new();

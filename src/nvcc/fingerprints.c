@@ -27,7 +27,7 @@ CbFingerprints *cb_fingerprints_new(void)
 {
     CbFingerprints *fingerprints = g_new0(CbFingerprints, 1);
     g_mutex_init(&fingerprints->lock);
-    fingerprints->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    fingerprints->by_path = cb_table_new(g_free);
     return fingerprints;
 }
 

@@ -49,15 +49,9 @@ static void name_dependencies(CbWords *flags, const char *output)
 
 static CbNvccStage *new_stage(CbWords *compile, const char *output)
 {
-    CbNvccStage *stage = g_new(CbNvccStage, 1);
-    *stage = (CbNvccStage){
-        .kind = CB_NVCC_COMPILE,
-        .argv = cb_words_concat(cb_words_view(compile), CB_WORDS("-o", output)),
-        .inputs = cb_words_new(),
-        .outputs = cb_words_new(),
-        .product = g_strdup(output),
-    };
-    return stage;
+    return CB_NEW(CbNvccStage, .kind = CB_NVCC_COMPILE,
+                  .argv = cb_words_concat(cb_words_view(compile), CB_WORDS("-o", output)),
+                  .inputs = cb_words_new(), .outputs = cb_words_new(), .product = g_strdup(output));
 }
 
 CbDryrun *cb_host_stage_read(const CbNvccCall *nvcc_call, GError **error)

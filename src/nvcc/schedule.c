@@ -50,8 +50,7 @@ static void task_free(void *data)
 
 static void enqueue(CbSchedule *schedule, Build *build, CbStep *step)
 {
-    Job *job = g_new(Job, 1);
-    *job = (Job){ build, step, schedule->jobs_made++ };
+    Job *job = CB_NEW(Job, build, step, schedule->jobs_made++);
     build->pending++;
     g_thread_pool_push(schedule->pool, job, NULL);
 }

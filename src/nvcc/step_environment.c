@@ -33,8 +33,8 @@ static CbDigest digest_settings(char **env, const char *const *own)
 CbStepEnv *cb_step_env_new(const CbGraph *graph, CbSlots *slots, CbFingerprints *fingerprints)
 {
     const CbNvccCall *call = graph->call;
-    CbStepEnv *env = g_new(CbStepEnv, 1);
-    *env = (CbStepEnv){ .graph = graph, .slots = slots, .fingerprints = fingerprints };
+    CbStepEnv *env =
+        CB_NEW(CbStepEnv, .graph = graph, .slots = slots, .fingerprints = fingerprints);
     env->variables = cb_words_apply_env(cb_words_apply_env(g_get_environ(), call->env),
                                         cb_words_of(graph->dryrun->env));
     env->settings = digest_settings(env->variables, call->env);

@@ -1,6 +1,6 @@
 #include "step_result.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 
 static void clear_blob(void *blob)
 {
@@ -12,8 +12,7 @@ CbStepResult *cb_step_result_new(void)
     CbStepResult *result = g_new0(CbStepResult, 1);
     result->references = 1;
     result->process = cb_process_result_new();
-    result->blobs = g_array_new(FALSE, FALSE, sizeof(CbBlob));
-    g_array_set_clear_func(result->blobs, clear_blob);
+    result->blobs = cb_array_new(sizeof(CbBlob), clear_blob);
     g_mutex_init(&result->lock);
     return result;
 }

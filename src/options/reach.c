@@ -92,8 +92,8 @@ static gboolean is_input(const char *word, const char *before, const char *dir)
 
 CbPtxasCall *cb_ptxas_call_parse(const char *const *words, const char *dir)
 {
-    CbPtxasCall *call = g_new(CbPtxasCall, 1);
-    *call = (CbPtxasCall){ .inputs = g_ptr_array_new(), .flags = g_ptr_array_new() };
+    CbPtxasCall *call =
+        CB_NEW(CbPtxasCall, .inputs = g_ptr_array_new(), .flags = g_ptr_array_new());
     for (const char *before = ""; *words; before = *words++)
         if (!take_value(&words, CB_WORDS("-o", "--output-file"), &call->output) &&
             !take_value(&words, CB_WORDS("-arch", "--gpu-name"), &call->target))

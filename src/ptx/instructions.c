@@ -143,9 +143,8 @@ GPtrArray *cb_ptx_instructions(const char *ptx, GHashTable *functions)
         g_regex_new(outline_pattern, G_REGEX_RAW | G_REGEX_NEWLINE_LF | G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GRegex) body = g_regex_new(body_pattern, G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) locations =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
-    g_autoptr(GHashTable) registers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) locations = cb_table_new((GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) registers = cb_table_new(NULL);
     Reader reader = { ptx,
                       body,
                       files,
@@ -199,7 +198,7 @@ static char *likeness(const CbPtxInstruction *instruction)
 
 GPtrArray *cb_ptx_unmatched(const GPtrArray *instructions, const GPtrArray *others)
 {
-    g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) counts = cb_table_new(NULL);
     for (guint i = 0; i < others->len; i++) {
         char *key = likeness(others->pdata[i]);
         guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key));

@@ -1,6 +1,6 @@
 #include "cudabisect/ptx/ptx.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 #include "statement.h"
 
 #include <stdlib.h>
@@ -88,9 +88,8 @@ GPtrArray *cb_ptx_read(const char *ptx)
         g_autofree char *name = read_name(statement->str, &kind);
         if (!name || (kind != CB_PTX_VARIABLE && !g_str_has_suffix(statement->str, "}")))
             continue;
-        CbPtxSymbol *symbol = g_new(CbPtxSymbol, 1);
-        *symbol = (CbPtxSymbol){ kind, g_steal_pointer(&name), g_strdup(statement->str) };
-        g_ptr_array_add(symbols, symbol);
+        g_ptr_array_add(
+            symbols, CB_NEW(CbPtxSymbol, kind, g_steal_pointer(&name), g_strdup(statement->str)));
     }
     return symbols;
 }
@@ -147,8 +146,7 @@ static GHashTable *make_graph(const GPtrArray *symbols)
     CB_FOR_EACH (const CbPtxSymbol, symbol, symbols) {
         if (g_hash_table_contains(graph, symbol->name))
             continue;
-        Node *node = g_new(Node, 1);
-        *node = (Node){ symbol, g_hash_table_new(NULL, NULL) };
+        Node *node = CB_NEW(Node, symbol, g_hash_table_new(NULL, NULL));
         g_hash_table_insert(graph, symbol->name, node);
     }
     CB_FOR_EACH (const CbPtxSymbol, symbol, symbols)

@@ -1,6 +1,6 @@
 #include "cudabisect/ptx/ptx.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 #include "cudabisect/base/words.h"
 #include "statement.h"
 
@@ -27,8 +27,7 @@ static void clear_statement(void *data)
 
 static GArray *read_statements(const char *ptx)
 {
-    GArray *statements = g_array_new(FALSE, FALSE, sizeof(Statement));
-    g_array_set_clear_func(statements, clear_statement);
+    GArray *statements = cb_array_new(sizeof(Statement), clear_statement);
     g_autoptr(GRegex) declaration = g_regex_new(declaration_pattern, G_REGEX_RAW, 0, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     while (*ptx) {
@@ -68,7 +67,7 @@ static void add_words(const char *text, GHashTable *words)
 /* Marks the code in `names`, and all that it uses but the variables in `names`. */
 static void mark_wanted(GArray *statements, GHashTable *names)
 {
-    g_autoptr(GHashTable) used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) used = cb_table_new(NULL);
     for (gboolean more = TRUE; more;) {
         more = FALSE;
         for (guint i = statements->len; i-- > 0;) {

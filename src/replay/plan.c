@@ -30,8 +30,7 @@ CbHookPlan *cb_hook_plan_new(const CbHookLimits *limits)
         settings->max_bytes = limits->max_bytes;
     }
     CbHookPlan *plan = g_new0(CbHookPlan, 1);
-    plan->files =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+    plan->files = cb_table_new((GDestroyNotify)g_bytes_unref);
     g_hash_table_insert(plan->files, g_strdup("settings"),
                         g_bytes_new_take(settings, sizeof *settings));
     return plan;
@@ -81,9 +80,7 @@ char *cb_hook_plan_key(const CbHookPlan *plan)
 char **cb_hook_prepare(const CbHookPlan *plan, const char *folder, const char *const *env,
                        GError **error)
 {
-    GHashTableIter files;
-    g_hash_table_iter_init(&files, plan->files);
-    for (void *name, *content; g_hash_table_iter_next(&files, &name, &content);) {
+    CB_FOR_EACH_ENTRY (name, content, plan->files) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         if (!cb_bytes_write(path, content, FALSE, error))
             return NULL;

@@ -1,7 +1,7 @@
 /* Reads what the hook wrote. It wrote from inside a program that may be broken, so all is checked.
  */
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/replay/hook.h"
@@ -97,10 +97,10 @@ CbHookReport *cb_hook_read(const char *folder, GError **error)
     g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
     if (!dir)
         return NULL;
-    g_autoptr(CbHookReport) report = g_new(CbHookReport, 1);
-    *report = (CbHookReport){ g_strdup(folder), g_ptr_array_new_with_free_func(g_free),
-                              g_ptr_array_new_with_free_func(g_free) };
-    g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(CbHookReport) report =
+        CB_NEW(CbHookReport, g_strdup(folder), g_ptr_array_new_with_free_func(g_free),
+               g_ptr_array_new_with_free_func(g_free));
+    g_autoptr(GHashTable) sums = cb_table_new(NULL);
     for (const char *name; (name = g_dir_read_name(dir));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         if (g_str_has_prefix(name, "report-") && !read_process(report, sums, path, error))

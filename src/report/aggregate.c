@@ -36,8 +36,7 @@ static void free_group(void *data)
 
 static CbCellGroup *start_group(const CbOutcome *outcome, const CbOutcome *baseline)
 {
-    CbCellGroup *group = g_new(CbCellGroup, 1);
-    *group = (CbCellGroup){ outcome, 0, g_ptr_array_new() };
+    CbCellGroup *group = CB_NEW(CbCellGroup, outcome, 0, g_ptr_array_new());
     for (const char **flag = outcome->flags; *flag; flag++)
         if (!cb_outcome_has(baseline, *flag))
             g_ptr_array_add(group->flags, (char *)*flag);

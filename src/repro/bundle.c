@@ -211,9 +211,7 @@ static char *make_report(const CbRepro *repro, const CbSnapshot *snapshot, const
 static gboolean write_texts(const CbRepro *repro, const CbSnapshot *snapshot, const char *folder,
                             GError **error)
 {
-    GHashTableIter files;
-    g_hash_table_iter_init(&files, repro->texts);
-    for (void *name, *text; g_hash_table_iter_next(&files, &name, &text);)
+    CB_FOR_EACH_ENTRY (name, text, repro->texts)
         if (!write_file(folder, name, text, error))
             return FALSE;
     g_autofree char *versions = describe_versions(repro->sides);

@@ -35,13 +35,13 @@ CbFileSet *cb_file_set_new(const CbSides *sides, GError **error)
         .home = cb_path_real(NULL, cb_case_home(sides->c)),
         .stage = g_steal_pointer(&stage),
         .allowed = status.st_mode & 0777,
-        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
+        .files = cb_table_new(free_file),
         .folders = cb_words_new(),
         .left_out = cb_words_new(),
         .examined = cb_words_new(),
         .marked = cb_words_new(),
         .closed = cb_words_new(),
-        .opened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .opened = cb_table_new(NULL),
         .moved = cb_words_new(),
         .installations = cb_words_new(),
     };
@@ -321,8 +321,7 @@ static gboolean take(CbFileSet *set, const CbFileUser *user, const char *path, g
         taken->data &= by_run;
         return TRUE;
     }
-    taken = g_new(CbTakenFile, 1);
-    *taken = (CbTakenFile){ g_strdup(path), by_run, is_users };
+    taken = CB_NEW(CbTakenFile, g_strdup(path), by_run, is_users);
     g_hash_table_insert(set->files, g_strdup(place), taken);
     g_autofree char *moved =
         user->build->work ? relocate_text(set, user->build, path, is_users) : NULL;
@@ -465,9 +464,7 @@ gboolean cb_file_set_copy(const CbFileSet *set, const char *folder, gboolean wit
         if (!cb_folder_make(copy, error))
             return FALSE;
     }
-    GHashTableIter files;
-    g_hash_table_iter_init(&files, set->files);
-    for (void *place, *value; g_hash_table_iter_next(&files, &place, &value);) {
+    CB_FOR_EACH_ENTRY (place, value, set->files) {
         const CbTakenFile *file = value;
         g_autofree char *copy = g_build_filename(folder, cb_path_below(root, place), NULL);
         if ((with_data || !file->data) && !copy_file(set, file->from, copy, error))

@@ -104,8 +104,7 @@ static int compare_times(const void *a, const void *b)
 static GPtrArray *list_calls(const CbBuild *build)
 {
     GPtrArray *calls = g_ptr_array_new();
-    for (guint i = 0; build->calls && i < build->calls->len; i++) {
-        CbCallRecord *call = build->calls->pdata[i];
+    CB_FOR_EACH (CbCallRecord, call, build->calls) {
         /* A build that succeeds may have tried calls that it can do without. */
         if (*call->argv && g_file_test(call->dir, G_FILE_TEST_IS_DIR) &&
             (!call->diagnosis.fault || build->status != CB_BUILD_DONE))
@@ -125,7 +124,7 @@ static gboolean repeat_calls(const Taking *taking, const GPtrArray *calls, CbPro
             !(steps[i] =
                   cb_project_step_repeat(taking->sides, taking->side, calls->pdata[i], error)))
             return FALSE;
-    g_autoptr(GHashTable) wanted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) wanted = cb_table_new(NULL);
     if (taking->build->run_record)
         want_inputs(wanted, taking->build->run_record);
     for (guint i = calls->len; i-- > 0;) {

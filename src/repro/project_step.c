@@ -44,9 +44,7 @@ CbProjectStep *cb_project_step_repeat(const CbSides *sides, CbSide side, const C
     g_autoptr(CbProcessResult) result = watch_env ? cb_process_run(&command, error) : NULL;
     if (!result)
         return NULL;
-    CbProjectStep *step = g_new(CbProjectStep, 1);
-    *step = (CbProjectStep){ call, g_steal_pointer(&argv), cb_watch_take_record(watch) };
-    return step;
+    return CB_NEW(CbProjectStep, call, g_steal_pointer(&argv), cb_watch_take_record(watch));
 }
 
 void cb_project_step_free(CbProjectStep *step)

@@ -92,10 +92,9 @@ static void add_text(CbSecrets *secrets, const char *origin, const char *name, c
     if (!credential && (cb_word_matches(name, public_names) || strstr(secrets->known, value) ||
                         matches(PUBLIC_VALUE, value)))
         return;
-    Secret *secret = g_new(Secret, 1);
-    *secret = (Secret){ g_strdup(origin), g_strdup(value), credential,
-                        .is_word = in_code || (!credential && matches("\\A" PLAIN_WORD, value)) };
-    g_ptr_array_add(secrets->all, secret);
+    g_ptr_array_add(secrets->all, CB_NEW(Secret, g_strdup(origin), g_strdup(value), credential,
+                                         .is_word = in_code || (!credential &&
+                                                                matches("\\A" PLAIN_WORD, value))));
 }
 
 /* A line break or an accent may be spelled in many ways, so the text between them counts too. */
@@ -163,8 +162,8 @@ static char *list_known(const CbSides *sides, const char *paths)
 
 CbSecrets *cb_secrets_new(const CbSides *sides, const CbFileSet *files, const char *paths)
 {
-    CbSecrets *secrets = g_new(CbSecrets, 1);
-    *secrets = (CbSecrets){ g_ptr_array_new_with_free_func(free_secret), list_known(sides, paths) };
+    CbSecrets *secrets =
+        CB_NEW(CbSecrets, g_ptr_array_new_with_free_func(free_secret), list_known(sides, paths));
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++)
         if (g_getenv(*name) && !cb_options_find(sides->options[CB_FAILING], *name))
@@ -268,9 +267,7 @@ gboolean cb_secrets_hide_in_file(CbSecrets *secrets, const char *path, GError **
 gboolean cb_secrets_hide_in_set(CbSecrets *secrets, CbFileSet *files, GError **error)
 {
     g_autoptr(CbWords) holders = cb_words_new();
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, files->files);
-    for (void *place, *value; g_hash_table_iter_next(&each, &place, &value);) {
+    CB_FOR_EACH_ENTRY (place, value, files->files) {
         const CbTakenFile *file = value;
         gboolean found;
         if (!search_file(secrets, file->from, O_RDONLY, file->is_users, &found, error))

@@ -101,8 +101,7 @@ static char *list_paths(const CbSnapshot *snapshot, const char *const *places)
     g_autoptr(CbWords) paths = cb_words_new();
     cb_words_add_all(paths, places);
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
-        for (guint i = 0; snapshot->commands[side] && i < snapshot->commands[side]->len; i++) {
-            const char *line = snapshot->commands[side]->pdata[i];
+        CB_FOR_EACH (const char, line, snapshot->commands[side]) {
             g_auto(GStrv) found = cb_words_extract("(/[^\\s'\",:]+)", line, -1);
             for (char **path = found; *path; path++)
                 if (g_file_test(*path, G_FILE_TEST_EXISTS))

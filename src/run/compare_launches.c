@@ -66,8 +66,7 @@ CbLaunchedModules *cb_launched_modules_read(const CbExecution *execution, const 
         g_autofree char *path = cb_hook_image(execution->report, entry->module);
         if (!path || entry->launches == 0)
             continue;
-        Module *module = g_new(Module, 1);
-        *module = (Module){ entry->module, .kernels = cb_words_new() };
+        Module *module = CB_NEW(Module, entry->module, .kernels = cb_words_new());
         g_ptr_array_add(modules, module);
         CB_FOR_EACH (const CbHookEntry, kernel, execution->report->kernels)
             if (kernel->module == entry->module)

@@ -18,8 +18,7 @@ CbDevices *cb_devices_new(const CbGpus *gpus)
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_async_queue_unref);
     devices->checked_at = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_mutex_init(&devices->lock);
-    devices->seen =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cb_gpus_free);
+    devices->seen = cb_table_new((GDestroyNotify)cb_gpus_free);
     CB_FOR_EACH (CbGpu, gpu, gpus->devices) {
         if (!g_hash_table_contains(devices->idle, gpu->name))
             g_hash_table_insert(devices->idle, gpu->name, g_async_queue_new());

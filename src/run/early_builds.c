@@ -33,12 +33,8 @@ static void *build(void *data)
 
 CbEarlyBuilds *cb_early_builds_new(CbExecutor *executor, const CbCase *c)
 {
-    CbEarlyBuilds *early = g_new(CbEarlyBuilds, 1);
-    *early = (CbEarlyBuilds){
-        .executor = executor,
-        .c = c,
-        .threads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-    };
+    CbEarlyBuilds *early =
+        CB_NEW(CbEarlyBuilds, .executor = executor, .c = c, .threads = cb_table_new(NULL));
     g_mutex_init(&early->lock);
     return early;
 }
@@ -61,8 +57,7 @@ void cb_early_builds_start(CbEarlyBuilds *early, const CbOptions *options, gbool
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&early->lock);
     if (g_hash_table_contains(early->threads, key))
         return;
-    Order *order = g_new(Order, 1);
-    *order = (Order){ early, cb_options_copy(options), plain };
+    Order *order = CB_NEW(Order, early, cb_options_copy(options), plain);
     g_hash_table_insert(early->threads, g_steal_pointer(&key), g_thread_new("build", build, order));
 }
 

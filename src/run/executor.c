@@ -138,9 +138,8 @@ CbBuildFolder *cb_executor_build(CbExecutor *executor, CbBuildRequest request, G
     request.folder = path;
     request.only_builds = executor->settings.build_only || cb_case_only_builds(request.c);
     CB_ACTIVITY activity = cb_activity_begin("building %s", request.c->name);
-    CbBuildFolder *folder = g_new(CbBuildFolder, 1);
-    *folder =
-        (CbBuildFolder){ executor->settings.build(executor->builder, &request, error), path, 1 };
+    CbBuildFolder *folder = CB_NEW(
+        CbBuildFolder, executor->settings.build(executor->builder, &request, error), path, 1);
     if (!folder->build)
         g_clear_pointer(&folder, cb_build_folder_unref);
     return folder;

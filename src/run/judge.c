@@ -1,6 +1,6 @@
 #include "judge.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 #include "cudabisect/cases/traits.h"
 
 #include <signal.h>

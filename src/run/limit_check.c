@@ -23,9 +23,8 @@ struct CbLimitCheck {
 CbLimitCheck *cb_limit_check_new(const CbExecutorSettings *settings, const CbCase *c,
                                  CbCaseRuns *runs)
 {
-    CbLimitCheck *check = g_new(CbLimitCheck, 1);
-    *check = (CbLimitCheck){ .settings = settings, .c = c, .runs = runs, .lock = cb_slots_new(1) };
-    return check;
+    return CB_NEW(CbLimitCheck, .settings = settings, .c = c, .runs = runs,
+                  .lock = cb_slots_new(1));
 }
 
 void cb_limit_check_free(CbLimitCheck *check)

@@ -11,11 +11,8 @@ CbJob *cb_spare_job_new(CbCaseRuns *runs, const CbOptions *options)
 {
     CbSet *set = g_new0(CbSet, 1);
     set->outcome = cb_outcome_new(G_MAXUINT, cb_options_texts(options));
-    CbJob *job = g_new(CbJob, 1);
-    *job = (CbJob){ .runs = runs,
-                    .set = set,
-                    .trial = { .options = cb_options_copy(options), .outcome = set->outcome } };
-    return job;
+    return CB_NEW(CbJob, .runs = runs, .set = set,
+                  .trial = { .options = cb_options_copy(options), .outcome = set->outcome });
 }
 
 void cb_spare_job_free(CbJob *job)

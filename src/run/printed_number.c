@@ -79,14 +79,9 @@ static GRegex *make_lenient(const GRegex *pattern)
 
 CbNumberReader *cb_number_reader_new(const GRegex *pattern)
 {
-    CbNumberReader *reader = g_new(CbNumberReader, 1);
-    *reader = (CbNumberReader){ .pattern = pattern,
-                                .lenient = make_lenient(pattern),
-                                .number = compile(NUMBER),
-                                .number_in_parts = compile(NUMBER_IN_PARTS),
-                                .measurement = compile(MEASUREMENT),
-                                .terminal_code = compile(TERMINAL_CODE) };
-    return reader;
+    return CB_NEW(CbNumberReader, .pattern = pattern, .lenient = make_lenient(pattern),
+                  .number = compile(NUMBER), .number_in_parts = compile(NUMBER_IN_PARTS),
+                  .measurement = compile(MEASUREMENT), .terminal_code = compile(TERMINAL_CODE));
 }
 
 void cb_number_reader_free(CbNumberReader *reader)

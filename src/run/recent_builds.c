@@ -54,8 +54,8 @@ void cb_recent_builds_free(CbRecentBuilds *recent)
 void cb_recent_builds_put(CbRecentBuilds *recent, const char *key, CbBuildFolder *folder,
                           const CbCase *c)
 {
-    Item *item = g_new(Item, 1);
-    *item = (Item){ g_strdup(key), folder, cb_case_traits(c)->copies_tree ? PROJECT_WEIGHT : 1 };
+    Item *item =
+        CB_NEW(Item, g_strdup(key), folder, cb_case_traits(c)->copies_tree ? PROJECT_WEIGHT : 1);
     GSList *evicted = NULL;
 
     g_mutex_lock(&recent->lock);

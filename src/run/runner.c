@@ -62,7 +62,7 @@ CbCaseRunner *cb_runner_new(CbExecutor *executor, const CbCase *c, CbInputs *inp
     runner->limits = cb_limit_check_new(runner->settings, c, runner->runs);
     runner->gpu = gpu;
     runner->replays = (CbReplays){ executor, .model = gpu };
-    runner->sets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_set);
+    runner->sets = cb_table_new(free_set);
     runner->own = g_ptr_array_new();
     return runner;
 }
@@ -515,9 +515,8 @@ gboolean cb_runner_try(CbCaseRunner *runner, CbTrial *trials, guint n_trials, GE
         g_autofree char *key = build_key_of(runner, trial);
         JobGroup *group = g_hash_table_lookup(by_build, key);
         if (!group) {
-            group = g_new(JobGroup, 1);
-            *group = (JobGroup){ runner, g_steal_pointer(&key),
-                                 g_array_new(FALSE, FALSE, sizeof(CbJob)) };
+            group = CB_NEW(JobGroup, runner, g_steal_pointer(&key),
+                           g_array_new(FALSE, FALSE, sizeof(CbJob)));
             g_hash_table_insert(by_build, group->build_key, group);
             g_ptr_array_add(groups, group);
         }

@@ -11,8 +11,7 @@ CbSharedRuns *cb_shared_runs_new(void)
     CbSharedRuns *shared = g_new(CbSharedRuns, 1);
     g_mutex_init(&shared->lock);
     g_cond_init(&shared->added);
-    shared->programs =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    shared->programs = cb_table_new((GDestroyNotify)g_array_unref);
     return shared;
 }
 

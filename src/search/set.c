@@ -1,6 +1,6 @@
 #include "minimise.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 
 #include <string.h>
 

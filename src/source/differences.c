@@ -1,6 +1,6 @@
 #include "cudabisect/source/source.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 
 #include <string.h>
 
@@ -39,7 +39,7 @@ static Side read_side(const char *text)
 {
     Side side = { .tokens = cb_tokens_read(text),
                   .lines = g_array_new(FALSE, FALSE, sizeof(Line)),
-                  .keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+                  .keys = cb_table_new(NULL) };
     Line *line = NULL;
     CB_FOR_EACH_STRUCT (const CbToken, token, side.tokens) {
         if (!line || line->first->place.file != token->place.file ||

@@ -62,7 +62,7 @@ static char *input_key(const char *path, const char *digest)
 /* Adds the paths of the `inputs` that `others` lacks. */
 static void add_lacking(CbWords *paths, GHashTable *inputs, GHashTable *others)
 {
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) known = cb_table_new(NULL);
     CB_FOR_EACH_ENTRY (path, digest, others)
         g_hash_table_add(known, input_key(path, digest));
 
@@ -162,7 +162,7 @@ static GPtrArray *load_runs(const char *const *folders)
 
 static GHashTable *index_judged_cells(const GPtrArray *runs, const char *case_name)
 {
-    GHashTable *judged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *judged = cb_table_new(NULL);
     for (guint i = runs->len; i-- > 0;) {
         const CbRunCase *c = cb_run_find_case(runs->pdata[i], case_name);
         if (!c || c->conclusion->test_at_fault)
@@ -295,8 +295,8 @@ static void compare_case(CbDiff *diff, const CbRunCase *old, const CbRunCase *ne
                          const char *const *earlier)
 {
     g_autoptr(GArray) old_cells = cb_run_case_cells(old);
-    g_autoptr(GHashTable) by_options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) by_labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_options = cb_table_new(NULL);
+    g_autoptr(GHashTable) by_labels = cb_table_new(NULL);
     g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) flaky = g_ptr_array_new();
     CasePair pair = { diff,      old,     new,   old_cells, by_options,
@@ -392,8 +392,7 @@ static gboolean use_finding(CbDiffGroup *group, const CbRunCase *c, const CbRunC
 
 static CbDiffGroup *start_group(const CbDiff *diff, const CbDiffCell *change, gboolean is_rest)
 {
-    CbDiffGroup *group = g_new(CbDiffGroup, 1);
-    *group = (CbDiffGroup){ change, cb_words_new(), cb_words_new(), is_rest, 0 };
+    CbDiffGroup *group = CB_NEW(CbDiffGroup, change, cb_words_new(), cb_words_new(), is_rest, 0);
     const CbRunCase *old = cb_run_find_case(diff->old, change->c->name);
     const CbRunCase *new = cb_run_find_case(diff->new, change->c->name);
     if (is_rest || use_finding(group, new, old, change->new, change->old) ||

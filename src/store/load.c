@@ -1,5 +1,5 @@
 /* Reads a journal back, line by line. */
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "records.h"

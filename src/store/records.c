@@ -1,6 +1,6 @@
 #include "records.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "cudabisect/store/stored_run.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"

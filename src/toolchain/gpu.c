@@ -98,9 +98,8 @@ static CbGpus *list_gpus(const char *const *env, const char *choice, GError **er
             continue;
         char *name;
         guint sm = (guint)g_ascii_strtoull(lines[ordinal + 1], &name, 10);
-        CbGpu *gpu = g_new(CbGpu, 1);
-        *gpu = (CbGpu){ g_strdup(g_strstrip(name)), id_of(ordinal, env), sm };
-        g_ptr_array_add(gpus->devices, gpu);
+        g_ptr_array_add(gpus->devices,
+                        CB_NEW(CbGpu, g_strdup(g_strstrip(name)), id_of(ordinal, env), sm));
     }
     if (!gpus->devices->len)
         gpus->absence = g_strdup("no device is visible");

@@ -104,9 +104,7 @@ static CbPtxas *examine(const char *path, GError **error)
     char *script = write_script(path, text, error);
     if (!script)
         return NULL;
-    CbPtxas *ptxas = g_new(CbPtxas, 1);
-    *ptxas = (CbPtxas){ g_strdup(path), g_steal_pointer(&version), script };
-    return ptxas;
+    return CB_NEW(CbPtxas, g_strdup(path), g_steal_pointer(&version), script);
 }
 
 static const char *find_ptxas(const char *name, const char *dir, GError **error)

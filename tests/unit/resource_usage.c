@@ -1,7 +1,7 @@
 /* Reading what ptxas and nvlink 13.0 print under -v. */
 #include "cudabisect/nvcc/diagnosis.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 
 typedef struct {
     const char *path, *printed, *wanted;

@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_BASE_WORDS_H
 #define CUDABISECT_BASE_WORDS_H
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 
 /* A constant list that ends in NULL. */
 #define CB_WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })

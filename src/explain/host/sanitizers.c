@@ -214,8 +214,7 @@ static gboolean show_reports(CbExplainState *state, const Faults *faults)
 
 static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 {
-    g_autoptr(GArray) reports = g_array_new(FALSE, FALSE, sizeof(Report));
-    g_array_set_clear_func(reports, clear_report);
+    g_autoptr(GArray) reports = cb_array_new(sizeof(Report), clear_report);
     Faults faults = { .reports = reports };
     if (!check_side(state, CB_FAILING, &faults, error))
         return FALSE;

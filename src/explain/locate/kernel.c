@@ -338,8 +338,7 @@ static gboolean run(CbExplainState *state, GError **error)
         location->why_no_images = "both sides hold the same device code";
         return images != NULL;
     }
-    g_autoptr(GArray) kernels = g_array_new(FALSE, FALSE, sizeof(Kernel));
-    g_array_set_clear_func(kernels, clear_kernel);
+    g_autoptr(GArray) kernels = cb_array_new(sizeof(Kernel), clear_kernel);
     CB_FOR_EACH (CbImage, image, images)
         CB_FOR_EACH (const char, name, image->kernels)
             g_array_append_vals(kernels, &(Kernel){ image, .name = g_strdup(name) }, 1);

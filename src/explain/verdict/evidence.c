@@ -1,6 +1,6 @@
 #include "evidence.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 #include "cudabisect/model/conclusion.h"
 
 static void free_record(void *data)
@@ -18,9 +18,8 @@ CbEvidence *cb_evidence_new(void)
 
 CbRecord *cb_evidence_add(CbEvidence *evidence, const char *experiment)
 {
-    CbRecord *record = g_new(CbRecord, 1);
-    *record =
-        (CbRecord){ experiment, CB_NOT_MADE, CB_CLASS_PROGRAM, .lines = cb_source_lines_new() };
+    CbRecord *record =
+        CB_NEW(CbRecord, experiment, CB_NOT_MADE, CB_CLASS_PROGRAM, .lines = cb_source_lines_new());
     g_ptr_array_add(evidence, record);
     return record;
 }

@@ -2,7 +2,7 @@
  * contradicts. It is certain if that sign is proven and nothing is in doubt that could undo it. */
 #include "evidence.h"
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 #include "cudabisect/model/conclusion.h"
 
 /* Whether `other`, from another experiment, is the half of a proof that `sign` lacks. The two must

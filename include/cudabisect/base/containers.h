@@ -1,8 +1,23 @@
-/* Loops over GLib's arrays and tables. */
-#ifndef CUDABISECT_BASE_EACH_H
-#define CUDABISECT_BASE_EACH_H
+/* Making structures and GLib's arrays and tables, and looping over those. */
+#ifndef CUDABISECT_BASE_CONTAINERS_H
+#define CUDABISECT_BASE_CONTAINERS_H
 
 #include <glib.h>
+#include <string.h>
+
+/* A new `Type` with these initialisers, and zeros in the rest. Free it with g_free(). */
+#define CB_NEW(Type, ...) ((Type *)memcpy(g_new(Type, 1), &(Type){ __VA_ARGS__ }, sizeof(Type)))
+
+/* An array that calls `clear` with the address of each element that leaves it. */
+static inline GArray *cb_array_new(guint element_size, GDestroyNotify clear)
+{
+    GArray *array = g_array_new(FALSE, FALSE, element_size);
+    g_array_set_clear_func(array, clear);
+    return array;
+}
+
+/* A table that owns its keys, which are strings. `free_value` may be NULL. */
+#define cb_table_new(free_value) g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value)
 
 /* Runs the next statement with `Type *item` set to each pointer of a GPtrArray, or to the address
  * of each element of a GArray. NULL is the empty array. `break` and `continue` work as usual.
