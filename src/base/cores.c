@@ -1,5 +1,6 @@
 #include "cudabisect/base/slots.h"
 
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/words.h"
 
 #include <sched.h>
@@ -8,9 +9,8 @@
 /* The number that is word `index` of a file; 0 if there is none, as for "max". */
 static gint64 read_number(const char *dir, const char *name, guint index)
 {
-    g_autofree char *path = g_build_filename(dir, name, NULL);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
+    g_autofree char *text = cb_folder_read(dir, name, NULL);
+    if (!text)
         return 0;
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
     return index < g_strv_length(words) ? g_ascii_strtoll(words[index], NULL, 10) : 0;

@@ -29,6 +29,19 @@ CbWords *cb_folder_list(const char *folder, const char *pattern, GError **error)
     return paths;
 }
 
+char *cb_folder_read(const char *folder, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    char *text;
+    return g_file_get_contents(path, &text, NULL, error) ? text : NULL;
+}
+
+gboolean cb_folder_write(const char *folder, const char *name, const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_set_contents(path, text, -1, error);
+}
+
 gboolean cb_folder_remove(const char *path)
 {
     struct stat status;

@@ -16,3 +16,12 @@ const char *cb_intern(const char *text)
         strings = g_string_chunk_new(CHUNK_BYTES);
     return g_string_chunk_insert_const(strings, text);
 }
+
+const char *cb_intern_printf(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    return cb_intern(text);
+}

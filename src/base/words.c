@@ -36,6 +36,13 @@ void cb_words_add_all(CbWords *words, const char *const *more)
         cb_words_add(words, *more);
 }
 
+CbWords *cb_words_from(const char *const *list)
+{
+    CbWords *words = cb_words_new();
+    cb_words_add_all(words, list);
+    return words;
+}
+
 const char *const *cb_words_view(CbWords *words)
 {
     /* The terminator stays in the array's spare room. */
@@ -75,8 +82,7 @@ char **cb_words_apply_env(char **env, const char *const *changes)
 
 char **cb_words_concat(const char *const *first, const char *const *second)
 {
-    CbWords *words = cb_words_new();
-    cb_words_add_all(words, first);
+    CbWords *words = cb_words_from(first);
     cb_words_add_all(words, second);
     return cb_words_finish(words);
 }

@@ -356,14 +356,6 @@ static gboolean keep_nvrtc_ptx(const Unit *unit, const CbOptions *options, const
     return keep_ptx(unit, cubin, ptx, cb_words_view(flags), error);
 }
 
-static char *read_nvrtc_text(const Unit *unit, const char *name)
-{
-    g_autofree char *path = nvrtc_path(unit, name);
-    char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    return text;
-}
-
 static void read_errors(CbDiagnosis *diagnosis, const char *errors)
 {
     g_autoptr(CbProcessResult) result = cb_process_result_new();
@@ -380,8 +372,8 @@ int cb_run_time_after_nvrtc(const CbRunTimeCall *call, GError **error)
     if (!read_nvrtc_call(&unit, error))
         return EXIT_FAILURE;
     g_autoptr(CbOptions) options = cb_options_reaching(options_of(&unit), nvrtc_tools(&unit));
-    g_autofree char *errors = read_nvrtc_text(&unit, CB_NVRTC_ERRORS);
-    g_autofree char *ptx = read_nvrtc_text(&unit, CB_NVRTC_PTX);
+    g_autofree char *errors = cb_folder_read(unit.call->args[0], CB_NVRTC_ERRORS, NULL);
+    g_autofree char *ptx = cb_folder_read(unit.call->args[0], CB_NVRTC_PTX, NULL);
     CbCallRecord record = { 0 };
     if (errors)
         read_errors(&record.diagnosis, errors);

@@ -19,29 +19,25 @@
 static void reuse_downloads(const char *detection, GString *cache)
 {
     g_autofree char *deps = g_build_filename(detection, "_deps", NULL);
-    g_autoptr(GDir) dir = g_dir_open(deps, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        if (!g_str_has_suffix(name, "-src"))
-            continue;
+    g_autoptr(CbWords) sources = cb_folder_list(deps, "*-src", NULL);
+    CB_FOR_EACH (const char, path, sources) {
+        const char *name = basename(path);
         g_autofree char *content = g_ascii_strup(name, (gssize)(strlen(name) - strlen("-src")));
-        g_string_append_printf(cache, "FETCHCONTENT_SOURCE_DIR_%s:PATH=%s/%s\n", content, deps,
-                               name);
+        g_string_append_printf(cache, "FETCHCONTENT_SOURCE_DIR_%s:PATH=%s\n", content, path);
     }
 }
 
 static gboolean copy_cache_entries(const char *detection, const char *folder, GError **error)
 {
-    g_autofree char *from = g_build_filename(detection, "CMakeCache.txt", NULL);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(from, &text, NULL, error))
+    g_autofree char *text = cb_folder_read(detection, "CMakeCache.txt", error);
+    if (!text)
         return FALSE;
     g_autoptr(GString) cache = g_string_new(NULL);
     g_autoptr(GPtrArray) entries = cb_words_match(DETECTED_PATTERN, text);
     CB_FOR_EACH (char *, entry, entries)
         g_string_append_printf(cache, "%s\n", entry[0]);
     reuse_downloads(detection, cache);
-    g_autofree char *to = g_build_filename(folder, "CMakeCache.txt", NULL);
-    return g_file_set_contents(to, cache->str, -1, error);
+    return cb_folder_write(folder, "CMakeCache.txt", cache->str, error);
 }
 
 static gboolean copy_scripts(const char *from, const char *to, GError **error)
@@ -50,10 +46,8 @@ static gboolean copy_scripts(const char *from, const char *to, GError **error)
     if (!scripts || !cb_folder_make(to, error))
         return FALSE;
     CB_FOR_EACH (const char, script, scripts) {
-        g_autofree char *copy = g_build_filename(to, basename(script), NULL);
-        g_autofree char *text = NULL;
-        if (!g_file_get_contents(script, &text, NULL, error) ||
-            !g_file_set_contents(copy, text, -1, error))
+        g_autofree char *text = cb_folder_read(from, basename(script), error);
+        if (!text || !cb_folder_write(to, basename(script), text, error))
             return FALSE;
     }
     return TRUE;
@@ -98,9 +92,8 @@ static CbProcessResult *configure(const CbProjectBuild *state, const char *sourc
 {
     const CbBuildRequest *request = state->request;
     gboolean chosen = cb_builder_names_nvcc(state->builder, request->options);
-    g_autoptr(CbWords) args = cb_words_new();
-    cb_words_add_all(args, (const char *[]){ "cmake", "--no-warn-unused-cli", "-S", sources, "-B",
-                                             folder, NULL });
+    g_autoptr(CbWords) args =
+        cb_words_from(CB_WORDS("cmake", "--no-warn-unused-cli", "-S", sources, "-B", folder));
     add_settings(args, request->c, request->options, chosen ? state->build->toolkit->nvcc : NULL);
     return cb_project_run(state, cb_words_view(args), request->c->dir, error);
 }
@@ -190,9 +183,8 @@ static void adapt_options(const CbBuildRequest *request, CbOptions *options)
  * cells, and that would pass for a failure. The cache tells, whatever chose the generator. */
 static gboolean check_generator(const CbCase *c, const char *folder, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, "CMakeCache.txt", NULL);
-    g_autofree char *cache = NULL;
-    if (!g_file_get_contents(path, &cache, NULL, error))
+    g_autofree char *cache = cb_folder_read(folder, "CMakeCache.txt", error);
+    if (!cache)
         return FALSE;
     return !strstr(cache, "\nCMAKE_GENERATOR:INTERNAL=Ninja Multi-Config") ||
            cb_fail(error, CB_ERROR_INPUT,
@@ -211,8 +203,7 @@ static CbProcessResult *configure_and_build(CbProjectBuild *state, GError **erro
         return g_steal_pointer(&configured);
     if (!check_generator(state->request->c, folder, error))
         return NULL;
-    g_autoptr(CbWords) args = cb_words_new();
-    cb_words_add_all(args, CB_WORDS("cmake", "--build", folder, "--parallel"));
+    g_autoptr(CbWords) args = cb_words_from(CB_WORDS("cmake", "--build", folder, "--parallel"));
     cb_words_add_printf(args, "%u", state->jobs);
     if (state->request->c->target)
         cb_words_add_all(args, CB_WORDS("--target", state->request->c->target));

@@ -163,8 +163,7 @@ static gboolean command_build(CbBuilder *builder, const CbBuildRequest *request,
 {
     g_autofree char *tmp = private_path(request, "tmp");
     g_autofree char *caches = private_path(request, "caches");
-    g_autoptr(CbWords) env = cb_words_new();
-    cb_words_add_all(env, cb_words_of(build->env));
+    g_autoptr(CbWords) env = cb_words_from(cb_words_of(build->env));
     cb_words_add_printf(env, "TMPDIR=%s", tmp);
     if (!cb_folder_make(tmp, error) || !cb_front_ends_make_caches(caches, env, error) ||
         !catch_compiles(builder, request, build->toolkit, env, error) ||
@@ -198,8 +197,7 @@ static gboolean note_units(CbBuilder *builder, const CbBuildRequest *request, Cb
                            const GPtrArray *records)
 {
     g_autofree char *caches = private_path(request, "caches");
-    g_autoptr(CbWords) files = cb_words_new();
-    cb_words_add_all(files, cb_words_of(build->files));
+    g_autoptr(CbWords) files = cb_words_from(cb_words_of(build->files));
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     Compiled *compiled = compiled_by(builder, request->c);
     guint n_known = g_hash_table_size(compiled->units);

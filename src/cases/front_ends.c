@@ -51,10 +51,9 @@ static gboolean link_files(const char *from, const char *to, GError **error)
                cb_fail_errno(error, "make", to);
     if (!cb_folder_make(to, error))
         return FALSE;
-    g_autoptr(GDir) dir = g_dir_open(from, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *source = g_build_filename(from, name, NULL);
-        g_autofree char *link = g_build_filename(to, name, NULL);
+    g_autoptr(CbWords) sources = cb_folder_list(from, "*", NULL);
+    CB_FOR_EACH (const char, source, sources) {
+        g_autofree char *link = g_build_filename(to, basename(source), NULL);
         if (!link_files(source, link, error))
             return FALSE;
     }

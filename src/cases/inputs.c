@@ -40,16 +40,15 @@ static gboolean is_source_or_build_file(const char *name)
 
 static void add_tree(CbWords *paths, const char *root, const char *out_dir)
 {
-    g_autoptr(GDir) dir = g_dir_open(root, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *path = g_build_filename(root, name, NULL);
+    g_autoptr(CbWords) entries = cb_folder_list(root, "[!.]*", NULL);
+    CB_FOR_EACH (const char, path, entries) {
         struct stat status;
-        if (*name == '.' || lstat(path, &status) < 0)
+        if (lstat(path, &status) < 0)
             continue;
         if (S_ISDIR(status.st_mode) && g_strcmp0(path, out_dir) != 0 &&
             !cb_path_exists(path, "CMakeCache.txt"))
             add_tree(paths, path, out_dir);
-        else if (is_source_or_build_file(name))
+        else if (is_source_or_build_file(basename(path)))
             cb_words_add(paths, path);
     }
 }
@@ -102,10 +101,8 @@ static const char *digest_of(const char *path, struct stat *status)
     if (status->st_size < LARGE_FILE_BYTES)
         return read_digest(path);
     if (status->st_size > LARGEST_READ_BYTES) {
-        g_autofree char *stamp =
-            g_strdup_printf("%lld bytes at %lld.%09ld", (long long)status->st_size,
-                            (long long)status->st_mtime, status->st_mtim.tv_nsec);
-        return cb_intern(stamp);
+        return cb_intern_printf("%lld bytes at %lld.%09ld", (long long)status->st_size,
+                                (long long)status->st_mtime, status->st_mtim.tv_nsec);
     }
 
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);

@@ -105,9 +105,8 @@ char **cb_builder_find_flag(CbBuilder *builder, const CbCase *c, const CbOption 
 static CbTree *scan_tree(const CbBuilder *builder, const CbCase *c, CbWords *written,
                          GError **error)
 {
-    g_autoptr(CbWords) left_out = cb_words_new();
-    cb_words_add(left_out, cb_shutdown_scratch());
-    cb_words_add_all(left_out, CB_WORDS(builder->cache_dir));
+    g_autoptr(CbWords) left_out =
+        cb_words_from(CB_WORDS(cb_shutdown_scratch(), builder->cache_dir));
     if (builder->out_dir) /* The project may keep files of its own beside that. */
         cb_words_add_printf(left_out, "%s/runs", builder->out_dir);
     g_autofree char *args = g_strjoinv(" ", c->args);
@@ -215,8 +214,7 @@ CbProcessResult *cb_project_run_captured(CbProjectBuild *state, const char *cons
                                    .root_as = state->root_as,
                                    .cache_dir = request->plain ? NULL : state->builder->cache_dir,
                                    .jobs = state->jobs };
-    g_autoptr(CbWords) env = cb_words_new();
-    cb_words_add_all(env, cb_words_of(state->env));
+    g_autoptr(CbWords) env = cb_words_from(cb_words_of(state->env));
     if (!cb_intercept_prepare(&settings, state->capture_dir, state->build->toolkit->nvcc, env,
                               error))
         return NULL;
@@ -370,8 +368,7 @@ static void read_files(CbProjectBuild *state, const GPtrArray *records)
         for (char **file = record->files; *file; file++) {
             g_hash_table_replace(state->project->outputs, g_strdup(*file),
                                  g_strdup(record->output));
-            if (!g_strv_contains(cb_words_view(files), *file))
-                cb_words_add(files, *file);
+            cb_words_add_once(files, *file);
         }
     }
     state->build->files = cb_words_copy(files);

@@ -155,8 +155,7 @@ static char *script_command(const CbCase *c, const CbOptions *options, const cha
 {
     g_autoptr(CbOptions) with_variables = cb_options_trim_variables(options, c->dir);
     g_autofree const char **variables = cb_options_env(with_variables);
-    g_autoptr(CbWords) env = cb_words_new();
-    cb_words_add_all(env, variables);
+    g_autoptr(CbWords) env = cb_words_from(variables);
     cb_words_add_printf(env, "NVCC=%s", nvcc ? nvcc : "nvcc");
     g_autoptr(CbScript) script = cb_script_read(c->script);
     g_auto(GStrv) words = script_words(script, options);

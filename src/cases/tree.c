@@ -451,8 +451,7 @@ static gboolean copy_file(const CbEntry *entry, const char *copy, GError **error
 static gboolean borrow_git_objects(const CbEntry *entry, const char *copy, GError **error)
 {
     g_autofree char *info = g_build_filename(copy, "info", NULL);
-    g_autofree char *alternates = g_build_filename(info, "alternates", NULL);
-    return cb_folder_make(info, error) && g_file_set_contents(alternates, entry->path, -1, error);
+    return cb_folder_make(info, error) && cb_folder_write(info, "alternates", entry->path, error);
 }
 
 static gboolean copy_entry(const CbTree *tree, const CbEntry *entry, const char *copy_root,

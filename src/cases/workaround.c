@@ -197,8 +197,7 @@ static gboolean append_cmake_removal(GString *lines, const CbWorkaround *request
         g_autofree char *target = cmake_target_of(outputs[i]);
         if (!target)
             return FALSE;
-        if (!g_strv_contains(cb_words_view(targets), target))
-            cb_words_add(targets, target);
+        cb_words_add_once(targets, target);
         g_autofree char *name = g_regex_escape_string(basename(request->files[i]), -1);
         g_string_append_printf(names, "%s%s", i ? "|" : "", name);
     }

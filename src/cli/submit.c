@@ -38,8 +38,7 @@ gboolean cb_submit_wanted(gboolean *wanted, GError **error)
 static char *shard_command(const CbArgs *args, const CbRunHeader *header)
 {
     g_autofree char *matrix = cb_path_resolve(NULL, args->operands[0]);
-    g_autoptr(CbWords) words = cb_words_new();
-    cb_words_add_all(words, CB_WORDS(cb_process_self(), "run", matrix));
+    g_autoptr(CbWords) words = cb_words_from(CB_WORDS(cb_process_self(), "run", matrix));
     for (char **name = args->cases; name && *name; name++)
         cb_words_add_printf(words, "--case=%s", *name);
     cb_words_add_printf(words, "--out=%s", args->out_dir);

@@ -48,8 +48,7 @@ static char *find_from_compiles(const CbSides *sides, const char *name)
     g_auto(GStrv) sources = cb_case_traits(sides->c)->copies_tree
                                 ? cb_builder_files(sides->bisect->builder, sides->c)
                                 : NULL;
-    g_autoptr(CbWords) folders = cb_words_new();
-    cb_words_add(folders, ".");
+    g_autoptr(CbWords) folders = cb_words_from(CB_WORDS("."));
     for (char **source = sources; source && *source; source++)
         for (char *end; (end = strrchr(*source, '/'));) {
             *end = '\0';

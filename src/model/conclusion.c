@@ -221,8 +221,7 @@ void cb_conclusion_note(CbConclusion *conclusion, const char *format, ...)
     va_start(args, format);
     g_autofree char *note = g_strdup_vprintf(format, args);
     va_end(args);
-    if (!g_ptr_array_find_with_equal_func(conclusion->notes, note, g_str_equal, NULL))
-        g_ptr_array_add(conclusion->notes, g_steal_pointer(&note));
+    cb_words_add_once(conclusion->notes, note);
 }
 
 static gboolean list_has(char **list, const char *text)

@@ -36,8 +36,7 @@ static gboolean write_file(const char *folder, const char *name, GBytes *bytes, 
 
 static gboolean write_text(const char *folder, const char *name, const char *text, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return !text || g_file_set_contents(path, text, -1, error);
+    return !text || cb_folder_write(folder, name, text, error);
 }
 
 static CbStepResult *run_ptxas(const CbAssembly *assembly, const CbDryrun *dryrun, GBytes *ptx,

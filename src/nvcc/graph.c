@@ -130,8 +130,7 @@ static void add_stage_inputs(const Builder *builder, CbStep *step)
 static char **host_command(const CbNvccStage *stage, const char *const *dropped, const char *mode,
                            const char *output)
 {
-    CbWords *words = cb_words_new();
-    cb_words_add(words, stage->argv[0]);
+    CbWords *words = cb_words_from(CB_WORDS(stage->argv[0]));
     for (char **word = stage->argv + 1; *word; word++) {
         if (g_str_equal(word[-1], "-o"))
             cb_words_add_printf(words, CB_STAGE_DIR "%s", output);
@@ -147,8 +146,7 @@ static char **host_command(const CbNvccStage *stage, const char *const *dropped,
 static char **short_command(const CbNvccStage *stage, const char *const *kept,
                             const char *const *rest)
 {
-    CbWords *words = cb_words_new();
-    cb_words_add(words, stage->argv[0]);
+    CbWords *words = cb_words_from(CB_WORDS(stage->argv[0]));
     for (char **word = stage->argv + 1; *word; word++)
         if (cb_word_matches(*word, kept))
             cb_words_add(words, *word);

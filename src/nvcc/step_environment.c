@@ -101,8 +101,7 @@ static char *map_source_name(const CbStepEnv *env, const char *before, const cha
 
 char **cb_step_env_argv(const CbStepEnv *env, const CbStep *step, const char *const *more)
 {
-    CbWords *words = cb_words_new();
-    cb_words_add(words, step->argv[0]);
+    CbWords *words = cb_words_from(CB_WORDS(step->argv[0]));
     if (cb_step_runs(step, CB_NVCC_COMPILE) && cb_step_records_dir(step))
         for (char **root = env->roots; *root; root++)
             cb_words_add_printf(words, "-fdebug-prefix-map=%s=%s", *root,

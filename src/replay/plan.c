@@ -68,11 +68,11 @@ gboolean cb_hook_plan_has_rules(const CbHookPlan *plan)
 char *cb_hook_plan_key(const CbHookPlan *plan)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(plan->files), (GCompareFunc)strcmp);
-    for (const GList *name = names; name; name = name->next) {
+    g_autofree const char **names = cb_words_keys(plan->files);
+    for (const char **name = names; *name; name++) {
         g_autofree char *digest = g_compute_checksum_for_bytes(
-            G_CHECKSUM_SHA256, g_hash_table_lookup(plan->files, name->data));
-        g_string_append_printf(text, "%s %s\n", (char *)name->data, digest);
+            G_CHECKSUM_SHA256, g_hash_table_lookup(plan->files, *name));
+        g_string_append_printf(text, "%s %s\n", *name, digest);
     }
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
 }
@@ -88,8 +88,7 @@ char **cb_hook_prepare(const CbHookPlan *plan, const char *folder, const char *c
     g_autofree char *preload = cb_library_preload(CB_LIBRARY_HOOK, env, error);
     if (!preload)
         return NULL;
-    g_autoptr(CbWords) words = cb_words_new();
-    cb_words_add(words, preload);
+    g_autoptr(CbWords) words = cb_words_from(CB_WORDS(preload));
     cb_words_add_printf(words, CB_HOOK_VARIABLE "=%s", folder);
     /* A program with AddressSanitizer would refuse to start behind any preloaded library. */
     g_ptr_array_add(words, cb_variable_append(env, "ASAN_OPTIONS", "verify_asan_link_order=0"));

@@ -94,18 +94,16 @@ static gboolean read_process(CbHookReport *report, GHashTable *sums, const char 
 
 CbHookReport *cb_hook_read(const char *folder, GError **error)
 {
-    g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
-    if (!dir)
+    g_autoptr(CbWords) paths = cb_folder_list(folder, "report-*", error);
+    if (!paths)
         return NULL;
     g_autoptr(CbHookReport) report =
         CB_NEW(CbHookReport, g_strdup(folder), g_ptr_array_new_with_free_func(g_free),
                g_ptr_array_new_with_free_func(g_free));
     g_autoptr(GHashTable) sums = cb_table_new(NULL);
-    for (const char *name; (name = g_dir_read_name(dir));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (g_str_has_prefix(name, "report-") && !read_process(report, sums, path, error))
+    CB_FOR_EACH (const char, path, paths)
+        if (!read_process(report, sums, path, error))
             return NULL;
-    }
     g_ptr_array_sort(report->kernels, compare_kernels);
     return g_steal_pointer(&report);
 }

@@ -10,12 +10,6 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-static gboolean write_file(const char *folder, const char *name, const char *text, GError **error)
-{
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return g_file_set_contents(path, text, -1, error);
-}
-
 /* What the build and the last run printed, and how they ended. */
 static char *describe_output(const CbTrial *trial)
 {
@@ -110,7 +104,7 @@ static gboolean write_output(const CbRepro *repro, const CbSnapshot *snapshot, C
         cb_file_set_find_closed(files, trial.build);
     g_autofree char *name = g_strconcat(cb_side_name(side), ".log", NULL);
     g_autofree char *output = describe_output(&trial);
-    return write_file(folder, name, output, error);
+    return cb_folder_write(folder, name, output, error);
 }
 
 static char *describe_versions(const CbSides *sides)
@@ -212,12 +206,12 @@ static gboolean write_texts(const CbRepro *repro, const CbSnapshot *snapshot, co
                             GError **error)
 {
     CB_FOR_EACH_ENTRY (name, text, repro->texts)
-        if (!write_file(folder, name, text, error))
+        if (!cb_folder_write(folder, name, text, error))
             return FALSE;
     g_autofree char *versions = describe_versions(repro->sides);
     g_autofree char *report = make_report(repro, snapshot, versions);
-    return write_file(folder, "versions.txt", versions, error) &&
-           write_file(folder, "report.txt", report, error);
+    return cb_folder_write(folder, "versions.txt", versions, error) &&
+           cb_folder_write(folder, "report.txt", report, error);
 }
 
 static gboolean copy_reduced(const char *reduced, const char *folder, GError **error)
@@ -232,13 +226,11 @@ static gboolean copy_reduced(const char *reduced, const char *folder, GError **e
 /* Adds to `paths` each file below `folder`. */
 static void list_files(const char *folder, CbWords *paths)
 {
-    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
-    if (!dir)
+    g_autoptr(CbWords) entries = cb_folder_list(folder, "*", NULL);
+    if (!entries)
         cb_words_add(paths, folder);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
+    CB_FOR_EACH (const char, path, entries)
         list_files(path, paths);
-    }
 }
 
 /* Hides the secrets in what this tool has written, and tells the user what is about to be sent. */

@@ -44,8 +44,8 @@ static CbProcessResult *run_passes(const Queue *queue, const char *passes, doubl
                                    GError **error)
 {
     const CbCvise *cvise = queue->cvise;
-    g_autoptr(CbWords) argv = cb_words_new();
-    cb_words_add_all(argv, CB_WORDS(cvise->cvise, passes, "--tidy", "--shaddap", "--skip-key-off"));
+    g_autoptr(CbWords) argv =
+        cb_words_from(CB_WORDS(cvise->cvise, passes, "--tidy", "--shaddap", "--skip-key-off"));
     cb_words_add_printf(argv, "--n=%u", MIN(cvise->jobs, MAX_BATCH));
     cb_words_add_all(argv, CB_WORDS("--timeout=86400", "./interesting.sh"));
     for (guint i = 0; i < cvise->texts->len; i++)

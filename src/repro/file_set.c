@@ -158,8 +158,7 @@ static gboolean relocate_match(const GMatchInfo *match, GString *result, void *d
 char *cb_file_set_relocate(const CbFileSet *set, const CbBuild *build, const char *text,
                            const char *from, const char *prefix)
 {
-    g_autoptr(CbWords) paths = cb_words_new();
-    cb_words_add_all(paths, cb_words_view(set->moved));
+    g_autoptr(CbWords) paths = cb_words_from(cb_words_view(set->moved));
     if (build)
         cb_words_add_all(paths, CB_WORDS(set->home, build->work, build->sources, build->dir));
     g_ptr_array_sort(paths, cb_words_compare);

@@ -15,13 +15,12 @@ gboolean cb_launch_case_write(const CbRepro *repro, const char *folder, GError *
     const CbLaunchCase *launch = repro->launch;
     g_autofree char *own = g_build_filename(folder, FOLDER, NULL);
     g_autofree char *recording = g_build_filename(own, "recording", NULL);
-    g_autofree char *source = g_build_filename(own, "replay.c", NULL);
     struct stat status;
     if (stat(launch->recording, &status) < 0)
         return cb_fail_errno(error, "read", launch->recording);
     if (!cb_folder_make(own, error) ||
         !cb_file_copy(launch->recording, recording, 0666, status.st_mtim, error) ||
-        !g_file_set_contents(source, cb_replayer_source(), -1, error) ||
+        !cb_folder_write(own, "replay.c", cb_replayer_source(), error) ||
         !cb_script_write(own, "replay.sh", replay_script, error))
         return FALSE;
     for (CbSide side = 0; side < CB_N_SIDES; side++) {

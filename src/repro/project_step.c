@@ -29,9 +29,8 @@ CbProjectStep *cb_project_step_repeat(const CbSides *sides, CbSide side, const C
     add_words(argv, call->dir, call->argv);
 
     g_autoptr(CbWatch) watch = cb_watch_new(CB_WRITES_STOPPED);
-    g_autoptr(CbWords) env = cb_words_new();
     g_autofree const char **own = cb_options_env(sides->options[side]);
-    cb_words_add_all(env, own);
+    g_autoptr(CbWords) env = cb_words_from(own);
     cb_words_add_all(env, CB_FLAG_VARIABLES); /* Unset, since the call has their flags already. */
     cb_words_add_printf(env, "TMPDIR=%s", sides->folder);
     cb_words_add(env, "CCACHE_DISABLE=1");

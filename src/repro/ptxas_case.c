@@ -1,5 +1,6 @@
 #include "parts.h"
 
+#include "cudabisect/base/path.h"
 #include "cudabisect/ptx/ptx.h"
 
 /* The stage that makes a cubin of a side's PTX, or NULL. */
@@ -54,7 +55,6 @@ gboolean cb_ptxas_case_write(const CbRepro *repro, const char *folder, GError **
     CB_FOR_EACH (char, kernel, failure->kernels)
         g_hash_table_add(kernels, kernel);
     g_autofree char *ptx = cb_ptx_share(g_bytes_get_data(failing, NULL), kernels);
-    g_autofree char *path = g_build_filename(folder, "kernel.ptx", NULL);
-    return g_file_set_contents(path, ptx, -1, error) &&
+    return cb_folder_write(folder, "kernel.ptx", ptx, error) &&
            cb_script_write(folder, "ptxas.sh", script->str, error);
 }

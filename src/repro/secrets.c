@@ -92,9 +92,9 @@ static void add_text(CbSecrets *secrets, const char *origin, const char *name, c
     if (!credential && (cb_word_matches(name, public_names) || strstr(secrets->known, value) ||
                         matches(PUBLIC_VALUE, value)))
         return;
+    gboolean is_word = in_code || (!credential && matches("\\A" PLAIN_WORD, value));
     g_ptr_array_add(secrets->all, CB_NEW(Secret, g_strdup(origin), g_strdup(value), credential,
-                                         .is_word = in_code || (!credential &&
-                                                                matches("\\A" PLAIN_WORD, value))));
+                                         .is_word = is_word));
 }
 
 /* A line break or an accent may be spelled in many ways, so the text between them counts too. */
@@ -146,8 +146,8 @@ static int compare_lengths(const void *a, const void *b)
 /* What a bundle has to say of the case, the compilers and the machine, one item to a line. */
 static char *list_known(const CbSides *sides, const char *paths)
 {
-    g_autoptr(CbWords) known = cb_words_new();
-    cb_words_add_all(known, CB_WORDS(paths, cb_case_home(sides->c), cb_case_shell_text(sides->c)));
+    g_autoptr(CbWords) known =
+        cb_words_from(CB_WORDS(paths, cb_case_home(sides->c), cb_case_shell_text(sides->c)));
     cb_words_add_all(known, cb_words_of(sides->c->args));
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
         g_ptr_array_add(known, cb_options_join(sides->options[side]));

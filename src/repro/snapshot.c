@@ -18,13 +18,11 @@ static gboolean add_loose_side(CbSnapshot *snapshot, const CbSides *sides, CbSid
 {
     CbFileSet *files = snapshot->files;
     snapshot->options[side] = cb_options_absolute(sides->options[side], files->home);
-    g_autoptr(CbWords) for_build = cb_words_new();
-    g_autoptr(CbWords) for_run = cb_words_new();
     g_ptr_array_set_size(snapshot->sources, 0);
     for (char **source = sides->c->sources; *source; source++)
         g_ptr_array_add(snapshot->sources, cb_path_resolve(files->home, *source));
-    cb_words_add_all(for_build, cb_words_view(snapshot->sources));
-    cb_words_add_all(for_run, cb_words_of(sides->c->args));
+    g_autoptr(CbWords) for_build = cb_words_from(cb_words_view(snapshot->sources));
+    g_autoptr(CbWords) for_run = cb_words_from(cb_words_of(sides->c->args));
     CB_FOR_EACH (const CbOption, option, snapshot->options[side])
         if (leads_to_files(option))
             cb_words_add(option->kind == CB_OPTION_ENV ? for_run : for_build, option->text);
@@ -98,8 +96,7 @@ static gboolean add_side(CbSnapshot *snapshot, const CbSides *sides, CbSide side
  * this machine in its commands. */
 static char *list_paths(const CbSnapshot *snapshot, const char *const *places)
 {
-    g_autoptr(CbWords) paths = cb_words_new();
-    cb_words_add_all(paths, places);
+    g_autoptr(CbWords) paths = cb_words_from(places);
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
         CB_FOR_EACH (const char, line, snapshot->commands[side]) {
             g_auto(GStrv) found = cb_words_extract("(/[^\\s'\",:]+)", line, -1);
@@ -222,10 +219,9 @@ CbCase cb_snapshot_case(const CbSnapshot *snapshot, const CbCase *c, CbSide side
         copy.sources = (char **)cb_words_view(snapshot->sources);
         return copy;
     }
-    g_autofree char *name = g_strconcat(c->name, ", copied", NULL);
     g_autofree char *entering = cb_shell_join(NULL, CB_WORDS("cd", "--", snapshot->dir));
     g_autofree char *run = g_strjoin("; ", entering, snapshot->runs[side], NULL);
-    copy.name = (char *)cb_intern(name);
+    copy.name = (char *)cb_intern_printf("%s, copied", c->name);
     copy.kind = CB_CASE_BUILD;
     copy.project = snapshot->empty_dir;
     copy.build = (char *)build_text(snapshot, side, folder, entering);

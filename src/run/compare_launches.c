@@ -131,8 +131,8 @@ CbHookPlan *cb_launched_modules_plan(const CbLaunchedModules *own,
 
 CbJudgement cb_launches_unjudged(const char *why_not)
 {
-    g_autofree char *text = g_strconcat("a kernel could not be compared, since ", why_not, NULL);
-    return (CbJudgement){ .reason = cb_intern(text) };
+    return (CbJudgement){ .reason = cb_intern_printf("a kernel could not be compared, since %s",
+                                                     why_not) };
 }
 
 CbJudgement cb_launches_judge(const CbHookReport *report, const char **limit)
@@ -141,11 +141,11 @@ CbJudgement cb_launches_judge(const CbHookReport *report, const char **limit)
     CB_FOR_EACH (const CbHookEntry, kernel, report->kernels) {
         const CbComparedLaunch *launch = &kernel->launch;
         if (launch->verdict == CB_LAUNCH_DIFFERS) {
-            g_autofree char *detail =
-                g_strdup_printf("launch %" PRIu64 " of %s gives another result than the baseline's",
-                                launch->number, kernel->name);
             return (CbJudgement){ .failure = cb_failure_of(CB_FAILURE_LAUNCH),
-                                  .detail = cb_intern(detail) };
+                                  .detail = cb_intern_printf(
+                                      "launch %" PRIu64
+                                      " of %s gives another result than the baseline's",
+                                      launch->number, kernel->name) };
         }
         if (launch->verdict == CB_LAUNCH_VARIES || launch->verdict == CB_LAUNCH_BOTH_VARY)
             *limit = "its result differs from itself, as with atomics or a race";

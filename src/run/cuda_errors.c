@@ -85,8 +85,7 @@ static gboolean matches(const char *pattern, const char *from, const char *to)
 
 static CbCudaMention mention_of(const CbRuntimeError *error, const char *at)
 {
-    g_autofree char *name = g_strconcat(RUNTIME_PREFIX, error->name, NULL);
-    return (CbCudaMention){ cb_intern(name), at, error->kind };
+    return (CbCudaMention){ cb_intern_printf(RUNTIME_PREFIX "%s", error->name), at, error->kind };
 }
 
 /* The error that `word`, a name less its prefix, stands for in either API; or NULL. The table

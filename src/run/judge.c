@@ -62,15 +62,6 @@ void cb_judge_free(CbJudge *judge)
     g_free(judge);
 }
 
-G_GNUC_PRINTF(1, 2) static const char *intern_printf(const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    va_end(args);
-    return cb_intern(text);
-}
-
 /* The line of `text` that holds `at`, fit to be shown. */
 static const char *line_around(const char *text, gsize length, const char *at)
 {
@@ -196,9 +187,10 @@ static CbJudgement judge_cuda_error(const CbJudge *judge)
         .gpu_suspect = kind == CB_CUDA_FAULT || kind == CB_CUDA_ABSENT,
     };
     if (kind == CB_CUDA_ABSENT)
-        judgement.reason = intern_printf("it got no GPU (%s)", judge->cuda_error);
+        judgement.reason = cb_intern_printf("it got no GPU (%s)", judge->cuda_error);
     if (kind == CB_CUDA_NO_IMAGE)
-        judgement.reason = intern_printf("it holds no code for this GPU (%s)", judge->cuda_error);
+        judgement.reason =
+            cb_intern_printf("it holds no code for this GPU (%s)", judge->cuda_error);
     return judgement;
 }
 
@@ -224,7 +216,7 @@ CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result)
     if (missed)
         return (CbJudgement){
             .failure = cb_failure_of(CB_FAILURE_OUTPUT),
-            .detail = intern_printf("no line matches %s", g_regex_get_pattern(c->expect_stdout)),
+            .detail = cb_intern_printf("no line matches %s", g_regex_get_pattern(c->expect_stdout)),
         };
     return (CbJudgement){ 0 };
 }

@@ -134,8 +134,7 @@ static CbPrintedNumber refuse(const char *line, Span span, const char *cause)
 {
     g_autofree char *bytes = text_of(line, span);
     g_autofree char *text = g_utf8_make_valid(bytes, (gssize)MIN(strlen(bytes), QUOTED_BYTES));
-    g_autofree char *refusal = g_strdup_printf("'%s' %s", text, cause);
-    return (CbPrintedNumber){ .found = TRUE, .refusal = cb_intern(refusal) };
+    return (CbPrintedNumber){ .found = TRUE, .refusal = cb_intern_printf("'%s' %s", text, cause) };
 }
 
 /* Whether the pattern finds its group only with that character at `at`. A pattern that asks for a

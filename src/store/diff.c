@@ -45,8 +45,7 @@ static void sort_unique(CbWords *words)
 /* Names each model once, since the number of GPUs makes no difference to a verdict. */
 static const char *list_models(const char **gpus)
 {
-    g_autoptr(CbWords) models = cb_words_new();
-    cb_words_add_all(models, gpus);
+    g_autoptr(CbWords) models = cb_words_from(gpus);
     sort_unique(models);
     g_autofree char *list = g_strjoinv(", ", (char **)cb_words_view(models));
     return models->len > 0 ? cb_intern(list) : NULL;

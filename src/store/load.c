@@ -83,7 +83,7 @@ static gboolean read_note(Reader *reader, const cJSON *record)
 {
     g_autofree char *text = cb_field_to_text(cb_field_get(record, "text"));
     if (text)
-        cb_run_add_note(reader->run, text);
+        cb_words_add_once(reader->run->notes, text);
     return text != NULL;
 }
 
@@ -278,7 +278,7 @@ static gboolean add_shard(CbRun *whole, guint index, ReadFunc read)
     if (!shard || mismatch) {
         g_autofree char *note =
             g_strdup_printf("Shard %u is left out: %s.", index, error ? error->message : mismatch);
-        cb_run_add_note(whole, note);
+        cb_words_add_once(whole->notes, note);
         return FALSE;
     }
     cb_merge_add(whole, shard, prefix);

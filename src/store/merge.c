@@ -197,7 +197,8 @@ static void merge_tools(CbRun *run, const CbRunHeader *part)
     CbRunHeader *whole = &run->header;
     if (conflict(whole->driver, part->driver) ||
         conflict(whole->host_compiler, part->host_compiler))
-        cb_run_add_note(run, "The shards did not all have the same driver and host compiler.");
+        cb_words_add_once(run->notes,
+                          "The shards did not all have the same driver and host compiler.");
     whole->nvcc = whole->nvcc ? whole->nvcc : part->nvcc;
     whole->driver = whole->driver ? whole->driver : part->driver;
     whole->host_compiler = whole->host_compiler ? whole->host_compiler : part->host_compiler;
@@ -211,9 +212,9 @@ static void merge_tools(CbRun *run, const CbRunHeader *part)
         whole->gpus[count] = NULL;
     }
     if (n_known > 0 && count > n_known)
-        cb_run_add_note(run,
-                        "The shards ran on different models of GPU. Each finding was made on one "
-                        "model, but cells of different shards cannot be compared.");
+        cb_words_add_once(run->notes,
+                          "The shards ran on different models of GPU. Each finding was made on one "
+                          "model, but cells of different shards cannot be compared.");
 }
 
 void cb_merge_add(CbRun *whole, CbRun *shard, const char *log_prefix)
@@ -221,11 +222,11 @@ void cb_merge_add(CbRun *whole, CbRun *shard, const char *log_prefix)
     merge_tools(whole, &shard->header);
     cb_run_add_stats(whole, &shard->stats);
     CB_FOR_EACH (const char, note, shard->notes)
-        cb_run_add_note(whole, note);
+        cb_words_add_once(whole->notes, note);
     if (shard->stopped) {
         g_autofree char *note =
             g_strdup_printf("Shard %u stopped early: %s", shard->header.shard, shard->stopped);
-        cb_run_add_note(whole, note);
+        cb_words_add_once(whole->notes, note);
     }
     CB_FOR_EACH (CbRunCase, c, shard->cases)
         merge_case(whole, c, log_prefix);

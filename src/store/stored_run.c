@@ -149,12 +149,6 @@ char *cb_run_log_path(const CbRun *run, const CbOutcome *outcome)
     return outcome->log && run->folder ? cb_path_resolve(run->folder, outcome->log) : NULL;
 }
 
-void cb_run_add_note(CbRun *run, const char *note)
-{
-    if (!g_ptr_array_find_with_equal_func(run->notes, note, g_str_equal, NULL))
-        g_ptr_array_add(run->notes, g_strdup(note));
-}
-
 void cb_run_add_stats(CbRun *run, const CbRunStats *stats)
 {
     run->stats.builds += stats->builds;

@@ -2,6 +2,7 @@
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/json.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 
 #include <string.h>
@@ -124,26 +125,19 @@ gboolean cb_conda_install(CbTool tool, const char *version, const char *folder, 
     return text != NULL;
 }
 
-static char *read_record(const char *folder, const char *name)
-{
-    g_autofree char *path = g_build_filename(folder, RECORDS, name, NULL);
-    char *text;
-    return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
-}
-
 char **cb_conda_installed_files(const char *folder, const char *prefix_end)
 {
-    g_autofree char *history = read_record(folder, "history");
+    g_autofree char *records = g_build_filename(folder, RECORDS, NULL);
+    g_autofree char *history = cb_folder_read(records, "history", NULL);
     g_auto(GStrv) commands = cb_words_extract("^# cmd: (.*)$", history, -1);
     g_autofree char *prefix_and_package = g_strconcat(prefix_end, " cuda-nvcc-", NULL);
     if (g_strv_length(commands) != 1 || !strstr(commands[0], prefix_and_package))
         return NULL;
 
     g_autoptr(CbWords) files = cb_words_new();
-    g_autofree char *records = g_build_filename(folder, RECORDS, NULL);
     g_autoptr(GDir) dir = g_dir_open(records, 0, NULL);
     for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *text = read_record(folder, name);
+        g_autofree char *text = cb_folder_read(records, name, NULL);
         g_autoptr(cJSON) package = cJSON_Parse(text);
         const cJSON *listed = cJSON_GetObjectItem(package, "files");
         cb_words_add_printf(files, RECORDS "/%s", name);

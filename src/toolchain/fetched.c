@@ -25,8 +25,7 @@ static gboolean list_files(const char *top, const char *part, CbWords *files, GE
 gboolean cb_fetched_record(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, LIST_FILE, NULL);
-    g_autoptr(CbWords) files = cb_words_new();
-    cb_words_add(files, LIST_FILE);
+    g_autoptr(CbWords) files = cb_words_from(CB_WORDS(LIST_FILE));
     return list_files(folder, "", files, error) &&
            cb_bytes_save_variant(path, g_variant_new_bytestring_array(cb_words_view(files), -1),
                                  error);

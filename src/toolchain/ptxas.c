@@ -167,9 +167,8 @@ static gboolean link_contents(const char *from, const char *to, const char *cons
 static char *link_nvcc(const char *bin, const CbPtxas *ptxas, GError **error)
 {
     g_autofree char *real = g_build_filename(bin, "nvcc", NULL);
-    g_autofree char *real_profile = g_strconcat(real, ".profile", NULL);
-    g_autofree char *settings = NULL;
-    if (!g_file_get_contents(real_profile, &settings, NULL, error))
+    g_autofree char *settings = cb_folder_read(bin, "nvcc.profile", error);
+    if (!settings)
         return NULL;
     /* In a profile, += puts the value first. */
     g_autofree char *scripts = g_path_get_dirname(ptxas->script);
@@ -183,10 +182,9 @@ static char *link_nvcc(const char *bin, const CbPtxas *ptxas, GError **error)
     g_autofree char *top = g_build_filename(bin, "..", NULL);
     g_autofree char *own_bin = g_build_filename(folder, "bin", NULL);
     g_autofree char *nvcc = g_build_filename(own_bin, "nvcc", NULL);
-    g_autofree char *profile = g_strconcat(nvcc, ".profile", NULL);
     gboolean made = link_contents(top, folder, CB_WORDS("bin"), error) &&
                     link_contents(bin, own_bin, CB_WORDS("ptxas", "nvcc.profile"), error) &&
-                    g_file_set_contents(profile, text, -1, error);
+                    cb_folder_write(own_bin, "nvcc.profile", text, error);
     return made ? g_steal_pointer(&nvcc) : NULL;
 }
 

@@ -38,7 +38,7 @@ gboolean cb_path_is_source(const char *path);
 /* Whether it is in CMake's language, by its name. */
 gboolean cb_path_is_cmake(const char *path);
 
-/* ---- folder.c: Making, listing and removing folders. */
+/* ---- folder.c: Making, listing and removing folders, and the text files in them. */
 
 /* Makes `path` and its missing parents. */
 gboolean cb_folder_make(const char *path, GError **error);
@@ -48,6 +48,12 @@ char *cb_folder_make_unique(const char *parent, const char *prefix, GError **err
 
 /* The paths of what `folder` holds under names that match `pattern`, as for the shell. */
 CbWords *cb_folder_list(const char *folder, const char *pattern, GError **error);
+
+/* The text of the file `name` in `folder`, or NULL. The caller frees it. */
+char *cb_folder_read(const char *folder, const char *name, GError **error);
+
+/* Makes or replaces that file, which appears whole or not at all. */
+gboolean cb_folder_write(const char *folder, const char *name, const char *text, GError **error);
 
 /* Removes `path` and all below it, without following links. FALSE if anything is left. */
 gboolean cb_folder_remove(const char *path);

@@ -18,6 +18,7 @@ typedef GPtrArray CbWords;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbWords, g_ptr_array_unref)
 
 CbWords *cb_words_new(void);
+CbWords *cb_words_from(const char *const *list); /* which may be NULL */
 void cb_words_add(CbWords *words, const char *word);
 gboolean cb_words_add_once(CbWords *words, const char *word); /* FALSE if it was there */
 void cb_words_add_printf(CbWords *words, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -85,6 +86,7 @@ char *cb_nearest_hint(const char *word, const char *const *known);
 /* NULL stays NULL. Any thread may call it. Use this and never g_intern_string(), whose memory grows
  * with the square of the number of strings. */
 const char *cb_intern(const char *text);
+const char *cb_intern_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* ---- shell.c: Commands as text that a user can paste into a POSIX shell. */
 

@@ -88,7 +88,6 @@ CbRun *cb_run_merge(GPtrArray *shards, GError **error);
 /* For putting a run together. Each starts empty; a run frees its cases. */
 CbRun *cb_run_new(void);
 CbRunCase *cb_run_case_new(const char *name);
-void cb_run_add_note(CbRun *run, const char *note); /* unless it is there already */
 void cb_run_add_stats(CbRun *run, const CbRunStats *stats);
 void cb_run_case_sort_cells(CbRunCase *c); /* by position, keeping the last cell of each */
 

@@ -63,8 +63,7 @@ static CbProcessResult *run_clang(Job *job, const CbModule *file)
  * static names in different ways. */
 static char **source_names(const GPtrArray *symbols, GError **error)
 {
-    g_autoptr(CbWords) argv = cb_words_new();
-    cb_words_add_all(argv, CB_WORDS("c++filt", "_"));
+    g_autoptr(CbWords) argv = cb_words_from(CB_WORDS("c++filt", "_"));
     CB_FOR_EACH (const CbPtxSymbol, symbol, symbols)
         cb_words_add(argv, symbol->kind == CB_PTX_FUNCTION ? "_" : symbol->name);
     CbCommand command = { .argv = cb_words_view(argv), .keep_bytes = MAX_PTX_BYTES };
