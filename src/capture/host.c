@@ -1,7 +1,6 @@
 #include "cudabisect/capture/host.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/options/options.h"
 #include "cudabisect/options/paths.h"
 
 #include <string.h>

@@ -1,7 +1,6 @@
 #include "cudabisect/capture/watch.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/containers.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 

@@ -5,7 +5,6 @@
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/preload.h"
-#include "cudabisect/nvcc/command.h"
 #include "cudabisect/nvcc/unit.h"
 #include "cudabisect/replay/hook_format.h"
 #include "cudabisect/toolchain/module_ptx.h"

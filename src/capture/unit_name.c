@@ -1,7 +1,6 @@
 #include "run_time.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/capture/watch_format.h"
 #include "cudabisect/options/paths.h"
 #include "cudabisect/ptx/ptx.h"

@@ -1,10 +1,8 @@
 #include "cudabisect/capture/watch.h"
 
-#include "cudabisect/base/containers.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/capture/libraries.h"
 
 #include <unistd.h>

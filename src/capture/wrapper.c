@@ -6,8 +6,6 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/host.h"
 #include "cudabisect/capture/preload.h"
-#include "cudabisect/capture/records.h"
-#include "cudabisect/nvcc/command.h"
 #include "cudabisect/options/paths.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "cudabisect/toolchain/toolkit.h"

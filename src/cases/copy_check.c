@@ -2,7 +2,6 @@
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/capture/records.h"
 
 #define MISSING_FILE                                                                               \
     "(?|([^\\s:'\"]+)['\"]?(?:: No such file|: not found|, needed by)|"                            \

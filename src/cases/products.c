@@ -1,7 +1,6 @@
 #include "project.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/capture/records.h"
 
 #include <elf.h>
 #include <string.h>

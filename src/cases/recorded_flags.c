@@ -1,7 +1,6 @@
 #include "project.h"
 
 #include "cudabisect/capture/host.h"
-#include "cudabisect/capture/records.h"
 
 static void add_new(CbOptions *list, const CbOptions *more)
 {

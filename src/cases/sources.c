@@ -3,9 +3,7 @@
 #include "builder.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/command.h"
-#include "cudabisect/options/reach.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 typedef struct {

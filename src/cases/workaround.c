@@ -2,8 +2,6 @@
  * Make or CMake, and otherwise in words. */
 #include "project.h"
 
-#include "cudabisect/capture/records.h"
-
 #include <string.h>
 
 /* A command that only runs make, so that its Makefile is the user's and was not generated. */

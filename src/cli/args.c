@@ -1,9 +1,7 @@
 /* Reads the options that commands share. */
 #include "cli.h"
-#include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/slots.h"
-#include "cudabisect/base/words.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 /* cudabisect cache: shows or empties the stage cache. */
 #include "cli.h"
-#include "cudabisect/base/error.h"
 #include "cudabisect/base/json.h"
 #include "cudabisect/nvcc/compiler.h"
 

@@ -1,4 +1,3 @@
-#include "cudabisect/base/error.h"
 #include "cudabisect/matrix/pasted.h"
 #include "workload.h"
 

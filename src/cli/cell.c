@@ -1,6 +1,5 @@
 /* cudabisect cell: builds a case once, as a search would, and runs it in the user's sight. */
 #include "cli.h"
-#include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/cases/build.h"

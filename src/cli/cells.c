@@ -1,7 +1,5 @@
 #include "workload.h"
 
-#include "cudabisect/base/error.h"
-
 enum { MAX_SHARDS = 100000 };
 
 static char *cover, *shard;

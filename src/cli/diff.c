@@ -1,5 +1,4 @@
 /* cudabisect diff: what changed between two stored runs. */
-#include "cudabisect/base/error.h"
 #include "cudabisect/store/archive.h"
 #include "output.h"
 

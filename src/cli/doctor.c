@@ -1,10 +1,8 @@
 /* cudabisect doctor: what this machine can do, and how to fix what it cannot. */
 #include "cli.h"
-#include "cudabisect/base/error.h"
 #include "cudabisect/base/json.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/toolchain/gpu.h"
 #include "cudabisect/toolchain/toolkit.h"
 

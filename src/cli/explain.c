@@ -1,6 +1,5 @@
 /* cudabisect explain: bisects, then narrows the finding and says whose bug it is. */
 #include "cudabisect/explain/explain.h"
-#include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "workload.h"
 

@@ -1,8 +1,6 @@
 /* cudabisect init: writes a commented matrix to start from. */
 #include "cli.h"
-#include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 
 #include <errno.h>
 #include <stdio.h>

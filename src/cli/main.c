@@ -1,8 +1,6 @@
 /* Picks the command, and turns its error into a message and an exit status. */
 #include "cli.h"
-#include "cudabisect/base/error.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/capture/records.h"
 #include "cudabisect/capture/watch.h"
 #include "cudabisect/toolchain/gpu.h"

@@ -1,6 +1,5 @@
 #include "output.h"
 
-#include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/report/report.h"
 

@@ -1,7 +1,6 @@
 #include "output.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/capture/watch.h"
 #include "cudabisect/cases/inputs.h"
 

@@ -1,6 +1,5 @@
 /* cudabisect report: shows a stored run again, or several shards as one. */
 #include "cudabisect/report/report.h"
-#include "cudabisect/base/error.h"
 #include "cudabisect/store/archive.h"
 #include "output.h"
 

@@ -1,7 +1,5 @@
 #include "workload.h"
 
-#include "cudabisect/base/error.h"
-#include "cudabisect/cases/traits.h"
 #include "cudabisect/store/archive.h"
 
 #define REFUSAL "cannot resume run %s: "

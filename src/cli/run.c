@@ -1,5 +1,4 @@
 /* cudabisect run: sweeps a matrix, on this machine or through Slurm. */
-#include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/store/archive.h"

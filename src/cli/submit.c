@@ -1,6 +1,5 @@
 #include "workload.h"
 
-#include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/slurm/sweep.h"
 #include "cudabisect/store/archive.h"

@@ -1,6 +1,5 @@
 /* cudabisect toolkit: lists, adds and removes toolkits. */
 #include "cli.h"
-#include "cudabisect/base/error.h"
 #include "cudabisect/base/json.h"
 #include "cudabisect/toolchain/installed.h"
 

@@ -2,7 +2,6 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/nvcc/fatbin.h"
-#include "cudabisect/ptx/instructions.h"
 #include "cudabisect/ptx/ptx.h"
 #include "intermediates.h"
 #include "trials.h"

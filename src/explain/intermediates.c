@@ -1,6 +1,5 @@
 #include "intermediates.h"
 
-#include "cudabisect/base/words.h"
 #include "cudabisect/ptx/ptx.h"
 
 #include <string.h>

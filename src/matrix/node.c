@@ -1,7 +1,6 @@
 #include "node.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/options/options.h"
 
 #include <string.h>
 

@@ -3,7 +3,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
-#include "cudabisect/options/options.h"
 #include "cudabisect/toolchain/toolkit.h"
 
 #include <stdlib.h>

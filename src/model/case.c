@@ -1,7 +1,5 @@
 #include "cudabisect/model/case.h"
 
-#include "cudabisect/base/words.h"
-
 #include <string.h>
 
 /* A command compiles within its run. */

@@ -1,7 +1,6 @@
 #include "cudabisect/nvcc/command.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/options/options.h"
 
 /* One word, or a flag and its value. */
 typedef struct {

@@ -2,7 +2,6 @@
 #include "steps.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 
 #include <string.h>
 #include <sys/stat.h>

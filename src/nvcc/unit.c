@@ -2,7 +2,6 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 
 #include <string.h>
 

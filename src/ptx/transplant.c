@@ -1,6 +1,5 @@
 #include "cudabisect/ptx/ptx.h"
 
-#include "cudabisect/base/containers.h"
 #include "cudabisect/base/words.h"
 #include "statement.h"
 

@@ -5,8 +5,6 @@
 #include "cudabisect/capture/libraries.h"
 #include "rules.h"
 
-#include <string.h>
-
 struct CbHookPlan {
     GHashTable *files; /* name -> GBytes */
     gboolean runs_kernels, compares;

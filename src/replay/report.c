@@ -1,7 +1,6 @@
 /* Reads what the hook wrote. It wrote from inside a program that may be broken, so all is checked.
  */
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/containers.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/replay/hook.h"

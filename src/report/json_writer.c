@@ -1,7 +1,5 @@
 #include "json_writer.h"
 
-#include "cudabisect/model/metric.h"
-
 #include "text.h"
 
 static void begin_member(CbJsonWriter *json, const char *key)

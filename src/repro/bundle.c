@@ -1,8 +1,6 @@
-#include "cudabisect/repro/repro.h"
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 #include "parts.h"
 
 #include <stdint.h>

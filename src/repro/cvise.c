@@ -6,7 +6,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/base/words.h"
 #include "parts.h"
 
 #include <errno.h>

@@ -1,9 +1,7 @@
-#include "cudabisect/repro/repro.h"
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/digest.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 #include "cvise.h"
 #include "parts.h"
 

@@ -2,7 +2,6 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/embed.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #include <math.h>

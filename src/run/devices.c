@@ -1,7 +1,5 @@
 #include "resources.h"
 
-#include "cudabisect/base/words.h"
-
 enum { CHECK_INTERVAL_US = 10 * G_USEC_PER_SEC };
 
 struct CbDevices {

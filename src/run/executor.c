@@ -2,7 +2,6 @@
 #include "cudabisect/base/activity.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/base/words.h"
 #include "resources.h"
 
 #include <math.h>

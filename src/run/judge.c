@@ -1,6 +1,5 @@
 #include "judge.h"
 
-#include "cudabisect/base/containers.h"
 #include "cudabisect/cases/traits.h"
 
 #include <signal.h>

@@ -1,5 +1,4 @@
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/diagnosis.h"
 #include "measure.h"
 

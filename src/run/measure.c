@@ -1,6 +1,5 @@
 #include "measure.h"
 
-#include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/diagnosis.h"
 
 /* A cost is advice and no verdict, so it gets few runs: until it is known to within this factor. */

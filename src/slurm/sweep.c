@@ -4,7 +4,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/base/words.h"
 
 #include <string.h>
 #include <unistd.h>

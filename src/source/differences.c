@@ -1,7 +1,5 @@
 #include "cudabisect/source/source.h"
 
-#include "cudabisect/base/containers.h"
-
 #include <string.h>
 
 typedef struct {

@@ -2,7 +2,6 @@
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/store/journal.h"
 #include "records.h"
 

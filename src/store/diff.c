@@ -1,7 +1,6 @@
 #include "cudabisect/store/diff.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/options/options.h"
 #include "cudabisect/search/odds.h"
 

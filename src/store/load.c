@@ -1,5 +1,4 @@
 /* Reads a journal back, line by line. */
-#include "cudabisect/base/containers.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "records.h"

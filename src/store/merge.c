@@ -1,7 +1,6 @@
 #include "records.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/words.h"
 
 /* Whether two interned strings are both known, and differ. */
 static gboolean conflict(const char *a, const char *b)

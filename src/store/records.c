@@ -1,7 +1,5 @@
 #include "records.h"
 
-#include "cudabisect/base/containers.h"
-
 #include <math.h>
 #include <string.h>
 

@@ -1,9 +1,7 @@
 #include "cudabisect/store/stored_run.h"
 
-#include "cudabisect/base/containers.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 
 #include <string.h>
 

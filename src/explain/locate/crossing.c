@@ -8,8 +8,6 @@
 #include "cudabisect/base/words.h"
 #include "cudabisect/ptx/ptx.h"
 
-#include <string.h>
-
 #define NAME "Mixing the two builds"
 
 typedef struct Crossing Crossing;
