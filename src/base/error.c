@@ -20,3 +20,9 @@ gboolean cb_fail_errno(GError **error, const char *verb, const char *path)
 {
     return cb_fail(error, CB_ERROR_SYSTEM, "cannot %s %s: %s", verb, path, g_strerror(errno));
 }
+
+gboolean cb_fail_with(GError **error, GError *cause)
+{
+    g_propagate_error(error, cause);
+    return FALSE;
+}

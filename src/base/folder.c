@@ -23,9 +23,12 @@ CbWords *cb_folder_list(const char *folder, const char *pattern, GError **error)
 {
     g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
     CbWords *paths = dir ? cb_words_new() : NULL;
-    for (const char *name; dir && (name = g_dir_read_name(dir));)
-        if (cb_word_matches(name, CB_WORDS(pattern)))
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        /* Older C libraries match no name that is not valid in the locale. */
+        g_autofree char *valid = g_utf8_make_valid(name, -1);
+        if (cb_word_matches(valid, CB_WORDS(pattern)))
             g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    }
     return paths;
 }
 

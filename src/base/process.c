@@ -268,10 +268,7 @@ CbProcessResult *cb_process_run(const CbCommand *command, GError **error)
 
 CbProcessResult *cb_process_result_new(void)
 {
-    CbProcessResult *result = g_new0(CbProcessResult, 1);
-    result->out = g_string_new(NULL);
-    result->err = g_string_new(NULL);
-    return result;
+    return CB_NEW(CbProcessResult, .out = g_string_new(NULL), .err = g_string_new(NULL));
 }
 
 void cb_process_result_free(CbProcessResult *result)

@@ -14,9 +14,14 @@ void cb_words_add(CbWords *words, const char *word)
     g_ptr_array_add(words, g_strdup(word));
 }
 
+gboolean cb_words_have(const CbWords *words, const char *word)
+{
+    return g_ptr_array_find_with_equal_func((GPtrArray *)words, word, g_str_equal, NULL);
+}
+
 gboolean cb_words_add_once(CbWords *words, const char *word)
 {
-    if (g_ptr_array_find_with_equal_func(words, word, g_str_equal, NULL))
+    if (cb_words_have(words, word))
         return FALSE;
     cb_words_add(words, word);
     return TRUE;

@@ -8,18 +8,11 @@ static char *describe(const CbFinding *finding)
                            finding->failure->signature);
 }
 
-static gboolean contains(CbWords *sentences, const char *sentence)
-{
-    return g_ptr_array_find_with_equal_func(sentences, sentence, g_str_equal, NULL);
-}
-
 void cb_announce_finding(CbBisect *bisect, const CbFinding *finding)
 {
     g_autofree char *sentence = describe(finding);
-    if (contains(bisect->announced, sentence))
-        return;
-    g_message("%s: confirmed: %s", bisect->c->name, sentence);
-    cb_words_add(bisect->announced, sentence);
+    if (cb_words_add_once(bisect->announced, sentence))
+        g_message("%s: confirmed: %s", bisect->c->name, sentence);
 }
 
 void cb_announce_withdrawals(const CbBisect *bisect)
@@ -28,6 +21,6 @@ void cb_announce_withdrawals(const CbBisect *bisect)
     CB_FOR_EACH (const CbFinding, finding, bisect->conclusion->findings)
         g_ptr_array_add(standing, describe(finding));
     CB_FOR_EACH (const char, sentence, bisect->announced)
-        if (!contains(standing, sentence))
+        if (!cb_words_have(standing, sentence))
             g_message("%s: withdrawn after more runs: %s", bisect->c->name, sentence);
 }

@@ -255,9 +255,7 @@ void cb_bisect_add_suspects(CbBisect *bisect, const CbChanges *changes, const GA
     for (guint i = 0; i < added->len + removed->len; i++) {
         const CbOption *option =
             i < added->len ? cb_options_at(added, i) : cb_options_at(removed, i - added->len);
-        GPtrArray *suspects = bisect->conclusion->suspects;
-        if (!cb_options_contain(bisect->given, option) &&
-            !g_ptr_array_find_with_equal_func(suspects, option->text, g_str_equal, NULL))
-            g_ptr_array_add(suspects, g_strdup(option->text));
+        if (!cb_options_contain(bisect->given, option))
+            cb_words_add_once(bisect->conclusion->suspects, option->text);
     }
 }

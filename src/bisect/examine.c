@@ -252,8 +252,7 @@ static GArray *list_differing(const Examination *exam, const GArray *outcomes)
             continue;
         g_autoptr(CbOptions) options = cb_runner_options(runner, *id);
         g_autoptr(CbChanges) changes = cb_changes_new(exam->bisect->baseline, options);
-        Differing next = { *id, cb_changes_count(changes) };
-        g_array_append_val(differing, next);
+        CB_APPEND(differing, Differing, *id, cb_changes_count(changes));
     }
     g_array_sort(differing, fewest_changes_first);
     return differing;

@@ -108,10 +108,8 @@ static gboolean try_prebuilt_modules(CbBisect *bisect, GArray *ids, GError **err
     CbTrial probe = { .options = listing, .alteration = &cb_trial_apart, .runs = 1 };
     g_autoptr(GError) refusal = NULL;
     if (!cb_runner_try(bisect->runner, &probe, 1, &refusal) &&
-        !g_error_matches(refusal, CB_ERROR, CB_ERROR_INPUT)) {
-        g_propagate_error(error, g_steal_pointer(&refusal));
-        return FALSE;
-    }
+        !g_error_matches(refusal, CB_ERROR, CB_ERROR_INPUT))
+        return cb_fail_with(error, g_steal_pointer(&refusal));
     g_auto(GStrv) after = cb_builder_files(bisect->builder, c);
     if (refusal || g_strv_length(after) == g_strv_length(before))
         return TRUE;

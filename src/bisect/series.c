@@ -88,7 +88,7 @@ GArray *cb_series_spans(const CbBisect *bisect, const CbLadder *ladder)
         if (last && last->failure == outcome->failure)
             last->last = rung;
         else
-            g_array_append_vals(spans, &(CbSpan){ rung, rung, outcome->failure }, 1);
+            CB_APPEND(spans, CbSpan, rung, rung, outcome->failure);
     }
     return spans;
 }

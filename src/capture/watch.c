@@ -92,10 +92,8 @@ static void free_file(void *data)
 
 static CbFileRecord *record_new(void)
 {
-    CbFileRecord *record = g_new0(CbFileRecord, 1);
-    record->files = g_ptr_array_new_with_free_func(free_file);
-    record->by_path = g_hash_table_new(g_str_hash, g_str_equal);
-    return record;
+    return CB_NEW(CbFileRecord, .files = g_ptr_array_new_with_free_func(free_file),
+                  .by_path = g_hash_table_new(g_str_hash, g_str_equal));
 }
 
 void cb_file_record_free(CbFileRecord *record)

@@ -169,7 +169,7 @@ static gboolean make_cacheable(const CbNvccCommand *call, const Unit *unit, CbWo
         cb_options_find(call->options, "-odir") || cb_options_find(call->options, "-dlink") ||
         cb_options_find(call->options, "-run"))
         return FALSE;
-    if (cb_options_find(call->options, "-o") || g_strv_contains(cb_words_view(args), "-o"))
+    if (cb_options_find(call->options, "-o") || cb_words_have(args, "-o"))
         return TRUE;
     if (!unit->output)
         return FALSE;

@@ -114,14 +114,14 @@ double cb_build_time_limit(const CbBuildRequest *request);
 
 /* ---- command.c: What the builder keeps for `command` cases. */
 
-/* A new table for what the runs of each case have compiled, by the case's name. */
-GHashTable *cb_command_table_new(void);
+/* Frees a value of the builder's `commands`: what the runs of one case have compiled. */
+void cb_command_free(void *data);
 
 /* ---- reach.c: What the builds and runs of each case have shown about whether the options reach
  * its code. */
 
-/* A new table for that, by the case's name. */
-GHashTable *cb_reach_table_new(void);
+/* Frees a value of the builder's `reaches`. */
+void cb_reach_free(void *data);
 
 typedef enum { CB_REACH_OF_BUILD, CB_REACH_OF_RUN, CB_N_REACHES } CbReachOf;
 

@@ -20,16 +20,11 @@ typedef struct {
     gboolean is_prebuilt;
 } Compiled;
 
-static void compiled_free(void *data)
+void cb_command_free(void *data)
 {
     Compiled *compiled = data;
     g_hash_table_unref(compiled->units);
     g_free(compiled);
-}
-
-GHashTable *cb_command_table_new(void)
-{
-    return cb_table_new(compiled_free);
 }
 
 /* The caller holds the builder's lock. */

@@ -42,8 +42,8 @@ CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error)
     builder->cache_dir = g_strdup(settings->cache_dir);
     builder->out_dir = g_strdup(settings->out_dir);
     builder->projects = cb_table_new((GDestroyNotify)cb_project_free);
-    builder->commands = cb_command_table_new();
-    builder->reaches = cb_reach_table_new();
+    builder->commands = cb_table_new(cb_command_free);
+    builder->reaches = cb_table_new(cb_reach_free);
     if (!(builder->scratch = cb_folder_make_unique(cb_shutdown_scratch(), "builder", error)) ||
         !(builder->compiler = cb_compiler_new(builder->slots, builder->cache_dir, error)) ||
         !(builder->flag_check = cb_flag_check_new(builder->compiler, builder->scratch, error)))

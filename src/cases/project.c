@@ -425,8 +425,7 @@ static gboolean check_copy(const CbProjectBuild *state, const GPtrArray *records
         cb_copy_check(state->build->tree, state->build->copy_root, state->build->log, records,
                       error))
         return TRUE;
-    g_prefix_error(error, "%s: ", state->request->c->name);
-    return FALSE;
+    return cb_fail_prefixed(error, "%s: ", state->request->c->name);
 }
 
 /* Skips a failure that the options and the project's own flags bring about only together. */

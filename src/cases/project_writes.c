@@ -41,7 +41,7 @@ CbWatch *cb_project_watch_test(const CbBuilder *builder, const CbBuild *build)
     cb_watch_set_rule(watch, folder, CB_WRITES_STOPPED);
     for (guint level = 0; level < CB_TREE_NEIGHBOUR_LEVELS; level++) {
         *strrchr(folder, '/') = '\0';
-        if (!*folder || g_strv_contains(cb_words_view(temporary), folder) ||
+        if (!*folder || cb_words_have(temporary, folder) ||
             cb_path_below(cb_shutdown_scratch(), folder))
             break;
         cb_watch_set_rule(watch, folder,

@@ -14,17 +14,12 @@ typedef struct {
     guint n_later, most_later_compiles;
 } Reach;
 
-static void free_reach(void *data)
+void cb_reach_free(void *data)
 {
     Reach *reach = data;
     g_free(reach->doubt);
     g_free(reach->first_env);
     g_free(reach);
-}
-
-GHashTable *cb_reach_table_new(void)
-{
-    return cb_table_new(free_reach);
 }
 
 static Reach *reach_of(CbBuilder *builder, const CbCase *c)

@@ -146,11 +146,9 @@ static void read_redirection(Reader *reader)
     skip_blanks(reader);
     const char *word = read_word(reader);
     g_autofree char *delimiter = here ? g_shell_unquote(word, NULL) : NULL;
-    if (delimiter) {
-        HereDocument document = { g_string_chunk_insert(reader->words, delimiter),
-                                  g_str_equal(word, delimiter) };
-        g_array_append_val(reader->here_documents, document);
-    }
+    if (delimiter)
+        CB_APPEND(reader->here_documents, HereDocument,
+                  g_string_chunk_insert(reader->words, delimiter), g_str_equal(word, delimiter));
 }
 
 static gboolean is_at_line(const Reader *reader, const char *line)

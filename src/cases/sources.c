@@ -61,7 +61,7 @@ static GArray *arrange(const CbOptions *options, const char *const *inputs)
     GArray *args = g_array_new(FALSE, FALSE, sizeof(Argument));
     guint n_leading = 0;
     for (; *inputs; inputs++)
-        g_array_append_vals(args, &(Argument){ *inputs, TRUE }, 1);
+        CB_APPEND(args, Argument, *inputs, TRUE);
     CB_FOR_EACH (const CbOption, option, options) {
         gboolean is_file = option->kind == CB_OPTION_FILE;
         const char *const *words = is_file ? CB_WORDS(option->value) : option->words;

@@ -161,10 +161,8 @@ static void entry_free(void *data)
 
 static CbEntry *add_entry(Scan *scan, CbEntryKind kind, const char *path, const char *target)
 {
-    CbEntry *entry = g_new0(CbEntry, 1);
-    entry->kind = kind;
-    entry->path = g_strdup(path);
-    entry->target = g_strdup(target);
+    CbEntry *entry =
+        CB_NEW(CbEntry, .kind = kind, .path = g_strdup(path), .target = g_strdup(target));
     g_ptr_array_add(scan->tree->entries, entry);
     return entry;
 }
@@ -172,8 +170,7 @@ static CbEntry *add_entry(Scan *scan, CbEntryKind kind, const char *path, const 
 /* Takes `path`. */
 static void enqueue(Scan *scan, char *path)
 {
-    if (g_hash_table_contains(scan->seen, path) ||
-        g_strv_contains(cb_words_view(scan->left_out), path)) {
+    if (g_hash_table_contains(scan->seen, path) || cb_words_have(scan->left_out, path)) {
         g_free(path);
         return;
     }

@@ -97,7 +97,7 @@ static void append_rule(GString *lines, const CbCase *c, char **outputs, const c
 {
     g_autoptr(CbWords) targets = cb_words_new();
     for (char **output = outputs; *output; output++) {
-        if (g_strv_contains(cb_words_view(targets), *output))
+        if (cb_words_have(targets, *output))
             continue;
         g_string_append(lines, targets->len ? " " : "");
         append_for_make(lines, *output, " :#%");

@@ -66,6 +66,5 @@ CbExit cb_cli_cache(char **argv, GError **error)
         return show(args, error) ? CB_EXIT_YES : CB_EXIT_UNJUDGED;
     if (g_str_equal(verb, "clean"))
         return clean(args, error) ? CB_EXIT_YES : CB_EXIT_UNJUDGED;
-    cb_fail(error, CB_ERROR_INPUT, "cache takes one word: info or clean");
-    return CB_EXIT_INPUT;
+    return cb_fail_usage(error, "cache takes one word: info or clean");
 }

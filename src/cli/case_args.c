@@ -68,10 +68,8 @@ static gboolean split_into(const char *option, const char *text, char ***words, 
     if (!text)
         return TRUE;
     char **split = cb_split_check_arguments(text, error) ? cb_options_split(text, error) : NULL;
-    if (!split) {
-        g_prefix_error(error, "%s: ", option);
-        return FALSE;
-    }
+    if (!split)
+        return cb_fail_prefixed(error, "%s: ", option);
     g_strfreev(*words);
     *words = split;
     return TRUE;

@@ -111,12 +111,10 @@ CbExit cb_cli_cell(char **argv, GError **error)
         .entries = { entries, cb_case_args_entries },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
-    if (args && (args->gpus || args->repeat)) {
-        cb_fail(error, CB_ERROR_INPUT,
-                "cell runs the program once, and takes neither --gpus nor --repeat\n"
-                "hint: choose the GPU with CUDA_VISIBLE_DEVICES");
-        return CB_EXIT_INPUT;
-    }
+    if (args && (args->gpus || args->repeat))
+        return cb_fail_usage(error,
+                             "cell runs the program once, and takes neither --gpus nor --repeat\n"
+                             "hint: choose the GPU with CUDA_VISIBLE_DEVICES");
     g_autoptr(CbOptions) pasted = NULL;
     g_autoptr(CbMatrix) matrix = args ? read_case(args, &pasted, error) : NULL;
     if (!matrix || !check_with(texts, error) || !cb_shutdown_prepare(error))

@@ -11,6 +11,9 @@
  * status from it, whatever is returned. */
 typedef CbExit CbCommandFunc(char **argv, GError **error);
 
+/* As cb_fail(), for a command that was called wrongly. */
+#define cb_fail_usage(error, ...) (cb_fail(error, CB_ERROR_INPUT, __VA_ARGS__), CB_EXIT_INPUT)
+
 CbCommandFunc cb_cli_bisect, cb_cli_cache, cb_cli_cell, cb_cli_diff, cb_cli_doctor, cb_cli_explain,
     cb_cli_init, cb_cli_ladder, cb_cli_plan, cb_cli_report, cb_cli_run, cb_cli_toolkit;
 

@@ -16,13 +16,11 @@ CbExit cb_cli_diff(char **argv, GError **error)
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     if (!args)
         return CB_EXIT_INPUT;
-    if (g_strv_length(args->operands) != 2 || args->after_dashes) {
-        cb_fail(
-            error, CB_ERROR_INPUT,
+    if (g_strv_length(args->operands) != 2 || args->after_dashes)
+        return cb_fail_usage(
+            error,
             "diff takes two runs\nhint: as in 'cudabisect diff ID latest', with an id from %s/runs",
             args->out_dir);
-        return CB_EXIT_INPUT;
-    }
     g_autoptr(CbRun) old = cb_archive_open(args->out_dir, args->operands[0], error);
     g_autoptr(CbRun) new = old ? cb_archive_open(args->out_dir, args->operands[1], error) : NULL;
     CbExit status = CB_EXIT_INPUT;

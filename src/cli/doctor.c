@@ -26,12 +26,11 @@ static const struct {
 static void add_check(cJSON *checks, const char *name, const char *detail, const char *fix)
 {
     g_autofree char *text = g_utf8_make_valid(detail, -1);
-    cJSON *check = cJSON_CreateObject();
+    cJSON *check = cb_json_append_object(checks);
     cJSON_AddStringToObject(check, "name", name);
     cJSON_AddBoolToObject(check, "ok", !fix);
     cJSON_AddStringToObject(check, "detail", text);
     cJSON_AddItemToObject(check, "fix", fix ? cJSON_CreateString(fix) : cJSON_CreateNull());
-    cJSON_AddItemToArray(checks, check);
 }
 
 static gboolean build_empty_program(const CbToolkit *toolkit, GError **error)
@@ -137,10 +136,8 @@ CbExit cb_cli_doctor(char **argv, GError **error)
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     if (!args)
         return CB_EXIT_INPUT;
-    if (*args->operands) {
-        cb_fail(error, CB_ERROR_INPUT, "doctor takes only options, not '%s'", *args->operands);
-        return CB_EXIT_INPUT;
-    }
+    if (*args->operands)
+        return cb_fail_usage(error, "doctor takes only options, not '%s'", *args->operands);
     g_autoptr(CbGpus) gpus = cb_shutdown_prepare(error) ? cb_gpus_find(args->gpus, error) : NULL;
     if (!gpus)
         return CB_EXIT_INPUT;

@@ -60,14 +60,10 @@ CbExit cb_cli_explain(char **argv, GError **error)
     if (!args || !cb_args_read_seconds("--reduce-timeout", reduce_timeout,
                                        &settings.reduce_timeout_s, error))
         return CB_EXIT_INPUT;
-    if (reduce_timeout && !settings.reduce) {
-        cb_fail(error, CB_ERROR_INPUT, "--reduce-timeout needs --reduce");
-        return CB_EXIT_INPUT;
-    }
-    if (settings.bundles_launch && !bundle) {
-        cb_fail(error, CB_ERROR_INPUT, "--bundle-launch needs --bundle");
-        return CB_EXIT_INPUT;
-    }
+    if (reduce_timeout && !settings.reduce)
+        return cb_fail_usage(error, "--reduce-timeout needs --reduce");
+    if (settings.bundles_launch && !bundle)
+        return cb_fail_usage(error, "--bundle-launch needs --bundle");
     g_autofree char *bundle_dir = bundle ? cb_path_resolve(NULL, bundle) : NULL;
     if (bundle_dir && !check_bundle_dir(bundle_dir, error))
         return CB_EXIT_INPUT;

@@ -68,8 +68,7 @@ static CbExit dispatch(char **argv, GError **error)
     const char *meant = cb_nearest(argv[0], names);
     g_autofree char *hint = meant ? g_strdup_printf("did you mean '%s'?", meant)
                                   : g_strdup("the command comes first; --help lists them");
-    cb_fail(error, CB_ERROR_INPUT, "'%s' is not a command\nhint: %s", argv[0], hint);
-    return CB_EXIT_INPUT;
+    return cb_fail_usage(error, "'%s' is not a command\nhint: %s", argv[0], hint);
 }
 
 /* If a standard stream is closed, the next file to be opened would take its number, and a report

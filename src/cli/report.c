@@ -52,10 +52,8 @@ CbExit cb_cli_report(char **argv, GError **error)
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     if (!args)
         return CB_EXIT_INPUT;
-    if (args->after_dashes) {
-        cb_fail(error, CB_ERROR_INPUT, "report takes no '--'\nhint: write a folder as ./NAME");
-        return CB_EXIT_INPUT;
-    }
+    if (args->after_dashes)
+        return cb_fail_usage(error, "report takes no '--'\nhint: write a folder as ./NAME");
     if (list)
         return list_runs(args, error) ? CB_EXIT_YES : CB_EXIT_INPUT;
     g_autoptr(CbRun) run = open_runs(args->out_dir, args->operands, error);

@@ -42,10 +42,8 @@ gboolean cb_cli_toolkits_prepare(char ***terms, GError **error)
     *terms = NULL;
     if (!wanted_toolkits)
         return !fetch || cb_fail(error, CB_ERROR_INPUT, "--fetch needs --toolkits");
-    if (!(*terms = parse_terms(wanted_toolkits, error))) {
-        g_prefix_error(error, "--toolkits: ");
-        return FALSE;
-    }
+    if (!(*terms = parse_terms(wanted_toolkits, error)))
+        return cb_fail_prefixed(error, "--toolkits: ");
     g_autoptr(CbWords) failed = cb_words_new();
     CbFetchRequest request = { cb_words_of(*terms), CB_TOOLKIT_NVCC, .any_copy_serves = TRUE };
     if (fetch && !cb_fetch_add(&request, failed, error))
@@ -68,12 +66,11 @@ static void print_json(void)
     cJSON_AddNumberToObject(document, "schema", 1);
     cJSON *toolkits = cJSON_AddArrayToObject(document, "toolkits");
     CB_FOR_EACH (const CbInstalled, installed, cb_installed_all()) {
-        cJSON *item = cJSON_CreateObject();
+        cJSON *item = cb_json_append_object(toolkits);
         cJSON_AddStringToObject(item, "version", installed->version);
         for (CbTool tool = 0; tool < CB_N_TOOLS; tool++)
             add_path(item, cb_tool_name(tool), installed->tools[tool]);
         cJSON_AddBoolToObject(item, "added", installed->added);
-        cJSON_AddItemToArray(toolkits, item);
     }
     g_autofree char *text = cJSON_Print(document);
     puts(text);

@@ -73,17 +73,12 @@ static gboolean apply_limits(const CbArgs *args, CbMetrics *measured, GError **e
 {
     for (char **metric = args->metrics; metric && *metric; metric++) {
         g_auto(GStrv) parts = g_strsplit(**metric ? *metric : "=", "=", 2);
-        if (!cb_metrics_add(measured, g_strstrip(parts[0]), parts[1], error)) {
-            g_prefix_error(error, "--metric: ");
-            return FALSE;
-        }
+        if (!cb_metrics_add(measured, g_strstrip(parts[0]), parts[1], error))
+            return cb_fail_prefixed(error, "--metric: ");
     }
-    for (char **limit = args->limits; limit && *limit; limit++) {
-        if (!cb_metrics_add_limit(measured, *limit, error)) {
-            g_prefix_error(error, "--limit: ");
-            return FALSE;
-        }
-    }
+    for (char **limit = args->limits; limit && *limit; limit++)
+        if (!cb_metrics_add_limit(measured, *limit, error))
+            return cb_fail_prefixed(error, "--limit: ");
     return TRUE;
 }
 
@@ -207,8 +202,7 @@ static gboolean add_toolkits(const CbWorkload *workload, const CbCase *c, const 
         const char *version;
         if (!find_version(workload, c, option, &version, &resources->sm, error)) {
             const char *place = cb_matrix_place_of(workload->matrix, option);
-            g_prefix_error(error, "%s: ", place ? place : option->text);
-            return FALSE;
+            return cb_fail_prefixed(error, "%s: ", place ? place : option->text);
         }
         if (version)
             g_hash_table_insert(resources->digests, (gpointer)cb_intern(option->text),

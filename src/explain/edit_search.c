@@ -59,10 +59,8 @@ void cb_edit_search_add(CbEditSearch *search, const CbUnit *unit, const char *na
 {
     File file = { unit, name, g_bytes_ref(text), edits };
     g_array_append_val(search->files, file);
-    for (guint i = 0; i < edits->list->len; i++) {
-        Place place = { unit, edits->list->pdata[i] };
-        g_array_append_val(search->places, place);
-    }
+    for (guint i = 0; i < edits->list->len; i++)
+        CB_APPEND(search->places, Place, unit, edits->list->pdata[i]);
 }
 
 guint cb_edit_search_count(const CbEditSearch *search)

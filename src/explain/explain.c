@@ -1,5 +1,6 @@
 #include "cudabisect/explain/explain.h"
 
+#include "cudabisect/base/error.h"
 #include "cudabisect/repro/repro.h"
 #include "experiment.h"
 #include "images.h"
@@ -214,8 +215,7 @@ static gboolean replay(CbBisect *bisect, const CbFinding *flip, const CbOptions 
         return TRUE;
     if (own_error->domain == CB_REPLAYS_MISLEAD)
         return cb_bisect_distrust_replays(bisect, error);
-    g_propagate_error(error, g_steal_pointer(&own_error));
-    return FALSE;
+    return cb_fail_with(error, g_steal_pointer(&own_error));
 }
 
 void cb_explain_prepare(CbBisect *bisect)
@@ -397,6 +397,5 @@ gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError 
     if (misled->domain == CB_REPLAYS_MISLEAD)
         return cb_bisect_distrust_replays(bisect, error) &&
                explain_finding(bisect, finding, index, cb_intern(misled->message), settings, error);
-    g_propagate_error(error, g_steal_pointer(&misled));
-    return FALSE;
+    return cb_fail_with(error, g_steal_pointer(&misled));
 }

@@ -1,6 +1,7 @@
 #include "variant.h"
 
 #include "cudabisect/base/digest.h"
+#include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/nvcc/diagnosis.h"
 #include "trials.h"
@@ -18,10 +19,9 @@ static void clear_file(void *file)
 
 void cb_variant_replace(CbVariant *variant, const CbUnit *unit, const char *name, char *text)
 {
-    if (!variant->files) {
+    if (!variant->files)
         variant->files = cb_array_new(sizeof(File), clear_file);
-    }
-    g_array_append_vals(variant->files, &(File){ unit, name, text }, 1);
+    CB_APPEND(variant->files, File, unit, name, text);
 }
 
 void cb_variant_clear(CbVariant *variant)
@@ -152,10 +152,8 @@ static void do_task(void *data, void *sides_data)
 
 static gboolean finish_task(Task *task, GError **error)
 {
-    if (!task->result) {
-        g_propagate_error(error, g_steal_pointer(&task->error));
-        return FALSE;
-    }
+    if (!task->result)
+        return cb_fail_with(error, g_steal_pointer(&task->error));
     g_autofree char *text = cb_process_text(task->result);
     g_string_append(task->compilation->log, text);
     if (!cb_process_succeeded(task->result)) {

@@ -57,9 +57,8 @@ CbAxis *cb_matrix_add_axis(CbMatrix *matrix, const char *name)
 
 void cb_axis_add_value(CbAxis *axis, const char *label, CbOptions *options)
 {
-    CbAxisValue *value = g_new0(CbAxisValue, 1);
-    value->label = g_strdup(label);
-    value->options = options ? g_ptr_array_ref(options) : g_ptr_array_new();
+    CbAxisValue *value = CB_NEW(CbAxisValue, .label = g_strdup(label),
+                                .options = options ? g_ptr_array_ref(options) : g_ptr_array_new());
     g_ptr_array_add(axis->values, value);
 }
 

@@ -12,8 +12,7 @@ char *cb_node_place(const CbNode *node)
 gboolean cb_node_prefix_error(const CbNode *node, GError **error)
 {
     g_autofree char *place = cb_node_place(node);
-    g_prefix_error(error, "%s: ", place);
-    return FALSE;
+    return cb_fail_prefixed(error, "%s: ", place);
 }
 
 gboolean cb_node_fail(const CbNode *node, GError **error, const char *format, ...)

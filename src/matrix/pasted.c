@@ -104,13 +104,11 @@ static gboolean read_nvcc(Command *command, const char *const *words, GError **e
     command->prefix = g_ptr_array_new();
     words = read_env(words, command->prefix);
     g_autofree char *name = g_path_get_basename(*words ? *words : "");
-    if (!*words || !strstr(name, "nvcc")) {
-        cb_fail(error, CB_ERROR_INPUT,
-                "'--' must be followed by an nvcc command, not '%s'\n"
-                "hint: for any other command, use --build or --script",
-                *words ? *words : "");
-        return FALSE;
-    }
+    if (!*words || !strstr(name, "nvcc"))
+        return cb_fail(error, CB_ERROR_INPUT,
+                       "'--' must be followed by an nvcc command, not '%s'\n"
+                       "hint: for any other command, use --build or --script",
+                       *words ? *words : "");
     g_autofree char *nvcc = find_program(command, *words, error);
     if (!nvcc)
         return FALSE;

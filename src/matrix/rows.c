@@ -4,10 +4,8 @@
 
 CbRows *cb_rows_new(guint n_axes)
 {
-    CbRows *rows = g_new0(CbRows, 1);
-    rows->n_axes = n_axes;
-    rows->values = g_array_sized_new(FALSE, FALSE, sizeof(guint), 1);
-    return rows;
+    return CB_NEW(CbRows, .n_axes = n_axes,
+                  .values = g_array_sized_new(FALSE, FALSE, sizeof(guint), 1));
 }
 
 void cb_rows_free(CbRows *rows)
@@ -94,10 +92,8 @@ CbRule *cb_rule_add(GPtrArray *excluded)
 
 void cb_rule_add_value(CbRule *rule, guint axis, guint value)
 {
-    if (!rule->len || g_array_index(rule, CbTerm, rule->len - 1).axis != axis) {
-        CbTerm term = { axis, g_array_new(FALSE, FALSE, sizeof(guint)) };
-        g_array_append_val(rule, term);
-    }
+    if (!rule->len || g_array_index(rule, CbTerm, rule->len - 1).axis != axis)
+        CB_APPEND(rule, CbTerm, axis, g_array_new(FALSE, FALSE, sizeof(guint)));
     g_array_append_val(g_array_index(rule, CbTerm, rule->len - 1).values, value);
 }
 

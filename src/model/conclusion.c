@@ -42,10 +42,8 @@ static void free_rung(void *data)
 
 CbLadder *cb_ladder_new(const char *tool)
 {
-    CbLadder *ladder = g_new0(CbLadder, 1);
-    ladder->tool = g_strdup(tool);
-    ladder->rungs = g_ptr_array_new_with_free_func(free_rung);
-    return ladder;
+    return CB_NEW(CbLadder, .tool = g_strdup(tool),
+                  .rungs = g_ptr_array_new_with_free_func(free_rung));
 }
 
 void cb_ladder_free(CbLadder *ladder)

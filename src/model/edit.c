@@ -13,9 +13,7 @@ static void free_edit(void *data)
 
 CbEdits *cb_edits_new(void)
 {
-    CbEdits *edits = g_new0(CbEdits, 1);
-    edits->list = g_ptr_array_new_with_free_func(free_edit);
-    return edits;
+    return CB_NEW(CbEdits, .list = g_ptr_array_new_with_free_func(free_edit));
 }
 
 void cb_edits_free(CbEdits *edits)
@@ -27,12 +25,8 @@ void cb_edits_free(CbEdits *edits)
 
 CbEdit *cb_edits_add(CbEdits *edits, gsize start, gsize end, char *text, char *subject)
 {
-    CbEdit *edit = g_new0(CbEdit, 1);
-    edit->start = start;
-    edit->end = end;
-    edit->text = text;
-    edit->subject = subject;
-    edit->lines = g_array_new(FALSE, FALSE, sizeof(CbFileLine));
+    CbEdit *edit = CB_NEW(CbEdit, .start = start, .end = end, .text = text, .subject = subject,
+                          .lines = g_array_new(FALSE, FALSE, sizeof(CbFileLine)));
     g_ptr_array_add(edits->list, edit);
     return edit;
 }

@@ -3,10 +3,7 @@
 
 CbOutcome *cb_outcome_new(guint id, const char **flags)
 {
-    CbOutcome *outcome = g_new0(CbOutcome, 1);
-    outcome->id = id;
-    outcome->flags = flags ? flags : g_new0(const char *, 1);
-    return outcome;
+    return CB_NEW(CbOutcome, .id = id, .flags = flags ? flags : g_new0(const char *, 1));
 }
 
 void cb_outcome_free(CbOutcome *outcome)

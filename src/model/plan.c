@@ -14,9 +14,8 @@ static void clear_replacement(void *data)
 
 CbBuildPlan *cb_plan_new(void)
 {
-    CbBuildPlan *plan = g_new0(CbBuildPlan, 1);
-    plan->replacements = cb_array_new(sizeof(CbReplacement), clear_replacement);
-    return plan;
+    return CB_NEW(CbBuildPlan,
+                  .replacements = cb_array_new(sizeof(CbReplacement), clear_replacement));
 }
 
 CbBuildPlan *cb_plan_new_mix(const char *const *sources, const CbOptions *options)
@@ -39,8 +38,8 @@ void cb_plan_free(CbBuildPlan *plan)
 void cb_plan_replace(CbBuildPlan *plan, const char *unit, const char *intermediate,
                      const char *path)
 {
-    CbReplacement replacement = { g_strdup(unit), g_strdup(intermediate), g_strdup(path) };
-    g_array_append_val(plan->replacements, replacement);
+    CB_APPEND(plan->replacements, CbReplacement, g_strdup(unit), g_strdup(intermediate),
+              g_strdup(path));
 }
 
 const char *cb_plan_replacement(const CbBuildPlan *plan, const char *unit, const char *intermediate)

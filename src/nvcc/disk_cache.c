@@ -129,9 +129,8 @@ static gboolean list_shard(const char *shard, GArray *entries, GError **error)
         if (strspn(name, HEX_DIGITS) != KEY_DIGITS || lstat(path, &status) < 0 ||
             !S_ISREG(status.st_mode) || !starts_as_entry(path))
             continue;
-        Entry entry = { g_steal_pointer(&path), blocks_for((guint64)status.st_size),
-                        status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec };
-        g_array_append_val(entries, entry);
+        CB_APPEND(entries, Entry, g_steal_pointer(&path), blocks_for((guint64)status.st_size),
+                  status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec);
     }
     return dir != NULL;
 }

@@ -45,11 +45,8 @@ static void stage_free(void *data)
 
 CbDryrun *cb_dryrun_new(void)
 {
-    CbDryrun *dryrun = g_new0(CbDryrun, 1);
-    dryrun->stages = g_ptr_array_new_with_free_func(stage_free);
-    dryrun->env = g_new0(char *, 1);
-    dryrun->warnings = g_strdup("");
-    return dryrun;
+    return CB_NEW(CbDryrun, .stages = g_ptr_array_new_with_free_func(stage_free),
+                  .env = g_new0(char *, 1), .warnings = g_strdup(""));
 }
 
 void cb_dryrun_free(CbDryrun *dryrun)

@@ -65,9 +65,7 @@ static CbStep *add_step(Builder *builder, CbStepKind kind, const CbNvccStage *st
 
 static CbFile *add_output(Builder *builder, CbStep *step, const char *name)
 {
-    CbFile *file = g_new0(CbFile, 1);
-    file->name = g_strdup(name);
-    file->maker = step;
+    CbFile *file = CB_NEW(CbFile, .name = g_strdup(name), .maker = step);
     g_ptr_array_add(builder->graph->files, file);
     g_ptr_array_add(step->outputs, file);
     if (name)

@@ -43,8 +43,7 @@ void cb_step_result_add(CbStepResult *result, GBytes *bytes)
 
 void cb_step_result_add_known(CbStepResult *result, GBytes *bytes, CbDigest digest)
 {
-    CbBlob blob = { bytes, digest };
-    g_array_append_val(result->blobs, blob);
+    CB_APPEND(result->blobs, CbBlob, bytes, digest);
 }
 
 gboolean cb_step_result_succeeded(const CbStepResult *result)

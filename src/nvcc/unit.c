@@ -83,8 +83,7 @@ GPtrArray *cb_units_read(const char *keep_dir, GError **error)
         return NULL;
     g_autoptr(GPtrArray) units = g_ptr_array_new_with_free_func(free_unit);
     for (const char *name; (name = g_dir_read_name(dir));) {
-        CbUnit *unit = g_new0(CbUnit, 1);
-        unit->folder = g_build_filename(keep_dir, name, NULL);
+        CbUnit *unit = CB_NEW(CbUnit, .folder = g_build_filename(keep_dir, name, NULL));
         g_ptr_array_add(units, unit);
         if (!read_record(unit, error))
             return NULL;
@@ -121,7 +120,7 @@ const CbNvccStage *cb_unit_maker_of(const CbUnit *unit, const char *name)
 {
     for (guint i = 0; unit->dryrun && i < unit->dryrun->stages->len; i++) {
         const CbNvccStage *stage = unit->dryrun->stages->pdata[i];
-        if (g_ptr_array_find_with_equal_func(stage->outputs, name, g_str_equal, NULL))
+        if (cb_words_have(stage->outputs, name))
             return stage;
     }
     return NULL;

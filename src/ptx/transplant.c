@@ -35,9 +35,8 @@ static GArray *read_statements(const char *ptx)
         if (!g_regex_match(declaration, text->str, 0, &match))
             continue;
         g_autofree char *code = g_match_info_fetch(match, 2);
-        Statement statement = { g_match_info_fetch(match, 3), g_strdup(text->str), *code != '\0',
-                                g_str_has_prefix(text->str, ".extern"), FALSE };
-        g_array_append_val(statements, statement);
+        CB_APPEND(statements, Statement, g_match_info_fetch(match, 3), g_strdup(text->str),
+                  *code != '\0', g_str_has_prefix(text->str, ".extern"), FALSE);
     }
     return statements;
 }

@@ -83,9 +83,8 @@ static cJSON *from_finding(const Page *page, const CbRunCase *c, const CbFinding
 
 static cJSON *add_panel(cJSON *panels, const char *title)
 {
-    cJSON *panel = cJSON_CreateObject();
+    cJSON *panel = cb_json_append_object(panels);
     add_text(panel, "title", title);
-    cJSON_AddItemToArray(panels, panel);
     return panel;
 }
 
@@ -136,12 +135,11 @@ static cJSON *list_axes(const CbRunCase *c)
 {
     cJSON *axes = cJSON_CreateArray();
     CB_FOR_EACH_STRUCT (const CbRunAxis, axis, c->axes) {
-        cJSON *object = cJSON_CreateObject();
+        cJSON *object = cb_json_append_object(axes);
         add_text(object, "name", axis->name);
         cJSON *values = cJSON_AddArrayToObject(object, "values");
         for (const char **value = axis->values; *value; value++)
             cJSON_AddItemToArray(values, cb_json_take_text(cb_text_line(cb_say_label(*value))));
-        cJSON_AddItemToArray(axes, object);
     }
     return axes;
 }
@@ -185,10 +183,9 @@ static cJSON *from_diff(const CbDiff *diff)
         cJSON *changes =
             cJSON_AddArrayToObject(add_panel(lists, cb_say_diff_kind(kind)), "changes");
         CB_FOR_EACH (const CbDiffGroup, group, diff->groups[kind]) {
-            cJSON *change = cJSON_CreateObject();
+            cJSON *change = cb_json_append_object(changes);
             take_text(change, "name", cb_text_line(group->example->c->name));
             take_text(change, "text", cb_say_diff_group(group));
-            cJSON_AddItemToArray(changes, change);
         }
     }
     return object;

@@ -123,11 +123,10 @@ static cJSON *from_ladder(const CbRunCase *c, const CbLadder *ladder)
     cJSON *rungs = cJSON_AddArrayToObject(object, "rungs");
     CB_FOR_EACH (const CbRung, rung, ladder->rungs) {
         const CbOutcome *outcome = c->outcomes->pdata[rung->outcome];
-        cJSON *item = cJSON_CreateObject();
+        cJSON *item = cb_json_append_object(rungs);
         add_text(item, "level", rung->level);
         add_result(item, outcome);
         add(item, "metrics", cb_json_numbers(outcome->metrics));
-        cJSON_AddItemToArray(rungs, item);
     }
     return object;
 }
@@ -136,12 +135,11 @@ static cJSON *from_lines(const GPtrArray *lines)
 {
     cJSON *array = lines ? cJSON_CreateArray() : cJSON_CreateNull();
     CB_FOR_EACH (const CbSourceLine, line, lines) {
-        cJSON *item = cJSON_CreateObject();
+        cJSON *item = cb_json_append_object(array);
         add_text(item, "file", line->file);
         cJSON_AddNumberToObject(item, "line", line->line);
         add_text(item, "text", line->text);
         add_text(item, "instruction", line->instruction);
-        cJSON_AddItemToArray(array, item);
     }
     return array;
 }
@@ -176,10 +174,9 @@ static cJSON *from_bundled(const GPtrArray *files)
 {
     cJSON *array = files ? cJSON_CreateArray() : cJSON_CreateNull();
     CB_FOR_EACH (const CbBundledFile, file, files) {
-        cJSON *item = cJSON_CreateObject();
+        cJSON *item = cb_json_append_object(array);
         add_text(item, "path", file->path);
         cJSON_AddNumberToObject(item, "size", (double)file->size);
-        cJSON_AddItemToArray(array, item);
     }
     return array;
 }

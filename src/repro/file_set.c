@@ -387,7 +387,7 @@ static gboolean add_file(CbFileSet *set, const CbFileUser *user, const CbFileUse
     gboolean opened = (file->uses & (CB_USE_READ | CB_USE_RUN)) && (original || built);
     gboolean at_home = cb_path_below(set->home, place) && !is_hidden(set, place);
 
-    if (user->remade && g_strv_contains(cb_words_view(user->remade), file->path)) {
+    if (user->remade && cb_words_have(user->remade, file->path)) {
         add_folders_of(set, build, name);
     } else if (opened && must_stay(set, user, file, original, place)) {
         add_folders_of(set, build, name);
@@ -443,8 +443,8 @@ gboolean cb_file_set_add(CbFileSet *set, const CbFileUser *user, GError **error)
             if (!add_file(set, user, file, name, error))
                 return FALSE;
             g_autofree char *place = cb_file_set_place(set, user->build, name);
-            gboolean has_place = g_hash_table_contains(set->files, place) ||
-                                 g_strv_contains(cb_words_view(set->left_out), place);
+            gboolean has_place =
+                g_hash_table_contains(set->files, place) || cb_words_have(set->left_out, place);
             if (!has_place || !cb_words_add_once(set->moved, path))
                 continue;
             if (g_file_test(path, G_FILE_TEST_IS_DIR))

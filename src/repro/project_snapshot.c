@@ -66,7 +66,7 @@ static gboolean is_guilty(const Taking *taking, const CbCallRecord *call)
         if (named && *named ? g_strv_contains(cb_words_of(named), *file)
                             : taking->side == CB_FAILING && (taking->links || has_failed(call)))
             cb_words_add_once(guilty, *file);
-        found |= g_strv_contains(cb_words_view(guilty), *file);
+        found |= cb_words_have(guilty, *file);
     }
     return found;
 }

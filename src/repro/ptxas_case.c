@@ -9,7 +9,7 @@ static const CbNvccStage *find_ptxas(const CbPtxasCase *failure, CbSide side)
     const GPtrArray *stages = failure->units[side] ? failure->units[side]->dryrun->stages : NULL;
     CB_FOR_EACH (const CbNvccStage, stage, stages)
         if (stage->kind == CB_NVCC_PTXAS && stage->outputs->len > 0 &&
-            g_ptr_array_find_with_equal_func(stage->inputs, failure->ptx[side], g_str_equal, NULL))
+            cb_words_have(stage->inputs, failure->ptx[side]))
             return stage;
     return NULL;
 }

@@ -145,8 +145,7 @@ CbSnapshot *cb_snapshot_new(const CbSides *sides, GError **error)
         return NULL;
 
     g_autofree char *root = cb_file_set_root(files);
-    const char *start =
-        g_strv_contains(cb_words_view(files->folders), files->home) ? files->home : root;
+    const char *start = cb_words_have(files->folders, files->home) ? files->home : root;
     snapshot->dir = cb_path_relate(root, start);
     if (snapshot->commands[CB_FAILING])
         cb_project_snapshot_finish(snapshot);

@@ -45,8 +45,8 @@ CbJudge *cb_judge_new(const CbCase *c)
     CB_FOR_EACH_STRUCT (const CbMetric, metric, c->measured.metrics) {
         if (!metric->pattern)
             continue;
-        PrintedMetric printed = { metric->name, .reader = cb_number_reader_new(metric->pattern) };
-        g_array_append_val(judge->metrics, printed);
+        CB_APPEND(judge->metrics, PrintedMetric, metric->name,
+                  .reader = cb_number_reader_new(metric->pattern));
     }
     return judge;
 }

@@ -334,8 +334,7 @@ gboolean cb_slurm_sweep_run(CbSlurmSweep *sweep, CbJournal *journal, GError **er
     g_autoptr(GError) failure = NULL;
     if (!run_missing_shards(sweep, cb_journal_folder(journal), unfinished, &failure)) {
         cb_journal_finish(journal, &no_work, failure->message, NULL);
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return FALSE;
+        return cb_fail_with(error, g_steal_pointer(&failure));
     }
     g_autoptr(GString) why = g_string_new(NULL);
     for (guint i = 0; i < MIN(unfinished->len, MAX_REPORTED_SHARDS); i++)

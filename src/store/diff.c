@@ -93,10 +93,8 @@ static void compare_headers(CbDiff *diff, const CbRunHeader *old, const CbRunHea
 
 static char *options_key(const CbOutcome *outcome, CbTrait ignored)
 {
-    g_autoptr(CbOptions) options = cb_options_from_texts(outcome->flags);
-    for (guint i = options->len; i-- > 0;)
-        if (((const CbOption *)options->pdata[i])->traits & ignored)
-            g_ptr_array_remove_index(options, i);
+    g_autoptr(CbOptions) all = cb_options_from_texts(outcome->flags);
+    g_autoptr(CbOptions) options = cb_options_without(all, ignored);
     return cb_options_key(options);
 }
 

@@ -155,9 +155,8 @@ static const char *const verdict_words[] = {
 
 static cJSON *append(cJSON *array, const CbField *fields, const void *structure)
 {
-    cJSON *object = cJSON_CreateObject();
+    cJSON *object = cb_json_append_object(array);
     cb_fields_write(object, fields, structure);
-    cJSON_AddItemToArray(array, object);
     return object;
 }
 

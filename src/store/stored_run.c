@@ -7,11 +7,9 @@
 
 CbRun *cb_run_new(void)
 {
-    CbRun *run = g_new0(CbRun, 1);
-    run->cases = g_ptr_array_new_with_free_func((GDestroyNotify)cb_run_case_free);
-    run->notes = g_ptr_array_new_with_free_func(g_free);
-    run->missing_shards = g_array_new(FALSE, FALSE, sizeof(guint));
-    return run;
+    return CB_NEW(CbRun, .cases = g_ptr_array_new_with_free_func((GDestroyNotify)cb_run_case_free),
+                  .notes = g_ptr_array_new_with_free_func(g_free),
+                  .missing_shards = g_array_new(FALSE, FALSE, sizeof(guint)));
 }
 
 void cb_run_free(CbRun *run)

@@ -212,7 +212,7 @@ static gboolean choose_removals(const Store *store, const char *term, CbWords *f
 
     gboolean found = FALSE;
     CB_FOR_EACH (const CbInstalled, installed, cb_installed_all()) {
-        if (!installed->added || !g_strv_contains(cb_words_view(named), installed->version))
+        if (!installed->added || !cb_words_have(named, installed->version))
             continue;
         g_autoptr(GError) cause = NULL;
         if (check_removable(store, installed, &cause)) {

@@ -17,10 +17,8 @@ static void free_gpu(gpointer data)
 
 CbGpus *cb_gpus_none(const char *reason)
 {
-    CbGpus *gpus = g_new0(CbGpus, 1);
-    gpus->devices = g_ptr_array_new_with_free_func(free_gpu);
-    gpus->absence = g_strdup(reason);
-    return gpus;
+    return CB_NEW(CbGpus, .devices = g_ptr_array_new_with_free_func(free_gpu),
+                  .absence = g_strdup(reason));
 }
 
 void cb_gpus_free(CbGpus *gpus)

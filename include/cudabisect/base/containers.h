@@ -8,6 +8,9 @@
 /* A new `Type` with these initialisers, and zeros in the rest. Free it with g_free(). */
 #define CB_NEW(Type, ...) ((Type *)memcpy(g_new(Type, 1), &(Type){ __VA_ARGS__ }, sizeof(Type)))
 
+/* Appends such a `Type` to a GArray. */
+#define CB_APPEND(array, Type, ...) g_array_append_vals(array, &(Type){ __VA_ARGS__ }, 1)
+
 /* An array that calls `clear` with the address of each element that leaves it. */
 static inline GArray *cb_array_new(guint element_size, GDestroyNotify clear)
 {

@@ -22,7 +22,13 @@ gboolean cb_fail(GError **error, CbErrorCode code, const char *format, ...) G_GN
 /* Fails with CB_ERROR_SYSTEM and "cannot VERB PATH: " before the text of errno. */
 gboolean cb_fail_errno(GError **error, const char *verb, const char *path);
 
-/* The same two for a function that returns a pointer: their value is NULL. */
+/* Fails with `cause`, which it takes. */
+gboolean cb_fail_with(GError **error, GError *cause);
+
+/* Fails with the error that is already set, after putting text before it as printf() would. */
+#define cb_fail_prefixed(error, ...) (g_prefix_error(error, __VA_ARGS__), FALSE)
+
+/* The first two, for a function that returns a pointer: their value is NULL. */
 #define cb_fail_null(...) (cb_fail(__VA_ARGS__), NULL)
 #define cb_fail_errno_null(...) (cb_fail_errno(__VA_ARGS__), NULL)
 

@@ -19,6 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbWords, g_ptr_array_unref)
 
 CbWords *cb_words_new(void);
 CbWords *cb_words_from(const char *const *list); /* which may be NULL */
+gboolean cb_words_have(const CbWords *words, const char *word);
 void cb_words_add(CbWords *words, const char *word);
 gboolean cb_words_add_once(CbWords *words, const char *word); /* FALSE if it was there */
 void cb_words_add_printf(CbWords *words, const char *format, ...) G_GNUC_PRINTF(2, 3);

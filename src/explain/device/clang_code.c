@@ -1,5 +1,6 @@
 #include "../experiment.h"
 
+#include "cudabisect/base/error.h"
 #include "cudabisect/nvcc/diagnosis.h"
 #include "cudabisect/options/paths.h"
 #include "cudabisect/ptx/ptx.h"
@@ -76,9 +77,7 @@ static char **source_names(const GPtrArray *symbols, GError **error)
 
 static gboolean is_guilty(const CbExplainState *state, const CbPtxSymbol *symbol)
 {
-    return symbol->kind == CB_PTX_KERNEL &&
-           g_ptr_array_find_with_equal_func(state->location->kernels, symbol->name, g_str_equal,
-                                            NULL);
+    return symbol->kind == CB_PTX_KERNEL && cb_words_have(state->location->kernels, symbol->name);
 }
 
 /* The one symbol whose source name, in `names`, is `wanted`; NULL if there are none or several. */
@@ -163,10 +162,8 @@ gboolean cb_clang_variant(CbExplainState *state, const char *what, const char *c
     for (guint i = 0; i < modules->len && add_module(&job, modules->pdata[i], variant); i++)
         continue;
     g_autofree char *why_not = job.why_not;
-    if (job.error) {
-        g_propagate_error(error, job.error);
-        return FALSE;
-    }
+    if (job.error)
+        return cb_fail_with(error, job.error);
     if (why_not)
         cb_variant_clear(variant);
     return !why_not || cb_explain_not_done(state, what, "%s", why_not);

@@ -341,7 +341,7 @@ static gboolean run(CbExplainState *state, GError **error)
     g_autoptr(GArray) kernels = cb_array_new(sizeof(Kernel), clear_kernel);
     CB_FOR_EACH (CbImage, image, images)
         CB_FOR_EACH (const char, name, image->kernels)
-            g_array_append_vals(kernels, &(Kernel){ image, .name = g_strdup(name) }, 1);
+            CB_APPEND(kernels, Kernel, image, .name = g_strdup(name));
 
     Search search = { state, location, images, .kernels = kernels };
     gboolean done =
