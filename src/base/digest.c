@@ -1,4 +1,4 @@
-#include "cudabisect/base/digest.h"
+#include "cudabisect/base/bytes.h"
 
 #include <string.h>
 

@@ -1,7 +1,6 @@
 /* The baseline of a bisection, and the ways of trying sets that all searches use. */
 #include "cudabisect/base/error.h"
 #include "cudabisect/cases/script.h"
-#include "cudabisect/search/odds.h"
 #include "internal.h"
 
 #include <string.h>

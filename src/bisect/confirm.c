@@ -1,5 +1,4 @@
 /* Confirms candidates: no flag is blamed unless the flip is seen again, from plain nvcc. */
-#include "cudabisect/search/odds.h"
 #include "internal.h"
 
 enum { CHEAP_S = 1, LONG_LIMIT_S = 10, MOST_POOLED_RUNS = 100 };

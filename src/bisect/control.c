@@ -1,6 +1,5 @@
 /* The control: a flip is blamed on an option only if a harmless option does not flip too. */
 #include "cudabisect/cases/script.h"
-#include "cudabisect/search/odds.h"
 #include "internal.h"
 
 #include <string.h>

@@ -1,5 +1,4 @@
 /* From outcomes that differ from the baseline's to the minimal changes behind them. */
-#include "cudabisect/search/odds.h"
 #include "internal.h"
 
 typedef struct {

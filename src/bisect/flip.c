@@ -1,8 +1,6 @@
 /* Joins the pure search to the case runner: ids become trials, and outcomes become tallies. */
 #include "internal.h"
 
-#include "cudabisect/search/odds.h"
-
 /* The number of clean runs that a build counts for, where building again would tell nothing new. */
 enum { SETTLED = 1000000 };
 

@@ -1,6 +1,5 @@
 /* The ladder: every level of ptxas and of cicc, and the series of series.c, rung by rung. */
 #include "cudabisect/base/error.h"
-#include "cudabisect/search/odds.h"
 #include "internal.h"
 
 static const char *const tools[] = { "ptxas", "cicc" };

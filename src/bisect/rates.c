@@ -1,5 +1,4 @@
 /* Changes that flip no verdict, but make the baseline's failure much more or less frequent. */
-#include "cudabisect/search/odds.h"
 #include "internal.h"
 
 enum {

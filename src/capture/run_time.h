@@ -3,7 +3,7 @@
 #ifndef CUDABISECT_CAPTURE_RUN_TIME_H
 #define CUDABISECT_CAPTURE_RUN_TIME_H
 
-#include "cudabisect/base/digest.h"
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/capture/records.h"
 #include "cudabisect/nvcc/command.h"
 

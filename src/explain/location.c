@@ -1,6 +1,6 @@
 #include "location.h"
 
-#include "cudabisect/base/digest.h"
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/ptx/ptx.h"
 #include "intermediates.h"

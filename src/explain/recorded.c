@@ -1,7 +1,5 @@
 #include "recorded.h"
 
-#include "cudabisect/search/odds.h"
-
 #include <glib/gstdio.h>
 #include <string.h>
 

@@ -1,6 +1,5 @@
 #include "subject.h"
 
-#include "cudabisect/search/odds.h"
 #include "intermediates.h"
 #include "recorded.h"
 

@@ -1,6 +1,5 @@
 #include "trials.h"
 
-#include "cudabisect/search/odds.h"
 #include "location.h"
 
 gboolean cb_sides_fail_to_build(const CbSides *sides)

@@ -1,4 +1,3 @@
-#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/nvcc/unit.h"

@@ -1,7 +1,6 @@
 #include "cudabisect/nvcc/compiler.h"
 #include "cudabisect/base/activity.h"
 
-#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"

@@ -1,6 +1,6 @@
 #include "fatbin_patch.h"
 
-#include "cudabisect/base/digest.h"
+#include "cudabisect/base/bytes.h"
 
 #include <elf.h>
 #include <string.h>

@@ -1,6 +1,5 @@
 #include "steps.h"
 
-#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/source/source.h"

@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_NVCC_STEP_RESULT_H
 #define CUDABISECT_NVCC_STEP_RESULT_H
 
-#include "cudabisect/base/digest.h"
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/process.h"
 
 /* The content of a file. Equal digests mean equal content. */

@@ -2,7 +2,6 @@
 #ifndef CUDABISECT_NVCC_STEPS_H
 #define CUDABISECT_NVCC_STEPS_H
 
-#include "cudabisect/base/digest.h"
 #include "disk_cache.h"
 #include "graph.h"
 

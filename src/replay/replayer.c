@@ -3,7 +3,6 @@
 #include "cudabisect/replay/replayer.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/embed.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"

@@ -1,6 +1,5 @@
 /* The result of a case, in a sentence or two. */
 #include "cudabisect/options/options.h"
-#include "cudabisect/search/odds.h"
 #include "sentences.h"
 #include "text.h"
 

@@ -1,6 +1,6 @@
 /* One self-contained page: the files in page/, with the run as JSON for the script to draw. */
 #include "html.h"
-#include "cudabisect/base/embed.h"
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/report/report.h"
 #include "sentences.h"
 #include "text.h"

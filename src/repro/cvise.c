@@ -2,7 +2,6 @@
 #include "cvise.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/embed.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"

@@ -1,7 +1,6 @@
 #include "parts.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/embed.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/replay/replayer.h"

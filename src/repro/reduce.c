@@ -1,6 +1,4 @@
-
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/digest.h"
 #include "cudabisect/base/path.h"
 #include "cvise.h"
 #include "parts.h"

@@ -1,7 +1,6 @@
 #include "parts.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/embed.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #include <math.h>

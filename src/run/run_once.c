@@ -3,7 +3,6 @@
 #include "compare_launches.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/search/odds.h"
 
 #include <string.h>
 

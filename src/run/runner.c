@@ -1,8 +1,7 @@
 /* The case runner: remembers each set of options that was tried, and runs it as often as asked. */
-#include "cudabisect/base/digest.h"
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/search/odds.h"
 #include "measure.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "cudabisect/search/samples.h"
+#include "cudabisect/search/odds.h"
 
 #include <math.h>
 

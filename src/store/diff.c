@@ -2,7 +2,6 @@
 
 #include "cudabisect/base/error.h"
 #include "cudabisect/options/options.h"
-#include "cudabisect/search/odds.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "cudabisect/toolchain/ptxas.h"
 
-#include "cudabisect/base/digest.h"
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"

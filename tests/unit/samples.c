@@ -1,5 +1,5 @@
 /* Estimates from noisy samples, and whole searches for a slow-down under simulated noise. */
-#include "cudabisect/search/samples.h"
+#include "cudabisect/search/odds.h"
 
 #include <math.h>
 

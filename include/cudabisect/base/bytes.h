@@ -1,9 +1,11 @@
-/* Reading and writing whole files. */
+/* The content of files: reading, writing, digesting and embedding it. */
 #ifndef CUDABISECT_BASE_BYTES_H
 #define CUDABISECT_BASE_BYTES_H
 
 #include <glib.h>
 #include <sys/stat.h>
+
+/* ---- bytes.c: Reading and writing whole files. */
 
 /* A large file is mapped, and so must not change afterwards. It may be removed. */
 GBytes *cb_bytes_read(const char *path, GError **error);
@@ -27,5 +29,30 @@ static inline gint64 cb_status_change_time_us(const struct stat *status)
 /* Writes `value`, which it sinks, to a file that appears whole or not at all; and reads it back. */
 gboolean cb_bytes_save_variant(const char *path, GVariant *value, GError **error);
 GVariant *cb_bytes_load_variant(const char *path, const char *type, GError **error);
+
+/* ---- digest.c: Digests of bytes, and of sequences of words. */
+
+typedef struct {
+    char hex[65];
+} CbDigest;
+
+CbDigest cb_digest_of(const void *bytes, gsize size);
+
+/* For a sequence: start, add any number of times, finish. Words never run into each other. */
+GChecksum *cb_digest_start(const char *purpose);
+void cb_digest_add(GChecksum *sum, const char *word); /* which may be NULL */
+void cb_digest_add_all(GChecksum *sum, const char *const *words);
+void cb_digest_add_number(GChecksum *sum, gint64 number);
+CbDigest cb_digest_finish(GChecksum *sum);
+
+/* ---- Puts files of the source tree into the program. The Makefile must name them as
+ * prerequisites. */
+
+/* Defines the string `name`, for this source alone, as the text of `files`: one CB_FILE() or more.
+ */
+#define CB_EMBED(name, files)                                                                      \
+    extern const char name[]; /* NOLINT(bugprone-macro-parentheses) */                             \
+    __asm__(".pushsection .rodata\n" #name ":\n" files ".byte 0\n.popsection")
+#define CB_FILE(path) ".incbin \"src/" path "\"\n"
 
 #endif

@@ -4,7 +4,6 @@
 #define CUDABISECT_CAPTURE_WATCH_FORMAT_H
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>

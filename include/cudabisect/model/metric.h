@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_MODEL_METRIC_H
 #define CUDABISECT_MODEL_METRIC_H
 
-#include "cudabisect/search/samples.h"
+#include "cudabisect/search/odds.h"
 
 #define CB_METRIC_TIME "time"
 #define CB_METRIC_BUILD_TIME "build_time"

@@ -1,7 +1,7 @@
 /* Finds whether floating-point options alone flip the verdict, and through which instruction. */
 #include "../edit_search.h"
 #include "../lines.h"
-#include "cudabisect/base/embed.h"
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/options/options.h"
 #include "cudabisect/ptx/instructions.h"
 #include "cudabisect/ptx/ptx.h"

@@ -2,7 +2,7 @@
  * assets/ubsan.cu. No other kernel is checked, so every report is about the guilty code. */
 #include "../experiment.h"
 #include "../lines.h"
-#include "cudabisect/base/embed.h"
+#include "cudabisect/base/bytes.h"
 
 #include <stdlib.h>
 #include <string.h>
