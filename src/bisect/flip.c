@@ -102,8 +102,7 @@ CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcom
 
 void *cb_trial_data_add(CbTrialData *store, void *thing, GDestroyNotify free_thing)
 {
-    Allocation kept = { thing, free_thing };
-    g_array_append_val(store->kept, kept);
+    CB_APPEND(store->kept, Allocation, thing, free_thing);
     return thing;
 }
 

@@ -3,7 +3,6 @@
 #define CUDABISECT_BISECT_INTERNAL_H
 
 #include "cudabisect/bisect/bisect.h"
-#include "cudabisect/options/options.h"
 
 /* A change of verdict, apart from what causes it: a failure that is brought on or cured. */
 typedef struct {

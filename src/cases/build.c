@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-#define RETRY_TIME_FACTOR 3
-
 enum { QUOTED_LINES = 12 };
 
 void cb_build_free(CbBuild *build)
@@ -56,7 +54,7 @@ const char *cb_build_getenv(const CbBuild *build, const char *name)
 
 double cb_build_time_limit(const CbBuildRequest *request)
 {
-    return request->c->build_timeout_s * (request->retry_alone ? RETRY_TIME_FACTOR : 1);
+    return request->c->build_timeout_s * (request->retry_alone ? CB_RETRY_TIME_FACTOR : 1);
 }
 
 static gboolean links_shared_library(const CbOptions *options)

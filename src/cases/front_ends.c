@@ -100,12 +100,11 @@ static CbTriton read_triton_kernel(const char *path)
 /* By the first kernel at or under `path`. */
 static CbTriton find_triton(const char *path)
 {
-    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
-    CbTriton triton = dir ? CB_TRITON_UNKNOWN : read_triton_kernel(path);
-    for (const char *name; dir && triton == CB_TRITON_UNKNOWN && (name = g_dir_read_name(dir));) {
-        g_autofree char *inner = g_build_filename(path, name, NULL);
-        triton = find_triton(inner);
-    }
+    g_autoptr(CbWords) entries = cb_folder_list(path, "*", NULL);
+    CbTriton triton = entries ? CB_TRITON_UNKNOWN : read_triton_kernel(path);
+    CB_FOR_EACH (const char, entry, entries)
+        if (triton == CB_TRITON_UNKNOWN)
+            triton = find_triton(entry);
     return triton;
 }
 

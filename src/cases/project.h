@@ -4,9 +4,6 @@
 #define CUDABISECT_CASES_PROJECT_H
 
 #include "builder.h"
-#include "cudabisect/base/words.h"
-#include "cudabisect/capture/records.h"
-#include "cudabisect/options/options.h"
 #include "tree.h"
 
 /* What all the builds of one project share. */

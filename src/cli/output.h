@@ -3,7 +3,6 @@
 #define CUDABISECT_CLI_OUTPUT_H
 
 #include "cli.h"
-#include "cudabisect/matrix/matrix.h"
 #include "cudabisect/store/stored_run.h"
 
 /* --html, --junit, --markdown and --csv. The functions below use their values. */

@@ -48,9 +48,8 @@ gboolean cb_overwrite_hits_stored_run(const char *path)
 {
     g_autofree char *target = cb_overwrite_target(path);
     g_autofree char *dir = g_path_get_dirname(target);
-    g_autofree char *journal = g_build_filename(dir, "..", "journal.jsonl", NULL);
     return g_str_has_suffix(target, "/journal.jsonl") ||
-           (g_str_has_suffix(dir, "/logs") && g_file_test(journal, G_FILE_TEST_EXISTS));
+           (g_str_has_suffix(dir, "/logs") && cb_path_exists(dir, "../journal.jsonl"));
 }
 
 static char *describe_input(const char *name, const char *case_name)

@@ -5,7 +5,6 @@
 #include "cli.h"
 #include "cudabisect/bisect/bisect.h"
 #include "cudabisect/cases/inputs.h"
-#include "cudabisect/model/case.h"
 #include "cudabisect/store/stored_run.h"
 
 typedef gboolean (*CbBisectFunc)(CbBisect *bisect, void *data, GError **error);

@@ -57,8 +57,7 @@ void cb_edit_search_free(CbEditSearch *search)
 void cb_edit_search_add(CbEditSearch *search, const CbUnit *unit, const char *name, GBytes *text,
                         CbEdits *edits)
 {
-    File file = { unit, name, g_bytes_ref(text), edits };
-    g_array_append_val(search->files, file);
+    CB_APPEND(search->files, File, unit, name, g_bytes_ref(text), edits);
     for (guint i = 0; i < edits->list->len; i++)
         CB_APPEND(search->places, Place, unit, edits->list->pdata[i]);
 }

@@ -4,8 +4,6 @@
 #define CUDABISECT_MATRIX_NODE_H
 
 #include "cudabisect/matrix/matrix.h"
-#include "cudabisect/model/metric.h"
-#include "cudabisect/options/options.h"
 
 typedef enum { CB_NODE_SCALAR, CB_NODE_LIST, CB_NODE_MAP } CbNodeKind;
 

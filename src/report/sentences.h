@@ -7,7 +7,6 @@
 
 #include "aggregate.h"
 #include "cudabisect/store/diff.h"
-#include "cudabisect/store/stored_run.h"
 
 /* ---- Parts of sentences, in phrases.c */
 

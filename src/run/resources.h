@@ -3,10 +3,8 @@
 #ifndef CUDABISECT_RUN_RESOURCES_H
 #define CUDABISECT_RUN_RESOURCES_H
 
-#include "cudabisect/cases/build.h"
 #include "cudabisect/replay/replayer.h"
 #include "cudabisect/run/executor.h"
-#include "cudabisect/toolchain/gpu.h"
 #include "judge.h"
 
 /* ---- devices.c: Shares out the GPUs, each to one program at a time, and checks that they still

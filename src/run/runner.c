@@ -479,8 +479,7 @@ static void add_job(JobGroup *group, CbSet *set, const CbTrial *trial)
             return;
         }
     }
-    CbJob job = { .runs = group->runner->runs, .set = set, .trial = *trial };
-    g_array_append_val(group->jobs, job);
+    CB_APPEND(group->jobs, CbJob, .runs = group->runner->runs, .set = set, .trial = *trial);
     cb_executor_expect(group->runner->executor, 1);
 }
 

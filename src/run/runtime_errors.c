@@ -1,5 +1,7 @@
 #include "judge.h"
 
+#include <stddef.h>
+
 /* The messages are those of cudaGetErrorString() in CUDA 13.0. cudaErrorNotReady is left out: it is
  * an answer, not an error. The last two errors are the driver's alone. */
 const CbRuntimeError cb_runtime_errors[] = {

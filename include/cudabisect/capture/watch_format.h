@@ -4,6 +4,7 @@
 #define CUDABISECT_CAPTURE_WATCH_FORMAT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>

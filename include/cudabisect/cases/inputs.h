@@ -7,7 +7,6 @@
 #define CUDABISECT_CASES_INPUTS_H
 
 #include "cudabisect/cases/build.h"
-#include "cudabisect/store/journal.h"
 
 /* The absolute paths of the files that `c` names: its sources, its project's source and build files
  * outside `out_dir`, and the files among `options`, which is all that the case may be given. */

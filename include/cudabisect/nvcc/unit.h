@@ -2,8 +2,6 @@
 #ifndef CUDABISECT_NVCC_UNIT_H
 #define CUDABISECT_NVCC_UNIT_H
 
-#include "cudabisect/base/process.h"
-#include "cudabisect/model/plan.h"
 #include "cudabisect/nvcc/dryrun.h"
 
 /* Owns all that it points to. */

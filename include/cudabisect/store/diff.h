@@ -2,7 +2,6 @@
 #ifndef CUDABISECT_STORE_DIFF_H
 #define CUDABISECT_STORE_DIFF_H
 
-#include "cudabisect/base/words.h"
 #include "cudabisect/store/stored_run.h"
 
 typedef enum {
