@@ -151,10 +151,8 @@ gboolean cb_node_read_words(const CbNode *map, const char *key, char ***result, 
         words = cb_node_split(node, error);
         if (!words)
             return FALSE;
-        if (!cb_split_check_arguments(node->text, error)) {
-            cb_node_prefix_error(node, error);
-            return FALSE;
-        }
+        if (!cb_split_check_arguments(node->text, error))
+            return cb_node_prefix_error(node, error);
     } else {
         words = g_new0(char *, cb_node_n_items(node) + 1);
         for (guint i = 0; i < cb_node_n_items(node); i++) {
