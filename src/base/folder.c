@@ -1,4 +1,4 @@
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 
 #include "cudabisect/base/error.h"
 
@@ -23,10 +23,26 @@ CbWords *cb_folder_list(const char *folder, const char *pattern, GError **error)
 {
     g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
     CbWords *paths = dir ? cb_words_new() : NULL;
-    for (const char *name; dir && (name = g_dir_read_name(dir));)
-        if (cb_word_matches(name, CB_WORDS(pattern)))
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        /* Older C libraries match no name that is not valid in the locale. */
+        g_autofree char *valid = g_utf8_make_valid(name, -1);
+        if (cb_word_matches(valid, CB_WORDS(pattern)))
             g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    }
     return paths;
+}
+
+char *cb_folder_read(const char *folder, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    char *text;
+    return g_file_get_contents(path, &text, NULL, error) ? text : NULL;
+}
+
+gboolean cb_folder_write(const char *folder, const char *name, const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_set_contents(path, text, -1, error);
 }
 
 gboolean cb_folder_remove(const char *path)

@@ -14,9 +14,14 @@ void cb_words_add(CbWords *words, const char *word)
     g_ptr_array_add(words, g_strdup(word));
 }
 
+gboolean cb_words_have(const CbWords *words, const char *word)
+{
+    return g_ptr_array_find_with_equal_func((GPtrArray *)words, word, g_str_equal, NULL);
+}
+
 gboolean cb_words_add_once(CbWords *words, const char *word)
 {
-    if (g_ptr_array_find_with_equal_func(words, word, g_str_equal, NULL))
+    if (cb_words_have(words, word))
         return FALSE;
     cb_words_add(words, word);
     return TRUE;
@@ -34,6 +39,13 @@ void cb_words_add_all(CbWords *words, const char *const *more)
 {
     for (; more && *more; more++)
         cb_words_add(words, *more);
+}
+
+CbWords *cb_words_from(const char *const *list)
+{
+    CbWords *words = cb_words_new();
+    cb_words_add_all(words, list);
+    return words;
 }
 
 const char *const *cb_words_view(CbWords *words)
@@ -75,8 +87,7 @@ char **cb_words_apply_env(char **env, const char *const *changes)
 
 char **cb_words_concat(const char *const *first, const char *const *second)
 {
-    CbWords *words = cb_words_new();
-    cb_words_add_all(words, first);
+    CbWords *words = cb_words_from(first);
     cb_words_add_all(words, second);
     return cb_words_finish(words);
 }

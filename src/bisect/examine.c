@@ -1,5 +1,4 @@
 /* From outcomes that differ from the baseline's to the minimal changes behind them. */
-#include "cudabisect/search/odds.h"
 #include "internal.h"
 
 typedef struct {
@@ -20,9 +19,7 @@ typedef struct {
 /* Takes `options`. */
 static CbCandidate *new_candidate(const CbBisect *bisect, const CbFlip *flip, CbOptions *options)
 {
-    CbCandidate *candidate = g_new(CbCandidate, 1);
-    *candidate = (CbCandidate){ *flip, options, cb_changes_new(bisect->baseline, options) };
-    return candidate;
+    return CB_NEW(CbCandidate, *flip, options, cb_changes_new(bisect->baseline, options));
 }
 
 static void free_candidate(CbCandidate *candidate)
@@ -254,8 +251,7 @@ static GArray *list_differing(const Examination *exam, const GArray *outcomes)
             continue;
         g_autoptr(CbOptions) options = cb_runner_options(runner, *id);
         g_autoptr(CbChanges) changes = cb_changes_new(exam->bisect->baseline, options);
-        Differing next = { *id, cb_changes_count(changes) };
-        g_array_append_val(differing, next);
+        CB_APPEND(differing, Differing, *id, cb_changes_count(changes));
     }
     g_array_sort(differing, fewest_changes_first);
     return differing;

@@ -1,8 +1,6 @@
 /* Joins the pure search to the case runner: ids become trials, and outcomes become tallies. */
 #include "internal.h"
 
-#include "cudabisect/search/odds.h"
-
 /* The number of clean runs that a build counts for, where building again would tell nothing new. */
 enum { SETTLED = 1000000 };
 
@@ -104,8 +102,7 @@ CbTally cb_flip_tally(const CbBisect *bisect, const CbFlip *flip, const CbOutcom
 
 void *cb_trial_data_add(CbTrialData *store, void *thing, GDestroyNotify free_thing)
 {
-    Allocation kept = { thing, free_thing };
-    g_array_append_val(store->kept, kept);
+    CB_APPEND(store->kept, Allocation, thing, free_thing);
     return thing;
 }
 
@@ -156,8 +153,7 @@ static guint useful_width(const CbBisect *bisect, const CbSearchSettings *settin
 
 CbCauses *cb_bisect_search(CbBisect *bisect, const CbSearchSettings *settings, GError **error)
 {
-    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(Allocation));
-    g_array_set_clear_func(kept, free_allocation);
+    g_autoptr(GArray) kept = cb_array_new(sizeof(Allocation), free_allocation);
     CbFlip flip = cb_flip_of(bisect, settings->kind, settings->failure, settings->tolerated);
     CbTrialData store = { bisect, settings, flip, kept };
     CbSearch search = {
@@ -199,21 +195,16 @@ CbCauses *cb_bisect_search_changes(CbBisect *bisect, const CbFlip *flip, const C
     return cb_bisect_search(bisect, &settings, error);
 }
 
-gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trials, guint n_trials,
-                         GError **error)
+gboolean cb_flip_measure(CbBisect *bisect, const CbFlip *flip, CbTrial *trial, GError **error)
 {
-    for (gboolean more = TRUE; more;) {
-        if (!cb_runner_try(bisect->runner, trials, n_trials, error))
-            return FALSE;
-        more = FALSE;
-        for (CbTrial *trial = trials; trial < trials + n_trials; trial++) {
-            CbTally tally = cb_flip_tally(bisect, flip, trial->outcome);
-            guint wanted = cb_flip_is_certain(flip) ? 1 : cb_odds_failing_runs(tally);
-            more |= wanted > trial->runs;
-            trial->runs = MAX(trial->runs, wanted);
-        }
+    while (cb_runner_try(bisect->runner, trial, 1, error)) {
+        CbTally tally = cb_flip_tally(bisect, flip, trial->outcome);
+        guint wanted = cb_flip_is_certain(flip) ? 1 : cb_odds_failing_runs(tally);
+        if (wanted <= trial->runs)
+            return TRUE;
+        trial->runs = wanted;
     }
-    return TRUE;
+    return FALSE;
 }
 
 gboolean cb_flip_compare_rates(CbBisect *bisect, const CbFlip *flip, CbTrial *a, CbTrial *b,

@@ -2,15 +2,11 @@
 #include "cudabisect/base/activity.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/host.h"
 #include "cudabisect/capture/preload.h"
-#include "cudabisect/capture/records.h"
-#include "cudabisect/nvcc/command.h"
 #include "cudabisect/options/paths.h"
-#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "cudabisect/toolchain/toolkit.h"
 #include "run_time.h"
@@ -173,7 +169,7 @@ static gboolean make_cacheable(const CbNvccCommand *call, const Unit *unit, CbWo
         cb_options_find(call->options, "-odir") || cb_options_find(call->options, "-dlink") ||
         cb_options_find(call->options, "-run"))
         return FALSE;
-    if (cb_options_find(call->options, "-o") || g_strv_contains(cb_words_view(args), "-o"))
+    if (cb_options_find(call->options, "-o") || cb_words_have(args, "-o"))
         return TRUE;
     if (!unit->output)
         return FALSE;

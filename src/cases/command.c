@@ -2,7 +2,6 @@
  * compiler calls; what it compiled is read after each run. If that is nothing, the PTX of the
  * modules that it loads is assembled again from then on, as if it had called ptxas for each. */
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/replay/hook.h"
@@ -21,16 +20,11 @@ typedef struct {
     gboolean is_prebuilt;
 } Compiled;
 
-static void compiled_free(void *data)
+void cb_command_free(void *data)
 {
     Compiled *compiled = data;
     g_hash_table_unref(compiled->units);
     g_free(compiled);
-}
-
-GHashTable *cb_command_table_new(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, compiled_free);
 }
 
 /* The caller holds the builder's lock. */
@@ -39,7 +33,7 @@ static Compiled *compiled_by(CbBuilder *builder, const CbCase *c)
     Compiled *compiled = g_hash_table_lookup(builder->commands, c->name);
     if (!compiled) {
         compiled = g_new0(Compiled, 1);
-        compiled->units = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        compiled->units = cb_table_new(NULL);
         g_hash_table_insert(builder->commands, g_strdup(c->name), compiled);
     }
     return compiled;
@@ -164,8 +158,7 @@ static gboolean command_build(CbBuilder *builder, const CbBuildRequest *request,
 {
     g_autofree char *tmp = private_path(request, "tmp");
     g_autofree char *caches = private_path(request, "caches");
-    g_autoptr(CbWords) env = cb_words_new();
-    cb_words_add_all(env, cb_words_of(build->env));
+    g_autoptr(CbWords) env = cb_words_from(cb_words_of(build->env));
     cb_words_add_printf(env, "TMPDIR=%s", tmp);
     if (!cb_folder_make(tmp, error) || !cb_front_ends_make_caches(caches, env, error) ||
         !catch_compiles(builder, request, build->toolkit, env, error) ||
@@ -199,8 +192,7 @@ static gboolean note_units(CbBuilder *builder, const CbBuildRequest *request, Cb
                            const GPtrArray *records)
 {
     g_autofree char *caches = private_path(request, "caches");
-    g_autoptr(CbWords) files = cb_words_new();
-    cb_words_add_all(files, cb_words_of(build->files));
+    g_autoptr(CbWords) files = cb_words_from(cb_words_of(build->files));
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     Compiled *compiled = compiled_by(builder, request->c);
     guint n_known = g_hash_table_size(compiled->units);

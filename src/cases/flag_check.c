@@ -1,8 +1,7 @@
 #include "builder.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 #define EMPTY_PROGRAM_TIMEOUT_S 600
@@ -53,8 +52,7 @@ CbFlagCheck *cb_flag_check_new(CbCompiler *compiler, const char *scratch, GError
     flag_check->compiler = compiler;
     flag_check->scratch = g_strdup(scratch);
     g_mutex_init(&flag_check->lock);
-    flag_check->empty_builds =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, empty_build_free);
+    flag_check->empty_builds = cb_table_new(empty_build_free);
     return flag_check;
 }
 

@@ -1,10 +1,8 @@
 #include "front_ends.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/json.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
 #include "cudabisect/toolchain/installed.h"
 
 #include <unistd.h>
@@ -53,10 +51,9 @@ static gboolean link_files(const char *from, const char *to, GError **error)
                cb_fail_errno(error, "make", to);
     if (!cb_folder_make(to, error))
         return FALSE;
-    g_autoptr(GDir) dir = g_dir_open(from, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *source = g_build_filename(from, name, NULL);
-        g_autofree char *link = g_build_filename(to, name, NULL);
+    g_autoptr(CbWords) sources = cb_folder_list(from, "*", NULL);
+    CB_FOR_EACH (const char, source, sources) {
+        g_autofree char *link = g_build_filename(to, basename(source), NULL);
         if (!link_files(source, link, error))
             return FALSE;
     }
@@ -103,12 +100,11 @@ static CbTriton read_triton_kernel(const char *path)
 /* By the first kernel at or under `path`. */
 static CbTriton find_triton(const char *path)
 {
-    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
-    CbTriton triton = dir ? CB_TRITON_UNKNOWN : read_triton_kernel(path);
-    for (const char *name; dir && triton == CB_TRITON_UNKNOWN && (name = g_dir_read_name(dir));) {
-        g_autofree char *inner = g_build_filename(path, name, NULL);
-        triton = find_triton(inner);
-    }
+    g_autoptr(CbWords) entries = cb_folder_list(path, "*", NULL);
+    CbTriton triton = entries ? CB_TRITON_UNKNOWN : read_triton_kernel(path);
+    CB_FOR_EACH (const char, entry, entries)
+        if (triton == CB_TRITON_UNKNOWN)
+            triton = find_triton(entry);
     return triton;
 }
 

@@ -2,7 +2,6 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/options/paths.h"
 
@@ -41,16 +40,15 @@ static gboolean is_source_or_build_file(const char *name)
 
 static void add_tree(CbWords *paths, const char *root, const char *out_dir)
 {
-    g_autoptr(GDir) dir = g_dir_open(root, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *path = g_build_filename(root, name, NULL);
+    g_autoptr(CbWords) entries = cb_folder_list(root, "[!.]*", NULL);
+    CB_FOR_EACH (const char, path, entries) {
         struct stat status;
-        if (*name == '.' || lstat(path, &status) < 0)
+        if (lstat(path, &status) < 0)
             continue;
         if (S_ISDIR(status.st_mode) && g_strcmp0(path, out_dir) != 0 &&
             !cb_path_exists(path, "CMakeCache.txt"))
             add_tree(paths, path, out_dir);
-        else if (is_source_or_build_file(name))
+        else if (is_source_or_build_file(basename(path)))
             cb_words_add(paths, path);
     }
 }
@@ -103,15 +101,13 @@ static const char *digest_of(const char *path, struct stat *status)
     if (status->st_size < LARGE_FILE_BYTES)
         return read_digest(path);
     if (status->st_size > LARGEST_READ_BYTES) {
-        g_autofree char *stamp =
-            g_strdup_printf("%lld bytes at %lld.%09ld", (long long)status->st_size,
-                            (long long)status->st_mtime, status->st_mtim.tv_nsec);
-        return cb_intern(stamp);
+        return cb_intern_printf("%lld bytes at %lld.%09ld", (long long)status->st_size,
+                                (long long)status->st_mtime, status->st_mtim.tv_nsec);
     }
 
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
     if (!digests)
-        digests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        digests = cb_table_new(NULL);
     g_autofree char *version = g_strdup_printf(
         "%llu %llu %lld.%ld", (unsigned long long)status->st_dev,
         (unsigned long long)status->st_ino, (long long)status->st_ctime, status->st_ctim.tv_nsec);
@@ -180,9 +176,7 @@ void cb_inputs_free(CbInputs *inputs)
 GHashTable *cb_inputs_digests(const CbInputs *inputs)
 {
     GHashTable *digests = g_hash_table_new(g_str_hash, g_str_equal);
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, inputs->files);
-    for (void *name, *input; g_hash_table_iter_next(&iter, &name, &input);)
+    CB_FOR_EACH_ENTRY (name, input, inputs->files)
         if (((Input *)input)->is_named)
             g_hash_table_insert(digests, name, (gpointer)((Input *)input)->digest);
     return digests;
@@ -312,9 +306,7 @@ gboolean cb_inputs_update(CbInputs *inputs, const CbBuild *build, const CbFileRe
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&inputs->lock);
     if (record && !learn_all(inputs, build, record, error))
         return FALSE;
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, inputs->files);
-    for (void *name, *input; g_hash_table_iter_next(&iter, &name, &input);)
+    CB_FOR_EACH_ENTRY (name, input, inputs->files)
         if (!check(inputs, name, input, error))
             return FALSE;
     return TRUE;

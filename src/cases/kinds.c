@@ -2,7 +2,6 @@
 #include "project.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 
@@ -42,10 +41,9 @@ CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error)
     builder->nvcc = g_strdup(settings->nvcc);
     builder->cache_dir = g_strdup(settings->cache_dir);
     builder->out_dir = g_strdup(settings->out_dir);
-    builder->projects =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cb_project_free);
-    builder->commands = cb_command_table_new();
-    builder->reaches = cb_reach_table_new();
+    builder->projects = cb_table_new((GDestroyNotify)cb_project_free);
+    builder->commands = cb_table_new(cb_command_free);
+    builder->reaches = cb_table_new(cb_reach_free);
     if (!(builder->scratch = cb_folder_make_unique(cb_shutdown_scratch(), "builder", error)) ||
         !(builder->compiler = cb_compiler_new(builder->slots, builder->cache_dir, error)) ||
         !(builder->flag_check = cb_flag_check_new(builder->compiler, builder->scratch, error)))

@@ -2,10 +2,8 @@
 
 #include "cudabisect/base/activity.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "front_ends.h"
 
@@ -21,10 +19,9 @@ static CbProject *project_of(CbBuilder *builder, const CbCase *c)
         g_mutex_init(&project->lock);
         project->trees = g_ptr_array_new_with_free_func((GDestroyNotify)cb_tree_free);
         project->written = cb_words_new();
-        project->detections = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-        project->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-        project->recorded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                                  (GDestroyNotify)cb_recorded_flags_free);
+        project->detections = cb_table_new(g_free);
+        project->outputs = cb_table_new(g_free);
+        project->recorded = cb_table_new((GDestroyNotify)cb_recorded_flags_free);
         g_hash_table_insert(builder->projects, g_strdup(c->name), project);
     }
     return project;
@@ -108,9 +105,8 @@ char **cb_builder_find_flag(CbBuilder *builder, const CbCase *c, const CbOption 
 static CbTree *scan_tree(const CbBuilder *builder, const CbCase *c, CbWords *written,
                          GError **error)
 {
-    g_autoptr(CbWords) left_out = cb_words_new();
-    cb_words_add(left_out, cb_shutdown_scratch());
-    cb_words_add_all(left_out, CB_WORDS(builder->cache_dir));
+    g_autoptr(CbWords) left_out =
+        cb_words_from(CB_WORDS(cb_shutdown_scratch(), builder->cache_dir));
     if (builder->out_dir) /* The project may keep files of its own beside that. */
         cb_words_add_printf(left_out, "%s/runs", builder->out_dir);
     g_autofree char *args = g_strjoinv(" ", c->args);
@@ -218,8 +214,7 @@ CbProcessResult *cb_project_run_captured(CbProjectBuild *state, const char *cons
                                    .root_as = state->root_as,
                                    .cache_dir = request->plain ? NULL : state->builder->cache_dir,
                                    .jobs = state->jobs };
-    g_autoptr(CbWords) env = cb_words_new();
-    cb_words_add_all(env, cb_words_of(state->env));
+    g_autoptr(CbWords) env = cb_words_from(cb_words_of(state->env));
     if (!cb_intercept_prepare(&settings, state->capture_dir, state->build->toolkit->nvcc, env,
                               error))
         return NULL;
@@ -373,8 +368,7 @@ static void read_files(CbProjectBuild *state, const GPtrArray *records)
         for (char **file = record->files; *file; file++) {
             g_hash_table_replace(state->project->outputs, g_strdup(*file),
                                  g_strdup(record->output));
-            if (!g_strv_contains(cb_words_view(files), *file))
-                cb_words_add(files, *file);
+            cb_words_add_once(files, *file);
         }
     }
     state->build->files = cb_words_copy(files);
@@ -431,8 +425,7 @@ static gboolean check_copy(const CbProjectBuild *state, const GPtrArray *records
         cb_copy_check(state->build->tree, state->build->copy_root, state->build->log, records,
                       error))
         return TRUE;
-    g_prefix_error(error, "%s: ", state->request->c->name);
-    return FALSE;
+    return cb_fail_prefixed(error, "%s: ", state->request->c->name);
 }
 
 /* Skips a failure that the options and the project's own flags bring about only together. */

@@ -2,13 +2,8 @@
  * source and a link. */
 #include "builder.h"
 
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/command.h"
-#include "cudabisect/options/reach.h"
-#include "cudabisect/options/variables.h"
 #include "cudabisect/toolchain/ptxas.h"
 
 typedef struct {
@@ -66,7 +61,7 @@ static GArray *arrange(const CbOptions *options, const char *const *inputs)
     GArray *args = g_array_new(FALSE, FALSE, sizeof(Argument));
     guint n_leading = 0;
     for (; *inputs; inputs++)
-        g_array_append_vals(args, &(Argument){ *inputs, TRUE }, 1);
+        CB_APPEND(args, Argument, *inputs, TRUE);
     CB_FOR_EACH (const CbOption, option, options) {
         gboolean is_file = option->kind == CB_OPTION_FILE;
         const char *const *words = is_file ? CB_WORDS(option->value) : option->words;

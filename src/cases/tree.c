@@ -2,7 +2,6 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
@@ -101,7 +100,7 @@ static gboolean is_stale(const CbTree *tree, const char *binary, GHashTable *ste
 /* Finds the files that an earlier build left in the project, and sets their kinds. */
 static void mark_build_outputs(CbTree *tree)
 {
-    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) stems = cb_table_new(NULL);
     CB_FOR_EACH (const CbEntry, entry, tree->entries)
         if (cb_path_is_source(entry->path))
             g_hash_table_add(stems, cb_path_stem(entry->path));
@@ -162,10 +161,8 @@ static void entry_free(void *data)
 
 static CbEntry *add_entry(Scan *scan, CbEntryKind kind, const char *path, const char *target)
 {
-    CbEntry *entry = g_new0(CbEntry, 1);
-    entry->kind = kind;
-    entry->path = g_strdup(path);
-    entry->target = g_strdup(target);
+    CbEntry *entry =
+        CB_NEW(CbEntry, .kind = kind, .path = g_strdup(path), .target = g_strdup(target));
     g_ptr_array_add(scan->tree->entries, entry);
     return entry;
 }
@@ -173,8 +170,7 @@ static CbEntry *add_entry(Scan *scan, CbEntryKind kind, const char *path, const 
 /* Takes `path`. */
 static void enqueue(Scan *scan, char *path)
 {
-    if (g_hash_table_contains(scan->seen, path) ||
-        g_strv_contains(cb_words_view(scan->left_out), path)) {
+    if (g_hash_table_contains(scan->seen, path) || cb_words_have(scan->left_out, path)) {
         g_free(path);
         return;
     }
@@ -390,7 +386,7 @@ CbTree *cb_tree_scan(const char *root, CbNeighbours neighbours, const char *comm
     tree->entries = g_ptr_array_new_with_free_func(entry_free);
 
     g_autoptr(CbWords) unwanted = cb_words_new();
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = cb_table_new(NULL);
     Scan scan = { tree, neighbours, unwanted, G_QUEUE_INIT, seen };
     enqueue(&scan, g_strdup(tree->root));
     for (; left_out && *left_out; left_out++)
@@ -452,8 +448,7 @@ static gboolean copy_file(const CbEntry *entry, const char *copy, GError **error
 static gboolean borrow_git_objects(const CbEntry *entry, const char *copy, GError **error)
 {
     g_autofree char *info = g_build_filename(copy, "info", NULL);
-    g_autofree char *alternates = g_build_filename(info, "alternates", NULL);
-    return cb_folder_make(info, error) && g_file_set_contents(alternates, entry->path, -1, error);
+    return cb_folder_make(info, error) && cb_folder_write(info, "alternates", entry->path, error);
 }
 
 static gboolean copy_entry(const CbTree *tree, const CbEntry *entry, const char *copy_root,

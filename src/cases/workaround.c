@@ -2,8 +2,6 @@
  * Make or CMake, and otherwise in words. */
 #include "project.h"
 
-#include "cudabisect/capture/records.h"
-
 #include <string.h>
 
 /* A command that only runs make, so that its Makefile is the user's and was not generated. */
@@ -99,7 +97,7 @@ static void append_rule(GString *lines, const CbCase *c, char **outputs, const c
 {
     g_autoptr(CbWords) targets = cb_words_new();
     for (char **output = outputs; *output; output++) {
-        if (g_strv_contains(cb_words_view(targets), *output))
+        if (cb_words_have(targets, *output))
             continue;
         g_string_append(lines, targets->len ? " " : "");
         append_for_make(lines, *output, " :#%");
@@ -197,8 +195,7 @@ static gboolean append_cmake_removal(GString *lines, const CbWorkaround *request
         g_autofree char *target = cmake_target_of(outputs[i]);
         if (!target)
             return FALSE;
-        if (!g_strv_contains(cb_words_view(targets), target))
-            cb_words_add(targets, target);
+        cb_words_add_once(targets, target);
         g_autofree char *name = g_regex_escape_string(basename(request->files[i]), -1);
         g_string_append_printf(names, "%s%s", i ? "|" : "", name);
     }

@@ -1,9 +1,5 @@
 #include "workload.h"
 
-#include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
-#include "cudabisect/base/shell.h"
-
 enum { MAX_SHARDS = 100000 };
 
 static char *cover, *shard;

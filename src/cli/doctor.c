@@ -1,10 +1,8 @@
 /* cudabisect doctor: what this machine can do, and how to fix what it cannot. */
 #include "cli.h"
-#include "cudabisect/base/error.h"
 #include "cudabisect/base/json.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/toolchain/gpu.h"
 #include "cudabisect/toolchain/toolkit.h"
 
@@ -28,12 +26,11 @@ static const struct {
 static void add_check(cJSON *checks, const char *name, const char *detail, const char *fix)
 {
     g_autofree char *text = g_utf8_make_valid(detail, -1);
-    cJSON *check = cJSON_CreateObject();
+    cJSON *check = cb_json_append_object(checks);
     cJSON_AddStringToObject(check, "name", name);
     cJSON_AddBoolToObject(check, "ok", !fix);
     cJSON_AddStringToObject(check, "detail", text);
     cJSON_AddItemToObject(check, "fix", fix ? cJSON_CreateString(fix) : cJSON_CreateNull());
-    cJSON_AddItemToArray(checks, check);
 }
 
 static gboolean build_empty_program(const CbToolkit *toolkit, GError **error)
@@ -139,10 +136,8 @@ CbExit cb_cli_doctor(char **argv, GError **error)
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     if (!args)
         return CB_EXIT_INPUT;
-    if (*args->operands) {
-        cb_fail(error, CB_ERROR_INPUT, "doctor takes only options, not '%s'", *args->operands);
-        return CB_EXIT_INPUT;
-    }
+    if (*args->operands)
+        return cb_fail_usage(error, "doctor takes only options, not '%s'", *args->operands);
     g_autoptr(CbGpus) gpus = cb_shutdown_prepare(error) ? cb_gpus_find(args->gpus, error) : NULL;
     if (!gpus)
         return CB_EXIT_INPUT;

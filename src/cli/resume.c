@@ -1,9 +1,5 @@
 #include "workload.h"
 
-#include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
-#include "cudabisect/base/shell.h"
-#include "cudabisect/cases/traits.h"
 #include "cudabisect/store/archive.h"
 
 #define REFUSAL "cannot resume run %s: "

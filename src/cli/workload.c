@@ -1,11 +1,7 @@
 #include "workload.h"
 
-#include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
-#include "cudabisect/options/variables.h"
 #include "cudabisect/store/archive.h"
 #include "cudabisect/toolchain/ptxas.h"
 #include "output.h"
@@ -77,17 +73,12 @@ static gboolean apply_limits(const CbArgs *args, CbMetrics *measured, GError **e
 {
     for (char **metric = args->metrics; metric && *metric; metric++) {
         g_auto(GStrv) parts = g_strsplit(**metric ? *metric : "=", "=", 2);
-        if (!cb_metrics_add(measured, g_strstrip(parts[0]), parts[1], error)) {
-            g_prefix_error(error, "--metric: ");
-            return FALSE;
-        }
+        if (!cb_metrics_add(measured, g_strstrip(parts[0]), parts[1], error))
+            return cb_fail_prefixed(error, "--metric: ");
     }
-    for (char **limit = args->limits; limit && *limit; limit++) {
-        if (!cb_metrics_add_limit(measured, *limit, error)) {
-            g_prefix_error(error, "--limit: ");
-            return FALSE;
-        }
-    }
+    for (char **limit = args->limits; limit && *limit; limit++)
+        if (!cb_metrics_add_limit(measured, *limit, error))
+            return cb_fail_prefixed(error, "--limit: ");
     return TRUE;
 }
 
@@ -211,8 +202,7 @@ static gboolean add_toolkits(const CbWorkload *workload, const CbCase *c, const 
         const char *version;
         if (!find_version(workload, c, option, &version, &resources->sm, error)) {
             const char *place = cb_matrix_place_of(workload->matrix, option);
-            g_prefix_error(error, "%s: ", place ? place : option->text);
-            return FALSE;
+            return cb_fail_prefixed(error, "%s: ", place ? place : option->text);
         }
         if (version)
             g_hash_table_insert(resources->digests, (gpointer)cb_intern(option->text),
@@ -328,8 +318,7 @@ static void clear_axis(gpointer axis)
 
 static GArray *axis_labels(const CbMatrix *matrix)
 {
-    GArray *axes = g_array_new(FALSE, FALSE, sizeof(CbRunAxis));
-    g_array_set_clear_func(axes, clear_axis);
+    GArray *axes = cb_array_new(sizeof(CbRunAxis), clear_axis);
     CB_FOR_EACH (const CbAxis, axis, matrix->axes) {
         CbRunAxis labels = { axis->name, g_new0(const char *, axis->values->len + 1) };
         for (guint k = 0; k < axis->values->len; k++)

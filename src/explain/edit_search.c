@@ -1,5 +1,6 @@
 #include "edit_search.h"
 
+#include "cudabisect/ptx/ptx.h"
 #include "lines.h"
 
 /* Where all the edits together cannot be judged, they are tried in this many parts. */
@@ -41,14 +42,10 @@ static void clear_file(void *data)
 
 CbEditSearch *cb_edit_search_new(CbExplainState *state, CbVariant base)
 {
-    CbEditSearch *search = g_new(CbEditSearch, 1);
-    *search =
-        (CbEditSearch){ state, base, .files = g_array_new(FALSE, FALSE, sizeof(File)),
-                        .places = g_array_new(FALSE, FALSE, sizeof(Place)),
-                        .choices = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-                                                         (GDestroyNotify)g_bytes_unref, NULL) };
-    g_array_set_clear_func(search->files, clear_file);
-    return search;
+    return CB_NEW(CbEditSearch, state, base, .files = cb_array_new(sizeof(File), clear_file),
+                  .places = g_array_new(FALSE, FALSE, sizeof(Place)),
+                  .choices = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                   (GDestroyNotify)g_bytes_unref, NULL));
 }
 
 void cb_edit_search_free(CbEditSearch *search)
@@ -62,12 +59,9 @@ void cb_edit_search_free(CbEditSearch *search)
 void cb_edit_search_add(CbEditSearch *search, const CbUnit *unit, const char *name, GBytes *text,
                         CbEdits *edits)
 {
-    File file = { unit, name, g_bytes_ref(text), edits };
-    g_array_append_val(search->files, file);
-    for (guint i = 0; i < edits->list->len; i++) {
-        Place place = { unit, edits->list->pdata[i], g_bytes_get_data(text, NULL) };
-        g_array_append_val(search->places, place);
-    }
+    CB_APPEND(search->files, File, unit, name, g_bytes_ref(text), edits);
+    for (guint i = 0; i < edits->list->len; i++)
+        CB_APPEND(search->places, Place, unit, edits->list->pdata[i], g_bytes_get_data(text, NULL));
 }
 
 guint cb_edit_search_count(const CbEditSearch *search)

@@ -1,6 +1,6 @@
 #include "cudabisect/explain/explain.h"
 
-#include "cudabisect/base/intern.h"
+#include "cudabisect/base/error.h"
 #include "cudabisect/repro/repro.h"
 #include "experiment.h"
 #include "images.h"
@@ -156,14 +156,8 @@ static CbExplainState *new_state(CbBisect *bisect, CbFinding *finding, gboolean 
     if (!sides)
         return NULL;
     CbLocation *location = cb_location_new(sides);
-    CbExplainState *state = g_new(CbExplainState, 1);
-    *state = (CbExplainState){ sides,
-                               location,
-                               cb_subject_new(location),
-                               cb_evidence_new(),
-                               cb_explanation_new(),
-                               g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
-    return state;
+    return CB_NEW(CbExplainState, sides, location, cb_subject_new(location), cb_evidence_new(),
+                  cb_explanation_new(), cb_table_new(g_free));
 }
 
 static void free_state(CbExplainState *state)
@@ -221,8 +215,7 @@ static gboolean replay(CbBisect *bisect, const CbFinding *flip, const CbOptions 
         return TRUE;
     if (own_error->domain == CB_REPLAYS_MISLEAD)
         return cb_bisect_distrust_replays(bisect, error);
-    g_propagate_error(error, g_steal_pointer(&own_error));
-    return FALSE;
+    return cb_fail_with(error, g_steal_pointer(&own_error));
 }
 
 void cb_explain_prepare(CbBisect *bisect)
@@ -404,6 +397,5 @@ gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError 
     if (misled->domain == CB_REPLAYS_MISLEAD)
         return cb_bisect_distrust_replays(bisect, error) &&
                explain_finding(bisect, finding, index, cb_intern(misled->message), settings, error);
-    g_propagate_error(error, g_steal_pointer(&misled));
-    return FALSE;
+    return cb_fail_with(error, g_steal_pointer(&misled));
 }

@@ -1,8 +1,8 @@
 #include "variant.h"
 
-#include "cudabisect/base/digest.h"
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
+#include "cudabisect/base/bytes.h"
+#include "cudabisect/base/error.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/nvcc/diagnosis.h"
 #include "trials.h"
 
@@ -19,11 +19,9 @@ static void clear_file(void *file)
 
 void cb_variant_replace(CbVariant *variant, const CbUnit *unit, const char *name, char *text)
 {
-    if (!variant->files) {
-        variant->files = g_array_new(FALSE, FALSE, sizeof(File));
-        g_array_set_clear_func(variant->files, clear_file);
-    }
-    g_array_append_vals(variant->files, &(File){ unit, name, text }, 1);
+    if (!variant->files)
+        variant->files = cb_array_new(sizeof(File), clear_file);
+    CB_APPEND(variant->files, File, unit, name, text);
 }
 
 void cb_variant_clear(CbVariant *variant)
@@ -154,10 +152,8 @@ static void do_task(void *data, void *sides_data)
 
 static gboolean finish_task(Task *task, GError **error)
 {
-    if (!task->result) {
-        g_propagate_error(error, g_steal_pointer(&task->error));
-        return FALSE;
-    }
+    if (!task->result)
+        return cb_fail_with(error, g_steal_pointer(&task->error));
     g_autofree char *text = cb_process_text(task->result);
     g_string_append(task->compilation->log, text);
     if (!cb_process_succeeded(task->result)) {
@@ -172,8 +168,7 @@ gboolean cb_variants_compile(const CbLocation *location, CbCompilation *compilat
                              GError **error)
 {
     g_autoptr(GPtrArray) plans = g_ptr_array_new_with_free_func((GDestroyNotify)cb_plan_free);
-    g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
-    g_array_set_clear_func(tasks, clear_task);
+    g_autoptr(GArray) tasks = cb_array_new(sizeof(Task), clear_task);
     for (CbCompilation *next = compilations; next < compilations + n; next++) {
         CbBuildPlan *plan = make_plan(location, next, error);
         if (!plan)

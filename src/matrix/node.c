@@ -1,7 +1,6 @@
 #include "node.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/options/options.h"
 
 #include <string.h>
 
@@ -13,8 +12,7 @@ char *cb_node_place(const CbNode *node)
 gboolean cb_node_prefix_error(const CbNode *node, GError **error)
 {
     g_autofree char *place = cb_node_place(node);
-    g_prefix_error(error, "%s: ", place);
-    return FALSE;
+    return cb_fail_prefixed(error, "%s: ", place);
 }
 
 gboolean cb_node_fail(const CbNode *node, GError **error, const char *format, ...)
@@ -153,10 +151,8 @@ gboolean cb_node_read_words(const CbNode *map, const char *key, char ***result, 
         words = cb_node_split(node, error);
         if (!words)
             return FALSE;
-        if (!cb_split_check_arguments(node->text, error)) {
-            cb_node_prefix_error(node, error);
-            return FALSE;
-        }
+        if (!cb_split_check_arguments(node->text, error))
+            return cb_node_prefix_error(node, error);
     } else {
         words = g_new0(char *, cb_node_n_items(node) + 1);
         for (guint i = 0; i < cb_node_n_items(node); i++) {

@@ -42,10 +42,8 @@ static void free_rung(void *data)
 
 CbLadder *cb_ladder_new(const char *tool)
 {
-    CbLadder *ladder = g_new0(CbLadder, 1);
-    ladder->tool = g_strdup(tool);
-    ladder->rungs = g_ptr_array_new_with_free_func(free_rung);
-    return ladder;
+    return CB_NEW(CbLadder, .tool = g_strdup(tool),
+                  .rungs = g_ptr_array_new_with_free_func(free_rung));
 }
 
 void cb_ladder_free(CbLadder *ladder)
@@ -58,9 +56,7 @@ void cb_ladder_free(CbLadder *ladder)
 
 void cb_ladder_add_rung(CbLadder *ladder, const char *level, guint outcome)
 {
-    CbRung *rung = g_new(CbRung, 1);
-    *rung = (CbRung){ g_strdup(level), outcome };
-    g_ptr_array_add(ladder->rungs, rung);
+    g_ptr_array_add(ladder->rungs, CB_NEW(CbRung, g_strdup(level), outcome));
 }
 
 static void free_attachment(void *data)
@@ -88,9 +84,7 @@ GPtrArray *cb_source_lines_new(void)
 CbSourceLine *cb_source_line_new(const char *file, guint line, const char *text,
                                  const char *instruction)
 {
-    CbSourceLine *made = g_new(CbSourceLine, 1);
-    *made = (CbSourceLine){ g_strdup(file), line, g_strdup(text), g_strdup(instruction) };
-    return made;
+    return CB_NEW(CbSourceLine, g_strdup(file), line, g_strdup(text), g_strdup(instruction));
 }
 
 CbExplanation *cb_explanation_new(void)
@@ -135,9 +129,8 @@ void cb_explanation_free(CbExplanation *explanation)
 
 void cb_explanation_attach(CbExplanation *explanation, const char *title, const char *text)
 {
-    CbAttachment *attachment = g_new(CbAttachment, 1);
-    *attachment = (CbAttachment){ g_strdup(title), g_strdup(text) };
-    g_ptr_array_add(explanation->attachments, attachment);
+    g_ptr_array_add(explanation->attachments,
+                    CB_NEW(CbAttachment, g_strdup(title), g_strdup(text)));
 }
 
 static void free_bundled_file(void *data)
@@ -148,8 +141,7 @@ static void free_bundled_file(void *data)
 
 void cb_explanation_list_file(CbExplanation *explanation, const char *path, guint64 size)
 {
-    CbBundledFile *file = g_new(CbBundledFile, 1);
-    *file = (CbBundledFile){ g_strdup(path), size };
+    CbBundledFile *file = CB_NEW(CbBundledFile, g_strdup(path), size);
     if (!explanation->bundled)
         explanation->bundled = g_ptr_array_new_with_free_func(free_bundled_file);
     g_ptr_array_add(explanation->bundled, file);
@@ -227,8 +219,7 @@ void cb_conclusion_note(CbConclusion *conclusion, const char *format, ...)
     va_start(args, format);
     g_autofree char *note = g_strdup_vprintf(format, args);
     va_end(args);
-    if (!g_ptr_array_find_with_equal_func(conclusion->notes, note, g_str_equal, NULL))
-        g_ptr_array_add(conclusion->notes, g_steal_pointer(&note));
+    cb_words_add_once(conclusion->notes, note);
 }
 
 static gboolean list_has(char **list, const char *text)

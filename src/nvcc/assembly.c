@@ -1,6 +1,4 @@
-#include "cudabisect/base/bytes.h"
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/shell.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/nvcc/unit.h"
 #include "disk_cache.h"
@@ -37,8 +35,7 @@ static gboolean write_file(const char *folder, const char *name, GBytes *bytes, 
 
 static gboolean write_text(const char *folder, const char *name, const char *text, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return !text || g_file_set_contents(path, text, -1, error);
+    return !text || cb_folder_write(folder, name, text, error);
 }
 
 static CbStepResult *run_ptxas(const CbAssembly *assembly, const CbDryrun *dryrun, GBytes *ptx,

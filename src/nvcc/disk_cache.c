@@ -1,9 +1,7 @@
 #include "disk_cache.h"
 
-#include "cudabisect/base/bytes.h"
-#include "cudabisect/base/each.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/nvcc/compiler.h"
 
@@ -130,9 +128,8 @@ static gboolean list_shard(const char *shard, GArray *entries, GError **error)
         if (strspn(name, HEX_DIGITS) != KEY_DIGITS || lstat(path, &status) < 0 ||
             !S_ISREG(status.st_mode) || !starts_as_entry(path))
             continue;
-        Entry entry = { g_steal_pointer(&path), blocks_for((guint64)status.st_size),
-                        status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec };
-        g_array_append_val(entries, entry);
+        CB_APPEND(entries, Entry, g_steal_pointer(&path), blocks_for((guint64)status.st_size),
+                  status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec);
     }
     return dir != NULL;
 }
@@ -140,8 +137,7 @@ static gboolean list_shard(const char *shard, GArray *entries, GError **error)
 /* Includes what a killed writer left half written, which is then evicted like any entry. */
 static GArray *list_entries(const char *cache_dir, GError **error)
 {
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
-    g_array_set_clear_func(entries, clear_entry);
+    g_autoptr(GArray) entries = cb_array_new(sizeof(Entry), clear_entry);
     for (guint i = 0; i < SHARDS; i++) {
         g_autofree char *name = g_strdup_printf("%0*x", SHARD_DIGITS, i);
         g_autofree char *shard = cache_path(cache_dir, name);
@@ -235,8 +231,7 @@ CbDiskCache *cb_disk_cache_open(const char *cache_dir, GError **error)
     guint64 limit;
     if (!cb_cache_limit(&limit, error))
         return NULL;
-    CbDiskCache *cache = g_new(CbDiskCache, 1);
-    *cache = (CbDiskCache){ .dir = g_strdup(cache_dir), .limit = limit };
+    CbDiskCache *cache = CB_NEW(CbDiskCache, .dir = g_strdup(cache_dir), .limit = limit);
     g_mutex_init(&cache->evicting);
     enforce_limit(cache_dir, 0, limit); /* The limit may have been lowered. */
     return cache;

@@ -45,11 +45,8 @@ static void stage_free(void *data)
 
 CbDryrun *cb_dryrun_new(void)
 {
-    CbDryrun *dryrun = g_new0(CbDryrun, 1);
-    dryrun->stages = g_ptr_array_new_with_free_func(stage_free);
-    dryrun->env = g_new0(char *, 1);
-    dryrun->warnings = g_strdup("");
-    return dryrun;
+    return CB_NEW(CbDryrun, .stages = g_ptr_array_new_with_free_func(stage_free),
+                  .env = g_new0(char *, 1), .warnings = g_strdup(""));
 }
 
 void cb_dryrun_free(CbDryrun *dryrun)
@@ -251,8 +248,7 @@ static gboolean parse_line(Parser *parser, const char *line)
 CbDryrun *cb_dryrun_parse(const char *text, const char *tmpdir, GError **error)
 {
     g_autoptr(CbDryrun) dryrun = cb_dryrun_new();
-    g_autoptr(GHashTable) files =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, intermediate_free);
+    g_autoptr(GHashTable) files = cb_table_new(intermediate_free);
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) by_path = g_ptr_array_new();
     g_autoptr(GPtrArray) by_name = g_ptr_array_new();

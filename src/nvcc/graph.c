@@ -65,9 +65,7 @@ static CbStep *add_step(Builder *builder, CbStepKind kind, const CbNvccStage *st
 
 static CbFile *add_output(Builder *builder, CbStep *step, const char *name)
 {
-    CbFile *file = g_new0(CbFile, 1);
-    file->name = g_strdup(name);
-    file->maker = step;
+    CbFile *file = CB_NEW(CbFile, .name = g_strdup(name), .maker = step);
     g_ptr_array_add(builder->graph->files, file);
     g_ptr_array_add(step->outputs, file);
     if (name)
@@ -130,8 +128,7 @@ static void add_stage_inputs(const Builder *builder, CbStep *step)
 static char **host_command(const CbNvccStage *stage, const char *const *dropped, const char *mode,
                            const char *output)
 {
-    CbWords *words = cb_words_new();
-    cb_words_add(words, stage->argv[0]);
+    CbWords *words = cb_words_from(CB_WORDS(stage->argv[0]));
     for (char **word = stage->argv + 1; *word; word++) {
         if (g_str_equal(word[-1], "-o"))
             cb_words_add_printf(words, CB_STAGE_DIR "%s", output);
@@ -147,8 +144,7 @@ static char **host_command(const CbNvccStage *stage, const char *const *dropped,
 static char **short_command(const CbNvccStage *stage, const char *const *kept,
                             const char *const *rest)
 {
-    CbWords *words = cb_words_new();
-    cb_words_add(words, stage->argv[0]);
+    CbWords *words = cb_words_from(CB_WORDS(stage->argv[0]));
     for (char **word = stage->argv + 1; *word; word++)
         if (cb_word_matches(*word, kept))
             cb_words_add(words, *word);

@@ -1,6 +1,5 @@
 #include "cudabisect/ptx/ptx.h"
 
-#include "cudabisect/base/each.h"
 #include "cudabisect/base/words.h"
 #include "statement.h"
 
@@ -27,8 +26,7 @@ static void clear_statement(void *data)
 
 static GArray *read_statements(const char *ptx)
 {
-    GArray *statements = g_array_new(FALSE, FALSE, sizeof(Statement));
-    g_array_set_clear_func(statements, clear_statement);
+    GArray *statements = cb_array_new(sizeof(Statement), clear_statement);
     g_autoptr(GRegex) declaration = g_regex_new(declaration_pattern, G_REGEX_RAW, 0, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     while (*ptx) {
@@ -37,9 +35,8 @@ static GArray *read_statements(const char *ptx)
         if (!g_regex_match(declaration, text->str, 0, &match))
             continue;
         g_autofree char *code = g_match_info_fetch(match, 2);
-        Statement statement = { g_match_info_fetch(match, 3), g_strdup(text->str), *code != '\0',
-                                g_str_has_prefix(text->str, ".extern"), FALSE };
-        g_array_append_val(statements, statement);
+        CB_APPEND(statements, Statement, g_match_info_fetch(match, 3), g_strdup(text->str),
+                  *code != '\0', g_str_has_prefix(text->str, ".extern"), FALSE);
     }
     return statements;
 }
@@ -68,7 +65,7 @@ static void add_words(const char *text, GHashTable *words)
 /* Marks the code in `names`, and all that it uses but the variables in `names`. */
 static void mark_wanted(GArray *statements, GHashTable *names)
 {
-    g_autoptr(GHashTable) used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) used = cb_table_new(NULL);
     for (gboolean more = TRUE; more;) {
         more = FALSE;
         for (guint i = statements->len; i-- > 0;) {

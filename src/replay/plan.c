@@ -5,8 +5,6 @@
 #include "cudabisect/capture/libraries.h"
 #include "rules.h"
 
-#include <string.h>
-
 struct CbHookPlan {
     GHashTable *files; /* name -> GBytes */
     gboolean runs_kernels, compares;
@@ -30,8 +28,7 @@ CbHookPlan *cb_hook_plan_new(const CbHookLimits *limits)
         settings->max_bytes = limits->max_bytes;
     }
     CbHookPlan *plan = g_new0(CbHookPlan, 1);
-    plan->files =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+    plan->files = cb_table_new((GDestroyNotify)g_bytes_unref);
     g_hash_table_insert(plan->files, g_strdup("settings"),
                         g_bytes_new_take(settings, sizeof *settings));
     return plan;
@@ -52,10 +49,6 @@ static void add_file(CbHookPlan *plan, guint64 module, const char *suffix, GByte
 void cb_hook_plan_add(CbHookPlan *plan, const CbHookRule *rule)
 {
     g_assert(rule->images[CB_HOOK_OTHER] || rule->action == CB_HOOK_COMPARE);
-    if (rule->action == CB_HOOK_SUBSTITUTE) {
-        add_file(plan, rule->module, "whole", rule->images[CB_HOOK_OTHER]);
-        return;
-    }
     g_autoptr(GBytes) rules = cb_rules_write(rule);
     add_file(plan, rule->module, "rules", rules);
     for (int side = CB_HOOK_OTHER; side < CB_HOOK_N_SIDES; side++)
@@ -73,11 +66,11 @@ gboolean cb_hook_plan_has_rules(const CbHookPlan *plan)
 char *cb_hook_plan_key(const CbHookPlan *plan)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(plan->files), (GCompareFunc)strcmp);
-    for (const GList *name = names; name; name = name->next) {
+    g_autofree const char **names = cb_words_keys(plan->files);
+    for (const char **name = names; *name; name++) {
         g_autofree char *digest = g_compute_checksum_for_bytes(
-            G_CHECKSUM_SHA256, g_hash_table_lookup(plan->files, name->data));
-        g_string_append_printf(text, "%s %s\n", (char *)name->data, digest);
+            G_CHECKSUM_SHA256, g_hash_table_lookup(plan->files, *name));
+        g_string_append_printf(text, "%s %s\n", *name, digest);
     }
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
 }
@@ -85,9 +78,7 @@ char *cb_hook_plan_key(const CbHookPlan *plan)
 char **cb_hook_prepare(const CbHookPlan *plan, const char *folder, const char *const *env,
                        GError **error)
 {
-    GHashTableIter files;
-    g_hash_table_iter_init(&files, plan->files);
-    for (void *name, *content; g_hash_table_iter_next(&files, &name, &content);) {
+    CB_FOR_EACH_ENTRY (name, content, plan->files) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         if (!cb_bytes_write(path, content, FALSE, error))
             return NULL;
@@ -95,8 +86,7 @@ char **cb_hook_prepare(const CbHookPlan *plan, const char *folder, const char *c
     g_autofree char *preload = cb_library_preload(CB_LIBRARY_HOOK, env, error);
     if (!preload)
         return NULL;
-    g_autoptr(CbWords) words = cb_words_new();
-    cb_words_add(words, preload);
+    g_autoptr(CbWords) words = cb_words_from(CB_WORDS(preload));
     cb_words_add_printf(words, CB_HOOK_VARIABLE "=%s", folder);
     /* A program with AddressSanitizer would refuse to start behind any preloaded library. */
     g_ptr_array_add(words, cb_variable_append(env, "ASAN_OPTIONS", "verify_asan_link_order=0"));

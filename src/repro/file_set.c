@@ -2,7 +2,6 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 
@@ -36,13 +35,13 @@ CbFileSet *cb_file_set_new(const CbSides *sides, GError **error)
         .home = cb_path_real(NULL, cb_case_home(sides->c)),
         .stage = g_steal_pointer(&stage),
         .allowed = status.st_mode & 0777,
-        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
+        .files = cb_table_new(free_file),
         .folders = cb_words_new(),
         .left_out = cb_words_new(),
         .examined = cb_words_new(),
         .marked = cb_words_new(),
         .closed = cb_words_new(),
-        .opened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .opened = cb_table_new(NULL),
         .moved = cb_words_new(),
         .installations = cb_words_new(),
     };
@@ -159,8 +158,7 @@ static gboolean relocate_match(const GMatchInfo *match, GString *result, void *d
 char *cb_file_set_relocate(const CbFileSet *set, const CbBuild *build, const char *text,
                            const char *from, const char *prefix)
 {
-    g_autoptr(CbWords) paths = cb_words_new();
-    cb_words_add_all(paths, cb_words_view(set->moved));
+    g_autoptr(CbWords) paths = cb_words_from(cb_words_view(set->moved));
     if (build)
         cb_words_add_all(paths, CB_WORDS(set->home, build->work, build->sources, build->dir));
     g_ptr_array_sort(paths, cb_words_compare);
@@ -322,8 +320,7 @@ static gboolean take(CbFileSet *set, const CbFileUser *user, const char *path, g
         taken->data &= by_run;
         return TRUE;
     }
-    taken = g_new(CbTakenFile, 1);
-    *taken = (CbTakenFile){ g_strdup(path), by_run, is_users };
+    taken = CB_NEW(CbTakenFile, g_strdup(path), by_run, is_users);
     g_hash_table_insert(set->files, g_strdup(place), taken);
     g_autofree char *moved =
         user->build->work ? relocate_text(set, user->build, path, is_users) : NULL;
@@ -390,7 +387,7 @@ static gboolean add_file(CbFileSet *set, const CbFileUser *user, const CbFileUse
     gboolean opened = (file->uses & (CB_USE_READ | CB_USE_RUN)) && (original || built);
     gboolean at_home = cb_path_below(set->home, place) && !is_hidden(set, place);
 
-    if (user->remade && g_strv_contains(cb_words_view(user->remade), file->path)) {
+    if (user->remade && cb_words_have(user->remade, file->path)) {
         add_folders_of(set, build, name);
     } else if (opened && must_stay(set, user, file, original, place)) {
         add_folders_of(set, build, name);
@@ -446,8 +443,8 @@ gboolean cb_file_set_add(CbFileSet *set, const CbFileUser *user, GError **error)
             if (!add_file(set, user, file, name, error))
                 return FALSE;
             g_autofree char *place = cb_file_set_place(set, user->build, name);
-            gboolean has_place = g_hash_table_contains(set->files, place) ||
-                                 g_strv_contains(cb_words_view(set->left_out), place);
+            gboolean has_place =
+                g_hash_table_contains(set->files, place) || cb_words_have(set->left_out, place);
             if (!has_place || !cb_words_add_once(set->moved, path))
                 continue;
             if (g_file_test(path, G_FILE_TEST_IS_DIR))
@@ -466,9 +463,7 @@ gboolean cb_file_set_copy(const CbFileSet *set, const char *folder, gboolean wit
         if (!cb_folder_make(copy, error))
             return FALSE;
     }
-    GHashTableIter files;
-    g_hash_table_iter_init(&files, set->files);
-    for (void *place, *value; g_hash_table_iter_next(&files, &place, &value);) {
+    CB_FOR_EACH_ENTRY (place, value, set->files) {
         const CbTakenFile *file = value;
         g_autofree char *copy = g_build_filename(folder, cb_path_below(root, place), NULL);
         if ((with_data || !file->data) && !copy_file(set, file->from, copy, error))

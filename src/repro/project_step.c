@@ -1,7 +1,6 @@
-#include "project_step.h"
+#include "project_snapshot.h"
 
 #include "cudabisect/base/path.h"
-#include "cudabisect/options/variables.h"
 
 static void add_words(CbWords *argv, const char *dir, char **words)
 {
@@ -30,9 +29,8 @@ CbProjectStep *cb_project_step_repeat(const CbSides *sides, CbSide side, const C
     add_words(argv, call->dir, call->argv);
 
     g_autoptr(CbWatch) watch = cb_watch_new(CB_WRITES_STOPPED);
-    g_autoptr(CbWords) env = cb_words_new();
     g_autofree const char **own = cb_options_env(sides->options[side]);
-    cb_words_add_all(env, own);
+    g_autoptr(CbWords) env = cb_words_from(own);
     cb_words_add_all(env, CB_FLAG_VARIABLES); /* Unset, since the call has their flags already. */
     cb_words_add_printf(env, "TMPDIR=%s", sides->folder);
     cb_words_add(env, "CCACHE_DISABLE=1");
@@ -45,9 +43,7 @@ CbProjectStep *cb_project_step_repeat(const CbSides *sides, CbSide side, const C
     g_autoptr(CbProcessResult) result = watch_env ? cb_process_run(&command, error) : NULL;
     if (!result)
         return NULL;
-    CbProjectStep *step = g_new(CbProjectStep, 1);
-    *step = (CbProjectStep){ call, g_steal_pointer(&argv), cb_watch_take_record(watch) };
-    return step;
+    return CB_NEW(CbProjectStep, call, g_steal_pointer(&argv), cb_watch_take_record(watch));
 }
 
 void cb_project_step_free(CbProjectStep *step)

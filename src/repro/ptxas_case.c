@@ -1,8 +1,7 @@
-#include "ptxas_case.h"
+#include "parts.h"
 
-#include "cudabisect/base/shell.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/ptx/ptx.h"
-#include "script.h"
 
 /* The stage that makes a cubin of a side's PTX, or NULL. */
 static const CbNvccStage *find_ptxas(const CbPtxasCase *failure, CbSide side)
@@ -10,7 +9,7 @@ static const CbNvccStage *find_ptxas(const CbPtxasCase *failure, CbSide side)
     const GPtrArray *stages = failure->units[side] ? failure->units[side]->dryrun->stages : NULL;
     CB_FOR_EACH (const CbNvccStage, stage, stages)
         if (stage->kind == CB_NVCC_PTXAS && stage->outputs->len > 0 &&
-            g_ptr_array_find_with_equal_func(stage->inputs, failure->ptx[side], g_str_equal, NULL))
+            cb_words_have(stage->inputs, failure->ptx[side]))
             return stage;
     return NULL;
 }
@@ -56,7 +55,6 @@ gboolean cb_ptxas_case_write(const CbRepro *repro, const char *folder, GError **
     CB_FOR_EACH (char, kernel, failure->kernels)
         g_hash_table_add(kernels, kernel);
     g_autofree char *ptx = cb_ptx_share(g_bytes_get_data(failing, NULL), kernels);
-    g_autofree char *path = g_build_filename(folder, "kernel.ptx", NULL);
-    return g_file_set_contents(path, ptx, -1, error) &&
+    return cb_folder_write(folder, "kernel.ptx", ptx, error) &&
            cb_script_write(folder, "ptxas.sh", script->str, error);
 }

@@ -1,9 +1,6 @@
 #include "snapshot.h"
 
-#include "cudabisect/base/folder.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/shell.h"
 #include "project_snapshot.h"
 
 /* ---- Loose sources */
@@ -21,13 +18,11 @@ static gboolean add_loose_side(CbSnapshot *snapshot, const CbSides *sides, CbSid
 {
     CbFileSet *files = snapshot->files;
     snapshot->options[side] = cb_options_absolute(sides->options[side], files->home);
-    g_autoptr(CbWords) for_build = cb_words_new();
-    g_autoptr(CbWords) for_run = cb_words_new();
     g_ptr_array_set_size(snapshot->sources, 0);
     for (char **source = sides->c->sources; *source; source++)
         g_ptr_array_add(snapshot->sources, cb_path_resolve(files->home, *source));
-    cb_words_add_all(for_build, cb_words_view(snapshot->sources));
-    cb_words_add_all(for_run, cb_words_of(sides->c->args));
+    g_autoptr(CbWords) for_build = cb_words_from(cb_words_view(snapshot->sources));
+    g_autoptr(CbWords) for_run = cb_words_from(cb_words_of(sides->c->args));
     CB_FOR_EACH (const CbOption, option, snapshot->options[side])
         if (leads_to_files(option))
             cb_words_add(option->kind == CB_OPTION_ENV ? for_run : for_build, option->text);
@@ -101,11 +96,9 @@ static gboolean add_side(CbSnapshot *snapshot, const CbSides *sides, CbSide side
  * this machine in its commands. */
 static char *list_paths(const CbSnapshot *snapshot, const char *const *places)
 {
-    g_autoptr(CbWords) paths = cb_words_new();
-    cb_words_add_all(paths, places);
+    g_autoptr(CbWords) paths = cb_words_from(places);
     for (CbSide side = 0; side < CB_N_SIDES; side++) {
-        for (guint i = 0; snapshot->commands[side] && i < snapshot->commands[side]->len; i++) {
-            const char *line = snapshot->commands[side]->pdata[i];
+        CB_FOR_EACH (const char, line, snapshot->commands[side]) {
             g_auto(GStrv) found = cb_words_extract("(/[^\\s'\",:]+)", line, -1);
             for (char **path = found; *path; path++)
                 if (g_file_test(*path, G_FILE_TEST_EXISTS))
@@ -152,8 +145,7 @@ CbSnapshot *cb_snapshot_new(const CbSides *sides, GError **error)
         return NULL;
 
     g_autofree char *root = cb_file_set_root(files);
-    const char *start =
-        g_strv_contains(cb_words_view(files->folders), files->home) ? files->home : root;
+    const char *start = cb_words_have(files->folders, files->home) ? files->home : root;
     snapshot->dir = cb_path_relate(root, start);
     if (snapshot->commands[CB_FAILING])
         cb_project_snapshot_finish(snapshot);
@@ -226,10 +218,9 @@ CbCase cb_snapshot_case(const CbSnapshot *snapshot, const CbCase *c, CbSide side
         copy.sources = (char **)cb_words_view(snapshot->sources);
         return copy;
     }
-    g_autofree char *name = g_strconcat(c->name, ", copied", NULL);
     g_autofree char *entering = cb_shell_join(NULL, CB_WORDS("cd", "--", snapshot->dir));
     g_autofree char *run = g_strjoin("; ", entering, snapshot->runs[side], NULL);
-    copy.name = (char *)cb_intern(name);
+    copy.name = (char *)cb_intern_printf("%s, copied", c->name);
     copy.kind = CB_CASE_BUILD;
     copy.project = snapshot->empty_dir;
     copy.build = (char *)build_text(snapshot, side, folder, entering);

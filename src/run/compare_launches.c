@@ -1,7 +1,6 @@
 #include "compare_launches.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/nvcc/unit.h"
 #include "cudabisect/ptx/instructions.h"
 #include "cudabisect/toolchain/module_ptx.h"
@@ -67,8 +66,7 @@ CbLaunchedModules *cb_launched_modules_read(const CbExecution *execution, const 
         g_autofree char *path = cb_hook_image(execution->report, entry->module);
         if (!path || entry->launches == 0)
             continue;
-        Module *module = g_new(Module, 1);
-        *module = (Module){ entry->module, .kernels = cb_words_new() };
+        Module *module = CB_NEW(Module, entry->module, .kernels = cb_words_new());
         g_ptr_array_add(modules, module);
         CB_FOR_EACH (const CbHookEntry, kernel, execution->report->kernels)
             if (kernel->module == entry->module)
@@ -133,8 +131,8 @@ CbHookPlan *cb_launched_modules_plan(const CbLaunchedModules *own,
 
 CbJudgement cb_launches_unjudged(const char *why_not)
 {
-    g_autofree char *text = g_strconcat("a kernel could not be compared, since ", why_not, NULL);
-    return (CbJudgement){ .reason = cb_intern(text) };
+    return (CbJudgement){ .reason = cb_intern_printf("a kernel could not be compared, since %s",
+                                                     why_not) };
 }
 
 CbJudgement cb_launches_judge(const CbHookReport *report, const char **limit)
@@ -143,11 +141,11 @@ CbJudgement cb_launches_judge(const CbHookReport *report, const char **limit)
     CB_FOR_EACH (const CbHookEntry, kernel, report->kernels) {
         const CbComparedLaunch *launch = &kernel->launch;
         if (launch->verdict == CB_LAUNCH_DIFFERS) {
-            g_autofree char *detail =
-                g_strdup_printf("launch %" PRIu64 " of %s gives another result than the baseline's",
-                                launch->number, kernel->name);
             return (CbJudgement){ .failure = cb_failure_of(CB_FAILURE_LAUNCH),
-                                  .detail = cb_intern(detail) };
+                                  .detail = cb_intern_printf(
+                                      "launch %" PRIu64
+                                      " of %s gives another result than the baseline's",
+                                      launch->number, kernel->name) };
         }
         if (launch->verdict == CB_LAUNCH_VARIES || launch->verdict == CB_LAUNCH_BOTH_VARY)
             *limit = "its result differs from itself, as with atomics or a race";

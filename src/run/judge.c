@@ -1,7 +1,5 @@
 #include "judge.h"
 
-#include "cudabisect/base/each.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/cases/traits.h"
 
 #include <signal.h>
@@ -47,8 +45,8 @@ CbJudge *cb_judge_new(const CbCase *c)
     CB_FOR_EACH_STRUCT (const CbMetric, metric, c->measured.metrics) {
         if (!metric->pattern)
             continue;
-        PrintedMetric printed = { metric->name, .reader = cb_number_reader_new(metric->pattern) };
-        g_array_append_val(judge->metrics, printed);
+        CB_APPEND(judge->metrics, PrintedMetric, metric->name,
+                  .reader = cb_number_reader_new(metric->pattern));
     }
     return judge;
 }
@@ -61,15 +59,6 @@ void cb_judge_free(CbJudge *judge)
         cb_number_reader_free(metric->reader);
     g_array_unref(judge->metrics);
     g_free(judge);
-}
-
-G_GNUC_PRINTF(1, 2) static const char *intern_printf(const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    va_end(args);
-    return cb_intern(text);
 }
 
 /* The line of `text` that holds `at`, fit to be shown. */
@@ -197,9 +186,10 @@ static CbJudgement judge_cuda_error(const CbJudge *judge)
         .gpu_suspect = kind == CB_CUDA_FAULT || kind == CB_CUDA_ABSENT,
     };
     if (kind == CB_CUDA_ABSENT)
-        judgement.reason = intern_printf("it got no GPU (%s)", judge->cuda_error);
+        judgement.reason = cb_intern_printf("it got no GPU (%s)", judge->cuda_error);
     if (kind == CB_CUDA_NO_IMAGE)
-        judgement.reason = intern_printf("it holds no code for this GPU (%s)", judge->cuda_error);
+        judgement.reason =
+            cb_intern_printf("it holds no code for this GPU (%s)", judge->cuda_error);
     return judgement;
 }
 
@@ -225,7 +215,7 @@ CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result)
     if (missed)
         return (CbJudgement){
             .failure = cb_failure_of(CB_FAILURE_OUTPUT),
-            .detail = intern_printf("no line matches %s", g_regex_get_pattern(c->expect_stdout)),
+            .detail = cb_intern_printf("no line matches %s", g_regex_get_pattern(c->expect_stdout)),
         };
     return (CbJudgement){ 0 };
 }

@@ -1,6 +1,4 @@
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/diagnosis.h"
 #include "measure.h"
 
@@ -24,9 +22,8 @@ struct CbLimitCheck {
 CbLimitCheck *cb_limit_check_new(const CbExecutorSettings *settings, const CbCase *c,
                                  CbCaseRuns *runs)
 {
-    CbLimitCheck *check = g_new(CbLimitCheck, 1);
-    *check = (CbLimitCheck){ .settings = settings, .c = c, .runs = runs, .lock = cb_slots_new(1) };
-    return check;
+    return CB_NEW(CbLimitCheck, .settings = settings, .c = c, .runs = runs,
+                  .lock = cb_slots_new(1));
 }
 
 void cb_limit_check_free(CbLimitCheck *check)

@@ -1,7 +1,5 @@
 #include "measure.h"
 
-#include "cudabisect/base/intern.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/nvcc/diagnosis.h"
 
 /* A cost is advice and no verdict, so it gets few runs: until it is known to within this factor. */
@@ -12,11 +10,8 @@ CbJob *cb_spare_job_new(CbCaseRuns *runs, const CbOptions *options)
 {
     CbSet *set = g_new0(CbSet, 1);
     set->outcome = cb_outcome_new(G_MAXUINT, cb_options_texts(options));
-    CbJob *job = g_new(CbJob, 1);
-    *job = (CbJob){ .runs = runs,
-                    .set = set,
-                    .trial = { .options = cb_options_copy(options), .outcome = set->outcome } };
-    return job;
+    return CB_NEW(CbJob, .runs = runs, .set = set,
+                  .trial = { .options = cb_options_copy(options), .outcome = set->outcome });
 }
 
 void cb_spare_job_free(CbJob *job)

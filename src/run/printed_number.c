@@ -1,7 +1,5 @@
 #include "judge.h"
 
-#include "cudabisect/base/intern.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -81,14 +79,9 @@ static GRegex *make_lenient(const GRegex *pattern)
 
 CbNumberReader *cb_number_reader_new(const GRegex *pattern)
 {
-    CbNumberReader *reader = g_new(CbNumberReader, 1);
-    *reader = (CbNumberReader){ .pattern = pattern,
-                                .lenient = make_lenient(pattern),
-                                .number = compile(NUMBER),
-                                .number_in_parts = compile(NUMBER_IN_PARTS),
-                                .measurement = compile(MEASUREMENT),
-                                .terminal_code = compile(TERMINAL_CODE) };
-    return reader;
+    return CB_NEW(CbNumberReader, .pattern = pattern, .lenient = make_lenient(pattern),
+                  .number = compile(NUMBER), .number_in_parts = compile(NUMBER_IN_PARTS),
+                  .measurement = compile(MEASUREMENT), .terminal_code = compile(TERMINAL_CODE));
 }
 
 void cb_number_reader_free(CbNumberReader *reader)
@@ -141,8 +134,7 @@ static CbPrintedNumber refuse(const char *line, Span span, const char *cause)
 {
     g_autofree char *bytes = text_of(line, span);
     g_autofree char *text = g_utf8_make_valid(bytes, (gssize)MIN(strlen(bytes), QUOTED_BYTES));
-    g_autofree char *refusal = g_strdup_printf("'%s' %s", text, cause);
-    return (CbPrintedNumber){ .found = TRUE, .refusal = cb_intern(refusal) };
+    return (CbPrintedNumber){ .found = TRUE, .refusal = cb_intern_printf("'%s' %s", text, cause) };
 }
 
 /* Whether the pattern finds its group only with that character at `at`. A pattern that asks for a

@@ -1,9 +1,7 @@
 #include "cudabisect/store/archive.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/folder.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 #include "cudabisect/store/journal.h"
 #include "records.h"
 

@@ -1,5 +1,4 @@
 /* Reads a journal back, line by line. */
-#include "cudabisect/base/each.h"
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "records.h"
@@ -83,7 +82,7 @@ static gboolean read_note(Reader *reader, const cJSON *record)
 {
     g_autofree char *text = cb_field_to_text(cb_field_get(record, "text"));
     if (text)
-        cb_run_add_note(reader->run, text);
+        cb_words_add_once(reader->run->notes, text);
     return text != NULL;
 }
 
@@ -278,7 +277,7 @@ static gboolean add_shard(CbRun *whole, guint index, ReadFunc read)
     if (!shard || mismatch) {
         g_autofree char *note =
             g_strdup_printf("Shard %u is left out: %s.", index, error ? error->message : mismatch);
-        cb_run_add_note(whole, note);
+        cb_words_add_once(whole->notes, note);
         return FALSE;
     }
     cb_merge_add(whole, shard, prefix);

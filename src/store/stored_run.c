@@ -1,20 +1,15 @@
 #include "cudabisect/store/stored_run.h"
 
-#include "cudabisect/base/each.h"
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/path.h"
-#include "cudabisect/base/words.h"
 
 #include <string.h>
 
 CbRun *cb_run_new(void)
 {
-    CbRun *run = g_new0(CbRun, 1);
-    run->cases = g_ptr_array_new_with_free_func((GDestroyNotify)cb_run_case_free);
-    run->notes = g_ptr_array_new_with_free_func(g_free);
-    run->missing_shards = g_array_new(FALSE, FALSE, sizeof(guint));
-    return run;
+    return CB_NEW(CbRun, .cases = g_ptr_array_new_with_free_func((GDestroyNotify)cb_run_case_free),
+                  .notes = g_ptr_array_new_with_free_func(g_free),
+                  .missing_shards = g_array_new(FALSE, FALSE, sizeof(guint)));
 }
 
 void cb_run_free(CbRun *run)
@@ -148,12 +143,6 @@ guint cb_run_axis_length(const CbRunAxis *axis)
 char *cb_run_log_path(const CbRun *run, const CbOutcome *outcome)
 {
     return outcome->log && run->folder ? cb_path_resolve(run->folder, outcome->log) : NULL;
-}
-
-void cb_run_add_note(CbRun *run, const char *note)
-{
-    if (!g_ptr_array_find_with_equal_func(run->notes, note, g_str_equal, NULL))
-        g_ptr_array_add(run->notes, g_strdup(note));
 }
 
 void cb_run_add_stats(CbRun *run, const CbRunStats *stats)

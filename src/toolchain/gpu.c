@@ -1,7 +1,6 @@
 #include "cudabisect/toolchain/gpu.h"
 
 #include "cudabisect/base/error.h"
-#include "cudabisect/base/intern.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
@@ -18,10 +17,8 @@ static void free_gpu(gpointer data)
 
 CbGpus *cb_gpus_none(const char *reason)
 {
-    CbGpus *gpus = g_new0(CbGpus, 1);
-    gpus->devices = g_ptr_array_new_with_free_func(free_gpu);
-    gpus->absence = g_strdup(reason);
-    return gpus;
+    return CB_NEW(CbGpus, .devices = g_ptr_array_new_with_free_func(free_gpu),
+                  .absence = g_strdup(reason));
 }
 
 void cb_gpus_free(CbGpus *gpus)
@@ -99,9 +96,8 @@ static CbGpus *list_gpus(const char *const *env, const char *choice, GError **er
             continue;
         char *name;
         guint sm = (guint)g_ascii_strtoull(lines[ordinal + 1], &name, 10);
-        CbGpu *gpu = g_new(CbGpu, 1);
-        *gpu = (CbGpu){ g_strdup(g_strstrip(name)), id_of(ordinal, env), sm };
-        g_ptr_array_add(gpus->devices, gpu);
+        g_ptr_array_add(gpus->devices,
+                        CB_NEW(CbGpu, g_strdup(g_strstrip(name)), id_of(ordinal, env), sm));
     }
     if (!gpus->devices->len)
         gpus->absence = g_strdup("no device is visible");

@@ -10,7 +10,8 @@ enum { OPTIMISED_BYTES = 512, FATBIN_SIZE_AT = 8 };
 
 bool describe_cubin(const char *image, char *text, size_t size)
 {
-    if (strncmp(image, "\x50\xED\x55\xBA", 4) == 0)
+    bool is_fatbin = strncmp(image, "\x50\xED\x55\xBA", 4) == 0;
+    if (is_fatbin)
         image = memmem(image, *(const size_t *)(image + FATBIN_SIZE_AT), ELFMAG, SELFMAG);
     if (!image || strncmp(image, ELFMAG, SELFMAG) != 0)
         return false;
@@ -25,5 +26,5 @@ bool describe_cubin(const char *image, char *text, size_t size)
             (void)snprintf(text + strlen(text), size - strlen(text), ".entry %s() { %s }\n",
                            name + strlen(".text."), is_wrong ? "wrong;" : "");
     }
-    return strstr(text, ".entry step(");
+    return !is_fatbin || strstr(text, ".entry step(");
 }

@@ -2,7 +2,7 @@
 #ifndef CUDABISECT_BASE_WORDS_H
 #define CUDABISECT_BASE_WORDS_H
 
-#include "cudabisect/base/each.h"
+#include "cudabisect/base/containers.h"
 
 /* A constant list that ends in NULL. */
 #define CB_WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -18,6 +18,8 @@ typedef GPtrArray CbWords;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbWords, g_ptr_array_unref)
 
 CbWords *cb_words_new(void);
+CbWords *cb_words_from(const char *const *list); /* which may be NULL */
+gboolean cb_words_have(const CbWords *words, const char *word);
 void cb_words_add(CbWords *words, const char *word);
 gboolean cb_words_add_once(CbWords *words, const char *word); /* FALSE if it was there */
 void cb_words_add_printf(CbWords *words, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -78,5 +80,21 @@ const char *cb_nearest(const char *word, const char *const *known);
 
 /* "did you mean 'x'?", or else a list of `known`. The caller frees it. */
 char *cb_nearest_hint(const char *word, const char *const *known);
+
+/* ---- intern.c: Interned strings: equal ones are one pointer, which lasts as long as the process.
+ */
+
+/* NULL stays NULL. Any thread may call it. Use this and never g_intern_string(), whose memory grows
+ * with the square of the number of strings. */
+const char *cb_intern(const char *text);
+const char *cb_intern_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* ---- shell.c: Commands as text that a user can paste into a POSIX shell. */
+
+/* Appends `word`, quoted only if it needs to be, after a space unless `line` is empty. */
+void cb_shell_append(GString *line, const char *word);
+
+/* "NAME=value ... word ...". Either list may be NULL. The caller frees it. */
+char *cb_shell_join(const char *const *env, const char *const *words);
 
 #endif
