@@ -1,5 +1,7 @@
 #include "cudabisect/ptx/ptx.h"
 
+#include "cudabisect/base/words.h"
+
 #include "cudabisect/base/containers.h"
 #include "statement.h"
 

@@ -55,7 +55,9 @@ EOF
 @test "the test runner counts passes, failures, skips and crashes" {
     write_script mixed <<<'printf "ok 1 a\nok 2 b # SKIP why\nnot ok 3 c\n"; exit 1'
     write_script crashes <<<'echo "ok 1 d"; exit 70'
-    run -1 "$ROOT/tests/run" logs ./mixed ./crashes
+    TEST_SKIPS=fail run -1 "$ROOT/tests/run" logs ./mixed ./crashes
+    [[ ${lines[-1]} == "2 passed, 3 failed"* ]]
+    TEST_SKIPS='' run -1 "$ROOT/tests/run" logs ./mixed ./crashes
     [ "${lines[-1]}" = "2 passed, 2 failed, 1 skipped" ]
     expect_in "$output" "skipped: b: why"
 }
