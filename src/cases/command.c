@@ -18,6 +18,7 @@ typedef struct {
     CbTools tools;     /* of all units */
     CbFrontEnds front_ends;
     gboolean is_prebuilt;
+    gboolean has_framework; /* it has loaded one whose pool of memory can be turned off */
 } Compiled;
 
 void cb_command_free(void *data)
@@ -49,6 +50,13 @@ gboolean cb_builder_is_prebuilt(CbBuilder *builder, const CbCase *c)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     return compiled_by(builder, c)->is_prebuilt;
+}
+
+gboolean cb_builder_may_have_pools(CbBuilder *builder, const CbCase *c)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    const Compiled *compiled = compiled_by(builder, c);
+    return compiled->is_prebuilt ? compiled->has_framework : !cb_case_traits(c)->has_loose_sources;
 }
 
 /* A framework holds PTX for thousands of kernels, and would have the driver compile them all. */
@@ -197,6 +205,9 @@ static gboolean note_units(CbBuilder *builder, const CbBuildRequest *request, Cb
     Compiled *compiled = compiled_by(builder, request->c);
     guint n_known = g_hash_table_size(compiled->units);
     cb_front_ends_note_use(&compiled->front_ends, caches);
+    compiled->has_framework |=
+        cb_file_record_find_program(
+            build->run_record, CB_WORDS("python*", "libc10*", "*xla*", "libtensorflow*")) != NULL;
     CB_FOR_EACH (const CbCallRecord, record, records) {
         CbTools tools = *record->nvcc ? CB_TOOL_NVCC : record->tools;
         build->staged |= record->staged;

@@ -50,6 +50,25 @@ build_app() {
     expect_json '.cases[0].explanation | [.stage, .kernels]' '["ptxas",["step"]]'
 }
 
+@test "memcheck runs on the replay, unless the program loads a framework with a pool" {
+    build_app -arch=sm_90 -lineinfo
+    mkdir bin
+    write_script bin/compute-sanitizer <<END
+echo "\$*" >>"$BATS_TEST_TMPDIR/watched"
+while [ "\${1#--}" != "\$1" ]; do shift 2; done
+echo "========= ERROR SUMMARY: 0 errors" >&2
+exec "\$@"
+END
+    PATH=$PWD/bin:$PATH cudabisect 0 explain --json --good '-Xptxas -O0' -- "$TEST"
+    expect_in "$(grep memcheck ../watched)" --sanitize
+    run -1 grep embedded ../watched
+
+    echo 'int pool;' | cc -x c -shared - -o libc10.so
+    PATH=$PWD/bin:$PATH cudabisect 0 explain --good '-Xptxas -O0' -- \
+        "LD_PRELOAD=\$LD_PRELOAD:$PWD/libc10.so $TEST"
+    expect_in "$(grep memcheck ../watched)" embedded
+}
+
 @test "the flags that the program was built with are kept, and are suspects" {
     build_app -arch=sm_90 -Xptxas -O0
     cudabisect 1 bisect --bad -fmad=false -- "$TEST"

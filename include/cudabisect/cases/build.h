@@ -133,6 +133,9 @@ gboolean cb_builder_saw_no_compile(CbBuilder *builder, const CbCase *c);
  * that it loads. */
 gboolean cb_builder_is_prebuilt(CbBuilder *builder, const CbCase *c);
 
+/* FALSE if `c` is known to take no memory from a framework's pool. */
+gboolean cb_builder_may_have_pools(CbBuilder *builder, const CbCase *c);
+
 /* A new list of the units of a `command` case that were compiled by `tools` and by no others. */
 char **cb_builder_units_of(CbBuilder *builder, const CbCase *c, CbTools tools);
 

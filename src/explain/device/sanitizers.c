@@ -39,7 +39,8 @@ static void choose_tools(const CbExplainState *state, const char *sanitizer, Wat
 {
     static const char *const no_pools[] = { NO_POOLS, NULL };
     gboolean replays = cb_subject_replays(state->subject);
-    gboolean may_have_pools = !cb_case_traits(state->sides->c)->has_loose_sources;
+    gboolean may_have_pools =
+        cb_builder_may_have_pools(state->sides->bisect->builder, state->sides->c);
     gboolean hangs = cb_failure_is(state->sides->finding->failure, CB_FAILURE_TIMEOUT);
     for (guint i = 0; i < N_TOOLS; i++) {
         if (replays && g_str_equal(tools[i], "initcheck"))
