@@ -5,7 +5,6 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/preload.h"
 #include "cudabisect/nvcc/unit.h"
-#include "cudabisect/replay/hook_format.h"
 #include "cudabisect/toolchain/module_ptx.h"
 #include "cudabisect/toolchain/ptxas.h"
 

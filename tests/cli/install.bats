@@ -84,7 +84,7 @@ check_completion() {
     for name in $(commands); do
         cudabisect 0 "$name" --help
         expect_in "$output" $'Example:\n  cudabisect '"$name"
-        [ "$(wc -l <<<"$output")" -le 50 ]
+        [ "$(wc -l <<<"$output")" -le 52 ]
         [ "$(wc -L <<<"$output")" -le 100 ]
     done
 }

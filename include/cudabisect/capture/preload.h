@@ -28,7 +28,10 @@
 #define CB_NVRTC_CUBIN "cubin"
 #define CB_NVRTC_ERRORS "errors"
 
-/* If this variable is set, the driver's hook starts it for each module that the program loads, as:
+/* The folder of the driver's hook, which does nothing without it. */
+#define CB_HOOK_VARIABLE "CUDABISECT_HOOK"
+
+/* If this variable is set, that hook starts the wrapper for each module that the program loads, as:
  * WRAPPER ROLE IMAGE_FILE CUBIN_FILE SM ORIGIN, with a GPU such as 90, and the file that held the
  * module, or "". Unless it fails, it makes CUBIN_FILE, which is empty if the module is to be loaded
  * as it is. With the second value it only records the module. */

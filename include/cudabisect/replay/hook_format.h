@@ -14,11 +14,11 @@
 #ifndef CUDABISECT_REPLAY_HOOK_FORMAT_H
 #define CUDABISECT_REPLAY_HOOK_FORMAT_H
 
+#include "cudabisect/capture/preload.h"
 #include "cudabisect/replay/recording.h"
 
 #include <inttypes.h>
 
-#define CB_HOOK_VARIABLE "CUDABISECT_HOOK"
 #define CB_HOOK_MODULE_FILE "%s/%016" PRIx64 ".%s"
 
 #define CB_HOOK_UNKNOWN_KERNEL "?"

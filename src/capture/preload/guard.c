@@ -15,19 +15,19 @@ typedef struct {
     struct stat status;
 } Target;
 
-/* Takes the links and ".." out of the folders of the absolute `path`. */
-static bool resolve_folder(char path[PATH_MAX])
+/* Takes the links and ".." out of the folders of the path `absolute`. */
+static bool resolve_folder(char absolute[PATH_MAX])
 {
-    size_t length = strlen(path);
-    while (length > 1 && path[length - 1] == '/')
-        path[--length] = '\0';
+    size_t length = strlen(absolute);
+    while (length > 1 && absolute[length - 1] == '/')
+        absolute[--length] = '\0';
     char name[NAME_MAX + 1];
-    char *last = strrchr(path, '/') + 1;
+    char *last = strrchr(absolute, '/') + 1;
     if (snprintf(name, sizeof name, "%s", last) >= (int)sizeof name)
         return false;
     *last = '\0';
-    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    bool resolved = folder >= 0 && cb_absolute_path(path, folder, name);
+    int folder = open(absolute, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    bool resolved = folder >= 0 && cb_absolute_path(absolute, folder, name);
     close(folder);
     return resolved;
 }

@@ -17,7 +17,9 @@
 #define CB_NEXT(name)                                                                              \
     __extension__({                                                                                \
         static void *_Atomic next;                                                                 \
-        (__typeof__(&exported_##name))(next ? next : (next = cb_symbol_next(#name)));              \
+        if (!next)                                                                                 \
+            next = cb_symbol_next(#name);                                                          \
+        (__typeof__(&exported_##name))next;                                                        \
     })
 void *cb_symbol_next(const char *name);
 
