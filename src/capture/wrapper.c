@@ -69,19 +69,26 @@ static int refuse(const Wrapper *wrapper, CbRefusal refusal, const char *reason)
 }
 
 /* Locks one of `jobs` files, which limits the compilers at work whatever -j the build uses. The
- * lock goes when this process, or the compiler that it becomes, ends. */
+ * lock goes when this process, or the compiler that it becomes, ends. Each file is opened only
+ * once, since opening it is watched, and costs far more than trying its lock. */
 static void wait_for_slot(Wrapper *wrapper)
 {
-    for (guint slot = 0;; slot = (slot + 1) % wrapper->settings->jobs) {
-        g_autofree char *path = g_strdup_printf("%s/slot-%u", wrapper->capture_dir, slot);
-        int fd = open(path, O_RDONLY | O_CREAT, 0600);
-        if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-            return;
-        close(fd);
+    guint jobs = wrapper->settings->jobs, n_open = 0, slot = 0;
+    g_autofree int *fds = g_new(int, jobs);
+    for (;; slot = (slot + 1) % jobs) {
+        if (slot == n_open) {
+            g_autofree char *path = g_strdup_printf("%s/slot-%u", wrapper->capture_dir, slot);
+            fds[n_open++] = open(path, O_RDONLY | O_CREAT, 0600);
+        }
+        if (fds[slot] < 0 || flock(fds[slot], LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            break;
         wrapper->overlapped = TRUE;
-        if (slot + 1 == wrapper->settings->jobs)
+        if (slot + 1 == jobs)
             g_usleep(SLOT_POLL_US);
     }
+    for (guint i = 0; i < n_open; i++)
+        if (i != slot)
+            close(fds[i]);
 }
 
 /* As name_of(), for a file that a front end has written in its cache or under $TMPDIR. */
