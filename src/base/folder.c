@@ -61,3 +61,15 @@ gboolean cb_folder_remove(const char *path)
         cb_folder_remove(entry);
     return rmdir(path) == 0;
 }
+
+gboolean cb_folder_remove_matching(const char *folder, const char *regex)
+{
+    g_autoptr(CbWords) entries =
+        g_file_test(folder, G_FILE_TEST_IS_SYMLINK) ? NULL : cb_folder_list(folder, "*", NULL);
+    gboolean removed = TRUE;
+    CB_FOR_EACH (const char, entry, entries)
+        if (g_regex_match_simple(regex, basename(entry), G_REGEX_RAW, 0))
+            removed &= cb_folder_remove(entry);
+    rmdir(folder);
+    return removed;
+}

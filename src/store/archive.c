@@ -256,6 +256,20 @@ static gboolean is_as_stored(const CbRun *run)
     return is_id(basename(run->folder)) && !g_file_test(run->folder, G_FILE_TEST_IS_SYMLINK);
 }
 
+/* What a job array has left in the folder of its run. */
+static gboolean remove_shards(const CbRun *run)
+{
+    g_autofree char *shards = g_build_filename(run->folder, "shards", NULL);
+    gboolean is_link = g_file_test(shards, G_FILE_TEST_IS_SYMLINK);
+    for (guint shard = 1; shard <= run->header.n_shards && !is_link; shard++) {
+        g_autofree char *folder = g_strdup_printf("%s/%u", shards, shard);
+        if (!cb_journal_remove(folder))
+            return FALSE;
+    }
+    return cb_folder_remove_matching(shards, "^\\d+\\.(?:log|exit)$") &&
+           cb_folder_remove_matching(run->folder, "^job\\.(?:sh|log|id)$");
+}
+
 gboolean cb_archive_prune(const char *out_dir, const CbRunHeader *like, guint keep, GError **error)
 {
     g_autoptr(GPtrArray) runs = cb_archive_list(out_dir, like);
@@ -268,7 +282,8 @@ gboolean cb_archive_prune(const char *out_dir, const CbRunHeader *like, guint ke
         g_autofree char *folder = resolve_run(run->folder);
         if (g_strcmp0(folder, latest) == 0 || is_being_written(run))
             continue;
-        if (!cb_folder_remove(run->folder))
+        gboolean was_submitted = run->header.shard == 0 && run->header.n_shards > 0;
+        if ((was_submitted && !remove_shards(run)) || !cb_journal_remove(run->folder))
             return cb_fail(error, CB_ERROR_SYSTEM, "cannot remove the old run %s", run->folder);
     }
     return TRUE;

@@ -266,11 +266,24 @@ CbOutcome *cb_outcome_from_text(const char *text)
     return record ? cb_record_to_outcome(record) : NULL;
 }
 
+static gboolean remove_experiments(const char *folder)
+{
+    g_autofree char *experiments = g_build_filename(folder, CB_EXPERIMENTS_FOLDER, NULL);
+    return cb_folder_remove_matching(experiments, "^[0-9a-f]{64}$");
+}
+
+gboolean cb_journal_remove(const char *folder)
+{
+    g_autofree char *logs = g_build_filename(folder, "logs", NULL);
+    return g_file_test(folder, G_FILE_TEST_IS_SYMLINK) ||
+           (cb_folder_remove_matching(logs, "^[\\w-]*-[0-9a-f]{16}\\.log$") &&
+            remove_experiments(folder) && cb_folder_remove_matching(folder, "^journal\\.jsonl$"));
+}
+
 gboolean cb_journal_finish(CbJournal *journal, const CbRunStats *stats, const char *stopped,
                            GError **error)
 {
-    g_autofree char *experiments = g_build_filename(journal->folder, CB_EXPERIMENTS_FOLDER, NULL);
     if (!stopped)
-        cb_folder_remove(experiments);
+        remove_experiments(journal->folder);
     return append(journal, cb_record_from_finish(stats, stopped), TRUE, error);
 }

@@ -183,3 +183,20 @@ END
     [ -d "out/$other" ]
     [ -f out/latest/journal.jsonl ]
 }
+
+@test "--keep-runs and --resume remove only what cudabisect wrote in a run's folder" {
+    cudabisect 1 run m.yaml
+    local old mine=(experiments/plan.txt job.sh logs/mine.log notes/why.txt report.html) name
+    old=out/$(readlink out/latest)
+    [ -n "$(ls "$old/logs")" ]
+    mkdir "$old"/{experiments,notes}
+    for name in "${mine[@]}"; do
+        echo mine >"$old/$name"
+    done
+    leave_unfinished
+    cudabisect 1 run m.yaml --resume
+    cudabisect 1 run m.yaml --keep-runs 1
+    diff <(printf '%s\n' "${mine[@]}") <(find "$old" -type f -printf '%P\n' | sort)
+    cudabisect 0 run m.yaml --keep-runs 1 --against latest
+    [ "$(count_runs)" -eq 2 ]
+}

@@ -115,6 +115,27 @@ static void test_prune_leaves_renamed(void)
     g_assert_cmpuint(left->len, ==, 4);
 }
 
+static void test_prune_submitted(void)
+{
+    g_auto(Scratch) out = make_scratch();
+    CbRunHeader header = nightly;
+    header.n_shards = 1;
+    g_autofree char *old = add(out, header, NULL);
+    g_autofree char *shard = g_build_filename(old, "shards", "1", NULL);
+    g_assert_true(cb_folder_make(shard, NULL));
+    for (const char *const *name = CB_WORDS("job.sh", "job.log", "shards/1.log", "shards/1.exit",
+                                            "shards/1/journal.jsonl", "shards/1/mine");
+         *name; name++)
+        g_assert_true(cb_folder_write(old, *name, "", NULL));
+    g_free(add(out, nightly, NULL));
+    g_assert_true(cb_archive_prune(out, &nightly, 1, NULL));
+
+    g_autofree char *mine = g_build_filename(shard, "mine", NULL);
+    g_autofree char *shards = g_path_get_dirname(shard);
+    for (const char *const *left = CB_WORDS(mine, shard, shards, old); *left; left++)
+        g_assert_cmpint(remove(*left), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -123,5 +144,6 @@ int main(int argc, char **argv)
     g_test_add_func("/archive/submitted", test_submitted);
     g_test_add_func("/archive/prune", test_prune);
     g_test_add_func("/archive/prune-leaves-renamed", test_prune_leaves_renamed);
+    g_test_add_func("/archive/prune-submitted", test_prune_submitted);
     return g_test_run();
 }

@@ -58,4 +58,8 @@ gboolean cb_folder_write(const char *folder, const char *name, const char *text,
 /* Removes `path` and all below it, without following links. FALSE if anything is left. */
 gboolean cb_folder_remove(const char *path);
 
+/* Does that for the names in `folder` that match `regex`, and removes `folder` if it is then empty.
+ * A `folder` that is a link is left alone. */
+gboolean cb_folder_remove_matching(const char *folder, const char *regex);
+
 #endif

@@ -33,7 +33,8 @@ char *cb_archive_unfinished(const char *out_dir, const CbRunHeader *like);
 char **cb_archive_list_to_compare(const char *out_dir, const CbRunHeader *like, const char *before);
 
 /* Removes all but the newest `keep` of those runs. Runs being written stay, as does `latest`. So do
- * links, and folders whose name is not an id, which do not count among the `keep`. */
+ * links, and folders whose name is not an id, which do not count among the `keep`. What the user
+ * has put in a run's folder stays there. */
 gboolean cb_archive_prune(const char *out_dir, const CbRunHeader *like, guint keep, GError **error);
 
 #endif

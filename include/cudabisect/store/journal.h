@@ -22,6 +22,10 @@ const char *cb_journal_folder(const CbJournal *journal);
 /* Whether the journal in `folder` has a writer now. */
 gboolean cb_journal_in_use(const char *folder);
 
+/* Removes the journal in `folder` with its logs and experiments, and the folder unless the user has
+ * put something in it. */
+gboolean cb_journal_remove(const char *folder);
+
 /* A sentence about the whole run. A reader drops repeats. */
 gboolean cb_journal_add_note(CbJournal *journal, const char *note, GError **error);
 
@@ -58,7 +62,8 @@ gboolean cb_journal_put_conclusion(CbJournal *journal, const char *name,
 gboolean cb_journal_put_log(CbJournal *journal, const char *name, CbOutcome *outcome,
                             const char *text, GError **error);
 
-/* In a run's folder: what --resume needs beside the journal. It goes once the run is complete. */
+/* In a run's folder: what --resume needs beside the journal, each thing under a digest as its name.
+ * It goes once the run is complete. */
 #define CB_EXPERIMENTS_FOLDER "experiments"
 
 /* An outcome that is kept there, as a record; and back, or NULL. The caller frees the results. */
