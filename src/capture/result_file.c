@@ -12,28 +12,32 @@
 #include <unistd.h>
 
 #define RETRY_S 0.01
-#define NOTE_TYPE "(ayayay)"
+#define NOTE_TYPE "(ayayayay)"
 
 enum { DIGEST_DIGITS = 16 };
 
 struct CbResultFile {
-    char *path;      /* free of links */
-    char *saved;     /* where the file that was there waits */
-    char *lock_path; /* exists only while the file is held */
-    char *note;      /* in the scratch folder: tells the reaper those three */
-    int lock;        /* or -1 */
+    char *path;               /* free of links */
+    char *saved;              /* where the file that was there waits */
+    char *lock_path;          /* exists only while the file is held */
+    char *spare;              /* in the scratch folder: the same, in case the run removes `saved` */
+    char *note;               /* beside it: tells the reaper those four */
+    int lock;                 /* or -1 */
+    struct timespec modified; /* of the file that was there, and so of the copy */
 };
 
 static void free_file(CbResultFile *file)
 {
     if (file->lock >= 0) {
         unlink(file->note);
+        unlink(file->spare);
         unlink(file->lock_path);
         close(file->lock);
     }
     g_free(file->path);
     g_free(file->saved);
     g_free(file->lock_path);
+    g_free(file->spare);
     g_free(file->note);
     g_free(file);
 }
@@ -56,7 +60,33 @@ static gboolean try_lock(CbResultFile *file, GError **error)
     return TRUE;
 }
 
-static gboolean move_away(const CbResultFile *file, GError **error)
+static gboolean copy(const char *from, const char *to, GError **error)
+{
+    struct stat status;
+    if (stat(from, &status) < 0)
+        return cb_fail_errno(error, "copy", from);
+    return cb_file_copy(from, to, status.st_mode, status.st_mtim, error);
+}
+
+static gboolean link_or_copy(const char *from, const char *to, GError **error)
+{
+    return link(from, to) == 0 || copy(from, to, error);
+}
+
+static gboolean move_back(const CbResultFile *file, GError **error)
+{
+    if (rename(file->saved, file->path) == 0)
+        return TRUE;
+    if (errno != ENOENT)
+        return cb_fail_errno(error, "move back", file->saved);
+    if (!g_file_test(file->spare, G_FILE_TEST_EXISTS))
+        return TRUE;
+    g_autofree char *folder = g_path_get_dirname(file->path);
+    return cb_folder_make(folder, error) && link_or_copy(file->spare, file->saved, error) &&
+           (rename(file->saved, file->path) == 0 || cb_fail_errno(error, "move back", file->saved));
+}
+
+static gboolean replace_with_copy(CbResultFile *file, GError **error)
 {
     struct stat status;
     if (lstat(file->saved, &status) == 0)
@@ -64,15 +94,28 @@ static gboolean move_away(const CbResultFile *file, GError **error)
                        "a run that was cut short has left your %s as %s\n"
                        "hint: move it back, or remove it",
                        file->path, file->saved);
-    if (lstat(file->path, &status) == 0 && !S_ISREG(status.st_mode))
+    gboolean exists = lstat(file->path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
         return cb_fail(error, CB_ERROR_INPUT,
                        "%s cannot be compared, since it is not an ordinary file\n"
                        "hint: name each file of results by itself",
                        file->path);
-    GVariant *note = g_variant_new("(^ay^ay^ay)", file->path, file->saved, file->lock_path);
-    return cb_bytes_save_variant(file->note, note, error) &&
-           (rename(file->path, file->saved) == 0 || errno == ENOENT ||
-            cb_fail_errno(error, "move aside", file->path));
+    /* The reaper must not learn of the spare until it is whole. */
+    if (exists && !link_or_copy(file->path, file->spare, error))
+        return FALSE;
+    GVariant *note =
+        g_variant_new("(^ay^ay^ay^ay)", file->path, file->saved, file->lock_path, file->spare);
+    if (!cb_bytes_save_variant(file->note, note, error))
+        return FALSE;
+    if (!exists)
+        return TRUE;
+    file->modified = status.st_mtim;
+    if (rename(file->path, file->saved) < 0)
+        return cb_fail_errno(error, "move aside", file->path);
+    if (copy(file->saved, file->path, error))
+        return TRUE;
+    move_back(file, NULL);
+    return FALSE;
 }
 
 CbResultFile *cb_result_file_hold(const char *dir, const char *name, GError **error)
@@ -81,6 +124,7 @@ CbResultFile *cb_result_file_hold(const char *dir, const char *name, GError **er
     g_autofree char *folder = g_path_get_dirname(file->path);
     CbDigest digest = cb_digest_of(file->path, strlen(file->path));
     file->saved = g_strdup_printf("%s/.cudabisect-saved-%s", folder, basename(file->path));
+    file->spare = g_strdup_printf("%s/%s.spare", cb_shutdown_scratch(), digest.hex);
     file->note = g_strdup_printf("%s/%s.held", cb_shutdown_scratch(), digest.hex);
     /* The test may itself make or remove the file's folder, but not the one that it starts in. */
     file->lock_path =
@@ -89,12 +133,17 @@ CbResultFile *cb_result_file_hold(const char *dir, const char *name, GError **er
     while (file->lock < 0)
         if (!try_lock(file, error) || (file->lock < 0 && !cb_shutdown_sleep(RETRY_S, error)))
             return NULL;
-    return move_away(file, error) ? g_steal_pointer(&file) : NULL;
+    return replace_with_copy(file, error) ? g_steal_pointer(&file) : NULL;
 }
 
-const char *cb_result_file_moved_from(const CbResultFile *file)
+/* Whether the copy is as the run found it. A write through a mapping may leave the time alone. */
+static gboolean is_untouched(const CbResultFile *file, const struct stat *status, GBytes *content)
 {
-    return g_file_test(file->saved, G_FILE_TEST_EXISTS) ? file->path : NULL;
+    if (status->st_mtime != file->modified.tv_sec ||
+        status->st_mtim.tv_nsec != file->modified.tv_nsec)
+        return FALSE;
+    g_autoptr(GBytes) earlier = cb_bytes_read(file->spare, NULL);
+    return earlier && g_bytes_equal(earlier, content);
 }
 
 gboolean cb_result_file_read(const CbResultFile *file, GBytes **content, GError **error)
@@ -106,14 +155,17 @@ gboolean cb_result_file_read(const CbResultFile *file, GBytes **content, GError 
     /* By another name, a later run could change a mapped file. */
     gboolean has_other_name = S_ISLNK(status.st_mode) || status.st_nlink > 1;
     *content = (has_other_name ? cb_bytes_load : cb_bytes_read)(file->path, error);
-    return *content != NULL;
+    if (!*content)
+        return FALSE;
+    if (is_untouched(file, &status, *content))
+        g_clear_pointer(content, g_bytes_unref);
+    return TRUE;
 }
 
 gboolean cb_result_file_release(CbResultFile *file, GError **error)
 {
     unlink(file->path);
-    gboolean is_back = rename(file->saved, file->path) == 0 || errno == ENOENT ||
-                       cb_fail_errno(error, "move back", file->saved);
+    gboolean is_back = move_back(file, error);
     free_file(file);
     return is_back;
 }
@@ -126,8 +178,9 @@ void cb_result_files_clean_up(void)
         if (!note)
             continue;
         g_autoptr(CbResultFile) file = CB_NEW(CbResultFile, .note = g_strdup(path), .lock = -1);
-        g_variant_get(note, "(^ay^ay^ay)", &file->path, &file->saved, &file->lock_path);
+        g_variant_get(note, "(^ay^ay^ay^ay)", &file->path, &file->saved, &file->lock_path,
+                      &file->spare);
         if (try_lock(file, NULL) && file->lock >= 0)
-            (void)rename(file->saved, file->path);
+            move_back(file, NULL);
     }
 }

@@ -226,14 +226,6 @@ static char *digest_of(const char *path, GError **error)
                                        g_mapped_file_get_length(file));
 }
 
-static CbWatch *new_run_watch(const CbCase *c)
-{
-    CbWatch *watch = cb_watch_new(CB_WRITES_FREE);
-    if (c->compare.files->len > 0) /* They are moved aside, and the run may want one. */
-        cb_watch_record_also(watch, CB_EVENT_MISSING);
-    return watch;
-}
-
 static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,
                               GError **error)
 {
@@ -257,7 +249,8 @@ static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request,
     cb_build_find_libraries(build, request->options);
     /* The shared libraries that it loads follow from these bytes and its environment. */
     build->binary = digest_of(program, error);
-    return build->binary && cb_build_watch_runs(builder, build, new_run_watch(request->c), error);
+    return build->binary &&
+           cb_build_watch_runs(builder, build, cb_watch_new(CB_WRITES_FREE), error);
 }
 
 static char *paste(const CbCase *c, const CbOptions *options, const CbOptions *mode,

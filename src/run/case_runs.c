@@ -122,26 +122,6 @@ static gboolean read_files(const GPtrArray *held, GPtrArray *contents, GError **
     return TRUE;
 }
 
-/* A test that reads a file before it writes it again, as for a restart, ran without its input. */
-static gboolean note_missed_files(const CbJob *job, const GPtrArray *held, GError **error)
-{
-    CbCaseRuns *runs = job->runs;
-    CB_FOR_EACH (const CbResultFile, file, held) {
-        const char *path = cb_result_file_moved_from(file);
-        if (!path ||
-            !(cb_file_record_uses(job->folder->build->run_record, path) & CB_USE_MISSING) ||
-            !g_atomic_int_compare_and_exchange(&runs->has_missed_file, FALSE, TRUE))
-            continue;
-        g_autofree char *note = g_strdup_printf(
-            "%s looked for %s and did not find it, since a file that is compared is moved aside "
-            "for each run. If that is its input, these results are of runs without it: have the "
-            "test read a copy under another name.",
-            runs->c->name, basename(path));
-        return cb_journal_add_note(runs->settings->journal, note, error);
-    }
-    return TRUE;
-}
-
 CbProcessResult *cb_job_execute(const CbJob *job, CbExecution *execution, GPtrArray *files,
                                 GError **error)
 {
@@ -160,8 +140,7 @@ CbProcessResult *cb_job_execute(const CbJob *job, CbExecution *execution, GPtrAr
                                runs->c->compare.enabled || runs->c->compare.launches;
     gboolean ok = process && (!files || read_files(held, files, error)) &&
                   cb_builder_end_run(runs->executor->builder, runs->c, job->folder->build,
-                                     may_have_failed, error) &&
-                  note_missed_files(job, held, error);
+                                     may_have_failed, error);
     CB_FOR_EACH (CbResultFile, file, held)
         ok &= cb_result_file_release(file, ok ? error : NULL);
     if (takes_turns)

@@ -77,7 +77,6 @@ typedef struct {
     CbSlots *run_lock;               /* held by each run of a case that is not `parallel` */
     CbSlots *recheck_lock;           /* held while a failure is repeated alone */
     gint no_image_fails, runs_alone; /* atomic */
-    gint has_missed_file;            /* atomic: a run sought a file that was moved aside */
 
     CbEarlyBuilds *early_builds;
     CbSharedRuns *shared_runs; /* by a program and its environment */

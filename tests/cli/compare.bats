@@ -127,18 +127,63 @@ END
 }
 
 # bats test_tags=no-sanitize
-@test "a program that looks for the file which was moved aside is said to have run without it" {
+@test "a program restarts from your file in every run, and in its bundle" {
     cat >app.cpp <<'END'
-extern "C" void *fopen(const char *, const char *);
-int main() { return !fopen("state.txt", "r"); }
+#include <cstdio>
+int main()
+{
+    int step;
+    FILE *file = fopen("state.txt", "r+");
+    if (!file || fscanf(file, "%d", &step) != 1 || step != 40)
+        return 1;
+    rewind(file);
+#ifdef BAD
+    step++;
+#endif
+#ifndef IDLE
+    fprintf(file, "%d\n", step + 1);
+#endif
+}
 END
-    echo 0 >state.txt
-    local command=(bisect --json --host-only app.cpp --bad -DBAD --compare-file state.txt)
-    cudabisect 3 "${command[@]}" --max-runs 1
-    cudabisect 1 "${command[@]}" --resume
+    echo 40 >state.txt
+    ln state.txt other-name.txt
+    local before command=(--json --host-only app.cpp --compare-file state.txt)
+    before=$(stat -c '%i %h %a %y' state.txt)
+    cudabisect 3 bisect "${command[@]}" --bad -DBAD --max-runs 1
+    cudabisect 0 bisect "${command[@]}" --bad -DBAD --resume
     [[ $stderr != *afresh* ]]
-    expect_json '[.notes[] | select(test("^app looked for state.txt .* moved aside"))] | length' 1
-    [ "$(<state.txt)" = 0 ]
+    expect_json "$detail" '"line 1 of state.txt is \"42\" where the baseline has \"41\""'
+    cudabisect 0 bisect "${command[@]}" --bad -DIDLE
+    expect_json "$detail" '"it did not write state.txt"'
+    cudabisect 0 explain "${command[@]}" --bad -DBAD --bundle bug
+    [ "$(bug/repro.sh | grep '^[0-9]* 3 .*state.txt$' | sort -u | wc -l)" -eq 2 ]
+    [ "$(<state.txt) $(stat -c '%i %h %a %y' state.txt)" = "40 $before" ]
+}
+
+@test "a run that writes what your file holds has written it, and one that leaves it has not" {
+    write_script try <<<'has -DBAD || echo 1.5 >e.txt'
+    echo 1.5 >e.txt
+    search 0 --bad -DBAD --compare-file e.txt
+    expect_json "$detail" '"it did not write e.txt"'
+}
+
+@test "your file outlasts a test that removes its folder, even if cudabisect is killed" {
+    write_script try <<'END'
+rm -rf results
+has -DSLOW && touch started && sleep 60
+mkdir results
+has -DBAD && echo 7.5 >results/e.txt || echo 1.5 >results/e.txt
+END
+    mkdir results
+    echo mine >results/e.txt
+    search 0 --bad -DBAD --compare-file results/e.txt
+    [ "$(ls -A results) $(<results/e.txt)" = 'e.txt mine' ]
+
+    "$CUDABISECT" bisect --host-only --script ./try --flags -DSLOW --compare-file results/e.txt \
+        2>/dev/null 3>&- &
+    await test -e started
+    kill -9 $!
+    await grep -qs mine results/e.txt
 }
 
 @test "a resumed search compares the file with the good end's again" {

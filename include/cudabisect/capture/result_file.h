@@ -1,7 +1,7 @@
 /* Gets what one run writes to a file, and nothing that an earlier or a simultaneous run wrote.
  *
- * While a thread holds the file, no other thread or cudabisect process can, and what was at its
- * path waits beside it under a hidden name. Needs cb_shutdown_prepare(). */
+ * While a thread holds the file, no other thread or cudabisect process can. What was at its path
+ * waits beside it under a hidden name, and the run finds a copy. Needs cb_shutdown_prepare(). */
 #ifndef CUDABISECT_CAPTURE_RESULT_FILE_H
 #define CUDABISECT_CAPTURE_RESULT_FILE_H
 
@@ -9,15 +9,12 @@
 
 typedef struct CbResultFile CbResultFile;
 
-/* Waits for the file `name` of a run that starts in `dir`, and moves away what is there. To hold
- * several, take them in the order of their paths. */
+/* Waits for the file `name` of a run that starts in `dir`, and puts a copy in its place. To
+ * hold several, take them in the order of their paths. */
 CbResultFile *cb_result_file_hold(const char *dir, const char *name, GError **error);
 
-/* The real path from which a file was moved away, or NULL if there was none. */
-const char *cb_result_file_moved_from(const CbResultFile *file);
-
-/* Sets `content` to what the run has written, or to NULL if it made no such file. A large file is
- * mapped, and not read into memory. */
+/* Sets `content` to what the run has written, or to NULL if it has not written the file. A large
+ * file is mapped, and not read into memory. */
 gboolean cb_result_file_read(const CbResultFile *file, GBytes **content, GError **error);
 
 /* Removes what the run wrote, moves back what was there, and frees `file` even if that fails. */
