@@ -24,15 +24,14 @@ static gboolean list_runs(const CbArgs *args, GError **error)
            cb_fail_errno(error, "write to", "standard output");
 }
 
-static CbRun *open_runs(const char *out_dir, char **names, GError **error)
+/* A lone shard is merged too, so that the others are named as missing. */
+static CbRun *open_runs(const char *out_dir, const char *const *names, GError **error)
 {
-    if (!names[0] || !names[1])
-        return cb_archive_open(out_dir, names[0] ? names[0] : "latest", error);
     g_autoptr(GPtrArray) shards = g_ptr_array_new_with_free_func((GDestroyNotify)cb_run_free);
     for (; *names; names++) {
         CbRun *shard = cb_archive_open(out_dir, *names, error);
-        if (!shard)
-            return NULL;
+        if (!shard || (shard->header.shard == 0 && shards->len == 0 && !names[1]))
+            return shard;
         g_ptr_array_add(shards, shard);
     }
     return cb_run_merge(shards, error);
@@ -56,7 +55,8 @@ CbExit cb_cli_report(char **argv, GError **error)
         return cb_fail_usage(error, "report takes no '--'\nhint: write a folder as ./NAME");
     if (list)
         return list_runs(args, error) ? CB_EXIT_YES : CB_EXIT_INPUT;
-    g_autoptr(CbRun) run = open_runs(args->out_dir, args->operands, error);
+    const char *const *names = *args->operands ? cb_words_of(args->operands) : CB_WORDS("latest");
+    g_autoptr(CbRun) run = open_runs(args->out_dir, names, error);
     if (!run || !cb_output_check_inputs(args, NULL, run, error) ||
         !cb_run_select_cases(run, NULL, cb_words_of(args->cases), error) || !cb_output_check(error))
         return CB_EXIT_INPUT;

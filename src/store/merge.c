@@ -306,7 +306,8 @@ CbRun *cb_run_merge(GPtrArray *shards, GError **error)
     whole->id = g_strdup(first->id);
     whole->folder = g_strdup(first->folder);
     whole->header = first->header;
-    whole->header.shard = 0;
+    if (shards->len > 1)
+        whole->header.shard = 0;
     whole->header.gpus = NULL;
 
     g_autofree gboolean *finished = g_new0(gboolean, whole->header.n_shards);

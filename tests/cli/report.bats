@@ -166,6 +166,15 @@ END
     cudabisect 0 report 3/latest 1/latest
     expect_in "$output" 'shard 2 of 3 is missing'
 
+    cudabisect 0 report 2/latest --json
+    expect_json '[.complete, .shards]' '[false,{"count":3,"index":2,"missing":[1,3]}]'
+    cudabisect 0 report --out 2
+    expect_in "$output" 'shards 1, 3 of 3 are missing'
+    run --separate-stderr "$CUDABISECT" run m.yaml --shard 1/1 --out only --json
+    local alone=$output
+    cudabisect 0 report --out only --json
+    [ "$output" = "$alone" ]
+
     cudabisect 2 report 1/latest 1/latest
     expect_in "$stderr" 'both are shard 1'
     cudabisect 2 report 1/latest latest

@@ -82,7 +82,8 @@ CbRun *cb_run_load(const char *folder, GError **error);
 CbRun *cb_run_peek(const char *folder, GError **error);
 
 /* Moves the results of `shards` (CbRun, at least one) into a new run; afterwards they can only be
- * freed. Runs that are not distinct shards of one sweep are CB_ERROR_INPUT. */
+ * freed. Runs that are not distinct shards of one sweep are CB_ERROR_INPUT. A lone shard keeps its
+ * index. */
 CbRun *cb_run_merge(GPtrArray *shards, GError **error);
 
 /* For putting a run together. Each starts empty; a run frees its cases. */
