@@ -19,6 +19,7 @@ static void add_shared_options(GArray *entries, CbOptionGroups takes, CbArgs *ar
 {
     const GOptionArg none = G_OPTION_ARG_NONE;
     const GOptionArg text = G_OPTION_ARG_FILENAME;
+    const int if_executing = takes & CB_TAKES_EXECUTION ? 0 : G_OPTION_FLAG_HIDDEN;
     const struct {
         CbOptionGroups group;
         GOptionEntry entry;
@@ -56,7 +57,9 @@ static void add_shared_options(GArray *entries, CbOptionGroups takes, CbArgs *ar
           { "no-cache", 0, 0, none, &args->no_cache, "Build everything with plain nvcc", NULL } },
         { CB_TAKES_JSON, { "json", 0, 0, none, &args->json, "Print the answer as JSON", NULL } },
         { 0, { "quiet", 'q', 0, none, &args->quiet, "Show no progress", NULL } },
-        { 0, { "verbose", 'v', 0, none, &args->verbose, "Show every build and run", NULL } },
+        { 0,
+          { "verbose", 'v', if_executing, none, &args->verbose, "Show every build and run",
+            NULL } },
         /* Only `cudabisect --help` names these two. */
         { 0, { "help", 'h', G_OPTION_FLAG_HIDDEN, none, &typed.help, NULL, NULL } },
         { 0, { "version", 0, G_OPTION_FLAG_HIDDEN, none, &typed.version, NULL, NULL } },
@@ -139,6 +142,9 @@ static GOptionContext *new_context(const char *command, const CbUsage *usage, Cb
         for (const GOptionEntry *entry = usage->entries[i]; entry && entry->long_name; entry++)
             g_array_append_vals(entries, entry, 1);
     add_shared_options(entries, usage->takes, args);
+    CB_FOR_EACH_STRUCT (GOptionEntry, entry, entries)
+        if (g_strv_contains(usage->unlisted, entry->long_name))
+            entry->flags |= G_OPTION_FLAG_HIDDEN;
     cb_help_add_options(context, entries);
     return context;
 }

@@ -57,6 +57,7 @@ CbExit cb_cli_cache(char **argv, GError **error)
                    "the entries that were used longest ago are deleted.",
         .example = "cudabisect cache info",
         .takes = CB_TAKES_JSON | CB_TAKES_CACHE,
+        .unlisted = { "quiet" },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     if (!args)

@@ -119,11 +119,12 @@ CbExit cb_cli_cell(char **argv, GError **error)
     const CbUsage usage = {
         .operands = "--cmake DIR | --build CMD | SOURCE... | -- COMMAND...",
         .summary = "Repeat one build from a report, run it, and exit with the program's status.\n"
-                   "The output is not judged, and the run has no time limit without --timeout.\n"
-                   "--gpus and --repeat do not apply.",
+                   "The output is not judged, and the run has no time limit without --timeout.",
         .example = "cudabisect cell --build make --with '-Xptxas -O1' --run ./app",
         .takes = CB_TAKES_OUT | CB_TAKES_MACHINE | CB_TAKES_CACHE | CB_TAKES_EXECUTION,
         .entries = { entries, cb_case_args_entries },
+        .unlisted = { "gpus", "repeat", "compare", "compare-file", "compare-launches", "rel", "abs",
+                      "ignore", "mask" },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     if (args && (args->gpus || args->repeat))

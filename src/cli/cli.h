@@ -35,6 +35,7 @@ typedef struct {
     const char *example; /* a whole command line */
     CbOptionGroups takes;
     const GOptionEntry *entries[6]; /* the command's own tables; unused ones are NULL */
+    const char *unlisted[12];       /* shared options that do not apply, and so are not in --help */
 } CbUsage;
 
 /* A parsed command line. Options that were not given have their defaults. */

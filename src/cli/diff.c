@@ -12,6 +12,7 @@ CbExit cb_cli_diff(char **argv, GError **error)
             "Otherwise it is 3 if a cell can no longer be judged, or a case not at all.",
         .example = "cudabisect diff previous latest",
         .takes = CB_TAKES_JSON | CB_TAKES_OUT | CB_TAKES_CASE,
+        .unlisted = { "quiet" },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     if (!args)

@@ -12,6 +12,7 @@ CbExit cb_cli_plan(char **argv, GError **error)
         .example = "cudabisect plan matrix.yaml --case solver",
         .takes = CB_TAKES_JSON | CB_TAKES_CASE | CB_TAKES_MACHINE | CB_TAKES_OUT,
         .entries = { cb_cells_entries },
+        .unlisted = { "out" },
     };
     g_autoptr(CbArgs) args = cb_args_parse(argv, &usage, error);
     g_autoptr(CbMatrix) matrix = args ? cb_workload_load_matrix(args, "plan", error) : NULL;

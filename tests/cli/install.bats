@@ -89,6 +89,24 @@ check_completion() {
     done
 }
 
+@test "a command's help lists no option that it refuses or ignores" {
+    local name options
+    while read -r name options; do
+        run -1 grep -xE -e "--($options)" <(options_of "$name")
+    done <<'END'
+cell gpus|repeat|compare.*|rel|abs|ignore|mask
+plan out|verbose
+report verbose
+diff quiet|verbose
+cache quiet|verbose
+doctor verbose
+toolkit verbose
+init verbose
+END
+    cudabisect 0 cell --script true --host-only --compare --rel 0.1
+    cudabisect 0 cache info --quiet --verbose
+}
+
 @test "the installed matrices and reproducers are those of the checkout" {
     diff -r -x out "$ROOT/matrices" "$SHARE/cudabisect/matrices"
     diff -r -x out "$ROOT/reproducers" "$SHARE/cudabisect/reproducers"
