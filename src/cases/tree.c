@@ -2,6 +2,7 @@
 
 #include "cudabisect/base/bytes.h"
 #include "cudabisect/base/error.h"
+#include "cudabisect/base/json.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#include <utime.h>
 
 /* The name of nvcc's host file for X.cu stays in the symbol table of all that is made from it. */
 #define HOST_FILE_SUFFIX ".cudafe1.cpp"
@@ -192,13 +194,20 @@ static gboolean is_generated_by_cmake(const char *folder, const char *name)
            cb_path_exists(folder, "CMakeFiles");
 }
 
+/* Ninja would go by the dates in its log for what a custom target has made, and not make it again.
+ */
+static gboolean is_meson_ninja_log(const char *folder, const char *name)
+{
+    return g_str_equal(name, ".ninja_log") && cb_path_exists(folder, "meson-info");
+}
+
 static gboolean list_folder(Scan *scan, const char *folder, GError **error)
 {
     g_autoptr(GDir) dir = g_dir_open(folder, 0, error);
     if (!dir)
         return FALSE;
     for (const char *name; (name = g_dir_read_name(dir));)
-        if (!is_generated_by_cmake(folder, name))
+        if (!is_generated_by_cmake(folder, name) && !is_meson_ninja_log(folder, name))
             enqueue(scan, g_build_filename(folder, name, NULL));
     return TRUE;
 }
@@ -435,8 +444,43 @@ char *cb_tree_original_path(const CbTree *tree, const char *copy_root, const cha
     return path;
 }
 
+/* If `path` is the build.ninja of a Meson build folder, the way from there to the sources. */
+static char *find_meson_sources(const char *path)
+{
+    if (!g_str_has_suffix(path, "/build.ninja"))
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *text = cb_folder_read(folder, "meson-info/meson-info.json", NULL);
+    g_autoptr(cJSON) info = cJSON_Parse(text);
+    const cJSON *folders = cJSON_GetObjectItem(info, "directories");
+    const char *build = cJSON_GetStringValue(cJSON_GetObjectItem(folders, "build"));
+    const char *sources = cJSON_GetStringValue(cJSON_GetObjectItem(folders, "source"));
+    return build && *build && sources && *sources ? cb_path_relate(build, sources) : NULL;
+}
+
+/* Meson's files name the user's folders by absolute paths. With a build.ninja that is out of date,
+ * ninja first has Meson write them again, for the folders that are named here. */
+static gboolean copy_meson_build_file(const char *path, const char *sources, const char *copy,
+                                      GError **error)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return FALSE;
+    g_autofree char *old_words = cb_word_extract("(--internal regenerate .*)", text);
+    g_autofree char *words =
+        cb_shell_join(NULL, CB_WORDS("--internal", "regenerate", sources, "."));
+    g_autofree char *escaped = cb_word_replace(words, "$", "$$");
+    g_autofree char *changed = cb_word_replace(text, old_words ? old_words : escaped, escaped);
+    struct utimbuf old = { OLD_DATE_S, OLD_DATE_S };
+    return g_file_set_contents(copy, changed, -1, error) &&
+           (utime(copy, &old) == 0 || cb_fail_errno(error, "write", copy));
+}
+
 static gboolean copy_file(const CbEntry *entry, const char *copy, GError **error)
 {
+    g_autofree char *meson_sources = find_meson_sources(entry->path);
+    if (meson_sources)
+        return copy_meson_build_file(entry->path, meson_sources, copy, error);
     struct timespec modified = entry->modified;
     if (entry->kind == CB_ENTRY_BINARY)
         modified = (struct timespec){ .tv_sec = OLD_DATE_S };

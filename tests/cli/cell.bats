@@ -76,6 +76,31 @@ END
     [[ $report != *Makefile* ]]
 }
 
+@test "Meson: a build folder that is configured already is built and tested in the copy" {
+    write_program
+    cat >p/meson.build <<'END'
+project('p')
+app = custom_target(output: 'app', input: 'main.cpp', build_by_default: true,
+                    command: ['nvcc', get_option('level'), '@INPUT@', '-o', '@OUTPUT@'])
+test('app', find_program('sh'), args: ['-c', app.full_path()], depends: app)
+END
+    echo "option('level', type: 'string', value: '-O0')" >p/meson_options.txt
+    meson setup -Dlevel=-O2 p/build p
+    ninja -C p/build
+    local before test
+    before=$(find p -printf '%p %T@\n')
+    for test in 'meson test -C build' 'ninja -C build test'; do
+        cudabisect 0 cell --dir p --build 'ninja -C build' --run "$test" --with -O0
+        cudabisect 1 cell --dir p --build 'ninja -C build' --run "$test"
+        expect_in "$output" 'exit status 7'
+    done
+    [ "$(find p -printf '%p %T@\n')" = "$before" ]
+
+    touch p/meson.build
+    expect_commands --dir p --build 'meson compile -C build' --run build/app
+    cudabisect 0 cell --dir p/build --build ninja --run 'meson test' --with -O0
+}
+
 @test "cell shows a program's output and a failed build's log, and sets variables for both" {
     mkdir p
     echo 'int main() { return VALUE; }' >p/main.cpp
