@@ -27,6 +27,18 @@ char *cb_path_real(const char *dir, const char *path)
     return real;
 }
 
+const char *cb_path_real_once(const char *path)
+{
+    static GMutex lock;
+    static GHashTable *known;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!known)
+        known = cb_table_new(g_free);
+    if (!g_hash_table_contains(known, path))
+        g_hash_table_insert(known, g_strdup(path), cb_path_real(NULL, path));
+    return g_hash_table_lookup(known, path);
+}
+
 const char *cb_path_below(const char *outer, const char *inner)
 {
     if (!g_str_has_prefix(inner, outer))

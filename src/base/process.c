@@ -291,8 +291,14 @@ char *cb_process_text(const CbProcessResult *result)
     return g_strconcat(out, *out && *err && !g_str_has_suffix(out, "\n") ? "\n" : "", err, NULL);
 }
 
-const char *cb_process_self(void)
+static void *read_own_path(G_GNUC_UNUSED void *data)
 {
     g_autofree char *path = g_file_read_link("/proc/self/exe", NULL);
-    return cb_intern(path);
+    return (void *)cb_intern(path);
+}
+
+const char *cb_process_self(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, read_own_path, NULL);
 }

@@ -52,7 +52,7 @@ void cb_watch_free(CbWatch *watch)
 
 void cb_watch_set_rule(CbWatch *watch, const char *folder, CbWriteRule rule)
 {
-    g_autofree char *real = cb_path_real(NULL, folder);
+    const char *real = cb_path_real_once(folder);
     g_string_append_printf(watch->rules, "%c%s" CB_WATCH_RULE_END, rule, real[1] ? real : "");
 }
 
@@ -63,9 +63,12 @@ void cb_watch_record_also(CbWatch *watch, CbEvent event)
 
 char **cb_watch_variables(const CbWatch *watch, const char *const *env, GError **error)
 {
+    static gint has_folder;
     g_autofree char *folder = g_path_get_dirname(watch->record);
-    char *preload =
-        cb_folder_make(folder, error) ? cb_library_preload(CB_LIBRARY_PRELOAD, env, error) : NULL;
+    if (!g_atomic_int_get(&has_folder) && !cb_folder_make(folder, error))
+        return NULL;
+    g_atomic_int_set(&has_folder, TRUE);
+    char *preload = cb_library_preload(CB_LIBRARY_PRELOAD, env, error);
     if (!preload)
         return NULL;
     CbWords *variables = cb_words_new();

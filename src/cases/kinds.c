@@ -89,12 +89,10 @@ static char **list_tool_folders(const CbBuilder *builder, const CbCase *c, const
 {
     g_autoptr(CbWords) folders = cb_words_new();
     if (builder->cache_dir)
-        g_ptr_array_add(folders, cb_path_real(NULL, builder->cache_dir));
+        cb_words_add(folders, cb_path_real_once(builder->cache_dir));
     g_autofree char *top = toolkit ? cb_toolkit_top(toolkit) : NULL;
-    g_autofree char *real_top = top ? cb_path_real(NULL, top) : NULL;
-    g_autofree char *home = cb_path_real(NULL, cb_case_home(c));
-    if (top && !cb_path_below(real_top, home))
-        cb_words_add(folders, real_top);
+    if (top && !cb_path_below(top, cb_path_real_once(cb_case_home(c))))
+        cb_words_add(folders, top);
     return cb_words_copy(folders);
 }
 

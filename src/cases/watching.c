@@ -6,10 +6,10 @@
 
 #define DRIVER_CACHE "CUDA_CACHE_PATH"
 
-/* The kernel can allow only a folder that is there. */
-static void allow_own_folder(CbWatch *watch, const char *folder)
+/* The kernel, which helps to stop writes, can allow only a folder that is there. */
+static void allow_own_folder(CbWatch *watch, CbWriteRule rule, const char *folder)
 {
-    if (folder && cb_folder_make(folder, NULL))
+    if (folder && (rule != CB_WRITES_STOPPED || cb_folder_make(folder, NULL)))
         cb_watch_set_rule(watch, folder, CB_WRITES_FREE);
 }
 
@@ -19,8 +19,8 @@ CbWatch *cb_builder_new_watch(const CbBuilder *builder, CbWriteRule rule)
     g_autofree char *ptxas_folder = cb_ptxas_folder();
     if (rule != CB_WRITES_STOPPED) /* It shows which of a run's writes are a cache's. */
         cb_watch_record_also(watch, CB_EVENT_MISSING);
-    allow_own_folder(watch, ptxas_folder);
-    allow_own_folder(watch, builder->cache_dir);
+    allow_own_folder(watch, rule, ptxas_folder);
+    allow_own_folder(watch, rule, builder->cache_dir);
     /* What Python keeps there has had no option, but looks like a cache of compiled code. */
     const char *bytecode = g_getenv("PYTHONPYCACHEPREFIX");
     if (bytecode && g_path_is_absolute(bytecode))
@@ -44,7 +44,7 @@ gboolean cb_build_watch_runs(const CbBuilder *builder, CbBuild *build, CbWatch *
 
 CbWords *cb_build_put_back(const CbFileRecord *record, const char *dir, GError **error)
 {
-    g_autofree char *real_dir = cb_path_real(NULL, dir);
+    const char *real_dir = cb_path_real_once(dir);
     g_autoptr(CbWords) code = cb_leftovers_find_code(record, real_dir);
     CB_FOR_EACH (const char, path, code)
         g_info("%s is compiled code, and is put back as it was", path);

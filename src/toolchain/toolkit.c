@@ -144,8 +144,8 @@ gboolean cb_toolkit_accepts(const CbToolkit *toolkit, const char *const *words)
 
 char *cb_toolkit_top(const CbToolkit *toolkit)
 {
-    g_autofree char *nvcc = cb_path_real(NULL, toolkit->nvcc);
-    return cb_path_real(nvcc, "../..");
+    g_autofree char *bin = g_path_get_dirname(cb_path_real_once(toolkit->nvcc));
+    return g_path_get_dirname(bin);
 }
 
 char *cb_demangle(const char *name, gboolean in_full, GError **error)

@@ -17,6 +17,10 @@ char *cb_path_relate(const char *from, const char *path);
  * its end exists. The caller frees it. */
 char *cb_path_real(const char *dir, const char *path);
 
+/* The same, looked up only the first time: for the few paths that every build of a case asks about.
+ * The result lasts as long as the process. Any thread may call it. */
+const char *cb_path_real_once(const char *path);
+
 /* What follows `outer` in `inner`, with no leading slash; NULL if it is not at or under that. */
 const char *cb_path_below(const char *outer, const char *inner);
 
