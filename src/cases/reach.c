@@ -1,7 +1,12 @@
 #include "builder.h"
 
 #include "cudabisect/base/error.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/matrix/pasted.h"
+
+#include <sys/stat.h>
+
+enum { LARGEST_SCRIPT_BYTES = 1 << 20 };
 
 /* The builder's lock guards it. */
 typedef struct {
@@ -106,13 +111,45 @@ void cb_reach_add_clang(CbBuilder *builder, const CbCase *c, const CbFileRecord 
             cb_word_matches(file->path, CB_WORDS("*.cu", "*/__clang_cuda_runtime_wrapper.h"));
 }
 
+/* The shell text of `c`, and that of the shell scripts which it names. */
+static char *read_scripts(const CbCase *c)
+{
+    GString *all = g_string_new(cb_case_shell_text(c));
+    g_auto(GStrv) words = NULL;
+    g_shell_parse_argv(all->str, NULL, &words, NULL);
+    for (char **word = words; word && *word; word++) {
+        g_autofree char *path = cb_path_resolve(c->dir, *word);
+        g_autofree char *text = NULL;
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+            status.st_size <= LARGEST_SCRIPT_BYTES &&
+            g_file_get_contents(path, &text, NULL, NULL) &&
+            (g_str_has_prefix(text, "#!") || g_str_has_suffix(path, ".sh")))
+            g_string_append_printf(all, "\n%s", text);
+    }
+    return g_string_free(all, FALSE);
+}
+
+/* With no GPU a script is not run, but its own words may tell. */
+static gboolean names_only_clang(const CbCase *c)
+{
+    g_autofree char *text = read_scripts(c);
+    g_autofree char *code = cb_word_substitute(text, "^\\s*#.*|\\\\\n", "");
+    if (strcasestr(code, "nvcc"))
+        return FALSE;
+    g_auto(GStrv) lines = g_strsplit(code, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (cb_pasted_is_clang(CB_WORDS(*line)))
+            return TRUE;
+    return FALSE;
+}
+
 gboolean cb_builder_require_nvcc(CbBuilder *builder, const CbCase *c, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
     const Reach *reach = reach_of(builder, c);
-    /* With no GPU a script is not run, but its own words may tell. */
-    const char *text = cb_case_traits(c)->builds_as_it_runs ? cb_case_shell_text(c) : NULL;
-    gboolean has_clang = reach->any_clang || (text && cb_pasted_is_clang(CB_WORDS(text)));
+    gboolean is_unseen = !reach->first_env && cb_case_traits(c)->builds_as_it_runs;
+    gboolean has_clang = reach->any_clang || (is_unseen && names_only_clang(c));
     return reach->any_compile || !has_clang ||
            cb_fail(error, CB_ERROR_INPUT, "%s: " CB_CLANG_REFUSAL, c->name);
 }

@@ -265,6 +265,7 @@ END
     local clang='clang++ -x cuda -nocudainc -nocudalib --cuda-host-only -c k.cu' form
     echo 'int x;' >k.cu
     write_script build.sh <<<"$clang -o \$TMPDIR/k.o"
+    printf '# Not for nvcc.\nset -e\n  clang++ "$@" \\\n    k.cu -o app\n./app\n' >lines.sh
     printf '[{"directory": "%s", "file": "k.cu", "command": "%s"}]' "$PWD" "$clang" >compile_commands.json
     printf 'cmake_minimum_required(VERSION 3.18)\nproject(p CUDA)\n' >CMakeLists.txt
     while read -r form; do
@@ -278,10 +279,17 @@ bisect k.cu --nvcc clang++
 bisect --build '$clang'
 bisect --script '$clang'
 explain --script ./build.sh --host-only
+bisect --script ./build.sh
+ladder --script 'sh lines.sh'
+explain -- ./build.sh
 bisect compile_commands.json --file k.cu
 explain compile_commands.json --run ./app
 bisect --cmake . --configure -DCMAKE_CUDA_COMPILER=clang++
 END
+
+    echo '$NVCC "$@" k.cu' >>build.sh
+    cudabisect 3 bisect --script ./build.sh
+    expect_in "$output" "no GPU"
 }
 
 @test "a build or a script that never calls nvcc is not searched, or blamed on host code" {
