@@ -8,7 +8,8 @@
 
 gboolean cb_folder_make(const char *path, GError **error)
 {
-    return g_mkdir_with_parents(path, 0777) == 0 || cb_fail_errno(error, "make the folder", path);
+    return g_file_test(path, G_FILE_TEST_IS_DIR) || g_mkdir_with_parents(path, 0777) == 0 ||
+           cb_fail_errno(error, "make the folder", path);
 }
 
 char *cb_folder_make_unique(const char *parent, const char *prefix, GError **error)

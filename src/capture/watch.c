@@ -63,12 +63,9 @@ void cb_watch_record_also(CbWatch *watch, CbEvent event)
 
 char **cb_watch_variables(const CbWatch *watch, const char *const *env, GError **error)
 {
-    static gint has_folder;
     g_autofree char *folder = g_path_get_dirname(watch->record);
-    if (!g_atomic_int_get(&has_folder) && !cb_folder_make(folder, error))
-        return NULL;
-    g_atomic_int_set(&has_folder, TRUE);
-    char *preload = cb_library_preload(CB_LIBRARY_PRELOAD, env, error);
+    char *preload =
+        cb_folder_make(folder, error) ? cb_library_preload(CB_LIBRARY_PRELOAD, env, error) : NULL;
     if (!preload)
         return NULL;
     CbWords *variables = cb_words_new();

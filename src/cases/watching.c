@@ -6,10 +6,11 @@
 
 #define DRIVER_CACHE "CUDA_CACHE_PATH"
 
-/* The kernel, which helps to stop writes, can allow only a folder that is there. */
-static void allow_own_folder(CbWatch *watch, CbWriteRule rule, const char *folder)
+/* The kernel can allow only a folder that is there, and a run that made its parents would seem to
+ * have a cache of its own. */
+static void allow_own_folder(CbWatch *watch, const char *folder)
 {
-    if (folder && (rule != CB_WRITES_STOPPED || cb_folder_make(folder, NULL)))
+    if (folder && cb_folder_make(folder, NULL))
         cb_watch_set_rule(watch, folder, CB_WRITES_FREE);
 }
 
@@ -19,8 +20,8 @@ CbWatch *cb_builder_new_watch(const CbBuilder *builder, CbWriteRule rule)
     g_autofree char *ptxas_folder = cb_ptxas_folder();
     if (rule != CB_WRITES_STOPPED) /* It shows which of a run's writes are a cache's. */
         cb_watch_record_also(watch, CB_EVENT_MISSING);
-    allow_own_folder(watch, rule, ptxas_folder);
-    allow_own_folder(watch, rule, builder->cache_dir);
+    allow_own_folder(watch, ptxas_folder);
+    allow_own_folder(watch, builder->cache_dir);
     /* What Python keeps there has had no option, but looks like a cache of compiled code. */
     const char *bytecode = g_getenv("PYTHONPYCACHEPREFIX");
     if (bytecode && g_path_is_absolute(bytecode))
