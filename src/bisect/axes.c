@@ -7,86 +7,15 @@ typedef struct {
     const CbOutcome *baseline;
 } AxisSearch;
 
-/* Whether the answer rests on replays, which shows that the failure is in one kernel's code. */
-static gboolean is_in_one_kernel(const CbBisect *bisect)
-{
-    CB_FOR_EACH (const CbFinding, finding, bisect->conclusion->findings)
-        if (finding->by_replays)
-            return cb_bisect_is_answered(bisect);
-    return FALSE;
-}
-
-static gboolean reaches_kernels(const CbOption *option)
-{
-    return option->stage != CB_STAGE_HOST && option->stage != CB_STAGE_LINK &&
-           option->stage != CB_STAGE_RUNTIME && !g_str_equal(option->name, "-default-stream");
-}
-
-static gboolean may_change_kernels(const CbBisect *bisect, const CbOptions *options)
-{
-    CB_FOR_EACH (const CbOption, option, options)
-        if (!cb_options_contain(bisect->baseline, option) && reaches_kernels(option))
-            return TRUE;
-    return FALSE;
-}
-
-/* Whether `explain` has its answer, and all findings so far leave the kernels as they are. */
-static gboolean is_outside_kernels(const CbBisect *bisect)
-{
-    CB_FOR_EACH (const CbFinding, finding, bisect->conclusion->findings) {
-        if (!finding->confirmed || *finding->without)
-            return FALSE;
-        for (char **flag = finding->flags; *flag; flag++)
-            if (reaches_kernels(cb_option_from_text(*flag)))
-                return FALSE;
-    }
-    return bisect->explains && cb_bisect_is_answered(bisect);
-}
-
-/* Whether a finding has another value of the same setting, as -O3 is to -O2. */
-static gboolean has_found_setting(const CbBisect *bisect, const CbOption *option)
-{
-    CB_FOR_EACH (const CbFinding, finding, bisect->conclusion->findings) {
-        const CbOption *found = *finding->flags ? cb_option_from_text(*finding->flags) : option;
-        if (found != option && found->setting && g_strcmp0(found->setting, option->setting) == 0)
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* Whether `options` can tell nothing more of a failure that is outside the kernels. */
-static gboolean tells_nothing(const CbBisect *bisect, const CbOptions *options)
-{
-    CB_FOR_EACH (const CbOption, option, options)
-        if (!cb_options_contain(bisect->baseline, option) && option->stage != CB_STAGE_CICC &&
-            option->stage != CB_STAGE_PTXAS && !has_found_setting(bisect, option))
-            return FALSE;
-    return cb_bisect_changes_flags(bisect, options);
-}
-
 /* Those of a user's matrix are tried even if they are known to conflict: the user asked. */
 static gboolean try_rows(const AxisSearch *search, const CbRows *rows, GArray *ids, GError **error)
 {
     gboolean spare =
         search->space != search->bisect->space && !cb_options_conflict(search->bisect->baseline);
-    gboolean only_kernels =
-        search->space != search->bisect->space && is_in_one_kernel(search->bisect);
-    gboolean no_kernels =
-        search->space != search->bisect->space && is_outside_kernels(search->bisect);
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
     for (guint i = 0; i < cb_rows_count(rows); i++) {
         g_autoptr(CbOptions) options = cb_space_options(search->space, cb_rows_at(rows, i));
-        if (only_kernels && !may_change_kernels(search->bisect, options))
-            cb_conclusion_note(
-                search->bisect->conclusion,
-                "The failure is in one kernel's code, so options for the host, the link and the "
-                "environment were not all tried. 'cudabisect bisect' tries them.");
-        else if (no_kernels && tells_nothing(search->bisect, options))
-            cb_conclusion_note(
-                search->bisect->conclusion,
-                "The verdict changes with the same kernels, so other levels and the options for "
-                "device code were not all tried. 'cudabisect bisect' tries them.");
-        else if (!spare || !cb_options_conflict(options))
+        if (!spare || !cb_options_conflict(options))
             g_ptr_array_add(sets, g_steal_pointer(&options));
     }
     return cb_bisect_try_all(search->bisect, sets, ids, error);
@@ -215,13 +144,17 @@ gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error)
         return FALSE;
     if (unaffected)
         return TRUE;
-    if (ids->len == 0 && !cb_bisect_device_cures(bisect, space, ids, error))
+    if (ids->len == 0 && !cb_bisect_device_cures(bisect, ids, error))
         return FALSE;
     if (cb_bisect_is_answered(bisect))
-        return TRUE;
+        return cb_other_flips_try(bisect, space, ids, error);
+    cb_other_flips_expect(bisect, space);
     if (!cb_project_try_removals(bisect, ids, error) || !try_likeliest(bisect, space, ids, error))
         return FALSE;
-    return bisect->conclusion->test_at_fault || search_space(bisect, space, ids, error);
+    if (bisect->conclusion->test_at_fault)
+        return TRUE;
+    return cb_other_flips_suffice(bisect) ? cb_other_flips_try(bisect, space, ids, error)
+                                          : search_space(bisect, space, ids, error);
 }
 
 static guint count_catalogue(void)

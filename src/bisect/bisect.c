@@ -25,6 +25,7 @@ CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space)
     bisect->conclusion = cb_conclusion_new();
     bisect->announced = cb_words_new();
     bisect->resumed = g_ptr_array_new();
+    bisect->expected = cb_bisect_new_sets();
     bisect->lost_kernels = g_hash_table_new(NULL, NULL);
     bisect->hangs = g_hash_table_new(NULL, NULL);
     return bisect;
@@ -39,6 +40,7 @@ void cb_bisect_free(CbBisect *bisect)
     cb_conclusion_free(bisect->conclusion);
     g_ptr_array_set_free_func(bisect->resumed, (GDestroyNotify)cb_finding_free);
     g_ptr_array_unref(bisect->resumed);
+    g_ptr_array_unref(bisect->expected);
     g_hash_table_unref(bisect->lost_kernels);
     g_hash_table_unref(bisect->hangs);
     g_ptr_array_unref(bisect->announced);

@@ -123,6 +123,21 @@ static gboolean search_by_replays(CbBisect *bisect, CbFlip *flip, const CbChange
     return TRUE;
 }
 
+/* A cure that is one change needs no search. If the baseline always fails, the confirmation alone
+ * rules out luck, so this sets `found`. */
+static gboolean take_single_cure(CbBisect *bisect, const CbFlip *flip, CbCauses **found,
+                                 GError **error)
+{
+    CbTrial baseline = { .options = bisect->baseline, .runs = bisect->c->repeat };
+    if (!cb_flip_measure(bisect, flip, &baseline, error))
+        return FALSE;
+    if (cb_odds_probe_runs(cb_flip_tally(bisect, flip, baseline.outcome)) > 1)
+        return TRUE;
+    *found = cb_causes_new();
+    g_ptr_array_add((*found)->causes, g_array_append_val(cb_bisect_new_ids(), (guint){ 0 }));
+    return TRUE;
+}
+
 /* Sets `settled` unless the flip was luck. */
 static gboolean search(Examination *exam, const CbCandidate *set, gboolean *settled, GError **error)
 {
@@ -137,13 +152,18 @@ static gboolean search(Examination *exam, const CbCandidate *set, gboolean *sett
     if (!real)
         return TRUE;
 
-    if (cb_changes_count(set->changes) == 1) /* It is its own cause, unless it flipped by luck. */
+    gboolean is_single = cb_changes_count(set->changes) == 1;
+    if (is_single) /* It is its own cause, unless it flipped by luck. */
         build_early(bisect, set->options);
 
     CbFlip flip = set->flip;
     g_autoptr(CbCauses) causes = NULL;
     if (cb_flip_may_replay(bisect, &flip) &&
         !search_by_replays(bisect, &flip, set->changes, &causes, error))
+        return FALSE;
+
+    if (!causes && is_single && flip.kind == CB_CURE && !cb_flip_is_certain(&flip) &&
+        !take_single_cure(bisect, &flip, &causes, error))
         return FALSE;
 
     /* These runs are due anyway, and may spare measuring a failure that the baseline has too. */

@@ -46,7 +46,7 @@ static gboolean blame_some(FileSearch *search, gboolean *found, GError **error)
                                   .n_ids = search->open->len,
                                   .first = TRUE,
                                   .serial = TRUE,
-                                  .by_replays = search->finding->by_replays,
+                                  .takes_one_run = search->finding->by_replays,
                                   .prepare = prepare,
                                   .data = search };
     g_autoptr(CbCauses) causes = cb_bisect_search(search->bisect, &settings, error);

@@ -183,7 +183,7 @@ CbCauses *cb_bisect_search(CbBisect *bisect, const CbSearchSettings *settings, G
         .kind = settings->kind,
         .n_ids = settings->n_ids,
         .width = useful_width(bisect, settings),
-        .certain = settings->by_replays || cb_flip_is_certain(&flip),
+        .certain = settings->takes_one_run || cb_flip_is_certain(&flip),
         .first = settings->first,
         .sampler = sample,
         .data = &store,
@@ -215,7 +215,7 @@ CbCauses *cb_bisect_search_changes(CbBisect *bisect, const CbFlip *flip, const C
         .tolerated = flip->tolerated,
         .n_ids = cb_changes_count(changes),
         .first = !flip->failure,
-        .by_replays = flip->by_replays,
+        .takes_one_run = flip->by_replays,
         .prepare = apply_changes,
         .data = (void *)changes,
     };

@@ -262,6 +262,17 @@ CbMatrix *cb_catalogue_matrix(CbBisect *bisect, GError **error);
  * together with the outcomes already in `ids`. */
 gboolean cb_bisect_catalogue(CbBisect *bisect, GArray *ids, GError **error);
 
+/* ---- other_flips.c: What `explain` still tries of the catalogue, once it has a flip. */
+
+/* Sets `expected` of `bisect` to the sets of `space` that would be replayed. */
+void cb_other_flips_expect(CbBisect *bisect, const CbSpace *space);
+
+/* Whether there is a flip to explain, so that the whole catalogue is not needed. */
+gboolean cb_other_flips_suffice(const CbBisect *bisect);
+
+/* Tries those sets of `space` that may tell more, and examines them with the outcomes in `ids`. */
+gboolean cb_other_flips_try(CbBisect *bisect, const CbSpace *space, GArray *ids, GError **error);
+
 /* ---- project.c: What the searches do for a project: its own flags, its host compiler and its
  * build types. For a case whose compiler calls are not recorded, each of these does nothing. */
 
@@ -305,10 +316,8 @@ gboolean cb_bisect_try_bad_end_first(CbBisect *bisect, const CbOptions *good, co
                                      GError **error);
 
 /* For a search with no hint, whose baseline fails: tries -G in that way, or -Xcicc -O0 if -G
- * fails in a way of its own. If that cures it, tries
- * the other options for device code in `space`. Adds the outcomes to `ids`, which is empty. */
-gboolean cb_bisect_device_cures(CbBisect *bisect, const CbSpace *space, GArray *ids,
-                                GError **error);
+ * fails in a way of its own. If that cures it, adds the outcomes to `ids`, which is empty. */
+gboolean cb_bisect_device_cures(CbBisect *bisect, GArray *ids, GError **error);
 
 /* Where nothing was found, says what the options did not reach. */
 void cb_bisect_note_reach(CbBisect *bisect);

@@ -51,50 +51,6 @@ gboolean cb_bisect_try_bad_end_first(CbBisect *bisect, const CbOptions *good, co
     return bisect->replay(bisect, &finding, bad, &(CbReproduced){ CB_INCONCLUSIVE }, error);
 }
 
-/* The baseline with each value of `space`, and without each of the project's own flags; but only
- * where a partial build will do. */
-static GPtrArray *list_partial_sets(const CbBisect *bisect, const CbSpace *space)
-{
-    GPtrArray *sets = cb_bisect_new_sets();
-    g_autoptr(CbRows) rows = cb_space_neighbours(space);
-    for (guint i = 0; i < cb_rows_count(rows); i++)
-        g_ptr_array_add(sets, cb_space_options(space, cb_rows_at(rows, i)));
-    const CbRecordedFlags *recorded =
-        cb_builder_recorded_flags(bisect->builder, bisect->c, bisect->baseline);
-    CB_FOR_EACH (const CbOption, flag, recorded ? recorded->own : NULL) {
-        CbOptions *set = cb_options_copy(bisect->baseline);
-        g_ptr_array_add(set, (void *)cb_option_of_removal(flag));
-        g_ptr_array_add(sets, set);
-    }
-    for (guint i = sets->len; i-- > 0;)
-        if (!cb_bisect_is_partial(bisect, sets->pdata[i]) || cb_options_conflict(sets->pdata[i]))
-            g_ptr_array_remove_index(sets, i);
-    return sets;
-}
-
-/* A set with which the guilty launch goes as wrong as before is not worth a run. */
-static gboolean try_other_cures(CbBisect *bisect, const CbSpace *space, GArray *ids, GError **error)
-{
-    g_autoptr(GPtrArray) sets = list_partial_sets(bisect, space);
-    CB_FOR_EACH (const CbOptions, options, sets)
-        cb_runner_build_early(bisect->runner, options, FALSE);
-    const CbFinding *finding = bisect->conclusion->findings->pdata[0];
-    for (guint i = sets->len; bisect->replay && finding->by_replays && i-- > 0;) {
-        CbReproduced seen;
-        if (!bisect->replay(bisect, finding, sets->pdata[i], &seen, error))
-            return FALSE;
-        if (seen == CB_REPRODUCED)
-            g_ptr_array_remove_index(sets, i);
-    }
-    if (!cb_bisect_try_all(bisect, sets, ids, error) || !cb_bisect_examine(bisect, ids, error))
-        return FALSE;
-    cb_conclusion_note(bisect->conclusion,
-                       "An option for device code cures it, so only such options were tried, and "
-                       "those that left the guilty launch as it was were not run. 'cudabisect "
-                       "bisect' runs all options.");
-    return TRUE;
-}
-
 /* Examines the baseline with `flags`, unless that fails in a way of its own. */
 static gboolean try_as_good_end(CbBisect *bisect, const char *flags, GArray *ids,
                                 gboolean *is_unusable, GError **error)
@@ -121,7 +77,7 @@ static gboolean try_as_good_end(CbBisect *bisect, const char *flags, GArray *ids
 }
 
 /* Under -G, a kernel often needs more registers than a large block has. */
-gboolean cb_bisect_device_cures(CbBisect *bisect, const CbSpace *space, GArray *ids, GError **error)
+gboolean cb_bisect_device_cures(CbBisect *bisect, GArray *ids, GError **error)
 {
     if (!bisect->replay || bisect->baseline_outcome->verdict != CB_VERDICT_FAIL ||
         !cb_bisect_is_partial(bisect, bisect->baseline))
@@ -131,7 +87,7 @@ gboolean cb_bisect_device_cures(CbBisect *bisect, const CbSpace *space, GArray *
         (is_unusable && !try_as_good_end(bisect, "-Xcicc -O0", ids, &is_unusable, error)))
         return FALSE;
     if (cb_bisect_is_answered(bisect))
-        return try_other_cures(bisect, space, ids, error);
+        return TRUE;
     cb_runner_widen(bisect->runner);
     g_array_set_size(ids, 0);
     return TRUE;

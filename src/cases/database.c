@@ -109,7 +109,7 @@ static gboolean read_database(CbBuilder *builder, const CbCase *c, GError **erro
 static gboolean database_takes(G_GNUC_UNUSED CbBuilder *builder, G_GNUC_UNUSED const CbCase *c,
                                const CbOption *option)
 {
-    return option->kind == CB_OPTION_ENV || cb_partial_takes(option);
+    return option->kind == CB_OPTION_ENV || cb_option_changes_only_kernels(option);
 }
 
 /* Ends `build`, whose `option` is not taken. One that nvcc does not know is a typing error. */

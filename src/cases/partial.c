@@ -79,19 +79,6 @@ void cb_partial_free(void *data)
 
 /* ---- Which builds are partial */
 
-/* A macro could give the two kinds of code different layouts, and the list of targets is in the
- * names of Thrust's kernels. The control's macro is one that no source tests. */
-gboolean cb_partial_takes(const CbOption *option)
-{
-    const CbOption *flag = option->removes ? option->removes : option;
-    if (flag->kind != CB_OPTION_FLAG)
-        return flag->kind == CB_OPTION_PTXAS;
-    return cb_word_matches(flag->text, CB_WORDS("*-DCUDABISECT_*", "-D__CUDACC_DEBUG__")) ||
-           ((flag->stage == CB_STAGE_CICC || flag->stage == CB_STAGE_PTXAS) &&
-            !(flag->traits & (CB_TRAIT_TARGET | CB_TRAIT_OUTPUT)) &&
-            !cb_word_matches(flag->name, CB_WORDS("-rdc", "-dlto", "-gen-opt-lto", "-ewp")));
-}
-
 void cb_builder_allow_partial(CbBuilder *builder, const CbCase *c, const CbOptions *given,
                               const CbOptions *failing)
 {
@@ -101,7 +88,7 @@ void cb_builder_allow_partial(CbBuilder *builder, const CbCase *c, const CbOptio
         return;
     partial->options = cb_options_copy(NULL);
     CB_FOR_EACH (const CbOption, option, failing)
-        if (!cb_partial_takes(option) || cb_options_contain(given, option))
+        if (!cb_option_changes_only_kernels(option) || cb_options_contain(given, option))
             g_ptr_array_add(partial->options, (void *)option);
 }
 
@@ -110,10 +97,11 @@ static gboolean suits(const CbPartial *partial, const CbCase *c, const CbOptions
 {
     CB_FOR_EACH (const CbOption, own, partial->options)
         if (!cb_options_contain(options, own) &&
-            !(cb_partial_takes(own) && cb_options_displace(options, own)))
+            !(cb_option_changes_only_kernels(own) && cb_options_displace(options, own)))
             return FALSE;
     CB_FOR_EACH (const CbOption, option, options)
-        if (!cb_partial_takes(option) && !(c->database && option->kind == CB_OPTION_ENV) &&
+        if (!cb_option_changes_only_kernels(option) &&
+            !(c->database && option->kind == CB_OPTION_ENV) &&
             !(partial->options && cb_options_contain(partial->options, option)))
             return FALSE;
     return partial->options != NULL;

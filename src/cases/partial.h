@@ -87,9 +87,6 @@ typedef struct {
 CbPartial *cb_partial_of(CbBuilder *builder, const CbCase *c);
 void cb_partial_free(void *data);
 
-/* Whether `option` leaves the host's code, and the names in the device's, as they are. */
-gboolean cb_partial_takes(const CbOption *option);
-
 /* Whether the request can be met by a partial build. */
 gboolean cb_partial_suits(CbBuilder *builder, const CbBuildRequest *request);
 

@@ -22,11 +22,12 @@ typedef enum {
     CB_IF_FLIPS = 1 << 1,  /* there is a passing side */
     CB_IF_RUN_FLIPS = CB_IF_BUILDS | CB_IF_FLIPS,
     CB_IF_GPU_CODE = 1 << 2,
-    CB_IF_KERNELS = 1 << 3, /* the guilty ones are known */
+    CB_IF_KERNELS = 1 << 3,  /* the guilty ones are known */
+    CB_IF_UNPROVEN = 1 << 4, /* no cause is proven yet; every `check` has this condition */
 
     /* Without these it is listed as not done, with the reason. */
-    CB_NEEDS_UNITS = 1 << 4,
-    CB_NEEDS_GPU = 1 << 5,
+    CB_NEEDS_UNITS = 1 << 5,
+    CB_NEEDS_GPU = 1 << 6,
 } CbConditions;
 
 /* An experiment has `run` or `check`. FALSE from either is a fault of the machine. One that cannot

@@ -19,6 +19,7 @@
     X(control)            \
     X(kernels)            \
     X(variables)          \
+    X(early_odr)          \
     X(files)              \
     X(replaced_kernels)   \
     X(crossing)           \
@@ -121,7 +122,8 @@ static gboolean applies(const CbExplainState *state, const CbExperiment *experim
         ((needed & CB_IF_GPU_CODE) && !cb_sides_have_gpu_code(sides)) ||
         ((needed & CB_IF_KERNELS) && state->location->kernels->len == 0) ||
         (experiment->stages && !cb_location_is_at(state->location, experiment->stages)) ||
-        (experiment->check && cb_evidence_strength(state->evidence) == CB_PROOF))
+        ((experiment->check || (needed & CB_IF_UNPROVEN)) &&
+         cb_evidence_strength(state->evidence) == CB_PROOF))
         return FALSE;
     return !experiment->applies || experiment->applies(state);
 }
@@ -251,7 +253,12 @@ static gboolean find_launch(CbBisect *bisect, const CbFinding *flip, GError **er
         start_experiments(state, where);
         start_experiments(state, why);
     }
-    return cb_subject_choose_way(state->subject, state->explanation, error);
+    if (!cb_subject_choose_way(state->subject, state->explanation, error))
+        return FALSE;
+    CB_FOR_EACH (CbOptions, options, bisect->expected)
+        if (cb_subject_replays(state->subject) && cb_subject_has_spare_cores(state->subject))
+            cb_subject_expect(state->subject, &(CbVariant){ CB_BASE_FAILING, .options = options });
+    return TRUE;
 }
 
 static gboolean replay(CbBisect *bisect, const CbFinding *flip, const CbOptions *options,

@@ -707,7 +707,7 @@ CbCauses *cb_subject_search(CbSubject *subject, const CbFailure *failure, guint 
         .n_ids = n_ids,
         .first = TRUE,
         .serial = TRUE,
-        .by_replays = subject->sides->finding->by_replays,
+        .takes_one_run = subject->sides->finding->by_replays,
         .prepare = prepare,
         .data = &search,
     };

@@ -377,6 +377,19 @@ const CbOption *cb_option_of_cmake(const char *name, const char *value)
     return of_assignment(CB_OPTION_CMAKE, name, value, CB_STAGE_PREPROCESSOR);
 }
 
+/* A macro could give the two kinds of code different layouts, and the list of targets is in the
+ * names of Thrust's kernels. The control's macro is one that no source tests. */
+gboolean cb_option_changes_only_kernels(const CbOption *option)
+{
+    const CbOption *flag = option->removes ? option->removes : option;
+    if (flag->kind != CB_OPTION_FLAG)
+        return flag->kind == CB_OPTION_PTXAS;
+    return cb_word_matches(flag->text, CB_WORDS("*-DCUDABISECT_*", "-D__CUDACC_DEBUG__")) ||
+           ((flag->stage == CB_STAGE_CICC || flag->stage == CB_STAGE_PTXAS) &&
+            !(flag->traits & (CB_TRAIT_TARGET | CB_TRAIT_OUTPUT)) &&
+            !cb_word_matches(flag->name, CB_WORDS("-rdc", "-dlto", "-gen-opt-lto", "-ewp")));
+}
+
 gboolean cb_option_is_for_cmake(const CbOption *option)
 {
     return option->kind == CB_OPTION_BUILD_TYPE || option->kind == CB_OPTION_CMAKE;

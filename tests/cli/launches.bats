@@ -268,8 +268,8 @@ write_template() {
     expect_negation
     expect_json '[.cases[0].findings[] | select(.flags == ["-G"] or .flags == ["-Xptxas -O0"]) | .basis]' \
         '["replays","replays"]'
-    expect_json '[.cases[0].cells[].flags[] | select(. == "-O3" or . == "-fmad=false")]' '["-fmad=false"]'
-    expect_in "$output" 'options for the host, the link and the environment were not all tried'
+    expect_json '[.cases[0].cells[].flags[] | select(. == "-O3" or . == "-fmad=false")]' '[]'
+    expect_in "$output" 'only options for device code were tried, and none was run with which'
 }
 
 @test "--bundle-launch adds a launch that can be replayed alone, and is not the default" {

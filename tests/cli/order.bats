@@ -249,6 +249,6 @@ has -O3 || has -O2
 END
     cudabisect 0 explain --json --host-only --script ./try.sh
     expect_findings 'cure -O3: exit 1'
-    expect_in "$output" 'options for device code were not all tried'
+    expect_in "$output" 'An option for host code changes the verdict, so the rest were not tried'
     run ! grep -e -maxrregcount "$BATS_TEST_TMPDIR/tried"
 }

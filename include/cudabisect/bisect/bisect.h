@@ -53,6 +53,7 @@ struct CbBisect {
     CbReplayFunc replay;
     void *replay_data; /* that function's own, or NULL */
     GDestroyNotify free_replay_data;
+    GPtrArray *expected; /* CbOptions: sets that it is likely to be asked about */
 };
 
 CbBisect *cb_bisect_new(CbCaseRunner *runner, const CbSpace *space);
@@ -86,9 +87,9 @@ typedef struct {
     const CbFailure *failure;   /* NULL for any failure to build; then nothing is run */
     const CbFailure *tolerated; /* another failure that counts as clean, or NULL */
     guint n_ids;
-    gboolean first;      /* stop at one cause */
-    gboolean serial;     /* try only the sets that are needed, even if cores are idle */
-    gboolean by_replays; /* replays rule out luck, so one run settles a set */
+    gboolean first;         /* stop at one cause */
+    gboolean serial;        /* try only the sets that are needed, even if cores are idle */
+    gboolean takes_one_run; /* of each set: luck is ruled out in another way */
     CbPrepareFunc prepare;
     void *data;
 } CbSearchSettings;

@@ -101,6 +101,9 @@ const CbOption *cb_option_of_cmake(const char *name, const char *value);
 /* Whether it is the build type or another of CMake's variables, which only CMake can be given. */
 gboolean cb_option_is_for_cmake(const CbOption *option);
 
+/* Whether it leaves the host's code, and the names in the device's, as they are. */
+gboolean cb_option_changes_only_kernels(const CbOption *option);
+
 const CbOption *cb_option_of_compiler(const char *nvcc);
 const CbOption *cb_option_of_cuda(const char *version);
 const CbOption *cb_option_of_ptxas(const char *version_or_path);

@@ -38,6 +38,16 @@ static gboolean try_wrapping(CbExplainState *state, CbRecord *overflow, CbReprod
         "The kernel overflows, and passes once an optimiser may not exploit that.");
 }
 
+/* That two optimisers break the kernels is a hint of a fault, and completes a repair that cures. It
+ * adds nothing to a fault that was seen. */
+static gboolean may_add_to_evidence(const CbEvidence *evidence)
+{
+    CB_FOR_EACH (const CbRecord, record, evidence)
+        if (record->strength == CB_TIED)
+            return TRUE;
+    return cb_evidence_strength(evidence) < CB_SEEN;
+}
+
 static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 {
     CbReproduced seen;
@@ -60,7 +70,7 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
     CbRecord *overflow = cb_evidence_find_cause(state->evidence, CB_CAUSE_SIGNED_OVERFLOW);
     if (overflow && !try_wrapping(state, overflow, &seen, error))
         return FALSE;
-    if (seen != CB_REPRODUCED)
+    if (seen != CB_REPRODUCED || !may_add_to_evidence(state->evidence))
         return seen == CB_INCONCLUSIVE || cb_record_clear(record);
 
     /* If it fails unoptimised too, the reason may be that it was written for nvcc. */

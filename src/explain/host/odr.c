@@ -182,6 +182,9 @@ static gboolean blame(CbExplainState *state, const Conflict *conflict, CbStrengt
     if (!other && differs_in_text(conflict) &&
         !add_difference(state->location, conflict, record->lines, error))
         return FALSE;
+    if (strength == CB_PROOF && !state->explanation->files)
+        state->explanation->files =
+            cb_words_concat(CB_WORDS(copies[0]->source->name, copies[1]->source->name), NULL);
     cb_explain_say(state, "%s and %s define %s differently, and %s.", copies[0]->source->name,
                    copies[1]->source->name, name, finding);
     return cb_record_sign(record, strength, CB_CAUSE_ODR,
@@ -251,9 +254,32 @@ static gboolean applies(const CbExplainState *state)
     return !cb_subject_replays(state->subject) && !cb_case_traits(state->sides->c)->has_front_ends;
 }
 
+/* Where the flags reach only host code, this can spare the search for the file and the stage. */
+static gboolean is_early(const CbExplainState *state)
+{
+    return cb_sides_sole_stage(state->sides) == CB_STAGE_HOST && state->location->units[CB_FAILING];
+}
+
+static gboolean applies_early(const CbExplainState *state)
+{
+    return applies(state) && is_early(state);
+}
+
+static gboolean applies_late(const CbExplainState *state)
+{
+    return applies(state) && !is_early(state);
+}
+
+const CbExperiment cb_experiment_early_odr = {
+    .name = NAME,
+    .conditions = CB_IF_BUILDS,
+    .applies = applies_early,
+    .check = check,
+};
+
 const CbExperiment cb_experiment_odr = {
     .name = NAME,
     .conditions = CB_IF_BUILDS,
-    .applies = applies,
+    .applies = applies_late,
     .check = check,
 };

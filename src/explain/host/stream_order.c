@@ -95,7 +95,7 @@ static gboolean find_calls(Search *search, GArray **guilty, GError **error)
                                   .n_ids = search->callers->len,
                                   .first = TRUE,
                                   .serial = TRUE,
-                                  .by_replays = cb_sides_always_fail(sides),
+                                  .takes_one_run = cb_sides_always_fail(sides),
                                   .prepare = prepare,
                                   .data = search };
     g_autoptr(CbCauses) found = cb_bisect_search(sides->bisect, &settings, error);

@@ -251,7 +251,7 @@ static gboolean applies(const CbExplainState *state)
 
 const CbExperiment cb_experiment_crossing = {
     .name = NAME,
-    .conditions = CB_IF_RUN_FLIPS | CB_NEEDS_UNITS,
+    .conditions = CB_IF_RUN_FLIPS | CB_IF_UNPROVEN | CB_NEEDS_UNITS,
     .applies = applies,
     .run = run,
 };

@@ -119,4 +119,8 @@ static gboolean run(CbExplainState *state, GError **error)
     return !why_not || cb_explain_not_done(state, "File", "%s", why_not);
 }
 
-const CbExperiment cb_experiment_files = { .name = "File", .conditions = CB_IF_FLIPS, .run = run };
+const CbExperiment cb_experiment_files = {
+    .name = "File",
+    .conditions = CB_IF_FLIPS | CB_IF_UNPROVEN,
+    .run = run,
+};

@@ -273,7 +273,7 @@ static gboolean search_all(Search *search, GError **error)
                                   .n_ids = search->kernels->len,
                                   .first = TRUE,
                                   .serial = TRUE,
-                                  .by_replays = sides->finding->by_replays,
+                                  .takes_one_run = sides->finding->by_replays,
                                   .prepare = prepare,
                                   .data = search };
     g_autoptr(CbCauses) found = cb_bisect_search(sides->bisect, &settings, error);
