@@ -99,8 +99,12 @@ gboolean cb_spending_leaves_out(CbBisect *bisect, guint n_sets)
 
 gboolean cb_spending_leaves_out_parts(CbBisect *bisect, const CbFinding *finding)
 {
-    if (!bisect->explains || !has_budget(bisect) ||
-        !cb_runner_spares(bisect->runner, cb_runner_outcome(bisect->runner, finding->failing)))
+    const CbOutcome *failing = cb_runner_outcome(bisect->runner, finding->failing);
+    const CbFinding *first = bisect->conclusion->findings->pdata[0];
+    gboolean is_further_cure =
+        finding != first && finding->kind == CB_CURE && first->kind == CB_CURE;
+    gboolean is_dear = has_budget(bisect) && cb_runner_spares(bisect->runner, failing);
+    if (!bisect->explains || !(is_further_cure || is_dear))
         return FALSE;
     g_autofree char *change = cb_finding_describe_change(finding);
     cb_conclusion_note(bisect->conclusion,
