@@ -86,14 +86,17 @@ void cb_other_flips_expect(CbBisect *bisect, const CbSpace *space)
     bisect->expected = list_sets(bisect, space, IN_ONE_LAUNCH);
 }
 
-/* All cures are of one failure, but another trigger may be that of another bug. */
 gboolean cb_other_flips_suffice(const CbBisect *bisect)
 {
     CB_FOR_EACH (const CbFinding, finding, bisect->conclusion->findings)
         if (!finding->confirmed || cb_failure_is_of_build(finding->failure))
             return FALSE;
-    return bisect->explains && cb_bisect_is_answered(bisect) &&
-           (cb_outcome_failed(bisect->baseline_outcome) || place_of_findings(bisect) != IN_KERNELS);
+    if (!bisect->explains || !cb_bisect_is_answered(bisect))
+        return FALSE;
+    /* Another trigger may be that of another bug. Runs with no GPU go side by side, and so cost
+     * little. */
+    return place_of_findings(bisect) != IN_KERNELS ||
+           (cb_outcome_failed(bisect->baseline_outcome) && bisect->c->gpu);
 }
 
 /* A set with which the guilty launch goes as wrong as before is no cure, and not worth a run. */

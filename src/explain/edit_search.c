@@ -127,16 +127,19 @@ guint cb_edit_search_count(const CbEditSearch *search)
     return g_hash_table_size(search->places);
 }
 
-/* Lends the edits (Edit) of the places of `set`, or with no `set` all those of the part. */
+/* Lends the edits (Edit) of the places of `set`, or with no `set` all those of the part. Those of
+ * its first place come first. */
 static GPtrArray *list_edits(const CbEditSearch *search, const GArray *set)
 {
     g_autofree gboolean *is_chosen = g_new0(gboolean, cb_edit_search_count(search));
     for (guint i = 0; i < (set ? set->len : search->count); i++)
         is_chosen[search->first + (set ? g_array_index(set, guint, i) : i)] = TRUE;
+    guint first_place = search->first + (set && set->len > 0 ? g_array_index(set, guint, 0) : 0);
     GPtrArray *edits = g_ptr_array_new();
+    int n_first = 0;
     CB_FOR_EACH_STRUCT (Edit, edit, search->edits)
         if (is_chosen[edit->place])
-            g_ptr_array_add(edits, edit);
+            g_ptr_array_insert(edits, edit->place == first_place ? n_first++ : -1, edit);
     return edits;
 }
 
@@ -255,6 +258,9 @@ static gboolean name_places(const CbEditSearch *search, const GArray *set, CbRec
 {
     guint n_places = set ? set->len : search->count;
     g_autoptr(GPtrArray) edits = list_edits(search, set);
+    if (n_places > 1)
+        cb_explain_say(search->state, "The edit that follows is needed in %u places at once.",
+                       n_places);
     if (search->wants_instruction && n_places == 1 && !halve(search, edits, error))
         return FALSE;
     record->strength = CB_TIED;

@@ -3,12 +3,10 @@
 #include "cudabisect/base/error.h"
 #include "intermediates.h"
 #include "recorded.h"
+#include "wide_search.h"
 
 /* With fewer, a compile that may not be needed would hold up one that is. */
 enum { LEAST_JOBS_TO_SPARE = 4 };
-
-/* Each variant of a source holds megabytes of text. */
-enum { MOST_PARTS = 32 };
 
 struct CbSubject {
     const CbLocation *location;
@@ -533,6 +531,18 @@ gboolean cb_subject_replay(CbSubject *subject, const CbVariant *variant, guint c
     return !image || made;
 }
 
+gboolean cb_subject_recognise(CbSubject *subject, const CbVariant *variant, CbReproduced *seen,
+                              GError **error)
+{
+    CbReplayed replayed;
+    if (!cb_subject_replay(subject, variant, 1, &replayed, error))
+        return FALSE;
+    const CbResult *known =
+        replayed.ending ? cb_recorded_meaning(subject->recorded, replayed.ending) : NULL;
+    *seen = known ? known->seen : CB_INCONCLUSIVE;
+    return TRUE;
+}
+
 gboolean cb_subject_replay_options(CbSubject *subject, const CbOptions *options, CbReproduced *seen,
                                    GError **error)
 {
@@ -606,65 +616,19 @@ static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **
     return TRUE;
 }
 
-/* Whether a replay of the variant ends in a way that is known to pass. It makes no whole run. */
-static gboolean is_known_to_pass(CbSubject *subject, const CbVariant *variant, gboolean *passes,
-                                 GError **error)
-{
-    CbReplayed replayed;
-    if (!cb_subject_replay(subject, variant, 1, &replayed, error))
-        return FALSE;
-    const CbResult *known =
-        replayed.ending ? cb_recorded_meaning(subject->recorded, replayed.ending) : NULL;
-    *passes = known && known->seen == CB_NOT_REPRODUCED;
-    return TRUE;
-}
-
-/* Cuts `ids` into as many parts as there are cores, and compiles those side by side. Leaves only
- * the first that cures, or no ids if none does. */
-static gboolean keep_curing_part(Search *search, GArray *ids, GError **error)
-{
-    guint n_parts = MIN(ids->len, MIN(search->subject->sides->bisect->execution->jobs, MOST_PARTS));
-    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    g_autoptr(GArray) variants = cb_array_new(sizeof(CbVariant), (GDestroyNotify)cb_variant_clear);
-    for (guint i = 0; i < n_parts; i++) {
-        guint first = ids->len * i / n_parts, end = ids->len * (i + 1) / n_parts;
-        g_autoptr(GArray) part = g_array_new(FALSE, FALSE, sizeof(guint));
-        g_array_append_vals(part, &g_array_index(ids, guint, first), end - first);
-        CbVariant variant = { 0 };
-        if (!search->make(part, FALSE, &variant, search->data))
-            continue;
-        cb_subject_expect(search->subject, &variant);
-        g_array_append_val(variants, variant);
-        g_ptr_array_add(parts, g_steal_pointer(&part));
-    }
-    g_array_set_size(ids, 0);
-    for (guint i = 0; i < parts->len && ids->len == 0; i++) {
-        const GArray *part = parts->pdata[i];
-        gboolean passes;
-        if (!is_known_to_pass(search->subject, &g_array_index(variants, CbVariant, i), &passes,
-                              error))
-            return FALSE;
-        g_array_append_vals(ids, part->data, passes ? part->len : 0);
-    }
-    return TRUE;
-}
-
-/* Most cures are one id, which this finds in a round or two of compiles. The general search takes
- * a round for each halving. */
 static CbCauses *search_for_cure(Search *search, guint n_ids, GError **error)
 {
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint));
-    for (guint id = 0; id < n_ids && n_ids > 1 && cb_subject_has_spare_cores(search->subject); id++)
-        g_array_append_val(ids, id);
-    while (ids->len > 1)
-        if (!keep_curing_part(search, ids, error))
-            return NULL;
     CbSearch settings = { CB_CURE,           n_ids,         .certain = TRUE, .first = TRUE,
                           .sampler = sample, .data = search };
-    if (ids->len == 0)
+    g_autoptr(GArray) cure = NULL;
+    if (n_ids > 1 && cb_subject_has_spare_cores(search->subject) &&
+        !cb_wide_search(search->subject, search->subject->sides->bisect->execution->jobs, n_ids,
+                        search->make, search->data, &cure, error))
+        return NULL;
+    if (!cure)
         return cb_search_causes(&settings, error);
     CbCauses *found = cb_causes_new();
-    g_ptr_array_add(found->causes, g_steal_pointer(&ids));
+    g_ptr_array_add(found->causes, g_steal_pointer(&cure));
     return found;
 }
 

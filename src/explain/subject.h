@@ -71,6 +71,10 @@ gboolean cb_subject_has_recording(const CbSubject *subject);
 gboolean cb_subject_replay(CbSubject *subject, const CbVariant *variant, guint count,
                            CbReplayed *replayed, GError **error);
 
+/* Replays a variant once, and judges that only if its ending is known. It makes no whole run. */
+gboolean cb_subject_recognise(CbSubject *subject, const CbVariant *variant, CbReproduced *seen,
+                              GError **error);
+
 /* Tests the guilty kernel, compiled with `options`, if that can be replayed. Otherwise leaves
  * `seen`.
  */
@@ -94,7 +98,7 @@ gboolean cb_subject_watch(CbSubject *subject, const CbVariant *variant, const Cb
 typedef gboolean (*CbVariantFunc)(const GArray *set, gboolean tested, CbVariant *variant,
                                   void *data);
 
-/* Finds the fewest of `n_ids` ids that cure `failure`. */
+/* Finds the fewest of `n_ids` ids that cure `failure`, as all of them together do. */
 CbCauses *cb_subject_search(CbSubject *subject, const CbFailure *failure, guint n_ids,
                             CbVariantFunc make, void *data, GError **error);
 

@@ -186,6 +186,24 @@ END
     expect_json '.stats.runs <= 12' true
 }
 
+@test "where two __restrict__ must go, the one that no other can stand in for comes first" {
+    cat >k.cu <<'END'
+__global__ void work(int *__restrict__ a,
+                     int *__restrict__ b,
+                     int *__restrict__ c,
+                     const int *__restrict__ in)
+{
+    int before = *in;
+    *a = 1;
+    *b = 2;
+    *c = *in > before ? 12345 : 0;
+}
+END
+    CUDABISECT_CLANG=none explain_kernel . 12345 --good -G -j 4
+    expect_answer program restrict 'k.cu:4 k.cu:1'
+    expect_in "$output" 'needed in 2 places at once'
+}
+
 @test "clang's kernel takes the place of a static one, and its UBSan report names the line" {
     need_clang
     cat >k.cu <<'END'

@@ -272,6 +272,16 @@ write_template() {
     expect_in "$output" 'only options for device code were tried, and none was run with which'
 }
 
+@test "with no hint and no replay, a cure is followed only by -G, -fmad and ptxas's options" {
+    WAYS=graph explain_kernel 'neg\.s32' "$cure|debug"
+    expect_negation
+    expect_json '[.cases[0].findings[] | select(.flags == ["-G"] or .flags == ["-Xptxas -O0"]) | .basis]' \
+        '["runs","runs"]'
+    expect_json '[.cases[0].cells[].flags[] | select(test("^(-O3|-ftz=true|-fmad=false|-Xptxas -O1)$"))] | sort' \
+        '["-Xptxas -O1","-fmad=false"]'
+    expect_in "$output" 'the parts of -G were not tried alone'
+}
+
 @test "--bundle-launch adds a launch that can be replayed alone, and is not the default" {
     explain_negation --bundle plain
     [ ! -e plain/launch ]

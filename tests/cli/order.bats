@@ -132,6 +132,7 @@ int main() { return coarse(16) != 2 || Tile::edge(16) != 8; }
 END
     cudabisect 0 explain --json --host-only a.cpp b.cu --good -O2
     expect_answer program odr 'a.cpp:2 b.cu:3'
+    expect_json "$explanation | [.stage, .files]" '["host",["a.cpp","b.cu"]]'
     expect_summary "Your program's bug: a name with two different definitions at a.cpp:2: Tile::edge is also defined at b.cu:3."
 }
 
