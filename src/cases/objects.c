@@ -24,20 +24,27 @@ void cb_object_list_modules(const char *path, GArray *found)
     }
 }
 
-/* The id follows `prefix` in a part of a mangled name, and that part follows its length. */
+/* An id has a hash, the length of the source's name, that name, and more. */
+static gboolean is_whole_id(const char *text)
+{
+    g_autofree char *rest = cb_word_extract("^_[0-9a-f]{8}_(\\d+_\\w+)$", text);
+    char *name;
+    gsize length = rest ? g_ascii_strtoull(rest, &name, 10) : 0;
+    return rest && strlen(name) > length + strlen("__");
+}
+
+/* The id follows `prefix` in a part of a mangled name, and that part follows its length. The name
+ * of a namespace before it may end in digits, so we take no more of them than we need. */
 static char *find_id_after(const char *prefix, const char *start, const char *end)
 {
     for (const char *part = start;
          (part = memmem(part, (gsize)(end - part), prefix, strlen(prefix))); part++) {
-        const char *digits = part;
-        while (digits > start && g_ascii_isdigit(digits[-1]))
-            digits--;
-        if (digits == start || digits == part || digits[-1] != 'N')
-            continue;
-        gsize length = g_ascii_strtoull(digits, NULL, 10);
-        g_autofree char *name = g_strndup(part, MIN(length, (gsize)(end - part)));
-        if (g_regex_match_simple("^\\w+?_[0-9a-f]{8}_\\d+_\\w+$", name, G_REGEX_RAW, 0))
-            return g_strdup(name + strlen(prefix));
+        for (const char *digits = part; digits > start && g_ascii_isdigit(digits[-1]); digits--) {
+            gsize length = g_ascii_strtoull(digits - 1, NULL, 10);
+            g_autofree char *name = g_strndup(part, MIN(length, (gsize)(end - part)));
+            if (g_str_has_prefix(name, prefix) && is_whole_id(name + strlen(prefix)))
+                return g_strdup(name + strlen(prefix));
+        }
     }
     return NULL;
 }

@@ -142,6 +142,12 @@ END
     existing 0 cell --with '-Xptxas -O0'
 }
 
+@test "a kernel keeps its name in an unnamed namespace within another" {
+    sed -i -e '1i namespace v2 { namespace {' -e '$a } }' p/k.cu
+    build_it
+    existing 0 cell --with '-Xptxas -O0'
+}
+
 @test "an existing build: what cannot be tried is refused, and a negative says what it left out" {
     echo '#include "k.h"' >>p/k.cu
     touch p/k.h
