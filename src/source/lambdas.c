@@ -20,6 +20,13 @@ static gboolean is_for_both_sides(const CbToken *token, const CbToken *end)
            (host > token && skip_attribute(host, end, "host") > host);
 }
 
+/* Two brackets start an attribute, as in [[noreturn]] __host__ __device__ void stop(). */
+static gboolean starts_lambda(const CbToken *token, const CbToken *end)
+{
+    return cb_token_is(token, "[") && is_for_both_sides(cb_token_skip(token, end), end) &&
+           !cb_token_is(token + 1, "[");
+}
+
 static void insert(CbEdits *edits, const char *text, const char *at, const char *words)
 {
     cb_edits_add(edits, (gsize)(at - text), (gsize)(at - text), g_strdup(words), NULL);
@@ -50,8 +57,6 @@ char *cb_lambdas_pad(const char *text)
     g_autoptr(CbEdits) edits = cb_edits_new();
     const CbToken *token = (const CbToken *)(void *)tokens->data;
     for (const CbToken *end = tokens->len > 0 ? token + tokens->len : token; token < end;)
-        token = cb_token_is(token, "[") && is_for_both_sides(cb_token_skip(token, end), end)
-                    ? pad(edits, text, token, end)
-                    : token + 1;
+        token = starts_lambda(token, end) ? pad(edits, text, token, end) : token + 1;
     return cb_edits_apply(edits, text, NULL);
 }

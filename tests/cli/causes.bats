@@ -178,6 +178,30 @@ END
     expect_in "$output" 'UBSan reports at k.cu:4'
 }
 
+@test "clang sees a class as nvcc does, or else its kernel is not used" {
+    need_clang
+    cat >k.cu <<'END'
+struct View {
+#ifdef __NVCC__
+    long unused;
+#endif
+    int *p;
+};
+template <class F> __global__ void work(F f) { f(); }
+void launch(View v) { work<<<1, 1>>>([=] __host__ __device__ { *v.p = -*v.p; }); }
+END
+    export SAY_IF=ubsan_handle SAY='cudabisect-ubsan: k.cu:8: signed integer overflow in a negation'
+    explain_kernel 'neg\.s32' ', debug' --good -G --flags '--extended-lambda -lstdc++'
+    expect_in "$output" 'UBSan reports at k.cu:8'
+
+    # This one has no lambda, and clang can compile it only as itself.
+    sed -i '7,$d' k.cu
+    printf '%s\n' '__global__ void work(View v) { *v.p = -*v.p; }' \
+        '#if defined __NVCC__ && defined __clang__' '#error' '#endif' >>k.cu
+    explain_kernel 'neg\.s32' ', debug' --good -G
+    expect_in "$output" "UBSan: clang lays out the kernel's arguments in another way"
+}
+
 @test "the false __restrict__ is singled out by compiles side by side" {
     printf '%s\n' '__global__ void work(int *__restrict__ a,' '    const int *__restrict__ b,' \
         '    int *__restrict__ c)' '{' '    *a = *b;' '    *c = 1;' '}' >k.cu

@@ -18,6 +18,7 @@ static const Row rows[] = {
       "f(" BEFORE "[cudabisect_data] " BOTH " { g(); " AFTER ");" },
     { "/lambdas/only-the-outer", "f([=] " BOTH " { [=] " BOTH " {}; });",
       "f(" BEFORE "[=] " BOTH " { [=] " BOTH " {}; " AFTER ");" },
+    { "/lambdas/an-attribute-is-none", "[[noreturn]] " BOTH " void stop() { trap(); }", NULL },
     { "/lambdas/device-alone-has-no-pointer", "f([=] __attribute__((device)) { a[0] = 1; });",
       NULL },
 };

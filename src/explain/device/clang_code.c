@@ -38,7 +38,17 @@ static void add_source_arguments(CbWords *argv, char *const *preprocess)
     }
 }
 
-static CbWords *make_command(const Job *job, const CbModule *file)
+/* Headers choose their code and the layout of their classes by these macros. */
+static void add_nvccs_macros(CbWords *argv, char *const *preprocess)
+{
+    const char *const *macros =
+        CB_WORDS("-D__NVCC__", "-D__CUDACC_VER_*", "-D__CUDA_ARCH_LIST__=*");
+    for (char *const *word = preprocess; *word; word++)
+        if (cb_word_matches(*word, macros))
+            cb_words_add(argv, *word);
+}
+
+static CbWords *make_command(const Job *job, const CbModule *file, gboolean as_nvcc)
 {
     const CbUnit *unit = file->unit;
     const char *const *cicc = (const char *const *)cb_unit_maker_of(unit, file->name)->argv;
@@ -55,26 +65,29 @@ static CbWords *make_command(const Job *job, const CbModule *file)
     if (*unit->root)
         cb_words_add_printf(argv, "-ffile-prefix-map=%s=%s", unit->root, unit->root_as);
     cb_words_add_all(argv, job->flags);
-    add_source_arguments(argv, cb_unit_maker_of(unit, file->source)->argv);
+    char *const *preprocess = cb_unit_maker_of(unit, file->source)->argv;
+    if (as_nvcc)
+        add_nvccs_macros(argv, preprocess);
+    add_source_arguments(argv, preprocess);
     return g_steal_pointer(&argv);
 }
 
 /* One run of clang, on a thread of its own. */
 typedef struct {
-    CbWords *argv;
+    CbWords *as_nvcc, *as_clang; /* the commands, with and without nvcc's macros */
     const CbSides *sides;
     gboolean pads_lambdas;
-    CbCommand command;
-    GThread *thread; /* NULL once it has ended */
+    CbCommand command; /* but for its argv */
+    GThread *thread;   /* NULL once it has ended */
     CbProcessResult *result;
     GError *error;
 } Run;
 
 /* Compiles the preprocessed source with its lambdas padded. NULL if it has none, or on any failure.
  */
-static CbProcessResult *run_padded(const Run *run)
+static CbProcessResult *run_padded(const Run *run, CbWords *given)
 {
-    g_auto(GStrv) to_preprocess = cb_words_concat(cb_words_view(run->argv), CB_WORDS("-E"));
+    g_auto(GStrv) to_preprocess = cb_words_concat(cb_words_view(given), CB_WORDS("-E"));
     CbCommand command = run->command;
     command.argv = cb_words_of(to_preprocess);
     g_autoptr(CbProcessResult) text = cb_process_run(&command, NULL);
@@ -86,24 +99,36 @@ static CbProcessResult *run_padded(const Run *run)
 
     /* The source is the last word, and its text holds all the headers now. */
     g_autoptr(CbWords) argv = cb_words_new();
-    for (guint i = 0; i + 1 < run->argv->len; i++)
-        if (g_str_equal(run->argv->pdata[i], "-include"))
+    for (guint i = 0; i + 1 < given->len; i++)
+        if (g_str_equal(given->pdata[i], "-include"))
             i++;
         else
-            cb_words_add(argv, run->argv->pdata[i]);
+            cb_words_add(argv, given->pdata[i]);
     cb_words_add_all(argv, CB_WORDS("-nocudainc", path));
     command.argv = cb_words_view(argv);
     g_autoptr(CbProcessResult) result = cb_process_run(&command, NULL);
     return result && cb_process_succeeded(result) ? g_steal_pointer(&result) : NULL;
 }
 
+static CbProcessResult *compile(const Run *run, CbWords *argv, GError **error)
+{
+    CbProcessResult *padded = run->pads_lambdas ? run_padded(run, argv) : NULL;
+    CbCommand command = run->command;
+    command.argv = cb_words_view(argv);
+    return padded ? padded : cb_process_run(&command, error);
+}
+
+/* Code that is meant for nvcc alone may use what clang lacks. */
 static void *run_on_thread(void *data)
 {
     Run *run = data;
     CbSlots *slots = cb_builder_slots(run->sides->bisect->builder);
     cb_slots_take(slots, 1, 0);
-    run->result = run->pads_lambdas ? run_padded(run) : NULL;
-    run->result = run->result ? run->result : cb_process_run(&run->command, &run->error);
+    run->result = compile(run, run->as_nvcc, &run->error);
+    if (run->result && !cb_process_succeeded(run->result) && !run->result->timed_out) {
+        cb_process_result_free(run->result);
+        run->result = compile(run, run->as_clang, &run->error);
+    }
     cb_slots_give(slots, 1);
     return NULL;
 }
@@ -128,24 +153,26 @@ static void free_run(void *data)
     g_clear_pointer(&run->thread, g_thread_join);
     g_clear_pointer(&run->result, cb_process_result_free);
     g_clear_error(&run->error);
-    g_ptr_array_unref(run->argv);
+    g_ptr_array_unref(run->as_nvcc);
+    g_ptr_array_unref(run->as_clang);
     g_free(run);
 }
 
 static Run *start_clang(const Job *job, const CbModule *file)
 {
     CbExplainState *state = job->state;
-    g_autoptr(CbWords) argv = make_command(job, file);
+    g_autoptr(CbWords) argv = make_command(job, file, TRUE);
     g_autofree char *key = cb_shell_join(NULL, cb_words_view(argv));
     g_autofree char *in_unit = g_strconcat(file->unit->id, "\n", key, NULL);
     state->clang_runs = state->clang_runs ? state->clang_runs : cb_table_new(free_run);
     Run *run = g_hash_table_lookup(state->clang_runs, in_unit);
     if (run)
         return run;
-    run = CB_NEW(Run, g_steal_pointer(&argv), state->sides, .pads_lambdas = needs_padding(job));
-    run->command =
-        (CbCommand){ cb_words_view(run->argv), file->unit->dir,
-                     .timeout_s = state->sides->c->build_timeout_s, .keep_bytes = MAX_PTX_BYTES };
+    run = CB_NEW(Run, g_steal_pointer(&argv), make_command(job, file, FALSE), state->sides,
+                 .pads_lambdas = needs_padding(job));
+    run->command = (CbCommand){ .dir = file->unit->dir,
+                                .timeout_s = state->sides->c->build_timeout_s,
+                                .keep_bytes = MAX_PTX_BYTES };
     run->thread = g_thread_new("clang", run_on_thread, run);
     g_hash_table_insert(state->clang_runs, g_steal_pointer(&in_unit), run);
     return run;
@@ -201,11 +228,12 @@ static char *list_class_sizes(const CbPtxSymbol *kernel)
     return g_strjoinv(" ", sizes);
 }
 
-/* The layout of a lambda is each compiler's own choice. */
-static gboolean takes_same_lambdas(const CbPtxSymbol *kernel, const CbPtxSymbol *clangs)
+/* The layout of a lambda is each compiler's own choice, and a header may give each its own class.
+ */
+static gboolean takes_same_classes(const CbPtxSymbol *kernel, const CbPtxSymbol *clangs)
 {
     g_autofree char *own = list_class_sizes(kernel), *other = list_class_sizes(clangs);
-    return !has_lambda_in_name(kernel->name) || g_str_equal(own, other);
+    return g_str_equal(own, other);
 }
 
 /* nvcc's `ptx` with the guilty kernels of clang's; or NULL, with `why_not` or `error`.
@@ -228,8 +256,9 @@ static char *move_kernels(Job *job, const char *ptx, const char *clangs)
         if (symbol->kind != CB_PTX_VARIABLE && !is_guilty(job->state, symbol))
             continue;
         const CbPtxSymbol *match = find_sole(donor, donor_names, own_names[i]);
-        if (match && symbol->kind == CB_PTX_KERNEL && !takes_same_lambdas(symbol, match)) {
-            job->why_not = g_strdup("clang lays out the kernel's lambda in another way than nvcc");
+        if (match && symbol->kind == CB_PTX_KERNEL && !takes_same_classes(symbol, match)) {
+            job->why_not =
+                g_strdup("clang lays out the kernel's arguments in another way than nvcc");
             return NULL;
         }
         if (match && match->kind == symbol->kind && find_sole(own, own_names, own_names[i])) {
