@@ -99,13 +99,32 @@ static const char *last_own_line(const GString *output, GHashTable *usual)
     return last_line(output->str, (gsize)length, usual);
 }
 
+/* Failures that are reported in a row follow from the first. `line` is the last of `output`. An
+ * indented one, as in a traceback, is not a report of its own. */
+static const char *first_in_row(const GString *output, const char *line, GHashTable *usual)
+{
+    const char *start = g_strrstr_len(output->str, (gssize)output->len, line);
+    while (start && start > output->str && start[-1] == '\n') {
+        const char *end = start - 1;
+        const char *newline = memrchr(output->str, '\n', (gsize)(end - output->str));
+        start = newline ? newline + 1 : output->str;
+        const char *earlier = cb_complaint_find(start, (gsize)(end - start), usual);
+        if (!earlier || g_ascii_isspace(*start))
+            break;
+        line = earlier;
+    }
+    return line;
+}
+
 const char *cb_complaint_choose(const CbProcessResult *result, const char *const *found,
                                 GHashTable *usual)
 {
     const char *err = last_own_line(result->err, usual);
     const char *out = last_own_line(result->out, usual);
     const char *lines[] = {
-        err && g_regex_match_simple(WEAK_PATTERN, err, G_REGEX_RAW, 0) ? err : NULL,
+        err && g_regex_match_simple(WEAK_PATTERN, err, G_REGEX_RAW, 0)
+            ? first_in_row(result->err, err, usual)
+            : NULL,
         found[CB_STDERR],
         found[CB_STDOUT],
         out && g_regex_match_simple(WEAK_PATTERN, out, G_REGEX_RAW, 0) ? out : NULL,
