@@ -178,10 +178,16 @@ static void read_events(CbFileRecord *record, const char *path)
     }
 }
 
-CbFileRecord *cb_watch_take_record(CbWatch *watch)
+CbFileRecord *cb_watch_read_record(const CbWatch *watch)
 {
     CbFileRecord *record = record_new();
     read_events(record, watch->record);
+    return record;
+}
+
+CbFileRecord *cb_watch_take_record(CbWatch *watch)
+{
+    CbFileRecord *record = cb_watch_read_record(watch);
     record->started_us = watch->started_us;
     record->ended_us = watch->started_us = g_get_real_time();
 

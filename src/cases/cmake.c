@@ -87,15 +87,35 @@ static void add_settings(CbWords *args, const CbCase *c, const CbOptions *option
         cb_words_add(args, "-DCMAKE_CUDA_SEPARABLE_COMPILATION=ON");
 }
 
+/* Whether any of `settings` may name a file by its path from `dir`. */
+static gboolean has_relative_path(const CbWords *settings, const char *dir)
+{
+    CB_FOR_EACH (const char, setting, settings) {
+        const char *text = g_str_has_prefix(setting, "-C") ? setting + strlen("-C") : setting;
+        g_auto(GStrv) parts = g_strsplit_set(text, "=;", -1);
+        for (char **part = parts; *part; part++)
+            if (**part && !g_path_is_absolute(*part) && cb_path_exists(dir, *part))
+                return TRUE;
+    }
+    return FALSE;
+}
+
+/* CMake starts in the build folder if it can, since a project's probes may write where it starts,
+ * as a compiler does its a.out. */
 static CbProcessResult *configure(const CbProjectBuild *state, const char *sources,
                                   const char *folder, GError **error)
 {
     const CbBuildRequest *request = state->request;
     gboolean chosen = cb_builder_names_nvcc(state->builder, request->options);
-    g_autoptr(CbWords) args =
-        cb_words_from(CB_WORDS("cmake", "--no-warn-unused-cli", "-S", sources, "-B", folder));
-    add_settings(args, request->c, request->options, chosen ? state->build->toolkit->nvcc : NULL);
-    return cb_project_run(state, cb_words_view(args), request->c->dir, error);
+    g_autoptr(CbWords) settings = cb_words_new();
+    add_settings(settings, request->c, request->options,
+                 chosen ? state->build->toolkit->nvcc : NULL);
+    g_auto(GStrv) args =
+        cb_words_concat(CB_WORDS("cmake", "--no-warn-unused-cli", "-S", sources, "-B", folder),
+                        cb_words_view(settings));
+    const char *dir = has_relative_path(settings, request->c->dir) ? request->c->dir : folder;
+    return cb_folder_make(folder, error) ? cb_project_run(state, cb_words_of(args), dir, error)
+                                         : NULL;
 }
 
 /* Where CMake is to read the sources: in place, or else in a copy that this makes under
@@ -231,7 +251,8 @@ static CbProcessResult *configure_and_build(CbProjectBuild *state, GError **erro
     state->build->dir = g_build_filename(state->build->work, "build", NULL);
     const char *folder = state->build->dir;
     g_autoptr(CbProcessResult) configured = set_up(state, folder, error);
-    if (!configured || !cb_process_succeeded(configured) || state->request->only_configures)
+    if (!configured || !cb_process_succeeded(configured) || state->request->only_configures ||
+        cb_project_has_missed_write(state))
         return g_steal_pointer(&configured);
     if (!check_generator(state->request->c, folder, error))
         return NULL;

@@ -105,6 +105,9 @@ gboolean cb_project_build_partial(CbBuilder *builder, const CbBuildRequest *requ
 CbWatch *cb_project_watch_build(const CbBuilder *builder, const CbCase *c);
 CbWatch *cb_project_watch_test(const CbBuilder *builder, const CbBuild *build);
 
+/* Whether a write has been stopped so far, for which the build will be repeated or refused. */
+gboolean cb_project_has_missed_write(const CbProjectBuild *state);
+
 /* Deal with the writes that were stopped in the build, whose command gave `result`, or in its last
  * run. If a fuller copy of the project could take them, later builds get one, and these set
  * `must_repeat`. If not, they fail with CB_ERROR_INPUT. */

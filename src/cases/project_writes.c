@@ -66,6 +66,15 @@ static gboolean was_dispensable(const CbBuild *build, const char *path)
     return g_regex_match_simple("^(?:\\.\\./)+\\.(?!\\./)", way, G_REGEX_RAW, 0);
 }
 
+gboolean cb_project_has_missed_write(const CbProjectBuild *state)
+{
+    g_autoptr(CbFileRecord) record = cb_watch_read_record(state->watch);
+    CB_FOR_EACH (const CbFileUse, file, record->files)
+        if ((file->uses & CB_USE_STOPPED) && !was_dispensable(state->build, file->path))
+            return TRUE;
+    return FALSE;
+}
+
 /* Sets `must_repeat` if later builds can take a write to `path` that `build` could not. */
 static gboolean widen_copy(CbBuilder *builder, const CbCase *c, CbBuild *build, const char *path,
                            GError **error)

@@ -111,6 +111,23 @@ END
     leaves_home 0 bisect --cmake . --run ./app --good Debug --bad Release
 }
 
+@test "a configure that writes costs no second build, and a probe's a.out no copy" {
+    write_cmake 'execute_process(COMMAND touch ${CMAKE_SOURCE_DIR}/stamp)'
+    leaves_home 0 cell --cmake . --run ./app --verbose
+    [ "$(grep -c 'Built target app' <<<"$stderr")" = 1 ]
+    expect_in "$stderr" 'each set gets a copy'
+
+    write_cmake 'execute_process(COMMAND c++ ${CMAKE_SOURCE_DIR}/main.cpp)'
+    leaves_home 0 cell --cmake . --run ./app --verbose
+    [[ $stderr != *'each set gets a copy'* ]]
+}
+
+@test "a file that CMake's options name is found from the current folder" {
+    write_cmake 'if(NOT GIVEN)' 'message(FATAL_ERROR "not given")' 'endif()'
+    echo 'set(GIVEN ON CACHE BOOL "")' >given.cmake
+    leaves_home 0 cell --cmake . --configure '-C given.cmake' --run ./app
+}
+
 @test "a command may not replace the user's compiled code, and a script's is put back" {
     nvcc main.cpp -o app
     leaves_home 2 bisect --bad -DBAD -- sh -c 'nvcc main.cpp -o app && ./app'

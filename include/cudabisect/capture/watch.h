@@ -57,6 +57,9 @@ typedef struct {
 /* What has been used under `watch` since it was made, or since this was last called. */
 CbFileRecord *cb_watch_take_record(CbWatch *watch);
 
+/* The same files, which stay to be taken. */
+CbFileRecord *cb_watch_read_record(const CbWatch *watch);
+
 /* The records that nobody has taken, as one: what a tool that was killed has left behind. */
 CbFileRecord *cb_watch_find_untaken(void);
 
