@@ -56,6 +56,13 @@ count_compiles() {
     run -0 sh -c "$(jq -r '.cases[0].findings[0].passing.run_command' <<<"$output")"
 }
 
+@test "an existing build is explained though no launch is replayed" {
+    build_it
+    ARGS="work neg '^$'"
+    existing 1 explain --json --good -G
+    expect_json "$explanation.class" '"unknown"'
+}
+
 @test "the explanation of an existing build is resumed with the sources that were launched" {
     build_it
     existing 3 explain --json --good -G --max-runs 3

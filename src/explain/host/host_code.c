@@ -71,6 +71,13 @@ gboolean cb_host_code_test_unoptimised(CbExplainState *state, CbRecord *record, 
         "Run explain again, with the failing side's flags in --flags, and --good -G.");
 }
 
+/* A partial build need not preprocess the host's code. */
+static gboolean lacks_host_code(const CbUnit *unit)
+{
+    g_autoptr(GPtrArray) of_host = cb_unit_files(unit, ".cpp4.ii", FALSE);
+    return of_host->len == 0;
+}
+
 GArray *cb_host_code_list(const CbLocation *location, CbSide side)
 {
     GArray *sources = g_array_new(FALSE, FALSE, sizeof(CbHostSource));
@@ -78,6 +85,8 @@ GArray *cb_host_code_list(const CbLocation *location, CbSide side)
     if (!units && side == CB_FAILING)
         units = location->units[CB_BASE_TRACED];
     CB_FOR_EACH (const CbUnit, unit, units) {
+        if (cb_location_is_partial(location) && lacks_host_code(unit))
+            continue;
         const GPtrArray *stages = unit->dryrun ? unit->dryrun->stages : NULL;
         char **name = unit->sources;
         CB_FOR_EACH (const CbNvccStage, stage, stages) {

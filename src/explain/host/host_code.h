@@ -33,7 +33,8 @@ typedef struct {
     const char *kept;         /* the name of its preprocessed text; NULL unless it is CUDA */
 } CbHostSource;
 
-/* The sources (CbHostSource) of a side; none if it has no units. */
+/* The sources (CbHostSource) of a side; none if it has no units. Of a partial build, only those
+ * whose host code was preprocessed. */
 GArray *cb_host_code_list(const CbLocation *location, CbSide side);
 
 /* Its preprocessed text, followed by a zero byte; empty if it can no longer be preprocessed. */
