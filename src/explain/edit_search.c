@@ -92,8 +92,24 @@ void cb_edit_search_add(CbEditSearch *search, const CbUnit *unit, const char *na
     }
 }
 
+static gboolean is_among(const CbLocation *location, const CbUnit *unit, CbFileLine place,
+                         const GPtrArray *lines)
+{
+    g_autoptr(GPtrArray) alone = cb_source_lines_new();
+    if (!cb_lines_add(location, alone, unit, place, NULL))
+        return FALSE;
+    const CbSourceLine *line = alone->pdata[0];
+    return cb_lines_contain(lines, line->file, line->line);
+}
+
 CbEditSearch *cb_edit_search_of_repair(CbExplainState *state, CbBase base, CbRepairKind kind,
                                        const char *only, GError **error)
+{
+    return cb_edit_search_of_repair_at(state, base, kind, only, NULL, error);
+}
+
+CbEditSearch *cb_edit_search_of_repair_at(CbExplainState *state, CbBase base, CbRepairKind kind,
+                                          const char *only, const GPtrArray *lines, GError **error)
 {
     CbVariant variant = { .base = base };
     const GPtrArray *modules = cb_subject_modules(state->subject, &variant, error);
@@ -107,8 +123,9 @@ CbEditSearch *cb_edit_search_of_repair(CbExplainState *state, CbBase base, CbRep
         CbEdits *edits = cb_repairs_find(g_bytes_get_data(text, NULL), kind);
         for (guint i = edits->list->len; i-- > 0;) {
             const CbEdit *edit = edits->list->pdata[i];
-            if (cb_lines_is_innocent(state->location, module->unit,
-                                     g_array_index(edit->lines, CbFileLine, 0)) ||
+            CbFileLine place = g_array_index(edit->lines, CbFileLine, 0);
+            if (cb_lines_is_innocent(state->location, module->unit, place) ||
+                (lines && !is_among(state->location, module->unit, place, lines)) ||
                 (only && !g_regex_match_simple(only, edit->subject, G_REGEX_RAW, 0)))
                 g_ptr_array_remove_index(edits->list, i);
         }

@@ -44,6 +44,7 @@
     X(macros)             \
     X(early_delays)       \
     X(sanitizers)         \
+    X(wait_for_warp)      \
     X(warnings)           \
     X(clang_warnings)     \
     X(poison)             \

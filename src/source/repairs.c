@@ -188,6 +188,20 @@ static void find_locals(Finder *finder, Span statement)
                  g_strdup(names->str));
 }
 
+/* `statement` ends before its semicolon. With a comma it stays one, as the body of an `if` must. */
+static void find_assignment(Finder *finder, Span statement)
+{
+    const CbToken *sign = find_outer(statement, CB_WORDS("="));
+    if (!sign || find_first_variable(statement) ||
+        find_outer(statement, CB_WORDS("return", "using", "constexpr", "auto", "const", "static")))
+        return;
+    g_autofree char *text =
+        g_strndup(statement.first->start, (gsize)(statement.end->start - statement.first->start));
+    add_edit(finder, (Span){ statement.end, statement.end + 1 }, sign,
+             g_strdup(", __syncwarp(__activemask());"),
+             cb_word_substitute(text, "\\s*\\n(?:#.*\\n|\\s)*", " "));
+}
+
 /* Whether the brace after `head` opens a function's body or a block in one. */
 static gboolean opens_code(Span head, gboolean in_code)
 {
@@ -201,13 +215,16 @@ static gboolean opens_code(Span head, gboolean in_code)
 static void find_at(Finder *finder, const CbToken *head, const CbToken *token, gboolean in_code,
                     gboolean in_parentheses)
 {
+    gboolean ends_statement = in_code && !in_parentheses && cb_token_is(token, ";");
     if (finder->kind == CB_REPAIR_RESTRICT)
         find_restrict(finder, token);
     else if (in_code && finder->kind == CB_REPAIR_MATH_CALLS)
         find_math_call(finder, head, token);
     else if (in_code && finder->kind >= CB_REPAIR_ASM)
         find_asm(finder, token);
-    else if (in_code && !in_parentheses && cb_token_is(token, ";"))
+    else if (ends_statement && finder->kind == CB_REPAIR_WAIT_FOR_WARP)
+        find_assignment(finder, (Span){ head, token });
+    else if (ends_statement)
         find_locals(finder, (Span){ head, token });
 }
 
@@ -230,7 +247,7 @@ static const CbToken *read_block(Finder *finder, const CbToken *token, gboolean 
             if (finder->functions && code && !in_code && token->place.file == file)
                 g_array_append_val(finder->functions, range);
         }
-        if (cb_token_is_one_of(token, CB_WORDS(";", "}")))
+        if (cb_token_is(token, "}") || (cb_token_is(token, ";") && parentheses <= 0))
             head = token + 1;
     }
     return token;

@@ -119,6 +119,28 @@ END
     expect_in "$output" 'at k.cu:4 is volatile.'
 }
 
+@test "a race within a warp is proven by a wait on the line that racecheck reports" {
+    cat >k.cu <<'END'
+__global__ void work(int *v)
+{
+    __shared__ int s[64];
+    s[threadIdx.x] = v[threadIdx.x];
+    for (int i = 16; i > 0; i /= 2)
+        s[threadIdx.x] += s[threadIdx.x + i];
+    *v = s[0];
+}
+END
+    export CUDABISECT_CLANG=none SAY_IF=ld.shared
+    local report='========= Warning: Race reported between Write access at work(int *)+0x10 in k.cu'
+    SAY=$report:6 explain_kernel '\.shared' ', debug|bar\.warp\.sync' --good -G
+    expect_answer program race k.cu:6
+    expect_summary "Your program's bug"
+    expect_in "$output" 'at k.cu:6 is followed by __syncwarp()'
+
+    SAY=$report:6 explain_kernel '\.shared' ', debug' --good -G
+    expect_summary Likely
+}
+
 @test "the false __restrict__ is singled out, in a template" {
     cat >k.cu <<'END'
 template <class T> __global__ void work(T *out,

@@ -46,6 +46,7 @@ typedef enum {
     CB_REPAIR_ZERO_LOCALS,   /* fills the variables of a declaration that have no initialiser */
     CB_REPAIR_POISON_LOCALS, /* the same, with bytes that make a huge negative number */
     CB_REPAIR_MATH_CALLS,    /* computes a call such as powf() in double */
+    CB_REPAIR_WAIT_FOR_WARP, /* follows an assignment with __syncwarp() for the active threads */
 
     /* The rest are of asm statements. All but the first apply only to those with that fault. */
     CB_REPAIR_ASM,               /* makes it volatile, with a memory clobber */
@@ -56,7 +57,8 @@ typedef enum {
 } CbRepairKind;
 
 /* An edit for each place in `text` that this kind applies to. The subject of an edit is the name of
- * the pointer or the function, the template of the asm statement, or the names of the variables. */
+ * the pointer or the function, the template of the asm statement, the names of the variables, or
+ * the assignment. */
 CbEdits *cb_repairs_find(const char *text, CbRepairKind kind);
 
 /* The lines (CbLineRange) of each function that `tokens` (CbToken) define. */

@@ -14,7 +14,8 @@ typedef struct {
     const char *subject, *change; /* "SUBJECT 'x' at x.cu:3 CHANGE" */
     const char *everywhere;       /* the sentence for when no place cures; or NULL */
     const char *reason;
-    const char *only; /* if not NULL, a pattern for the subjects of the places to edit */
+    const char *only;       /* if not NULL, a pattern for the subjects of the places to edit */
+    const GPtrArray *lines; /* CbSourceLine: if not NULL, where those places must be */
 } Repair;
 
 /* Whether a repair for `cause` might have cured code whose source nvcc did not compile. Where the
@@ -46,8 +47,8 @@ static gboolean try_repair(CbExplainState *state, const Repair *repair, CbRecord
             return cb_explain_not_done(state, "Repairs",
                                        "the failing kernel was not compiled by nvcc");
 
-    g_autoptr(CbEditSearch) search =
-        cb_edit_search_of_repair(state, repair->base, repair->kind, repair->only, error);
+    g_autoptr(CbEditSearch) search = cb_edit_search_of_repair_at(
+        state, repair->base, repair->kind, repair->only, repair->lines, error);
     if (!search || !cb_edit_search_run(search, record, error))
         return FALSE;
     g_autofree char *place = cb_lines_place(record->lines);
@@ -114,6 +115,26 @@ static gboolean check_restrict(CbExplainState *state, CbRecord *record, GError *
                       "is not __restrict__",
                       .everywhere = "It still fails with no __restrict__.",
                       .reason = "It passes without that __restrict__." };
+    return try_repair(state, &repair, record, error);
+}
+
+static gboolean has_reported_race(const CbExplainState *state)
+{
+    const CbRecord *report = cb_evidence_find_sign(state->evidence, CB_SANITIZERS);
+    return report && report->cause == CB_CAUSE_RACE && state->location->stage == CB_STAGE_CICC;
+}
+
+/* cicc drops the stores that only other threads of a warp would read, so no edit of the PTX cures
+ * that race. A wait anywhere else might only hide another fault from the optimiser. */
+static gboolean check_warp(CbExplainState *state, CbRecord *record, GError **error)
+{
+    Repair repair = { CB_REPAIR_WAIT_FOR_WARP,
+                      CB_BASE_FAILING,
+                      CB_CAUSE_RACE,
+                      "It passes once",
+                      "is followed by __syncwarp()",
+                      .reason = "It passes once the threads of a warp wait for each other there.",
+                      .lines = cb_evidence_find_sign(state->evidence, CB_SANITIZERS)->lines };
     return try_repair(state, &repair, record, error);
 }
 
@@ -209,5 +230,7 @@ const CbExperiment cb_experiment_poison =
     REPAIR("Unset variables", check_poison, .start = start_repairs);
 const CbExperiment cb_experiment_zeroes = REPAIR("Zeroed variables", check_zeroes);
 const CbExperiment cb_experiment_no_restrict = REPAIR("__restrict__", check_restrict);
+const CbExperiment cb_experiment_wait_for_warp =
+    REPAIR("Waiting for the warp", check_warp, .applies = has_reported_race);
 const CbExperiment cb_experiment_volatile_asm = REPAIR("Inline assembly", check_asm);
 const CbExperiment cb_experiment_asm_operands = REPAIR("Constraints of asm", check_operands);

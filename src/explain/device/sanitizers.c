@@ -119,9 +119,7 @@ static gboolean weigh_fault(CbExplainState *state, const Watch *failing, CbRecor
                             GError **error)
 {
     CbCause cause = cb_cause_of_report(failing->log.report);
-    cb_record_sign(
-        record, CB_SEEN, cause,
-        "A sanitizer found a fault in the program, but no experiment ties it to the failure.");
+    cb_record_sign(record, CB_SEEN, cause, "A sanitizer found a fault in the program.");
     if (!state->sides->options[CB_PASSING] || cause == CB_CAUSE_RACE || cause == CB_CAUSE_BARRIER ||
         (cause == CB_CAUSE_MISALIGNED && !strstr(failing->log.fault, "__global__")))
         return TRUE;
