@@ -143,12 +143,11 @@ static void clear_unfused(void *data)
     g_ptr_array_unref(unfused->unit);
 }
 
-/* Adds to `list`, unless that side has nothing that is or could be fused. */
-static gboolean unfuse(const CbLocation *location, CbImage *image, CbBase base, GArray *list,
+/* Adds to `list`, unless `units` have nothing that is or could be fused. */
+static gboolean unfuse(const GPtrArray *units, CbImage *image, CbBase base, GArray *list,
                        GError **error)
 {
-    g_autofree char *path =
-        cb_intermediates_counterpart(location->units[base], image->unit, image->ptx_name);
+    g_autofree char *path = cb_intermediates_counterpart(units, image->unit, image->ptx_name);
     g_autofree char *ptx = NULL;
     if (!path || !g_file_get_contents(path, &ptx, NULL, error))
         return !path;
@@ -156,7 +155,7 @@ static gboolean unfuse(const CbLocation *location, CbImage *image, CbBase base, 
     if (!text)
         return TRUE;
 
-    const CbUnit *unit = cb_units_find(location->units[base], image->unit);
+    const CbUnit *unit = cb_units_find(units, image->unit);
     g_autofree char *name = g_path_get_basename(path);
     Unfused unfused = { image, { .base = base }, g_ptr_array_new() };
     cb_variant_replace(&unfused.variant, unit, cb_intern(name), text);
@@ -186,7 +185,7 @@ gboolean cb_images_unfuse(const CbLocation *location, const GPtrArray *images, G
     g_autoptr(GArray) list = cb_array_new(sizeof(Unfused), clear_unfused);
     CB_FOR_EACH (CbImage, image, images)
         for (CbBase base = 0; image->ptx_name && base <= CB_BASE_FAILING; base++)
-            if (!unfuse(location, image, base, list, error))
+            if (!unfuse(location->units[base], image, base, list, error))
                 return FALSE;
 
     g_autofree CbCompilation *compilations = g_new0(CbCompilation, list->len);
@@ -198,6 +197,26 @@ gboolean cb_images_unfuse(const CbLocation *location, const GPtrArray *images, G
             set_unfused(unfused, compilations[unfused_index].units);
         cb_compilation_clear(&compilations[unfused_index]);
     }
+    return compiled;
+}
+
+gboolean cb_image_read_unfused(const CbLocation *location, CbImage *image, const GPtrArray *units,
+                               GBytes **bytes, GError **error)
+{
+    g_autoptr(GArray) list = cb_array_new(sizeof(Unfused), clear_unfused);
+    if (!unfuse(units, image, CB_BASE_FAILING, list, error))
+        return FALSE;
+    if (list->len == 0) {
+        *bytes = cb_image_read(image, units);
+        return TRUE;
+    }
+    const Unfused *unfused = &g_array_index(list, Unfused, 0);
+    CbCompilation compilation = { &unfused->variant, .from = unfused->unit };
+    if (g_strv_length(cb_units_find(units, image->unit)->sources) == 1)
+        compilation.kernels = location->kernels;
+    gboolean compiled = cb_variants_compile(location, &compilation, 1, error);
+    *bytes = compiled ? cb_image_read(image, compilation.units) : NULL;
+    cb_compilation_clear(&compilation);
     return compiled;
 }
 

@@ -25,6 +25,10 @@ GBytes *cb_image_read(const CbImage *image, const GPtrArray *units);
 /* Gives those of `images` that have floating point their unfused pair. */
 gboolean cb_images_unfuse(const CbLocation *location, const GPtrArray *images, GError **error);
 
+/* Sets `bytes` to the guilty kernels that `units` have in place of `image`, unfused; or to NULL. */
+gboolean cb_image_read_unfused(const CbLocation *location, CbImage *image, const GPtrArray *units,
+                               GBytes **bytes, GError **error);
+
 /* Adds a rule that replaces the image's `kernels` by those of `other`, and its `cured` ones too.
  * `ptx` is that of `other`, or NULL if it is one of the two sides. */
 void cb_image_replace(const CbImage *image, GBytes *other, const char *ptx, CbHookPlan *plan);

@@ -165,6 +165,64 @@ CbRecorded *cb_recorded_new(const CbLocation *location, const char **why_not, GE
     return g_steal_pointer(&recorded);
 }
 
+/* ---- Endings that differ from a side's only in rounding */
+
+/* Gives `ending`, which is that of a side's unfused kernel, its meaning from a whole run. */
+static gboolean test_unfused(CbRecorded *recorded, GBytes *unfused, const char *ending,
+                             GError **error)
+{
+    const CbLocation *location = recorded->location;
+    g_autoptr(CbHookPlan) hook = cb_hook_plan_new(NULL);
+    CB_FOR_EACH (const CbImage, image, location->images)
+        cb_image_replace(image, image_index == 0 ? unfused : image->bytes[CB_HOOK_OTHER], NULL,
+                         hook);
+    CbAlteration alteration = { .hook = hook };
+    CbTrial trial = cb_location_trial(location, CB_BASE_FAILING, &alteration);
+    CbResult result = { 0 };
+    if (!cb_sides_try(location->sides, &trial, 1, CB_ONCE, &result.seen, error))
+        return FALSE;
+    result.failure = trial.outcome->failure;
+    if (!cb_outcome_reason(trial.outcome))
+        cb_recorded_learn(recorded, ending, result);
+    return TRUE;
+}
+
+gboolean cb_recorded_learn_unfused(CbRecorded *recorded, const GPtrArray *units, const char *ending,
+                                   GError **error)
+{
+    const CbLocation *location = recorded->location;
+    CbImage *image = location->images->pdata[0];
+    g_autoptr(GBytes) bytes = NULL;
+    if (location->launch->launch.is_unfused &&
+        location->launch->launch.verdict == CB_LAUNCH_DIFFERS &&
+        !cb_image_read_unfused(location, image, units, &bytes, error))
+        return FALSE;
+    const CbReplayed *unfused = bytes ? cb_recorded_run(recorded, bytes, 1, error) : NULL;
+    if (!unfused || !unfused->ending)
+        return !bytes || unfused;
+
+    for (CbSide side = 0; side < CB_N_SIDES; side++) {
+        GBytes *of_side =
+            image->bytes[side == CB_PASSING ? CB_HOOK_UNFUSED_OTHER : CB_HOOK_UNFUSED_OWN];
+        const CbReplayed *replayed = cb_recorded_run(recorded, of_side, 1, error);
+        if (!replayed)
+            return FALSE;
+        if (replayed->ending != unfused->ending)
+            continue;
+        if (!cb_recorded_meaning(recorded, unfused->ending) &&
+            !test_unfused(recorded, of_side, unfused->ending, error))
+            return FALSE;
+        /* If unfusing changes the side's verdict, rounding matters to the test. */
+        const CbResult *meaning = cb_recorded_meaning(recorded, unfused->ending);
+        if (meaning &&
+            meaning->seen == cb_recorded_meaning(recorded, recorded->endings[side])->seen)
+            cb_recorded_learn(recorded, ending, *meaning);
+    }
+    return TRUE;
+}
+
+/* ---- Replays under a tool */
+
 /* Under a tool the memory is elsewhere, so a result is only told from the passing side's. */
 static const char *ending_under_tool(const CbRecorded *recorded, const CbProcessResult *process)
 {

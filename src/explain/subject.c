@@ -431,6 +431,20 @@ static gboolean fail_misled(GError **error, const char *clause)
     return FALSE;
 }
 
+/* Sets `known` to what an ending of the variant means, or to NULL. */
+static gboolean find_meaning(CbSubject *subject, const CbVariant *variant,
+                             const CbReplayed *replayed, const CbResult **known, GError **error)
+{
+    const char *ending = replayed->ending;
+    if (!cb_recorded_meaning(subject->recorded, ending) && subject->replaces &&
+        !replayed->is_fatal &&
+        !cb_recorded_learn_unfused(subject->recorded, compile(subject, variant, NULL)->result.units,
+                                   ending, error))
+        return FALSE;
+    *known = cb_recorded_meaning(subject->recorded, ending);
+    return TRUE;
+}
+
 /* Sets `result` to what an ending of the variant means. If that is not known, or is a cure that is
  * to be confirmed, the whole program is asked. */
 static gboolean judge_ending(CbSubject *subject, const CbVariant *variant, const char *ending,
@@ -473,8 +487,9 @@ static gboolean test_replay(CbSubject *subject, const CbVariant *variant, CbRigo
     if (!replayed || !replayed->ending)
         return !image || replayed;
     /* A whole run ends the replaying process, so a pass that is known is repeated first. */
-    const CbResult *known = cb_recorded_meaning(subject->recorded, replayed->ending);
-    if ((known && !repeat_pass(subject, image, rigour, known, error)) ||
+    const CbResult *known;
+    if (!find_meaning(subject, variant, replayed, &known, error) ||
+        (known && !repeat_pass(subject, image, rigour, known, error)) ||
         !judge_ending(subject, variant, replayed->ending, rigour, result, error) ||
         !repeat_pass(subject, image, rigour, result, error))
         return FALSE;
@@ -537,8 +552,9 @@ gboolean cb_subject_recognise(CbSubject *subject, const CbVariant *variant, CbRe
     CbReplayed replayed;
     if (!cb_subject_replay(subject, variant, 1, &replayed, error))
         return FALSE;
-    const CbResult *known =
-        replayed.ending ? cb_recorded_meaning(subject->recorded, replayed.ending) : NULL;
+    const CbResult *known = NULL;
+    if (replayed.ending && !find_meaning(subject, variant, &replayed, &known, error))
+        return FALSE;
     *seen = known ? known->seen : CB_INCONCLUSIVE;
     return TRUE;
 }

@@ -71,7 +71,7 @@ gboolean cb_subject_has_recording(const CbSubject *subject);
 gboolean cb_subject_replay(CbSubject *subject, const CbVariant *variant, guint count,
                            CbReplayed *replayed, GError **error);
 
-/* Replays a variant once, and judges that only if its ending is known. It makes no whole run. */
+/* Replays a variant once, and judges that only if it needs no whole run of its own. */
 gboolean cb_subject_recognise(CbSubject *subject, const CbVariant *variant, CbReproduced *seen,
                               GError **error);
 

@@ -263,6 +263,30 @@ write_template() {
     expect_in "$output" 'Volatile accesses: the edited program fails in another way'
 }
 
+write_kernel_with_floats() {
+    cat >k.cu <<'END'
+__global__ void work(float *out,
+                     const float *__restrict__ in, const float *other)
+{
+    *out = other[0] * other[1] + *in;
+}
+END
+    export ROUNDS_IF='fma\.rn\.f32'
+}
+
+@test "experiments that only round in another way than a side take no runs of their own" {
+    write_kernel_with_floats
+    explain_kernel 'ld\.global\.nc' '^$' --good -G
+    expect_answer program restrict k.cu:2
+    expect_few_runs
+}
+
+@test "where unfusing cures, another difference of the two sides does not hide that" {
+    write_kernel_with_floats
+    ROUNDS_IF=', debug' explain_kernel 'fma\.rn\.f32' ', debug' --good -G
+    expect_answer numerics fma k.cu:4
+}
+
 @test "with no hint, later findings rest on the same recording" {
     explain_kernel 'neg\.s32' "$cure|debug"
     expect_negation

@@ -29,6 +29,7 @@ typedef struct Kernel {
     struct Kernel *as_function, *as_kernel;
     Module *module;
     char name[128], body[256];
+    uint64_t rounding;
 } Kernel;
 
 struct Module {
@@ -216,7 +217,8 @@ static bool matches(const char *text, const char *pattern)
 
 /* Gives a fatbin's kernel its body for one launch. It prints $SAY if its module matches $SAY_IF;
  * and the line with which a checked or a marked kernel starts. If it matches $UNSET_IF, it reads
- * what was left on the stack. */
+ * what was left on the stack. If it matches $ROUNDS_IF, a word that the test ignores depends on its
+ * text. */
 static void choose_body(Kernel *kernel, const CompiledInput *input)
 {
     const char *text = kernel->module->text;
@@ -228,6 +230,7 @@ static void choose_body(Kernel *kernel, const CompiledInput *input)
         puts("cudabisect-mark: 0");
     if (matches(text, getenv("UNSET_IF")))
         strcpy(kernel->body, "unset"); // NOLINT(clang-analyzer-security.*)
+    kernel->rounding = matches(text, getenv("ROUNDS_IF")) ? strlen(text) : 0;
     if (matches(text, getenv("SAY_IF")))
         puts(getenv("SAY"));
     if (matches(text, input->fails) && !matches(text, input->passes))
@@ -247,7 +250,7 @@ static void run_kernel(const Kernel *kernel, Arguments arguments)
     if ((has(kernel, "late") && arguments.number != LATE_NUMBER) ||
         (has(kernel, "eager") && has_waited))
         return;
-    out[1] += has(kernel, "fused");
+    out[1] += has(kernel, "fused") + kernel->rounding;
     out[4] += has(kernel, "unset") ? stack++ : 0;
     out[2] += has(kernel, "varies") ? ++n_varied : 0;
     out[3] += has(kernel, "wrong") ? 100 : 0;

@@ -159,6 +159,11 @@ static gboolean cross_modules(CbExplainState *state, const Crossing *crossing,
                        : g_steal_pointer(&text));
         }
     }
+    /* A launch that ends just as a side's does was not broken by the crossing itself. */
+    if (!cb_subject_recognise(state->subject, &to_passing, &seen[CB_FAILING], error))
+        return FALSE;
+    if (seen[CB_FAILING] != CB_INCONCLUSIVE)
+        return TRUE;
     CbResult results[CB_N_SIDES];
     if (!cb_subject_test(state->subject, (CbVariant[]){ to_failing, to_passing }, CB_N_SIDES,
                          CB_PROBE, results, error))
@@ -187,10 +192,10 @@ static void say_same(CbExplainState *state, const Crossing *same)
 
 static gboolean run(CbExplainState *state, GError **error)
 {
-    static const char *const verbs[] = {
-        [CB_REPRODUCED] = "fails",
-        [CB_NOT_REPRODUCED] = "passes",
-        [CB_INCONCLUSIVE] = "cannot be judged",
+    static const char *const of_reverse[] = {
+        [CB_REPRODUCED] = "; the reverse fails",
+        [CB_NOT_REPRODUCED] = "; the reverse passes",
+        [CB_INCONCLUSIVE] = "",
     };
     /* Of a front end's work only the PTX can be handed over, and the flags tell the rest. */
     gboolean only_ptx = cb_case_traits(state->sides->c)->has_front_ends;
@@ -228,9 +233,9 @@ static gboolean run(CbExplainState *state, GError **error)
                                        next->output, next->later);
         say_same(state, last_same);
         last_same = NULL;
-        cb_explain_say(
-            state, "The failing side's %s %s with the passing side's %s; the reverse %s.",
-            next->output, verbs[results[CB_FAILING]], next->later, verbs[results[CB_PASSING]]);
+        cb_explain_say(state, "The failing side's %s %s with the passing side's %s%s.",
+                       next->output, results[CB_FAILING] == CB_REPRODUCED ? "fails" : "passes",
+                       next->later, of_reverse[results[CB_PASSING]]);
         if (results[CB_FAILING] == CB_REPRODUCED) {
             state->location->stage = next->stage;
             return TRUE;
