@@ -5,7 +5,6 @@
 #include "cudabisect/ptx/ptx.h"
 #include "intermediates.h"
 #include "trials.h"
-#include "variant.h"
 
 #define FATBIN ".fatbin.c"
 
@@ -200,19 +199,21 @@ gboolean cb_images_unfuse(const CbLocation *location, const GPtrArray *images, G
     return compiled;
 }
 
-gboolean cb_image_read_unfused(const CbLocation *location, CbImage *image, const GPtrArray *units,
-                               GBytes **bytes, GError **error)
+gboolean cb_image_read_unfused(const CbLocation *location, CbImage *image,
+                               const CbCompilation *made, GBytes **bytes, GError **error)
 {
     g_autoptr(GArray) list = cb_array_new(sizeof(Unfused), clear_unfused);
-    if (!unfuse(units, image, CB_BASE_FAILING, list, error))
+    if (!unfuse(made->units, image, CB_BASE_FAILING, list, error))
         return FALSE;
     if (list->len == 0) {
-        *bytes = cb_image_read(image, units);
+        *bytes = cb_image_read(image, made->units);
         return TRUE;
     }
     const Unfused *unfused = &g_array_index(list, Unfused, 0);
     CbCompilation compilation = { &unfused->variant, .from = unfused->unit };
-    if (g_strv_length(cb_units_find(units, image->unit)->sources) == 1)
+    /* ptxas refuses to be given a kernel twice. */
+    const CbUnit *unit = unfused->unit->pdata[0];
+    if (g_strv_length(unit->sources) == 1 && !made->kernels)
         compilation.kernels = location->kernels;
     gboolean compiled = cb_variants_compile(location, &compilation, 1, error);
     *bytes = compiled ? cb_image_read(image, compilation.units) : NULL;

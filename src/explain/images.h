@@ -3,7 +3,7 @@
 #ifndef CUDABISECT_EXPLAIN_IMAGES_H
 #define CUDABISECT_EXPLAIN_IMAGES_H
 
-#include "location.h"
+#include "variant.h"
 
 typedef struct {
     char *unit, *name; /* the id of its unit on the failing side, and its file there */
@@ -25,9 +25,9 @@ GBytes *cb_image_read(const CbImage *image, const GPtrArray *units);
 /* Gives those of `images` that have floating point their unfused pair. */
 gboolean cb_images_unfuse(const CbLocation *location, const GPtrArray *images, GError **error);
 
-/* Sets `bytes` to the guilty kernels that `units` have in place of `image`, unfused; or to NULL. */
-gboolean cb_image_read_unfused(const CbLocation *location, CbImage *image, const GPtrArray *units,
-                               GBytes **bytes, GError **error);
+/* Sets `bytes` to the guilty kernels that `made` has in place of `image`, unfused; or to NULL. */
+gboolean cb_image_read_unfused(const CbLocation *location, CbImage *image,
+                               const CbCompilation *made, GBytes **bytes, GError **error);
 
 /* Adds a rule that replaces the image's `kernels` by those of `other`, and its `cured` ones too.
  * `ptx` is that of `other`, or NULL if it is one of the two sides. */

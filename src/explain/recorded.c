@@ -187,15 +187,15 @@ static gboolean test_unfused(CbRecorded *recorded, GBytes *unfused, const char *
     return TRUE;
 }
 
-gboolean cb_recorded_learn_unfused(CbRecorded *recorded, const GPtrArray *units, const char *ending,
-                                   GError **error)
+gboolean cb_recorded_learn_unfused(CbRecorded *recorded, const CbCompilation *made,
+                                   const char *ending, GError **error)
 {
     const CbLocation *location = recorded->location;
     CbImage *image = location->images->pdata[0];
     g_autoptr(GBytes) bytes = NULL;
     if (location->launch->launch.is_unfused &&
         location->launch->launch.verdict == CB_LAUNCH_DIFFERS &&
-        !cb_image_read_unfused(location, image, units, &bytes, error))
+        !cb_image_read_unfused(location, image, made, &bytes, error))
         return FALSE;
     const CbReplayed *unfused = bytes ? cb_recorded_run(recorded, bytes, 1, error) : NULL;
     if (!unfused || !unfused->ending)

@@ -22,11 +22,11 @@ const CbReplayed *cb_recorded_run(CbRecorded *recorded, GBytes *image, guint cou
 const CbResult *cb_recorded_meaning(const CbRecorded *recorded, const char *ending);
 void cb_recorded_learn(CbRecorded *recorded, const char *ending, CbResult result);
 
-/* `ending` is that of the guilty kernel in `units`. It gets the meaning of a side's if the two
+/* `ending` is that of the guilty kernel of `made`. It gets the meaning of a side's if the two
  * kernels end alike once both are unfused, and unfusing leaves that side's verdict as it is. That
  * takes one whole run for each side, the first time. */
-gboolean cb_recorded_learn_unfused(CbRecorded *recorded, const GPtrArray *units, const char *ending,
-                                   GError **error);
+gboolean cb_recorded_learn_unfused(CbRecorded *recorded, const CbCompilation *made,
+                                   const char *ending, GError **error);
 
 /* Lends what came of replaying `image` under the first of `tools`, which have wrappers. Unless that
  * is known, all of them are run side by side. */

@@ -438,7 +438,7 @@ static gboolean find_meaning(CbSubject *subject, const CbVariant *variant,
     const char *ending = replayed->ending;
     if (!cb_recorded_meaning(subject->recorded, ending) && subject->replaces &&
         !replayed->is_fatal &&
-        !cb_recorded_learn_unfused(subject->recorded, compile(subject, variant, NULL)->result.units,
+        !cb_recorded_learn_unfused(subject->recorded, &compile(subject, variant, NULL)->result,
                                    ending, error))
         return FALSE;
     *known = cb_recorded_meaning(subject->recorded, ending);

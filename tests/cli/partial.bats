@@ -201,3 +201,21 @@ END
     cudabisect 1 bisect "${loose[@]}" --bad -DBAD --only f2.c
     expect_in "$(tr -s ' \n' ' ' <<<"$output")" 'only the sources that --only names'
 }
+
+@test "edits of a kernel with floating point that only round in another way take no runs" {
+    cat >p/k.cu <<'END'
+__global__ void work(float *__restrict__ a,
+                     float *__restrict__ b,
+                     const float *__restrict__ in, const float *other)
+{
+    float before = *in, unset;
+    *a = unset = other[0] * other[1] + before;
+    *b = *in > before ? 0.75F : unset;
+}
+END
+    ARGS="work . 0f3F400000"
+    build_it
+    ROUNDS_IF='fma\.rn\.f32' existing 0 explain --json --good -G -j 4
+    expect_answer program restrict 'p/k.cu:1 p/k.cu:3'
+    expect_json '.stats.runs <= 12' true
+}
