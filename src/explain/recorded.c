@@ -12,6 +12,7 @@ struct CbRecorded {
     GHashTable *replayed; /* CbReplayed, by key_of() */
     GHashTable *meanings; /* CbResult, by ending */
     const char *endings[CB_N_SIDES];
+    const char *rounded_pass; /* the first that differs from the passing side's only in rounding */
     CbReplay passing;
 };
 
@@ -167,14 +168,14 @@ CbRecorded *cb_recorded_new(const CbLocation *location, const char **why_not, GE
 
 /* ---- Endings that differ from a side's only in rounding */
 
-/* Gives `ending`, which is that of a side's unfused kernel, its meaning from a whole run. */
-static gboolean test_unfused(CbRecorded *recorded, GBytes *unfused, const char *ending,
-                             GError **error)
+/* Gives `ending`, which is that of the failing kernel unfused, its meaning from a whole run. */
+static gboolean test_unfused(CbRecorded *recorded, const char *ending, GError **error)
 {
     const CbLocation *location = recorded->location;
     g_autoptr(CbHookPlan) hook = cb_hook_plan_new(NULL);
     CB_FOR_EACH (const CbImage, image, location->images)
-        cb_image_replace(image, image_index == 0 ? unfused : image->bytes[CB_HOOK_OTHER], NULL,
+        cb_image_replace(image,
+                         image->bytes[image_index == 0 ? CB_HOOK_UNFUSED_OWN : CB_HOOK_OTHER], NULL,
                          hook);
     CbAlteration alteration = { .hook = hook };
     CbTrial trial = cb_location_trial(location, CB_BASE_FAILING, &alteration);
@@ -187,36 +188,42 @@ static gboolean test_unfused(CbRecorded *recorded, GBytes *unfused, const char *
     return TRUE;
 }
 
+static void copy_meaning(CbRecorded *recorded, const char *from, CbReproduced only, const char *to)
+{
+    const CbResult *meaning = cb_recorded_meaning(recorded, from);
+    if (meaning && meaning->seen == only)
+        cb_recorded_learn(recorded, to, *meaning);
+}
+
 gboolean cb_recorded_learn_unfused(CbRecorded *recorded, const CbCompilation *made,
                                    const char *ending, GError **error)
 {
     const CbLocation *location = recorded->location;
+    const CbComparedLaunch *launch = &location->launch->launch;
     CbImage *image = location->images->pdata[0];
     g_autoptr(GBytes) bytes = NULL;
-    if (location->launch->launch.is_unfused &&
-        location->launch->launch.verdict == CB_LAUNCH_DIFFERS &&
+    if (launch->is_unfused && launch->verdict == CB_LAUNCH_DIFFERS &&
         !cb_image_read_unfused(location, image, made, &bytes, error))
         return FALSE;
-    const CbReplayed *unfused = bytes ? cb_recorded_run(recorded, bytes, 1, error) : NULL;
-    if (!unfused || !unfused->ending)
-        return !bytes || unfused;
+    if (!bytes)
+        return TRUE;
+    const CbReplayed *unfused = cb_recorded_run(recorded, bytes, 1, error);
+    const CbReplayed *failing =
+        unfused ? cb_recorded_run(recorded, image->bytes[CB_HOOK_UNFUSED_OWN], 1, error) : NULL;
+    const CbReplayed *passing =
+        failing ? cb_recorded_run(recorded, image->bytes[CB_HOOK_UNFUSED_OTHER], 1, error) : NULL;
+    if (!passing || !unfused->ending || passing->ending == failing->ending)
+        return passing != NULL;
 
-    for (CbSide side = 0; side < CB_N_SIDES; side++) {
-        GBytes *of_side =
-            image->bytes[side == CB_PASSING ? CB_HOOK_UNFUSED_OTHER : CB_HOOK_UNFUSED_OWN];
-        const CbReplayed *replayed = cb_recorded_run(recorded, of_side, 1, error);
-        if (!replayed)
+    if (unfused->ending == failing->ending) {
+        if (!cb_recorded_meaning(recorded, failing->ending) &&
+            !test_unfused(recorded, failing->ending, error))
             return FALSE;
-        if (replayed->ending != unfused->ending)
-            continue;
-        if (!cb_recorded_meaning(recorded, unfused->ending) &&
-            !test_unfused(recorded, of_side, unfused->ending, error))
-            return FALSE;
-        /* If unfusing changes the side's verdict, rounding matters to the test. */
-        const CbResult *meaning = cb_recorded_meaning(recorded, unfused->ending);
-        if (meaning &&
-            meaning->seen == cb_recorded_meaning(recorded, recorded->endings[side])->seen)
-            cb_recorded_learn(recorded, ending, *meaning);
+        copy_meaning(recorded, failing->ending, CB_REPRODUCED, ending);
+    } else if (unfused->ending == passing->ending) {
+        if (!cb_recorded_meaning(recorded, recorded->rounded_pass))
+            recorded->rounded_pass = ending;
+        copy_meaning(recorded, recorded->rounded_pass, CB_NOT_REPRODUCED, ending);
     }
     return TRUE;
 }

@@ -23,8 +23,9 @@ const CbResult *cb_recorded_meaning(const CbRecorded *recorded, const char *endi
 void cb_recorded_learn(CbRecorded *recorded, const char *ending, CbResult result);
 
 /* `ending` is that of the guilty kernel of `made`. It gets the meaning of a side's if the two
- * kernels end alike once both are unfused, and unfusing leaves that side's verdict as it is. That
- * takes one whole run for each side, the first time. */
+ * kernels end alike once both are unfused, and rounding is seen not to matter to the user's test.
+ * For the failing side, that kernel must still fail unfused, which takes one whole run. For the
+ * passing side, the first such ending must have passed. */
 gboolean cb_recorded_learn_unfused(CbRecorded *recorded, const CbCompilation *made,
                                    const char *ending, GError **error);
 
