@@ -126,7 +126,7 @@ gboolean cb_other_flips_try(CbBisect *bisect, const CbSpace *space, GArray *ids,
 {
     static const char *const notes[] = {
         [IN_ONE_LAUNCH] = "The failure is in one launch, so only options for device code were "
-                          "tried, and none was run with which that launch still fails.",
+                          "tried. Those that did not cure that launch got no whole run.",
         [IN_KERNELS] = "An option for device code changes the verdict, so of the rest only -G, "
                        "-fmad=false and those for ptxas were tried.",
         [IN_HOST_CODE] = "An option for host code changes the verdict, so the rest were not tried.",

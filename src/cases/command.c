@@ -422,6 +422,9 @@ static char *command_workaround(const CbWorkaround *request)
         return NULL;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&request->builder->lock);
     const Compiled *compiled = compiled_by(request->builder, request->c);
+    g_autofree char *flags = cb_options_join(added);
+    if (compiled->is_prebuilt)
+        return g_strdup_printf("# Build the source of those modules again with %s.\n", flags);
     return cb_front_ends_workaround(&compiled->front_ends, compiled->units, request->files, added);
 }
 

@@ -276,8 +276,10 @@ static gboolean name_places(const CbEditSearch *search, const GArray *set, CbRec
     guint n_places = set ? set->len : search->count;
     g_autoptr(GPtrArray) edits = list_edits(search, set);
     if (n_places > 1)
-        cb_explain_say(search->state, "The edit that follows is needed in %u places at once.",
-                       n_places);
+        cb_explain_say(
+            search->state,
+            "The edit that follows is needed in %u places at once. It names only the first.",
+            n_places);
     if (search->wants_instruction && n_places == 1 && !halve(search, edits, error))
         return FALSE;
     record->strength = CB_TIED;

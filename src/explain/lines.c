@@ -84,13 +84,26 @@ static char *find_path(const CbLocation *location, const CbUnit *unit, const cha
     return built ? cb_path_real(NULL, cb_build_original_path(built)) : NULL;
 }
 
+/* A program may have been built on another machine, from files and with a toolkit that are not
+ * here.
+ */
+static gboolean is_source_of_prebuilt(const CbLocation *location, const char *path)
+{
+    const CbSides *sides = location->sides;
+    return cb_builder_is_prebuilt(sides->bisect->builder, sides->c) &&
+           !cb_word_matches(path, CB_WORDS("*/targets/*-linux/include/*", "*/cuda/include/*",
+                                           "*/cuda-[0-9]*/include/*"));
+}
+
 const char *cb_lines_find_file(const CbLocation *location, const CbUnit *unit, const char *name)
 {
     g_autofree char *path = find_path(location, unit, name);
     if (!path || is_system_header(location, unit, path) ||
-        !g_file_test(path, G_FILE_TEST_IS_REGULAR) || cb_path_below(cb_shutdown_scratch(), path))
+        cb_path_below(cb_shutdown_scratch(), path))
         return NULL;
-    return cb_intern(path);
+    gboolean is_known = g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+                        (unit && is_source_of_prebuilt(location, path));
+    return is_known ? cb_intern(path) : NULL;
 }
 
 gboolean cb_lines_is_innocent(const CbLocation *location, const CbUnit *unit, CbFileLine place)
@@ -222,6 +235,8 @@ char *cb_lines_excerpt(const CbLocation *location, const CbSourceLine *line)
 {
     g_autofree char *path = cb_path_resolve(cb_case_home(location->sides->c), line->file);
     g_auto(GStrv) lines = read_lines(path);
+    if (line->line > g_strv_length(lines))
+        return NULL;
     guint last = MIN(line->line + NEIGHBOURS, g_strv_length(lines));
     while (last > line->line && !*g_strchomp(lines[last - 1]))
         last--;

@@ -5,8 +5,8 @@
 #include "location.h"
 
 /* The interned path of the user's file that a tool calls `name`; NULL if it is a header of the
- * toolkit or the system, or is not there. A relative name is taken from where `unit` was compiled.
- * With no `unit`, it must fit just one file. */
+ * toolkit or the system, or is not there and no program that is already built names it. A relative
+ * name is taken from where `unit` was compiled. With no `unit`, it must fit just one file. */
 const char *cb_lines_find_file(const CbLocation *location, const CbUnit *unit, const char *name);
 
 /* Whether a line is in a function that the guilty kernels have no code from, or in a header of the
@@ -42,7 +42,8 @@ void cb_lines_list_fault(GString *list, const CbSourceLine *line, const char *fa
 /* " at x.cu:12" for the first line, or "". The caller frees it. */
 char *cb_lines_place(const GPtrArray *lines);
 
-/* The line with its neighbours, numbered as a compiler shows them. The caller frees it. */
+/* The line with its neighbours, numbered as a compiler shows them; NULL if its file does not have
+ * it. The caller frees it. */
 char *cb_lines_excerpt(const CbLocation *location, const CbSourceLine *line);
 
 #endif

@@ -293,7 +293,7 @@ END
     expect_json '[.cases[0].findings[] | select(.flags == ["-G"] or .flags == ["-Xptxas -O0"]) | .basis]' \
         '["replays","replays"]'
     expect_json '[.cases[0].cells[].flags[] | select(. == "-O3" or . == "-fmad=false")]' '[]'
-    expect_in "$output" 'only options for device code were tried, and none was run with which'
+    expect_in "$output" 'Those that did not cure that launch got no whole run'
 }
 
 @test "with no hint and no replay, a cure is followed only by -G, -fmad and ptxas's options" {

@@ -50,6 +50,34 @@ build_app() {
     expect_json '.cases[0].explanation | [.stage, .kernels]' '["ptxas",["step"]]'
 }
 
+@test "explain gives the line that -lineinfo has recorded, though the source is not here" {
+    cat >k.cu <<'END'
+#line 7 "/gone/cuda-12.4/targets/x86_64-linux/include/next.hpp"
+__device__ __forceinline__ void next(int &x) { asm volatile("mad.lo.s32 %0, %0, %0, 7;" : "+r"(x)); }
+#line 1 "/gone/k.cu"
+extern "C" __global__ void bystander(int *out) { *out = 1; }
+extern "C" __global__ void step(int *out)
+{
+    int x = 1;
+#pragma unroll
+    for (int i = 0; i < 24; i++) next(x);
+    *out = x;
+}
+END
+    build_app -arch=sm_90 -lineinfo
+    mkdir bin
+    write_script bin/compute-sanitizer <<'END'
+while [ "${1#--}" != "$1" ]; do shift 2; done
+echo "========= ERROR SUMMARY: 0 errors" >&2
+exec "$@"
+END
+    PATH=$PWD/bin:$PATH cudabisect 0 explain --json --good '-Xptxas -O0' -- "$TEST"
+    expect_json '.cases[0].explanation.lines | map([.file, .line, .text])' '[["/gone/k.cu",6,""]]'
+    cudabisect 0 report latest
+    expect_in "$output" ' at /gone/k.cu:6, in step.'
+    expect_in "$output" 'Build the source of those modules again with -Xptxas -O0.'
+}
+
 @test "memcheck runs on the replay, unless the program loads a framework with a pool" {
     build_app -arch=sm_90 -lineinfo
     mkdir bin
