@@ -231,15 +231,6 @@ static gboolean try_suspects(Search *search, CbLaunchVerdict least, GError **err
     return TRUE;
 }
 
-/* Where many kernels only round in another way, the first two are no likelier than the rest. */
-static CbLaunchVerdict choose_least_suspect(const Search *search)
-{
-    guint n_rounding = 0;
-    CB_FOR_EACH_STRUCT (const Kernel, kernel, search->kernels)
-        n_rounding += kernel->entry && kernel->entry->launch.verdict == CB_LAUNCH_ROUNDING;
-    return n_rounding > 2 * MOST_SUSPECTS ? CB_LAUNCH_BOTH_VARY : CB_LAUNCH_ROUNDING;
-}
-
 static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, void *data)
 {
     const Search *search = data;
@@ -338,7 +329,7 @@ static gboolean find_guilty(Search *search, GError **error)
         !(try_suspects(search, CB_LAUNCH_VARIES, error) &&
           (search->guilty || compare(search, launched, CB_ALL_LAUNCHES, error))))
         return FALSE;
-    if (!try_suspects(search, choose_least_suspect(search), error) ||
+    if (!try_suspects(search, CB_LAUNCH_ROUNDING, error) ||
         (!search->guilty && !search_all(search, error)))
         return FALSE;
     return !search->guilty || !search->is_hidden || check_hidden(search, error);
