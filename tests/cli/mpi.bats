@@ -46,9 +46,11 @@ explain_ranks() {
 }
 
 @test "ranks with no test are compared in any order, and one of their launches is recorded" {
+    export RUNS=$BATS_TEST_TMPDIR/runs
     WAYS='everywhere untested' explain_ranks --compare --bundle report --bundle-launch
     expect_findings "cure -Xptxas -O0: output differs"
     expect_json "$explanation.launch.rank" 0
+    expect_in "$output" 'come in another order from run to run'
     run -1 report/launch/replay.sh
     expect_in "$output" "failing.module: the result differs"
 }

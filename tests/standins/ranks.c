@@ -2,7 +2,8 @@
  * the input on which kernels go wrong, unless $WAYS has one of these words:
  *   everywhere   all ranks have it
  *   busy         on the failing side, rank 0 is in a kernel until mpirun ends it
- *   untested     each rank only prints whether its result is right */
+ *   untested     each rank only prints whether its result is right. They do so in another order in
+ *                each run, as counted in the file $RUNS */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,6 +29,35 @@ static void deliver_output(void)
         usleep(1000);
 }
 
+static void report(int rank, int failed)
+{
+    printf("rank %d has the %s result\n", rank, failed ? "wrong" : "right");
+    deliver_output();
+}
+
+static int count_run(void)
+{
+    const char *path = getenv("RUNS");
+    FILE *runs = path ? fopen(path, "a") : NULL;
+    if (!runs)
+        abort();
+    int count = fputc('.', runs) == EOF ? 0 : (int)ftell(runs);
+    (void)fclose(runs);
+    return count;
+}
+
+static void report_in_turn(int rank, int failed)
+{
+    int size, first = rank == 0 ? count_run() : 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Bcast(&first, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    for (int turn = first; turn < first + size; turn++) {
+        if (turn % size == rank)
+            report(rank, failed);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
 int main(int argc, char **argv)
 {
     int rank;
@@ -38,8 +68,7 @@ int main(int argc, char **argv)
     else if (rank != GUILTY_RANK && !is("everywhere"))
         argv[1] = "^$";
     int failed = launch_kernels(argc, argv);
-    printf("rank %d has the %s result\n", rank, failed ? "wrong" : "right");
-    deliver_output();
+    (is("untested") ? report_in_turn : report)(rank, failed);
     if (failed && !is("untested"))
         MPI_Abort(MPI_COMM_WORLD, ABORT_STATUS);
     return MPI_Finalize();
