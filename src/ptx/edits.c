@@ -121,20 +121,23 @@ static char *make_opaque(const CbPtxInstruction *instruction)
                            text, bits, bits, bits, result, result);
 }
 
+/* libcu++ writes the ordering and the scope after .add, and cicc before it. */
 static char *sum_integers(const CbPtxInstruction *instruction)
 {
-    char *const *operand = instruction->operands;
-    gboolean is_double = g_str_has_suffix(instruction->opcode, ".f64");
+    guint bits = g_str_has_suffix(instruction->opcode, ".f64") ? 64 : 32;
     g_autofree char *opcode = rewrite(instruction,
-                                      "^(?:atom|red)(?!.*\\.(?:v\\d|L2|acq))(.*\\.add)(?:\\.noftz)?"
+                                      "^(?!.*\\.v\\d)((?:atom|red)\\b.*\\.add)(?:\\.noftz)?(.*)"
                                       "\\.(?:f32|f64|b?f16x2)$",
-                                      "red\\1");
-    if (!opcode)
+                                      "\\1\\2");
+    gboolean has_result = *instruction->opcode == 'a';
+    if (!opcode || g_strv_length(instruction->operands) < 2u + has_result)
         return NULL;
-    guint address = *operand[0] != '[', bits = is_double ? 64 : 32;
-    return g_strdup_printf("{ .reg .b%u %%bits; mov.b%u %%bits, %s; %s %s.u%u %s, %%bits; }", bits,
-                           bits, operand[address + 1], instruction->guard, opcode, bits,
-                           operand[address]);
+    char *const *operand = instruction->operands + has_result;
+    const char *policy = operand[2];
+    return g_strdup_printf("{ .reg .b%u %%bits; mov.b%u %%bits, %s; %s %s.u%u %s%s, %%bits%s%s; }",
+                           bits, bits, operand[1], instruction->guard, opcode, bits,
+                           has_result ? "%bits, " : "", operand[0], policy ? ", " : "",
+                           policy ? policy : "");
 }
 
 CbEdit *cb_ptx_replace(CbEdits *edits, const CbPtxInstruction *instruction, char *text)

@@ -50,7 +50,11 @@ static const Row rows[] = {
       "neg.s32 %r1, %r2; { .reg .b32 %zero; ld.const.b32 %zero, [__cudabisect_zero]; "
       "xor.b32 %r1, %r1, %zero; }" },
     { CB_PTX_INTEGER_SUMS, "@%p1 atom.global.add.f32 %r1, [%rd1], %r2;",
-      "{ .reg .b32 %bits; mov.b32 %bits, %r2; @%p1 red.global.add.u32 [%rd1], %bits; }" },
+      "{ .reg .b32 %bits; mov.b32 %bits, %r2; @%p1 atom.global.add.u32 %bits, [%rd1], %bits; }" },
+    { CB_PTX_INTEGER_SUMS, "atom.add.acquire.gpu.f32 %r1,[%rd1],%r2;",
+      "{ .reg .b32 %bits; mov.b32 %bits, %r2;  atom.add.acquire.gpu.u32 %bits, [%rd1], %bits; }" },
+    { CB_PTX_INTEGER_SUMS, "red.global.add.noftz.L2::cache_hint.f16x2 [%rd1], %r2, %rd2;",
+      "{ .reg .b32 %bits; mov.b32 %bits, %r2;  red.global.add.L2::cache_hint.u32 [%rd1], %bits, %rd2; }" },
     { CB_PTX_INTEGER_SUMS, "red.shared.add.f64 [%r1], %d2;",
       "{ .reg .b64 %bits; mov.b64 %bits, %d2;  red.shared.add.u64 [%r1], %bits; }" },
     { CB_PTX_INTEGER_SUMS, "atom.global.add.u32 %r1, [%rd1], 1;", NULL },
