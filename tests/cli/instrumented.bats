@@ -156,7 +156,7 @@ __global__ void work(int *v, unsigned to, unsigned bar)
     asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%0], 0; }" ::"r"(bar) : "memory");
 }
 END
-    explain_kernel mbarrier '-O0|try_wait[^;]*;[^;]*nanosleep\.u32 20000|fence[^;]*;[^;]*bar\.sync' \
+    explain_kernel mbarrier '-O0|try_wait[^;]*;[^;]*%slept|fence[^;]*;[^;]*bar\.sync' \
         --good '-Xptxas -O0'
     expect_answer program race k.cu:6
     expect_in "$output" 'Check its parity'

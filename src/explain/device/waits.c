@@ -16,8 +16,11 @@ typedef struct {
 #define WAIT_FOR_WGMMA "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
 
 /* Only the program knows which phase of an mbarrier to wait for, so this stands in for that wait.
- */
-#define SLEEP "nanosleep.u32 20000;"
+ * It counts cycles, since PTX lets one nanosleep end at once. */
+#define SLEEP                                                                                      \
+    "{ .reg .b32 %began, %slept; .reg .pred %is_early; mov.u32 %began, %clock; "                   \
+    "sleep: nanosleep.u32 2000; mov.u32 %slept, %clock; sub.u32 %slept, %slept, %began; "          \
+    "setp.lt.u32 %is_early, %slept, 40000; @%is_early bra sleep; }"
 
 /* A wait that is there but too weak is tried before one that is missing. The fence is last, since
  * it is slow enough to hide any other fault. */

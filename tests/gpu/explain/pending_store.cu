@@ -1,0 +1,36 @@
+// The wait leaves one bulk store pending, as if there were two tiles. The only tile is then filled
+// again, from the end that the store reads last.
+#include "waits.h"
+
+constexpr int BLOCKS = 16, BLOCK = 256, TILE = 8192, ROUNDS = 3, N = BLOCKS * ROUNDS * TILE;
+
+__global__ void fill(int *out)
+{
+    __shared__ alignas(128) int tile[TILE];
+    for (int round = 0; round < ROUNDS; round++) {
+        int index = blockIdx.x * ROUNDS + round, value = index + computeBias();
+        for (int i = 1; i <= TILE / BLOCK; i++)
+            tile[TILE - i * BLOCK + threadIdx.x] = value;
+        publish();
+        if (threadIdx.x == 0) {
+            asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
+                         :
+                         : "l"(out + index * TILE), "r"(sharedAddress(tile)), "n"(sizeof tile)
+                         : "memory");
+            asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+            asm volatile("cp.async.bulk.wait_group.read 1;" ::: "memory");
+        }
+        __syncthreads();
+    }
+    asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");
+}
+
+int main()
+{
+    std::vector<int> wanted(N);
+    int *out = upload(wanted);
+    fill<<<BLOCKS, BLOCK>>>(out);
+    for (int i = 0; i < N; i++)
+        wanted[i] = i / TILE + BIAS;
+    return compare(out, wanted);
+}
