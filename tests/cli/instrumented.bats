@@ -168,3 +168,33 @@ END
     expect_json "$explanation | [.class, .lines[0].line]" '["numerics",3]'
     expect_in "$output" 'only the order in which those are added differs'
 }
+
+@test "sums that each side always makes in an order of its own are numerics if a delay changes it" {
+    printf '__global__ void work(float *v)\n{\n    atomicAdd(v, v[1 + threadIdx.x]);\n}\n' >k.cu
+    explain_kernel 'add\.f32' ", debug|$odd_warps" --good -G
+    expect_answer numerics sum-order k.cu:3
+    explain_kernel 'add\.f32' ', debug' --good -G
+    expect_json "$explanation.class == \"numerics\"" false
+}
+
+@test "atomics whose results are stored as a vector may give other bytes in another order" {
+    cat >k.cu <<'END'
+__global__ void work(float *v, float2 *before)
+{
+    before[threadIdx.x] = make_float2(atomicAdd(v, v[2]), atomicAdd(v + 1, v[3]));
+}
+END
+    BODY='varies wrong' explain_kernel 'add\.f32' -O0 --good '-Xptxas -O0'
+    expect_json "$explanation.class == \"numerics\"" false
+}
+
+@test "a wait for wgmma that is too weak is named, in code for sm_90a" {
+    cp "$ROOT/tests/gpu/explain/waits.h" .
+    sed '/^int main/,$d; s/void square/void work/' "$ROOT/tests/gpu/explain/pending_wgmma.cu" >k.cu
+    stand_in_for_gpu
+    cudabisect 0 explain --json --nvcc bin/nvcc k.cu --good '-Xptxas -O0' \
+        --args "work mma_async '-O0|aligned 1;[^;]*commit_group[^;]*;[^;]*aligned 0'" \
+        --flags 'runtime.o -arch=sm_90a -no-compress -cudart=none -cudadevrt=none'
+    expect_json "$explanation | [.class, .cause]" '["program","race"]'
+    expect_in "$output" 'waits for all wgmma.'
+}

@@ -50,10 +50,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timing, clear_timing)
 
 static gboolean is_result_used(const GPtrArray *instructions, const CbPtxInstruction *atomic)
 {
+    /* It may be a part of an operand, as of a vector or an address. */
+    g_autofree char *pattern = g_strdup_printf("(?<![\\w%%])\\Q%s\\E(?!\\w)", atomic->operands[0]);
+    g_autoptr(GRegex) result = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
     CB_FOR_EACH (const CbPtxInstruction, other, instructions)
-        if (other != atomic && other->function == atomic->function &&
-            g_strv_contains(cb_words_of(other->operands), atomic->operands[0]))
-            return TRUE;
+        for (char **operand = other->operands; *operand; operand++)
+            if (other != atomic && other->function == atomic->function &&
+                g_regex_match(result, *operand, 0, NULL))
+                return TRUE;
     return FALSE;
 }
 
@@ -257,6 +261,15 @@ static gboolean weigh_sums(Timing *timing, CbRecord *record, GError **error)
     }
     if (!endings[0] || endings[0] != endings[1] || g_str_equal(endings[0], VARIES))
         return TRUE;
+    /* Where each side always ends alike, a delay must show that the order matters at all. */
+    if (cb_subject_replays(state->subject)) {
+        for (CbSide side = 0; side < CB_N_SIDES; side++)
+            g_clear_pointer(&timing->sides[side].summed, cb_instrumented_free);
+        if (!try_sides(timing, TRUE, error))
+            return FALSE;
+        if (!timing->is_unsteady)
+            return TRUE;
+    }
     CB_FOR_EACH (const CbModule, module, timing->sides[CB_FAILING].code->modules) {
         const CbPtxInstruction *atomic = cb_ptx_find_opcode(module->instructions, FLOAT_ATOMIC);
         if (atomic)
@@ -264,8 +277,7 @@ static gboolean weigh_sums(Timing *timing, CbRecord *record, GError **error)
                                  TRUE);
     }
     record->whom = CB_CLASS_NUMERICS;
-    record->advice = "Compare with a tolerance, or add the values in a fixed order.";
-    return cb_record_sign(record, CB_TIED, CB_CAUSE_FLOATS,
+    return cb_record_sign(record, CB_TIED, CB_CAUSE_SUM_ORDER,
                           "Both sides give the same values to their floating-point atomics, and "
                           "only the order in which those are added differs.");
 }
@@ -321,14 +333,15 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
                                "order of floating-point atomics.",
                                "Compare with a tolerance. If it still fails, look for a race.");
 
+    gboolean only_sums_vary = is_steady && adds_floats && !is_ordered;
     if (!flips(&timing) && is_complete(&timing))
-        cb_explain_say(state, "Delaying warps or blocks changes neither side's verdict.");
+        cb_explain_say(state, "Delaying warps or blocks changes %s.",
+                       only_sums_vary ? "nothing but the order of floating-point atomics"
+                                      : "neither side's verdict");
     else if (!flips(&timing))
         cb_explain_not_done(state, NAME, "the kernel cannot be judged with delays in it");
     if (!weigh_race(&timing, record, error))
         return FALSE;
-    gboolean only_sums_vary =
-        is_steady && adds_floats && !is_ordered && !cb_subject_replays(state->subject);
     return !only_sums_vary || record->strength != CB_CLEAR || weigh_sums(&timing, record, error);
 }
 

@@ -98,7 +98,8 @@ static void start(CbExplainState *state)
 /* clang computes floating point in its own way, so it tells nothing where that matters. */
 static gboolean applies(const CbExplainState *state)
 {
-    return !cb_evidence_find_sign(state->evidence, CB_NUMERICS);
+    return !cb_evidence_find_sign(state->evidence, CB_NUMERICS) &&
+           !cb_evidence_find_cause(state->evidence, CB_CAUSE_SUM_ORDER);
 }
 
 /* clang's PTX goes through the same ptxas, so it says nothing about that stage. */

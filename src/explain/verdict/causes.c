@@ -83,6 +83,8 @@ CbCauseText cb_cause_text(CbCause cause)
         [CB_CAUSE_APPROXIMATION] = { "approximation", "an approximate instruction",
                                      "Compare with a tolerance, compute that value in double, or "
                                      "build that file without fast math." },
+        [CB_CAUSE_SUM_ORDER] = { "sum-order", "the order in which atomics add their values",
+                                 "Compare with a tolerance, or add the values in a fixed order." },
         [CB_CAUSE_MISCOMPILE] = { "miscompile", "wrong code",
                                   "Build that file with the flags that make it pass, and report "
                                   "the bug to NVIDIA: --bundle DIR writes the report." },

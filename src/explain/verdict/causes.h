@@ -34,6 +34,7 @@ typedef enum {
     CB_CAUSE_FMA,
     CB_CAUSE_FTZ,
     CB_CAUSE_APPROXIMATION,
+    CB_CAUSE_SUM_ORDER,
     CB_CAUSE_MISCOMPILE,
 } CbCause;
 
