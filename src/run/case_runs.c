@@ -4,6 +4,12 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/capture/result_file.h"
 
+#include <math.h>
+
+/* A set's share of the cost is a part of the budget, and at least the fewest runs. With no budget,
+ * it has no limit unless its runs are dear, and is then the fewest. */
+enum { SHARES_OF_TIME = 10, SHARES_OF_RUNS = 6, FEWEST_RUNS = 2, DEAR_RUN_S = 2 };
+
 CbCaseRuns *cb_case_runs_new(CbExecutor *executor, const CbCase *c, CbInputs *inputs,
                              const CbGpu *gpu, CbReference *reference)
 {
@@ -17,6 +23,7 @@ CbCaseRuns *cb_case_runs_new(CbExecutor *executor, const CbCase *c, CbInputs *in
         .reference = reference,
         .run_lock = cb_slots_new(1),
         .recheck_lock = cb_slots_new(1),
+        .order_lock = cb_slots_new(1),
         .early_builds = cb_early_builds_new(executor, c),
         .shared_runs = cb_shared_runs_new(),
         .time_limits = cb_time_limits_new(c, cb_executor_settings(executor)->searches),
@@ -28,6 +35,7 @@ void cb_case_runs_free(CbCaseRuns *runs)
 {
     cb_slots_free(runs->run_lock);
     cb_slots_free(runs->recheck_lock);
+    cb_slots_free(runs->order_lock);
     cb_early_builds_free(runs->early_builds);
     cb_shared_runs_free(runs->shared_runs);
     cb_time_limits_free(runs->time_limits);
@@ -36,9 +44,20 @@ void cb_case_runs_free(CbCaseRuns *runs)
     g_free(runs);
 }
 
+guint cb_case_runs_share(const CbCaseRuns *runs, double seconds)
+{
+    CbBudget budget = runs->settings->budget;
+    double share = budget.runs ? budget.runs / SHARES_OF_RUNS : G_MAXINT;
+    if (budget.seconds > 0 && seconds > 0)
+        share = MIN(share, ceil(budget.seconds / SHARES_OF_TIME / seconds));
+    else if (!budget.runs && seconds >= DEAR_RUN_S)
+        share = FEWEST_RUNS;
+    return MAX((guint)share, MAX(runs->c->repeat, FEWEST_RUNS));
+}
+
 gboolean cb_case_runs_misjudged(const CbCaseRuns *runs, const CbSet *set)
 {
-    if (set->corrections == runs->corrections || set->rebuilt)
+    if (set->corrections == runs->corrections || (set->rebuilt && set->order != CB_ORDER_OWN))
         return FALSE;
     return set->has_nan || cb_outcome_count(set->outcome, cb_failure_of(CB_FAILURE_NAN)) > 0 ||
            (runs->c->compare.enabled &&
@@ -47,7 +66,7 @@ gboolean cb_case_runs_misjudged(const CbCaseRuns *runs, const CbSet *set)
 
 gboolean cb_job_is_reference(const CbJob *job)
 {
-    return job->set->outcome == job->runs->reference->outcome;
+    return job->set->is_reference != 0;
 }
 
 char *cb_job_private_folder(const CbJob *job)

@@ -133,16 +133,21 @@ static char *compare_result(const CbCaseRuns *runs, const Result *result, CbText
                            difference->got, difference->wanted);
 }
 
-/* Only the reference's own runs can show that the order does not count. Under a flag, lines that
+static gboolean is_reordered(const CbCaseRuns *runs, const Result *result, CbText got)
+{
+    CbText first = { result->bytes, runs->reference->folder };
+    return result->is_text && got.bytes && cb_compare_is_reordered(&runs->c->compare, first, got);
+}
+
+/* Only the reference's own runs can show that the order counts for no set. Under a flag, lines that
  * change places may be the very bug, as in a sort. */
 static gboolean learn_order(CbCaseRuns *runs, Result *result, CbText got, GError **error)
 {
-    CbText first = { result->bytes, runs->reference->folder };
-    if (!result->is_text || !got.bytes || g_atomic_int_get(&result->in_any_order) ||
-        !cb_compare_is_reordered(&runs->c->compare, first, got))
+    if (g_atomic_int_get(&result->in_any_order) || !is_reordered(runs, result, got))
         return TRUE;
     g_atomic_int_set(&result->in_any_order, TRUE);
     g_atomic_int_inc(&runs->corrections);
+    g_atomic_int_set(&runs->has_order_note, TRUE);
     g_autofree char *note = g_strdup_printf(
         "The lines that %s %s%s come in another order from run to run, so they are compared in any "
         "order.",
@@ -169,13 +174,37 @@ static gboolean compare_results(const CbJob *job, CbText output, const GPtrArray
         if (cb_job_is_reference(job) && !learn_order(job->runs, result, got, error))
             return FALSE;
         g_autofree char *difference = compare_result(job->runs, result, got);
-        if (difference) {
-            *judgement = (CbJudgement){ .failure = cb_failure_of(CB_FAILURE_OUTPUT),
-                                        .detail = cb_intern(difference) };
+        if (!difference)
+            continue;
+        *judgement = (CbJudgement){ .failure = cb_failure_of(CB_FAILURE_OUTPUT),
+                                    .detail = cb_intern(difference),
+                                    .reordered = is_reordered(job->runs, result, got) };
+        if (!judgement->reordered)
             break;
-        }
     }
     return TRUE;
+}
+
+/* Passes a run that is only reordered, if its set has also had the reference's order. */
+static gboolean excuse_order(const CbJob *job, CbJudgement *judgement, GError **error)
+{
+    CbCaseRuns *runs = job->runs;
+    CbSet *set = job->set;
+    if (runs->reference->results && !judgement->failure && set->order == CB_ORDER_UNKNOWN)
+        set->order = CB_ORDER_USUAL;
+    set->was_reordered |= judgement->reordered != FALSE;
+    if (!set->was_reordered || set->order != CB_ORDER_USUAL)
+        return TRUE;
+    if (judgement->reordered)
+        *judgement = (CbJudgement){ 0 };
+    if (!g_atomic_int_compare_and_exchange(&runs->has_order_note, FALSE, TRUE))
+        return TRUE;
+    g_autofree char *flags = g_strjoinv(" ", (char **)set->outcome->flags);
+    g_autofree char *note = g_strdup_printf(
+        "With %s, the lines of %s came in the baseline's order in some runs and not in others. "
+        "That was taken for chance, and is no failure.",
+        *flags ? flags : "no flags", runs->c->name);
+    return cb_journal_add_note(runs->settings->journal, note, error);
 }
 
 gboolean cb_output_compare(const CbJob *job, CbExecution *execution, const CbProcessResult *process,
@@ -193,7 +222,8 @@ gboolean cb_output_compare(const CbJob *job, CbExecution *execution, const CbPro
         return keep_results(job, (CbText){ output, folder }, files, error);
     if (!reference->results && reference->outcome && !cb_outcome_judged(reference->outcome))
         judgement->reason = cb_intern("the baseline gave no output to compare with");
-    if (!compare_results(job, (CbText){ output, folder }, files, judgement, error))
+    if (!compare_results(job, (CbText){ output, folder }, files, judgement, error) ||
+        !excuse_order(job, judgement, error))
         return FALSE;
 
     if (judgement->failure && cb_job_is_reference(job) && !execution->overlapped)

@@ -14,6 +14,7 @@ typedef struct {
     gboolean no_image;    /* no code for this GPU: the caller picks `failure` or `reason` */
     gboolean gpu_suspect; /* the GPU may be at fault, or have been harmed */
     gboolean has_nan;     /* it passed, though it printed NaN or infinity */
+    gboolean reordered;   /* it failed only because its lines came in another order */
 } CbJudgement;
 
 gboolean cb_judgement_passed(const CbJudgement *judgement);

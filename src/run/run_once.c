@@ -3,6 +3,7 @@
 #include "compare_launches.h"
 #include "compare_output.h"
 #include "cudabisect/base/error.h"
+#include "measure.h"
 #include "nan.h"
 
 #include <string.h>
@@ -11,6 +12,11 @@ enum { LONGEST_LOG = 256 << 10, SHELL_SYNTAX = 2, SHELL_CANNOT_RUN = 126, SHELL_
 
 /* A failure beside other runs gets this long to show itself alone, and at least this many runs. */
 enum { RECHECK_S = 5, FEWEST_RECHECKS = 3 };
+
+/* The further runs of a set, and of the reference, before the set fails for the order of its lines.
+ * Whatever the odds of each order, chance gets fewer than 1 set in 1,000 through them. Dear runs
+ * get 2 of each, which makes that 1 in 64. */
+enum { ORDER_REPEATS = 3, ORDER_CHECKS = 6 };
 
 static gboolean build_in_new_folder(CbJob *job, GError **error)
 {
@@ -213,12 +219,20 @@ static void discard_used_folder(CbJob *job)
         g_clear_pointer(&job->folder, cb_build_folder_unref);
 }
 
-/* Whether a failure may be the doing of another run. Timeouts have a check of their own. */
+static CbProcessResult *run_again_alone(CbJob *job, CbExecution *execution, GError **error)
+{
+    execution->alone = TRUE;
+    discard_used_folder(job);
+    return cb_job_build(job, error) ? run_and_compare(job, execution, error) : NULL;
+}
+
+/* Whether a failure may be the doing of another run. Timeouts and the order of lines have checks of
+ * their own. */
 static gboolean may_be_disturbed(const CbJob *job, const CbExecution *execution)
 {
     const CbJudgement *judgement = &execution->judgement;
     return execution->overlapped && judgement->failure && !judgement->reason &&
-           judgement->failure != job->set->fails_alone &&
+           judgement->failure != job->set->fails_alone && !judgement->reordered &&
            !cb_failure_is(judgement->failure, CB_FAILURE_TIMEOUT);
 }
 
@@ -242,18 +256,55 @@ static CbProcessResult *repeat_alone(CbJob *job, CbExecution *execution, GError 
 {
     const CbFailure *failure = execution->judgement.failure;
     double seconds = 0;
-    execution->alone = TRUE;
     for (guint passes = 1;; passes++) {
-        discard_used_folder(job);
-        if (!cb_job_build(job, error))
-            return NULL;
-        g_autoptr(CbProcessResult) process = run_and_compare(job, execution, error);
+        g_autoptr(CbProcessResult) process = run_again_alone(job, execution, error);
         if (!process || !cb_judgement_passed(&execution->judgement) ||
             g_atomic_int_get(&job->runs->runs_alone))
             return g_steal_pointer(&process);
         seconds += process->seconds;
         if (passes == CB_ODDS_BAD_END_RUNS || (passes >= FEWEST_RECHECKS && seconds >= RECHECK_S))
             return stop_overlapping(job, failure, passes, error) ? g_steal_pointer(&process) : NULL;
+    }
+}
+
+/* Runs the reference until it shows that its order varies, or has had `wanted` such runs in all.
+ * Its own set may be busy on another thread, so a spare one is run. */
+static gboolean check_reference_order(CbCaseRuns *runs, guint wanted, GError **error)
+{
+    CbReference *reference = runs->reference;
+    g_autoptr(CbOptions) options = cb_options_from_texts(reference->outcome->flags);
+    CbJob *spare = cb_spare_job_new(runs, options);
+    spare->set->is_reference = TRUE;
+    gint corrections = g_atomic_int_get(&runs->corrections);
+    gboolean ok = TRUE;
+    cb_slots_take(runs->order_lock, 1, 0);
+    for (; ok && reference->order_checks < wanted &&
+           g_atomic_int_get(&runs->corrections) == corrections;
+         reference->order_checks++)
+        ok = cb_job_run_once(spare, &(CbRunResult){ 0 }, error);
+    cb_slots_give(runs->order_lock, 1);
+    cb_spare_job_free(spare);
+    return ok;
+}
+
+/* Repeats an `execution` that failed only for the order of its lines, until it ends otherwise or
+ * chance is ruled out. The last of these runs takes its place, and is judged after those of the
+ * reference. */
+static CbProcessResult *repeat_reordered(CbJob *job, CbExecution *execution, double seconds,
+                                         GError **error)
+{
+    guint share =
+        job->runs->settings->searches ? cb_case_runs_share(job->runs, seconds) : G_MAXUINT;
+    for (guint left = MIN(share, ORDER_REPEATS);; left--) {
+        if (left == 1 && !check_reference_order(job->runs, MIN(share, ORDER_CHECKS), error))
+            return NULL;
+        g_autoptr(CbProcessResult) process = run_again_alone(job, execution, error);
+        if (!process || !execution->judgement.reordered)
+            return g_steal_pointer(&process);
+        if (left == 1) {
+            job->set->order = CB_ORDER_OWN;
+            return g_steal_pointer(&process);
+        }
     }
 }
 
@@ -338,6 +389,10 @@ static CbProcessResult *run_undisturbed(CbJob *job, const CbGpu *gpu, CbRunResul
         process = repeat_alone(job, &execution, error);
         cb_slots_give(runs->recheck_lock, 1);
     }
+    if (process && execution.judgement.reordered && job->set->order == CB_ORDER_UNKNOWN) {
+        g_autoptr(CbProcessResult) first = process;
+        process = repeat_reordered(job, &execution, first->seconds, error);
+    }
     *report = execution.report;
     if (!process)
         return NULL;
@@ -389,7 +444,7 @@ static gboolean run(CbJob *job, const CbGpu *gpu, CbRunResult *result, GError **
         cb_judgement_passed(&result->judgement) ? NULL : cb_process_text(process);
     if (job->set->output)
         g_ptr_array_add(job->set->output->runs, g_steal_pointer(&process));
-    if (report)
+    if (job->set->output && report)
         g_ptr_array_add(job->set->output->reports, g_steal_pointer(&report));
     return store_log(job, text, result, error);
 }

@@ -64,6 +64,7 @@ typedef struct {
     char *folder;             /* of the build that printed it */
     GPtrArray *modules;       /* those that it launched, if launches are compared; or NULL */
     const char *instability;  /* as cb_runner_instability() returns it; atomic */
+    guint order_checks;       /* runs made to see whether its order varies; under `order_lock` */
 } CbReference;
 
 /* What the runs of one case share. Any thread may use it. */
@@ -76,6 +77,7 @@ typedef struct {
     CbReference *reference;
     CbSlots *run_lock;               /* held by each run of a case that is not `parallel` */
     CbSlots *recheck_lock;           /* held while a failure is repeated alone */
+    CbSlots *order_lock;             /* held while the order of the reference's lines is checked */
     gint no_image_fails, runs_alone; /* atomic */
 
     CbEarlyBuilds *early_builds;
@@ -85,6 +87,7 @@ typedef struct {
 
     /* What runs have shown about the program. */
     gint corrections;           /* how often, that earlier ones may have been misjudged; atomic */
+    gint has_order_note;        /* the user has been told that its lines change places; atomic */
     GHashTable *usual_lines;    /* as in CbJudgeExtras; atomic */
     const char *written_file;   /* as cb_runner_written_file() returns it; atomic */
     CbNanLabels *labels;        /* NULL unless cb_runner_read_output() applies */
@@ -96,6 +99,16 @@ CbCaseRuns *cb_case_runs_new(CbExecutor *executor, const CbCase *c, CbInputs *in
                              const CbGpu *gpu, CbReference *reference);
 void cb_case_runs_free(CbCaseRuns *runs);
 
+/* As cb_runner_share(). */
+guint cb_case_runs_share(const CbCaseRuns *runs, double seconds);
+
+/* What the runs of a set have shown about the order of its lines. */
+typedef enum {
+    CB_ORDER_UNKNOWN,
+    CB_ORDER_USUAL, /* a run has had the reference's, so another order is chance */
+    CB_ORDER_OWN,   /* several runs in a row have had another, which is then a failure */
+} CbLineOrder;
+
 /* One set of options, with its plan and alteration. */
 typedef struct {
     CbOutcome *outcome;
@@ -106,7 +119,10 @@ typedef struct {
     CbJudgement by_limits;        /* what the limits of the case say of it, once it is `measured` */
     gint corrections;             /* those of the case, when its first run started */
     char *saved_in;               /* as from cb_saved_set_folder(), if it is not `own`; or NULL */
-    guint restored : 1;           /* its runs were made by an earlier part of this run */
+    CbLineOrder order;
+    guint is_reference : 1; /* it has the options whose output all others are compared with */
+    guint was_reordered : 1;
+    guint restored : 1; /* its runs were made by an earlier part of this run */
     guint measured : 1;
     guint is_good : 1; /* as cb_runner_expect_pass() says */
     guint has_nan : 1; /* a run that passed may have printed NaN */
@@ -127,7 +143,7 @@ typedef struct {
 } CbJob;
 
 /* Whether a correction may have changed what the runs of `set` mean. One that a finding rests on
- * has had too many runs for that. */
+ * has had too many runs for that, unless it failed for the order of its lines. */
 gboolean cb_case_runs_misjudged(const CbCaseRuns *runs, const CbSet *set);
 
 /* Whether the job's set is the one that all others are compared with. */

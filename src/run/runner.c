@@ -6,18 +6,12 @@
 #include "measure.h"
 #include "nan.h"
 
-#include <math.h>
-
 enum {
     REFERENCE_RUNS = 2,   /* of its first build */
     CLOCK_LAG_US = 20000, /* time() reads a clock that moves only with the kernel's ticks */
     CELLS_PER_CORE = 16,  /* so that cores find work while cells wait for shared stages */
     MOST_AT_ONCE = 256,
 };
-
-/* A set's share of the cost is a part of the budget, and at least the fewest runs. With no budget,
- * it has no limit unless its runs are dear, and is then the fewest. */
-enum { SHARES_OF_TIME = 10, SHARES_OF_RUNS = 6, FEWEST_RUNS = 2, DEAR_RUN_S = 2 };
 
 struct CbCaseRunner {
     CbExecutor *executor;
@@ -291,13 +285,7 @@ static gboolean is_unanimous(const CbOutcome *outcome)
 
 guint cb_runner_share(const CbCaseRunner *runner, double seconds)
 {
-    CbBudget budget = runner->settings->budget;
-    double runs = budget.runs ? budget.runs / SHARES_OF_RUNS : G_MAXINT;
-    if (budget.seconds > 0 && seconds > 0)
-        runs = MIN(runs, ceil(budget.seconds / SHARES_OF_TIME / seconds));
-    else if (!budget.runs && seconds >= DEAR_RUN_S)
-        runs = FEWEST_RUNS;
-    return MAX((guint)runs, MAX(runner->c->repeat, FEWEST_RUNS));
+    return cb_case_runs_share(runner->runs, seconds);
 }
 
 gboolean cb_runner_spares(const CbCaseRunner *runner, const CbOutcome *outcome)
@@ -343,8 +331,10 @@ static gboolean needs_work(CbCaseRunner *runner, const CbSet *set, const CbTrial
            wants_more(runner, set, trial);
 }
 
-static void forget_runs(CbOutcome *outcome)
+static void forget_runs(CbSet *set)
 {
+    CbOutcome *outcome = set->outcome;
+    set->order = CB_ORDER_UNKNOWN;
     outcome->verdict = CB_VERDICT_PENDING;
     outcome->runs = outcome->failures = outcome->plain_runs = 0;
     outcome->failure = NULL;
@@ -363,7 +353,7 @@ gboolean cb_runner_widen(CbCaseRunner *runner)
     runner->runs->early_builds = cb_early_builds_new(runner->executor, runner->c);
     CB_FOR_EACH (CbSet, set, runner->own) {
         if (set->outcome->partial)
-            forget_runs(set->outcome);
+            forget_runs(set);
         set->build_failed &= !set->outcome->partial;
     }
     return TRUE;
@@ -451,7 +441,7 @@ static gboolean distrust_cache(CbCaseRunner *runner, CbJob *job, const CbFailure
         job->set->outcome->command, cached ? "gives " : "passes", cached ? cached->signature : "",
         runner->c->name);
     g_warning("%s", note);
-    forget_runs(job->set->outcome);
+    forget_runs(job->set);
     job->set->outcome->built = !job->set->build_failed;
     return cb_journal_add_note(runner->settings->journal, note, error);
 }
@@ -527,7 +517,7 @@ static gboolean do_job(CbCaseRunner *runner, CbJob *job, const char *build_key, 
     if (job->folder && job->folder->build->staged && (job->no_cache || job->set->rebuilt))
         g_clear_pointer(&job->folder, cb_build_folder_unref);
     if (is_stale(runner, job->set)) {
-        forget_runs(job->set->outcome);
+        forget_runs(job->set);
         job->set->cached = job->set->measured = FALSE;
     }
     gboolean satisfied = satisfy(runner, job, error);
@@ -692,12 +682,12 @@ static gboolean judge_again(CbCaseRunner *runner, GError **error)
         CB_FOR_EACH_ENTRY (key, value, runner->sets) {
             CbSet *set = value;
             if (!set->own && cb_case_runs_misjudged(runner->runs, set))
-                forget_runs(set->outcome);
+                forget_runs(set);
         }
         CB_FOR_EACH (CbSet, set, runner->own) {
             if (!cb_case_runs_misjudged(runner->runs, set))
                 continue;
-            forget_runs(set->outcome);
+            forget_runs(set);
             g_ptr_array_add(options, cb_runner_options(runner, set_index));
             trials[options->len - 1] =
                 (CbTrial){ .options = options->pdata[options->len - 1], .runs = runner->c->repeat };
@@ -767,12 +757,13 @@ gboolean cb_runner_set_reference(CbCaseRunner *runner, const CbOptions *options,
     if (!compare->enabled && !compare->launches && runner->c->measured.metrics->len == 0)
         return TRUE;
     CbTrial trial = { .options = options, .unspared = G_MAXUINT };
-    const CbSet *set = find_set(runner, &trial, error);
+    CbSet *set = find_set(runner, &trial, error);
     if (!set || !cb_limit_check_set_reference(runner->limits, options, set->outcome, error))
         return FALSE;
     if ((!compare->enabled && !compare->launches) || runner->reference.outcome)
         return TRUE;
     runner->reference.outcome = set->outcome;
+    set->is_reference = TRUE;
     gboolean is_partial = cb_builder_is_partial(runner->executor->builder, runner->c, options);
     trial.runs = set->outcome->runs + (compare->enabled && !is_partial ? REFERENCE_RUNS : 1);
     if (!cb_runner_try(runner, &trial, 1, error))

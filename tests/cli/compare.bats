@@ -252,3 +252,48 @@ END
     search 0 --bad -DBAD --compare
     expect_findings "trigger -DBAD: output differs"
 }
+
+# write_orders CONDITION: the lines of ./try change places if it holds. In it, $n counts the runs
+# with the same flags. Each run adds its flags to the file "runs".
+write_orders() {
+    write_script try <<END
+echo "\$flags" >>runs
+n=\$(grep -cxF -e "\$flags" runs)
+if $1; then printf '2\n1\n'; else printf '1\n2\n'; fi
+END
+}
+
+@test "another order in some runs of a set is chance, though the baseline never shows it" {
+    write_orders 'has -DX && [ $((n % 3)) -ne 0 ]'
+    search 1 --bad -DX --compare
+    expect_json '[.cases[0].cells[].verdict]' '["pass","pass"]'
+    expect_json '.notes | map(test("With -DX, .* taken for chance"))' '[true]'
+}
+
+@test "the baseline is run again before a set fails for its order" {
+    write_orders 'has -DX || [ $n -eq 7 ]'
+    search 1 --bad -DX --compare
+    expect_json '[.cases[0].cells[].verdict]' '["pass","pass"]'
+    expect_json '.notes | map(test("compared in any order"))' '[true]'
+}
+
+@test "the runs that check an order keep to --max-runs, and no set fails before they are made" {
+    write_orders 'has -DBAD'
+    search 0 --bad -DBAD --compare --max-runs 17
+    expect_findings "trigger -DBAD: output differs"
+    rm runs
+    search 3 --bad -DBAD --compare --max-runs 5
+    expect_json '[.cases[0].cells[].verdict]' '["pass"]'
+    [ "$(wc -l <runs)" -eq 5 ]
+}
+
+# bats test_tags=no-sanitize
+@test "explain finds the flag and the cause of an order that follows a flag in a project" {
+    mkdir project
+    printf '#include <cstdio>\n#ifdef BAD\n#define LINES "2\\n1"\n#else\n#define LINES "1\\n2"\n#endif\n%s\n' \
+        'int main() { puts(LINES); }' >project/app.cu
+    cudabisect 0 explain --json --host-only --dir project --build 'nvcc app.cu -o app' --run ./app \
+        --bad -DBAD --compare
+    expect_findings "trigger -DBAD: output differs"
+    expect_json '.cases[0].explanation.cause' '"macro"'
+}

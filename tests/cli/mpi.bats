@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Programs that mpirun starts. MPI and nvcc are real; the runtime and the driver are stand-ins.
 # The MPI is MPICH, since Open MPI 4.1's mpirun now and then hangs or crashes after MPI_Abort().
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2030,SC2031
 # bats file_tags=no-sanitize
 
 load helpers
@@ -53,4 +53,11 @@ explain_ranks() {
     expect_in "$output" 'come in another order from run to run'
     run -1 report/launch/replay.sh
     expect_in "$output" "failing.module: the result differs"
+}
+
+@test "ranks that change places only in an experiment's run do not mislead it" {
+    export RUNS=$BATS_TEST_TMPDIR/runs
+    WAYS='everywhere untested seldom' explain_ranks --compare
+    expect_findings "cure -Xptxas -O0: output differs"
+    expect_json '.notes | map(select(test("taken for chance"))) | length' 1
 }

@@ -3,7 +3,8 @@
  *   everywhere   all ranks have it
  *   busy         on the failing side, rank 0 is in a kernel until mpirun ends it
  *   untested     each rank only prints whether its result is right. They do so in another order in
- *                each run, as counted in the file $RUNS */
+ *                each run, as counted in the file $RUNS
+ *   seldom       with untested, the order changes only in the third run whose result is right */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { GUILTY_RANK = 1, ABORT_STATUS = 3 };
+enum { GUILTY_RANK = 1, ABORT_STATUS = 3, REORDERED_RUN = 3 };
 
 int launch_kernels(int argc, char **argv);
 
@@ -48,7 +49,9 @@ static int count_run(void)
 
 static void report_in_turn(int rank, int failed)
 {
-    int size, first = rank == 0 ? count_run() : 0;
+    int size, first = rank == 0 && !(failed && is("seldom")) ? count_run() : 0;
+    if (is("seldom"))
+        first = first == REORDERED_RUN;
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Bcast(&first, 1, MPI_INT, 0, MPI_COMM_WORLD);
     for (int turn = first; turn < first + size; turn++) {
