@@ -173,6 +173,8 @@ END
     printf '__global__ void work(float *v)\n{\n    atomicAdd(v, v[1 + threadIdx.x]);\n}\n' >k.cu
     explain_kernel 'add\.f32' ", debug|$odd_warps" --good -G
     expect_answer numerics sum-order k.cu:3
+    expect_json "$explanation.not_done | map(select(test(\"^UBSan\")))" \
+        "[\"UBSan: it reports nothing, but clang's checked kernel fails too.\"]"
     explain_kernel 'add\.f32' ', debug' --good -G
     expect_json "$explanation.class == \"numerics\"" false
 }

@@ -84,8 +84,7 @@ static const char *why_blind(const CbLocation *location, const CbResult *result,
         return "the program prints too much for all of it to be read";
     /* cicc had no part in this build. Our own line may be why the output differs. */
     if (location->stage == CB_STAGE_CICC && exits)
-        return "it reports nothing, but clang's checked kernel fails too. Look for a member or a "
-               "variable that is never set";
+        return "it reports nothing, but clang's checked kernel fails too";
     return NULL;
 }
 

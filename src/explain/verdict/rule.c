@@ -71,7 +71,7 @@ static CbClassification unknown(const char *start, const CbRecord *gap)
         .reason = *start ? g_strdup_printf("%sThis was not done: %s.", start, gap->experiment)
                          : g_strdup("No experiment points at the program or at the compiler."),
         .advice = "Supply what any experiment that was not done needs. Look for races within "
-                  "a warp and for type punning, which no experiment sees.",
+                  "a warp, type punning and unset members, which the experiments can miss.",
     };
 }
 
