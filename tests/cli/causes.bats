@@ -364,7 +364,7 @@ END
     CUDABISECT_CLANG=none explain_kernel entry 'cvt\.rzi\.f32' --bad -use_fast_math
     expect_json "$explanation | [.class, .cause, .lines]" '["numerics",null,null]'
     expect_summary 'Likely floating point'
-    expect_in "$output" 'It still fails when every load and store in the PTX is volatile.'
+    expect_json "$explanation | [.stage, (.evidence | any(test(\"is volatile\")))]" '["cicc",false]'
 }
 
 @test "of several asserts, the one with a side effect is named" {

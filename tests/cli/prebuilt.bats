@@ -75,6 +75,7 @@ END
     expect_json '.cases[0].explanation.lines | map([.file, .line, .text])' '[["/gone/k.cu",6,""]]'
     cudabisect 0 report latest
     expect_in "$output" ' at /gone/k.cu:6, in step.'
+    expect_in "$output" 'It still fails when every load and store in the PTX is volatile.'
     expect_in "$output" 'Build the source of those modules again with -Xptxas -O0.'
 }
 

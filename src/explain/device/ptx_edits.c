@@ -28,7 +28,9 @@ static gboolean try_edit(CbExplainState *state, CbPtxEditKind kind, const char *
     g_autofree char *place = cb_lines_place(record->lines);
     if (record->subject)
         cb_explain_say(state, "It passes once '%s'%s %s.", record->subject, place, change);
-    else if (record->strength == CB_CLEAR && cb_edit_search_count(search) > 0)
+    /* No edit brings back an access that cicc has removed, so a failure then clears nothing. */
+    else if (record->strength == CB_CLEAR && cb_edit_search_count(search) > 0 &&
+             state->location->stage != CB_STAGE_CICC)
         cb_explain_say(state, "It still fails when %s.", everywhere);
     return TRUE;
 }
