@@ -47,12 +47,18 @@ static const char *finding_verb(const CbRunCase *c, const CbFinding *finding)
     return baseline_fails(c) ? "Another failure is triggered by " : "Triggered by ";
 }
 
+static void append_failure(GString *text, const CbFinding *finding)
+{
+    g_string_append_printf(text, " (%s%s)", finding->kind == CB_CURE ? "otherwise " : "",
+                           finding->failure->signature);
+}
+
 char *cb_say_finding(const CbRunCase *c, const CbFinding *finding)
 {
     GString *text = g_string_new(finding_verb(c, finding));
     append_change(text, finding);
     append_because(text, finding, TRUE);
-    g_string_append_printf(text, " (%s)", finding->failure->signature);
+    append_failure(text, finding);
     return g_string_free(text, FALSE);
 }
 
@@ -140,7 +146,7 @@ static void append_findings(GString *text, const CbRunCase *c)
         gboolean plain_flip = c->baseline && c->baseline->verdict == CB_VERDICT_PASS &&
                               n_flips == 0 && left->len == 0;
         if (!plain_flip && !(c->baseline && first->failure == c->baseline->failure))
-            g_string_append_printf(text, " (%s)", first->failure->signature);
+            append_failure(text, first);
         g_string_append_c(text, '.');
     }
 }

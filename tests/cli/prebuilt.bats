@@ -76,6 +76,7 @@ END
     cudabisect 0 report latest
     expect_in "$output" ' at /gone/k.cu:6, in step.'
     expect_in "$output" 'It still fails when every load and store in the PTX is volatile.'
+    expect_in "$output" 'Cured by -Xptxas -O0 (otherwise exit 1)'
     expect_in "$output" 'Build the source of those modules again with -Xptxas -O0.'
 }
 
