@@ -48,6 +48,7 @@ build_app() {
         -gencode arch=compute_80,code=compute_80 -gencode arch=compute_100,code=compute_100
     cudabisect 0 explain --json --good '-Xptxas -O0' -- "$TEST"
     expect_json '.cases[0].explanation | [.stage, .kernels]' '["ptxas",["step"]]'
+    expect_json '.cases[0].explanation.not_done | any(test("JIT"))' false
 }
 
 @test "explain gives the line that -lineinfo has recorded, though the source is not here" {

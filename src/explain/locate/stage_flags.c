@@ -140,8 +140,11 @@ static gboolean tell_ptxas_from_jit(CbExplainState *state, GError **error)
     if (!test_flags(state, flags, &seen, error))
         return FALSE;
     state->location->stage = jit && seen != CB_REPRODUCED ? CB_STAGE_JIT : CB_STAGE_PTXAS;
+    /* A built program has no call of nvcc that could be given those flags. */
+    g_autoptr(CbOptions) added = cb_sides_add_flags(state->sides, NULL, flags);
     if (seen == CB_INCONCLUSIVE)
-        return cb_explain_not_done(state, "The driver's JIT", "the case cannot be judged with %s",
+        return !cb_builder_takes(state->sides->bisect->builder, state->sides->c, added) ||
+               cb_explain_not_done(state, "The driver's JIT", "the case cannot be judged with %s",
                                    flags);
     cb_explain_say(state, "Assembled by %s, the same PTX %s.",
                    jit ? "ptxas instead of the driver's JIT" : "the driver's JIT instead of ptxas",
