@@ -35,7 +35,8 @@ CbDigest cb_unit_digest(const CbNvccCommand *call, const char *const *sources, c
  * kernel. The caller frees it. */
 char *cb_unit_name_source(const char *text, CbDigest digest);
 
-/* The same for PTX, which is assembled for `target` with the front end's `flags`. */
+/* The same for PTX, which is assembled for `target` with the front end's `flags`. PTX with
+ * several kernels gets a name such as "module-5b6a-1f2e3d4c.ptx". */
 char *cb_unit_name_ptx(const char *ptx, const char *target, const char *const *flags);
 
 #endif

@@ -89,14 +89,18 @@ char *cb_unit_name_ptx(const char *ptx, const char *target, const char *const *f
 {
     GChecksum *sum = cb_digest_start("ptx");
     const char *kernel = NULL;
+    guint n_kernels = 0;
     g_autoptr(GPtrArray) symbols = cb_ptx_read(ptx);
     CB_FOR_EACH (const CbPtxSymbol, symbol, symbols) {
         cb_digest_add(sum, symbol->text);
-        if (!kernel && symbol->kind == CB_PTX_KERNEL)
+        if (symbol->kind == CB_PTX_KERNEL && n_kernels++ == 0)
             kernel = symbol->name;
     }
     cb_digest_add(sum, target);
     cb_digest_add_all(sum, flags);
     CbDigest digest = cb_digest_finish(sum);
+    /* The first of several kernels would look guilty. Its hash still pairs the sides' modules. */
+    if (n_kernels > 1)
+        return g_strdup_printf("module-%04x-%.8s.ptx", g_str_hash(kernel) & 0xffff, digest.hex);
     return g_strdup_printf(UNIT_NAME, kernel ? kernel : "module", digest.hex, ".ptx");
 }

@@ -49,6 +49,7 @@ build_app() {
     cudabisect 0 explain --json --good '-Xptxas -O0' -- "$TEST"
     expect_json '.cases[0].explanation | [.stage, .kernels]' '["ptxas",["step"]]'
     expect_json '.cases[0].explanation.not_done | any(test("JIT"))' false
+    expect_json '.cases[0].explanation.files | map(.[:7])' '["module-"]'
 }
 
 @test "explain gives the line that -lineinfo has recorded, though the source is not here" {

@@ -4,7 +4,7 @@
 #include "../intermediates.h"
 #include "cudabisect/ptx/ptx.h"
 
-/* A unit is named after its first kernel and a digest of what was compiled. */
+/* A unit is named after its first kernel, or a hash of that, and a digest of what was compiled. */
 static gboolean have_one_kernel(const char *name, const char *other)
 {
     const char *digest = strrchr(name, '-');
