@@ -473,7 +473,7 @@ gboolean cb_partial_end_run(CbBuilder *builder, const CbCase *c, CbBuild *build,
     save_launched(partial);
     if (partial->launched->len == 0 && !c->database)
         cb_builder_widen(builder, c);
-    if (failed)
+    if (failed || c->compare.enabled) /* Its first runs are those of the good end. */
         start_expected(builder, c, partial);
     build->must_repeat |= partial->launched->len > build->n_launched_known ||
                           (!partial->options && build->n_launched_known < G_MAXUINT);

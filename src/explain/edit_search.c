@@ -1,6 +1,7 @@
 #include "edit_search.h"
 
 #include "cudabisect/ptx/ptx.h"
+#include "cudabisect/search/set.h"
 #include "lines.h"
 
 /* Where all the edits together cannot be judged, they are tried in this many parts. */
@@ -30,7 +31,7 @@ struct CbEditSearch {
     GArray *files;      /* File */
     GArray *edits;      /* Edit: those of all the files */
     GHashTable *places; /* the number of each, by a text that its edits share */
-    gboolean wants_instruction;
+    gboolean wants_instruction, expects_several;
 
     guint first, count;  /* the places that are being searched; an id counts from `first` */
     GHashTable *choices; /* GBytes: the sets of ids that have been asked for */
@@ -103,17 +104,13 @@ static gboolean is_among(const CbLocation *location, const CbUnit *unit, CbFileL
 }
 
 CbEditSearch *cb_edit_search_of_repair(CbExplainState *state, CbBase base, CbRepairKind kind,
-                                       const char *only, GError **error)
-{
-    return cb_edit_search_of_repair_at(state, base, kind, only, NULL, error);
-}
-
-CbEditSearch *cb_edit_search_of_repair_at(CbExplainState *state, CbBase base, CbRepairKind kind,
-                                          const char *only, const GPtrArray *lines, GError **error)
+                                       const char *only, const GPtrArray *lines, GError **error)
 {
     CbVariant variant = { .base = base };
     const GPtrArray *modules = cb_subject_modules(state->subject, &variant, error);
     g_autoptr(CbEditSearch) search = cb_edit_search_new(state, variant);
+    /* Two pointers are taken to be apart for as long as either is __restrict__. */
+    search->expects_several = kind == CB_REPAIR_RESTRICT;
     CB_FOR_EACH (const CbModule, module, modules) {
         if (!module->source)
             continue;
@@ -178,19 +175,6 @@ static CbVariant make_variant(const CbEditSearch *search, const GPtrArray *edits
     return variant;
 }
 
-/* The ids of the part that are not in `set`. */
-static GArray *all_but(const CbEditSearch *search, const GArray *set)
-{
-    g_autofree gboolean *in_set = g_new0(gboolean, search->count);
-    CB_FOR_EACH_STRUCT (const guint, id, set)
-        in_set[*id] = TRUE;
-    GArray *rest = g_array_new(FALSE, FALSE, sizeof(guint));
-    for (guint id = 0; id < search->count; id++)
-        if (!in_set[id])
-            g_array_append_val(rest, id);
-    return rest;
-}
-
 static gboolean is_given_up(const CbEditSearch *search)
 {
     return g_hash_table_size(search->choices) > MOST_CHOICES;
@@ -208,7 +192,9 @@ static gboolean choose(const GArray *set, gboolean tested, CbVariant *variant, v
         g_hash_table_add(search->choices, g_bytes_new(set->data, set->len * sizeof(guint)));
     if (is_given_up(search))
         return FALSE;
-    g_autoptr(GArray) rest = edits_passing_side(search) ? all_but(search, set) : NULL;
+    g_autoptr(GArray) all = cb_set_new(search->count), sorted = cb_set_new(0);
+    cb_set_add_all(sorted, set);
+    g_autoptr(GArray) rest = edits_passing_side(search) ? cb_set_difference(all, sorted) : NULL;
     g_autoptr(GPtrArray) edits = list_edits(search, rest ? rest : set);
     *variant = make_variant(search, edits);
     return TRUE;
@@ -307,8 +293,8 @@ static gboolean narrow(CbEditSearch *search, CbResult part, CbRecord *record, GE
     if (search->count == 1 && part.failure == state->sides->finding->failure)
         return name_places(search, NULL, record, error);
     const CbFailure *failure = part.failure ? part.failure : state->sides->finding->failure;
-    g_autoptr(CbCauses) found =
-        cb_subject_search(state->subject, failure, search->count, choose, search, error);
+    CbCureSearch cure = { failure, search->count, search->expects_several, choose, search };
+    g_autoptr(CbCauses) found = cb_subject_search(state->subject, &cure, error);
     if (!found)
         return FALSE;
     if (found->causes->len > 0 && !is_given_up(search))

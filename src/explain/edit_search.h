@@ -27,13 +27,9 @@ void cb_edit_search_add(CbEditSearch *search, const CbUnit *unit, const char *na
                         CbEdits *edits);
 
 /* A search of the places for a repair in the guilty functions of `base`. With `only`, a pattern, it
- * has just those whose subjects match. */
+ * has just those whose subjects match; and with `lines` (CbSourceLine), just those on them. */
 CbEditSearch *cb_edit_search_of_repair(CbExplainState *state, CbBase base, CbRepairKind kind,
-                                       const char *only, GError **error);
-
-/* The same, and with `lines` (CbSourceLine) it has only the places on those. */
-CbEditSearch *cb_edit_search_of_repair_at(CbExplainState *state, CbBase base, CbRepairKind kind,
-                                          const char *only, const GPtrArray *lines, GError **error);
+                                       const char *only, const GPtrArray *lines, GError **error);
 
 /* Has the search go on from the place that cures to the one instruction there, if one is enough. */
 void cb_edit_search_want_instruction(CbEditSearch *search);

@@ -47,6 +47,10 @@ typedef struct CbExperiment {
     /* Starts the compiles that it will wait for, so that they go on while earlier experiments use
      * the GPU. It changes no result. May be NULL. */
     void (*start)(CbExplainState *state);
+
+    /* The same for those that are worth starting only once the common causes have been ruled out.
+     */
+    void (*start_later)(CbExplainState *state);
 } CbExperiment;
 
 /* Those whose signs other experiments read. */

@@ -52,6 +52,7 @@
     X(asm_operands)       \
     X(numerics)           \
     X(device_ubsan)       \
+    X(later_compiles)     \
     X(no_restrict)        \
     X(volatile_asm)       \
     X(read_only_loads)    \
@@ -160,6 +161,18 @@ static void start_experiments(CbExplainState *state, const CbExperiment *const *
             (*list)->start(state);
 }
 
+static gboolean start_later_compiles(CbExplainState *state, G_GNUC_UNUSED GError **error)
+{
+    for (const CbExperiment *const *next = why; *next; next++)
+        if ((*next)->start_later && may_start_early(state) && applies(state, *next) &&
+            cb_subject_has_spare_cores(state->subject))
+            (*next)->start_later(state);
+    return TRUE;
+}
+
+/* It has no name, since it tells nothing. */
+const CbExperiment cb_experiment_later_compiles = { .run = start_later_compiles };
+
 static void shorten(char **sentences, guint length)
 {
     for (char **rest = sentences + length; *rest; rest++)
@@ -197,15 +210,16 @@ static gboolean run_experiments(CbExplainState *state, const CbExperiment *const
     return TRUE;
 }
 
-/* Borrows `finding`, as cb_sides_new() does. */
+/* Borrows `finding`, as cb_sides_new() does, and `earlier`, which may be NULL. */
 static CbExplainState *new_state(CbBisect *bisect, CbFinding *finding, gboolean flips,
-                                 GError **error)
+                                 const CbExplainState *earlier, GError **error)
 {
     CbSides *sides = cb_sides_new(bisect, finding, flips, error);
     if (!sides)
         return NULL;
     CbLocation *location = cb_location_new(sides);
-    return CB_NEW(CbExplainState, sides, location, cb_subject_new(location), cb_evidence_new(),
+    return CB_NEW(CbExplainState, sides, location,
+                  cb_subject_new(location, earlier ? earlier->subject : NULL), cb_evidence_new(),
                   cb_explanation_new(), .texts = cb_table_new(g_free));
 }
 
@@ -225,6 +239,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbExplainState, free_state)
 /* ---- Replays for the search. The runner remembers the trials that find the launch, so
  * cb_explain() does not repeat them. */
 
+/* It owns its finding. */
+typedef CbExplainState SearchState;
+
 static void free_search_state(void *data)
 {
     CbExplainState *state = data;
@@ -232,6 +249,7 @@ static void free_search_state(void *data)
     free_state(state);
     cb_finding_free(finding);
 }
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SearchState, free_search_state)
 
 static gboolean find_launch(CbBisect *bisect, const CbFinding *flip, GError **error)
 {
@@ -241,7 +259,7 @@ static gboolean find_launch(CbBisect *bisect, const CbFinding *flip, GError **er
     finding->passing = flip->passing;
     finding->failing = flip->failing;
     finding->by_replays = TRUE;
-    CbExplainState *state = bisect->replay_data = new_state(bisect, finding, TRUE, error);
+    CbExplainState *state = bisect->replay_data = new_state(bisect, finding, TRUE, NULL, error);
     if (!state)
         return FALSE;
     finding = NULL;
@@ -419,10 +437,14 @@ static void answer_so_far(CbExplainState *state)
 {
     const CbExperiment *const *lists[] = { where, why };
     g_autoptr(CbWords) left = cb_words_new();
-    for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
-        for (const CbExperiment *const *next = lists[i]; *next; next++)
-            if (left->len > 0 || *next == state->current)
+    gboolean is_left = FALSE;
+    for (guint i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (const CbExperiment *const *next = lists[i]; *next; next++) {
+            is_left |= *next == state->current;
+            if (is_left && (*next)->name)
                 cb_words_add_once(left, (*next)->name);
+        }
+    }
     g_autofree char *names = g_strjoinv(", ", (char **)cb_words_view(left));
     cb_record_doubt(cb_evidence_add(state->evidence, "Budget"),
                     "The budget was spent before all experiments were made.",
@@ -436,7 +458,8 @@ static gboolean explain_finding(CbBisect *bisect, CbFinding *finding, int index,
                                 const char *why_no_replays, const CbExplainSettings *settings,
                                 GError **error)
 {
-    g_autoptr(CbExplainState) state = new_state(bisect, finding, index >= 0, error);
+    g_autoptr(SearchState) of_search = g_steal_pointer(&bisect->replay_data);
+    g_autoptr(CbExplainState) state = new_state(bisect, finding, index >= 0, of_search, error);
     if (!state)
         return FALSE;
     state->location->why_no_recording = why_no_replays;
@@ -461,7 +484,6 @@ static CbFinding *finding_without_flip(const CbBisect *bisect, const CbOutcome *
 
 gboolean cb_explain(CbBisect *bisect, const CbExplainSettings *settings, GError **error)
 {
-    g_clear_pointer(&bisect->replay_data, free_search_state);
     if (!bisect->baseline || bisect->conclusion->unjudged)
         return TRUE;
     CbTrial baseline = { .options = bisect->baseline };

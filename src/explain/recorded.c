@@ -6,6 +6,10 @@
 /* Each process has its own copy of the recorded memory. */
 enum { MAX_BYTES_SIDE_BY_SIDE = 256 << 20 };
 
+/* Where fusing is all that parts the sides, a result counts as the passing side's, rounded in
+ * another way, if it is this many times nearer to that than the failing side's is. */
+enum { MUCH_NEARER = 1000 };
+
 struct CbRecorded {
     const CbLocation *location;
     CbCaseRunner *runner;
@@ -13,7 +17,7 @@ struct CbRecorded {
     GHashTable *meanings; /* CbResult, by ending */
     const char *endings[CB_N_SIDES];
     const char *rounded_pass; /* the first that differs from the passing side's only in rounding */
-    CbReplay passing;
+    CbReplay sides[CB_N_SIDES];
 };
 
 static void free_replayed(void *data)
@@ -62,6 +66,7 @@ static void add_replay(CbReplayed *replayed, CbReplayTrial *trial, const char *e
         return;
     }
     replayed->ending = ending;
+    replayed->drift = trial->result.difference.drift;
     if (process)
         g_ptr_array_add(replayed->output.runs, g_steal_pointer(&process));
 }
@@ -151,11 +156,25 @@ static gboolean replay_side(CbRecorded *recorded, CbSide side, const char **why_
                               ? (CbResult){ .seen = CB_NOT_REPRODUCED }
                               : (CbResult){ CB_REPRODUCED, .failure = finding->failure });
     recorded->endings[side] = replayed->ending;
-    recorded->passing = side == CB_PASSING ? last.result : recorded->passing;
+    recorded->sides[side] = last.result;
     return TRUE;
 }
 
-CbRecorded *cb_recorded_new(const CbLocation *location, const char **why_not, GError **error)
+static void learn_from(CbRecorded *recorded, const CbRecorded *earlier)
+{
+    const CbFinding *own = recorded->location->sides->finding;
+    const CbFinding *other = earlier->location->sides->finding;
+    if (own->passing != other->passing || own->failing != other->failing ||
+        own->failure != other->failure ||
+        !g_str_equal(recorded->location->recording, earlier->location->recording))
+        return;
+    CB_FOR_EACH_ENTRY (ending, meaning, earlier->meanings)
+        cb_recorded_learn(recorded, ending, *(const CbResult *)meaning);
+    recorded->rounded_pass = earlier->rounded_pass;
+}
+
+CbRecorded *cb_recorded_new(const CbLocation *location, const CbRecorded *earlier,
+                            const char **why_not, GError **error)
 {
     g_autoptr(CbRecorded) recorded =
         CB_NEW(CbRecorded, location, location->sides->bisect->runner, cb_table_new(free_replayed),
@@ -163,6 +182,8 @@ CbRecorded *cb_recorded_new(const CbLocation *location, const char **why_not, GE
     for (CbSide side = 0; side < CB_N_SIDES && !*why_not; side++)
         if (!replay_side(recorded, side, why_not, error))
             return NULL;
+    if (earlier && !*why_not)
+        learn_from(recorded, earlier);
     return g_steal_pointer(&recorded);
 }
 
@@ -177,7 +198,7 @@ static gboolean test_unfused(CbRecorded *recorded, const char *ending, GError **
         cb_image_replace(image,
                          image->bytes[image_index == 0 ? CB_HOOK_UNFUSED_OWN : CB_HOOK_OTHER], NULL,
                          hook);
-    CbAlteration alteration = { .hook = hook };
+    CbAlteration alteration = { .hook = hook, .must_replace = TRUE };
     CbTrial trial = cb_location_trial(location, CB_BASE_FAILING, &alteration);
     CbResult result = { 0 };
     if (!cb_sides_try(location->sides, &trial, 1, CB_ONCE, &result.seen, error))
@@ -195,15 +216,21 @@ static void copy_meaning(CbRecorded *recorded, const char *from, CbReproduced on
         cb_recorded_learn(recorded, to, *meaning);
 }
 
-gboolean cb_recorded_learn_unfused(CbRecorded *recorded, const CbCompilation *made,
-                                   const char *ending, GError **error)
+static void learn_rounded_pass(CbRecorded *recorded, const char *ending)
+{
+    if (!cb_recorded_meaning(recorded, recorded->rounded_pass))
+        recorded->rounded_pass = ending;
+    copy_meaning(recorded, recorded->rounded_pass, CB_NOT_REPRODUCED, ending);
+}
+
+/* Two kernels differ only in rounding if they end alike once both are unfused. */
+static gboolean learn_unfused(CbRecorded *recorded, const CbCompilation *made, const char *ending,
+                              GError **error)
 {
     const CbLocation *location = recorded->location;
-    const CbComparedLaunch *launch = &location->launch->launch;
     CbImage *image = location->images->pdata[0];
     g_autoptr(GBytes) bytes = NULL;
-    if (launch->is_unfused && launch->verdict == CB_LAUNCH_DIFFERS &&
-        !cb_image_read_unfused(location, image, made, &bytes, error))
+    if (!cb_image_read_unfused(location, image, made, &bytes, error))
         return FALSE;
     if (!bytes)
         return TRUE;
@@ -221,10 +248,20 @@ gboolean cb_recorded_learn_unfused(CbRecorded *recorded, const CbCompilation *ma
             return FALSE;
         copy_meaning(recorded, failing->ending, CB_REPRODUCED, ending);
     } else if (unfused->ending == passing->ending) {
-        if (!cb_recorded_meaning(recorded, recorded->rounded_pass))
-            recorded->rounded_pass = ending;
-        copy_meaning(recorded, recorded->rounded_pass, CB_NOT_REPRODUCED, ending);
+        learn_rounded_pass(recorded, ending);
     }
+    return TRUE;
+}
+
+gboolean cb_recorded_learn_rounded(CbRecorded *recorded, const CbCompilation *made,
+                                   const CbReplayed *replayed, GError **error)
+{
+    const CbComparedLaunch *launch = &recorded->location->launch->launch;
+    if (launch->is_unfused && launch->verdict == CB_LAUNCH_DIFFERS)
+        return learn_unfused(recorded, made, replayed->ending, error);
+    if (launch->verdict == CB_LAUNCH_ROUNDING &&
+        replayed->drift * MUCH_NEARER < recorded->sides[CB_FAILING].difference.drift)
+        learn_rounded_pass(recorded, replayed->ending);
     return TRUE;
 }
 
@@ -237,7 +274,7 @@ static const char *ending_under_tool(const CbRecorded *recorded, const CbProcess
         return NULL;
     if (process->timed_out)
         return cb_intern(CB_ENDING_HANGS);
-    g_autofree char *digest = g_strdup_printf(CB_REPLAY_DIGEST, recorded->passing.digest);
+    g_autofree char *digest = g_strdup_printf(CB_REPLAY_DIGEST, recorded->sides[CB_PASSING].digest);
     return recorded->endings[strstr(process->out->str, digest) ? CB_PASSING : CB_FAILING];
 }
 

@@ -11,8 +11,10 @@
 typedef struct CbRecorded CbRecorded;
 
 /* Replays both sides on the location's recording, unless `why_not` is set. Unless each always ends
- * in one way, and as it did in the program, sets it to a clause. No ending has a meaning then. */
-CbRecorded *cb_recorded_new(const CbLocation *location, const char **why_not, GError **error);
+ * in one way, and as it did in the program, sets it to a clause. No ending has a meaning then.
+ * Otherwise those that `earlier` knows keep theirs, if that is not NULL and has the same sides. */
+CbRecorded *cb_recorded_new(const CbLocation *location, const CbRecorded *earlier,
+                            const char **why_not, GError **error);
 void cb_recorded_free(CbRecorded *recorded);
 
 /* Lends what came of replaying `image` `count` times in all. */
@@ -22,12 +24,12 @@ const CbReplayed *cb_recorded_run(CbRecorded *recorded, GBytes *image, guint cou
 const CbResult *cb_recorded_meaning(const CbRecorded *recorded, const char *ending);
 void cb_recorded_learn(CbRecorded *recorded, const char *ending, CbResult result);
 
-/* `ending` is that of the guilty kernel of `made`. It gets the meaning of a side's if the two
- * kernels end alike once both are unfused, and rounding is seen not to matter to the user's test.
- * For the failing side, that kernel must still fail unfused, which takes one whole run. For the
- * passing side, the first such ending must have passed. */
-gboolean cb_recorded_learn_unfused(CbRecorded *recorded, const CbCompilation *made,
-                                   const char *ending, GError **error);
+/* `replayed` is the guilty kernel of `made`. Its ending gets the meaning of a side's if the two
+ * differ only in rounding, and that is seen not to matter to the user's test. For the failing side,
+ * that kernel must still fail unfused, which takes one whole run. For the passing side, the first
+ * such ending must have passed. */
+gboolean cb_recorded_learn_rounded(CbRecorded *recorded, const CbCompilation *made,
+                                   const CbReplayed *replayed, GError **error);
 
 /* Lends what came of replaying `image` under the first of `tools`, which have wrappers. Unless that
  * is known, all of them are run side by side. */

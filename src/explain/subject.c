@@ -11,6 +11,7 @@ enum { LEAST_JOBS_TO_SPARE = 4 };
 struct CbSubject {
     const CbLocation *location;
     const CbSides *sides;
+    const CbRecorded *earlier; /* or NULL */
     CbExplanation *explanation;
     GHashTable *compiled;  /* Compiled, by cb_variant_key() */
     CbRecorded *recorded;  /* NULL if there is no recording */
@@ -65,9 +66,10 @@ static void free_program(void *data)
     g_free(program);
 }
 
-CbSubject *cb_subject_new(const CbLocation *location)
+CbSubject *cb_subject_new(const CbLocation *location, const CbSubject *earlier)
 {
-    return CB_NEW(CbSubject, location, location->sides, .compiled = cb_table_new(free_compiled));
+    return CB_NEW(CbSubject, location, location->sides, earlier ? earlier->recorded : NULL,
+                  .compiled = cb_table_new(free_compiled));
 }
 
 void cb_subject_free(CbSubject *subject)
@@ -81,7 +83,8 @@ gboolean cb_subject_choose_way(CbSubject *subject, CbExplanation *explanation, G
 {
     const CbLocation *location = subject->location;
     const char *why_not = location->why_no_recording;
-    if (location->recording && !(subject->recorded = cb_recorded_new(location, &why_not, error)))
+    if (location->recording &&
+        !(subject->recorded = cb_recorded_new(location, subject->earlier, &why_not, error)))
         return FALSE;
     subject->is_trusted = !why_not;
     subject->explanation = explanation;
@@ -438,8 +441,8 @@ static gboolean find_meaning(CbSubject *subject, const CbVariant *variant,
     const char *ending = replayed->ending;
     if (!cb_recorded_meaning(subject->recorded, ending) && subject->replaces &&
         !replayed->is_fatal &&
-        !cb_recorded_learn_unfused(subject->recorded, &compile(subject, variant, NULL)->result,
-                                   ending, error))
+        !cb_recorded_learn_rounded(subject->recorded, &compile(subject, variant, NULL)->result,
+                                   replayed, error))
         return FALSE;
     *known = cb_recorded_meaning(subject->recorded, ending);
     return TRUE;
@@ -611,9 +614,7 @@ gboolean cb_subject_watch(CbSubject *subject, const CbVariant *variant, const Cb
 
 typedef struct {
     CbSubject *subject;
-    const CbFailure *failure;
-    CbVariantFunc make;
-    void *data;
+    const CbCureSearch *of;
     GError *error; /* the first */
 } Search;
 
@@ -623,23 +624,24 @@ static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **
     for (CbSample *next = samples; next < samples + n_samples; next++) {
         g_auto(CbVariant) variant = { 0 };
         CbResult result = { .seen = CB_INCONCLUSIVE };
-        if (search->make(next->set, TRUE, &variant, search->data) &&
+        if (search->of->make(next->set, TRUE, &variant, search->of->data) &&
             !cb_subject_test(search->subject, &variant, 1, CB_ONCE, &result, error))
             return FALSE;
         next->tally =
-            (CbTally){ result.failure == search->failure, result.seen == CB_NOT_REPRODUCED };
+            (CbTally){ result.failure == search->of->failure, result.seen == CB_NOT_REPRODUCED };
     }
     return TRUE;
 }
 
-static CbCauses *search_for_cure(Search *search, guint n_ids, GError **error)
+static CbCauses *search_for_cure(Search *search, GError **error)
 {
+    guint n_ids = search->of->n_ids;
     CbSearch settings = { CB_CURE,           n_ids,         .certain = TRUE, .first = TRUE,
                           .sampler = sample, .data = search };
     g_autoptr(GArray) cure = NULL;
     if (n_ids > 1 && cb_subject_has_spare_cores(search->subject) &&
-        !cb_wide_search(search->subject, search->subject->sides->bisect->execution->jobs, n_ids,
-                        search->make, search->data, &cure, error))
+        !cb_wide_search(search->subject, search->subject->sides->bisect->execution->jobs,
+                        search->of, &cure, error))
         return NULL;
     if (!cure)
         return cb_search_causes(&settings, error);
@@ -648,12 +650,12 @@ static CbCauses *search_for_cure(Search *search, guint n_ids, GError **error)
     return found;
 }
 
-static CbCauses *search_by_replays(Search *search, guint n_ids, GError **error)
+static CbCauses *search_by_replays(Search *search, GError **error)
 {
-    g_autoptr(CbCauses) found = search_for_cure(search, n_ids, error);
+    g_autoptr(CbCauses) found = search_for_cure(search, error);
     g_auto(CbVariant) cure = { 0 };
     if (found && found->causes->len > 0 &&
-        search->make(found->causes->pdata[0], TRUE, &cure, search->data) &&
+        search->of->make(found->causes->pdata[0], TRUE, &cure, search->of->data) &&
         !cb_subject_test(search->subject, &cure, 1, CB_CONFIRMED, &(CbResult){ 0 }, error))
         return NULL;
     return g_steal_pointer(&found);
@@ -663,7 +665,7 @@ static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, vo
 {
     Search *search = data;
     g_auto(CbVariant) variant = { 0 };
-    if (search->error || !search->make(set, TRUE, &variant, search->data))
+    if (search->error || !search->of->make(set, TRUE, &variant, search->of->data))
         return FALSE;
     /* A search also looks up sets that it will never run, and those are not worth compiling. */
     g_autofree char *key = cb_variant_key(search->subject->location, &variant);
@@ -675,16 +677,15 @@ static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, vo
            program->options;
 }
 
-CbCauses *cb_subject_search(CbSubject *subject, const CbFailure *failure, guint n_ids,
-                            CbVariantFunc make, void *data, GError **error)
+CbCauses *cb_subject_search(CbSubject *subject, const CbCureSearch *of, GError **error)
 {
-    Search search = { subject, failure, make, data, NULL };
+    Search search = { subject, of, NULL };
     if (cb_subject_replays(subject))
-        return search_by_replays(&search, n_ids, error);
+        return search_by_replays(&search, error);
     CbSearchSettings settings = {
         .kind = CB_CURE,
-        .failure = failure,
-        .n_ids = n_ids,
+        .failure = of->failure,
+        .n_ids = of->n_ids,
         .first = TRUE,
         .serial = TRUE,
         .takes_one_run = subject->sides->finding->by_replays,

@@ -31,6 +31,7 @@ typedef struct {
 /* What came of some replays. Their ending is a fault, or the memory that they left. */
 typedef struct {
     const char *ending; /* interned; NULL if the image could not be replayed */
+    double drift;       /* of the first, as in a CbDifference */
     gboolean varies;    /* not all of its replays had that ending */
     gboolean is_fatal;  /* one faulted or hung, so that the replaying process had to start again */
     guint count;        /* of its replays */
@@ -39,8 +40,10 @@ typedef struct {
 
 typedef struct CbSubject CbSubject;
 
-/* Borrows `location`, whose kernels and units must be final before the subject is asked. */
-CbSubject *cb_subject_new(const CbLocation *location);
+/* Borrows `location`, whose kernels and units must be final before the subject is asked. It also
+ * borrows `earlier`, which may be NULL, and starts from what that has learnt of the same recording.
+ */
+CbSubject *cb_subject_new(const CbLocation *location, const CbSubject *earlier);
 void cb_subject_free(CbSubject *subject);
 
 /* Chooses how it will answer, once the hook has done its work, and says so in `explanation`, which
@@ -98,8 +101,15 @@ gboolean cb_subject_watch(CbSubject *subject, const CbVariant *variant, const Cb
 typedef gboolean (*CbVariantFunc)(const GArray *set, gboolean tested, CbVariant *variant,
                                   void *data);
 
-/* Finds the fewest of `n_ids` ids that cure `failure`, as all of them together do. */
-CbCauses *cb_subject_search(CbSubject *subject, const CbFailure *failure, guint n_ids,
-                            CbVariantFunc make, void *data, GError **error);
+typedef struct {
+    const CbFailure *failure;
+    guint n_ids;
+    gboolean expects_several; /* ids in a cure; it changes only the order of the search */
+    CbVariantFunc make;
+    void *data;
+} CbCureSearch;
+
+/* Finds the fewest ids that cure the failure, as all of them together do. */
+CbCauses *cb_subject_search(CbSubject *subject, const CbCureSearch *of, GError **error);
 
 #endif

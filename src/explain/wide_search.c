@@ -1,129 +1,109 @@
 #include "wide_search.h"
 
+#include "cudabisect/search/set.h"
+
 /* Each variant of a source holds megabytes of text. */
 enum { MOST_PARTS = 32 };
-
-enum { MOST_IDS_IN_A_CURE = 3 };
 
 typedef struct {
     CbSubject *subject;
     guint width;
-    CbVariantFunc make;
-    void *data;
+    const CbCureSearch *of;
 } Search;
 
 typedef enum {
-    CURING, /* with it and no other part, the failure goes */
-    NEEDED, /* with all other parts, the failure stays */
+    CURING, /* with it added, the failure goes */
+    NEEDED, /* with it taken away, the failure is back */
 } PartKind;
 
 typedef struct {
-    guint first, end; /* places in a list of ids */
+    GArray *ids;
     CbVariant variant;
 } Part;
 
-static void clear_part(void *part)
+static void clear_part(void *data)
 {
-    cb_variant_clear(&((Part *)part)->variant);
+    Part *part = data;
+    g_array_unref(part->ids);
+    cb_variant_clear(&part->variant);
 }
 
-static GArray *new_ids(void)
+/* Cuts `ids` into `n_parts`, and adds each to `base` or takes it from that. Returns the ids of the
+ * first part that is curing, or of all that are needed. */
+static GArray *find_parts(const Search *search, const GArray *base, const GArray *ids,
+                          guint n_parts, PartKind kind, GError **error)
 {
-    return g_array_new(FALSE, FALSE, sizeof(guint));
-}
-
-/* Appends those of `ids` that are in `part`, or those that are not. */
-static GArray *add_ids(GArray *to, const GArray *ids, const Part *part, gboolean inside)
-{
-    CB_FOR_EACH_STRUCT (const guint, id, ids)
-        if ((part->first <= id_index && id_index < part->end) == inside)
-            g_array_append_vals(to, id, 1);
-    return to;
-}
-
-static GArray *copy_ids(const GArray *ids)
-{
-    return g_array_append_vals(new_ids(), ids->data, ids->len);
-}
-
-/* Cuts `ids` into parts, and sets the places of `found` to those of the first of that kind; or to
- * 0 if there is none. Each variant has the ids of `fixed` too. */
-static gboolean find_part(const Search *search, const GArray *fixed, const GArray *ids,
-                          PartKind kind, Part *found, GError **error)
-{
-    guint n_parts = MIN(ids->len, MIN(search->width, MOST_PARTS));
     g_autoptr(GArray) parts = cb_array_new(sizeof(Part), clear_part);
     for (guint i = 0; i < n_parts; i++) {
-        Part part = { ids->len * i / n_parts, .end = ids->len * (i + 1) / n_parts };
-        g_autoptr(GArray) set = add_ids(copy_ids(fixed), ids, &part, kind == CURING);
-        if (!search->make(set, FALSE, &part.variant, search->data))
+        guint first = ids->len * i / n_parts, end = ids->len * (i + 1) / n_parts;
+        Part part = { .ids = cb_set_slice(ids, first, end - first) };
+        g_autoptr(GArray) set = cb_set_difference(base, part.ids);
+        if (kind == CURING)
+            cb_set_add_all(set, part.ids);
+        if (!search->of->make(set, FALSE, &part.variant, search->of->data)) {
+            clear_part(&part);
             continue;
+        }
         cb_subject_expect(search->subject, &part.variant);
         g_array_append_val(parts, part);
     }
-    *found = (Part){ 0 };
+    g_autoptr(GArray) found = cb_set_new(0);
     CB_FOR_EACH_STRUCT (const Part, part, parts) {
         CbReproduced seen;
         if (!cb_subject_recognise(search->subject, &part->variant, &seen, error))
-            return FALSE;
-        if (seen == (kind == CURING ? CB_NOT_REPRODUCED : CB_REPRODUCED)) {
-            *found = (Part){ part->first, .end = part->end };
+            return NULL;
+        if (seen == (kind == CURING ? CB_NOT_REPRODUCED : CB_REPRODUCED))
+            cb_set_add_all(found, part->ids);
+        if (kind == CURING && found->len > 0)
             break;
-        }
     }
-    return TRUE;
+    return g_steal_pointer(&found);
 }
 
-/* Leaves only a part of `ids`, for as long as a part cures together with `fixed`. */
-static gboolean keep_curing(const Search *search, const GArray *fixed, GArray *ids, GError **error)
+/* The ids, of `candidates`, that are of that kind each by itself. There are none unless every round
+ * leaves fewer candidates. */
+static GArray *find_ids(const Search *search, const GArray *base, const GArray *candidates,
+                        PartKind kind, GError **error)
 {
-    while (ids->len > 1) {
-        Part part;
-        if (!find_part(search, fixed, ids, CURING, &part, error))
-            return FALSE;
-        if (part.end == 0)
-            break;
-        g_array_remove_range(g_array_set_size(ids, part.end), 0, part.first);
-    }
-    return TRUE;
+    guint n_parts = MIN(candidates->len, search->width);
+    g_autoptr(GArray) found = find_parts(search, base, candidates, n_parts, kind, error);
+    if (!found || n_parts == candidates->len || found->len <= 1)
+        return g_steal_pointer(&found);
+    return found->len < candidates->len ? find_ids(search, base, found, kind, error)
+                                        : cb_set_new(0);
 }
 
-/* Moves to `needed` an id of `open` without which the rest do not cure, if it finds one. */
-static gboolean move_needed(const Search *search, GArray *needed, GArray *open, GError **error)
+/* Sets `cure` to `needed` and one more of `all`, if any one is enough. */
+static gboolean add_curing(const Search *search, const GArray *needed, const GArray *all,
+                           GArray **cure, GError **error)
 {
-    Part part;
-    if (!find_part(search, needed, open, NEEDED, &part, error))
-        return FALSE;
-    g_autoptr(GArray) others = add_ids(copy_ids(needed), open, &part, FALSE);
-    g_autoptr(GArray) ids = add_ids(new_ids(), open, &part, TRUE);
-    if (!keep_curing(search, others, ids, error))
-        return FALSE;
-    if (ids->len != 1)
-        return TRUE;
-    g_array_append_vals(needed, ids->data, 1);
-    g_array_remove_range(open, part.first, part.end - part.first);
-    return TRUE;
+    g_autoptr(GArray) rest = cb_set_difference(all, needed);
+    g_autoptr(GArray) last = find_ids(search, needed, rest, CURING, error);
+    if (last && last->len > 0)
+        *cure = g_array_prepend_vals(g_array_ref(last), needed->data, needed->len);
+    return last != NULL;
 }
 
-gboolean cb_wide_search(CbSubject *subject, guint width, guint n_ids, CbVariantFunc make,
-                        void *data, GArray **cure, GError **error)
+/* Sets `cure` to the ids that are needed, with at most one more, if that is enough. */
+static gboolean find_needed(const Search *search, const GArray *all, GArray **cure, GError **error)
 {
-    Search search = { subject, width, make, data };
-    g_autoptr(GArray) needed = new_ids(), open = new_ids();
-    for (guint id = 0; id < n_ids; id++)
-        g_array_append_val(open, id);
+    g_autoptr(GArray) needed = find_ids(search, all, all, NEEDED, error);
+    if (!needed || needed->len == 0)
+        return needed != NULL;
+    g_autoptr(GArray) curing = find_parts(search, needed, needed, 1, CURING, error);
+    if (curing && curing->len > 0)
+        *cure = g_array_ref(needed);
+    return curing && (*cure || add_curing(search, needed, all, cure, error));
+}
 
-    /* At the start of each round, `needed` and `open` cure together, and `needed` alone does not.
-     */
-    for (guint round = 0; round == needed->len; round++) {
-        if (!keep_curing(&search, needed, open, error))
-            return FALSE;
-        if (open->len == 1) {
-            *cure = g_array_append_vals(g_steal_pointer(&needed), open->data, 1);
-            break;
-        }
-        if (round + 1 < MOST_IDS_IN_A_CURE && !move_needed(&search, needed, open, error))
-            return FALSE;
-    }
-    return TRUE;
+gboolean cb_wide_search(CbSubject *subject, guint width, const CbCureSearch *of, GArray **cure,
+                        GError **error)
+{
+    Search search = { subject, MIN(width, MOST_PARTS), of };
+    g_autoptr(GArray) none = cb_set_new(0), all = cb_set_new(of->n_ids);
+    if (of->expects_several)
+        return find_needed(&search, all, cure, error) &&
+               (*cure || add_curing(&search, none, all, cure, error));
+    return add_curing(&search, none, all, cure, error) &&
+           (*cure || find_needed(&search, all, cure, error));
 }

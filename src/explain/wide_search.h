@@ -6,9 +6,9 @@
 
 #include "subject.h"
 
-/* Sets `cure` to the fewest of `n_ids` ids that cure as all of them do, if `width` variants at a
- * time show that. An id that no other can stand in for comes first. */
-gboolean cb_wide_search(CbSubject *subject, guint width, guint n_ids, CbVariantFunc make,
-                        void *data, GArray **cure, GError **error);
+/* Sets `cure` to the fewest ids that cure as all of them do, if `width` variants at a time show
+ * that. An id that no other can stand in for comes first. */
+gboolean cb_wide_search(CbSubject *subject, guint width, const CbCureSearch *of, GArray **cure,
+                        GError **error);
 
 #endif

@@ -26,6 +26,7 @@ CbHookPlan *cb_hook_plan_new(const CbHookLimits *limits)
     if (limits) {
         settings->keeps_images = limits->keeps_images;
         settings->compares_all = limits->compares_all;
+        settings->measures_drift = limits->measures_drift;
         settings->budget_s = limits->budget_s;
         settings->max_bytes = limits->max_bytes;
         settings->stack_bytes = limits->stack_bytes;

@@ -1,6 +1,7 @@
 /* The hook and the replayer are built from this file too, so it cannot use GLib. */
 #include "cudabisect/replay/recording.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -103,6 +104,60 @@ static void name_place(const CbRecording *recording, const CbRegion *region, uin
     }
 }
 
+/* The three contents of some memory. */
+typedef struct {
+    const char *before, *passing, *found;
+    size_t size;
+} Piece;
+
+static bool is_written(const Piece *piece, size_t at, size_t size)
+{
+    return memcmp(piece->before + at, piece->passing + at, size) != 0 ||
+           memcmp(piece->before + at, piece->found + at, size) != 0;
+}
+
+/* Floats that lie side by side are mostly of like size. The halves of a double are not. */
+static bool holds_floats(const Piece *piece)
+{
+    const float like = 1 << 16;
+    long votes = 0;
+    for (size_t at = 0; at + sizeof(double) <= piece->size; at += sizeof(double)) {
+        float halves[2];
+        memcpy(halves, piece->passing + at, sizeof halves);
+        float ratio = fabsf(halves[0] / halves[1]);
+        if (halves[0] != 0 && halves[1] != 0 && is_written(piece, at, sizeof halves))
+            votes += ratio < like && ratio > 1 / like ? 1 : -1;
+    }
+    return votes > 0 || piece->size % sizeof(double) != 0;
+}
+
+static double read_number(const char *bytes, size_t size)
+{
+    union {
+        float narrow;
+        double wide;
+    } number;
+    memcpy(&number, bytes, size);
+    return size == sizeof(float) ? number.narrow : number.wide;
+}
+
+static double measure_drift(const Piece *piece)
+{
+    size_t step = holds_floats(piece) ? sizeof(float) : sizeof(double);
+    double scale = 0, most = 0;
+    for (size_t at = 0; at + step <= piece->size; at += step) {
+        if (!is_written(piece, at, step))
+            continue;
+        double passing = read_number(piece->passing + at, step);
+        double distance = fabs(read_number(piece->found + at, step) - passing);
+        if (!isfinite(distance) && memcmp(piece->found + at, piece->passing + at, step) != 0)
+            return 1;
+        scale = isfinite(passing) && fabs(passing) > scale ? fabs(passing) : scale;
+        most = distance > most ? distance : most;
+    }
+    return most > 0 ? most / (scale > most ? scale : most) : 0;
+}
+
 int cb_recording_compare(const CbRecording *recording, const uint64_t *addresses,
                          int (*download)(void *to, uint64_t from, size_t size), CbReplay *result)
 {
@@ -121,6 +176,9 @@ int cb_recording_compare(const CbRecording *recording, const uint64_t *addresses
             if (memcmp(found, passing, size) == 0)
                 continue;
             result->digest = mix(mix(result->digest, region->at + start), cb_checksum(found, size));
+            double drift = measure_drift(
+                &(Piece){ cb_region_before(recording, region) + start, passing, found, size });
+            difference->drift = drift > difference->drift ? drift : difference->drift;
             for (size_t at = 0; at < size; at++) {
                 if (found[at] == passing[at] || difference->bytes++ > 0)
                     continue;

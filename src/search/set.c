@@ -1,4 +1,4 @@
-#include "minimise.h"
+#include "cudabisect/search/set.h"
 
 #include "cudabisect/base/containers.h"
 

@@ -168,6 +168,14 @@ write_template() {
     expect_in "$output" 'More than one kernel is wrong'
 }
 
+@test "where several kernels differ, one whose wrong launch was not compared costs no more runs" {
+    write_template 3 4
+    echo '__global__ void seldom_work(int *v) { v[0] = max(-v[1], v[2]); }' >>k.cu
+    WAYS=repeated explain_negation
+    expect_answer compiler-suspected miscompile k.cu:3
+    expect_json "[$basis, .stats.runs <= 14]" '["replays",true]'
+}
+
 @test "a fault that ends the program does not hide the next kernel that has it" {
     write_template 3 4 5
     BODY=faults explain_negation
@@ -285,6 +293,14 @@ END
     write_kernel_with_floats
     ROUNDS_IF=', debug' explain_kernel 'fma\.rn\.f32' ', debug' --good -G
     expect_answer numerics fma k.cu:4
+}
+
+@test "of many kernels that round in another way, the one that drifts furthest is tried first" {
+    printf '__global__ void %s *v) { v[0] = v[1] * v[2] + v[3]; }\n' harmless_work{1,2,3}'(double' \
+        'work(float' harmless_work{4,5,6}'(double' >k.cu
+    ROUNDS_IF='fma\.rn\.f64' BODY=far explain_kernel 'fma\.rn\.f32' '^$' --good -G
+    expect_answer numerics fma k.cu:4
+    expect_few_runs
 }
 
 @test "with no hint, later findings rest on the same recording" {

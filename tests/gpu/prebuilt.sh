@@ -19,6 +19,8 @@ int main()
 }
 END
 sed 's/return wrong != 0;/return 0;/' tests/gpu/explain/late_step.cu >"$RESULTS/untested.cu"
+mkdir "$RESULTS/writer"
+cp "$RESULTS/untested.cu" "$RESULTS/writer"
 nvcc -arch=sm_90 -lineinfo tests/gpu/explain/late_step.cu -o "$RESULTS/late" &
 nvcc -arch=sm_90 reproducers/three_kernels.cu -o "$RESULTS/three" &
 nvcc -gencode arch=compute_90,code=sm_90 reproducers/three_kernels.cu -o "$RESULTS/bare" &
@@ -29,10 +31,12 @@ start ladder ladder -- "$RESULTS/three"
 start no_ptx ladder -- "$RESULTS/bare"
 start untested explain "$RESULTS/untested.cu" --flags '-arch=sm_90 -DSTEPS=1500' --good "$good" \
     --compare-launches
+start to_file explain --dir "$RESULTS/writer" --build 'nvcc -DSTEPS=1500 untested.cu -o app' \
+    --run './app >result.txt' --compare-file result.txt --flags -arch=sm_90 --good "$good"
 start library bisect "$RESULTS/blas.cu" --flags '-arch=sm_90 -lcublas' --good "$good"
 finish
 
-for name in late_step untested; do
+for name in late_step untested to_file; do
     expect_field $name $explanation.kernels overshoot
     expect_field $name $explanation.launch.number 1401
     expect_match $name $explanation.lines.0.text 'max.max.-'

@@ -41,6 +41,7 @@ add_executable(app three_kernels.cu)
 EOF
 
 explain_project explain-make --build make --dir "$project"
+start no-hint explain --build make --dir "$project" --run ./app --flags -arch=sm_90
 nvcc -arch=sm_90 reproducers/three_kernels.cu -o "$project/old"
 start own-build bisect --build make --dir "$project" --run "$project/old" --flags -arch=sm_90 \
     --good '-Xptxas -O0'
@@ -54,6 +55,8 @@ fi
 finish
 
 expect_overshoot explain-make
+expect_field no-hint cases.0.explanation.kernels overshoot
+expect_match no-hint cases.0.explanation.lines.0.text 'max.max.-'
 expect_status own-build 3
 expect_match own-build cases.0.unjudged 'uses nothing that was built'
 expect_status device-link 1

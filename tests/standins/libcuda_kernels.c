@@ -237,6 +237,9 @@ static void choose_body(Kernel *kernel, const CompiledInput *input)
         memcpy(kernel->body, input->body, sizeof kernel->body);
 }
 
+/* As a double, it makes all other words small, and so their differences too. */
+#define BITS_OF_ONE 0x3FF0000000000000
+
 static void run_kernel(const Kernel *kernel, Arguments arguments)
 {
     static uint64_t n_varied;
@@ -247,10 +250,13 @@ static void run_kernel(const Kernel *kernel, Arguments arguments)
         out[0] += *kernel->module->bias;
     if (has(kernel, "total"))
         *kernel->module->total += has(kernel, "twice") ? 2 : 1;
-    if ((has(kernel, "late") && arguments.number != LATE_NUMBER) ||
-        (has(kernel, "eager") && has_waited))
+    bool is_late = has(kernel, "late") || strstr(kernel->name, "seldom");
+    if ((is_late && arguments.number != LATE_NUMBER) || (has(kernel, "eager") && has_waited))
         return;
     out[1] += has(kernel, "fused") + kernel->rounding;
+    out[1] += has(kernel, "drifts") ? (arguments.number == 2) + 4 * (arguments.number == 4) : 0;
+    out[5] += getenv("ROUNDS_IF") ? BITS_OF_ONE : 0;
+    out[3] += has(kernel, "far") && !strstr(kernel->name, "harmless") ? BITS_OF_ONE : 0;
     out[4] += has(kernel, "unset") ? stack++ : 0;
     out[2] += has(kernel, "varies") ? ++n_varied : 0;
     out[3] += has(kernel, "wrong") ? 100 : 0;

@@ -205,7 +205,8 @@ void cb_builder_allow_partial(CbBuilder *builder, const CbCase *c, const CbOptio
 gboolean cb_builder_is_partial(CbBuilder *builder, const CbCase *c, const CbOptions *options);
 
 /* Says that a set is likely to be built, the likeliest first. Where there are cores to spare, its
- * compiles start as soon as a failing run has shown which sources are launched. */
+ * compiles start as soon as a run that fails, or is compared, has shown which sources are launched.
+ */
 void cb_builder_expect(CbBuilder *builder, const CbCase *c, const CbOptions *options,
                        gboolean plain);
 

@@ -46,10 +46,11 @@ typedef enum {
 } CbHookSide;
 
 typedef struct {
-    bool keeps_images;  /* of the modules that are loaded */
-    bool compares_all;  /* launches; or else a kernel's launches 1, 2, 4, 8 and so on */
-    double budget_s;    /* for comparing, in each process; 0 for none. First launches ignore it. */
-    uint64_t max_bytes; /* that a compared launch may reach; 0 for 4 GiB */
+    bool keeps_images;   /* of the modules that are loaded */
+    bool compares_all;   /* launches; or else a kernel's launches 1, 2, 4, 8 and so on */
+    bool measures_drift; /* of early launches that differ in rounding, for half of the budget */
+    double budget_s;     /* for comparing, in each process; 0 for none. First launches ignore it. */
+    uint64_t max_bytes;  /* that a compared launch may reach; 0 for 4 GiB */
     uint64_t stack_bytes; /* that each thread of a kernel gets at least */
     bool waits_always;    /* after each call that gives a stream work, and reports its caller */
     uint64_t wait_until;  /* if not 0, a wait is put off until this caller's next call */

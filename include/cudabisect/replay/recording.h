@@ -55,6 +55,10 @@ typedef struct {
     int32_t argument;          /* from 0; or -1 */
     uint64_t offset;           /* in bytes, from the variable, the pointer or the allocation */
     uint32_t passing, failing; /* the four bytes there */
+
+    /* From 0 to 1: the greatest difference, over the greatest value that the kernel wrote near it.
+     * Memory is read as floats or doubles, so this only orders differences that are in rounding. */
+    double drift;
 } CbDifference;
 
 typedef enum {

@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     CbExplainState *state;
     Side sides[CB_N_SIDES];
+    gboolean adds_floats, is_ordered; /* its kernels' atomics; see follows_order_of_atomics() */
     gboolean by_replays;
     gboolean races;       /* the failing side varies with no delay, and not through its atomics */
     gboolean is_unsteady; /* some replays have ended in different ways */
@@ -166,7 +167,7 @@ static gboolean try_groups(Timing *timing, Side *side, GError **error)
     return TRUE;
 }
 
-static gboolean try_sides(Timing *timing, gboolean by_replays, GError **error)
+static gboolean compile_sides(const Timing *timing, gboolean by_replays, GError **error)
 {
     CbVariant variants[CB_N_SIDES * N_GROUPS];
     for (guint i = 0; i < G_N_ELEMENTS(variants); i++)
@@ -175,9 +176,15 @@ static gboolean try_sides(Timing *timing, gboolean by_replays, GError **error)
         cb_subject_compile(timing->state->subject, variants, G_N_ELEMENTS(variants), error);
     for (guint i = 0; i < G_N_ELEMENTS(variants); i++)
         cb_variant_clear(&variants[i]);
+    return compiled;
+}
+
+static gboolean try_sides(Timing *timing, gboolean by_replays, GError **error)
+{
     timing->by_replays = by_replays;
     timing->sides[CB_PASSING].flipping = timing->sides[CB_FAILING].flipping = 0;
-    return compiled && try_groups(timing, &timing->sides[CB_PASSING], error) &&
+    return compile_sides(timing, by_replays, error) &&
+           try_groups(timing, &timing->sides[CB_PASSING], error) &&
            try_groups(timing, &timing->sides[CB_FAILING], error);
 }
 
@@ -282,12 +289,15 @@ static gboolean weigh_sums(Timing *timing, CbRecord *record, GError **error)
                           "only the order in which those are added differs.");
 }
 
-static gboolean instrument(Timing *timing, gboolean sums, GError **error)
+static gboolean instrument(Timing *timing, GError **error)
 {
     CbExplainState *state = timing->state;
     const GPtrArray *failing =
         cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, error);
     const GPtrArray *passing = failing ? cb_passing_modules(state, error) : NULL;
+    timing->adds_floats = cb_modules_have_opcode(failing, FLOAT_ATOMIC);
+    timing->is_ordered = follows_order_of_atomics(failing);
+    gboolean sums = timing->adds_floats && !timing->is_ordered;
     for (CbSide which = 0; passing && which < CB_N_SIDES; which++) {
         CbBase base = which == CB_PASSING ? CB_BASE_PASSING : CB_BASE_TRACED;
         const GPtrArray *modules = which == CB_PASSING ? passing : failing;
@@ -308,15 +318,10 @@ static gboolean is_complete(const Timing *timing)
 
 static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 {
-    const GPtrArray *modules =
-        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, error);
-    if (!modules)
-        return FALSE;
-    gboolean adds_floats = cb_modules_have_opcode(modules, FLOAT_ATOMIC);
-    gboolean is_ordered = follows_order_of_atomics(modules);
     g_auto(Timing) timing = { .state = state };
-    if (!instrument(&timing, adds_floats && !is_ordered, error))
+    if (!instrument(&timing, error))
         return FALSE;
+    gboolean adds_floats = timing.adds_floats, is_ordered = timing.is_ordered;
     if (cb_subject_has_recording(state->subject) && !try_sides(&timing, TRUE, error))
         return FALSE;
 
@@ -343,6 +348,13 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
     if (!weigh_race(&timing, record, error))
         return FALSE;
     return !only_sums_vary || record->strength != CB_CLEAR || weigh_sums(&timing, record, error);
+}
+
+static void start(CbExplainState *state)
+{
+    g_auto(Timing) timing = { .state = state };
+    if (cb_subject_replays(state->subject) && instrument(&timing, NULL))
+        compile_sides(&timing, TRUE, NULL);
 }
 
 /* Where the failure is a hang, no run would tell it from a delay. */
@@ -372,7 +384,7 @@ static gboolean applies_late(const CbExplainState *state)
 #define DELAYS(condition)                                                                          \
     {                                                                                              \
         .name = NAME, .conditions = CB_IF_RUN_FLIPS | CB_IF_KERNELS | CB_NEEDS_UNITS,              \
-        .stages = CB_AT_DEVICE_CODE, .applies = (condition), .check = check                        \
+        .stages = CB_AT_DEVICE_CODE, .applies = (condition), .check = check, .start_later = start  \
     }
 
 const CbExperiment cb_experiment_early_delays = DELAYS(applies_early);

@@ -208,6 +208,11 @@ static const GPtrArray *find_modules(CbExplainState *state, GError **error)
                                         : modules;
 }
 
+static gboolean has_memory_to_mark(const GPtrArray *modules)
+{
+    return cb_modules_have_opcode(modules, "\\.(shared|local)\\b");
+}
+
 static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 {
     /* ptxas is suspected without this experiment, since it cannot tell that memory is unset. */
@@ -218,7 +223,7 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
         return FALSE;
     if (modules->len == 0)
         return cb_explain_not_done(state, NAME, "the kernel does not compile with -G");
-    if (!cb_modules_have_opcode(modules, "\\.(shared|local)\\b"))
+    if (!has_memory_to_mark(modules))
         return cb_record_clear(record);
     g_autoptr(CbInstrumented) code =
         cb_instrumented_new(state->location, CB_BASE_PASSING, modules, cb_ptx_add_marks);
@@ -230,6 +235,20 @@ static void start(CbExplainState *state)
     g_auto(CbVariant) variant = unoptimised(state->sides, WITH_FRAMES);
     if (state->location->stage == CB_STAGE_CICC && cb_subject_has_spare_cores(state->subject))
         cb_subject_expect(state->subject, &variant);
+}
+
+static void start_marked(CbExplainState *state)
+{
+    const GPtrArray *modules =
+        cb_subject_replays(state->subject) ? find_modules(state, NULL) : NULL;
+    if (!has_memory_to_mark(modules))
+        return;
+    g_autoptr(CbInstrumented) code =
+        cb_instrumented_new(state->location, CB_BASE_PASSING, modules, cb_ptx_add_marks);
+    g_auto(CbVariant) marked = cb_instrumented_variant(code, (CbPtxSettings){ .marks = 1 });
+    g_auto(CbVariant) control = cb_instrumented_variant(code, (CbPtxSettings){ 0 });
+    cb_subject_expect(state->subject, &marked);
+    cb_subject_expect(state->subject, &control);
 }
 
 /* A thread that races with a write would read the mark too. */
@@ -246,4 +265,5 @@ const CbExperiment cb_experiment_marks = {
     .applies = applies,
     .check = check,
     .start = start,
+    .start_later = start_marked,
 };

@@ -107,7 +107,7 @@ static gboolean try_edit(CbExplainState *state, const Edit *edit, const GPtrArra
 static gboolean try_math_calls(CbExplainState *state, CbRecord *record, GError **error)
 {
     g_autoptr(CbEditSearch) search =
-        cb_edit_search_of_repair(state, CB_BASE_FAILING, CB_REPAIR_MATH_CALLS, NULL, error);
+        cb_edit_search_of_repair(state, CB_BASE_FAILING, CB_REPAIR_MATH_CALLS, NULL, NULL, error);
     return search && cb_edit_search_run(search, record, error);
 }
 
@@ -138,6 +138,12 @@ static gboolean try_edits(CbExplainState *state, const CbVariant *reference, CbR
     return TRUE;
 }
 
+static CbVariant make_reference(const CbExplainState *state)
+{
+    return (CbVariant){ CB_BASE_TRACED, .options = cb_sides_with_strict_floats(
+                                            state->sides, state->location->traced_options) };
+}
+
 /* Floating-point options change much else in the code, so by themselves they are only a hint. */
 static gboolean find_instruction(CbExplainState *state, CbCause cause, CbRecord *record,
                                  GError **error)
@@ -145,8 +151,7 @@ static gboolean find_instruction(CbExplainState *state, CbCause cause, CbRecord 
     const CbLocation *location = state->location;
     gboolean in_kernels = cb_location_is_at(location, CB_AT_DEVICE_CODE);
     record->whom = CB_CLASS_NUMERICS;
-    g_auto(CbVariant) variant = { CB_BASE_TRACED, .options = cb_sides_with_strict_floats(
-                                                      state->sides, location->traced_options) };
+    g_auto(CbVariant) variant = make_reference(state);
     gboolean can_edit = in_kernels && location->units[CB_FAILING];
     if (can_edit && !try_edits(state, &variant, record, error))
         return FALSE;
@@ -196,8 +201,12 @@ static void start(CbExplainState *state)
     if (cb_sides_numeric_finding(state->sides) || !may_depend_on_gpu_floats(state) ||
         assembles_only_integers(state))
         return;
-    g_auto(CbVariant) strict = make_strict(state->sides);
+    g_auto(CbVariant) strict = make_strict(state->sides), reference = make_reference(state);
     cb_subject_expect(state->subject, &strict);
+    const CbHookEntry *entry = state->location->launch;
+    if (entry && entry->launch.verdict == CB_LAUNCH_ROUNDING &&
+        state->location->units[CB_BASE_TRACED])
+        cb_subject_expect(state->subject, &reference);
 }
 
 static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
@@ -222,16 +231,21 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
     }
 
     g_auto(CbVariant) strict = make_strict(state->sides);
+    /* An instruction that cures is confirmed on the whole program, and then that is enough. */
+    CbRigour rigour = cb_subject_replays(state->subject) ? CB_PROBE : CB_CONFIRMED;
     CbResult result;
-    if (!cb_subject_test(state->subject, &strict, 1, CB_CONFIRMED, &result, error))
+    if (!cb_subject_test(state->subject, &strict, 1, rigour, &result, error))
         return FALSE;
     if (result.seen == CB_INCONCLUSIVE)
         return cb_explain_not_done(state, CB_NUMERICS,
                                    "the case cannot be judged with strict floating point");
     cb_explain_say(state, "With strict floating point (-fmad=false, no fast math) it %s.",
                    result.seen == CB_NOT_REPRODUCED ? "passes" : "still fails");
-    return result.seen == CB_REPRODUCED ? cb_record_clear(record)
-                                        : find_instruction(state, CB_CAUSE_FLOATS, record, error);
+    if (result.seen == CB_REPRODUCED)
+        return cb_record_clear(record);
+    return find_instruction(state, CB_CAUSE_FLOATS, record, error) &&
+           (record->subject ||
+            cb_subject_test(state->subject, &strict, 1, CB_CONFIRMED, &result, error));
 }
 
 const CbExperiment cb_experiment_numerics = {

@@ -47,8 +47,8 @@ static gboolean try_repair(CbExplainState *state, const Repair *repair, CbRecord
             return cb_explain_not_done(state, "Repairs",
                                        "the failing kernel was not compiled by nvcc");
 
-    g_autoptr(CbEditSearch) search = cb_edit_search_of_repair_at(
-        state, repair->base, repair->kind, repair->only, repair->lines, error);
+    g_autoptr(CbEditSearch) search = cb_edit_search_of_repair(state, repair->base, repair->kind,
+                                                              repair->only, repair->lines, error);
     if (!search || !cb_edit_search_run(search, record, error))
         return FALSE;
     g_autofree char *place = cb_lines_place(record->lines);
@@ -80,7 +80,7 @@ static gboolean check_poison(CbExplainState *state, CbRecord *record, GError **e
         return TRUE;
 
     g_autoptr(CbEditSearch) control =
-        cb_edit_search_of_repair(state, repair.base, CB_REPAIR_ZERO_LOCALS, NULL, error);
+        cb_edit_search_of_repair(state, repair.base, CB_REPAIR_ZERO_LOCALS, NULL, NULL, error);
     CbResult result;
     if (!control || !cb_edit_search_probe(control, &result, error))
         return FALSE;
@@ -205,9 +205,10 @@ static gboolean check_operands(CbExplainState *state, CbRecord *record, GError *
 
 static void expect_repair(CbExplainState *state, CbBase base, CbRepairKind kind)
 {
-    g_autoptr(CbEditSearch) search = cb_subject_has_spare_cores(state->subject)
-                                         ? cb_edit_search_of_repair(state, base, kind, NULL, NULL)
-                                         : NULL;
+    g_autoptr(CbEditSearch) search =
+        cb_subject_has_spare_cores(state->subject)
+            ? cb_edit_search_of_repair(state, base, kind, NULL, NULL, NULL)
+            : NULL;
     if (search)
         cb_edit_search_expect(search);
 }

@@ -20,6 +20,7 @@ gboolean cb_compare_launches(const CbLocation *location, const GPtrArray *images
         which == CB_GUILTY_LAUNCH ? &location->launch->launch : &(CbComparedLaunch){ 0 };
     g_autoptr(CbHookPlan) plan =
         cb_hook_plan_new(&(CbHookLimits){ .compares_all = which == CB_ALL_LAUNCHES,
+                                          .measures_drift = TRUE,
                                           .budget_s = choose_budget(location->sides),
                                           .only_rank = guilty->rank_from_1 });
     CB_FOR_EACH (const CbImage, image, images) {

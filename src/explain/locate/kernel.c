@@ -28,7 +28,9 @@ typedef struct {
     GArray *kernels;          /* Kernel: theirs, the likeliest first. An id is a place in it */
     GArray *guilty;           /* ids; or NULL */
     const CbHookReport *last; /* of the last comparison; or NULL */
+    guint n_failed;           /* comparisons that ended in the failure */
     gboolean is_hidden;       /* the failure went away under a comparison */
+    gboolean has_unseen;      /* it stays with all that differ in the last comparison replaced */
     gboolean any_varies;      /* a kernel differed from itself */
 } Search;
 
@@ -69,7 +71,8 @@ static const CbHookEntry *find_entry(const GPtrArray *entries, const CbImage *im
     return NULL;
 }
 
-/* The worst verdict first, and of equal ones the earliest. Those that were not launched go last. */
+/* The worst verdict first; then in rounding the greatest drift, and else the earliest. Those that
+ * were not launched go last. */
 static int compare_kernels(const void *a, const void *b)
 {
     const CbHookEntry *x = ((const Kernel *)a)->entry, *y = ((const Kernel *)b)->entry;
@@ -77,6 +80,9 @@ static int compare_kernels(const void *a, const void *b)
         return !x - !y;
     if (x->launch.verdict != y->launch.verdict)
         return (int)y->launch.verdict - (int)x->launch.verdict;
+    double drift = y->launch.difference.drift - x->launch.difference.drift;
+    if (x->launch.verdict == CB_LAUNCH_ROUNDING && drift != 0)
+        return drift > 0 ? 1 : -1;
     return (x->launch.time_s > y->launch.time_s) - (x->launch.time_s < y->launch.time_s);
 }
 
@@ -88,6 +94,7 @@ static gboolean compare(Search *search, const GPtrArray *images, CbLaunches whic
         return FALSE;
     const CbHookReport *report = comparison.report;
     search->location->report = search->location->report ? search->location->report : report;
+    search->n_failed += comparison.seen == CB_REPRODUCED;
     /* Where the comparison is the test, it passes if it leaves out the launch that differs. */
     search->is_hidden |=
         comparison.seen == CB_NOT_REPRODUCED && !search->state->sides->c->compare.launches;
@@ -97,6 +104,7 @@ static gboolean compare(Search *search, const GPtrArray *images, CbLaunches whic
         search->any_varies |= verdict == CB_LAUNCH_VARIES || verdict == CB_LAUNCH_BOTH_VARY;
     }
     search->last = report;
+    search->has_unseen = FALSE;
     g_array_sort(search->kernels, compare_kernels);
     return TRUE;
 }
@@ -162,18 +170,23 @@ static gboolean differs(const Kernel *kernel)
 
 /* Marks as cured the suspects but `first`, and returns whether there are any. If `first` ended the
  * comparison, by a fault or through the test, its neighbours that were never compared may be wrong
- * too. `report` is of a run with `first` replaced. */
+ * too. So may those that were only partly compared, where several differ. `report` is of a run with
+ * `first` replaced. */
 static gboolean cure_others(Search *search, const Kernel *first, const CbHookReport *report)
 {
     gboolean has_ended = first->entry->launch.verdict >= CB_LAUNCH_FAULTS, any = FALSE;
-    CB_FOR_EACH_STRUCT (const Kernel, kernel, search->kernels)
+    gboolean are_several = FALSE;
+    CB_FOR_EACH_STRUCT (const Kernel, kernel, search->kernels) {
         has_ended |=
             !kernel->entry && report && find_entry(report->kernels, kernel->image, kernel->name);
+        are_several |= kernel != first && differs(kernel);
+    }
     CB_FOR_EACH_STRUCT (Kernel, kernel, search->kernels) {
-        gboolean is_unknown = !kernel->entry || kernel->entry->compared == 0;
+        const CbHookEntry *entry = kernel->entry;
+        gboolean is_in_doubt = (has_ended && (!entry || entry->compared == 0)) ||
+                               (are_several && entry && entry->compared < entry->launches);
         kernel->is_cured =
-            kernel != first &&
-            (differs(kernel) || (has_ended && is_unknown && kernel->image == first->image));
+            kernel != first && (differs(kernel) || (is_in_doubt && kernel->image == first->image));
         any |= kernel->is_cured;
     }
     return any;
@@ -204,6 +217,7 @@ static gboolean try_with_others_cured(Search *search, GArray *set, const CbResul
         (with.seen == CB_NOT_REPRODUCED &&
          !test(search, none, CB_HOOK_OTHER, CB_CONFIRMED, &without, error)))
         return FALSE;
+    search->has_unseen = with.seen == CB_REPRODUCED;
     search->guilty = without.seen == CB_REPRODUCED ? g_array_ref(set) : NULL;
     CB_FOR_EACH_STRUCT (Kernel, kernel, search->kernels)
         kernel->is_cured &= search->guilty != NULL;
@@ -212,7 +226,8 @@ static gboolean try_with_others_cured(Search *search, GArray *set, const CbResul
 
 static gboolean try_suspects(Search *search, CbLaunchVerdict least, GError **error)
 {
-    for (guint id = 0, n = 0; id < search->kernels->len && n < MOST_SUSPECTS && !search->guilty;
+    for (guint id = 0, n = 0;
+         id < search->kernels->len && n < MOST_SUSPECTS && !search->guilty && !search->has_unseen;
          id++) {
         Kernel *kernel = kernel_at(search, id);
         if (!kernel->entry || kernel->entry->launch.verdict < least || kernel->was_tried)
@@ -336,10 +351,13 @@ static gboolean find_guilty(Search *search, GError **error)
 }
 
 /* Many an innocent launch rounds in different ways on the two sides, or differs from itself. So
- * such a launch says little against luck, and each side gets one more run. */
+ * such a launch says little against luck, and each side gets one more run. A second comparison has
+ * been that run for the failing side. */
 static gboolean repeat_flip(const Search *search, GError **error)
 {
-    CbTrial trials[] = { { search->state->sides->options[CB_FAILING], .runs = 2 }, { .runs = 2 } };
+    CbTrial trials[] = { { search->state->sides->options[CB_FAILING],
+                           .runs = search->n_failed > 1 ? 1 : 2 },
+                         { .runs = 2 } };
     g_autoptr(Replacement) replacement = replace(search, search->guilty, CB_HOOK_OTHER, &trials[1]);
     return cb_runner_try(search->state->sides->bisect->runner, trials, G_N_ELEMENTS(trials), error);
 }

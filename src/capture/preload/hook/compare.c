@@ -164,6 +164,31 @@ static bool has_unfused_pair(CbLaunch *launch)
            !cb_side_prepare(launch, CB_HOOK_UNFUSED_OTHER);
 }
 
+static bool is_early(const CbLaunch *launch)
+{
+    return (launch->number & (launch->number - 1)) == 0;
+}
+
+/* Most kernels round in different ways on the two sides. The one whose results drift furthest apart
+ * is the likeliest to matter, and the launch where they do is the one to replay. A kernel keeps one
+ * recording, so only its first is counted. */
+static void measure_rounding(Comparison *c)
+{
+    static double spent_s;
+    static uint64_t used;
+    const CbHookLimits *limits = cb_limits();
+    if (c->recording || !is_early(c->launch) || !limits->measures_drift ||
+        spent_s > limits->budget_s / 2 ||
+        (!*c->entry->launch.recording && !afford(c, &used, limits->max_bytes)))
+        return;
+    double start_s = now_s();
+    run(c, CB_HOOK_OTHER, true);
+    record(c);
+    run(c, CB_HOOK_OWN, true);
+    describe_difference(c);
+    spent_s += now_s() - start_s;
+}
+
 static CbLaunchVerdict judge(Comparison *c)
 {
     /* After a fault the memory cannot be read, so this is the only chance to record one. */
@@ -188,9 +213,18 @@ static CbLaunchVerdict judge(Comparison *c)
         c->result.difference = (CbDifference){ 0 };
         c->result.is_unfused = true;
         verdict = repeat(c, own, other);
+    } else {
+        measure_rounding(c);
     }
     run(c, CB_HOOK_OWN, true);
     return verdict;
+}
+
+static bool is_worse(const CbComparedLaunch *launch, const CbComparedLaunch *other)
+{
+    if (launch->verdict == CB_LAUNCH_ROUNDING && other->verdict == CB_LAUNCH_ROUNDING)
+        return launch->difference.drift > other->difference.drift;
+    return launch->verdict > other->verdict;
 }
 
 /* Returns whether the launch has been made for the program. */
@@ -215,8 +249,7 @@ static bool compare(Comparison *c, int *error)
     }
     bool is_judged = c->own_failed || !c->error;
     c->entry->compared += is_judged;
-    if (is_judged &&
-        (c->result.verdict > c->entry->launch.verdict || launch->kernel->only_launch)) {
+    if (is_judged && (is_worse(&c->result, &c->entry->launch) || launch->kernel->only_launch)) {
         cb_recorder_remove(&c->entry->launch);
         c->entry->launch = c->result;
     } else {
@@ -236,7 +269,7 @@ static bool is_chosen(const CbLaunch *launch)
         return launch->number == kernel->only_launch;
     return kernel->entry->launch.verdict <= CB_LAUNCH_ROUNDING &&
            kernel->entry->obstacle != CB_OBSTACLE_OTHER_FAILS &&
-           (cb_limits()->compares_all || (launch->number & (launch->number - 1)) == 0);
+           (cb_limits()->compares_all || is_early(launch));
 }
 
 static CbObstacle find_obstacle(CbLaunch *launch, double spent_s)
