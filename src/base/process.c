@@ -194,6 +194,8 @@ static gboolean await_end(Child *child, gint64 deadline, gboolean interruptible)
         if (g_get_monotonic_time() >= deadline || (interruptible && !cb_shutdown_check(NULL)))
             return FALSE;
         gboolean active = collect(child, wait_us, interruptible ? cb_shutdown_descriptor() : -1);
+        if (child->command->poll)
+            child->command->poll(child->pid, child->command->watch_data);
         wait_us = active ? MIN_WAIT_US : MIN(2 * wait_us, MAX_WAIT_US);
     }
     return TRUE;

@@ -7,6 +7,7 @@
 typedef struct {
     long pid, parent;
     const char *name; /* interned */
+    gboolean is_zombie;
 } Process;
 
 static GArray *list_processes(void)
@@ -18,10 +19,10 @@ static GArray *list_processes(void)
         g_autofree char *stat = NULL;
         if (!g_ascii_isdigit(*entry) || !g_file_get_contents(path, &stat, NULL, NULL))
             continue;
-        g_autoptr(GPtrArray) matches = cb_words_match("^(\\d+) \\((.*)\\) \\S (\\d+) ", stat);
+        g_autoptr(GPtrArray) matches = cb_words_match("^(\\d+) \\((.*)\\) (\\S) (\\d+) ", stat);
         CB_FOR_EACH (char *, match, matches)
-            CB_APPEND(all, Process, strtol(match[1], NULL, 10), strtol(match[3], NULL, 10),
-                      cb_intern(match[2]));
+            CB_APPEND(all, Process, strtol(match[1], NULL, 10), strtol(match[4], NULL, 10),
+                      cb_intern(match[2]), *match[3] == 'Z');
     }
     return all;
 }
@@ -42,4 +43,26 @@ const char *cb_process_list_tree(int pid)
         if (process->pid == pid)
             append_tree(names, all, process);
     return cb_intern(names->str);
+}
+
+static long find_in_tree(const GArray *all, long pid, const char *const *names)
+{
+    long found = -1;
+    CB_FOR_EACH_STRUCT (const Process, process, all) {
+        if (process->pid == pid && cb_word_matches(process->name, names))
+            return pid;
+        if (process->parent == pid && found < 0)
+            found = find_in_tree(all, process->pid, names);
+    }
+    return found;
+}
+
+int cb_process_find(int pid, const char *const *names, gboolean *is_idle)
+{
+    g_autoptr(GArray) all = list_processes();
+    long found = find_in_tree(all, pid, names);
+    *is_idle = TRUE;
+    CB_FOR_EACH_STRUCT (const Process, process, all)
+        *is_idle &= process->parent != found || process->is_zombie;
+    return (int)found;
 }

@@ -227,6 +227,7 @@ static CbProcessResult *execute(CbExecutor *executor, CbExecution *execution, co
         .timeout_s = isfinite(limit_s) ? limit_s * factor : 0,
         .keep_bytes = c->compare.enabled ? COMPARED_BYTES : LOGGED_BYTES,
         .watch = cb_judge_watch,
+        .poll = cb_judge_poll,
         .watch_data = judge,
     };
     CB_ACTIVITY activity = begin_run_activity(execution->trial);

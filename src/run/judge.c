@@ -1,6 +1,7 @@
 #include "judge.h"
 
 #include "cudabisect/cases/traits.h"
+#include "open_mpi.h"
 
 #include <signal.h>
 #include <string.h>
@@ -23,6 +24,7 @@ struct CbJudge {
     CbCudaErrorKind cuda_kind;
     gboolean stdout_matched;
     const char *complaints[2]; /* by CbStream: the first */
+    CbMpiAbort mpi_abort;
     CbJudgeExtras extras;
     GArray *metrics; /* PrintedMetric */
 };
@@ -94,6 +96,7 @@ static void scan_output(CbJudge *judge, CbStream stream, gsize length)
     }
     if (!judge->complaints[stream])
         judge->complaints[stream] = cb_complaint_find(text->str, length, judge->extras.usual_lines);
+    cb_mpi_abort_read(&judge->mpi_abort, text->str, length);
     if (judge->extras.labels)
         cb_nan_labels_read(judge->extras.labels, text->str, length);
     if (stream == CB_STDOUT && judge->c->expect_stdout && !judge->stdout_matched)
@@ -126,6 +129,11 @@ void cb_judge_watch(CbStream stream, const char *bytes, gsize length, void *data
         scan_output(judge, stream, text->len - (gsize)(bytes + length - newline - 1));
     else if (text->len > LONGEST_LINE)
         scan_output(judge, stream, length_of_piece(text));
+}
+
+void cb_judge_poll(int pid, void *data)
+{
+    cb_mpi_abort_end_hang(&((CbJudge *)data)->mpi_abort, pid);
 }
 
 /* A shell reports a signal as a status, unless it has replaced itself with the program. */
@@ -186,6 +194,13 @@ CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result)
     scan_output(judge, CB_STDOUT, judge->unfinished[CB_STDOUT]->len);
     scan_output(judge, CB_STDERR, judge->unfinished[CB_STDERR]->len);
 
+    CbProcessResult corrected = *result;
+    if (judge->mpi_abort.broke_down && judge->mpi_abort.has_status &&
+        cb_failure_names_signal(signal_of(c, result))) {
+        corrected.exit_code = judge->mpi_abort.status;
+        corrected.signal = 0;
+        result = &corrected;
+    }
     const CbFailure *ending = judge_ending(c, result);
     const char *reason = ending ? find_skip_reason(c, result) : NULL;
     gboolean missed = c->expect_stdout && !judge->stdout_matched;

@@ -41,6 +41,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbJudge, cb_judge_free)
 /* A CbOutputFunc, so that what is judged does not depend on how much output is kept. */
 void cb_judge_watch(CbStream stream, const char *bytes, gsize length, void *data);
 
+/* The `poll` of the run's command. */
+void cb_judge_poll(int pid, void *data);
+
 CbJudgement cb_judge_decide(CbJudge *judge, const CbProcessResult *result);
 
 /* After cb_judge_decide(), adds to the table `numbers` each metric that the program printed. The

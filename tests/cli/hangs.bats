@@ -92,3 +92,34 @@ EOF
     [ "$(grep -c -e -lineinfo "$BATS_TEST_TMPDIR/started")" -eq 1 ]
     run -1 grep '"signature":"timeout"' out/latest/journal.jsonl
 }
+
+# With -DB, ./mpirun announces an abort as Open MPI 4 does. By turns it then hangs, crashes, or ends
+# as it should. With `slow`, it waits for a rank that takes long to end.
+write_open_mpi() {
+    write_script mpirun <<'EOF'
+has -DB || exit 0
+printf 'MPI_ABORT was invoked on rank 1 in communicator MPI_COMM_WORLD\nwith errorcode 3.\n' >&2
+if has slow; then sleep 4; exit 5; fi
+echo >>aborts
+case $(wc -l <aborts) in
+1) kill -STOP $$ ;;
+2) echo '[n:1] [ 5] libopen-rte.so.40(orte_finalize+0x5d)[0x7f]' >&2; kill -SEGV $$ ;;
+esac
+exit 3
+EOF
+}
+
+@test "an mpirun that hangs or crashes after an abort counts with the abort's status" {
+    write_open_mpi
+    cudabisect 0 bisect --json --host-only --script ./mpirun --bad -DB --timeout 60
+    expect_findings "trigger -DB: exit 3"
+    expect_json '.cases[0].findings[0].failing | .runs == .failures' true
+    expect_json '[.stats.seconds < 30, (tostring | test("SIGSEGV|SIGKILL"))]' '[true,false]'
+}
+
+@test "a script goes on after its mpirun has hung, and one whose ranks still run is left alone" {
+    write_open_mpi
+    cudabisect 3 bisect --json --host-only --script './mpirun -DB; ./mpirun -DB slow' --bad -DX \
+        --timeout 60 --max-runs 1
+    expect_json '.cases[0].cells[0].signature' '"exit 5"'
+}

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Programs that mpirun starts. MPI and nvcc are real; the runtime and the driver are stand-ins.
-# The MPI is MPICH, since Open MPI 4.1's mpirun now and then hangs or crashes after MPI_Abort().
+# The MPI is MPICH. hangs.bats has a stand-in for Open MPI.
 # shellcheck disable=SC2154,SC2030,SC2031
 # bats file_tags=no-sanitize
 

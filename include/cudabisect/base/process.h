@@ -18,6 +18,7 @@ typedef struct {
     gsize keep_bytes;        /* of each stream, half from its start, half from its end; 0: 1 MiB */
     gboolean leaves_daemon;  /* the reaper spares what it starts through a daemon, as sbatch does */
     CbOutputFunc watch;
+    void (*poll)(int pid, void *data); /* called often while it runs, with `watch_data` */
     void *watch_data;
 } CbCommand;
 
@@ -48,6 +49,10 @@ char *cb_process_text(const CbProcessResult *result);
 
 /* The interned names of the descendants of process `pid`, and last its own, one to a line. */
 const char *cb_process_list_tree(int pid);
+
+/* The id of process `pid` or of its first descendant whose name matches one of the globs `names`,
+ * or -1. Sets `is_idle` to whether all the children of that process have ended. */
+int cb_process_find(int pid, const char *const *names, gboolean *is_idle);
 
 /* The absolute path of the running program, for starting its internal commands. */
 const char *cb_process_self(void);
