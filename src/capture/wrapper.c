@@ -336,27 +336,41 @@ static gboolean link_parts(void *data, const char *const *objects)
     return split->status == 0;
 }
 
-static int run_split(const Wrapper *wrapper, const CbNvccCommand *call)
+/* `archive` is the call's output if it makes one, or NULL. Its objects outlast the call, under the
+ * same names in every build: a partial build finds the source of each module by them. */
+static int run_split(const Wrapper *wrapper, const CbNvccCommand *call, const char *archive)
 {
     g_auto(GStrv) names = names_of(wrapper, cb_words_view(call->sources));
+    g_autofree char *name = archive ? name_of(wrapper, archive) : NULL;
+    g_autofree char *prefix = name ? g_strdup_printf("%s/%.16s-", wrapper->capture_dir,
+                                                     cb_digest_finish(cb_digest_start(name)).hex)
+                                   : g_strconcat(cb_shutdown_scratch(), "/", NULL);
     Split split = { wrapper, call, 0 };
     CbSplitRunner runner = { compile_part, cb_nvcc_command_joins_inputs(call) ? link_parts : NULL,
                              &split };
     cb_nvcc_command_split(cb_words_of(names), wrapper->settings->plan, wrapper->settings->options,
-                          cb_shutdown_scratch(), runner);
+                          prefix, runner);
     return split.status;
+}
+
+/* The cache and a plan need the stages of each source, which the stage graph has only for an
+ * object. The cache is not worth losing another output for, such as that of -MD. */
+static gboolean hides_stages(const Wrapper *wrapper, const CbNvccCommand *call)
+{
+    g_autoptr(CbOptions) outputs = cb_options_with(call->options, CB_TRAIT_OUTPUT);
+    gboolean only_archives = outputs->len == 2 && cb_options_find(outputs, "-o");
+    return call->mode == CB_MODE_ARCHIVE && ((*wrapper->settings->cache_dir && only_archives) ||
+                                             cb_plan_needs_stages(wrapper->settings->plan));
 }
 
 static int run_call(const Wrapper *wrapper, const CbNvccCommand *call)
 {
     const char *const *sources = cb_words_view(call->sources);
-    /* A plan needs the stages of each source, which the stage graph has only for an object. */
-    gboolean hides_stages =
-        call->mode == CB_MODE_ARCHIVE && cb_plan_needs_stages(wrapper->settings->plan);
-    for (const char *const *source = sources; *source; source++)
-        if (hides_stages || options_for(wrapper, *source) != wrapper->settings->options)
-            return run_split(wrapper, call);
     g_autofree char *output = output_of(call, sources);
+    for (const char *const *source = sources; *source; source++)
+        if (hides_stages(wrapper, call) ||
+            options_for(wrapper, *source) != wrapper->settings->options)
+            return run_split(wrapper, call, call->mode == CB_MODE_ARCHIVE ? output : NULL);
     g_autoptr(CbWords) args = cb_nvcc_command_rewrite(call, wrapper->settings->options);
     return run_unit(wrapper, call, &(Unit){ sources, wrapper->settings->options, output }, args);
 }

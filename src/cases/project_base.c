@@ -16,8 +16,11 @@ static gboolean list_makers(CbPartial *partial)
             cb_nvcc_command_parse(cb_words_of(call->argv + 1), call->dir);
         if (command->mode == CB_MODE_CODE)
             return FALSE;
-        if (*call->output)
-            g_hash_table_insert(partial->makers, cb_path_real(call->dir, call->output), call);
+        /* A source of an archive is compiled to an object that the project does not name. */
+        const CbOption *named = cb_options_find(command->options, "-o");
+        const char *output = named ? named->value : call->output;
+        if (*output)
+            g_hash_table_insert(partial->makers, cb_path_real(call->dir, output), call);
     }
     return TRUE;
 }

@@ -203,9 +203,10 @@ static gboolean make_program(SourcesBuild *state)
     if (plan.sources || plan.only) {
         g_autoptr(CbOptions) rest = without_language(request->options);
         gboolean all = !joins || (request->options && rest->len < request->options->len);
+        g_autofree char *prefix = g_strconcat(request->folder, "/", NULL);
         state->compiled = all ? sources : cb_words_of(state->build->files);
         return cb_nvcc_command_split(
-            state->compiled, &plan, request->options, request->folder,
+            state->compiled, &plan, request->options, prefix,
             (CbSplitRunner){ compile_part, joins ? link_parts : NULL, state });
     }
     gboolean one_input = !sources[1] && !cb_options_value_of(request->options, CB_OPTION_FILE);

@@ -179,11 +179,11 @@ CbWords *cb_nvcc_command_rewrite_link(const CbNvccCommand *call, const CbOptions
 }
 
 gboolean cb_nvcc_command_split(const char *const *sources, const CbBuildPlan *plan,
-                               const CbOptions *options, const char *folder, CbSplitRunner runner)
+                               const CbOptions *options, const char *prefix, CbSplitRunner runner)
 {
     g_autoptr(CbWords) objects = cb_words_new();
     for (guint i = 0; sources[i]; i++) {
-        cb_words_add_printf(objects, "%s/%u.o", folder, i);
+        cb_words_add_printf(objects, "%s%u.o", prefix, i);
         if (!runner.compile(runner.data, i, cb_plan_options_for(plan, sources[i], options),
                             objects->pdata[i]))
             return FALSE;

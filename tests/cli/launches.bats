@@ -129,6 +129,7 @@ explain_run_by_run() {
         --run "./app work 'neg\.s32' '$cure'" --good '-Xptxas -O0'
     expect_negation
     expect_json "[$basis, $explanation.files]" '["replays",["k.cu"]]'
+    expect_json .stats.builds 1
 }
 
 @test "a launch that only a comparison of all would see is found" {

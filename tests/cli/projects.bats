@@ -93,6 +93,18 @@ listing() {
     expect_in "$stderr" "p/libkernel.a, which an earlier build made"
 }
 
+@test "nvcc -lib archives all its inputs, and makes its other outputs" {
+    mkdir p
+    echo 'int a() { return MODE; }' >p/a.cu
+    echo 'int b() { return 0; }' >p/b.cpp
+    echo 'int c() { return 0; }' >p/c.cpp
+    echo 'int a(), b(), c(); int main() { return a() + b() + c(); }' >p/main.cpp
+    cudabisect 0 bisect --json --host-only --dir p --run ./app --good -DMODE=0 --bad -DMODE=1 \
+        --build 'c++ -c c.cpp && nvcc -lib a.cu b.cpp c.o -o x.a && nvcc main.cpp x.a -o app &&
+                 nvcc -lib -MD -MF b.d b.cpp -o y.a && test -s b.d'
+    expect_json '.cases[0].findings[0] | [.signature, .confirmed]' '["exit 1",true]'
+}
+
 # bats test_tags=sanitize
 @test "a build that no option reaches is an error" {
     matrix '["", -DMODE=2]'

@@ -55,9 +55,10 @@ typedef struct {
     void *data;
 } CbSplitRunner;
 
-/* Compiles each of `sources` (named as in `plan`) by itself to an object in `folder`, with the
- * plan's options for it or else `options`, and then links the objects. FALSE if it was stopped. */
+/* Compiles each of `sources` (named as in `plan`) by itself to an object whose path starts with
+ * `prefix`, with the plan's options for it or else `options`, and then links the objects. FALSE if
+ * it was stopped. */
 gboolean cb_nvcc_command_split(const char *const *sources, const CbBuildPlan *plan,
-                               const CbOptions *options, const char *folder, CbSplitRunner runner);
+                               const CbOptions *options, const char *prefix, CbSplitRunner runner);
 
 #endif
