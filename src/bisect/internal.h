@@ -139,7 +139,8 @@ gboolean cb_put_aside_revisit(CbBisect *bisect, GArray *ids, GError **error);
  * a hang. */
 gboolean cb_put_aside_first_run(CbBisect *bisect, CbTrial trial, GError **error);
 
-/* Says, once, what the first build and run have taken, and what a search of about `n_sets` will. */
+/* Says, once, what the first build and run have taken, and what a search of about `n_sets` will.
+ * With partial builds, the first call after a compile of device code adds the time of those. */
 void cb_spending_estimate(CbBisect *bisect, const CbOutcome *first, guint n_sets);
 
 /* How many runs a set that ought to fail gets in which to do so, however dear they are. */

@@ -67,6 +67,7 @@ static gboolean try_as_good_end(CbBisect *bisect, const char *flags, GArray *ids
     const CbOutcome *outcome = cb_bisect_try(bisect, good, 0, error);
     if (!outcome)
         return FALSE;
+    cb_spending_estimate(bisect, outcome, sets->len);
     *is_unusable =
         cb_outcome_failed(outcome) && outcome->failure != bisect->baseline_outcome->failure;
     if (!*is_unusable)

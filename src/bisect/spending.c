@@ -8,6 +8,9 @@ enum {
     CONFIRMING_BUILDS = 3,
     EXPLAINING_BUILDS = 3,
     EXPLAINING_RUNS = 6,
+    /* With partial builds, the search and its experiments take about as long as this many compiles
+     * of the launched sources. Four applications took 6 to 10, on five cores or more. */
+    DEVICE_COMPILES = 9,
     REPLAYED_SIDE_RUNS = 2, /* of each side, where replays rule out luck */
 
     /* Further answers are not worth runs of this long in all, or builds of this long each. */
@@ -41,7 +44,7 @@ static guint estimate_runs(const CbBisect *bisect, double run_s, guint n_sets)
            (bisect->explains ? EXPLAINING_RUNS : 0);
 }
 
-void cb_spending_estimate(CbBisect *bisect, const CbOutcome *first, guint n_sets)
+static void estimate_first(CbBisect *bisect, const CbOutcome *first, guint n_sets)
 {
     const CbCaseTraits *traits = cb_case_traits(bisect->c);
     double build_s = cb_runner_build_seconds(bisect->runner), run_s = cb_outcome_run_seconds(first);
@@ -62,12 +65,14 @@ void cb_spending_estimate(CbBisect *bisect, const CbOutcome *first, guint n_sets
         rounds = 1;
     g_autofree char *build = cb_duration_text(build_s);
     g_autofree char *run = cb_duration_text(MAX(run_s, 0.01));
-    g_autofree char *whole = cb_duration_text(ceil(rounds * build_s + runs * run_s));
+    double whole_s = rounds * build_s + runs * run_s;
+    bisect->estimate_s = is_partial && runs ? whole_s : 0;
+    g_autofree char *whole = cb_duration_text(ceil(whole_s));
     const char *name = bisect->c->name;
     if (is_partial && runs)
-        g_message("%s: one run took %s. Estimate: about %u runs, in %s, and the time to compile "
-                  "the launched files",
-                  name, run, runs, whole);
+        g_message("%s: one run took %s. Estimate: about %u runs, in %s, and %d compiles of the "
+                  "launched files",
+                  name, run, runs, whole, DEVICE_COMPILES);
     else if (traits->builds_as_it_runs && runs)
         g_message("%s: one run took %s. Estimate: about %u runs, in %s", name, run, runs, whole);
     else if (runs)
@@ -77,6 +82,20 @@ void cb_spending_estimate(CbBisect *bisect, const CbOutcome *first, guint n_sets
     else if (!traits->builds_as_it_runs && !traits->is_existing_build)
         g_message("%s: one build took %s. Estimate: about %u builds, in %s", name, build, builds,
                   whole);
+}
+
+void cb_spending_estimate(CbBisect *bisect, const CbOutcome *first, guint n_sets)
+{
+    estimate_first(bisect, first, n_sets);
+    double compile_s = cb_builder_device_code_seconds(bisect->builder, bisect->c);
+    if (bisect->estimate_s <= 0 || compile_s <= 0)
+        return;
+    g_autofree char *compile = cb_duration_text(MAX(compile_s, 0.01));
+    g_autofree char *whole =
+        cb_duration_text(ceil(bisect->estimate_s + DEVICE_COMPILES * compile_s));
+    g_message("%s: compiling the launched files took %s. Estimate: %s in all", bisect->c->name,
+              compile, whole);
+    bisect->estimate_s = 0;
 }
 
 gboolean cb_spending_leaves_out(CbBisect *bisect, guint n_sets)

@@ -130,6 +130,7 @@ static void compile_stages(CbDeviceCode *code, const Batch *batch, const CbUnit 
 
 static void compile(CbDeviceCode *code, const Batch *batch)
 {
+    gint64 started_us = g_get_monotonic_time();
     const CbCallRecord *call = code->source->call;
     const char *nvcc =
         cb_ptxas_nvcc(call->argv[0], code->changes, batch->request->c->dir, &code->error);
@@ -156,6 +157,18 @@ static void compile(CbDeviceCode *code, const Batch *batch)
         compile_plain(code, batch, &unit, output);
     else
         compile_stages(code, batch, &unit, command->sources->pdata[0], output);
+
+    double seconds = (double)(g_get_monotonic_time() - started_us) / G_USEC_PER_SEC;
+    CbPartial *partial = cb_partial_of(batch->builder, batch->request->c);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&partial->lock);
+    partial->compile_s = MAX(partial->compile_s, seconds);
+}
+
+double cb_builder_device_code_seconds(CbBuilder *builder, const CbCase *c)
+{
+    CbPartial *partial = cb_partial_of(builder, c);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&partial->lock);
+    return partial->compile_s;
 }
 
 /* ---- Compiles that start early */

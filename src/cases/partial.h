@@ -81,6 +81,7 @@ typedef struct {
     char **guilty;        /* the files that new sets are narrowed to; or NULL */
     CbOptions *failing;   /* what a narrowed set gives the other files; or NULL */
     gboolean stays_wide;  /* nothing is narrowed any more */
+    double compile_s;     /* as cb_builder_device_code_seconds() returns it */
 } CbPartial;
 
 /* Any thread may call it. */

@@ -219,3 +219,21 @@ END
     expect_answer program restrict 'p/k.cu:1 p/k.cu:3'
     expect_json '.stats.runs <= 12' true
 }
+
+# seconds_in PATTERN: the time that progress gives where the pattern has TIME.
+seconds_in() {
+    sed -nE "s/.*${1/TIME/([0-9][0-9. mins]* s)}.*/\\1/p" <<<"$stderr" |
+        awk '{ print $2 == "min" ? 60 * $1 + $3 : $1 }'
+}
+
+@test "the estimate adds nine compiles of the launched files, once one has been timed" {
+    build_it
+    local hint of_runs compile whole
+    for hint in --good=-G --json; do
+        existing 0 explain "$hint"
+        of_runs=$(seconds_in 'runs, in TIME, and 9 compiles')
+        compile=$(seconds_in 'launched files took TIME')
+        whole=$(seconds_in 'Estimate: TIME in all')
+        jq -en "$whole - $of_runs - 9 * $compile | fabs < 2 + $compile"
+    done
+}

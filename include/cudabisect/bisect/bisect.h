@@ -32,6 +32,7 @@ struct CbBisect {
     gboolean only_builds;              /* a pass means no more than that it builds */
     gboolean puts_aside;    /* its search does not wait for slow sets unless it needs them */
     gboolean has_estimated; /* the user has been told what the whole will take */
+    double estimate_s;      /* what that was, if it still lacks the compiles of device code; or 0 */
     gboolean explains;      /* one finding is to be explained, which matters more than others do */
 
     CbOptions *baseline; /* NULL until cb_bisect_start() */

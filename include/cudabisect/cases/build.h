@@ -230,6 +230,9 @@ gboolean cb_builder_widen(CbBuilder *builder, const CbCase *c);
 /* Whether partial builds give their options to the program's module of that digest. */
 gboolean cb_builder_replaces_module(CbBuilder *builder, const CbCase *c, guint64 module);
 
+/* The longest that the device code of one launched source has taken to compile; 0 if none has. */
+double cb_builder_device_code_seconds(CbBuilder *builder, const CbCase *c);
+
 /* ---- own_flags.c: What a project's compilers were told in one of its builds, and where its build
  * files say so. */
 
