@@ -121,7 +121,8 @@ static char *make_opaque(const CbPtxInstruction *instruction)
                            text, bits, bits, bits, result, result);
 }
 
-/* libcu++ writes the ordering and the scope after .add, and cicc before it. */
+/* The bits are mixed first, since those of a round number end in many zeros: 512 times 1.0f would
+ * add up to nothing. libcu++ writes the ordering and the scope after .add, and cicc before it. */
 static char *sum_integers(const CbPtxInstruction *instruction)
 {
     guint bits = g_str_has_suffix(instruction->opcode, ".f64") ? 64 : 32;
@@ -134,10 +135,13 @@ static char *sum_integers(const CbPtxInstruction *instruction)
         return NULL;
     char *const *operand = instruction->operands + has_result;
     const char *policy = operand[2];
-    return g_strdup_printf("{ .reg .b%u %%bits; mov.b%u %%bits, %s; %s %s.u%u %s%s, %%bits%s%s; }",
-                           bits, bits, operand[1], instruction->guard, opcode, bits,
-                           has_result ? "%bits, " : "", operand[0], policy ? ", " : "",
-                           policy ? policy : "");
+    g_autofree char *fold = g_strdup_printf(
+        "shr.b%u %%high, %%bits, %u; xor.b%u %%bits, %%bits, %%high;", bits, bits / 2, bits);
+    return g_strdup_printf(
+        "{ .reg .b%u %%bits, %%high; mov.b%u %%bits, %s; "
+        "%s mul.lo.u%u %%bits, %%bits, 0x9E3779B1; %s %s %s.u%u %s%s, %%bits%s%s; }",
+        bits, bits, operand[1], fold, bits, fold, instruction->guard, opcode, bits,
+        has_result ? "%bits, " : "", operand[0], policy ? ", " : "", policy ? policy : "");
 }
 
 CbEdit *cb_ptx_replace(CbEdits *edits, const CbPtxInstruction *instruction, char *text)

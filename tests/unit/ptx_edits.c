@@ -3,6 +3,12 @@
 
 #include <string.h>
 
+#define FOLD(bits, half)                                                                           \
+    "shr.b" #bits " %high, %bits, " #half "; xor.b" #bits " %bits, %bits, %high; "
+#define DIGEST(bits, half, value)                                                                  \
+    "{ .reg .b" #bits " %bits, %high; mov.b" #bits " %bits, " value                                \
+    "; " FOLD(bits, half) "mul.lo.u" #bits " %bits, %bits, 0x9E3779B1; " FOLD(bits, half)
+
 #define HEADER ".version 9.0\n.target sm_90\n.address_size 64\n"
 #define KERNEL ".visible .entry k(.param .u64 p)\n{\n.reg .b32 %r<9>;\n.reg .pred %p<2>;\n"
 
@@ -50,13 +56,13 @@ static const Row rows[] = {
       "neg.s32 %r1, %r2; { .reg .b32 %zero; ld.const.b32 %zero, [__cudabisect_zero]; "
       "xor.b32 %r1, %r1, %zero; }" },
     { CB_PTX_INTEGER_SUMS, "@%p1 atom.global.add.f32 %r1, [%rd1], %r2;",
-      "{ .reg .b32 %bits; mov.b32 %bits, %r2; @%p1 atom.global.add.u32 %bits, [%rd1], %bits; }" },
+      DIGEST(32, 16, "%r2") "@%p1 atom.global.add.u32 %bits, [%rd1], %bits; }" },
     { CB_PTX_INTEGER_SUMS, "atom.add.acquire.gpu.f32 %r1,[%rd1],%r2;",
-      "{ .reg .b32 %bits; mov.b32 %bits, %r2;  atom.add.acquire.gpu.u32 %bits, [%rd1], %bits; }" },
+      DIGEST(32, 16, "%r2") " atom.add.acquire.gpu.u32 %bits, [%rd1], %bits; }" },
     { CB_PTX_INTEGER_SUMS, "red.global.add.noftz.L2::cache_hint.f16x2 [%rd1], %r2, %rd2;",
-      "{ .reg .b32 %bits; mov.b32 %bits, %r2;  red.global.add.L2::cache_hint.u32 [%rd1], %bits, %rd2; }" },
+      DIGEST(32, 16, "%r2") " red.global.add.L2::cache_hint.u32 [%rd1], %bits, %rd2; }" },
     { CB_PTX_INTEGER_SUMS, "red.shared.add.f64 [%r1], %d2;",
-      "{ .reg .b64 %bits; mov.b64 %bits, %d2;  red.shared.add.u64 [%r1], %bits; }" },
+      DIGEST(64, 32, "%d2") " red.shared.add.u64 [%r1], %bits; }" },
     { CB_PTX_INTEGER_SUMS, "atom.global.add.u32 %r1, [%rd1], 1;", NULL },
     { CB_PTX_OPAQUE, "setp.eq.s32 %p1, %r1, 0;", NULL },
     { CB_PTX_OPAQUE, "st.global.u32 [%r1], %r2;", NULL },

@@ -45,7 +45,8 @@ typedef enum {
     CB_PTX_COHERENT,     /* drops .nc from a load, which promises that its memory is not written */
     CB_PTX_VOLATILE,     /* makes a load or a store of global or shared memory volatile */
     CB_PTX_OPAQUE,       /* hides an instruction's result from ptxas, by xor with a loaded zero */
-    CB_PTX_INTEGER_SUMS, /* has an atomic add a float's bits, whose sum is one in any order */
+    CB_PTX_INTEGER_SUMS, /* has an atomic add a digest of its float; those add up alike in any order
+                          */
 } CbPtxEditKind;
 
 /* CB_PTX_EXACT turns `OP.approx.TYPE` into a call of this prefix and OP_TYPE. The caller adds these
