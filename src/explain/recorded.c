@@ -1,14 +1,15 @@
 #include "recorded.h"
 
 #include <glib/gstdio.h>
+#include <math.h>
 #include <string.h>
 
 /* Each process has its own copy of the recorded memory. */
 enum { MAX_BYTES_SIDE_BY_SIDE = 256 << 20 };
 
-/* Where fusing is all that parts the sides, a result counts as the passing side's, rounded in
- * another way, if it is this many times nearer to that than the failing side's is. */
-enum { MUCH_NEARER = 1000 };
+/* Where fusing is all that parts the sides, a result is a side's, rounded in another way, if its
+ * drift is that side's to within this part of the failing side's. */
+#define NEARLY 0.001
 
 struct CbRecorded {
     const CbLocation *location;
@@ -223,7 +224,8 @@ static void learn_rounded_pass(CbRecorded *recorded, const char *ending)
     copy_meaning(recorded, recorded->rounded_pass, CB_NOT_REPRODUCED, ending);
 }
 
-/* Two kernels differ only in rounding if they end alike once both are unfused. */
+/* Two kernels differ only in rounding if they end alike once both are unfused. The failing one must
+ * then still fail; and of the endings that are like the passing side's, the first must pass. */
 static gboolean learn_unfused(CbRecorded *recorded, const CbCompilation *made, const char *ending,
                               GError **error)
 {
@@ -253,15 +255,23 @@ static gboolean learn_unfused(CbRecorded *recorded, const CbCompilation *made, c
     return TRUE;
 }
 
-gboolean cb_recorded_learn_rounded(CbRecorded *recorded, const CbCompilation *made,
-                                   const CbReplayed *replayed, GError **error)
+gboolean cb_recorded_learn_rounded(CbRecorded *recorded, const CbVariant *variant,
+                                   const CbCompilation *made, const CbReplayed *replayed,
+                                   GError **error)
 {
     const CbComparedLaunch *launch = &recorded->location->launch->launch;
     if (launch->is_unfused && launch->verdict == CB_LAUNCH_DIFFERS)
         return learn_unfused(recorded, made, replayed->ending, error);
-    if (launch->verdict == CB_LAUNCH_ROUNDING &&
-        replayed->drift * MUCH_NEARER < recorded->sides[CB_FAILING].difference.drift)
+    if (launch->verdict != CB_LAUNCH_ROUNDING)
+        return TRUE;
+    double part = replayed->drift / recorded->sides[CB_FAILING].difference.drift;
+    if (part < NEARLY)
         learn_rounded_pass(recorded, replayed->ending);
+    /* Until a result with far less drift has passed, the failing side's may be a mere last bit. And
+     * an edit may cure though it leaves the greatest drift, if that is a harmless one. */
+    const CbResult *rounded = cb_recorded_meaning(recorded, recorded->rounded_pass);
+    if (fabs(part - 1) < NEARLY && !variant->files && rounded && rounded->seen == CB_NOT_REPRODUCED)
+        copy_meaning(recorded, recorded->endings[CB_FAILING], CB_REPRODUCED, replayed->ending);
     return TRUE;
 }
 

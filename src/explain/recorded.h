@@ -24,12 +24,13 @@ const CbReplayed *cb_recorded_run(CbRecorded *recorded, GBytes *image, guint cou
 const CbResult *cb_recorded_meaning(const CbRecorded *recorded, const char *ending);
 void cb_recorded_learn(CbRecorded *recorded, const char *ending, CbResult result);
 
-/* `replayed` is the guilty kernel of `made`. Its ending gets the meaning of a side's if the two
- * differ only in rounding, and that is seen not to matter to the user's test. For the failing side,
- * that kernel must still fail unfused, which takes one whole run. For the passing side, the first
- * such ending must have passed. */
-gboolean cb_recorded_learn_rounded(CbRecorded *recorded, const CbCompilation *made,
-                                   const CbReplayed *replayed, GError **error);
+/* `replayed` is the guilty kernel of `variant`, from `made`. Its ending gets the meaning of a
+ * side's if the two differ only in rounding, and a whole run has shown that this does not matter to
+ * the user's test.
+ */
+gboolean cb_recorded_learn_rounded(CbRecorded *recorded, const CbVariant *variant,
+                                   const CbCompilation *made, const CbReplayed *replayed,
+                                   GError **error);
 
 /* Lends what came of replaying `image` under the first of `tools`, which have wrappers. Unless that
  * is known, all of them are run side by side. */

@@ -441,8 +441,8 @@ static gboolean find_meaning(CbSubject *subject, const CbVariant *variant,
     const char *ending = replayed->ending;
     if (!cb_recorded_meaning(subject->recorded, ending) && subject->replaces &&
         !replayed->is_fatal &&
-        !cb_recorded_learn_rounded(subject->recorded, &compile(subject, variant, NULL)->result,
-                                   replayed, error))
+        !cb_recorded_learn_rounded(subject->recorded, variant,
+                                   &compile(subject, variant, NULL)->result, replayed, error))
         return FALSE;
     *known = cb_recorded_meaning(subject->recorded, ending);
     return TRUE;

@@ -28,26 +28,40 @@ static void clear_part(void *data)
     cb_variant_clear(&part->variant);
 }
 
-/* Cuts `ids` into `n_parts`, and adds each to `base` or takes it from that. Returns the ids of the
- * first part that is curing, or of all that are needed. */
-static GArray *find_parts(const Search *search, const GArray *base, const GArray *ids,
-                          guint n_parts, PartKind kind, GError **error)
+static gboolean start_variant(const Search *search, const GArray *set, CbVariant *variant)
 {
-    g_autoptr(GArray) parts = cb_array_new(sizeof(Part), clear_part);
+    gboolean is_made = search->of->make(set, FALSE, variant, search->of->data);
+    if (is_made)
+        cb_subject_expect(search->subject, variant);
+    return is_made;
+}
+
+/* Cuts `ids` into as many parts (Part) as can be compiled at once, and starts that. Each is added
+ * to `base` or taken from it. */
+static GArray *start_parts(const Search *search, const GArray *base, const GArray *ids,
+                           PartKind kind)
+{
+    guint n_parts = MIN(ids->len, search->width);
+    GArray *parts = cb_array_new(sizeof(Part), clear_part);
     for (guint i = 0; i < n_parts; i++) {
         guint first = ids->len * i / n_parts, end = ids->len * (i + 1) / n_parts;
         Part part = { .ids = cb_set_slice(ids, first, end - first) };
         g_autoptr(GArray) set = cb_set_difference(base, part.ids);
         if (kind == CURING)
             cb_set_add_all(set, part.ids);
-        if (!search->of->make(set, FALSE, &part.variant, search->of->data)) {
+        if (start_variant(search, set, &part.variant))
+            g_array_append_val(parts, part);
+        else
             clear_part(&part);
-            continue;
-        }
-        cb_subject_expect(search->subject, &part.variant);
-        g_array_append_val(parts, part);
     }
-    g_autoptr(GArray) found = cb_set_new(0);
+    return parts;
+}
+
+/* The ids of the first part that is curing, or of all that are needed. */
+static GArray *find_parts(const Search *search, const GArray *base, const GArray *ids,
+                          PartKind kind, GError **error)
+{
+    g_autoptr(GArray) parts = start_parts(search, base, ids, kind), found = cb_set_new(0);
     CB_FOR_EACH_STRUCT (const Part, part, parts) {
         CbReproduced seen;
         if (!cb_subject_recognise(search->subject, &part->variant, &seen, error))
@@ -65,19 +79,17 @@ static GArray *find_parts(const Search *search, const GArray *base, const GArray
 static GArray *find_ids(const Search *search, const GArray *base, const GArray *candidates,
                         PartKind kind, GError **error)
 {
-    guint n_parts = MIN(candidates->len, search->width);
-    g_autoptr(GArray) found = find_parts(search, base, candidates, n_parts, kind, error);
-    if (!found || n_parts == candidates->len || found->len <= 1)
+    g_autoptr(GArray) found = find_parts(search, base, candidates, kind, error);
+    if (!found || candidates->len <= search->width || found->len <= 1)
         return g_steal_pointer(&found);
     return found->len < candidates->len ? find_ids(search, base, found, kind, error)
                                         : cb_set_new(0);
 }
 
-/* Sets `cure` to `needed` and one more of `all`, if any one is enough. */
-static gboolean add_curing(const Search *search, const GArray *needed, const GArray *all,
+/* Sets `cure` to `needed` and one of `rest`, if any one is enough. */
+static gboolean add_curing(const Search *search, const GArray *needed, const GArray *rest,
                            GArray **cure, GError **error)
 {
-    g_autoptr(GArray) rest = cb_set_difference(all, needed);
     g_autoptr(GArray) last = find_ids(search, needed, rest, CURING, error);
     if (last && last->len > 0)
         *cure = g_array_prepend_vals(g_array_ref(last), needed->data, needed->len);
@@ -90,10 +102,19 @@ static gboolean find_needed(const Search *search, const GArray *all, GArray **cu
     g_autoptr(GArray) needed = find_ids(search, all, all, NEEDED, error);
     if (!needed || needed->len == 0)
         return needed != NULL;
-    g_autoptr(GArray) curing = find_parts(search, needed, needed, 1, CURING, error);
-    if (curing && curing->len > 0)
+    g_auto(CbVariant) alone = { 0 };
+    if (!start_variant(search, needed, &alone))
+        return TRUE;
+    /* One is seldom enough here, so the next round need not wait to hear that. */
+    g_autoptr(GArray) rest = cb_set_difference(all, needed);
+    if (needed->len == 1)
+        g_array_unref(start_parts(search, needed, rest, CURING));
+    CbReproduced seen;
+    if (!cb_subject_recognise(search->subject, &alone, &seen, error))
+        return FALSE;
+    if (seen == CB_NOT_REPRODUCED)
         *cure = g_array_ref(needed);
-    return curing && (*cure || add_curing(search, needed, all, cure, error));
+    return *cure || add_curing(search, needed, rest, cure, error);
 }
 
 gboolean cb_wide_search(CbSubject *subject, guint width, const CbCureSearch *of, GArray **cure,

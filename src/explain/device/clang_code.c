@@ -124,12 +124,14 @@ static void *run_on_thread(void *data)
     Run *run = data;
     CbSlots *slots = cb_builder_slots(run->sides->bisect->builder);
     cb_slots_take(slots, 1, 0);
+    g_autoptr(GTimer) timer = g_timer_new();
     run->result = compile(run, run->as_nvcc, &run->error);
     if (run->result && !cb_process_succeeded(run->result) && !run->result->timed_out) {
         cb_process_result_free(run->result);
         run->result = compile(run, run->as_clang, &run->error);
     }
     cb_slots_give(slots, 1);
+    g_info("ran clang in %.2f s", g_timer_elapsed(timer, NULL));
     return NULL;
 }
 

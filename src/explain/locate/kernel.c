@@ -234,6 +234,8 @@ static gboolean try_suspects(Search *search, CbLaunchVerdict least, GError **err
             continue;
         kernel->was_tried = TRUE;
         n++;
+        g_info("replacing %s, whose launch %" PRIu64 " differs", kernel->name,
+               kernel->entry->launch.number);
         g_autoptr(GArray) set = g_array_append_val(g_array_new(FALSE, FALSE, sizeof id), id);
         CbResult result;
         if (!test(search, set, CB_HOOK_OTHER, CB_CONFIRMED, &result, error))
