@@ -1,6 +1,7 @@
 /* The hook and the replayer are built from this file too, so it cannot use GLib. */
 #include "cudabisect/replay/recording.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -144,18 +145,18 @@ static double read_number(const char *bytes, size_t size)
 static double measure_drift(const Piece *piece)
 {
     size_t step = holds_floats(piece) ? sizeof(float) : sizeof(double);
-    double scale = 0, most = 0;
+    double last_bit = step == sizeof(float) ? FLT_EPSILON : DBL_EPSILON, scale = 0, most = 0;
     for (size_t at = 0; at + step <= piece->size; at += step) {
         if (!is_written(piece, at, step))
             continue;
         double passing = read_number(piece->passing + at, step);
         double distance = fabs(read_number(piece->found + at, step) - passing);
         if (!isfinite(distance) && memcmp(piece->found + at, piece->passing + at, step) != 0)
-            return 1;
+            return 1 / last_bit;
         scale = isfinite(passing) && fabs(passing) > scale ? fabs(passing) : scale;
         most = distance > most ? distance : most;
     }
-    return most > 0 ? most / (scale > most ? scale : most) : 0;
+    return most > 0 ? most / (scale > most ? scale : most) / last_bit : 0;
 }
 
 int cb_recording_compare(const CbRecording *recording, const uint64_t *addresses,

@@ -304,6 +304,16 @@ END
     expect_few_runs
 }
 
+@test "clang is not waited for once the answer is known without it" {
+    write_kernel_with_floats
+    printf '#!/bin/sh\ncd %q; touch started; sleep 100; touch finished\n' "$PWD" >clang
+    chmod +x clang
+    CUDABISECT_CLANG=$PWD/clang ROUNDS_IF='' explain_kernel 'fma\.rn\.f32' -O0 --good '-Xptxas -O0' -j 4
+    expect_answer numerics fma k.cu:4
+    [ -e started ]
+    [ ! -e finished ]
+}
+
 @test "with no hint, later findings rest on the same recording" {
     explain_kernel 'neg\.s32' "$cure|debug"
     expect_negation

@@ -20,7 +20,7 @@ int main()
 END
 sed 's/return wrong != 0;/return 0;/' tests/gpu/explain/late_step.cu >"$RESULTS/untested.cu"
 mkdir "$RESULTS/writer"
-cp "$RESULTS/untested.cu" "$RESULTS/writer"
+cp reproducers/three_kernels.cu reproducers/check.h "$RESULTS/writer"
 nvcc -arch=sm_90 -lineinfo tests/gpu/explain/late_step.cu -o "$RESULTS/late" &
 nvcc -arch=sm_90 reproducers/three_kernels.cu -o "$RESULTS/three" &
 nvcc -gencode arch=compute_90,code=sm_90 reproducers/three_kernels.cu -o "$RESULTS/bare" &
@@ -31,16 +31,18 @@ start ladder ladder -- "$RESULTS/three"
 start no_ptx ladder -- "$RESULTS/bare"
 start untested explain "$RESULTS/untested.cu" --flags '-arch=sm_90 -DSTEPS=1500' --good "$good" \
     --compare-launches
-start to_file explain --dir "$RESULTS/writer" --build 'nvcc -DSTEPS=1500 untested.cu -o app' \
-    --run './app >result.txt' --compare-file result.txt --flags -arch=sm_90 --good "$good"
+start to_file explain --dir "$RESULTS/writer" --build 'nvcc three_kernels.cu -o app' \
+    --run './app >result.txt 2>&1; true' --compare-file result.txt --flags -arch=sm_90 --good "$good"
 start library bisect "$RESULTS/blas.cu" --flags '-arch=sm_90 -lcublas' --good "$good"
 finish
 
-for name in late_step untested to_file; do
+for name in late_step untested; do
     expect_field $name $explanation.kernels overshoot
     expect_field $name $explanation.launch.number 1401
     expect_match $name $explanation.lines.0.text 'max.max.-'
 done
+expect_field to_file cases.0.findings.0.signature 'output differs'
+expect_match to_file $explanation.lines.0.text 'max.max.-'
 expect_field untested cases.0.findings.0.signature 'launch differs'
 expect_equal "the launch that is sent shows both sides" \
     "$("$RESULTS/report/launch/replay.sh" | sed -n 's/.*module: //p' | paste -s -d /)" \

@@ -1,6 +1,7 @@
 /* How far the result of a launch has drifted from the passing side's. */
 #include "cudabisect/replay/recording.h"
 
+#include <float.h>
 #include <glib.h>
 #include <math.h>
 #include <string.h>
@@ -12,7 +13,7 @@ typedef struct {
     const char *name;
     gboolean are_floats;
     double before, passing[N_VALUES], found[N_VALUES];
-    double drift;
+    double drift; /* as a part of the greatest value */
 } Case;
 
 #define THIRDS(a, b)                                                                               \
@@ -65,7 +66,8 @@ static void test_case(const void *row)
     }
     CbReplay replay;
     g_assert_cmpint(cb_recording_compare(recording, NULL, download, &replay), ==, 0);
-    g_assert_cmpfloat(fabs(replay.difference.drift - c->drift), <=, c->drift / 1000);
+    double drift = replay.difference.drift * (c->are_floats ? FLT_EPSILON : DBL_EPSILON);
+    g_assert_cmpfloat(fabs(drift - c->drift), <=, c->drift / 1000);
 }
 
 int main(int argc, char **argv)

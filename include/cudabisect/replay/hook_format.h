@@ -102,6 +102,15 @@ typedef struct {
     char recording[16];      /* the name of a file in the folder, or empty */
 } CbComparedLaunch;
 
+/* How likely a difference in rounding is to matter. In its first step a simulation is often at
+ * rest, so that whole arrays hold nothing but rounding errors. That launch counts for only a little
+ * more than the drift of most harmless ones. */
+static inline double cb_launch_weight(const CbComparedLaunch *launch)
+{
+    const double most_of_first = 256, drift = launch->difference.drift;
+    return launch->number == 1 && drift > most_of_first ? most_of_first : drift;
+}
+
 /* The first launch of a kernel that the driver refused, and what that kernel needs. */
 typedef struct {
     char error[CB_ERROR_NAME_SIZE]; /* empty if there was none */

@@ -56,8 +56,9 @@ typedef struct {
     uint64_t offset;           /* in bytes, from the variable, the pointer or the allocation */
     uint32_t passing, failing; /* the four bytes there */
 
-    /* From 0 to 1: the greatest difference, over the greatest value that the kernel wrote near it.
-     * Memory is read as floats or doubles, so this only orders differences that are in rounding. */
+    /* The greatest difference, in last bits of the greatest value that the kernel wrote near it; up
+     * to all bits of that value. Memory is read as floats or doubles, so this only orders
+     * differences that are in rounding. */
     double drift;
 } CbDifference;
 

@@ -7,6 +7,8 @@
 #include "cudabisect/source/source.h"
 #include "cudabisect/toolchain/toolkit.h"
 
+#include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 
 enum { MAX_PTX_BYTES = 1 << 30 };
@@ -81,7 +83,14 @@ typedef struct {
     GThread *thread;   /* NULL once it has ended */
     CbProcessResult *result;
     GError *error;
+    atomic_bool is_unwanted; /* the answer was found without it */
 } Run;
+
+static void end_if_unwanted(int pid, void *run)
+{
+    if (((Run *)run)->is_unwanted)
+        kill(pid, SIGKILL);
+}
 
 /* Compiles the preprocessed source with its lambdas padded. NULL if it has none, or on any failure.
  */
@@ -152,6 +161,7 @@ static gboolean needs_padding(const Job *job)
 static void free_run(void *data)
 {
     Run *run = data;
+    run->is_unwanted = TRUE;
     g_clear_pointer(&run->thread, g_thread_join);
     g_clear_pointer(&run->result, cb_process_result_free);
     g_clear_error(&run->error);
@@ -174,7 +184,9 @@ static Run *start_clang(const Job *job, const CbModule *file)
                  .pads_lambdas = needs_padding(job));
     run->command = (CbCommand){ .dir = file->unit->dir,
                                 .timeout_s = state->sides->c->build_timeout_s,
-                                .keep_bytes = MAX_PTX_BYTES };
+                                .keep_bytes = MAX_PTX_BYTES,
+                                .poll = end_if_unwanted,
+                                .watch_data = run };
     run->thread = g_thread_new("clang", run_on_thread, run);
     g_hash_table_insert(state->clang_runs, g_steal_pointer(&in_unit), run);
     return run;

@@ -80,9 +80,9 @@ static int compare_kernels(const void *a, const void *b)
         return !x - !y;
     if (x->launch.verdict != y->launch.verdict)
         return (int)y->launch.verdict - (int)x->launch.verdict;
-    double drift = y->launch.difference.drift - x->launch.difference.drift;
-    if (x->launch.verdict == CB_LAUNCH_ROUNDING && drift != 0)
-        return drift > 0 ? 1 : -1;
+    double more = cb_launch_weight(&y->launch) - cb_launch_weight(&x->launch);
+    if (x->launch.verdict == CB_LAUNCH_ROUNDING && more != 0)
+        return more > 0 ? 1 : -1;
     return (x->launch.time_s > y->launch.time_s) - (x->launch.time_s < y->launch.time_s);
 }
 
@@ -234,8 +234,6 @@ static gboolean try_suspects(Search *search, CbLaunchVerdict least, GError **err
             continue;
         kernel->was_tried = TRUE;
         n++;
-        g_info("replacing %s, whose launch %" PRIu64 " differs", kernel->name,
-               kernel->entry->launch.number);
         g_autoptr(GArray) set = g_array_append_val(g_array_new(FALSE, FALSE, sizeof id), id);
         CbResult result;
         if (!test(search, set, CB_HOOK_OTHER, CB_CONFIRMED, &result, error))

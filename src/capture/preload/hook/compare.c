@@ -223,7 +223,7 @@ static CbLaunchVerdict judge(Comparison *c)
 static bool is_worse(const CbComparedLaunch *launch, const CbComparedLaunch *other)
 {
     if (launch->verdict == CB_LAUNCH_ROUNDING && other->verdict == CB_LAUNCH_ROUNDING)
-        return launch->difference.drift > other->difference.drift;
+        return cb_launch_weight(launch) > cb_launch_weight(other);
     return launch->verdict > other->verdict;
 }
 
