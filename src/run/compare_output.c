@@ -185,25 +185,26 @@ static gboolean compare_results(const CbJob *job, CbText output, const GPtrArray
     return TRUE;
 }
 
-/* Passes a run that is only reordered, if its set has also had the reference's order. */
+/* Passes the first run of a set that is only reordered, if the set has also had the reference's
+ * order. */
 static gboolean excuse_order(const CbJob *job, CbJudgement *judgement, GError **error)
 {
     CbCaseRuns *runs = job->runs;
     CbSet *set = job->set;
     if (runs->reference->results && !judgement->failure && set->order == CB_ORDER_UNKNOWN)
         set->order = CB_ORDER_USUAL;
-    set->was_reordered |= judgement->reordered != FALSE;
-    if (!set->was_reordered || set->order != CB_ORDER_USUAL)
+    set->n_reordered += judgement->reordered != FALSE;
+    if (set->n_reordered != 1 || set->order != CB_ORDER_USUAL)
         return TRUE;
     if (judgement->reordered)
         *judgement = (CbJudgement){ 0 };
     if (!g_atomic_int_compare_and_exchange(&runs->has_order_note, FALSE, TRUE))
         return TRUE;
     g_autofree char *flags = g_strjoinv(" ", (char **)set->outcome->flags);
-    g_autofree char *note = g_strdup_printf(
-        "With %s, the lines of %s came in the baseline's order in some runs and not in others. "
-        "That was taken for chance, and is no failure.",
-        *flags ? flags : "no flags", runs->c->name);
+    g_autofree char *note = g_strdup_printf("With %s, one run of %s had its lines in another order "
+                                            "than the baseline. That was taken for "
+                                            "chance, and is no failure.",
+                                            *flags ? flags : "no flags", runs->c->name);
     return cb_journal_add_note(runs->settings->journal, note, error);
 }
 

@@ -18,6 +18,10 @@ enum { RECHECK_S = 5, FEWEST_RECHECKS = 3 };
  * get 2 of each, which makes that 1 in 64. */
 enum { ORDER_REPEATS = 3, ORDER_CHECKS = 6 };
 
+/* The same for the reference, where only some runs of the set have another order. Such a set counts
+ * as flaky, so a search runs the reference many more times before it blames a flag. */
+enum { RARE_ORDER_CHECKS = 20 };
+
 static gboolean build_in_new_folder(CbJob *job, GError **error)
 {
     CbCaseRuns *runs = job->runs;
@@ -287,16 +291,20 @@ static gboolean check_reference_order(CbCaseRuns *runs, guint wanted, GError **e
     return ok;
 }
 
+static guint limit_order_runs(const CbCaseRuns *runs, guint wanted, double seconds)
+{
+    return runs->settings->searches ? MIN(wanted, cb_case_runs_share(runs, seconds)) : wanted;
+}
+
 /* Repeats an `execution` that failed only for the order of its lines, until it ends otherwise or
  * chance is ruled out. The last of these runs takes its place, and is judged after those of the
  * reference. */
 static CbProcessResult *repeat_reordered(CbJob *job, CbExecution *execution, double seconds,
                                          GError **error)
 {
-    guint share =
-        job->runs->settings->searches ? cb_case_runs_share(job->runs, seconds) : G_MAXUINT;
-    for (guint left = MIN(share, ORDER_REPEATS);; left--) {
-        if (left == 1 && !check_reference_order(job->runs, MIN(share, ORDER_CHECKS), error))
+    guint n_checks = limit_order_runs(job->runs, ORDER_CHECKS, seconds);
+    for (guint left = limit_order_runs(job->runs, ORDER_REPEATS, seconds);; left--) {
+        if (left == 1 && !check_reference_order(job->runs, n_checks, error))
             return NULL;
         g_autoptr(CbProcessResult) process = run_again_alone(job, execution, error);
         if (!process || !execution->judgement.reordered)
@@ -306,6 +314,25 @@ static CbProcessResult *repeat_reordered(CbJob *job, CbExecution *execution, dou
             return g_steal_pointer(&process);
         }
     }
+}
+
+/* Takes `process`, which failed only for the order of its lines, and returns the run that counts.
+ */
+static CbProcessResult *check_order(CbJob *job, CbExecution *execution, CbProcessResult *process,
+                                    GError **error)
+{
+    g_autoptr(CbProcessResult) first = process;
+    CbCaseRuns *runs = job->runs;
+    if (job->set->order == CB_ORDER_UNKNOWN)
+        return repeat_reordered(job, execution, first->seconds, error);
+    gint corrections = g_atomic_int_get(&runs->corrections);
+    if (!check_reference_order(runs, limit_order_runs(runs, RARE_ORDER_CHECKS, first->seconds),
+                               error))
+        return NULL;
+    if (g_atomic_int_get(&runs->corrections) != corrections)
+        return run_again_alone(job, execution, error);
+    job->set->order = CB_ORDER_OWN;
+    return g_steal_pointer(&first);
 }
 
 /* Only a set's first run is put aside. To drop a later one would hide an occasional hang. */
@@ -389,10 +416,8 @@ static CbProcessResult *run_undisturbed(CbJob *job, const CbGpu *gpu, CbRunResul
         process = repeat_alone(job, &execution, error);
         cb_slots_give(runs->recheck_lock, 1);
     }
-    if (process && execution.judgement.reordered && job->set->order == CB_ORDER_UNKNOWN) {
-        g_autoptr(CbProcessResult) first = process;
-        process = repeat_reordered(job, &execution, first->seconds, error);
-    }
+    if (process && execution.judgement.reordered && job->set->order != CB_ORDER_OWN)
+        process = check_order(job, &execution, process, error);
     *report = execution.report;
     if (!process)
         return NULL;

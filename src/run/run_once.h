@@ -105,8 +105,8 @@ guint cb_case_runs_share(const CbCaseRuns *runs, double seconds);
 /* What the runs of a set have shown about the order of its lines. */
 typedef enum {
     CB_ORDER_UNKNOWN,
-    CB_ORDER_USUAL, /* a run has had the reference's, so another order is chance */
-    CB_ORDER_OWN,   /* several runs in a row have had another, which is then a failure */
+    CB_ORDER_USUAL, /* a run has had the reference's, so another order may be chance */
+    CB_ORDER_OWN,   /* several have had another and the reference none, so that is a failure */
 } CbLineOrder;
 
 /* One set of options, with its plan and alteration. */
@@ -120,9 +120,9 @@ typedef struct {
     gint corrections;             /* those of the case, when its first run started */
     char *saved_in;               /* as from cb_saved_set_folder(), if it is not `own`; or NULL */
     CbLineOrder order;
+    guint n_reordered;      /* of its runs */
     guint is_reference : 1; /* it has the options whose output all others are compared with */
-    guint was_reordered : 1;
-    guint restored : 1; /* its runs were made by an earlier part of this run */
+    guint restored : 1;     /* its runs were made by an earlier part of this run */
     guint measured : 1;
     guint is_good : 1; /* as cb_runner_expect_pass() says */
     guint has_nan : 1; /* a run that passed may have printed NaN */

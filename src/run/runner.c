@@ -335,6 +335,7 @@ static void forget_runs(CbSet *set)
 {
     CbOutcome *outcome = set->outcome;
     set->order = CB_ORDER_UNKNOWN;
+    set->n_reordered = 0;
     outcome->verdict = CB_VERDICT_PENDING;
     outcome->runs = outcome->failures = outcome->plain_runs = 0;
     outcome->failure = NULL;

@@ -263,8 +263,20 @@ if $1; then printf '2\n1\n'; else printf '1\n2\n'; fi
 END
 }
 
-@test "another order in some runs of a set is chance, though the baseline never shows it" {
-    write_orders 'has -DX && [ $((n % 3)) -ne 0 ]'
+@test "another order that only a flag brings is found, though it comes and goes" {
+    write_orders 'has -DBAD && [ $((n % 2)) -eq 0 ]'
+    search 0 --bad -DBAD --compare
+    expect_findings "trigger -DBAD: output differs"
+}
+
+@test "an order that comes and goes is no failure if the baseline shows it late" {
+    write_orders '{ has -DX && [ $((n % 2)) -eq 0 ]; } || [ $n -eq 15 ]'
+    search 1 --bad -DX --compare
+    expect_json '[.cases[0].cells[].verdict]' '["pass","pass"]'
+}
+
+@test "another order in one run of a set is chance, though the baseline never shows it" {
+    write_orders 'has -DX && [ $n -eq 1 ]'
     search 1 --bad -DX --compare
     expect_json '[.cases[0].cells[].verdict]' '["pass","pass"]'
     expect_json '.notes | map(test("With -DX, .* taken for chance"))' '[true]'
