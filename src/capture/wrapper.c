@@ -337,11 +337,14 @@ static gboolean link_parts(void *data, const char *const *objects)
 }
 
 /* `archive` is the call's output if it makes one, or NULL. Its objects outlast the call, under the
- * same names in every build: a partial build finds the source of each module by them. */
+ * same names in every build: a partial build finds the source of each module by them. They are also
+ * the names of the archive's members, so those of other sources must differ. */
 static int run_split(const Wrapper *wrapper, const CbNvccCommand *call, const char *archive)
 {
     g_auto(GStrv) names = names_of(wrapper, cb_words_view(call->sources));
-    g_autofree char *name = archive ? name_of(wrapper, archive) : NULL;
+    g_autofree char *target = archive ? name_of(wrapper, archive) : NULL;
+    g_autofree char *sources = g_strjoinv("\n", names);
+    g_autofree char *name = target ? g_strconcat(target, "\n", sources, NULL) : NULL;
     g_autofree char *prefix = name ? g_strdup_printf("%s/%.16s-", wrapper->capture_dir,
                                                      cb_digest_finish(cb_digest_start(name)).hex)
                                    : g_strconcat(cb_shutdown_scratch(), "/", NULL);

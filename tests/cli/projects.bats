@@ -93,6 +93,15 @@ listing() {
     expect_in "$stderr" "p/libkernel.a, which an earlier build made"
 }
 
+@test "archives of one name that nvcc -lib makes of other sources have other members" {
+    mkdir p
+    echo 'int a() { return 0; }' >p/a.cu
+    echo 'int a(); int main() { return a(); }' >p/b.cu
+    cudabisect 1 bisect --json --host-only --dir p --run ./app --bad -DX \
+        --build 'for s in a b; do nvcc -lib $s.cu -o x.a && ar x x.a; done; nvcc *.o -o app'
+    expect_json '[.cases[0].cells[].verdict] | unique' '["pass"]'
+}
+
 @test "nvcc -lib archives all its inputs, and makes its other outputs" {
     mkdir p
     echo 'int a() { return MODE; }' >p/a.cu
