@@ -90,13 +90,14 @@ $(BUILD)/obj/src/capture/libraries.o out/lint/src/capture/libraries.o: $(PRELOAD
 preloaded = $(patsubst %,src/capture/preload/%.c,symbols record $1)
 $(PRELOAD): $(call preloaded,files guard rules originals programs compilers)
 $(NVRTC): $(call preloaded,nvrtc wrapper_call)
+$(HOOK): private MATH := -lm
 $(HOOK): $(call preloaded,wrapper_call) \
 	$(wildcard src/capture/preload/hook/* include/cudabisect/replay/*.h) \
 	$(addprefix src/replay/,image_size.c recording.c replayer/driver.c)
 $(PRELOAD) $(NVRTC) $(HOOK): $(wildcard src/capture/preload/*.h include/cudabisect/capture/*.h) \
 		| $(SETUP)
 	$(call step,CC) $(CC) -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) -O2 -fPIC -shared -s \
-		-fvisibility=hidden -Wl,-z,now $(filter %.c,$^) -pthread -ldl -o $@
+		-fvisibility=hidden -Wl,-z,now $(filter %.c,$^) -pthread -ldl $(MATH) -o $@
 
 # The replayer is built from the one file that a bug report gets, which starts with main.c's comment.
 REPLAYER_PARTS := include/cudabisect/replay/driver.h include/cudabisect/replay/recording.h \
@@ -105,7 +106,7 @@ $(REPLAYER).c: src/replay/replayer/main.c $(REPLAYER_PARTS)
 	$(call step,JOIN) { sed '/^#/,$$d' $< && cat $(REPLAYER_PARTS) && sed -n '/^#/,$$p' $<; } | \
 		grep -v '^#include "' >$@
 $(REPLAYER): $(REPLAYER).c | $(SETUP)
-	$(call step,CC) $(CC) $(WARNINGS) -O2 -s $< -ldl -o $@
+	$(call step,CC) $(CC) $(WARNINGS) -O2 -s $< -ldl -lm -o $@
 $(BUILD)/obj/src/replay/replayer.o out/lint/src/replay/replayer.o: $(REPLAYER)
 
 # Depends on the folders so as to drop the object of a source that is gone.

@@ -264,8 +264,9 @@ gboolean cb_recorded_learn_rounded(CbRecorded *recorded, const CbVariant *varian
         return learn_unfused(recorded, made, replayed->ending, error);
     if (launch->verdict != CB_LAUNCH_ROUNDING)
         return TRUE;
+    /* It is not a number if both are infinite, which says nothing. */
     double part = replayed->drift / recorded->sides[CB_FAILING].difference.drift;
-    if (part < NEARLY)
+    if (part < NEARLY && replayed->drift <= CB_USUAL_DRIFT)
         learn_rounded_pass(recorded, replayed->ending);
     /* Until a result with far less drift has passed, the failing side's may be a mere last bit. And
      * an edit may cure though it leaves the greatest drift, if that is a harmless one. */

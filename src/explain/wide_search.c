@@ -114,7 +114,7 @@ static gboolean find_needed(const Search *search, const GArray *all, GArray **cu
         return FALSE;
     if (seen == CB_NOT_REPRODUCED)
         *cure = g_array_ref(needed);
-    return *cure || add_curing(search, needed, rest, cure, error);
+    return seen != CB_REPRODUCED || add_curing(search, needed, rest, cure, error);
 }
 
 gboolean cb_wide_search(CbSubject *subject, guint width, const CbCureSearch *of, GArray **cure,

@@ -1,6 +1,7 @@
 /* The hook and the replayer are built from this file too, so it cannot use GLib. */
 #include "cudabisect/replay/recording.h"
 
+#include <fenv.h>
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -152,11 +153,21 @@ static double measure_drift(const Piece *piece)
         double passing = read_number(piece->passing + at, step);
         double distance = fabs(read_number(piece->found + at, step) - passing);
         if (!isfinite(distance) && memcmp(piece->found + at, piece->passing + at, step) != 0)
-            return 1 / last_bit;
+            return INFINITY;
         scale = isfinite(passing) && fabs(passing) > scale ? fabs(passing) : scale;
         most = distance > most ? distance : most;
     }
-    return most > 0 ? most / (scale > most ? scale : most) / last_bit : 0;
+    return most == 0 ? 0 : most < scale ? most / scale / last_bit : INFINITY;
+}
+
+/* The hook does this on a thread of the user's program, which may trap or report floating-point
+ * exceptions. */
+static void add_drift(const Piece *piece, CbDifference *difference)
+{
+    fenv_t of_program;
+    feholdexcept(&of_program);
+    difference->drift = fmax(difference->drift, measure_drift(piece));
+    fesetenv(&of_program);
 }
 
 int cb_recording_compare(const CbRecording *recording, const uint64_t *addresses,
@@ -177,9 +188,8 @@ int cb_recording_compare(const CbRecording *recording, const uint64_t *addresses
             if (memcmp(found, passing, size) == 0)
                 continue;
             result->digest = mix(mix(result->digest, region->at + start), cb_checksum(found, size));
-            double drift = measure_drift(
-                &(Piece){ cb_region_before(recording, region) + start, passing, found, size });
-            difference->drift = drift > difference->drift ? drift : difference->drift;
+            add_drift(&(Piece){ cb_region_before(recording, region) + start, passing, found, size },
+                      difference);
             for (size_t at = 0; at < size; at++) {
                 if (found[at] == passing[at] || difference->bytes++ > 0)
                     continue;

@@ -1,6 +1,7 @@
 /* How far the result of a launch has drifted from the passing side's. */
 #include "cudabisect/replay/recording.h"
 
+#include <fenv.h>
 #include <float.h>
 #include <glib.h>
 #include <math.h>
@@ -30,8 +31,8 @@ static const Case cases[] = {
     { "noise-in-place-of-zero", FALSE, 5, THIRDS(0, 2), THIRDS(1e-17, 2), 1e-18 },
     { "sign-of-zero", FALSE, 5, THIRDS(0, 2), THIRDS(-0., 2), 0 },
     { "unwritten-values-give-no-scale", FALSE, 1e30, THIRDS(1e30, 2), THIRDS(1e30, 3), 0.1 },
-    { "beyond-all-values", FALSE, 0, THIRDS(1, 2), THIRDS(100, 2), 1 },
-    { "nan", TRUE, 0, THIRDS(1, 2), THIRDS(NAN, 2), 1 },
+    { "beyond-all-values", FALSE, 0, THIRDS(1, 2), THIRDS(100, 2), INFINITY },
+    { "nan", TRUE, 0, THIRDS(1, 2), THIRDS(NAN, 2), INFINITY },
     { "nan-on-both-sides", FALSE, 0, THIRDS(NAN, 2), THIRDS(NAN, 3), 0.1 },
 };
 
@@ -65,9 +66,12 @@ static void test_case(const void *row)
         store(c, device, i, c->found[i]);
     }
     CbReplay replay;
+    feclearexcept(FE_ALL_EXCEPT);
     g_assert_cmpint(cb_recording_compare(recording, NULL, download, &replay), ==, 0);
+    g_assert_cmpint(fetestexcept(FE_ALL_EXCEPT), ==, 0);
     double drift = replay.difference.drift * (c->are_floats ? FLT_EPSILON : DBL_EPSILON);
-    g_assert_cmpfloat(fabs(drift - c->drift), <=, c->drift / 1000);
+    g_assert_cmpfloat(drift, >=, c->drift * 0.999);
+    g_assert_cmpfloat(drift, <=, c->drift * 1.001);
 }
 
 int main(int argc, char **argv)

@@ -114,7 +114,7 @@ static void test_source(void)
     const char *folder = cb_shutdown_scratch();
     g_autofree char *source = g_build_filename(folder, "replay.c", NULL);
     g_assert_true(g_file_set_contents(source, cb_replayer_source(), -1, NULL));
-    const char *script = "echo \"$1\" >good; echo \"$2\" >bad; cc replay.c -o replay -ldl && "
+    const char *script = "echo \"$1\" >good; echo \"$2\" >bad; cc replay.c -o replay -ldl -lm && "
                          "./replay \"$0\" good bad";
     CbCommand command = { CB_WORDS("sh", "-c", script, record(), module_text(PASSING),
                                    module_text(FAILING)),

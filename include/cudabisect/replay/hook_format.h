@@ -103,12 +103,12 @@ typedef struct {
 } CbComparedLaunch;
 
 /* How likely a difference in rounding is to matter. In its first step a simulation is often at
- * rest, so that whole arrays hold nothing but rounding errors. That launch counts for only a little
- * more than the drift of most harmless ones. */
+ * rest, so that whole arrays hold nothing but rounding errors. That launch counts for no more than
+ * usual. */
 static inline double cb_launch_weight(const CbComparedLaunch *launch)
 {
-    const double most_of_first = 256, drift = launch->difference.drift;
-    return launch->number == 1 && drift > most_of_first ? most_of_first : drift;
+    double drift = launch->difference.drift;
+    return launch->number == 1 && drift > CB_USUAL_DRIFT ? CB_USUAL_DRIFT : drift;
 }
 
 /* The first launch of a kernel that the driver refused, and what that kernel needs. */

@@ -46,6 +46,9 @@ typedef struct {
     CbRegion regions[]; /* by address */
 } CbRecording;
 
+/* Rounding alone seldom gives a launch more drift than this. */
+enum { CB_USUAL_DRIFT = 256 };
+
 /* How a result differs from the passing side's. The first difference is the one at the lowest
  * address. It is in a variable; or else `argument` points to it or to a place before it; or else
  * its allocation is one that no argument points into. */
@@ -56,9 +59,9 @@ typedef struct {
     uint64_t offset;           /* in bytes, from the variable, the pointer or the allocation */
     uint32_t passing, failing; /* the four bytes there */
 
-    /* The greatest difference, in last bits of the greatest value that the kernel wrote near it; up
-     * to all bits of that value. Memory is read as floats or doubles, so this only orders
-     * differences that are in rounding. */
+    /* The greatest difference, in last bits of the greatest value that the kernel wrote near it;
+     * infinite if it is as great as that value. Memory is read as floats or doubles, so this means
+     * something only where the sides differ in rounding. */
     double drift;
 } CbDifference;
 

@@ -80,9 +80,9 @@ static int compare_kernels(const void *a, const void *b)
         return !x - !y;
     if (x->launch.verdict != y->launch.verdict)
         return (int)y->launch.verdict - (int)x->launch.verdict;
-    double more = cb_launch_weight(&y->launch) - cb_launch_weight(&x->launch);
-    if (x->launch.verdict == CB_LAUNCH_ROUNDING && more != 0)
-        return more > 0 ? 1 : -1;
+    double of_x = cb_launch_weight(&x->launch), of_y = cb_launch_weight(&y->launch);
+    if (x->launch.verdict == CB_LAUNCH_ROUNDING && of_x != of_y)
+        return of_x < of_y ? 1 : -1;
     return (x->launch.time_s > y->launch.time_s) - (x->launch.time_s < y->launch.time_s);
 }
 

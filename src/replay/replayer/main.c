@@ -1,7 +1,7 @@
 /* Runs a kernel of each module (a cubin, a fatbin or PTX) on a recorded launch, and says whether
  * its result is the recorded one. It exits 0 if all are, 1 if not, and 2 if it cannot tell.
  *
- *     cc -O2 replay.c -o replay -ldl
+ *     cc -O2 replay.c -o replay -ldl -lm
  *     ./replay RECORDING MODULE...
  *     compute-sanitizer ./replay --sanitize RECORDING MODULE...
  *

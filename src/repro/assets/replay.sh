@@ -8,4 +8,4 @@ trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
 
 [ $# -gt 0 ] || set -- "$here/passing.module" "$here/failing.module"
-cc -O2 "$here/replay.c" -o "$work/replay" -ldl && "$work/replay" "$here/recording" "$@"
+cc -O2 "$here/replay.c" -o "$work/replay" -ldl -lm && "$work/replay" "$here/recording" "$@"
