@@ -9,8 +9,8 @@ enum {
     EXPLAINING_BUILDS = 3,
     EXPLAINING_RUNS = 6,
     /* With partial builds, the search and its experiments take about as long as this many compiles
-     * of the launched sources. Four applications took 6 to 10, on five cores or more. */
-    DEVICE_COMPILES = 9,
+     * of the launched sources. Five applications took 3 to 7, on four cores or more. */
+    DEVICE_COMPILES = 6,
     REPLAYED_SIDE_RUNS = 2, /* of each side, where replays rule out luck */
 
     /* Further answers are not worth runs of this long in all, or builds of this long each. */

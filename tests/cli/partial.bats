@@ -226,14 +226,14 @@ seconds_in() {
         awk '{ print $2 == "min" ? 60 * $1 + $3 : $1 }'
 }
 
-@test "the estimate adds nine compiles of the launched files, once one has been timed" {
+@test "the estimate adds six compiles of the launched files, once one has been timed" {
     build_it
     local hint of_runs compile whole
     for hint in --good=-G --json; do
         existing 0 explain "$hint"
-        of_runs=$(seconds_in 'runs, in TIME, and 9 compiles')
+        of_runs=$(seconds_in 'runs, in TIME, and 6 compiles')
         compile=$(seconds_in 'launched files took TIME')
         whole=$(seconds_in 'Estimate: TIME in all')
-        jq -en "$whole - $of_runs - 9 * $compile | fabs < 2 + $compile"
+        jq -en "$whole - $of_runs - 6 * $compile | fabs < 2 + $compile"
     done
 }
