@@ -89,8 +89,8 @@ static GPtrArray *list_likeliest(const CbBisect *bisect, const CbSpace *space)
 
 static gboolean any_differs(const CbBisect *bisect, const GArray *ids)
 {
-    for (guint i = 0; i < ids->len; i++) {
-        const CbOutcome *outcome = cb_bisect_outcome_at(bisect, ids, i);
+    CB_FOR_EACH_STRUCT (const guint, id, ids) {
+        const CbOutcome *outcome = cb_runner_outcome(bisect->runner, *id);
         if (cb_outcome_judged(outcome) && outcome->failure != bisect->baseline_outcome->failure)
             return TRUE;
     }
@@ -111,8 +111,7 @@ static gboolean try_likeliest(CbBisect *bisect, const CbSpace *space, const GArr
     if (bisect->baseline_outcome->verdict == CB_VERDICT_FLAKY)
         return TRUE;
 
-    g_autoptr(GArray) tried = cb_bisect_new_ids();
-    g_array_append_vals(tried, ids->data, ids->len);
+    g_autoptr(GArray) tried = cb_set_slice(ids, 0, ids->len);
     for (guint i = 0; i < sets->len && !any_differs(bisect, tried); i++) {
         CbTrial trial = { .options = sets->pdata[i],
                           .runs = bisect->c->repeat,
@@ -176,7 +175,7 @@ gboolean cb_bisect_axes(CbBisect *bisect, GError **error)
     g_autoptr(CbRows) singles = cb_space_neighbours(bisect->space);
     cb_spending_estimate(bisect, bisect->baseline_outcome,
                          has_axes ? cb_rows_count(singles) : count_catalogue());
-    g_autoptr(GArray) ids = cb_bisect_new_ids();
+    g_autoptr(GArray) ids = cb_set_new(0);
     return has_axes ? search_space(bisect, bisect->space, ids, error)
                     : cb_bisect_catalogue(bisect, ids, error);
 }

@@ -77,14 +77,10 @@ GPtrArray *cb_bisect_new_sets(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 }
 
-GArray *cb_bisect_new_ids(void)
+CbChanges *cb_bisect_changes_to(const CbBisect *bisect, guint id)
 {
-    return g_array_new(FALSE, FALSE, sizeof(guint));
-}
-
-const CbOutcome *cb_bisect_outcome_at(const CbBisect *bisect, const GArray *ids, guint i)
-{
-    return cb_runner_outcome(bisect->runner, g_array_index(ids, guint, i));
+    g_autoptr(CbOptions) options = cb_runner_options(bisect->runner, id);
+    return cb_changes_new(bisect->baseline, options);
 }
 
 gboolean cb_bisect_try_all(CbBisect *bisect, const GPtrArray *sets, GArray *ids, GError **error)
@@ -118,8 +114,8 @@ const CbOutcome *cb_bisect_repeat_until_failure(CbBisect *bisect, const CbOption
 guint cb_bisect_count_failed(const CbBisect *bisect, const GArray *ids)
 {
     guint failed = 0;
-    for (guint i = 0; i < ids->len; i++)
-        if (cb_outcome_failed(cb_bisect_outcome_at(bisect, ids, i)))
+    CB_FOR_EACH_STRUCT (const guint, id, ids)
+        if (cb_outcome_failed(cb_runner_outcome(bisect->runner, *id)))
             failed++;
     return failed;
 }
@@ -161,7 +157,7 @@ gboolean cb_bisect_repeat_passes(CbBisect *bisect, const GArray *ids, GError **e
     g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
     g_autofree CbTrial *trials = g_new(CbTrial, ids->len);
     for (guint i = 0; i < ids->len; i++) {
-        const CbOutcome *outcome = cb_bisect_outcome_at(bisect, ids, i);
+        const CbOutcome *outcome = cb_runner_outcome(bisect->runner, cb_set_at(ids, i));
         double round_s = MAX(run_seconds(outcome), run_seconds(baseline)) * ids->len;
         guint runs = 1 + (guint)MIN(REPEAT_PASSES_S / round_s, REPEAT_PASSES_RUNS - 1);
         runs = MAX(runs, bisect->c->repeat);

@@ -177,7 +177,7 @@ static gboolean is_lean_command(const CbAttempt *attempt, guint step)
 static gboolean find_triggers(const CbAttempt *attempt, GError **error)
 {
     CbBisect *bisect = attempt->bisect;
-    g_autoptr(GArray) ids = cb_bisect_new_ids();
+    g_autoptr(GArray) ids = cb_set_new(0);
     g_array_append_vals(ids, &bisect->baseline_outcome->id, 1);
     if (!cb_bisect_start(bisect, attempt->options, error))
         return FALSE;

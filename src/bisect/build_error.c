@@ -1,5 +1,6 @@
 /* Compares the errors of builds, and tells in a few builds that no option of the catalogue touches
  * one, as none does a missing header. */
+#include "cudabisect/base/path.h"
 #include "internal.h"
 
 #include <string.h>
@@ -14,11 +15,8 @@ gboolean cb_build_error_stops(const CbOutcome *outcome)
 char *cb_build_error_log(const CbBisect *bisect, const CbOutcome *outcome)
 {
     const char *folder = cb_journal_folder(bisect->execution->journal);
-    g_autofree char *path = outcome->log ? g_build_filename(folder, outcome->log, NULL) : NULL;
-    char *log = NULL;
-    return path && g_file_get_contents(path, &log, NULL, NULL)
-               ? log
-               : g_strdup(outcome->detail ? outcome->detail : "");
+    char *log = outcome->log ? cb_folder_read(folder, outcome->log, NULL) : NULL;
+    return log ? log : g_strdup(outcome->detail ? outcome->detail : "");
 }
 
 CbSuggestions *cb_build_error_suggestions(const CbBisect *bisect, const CbOutcome *outcome)

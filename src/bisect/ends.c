@@ -17,7 +17,7 @@ static const CbOutcome *try_bad_end(CbBisect *bisect, const char *what, const Cb
 static gboolean examine_ends(CbBisect *bisect, const CbOutcome *good, const CbOutcome *bad,
                              const char *bad_name, GError **error)
 {
-    g_autoptr(GArray) ids = cb_bisect_new_ids();
+    g_autoptr(GArray) ids = cb_set_new(0);
     g_array_append_vals(ids, &good->id, 1);
     g_array_append_vals(ids, &bad->id, 1);
     if (!cb_bisect_examine(bisect, ids, error))
@@ -148,7 +148,7 @@ static gboolean search_further(CbBisect *bisect, const CbOutcome *good, const Cb
         cb_project_compiles_alike(bisect, good_end, bad_end))
         cb_conclusion_note(bisect->conclusion,
                            "The two ends compile alike: every file gets the same flags in both.");
-    g_autoptr(GArray) ids = cb_bisect_new_ids();
+    g_autoptr(GArray) ids = cb_set_new(0);
     g_array_append_vals(ids, &good->id, 1);
     g_array_append_vals(ids, &bad->id, 1);
     return cb_project_search_further(bisect, ids, error);
@@ -299,7 +299,7 @@ static CbOptions *keep_what_builds(CbBisect *bisect, const CbOptions *whole, GPt
 static gboolean search_for_cures(CbBisect *bisect, const CbOptions *whole,
                                  const GPtrArray *that_build, GError **error)
 {
-    g_autoptr(GArray) ids = cb_bisect_new_ids();
+    g_autoptr(GArray) ids = cb_set_new(0);
     return cb_bisect_start(bisect, whole, error) &&
            cb_bisect_try_all(bisect, that_build, ids, error) &&
            cb_bisect_catalogue(bisect, ids, error);
@@ -370,7 +370,7 @@ gboolean cb_bisect_command(CbBisect *bisect, const CbOptions *command, GError **
         return FALSE;
 
     /* The examination runs the lean command many times, and so may yet see it fail. */
-    g_autoptr(GArray) ids = cb_bisect_new_ids();
+    g_autoptr(GArray) ids = cb_set_new(0);
     g_array_append_vals(ids, &bad->id, 1);
     if (fails_alike(good, bad) ? !cb_rates_examine(bisect, ids, error)
                                : !examine_ends(bisect, good, bad, "The command", error))

@@ -75,10 +75,9 @@ static void set_aside(GArray *ids, const CbCandidate *set, const GPtrArray *know
 /* Whether each set with one of these changes left out is known to fail in some other way. */
 static gboolean parts_fail_otherwise(CbBisect *bisect, const CbChanges *changes, const GArray *ids)
 {
-    g_autoptr(GArray) fewer = cb_bisect_new_ids();
     for (guint i = 0; i < ids->len; i++) {
-        g_array_append_vals(g_array_set_size(fewer, 0), ids->data, ids->len);
-        g_autoptr(CbOptions) options = cb_changes_apply(changes, g_array_remove_index(fewer, i));
+        g_autoptr(GArray) fewer = cb_set_less(ids, i);
+        g_autoptr(CbOptions) options = cb_changes_apply(changes, fewer);
         const CbOutcome *outcome = cb_bisect_try(bisect, options, 0, NULL);
         if (!outcome || !cb_outcome_failed(outcome))
             return FALSE;
@@ -134,7 +133,7 @@ static gboolean take_single_cure(CbBisect *bisect, const CbFlip *flip, CbCauses 
     if (cb_odds_probe_runs(cb_flip_tally(bisect, flip, baseline.outcome)) > 1)
         return TRUE;
     *found = cb_causes_new();
-    g_ptr_array_add((*found)->causes, g_array_append_val(cb_bisect_new_ids(), (guint){ 0 }));
+    g_ptr_array_add((*found)->causes, cb_set_new(1));
     return TRUE;
 }
 
@@ -208,9 +207,7 @@ static gboolean find_causes(Examination *exam, const CbFlip *flip, CbOptions *op
     if (!n_changes || is_explained(exam, set))
         return TRUE;
 
-    g_autoptr(GArray) ids = cb_bisect_new_ids();
-    for (guint id = 0; id < n_changes; id++)
-        g_array_append_val(ids, id);
+    g_autoptr(GArray) ids = cb_set_new(n_changes);
     set_aside(ids, set, exam->explained);
     gboolean worth_keeping = ids->len == n_changes;
     set_aside(ids, set, exam->candidates);
@@ -267,8 +264,7 @@ static GArray *list_differing(const Examination *exam, const GArray *outcomes)
         g_autoptr(GArray) flips = list_flips(exam, cb_runner_outcome(runner, *id));
         if (!flips->len)
             continue;
-        g_autoptr(CbOptions) options = cb_runner_options(runner, *id);
-        g_autoptr(CbChanges) changes = cb_changes_new(exam->bisect->baseline, options);
+        g_autoptr(CbChanges) changes = cb_bisect_changes_to(exam->bisect, *id);
         CB_APPEND(differing, Differing, *id, cb_changes_count(changes));
     }
     g_array_sort(differing, fewest_changes_first);
@@ -299,7 +295,7 @@ static gboolean find_all_causes(Examination *exam, const GArray *outcomes, GErro
  * (gboolean, by id) remembers. */
 static GArray *newly_tried(const CbCaseRunner *runner, GArray *tried)
 {
-    GArray *ids = cb_bisect_new_ids();
+    GArray *ids = cb_set_new(0);
     g_array_set_size(tried, cb_runner_count(runner));
     for (guint id = 0; id < tried->len; id++) {
         gboolean now = cb_runner_outcome(runner, id)->verdict != CB_VERDICT_PENDING;
@@ -420,8 +416,7 @@ static gboolean examine_until_stable(CbBisect *bisect, const GArray *outcomes, G
 
 gboolean cb_bisect_examine(CbBisect *bisect, const GArray *outcomes, GError **error)
 {
-    g_autoptr(GArray) ids = cb_bisect_new_ids();
-    g_array_append_vals(ids, outcomes->data, outcomes->len);
+    g_autoptr(GArray) ids = cb_set_slice(outcomes, 0, outcomes->len);
     for (guint next = cb_runner_count(bisect->runner);;) {
         guint before = ids->len;
         if (!examine_until_stable(bisect, ids, error) || !cb_put_aside_revisit(bisect, ids, error))

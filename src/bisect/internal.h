@@ -3,6 +3,7 @@
 #define CUDABISECT_BISECT_INTERNAL_H
 
 #include "cudabisect/bisect/bisect.h"
+#include "cudabisect/search/set.h"
 
 /* A change of verdict, apart from what causes it: a failure that is brought on or cured. */
 typedef struct {
@@ -46,12 +47,11 @@ extern const CbAlteration cb_trial_apart;
 const CbOutcome *cb_bisect_try(CbBisect *bisect, const CbOptions *options, guint runs,
                                GError **error);
 
-/* Empty arrays: of CbOptions, which it owns; and of guint. */
+/* An empty array of CbOptions, which it owns. */
 GPtrArray *cb_bisect_new_sets(void);
-GArray *cb_bisect_new_ids(void);
 
-/* The outcome whose id is at place `i` of `ids`. */
-const CbOutcome *cb_bisect_outcome_at(const CbBisect *bisect, const GArray *ids, guint i);
+/* The changes from the baseline to the set of outcome `id`. */
+CbChanges *cb_bisect_changes_to(const CbBisect *bisect, guint id);
 
 /* Runs each of `sets` (CbOptions) as often as the case asks, and appends the ids of the outcomes to
  * `ids`. */

@@ -218,7 +218,7 @@ static GPtrArray *list_sets(const CbBisect *bisect)
  * the oldest, but of passes that a failure ends, the newest. */
 static GArray *list_telling(const CbBisect *bisect, guint n_levels)
 {
-    GArray *ids = cb_bisect_new_ids();
+    GArray *ids = cb_set_new(0);
     const GPtrArray *ladders = bisect->conclusion->ladders;
     for (guint i = 0; i < n_levels; i++)
         CB_FOR_EACH (const CbRung, rung, ((const CbLadder *)ladders->pdata[i])->rungs)
@@ -307,7 +307,7 @@ gboolean cb_ladder_measure(CbBisect *bisect, const CbLadderSettings *settings, G
 
     g_autoptr(GPtrArray) sets = list_sets(bisect);
     cb_spending_estimate(bisect, bisect->baseline_outcome, 1 + sets->len);
-    g_autoptr(GArray) ids = cb_bisect_new_ids();
+    g_autoptr(GArray) ids = cb_set_new(0);
     if (!cb_bisect_try_all(bisect, sets, ids, error) ||
         !cb_bisect_rule_out_luck(bisect, ids, error) ||
         !cb_bisect_repeat_passes(bisect, ids, error))
@@ -335,10 +335,8 @@ gboolean cb_ladder_measure(CbBisect *bisect, const CbLadderSettings *settings, G
     GPtrArray *ladders = bisect->conclusion->ladders;
     for (guint i = 0; i < ladders->len; i++) {
         CbLadder *ladder = ladders->pdata[i];
-        if (i < n_levels)
-            ladder->summary = summarise(bisect, ladder, as_it_is);
-        else
-            cb_series_summarise(bisect, ladder);
+        ladder->summary = i < n_levels ? summarise(bisect, ladder, as_it_is)
+                                       : cb_series_summarise(bisect, ladder);
     }
     drop_needless_ptxas(bisect, n_levels);
     require_judged(bisect, n_levels);

@@ -73,7 +73,8 @@ gboolean cb_project_try_removals(CbBisect *bisect, GArray *ids, GError **error)
     /* Several flags may each bring the failure, so that only removing them all cures it. */
     g_autoptr(CbOptions) all = cb_options_copy(bisect->baseline);
     for (guint i = 0; i < sets->len; i++)
-        if (cb_bisect_outcome_at(bisect, ids, first + i)->failure == baseline->failure)
+        if (cb_runner_outcome(bisect->runner, cb_set_at(ids, first + i))->failure ==
+            baseline->failure)
             g_ptr_array_add(all,
                             g_ptr_array_index((CbOptions *)sets->pdata[i], bisect->baseline->len));
     if (all->len < bisect->baseline->len + 2)
@@ -163,8 +164,7 @@ gboolean cb_project_search_further(CbBisect *bisect, const GArray *ids, GError *
     const CbOutcome *baseline = cb_bisect_try(bisect, bisect->baseline, 0, error);
     if (!baseline)
         return FALSE;
-    g_autoptr(GArray) all = cb_bisect_new_ids();
-    g_array_append_vals(all, ids->data, ids->len);
+    g_autoptr(GArray) all = cb_set_slice(ids, 0, ids->len);
     if (cb_outcome_failed(baseline) &&
         !go_on(bisect, all, cb_project_try_removals,
                "It was also tried without each of the project's own flags that it can spare.",

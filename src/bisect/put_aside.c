@@ -50,22 +50,16 @@ static gboolean has_waited_in_vain(const CbBisect *bisect)
     return seen.sets_limits && !seen.any_passed && waits >= MOST_WAITS_IN_VAIN;
 }
 
-static CbChanges *changes_to(const CbBisect *bisect, guint id)
-{
-    g_autoptr(CbOptions) options = cb_runner_options(bisect->runner, id);
-    return cb_changes_new(bisect->baseline, options);
-}
-
 /* With no answer yet, any set may be the answer. And a finding is not known to be minimal until
  * each part of it has been judged. */
 static gboolean answer_depends_on(const CbBisect *bisect, guint id)
 {
     if (!cb_bisect_is_answered(bisect))
         return TRUE;
-    g_autoptr(CbChanges) part = changes_to(bisect, id);
+    g_autoptr(CbChanges) part = cb_bisect_changes_to(bisect, id);
     CB_FOR_EACH (const CbFinding, finding, bisect->conclusion->findings) {
-        g_autoptr(CbChanges) whole =
-            changes_to(bisect, finding->kind == CB_TRIGGER ? finding->failing : finding->passing);
+        g_autoptr(CbChanges) whole = cb_bisect_changes_to(
+            bisect, finding->kind == CB_TRIGGER ? finding->failing : finding->passing);
         if (cb_changes_within(part, whole))
             return TRUE;
     }
@@ -91,7 +85,7 @@ gboolean cb_put_aside_revisit(CbBisect *bisect, GArray *ids, GError **error)
 {
     if (!bisect->puts_aside || bisect->conclusion->unjudged)
         return TRUE;
-    g_autoptr(GArray) aside = cb_bisect_new_ids();
+    g_autoptr(GArray) aside = cb_set_new(0);
     for (guint id = 0; id < cb_runner_count(bisect->runner); id++)
         if (cb_runner_outcome(bisect->runner, id)->put_aside)
             g_array_append_val(aside, id);

@@ -167,8 +167,8 @@ static GPtrArray *list_failing(const CbBisect *bisect, const CbFlip *flip, const
                                const CbOutcome *baseline)
 {
     GPtrArray *sets = cb_bisect_new_sets();
-    for (guint i = 0; i < ids->len; i++) {
-        const CbOutcome *outcome = cb_bisect_outcome_at(bisect, ids, i);
+    CB_FOR_EACH_STRUCT (const guint, id, ids) {
+        const CbOutcome *outcome = cb_runner_outcome(bisect->runner, *id);
         if (outcome != baseline && cb_flip_tally(bisect, flip, outcome).hits > 0)
             g_ptr_array_add(sets, cb_runner_options(bisect->runner, outcome->id));
     }

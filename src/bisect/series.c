@@ -129,7 +129,7 @@ static void describe_span(GString *text, const CbLadder *ladder, const GArray *s
         g_string_append_printf(text, " (%s)", span->failure->signature);
 }
 
-static char *summarise(const CbBisect *bisect, const CbLadder *ladder)
+char *cb_series_summarise(const CbBisect *bisect, const CbLadder *ladder)
 {
     if (bisect->conclusion->test_at_fault)
         return g_strdup("these say nothing while the test is at fault");
@@ -153,10 +153,4 @@ static char *summarise(const CbBisect *bisect, const CbLadder *ladder)
     if (skipped->len > 0)
         g_string_append_printf(text, "; %s could not be judged", list);
     return g_string_free(text, FALSE);
-}
-
-void cb_series_summarise(const CbBisect *bisect, CbLadder *ladder)
-{
-    g_free(ladder->summary);
-    ladder->summary = summarise(bisect, ladder);
 }

@@ -47,7 +47,7 @@ gboolean cb_sweep(CbBisect *bisect, const GArray *planned, GError **error)
 
     for (guint from = 0; from < planned->len; from += BATCH) {
         g_autoptr(GPtrArray) sets = cb_bisect_new_sets();
-        g_autoptr(GArray) ids = cb_bisect_new_ids();
+        g_autoptr(GArray) ids = cb_set_new(0);
         guint to = MIN(from + BATCH, planned->len);
         g_ptr_array_add(sets, cb_options_copy(bisect->baseline));
         for (guint i = from; i < to; i++)

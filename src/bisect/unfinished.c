@@ -30,12 +30,6 @@ static void restore_resumed(CbBisect *bisect)
     }
 }
 
-static CbChanges *changes_to(const CbBisect *bisect, const CbOutcome *outcome)
-{
-    g_autoptr(CbOptions) options = cb_runner_options(bisect->runner, outcome->id);
-    return cb_changes_new(bisect->baseline, options);
-}
-
 /* Of the sets that fail where the baseline passes, or the reverse, the one with the fewest changes;
  * or NULL. */
 static const CbOutcome *find_nearest_flip(const CbBisect *bisect)
@@ -47,7 +41,7 @@ static const CbOutcome *find_nearest_flip(const CbBisect *bisect)
         if (!cb_outcome_judged(outcome) ||
             cb_outcome_failed(outcome) == cb_outcome_failed(baseline))
             continue;
-        g_autoptr(CbChanges) changes = changes_to(bisect, outcome);
+        g_autoptr(CbChanges) changes = cb_bisect_changes_to(bisect, id);
         if (cb_changes_count(changes) < fewest) {
             fewest = cb_changes_count(changes);
             nearest = outcome;
@@ -61,7 +55,7 @@ static void note_flip(CbBisect *bisect, const CbOutcome *changed)
     const CbOutcome *baseline = bisect->baseline_outcome;
     const CbOutcome *failing = cb_outcome_failed(changed) ? changed : baseline;
     const CbOutcome *passing = failing == changed ? baseline : changed;
-    g_autoptr(CbChanges) changes = changes_to(bisect, changed);
+    g_autoptr(CbChanges) changes = cb_bisect_changes_to(bisect, changed->id);
     g_autoptr(CbFinding) flip =
         cb_finding_new(failing == changed ? CB_TRIGGER : CB_CURE, failing->failure);
     cb_confirm_name_options(bisect, changes, flip);

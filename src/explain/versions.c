@@ -38,7 +38,7 @@ static gboolean measure(CbExplainState *state, CbTool tool, const char *const *w
                                    cb_tool_name(tool));
     if (!test_rungs(state, ladder, error))
         return FALSE;
-    cb_series_summarise(state->sides->bisect, ladder);
+    ladder->summary = cb_series_summarise(state->sides->bisect, ladder);
     cb_explain_say(state, "The failing side, with other versions of %s: %s.",
                    tool == CB_TOOLKIT_NVCC ? "the whole toolkit" : "ptxas alone", ladder->summary);
     *best = ladder;

@@ -222,7 +222,7 @@ typedef struct {
 /* The spans (CbSpan) of the rungs that could be judged. */
 GArray *cb_series_spans(const CbBisect *bisect, const CbLadder *ladder);
 
-/* Sets the summary: "passes up to 12.4.131; fails from 12.6.85 to 13.2.51, the newest tried". */
-void cb_series_summarise(const CbBisect *bisect, CbLadder *ladder);
+/* A new summary: "passes up to 12.4.131; fails from 12.6.85 to 13.2.51, the newest tried". */
+char *cb_series_summarise(const CbBisect *bisect, const CbLadder *ladder);
 
 #endif

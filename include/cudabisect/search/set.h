@@ -1,4 +1,5 @@
-/* Sets of ids, as ascending GArrays of guint. The caller unrefs each set that is returned. */
+/* Sets of ids, as ascending GArrays of guint. The caller unrefs each set that is returned. The
+ * first three functions, and cb_set_at(), serve lists in any order too. */
 #ifndef CUDABISECT_SEARCH_SET_H
 #define CUDABISECT_SEARCH_SET_H
 
