@@ -47,10 +47,7 @@ static gboolean show_instruction(CbExplainState *state, const GPtrArray *instruc
 
 static void show_code(CbExplainState *state, const CbSourceLine *line)
 {
-    const GPtrArray *modules =
-        line->instruction
-            ? cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, NULL)
-            : NULL;
+    const GPtrArray *modules = line->instruction ? cb_traced_modules(state, NULL) : NULL;
     CB_FOR_EACH (const CbModule, module, modules)
         if (show_instruction(state, module->instructions, line->instruction))
             return;

@@ -61,6 +61,12 @@ typedef struct CbExperiment {
 #define cb_explain_say(state, ...) cb_explanation_say((state)->explanation, __VA_ARGS__)
 #define cb_explain_not_done(state, ...) cb_explanation_not_done((state)->explanation, __VA_ARGS__)
 
+/* Lends the guilty modules (CbModule) of the traced build, as cb_subject_modules() does. */
+static inline const GPtrArray *cb_traced_modules(const CbExplainState *state, GError **error)
+{
+    return cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, error);
+}
+
 /* Shows `text`, or its first and last lines, and keeps all of it for a bundle as `file`. A
  * diff is shown only if it is short. */
 void cb_explain_attach(CbExplainState *state, const char *title, const char *file,

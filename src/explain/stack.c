@@ -174,8 +174,7 @@ static gboolean add_depth(const Stack *stack, const CbWords *recursive, CbRecord
 
 static gboolean check_kernels(CbExplainState *state, CbRecord *record, GError **error)
 {
-    const GPtrArray *modules =
-        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, error);
+    const GPtrArray *modules = cb_traced_modules(state, error);
     if (!modules)
         return FALSE;
     g_autoptr(CbWords) recursive = cb_words_new();

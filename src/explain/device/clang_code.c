@@ -317,8 +317,7 @@ static gboolean do_job(Job job, const char *what, gboolean *is_done, GError **er
     g_autofree char *clang = cb_clang_find();
     if (!(job.clang = clang))
         return cb_explain_not_done(state, what, "there is no clang; %s", CB_CLANG_ADVICE);
-    const GPtrArray *modules =
-        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, error);
+    const GPtrArray *modules = cb_traced_modules(state, error);
     if (!modules)
         return FALSE;
     if (state->location->kernels->len == 0 || modules->len == 0)
@@ -336,9 +335,7 @@ static gboolean do_job(Job job, const char *what, gboolean *is_done, GError **er
 void cb_clang_expect(CbExplainState *state, const char *const *flags)
 {
     g_autofree char *clang = cb_subject_has_spare_cores(state->subject) ? cb_clang_find() : NULL;
-    const GPtrArray *modules =
-        clang ? cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, NULL)
-              : NULL;
+    const GPtrArray *modules = clang ? cb_traced_modules(state, NULL) : NULL;
     CB_FOR_EACH (const CbModule, module, modules)
         if (module->source)
             start_clang(&(Job){ state, clang, .flags = flags }, module);

@@ -292,8 +292,7 @@ static gboolean weigh_sums(Timing *timing, CbRecord *record, GError **error)
 static gboolean instrument(Timing *timing, GError **error)
 {
     CbExplainState *state = timing->state;
-    const GPtrArray *failing =
-        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, error);
+    const GPtrArray *failing = cb_traced_modules(state, error);
     const GPtrArray *passing = failing ? cb_passing_modules(state, error) : NULL;
     timing->adds_floats = cb_modules_have_opcode(failing, FLOAT_ATOMIC);
     timing->is_ordered = follows_order_of_atomics(failing);

@@ -9,7 +9,7 @@ const GPtrArray *cb_passing_modules(CbExplainState *state, GError **error)
     /* A front end would have to be run to compile again, and would give the same PTX. */
     if (location->stage != CB_STAGE_CICC &&
         !cb_intermediates_have_source(location->units[CB_PASSING]))
-        return cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, error);
+        return cb_traced_modules(state, error);
     const CbSides *sides = state->sides;
     g_auto(CbVariant) variant = { CB_BASE_PASSING, .options = cb_sides_with_lines(
                                                        sides, sides->options[CB_PASSING]) };

@@ -89,8 +89,7 @@ static Meeting find_meeting(const CbInstrumented *code, const Run *run, const Ru
 /* Whether the failing side has no load of shared memory left at one of those lines. */
 static gboolean is_read_removed(const CbExplainState *state, const GPtrArray *reads)
 {
-    const GPtrArray *modules =
-        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, NULL);
+    const GPtrArray *modules = cb_traced_modules(state, NULL);
     g_autoptr(GPtrArray) kept = cb_source_lines_new();
     CB_FOR_EACH (const CbModule, module, modules)
         CB_FOR_EACH (const CbPtxInstruction, load, module->instructions)

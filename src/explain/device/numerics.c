@@ -184,8 +184,7 @@ static gboolean assembles_only_integers(const CbExplainState *state)
 {
     if (state->location->kernels->len == 0 || !cb_location_is_at(state->location, CB_AT_ASSEMBLY))
         return FALSE;
-    const GPtrArray *modules =
-        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, NULL);
+    const GPtrArray *modules = cb_traced_modules(state, NULL);
     return modules && modules->len > 0 &&
            !cb_modules_have_opcode(modules, "\\.([bt]?f\\d|u?e\\dm\\d)");
 }

@@ -91,8 +91,7 @@ static const char *why_blind(const CbLocation *location, const CbResult *result,
 static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 {
     const CbLocation *location = state->location;
-    const GPtrArray *modules =
-        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, error);
+    const GPtrArray *modules = cb_traced_modules(state, error);
     g_auto(GStrv) flags = modules ? make_flags(state, error) : NULL;
     g_auto(CbVariant) variant = { 0 };
     if (!flags || !cb_clang_variant(state, NAME, cb_words_of(flags), &variant, error))

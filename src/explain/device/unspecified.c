@@ -32,8 +32,7 @@ static gboolean touches_unspecified(const GPtrArray *instructions, const CbPtxIn
 
 static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 {
-    const GPtrArray *modules =
-        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, error);
+    const GPtrArray *modules = cb_traced_modules(state, error);
     if (!modules)
         return FALSE;
     if (cb_modules_have_opcode(modules, "^activemask"))

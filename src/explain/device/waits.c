@@ -79,8 +79,7 @@ static gboolean try_wait(CbExplainState *state, const GPtrArray *modules, const 
 
 gboolean cb_waits_try(CbExplainState *state, CbRecord *record, GError **error)
 {
-    const GPtrArray *modules =
-        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, error);
+    const GPtrArray *modules = cb_traced_modules(state, error);
     for (const Wait *wait = waits; modules && wait < waits + G_N_ELEMENTS(waits); wait++) {
         if (wait->only_with && !cb_modules_have_opcode(modules, wait->only_with))
             continue;

@@ -96,8 +96,7 @@ static gboolean check_clang(CbExplainState *state, CbRecord *record, GError **er
     g_autofree char *log = NULL;
     if (!cb_clang_log(state, CLANG_WARNINGS, clang_flags, &log, error))
         return FALSE;
-    const GPtrArray *modules =
-        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, NULL);
+    const GPtrArray *modules = cb_traced_modules(state, NULL);
     return !log ||
            read_log(state, &clang, ((const CbModule *)modules->pdata[0])->unit, log, record);
 }

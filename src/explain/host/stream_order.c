@@ -205,8 +205,7 @@ static gboolean is_dependent(const CbHookCaller *launch, const CbHookCaller *bef
 static gboolean blame_dependent(CbExplainState *state, const char *kernel, CbRecord *record,
                                 GError **error)
 {
-    const GPtrArray *modules =
-        cb_subject_modules(state->subject, &(CbVariant){ .base = CB_BASE_TRACED }, error);
+    const GPtrArray *modules = cb_traced_modules(state, error);
     gboolean waits = FALSE;
     CB_FOR_EACH (const CbModule, module, modules) {
         CB_FOR_EACH (const CbPtxInstruction, instruction, module->instructions) {
