@@ -2,7 +2,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/nvcc/command.h"
-#include "cudabisect/nvcc/fatbin.h"
 #include "cudabisect/nvcc/unit.h"
 #include "cudabisect/source/source.h"
 #include "cudabisect/toolchain/ptxas.h"

@@ -1,7 +1,7 @@
 #include "images.h"
 
 #include "cudabisect/base/bytes.h"
-#include "cudabisect/nvcc/fatbin.h"
+#include "cudabisect/nvcc/unit.h"
 #include "cudabisect/ptx/ptx.h"
 #include "intermediates.h"
 #include "trials.h"

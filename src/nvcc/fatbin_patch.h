@@ -6,7 +6,7 @@
 #ifndef CUDABISECT_NVCC_FATBIN_PATCH_H
 #define CUDABISECT_NVCC_FATBIN_PATCH_H
 
-#include "cudabisect/nvcc/fatbin.h"
+#include "cudabisect/nvcc/unit.h"
 
 typedef struct {
     GBytes *c_file; /* x.fatbin.c, with an .incbin of the placeholder for the numbers */

@@ -3,7 +3,6 @@
 #include "cudabisect/base/words.h"
 
 #include "cudabisect/base/containers.h"
-#include "statement.h"
 
 #include <stdlib.h>
 #include <string.h>

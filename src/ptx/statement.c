@@ -1,4 +1,4 @@
-#include "statement.h"
+#include "cudabisect/ptx/ptx.h"
 
 #include <string.h>
 

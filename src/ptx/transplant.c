@@ -1,7 +1,6 @@
 #include "cudabisect/ptx/ptx.h"
 
 #include "cudabisect/base/words.h"
-#include "statement.h"
 
 #include <string.h>
 

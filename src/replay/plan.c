@@ -3,7 +3,7 @@
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
 #include "cudabisect/capture/libraries.h"
-#include "rules.h"
+#include "cudabisect/replay/hook.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "rules.h"
+#include "cudabisect/replay/hook.h"
 
 #include "cudabisect/base/words.h"
 #include "cudabisect/ptx/ptx.h"

@@ -1,8 +1,8 @@
 /* What the hook is told about kernels, from the PTX that nvcc makes of them. */
-#include "../../src/replay/rules.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/base/words.h"
+#include "cudabisect/replay/hook.h"
 
 #include <string.h>
 

@@ -97,4 +97,10 @@ typedef struct {
 CbProcessResult *cb_assembly_run(const CbAssembly *assembly, GBytes **product, gboolean *staged,
                                  GError **error);
 
+/* ---- fatbin_patch.c: The C file in which fatbinary hands device code to the host compiler:
+ * "x.fatbin.c". */
+
+/* The fatbin that the file's `text` spells out in numbers; NULL if it is of an unknown form. */
+GBytes *cb_fatbin_read(GBytes *text);
+
 #endif

@@ -57,4 +57,10 @@ char *cb_ptx_extract(const char *donor, GHashTable *names);
 /* `ptx` with those definitions in place of its own. The caller frees it. */
 char *cb_ptx_transplant(const char *ptx, const char *donor, GHashTable *names);
 
+/* ---- statement.c: Cuts a module into its top-level statements: directives, variables and whole
+ * functions. */
+
+/* Moves the statement at `at` into `statement`, less its comments, and returns where it ends. */
+const char *cb_ptx_take_statement(const char *at, GString *statement);
+
 #endif

@@ -124,4 +124,9 @@ const char *cb_obstacle_describe(CbObstacle obstacle);
  * Otherwise such a clause. */
 const char *cb_hook_why_not_replaced(const CbHookReport *report);
 
+/* ---- rules.c: Works out from a module's PTX what the hook must know about its kernels. */
+
+/* The content of the module's file of rules; see hook_format.h. */
+GBytes *cb_rules_write(const CbHookRule *rule);
+
 #endif
