@@ -31,8 +31,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Unit, unit_clear)
 /* The front end's flags that `options` leave in place. The caller frees the list. */
 static const char **own_flags(const Unit *unit, const CbOptions *options)
 {
-    g_autoptr(CbOptions) none = cb_options_copy(NULL);
-    g_autoptr(CbOptions) tuning = cb_nvcc_command_tuning(unit->command, options ? options : none);
+    g_autoptr(CbOptions) tuning = cb_nvcc_command_tuning(unit->command, options);
     return cb_options_texts(tuning);
 }
 

@@ -62,8 +62,7 @@ CbDigest cb_unit_digest(const CbNvccCommand *call, const char *const *sources, c
     g_autoptr(GHashTable) seen = cb_table_new(NULL);
     Walk walk = { cb_digest_start("source"), work, folders, seen };
 
-    g_autoptr(CbOptions) none = cb_options_copy(NULL);
-    g_autoptr(CbOptions) flags = cb_nvcc_command_tuning(call, none);
+    g_autoptr(CbOptions) flags = cb_nvcc_command_tuning(call, NULL);
     CB_FOR_EACH (const CbOption, flag, flags)
         if (flag->kind != CB_OPTION_FILE)
             add_text(&walk, flag->text);

@@ -3,7 +3,6 @@
 #include "cudabisect/base/error.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/matrix/pasted.h"
-#include "front_ends.h"
 #include "partial.h"
 #include "project.h"
 

@@ -43,11 +43,9 @@ static void empty_build_free(void *data)
 
 CbFlagCheck *cb_flag_check_new(CbCompiler *compiler, const char *scratch, GError **error)
 {
-    for (Language language = 0; language < N_LANGUAGES; language++) {
-        g_autofree char *source = g_build_filename(scratch, empty_programs[language].name, NULL);
-        if (!g_file_set_contents(source, empty_programs[language].text, -1, error))
+    for (Language i = 0; i < N_LANGUAGES; i++)
+        if (!cb_folder_write(scratch, empty_programs[i].name, empty_programs[i].text, error))
             return NULL;
-    }
     CbFlagCheck *flag_check = g_new0(CbFlagCheck, 1);
     flag_check->compiler = compiler;
     flag_check->scratch = g_strdup(scratch);

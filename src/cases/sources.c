@@ -2,6 +2,7 @@
  * source and a link. */
 #include "builder.h"
 
+#include "cudabisect/base/bytes.h"
 #include "cudabisect/base/path.h"
 #include "cudabisect/nvcc/command.h"
 #include "cudabisect/toolchain/ptxas.h"
@@ -217,14 +218,12 @@ static gboolean make_program(SourcesBuild *state)
 
 static char *digest_of(const char *path, GError **error)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
+    g_autoptr(GBytes) file = cb_bytes_read(path, error);
     if (!file) {
         g_prefix_error(error, "nvcc reported success, but made no program: ");
         return NULL;
     }
-    return g_compute_checksum_for_data(G_CHECKSUM_SHA256,
-                                       (const guchar *)g_mapped_file_get_contents(file),
-                                       g_mapped_file_get_length(file));
+    return g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file);
 }
 
 static gboolean sources_build(CbBuilder *builder, const CbBuildRequest *request, CbBuild *build,

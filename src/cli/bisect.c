@@ -120,11 +120,9 @@ static CbExit exit_status(const CbRun *run)
 static CbExit execute_and_show(const CbArgs *args, const char *command, Search *search,
                                CbBisectFunc work, GError **error)
 {
-    g_autoptr(CbOptions) extra = g_ptr_array_new();
-    const CbOptions *given[] = { search->bad, search->good, search->pasted };
-    for (guint i = 0; i < G_N_ELEMENTS(given); i++)
-        if (given[i])
-            cb_options_append(extra, given[i]);
+    g_autoptr(CbOptions) extra = cb_options_copy(search->bad);
+    cb_options_append(extra, search->good);
+    cb_options_append(extra, search->pasted);
 
     CbWorkload workload = cb_workload_of(args, command, search->matrix);
     workload.header.build_only = cb_case_args_build_only();

@@ -1,6 +1,7 @@
 /* cudabisect doctor: what this machine can do, and how to fix what it cannot. */
 #include "cli.h"
 #include "cudabisect/base/json.h"
+#include "cudabisect/base/path.h"
 #include "cudabisect/base/process.h"
 #include "cudabisect/base/shutdown.h"
 #include "cudabisect/toolchain/gpu.h"
@@ -36,8 +37,7 @@ static void add_check(cJSON *checks, const char *name, const char *detail, const
 static gboolean build_empty_program(const CbToolkit *toolkit, GError **error)
 {
     const char *dir = cb_shutdown_scratch();
-    g_autofree char *source = g_build_filename(dir, "empty.cu", NULL);
-    if (!g_file_set_contents(source, "__global__ void k() {}\nint main() {}\n", -1, error))
+    if (!cb_folder_write(dir, "empty.cu", "__global__ void k() {}\nint main() {}\n", error))
         return FALSE;
     CbCommand command = { .argv = CB_WORDS(toolkit->nvcc, "empty.cu"),
                           .dir = dir,

@@ -178,11 +178,9 @@ static void clear_caller(void *caller)
 
 GArray *cb_hook_callers(const CbHookReport *report)
 {
-    g_autofree char *path = g_build_filename(report->folder, "callers", NULL);
-    g_autofree char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL); /* It is made at the first call. */
-    g_autoptr(GPtrArray) lines =
-        cb_words_match("^(\\w+)\t(\\w+)\t(\\w+)\t(\\S*)\t(.*)$", text ? text : "");
+    /* It is made at the first call. */
+    g_autofree char *text = cb_folder_read(report->folder, "callers", NULL);
+    g_autoptr(GPtrArray) lines = cb_words_match("^(\\w+)\t(\\w+)\t(\\w+)\t(\\S*)\t(.*)$", text);
     g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
     GArray *callers = cb_array_new(sizeof(CbHookCaller), clear_caller);
     gboolean follows_first = FALSE;

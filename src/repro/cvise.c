@@ -147,8 +147,7 @@ static gboolean write_files(const CbCvise *cvise, GError **error)
         if (!cb_bytes_write(path, cvise->texts->pdata[i], FALSE, error))
             return FALSE;
     }
-    g_autofree char *passes = g_build_filename(cvise->folder, "first.json", NULL);
-    return g_file_set_contents(passes, first_passes, -1, error) &&
+    return cb_folder_write(cvise->folder, "first.json", first_passes, error) &&
            cb_script_write(cvise->folder, "interesting.sh", interesting_script, error);
 }
 

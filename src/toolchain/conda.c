@@ -103,20 +103,17 @@ static char *create(CbTool tool, const char *version, const char *folder, const 
     return run_manager("create", cb_words_of(words), error);
 }
 
-gboolean cb_conda_measure(CbTool tool, const char *version, const char *folder, guint64 *bytes,
-                          GError **error)
+guint64 cb_conda_measure(CbTool tool, const char *version, const char *folder)
 {
-    g_autofree char *text = create(tool, version, folder, CB_WORDS("--dry-run", "--json"), error);
-    if (!text)
-        return FALSE;
+    g_autofree char *text = create(tool, version, folder, CB_WORDS("--dry-run", "--json"), NULL);
     g_autoptr(cJSON) plan = cJSON_Parse(text);
     const cJSON *downloads = cJSON_GetObjectItem(cJSON_GetObjectItem(plan, "actions"), "FETCH");
-    *bytes = 0;
+    guint64 bytes = 0;
     for (const cJSON *item = downloads ? downloads->child : NULL; item; item = item->next) {
         const cJSON *size = cJSON_GetObjectItem(item, "size");
-        *bytes += cJSON_IsNumber(size) ? (guint64)size->valuedouble : 0;
+        bytes += cJSON_IsNumber(size) ? (guint64)size->valuedouble : 0;
     }
-    return TRUE;
+    return bytes;
 }
 
 gboolean cb_conda_install(CbTool tool, const char *version, const char *folder, GError **error)

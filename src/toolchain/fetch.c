@@ -113,11 +113,8 @@ static CbWords *list_missing(const CbFetchRequest *request, GError **error)
 static gboolean announce(const Store *store, CbTool tool, const CbWords *versions, GError **error)
 {
     guint64 total = 0;
-    CB_FOR_EACH (const char, version, versions) {
-        guint64 bytes;
-        if (cb_conda_measure(tool, version, store->partial, &bytes, NULL))
-            total += bytes;
-    }
+    CB_FOR_EACH (const char, version, versions)
+        total += cb_conda_measure(tool, version, store->partial);
     if (!cb_shutdown_check(error))
         return FALSE;
     g_autofree char *list = cb_versions_join(versions);

@@ -13,9 +13,8 @@
 /* The versions that exist, the oldest first. */
 CbWords *cb_conda_versions(CbTool tool, GError **error);
 
-/* How much cb_conda_install() would download. Changes nothing. */
-gboolean cb_conda_measure(CbTool tool, const char *version, const char *folder, guint64 *bytes,
-                          GError **error);
+/* The bytes that cb_conda_install() would download, or 0 on a failure. Changes nothing. */
+guint64 cb_conda_measure(CbTool tool, const char *version, const char *folder);
 
 /* Installs into `folder`, which must not exist. A failure may leave part of it. */
 gboolean cb_conda_install(CbTool tool, const char *version, const char *folder, GError **error);
