@@ -41,6 +41,8 @@ add_executable(app three_kernels.cu)
 EOF
 
 explain_project explain-make --build make --dir "$project"
+explain_project archive --dir "$project" \
+    --build 'nvcc -lib three_kernels.cu -o k.a && nvcc k.a -o app'
 start no-hint explain --build make --dir "$project" --run ./app --flags -arch=sm_90
 nvcc -arch=sm_90 reproducers/three_kernels.cu -o "$project/old"
 start own-build bisect --build make --dir "$project" --run "$project/old" --flags -arch=sm_90 \
@@ -55,6 +57,8 @@ fi
 finish
 
 expect_overshoot explain-make
+expect_overshoot archive
+expect_field archive stats.builds 1
 expect_field no-hint cases.0.explanation.kernels overshoot
 expect_match no-hint cases.0.explanation.lines.0.text 'max.max.-'
 expect_status own-build 3
