@@ -48,8 +48,7 @@ typedef struct CbExperiment {
      * the GPU. It changes no result. May be NULL. */
     void (*start)(CbExplainState *state);
 
-    /* The same for those that are worth starting only once the common causes have been ruled out.
-     */
+    /* Likewise, but it is called only once the common causes have been ruled out. May be NULL. */
     void (*start_later)(CbExplainState *state);
 } CbExperiment;
 

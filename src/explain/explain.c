@@ -170,7 +170,7 @@ static gboolean start_later_compiles(CbExplainState *state, G_GNUC_UNUSED GError
     return TRUE;
 }
 
-/* It has no name, since it tells nothing. */
+/* A step in the list that only starts compiles. It has no name, so no answer mentions it. */
 const CbExperiment cb_experiment_later_compiles = { .run = start_later_compiles };
 
 static void shorten(char **sentences, guint length)
@@ -239,7 +239,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CbExplainState, free_state)
 /* ---- Replays for the search. The runner remembers the trials that find the launch, so
  * cb_explain() does not repeat them. */
 
-/* It owns its finding. */
+/* The state with which the search for flags replays a launch. Unlike the others, it owns its
+ * finding. */
 typedef CbExplainState SearchState;
 
 static void free_search_state(void *data)

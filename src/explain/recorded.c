@@ -7,8 +7,9 @@
 /* Each process has its own copy of the recorded memory. */
 enum { MAX_BYTES_SIDE_BY_SIDE = 256 << 20 };
 
-/* Where fusing is all that parts the sides, a result is a side's, rounded in another way, if its
- * drift is that side's to within this part of the failing side's. */
+/* Where the sides differ only in fused multiplications, a result is matched to a side by its drift.
+ * It is like the passing side's if that is under this part of the failing side's drift, and like
+ * the failing side's if the two drifts agree to within this part. */
 #define NEARLY 0.001
 
 struct CbRecorded {
@@ -268,8 +269,9 @@ gboolean cb_recorded_learn_rounded(CbRecorded *recorded, const CbVariant *varian
     double part = replayed->drift / recorded->sides[CB_FAILING].difference.drift;
     if (part < NEARLY && replayed->drift <= CB_USUAL_DRIFT)
         learn_rounded_pass(recorded, replayed->ending);
-    /* Until a result with far less drift has passed, the failing side's may be a mere last bit. And
-     * an edit may cure though it leaves the greatest drift, if that is a harmless one. */
+    /* Until a result with far less drift has passed, the failing side's drift may be ordinary
+     * rounding, which any result could equal. Edits are left out: one may cure the failure and
+     * still leave the greatest drift, if that is in an array that does not matter. */
     const CbResult *rounded = cb_recorded_meaning(recorded, recorded->rounded_pass);
     if (fabs(part - 1) < NEARLY && !variant->files && rounded && rounded->seen == CB_NOT_REPRODUCED)
         copy_meaning(recorded, recorded->endings[CB_FAILING], CB_REPRODUCED, replayed->ending);

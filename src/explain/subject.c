@@ -614,7 +614,7 @@ gboolean cb_subject_watch(CbSubject *subject, const CbVariant *variant, const Cb
 
 typedef struct {
     CbSubject *subject;
-    const CbCureSearch *of;
+    const CbCureSearch *request;
     GError *error; /* the first */
 } Search;
 
@@ -624,24 +624,24 @@ static gboolean sample(CbSample *samples, guint n_samples, void *data, GError **
     for (CbSample *next = samples; next < samples + n_samples; next++) {
         g_auto(CbVariant) variant = { 0 };
         CbResult result = { .seen = CB_INCONCLUSIVE };
-        if (search->of->make(next->set, TRUE, &variant, search->of->data) &&
+        if (search->request->make(next->set, TRUE, &variant, search->request->data) &&
             !cb_subject_test(search->subject, &variant, 1, CB_ONCE, &result, error))
             return FALSE;
-        next->tally =
-            (CbTally){ result.failure == search->of->failure, result.seen == CB_NOT_REPRODUCED };
+        next->tally = (CbTally){ result.failure == search->request->failure,
+                                 result.seen == CB_NOT_REPRODUCED };
     }
     return TRUE;
 }
 
 static CbCauses *search_for_cure(Search *search, GError **error)
 {
-    guint n_ids = search->of->n_ids;
+    guint n_ids = search->request->n_ids;
     CbSearch settings = { CB_CURE,           n_ids,         .certain = TRUE, .first = TRUE,
                           .sampler = sample, .data = search };
     g_autoptr(GArray) cure = NULL;
     if (n_ids > 1 && cb_subject_has_spare_cores(search->subject) &&
         !cb_wide_search(search->subject, search->subject->sides->bisect->execution->jobs,
-                        search->of, &cure, error))
+                        search->request, &cure, error))
         return NULL;
     if (!cure)
         return cb_search_causes(&settings, error);
@@ -655,7 +655,7 @@ static CbCauses *search_by_replays(Search *search, GError **error)
     g_autoptr(CbCauses) found = search_for_cure(search, error);
     g_auto(CbVariant) cure = { 0 };
     if (found && found->causes->len > 0 &&
-        search->of->make(found->causes->pdata[0], TRUE, &cure, search->of->data) &&
+        search->request->make(found->causes->pdata[0], TRUE, &cure, search->request->data) &&
         !cb_subject_test(search->subject, &cure, 1, CB_CONFIRMED, &(CbResult){ 0 }, error))
         return NULL;
     return g_steal_pointer(&found);
@@ -665,7 +665,7 @@ static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, vo
 {
     Search *search = data;
     g_auto(CbVariant) variant = { 0 };
-    if (search->error || !search->of->make(set, TRUE, &variant, search->of->data))
+    if (search->error || !search->request->make(set, TRUE, &variant, search->request->data))
         return FALSE;
     /* A search also looks up sets that it will never run, and those are not worth compiling. */
     g_autofree char *key = cb_variant_key(search->subject->location, &variant);
@@ -677,15 +677,15 @@ static gboolean prepare(CbTrialData *kept, const GArray *set, CbTrial *trial, vo
            program->options;
 }
 
-CbCauses *cb_subject_search(CbSubject *subject, const CbCureSearch *of, GError **error)
+CbCauses *cb_subject_search(CbSubject *subject, const CbCureSearch *request, GError **error)
 {
-    Search search = { subject, of, NULL };
+    Search search = { subject, request, NULL };
     if (cb_subject_replays(subject))
         return search_by_replays(&search, error);
     CbSearchSettings settings = {
         .kind = CB_CURE,
-        .failure = of->failure,
-        .n_ids = of->n_ids,
+        .failure = request->failure,
+        .n_ids = request->n_ids,
         .first = TRUE,
         .serial = TRUE,
         .takes_one_run = subject->sides->finding->by_replays,

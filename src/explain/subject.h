@@ -110,6 +110,6 @@ typedef struct {
 } CbCureSearch;
 
 /* Finds the fewest ids that cure the failure, as all of them together do. */
-CbCauses *cb_subject_search(CbSubject *subject, const CbCureSearch *of, GError **error);
+CbCauses *cb_subject_search(CbSubject *subject, const CbCureSearch *request, GError **error);
 
 #endif

@@ -8,7 +8,7 @@ enum { MOST_PARTS = 32 };
 typedef struct {
     CbSubject *subject;
     guint width;
-    const CbCureSearch *of;
+    const CbCureSearch *request;
 } Search;
 
 typedef enum {
@@ -30,7 +30,7 @@ static void clear_part(void *data)
 
 static gboolean start_variant(const Search *search, const GArray *set, CbVariant *variant)
 {
-    gboolean is_made = search->of->make(set, FALSE, variant, search->of->data);
+    gboolean is_made = search->request->make(set, FALSE, variant, search->request->data);
     if (is_made)
         cb_subject_expect(search->subject, variant);
     return is_made;
@@ -105,7 +105,8 @@ static gboolean find_needed(const Search *search, const GArray *all, GArray **cu
     g_auto(CbVariant) alone = { 0 };
     if (!start_variant(search, needed, &alone))
         return TRUE;
-    /* One is seldom enough here, so the next round need not wait to hear that. */
+    /* One needed id seldom cures alone, so the variants that add a second are compiled beside it.
+     */
     g_autoptr(GArray) rest = cb_set_difference(all, needed);
     if (needed->len == 1)
         g_array_unref(start_parts(search, needed, rest, CURING));
@@ -117,12 +118,12 @@ static gboolean find_needed(const Search *search, const GArray *all, GArray **cu
     return seen != CB_REPRODUCED || add_curing(search, needed, rest, cure, error);
 }
 
-gboolean cb_wide_search(CbSubject *subject, guint width, const CbCureSearch *of, GArray **cure,
+gboolean cb_wide_search(CbSubject *subject, guint width, const CbCureSearch *request, GArray **cure,
                         GError **error)
 {
-    Search search = { subject, MIN(width, MOST_PARTS), of };
-    g_autoptr(GArray) none = cb_set_new(0), all = cb_set_new(of->n_ids);
-    if (of->expects_several)
+    Search search = { subject, MIN(width, MOST_PARTS), request };
+    g_autoptr(GArray) none = cb_set_new(0), all = cb_set_new(request->n_ids);
+    if (request->expects_several)
         return find_needed(&search, all, cure, error) &&
                (*cure || add_curing(&search, none, all, cure, error));
     return add_curing(&search, none, all, cure, error) &&

@@ -8,7 +8,7 @@
 
 /* Sets `cure` to the fewest ids that cure as all of them do, if `width` variants at a time show
  * that. An id that no other can stand in for comes first. */
-gboolean cb_wide_search(CbSubject *subject, guint width, const CbCureSearch *of, GArray **cure,
+gboolean cb_wide_search(CbSubject *subject, guint width, const CbCureSearch *request, GArray **cure,
                         GError **error);
 
 #endif

@@ -106,31 +106,31 @@ static void name_place(const CbRecording *recording, const CbRegion *region, uin
     }
 }
 
-/* The three contents of some memory. */
+/* Some memory as it was before the launch, after the passing side, and after this one. */
 typedef struct {
     const char *before, *passing, *found;
     size_t size;
-} Piece;
+} Contents;
 
-static bool is_written(const Piece *piece, size_t at, size_t size)
+static bool is_written(const Contents *contents, size_t at, size_t size)
 {
-    return memcmp(piece->before + at, piece->passing + at, size) != 0 ||
-           memcmp(piece->before + at, piece->found + at, size) != 0;
+    return memcmp(contents->before + at, contents->passing + at, size) != 0 ||
+           memcmp(contents->before + at, contents->found + at, size) != 0;
 }
 
 /* Floats that lie side by side are mostly of like size. The halves of a double are not. */
-static bool holds_floats(const Piece *piece)
+static bool holds_floats(const Contents *contents)
 {
     const float like = 1 << 16;
     long votes = 0;
-    for (size_t at = 0; at + sizeof(double) <= piece->size; at += sizeof(double)) {
+    for (size_t at = 0; at + sizeof(double) <= contents->size; at += sizeof(double)) {
         float halves[2];
-        memcpy(halves, piece->passing + at, sizeof halves);
+        memcpy(halves, contents->passing + at, sizeof halves);
         float ratio = fabsf(halves[0] / halves[1]);
-        if (halves[0] != 0 && halves[1] != 0 && is_written(piece, at, sizeof halves))
+        if (halves[0] != 0 && halves[1] != 0 && is_written(contents, at, sizeof halves))
             votes += ratio < like && ratio > 1 / like ? 1 : -1;
     }
-    return votes > 0 || piece->size % sizeof(double) != 0;
+    return votes > 0 || contents->size % sizeof(double) != 0;
 }
 
 static double read_number(const char *bytes, size_t size)
@@ -143,30 +143,30 @@ static double read_number(const char *bytes, size_t size)
     return size == sizeof(float) ? number.narrow : number.wide;
 }
 
-static double measure_drift(const Piece *piece)
+static double measure_drift(const Contents *contents)
 {
-    size_t step = holds_floats(piece) ? sizeof(float) : sizeof(double);
-    double last_bit = step == sizeof(float) ? FLT_EPSILON : DBL_EPSILON, scale = 0, most = 0;
-    for (size_t at = 0; at + step <= piece->size; at += step) {
-        if (!is_written(piece, at, step))
+    size_t step = holds_floats(contents) ? sizeof(float) : sizeof(double);
+    double ulp = step == sizeof(float) ? FLT_EPSILON : DBL_EPSILON, scale = 0, most = 0;
+    for (size_t at = 0; at + step <= contents->size; at += step) {
+        if (!is_written(contents, at, step))
             continue;
-        double passing = read_number(piece->passing + at, step);
-        double distance = fabs(read_number(piece->found + at, step) - passing);
-        if (!isfinite(distance) && memcmp(piece->found + at, piece->passing + at, step) != 0)
+        double passing = read_number(contents->passing + at, step);
+        double distance = fabs(read_number(contents->found + at, step) - passing);
+        if (!isfinite(distance) && memcmp(contents->found + at, contents->passing + at, step) != 0)
             return INFINITY;
         scale = isfinite(passing) && fabs(passing) > scale ? fabs(passing) : scale;
         most = distance > most ? distance : most;
     }
-    return most == 0 ? 0 : most < scale ? most / scale / last_bit : INFINITY;
+    return most == 0 ? 0 : most < scale ? most / scale / ulp : INFINITY;
 }
 
 /* The hook does this on a thread of the user's program, which may trap or report floating-point
  * exceptions. */
-static void add_drift(const Piece *piece, CbDifference *difference)
+static void add_drift(const Contents *contents, CbDifference *difference)
 {
     fenv_t of_program;
     feholdexcept(&of_program);
-    difference->drift = fmax(difference->drift, measure_drift(piece));
+    difference->drift = fmax(difference->drift, measure_drift(contents));
     fesetenv(&of_program);
 }
 
@@ -188,8 +188,9 @@ int cb_recording_compare(const CbRecording *recording, const uint64_t *addresses
             if (memcmp(found, passing, size) == 0)
                 continue;
             result->digest = mix(mix(result->digest, region->at + start), cb_checksum(found, size));
-            add_drift(&(Piece){ cb_region_before(recording, region) + start, passing, found, size },
-                      difference);
+            add_drift(
+                &(Contents){ cb_region_before(recording, region) + start, passing, found, size },
+                difference);
             for (size_t at = 0; at < size; at++) {
                 if (found[at] == passing[at] || difference->bytes++ > 0)
                     continue;

@@ -102,9 +102,9 @@ typedef struct {
     char recording[16];      /* the name of a file in the folder, or empty */
 } CbComparedLaunch;
 
-/* How likely a difference in rounding is to matter. In its first step a simulation is often at
- * rest, so that whole arrays hold nothing but rounding errors. That launch counts for no more than
- * usual. */
+/* Ranks launches that differ only in rounding: the greater, the likelier to matter. In its first
+ * step a simulation is often at rest, so that whole arrays hold nothing but rounding errors and
+ * their drift is huge. A first launch therefore gets at most CB_USUAL_DRIFT. */
 static inline double cb_launch_weight(const CbComparedLaunch *launch)
 {
     double drift = launch->difference.drift;

@@ -59,7 +59,7 @@ typedef struct {
     uint64_t offset;           /* in bytes, from the variable, the pointer or the allocation */
     uint32_t passing, failing; /* the four bytes there */
 
-    /* The greatest difference, in last bits of the greatest value that the kernel wrote near it;
+    /* The greatest difference, in ULPs of the greatest value that the kernel wrote near it;
      * infinite if it is as great as that value. Memory is read as floats or doubles, so this means
      * something only where the sides differ in rounding. */
     double drift;

@@ -30,7 +30,7 @@ typedef struct {
     const CbHookReport *last; /* of the last comparison; or NULL */
     guint n_failed;           /* comparisons that ended in the failure */
     gboolean is_hidden;       /* the failure went away under a comparison */
-    gboolean has_unseen;      /* it stays with all that differ in the last comparison replaced */
+    gboolean misses_kernel;   /* replacing all that the last comparison showed did not cure */
     gboolean any_varies;      /* a kernel differed from itself */
 } Search;
 
@@ -104,7 +104,7 @@ static gboolean compare(Search *search, const GPtrArray *images, CbLaunches whic
         search->any_varies |= verdict == CB_LAUNCH_VARIES || verdict == CB_LAUNCH_BOTH_VARY;
     }
     search->last = report;
-    search->has_unseen = FALSE;
+    search->misses_kernel = FALSE;
     g_array_sort(search->kernels, compare_kernels);
     return TRUE;
 }
@@ -217,7 +217,7 @@ static gboolean try_with_others_cured(Search *search, GArray *set, const CbResul
         (with.seen == CB_NOT_REPRODUCED &&
          !test(search, none, CB_HOOK_OTHER, CB_CONFIRMED, &without, error)))
         return FALSE;
-    search->has_unseen = with.seen == CB_REPRODUCED;
+    search->misses_kernel = with.seen == CB_REPRODUCED;
     search->guilty = without.seen == CB_REPRODUCED ? g_array_ref(set) : NULL;
     CB_FOR_EACH_STRUCT (Kernel, kernel, search->kernels)
         kernel->is_cured &= search->guilty != NULL;
@@ -226,8 +226,8 @@ static gboolean try_with_others_cured(Search *search, GArray *set, const CbResul
 
 static gboolean try_suspects(Search *search, CbLaunchVerdict least, GError **error)
 {
-    for (guint id = 0, n = 0;
-         id < search->kernels->len && n < MOST_SUSPECTS && !search->guilty && !search->has_unseen;
+    for (guint id = 0, n = 0; id < search->kernels->len && n < MOST_SUSPECTS && !search->guilty &&
+                              !search->misses_kernel;
          id++) {
         Kernel *kernel = kernel_at(search, id);
         if (!kernel->entry || kernel->entry->launch.verdict < least || kernel->was_tried)

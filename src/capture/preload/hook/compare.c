@@ -170,8 +170,8 @@ static bool is_early(const CbLaunch *launch)
 }
 
 /* Most kernels round in different ways on the two sides. The one whose results drift furthest apart
- * is the likeliest to matter, and the launch where they do is the one to replay. A kernel keeps one
- * recording, so only its first is counted. */
+ * is the likeliest to matter, and the launch where they do is the one to replay. A new recording of
+ * a kernel replaces its last, so only the first counts against the limit on bytes. */
 static void measure_rounding(Comparison *c)
 {
     static double spent_s;
