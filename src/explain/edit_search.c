@@ -185,6 +185,14 @@ static gboolean edits_passing_side(const CbEditSearch *search)
     return search->base.base == CB_BASE_PASSING;
 }
 
+/* The ids of the part that are not in `set`. */
+static GArray *list_others(const CbEditSearch *search, const GArray *set)
+{
+    g_autoptr(GArray) all = cb_set_new(search->count), sorted = cb_set_new(0);
+    cb_set_add_all(sorted, set);
+    return cb_set_difference(all, sorted);
+}
+
 static gboolean choose(const GArray *set, gboolean tested, CbVariant *variant, void *data)
 {
     CbEditSearch *search = data;
@@ -192,10 +200,8 @@ static gboolean choose(const GArray *set, gboolean tested, CbVariant *variant, v
         g_hash_table_add(search->choices, g_bytes_new(set->data, set->len * sizeof(guint)));
     if (is_given_up(search))
         return FALSE;
-    g_autoptr(GArray) all = cb_set_new(search->count), sorted = cb_set_new(0);
-    cb_set_add_all(sorted, set);
-    g_autoptr(GArray) rest = edits_passing_side(search) ? cb_set_difference(all, sorted) : NULL;
-    g_autoptr(GPtrArray) edits = list_edits(search, rest ? rest : set);
+    g_autoptr(GArray) others = edits_passing_side(search) ? list_others(search, set) : NULL;
+    g_autoptr(GPtrArray) edits = list_edits(search, others ? others : set);
     *variant = make_variant(search, edits);
     return TRUE;
 }

@@ -28,7 +28,7 @@
     X(ptxas_or_jit)       \
     X(other_kernels)      \
     X(source_lines)
-#define WHY(X)            \
+#define COMMON_CAUSES(X)  \
     X(usual_causes)       \
     X(build_failure)      \
     X(listing)            \
@@ -51,8 +51,8 @@
     X(zeroes)             \
     X(asm_operands)       \
     X(numerics)           \
-    X(device_ubsan)       \
-    X(later_compiles)     \
+    X(device_ubsan)
+#define RARE_CAUSES(X)    \
     X(no_restrict)        \
     X(volatile_asm)       \
     X(read_only_loads)    \
@@ -67,9 +67,11 @@
 #define DECLARE(name) extern const CbExperiment cb_experiment_##name;
 #define LIST(name) &cb_experiment_##name,
 WHERE(DECLARE)
-WHY(DECLARE)
+COMMON_CAUSES(DECLARE)
+RARE_CAUSES(DECLARE)
 static const CbExperiment *const where[] = { WHERE(LIST) NULL };
-static const CbExperiment *const why[] = { WHY(LIST) NULL };
+static const CbExperiment *const common_causes[] = { COMMON_CAUSES(LIST) NULL };
+static const CbExperiment *const rare_causes[] = { RARE_CAUSES(LIST) NULL };
 /* clang-format on */
 
 /* The later in the toolchain an option acts, the less it changes, and so the more it tells. One
@@ -161,17 +163,19 @@ static void start_experiments(CbExplainState *state, const CbExperiment *const *
             (*list)->start(state);
 }
 
-static gboolean start_later_compiles(CbExplainState *state, G_GNUC_UNUSED GError **error)
+static void start_causes(CbExplainState *state)
 {
-    for (const CbExperiment *const *next = why; *next; next++)
+    start_experiments(state, common_causes);
+    start_experiments(state, rare_causes);
+}
+
+static void start_later_compiles(CbExplainState *state)
+{
+    for (const CbExperiment *const *next = rare_causes; *next; next++)
         if ((*next)->start_later && may_start_early(state) && applies(state, *next) &&
             cb_subject_has_spare_cores(state->subject))
             (*next)->start_later(state);
-    return TRUE;
 }
-
-/* A step in the list that only starts compiles. It has no name, so no answer mentions it. */
-const CbExperiment cb_experiment_later_compiles = { .run = start_later_compiles };
 
 static void shorten(char **sentences, guint length)
 {
@@ -200,7 +204,6 @@ static gboolean run_whole_experiment(CbExplainState *state, const CbExperiment *
 static gboolean run_experiments(CbExplainState *state, const CbExperiment *const *list,
                                 GError **error)
 {
-    start_experiments(state, list);
     for (; *list; list++) {
         state->current = *list;
         if (!run_whole_experiment(state, *list, error))
@@ -208,6 +211,18 @@ static gboolean run_experiments(CbExplainState *state, const CbExperiment *const
     }
     state->current = NULL;
     return TRUE;
+}
+
+static gboolean run_all_experiments(CbExplainState *state, GError **error)
+{
+    start_experiments(state, where);
+    if (!run_experiments(state, where, error))
+        return FALSE;
+    start_causes(state);
+    if (!run_experiments(state, common_causes, error))
+        return FALSE;
+    start_later_compiles(state);
+    return run_experiments(state, rare_causes, error);
 }
 
 /* Borrows `finding`, as cb_sides_new() does, and `earlier`, which may be NULL. */
@@ -271,7 +286,7 @@ static gboolean find_launch(CbBisect *bisect, const CbFinding *flip, GError **er
         return TRUE;
     if (cb_narrow_search(state)) {
         start_experiments(state, where);
-        start_experiments(state, why);
+        start_causes(state);
     }
     if (!cb_subject_choose_way(state->subject, state->explanation, error))
         return FALSE;
@@ -424,7 +439,7 @@ static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *
 
     if (state->sides->options[CB_PASSING] && !cb_sides_fail_to_build(state->sides))
         say_sides(state);
-    if (!run_experiments(state, where, error) || !run_experiments(state, why, error))
+    if (!run_all_experiments(state, error))
         return FALSE;
     cb_runner_stop_replays(state->sides->bisect->runner);
     CbClass class = cb_explain_answer(state);
@@ -436,13 +451,13 @@ static gboolean explain_failure(CbExplainState *state, const CbExplainSettings *
  * last, and so is told in place of any earlier doubt that those experiments might have settled. */
 static void answer_so_far(CbExplainState *state)
 {
-    const CbExperiment *const *lists[] = { where, why };
+    const CbExperiment *const *lists[] = { where, common_causes, rare_causes };
     g_autoptr(CbWords) left = cb_words_new();
     gboolean is_left = FALSE;
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++) {
         for (const CbExperiment *const *next = lists[i]; *next; next++) {
             is_left |= *next == state->current;
-            if (is_left && (*next)->name)
+            if (is_left)
                 cb_words_add_once(left, (*next)->name);
         }
     }

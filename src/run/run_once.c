@@ -13,15 +13,6 @@ enum { LONGEST_LOG = 256 << 10, SHELL_SYNTAX = 2, SHELL_CANNOT_RUN = 126, SHELL_
 /* A failure beside other runs gets this long to show itself alone, and at least this many runs. */
 enum { RECHECK_S = 5, FEWEST_RECHECKS = 3 };
 
-/* The further runs of a set, and of the reference, before the set fails for the order of its lines.
- * Whatever the odds of each order, chance gets fewer than 1 set in 1,000 through them. Dear runs
- * get 2 of each, which makes that 1 in 64. */
-enum { ORDER_REPEATS = 3, ORDER_CHECKS = 6 };
-
-/* The same for the reference, where only some runs of the set have another order. Such a set counts
- * as flaky, so a search runs the reference many more times before it blames a flag. */
-enum { RARE_ORDER_CHECKS = 20 };
-
 static gboolean build_in_new_folder(CbJob *job, GError **error)
 {
     CbCaseRuns *runs = job->runs;
@@ -223,7 +214,7 @@ static void discard_used_folder(CbJob *job)
         g_clear_pointer(&job->folder, cb_build_folder_unref);
 }
 
-static CbProcessResult *run_again_alone(CbJob *job, CbExecution *execution, GError **error)
+CbProcessResult *cb_job_run_again_alone(CbJob *job, CbExecution *execution, GError **error)
 {
     execution->alone = TRUE;
     discard_used_folder(job);
@@ -261,7 +252,7 @@ static CbProcessResult *repeat_alone(CbJob *job, CbExecution *execution, GError 
     const CbFailure *failure = execution->judgement.failure;
     double seconds = 0;
     for (guint passes = 1;; passes++) {
-        g_autoptr(CbProcessResult) process = run_again_alone(job, execution, error);
+        g_autoptr(CbProcessResult) process = cb_job_run_again_alone(job, execution, error);
         if (!process || !cb_judgement_passed(&execution->judgement) ||
             g_atomic_int_get(&job->runs->runs_alone))
             return g_steal_pointer(&process);
@@ -269,70 +260,6 @@ static CbProcessResult *repeat_alone(CbJob *job, CbExecution *execution, GError 
         if (passes == CB_ODDS_BAD_END_RUNS || (passes >= FEWEST_RECHECKS && seconds >= RECHECK_S))
             return stop_overlapping(job, failure, passes, error) ? g_steal_pointer(&process) : NULL;
     }
-}
-
-/* Runs the reference until it shows that its order varies, or has had `wanted` such runs in all.
- * Its own set may be busy on another thread, so a spare one is run. */
-static gboolean check_reference_order(CbCaseRuns *runs, guint wanted, GError **error)
-{
-    CbReference *reference = runs->reference;
-    g_autoptr(CbOptions) options = cb_options_from_texts(reference->outcome->flags);
-    CbJob *spare = cb_spare_job_new(runs, options);
-    spare->set->is_reference = TRUE;
-    gint corrections = g_atomic_int_get(&runs->corrections);
-    gboolean ok = TRUE;
-    cb_slots_take(runs->order_lock, 1, 0);
-    for (; ok && reference->order_checks < wanted &&
-           g_atomic_int_get(&runs->corrections) == corrections;
-         reference->order_checks++)
-        ok = cb_job_run_once(spare, &(CbRunResult){ 0 }, error);
-    cb_slots_give(runs->order_lock, 1);
-    cb_spare_job_free(spare);
-    return ok;
-}
-
-static guint limit_order_runs(const CbCaseRuns *runs, guint wanted, double seconds)
-{
-    return runs->settings->searches ? MIN(wanted, cb_case_runs_share(runs, seconds)) : wanted;
-}
-
-/* Repeats an `execution` that failed only for the order of its lines, until it ends otherwise or
- * chance is ruled out. The last of these runs takes its place, and is judged after those of the
- * reference. */
-static CbProcessResult *repeat_reordered(CbJob *job, CbExecution *execution, double seconds,
-                                         GError **error)
-{
-    guint n_checks = limit_order_runs(job->runs, ORDER_CHECKS, seconds);
-    for (guint left = limit_order_runs(job->runs, ORDER_REPEATS, seconds);; left--) {
-        if (left == 1 && !check_reference_order(job->runs, n_checks, error))
-            return NULL;
-        g_autoptr(CbProcessResult) process = run_again_alone(job, execution, error);
-        if (!process || !execution->judgement.reordered)
-            return g_steal_pointer(&process);
-        if (left == 1) {
-            job->set->order = CB_ORDER_OWN;
-            return g_steal_pointer(&process);
-        }
-    }
-}
-
-/* Takes `process`, which failed only for the order of its lines, and returns the run that counts.
- */
-static CbProcessResult *check_order(CbJob *job, CbExecution *execution, CbProcessResult *process,
-                                    GError **error)
-{
-    g_autoptr(CbProcessResult) first = process;
-    CbCaseRuns *runs = job->runs;
-    if (job->set->order == CB_ORDER_UNKNOWN)
-        return repeat_reordered(job, execution, first->seconds, error);
-    gint corrections = g_atomic_int_get(&runs->corrections);
-    if (!check_reference_order(runs, limit_order_runs(runs, RARE_ORDER_CHECKS, first->seconds),
-                               error))
-        return NULL;
-    if (g_atomic_int_get(&runs->corrections) != corrections)
-        return run_again_alone(job, execution, error);
-    job->set->order = CB_ORDER_OWN;
-    return g_steal_pointer(&first);
 }
 
 /* Only a set's first run is put aside. To drop a later one would hide an occasional hang. */
@@ -417,7 +344,7 @@ static CbProcessResult *run_undisturbed(CbJob *job, const CbGpu *gpu, CbRunResul
         cb_slots_give(runs->recheck_lock, 1);
     }
     if (process && execution.judgement.reordered && job->set->order != CB_ORDER_OWN)
-        process = check_order(job, &execution, process, error);
+        process = cb_job_check_order(job, &execution, process, error);
     *report = execution.report;
     if (!process)
         return NULL;

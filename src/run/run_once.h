@@ -180,6 +180,13 @@ void cb_saved_set_store(const CbSet *set);
 /* Gives a new set the outcome and output that were saved for it, if any were. */
 gboolean cb_saved_set_restore(CbSet *set);
 
+/* ---- line_order.c */
+
+/* Takes `process`, whose `execution` failed only for the order of its lines, and returns the run
+ * that counts. */
+CbProcessResult *cb_job_check_order(CbJob *job, CbExecution *execution, CbProcessResult *process,
+                                    GError **error);
+
 /* ---- run_once.c */
 
 /* Gives the job a build, unless it has one. Fills in what the outcome says of the build. */
@@ -191,6 +198,9 @@ CbBuild *cb_job_build_aside(const CbJob *job, CbBuildRequest request, GError **e
 
 /* Whether the job's build can be run here. */
 gboolean cb_job_can_run(const CbJob *job);
+
+/* Makes `execution` once more, with no other run beside it. */
+CbProcessResult *cb_job_run_again_alone(CbJob *job, CbExecution *execution, GError **error);
 
 /* Builds, and runs if it can. Leaves the outcome's verdict and counts to the caller. */
 gboolean cb_job_run_once(CbJob *job, CbRunResult *result, GError **error);

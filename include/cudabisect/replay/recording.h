@@ -82,8 +82,7 @@ typedef struct {
     CbDifference difference;
     uint64_t digest; /* of the memory that it left, to tell whether two results are the same */
     uint64_t kernel_us;
-    bool
-        is_moved; /* the memory is at other addresses, and the pointers to it were changed to fit */
+    bool is_moved; /* the memory is at other addresses, and its pointers were changed to fit */
 } CbReplay;
 
 /* How the replayer prints, with --sanitize, the digest of a kernel that ended. */
