@@ -15,7 +15,7 @@ enum { MAX_BYTES_SIDE_BY_SIDE = 256 << 20 };
 struct CbRecorded {
     const CbLocation *location;
     CbCaseRunner *runner;
-    GHashTable *replayed; /* CbReplayed, by key_of() */
+    GHashTable *replayed; /* CbReplayed, by the digest of an image and the words of its wrapper */
     GHashTable *meanings; /* CbResult, by ending */
     const char *endings[CB_N_SIDES];
     const char *rounded_pass; /* the first that differs from the passing side's only in rounding */
@@ -82,26 +82,26 @@ static const char *ending_of(const CbReplayTrial *trial)
     return cb_intern(result->outcome == CB_REPLAY_HANGS ? CB_ENDING_HANGS : text);
 }
 
-/* `last` gets the last trial that is made, if any is. */
-static CbReplayed *run(CbRecorded *recorded, GBytes *image, guint count, CbReplayTrial *last,
-                       GError **error)
+/* Replays `image` once more, as `trial`, and returns all that has come of it. */
+static CbReplayed *run_once(CbRecorded *recorded, GBytes *image, CbReplayTrial *trial,
+                            GError **error)
 {
     CbReplayed *replayed = find_replayed(recorded, image, NULL);
-    while (replayed->count < count && !replayed->varies && (replayed->ending || !replayed->count)) {
-        *last = make_trial(recorded, image);
-        gboolean made = cb_runner_replay(recorded->runner, last, 1, error);
-        add_replay(replayed, last, ending_of(last));
-        replayed->is_fatal |=
-            last->result.outcome == CB_REPLAY_FAULTS || last->result.outcome == CB_REPLAY_HANGS;
-        if (!made)
-            return NULL;
-    }
-    return replayed;
+    *trial = make_trial(recorded, image);
+    gboolean made = cb_runner_replay(recorded->runner, trial, 1, error);
+    add_replay(replayed, trial, ending_of(trial));
+    replayed->is_fatal |=
+        trial->result.outcome == CB_REPLAY_FAULTS || trial->result.outcome == CB_REPLAY_HANGS;
+    return made ? replayed : NULL;
 }
 
 const CbReplayed *cb_recorded_run(CbRecorded *recorded, GBytes *image, guint count, GError **error)
 {
-    return run(recorded, image, count, &(CbReplayTrial){ 0 }, error);
+    const CbReplayed *replayed = find_replayed(recorded, image, NULL);
+    while (replayed && replayed->count < count && !replayed->varies &&
+           (replayed->ending || !replayed->count))
+        replayed = run_once(recorded, image, &(CbReplayTrial){ 0 }, error);
+    return replayed;
 }
 
 const CbResult *cb_recorded_meaning(const CbRecorded *recorded, const char *ending)
@@ -126,39 +126,44 @@ static gboolean ends_as_recorded(const CbComparedLaunch *launch, CbSide side,
     static const CbReplayOutcome of_failing[] = {
         [CB_LAUNCH_ROUNDING] = CB_REPLAY_DIFFERS,   [CB_LAUNCH_DIFFERS] = CB_REPLAY_DIFFERS,
         [CB_LAUNCH_REFUSED] = CB_REPLAY_REFUSED,    [CB_LAUNCH_FAULTS] = CB_REPLAY_FAULTS,
-        [CB_LAUNCH_DOES_NOT_END] = CB_REPLAY_HANGS,
+        [CB_LAUNCH_DOES_NOT_END] = CB_REPLAY_HANGS, [CB_LAUNCH_VARIES] = CB_REPLAY_DIFFERS,
     };
     if (launch->is_unfused || launch->verdict == CB_LAUNCH_BOTH_VARY)
         return replay->outcome <= CB_REPLAY_DIFFERS;
     return replay->outcome == (side == CB_PASSING ? CB_REPLAY_SAME : of_failing[launch->verdict]);
 }
 
+/* A failing kernel that differed from itself in the program, as one with a race does, has no single
+ * ending. Each that it has stands for the failure, and none may be the passing side's. */
 static gboolean replay_side(CbRecorded *recorded, CbSide side, const char **why_not, GError **error)
 {
     const CbLocation *location = recorded->location;
+    const CbComparedLaunch *launch = &location->launch->launch;
     const CbFinding *finding = location->sides->finding;
     const CbImage *image = location->images->pdata[0];
-    gboolean was_replayed = finding->by_replays && finding->confirmed;
-    CbReplayTrial last = { 0 };
-    const CbReplayed *replayed =
-        run(recorded, image->bytes[side == CB_PASSING ? CB_HOOK_OTHER : CB_HOOK_OWN],
-            was_replayed ? 1 : CB_ODDS_STREAK, &last, error);
-    if (!replayed)
-        return FALSE;
-    if (last.reason)
-        *why_not = last.reason;
-    else if (replayed->varies)
-        *why_not = "the launch does not always end alike when it is replayed";
-    else if (!ends_as_recorded(&location->launch->launch, side, &last.result) ||
-             replayed->ending == recorded->endings[!side])
-        *why_not = "the launch does not end in a replay as it did in the program";
-    else
-        cb_recorded_learn(recorded, replayed->ending,
-                          side == CB_PASSING
-                              ? (CbResult){ .seen = CB_NOT_REPRODUCED }
-                              : (CbResult){ CB_REPRODUCED, .failure = finding->failure });
-    recorded->endings[side] = replayed->ending;
-    recorded->sides[side] = last.result;
+    GBytes *bytes = image->bytes[side == CB_PASSING ? CB_HOOK_OTHER : CB_HOOK_OWN];
+    CbResult meaning = side == CB_PASSING
+                           ? (CbResult){ .seen = CB_NOT_REPRODUCED }
+                           : (CbResult){ CB_REPRODUCED, .failure = finding->failure };
+    gboolean may_vary = side == CB_FAILING && launch->verdict == CB_LAUNCH_VARIES;
+    guint count = finding->by_replays && finding->confirmed ? 1 : CB_ODDS_STREAK;
+    for (guint i = 0; i < count && !*why_not; i++) {
+        CbReplayTrial trial;
+        const CbReplayed *replayed = run_once(recorded, bytes, &trial, error);
+        if (!replayed)
+            return FALSE;
+        recorded->endings[side] = ending_of(&trial);
+        recorded->sides[side] = trial.result;
+        if (trial.reason)
+            *why_not = trial.reason;
+        else if (replayed->varies && !may_vary)
+            *why_not = "the launch does not always end alike when it is replayed";
+        else if (!ends_as_recorded(launch, side, &trial.result) ||
+                 recorded->endings[side] == recorded->endings[!side])
+            *why_not = "the launch does not end in a replay as it did in the program";
+        else
+            cb_recorded_learn(recorded, recorded->endings[side], meaning);
+    }
     return TRUE;
 }
 
@@ -184,7 +189,9 @@ CbRecorded *cb_recorded_new(const CbLocation *location, const CbRecorded *earlie
     for (CbSide side = 0; side < CB_N_SIDES && !*why_not; side++)
         if (!replay_side(recorded, side, why_not, error))
             return NULL;
-    if (earlier && !*why_not)
+    if (*why_not)
+        g_hash_table_remove_all(recorded->meanings);
+    else if (earlier)
         learn_from(recorded, earlier);
     return g_steal_pointer(&recorded);
 }

@@ -11,8 +11,9 @@
 typedef struct CbRecorded CbRecorded;
 
 /* Replays both sides on the location's recording, unless `why_not` is set. Unless each always ends
- * in one way, and as it did in the program, sets it to a clause. No ending has a meaning then.
- * Otherwise those that `earlier` knows keep theirs, if that is not NULL and has the same sides. */
+ * as it did in the program, and never as the other does, sets it to a clause. No ending has a
+ * meaning then. Otherwise those that `earlier` knows keep theirs, if that is not NULL and has the
+ * same sides. */
 CbRecorded *cb_recorded_new(const CbLocation *location, const CbRecorded *earlier,
                             const char **why_not, GError **error);
 void cb_recorded_free(CbRecorded *recorded);

@@ -139,7 +139,9 @@ END
 }
 
 @test "a missing wait for a bulk copy is named" {
-    sed '/^int main/,$d; s/void number/void work/' "$ROOT/tests/gpu/explain/refilled_tile.cu" >k.cu
+    cp "$ROOT/tests/gpu/explain/waits.h" .
+    sed '/^int main/,$d; s/void fill/void work/; /#ifndef NO_WAIT/,/#endif/d' \
+        "$ROOT/tests/gpu/explain/pending_store.cu" >k.cu
     explain_kernel 'bulk_group' '-O0|bulk_group[^;]*;[^;]*commit_group;[^;]*wait_group 0' \
         --good '-Xptxas -O0'
     expect_json "$explanation | [.class, .cause, .certain]" '["program","race",false]'

@@ -241,9 +241,15 @@ write_template() {
 
 @test "a kernel that differs from itself is not put down to the compiler" {
     BODY='varies wrong' explain_negation
-    expect_json "[$basis, ($explanation | .class, .launch.kernel)]" '["runs","unknown","work"]'
+    expect_json "[$basis, ($explanation | .class, .launch.kernel)]" '["replays","unknown","work"]'
     expect_in "$output" 'gives results that differ from one another'
     expect_in "$output" 'The experiments disagree.'
+}
+
+@test "a kernel that sometimes leaves the passing side's result is not judged by replays" {
+    BODY='varies wrong lucky' explain_negation
+    expect_json "[$basis, $explanation.class]" '["runs","unknown"]'
+    expect_in "$output" 'No launch is replayed, since the launch does not end in a replay as it did'
 }
 
 @test "a failure that comes and goes is confirmed by runs, though its launch is steady" {
@@ -288,6 +294,22 @@ END
     explain_kernel 'ld\.global\.nc' '^$' --good -G
     expect_answer program restrict k.cu:2
     expect_few_runs
+}
+
+@test "replays rule out luck for a kernel that differs from itself, if its cure does not" {
+    write_kernel_with_floats
+    BODY='varies wrong' explain_kernel 'ld\.global\.nc' '^$' --good -G
+    expect_answer program restrict k.cu:2
+    jq .stats <<<"$output" # shown if the test fails
+    expect_json "[$basis, .stats.runs <= 25]" '["replays",true]'
+}
+
+@test "a cure that leaves a harmless part of the result varying is confirmed by runs" {
+    write_kernel_with_floats
+    BODY='varies wrong' VARIES_IF='ld\.global' explain_kernel 'ld\.global\.nc' '^$' --good -G
+    expect_answer program restrict k.cu:2
+    expect_json "$basis" '"runs"'
+    expect_in "$output" "since an experiment's replays did not all end alike"
 }
 
 @test "where unfusing cures, another difference of the two sides does not hide that" {

@@ -1,19 +1,33 @@
 #!/bin/sh
-# `explain` names the wait that a bulk copy or a wgmma lacks, and tells the order of floating-point
-# atomics from a race.
+# `explain` names the wait or fence that a bulk copy or a wgmma lacks, and tells the order of
+# floating-point atomics from a race.
 set -eu
 . tests/gpu/lib/checks.sh
 
 explanation=cases.0.explanation
 folder=tests/gpu/explain
 
-for name in wrong_parity unawaited_load pending_store order_of_sums race_beside_sums; do
-    start $name explain $folder/$name.cu --flags -arch=sm_90 --good -G
+# explain NAME PROGRAM FLAGS GOOD
+explain() {
+    start "$1" explain "$folder/$2.cu" --flags "$3" --good "$4"
+}
+
+for name in wrong_parity pending_store unfenced_load; do
+    explain $name $name -arch=sm_90 -G
 done
+explain unawaited_load wrong_parity '-arch=sm_90 -DNO_WAIT' -G
+explain unawaited_store pending_store '-arch=sm_90 -DNO_WAIT' -G
 # Unoptimised, ptxas waits after each wgmma.
-cure='-Xptxas -O0'
-start pending_wgmma explain $folder/pending_wgmma.cu --flags -arch=sm_90a --good "$cure"
-start unawaited_wgmma explain $folder/pending_wgmma.cu --flags '-arch=sm_90a -DNO_WAIT' --good "$cure"
+explain pending_wgmma pending_wgmma -arch=sm_90a '-Xptxas -O0'
+explain predicated_wgmma pending_wgmma '-arch=sm_90a -DPREDICATED' '-Xptxas -O0'
+explain unawaited_wgmma pending_wgmma '-arch=sm_90a -DNO_WAIT' '-Xptxas -O0'
+types='FLOAT DOUBLE HALF2'
+for kind in $types CACHE_HINT LIBCUDACXX; do
+    explain "order_of_$kind" order_of_sums "-arch=sm_90 -D$kind" -G
+done
+for kind in $types; do
+    explain "race_beside_$kind" race_beside_sums "-arch=sm_90 -D$kind" -G
+done
 finish
 
 has_line() {
@@ -32,7 +46,14 @@ expect() {
 expect wrong_parity program race 'waitForPhase.&barrier, 1' 'mbarrier.try_wait.* waits longer'
 expect unawaited_load program race 'loadBulk.tile' 'cp.async.bulk.* is given time to end'
 expect pending_store program race 'wait_group.read 1' 'waits for all bulk copies'
+expect unawaited_store program race 'asm volatile' 'is followed by cp.async.bulk.wait_group 0'
+expect unfenced_load program race __syncthreads 'follows a fence.proxy.async'
+expect predicated_wgmma program race 'asm volatile' 'waits for all wgmma'
 expect pending_wgmma program race 'wait_group.sync.aligned 1' 'waits for all wgmma'
 expect unawaited_wgmma program race 'multiply.sums' 'is followed by wgmma.wait_group 0'
-expect order_of_sums numerics sum-order atomicAdd 'nothing but the order of floating-point atomics'
-expect race_beside_sums program race 'weights.lane' 'verdict changes when'
+for kind in $types CACHE_HINT LIBCUDACXX; do
+    expect "order_of_$kind" numerics sum-order 'add.total' 'nothing but the order of floating-point atomics'
+done
+for kind in $types; do
+    expect "race_beside_$kind" program race 'weights.lane' 'verdict changes when'
+done

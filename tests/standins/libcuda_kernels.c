@@ -218,7 +218,7 @@ static bool matches(const char *text, const char *pattern)
 /* Gives a fatbin's kernel its body for one launch. It prints $SAY if its module matches $SAY_IF;
  * and the line with which a checked or a marked kernel starts. If it matches $UNSET_IF, it reads
  * what was left on the stack. If it matches $ROUNDS_IF, a word that the test ignores depends on its
- * text. */
+ * text; and if it matches $VARIES_IF, such a word is new in each launch. */
 static void choose_body(Kernel *kernel, const CompiledInput *input)
 {
     const char *text = kernel->module->text;
@@ -230,6 +230,8 @@ static void choose_body(Kernel *kernel, const CompiledInput *input)
         puts("cudabisect-mark: 0");
     if (matches(text, getenv("UNSET_IF")))
         strcpy(kernel->body, "unset"); // NOLINT(clang-analyzer-security.*)
+    if (matches(text, getenv("VARIES_IF")))
+        strcpy(kernel->body, "varies"); // NOLINT(clang-analyzer-security.*)
     kernel->rounding = matches(text, getenv("ROUNDS_IF")) ? strlen(text) : 0;
     if (matches(text, getenv("SAY_IF")))
         puts(getenv("SAY"));
@@ -242,7 +244,8 @@ static void choose_body(Kernel *kernel, const CompiledInput *input)
 
 static void run_kernel(const Kernel *kernel, Arguments arguments)
 {
-    static uint64_t n_varied;
+    enum { LUCKY_LAUNCH = 8 }; /* A comparison makes fewer. */
+    static uint64_t n_varied, n_lucky;
     uint64_t *out = has(kernel, "indirect") ? *(uint64_t **)*arguments.out : arguments.out;
     for (int i = 0; i < N_WORDS; i++)
         out[i] += arguments.in[i];
@@ -252,6 +255,8 @@ static void run_kernel(const Kernel *kernel, Arguments arguments)
         *kernel->module->total += has(kernel, "twice") ? 2 : 1;
     bool is_late = has(kernel, "late") || strstr(kernel->name, "seldom");
     if ((is_late && arguments.number != LATE_NUMBER) || (has(kernel, "eager") && has_waited))
+        return;
+    if (has(kernel, "lucky") && ++n_lucky % LUCKY_LAUNCH == 0)
         return;
     out[1] += has(kernel, "fused") + kernel->rounding;
     out[1] += has(kernel, "drifts") ? (arguments.number == 2) + 4 * (arguments.number == 4) : 0;

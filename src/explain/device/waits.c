@@ -23,12 +23,12 @@ typedef struct {
     "setp.lt.u32 %is_early, %slept, 40000; @%is_early bra sleep; }"
 
 /* A wait that is there but too weak is tried before one that is missing. The fence is last, since
- * it is slow enough to hide any other fault. */
+ * it is slow enough to hide any other fault. No wgmma.fence is tried: ptxas adds one that is
+ * missing. */
 static const Wait waits[] = {
     { "^cp\\.async\\.wait_group", "", "cp.async.wait_all;", COPY, "waits for all copies",
       "That wait lets a copy go on whose data is then read. Wait for more groups there, as the "
-      "last "
-      "round of a pipeline must, and commit each copy before it." },
+      "last round of a pipeline must, and commit each copy before it." },
     { "^cp\\.async\\.wait_", "", "bar.sync 0;", COPY, "is followed by a barrier",
       "A thread waits only for its own copies. Add __syncthreads() after that wait." },
     { COPY, "", "cp.async.wait_all;", NULL, "is followed by cp.async.wait_all",
@@ -44,8 +44,6 @@ static const Wait waits[] = {
       "there, and commit each wgmma before it." },
     { "^wgmma\\.mma_async", "", WAIT_FOR_WGMMA, NULL, "is followed by wgmma.wait_group 0",
       "Commit that wgmma and wait for it before its result is read or its tiles are written." },
-    { "^wgmma\\.mma_async", "wgmma.fence.sync.aligned;", "", NULL, "follows a wgmma.fence",
-      "Add wgmma.fence between the writes of its registers and that wgmma." },
     { "^mbarrier\\.(try|test)_wait", "", SLEEP, BULK "|" COPY, "waits longer",
       "That wait on an mbarrier ends before the data has come. Check its parity, the count of "
       "arrivals, and the bytes given to expect_tx, and repeat it until it succeeds." },

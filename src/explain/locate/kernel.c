@@ -375,9 +375,8 @@ static const char *find_obstacle(const Search *search, const CbHookEntry *entry)
                                         : "no launch differs when it is compared";
     if (search->is_hidden)
         return "the failure goes away when launches are compared";
-    if (entry->launch.verdict == CB_LAUNCH_VARIES ||
-        (entry->launch.verdict == CB_LAUNCH_ROUNDING && search->any_varies))
-        return "a kernel's result differs from itself";
+    if (entry->launch.verdict == CB_LAUNCH_ROUNDING && search->any_varies)
+        return "another kernel's result differs from itself";
     if (!cb_sides_always_fail(sides) ||
         cb_runner_is_flaky(sides->bisect->runner, sides->finding->failure))
         return "the failure comes and goes";
@@ -409,7 +408,7 @@ static gboolean find_recording(Search *search, GError **error)
     const CbHookEntry *entry = kernel_at(search, g_array_index(search->guilty, guint, 0))->entry;
     if (search->guilty->len == 1 && entry && entry->launch.verdict != CB_LAUNCH_SAME) {
         location->launch = entry;
-        if (entry->launch.verdict < CB_LAUNCH_VARIES && !repeat_flip(search, error))
+        if (entry->launch.verdict <= CB_LAUNCH_VARIES && !repeat_flip(search, error))
             return FALSE;
     }
     choose(search, search->guilty);

@@ -1,5 +1,5 @@
-// The wait leaves one bulk store pending, as if there were two tiles. The only tile is then filled
-// again, from the end that the store reads last.
+// The wait leaves one bulk store pending, as if there were two tiles; with -DNO_WAIT there is no
+// wait. The only tile is then filled again, from the end that the store reads last.
 #include "waits.h"
 
 constexpr int BLOCKS = 16, BLOCK = 256, TILE = 8192, ROUNDS = 3, N = BLOCKS * ROUNDS * TILE;
@@ -12,14 +12,17 @@ __global__ void fill(int *out)
         for (int i = 1; i <= TILE / BLOCK; i++)
             tile[TILE - i * BLOCK + threadIdx.x] = value;
         publish();
-        if (threadIdx.x == 0) {
-            asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
-                         :
-                         : "l"(out + index * TILE), "r"(sharedAddress(tile)), "n"(sizeof tile)
-                         : "memory");
-            asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+        asm volatile("{ .reg .pred p; setp.eq.u32 p, %3, 0; "
+                     "@p cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2; "
+                     "@p cp.async.bulk.commit_group; }"
+                     :
+                     : "l"(out + index * TILE), "r"(sharedAddress(tile)), "n"(sizeof tile),
+                       "r"(threadIdx.x)
+                     : "memory");
+#ifndef NO_WAIT
+        if (threadIdx.x == 0)
             asm volatile("cp.async.bulk.wait_group.read 1;" ::: "memory");
-        }
+#endif
         __syncthreads();
     }
     asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");

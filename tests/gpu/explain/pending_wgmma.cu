@@ -42,7 +42,12 @@ __global__ void square(int *out)
         for (int i = 0; i < DEPTH; i++)
             multiply(sums, descriptor);
         asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
-#ifndef NO_WAIT
+#if defined PREDICATED
+        asm volatile(
+            "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p wgmma.wait_group.sync.aligned 1; }" ::"r"(
+                gridDim.x)
+            : "memory");
+#elif !defined NO_WAIT
         asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
 #endif
         __syncthreads();

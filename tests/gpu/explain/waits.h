@@ -1,5 +1,6 @@
 // What the programs of waits.sh share.
 #include <cstdio>
+#include <cstring>
 #include <vector>
 
 #ifndef WORK
@@ -34,14 +35,14 @@ __device__ inline void initBarrier(long long *barrier)
     asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(sharedAddress(barrier)) : "memory");
 }
 
+// Only the block's first thread starts the load. A predicate, not a branch, sees to that.
 __device__ inline void loadBulk(void *to, const void *from, int bytes, long long *barrier)
 {
-    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(sharedAddress(barrier)),
-                 "r"(bytes)
-                 : "memory");
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
-                 "[%0], [%1], %2, [%3];" ::"r"(sharedAddress(to)),
-                 "l"(from), "r"(bytes), "r"(sharedAddress(barrier))
+    asm volatile("{ .reg .pred p; setp.eq.u32 p, %4, 0; "
+                 "@p mbarrier.arrive.expect_tx.shared.b64 _, [%3], %2; "
+                 "@p cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+                 "[%0], [%1], %2, [%3]; }" ::"r"(sharedAddress(to)),
+                 "l"(from), "r"(bytes), "r"(sharedAddress(barrier)), "r"(threadIdx.x)
                  : "memory");
 }
 
@@ -74,7 +75,8 @@ template <typename T> int compare(const T *device, const std::vector<T> &wanted)
         std::puts(cudaGetErrorString(error));
         return 2;
     }
-    if (got != wanted)
+    bool is_wrong = std::memcmp(got.data(), wanted.data(), got.size() * sizeof(T)) != 0;
+    if (is_wrong)
         std::puts("the result is wrong");
-    return got != wanted;
+    return is_wrong;
 }

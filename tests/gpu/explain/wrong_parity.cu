@@ -1,4 +1,5 @@
-// The wait for a bulk load has the parity of the phase before, and so it ends at once.
+// The wait for a bulk load has the parity of the phase before, and so it ends at once. With
+// -DNO_WAIT there is only __syncthreads(), which does not wait for the load either.
 #include "waits.h"
 
 constexpr int BLOCKS = 16, BLOCK = 128, N = BLOCKS * BLOCK;
@@ -11,9 +12,12 @@ __global__ void addBias(const int *in, int *out)
     if (threadIdx.x == 0)
         initBarrier(&barrier);
     publish();
-    if (threadIdx.x == 0)
-        loadBulk(tile, in + blockIdx.x * BLOCK, sizeof tile, &barrier);
+    loadBulk(tile, in + blockIdx.x * BLOCK, sizeof tile, &barrier);
+#ifdef NO_WAIT
+    __syncthreads();
+#else
     waitForPhase(&barrier, 1);
+#endif
     int bias = computeBias();
     out[blockIdx.x * BLOCK + threadIdx.x] = tile[threadIdx.x] + bias;
     waitForPhase(&barrier, 0); // A block must not end before its copy.
