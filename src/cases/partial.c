@@ -166,7 +166,7 @@ void cb_builder_narrow(CbBuilder *builder, const CbCase *c, const CbOptions *opt
     if (rule && narrowed->files && !narrowed->rule.kernels)
         narrowed->rule = (CbHookRule){ rule->module, CB_HOOK_REPLACE,
                                        cb_words_of(g_strdupv((char **)rule->kernels)),
-                                       .ptx = g_strdup(rule->ptx) };
+                                       .ptx = g_strdup(rule->ptx), .own_length = rule->own_length };
 }
 
 gboolean cb_builder_widen(CbBuilder *builder, const CbCase *c)

@@ -6,6 +6,8 @@
 #include "intermediates.h"
 #include "trials.h"
 
+#include <string.h>
+
 #define FATBIN ".fatbin.c"
 
 static void free_image(CbImage *image)
@@ -69,6 +71,8 @@ static gboolean add_ptx(const CbLocation *location, const CbUnit *unit, const ch
     g_autofree char *path =
         cb_intermediates_counterpart(location->units[CB_PASSING], unit->id, name);
     g_autoptr(GBytes) other = path ? cb_bytes_load(path, error) : g_bytes_ref(own);
+    gboolean is_whole = text->len == 0 && !is_relocatable(unit, name);
+    image->own_length = is_whole ? strlen(g_bytes_get_data(own, NULL)) : 0;
     if (other)
         g_string_append_printf(text, "%s%s", (const char *)g_bytes_get_data(own, NULL),
                                (const char *)g_bytes_get_data(other, NULL));
@@ -228,6 +232,7 @@ void cb_image_replace(const CbImage *image, GBytes *other, const char *ptx, CbHo
                         CB_HOOK_REPLACE,
                         cb_words_view(image->kernels),
                         .ptx = all,
+                        .own_length = image->own_length,
                         .images[CB_HOOK_OTHER] = other,
                         .cured = cb_words_view(image->cured) };
     rule.images[CB_HOOK_CURED] = image->cured->len > 0 ? image->bytes[CB_HOOK_OTHER] : NULL;

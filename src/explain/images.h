@@ -9,10 +9,10 @@ typedef struct {
     char *unit, *name; /* the id of its unit on the failing side, and its file there */
     char *ptx_name;    /* that unit's file of PTX for it; NULL if nvlink made it, of several */
     char *ptx;         /* all the PTX of both sides */
+    gsize own_length;  /* as in a CbHookRule */
     guint64 digest;    /* by which the hook knows it */
-    GBytes
-        *bytes[CB_HOOK_N_SIDES]; /* the failing side's is the own one. The last two may be NULL */
-    CbWords *kernels;            /* mangled: those that are to be replaced */
+    GBytes *bytes[CB_HOOK_N_SIDES]; /* the own is the failing side's; the unfused may be NULL */
+    CbWords *kernels;               /* mangled: those that are to be replaced */
     CbWords *cured; /* others, with faults of their own: they always come from the passing side */
 } CbImage;
 

@@ -17,7 +17,6 @@ static const struct {
     { CB_OBSTACLE_TEXTURES, "\\s(tex|tld4|txq|suld|sust|sured|suq)\\." },
     { CB_OBSTACLE_HEAP, "\\s(malloc|free|__nv_aligned_device_malloc\\w*),\\s*\\(" },
     { CB_OBSTACLE_MANAGED_VARIABLES, "\\.attribute\\(\\.managed" },
-    { CB_OBSTACLE_FUNCTION_POINTERS, "\\.call(prototype|targets)" },
     { CB_OBSTACLE_CHILD_KERNELS, "\\s(__cudaCDP2|cuda)LaunchDevice|\\scudaGraphLaunch," },
 };
 
@@ -49,7 +48,8 @@ const char *cb_obstacle_describe(CbObstacle obstacle)
 typedef struct {
     CbObstacle obstacle; /* the worst */
     gboolean is_function;
-    char letter; /* of a variable */
+    gboolean uses_addresses; /* of functions: its code takes one, or calls through one */
+    char letter;             /* of a variable */
 } Facts;
 
 /* A function's address leads into the module that took it, and is of no use to another. */
@@ -88,20 +88,73 @@ static GHashTable *gather_facts(const GPtrArray *symbols)
     }
     CB_FOR_EACH (const CbPtxSymbol, symbol, symbols) {
         Facts *facts = g_hash_table_lookup(all, symbol->name);
-        if (facts->obstacle < CB_OBSTACLE_FUNCTION_POINTERS && takes_function_address(symbol, all))
-            facts->obstacle = CB_OBSTACLE_FUNCTION_POINTERS;
+        if (symbol->kind != CB_PTX_VARIABLE)
+            facts->uses_addresses |= strstr(symbol->text, ".callprototype") ||
+                                     strstr(symbol->text, ".calltargets") ||
+                                     takes_function_address(symbol, all);
+        else if (takes_function_address(symbol, all))
+            facts->obstacle = MAX(facts->obstacle, CB_OBSTACLE_FUNCTION_POINTERS);
     }
     return all;
+}
+
+/* The definitions of some PTX. */
+typedef struct {
+    GPtrArray *symbols;
+    GHashTable *facts; /* Facts, by name */
+    GHashTable *uses;  /* as from cb_ptx_reachable_by_kernel() */
+} Code;
+
+static Code read_code(const char *ptx)
+{
+    GPtrArray *symbols = cb_ptx_read(ptx);
+    return (Code){ symbols, gather_facts(symbols), cb_ptx_reachable_by_kernel(symbols) };
+}
+
+static void clear_code(Code *code)
+{
+    g_clear_pointer(&code->uses, g_hash_table_unref);
+    g_clear_pointer(&code->facts, g_hash_table_unref);
+    g_clear_pointer(&code->symbols, g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Code, clear_code)
+
+/* It may, if `code` lacks the kernel. */
+static gboolean may_use_addresses(const Code *code, const char *kernel)
+{
+    GHashTable *used = g_hash_table_lookup(code->uses, kernel);
+    if (!used)
+        return TRUE;
+    CB_FOR_EACH_ENTRY (name, unused, used)
+        if (((const Facts *)g_hash_table_lookup(code->facts, name))->uses_addresses)
+            return TRUE;
+    return FALSE;
+}
+
+/* Whether addresses of functions may enter or leave the kernel. Under -G, libcu++'s atomics call
+ * through a pointer that stays within the thread. The own kernel shows that, by having none. `own`
+ * starts as zero, and is read when it is first needed. */
+static gboolean may_share_addresses(const CbHookRule *rule, const Code *all, Code *own,
+                                    const char *kernel)
+{
+    if (!may_use_addresses(all, kernel))
+        return FALSE;
+    if (!own->symbols) {
+        g_autofree char *ptx = g_strndup(rule->ptx, rule->own_length);
+        *own = read_code(ptx);
+    }
+    return may_use_addresses(own, kernel);
 }
 
 /* The hook does not see the device's heap, and any kernel may be given a pointer into it. With -G a
  * module keeps functions that no kernel calls, such as Thrust's allocators, and those do not count.
  */
-static CbObstacle find_module_obstacle(GHashTable *uses, GHashTable *facts)
+static CbObstacle find_module_obstacle(const Code *code)
 {
-    CB_FOR_EACH_ENTRY (kernel, used, uses)
+    CB_FOR_EACH_ENTRY (kernel, used, code->uses)
         CB_FOR_EACH_ENTRY (name, unused, used)
-            if (((const Facts *)g_hash_table_lookup(facts, name))->obstacle == CB_OBSTACLE_HEAP)
+            if (((const Facts *)g_hash_table_lookup(code->facts, name))->obstacle ==
+                CB_OBSTACLE_HEAP)
                 return CB_OBSTACLE_HEAP;
     return CB_OBSTACLE_NONE;
 }
@@ -114,11 +167,9 @@ static GList *list_names(GHashTable *names)
 
 GBytes *cb_rules_write(const CbHookRule *rule)
 {
-    g_autoptr(GPtrArray) symbols = cb_ptx_read(rule->ptx);
-    g_autoptr(GHashTable) facts = gather_facts(symbols);
-    g_autoptr(GHashTable) uses = cb_ptx_reachable_by_kernel(symbols);
-    CbObstacle for_all = find_module_obstacle(uses, facts);
-    g_autoptr(GList) kernels = rule->kernels ? NULL : list_names(uses);
+    g_auto(Code) all = read_code(rule->ptx), own = { 0 };
+    CbObstacle for_all = find_module_obstacle(&all);
+    g_autoptr(GList) kernels = rule->kernels ? NULL : list_names(all.uses);
     for (const char *const *name = rule->kernels; name && *name; name++)
         kernels = g_list_insert_sorted(kernels, (char *)*name, (GCompareFunc)strcmp);
     for (const char *const *name = rule->cured; name && *name; name++)
@@ -126,12 +177,14 @@ GBytes *cb_rules_write(const CbHookRule *rule)
 
     GString *text = g_string_new("\n");
     for (const GList *kernel = kernels; kernel; kernel = kernel->next) {
-        GHashTable *used = g_hash_table_lookup(uses, kernel->data);
+        GHashTable *used = g_hash_table_lookup(all.uses, kernel->data);
         g_autoptr(GList) names = used ? list_names(used) : NULL;
         g_autoptr(GString) variables = g_string_new(NULL);
         CbObstacle obstacle = used ? for_all : CB_OBSTACLE_MISMATCH;
+        if (used && may_share_addresses(rule, &all, &own, kernel->data))
+            obstacle = MAX(obstacle, CB_OBSTACLE_FUNCTION_POINTERS);
         for (const GList *name = names; name; name = name->next) {
-            const Facts *known = g_hash_table_lookup(facts, name->data);
+            const Facts *known = g_hash_table_lookup(all.facts, name->data);
             obstacle = MAX(obstacle, known->obstacle);
             if (known->letter)
                 g_string_append_printf(variables, " %c%s", known->letter, (char *)name->data);

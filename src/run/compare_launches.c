@@ -125,8 +125,12 @@ static CbHookPlan *plan_comparison(const Modules *own, const Modules *reference,
         if (!plan)
             plan = cb_hook_plan_new(&(CbHookLimits){ .compares_all = TRUE, .budget_s = budget_s });
         g_autofree char *ptx = g_strconcat(module->ptx, other->ptx, NULL);
-        CbHookRule rule = { module->digest, CB_HOOK_COMPARE, cb_words_view(module->kernels),
-                            .ptx = ptx, .images[CB_HOOK_OTHER] = other->image };
+        CbHookRule rule = { module->digest,
+                            CB_HOOK_COMPARE,
+                            cb_words_view(module->kernels),
+                            .ptx = ptx,
+                            .own_length = strlen(module->ptx),
+                            .images[CB_HOOK_OTHER] = other->image };
         if (module->unfused != module->image || other->unfused != other->image) {
             rule.images[CB_HOOK_UNFUSED_OWN] = module->unfused;
             rule.images[CB_HOOK_UNFUSED_OTHER] = other->unfused;

@@ -181,6 +181,13 @@ END
     expect_json "$explanation.class == \"numerics\"" false
 }
 
+@test "sums that cannot be replayed are put down to neither the program nor the compiler" {
+    printf '__global__ void work(float *v)\n{\n    atomicAdd(v, v[1 + threadIdx.x]);\n}\n' >k.cu
+    WAYS=graph explain_kernel 'atom\.global\.add\.f32' ', debug' --good -G
+    expect_json "$explanation.class" '"unknown"'
+    expect_in "$output" 'may differ only in the order of their floating-point atomics'
+}
+
 @test "atomics whose results are stored as a vector may give other bytes in another order" {
     cat >k.cu <<'END'
 __global__ void work(float *v, float2 *before)

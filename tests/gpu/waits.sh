@@ -28,6 +28,8 @@ done
 for kind in $types; do
     explain "race_beside_$kind" race_beside_sums "-arch=sm_90 -D$kind" -G
 done
+# Linked code cannot be replayed.
+explain linked_sums order_of_sums '-arch=sm_90 -rdc=true' -G
 finish
 
 has_line() {
@@ -46,9 +48,9 @@ expect() {
 expect wrong_parity program race 'waitForPhase.&barrier, 1' 'mbarrier.try_wait.* waits longer'
 expect unawaited_load program race 'loadBulk.tile' 'cp.async.bulk.* is given time to end'
 expect pending_store program race 'wait_group.read 1' 'waits for all bulk copies'
-expect unawaited_store program race 'asm volatile' 'is followed by cp.async.bulk.wait_group 0'
+expect unawaited_store program race 'storeBulk.out' 'is followed by cp.async.bulk.wait_group 0'
 expect unfenced_load program race __syncthreads 'follows a fence.proxy.async'
-expect predicated_wgmma program race 'asm volatile' 'waits for all wgmma'
+expect predicated_wgmma program race 'waitIf.gridDim' 'waits for all wgmma'
 expect pending_wgmma program race 'wait_group.sync.aligned 1' 'waits for all wgmma'
 expect unawaited_wgmma program race 'multiply.sums' 'is followed by wgmma.wait_group 0'
 for kind in $types CACHE_HINT LIBCUDACXX; do
@@ -57,3 +59,5 @@ done
 for kind in $types; do
     expect "race_beside_$kind" program race 'weights.lane' 'verdict changes when'
 done
+expect_field linked_sums $explanation.class unknown
+expect_match linked_sums $explanation.evidence 'may differ only in the order'

@@ -21,6 +21,10 @@ static const char source[] =
     "__global__ void calls(Shape *s, int *p) { *p = s->area(); }\n"
     "__global__ void points(int (**f)()) { *f = one; }\n"
     "__global__ void launches(int *p) { plain<<<1, 1>>>(p); }\n"
+    "__device__ int call(int (*f)()) { return f(); }\n"
+    "__global__ void passes(int *p) { *p = call(one); }\n"
+    "__device__ int (*const table[])() = { one };\n"
+    "__global__ void looks_up(int *p) { int i = 0; *p = table[i](); }\n"
     "__device__ void *unused() { return malloc(4); }\n"
     "#ifdef HEAP\n"
     "__global__ void allocates(void **p) { *p = malloc(4); }\n"
@@ -65,6 +69,27 @@ static void test_kernels(const void *flags)
     expect(ptx, "absent", CB_OBSTACLE_MISMATCH, "");
 }
 
+static CbObstacle obstacle_of_pair(const char *own, const char *other, const char *kernel)
+{
+    g_autofree char *ptx = g_strconcat(own, other, NULL);
+    g_autoptr(GBytes) rules = cb_rules_write(
+        &(CbHookRule){ .kernels = CB_WORDS(kernel), .ptx = ptx, .own_length = strlen(own) });
+    g_autofree char *text = g_strndup(g_bytes_get_data(rules, NULL), g_bytes_get_size(rules));
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    return (CbObstacle)g_ascii_strtoull(words[2], NULL, 10);
+}
+
+/* The hook would copy a table of addresses from one module to the other. */
+static void test_private_pointers(void)
+{
+    g_autofree char *own = compile(""), *debug = compile("-G");
+    expect(debug, "passes", CB_OBSTACLE_FUNCTION_POINTERS, NULL);
+    g_assert_cmpint(obstacle_of_pair(own, debug, "passes"), ==, CB_OBSTACLE_NONE);
+    for (const char *const *kernel = CB_WORDS("looks_up", "constructs", "calls", "points"); *kernel;
+         kernel++)
+        g_assert_cmpint(obstacle_of_pair(own, debug, *kernel), ==, CB_OBSTACLE_FUNCTION_POINTERS);
+}
+
 static void test_heap(void)
 {
     g_autofree char *ptx = compile("-DHEAP");
@@ -87,6 +112,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/rules/optimised", "", test_kernels);
     g_test_add_data_func("/rules/debug", "-G", test_kernels);
     g_test_add_func("/rules/heap", test_heap);
+    g_test_add_func("/rules/private-pointers", test_private_pointers);
     g_test_add_func("/sweep/assembles", test_sweep_assembles);
     int status = g_test_run();
     cb_shutdown_finish();

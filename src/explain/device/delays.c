@@ -296,6 +296,15 @@ static gboolean weigh_sums(Timing *timing, CbRecord *record, GError **error)
                           "only the order in which those are added differs.");
 }
 
+/* Only replays can rule out the order of sums. A delay may be too short to change it. */
+static gboolean doubt_sums(CbRecord *record)
+{
+    record->advice = "Compare with a tolerance, and run explain again if it still fails.";
+    return cb_record_sign(
+        record, CB_DOUBT, CB_CAUSE_SUM_ORDER,
+        "The sides may differ only in the order of their floating-point atomics.");
+}
+
 static gboolean instrument(Timing *timing, GError **error)
 {
     CbExplainState *state = timing->state;
@@ -353,7 +362,11 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
         cb_explain_not_done(state, NAME, "the kernel cannot be judged with delays in it");
     if (!weigh_race(&timing, record, error))
         return FALSE;
-    return !only_sums_vary || record->strength != CB_CLEAR || weigh_sums(&timing, record, error);
+    if (record->strength != CB_CLEAR)
+        return TRUE;
+    if (adds_floats && !cb_subject_has_recording(state->subject))
+        return doubt_sums(record);
+    return !only_sums_vary || weigh_sums(&timing, record, error);
 }
 
 static void start(CbExplainState *state)

@@ -39,13 +39,17 @@ static gboolean try_wrapping(CbExplainState *state, CbRecord *overflow, CbReprod
 }
 
 /* That two optimisers break the kernels is a hint of a fault, and completes a repair that cures. It
- * adds nothing to a fault that was seen. */
+ * adds nothing to a fault that was seen, nor where any faster code may add up its sums in another
+ * order. */
 static gboolean may_add_to_evidence(const CbEvidence *evidence)
 {
-    CB_FOR_EACH (const CbRecord, record, evidence)
+    gboolean doubts_sums = FALSE;
+    CB_FOR_EACH (const CbRecord, record, evidence) {
         if (record->strength == CB_TIED)
             return TRUE;
-    return cb_evidence_strength(evidence) < CB_SEEN;
+        doubts_sums |= record->cause == CB_CAUSE_SUM_ORDER;
+    }
+    return !doubts_sums && cb_evidence_strength(evidence) < CB_SEEN;
 }
 
 static gboolean check(CbExplainState *state, CbRecord *record, GError **error)

@@ -24,8 +24,8 @@ gboolean cb_compare_launches(const CbLocation *location, const GPtrArray *images
                                           .budget_s = choose_budget(location->sides),
                                           .only_rank = guilty->rank_from_1 });
     CB_FOR_EACH (const CbImage, image, images) {
-        CbHookRule rule = { image->digest, CB_HOOK_COMPARE, cb_words_view(image->kernels),
-                            guilty->number, .ptx = image->ptx };
+        CbHookRule rule = { image->digest,  CB_HOOK_COMPARE,   cb_words_view(image->kernels),
+                            guilty->number, .ptx = image->ptx, .own_length = image->own_length };
         memcpy(rule.images, image->bytes, sizeof rule.images);
         cb_hook_plan_add(plan, &rule);
     }

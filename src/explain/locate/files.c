@@ -81,7 +81,8 @@ gboolean cb_narrow_search(const CbExplainState *state)
     const CbImage *image = state->location->images->pdata[0];
     g_auto(GStrv) kernels =
         cb_words_concat(cb_words_view(image->kernels), cb_words_view(image->cured));
-    CbHookRule rule = { image->digest, .kernels = cb_words_of(kernels), .ptx = image->ptx };
+    CbHookRule rule = { image->digest, .kernels = cb_words_of(kernels), .ptx = image->ptx,
+                        .own_length = image->own_length };
     /* A run in which the hook replaces kernels cannot also compare them. */
     gboolean replaces = state->location->images->len == 1 && !sides->c->compare.launches;
     cb_builder_blame(bisect->builder, sides->c, cb_words_view(guilty), sides->options[CB_FAILING]);

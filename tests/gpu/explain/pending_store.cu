@@ -4,6 +4,16 @@
 
 constexpr int BLOCKS = 16, BLOCK = 256, TILE = 8192, ROUNDS = 3, N = BLOCKS * ROUNDS * TILE;
 
+// Only the block's first thread starts the store.
+__device__ void storeBulk(void *to, const void *from, int bytes)
+{
+    asm volatile("{ .reg .pred p; setp.eq.u32 p, %3, 0; "
+                 "@p cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2; "
+                 "@p cp.async.bulk.commit_group; }" ::"l"(to),
+                 "r"(sharedAddress(from)), "r"(bytes), "r"(threadIdx.x)
+                 : "memory");
+}
+
 __global__ void fill(int *out)
 {
     __shared__ alignas(128) int tile[TILE];
@@ -12,13 +22,7 @@ __global__ void fill(int *out)
         for (int i = 1; i <= TILE / BLOCK; i++)
             tile[TILE - i * BLOCK + threadIdx.x] = value;
         publish();
-        asm volatile("{ .reg .pred p; setp.eq.u32 p, %3, 0; "
-                     "@p cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2; "
-                     "@p cp.async.bulk.commit_group; }"
-                     :
-                     : "l"(out + index * TILE), "r"(sharedAddress(tile)), "n"(sizeof tile),
-                       "r"(threadIdx.x)
-                     : "memory");
+        storeBulk(out + index * TILE, tile, sizeof tile);
 #ifndef NO_WAIT
         if (threadIdx.x == 0)
             asm volatile("cp.async.bulk.wait_group.read 1;" ::: "memory");

@@ -24,6 +24,14 @@ __device__ __forceinline__ void multiply(unsigned (&sums)[32], unsigned long lon
                  : "memory");
 }
 
+__device__ __forceinline__ void waitIf(int condition)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p wgmma.wait_group.sync.aligned 1; }"
+                 :
+                 : "r"(condition)
+                 : "memory");
+}
+
 __global__ void square(int *out)
 {
 // -arch=sm_90a also makes PTX for compute_90, which has no wgmma.
@@ -43,10 +51,7 @@ __global__ void square(int *out)
             multiply(sums, descriptor);
         asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 #if defined PREDICATED
-        asm volatile(
-            "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p wgmma.wait_group.sync.aligned 1; }" ::"r"(
-                gridDim.x)
-            : "memory");
+        waitIf(gridDim.x > 1);
 #elif !defined NO_WAIT
         asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
 #endif

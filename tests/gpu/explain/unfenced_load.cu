@@ -2,16 +2,9 @@
 // between the two, which does not order plain stores with a bulk copy.
 #include "waits.h"
 
-#ifndef BLOCK
-#define BLOCK 1024
-#endif
-#ifndef EACH
-#define EACH 8
-#endif
+constexpr int BLOCKS = 132, BLOCK = 1024, EACH = 8, TILE = EACH * BLOCK, N = BLOCKS * TILE;
 
-constexpr int BLOCKS = 132, TILE = EACH * BLOCK, N = BLOCKS * TILE;
-
-__global__ void transpose(int *scratch, int *out)
+__global__ void copyBack(int *scratch, int *out)
 {
     __shared__ alignas(128) int tile[TILE];
     __shared__ long long barrier;
@@ -33,6 +26,6 @@ __global__ void transpose(int *scratch, int *out)
 int main()
 {
     int *out = upload(std::vector<int>(N));
-    transpose<<<BLOCKS, BLOCK>>>(upload(std::vector<int>(N)), out);
+    copyBack<<<BLOCKS, BLOCK>>>(upload(std::vector<int>(N)), out);
     return compare(out, std::vector<int>(N, 7 + BIAS));
 }
