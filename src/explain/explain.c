@@ -388,7 +388,7 @@ static const char *find_source(const CbUnit *unit, const char *name)
 static const CbLaunchCase *find_launch_case(const CbExplainState *state, CbLaunchCase *found)
 {
     const CbLocation *location = state->location;
-    if (!cb_subject_replays(state->subject)) {
+    if (!cb_subject_replays_steadily(state->subject)) {
         cb_explanation_not_done(state->explanation, "Bundle",
                                 "it has no launch, since none was replayed that shows the failure");
         return NULL;

@@ -127,3 +127,8 @@ gboolean cb_modules_have_opcode(const GPtrArray *modules, const char *pattern)
             return TRUE;
     return FALSE;
 }
+
+gboolean cb_location_launch_varies(const CbLocation *location)
+{
+    return location->launch && location->launch->launch.verdict == CB_LAUNCH_VARIES;
+}

@@ -87,4 +87,8 @@ GPtrArray *cb_modules_instructions(const GPtrArray *modules);
 /* Whether the opcode of any of those matches the regular expression. */
 gboolean cb_modules_have_opcode(const GPtrArray *modules, const char *pattern);
 
+/* Whether the failing kernel differed from itself in the guilty launch, and the passing one did
+ * not. */
+gboolean cb_location_launch_varies(const CbLocation *location);
+
 #endif

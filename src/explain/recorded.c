@@ -109,10 +109,13 @@ const CbResult *cb_recorded_meaning(const CbRecorded *recorded, const char *endi
     return g_hash_table_lookup(recorded->meanings, ending);
 }
 
-/* A replay that is ended for a hang may only be slow, and the next such may not be. */
+/* A replay that is ended for a hang may only be slow, and the next such may not be. And where the
+ * launch varies, code that fails in the program may have been lucky in its replay. */
 void cb_recorded_learn(CbRecorded *recorded, const char *ending, CbResult result)
 {
     if (g_str_equal(ending, CB_ENDING_HANGS) && !cb_failure_is(result.failure, CB_FAILURE_TIMEOUT))
+        return;
+    if (cb_location_launch_varies(recorded->location) && result.seen != CB_NOT_REPRODUCED)
         return;
     CbResult *meaning = CB_NEW(CbResult, result.seen, .failure = result.failure);
     g_hash_table_insert(recorded->meanings, (char *)ending, meaning);
@@ -126,26 +129,30 @@ static gboolean ends_as_recorded(const CbComparedLaunch *launch, CbSide side,
     static const CbReplayOutcome of_failing[] = {
         [CB_LAUNCH_ROUNDING] = CB_REPLAY_DIFFERS,   [CB_LAUNCH_DIFFERS] = CB_REPLAY_DIFFERS,
         [CB_LAUNCH_REFUSED] = CB_REPLAY_REFUSED,    [CB_LAUNCH_FAULTS] = CB_REPLAY_FAULTS,
-        [CB_LAUNCH_DOES_NOT_END] = CB_REPLAY_HANGS, [CB_LAUNCH_VARIES] = CB_REPLAY_DIFFERS,
+        [CB_LAUNCH_DOES_NOT_END] = CB_REPLAY_HANGS,
     };
+    if (side == CB_FAILING && launch->verdict == CB_LAUNCH_VARIES)
+        return replay->outcome == CB_REPLAY_DIFFERS;
     if (launch->is_unfused || launch->verdict == CB_LAUNCH_BOTH_VARY)
         return replay->outcome <= CB_REPLAY_DIFFERS;
     return replay->outcome == (side == CB_PASSING ? CB_REPLAY_SAME : of_failing[launch->verdict]);
 }
 
 /* A failing kernel that differed from itself in the program, as one with a race does, has no single
- * ending. Each that it has stands for the failure, and none may be the passing side's. */
+ * ending. It must never leave the recorded result. It is replayed unfused if that result is, or
+ * rounding would hide a replay in which it was lucky. */
 static gboolean replay_side(CbRecorded *recorded, CbSide side, const char **why_not, GError **error)
 {
     const CbLocation *location = recorded->location;
     const CbComparedLaunch *launch = &location->launch->launch;
     const CbFinding *finding = location->sides->finding;
     const CbImage *image = location->images->pdata[0];
-    GBytes *bytes = image->bytes[side == CB_PASSING ? CB_HOOK_OTHER : CB_HOOK_OWN];
+    gboolean may_vary = side == CB_FAILING && cb_location_launch_varies(location);
+    CbHookSide own = may_vary && launch->is_unfused ? CB_HOOK_UNFUSED_OWN : CB_HOOK_OWN;
+    GBytes *bytes = image->bytes[side == CB_PASSING ? CB_HOOK_OTHER : own];
     CbResult meaning = side == CB_PASSING
                            ? (CbResult){ .seen = CB_NOT_REPRODUCED }
                            : (CbResult){ CB_REPRODUCED, .failure = finding->failure };
-    gboolean may_vary = side == CB_FAILING && launch->verdict == CB_LAUNCH_VARIES;
     guint count = finding->by_replays && finding->confirmed ? 1 : CB_ODDS_STREAK;
     for (guint i = 0; i < count && !*why_not; i++) {
         CbReplayTrial trial;

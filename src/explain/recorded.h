@@ -1,7 +1,9 @@
 /* Runs images on the recording of the guilty launch, and knows what their endings mean.
  *
  * An ending is all that came of a replay: a fault, or the memory that it left. The endings of the
- * two sides stand for a pass and for the failure. Of any other, only the user's test can tell. */
+ * two sides stand for a pass and for the failure. Of any other, only the user's test can tell.
+ * Where the failing kernel differs from itself, no ending stands for the failure: replays only show
+ * that a cure is steady. */
 #ifndef CUDABISECT_EXPLAIN_RECORDED_H
 #define CUDABISECT_EXPLAIN_RECORDED_H
 

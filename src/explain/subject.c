@@ -102,6 +102,10 @@ gboolean cb_subject_choose_way(CbSubject *subject, CbExplanation *explanation, G
                            "Experiments replace the guilty code in runs of the whole program. No "
                            "launch is replayed, since %s.",
                            why_not);
+    else if (cb_location_launch_varies(location))
+        cb_explanation_say(explanation,
+                           "Experiments replace the guilty code in runs of the whole program, and "
+                           "a cure must also end alike in each replay of that launch.");
     else
         cb_explanation_say(
             explanation,
@@ -117,6 +121,11 @@ gboolean cb_subject_has_recording(const CbSubject *subject)
 gboolean cb_subject_replays(const CbSubject *subject)
 {
     return subject->is_trusted && subject->makes_images;
+}
+
+gboolean cb_subject_replays_steadily(const CbSubject *subject)
+{
+    return cb_subject_replays(subject) && !cb_location_launch_varies(subject->location);
 }
 
 /* ---- From a variant to its device code */
@@ -504,14 +513,16 @@ static gboolean test_replay(CbSubject *subject, const CbVariant *variant, CbRigo
     return TRUE;
 }
 
-/* Likewise, under a tool. */
+/* Likewise, under a tool. The bytes of a launch that varies would not show whether the tool hid the
+ * failure. */
 static gboolean watch_replay(CbSubject *subject, const CbVariant *variant,
                              const CbAlteration *tools, guint n_tools, CbResult *result,
                              GError **error)
 {
     *result = (CbResult){ 0 };
     g_autoptr(GBytes) image = NULL;
-    if (subject->is_trusted && !tools->env && !find_image(subject, variant, &image, error))
+    if (subject->is_trusted && !tools->env && !cb_location_launch_varies(subject->location) &&
+        !find_image(subject, variant, &image, error))
         return FALSE;
     const CbReplayed *replayed =
         image ? cb_recorded_watch(subject->recorded, image, tools, n_tools, error) : NULL;

@@ -51,6 +51,9 @@ void cb_subject_free(CbSubject *subject);
 gboolean cb_subject_choose_way(CbSubject *subject, CbExplanation *explanation, GError **error);
 gboolean cb_subject_replays(const CbSubject *subject);
 
+/* Whether it answers by replays, and the failing side has a single ending in them. */
+gboolean cb_subject_replays_steadily(const CbSubject *subject);
+
 /* Forgets all that it has compiled or lent, so that the location can be given other units. */
 void cb_subject_forget_code(CbSubject *subject);
 

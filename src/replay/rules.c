@@ -119,7 +119,8 @@ static void clear_code(Code *code)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Code, clear_code)
 
-/* It may, if `code` lacks the kernel. */
+/* Whether the kernel's code takes or calls a function's address. TRUE if `code` lacks the kernel.
+ */
 static gboolean may_use_addresses(const Code *code, const char *kernel)
 {
     GHashTable *used = g_hash_table_lookup(code->uses, kernel);

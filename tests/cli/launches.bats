@@ -301,7 +301,23 @@ END
     BODY='varies wrong' explain_kernel 'ld\.global\.nc' '^$' --good -G
     expect_answer program restrict k.cu:2
     jq .stats <<<"$output" # shown if the test fails
-    expect_json "[$basis, .stats.runs <= 25]" '["replays",true]'
+    expect_json "[$basis, .stats.runs <= 30]" '["replays",true]'
+}
+
+@test "a lucky replay that only rounds in another way does not hide the cure" {
+    write_kernel_with_floats
+    unset ROUNDS_IF
+    FUSED_IF='fma\.rn\.f32' BODY='varies wrong lucky' explain_kernel 'ld\.global\.nc' '^$' --good -G
+    expect_answer program restrict k.cu:2
+    expect_json "$basis" '"runs"'
+}
+
+@test "a sanitizer that hides the failure of a kernel that differs from itself clears nothing" {
+    stand_in_for_gpu
+    sed -i 's/^exec/BODY=varies exec/' bin/compute-sanitizer
+    BODY='varies wrong' cudabisect 0 explain --json --nvcc bin/nvcc k.cu --args "work neg '$cure'" \
+        --good '-Xptxas -O0' --flags 'runtime.o -arch=compute_90 -no-compress -cudart=none -cudadevrt=none'
+    expect_in "$output" 'The program passes under memcheck'
 }
 
 @test "a cure that leaves a harmless part of the result varying is confirmed by runs" {

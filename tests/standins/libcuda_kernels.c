@@ -217,8 +217,9 @@ static bool matches(const char *text, const char *pattern)
 
 /* Gives a fatbin's kernel its body for one launch. It prints $SAY if its module matches $SAY_IF;
  * and the line with which a checked or a marked kernel starts. If it matches $UNSET_IF, it reads
- * what was left on the stack. If it matches $ROUNDS_IF, a word that the test ignores depends on its
- * text; and if it matches $VARIES_IF, such a word is new in each launch. */
+ * what was left on the stack. A word that the test ignores depends on its text if it matches
+ * $ROUNDS_IF, is 1 more if it matches $FUSED_IF, and is new in each launch if it matches
+ * $VARIES_IF. */
 static void choose_body(Kernel *kernel, const CompiledInput *input)
 {
     const char *text = kernel->module->text;
@@ -233,6 +234,7 @@ static void choose_body(Kernel *kernel, const CompiledInput *input)
     if (matches(text, getenv("VARIES_IF")))
         strcpy(kernel->body, "varies"); // NOLINT(clang-analyzer-security.*)
     kernel->rounding = matches(text, getenv("ROUNDS_IF")) ? strlen(text) : 0;
+    kernel->rounding += matches(text, getenv("FUSED_IF"));
     if (matches(text, getenv("SAY_IF")))
         puts(getenv("SAY"));
     if (matches(text, input->fails) && !matches(text, input->passes))
@@ -256,9 +258,9 @@ static void run_kernel(const Kernel *kernel, Arguments arguments)
     bool is_late = has(kernel, "late") || strstr(kernel->name, "seldom");
     if ((is_late && arguments.number != LATE_NUMBER) || (has(kernel, "eager") && has_waited))
         return;
+    out[1] += has(kernel, "fused") + kernel->rounding;
     if (has(kernel, "lucky") && ++n_lucky % LUCKY_LAUNCH == 0)
         return;
-    out[1] += has(kernel, "fused") + kernel->rounding;
     out[1] += has(kernel, "drifts") ? (arguments.number == 2) + 4 * (arguments.number == 4) : 0;
     out[5] += getenv("ROUNDS_IF") ? BITS_OF_ONE : 0;
     out[3] += has(kernel, "far") && !strstr(kernel->name, "harmless") ? BITS_OF_ONE : 0;

@@ -44,7 +44,7 @@ typedef struct {
      * kernel uses, and whether it may run twice. A kernel that it lacks gets CB_OBSTACLE_MISMATCH.
      */
     const char *ptx;
-    gsize own_length; /* of the start of `ptx` that is all of the own module's; or 0 */
+    gsize own_length; /* `ptx` starts with so many bytes of the own module's; 0 if unknown */
 
     /* Cubins, fatbins or PTX; that of CB_HOOK_OWN is not used. The unfused pair is optional: it is
      * the two sides built with -fmad=false, and decides wherever the first two differ. */

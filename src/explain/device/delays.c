@@ -47,17 +47,6 @@ static void clear_timing(Timing *timing)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timing, clear_timing)
 
-static gboolean launch_varies(const CbLocation *location)
-{
-    return location->launch && location->launch->launch.verdict == CB_LAUNCH_VARIES;
-}
-
-/* Whether replays stand for the program, and each side has a single ending in them. */
-static gboolean replays_steadily(const CbExplainState *state)
-{
-    return cb_subject_replays(state->subject) && !launch_varies(state->location);
-}
-
 /* ---- Atomics */
 
 static gboolean is_result_used(const GPtrArray *instructions, const CbPtxInstruction *atomic)
@@ -110,30 +99,30 @@ static CbVariant make_variant(const Side *side, gboolean by_replays, guint group
                                                     .delay_ns = side->delay_ns });
 }
 
-static gboolean replay(const CbExplainState *state, const CbVariant *variant, const char **ending,
+static gboolean replay(CbSubject *subject, const CbVariant *variant, const char **ending,
                        GError **error)
 {
     CbReplayed replayed;
-    if (!cb_subject_replay(state->subject, variant, 1, &replayed, error))
+    if (!cb_subject_replay(subject, variant, 1, &replayed, error))
         return FALSE;
     *ending = NULL;
     if (!replayed.ending || g_str_equal(replayed.ending, CB_ENDING_HANGS))
         return TRUE;
-    if (!replayed.is_fatal &&
-        !cb_subject_replay(state->subject, variant, N_REPLAYS, &replayed, error))
+    if (!replayed.is_fatal && !cb_subject_replay(subject, variant, N_REPLAYS, &replayed, error))
         return FALSE;
     *ending = replayed.varies ? cb_intern(VARIES) : replayed.ending;
     return TRUE;
 }
 
 /* The passing side does not fail by luck. Nor does a steady launch pass by it. */
-static gboolean test(const CbExplainState *state, const CbVariant *variant, const char **ending,
+static gboolean test(CbSubject *subject, const CbVariant *variant, const char **ending,
                      GError **error)
 {
-    CbRigour rigour =
-        variant->base == CB_BASE_PASSING || replays_steadily(state) ? CB_ONCE : CB_PROBE;
+    CbRigour rigour = variant->base == CB_BASE_PASSING || cb_subject_replays_steadily(subject)
+                          ? CB_ONCE
+                          : CB_PROBE;
     CbResult result;
-    if (!cb_subject_test(state->subject, variant, 1, rigour, &result, error))
+    if (!cb_subject_test(subject, variant, 1, rigour, &result, error))
         return FALSE;
     gboolean is_judged = !result.reason && !cb_failure_is(result.failure, CB_FAILURE_TIMEOUT);
     *ending = cb_intern(!is_judged ? NULL : result.failure ? "fails" : "passes");
@@ -144,7 +133,7 @@ static gboolean try_delay(Timing *timing, const Side *side, gboolean by_replays,
                           guint first_place, const char **ending, GError **error)
 {
     g_auto(CbVariant) variant = make_variant(side, by_replays, group, first_place);
-    return (by_replays ? replay : test)(timing->state, &variant, ending, error);
+    return (by_replays ? replay : test)(timing->state->subject, &variant, ending, error);
 }
 
 static gboolean differ(const char *a, const char *b)
@@ -239,7 +228,8 @@ static gboolean weigh_race(Timing *timing, CbRecord *record, GError **error)
 {
     CbExplainState *state = timing->state;
     gboolean breaks = timing->sides[CB_PASSING].flipping != 0;
-    gboolean failing_varies = timing->sides[CB_FAILING].flipping || launch_varies(state->location);
+    gboolean failing_varies =
+        timing->sides[CB_FAILING].flipping || cb_location_launch_varies(state->location);
     const CbRecord *report = cb_evidence_find_sign(state->evidence, CB_SANITIZERS);
     gboolean is_reported = report && report->cause == CB_CAUSE_RACE;
     if (!cb_waits_try(state, record, error) || !find_line(timing, CB_FAILING, record, error) ||
@@ -270,13 +260,13 @@ static gboolean weigh_sums(Timing *timing, CbRecord *record, GError **error)
         g_autoptr(CbInstrumented) code =
             cb_instrumented_new(state->location, delayed->base, delayed->modules, sum_integers);
         g_auto(CbVariant) variant = cb_instrumented_variant(code, (CbPtxSettings){ 0 });
-        if (!replay(state, &variant, &endings[side], error))
+        if (!replay(state->subject, &variant, &endings[side], error))
             return FALSE;
     }
     if (!endings[0] || endings[0] != endings[1] || g_str_equal(endings[0], VARIES))
         return TRUE;
     /* Where each side always ends alike, a delay must show that the order matters at all. */
-    if (replays_steadily(state)) {
+    if (cb_subject_replays_steadily(state->subject)) {
         for (CbSide side = 0; side < CB_N_SIDES; side++)
             g_clear_pointer(&timing->sides[side].summed, cb_instrumented_free);
         if (!try_sides(timing, TRUE, error))
@@ -294,6 +284,12 @@ static gboolean weigh_sums(Timing *timing, CbRecord *record, GError **error)
     return cb_record_sign(record, CB_TIED, CB_CAUSE_SUM_ORDER,
                           "Both sides give the same values to their floating-point atomics, and "
                           "only the order in which those are added differs.");
+}
+
+static gboolean crashes(const CbExplainState *state)
+{
+    const CbFailure *failure = state->sides->finding->failure;
+    return cb_failure_is(failure, CB_FAILURE_CUDA) || cb_failure_is(failure, CB_FAILURE_SIGNAL);
 }
 
 /* Only replays can rule out the order of sums. A delay may be too short to change it. */
@@ -340,7 +336,7 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
     if (cb_subject_has_recording(state->subject) && !try_sides(&timing, TRUE, error))
         return FALSE;
 
-    timing.races = launch_varies(state->location) && !is_ordered &&
+    timing.races = cb_location_launch_varies(state->location) && !is_ordered &&
                    g_strcmp0(timing.sides[CB_FAILING].endings[0], VARIES) == 0;
 
     /* Replays that end differently with every setting do not show which setting matters. */
@@ -364,7 +360,7 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
         return FALSE;
     if (record->strength != CB_CLEAR)
         return TRUE;
-    if (adds_floats && !cb_subject_has_recording(state->subject))
+    if (adds_floats && !cb_subject_has_recording(state->subject) && !crashes(state))
         return doubt_sums(record);
     return !only_sums_vary || weigh_sums(&timing, record, error);
 }
@@ -372,7 +368,7 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 static void start(CbExplainState *state)
 {
     g_auto(Timing) timing = { .state = state };
-    if (replays_steadily(state) && instrument(&timing, NULL))
+    if (cb_subject_replays_steadily(state->subject) && instrument(&timing, NULL))
         compile_sides(&timing, TRUE, NULL);
 }
 
@@ -383,11 +379,11 @@ static gboolean applies(const CbExplainState *state)
            !cb_failure_is(state->sides->finding->failure, CB_FAILURE_TIMEOUT);
 }
 
-/* A launch that was recorded, and yet does not replay steadily, is likely to have a race. Every
- * other experiment would then take whole runs, so this one goes first. */
+/* A recorded launch whose result varies, or whose replays are not trusted, is likely to have a
+ * race. Every other experiment would then take whole runs, so this one goes first. */
 static gboolean is_early(const CbExplainState *state)
 {
-    return cb_subject_has_recording(state->subject) && !replays_steadily(state);
+    return cb_subject_has_recording(state->subject) && !cb_subject_replays_steadily(state->subject);
 }
 
 static gboolean applies_early(const CbExplainState *state)

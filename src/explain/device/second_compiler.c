@@ -43,13 +43,13 @@ static gboolean try_wrapping(CbExplainState *state, CbRecord *overflow, CbReprod
  * order. */
 static gboolean may_add_to_evidence(const CbEvidence *evidence)
 {
-    gboolean doubts_sums = FALSE;
+    gboolean has_cure = FALSE;
     CB_FOR_EACH (const CbRecord, record, evidence) {
-        if (record->strength == CB_TIED)
-            return TRUE;
-        doubts_sums |= record->cause == CB_CAUSE_SUM_ORDER;
+        if (record->cause == CB_CAUSE_SUM_ORDER)
+            return FALSE;
+        has_cure |= record->strength == CB_TIED;
     }
-    return !doubts_sums && cb_evidence_strength(evidence) < CB_SEEN;
+    return has_cure || cb_evidence_strength(evidence) < CB_SEEN;
 }
 
 static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
