@@ -59,6 +59,8 @@ CbBuilder *cb_builder_new(const CbBuilderSettings *settings, GError **error)
 
 void cb_builder_free(CbBuilder *builder)
 {
+    CB_FOR_EACH_ENTRY (name, partial, builder->partials)
+        cb_partial_end_compiles(partial);
     g_hash_table_unref(builder->partials);
     g_hash_table_unref(builder->projects);
     g_hash_table_unref(builder->commands);

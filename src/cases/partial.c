@@ -57,6 +57,11 @@ CbPartial *cb_partial_of(CbBuilder *builder, const CbCase *c)
     return partial;
 }
 
+void cb_partial_end_compiles(CbPartial *partial)
+{
+    g_hash_table_remove_all(partial->early);
+}
+
 void cb_partial_free(void *data)
 {
     CbPartial *partial = data;

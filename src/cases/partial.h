@@ -88,6 +88,10 @@ typedef struct {
 CbPartial *cb_partial_of(CbBuilder *builder, const CbCase *c);
 void cb_partial_free(void *data);
 
+/* Waits for the compiles that were started early and never taken. They use the whole builder, so
+ * this comes before any part of that is freed. */
+void cb_partial_end_compiles(CbPartial *partial);
+
 /* Whether the request can be met by a partial build. */
 gboolean cb_partial_suits(CbBuilder *builder, const CbBuildRequest *request);
 

@@ -96,6 +96,8 @@ explain_run_by_run() {
         [ "$status" -eq 3 ] || break
         expect_in "$output" 'Left to do'
     done
+    echo "round $rounds: exit $status: $stderr" # shown if the test fails
+    [ "$status" -eq 0 ]
 }
 
 @test "an explanation that is stopped after each run repeats none, and keeps its recording" {
