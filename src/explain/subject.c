@@ -513,24 +513,28 @@ static gboolean test_replay(CbSubject *subject, const CbVariant *variant, CbRigo
     return TRUE;
 }
 
-/* Likewise, under a tool. The bytes of a launch that varies would not show whether the tool hid the
- * failure. */
+/* Likewise, under a tool. */
 static gboolean watch_replay(CbSubject *subject, const CbVariant *variant,
                              const CbAlteration *tools, guint n_tools, CbResult *result,
                              GError **error)
 {
     *result = (CbResult){ 0 };
     g_autoptr(GBytes) image = NULL;
-    if (subject->is_trusted && !tools->env && !cb_location_launch_varies(subject->location) &&
-        !find_image(subject, variant, &image, error))
+    if (subject->is_trusted && !tools->env && !find_image(subject, variant, &image, error))
         return FALSE;
     const CbReplayed *replayed =
         image ? cb_recorded_watch(subject->recorded, image, tools, n_tools, error) : NULL;
     if (!replayed || !replayed->ending)
         return !image || replayed;
     const CbResult *known = cb_recorded_meaning(subject->recorded, replayed->ending);
-    *result = known ? *known
-                    : (CbResult){ CB_INCONCLUSIVE, .failure = cb_failure_of(CB_FAILURE_TIMEOUT) };
+    if (known)
+        *result = *known;
+    else if (g_str_equal(replayed->ending, CB_ENDING_HANGS))
+        *result = (CbResult){ CB_INCONCLUSIVE, .failure = cb_failure_of(CB_FAILURE_TIMEOUT) };
+    else
+        *result =
+            (CbResult){ CB_INCONCLUSIVE, .reason = "it reports nothing, but a result that varies "
+                                                   "does not show whether it saw the failure" };
     result->output = &replayed->output;
     result->is_replayed = TRUE;
     return TRUE;

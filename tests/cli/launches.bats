@@ -246,6 +246,8 @@ write_template() {
     expect_json "[$basis, ($explanation | .class, .launch.kernel)]" '["replays","unknown","work"]'
     expect_in "$output" 'gives results that differ from one another'
     expect_in "$output" 'The experiments disagree.'
+    expect_json "$explanation.sanitizer" null
+    expect_in "$output" 'racecheck: it reports nothing, but a result that varies does not show'
 }
 
 @test "a kernel that sometimes leaves the passing side's result is not judged by replays" {
@@ -303,7 +305,7 @@ END
     BODY='varies wrong' explain_kernel 'ld\.global\.nc' '^$' --good -G
     expect_answer program restrict k.cu:2
     jq .stats <<<"$output" # shown if the test fails
-    expect_json "[$basis, .stats.runs <= 30]" '["replays",true]'
+    expect_json "[$basis, .stats.runs <= 26]" '["replays",true]'
 }
 
 @test "a lucky replay that only rounds in another way does not hide the cure" {
@@ -312,14 +314,6 @@ END
     FUSED_IF='fma\.rn\.f32' BODY='varies wrong lucky' explain_kernel 'ld\.global\.nc' '^$' --good -G
     expect_answer program restrict k.cu:2
     expect_json "$basis" '"runs"'
-}
-
-@test "a sanitizer that hides the failure of a kernel that differs from itself clears nothing" {
-    stand_in_for_gpu
-    sed -i 's/^exec/BODY=varies exec/' bin/compute-sanitizer
-    BODY='varies wrong' cudabisect 0 explain --json --nvcc bin/nvcc k.cu --args "work neg '$cure'" \
-        --good '-Xptxas -O0' --flags 'runtime.o -arch=compute_90 -no-compress -cudart=none -cudadevrt=none'
-    expect_in "$output" 'The program passes under memcheck'
 }
 
 @test "a cure that leaves a harmless part of the result varying is confirmed by runs" {

@@ -38,7 +38,7 @@ typedef struct {
 static void choose_tools(const CbExplainState *state, const char *sanitizer, Watches *all)
 {
     static const char *const no_pools[] = { NO_POOLS, NULL };
-    gboolean replays = cb_subject_replays_steadily(state->subject);
+    gboolean replays = cb_subject_replays(state->subject);
     gboolean may_have_pools =
         cb_builder_may_have_pools(state->sides->bisect->builder, state->sides->c);
     gboolean hangs = cb_failure_is(state->sides->finding->failure, CB_FAILURE_TIMEOUT);
