@@ -188,6 +188,14 @@ END
     expect_in "$output" 'may differ only in the order of their floating-point atomics'
 }
 
+@test "an error of CUDA is not put down to the order of sums" {
+    printf '__global__ void work(float *v)\n{\n    atomicAdd(v, v[1 + threadIdx.x]);\n}\n' >k.cu
+    WAYS=graph SAY_IF='atom\.global\.add\.f32' SAY=cudaErrorIllegalAddress \
+        explain_kernel 'atom\.global\.add\.f32' '^$' --good -G
+    expect_in "$output" "Delaying warps or blocks changes neither side's verdict."
+    expect_json "$explanation.evidence | any(test(\"order of their\"))" false
+}
+
 @test "atomics whose results are stored as a vector may give other bytes in another order" {
     cat >k.cu <<'END'
 __global__ void work(float *v, float2 *before)

@@ -250,6 +250,11 @@ write_template() {
     expect_in "$output" 'racecheck: it reports nothing, but a result that varies does not show'
 }
 
+@test "a launch that varies is not bundled, since no bytes stand for its failure" {
+    BODY='varies wrong' explain_negation --bundle report --bundle-launch
+    expect_in "$output" 'it has no launch, since none was replayed that shows the failure'
+}
+
 @test "a kernel that sometimes leaves the passing side's result is not judged by replays" {
     BODY='varies wrong lucky' explain_negation
     expect_json "[$basis, $explanation.class]" '["runs","unknown"]'
