@@ -1,4 +1,4 @@
-// What the programs of waits.sh share.
+// What the programs of waits.sh and function-pointers.sh share.
 #include <cstdio>
 #include <cstring>
 #include <vector>
