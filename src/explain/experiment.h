@@ -54,6 +54,7 @@ typedef struct CbExperiment {
 
 /* Those whose signs other experiments read. */
 #define CB_SANITIZERS "compute-sanitizer"
+#define CB_DELAYS "Delays"
 #define CB_NUMERICS "Numerics"
 #define CB_SECOND_COMPILER "Second compiler"
 

@@ -56,8 +56,8 @@
     X(no_restrict)        \
     X(volatile_asm)       \
     X(read_only_loads)    \
-    X(volatile_accesses)  \
     X(delays)             \
+    X(volatile_accesses)  \
     X(marks)              \
     X(opaque)             \
     X(unspecified)        \

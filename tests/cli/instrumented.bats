@@ -129,6 +129,33 @@ END
     expect_summary 'Cannot tell whose bug it is. The experiments disagree.'
 }
 
+write_gather() {
+    cat >k.cu <<'END'
+__global__ void work(unsigned char *order, int *scratch)
+{
+    int at = order[threadIdx.x];
+    int value = scratch[at];
+    scratch[threadIdx.x] = -value;
+}
+END
+}
+
+@test "a delay of some warps is tried beyond the last access where a delay of all matters" {
+    write_gather
+    explain_kernel neg "-O0|$all_warps 0,|$odd_warps [01]," --good '-Xptxas -O0'
+    expect_answer program race k.cu:4
+    expect_in "$output" "the failing side's verdict changes when odd warps are delayed at k.cu:4."
+}
+
+@test "a volatile access may cure only by being slower, so the line of a delay comes before it" {
+    write_gather
+    local cures="-O0|ld\.volatile\.global\.u8|$odd_warps [01],"
+    explain_kernel neg "$cures" --good '-Xptxas -O0'
+    expect_answer program race 'k.cu:4 k.cu:3'
+    BODY='varies wrong' explain_kernel neg "$cures" --good '-Xptxas -O0' --no-cache
+    expect_answer program race 'k.cu:4 k.cu:3'
+}
+
 @test "the wait that is too weak is named" {
     cp "$ROOT/reproducers/check.h" .
     sed '/^int main/,$d; s/void matvec/void work/' "$ROOT/reproducers/staged_matvec.cu" >k.cu

@@ -3,7 +3,6 @@
 #include "../lines.h"
 #include "instrumented.h"
 
-#define NAME "Delays"
 #define VARIES "varies"
 #define FLOAT_ATOMIC "^(atom|red)\\..*f(16|32|64)"
 
@@ -17,7 +16,7 @@ static const struct {
     { 0xaaaaaaaa, "odd warps" }, { 0x0000ffff, "even blocks" }, { 0xffff0000, "odd blocks" },
 };
 
-enum { N_GROUPS = G_N_ELEMENTS(groups) };
+enum { ALL_WARPS = 1, N_GROUPS = G_N_ELEMENTS(groups) };
 
 /* An ending is that of some replays, or VARIES; or else that of the user's test. It is NULL if the
  * code could not be run, or ran out of time. */
@@ -141,6 +140,20 @@ static gboolean differ(const char *a, const char *b)
     return a && b && a != b;
 }
 
+/* Makes `group` the side's flipping one, if its delay changes the verdict of the user's test. Many
+ * a difference in memory does no harm. */
+static gboolean test_group(Timing *timing, Side *side, guint group, guint first_place,
+                           GError **error)
+{
+    const char *with, *without;
+    if (!try_delay(timing, side, FALSE, group, first_place, &with, error) ||
+        !try_delay(timing, side, FALSE, 0, 0, &without, error))
+        return FALSE;
+    if (differ(with, without))
+        side->flipping = group;
+    return TRUE;
+}
+
 /* Delays each group everywhere, until one changes the verdict. */
 static gboolean try_groups(Timing *timing, Side *side, GError **error)
 {
@@ -156,14 +169,8 @@ static gboolean try_groups(Timing *timing, Side *side, GError **error)
             return TRUE;
         gboolean differs = differ(*ending, side->endings[0]);
         timing->is_unsteady |= timing->by_replays && (differs || g_str_equal(*ending, VARIES));
-        if (!differs)
-            continue;
-        /* Many a difference in memory does no harm. */
-        const char *with, *without;
-        if (!try_delay(timing, side, FALSE, group, 0, &with, error) ||
-            !try_delay(timing, side, FALSE, 0, 0, &without, error))
+        if (differs && !test_group(timing, side, group, 0, error))
             return FALSE;
-        side->flipping = differ(with, without) ? group : 0;
     }
     return TRUE;
 }
@@ -189,21 +196,44 @@ static gboolean try_sides(Timing *timing, gboolean by_replays, GError **error)
            try_groups(timing, &timing->sides[CB_FAILING], error);
 }
 
-/* A delay also holds up every later access. So the last place where it matters is the access that
- * races. */
+/* Moves `matters` on to the last place from which a delay of the flipping group matters. A delay
+ * also holds up every later access, so that place is the access that races.
+ *
+ * But a delay of all warps holds up both accesses of a race. It may then matter only at an earlier
+ * access that just one of the threads makes, so the other groups are tried beyond that. */
+static gboolean find_place(Timing *timing, Side *side, guint *matters, GError **error)
+{
+    guint n_places = side->code->places->list->len;
+    const char *ending;
+    for (guint too_late = n_places; *matters + 1 < too_late;) {
+        guint middle = (*matters + too_late) / 2;
+        if (!try_delay(timing, side, timing->by_replays, side->flipping, middle, &ending, error))
+            return FALSE;
+        *(differ(ending, side->endings[0]) ? matters : &too_late) = middle;
+    }
+    guint next = *matters + 1;
+    if (side->flipping != ALL_WARPS || next >= n_places)
+        return TRUE;
+    for (guint group = ALL_WARPS + 1; group < N_GROUPS; group++) {
+        if (!try_delay(timing, side, timing->by_replays, group, next, &ending, error) ||
+            (differ(ending, side->endings[0]) && !test_group(timing, side, group, next, error)))
+            return FALSE;
+        if (side->flipping == group) {
+            *matters = next;
+            return find_place(timing, side, matters, error);
+        }
+    }
+    return TRUE;
+}
+
 static gboolean find_line(Timing *timing, CbSide which, CbRecord *record, GError **error)
 {
-    const Side *side = &timing->sides[which];
+    Side *side = &timing->sides[which];
     if (!side->flipping)
         return TRUE;
     guint matters = 0;
-    for (guint too_late = side->code->places->list->len; matters + 1 < too_late;) {
-        guint middle = (matters + too_late) / 2;
-        const char *ending;
-        if (!try_delay(timing, side, timing->by_replays, side->flipping, middle, &ending, error))
-            return FALSE;
-        *(differ(ending, side->endings[0]) ? &matters : &too_late) = middle;
-    }
+    if (!find_place(timing, side, &matters, error))
+        return FALSE;
     g_autoptr(GPtrArray) lines = cb_source_lines_new();
     cb_instrumented_add_lines(side->code, matters, TRUE, lines);
     cb_lines_add_all(record->lines, lines);
@@ -355,7 +385,7 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
                        only_sums_vary ? "nothing but the order of floating-point atomics"
                                       : "neither side's verdict");
     else if (!flips(&timing))
-        cb_explain_not_done(state, NAME, "the kernel cannot be judged with delays in it");
+        cb_explain_not_done(state, CB_DELAYS, "the kernel cannot be judged with delays in it");
     if (!weigh_race(&timing, record, error))
         return FALSE;
     if (record->strength != CB_CLEAR)
@@ -398,7 +428,7 @@ static gboolean applies_late(const CbExplainState *state)
 
 #define DELAYS(condition)                                                                          \
     {                                                                                              \
-        .name = NAME, .conditions = CB_IF_RUN_FLIPS | CB_IF_KERNELS | CB_NEEDS_UNITS,              \
+        .name = CB_DELAYS, .conditions = CB_IF_RUN_FLIPS | CB_IF_KERNELS | CB_NEEDS_UNITS,         \
         .stages = CB_AT_DEVICE_CODE, .applies = (condition), .check = check, .start_later = start  \
     }
 

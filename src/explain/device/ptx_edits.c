@@ -51,6 +51,21 @@ const CbExperiment cb_experiment_read_only_loads = {
     .check = check_read_only,
 };
 
+/* A volatile access is also a slower one. If a delay of the failing side cures too, the access may
+ * only hold up a thread on its way to the one that races. */
+static void put_delayed_lines_first(const CbExplainState *state, CbRecord *record)
+{
+    const CbRecord *delays = cb_evidence_find_sign(state->evidence, CB_DELAYS);
+    const CbSourceLine *first = record->lines->len > 0 ? record->lines->pdata[0] : NULL;
+    if (!delays || delays->strength != CB_HINT ||
+        (first && cb_lines_contain(delays->lines, first->file, first->line)))
+        return;
+    g_autoptr(GPtrArray) own = record->lines;
+    record->lines = cb_source_lines_new();
+    cb_lines_add_all(record->lines, delays->lines);
+    cb_lines_add_all(record->lines, own);
+}
+
 static gboolean check_volatile(CbExplainState *state, CbRecord *record, GError **error)
 {
     if (!try_edit(state, CB_PTX_VOLATILE, "is volatile",
@@ -66,6 +81,7 @@ static gboolean check_volatile(CbExplainState *state, CbRecord *record, GError *
         return cb_record_sign(record, CB_SEEN, CB_CAUSE_RESTRICT,
                               "It passes without that __restrict__, and with volatile accesses.");
     }
+    put_delayed_lines_first(state, record);
     return cb_record_sign(record, record->strength, CB_CAUSE_RACE,
                           "It passes once those accesses are volatile, which matters only if "
                           "another thread uses the same memory.");
