@@ -14,33 +14,37 @@
 #define BREAK "^(bra|call|bar|barrier|mbarrier|fence|membar)\\b"
 
 /* In one call of a function. Without a limit, a loop that polls a flag would take seconds. */
-enum { MOST_DELAYS = 2048 };
+enum { MOST_DELAYS = 2048, MOST_NS = 16 << 20 };
 
 /* Sets registers to the first place at which this thread is delayed, and to how often it may be. */
 static char *start_code(void)
 {
     return g_strdup_printf(
-        "\n.reg .b32 %%first_delay, %%delays_left; mov.u32 %%delays_left, %d;\n{ " CB_THREAD_CODE
-        ".reg .b32 %%block; .reg .pred %%is_spared; "
+        "\n.reg .b32 %%first_delay, %%delays_left;\n{ " CB_THREAD_CODE
+        ".reg .b32 %%block; .reg .pred %%is_spared; ld.const.u32 %%i, " CB_SETTING "; "
+        "div.u32 %%i, %d, %%i; min.u32 %%delays_left, %%i, %d; "
         "mov.u32 %%block, %%ctaid.x; mov.u32 %%i, %%ctaid.y; add.u32 %%block, %%block, %%i; "
         "mov.u32 %%i, %%ctaid.z; add.u32 %%block, %%block, %%i; "
         "bfe.u32 %%i, %%thread, 5, 4; bfi.b32 %%i, %%block, %%i, 4, 1; "
         "ld.const.u32 %%n, " CB_SETTING "; bfe.u32 %%n, %%n, %%i, 1; "
         "setp.eq.u32 %%is_spared, %%n, 0; ld.const.u32 %%n, " CB_SETTING "; "
         "selp.u32 %%first_delay, 0xffffffff, %%n, %%is_spared; }\n",
-        MOST_DELAYS, CB_OFFSET(warps), CB_OFFSET(first_place));
+        CB_OFFSET(delay_ns), MOST_NS, MOST_DELAYS, CB_OFFSET(warps), CB_OFFSET(first_place));
 }
 
+/* A sleep ends at a tick of a timer, and so may end at once. A second lasts from tick to tick. */
 static void delay(CbInstrumenter *instrumenter, const CbPtxInstruction *instruction, gsize at)
 {
     guint place = cb_instrumenter_add_place(instrumenter, instruction);
     char *code = g_strdup_printf(
-        "\n{ .reg .pred %%is_delayed; .reg .b32 %%ns; ld.const.u32 %%ns, " CB_SETTING "; "
+        "\n{ .reg .pred %%is_delayed; .reg .b32 %%last, %%ns; ld.const.u32 %%last, " CB_SETTING "; "
+        "ld.const.u32 %%ns, " CB_SETTING "; shr.u32 %%ns, %%ns, 1; "
         "setp.le.u32 %%is_delayed, %%first_delay, %u; "
+        "setp.ge.and.u32 %%is_delayed, %%last, %u, %%is_delayed; "
         "setp.ne.and.u32 %%is_delayed, %%delays_left, 0, %%is_delayed; "
         "@%%is_delayed sub.u32 %%delays_left, %%delays_left, 1; "
-        "@%%is_delayed nanosleep.u32 %%ns; }\n",
-        CB_OFFSET(delay_ns), place);
+        "@%%is_delayed nanosleep.u32 %%ns; @%%is_delayed nanosleep.u32 %%ns; }\n",
+        CB_OFFSET(last_place), CB_OFFSET(delay_ns), place, place);
     cb_instrumenter_insert(instrumenter, at, code);
 }
 

@@ -14,9 +14,9 @@ char *cb_ptx_with_settings(const char *instrumented, const CbPtxSettings *settin
 {
     int header = (int)cb_ptx_header_length(instrumented);
     return g_strdup_printf(
-        "%.*s.weak .const .align 4 .u32 __cudabisect_settings[5] = {%u, %u, %u, %u, %u};\n%s",
+        "%.*s.weak .const .align 4 .u32 __cudabisect_settings[6] = {%u, %u, %u, %u, %u, %u};\n%s",
         header, instrumented, settings->marks, settings->stops, settings->warps,
-        settings->first_place, settings->delay_ns, instrumented + header);
+        settings->first_place, settings->last_place, settings->delay_ns, instrumented + header);
 }
 
 void cb_instrumenter_insert(CbInstrumenter *instrumenter, gsize at, char *code)

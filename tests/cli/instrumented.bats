@@ -13,9 +13,9 @@ setup() {
 }
 
 # Patterns for the settings in the PTX.
-marked='settings\[5\] = \{1,'
-odd_warps='settings\[5\] = \{0, 0, 2863311530,'
-all_warps='settings\[5\] = \{0, 0, 4294967295,'
+marked='settings\[6\] = \{1,'
+odd_warps='settings\[6\] = \{0, 0, 2863311530,'
+all_warps='settings\[6\] = \{0, 0, 4294967295,'
 
 # report_marks PATTERN KIND...: code that matches reports those kinds of mark at each of its places.
 report_marks() {
@@ -84,7 +84,7 @@ END
 
 @test "a read of a dead frame is proven the cause if the passing side fails once that is filled" {
     report_marks "$marked" 2
-    explain_unset_flag 'settings\[5\] = \{[01], 0, 0, 0, 0\}|st\.global\.u32[^;]*;[^;]*ret' replaced
+    explain_unset_flag 'settings\[6\] = \{[01], 0, 0, 0, 0, 0\}|st\.global\.u32[^;]*;[^;]*ret' replaced
     expect_answer program dangling k.cu:6
     expect_summary "Your program's bug"
 }
@@ -117,7 +117,7 @@ END
 # bats test_tags=sanitize
 @test "a delay that breaks the passing side gives the last access where it matters" {
     write_exchange
-    explain_kernel "-m 64 *-g|$odd_warps [01],|neg" "settings\\[5\\] = \\{(1|0, 0, ([^2]|2863311530, [23]))|-O0[^{]*entry" \
+    explain_kernel "-m 64 *-g|$odd_warps [01],|neg" "settings\\[6\\] = \\{(1|0, 0, ([^2]|2863311530, [23]))|-O0[^{]*entry" \
         --good '-Xptxas -O0'
     expect_answer program race k.cu:4
     expect_in "$output" "the passing side's verdict changes when odd warps are delayed at k.cu:4."
@@ -145,6 +145,33 @@ END
     explain_kernel neg "-O0|$all_warps 0,|$odd_warps [01]," --good '-Xptxas -O0'
     expect_answer program race k.cu:4
     expect_in "$output" "the failing side's verdict changes when odd warps are delayed at k.cu:4."
+}
+
+@test "a longer delay is tried beyond the last access where a short one matters" {
+    write_gather
+    explain_kernel neg "-O0|$odd_warps (0,|1, [0-9]+, 128000)" --good '-Xptxas -O0'
+    expect_answer program race k.cu:4
+}
+
+@test "where timing changes the bytes but no group cures, each branch of the code is delayed alone" {
+    cat >k.cu <<'END'
+__global__ void work(int *v, int *scratch)
+{
+    if (blockIdx.x > 0) {
+        scratch[blockIdx.x] = v[blockIdx.x];
+        return;
+    }
+    int at = v[threadIdx.x];
+    int value = scratch[at];
+    v[threadIdx.x] = -value;
+}
+END
+    explain_kernel neg "-O0|$all_warps [23], 4," --good '-Xptxas -O0'
+    expect_in "$output" "Delaying warps or blocks changes neither side's verdict."
+    BODY='varies wrong' explain_kernel neg "-O0|$all_warps [23], 4," --good '-Xptxas -O0'
+    expect_answer program race k.cu:8
+    BODY='varies wrong' explain_kernel neg "-O0|$all_warps [01], 1," --good '-Xptxas -O0'
+    expect_answer program race k.cu:4
 }
 
 @test "a volatile access may cure only by being slower, so the line of a delay comes before it" {

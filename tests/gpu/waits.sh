@@ -28,6 +28,8 @@ done
 for kind in $types; do
     explain "race_beside_$kind" race_beside_sums "-arch=sm_90 -D$kind" -G
 done
+explain fused_race fused_race -arch=sm_90 -G
+explain unreported_race fused_race '-arch=sm_90 -DGLOBAL_MEMORY' -G
 # Linked code cannot be replayed.
 explain linked_sums order_of_sums '-arch=sm_90 -rdc=true' -G
 finish
@@ -59,5 +61,11 @@ done
 for kind in $types; do
     expect "race_beside_$kind" program race 'weights.lane' 'verdict changes when'
 done
+for name in fused_race unreported_race; do
+    expect $name program race 'weights.(lane|follow)' 'a cure must also end alike in each replay'
+    expect_match $name $explanation.lines.0.text 'weights.(lane|follow)'
+done
+check "unreported_race is not cleared by a silent racecheck" \
+    grep -q 'racecheck: it reports nothing, but a result that varies' "$RESULTS/unreported_race/answer.json"
 expect_field linked_sums $explanation.class unknown
 expect_match linked_sums $explanation.evidence 'may differ only in the order'

@@ -14,7 +14,7 @@ typedef struct {
     /* The warps that are delayed: bit N is warp N of an even block, and bit 16 + N of an odd one.
      */
     guint32 warps;
-    guint32 first_place; /* no earlier place delays them */
+    guint32 first_place, last_place; /* only these and the places between them delay those warps */
     guint32 delay_ns;
 } CbPtxSettings;
 

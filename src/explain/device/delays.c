@@ -1,12 +1,17 @@
 /* Finds races, by making some warps sleep before they use memory. A side's machine code is the same
  * whichever warps sleep, so a result that follows them depends on timing. */
 #include "../lines.h"
+#include "cudabisect/base/words.h"
 #include "instrumented.h"
 
 #define VARIES "varies"
 #define FLOAT_ATOMIC "^(atom|red)\\..*f(16|32|64)"
 
 enum { N_REPLAYS = 4, LONG_DELAY_NS = 8000, SHORT_DELAY_NS = 250 };
+
+/* A delay at just a few places is so many times longer. A kernel's code is cut into at most so
+ * many parts. */
+enum { LONGER = 16, MOST_PARTS = 16 };
 
 static const struct {
     guint32 warps;
@@ -18,6 +23,12 @@ static const struct {
 
 enum { ALL_WARPS = 1, N_GROUPS = G_N_ELEMENTS(groups) };
 
+typedef struct {
+    guint group;
+    guint first_place, last_place;
+    gboolean is_longer;
+} Delay;
+
 /* An ending is that of some replays, or VARIES; or else that of the user's test. It is NULL if the
  * code could not be run, or ran out of time. */
 typedef struct {
@@ -25,7 +36,7 @@ typedef struct {
     CbInstrumented *summed; /* for replays, with CB_PTX_INTEGER_SUMS too; or NULL */
     guint32 delay_ns;
     const char *endings[N_GROUPS];
-    guint flipping; /* a group whose delay changes the verdict of the user's test; or 0 */
+    Delay flipping; /* one that changes the verdict of the user's test; or one of group 0 */
 } Side;
 
 typedef struct {
@@ -90,12 +101,19 @@ static char *delay_and_sum(const char *ptx, const GPtrArray *instructions, CbEdi
 
 /* ---- Trying delays */
 
-static CbVariant make_variant(const Side *side, gboolean by_replays, guint group, guint first_place)
+static Delay everywhere(guint group)
 {
-    return cb_instrumented_variant(by_replays && side->summed ? side->summed : side->code,
-                                   (CbPtxSettings){ .warps = groups[group].warps,
-                                                    .first_place = first_place,
-                                                    .delay_ns = side->delay_ns });
+    return (Delay){ group, .last_place = G_MAXUINT32 };
+}
+
+static CbVariant make_variant(const Side *side, gboolean by_replays, Delay delay)
+{
+    return cb_instrumented_variant(
+        by_replays && side->summed ? side->summed : side->code,
+        (CbPtxSettings){ .warps = groups[delay.group].warps,
+                         .first_place = delay.first_place,
+                         .last_place = delay.last_place,
+                         .delay_ns = side->delay_ns * (delay.is_longer ? LONGER : 1) });
 }
 
 static gboolean replay(CbSubject *subject, const CbVariant *variant, const char **ending,
@@ -128,10 +146,10 @@ static gboolean test(CbSubject *subject, const CbVariant *variant, const char **
     return TRUE;
 }
 
-static gboolean try_delay(Timing *timing, const Side *side, gboolean by_replays, guint group,
-                          guint first_place, const char **ending, GError **error)
+static gboolean try_delay(Timing *timing, const Side *side, gboolean by_replays, Delay delay,
+                          const char **ending, GError **error)
 {
-    g_auto(CbVariant) variant = make_variant(side, by_replays, group, first_place);
+    g_auto(CbVariant) variant = make_variant(side, by_replays, delay);
     return (by_replays ? replay : test)(timing->state->subject, &variant, ending, error);
 }
 
@@ -140,26 +158,25 @@ static gboolean differ(const char *a, const char *b)
     return a && b && a != b;
 }
 
-/* Makes `group` the side's flipping one, if its delay changes the verdict of the user's test. Many
- * a difference in memory does no harm. */
-static gboolean test_group(Timing *timing, Side *side, guint group, guint first_place,
-                           GError **error)
+/* Makes `delay` the side's flipping one, if it changes the verdict of the user's test. Many a
+ * difference in memory does no harm. */
+static gboolean test_delay(Timing *timing, Side *side, Delay delay, GError **error)
 {
     const char *with, *without;
-    if (!try_delay(timing, side, FALSE, group, first_place, &with, error) ||
-        !try_delay(timing, side, FALSE, 0, 0, &without, error))
+    if (!try_delay(timing, side, FALSE, delay, &with, error) ||
+        !try_delay(timing, side, FALSE, everywhere(0), &without, error))
         return FALSE;
     if (differ(with, without))
-        side->flipping = group;
+        side->flipping = delay;
     return TRUE;
 }
 
 /* Delays each group everywhere, until one changes the verdict. */
 static gboolean try_groups(Timing *timing, Side *side, GError **error)
 {
-    for (guint group = 0; group < N_GROUPS && !side->flipping; group++) {
+    for (guint group = 0; group < N_GROUPS && !side->flipping.group; group++) {
         const char **ending = &side->endings[group];
-        if (!try_delay(timing, side, timing->by_replays, group, 0, ending, error))
+        if (!try_delay(timing, side, timing->by_replays, everywhere(group), ending, error))
             return FALSE;
         if (!*ending && group > 0 && side->delay_ns != SHORT_DELAY_NS) {
             side->delay_ns = SHORT_DELAY_NS;
@@ -169,7 +186,7 @@ static gboolean try_groups(Timing *timing, Side *side, GError **error)
             return TRUE;
         gboolean differs = differ(*ending, side->endings[0]);
         timing->is_unsteady |= timing->by_replays && (differs || g_str_equal(*ending, VARIES));
-        if (differs && !test_group(timing, side, group, 0, error))
+        if (differs && !test_delay(timing, side, everywhere(group), error))
             return FALSE;
     }
     return TRUE;
@@ -179,7 +196,8 @@ static gboolean compile_sides(const Timing *timing, gboolean by_replays, GError 
 {
     CbVariant variants[CB_N_SIDES * N_GROUPS];
     for (guint i = 0; i < G_N_ELEMENTS(variants); i++)
-        variants[i] = make_variant(&timing->sides[i / N_GROUPS], by_replays, i % N_GROUPS, 0);
+        variants[i] =
+            make_variant(&timing->sides[i / N_GROUPS], by_replays, everywhere(i % N_GROUPS));
     gboolean compiled =
         cb_subject_compile(timing->state->subject, variants, G_N_ELEMENTS(variants), error);
     for (guint i = 0; i < G_N_ELEMENTS(variants); i++)
@@ -190,38 +208,103 @@ static gboolean compile_sides(const Timing *timing, gboolean by_replays, GError 
 static gboolean try_sides(Timing *timing, gboolean by_replays, GError **error)
 {
     timing->by_replays = by_replays;
-    timing->sides[CB_PASSING].flipping = timing->sides[CB_FAILING].flipping = 0;
+    timing->sides[CB_PASSING].flipping = timing->sides[CB_FAILING].flipping = everywhere(0);
     return compile_sides(timing, by_replays, error) &&
            try_groups(timing, &timing->sides[CB_PASSING], error) &&
            try_groups(timing, &timing->sides[CB_FAILING], error);
 }
 
-/* Moves `matters` on to the last place from which a delay of the flipping group matters. A delay
- * also holds up every later access, so that place is the access that races.
- *
- * But a delay of all warps holds up both accesses of a race. It may then matter only at an earlier
- * access that just one of the threads makes, so the other groups are tried beyond that. */
-static gboolean find_place(Timing *timing, Side *side, guint *matters, GError **error)
+/* A longer Delay of all warps for each part of the code, the last first. A part is the places
+ * between two branches, or several such rows if there are too many. */
+static GArray *list_parts(const CbInstrumented *code)
 {
-    guint n_places = side->code->places->list->len;
-    const char *ending;
-    for (guint too_late = n_places; *matters + 1 < too_late;) {
-        guint middle = (*matters + too_late) / 2;
-        if (!try_delay(timing, side, timing->by_replays, side->flipping, middle, &ending, error))
-            return FALSE;
-        *(differ(ending, side->endings[0]) ? matters : &too_late) = middle;
-    }
-    guint next = *matters + 1;
-    if (side->flipping != ALL_WARPS || next >= n_places)
-        return TRUE;
-    for (guint group = ALL_WARPS + 1; group < N_GROUPS; group++) {
-        if (!try_delay(timing, side, timing->by_replays, group, next, &ending, error) ||
-            (differ(ending, side->endings[0]) && !test_group(timing, side, group, next, error)))
-            return FALSE;
-        if (side->flipping == group) {
-            *matters = next;
-            return find_place(timing, side, matters, error);
+    const CbModule *module = code->modules->pdata[0];
+    const GPtrArray *places = code->places->list;
+    g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(guint));
+    guint place = 0;
+    gboolean has_branched = TRUE;
+    CB_FOR_EACH (const CbPtxInstruction, instruction, module->instructions) {
+        if (place < places->len && ((CbEdit *)places->pdata[place])->start == instruction->start) {
+            if (has_branched)
+                g_array_append_val(starts, place);
+            has_branched = FALSE;
+            place++;
         }
+        has_branched |=
+            cb_word_matches(instruction->opcode, CB_WORDS("bra*", "brx*", "ret*", "exit"));
+    }
+    GArray *parts = g_array_new(FALSE, FALSE, sizeof(Delay));
+    for (guint n = MIN(starts->len, MOST_PARTS), i = n, end = place; i-- > 0;) {
+        guint start = g_array_index(starts, guint, starts->len * i / n);
+        CB_APPEND(parts, Delay, ALL_WARPS, start, end - 1, .is_longer = TRUE);
+        end = start;
+    }
+    return parts;
+}
+
+/* Often no group has all the threads that come too soon and none of those that they race with, as
+ * when one block reads what all the others write. But such threads run different code. So the
+ * failing side is replayed with a delay in one part at a time, until one cures. */
+static gboolean try_parts(Timing *timing, GError **error)
+{
+    Side *side = &timing->sides[CB_FAILING];
+    g_autoptr(GArray) parts = list_parts(side->code);
+    CB_FOR_EACH_STRUCT (const Delay, delay, parts) {
+        g_auto(CbVariant) variant = make_variant(side, TRUE, *delay);
+        if (!cb_subject_compile(timing->state->subject, &variant, 1, error))
+            return FALSE;
+    }
+    CB_FOR_EACH_STRUCT (const Delay, delay, parts) {
+        const char *ending;
+        if (!try_delay(timing, side, TRUE, *delay, &ending, error) ||
+            (differ(ending, side->endings[0]) && !g_str_equal(ending, VARIES) &&
+             !test_delay(timing, side, *delay, error)))
+            return FALSE;
+        if (side->flipping.group)
+            break;
+    }
+    return TRUE;
+}
+
+/* Moves the start of the side's flipping delay on to the last place from which it matters. */
+static gboolean bisect_places(Timing *timing, Side *side, GError **error)
+{
+    Delay *matters = &side->flipping;
+    guint too_late = MIN(matters->last_place, side->code->places->list->len - 1) + 1;
+    while (matters->first_place + 1 < too_late) {
+        Delay later = *matters;
+        later.first_place = (matters->first_place + too_late) / 2;
+        const char *ending;
+        if (!try_delay(timing, side, timing->by_replays, later, &ending, error))
+            return FALSE;
+        *(differ(ending, side->endings[0]) ? &matters->first_place : &too_late) = later.first_place;
+    }
+    return TRUE;
+}
+
+/* Has the side's flipping delay start at the access that races. A delay also holds up every later
+ * access, so that is the last place where one matters.
+ *
+ * But the delays at several places may have been needed together, so a longer one is tried beyond
+ * the place that was found. One of all warps holds up both accesses of a race, so then the other
+ * groups are tried there too. */
+static gboolean find_place(Timing *timing, Side *side, GError **error)
+{
+    if (!bisect_places(timing, side, error))
+        return FALSE;
+    Delay beyond = side->flipping;
+    beyond.first_place++;
+    beyond.is_longer = TRUE;
+    if (beyond.first_place > MIN(beyond.last_place, side->code->places->list->len - 1))
+        return TRUE;
+    for (guint end = beyond.group == ALL_WARPS ? N_GROUPS : beyond.group + 1; beyond.group < end;
+         beyond.group++) {
+        const char *ending;
+        if (!try_delay(timing, side, timing->by_replays, beyond, &ending, error) ||
+            (differ(ending, side->endings[0]) && !test_delay(timing, side, beyond, error)))
+            return FALSE;
+        if (side->flipping.first_place == beyond.first_place)
+            return find_place(timing, side, error);
     }
     return TRUE;
 }
@@ -229,19 +312,18 @@ static gboolean find_place(Timing *timing, Side *side, guint *matters, GError **
 static gboolean find_line(Timing *timing, CbSide which, CbRecord *record, GError **error)
 {
     Side *side = &timing->sides[which];
-    if (!side->flipping)
+    if (!side->flipping.group)
         return TRUE;
-    guint matters = 0;
-    if (!find_place(timing, side, &matters, error))
+    if (!find_place(timing, side, error))
         return FALSE;
     g_autoptr(GPtrArray) lines = cb_source_lines_new();
-    cb_instrumented_add_lines(side->code, matters, TRUE, lines);
+    cb_instrumented_add_lines(side->code, side->flipping.first_place, TRUE, lines);
     cb_lines_add_all(record->lines, lines);
     g_autofree char *place = cb_lines_place(lines);
     cb_explain_say(
         timing->state,
         "With the same machine code, the %s side's verdict changes when %s are delayed%s.",
-        cb_side_name(which), groups[side->flipping].name, place);
+        cb_side_name(which), groups[side->flipping.group].name, place);
     return TRUE;
 }
 
@@ -249,7 +331,7 @@ static gboolean find_line(Timing *timing, CbSide which, CbRecord *record, GError
 
 static gboolean flips(const Timing *timing)
 {
-    return timing->sides[CB_PASSING].flipping || timing->sides[CB_FAILING].flipping;
+    return timing->sides[CB_PASSING].flipping.group || timing->sides[CB_FAILING].flipping.group;
 }
 
 /* The failing side alone may depend on timing because an access was moved, by a compiler's bug or
@@ -257,9 +339,9 @@ static gboolean flips(const Timing *timing)
 static gboolean weigh_race(Timing *timing, CbRecord *record, GError **error)
 {
     CbExplainState *state = timing->state;
-    gboolean breaks = timing->sides[CB_PASSING].flipping != 0;
+    gboolean breaks = timing->sides[CB_PASSING].flipping.group != 0;
     gboolean failing_varies =
-        timing->sides[CB_FAILING].flipping || cb_location_launch_varies(state->location);
+        timing->sides[CB_FAILING].flipping.group || cb_location_launch_varies(state->location);
     const CbRecord *report = cb_evidence_find_sign(state->evidence, CB_SANITIZERS);
     gboolean is_reported = report && report->cause == CB_CAUSE_RACE;
     if (!cb_waits_try(state, record, error) || !find_line(timing, CB_FAILING, record, error) ||
@@ -368,6 +450,9 @@ static gboolean check(CbExplainState *state, CbRecord *record, GError **error)
 
     timing.races = cb_location_launch_varies(state->location) && !is_ordered &&
                    g_strcmp0(timing.sides[CB_FAILING].endings[0], VARIES) == 0;
+
+    if (timing.is_unsteady && !is_ordered && !flips(&timing) && !try_parts(&timing, error))
+        return FALSE;
 
     /* Replays that end differently with every setting do not show which setting matters. */
     gboolean is_steady = is_complete(&timing) && !timing.is_unsteady;
