@@ -1,6 +1,6 @@
 #!/bin/sh
-# `explain` names the wait or fence that a bulk copy or a wgmma lacks, and tells the order of
-# floating-point atomics from a race.
+# `explain` names the wait or fence that a bulk copy or a wgmma lacks, tells the order of
+# floating-point atomics from a race, and finds the access that races.
 set -eu
 . tests/gpu/lib/checks.sh
 
@@ -30,6 +30,7 @@ for kind in $types; do
 done
 explain fused_race fused_race -arch=sm_90 -G
 explain unreported_race fused_race '-arch=sm_90 -DGLOBAL_MEMORY' -G
+explain late_reset late_reset -arch=sm_90 -G
 # Linked code cannot be replayed.
 explain linked_sums order_of_sums '-arch=sm_90 -rdc=true' -G
 finish
@@ -66,6 +67,8 @@ for name in fused_race unreported_race; do
     expect_match $name $explanation.lines.0.text 'weights.(lane|follow)'
 done
 check "unreported_race is not cleared by a silent racecheck" \
-    grep -q 'racecheck: it reports nothing, but a result that varies' "$RESULTS/unreported_race/answer.json"
+    grep -q 'racecheck: it reports nothing, but a result that varies' \
+    "$RESULTS/unreported_race/answer.json"
+expect late_reset program race 'totals.{1,3}threadIdx' 'all warps are delayed'
 expect_field linked_sums $explanation.class unknown
 expect_match linked_sums $explanation.evidence 'may differ only in the order'
