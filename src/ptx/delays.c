@@ -32,7 +32,8 @@ static char *start_code(void)
         CB_OFFSET(delay_ns), MOST_NS, MOST_DELAYS, CB_OFFSET(warps), CB_OFFSET(first_place));
 }
 
-/* A sleep ends at a tick of a timer, and so may end at once. A second lasts from tick to tick. */
+/* A nanosleep ends at a tick of a timer, and so may end at once. A delay therefore sleeps twice:
+ * the later sleep lasts from one tick to the next. */
 static void delay(CbInstrumenter *instrumenter, const CbPtxInstruction *instruction, gsize at)
 {
     guint place = cb_instrumenter_add_place(instrumenter, instruction);

@@ -215,7 +215,7 @@ static gboolean try_sides(Timing *timing, gboolean by_replays, GError **error)
 }
 
 /* A longer Delay of all warps for each part of the code, the last first. A part is the places
- * between two branches, or several such rows if there are too many. */
+ * between two branches. If there are too many parts, neighbours are joined. */
 static GArray *list_parts(const CbInstrumented *code)
 {
     const CbModule *module = code->modules->pdata[0];
